@@ -1,0 +1,230 @@
+# Written for GNU Make 3.81, which macOS ships.
+#
+#   make             build $(BUILD)/qwendiag; installs nothing
+#   make demo        install missing packages, build, and diagnose a simulated server
+#   make check       install missing packages, and run the tests under ASan and UBSan
+#   make test        run the same tests in $(BUILD) as it is configured; TESTS=FILES picks some
+#   make check-real  test against llama.cpp and Ollama, fetched from conda-forge
+#   make bench       run the benchmarks; CORPUS=FILES adds the one that reads replies
+#   make lint        run the formatters' checks and the linters; `make format` reformats
+#   make install     honours PREFIX and DESTDIR, as does `make uninstall`
+#
+# V=1 shows commands, WERROR=1 makes warnings fatal and SANITIZE=1 adds the sanitizers.
+
+VERSION = 0.1.0
+
+BUILD = build
+PREFIX ?= /usr/local
+BINDIR = $(PREFIX)/bin
+MANDIR = $(PREFIX)/share/man
+
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+PYTHON ?= python3
+RANLIB ?= ranlib
+
+# Where check-real keeps its servers, and lint its tools.
+SERVERS = $(BUILD)/servers
+VENV = $(BUILD)/venv
+
+# Compiler flags
+
+PACKAGES = libcurl libcjson libpcre2-8 yaml-0.1 libevent
+
+# Libraries' headers are system headers, so that our warnings do not apply to them.
+pkg_cflags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null))
+pkg_libs = $(shell $(PKG_CONFIG) --libs $(1) 2>/dev/null)
+
+PKG_CFLAGS := $(call pkg_cflags,$(PACKAGES))
+PKG_LIBS := $(call pkg_libs,$(PACKAGES))
+CMOCKA_CFLAGS := $(call pkg_cflags,cmocka)
+CMOCKA_LIBS := $(call pkg_libs,cmocka)
+
+WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Wno-missing-field-initializers
+ifeq ($(findstring clang,$(shell $(CC) --version 2>/dev/null)),)
+WARNINGS += -Wno-format-truncation
+endif
+ifeq ($(WERROR),1)
+WARNINGS += -Werror
+endif
+ifeq ($(SANITIZE),1)
+SANITIZERS = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+
+SOURCE_FLAGS = -std=c11 -Ilib -D_GNU_SOURCE -D_DARWIN_C_SOURCE \
+	-DQWENDIAG_VERSION='"$(VERSION)"' $(PKG_CFLAGS) $(CPPFLAGS)
+COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZERS)
+LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
+LIBS = $(PKG_LIBS) -lm $(LDLIBS)
+
+# Files
+
+CMD_SRC := $(sort $(wildcard cmd/*.c))
+LIB_SRC := $(sort $(wildcard lib/*/*.c))
+UNIT_SRC := $(sort $(wildcard tests/unit/test_*.c))
+SUPPORT_SRC := $(filter-out tests/unit/test_%,$(sort $(wildcard tests/unit/*.c)))
+BENCH_SRC := $(sort $(wildcard tests/bench/*.c))
+SCENARIOS := $(sort $(wildcard scenarios/*.yaml scenarios/presets/*.yaml))
+MAN_PAGES := $(sort $(wildcard man/*.1 man/*.5 man/*.7))
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+CMD_OBJ = $(call objects,$(CMD_SRC))
+LIB_OBJ = $(call objects,$(LIB_SRC)) $(BUILD)/obj/bundled.o
+SUPPORT_OBJ = $(call objects,$(SUPPORT_SRC))
+ALL_OBJ = $(CMD_OBJ) $(LIB_OBJ) $(SUPPORT_OBJ) $(call objects,$(UNIT_SRC) $(BENCH_SRC))
+
+PROGRAM = $(BUILD)/qwendiag
+ARCHIVE = $(BUILD)/libqwendiag.a
+UNIT_TESTS = $(UNIT_SRC:tests/unit/%.c=$(BUILD)/unit/%)
+BENCHMARKS = $(BENCH_SRC:tests/bench/%.c=$(BUILD)/bench/%)
+
+TESTS = $(UNIT_SRC) $(sort $(wildcard tests/cli/test_*.py))
+TEST_FILES = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(TESTS))
+REAL_TESTS = $(sort $(wildcard tests/real/test_*.py))
+
+# Helpers
+
+ifeq ($(V),1)
+say = @:
+else
+Q = @
+say = @printf '  %-5s %s\n'
+endif
+
+quote = '$(subst ','\'',$(1))'
+
+# Rewrites the target only if its text differs, so that what depends on it is rebuilt only then.
+stamp = mkdir -p $(@D) && text=$(call quote,$(1)) && \
+	{ [ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" >$@; }
+
+DEPS = CC=$(call quote,$(CC)) PKG_CONFIG=$(call quote,$(PKG_CONFIG)) \
+	PYTHON=$(call quote,$(PYTHON)) sh scripts/deps.sh
+
+# Targets that install packages go on in a second make, which asks pkg-config afresh.
+# It uses every core, unless the first was given -j.
+CORES := $(shell getconf _NPROCESSORS_ONLN 2>/dev/null || echo 2)
+AFRESH = --no-print-directory $(if $(filter -j% --jobserver%,$(MAKEFLAGS)),,-j$(CORES))
+
+.PHONY: all demo check test check-real bench lint format install uninstall clean FORCE
+.DELETE_ON_ERROR:
+.SUFFIXES:
+
+# Building
+
+all: $(PROGRAM)
+
+$(BUILD)/flags: FORCE
+	$(Q)$(DEPS) check build
+	$(Q)$(call stamp,$(COMPILE) $(LINK) $(LIBS))
+
+# A file that is removed or renamed makes nothing newer, so the list itself is a prerequisite.
+$(BUILD)/sources: FORCE
+	$(Q)$(call stamp,$(CMD_SRC) $(LIB_SRC) $(SUPPORT_SRC) $(SCENARIOS))
+
+$(BUILD)/obj/tests/unit/%.o: EXTRA_CFLAGS = $(CMOCKA_CFLAGS)
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/flags
+	$(say) CC $<
+	$(Q)mkdir -p $(@D)
+	$(Q)$(COMPILE) $(EXTRA_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/bundled.c: scripts/bundle.sh $(SCENARIOS) $(BUILD)/sources
+	$(say) GEN $@
+	$(Q)sh scripts/bundle.sh scenarios >$@
+
+$(BUILD)/obj/bundled.o: $(BUILD)/bundled.c $(BUILD)/flags
+	$(say) CC $<
+	$(Q)mkdir -p $(@D)
+	$(Q)$(COMPILE) -MMD -MP -c -o $@ $<
+
+# Appending (q) keeps objects of the same name from different folders; replacing (r) may not.
+$(ARCHIVE): $(LIB_OBJ) $(BUILD)/sources
+	$(say) AR $@
+	$(Q)rm -f $@
+	$(Q)$(AR) qc $@ $(LIB_OBJ)
+	$(Q)$(RANLIB) $@
+
+$(PROGRAM): $(CMD_OBJ) $(ARCHIVE)
+	$(say) LINK $@
+	$(Q)$(LINK) -o $@ $^ $(LIBS)
+
+$(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJ) $(ARCHIVE)
+	$(say) LINK $@
+	$(Q)mkdir -p $(@D)
+	$(Q)$(LINK) -o $@ $^ $(CMOCKA_LIBS) $(LIBS)
+
+$(BENCHMARKS): $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(ARCHIVE)
+	$(say) LINK $@
+	$(Q)mkdir -p $(@D)
+	$(Q)$(LINK) -o $@ $^ $(LIBS)
+
+-include $(ALL_OBJ:.o=.d)
+
+# Running
+
+# Status 1 means that failures were seen, and the simulated server fails on purpose.
+demo:
+	$(Q)$(DEPS) install build
+	$(Q)$(MAKE) $(AFRESH) all
+	$(Q)rm -rf $(BUILD)/demo
+	$(PROGRAM) run chess --demo -n 30 --out $(BUILD)/demo || [ $$? -eq 1 ]
+
+check:
+	$(Q)$(DEPS) install build test
+	$(Q)$(MAKE) $(AFRESH) BUILD=$(BUILD)/sanitize SANITIZE=1 test
+
+test: $(TEST_FILES) $(if $(filter %.py,$(TESTS)),$(PROGRAM))
+	$(Q)QWENDIAG=$(PROGRAM) $(PYTHON) tests/run.py $(TEST_FILES)
+
+check-real:
+	$(Q)$(DEPS) install build real
+	$(Q)$(MAKE) $(AFRESH) all
+	$(Q)QWENDIAG=$(PROGRAM) sh scripts/with-servers.sh $(call quote,$(SERVERS)) \
+		$(PYTHON) tests/run.py $(REAL_TESTS)
+
+bench: $(BENCHMARKS)
+	$(Q)for program in $(filter-out %/corpus,$^); do \
+		echo "== $$program" && $$program || exit; \
+	done
+ifneq ($(CORPUS),)
+	@echo "== $(BUILD)/bench/corpus"
+	$(Q)$(BUILD)/bench/corpus $(CORPUS)
+endif
+
+# Linting
+
+$(VENV)/installed: scripts/lint-requirements.txt
+	$(say) VENV $(VENV)
+	$(Q)$(PYTHON) -m venv $(VENV)
+	$(Q)$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	$(Q)touch $@
+
+lint:
+	$(Q)$(DEPS) check build test lint
+	$(Q)$(MAKE) --no-print-directory $(VENV)/installed
+	$(Q)sh scripts/lint.sh $(VENV)/bin $(CORES) $(SOURCE_FLAGS) $(CMOCKA_CFLAGS)
+
+format: $(VENV)/installed
+	$(Q)find cmd lib tests -name '*.[ch]' -exec $(VENV)/bin/clang-format -i {} +
+	$(Q)$(VENV)/bin/ruff check --quiet --select I --fix
+	$(Q)$(VENV)/bin/ruff format --quiet
+
+# Installing
+
+DEST_BIN = $(call quote,$(DESTDIR)$(BINDIR))
+DEST_MAN = $(call quote,$(DESTDIR)$(MANDIR))
+man_folder = $(DEST_MAN)/man$(subst .,,$(suffix $(1)))
+
+install: $(PROGRAM)
+	$(say) COPY $(DEST_BIN)/qwendiag
+	$(Q)mkdir -p $(DEST_BIN) $(foreach page,$(MAN_PAGES),$(call man_folder,$(page)))
+	$(Q)install -m 755 $(PROGRAM) $(DEST_BIN)/qwendiag
+	$(Q)$(foreach page,$(MAN_PAGES),install -m 644 $(page) $(call man_folder,$(page)) &&) :
+
+uninstall:
+	$(Q)rm -f $(DEST_BIN)/qwendiag \
+		$(foreach page,$(MAN_PAGES),$(call man_folder,$(page))/$(notdir $(page)))
+
+clean:
+	$(Q)rm -rf $(call quote,$(BUILD))
