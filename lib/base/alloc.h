@@ -30,7 +30,7 @@ void xreplace(char **slot, const char *s);
  * Appends a zeroed element to a heap array that only PUSH has grown, and
  * evaluates to its address. The array may move.
  */
-#define PUSH(array, count) \
+#define PUSH(array, count)                                                                         \
 	((array) = array_grow((array), (count), sizeof(*(array))), &(array)[(count)++])
 void *array_grow(void *array, size_t count, size_t size);
 

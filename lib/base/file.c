@@ -1,0 +1,204 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+static int read_fd(int fd, struct buf *out)
+{
+	char block[1 << 16];
+	struct stat st;
+	bool too_big = fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && st.st_size > FILE_MAX_BYTES;
+
+	while (!too_big) {
+		ssize_t got = read(fd, block, sizeof(block));
+
+		if (got == 0)
+			return 0;
+		if (got < 0 && errno != EINTR)
+			return -1;
+		if (got > 0)
+			buf_add(out, block, (size_t)got);
+		too_big = out->len > FILE_MAX_BYTES;
+	}
+	errno = EFBIG;
+	return -1;
+}
+
+static void decode_utf16(struct buf *text, size_t start, bool big_endian)
+{
+	const unsigned char *p = (const unsigned char *)text->data;
+	struct buf out = { 0 };
+	uint32_t high = 0;
+
+	for (size_t i = start; i + 1 < text->len; i += 2) {
+		uint32_t unit = (uint32_t)p[i + !big_endian] << 8 | p[i + big_endian];
+
+		if (unit >> 10 == 0xD800 >> 10) {
+			high = unit;
+			continue;
+		}
+		if (unit >> 10 == 0xDC00 >> 10)
+			unit = high ? 0x10000 + ((high & 0x3FF) << 10 | (unit & 0x3FF))
+			            : UTF8_INVALID;
+		utf8_add(&out, unit);
+		high = 0;
+	}
+	buf_release(text);
+	*text = out;
+}
+
+static void normalise(struct buf *text)
+{
+	const char *p = buf_str(text);
+
+	if (text_starts(p, "\xFF\xFE") || text_starts(p, "\xFE\xFF"))
+		decode_utf16(text, 2, text_starts(p, "\xFE"));
+	else if (text->len >= 4 && !p[0] != !p[1] && !p[0] == !p[2] && !p[1] == !p[3])
+		decode_utf16(text, 0, !p[0]);
+
+	size_t from = text_starts(buf_str(text), "\xEF\xBB\xBF") ? 3 : 0, to = 0;
+	bool only_cr = !memchr(buf_str(text), '\n', text->len);
+
+	for (; from < text->len; from++) {
+		char c = text->data[from];
+
+		if (c == '\r' && only_cr)
+			c = '\n';
+		else if (c == '\r' && text->data[from + 1] == '\n')
+			continue;
+		text->data[to++] = c;
+	}
+	buf_truncate(text, to);
+}
+
+int file_read_text(const char *path, struct buf *out, struct error *err)
+{
+	bool standard_input = text_equal(path, "-");
+	int fd = standard_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+	int cause = fd < 0 || read_fd(fd, out) < 0 ? errno : 0;
+
+	if (fd >= 0 && !standard_input)
+		close(fd);
+	if (!cause) {
+		normalise(out);
+		return 0;
+	}
+	buf_release(out);
+	if (cause == EFBIG)
+		return error_input(err, "%s: this is over 128 MiB; split it", path);
+	return error_input(err, "cannot read '%s': %s", path, strerror(cause));
+}
+
+int file_write_fd(int fd, const char *bytes, size_t len)
+{
+	while (len) {
+		ssize_t done = write(fd, bytes, len);
+
+		if (done < 0 && errno == EINTR)
+			continue;
+		if (done < 0)
+			return -1;
+		bytes += done;
+		len -= (size_t)done;
+	}
+	return 0;
+}
+
+int file_write(const char *path, const struct buf *bytes, struct error *err)
+{
+	char *draft = xasprintf("%s.part", path);
+	int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	int cause = fd < 0 || file_write_fd(fd, bytes->data, bytes->len) < 0 ? errno : 0;
+
+	if (fd >= 0 && close(fd) < 0 && !cause)
+		cause = errno;
+	if (!cause && rename(draft, path) < 0)
+		cause = errno;
+	if (cause)
+		unlink(draft);
+	free(draft);
+	return cause ? error_setup(err, "cannot write '%s': %s", path, strerror(cause)) : 0;
+}
+
+bool file_exists(const char *path)
+{
+	struct stat st;
+
+	return stat(path, &st) == 0 && !S_ISDIR(st.st_mode);
+}
+
+bool dir_exists(const char *path)
+{
+	struct stat st;
+
+	return stat(path, &st) == 0 && S_ISDIR(st.st_mode);
+}
+
+int dir_create(const char *path, struct error *err)
+{
+	int rc = mkdir(path, 0777);
+
+	if (rc < 0 && errno == ENOENT && strchr(path, '/')) {
+		char *parent = path_dir(path);
+
+		rc = dir_create(parent, err);
+		free(parent);
+		if (rc < 0)
+			return -1;
+		rc = mkdir(path, 0777);
+	}
+
+	int cause = errno;
+
+	if (rc == 0 || dir_exists(path))
+		return 0;
+	return error_setup(err, "cannot create the folder '%s': %s", path, strerror(cause));
+}
+
+void dir_list(const char *path, struct strlist *names)
+{
+	DIR *dir = opendir(path);
+
+	if (!dir)
+		return;
+	for (const struct dirent *entry; (entry = readdir(dir));)
+		if (!text_is_one_of(entry->d_name, ". .."))
+			strlist_add(names, entry->d_name);
+	closedir(dir);
+	strlist_sort(names);
+}
+
+char *path_absolute(const char *path)
+{
+	char *cwd = path[0] == '/' ? NULL : getcwd(NULL, 0);
+
+	while (text_starts(path, "./"))
+		path += 2;
+
+	char *absolute = cwd ? xasprintf("%s/%s", cwd, path) : xstrdup(path);
+
+	free(cwd);
+	return absolute;
+}
+
+char *path_dir(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? xstrndup(path, slash == path ? 1 : (size_t)(slash - path)) : xstrdup(".");
+}
+
+const char *path_base(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}

@@ -1,0 +1,33 @@
+/* Files and folders. */
+#ifndef BASE_FILE_H
+#define BASE_FILE_H
+
+#include "base/buf.h"
+#include "base/error.h"
+
+enum { FILE_MAX_BYTES = 128 << 20 };
+
+/*
+ * Reads a file, or standard input for "-", into an empty buffer as UTF-8
+ * with LF line ends, however an editor or PowerShell saved it.
+ */
+int file_read_text(const char *path, struct buf *out, struct error *err);
+
+/* Replaces a file all at once: a reader sees the old bytes or the new. */
+int file_write(const char *path, const struct buf *bytes, struct error *err);
+
+/* Writes everything or fails with errno set. */
+int file_write_fd(int fd, const char *bytes, size_t len);
+
+bool file_exists(const char *path);
+bool dir_exists(const char *path);
+int dir_create(const char *path, struct error *err); /* and its parents */
+
+/* Adds the sorted names in a folder, less "." and "..". */
+void dir_list(const char *path, struct strlist *names);
+
+char *path_absolute(const char *path);
+char *path_dir(const char *path);
+const char *path_base(const char *path);
+
+#endif

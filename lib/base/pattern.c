@@ -1,0 +1,84 @@
+#include "base/pattern.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+#include <stdlib.h>
+
+enum {
+	/*
+	 * PCRE2's own match limit starts afresh at each position, so it does not
+	 * bound time. A callout before every item counts the work of a whole search.
+	 */
+	STEPS_BASE = 1000000,
+	STEPS_PER_BYTE = 50,
+	HEAP_LIMIT_KIB = 32 * 1024,
+};
+
+struct pattern {
+	pcre2_code *code;
+	char *source;
+};
+
+struct pattern *pattern_new(const char *source, struct error *err)
+{
+	uint32_t options = PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF | PCRE2_MULTILINE |
+	                   PCRE2_AUTO_CALLOUT;
+	PCRE2_SIZE offset;
+	int cause;
+	pcre2_code *code = pcre2_compile((PCRE2_SPTR)source, PCRE2_ZERO_TERMINATED, options, &cause,
+	                                 &offset, NULL);
+
+	if (!code) {
+		PCRE2_UCHAR why[160];
+
+		pcre2_get_error_message(cause, why, sizeof(why));
+		error_input(err,
+		            "bad regex '%.80s': %s at offset %zu; to match a symbol itself, "
+		            "put a backslash before it",
+		            source, (const char *)why, (size_t)offset);
+		return NULL;
+	}
+
+	struct pattern *p = xmalloc(sizeof(*p));
+
+	*p = (struct pattern){ code, xstrdup(source) };
+	return p;
+}
+
+void pattern_free(struct pattern *p)
+{
+	if (!p)
+		return;
+	pcre2_code_free(p->code);
+	free(p->source);
+	free(p);
+}
+
+const char *pattern_source(const struct pattern *p)
+{
+	return p->source;
+}
+
+static int count_step(pcre2_callout_block *block, void *data)
+{
+	size_t *steps_left = data;
+
+	(void)block;
+	return --*steps_left ? 0 : PCRE2_ERROR_CALLOUT;
+}
+
+bool pattern_matches(const struct pattern *p, const char *text, size_t len)
+{
+	pcre2_match_context *context = xcheck(pcre2_match_context_create(NULL));
+	pcre2_match_data *data = xcheck(pcre2_match_data_create(1, NULL));
+	size_t steps_left = STEPS_BASE + STEPS_PER_BYTE * len;
+
+	pcre2_set_heap_limit(context, HEAP_LIMIT_KIB);
+	pcre2_set_callout(context, count_step, &steps_left);
+
+	int rc = pcre2_match(p->code, (PCRE2_SPTR)text, len, 0, 0, data, context);
+
+	pcre2_match_data_free(data);
+	pcre2_match_context_free(context);
+	return rc >= 0;
+}

@@ -1,0 +1,148 @@
+#include "base/units.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define LARGEST 1e15
+
+struct unit {
+	const char *names; /* in lower case */
+	double factor;
+};
+
+/* Reads a plain decimal and the word after it. Returns the rest, or NULL. */
+static const char *read_quantity(const char *text, const struct unit *units, double *value)
+{
+	char digits[32] = "", word[16] = "", *end;
+	size_t len;
+
+	text = text_skip_space(text);
+	len = strspn(text, "0123456789.");
+	if (!len || len >= sizeof(digits))
+		return NULL;
+	memcpy(digits, text, len);
+	*value = strtod(digits, &end);
+	if (*end)
+		return NULL;
+
+	text = text_skip_space(text + len);
+	for (len = 0; len + 1 < sizeof(word) && (is_alpha(*text) || *text == '%'); len++)
+		word[len] = to_lower(*text++);
+	for (; len && units->names; units++) {
+		if (text_is_one_of(word, units->names)) {
+			*value *= units->factor;
+			len = 0;
+		}
+	}
+	return len || *value > LARGEST ? NULL : text_skip_space(text);
+}
+
+bool parse_seconds(const char *text, double *seconds)
+{
+	static const struct unit units[] = {
+		{ "ms", 0.001 },
+		{ "s sec secs second seconds", 1 },
+		{ "m min mins minute minutes", 60 },
+		{ "h hr hrs hour hours", 3600 },
+		{ "d day days", 86400 },
+		{ NULL },
+	};
+	double part;
+
+	*seconds = 0;
+	for (bool first = true; first || *text; first = false) {
+		text = read_quantity(text, units, &part);
+		/* The 30 of "1h30" is not in seconds. */
+		if (!text || (!first && !*text && is_digit(text[-1])))
+			return false;
+		*seconds += part;
+	}
+	return true;
+}
+
+bool parse_count(const char *text, int64_t *count)
+{
+	static const struct unit units[] = {
+		{ "tok token tokens", 1 },
+		{ "k ktok ktokens", 1e3 },
+		{ "m mtok mtokens", 1e6 },
+		{ NULL },
+	};
+	double value;
+
+	text = read_quantity(text, units, &value);
+	if (!text || (*text && !text_is_one_of(text, "tok tokens")) ||
+	    fabs(value - round(value)) > 1e-6)
+		return false;
+	*count = (int64_t)round(value);
+	return true;
+}
+
+bool parse_rate(const char *text, double *rate)
+{
+	static const struct unit units[] = { { "%", 0.01 }, { NULL } };
+
+	text = read_quantity(text, units, rate);
+	return text && !*text && *rate <= 1;
+}
+
+struct figure format_count(int64_t count)
+{
+	struct figure out = { "" };
+	char digits[24];
+	int len = snprintf(digits, sizeof(digits), "%" PRId64, count), to = 0;
+
+	for (int i = 0; i < len; i++) {
+		if (i && is_digit(digits[i - 1]) && (len - i) % 3 == 0)
+			out.s[to++] = ',';
+		out.s[to++] = digits[i];
+	}
+	return out;
+}
+
+struct figure format_size(int64_t count)
+{
+	struct figure out;
+
+	if (count && count % 1000 == 0)
+		snprintf(out.s, sizeof(out.s), "%" PRId64 "k", count / 1000);
+	else
+		snprintf(out.s, sizeof(out.s), "%" PRId64, count);
+	return out;
+}
+
+struct figure format_seconds(double seconds)
+{
+	struct figure out;
+	long minutes = lround(fmin(seconds, LARGEST) / 60);
+
+	if (seconds < 9.95)
+		snprintf(out.s, sizeof(out.s), "%.1f s", seconds);
+	else if (seconds < 99.5)
+		snprintf(out.s, sizeof(out.s), "%.0f s", seconds);
+	else if (minutes < 100)
+		snprintf(out.s, sizeof(out.s), "%ld min", minutes);
+	else if (minutes % 60 == 0)
+		snprintf(out.s, sizeof(out.s), "%ld h", minutes / 60);
+	else
+		snprintf(out.s, sizeof(out.s), "%ld h %ld min", minutes / 60, minutes % 60);
+	return out;
+}
+
+struct figure format_percent(double rate)
+{
+	struct figure out;
+	double edge = 100 * fmin(rate, 1 - rate);
+	int decimals = edge <= 0 || edge >= 9.95 ? 0 : edge >= 0.095 ? 1 : edge >= 0.0095 ? 2 : 4;
+	int len = snprintf(out.s, sizeof(out.s) - 1, "%.*f", decimals, 100 * rate);
+
+	if (text_ends(out.s, ".0"))
+		len -= 2;
+	memcpy(out.s + len, "%", 2);
+	return out;
+}
