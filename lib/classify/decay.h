@@ -29,12 +29,14 @@ bool salad_find(const char *text, size_t len, enum text_end end, struct decay *o
 /* Follows one growing field. Starts as { 0 }. */
 struct decay_watch {
 	size_t checked;
+	bool condemned;
 };
 
 /*
  * Call after each piece, with the whole field so far. Returns 0, or the length
  * of a prefix that one of the detectors above condemns as TEXT_STREAMING. The
- * answer does not depend on how the text was cut into pieces.
+ * answer does not depend on how the text was cut into pieces, and once it is
+ * not 0 it stays the same.
  */
 size_t decay_watch_feed(struct decay_watch *watch, const char *text, size_t len);
 

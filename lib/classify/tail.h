@@ -1,0 +1,68 @@
+/* What the detectors of decay.h share: ways to read the end of a text. Private to them. */
+#ifndef CLASSIFY_TAIL_H
+#define CLASSIFY_TAIL_H
+
+#include "base/text.h"
+#include "classify/decay.h"
+
+enum script {
+	SCRIPT_NONE, /* digits, punctuation, symbols, emoji and white space */
+	SCRIPT_LATIN,
+	SCRIPT_GREEK,
+	SCRIPT_CYRILLIC,
+	SCRIPT_HEBREW,
+	SCRIPT_ARABIC,
+	SCRIPT_INDIC,
+	SCRIPT_THAI,
+	SCRIPT_HANGUL,
+	SCRIPT_CJK, /* Han and kana, which Japanese mixes freely */
+	SCRIPT_OTHER,
+	SCRIPT_COUNT,
+};
+
+struct glyph {
+	uint32_t code;
+	enum script script;
+};
+
+/* Reads the character at *at < len and steps over it. JSON's \n, \t, \r and \" count as one. */
+struct glyph glyph_next(const char *text, size_t len, size_t *at);
+
+/* Reads letters of one script as a word, and returns a non-zero hash that ignores ASCII case. */
+uint32_t word_next(const char *text, size_t len, size_t *at);
+
+/* Is this a value that fills arrays, such as null or false? */
+bool word_is_literal(const char *word, size_t len);
+
+/* Counts different non-zero hashes, up to half of its slots. Starts as { 0 }. */
+struct variety {
+	uint32_t slots[512];
+	size_t count;
+};
+
+void variety_add(struct variety *v, uint32_t hash);
+
+/*
+ * The length without a half-sent character, and without the quote and braces
+ * with which a server may close a call's arguments.
+ */
+size_t tail_end(const char *text, size_t len);
+
+/* Where the last `size` bytes start, moved back to the start of a character. */
+size_t tail_start(const char *text, size_t len, size_t size);
+
+/* The start of a text as one line of valid UTF-8, for evidence. */
+struct excerpt {
+	char text[80];
+};
+
+struct excerpt excerpt_of(const char *text, size_t len);
+
+/* Fills in a finding and returns true. */
+PRINTF(3) bool decay_report(struct decay *out, size_t start, const char *format, ...);
+
+/* The parts of garbage_find() and loop_find() that are cheap enough to run often. */
+bool garbage_find_run(const char *text, size_t len, enum text_end end, struct decay *out);
+bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct decay *out);
+
+#endif

@@ -1,0 +1,132 @@
+/*
+ * Measures the detectors of classify/decay.h on JSON Lines files of chat
+ * completions. What they flag is a false alarm in a file of healthy replies,
+ * and a catch in a file of degenerate ones. With -v, prints every verdict.
+ */
+#include <cJSON.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/text.h"
+#include "classify/decay.h"
+
+enum { PIECE = 4, FIELDS = 3 };
+
+struct totals {
+	size_t replies, garbage, loops, salads, streamed, pieces;
+	clock_t cpu;
+};
+
+static const cJSON *member(const cJSON *object, const char *name)
+{
+	return cJSON_GetObjectItemCaseSensitive(object, name);
+}
+
+static size_t stream(const char *text, struct totals *t)
+{
+	struct decay_watch watch = { 0 };
+	size_t len = strlen(text), cut = 0;
+	clock_t start = clock();
+
+	for (size_t at = 0; at < len && !cut; t->pieces++) {
+		at = MIN(at + PIECE, len);
+		cut = decay_watch_feed(&watch, text, at);
+	}
+	t->cpu += clock() - start;
+	return cut;
+}
+
+static const char *judge(const char *text, struct totals *t, struct decay *found)
+{
+	size_t len = strlen(text);
+
+	if (garbage_find(text, len, TEXT_FINISHED, found)) {
+		t->garbage++;
+		return "garbage";
+	}
+	if (loop_find(text, len, TEXT_FINISHED, found)) {
+		t->loops++;
+		return "loop";
+	}
+	if (salad_find(text, len, TEXT_FINISHED, found)) {
+		t->salads++;
+		return "word-salad";
+	}
+	return "-";
+}
+
+static void measure_reply(const cJSON *reply, bool verbose, struct totals *t)
+{
+	static const char *const names[FIELDS] = { "reasoning", "reasoning_content", "content" };
+	const cJSON *message = member(cJSON_GetArrayItem(member(reply, "choices"), 0), "message");
+	const char *last = "";
+	struct decay found = { 0 };
+	size_t cut = 0;
+
+	for (size_t i = 0; i < FIELDS; i++) {
+		const char *text = cJSON_GetStringValue(member(message, names[i]));
+
+		if (!text || !*text)
+			continue;
+		last = text;
+		if (!cut)
+			cut = stream(text, t);
+	}
+
+	const char *verdict = judge(last, t, &found);
+
+	t->replies++;
+	t->streamed += cut > 0;
+	if (verbose)
+		printf("%zu\t%s\t%zu\t%s\n", t->replies, verdict, cut, found.evidence);
+}
+
+static bool measure_file(const char *path, bool verbose)
+{
+	FILE *file = fopen(path, "r");
+	struct totals t = { 0 };
+	char *line = NULL;
+	size_t cap = 0;
+	bool ok = true;
+
+	if (!file) {
+		perror(path);
+		return false;
+	}
+	while (ok && getline(&line, &cap, file) > 0) {
+		cJSON *reply = cJSON_Parse(line);
+
+		if (reply)
+			measure_reply(reply, verbose, &t);
+		else
+			fprintf(stderr, "%s:%zu: not JSON\n", path, t.replies + 1);
+		ok = reply != NULL;
+		cJSON_Delete(reply);
+	}
+	free(line);
+	fclose(file);
+	if (ok)
+		printf("%s: %zu replies\n"
+		       "  whole     %zu flagged (%zu garbage, %zu loop, %zu word-salad)\n"
+		       "  streamed  %zu cut off, %.3f us of CPU per %d-byte piece\n",
+		       path, t.replies, t.garbage + t.loops + t.salads, t.garbage, t.loops,
+		       t.salads, t.streamed,
+		       1e6 * (double)t.cpu / CLOCKS_PER_SEC / (double)MAX(t.pieces, 1U), PIECE);
+	return ok;
+}
+
+int main(int argc, char **argv)
+{
+	bool verbose = argc > 1 && text_equal(argv[1], "-v");
+
+	if (argc < 2 + verbose) {
+		fprintf(stderr, "usage: %s [-v] FILE.jsonl...\n", argv[0]);
+		return 2;
+	}
+	for (int i = 1 + verbose; i < argc; i++)
+		if (!measure_file(argv[i], verbose))
+			return 1;
+	return 0;
+}
