@@ -163,12 +163,15 @@ $(BENCHMARKS): $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(ARCHIVE)
 
 # Running
 
+DEMO = $(PROGRAM) run chess --demo -n 30 --out $(BUILD)/demo
+
 # Status 1 means that failures were seen, and the simulated server fails on purpose.
 demo:
 	$(Q)$(DEPS) install build
 	$(Q)$(MAKE) $(AFRESH) all
 	$(Q)rm -rf $(BUILD)/demo
-	$(PROGRAM) run chess --demo -n 30 --out $(BUILD)/demo || [ $$? -eq 1 ]
+	@echo '$(DEMO)'
+	@$(DEMO) || [ $$? -eq 1 ]
 
 check:
 	$(Q)$(DEPS) install build test
@@ -202,7 +205,7 @@ $(VENV)/installed: scripts/lint-requirements.txt
 
 lint:
 	$(Q)$(DEPS) check build test lint
-	$(Q)$(MAKE) --no-print-directory $(VENV)/installed
+	$(Q)$(MAKE) --silent --no-print-directory $(VENV)/installed
 	$(Q)sh scripts/lint.sh $(VENV)/bin $(CORES) $(SOURCE_FLAGS) $(CMOCKA_CFLAGS)
 
 format: $(VENV)/installed

@@ -22,6 +22,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 FILE_TIMEOUT_S = 600
 UNITTEST_VERDICT = re.compile(r"^Ran (\d+) tests? in \S+\n\n(?:OK|FAILED)(.*)$", re.MULTILINE)
+UNITTEST_FAILURE = re.compile(r"^={70}\n(?:FAIL|ERROR): (\S+ \S+)", re.MULTILINE)
 
 
 @dataclass
@@ -61,9 +62,9 @@ def count_unittest(output: str) -> Counts:
         return Counts()
     ran, details = verdicts[-1]
     tally = {name: int(count) for name, count in re.findall(r"(\w[\w ]*)=(\d+)", details)}
-    failed = tally.get("failures", 0) + tally.get("errors", 0)
+    # A test is listed again for each of its subtests and clean-ups that fails.
+    failed = len(set(UNITTEST_FAILURE.findall(output)))
     skipped = tally.get("skipped", 0) + tally.get("expected failures", 0)
-    # Each failing subtest counts as a failure, so there may be more of them than tests.
     return Counts(max(int(ran) - failed - skipped, 0), failed, skipped)
 
 
