@@ -202,8 +202,8 @@ bool garbage_find_run(const char *text, size_t len, enum text_end end, struct de
 /* Tokens drawn at random from the vocabulary. */
 
 enum {
-	SOUP_SHORT = 512, /* bytes */
-	SOUP_LONG = 1536,
+	SHORT_WINDOW = 512, /* bytes */
+	LONG_WINDOW = 1536,
 	SOUP_PARTS = 4,
 	MIN_SEAMS = 24,
 	MIN_PART_SEAMS = 2,
@@ -286,10 +286,10 @@ static bool find_soup(const char *text, size_t len, size_t window, struct decay 
 	       last = tail_start(text, len, window / SOUP_PARTS);
 	struct seams seams = { 0 };
 
-	if (len < SOUP_SHORT / 2 || is_ascii(text + last, len - last))
+	if (len < SHORT_WINDOW / 2 || is_ascii(text + last, len - last))
 		return false;
 	count_seams(text + start, len - start, &seams);
-	if (seams.broken * BROKEN_SHARE >= seams.glyphs && window == SOUP_LONG)
+	if (seams.broken * BROKEN_SHARE >= seams.glyphs && window == LONG_WINDOW)
 		return decay_report(out, start, "%u of the last %u characters are not valid",
 		                    seams.broken, seams.glyphs);
 	return seams_are_odd(&seams) &&
@@ -301,18 +301,19 @@ static bool find_soup(const char *text, size_t len, size_t window, struct decay 
 /* Syllables that are each said a few times before the next takes over. */
 
 enum {
-	STUTTER_WINDOW = 768, /* bytes, all on one line */
 	MIN_SYLLABLE = 3,
 	MAX_SYLLABLE = 24,
-	MIN_SYLLABLES = 12, /* different ones */
-	STUTTER_PERCENT = 50,
+	ECHOES = 2,        /* a word said only twice is ordinary in many languages */
+	MIN_SYLLABLES = 8, /* different ones */
+	STUTTER_PERCENT = 30,
 };
 
 /* The size of a syllable at s that is said again at once, or 0. */
 static size_t echo_at(const char *s, size_t len)
 {
-	for (size_t size = MIN_SYLLABLE; size <= MAX_SYLLABLE && 2 * size <= len; size++) {
-		if (s[0] != s[size] || memcmp(s, s + size, size))
+	for (size_t size = MIN_SYLLABLE; size <= MAX_SYLLABLE && (ECHOES + 1) * size <= len;
+	     size++) {
+		if (s[0] != s[size] || memcmp(s, s + size, ECHOES * size))
 			continue;
 
 		struct token t = read_token(s, size);
@@ -323,12 +324,12 @@ static size_t echo_at(const char *s, size_t len)
 	return 0;
 }
 
-static bool find_stutter(const char *text, size_t len, struct decay *out)
+static bool find_stutter(const char *text, size_t len, size_t window, struct decay *out)
 {
-	size_t start = tail_start(text, len, STUTTER_WINDOW), size = len - start, echoed = 0;
+	size_t start = tail_start(text, len, window), size = len - start, echoed = 0;
 	const char *s = text + start;
 
-	if (size < STUTTER_WINDOW || memchr(s, '\n', size) || text_find(s, size, "\\n"))
+	if (size < window || memchr(s, '\n', size) || text_find(s, size, "\\n"))
 		return false;
 	if (!memchr(s, ' ', size) && is_ascii(s, size)) /* base64, DNA and the like */
 		return false;
@@ -346,7 +347,7 @@ static bool find_stutter(const char *text, size_t len, struct decay *out)
 		while (at < size && s[at] == s[at - echo])
 			at++;
 		echoed += at - from;
-		variety_add(&syllables, hash | 1);
+		variety_add(&syllables, MAX(hash, 1U));
 	}
 	return syllables.count >= MIN_SYLLABLES && echoed * 100 >= size * STUTTER_PERCENT &&
 	       decay_report(out, start, "%zu%% of the last %zu bytes stutter, as in '%s'",
@@ -359,7 +360,8 @@ bool garbage_find(const char *text, size_t len, enum text_end end, struct decay 
 		return true;
 	len = tail_end(text, len);
 	if (end == TEXT_STREAMING)
-		return len >= SOUP_LONG && find_soup(text, len, SOUP_LONG, out);
-	return find_soup(text, len, SOUP_LONG, out) || find_soup(text, len, SOUP_SHORT, out) ||
-	       find_stutter(text, len, out);
+		return len >= LONG_WINDOW && find_soup(text, len, LONG_WINDOW, out);
+	return find_soup(text, len, LONG_WINDOW, out) || find_soup(text, len, SHORT_WINDOW, out) ||
+	       find_stutter(text, len, SHORT_WINDOW, out) ||
+	       find_stutter(text, len, LONG_WINDOW, out);
 }

@@ -8,7 +8,7 @@ enum {
 	MAX_FULL_STOP = 4,
 	SAMPLE_WORDS = 100,
 	STREAMING_WORDS = 300,
-	CJK_FACTOR = 3, /* characters that weigh as much as a word */
+	CJK_FACTOR = 2, /* characters that weigh as much as a word */
 	NEW_PERCENT = 80,
 	CJK_NEW_PERCENT = 60,
 	MAX_GRAMMAR_PERCENT = 10,
@@ -31,7 +31,8 @@ struct sample {
 
 static bool joins_words(uint32_t code)
 {
-	return code == ' ' || code == '-' || code == '\'' || code == '/' || code == 0x2019;
+	return code == ' ' || code == '-' || code == '\'' || code == '/' || code == '&' ||
+	       code == 0x2019;
 }
 
 /* Passes over the bytes that cannot end a stretch, to spare decoding most of the window. */
@@ -107,6 +108,16 @@ static void read_sample(const char *text, const struct stretch *s, size_t skip, 
 	}
 }
 
+/* "Thus concluding", where a list has "apple banana" or "Apple Banana". */
+static bool in_sentence_case(const char *s, size_t len)
+{
+	text_trim(&s, &len);
+
+	const char *space = memchr(s, ' ', len);
+
+	return space && s[0] >= 'A' && s[0] <= 'Z' && space[1] >= 'a' && space[1] <= 'z';
+}
+
 /* A list starts on a line of its own or after a colon; a salad grows out of a sentence. */
 static bool grows_from_prose(const char *text, const struct stretch *s)
 {
@@ -114,6 +125,8 @@ static bool grows_from_prose(const char *text, const struct stretch *s)
 
 	if (!s->after || s->after == ',' || s->after == 0xFF0C || s->after == 0x3001 ||
 	    s->after == 0x3002)
+		return true;
+	if (s->after != ':' && in_sentence_case(text + s->start, s->end - s->start))
 		return true;
 	read_sample(text, s, 0, OPENING_WORDS, &opening);
 	return opening.grammar >= (s->after == '.' ? 1 : OPENING_GRAMMAR);

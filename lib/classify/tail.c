@@ -110,6 +110,17 @@ size_t tail_end(const char *text, size_t len)
 	return code == UTF8_INVALID ? end : len;
 }
 
+bool is_line_break(const char *text, size_t len, size_t at)
+{
+	return text[at] == '\n' || (text[at] == '\\' && at + 1 < len && text[at + 1] == 'n');
+}
+
+bool tail_ends_a_line(const char *text, size_t len, size_t period)
+{
+	return is_line_break(text, len, len - period) || text[len - 1] == '\n' ||
+	       is_line_break(text, len, len - 2);
+}
+
 size_t tail_start(const char *text, size_t len, size_t size)
 {
 	return len > size ? utf8_floor(text, len - size) : 0;
@@ -148,4 +159,72 @@ bool decay_report(struct decay *out, size_t start, const char *format, ...)
 	vsnprintf(out->evidence, sizeof(out->evidence), format, args);
 	va_end(args);
 	return true;
+}
+
+enum {
+	PROSE_LETTER_PERCENT = 55,
+	PROSE_SYNTAX_PERCENT = 10,
+	PROSE_WORDS_PER_SPACE = 3,
+	PROSE_WORD_USES = 4,
+	PROSE_VOCABULARY = 10,
+};
+
+static void read_word(const char *s, size_t len, size_t *at, enum script script, struct makeup *m)
+{
+	size_t start = *at;
+	uint32_t hash = word_next(s, len, at);
+	size_t size = *at - start, letters = utf8_count(s + start, size);
+
+	m->glyphs += letters;
+	if (size == 1 || word_is_literal(s + start, size))
+		return;
+	m->letters += letters;
+	m->words++;
+	m->spaced_words += script == SCRIPT_LATIN;
+	variety_add(&m->vocabulary, hash);
+}
+
+static void read_number(const char *s, size_t len, struct makeup *m)
+{
+	uint32_t hash = 1;
+
+	for (size_t i = 0; i < len && is_digit(s[i]); i++)
+		hash = hash * 31 + (unsigned char)s[i];
+	variety_add(&m->values, MAX(hash, 1U));
+}
+
+void makeup_read(const char *s, size_t len, struct makeup *m)
+{
+	/* Beside real newlines, a backslash and an n are no escape: think of \neq. */
+	bool raw = memchr(s, '\n', len);
+
+	for (size_t at = 0; at < len;) {
+		size_t start = at;
+		struct glyph g = glyph_next(s, len, &at);
+
+		if (g.script) {
+			at = start;
+			read_word(s, len, &at, g.script, m);
+			continue;
+		}
+		if (is_digit(s[start]) && (!start || !is_digit(s[start - 1])))
+			read_number(s + start, len - start, m);
+		m->labels += is_digit(s[start]) && start && is_alpha(s[start - 1]);
+		m->code += g.code == '_' || g.code == ';' ||
+		           (g.code == '(' && start && is_alpha(s[start - 1]));
+		m->spaces += g.code == ' ';
+		m->lines += raw ? s[start] == '\n' : g.code == '\n';
+		m->glyphs += g.code > ' ';
+		m->syntax += g.code && g.code < 0x80 && strchr("{}[]<>|=\"", (int)g.code);
+	}
+}
+
+bool makeup_is_prose(const struct makeup *m)
+{
+	size_t different = m->vocabulary.count;
+
+	return m->letters * 100 >= m->glyphs * PROSE_LETTER_PERCENT &&
+	       m->syntax * 100 <= m->glyphs * PROSE_SYNTAX_PERCENT &&
+	       m->spaces * PROSE_WORDS_PER_SPACE >= m->spaced_words &&
+	       (different >= PROSE_VOCABULARY || different * PROSE_WORD_USES > m->words);
 }

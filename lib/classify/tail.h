@@ -42,6 +42,31 @@ struct variety {
 
 void variety_add(struct variety *v, uint32_t hash);
 
+/* What a passage is made of. Starts as { 0 }. */
+struct makeup {
+	size_t glyphs;       /* characters other than white space */
+	size_t letters;      /* in words of two or more that are not literals */
+	size_t syntax, code; /* characters typical of structured data, and of programs */
+	size_t labels;       /* numbers that follow a letter, as in e4 */
+	size_t spaces, lines;
+	size_t words, spaced_words;
+	struct variety vocabulary, values;
+};
+
+void makeup_read(const char *s, size_t len, struct makeup *m);
+
+/* Prose has no reason to repeat itself, whereas data often has. */
+bool makeup_is_prose(const struct makeup *m);
+
+/* A newline, as it is or escaped. */
+bool is_line_break(const char *text, size_t len, size_t at);
+
+/*
+ * Does a text that repeats what stood `period` bytes earlier stop at the end of
+ * a line? A writer stops there, but a token limit stops anywhere.
+ */
+bool tail_ends_a_line(const char *text, size_t len, size_t period);
+
 /*
  * The length without a half-sent character, and without the quote and braces
  * with which a server may close a call's arguments.
@@ -61,8 +86,10 @@ struct excerpt excerpt_of(const char *text, size_t len);
 /* Fills in a finding and returns true. */
 PRINTF(3) bool decay_report(struct decay *out, size_t start, const char *format, ...);
 
-/* The parts of garbage_find() and loop_find() that are cheap enough to run often. */
+/* The parts of garbage_find() and loop_find() that the watch runs at different intervals. */
 bool garbage_find_run(const char *text, size_t len, enum text_end end, struct decay *out);
 bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct decay *out);
+
+bool loop_find_churn(const char *text, size_t len, enum text_end end, struct decay *out);
 
 #endif
