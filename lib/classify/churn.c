@@ -15,7 +15,7 @@ enum {
 
 	RECENT = 3072,
 	WORN_USES = 4, /* a draft and two copies of it are three */
-	CUT_PERCENT = 60,
+	CUT_PERCENT = 55,
 	TIDY_PERCENT = 90,
 	STALE_PROSE_PERCENT = 20,
 	STALE_DATA_PERCENT = 1,

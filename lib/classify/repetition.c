@@ -105,14 +105,27 @@ static bool numbers_a_list(const char *text, size_t len, size_t at)
 static bool says_something(const char *text, size_t len, const struct cycle *c,
                            const struct makeup *unit)
 {
-	size_t copies = (len - c->start) / c->period, items = (c->ticks + copies - 1) / copies;
+	size_t copies = (len - c->start) / c->period,
+	       items = MAX((c->ticks + copies / 2) / copies, 1U);
 
 	if (!c->ticks)
 		return makeup_is_prose(unit);
 	if (numbers_a_list(text, len, c->counter) && unit->lines <= ITEM_LINES * items &&
 	    unit->glyphs >= ITEM_GLYPHS * items)
 		return true;
-	return makeup_is_prose(unit) && unit->words >= SENTENCE_WORDS * items;
+	/* Logs and generated code count too, but not in sentences. */
+	return makeup_is_prose(unit) && unit->words >= SENTENCE_WORDS * items && unit->stops &&
+	       !unit->code;
+}
+
+/* Reads the last period, moved back so as not to split a word. */
+static void read_unit(const char *text, size_t len, const struct cycle *c, struct makeup *unit)
+{
+	size_t end = utf8_floor(text, len - 1);
+
+	while (len - end < c->period && (is_alpha(text[end - 1]) || text[end - 1] == '\\'))
+		end--;
+	makeup_read(text + end - c->period, c->period, unit);
 }
 
 static bool reaches(struct limit have, struct limit need)
@@ -122,7 +135,7 @@ static bool reaches(struct limit have, struct limit need)
 
 static bool cycle_condemns(const char *text, size_t len, const struct cycle *c, enum text_end end)
 {
-	size_t size = len - c->start, start = tail_start(text, len, c->period);
+	size_t size = len - c->start;
 	struct limit have = { size, size / c->period };
 
 	if (have.span < cut_phrase.span || have.copies < ended_prose.copies)
@@ -133,7 +146,7 @@ static bool cycle_condemns(const char *text, size_t len, const struct cycle *c, 
 	struct makeup unit = { 0 };
 	bool ended = end != TEXT_STREAMING, cut = ended && !tail_ends_a_line(text, len, c->period);
 
-	makeup_read(text + start, len - start, &unit);
+	read_unit(text, len, c, &unit);
 	if (!says_something(text, len, c, &unit))
 		return cut && !c->ticks &&
 		       reaches(have, unit.lines && unit.words < unit.lines ? cut_grid : cut_data);

@@ -193,6 +193,12 @@ static void read_number(const char *s, size_t len, struct makeup *m)
 	variety_add(&m->values, MAX(hash, 1U));
 }
 
+/* Punctuation that ends a clause. Outside ASCII, any will do. */
+static bool is_stop(uint32_t code)
+{
+	return code >= 0x80 || memchr(".,;!?", (int)code, 5);
+}
+
 void makeup_read(const char *s, size_t len, struct makeup *m)
 {
 	/* Beside real newlines, a backslash and an n are no escape: think of \neq. */
@@ -210,8 +216,9 @@ void makeup_read(const char *s, size_t len, struct makeup *m)
 		if (is_digit(s[start]) && (!start || !is_digit(s[start - 1])))
 			read_number(s + start, len - start, m);
 		m->labels += is_digit(s[start]) && start && is_alpha(s[start - 1]);
-		m->code += g.code == '_' || g.code == ';' ||
+		m->code += g.code == '_' || (g.code == ';' && at < len && s[at] != ' ') ||
 		           (g.code == '(' && start && is_alpha(s[start - 1]));
+		m->stops += is_stop(g.code);
 		m->spaces += g.code == ' ';
 		m->lines += raw ? s[start] == '\n' : g.code == '\n';
 		m->glyphs += g.code > ' ';

@@ -48,7 +48,7 @@ struct makeup {
 	size_t letters;      /* in words of two or more that are not literals */
 	size_t syntax, code; /* characters typical of structured data, and of programs */
 	size_t labels;       /* numbers that follow a letter, as in e4 */
-	size_t spaces, lines;
+	size_t spaces, lines, stops;
 	size_t words, spaced_words;
 	struct variety vocabulary, values;
 };
