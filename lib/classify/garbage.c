@@ -205,9 +205,9 @@ enum {
 	SHORT_WINDOW = 512, /* bytes */
 	LONG_WINDOW = 1536,
 	SOUP_PARTS = 4,
-	MIN_SEAMS = 24,
+	MIN_SEAMS = 16,
 	MIN_PART_SEAMS = 2,
-	MIN_ODD_SEAMS = 10,
+	MIN_ODD_SEAMS = 6,
 	MIN_ODD_PAIRS = 3,
 	BROKEN_SHARE = 4, /* one character in so many */
 };
@@ -356,7 +356,10 @@ static bool find_stutter(const char *text, size_t len, size_t window, struct dec
 
 bool garbage_find(const char *text, size_t len, enum text_end end, struct decay *out)
 {
-	if (garbage_find_run(text, len, end, out))
+	size_t chomped = tail_chomp(text, len);
+
+	if (garbage_find_run(text, len, end, out) ||
+	    (chomped < len && garbage_find_run(text, chomped, TEXT_STREAMING, out)))
 		return true;
 	len = tail_end(text, len);
 	if (end == TEXT_STREAMING)

@@ -7,9 +7,9 @@
 #include "classify/tail.h"
 
 enum {
-	MAX_PERIOD = 8192, /* bytes; twice as many if the text is not ASCII */
+	MAX_PERIOD = 12288, /* bytes */
 	MAX_SPAN = 1 << 17,
-	MAX_STEPS = 1 << 20, /* bytes compared in one search */
+	MAX_STEPS = 1 << 18, /* bytes compared in one search */
 	MAX_DIGITS = 6,
 	SENTENCE_WORDS = 5,
 	ITEM_GLYPHS = 20,
@@ -27,6 +27,7 @@ struct limit {
 	size_t span, copies; /* the span in bytes */
 };
 
+/* Open text may go on, ended text will not, and cut text ended in the middle of a line. */
 static const struct limit cut_phrase = { 768, 8 };
 static const struct limit ended_prose = { 1500, 4 };
 static const struct limit open_prose = { 2400, 5 }; /* in characters */
@@ -178,8 +179,7 @@ bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct dec
 	if (len < cut_phrase.span)
 		return false;
 
-	size_t longest =
-		MIN(len / ended_prose.copies, (size_t)MAX_PERIOD << (text[len - 1] & 0x80 ? 1 : 0));
+	size_t longest = MIN(len / ended_prose.copies, (size_t)MAX_PERIOD);
 
 	for (size_t period = 1; period <= longest && steps < MAX_STEPS; period++) {
 		if (text[len - 1 - period] != text[len - 1])
@@ -202,5 +202,9 @@ bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct dec
 
 bool loop_find(const char *text, size_t len, enum text_end end, struct decay *out)
 {
-	return loop_find_cycle(text, len, end, out) || loop_find_churn(text, len, end, out);
+	size_t chomped = tail_chomp(text, len);
+
+	return loop_find_cycle(text, len, end, out) ||
+	       (chomped < len && loop_find_cycle(text, chomped, TEXT_STREAMING, out)) ||
+	       loop_find_churn(text, len, end, out);
 }

@@ -110,6 +110,13 @@ size_t tail_end(const char *text, size_t len)
 	return code == UTF8_INVALID ? end : len;
 }
 
+size_t tail_chomp(const char *text, size_t len)
+{
+	for (int i = 0; i < 2 && len && text[len - 1] == '\n'; i++)
+		len--;
+	return len;
+}
+
 bool is_line_break(const char *text, size_t len, size_t at)
 {
 	return text[at] == '\n' || (text[at] == '\\' && at + 1 < len && text[at + 1] == 'n');

@@ -73,6 +73,12 @@ bool tail_ends_a_line(const char *text, size_t len, size_t period);
  */
 size_t tail_end(const char *text, size_t len);
 
+/*
+ * The length without a last newline or two, which a server may add. As a writer
+ * may also have, what precedes them is held to the standard of TEXT_STREAMING.
+ */
+size_t tail_chomp(const char *text, size_t len);
+
 /* Where the last `size` bytes start, moved back to the start of a character. */
 size_t tail_start(const char *text, size_t len, size_t size);
 

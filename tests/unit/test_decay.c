@@ -351,6 +351,12 @@ static void loops_must_reach_the_end(void **state)
 	repeat(DOUBT, 16);
 	buf_adds(&text, "Wait,");
 	EXPECT("loop", TEXT_FINISHED);
+	repeat(DOUBT, 60);
+	buf_addc(&text, '\n');
+	EXPECT("loop", TEXT_FINISHED);
+	repeat("!", 300);
+	buf_addc(&text, '\n');
+	EXPECT("garbage", TEXT_FINISHED);
 	repeat(DOUBT, 35);
 	buf_adds(&text, "It comes to 42 after all.");
 	EXPECT_HEALTHY();
