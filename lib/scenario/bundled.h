@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 struct bundled_file {
-	const char *name; /* without folder or extension */
+	const char *name;          /* without folder or extension */
 	const unsigned char *data; /* followed by a NUL */
 	size_t len;
 };

@@ -1,0 +1,243 @@
+#include "chat/endpoint.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/secret.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "chat/dialect.h"
+
+enum { DISCOVERY_TIMEOUT_SECONDS = 3 };
+
+static bool is_secret_header(const char *header)
+{
+	char *name = xstrndup(header, strcspn(header, ":"));
+	bool secret = secret_is_named(name);
+
+	free(name);
+	return secret;
+}
+
+static bool has_header(const struct endpoint *e, const char *name_and_colon)
+{
+	for (size_t i = 0; i < e->headers.count; i++)
+		if (text_find_nocase(e->headers.items[i], name_and_colon) == e->headers.items[i])
+			return true;
+	return false;
+}
+
+int endpoint_add_header(struct endpoint *e, const char *header, struct error *err)
+{
+	size_t name_len = strcspn(header, ": \t");
+
+	if (!name_len || header[name_len] != ':' || strpbrk(header, "\r\n"))
+		return error_input(err, "a header must be one line of the form 'Name: value'");
+	if (is_secret_header(header)) {
+		const char *value = text_skip_space(header + name_len + 1);
+		const char *after_scheme = strchr(value, ' ');
+
+		secret_add(after_scheme ? text_skip_space(after_scheme) : value);
+	}
+	strlist_add(&e->headers, header);
+	return 0;
+}
+
+/* A variable's value without the white space that a paste leaves; NULL if that is all. */
+static char *key_from(const char *variable)
+{
+	const char *value = getenv(variable);
+	size_t len = value ? strlen(value) : 0;
+
+	text_trim(&value, &len);
+
+	char *key = len ? xstrndup(value, len) : NULL;
+
+	secret_add(key);
+	return key;
+}
+
+bool endpoint_is_openai(const struct endpoint *e)
+{
+	return text_equal(e->url.scheme, "https") &&
+	       text_equal_nocase(e->url.host, "api.openai.com");
+}
+
+static bool is_due_openai_key(const struct endpoint *e)
+{
+	const char *base = getenv("OPENAI_BASE_URL");
+	struct error ignored;
+	struct url url;
+
+	if (!base || url_parse(&url, base, &ignored) < 0)
+		return endpoint_is_openai(e);
+
+	bool same = url_same_origin(&url, &e->url);
+
+	url_release(&url);
+	return same || endpoint_is_openai(e);
+}
+
+int endpoint_set_url(struct endpoint *e, const char *url, struct error *err)
+{
+	url_release(&e->url);
+	if (url_parse(&e->url, url, err) < 0)
+		return -1;
+
+	char *own = key_from("QWENDIAG_API_KEY"), *openai = key_from("OPENAI_API_KEY");
+	const char *key = own ? own : is_due_openai_key(e) ? openai : NULL;
+	int rc = 0;
+
+	if (key && strpbrk(key, "\r\n"))
+		rc = error_input(err, "the API key has a line break in it; set it again");
+	else if (key && !e->discovered && !has_header(e, "authorization:"))
+		strlist_take(&e->headers, xasprintf("Authorization: Bearer %s", key));
+	free(own);
+	free(openai);
+	return rc;
+}
+
+void endpoint_key_remedy(const struct endpoint *e, struct error *err)
+{
+	char *url = url_show(&e->url);
+
+	if (e->discovered)
+		error_append(err,
+		             "; no key goes to a server found by its port, so set QWENDIAG_API_KEY "
+		             "and add --url %s",
+		             url);
+	else if (has_header(e, "authorization:"))
+		error_append(err, "; check the key in QWENDIAG_API_KEY or --header");
+	else
+		error_append(err, "; set QWENDIAG_API_KEY to the server's key");
+	free(url);
+}
+
+cJSON *endpoint_fetch(const struct endpoint *e, char *url, const cJSON *body,
+                      double timeout_seconds, struct http_result *result)
+{
+	struct buf sent = { 0 }, received = { 0 };
+	struct http_request request = { url, &e->headers, e->ca_file, body ? &sent : NULL,
+		                        timeout_seconds };
+	cJSON *json = NULL;
+
+	json_write(&sent, body);
+
+	struct http_result outcome = http_fetch(e->http, &request, &received);
+
+	if (result)
+		*result = outcome;
+	if (result || outcome.status == 200)
+		json = json_parse(buf_str(&received), received.len, JSON_LENIENT, NULL);
+	buf_release(&sent);
+	buf_release(&received);
+	free(url);
+	return json;
+}
+
+static int list_ports(struct strlist *ports, struct error *err)
+{
+	const char *chosen = getenv("QWENDIAG_PORTS");
+	struct strlist words = { 0 };
+	struct buf list = { 0 };
+	int rc = 0;
+
+	for (size_t i = 0; !chosen && i < DIALECT_COUNT; i++)
+		if (dialects[i].port)
+			buf_addf(&list, "%d,", dialects[i].port);
+	buf_adds(&list, chosen ? chosen : "");
+	buf_replace(&list, " ", ",");
+	strlist_split(&words, list.data, ',');
+	for (size_t i = 0; i < words.count && rc == 0; i++) {
+		const char *word = words.items[i];
+		int64_t port;
+
+		if (strspn(word, "0123456789") != strlen(word) || !parse_count(word, &port) ||
+		    !port || port > UINT16_MAX)
+			rc = error_input(
+				err, "QWENDIAG_PORTS: '%s' is not a port; write it like 8000,8080",
+				word);
+		else if (!strlist_has(ports, word))
+			strlist_add(ports, word);
+	}
+	strlist_release(&words);
+	buf_release(&list);
+	return rc;
+}
+
+/* One that wants a key, or is still loading, is there all the same. */
+static bool serves_models(struct http *http, const char *base)
+{
+	struct endpoint bare = { .http = http };
+	struct http_result result;
+	cJSON *body = endpoint_fetch(&bare, xasprintf("%s/models", base), NULL,
+	                             DISCOVERY_TIMEOUT_SECONDS, &result);
+	bool found = result.status == 200 ? json_get(body, "data") != NULL
+	                                  : body && (result.status == 401 || result.status == 503);
+
+	cJSON_Delete(body);
+	return found;
+}
+
+static void scan(struct http *http, const struct strlist *ports, struct strlist *found)
+{
+	for (size_t i = 0; i < ports->count; i++) {
+		char *base = xasprintf("http://127.0.0.1:%s/v1", ports->items[i]);
+
+		if (serves_models(http, base))
+			strlist_add(found, base);
+		free(base);
+	}
+}
+
+static void drop_secret_headers(struct endpoint *e)
+{
+	struct strlist kept = { 0 };
+
+	for (size_t i = 0; i < e->headers.count; i++)
+		if (!is_secret_header(e->headers.items[i]))
+			strlist_add(&kept, e->headers.items[i]);
+	strlist_release(&e->headers);
+	e->headers = kept;
+}
+
+int endpoint_discover(struct endpoint *e, double wait_seconds, struct error *err)
+{
+	struct strlist ports = { 0 }, found = { 0 };
+	double deadline = clock_seconds() + wait_seconds;
+	int rc = list_ports(&ports, err);
+
+	while (rc == 0) {
+		scan(e->http, &ports, &found);
+		if (found.count || clock_seconds() >= deadline ||
+		    !loop_sleep(http_loop(e->http), 0.5))
+			break;
+	}
+
+	char *list = strlist_join(found.count ? &found : &ports, ", ");
+
+	if (rc == 0 && found.count == 1) {
+		e->discovered = true;
+		drop_secret_headers(e);
+		rc = endpoint_set_url(e, found.items[0], err);
+	} else if (rc == 0 && found.count) {
+		rc = error_input(err, "several servers answer (%s); choose one with --url", list);
+	} else if (rc == 0) {
+		rc = error_setup(err,
+		                 "no server answers on this machine (ports tried: %s); name yours "
+		                 "with --url, or try --demo",
+		                 *list ? list : "none");
+	}
+	free(list);
+	strlist_release(&ports);
+	strlist_release(&found);
+	return rc;
+}
+
+void endpoint_release(struct endpoint *e)
+{
+	url_release(&e->url);
+	strlist_release(&e->headers);
+	free(e->ca_file);
+	e->ca_file = NULL;
+}

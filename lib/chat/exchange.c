@@ -1,0 +1,207 @@
+#include "chat/exchange.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/spool.h"
+#include "base/units.h"
+#include "chat/assembler.h"
+#include "chat/request.h"
+
+enum {
+	PREFILL_SECONDS = 10 * 60,
+	WHOLE_REPLY_SECONDS = 60 * 60,
+	IDLE_SECONDS = 2 * 60,
+	USAGE_SECONDS = 5, /* for what follows the finish reason */
+	/* A request that so many later ones have overtaken, for each in flight, is in no queue. */
+	QUEUE_OVERTAKES = 8,
+};
+
+struct exchange {
+	struct chat *chat;
+	struct exchange_hooks hooks;
+	struct transfer *transfer;
+	struct timer *timer;
+	bool running, stream, offers_tools, has_text, finishing;
+	size_t number;
+	double last_text_at; /* or its start */
+	double retry_after_seconds;
+
+	struct buf sent;
+	struct spool received;
+	struct assembler assembler;
+	struct reply reply;
+};
+
+static double allowed_silence(const struct exchange *x)
+{
+	const struct patience *p = &x->chat->patience;
+	double first = p->first_seconds ? p->first_seconds
+	               : x->stream      ? PREFILL_SECONDS
+	                                : WHOLE_REPLY_SECONDS;
+
+	if (x->finishing)
+		return fmin(first, USAGE_SECONDS);
+	if (!x->has_text)
+		return first;
+	if (p->idle_seconds)
+		return p->idle_seconds;
+	/* A server may hold a whole call back, or stall everyone for another request's prefill. */
+	if (x->offers_tools || x->chat->awaiting_text)
+		return first;
+	return fmin(first, IDLE_SECONDS);
+}
+
+static double silent_since(const struct exchange *x)
+{
+	const struct chat *chat = x->chat;
+	bool may_be_queued =
+		!x->has_text && chat->started - x->number <= QUEUE_OVERTAKES * chat->in_flight;
+
+	return may_be_queued ? fmax(x->last_text_at, chat->last_text_at) : x->last_text_at;
+}
+
+static void stop(struct exchange *x)
+{
+	if (!x->running)
+		return;
+	x->running = false;
+	x->chat->in_flight--;
+	x->chat->awaiting_text -= !x->has_text;
+	http_cancel(x->transfer);
+	timer_stop(x->timer);
+	assembler_finish(&x->assembler);
+}
+
+static void conclude(struct exchange *x, enum ending ending, const char *detail)
+{
+	if (x->reply.ending == ENDING_COMPLETE && ending != ENDING_COMPLETE && !x->finishing) {
+		x->reply.ending = ending;
+		x->reply.ending_detail = xstrdup(detail);
+	}
+	stop(x);
+	/* A slot is free now, so whatever was queued starts its own wait. */
+	x->chat->last_text_at = clock_seconds();
+	x->hooks.done(x->hooks.arg, x);
+}
+
+static void on_timer(void *arg)
+{
+	struct exchange *x = arg;
+	double allowed = allowed_silence(x), left = silent_since(x) + allowed - clock_seconds();
+
+	if (left > 0)
+		timer_start(x->timer, fmin(left, IDLE_SECONDS));
+	else
+		conclude(x, ENDING_TIMEOUT, format_seconds(allowed).s);
+}
+
+static void note_progress(struct exchange *x)
+{
+	bool first = !x->has_text, finishing = x->reply.finish_reason && !x->finishing;
+
+	x->last_text_at = x->chat->last_text_at = clock_seconds();
+	x->chat->awaiting_text -= first;
+	x->has_text = true;
+	x->finishing |= finishing;
+	/* Otherwise the timer finds out about new text when it fires. */
+	if (first || finishing)
+		timer_start(x->timer, fmin(allowed_silence(x), IDLE_SECONDS));
+}
+
+static bool on_data(void *arg, int status, const char *bytes, size_t len)
+{
+	struct exchange *x = arg;
+	size_t before = x->reply.text_bytes;
+
+	x->reply.status = status;
+	spool_add(&x->received, bytes, len);
+
+	bool more = assembler_feed(&x->assembler, bytes, len), grew = x->reply.text_bytes > before;
+
+	if (grew || (x->reply.finish_reason && !x->finishing))
+		note_progress(x);
+	if (more && grew && !x->finishing && x->hooks.text &&
+	    !x->hooks.text(x->hooks.arg, &x->reply)) {
+		x->reply.ending = ENDING_CUT_SHORT;
+		return false;
+	}
+	return more;
+}
+
+static void on_done(void *arg, const struct http_result *result)
+{
+	static const enum ending endings[] = {
+		[HTTP_DONE] = ENDING_COMPLETE,
+		[HTTP_UNREACHABLE] = ENDING_UNREACHABLE,
+		[HTTP_BAD_TLS] = ENDING_UNREACHABLE,
+		[HTTP_BROKEN] = ENDING_BROKEN,
+	};
+	struct exchange *x = arg;
+
+	x->transfer = NULL;
+	x->reply.status = result->status;
+	x->retry_after_seconds = result->retry_after_seconds;
+	conclude(x, endings[result->outcome], result->detail);
+}
+
+struct exchange *exchange_start(struct chat *chat, const cJSON *request,
+                                struct exchange_hooks hooks)
+{
+	const struct endpoint *e = chat->endpoint;
+	struct exchange *x = xmalloc(sizeof(*x));
+	char *url = url_api(&e->url, "/chat/completions");
+
+	*x = (struct exchange){
+		.chat = chat,
+		.hooks = hooks,
+		.timer = timer_new(http_loop(e->http), on_timer, x),
+		.running = true,
+		.stream = json_true(request, "stream"),
+		.offers_tools = request_tools(request) != NULL,
+		.number = ++chat->started,
+		.last_text_at = clock_seconds(),
+		.assembler = { .reply = &x->reply },
+	};
+	chat->in_flight++;
+	chat->awaiting_text++;
+	json_write(&x->sent, request);
+	x->transfer = http_start(e->http,
+	                         &(struct http_request){ url, &e->headers, e->ca_file, &x->sent },
+	                         (struct http_receiver){ on_data, on_done, x });
+	timer_start(x->timer, allowed_silence(x));
+	free(url);
+	return x;
+}
+
+void exchange_free(struct exchange *x)
+{
+	if (!x)
+		return;
+	stop(x);
+	timer_free(x->timer);
+	buf_release(&x->sent);
+	spool_release(&x->received);
+	reply_release(&x->reply);
+	free(x);
+}
+
+const struct reply *exchange_reply(const struct exchange *x)
+{
+	return &x->reply;
+}
+
+const struct buf *exchange_sent(const struct exchange *x)
+{
+	return &x->sent;
+}
+
+void exchange_received(struct exchange *x, struct buf *out)
+{
+	spool_read(&x->received, out);
+}
+
+double exchange_retry_after(const struct exchange *x)
+{
+	return x->retry_after_seconds;
+}

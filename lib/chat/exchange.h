@@ -1,0 +1,45 @@
+/* One chat request in flight: its reply, its raw bytes, and the clock that tells a hang. */
+#ifndef CHAT_EXCHANGE_H
+#define CHAT_EXCHANGE_H
+
+#include "chat/endpoint.h"
+#include "chat/reply.h"
+
+/* Seconds without new text. 0 picks a default. */
+struct patience {
+	double first_seconds; /* before the first text, or for a whole reply */
+	double idle_seconds;  /* after it */
+};
+
+/* What the exchanges with one server share. Starts as { .endpoint = ..., .patience = ... }. */
+struct chat {
+	const struct endpoint *endpoint;
+	struct patience patience;
+
+	/* A request may be waiting behind our own others, which is no hang. */
+	size_t in_flight, awaiting_text, started;
+	double last_text_at;
+};
+
+struct exchange;
+
+struct exchange_hooks {
+	/* After new text. Return false to cut the reply short. May be NULL. */
+	bool (*text)(void *arg, const struct reply *reply);
+	/* Called once, from the loop. May free the exchange. */
+	void (*done)(void *arg, struct exchange *exchange);
+	void *arg;
+};
+
+struct exchange *exchange_start(struct chat *chat, const cJSON *request,
+                                struct exchange_hooks hooks);
+
+/* Cancels it if it is still running. */
+void exchange_free(struct exchange *x);
+
+const struct reply *exchange_reply(const struct exchange *x);
+const struct buf *exchange_sent(const struct exchange *x);
+void exchange_received(struct exchange *x, struct buf *out); /* adds the body, as it came */
+double exchange_retry_after(const struct exchange *x);
+
+#endif

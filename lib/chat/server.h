@@ -1,0 +1,41 @@
+/* What a server is, learned by asking it. All of this turns the loop: never call it from a
+ * callback. */
+#ifndef CHAT_SERVER_H
+#define CHAT_SERVER_H
+
+#include "chat/dialect.h"
+#include "chat/endpoint.h"
+
+/* Starts as { 0 }. */
+struct server {
+	const struct dialect *dialect;
+	char *version;         /* may be NULL */
+	struct strlist models; /* empty if it lists none */
+	char *model;           /* the one under test */
+	int64_t context;       /* tokens that one request may use; 0 if it does not say */
+};
+
+struct server_query {
+	const char *model;    /* the user's choice, or NULL */
+	const char *favoured; /* taken if there is no choice and the server has it; may be NULL */
+	double wait_seconds;  /* for a server that is not up yet */
+	bool touch_nothing;   /* do not load the model to learn its context size */
+};
+
+/* Recognises the server and settles on a model. May add a missing /v1 to the endpoint. */
+int server_identify(struct server *s, struct endpoint *e, const struct server_query *query,
+                    struct error *err);
+void server_release(struct server *s);
+
+bool server_has_model(const struct server *s, const char *name);
+
+/* Does anything healthy answer there? */
+bool server_is_up(const struct endpoint *e);
+
+/* Does it still produce a token for a tiny request? */
+bool server_generates(const struct server *s, const struct endpoint *e, double timeout_seconds);
+
+/* The length of a short text in the model's tokens; 0 if the server will not say. */
+int64_t server_count_tokens(const struct server *s, const struct endpoint *e, const char *text);
+
+#endif
