@@ -46,7 +46,8 @@ int doc_fail(const struct doc *doc, const cJSON *node, const char *format, ...)
 	return -1;
 }
 
-const char *doc_text(const cJSON *node)
+/* Any scalar but null, as it was written. */
+static const char *doc_text(const cJSON *node)
 {
 	return json_present(node) ? node->valuestring : NULL;
 }
@@ -67,13 +68,15 @@ static unsigned types_of(const cJSON *node)
 	return types;
 }
 
-int doc_expect(const struct doc *doc, const cJSON *node, unsigned types, const char *what)
+int doc_expect(const struct doc *doc, cJSON *node, unsigned types, const char *what)
 {
 	static const char *const names[] = { "text", "a whole number", "true or false", "a list",
 		                             "a mapping" };
 	unsigned found = types_of(node);
 	struct buf wanted = { 0 };
 
+	if ((found & types) == DOC_TEXT)
+		node->type = cJSON_String;
 	if (found & types)
 		return 0;
 	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
@@ -120,7 +123,7 @@ static int unknown_key(const struct doc *doc, const cJSON *member, const struct 
 	return -1;
 }
 
-static int check_member(const struct doc *doc, const cJSON *member, const struct doc_key *keys,
+static int check_member(const struct doc *doc, cJSON *member, const struct doc_key *keys,
                         const char *what)
 {
 	const struct doc_key *key = keys;

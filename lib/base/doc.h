@@ -23,7 +23,7 @@ struct doc {
 
 /*
  * Parses one YAML document, with anchors and merge keys. A plain scalar that
- * reads as a number or a boolean keeps its spelling for doc_text().
+ * reads as a number or a boolean keeps its spelling, in case text is wanted.
  */
 cJSON *doc_parse_yaml(const struct doc *doc, const char *text, size_t len);
 cJSON *doc_parse_json(const struct doc *doc, const char *text, size_t len);
@@ -33,9 +33,6 @@ int doc_line(const cJSON *node);
 
 /* Sets the error to "path:line: message", and returns -1. */
 PRINTF(3) int doc_fail(const struct doc *doc, const cJSON *node, const char *format, ...);
-
-/* Any scalar but null, as it was written; otherwise NULL. */
-const char *doc_text(const cJSON *node);
 
 enum doc_type {
 	DOC_TEXT = 1 << 0,
@@ -51,8 +48,11 @@ struct doc_key {
 	unsigned types;
 };
 
-/* Fails unless the node has one of the types. what names it in the message. */
-int doc_expect(const struct doc *doc, const cJSON *node, unsigned types, const char *what);
+/*
+ * Fails unless the node has one of the types. what names it in the message.
+ * A scalar such as 1.10 becomes a string if only text will do.
+ */
+int doc_expect(const struct doc *doc, cJSON *node, unsigned types, const char *what);
 
 /* Fails unless the node is a mapping with only these keys. A key left empty is removed. */
 int doc_check(const struct doc *doc, cJSON *node, const struct doc_key *keys, const char *what);

@@ -185,7 +185,7 @@ static int load_sequence(struct loader *l, cJSON *list, int depth)
 }
 
 /* A mapping's own keys win over merged ones, and earlier merges over later ones. */
-static int merge(const struct loader *l, cJSON *map, const cJSON *from)
+static int merge(const struct loader *l, cJSON *map, cJSON *from)
 {
 	if (cJSON_IsArray(from)) {
 		json_foreach(item, from)

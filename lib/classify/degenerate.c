@@ -1,0 +1,85 @@
+/* Garbage, loops and word salad: which text to show to the detectors of decay.h, and when. */
+#include "base/text.h"
+#include "classify/detector.h"
+
+typedef bool decay_finder(const char *text, size_t len, enum text_end end, struct decay *out);
+
+static enum text_end how_it_ends(const struct subject *s, enum field field)
+{
+	/* Text that another field follows did exit, so it is held to the standard of a stream. */
+	if (field < last_field(s))
+		return TEXT_STREAMING;
+	return s->reply->finish_reason || s->reply->ending == ENDING_CUT_SHORT ? TEXT_FINISHED
+	                                                                       : TEXT_DROPPED;
+}
+
+static bool search(const struct subject *s, struct finding *f, decay_finder *find)
+{
+	const struct reply *reply = s->reply;
+	enum field content = s->parts.inline_open ? FIELD_THINKING : FIELD_ANSWER;
+	struct decay decay;
+
+	if (find(buf_str(&reply->reasoning), reply->reasoning.len, how_it_ends(s, FIELD_THINKING),
+	         &decay))
+		return found(f, FIELD_THINKING, "%s", decay.evidence);
+	if (find(buf_str(&reply->content), reply->content.len, how_it_ends(s, content), &decay))
+		return found(f, content, "%s", decay.evidence);
+	if (!s->called)
+		return false;
+
+	const struct buf *arguments = &reply->calls[reply->call_count - 1].arguments;
+	/* Arguments that the model closed by itself have ended properly. */
+	bool closed = s->stopped && json_extent(buf_str(arguments), arguments->len);
+
+	return find(buf_str(arguments), arguments->len,
+	            closed ? TEXT_STREAMING : how_it_ends(s, FIELD_CALL), &decay) &&
+	       found(f, FIELD_CALL, "%s", decay.evidence);
+}
+
+bool detect_garbage(const struct subject *s, struct finding *f)
+{
+	if (search(s, f, garbage_find))
+		return true;
+	if (text_equal(s->reply->stop_string, "NaN happened"))
+		return found(f, last_field(s), "the server reports 'NaN happened'");
+	return s->reply->null_logprob &&
+	       found(f, last_field(s), "a token's log-probability is not a number");
+}
+
+bool detect_loop(const struct subject *s, struct finding *f)
+{
+	return search(s, f, loop_find) ||
+	       (text_equal(s->reply->finish_reason, "repetition") &&
+	        found(f, last_field(s), "the server's own repetition detector ended it"));
+}
+
+bool detect_word_salad(const struct subject *s, struct finding *f)
+{
+	return search(s, f, salad_find);
+}
+
+/* A piece can bring both the end of a loop and its way out, so look again at the whole. */
+static bool has_decayed(struct decay_watch *watch, const struct buf *field)
+{
+	static decay_finder *const finders[] = { garbage_find, loop_find, salad_find };
+	struct decay decay;
+
+	if (!field->len || !decay_watch_feed(watch, field->data, field->len))
+		return false;
+	for (size_t i = 0; i < ARRAY_LEN(finders); i++)
+		if (finders[i](field->data, field->len, TEXT_STREAMING, &decay))
+			return true;
+	watch->condemned = false;
+	return false;
+}
+
+bool lookout_sees_decay(struct lookout *lookout, const struct reply *reply)
+{
+	if (lookout->call_count != reply->call_count)
+		lookout->arguments = (struct decay_watch){ 0 };
+	lookout->call_count = reply->call_count;
+	return has_decayed(&lookout->reasoning, &reply->reasoning) ||
+	       has_decayed(&lookout->content, &reply->content) ||
+	       (reply->call_count &&
+	        has_decayed(&lookout->arguments, &reply->calls[reply->call_count - 1].arguments));
+}

@@ -1,0 +1,67 @@
+/* What the detectors share. Private to lib/classify. */
+#ifndef CLASSIFY_DETECTOR_H
+#define CLASSIFY_DETECTOR_H
+
+#include "classify/classify.h"
+
+enum refusal {
+	REFUSAL_NONE,
+	REFUSAL_SETUP,
+	REFUSAL_OVERFLOW,
+	REFUSAL_REQUEST,
+	REFUSAL_PARSE,
+	REFUSAL_OTHER,
+};
+
+/* The facts, and what several detectors would otherwise each work out. */
+struct subject {
+	const struct facts *facts;
+	const struct reply *reply;
+	const cJSON *request;
+	struct reply_parts parts;
+	enum refusal refusal;
+
+	bool thought, answered, called; /* with more than white space */
+	bool finished;                  /* the server saw it through, without an error */
+	bool at_cap;
+	bool stopped; /* finished, and by the model's own choice */
+};
+
+/* Returns true, having called found(), if the reply shows its mode. */
+typedef bool detector(const struct subject *s, struct finding *f);
+
+PRINTF(3) bool found(struct finding *f, enum field where, const char *format, ...);
+
+/* The field that was being written when the reply ended. */
+enum field last_field(const struct subject *s);
+
+/* degenerate.c */
+detector detect_garbage, detect_loop, detect_word_salad;
+
+/* transport.c */
+enum refusal refusal_of(const struct reply *reply, const cJSON *request);
+detector detect_context_overflow, detect_request_rejected, detect_server_parse_error,
+	detect_server_error, detect_hang, detect_stream_cut, detect_setup_error;
+
+/* tokens.c */
+bool reached_cap(const struct facts *facts);
+detector detect_token_limit, detect_output_swallowed, detect_context_truncated;
+
+/* lost_call.c */
+detector detect_call_in_thinking, detect_call_in_answer;
+
+/* bad_call.c */
+detector detect_bad_call_stream, detect_bad_call_name, detect_bad_call_json, detect_bad_call_args,
+	detect_finish_mismatch;
+
+/* stops.c */
+detector detect_stop_string, detect_answer_in_thinking, detect_stop_in_thinking, detect_empty_turn,
+	detect_stop_mid_task, detect_content_filter, detect_wrong_answer;
+
+/* leak.c */
+detector detect_markup_leak;
+
+/* tool_loop.c */
+detector detect_tool_loop;
+
+#endif

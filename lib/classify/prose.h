@@ -1,0 +1,34 @@
+/* Reading a model's prose: what is quoted as code, and what its last sentence does. */
+#ifndef CLASSIFY_PROSE_H
+#define CLASSIFY_PROSE_H
+
+#include "classify/classify.h"
+
+/* Walks a text. Starts as { .rest = text }. */
+struct prose_reader {
+	struct span rest;
+	bool mid_line;
+};
+
+/* The next stretch, within one line, that is in neither a code fence nor inline code. */
+bool prose_next(struct prose_reader *r, struct span *plain);
+
+bool prose_is_code(struct span text, const char *at);
+
+struct span span_trim(struct span s);
+bool span_starts(struct span s, const char *prefix);
+bool span_ends(struct span s, const char *suffix);
+
+/* From a place inside the span to its end. */
+static inline struct span span_from(struct span s, const char *at)
+{
+	return (struct span){ at, s.len - (size_t)(at - s.text) };
+}
+
+/* Does it end by saying what the model is about to do? If so, in which sentence. */
+bool prose_announces_action(struct span text, struct span *sentence);
+
+/* Does it open like a model thinking aloud, and break off in the middle of a sentence? */
+bool prose_is_broken_thought(struct span text);
+
+#endif

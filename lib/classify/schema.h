@@ -1,0 +1,14 @@
+/* The part of JSON Schema that tool definitions use to say what shape arguments have. */
+#ifndef CLASSIFY_SCHEMA_H
+#define CLASSIFY_SCHEMA_H
+
+#include "base/json.h"
+
+/*
+ * Checks type, nullable, required, properties, additionalProperties, enum,
+ * const, items, anyOf, oneOf, allOf and local $ref. Whatever it does not
+ * understand, it allows. On false, why says where and how the value is wrong.
+ */
+bool schema_allows(const cJSON *schema, const cJSON *value, struct buf *why);
+
+#endif

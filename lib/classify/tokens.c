@@ -1,0 +1,124 @@
+/* What the token counts give away. */
+#include "base/text.h"
+#include "base/units.h"
+#include "chat/request.h"
+#include "classify/detector.h"
+
+enum {
+	/* Tokens that rightly yield no text: think tags and the end of turn; a call's markup. */
+	SILENT_TOKENS = 48,
+	SILENT_TOKENS_PER_CALL = 48,
+	/* No server has a smaller context, so a shorter prompt was not truncated. */
+	SMALLEST_CONTEXT = 1024,
+};
+
+static bool fills_context(const struct facts *facts)
+{
+	const struct usage *usage = &facts->reply->usage;
+
+	return facts->context && usage->prompt + usage->completion >= facts->context - 1;
+}
+
+bool reached_cap(const struct facts *facts)
+{
+	int64_t cap = request_max_tokens(facts->request);
+
+	return text_is_one_of(facts->reply->finish_reason, "length max_tokens model_length") ||
+	       (cap && json_integer(facts->request, "n", 1) == 1 &&
+	        facts->reply->usage.completion >= cap);
+}
+
+bool detect_token_limit(const struct subject *s, struct finding *f)
+{
+	int64_t cap = request_max_tokens(s->request), used = s->reply->usage.completion;
+	const char *reason = s->reply->finish_reason ? s->reply->finish_reason : "";
+
+	if (!s->at_cap)
+		return false;
+	if (fills_context(s->facts))
+		return found(f, last_field(s), "the server's context of %s tokens is full",
+		             format_count(s->facts->context).s);
+	if (cap && used >= cap)
+		return found(f, last_field(s),
+		             "all %s tokens of max_tokens are used; finish_reason is '%s'",
+		             format_count(cap).s, reason);
+	return found(f, last_field(s), "finish_reason is '%s'", reason);
+}
+
+bool detect_output_swallowed(const struct subject *s, struct finding *f)
+{
+	const struct reply *reply = s->reply;
+	int64_t counted = reply->usage.completion - reply->usage.reasoning;
+	/* Every other token yields at least a byte, in any tokenizer and any language. */
+	int64_t explained =
+		(int64_t)(reply->text_bytes + reply->call_count * SILENT_TOKENS_PER_CALL) +
+		SILENT_TOKENS;
+
+	return s->stopped && counted > explained && !request_hides_reasoning(s->request) &&
+	       json_integer(s->request, "n", 1) == 1 &&
+	       found(f, last_field(s),
+	             "%s tokens were generated, but only %s bytes of text arrived",
+	             format_count(counted).s, format_count((int64_t)reply->text_bytes).s);
+}
+
+/* Tokenizers hardly ever join words, so this is a floor for tokens. */
+static int64_t count_words(const char *s)
+{
+	int64_t words = 0;
+
+	for (const char *p = s; *p; p++) {
+		unsigned char c = (unsigned char)*p;
+
+		/* Of the scripts that do without spaces, take every third character. */
+		if (c >= 0xE3 && c <= 0xE9)
+			words += 1;
+		else if (is_alnum(*p) && (p == s || is_space(p[-1])))
+			words += 3;
+	}
+	return words / 3;
+}
+
+/* Templates may drop what an assistant thought, even from its content, so that is left out. */
+static int64_t words_from(const cJSON *message)
+{
+	struct buf text = { 0 };
+	int64_t words = 0;
+
+	for (; message; message = message->next) {
+		message_text(&text, message);
+
+		const char *thought = text_find_last(text.data, text.len, "</think>");
+
+		words += count_words(thought ? thought : text.data);
+		buf_truncate(&text, 0);
+	}
+	buf_release(&text);
+	return words;
+}
+
+bool detect_context_truncated(const struct subject *s, struct finding *f)
+{
+	const struct facts *facts = s->facts;
+	const struct usage *usage = &s->reply->usage;
+	const cJSON *messages = json_array(s->request, "messages");
+	/* A few servers leave cached tokens out of the count. */
+	int64_t prompt = usage->prompt, at_most = prompt + usage->cached;
+
+	if (!s->finished || !prompt)
+		return false;
+	if (facts->context && prompt >= facts->context)
+		return found(f, FIELD_NONE, "prompt_tokens is %s, the server's whole context",
+		             format_count(prompt).s);
+	/* Only within a turn: a new user message may make the template drop earlier reasoning. */
+	if (facts->previous_prompt >= SMALLEST_CONTEXT && message_is(json_last(messages), "tool") &&
+	    (usage->cached > prompt ? at_most : prompt) <= facts->previous_prompt)
+		return found(f, FIELD_NONE, "the prompt grew, yet prompt_tokens went from %s to %s",
+		             format_count(facts->previous_prompt).s, format_count(prompt).s);
+
+	int64_t least =
+		MAX(words_from(json_first(messages)) * 3 / 4, facts->expected_prompt * 3 / 5);
+
+	return least > SMALLEST_CONTEXT && at_most < least &&
+	       found(f, FIELD_NONE, "prompt_tokens is %s for a prompt of well over %s",
+	             format_count(prompt).s, format_count(least).s);
+}

@@ -1,0 +1,170 @@
+/* Finding a scenario's text, and telling what kind it is. */
+#include "scenario/scenario.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/doc.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "scenario/bundled.h"
+#include "scenario/check.h"
+#include "scenario/curl.h"
+
+static char *name_from(const char *path)
+{
+	const char *base = path_base(path), *dot = strrchr(base, '.');
+	char *name = xstrndup(
+		base, MIN(dot && dot > base ? (size_t)(dot - base) : strlen(base), NAME_MAX_LEN));
+
+	for (char *p = name; *p; p++)
+		if (!is_name_char(*p) || (p == name && !is_alnum(*p)))
+			*p = '_';
+	return name;
+}
+
+static cJSON *parse_any(struct scenario *s, const struct doc *doc, const char *text, size_t len)
+{
+	const char *start = text_skip_space(text);
+	bool has_turns = text_starts(start, "turns:") || strstr(text, "\nturns:");
+
+	if (!has_turns && curl_command_in(text))
+		return curl_command_request(doc, text, &s->pasted_url);
+	if (*start == '{' && *text_skip_space(start + 1) == '"')
+		return doc_parse_json(doc, text, len);
+	return doc_parse_yaml(doc, text, len);
+}
+
+struct scenario *scenario_parse(const char *path, const char *text, size_t len, struct error *err)
+{
+	struct scenario *s = xcalloc(1, sizeof(*s));
+	struct doc doc = { path, err };
+
+	s->tools = json_new_array();
+	s->doc = parse_any(s, &doc, text, len);
+	s->is_request = json_get(s->doc, "messages") && !json_get(s->doc, "turns");
+	if (!s->doc ||
+	    (s->is_request ? check_request(&doc, s->doc) : check_scenario(&doc, s)) < 0) {
+		scenario_free(s);
+		return NULL;
+	}
+	s->name = s->is_request ? NULL : xstrdup(json_string(s->doc, "name"));
+	if (!s->name)
+		s->name = name_from(text_equal(path, "-") ? "stdin" : path);
+	return s;
+}
+
+void scenario_bundled_names(struct strlist *names)
+{
+	for (const struct bundled_file *file = bundled_scenarios; file->name; file++)
+		strlist_add(names, file->name);
+}
+
+static int unknown_scenario(const char *name, struct error *err)
+{
+	struct strlist names = { 0 };
+	struct buf hint = { 0 };
+	char *stem = name_from(name);
+
+	scenario_bundled_names(&names);
+	if (!text_suggest(&hint, stem, &names))
+		buf_adds(&hint, "; see 'qwendiag list scenarios'");
+	error_input(err, "'%s' is neither a file nor a bundled scenario%s", name, hint.data);
+	free(stem);
+	buf_release(&hint);
+	strlist_release(&names);
+	return -1;
+}
+
+struct scenario *scenario_bundled(const char *name, struct error *err)
+{
+	const struct bundled_file *file = bundled_scenarios;
+
+	while (file->name && !text_equal_nocase(file->name, name))
+		file++;
+	if (!file->name) {
+		unknown_scenario(name, err);
+		return NULL;
+	}
+
+	struct scenario *s = scenario_parse(file->name, (const char *)file->data, file->len, err);
+
+	if (s)
+		s->source = xstrdup(file->name);
+	return s;
+}
+
+static struct scenario *load_file(const char *path, struct error *err)
+{
+	struct buf text = { 0 };
+
+	if (file_read_text(path, &text, err) < 0)
+		return NULL;
+
+	struct scenario *s = scenario_parse(path, buf_str(&text), text.len, err);
+
+	if (s)
+		s->source = text_equal(path, "-") ? xstrdup(path) : path_absolute(path);
+	buf_release(&text);
+	return s;
+}
+
+struct scenario *scenario_load(const char *name_or_path, struct error *err)
+{
+	char *saved = xasprintf("%s/request.json", name_or_path);
+	struct scenario *s;
+
+	if (file_exists(name_or_path) || text_equal(name_or_path, "-"))
+		s = load_file(name_or_path, err);
+	else if (file_exists(saved))
+		s = load_file(saved, err);
+	else
+		s = scenario_bundled(name_or_path, err);
+	free(saved);
+	return s;
+}
+
+void scenario_free(struct scenario *s)
+{
+	if (!s)
+		return;
+	for (size_t i = 0; i < s->pattern_count; i++)
+		pattern_free(s->patterns[i]);
+	free(s->patterns);
+	cJSON_Delete(s->doc);
+	cJSON_Delete(s->tools);
+	free(s->name);
+	free(s->source);
+	free(s->pasted_url);
+	free(s);
+}
+
+bool scenario_matches(const struct scenario *s, const cJSON *regex, const char *text)
+{
+	for (size_t i = 0; i < s->pattern_count; i++)
+		if (text_equal(pattern_source(s->patterns[i]), regex->valuestring))
+			return pattern_matches(s->patterns[i], text, strlen(text));
+	return false;
+}
+
+char *scenario_fingerprint(const struct scenario *s)
+{
+	cJSON *essence = json_copy(s->doc);
+	uint64_t hash = 0xCBF29CE484222325U; /* FNV-1a */
+
+	json_remove(essence, "name");
+	json_remove(essence, "about");
+	json_remove(essence, "context");
+	json_remove(essence, "model");
+	json_foreach(turn, json_array(essence, "turns"))
+		json_remove(turn, "solution");
+
+	char *text = json_text(essence);
+
+	for (const char *p = text; *p; p++)
+		hash = (hash ^ (unsigned char)*p) * 0x100000001B3U;
+	free(text);
+	cJSON_Delete(essence);
+	return xasprintf("%016" PRIx64, hash);
+}

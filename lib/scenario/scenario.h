@@ -1,0 +1,49 @@
+/*
+ * A scenario: a conversation to play, or one saved request to send. It stays a
+ * JSON tree in the shape of qwendiag-scenario(5), checked once when it loads,
+ * so that the rest of the code can read it without checks.
+ */
+#ifndef SCENARIO_SCENARIO_H
+#define SCENARIO_SCENARIO_H
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/pattern.h"
+
+enum { DEFAULT_MAX_STEPS = 50, CONTEXT_SIZE_MAX = 10000000 };
+
+struct scenario {
+	char *name;
+	char *source; /* a bundled name or an absolute path: what loads it again */
+
+	/*
+	 * Stands alone: the preset and generated text are filled in, each tool is
+	 * {type, function, replies}, each expected call is a mapping, and each
+	 * place for regexes holds a list.
+	 */
+	cJSON *doc;
+	bool is_request;  /* then doc is that request's body, and the rest is empty */
+	char *pasted_url; /* where a pasted curl command sent it; only ever suggested */
+
+	cJSON *tools; /* as a request declares them, the workspace's too; may be empty */
+	struct pattern **patterns;
+	size_t pattern_count;
+};
+
+/* Takes a bundled name, a file of any kind that holds a scenario, or a saved failure's folder. */
+struct scenario *scenario_load(const char *name_or_path, struct error *err);
+
+/* path is for messages and the default name. */
+struct scenario *scenario_parse(const char *path, const char *text, size_t len, struct error *err);
+void scenario_free(struct scenario *s);
+
+void scenario_bundled_names(struct strlist *names);
+struct scenario *scenario_bundled(const char *name, struct error *err);
+
+/* Does one of the scenario's own regexes, given as its node, match the text? */
+bool scenario_matches(const struct scenario *s, const cJSON *regex, const char *text);
+
+/* Changes when anything changes that the model would see or be held to. To be freed. */
+char *scenario_fingerprint(const struct scenario *s);
+
+#endif

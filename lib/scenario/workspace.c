@@ -1,0 +1,264 @@
+#include "scenario/workspace.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/pattern.h"
+#include "base/text.h"
+
+enum { RESULT_MAX_BYTES = 256 << 10, SEARCH_MAX_HITS = 200, SEARCH_MAX_LINE = 500 };
+
+static const char *relative(const char *path)
+{
+	if (text_starts(path, "/workspace/") || text_equal(path, "/workspace"))
+		path += strlen("/workspace");
+	while (*path == '/' || text_starts(path, "./") || text_equal(path, "."))
+		path++;
+	return path;
+}
+
+struct workspace_file *workspace_find(const struct workspace *w, const char *path)
+{
+	for (size_t i = 0; i < w->count; i++)
+		if (text_equal(w->files[i].path, relative(path)))
+			return &w->files[i];
+	return NULL;
+}
+
+static struct workspace_file *add_file(struct workspace *w, const char *path)
+{
+	struct workspace_file *file = PUSH(w->files, w->count);
+
+	file->path = xstrdup(relative(path));
+	return file;
+}
+
+void workspace_init(struct workspace *w, const cJSON *files)
+{
+	*w = (struct workspace){ 0 };
+	json_foreach(file, files)
+		buf_adds(&add_file(w, file->string)->text, file->valuestring);
+}
+
+void workspace_release(struct workspace *w)
+{
+	for (size_t i = 0; i < w->count; i++) {
+		free(w->files[i].path);
+		buf_release(&w->files[i].text);
+	}
+	free(w->files);
+	*w = (struct workspace){ 0 };
+}
+
+static const char *path_in(const cJSON *arguments)
+{
+	return relative(json_string_or(arguments, "path", ""));
+}
+
+static bool is_under(const char *path, const char *folder)
+{
+	size_t len = strlen(folder);
+
+	return !len || (text_starts(path, folder) &&
+	                (folder[len - 1] == '/' || path[len] == '/' || !path[len]));
+}
+
+static struct workspace_file *open_file(struct workspace *w, const cJSON *arguments,
+                                        struct buf *result)
+{
+	struct workspace_file *file = workspace_find(w, path_in(arguments));
+
+	if (!file)
+		buf_addf(result, "error: there is no file '%.200s'; list_files shows what exists",
+		         path_in(arguments));
+	return file;
+}
+
+static const char *next_line(const char *line)
+{
+	line += strcspn(line, "\n");
+	return line + (*line == '\n');
+}
+
+static void read_file(struct workspace *w, const cJSON *arguments, struct buf *result)
+{
+	const struct workspace_file *file = open_file(w, arguments, result);
+	int64_t first = json_integer(arguments, "offset", 1),
+		limit = json_integer(arguments, "limit", 0);
+	int64_t number = 1, given = 0;
+
+	if (!file)
+		return;
+	for (const char *line = buf_str(&file->text); *line; line = next_line(line), number++) {
+		if (result->len > RESULT_MAX_BYTES) {
+			buf_addf(result, "[more follows; read on with offset %lld]",
+			         (long long)number);
+			return;
+		}
+		if (number >= first && (limit <= 0 || given++ < limit))
+			buf_add(result, line,
+			        MIN((size_t)(next_line(line) - line), RESULT_MAX_BYTES));
+	}
+	if (!result->len)
+		buf_addf(result, "[nothing there: the file has %lld lines]", (long long)number - 1);
+}
+
+static void write_file(struct workspace *w, const cJSON *arguments, struct buf *result)
+{
+	const char *path = path_in(arguments);
+	struct workspace_file *file = workspace_find(w, path);
+
+	if (!*path || text_ends(path, "/")) {
+		buf_adds(result, "error: the path must name a file");
+		return;
+	}
+	if (!file)
+		file = add_file(w, path);
+	buf_truncate(&file->text, 0);
+	buf_adds(&file->text, json_string_or(arguments, "content", ""));
+	file->written = true;
+	buf_addf(result, "Wrote %zu bytes to %.200s.", file->text.len, path);
+}
+
+static void edit_file(struct workspace *w, const cJSON *arguments, struct buf *result)
+{
+	struct workspace_file *file = open_file(w, arguments, result);
+	const char *old = json_string_or(arguments, "old_text", "");
+	const char *hit = file && *old ? strstr(buf_str(&file->text), old) : NULL;
+
+	if (!file)
+		return;
+	if (!hit) {
+		buf_adds(result,
+		         "error: old_text is not in the file; read it and copy the text exactly");
+	} else if (strstr(hit + 1, old)) {
+		buf_adds(result, "error: old_text occurs more than once; include more of the lines "
+		                 "around it");
+	} else {
+		buf_replace(&file->text, old, json_string_or(arguments, "new_text", ""));
+		file->written = true;
+		buf_addf(result, "Edited %.200s.", file->path);
+	}
+}
+
+static void list_files(struct workspace *w, const cJSON *arguments, struct buf *result)
+{
+	for (size_t i = 0; i < w->count && result->len < RESULT_MAX_BYTES; i++)
+		if (is_under(w->files[i].path, path_in(arguments)))
+			buf_addf(result, "%.500s\n", w->files[i].path);
+	if (!result->len)
+		buf_addf(result, "There are no files under '/workspace/%.200s'.",
+		         path_in(arguments));
+}
+
+static void search_files(struct workspace *w, const cJSON *arguments, struct buf *result)
+{
+	struct error why;
+	struct pattern *pattern = pattern_new(json_string_or(arguments, "pattern", ""), &why);
+	int hits = 0;
+
+	if (!pattern) {
+		buf_addf(result, "error: %s", why.message);
+		return;
+	}
+	for (size_t i = 0; i < w->count; i++) {
+		const struct workspace_file *file = &w->files[i];
+		const char *line =
+			is_under(file->path, path_in(arguments)) ? buf_str(&file->text) : "";
+
+		for (int number = 1; *line && hits < SEARCH_MAX_HITS;
+		     line = next_line(line), number++) {
+			size_t len = strcspn(line, "\n");
+
+			if (!pattern_matches(pattern, line, len))
+				continue;
+			buf_addf(result, "%.500s:%d:%.*s\n", file->path, number,
+			         (int)MIN(len, SEARCH_MAX_LINE), line);
+			hits++;
+		}
+	}
+	if (!hits || hits == SEARCH_MAX_HITS)
+		buf_adds(result, hits ? "[there may be more; narrow the search]" : "No matches.");
+	pattern_free(pattern);
+}
+
+static const struct workspace_tool {
+	const char *name;
+	void (*run)(struct workspace *w, const cJSON *arguments, struct buf *result);
+	const char *description;
+	struct parameter {
+		const char *name, *type, *description;
+		bool optional;
+	} parameters[3];
+} tools[] = {
+	{ "read_file",
+	  read_file,
+	  "Read a text file, or some of its lines.",
+	  { { "path", "string", "The file, relative to the workspace." },
+	    { "offset", "integer", "The first line to read, counted from 1.", true },
+	    { "limit", "integer", "How many lines to read.", true } } },
+	{ "write_file",
+	  write_file,
+	  "Create a file, or replace all of its content.",
+	  { { "path", "string", "The file, relative to the workspace." },
+	    { "content", "string", "The whole new content." } } },
+	{ "edit_file",
+	  edit_file,
+	  "Replace one piece of text in a file.",
+	  { { "path", "string", "The file, relative to the workspace." },
+	    { "old_text", "string", "The exact text to replace. It must occur exactly once." },
+	    { "new_text", "string", "What to put in its place." } } },
+	{ "list_files",
+	  list_files,
+	  "List the files in the workspace, at every depth.",
+	  { { "path", "string", "List only this folder.", true } } },
+	{ "search_files",
+	  search_files,
+	  "Find the lines that match a regular expression.",
+	  { { "pattern", "string", "A Perl-style regular expression." },
+	    { "path", "string", "Search only this file or folder.", true } } },
+};
+
+static cJSON *describe(const struct workspace_tool *tool)
+{
+	cJSON *function = json_new_object();
+
+	json_set_string(function, "name", tool->name);
+	json_set_string(function, "description", tool->description);
+	json_set_path(function, "parameters.type", json_new_string("object"));
+
+	cJSON *properties = json_set_path(function, "parameters.properties", json_new_object());
+	cJSON *required = json_set_path(function, "parameters.required", json_new_array());
+
+	for (size_t i = 0; i < ARRAY_LEN(tool->parameters) && tool->parameters[i].name; i++) {
+		const struct parameter *p = &tool->parameters[i];
+		cJSON *schema = json_set(properties, p->name, json_new_object());
+
+		json_set_string(schema, "type", p->type);
+		json_set_string(schema, "description", p->description);
+		if (!p->optional)
+			json_push(required, json_new_string(p->name));
+	}
+	return function;
+}
+
+cJSON *workspace_tools(void)
+{
+	cJSON *functions = json_new_array();
+
+	for (size_t i = 0; i < ARRAY_LEN(tools); i++)
+		json_push(functions, describe(&tools[i]));
+	return functions;
+}
+
+void workspace_call(struct workspace *w, const char *name, const cJSON *arguments,
+                    struct buf *result)
+{
+	for (size_t i = 0; i < ARRAY_LEN(tools); i++) {
+		if (text_equal(tools[i].name, name)) {
+			tools[i].run(w, arguments, result);
+			return;
+		}
+	}
+	buf_addf(result, "error: there is no tool '%.200s'", name);
+}
