@@ -22,7 +22,8 @@ struct doc {
 };
 
 /*
- * Parses one YAML document, with anchors and merge keys. A plain scalar that
+ * Parses one YAML document, with anchors and merge keys; an empty one is null.
+ * A plain scalar that
  * reads as a number or a boolean keeps its spelling, in case text is wanted.
  */
 cJSON *doc_parse_yaml(const struct doc *doc, const char *text, size_t len);

@@ -299,9 +299,7 @@ static int load_stream(struct loader *l, cJSON **root)
 {
 	while (advance(l) == 0) {
 		if (l->event.type == YAML_STREAM_END_EVENT)
-			return *root ? 0
-			             : error_input(l->doc->err, "%s:1: the file is empty",
-			                           l->doc->path);
+			return 0;
 		if (l->event.type != YAML_DOCUMENT_START_EVENT)
 			continue;
 		if (advance(l) < 0)
@@ -328,6 +326,9 @@ cJSON *doc_parse_yaml(const struct doc *doc, const char *text, size_t len)
 	if (load_stream(&l, &root) < 0) {
 		cJSON_Delete(root);
 		root = NULL;
+	} else if (!root) {
+		root = json_new_string(NULL);
+		root->valueint = 1;
 	}
 	for (size_t i = 0; i < l.anchor_count; i++) {
 		free(l.anchors[i].name);

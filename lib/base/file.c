@@ -202,3 +202,25 @@ const char *path_base(const char *path)
 
 	return slash ? slash + 1 : path;
 }
+
+char *path_join(const char *folder, const char *name)
+{
+	return xasprintf("%s%s%s", folder, text_ends(folder, "/") ? "" : "/", name);
+}
+
+void path_remove(const char *path)
+{
+	struct strlist names = { 0 };
+
+	if (unlink(path) == 0)
+		return;
+	dir_list(path, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		char *child = path_join(path, names.items[i]);
+
+		path_remove(child);
+		free(child);
+	}
+	strlist_release(&names);
+	rmdir(path);
+}

@@ -29,5 +29,9 @@ void dir_list(const char *path, struct strlist *names);
 char *path_absolute(const char *path);
 char *path_dir(const char *path);
 const char *path_base(const char *path);
+char *path_join(const char *folder, const char *name);
+
+/* Removes a file, or a folder with all that it holds. Follows no link. */
+void path_remove(const char *path);
 
 #endif

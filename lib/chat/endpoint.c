@@ -10,7 +10,7 @@
 
 enum { DISCOVERY_TIMEOUT_SECONDS = 3 };
 
-static bool is_secret_header(const char *header)
+bool header_is_secret(const char *header)
 {
 	char *name = xstrndup(header, strcspn(header, ":"));
 	bool secret = secret_is_named(name);
@@ -19,7 +19,7 @@ static bool is_secret_header(const char *header)
 	return secret;
 }
 
-static bool has_header(const struct endpoint *e, const char *name_and_colon)
+bool endpoint_has_header(const struct endpoint *e, const char *name_and_colon)
 {
 	for (size_t i = 0; i < e->headers.count; i++)
 		if (text_find_nocase(e->headers.items[i], name_and_colon) == e->headers.items[i])
@@ -33,7 +33,7 @@ int endpoint_add_header(struct endpoint *e, const char *header, struct error *er
 
 	if (!name_len || header[name_len] != ':' || strpbrk(header, "\r\n"))
 		return error_input(err, "a header must be one line of the form 'Name: value'");
-	if (is_secret_header(header)) {
+	if (header_is_secret(header)) {
 		const char *value = text_skip_space(header + name_len + 1);
 		const char *after_scheme = strchr(value, ' ');
 
@@ -88,9 +88,10 @@ int endpoint_set_url(struct endpoint *e, const char *url, struct error *err)
 	const char *key = own ? own : is_due_openai_key(e) ? openai : NULL;
 	int rc = 0;
 
+	e->given_headers = e->headers.count;
 	if (key && strpbrk(key, "\r\n"))
 		rc = error_input(err, "the API key has a line break in it; set it again");
-	else if (key && !e->discovered && !has_header(e, "authorization:"))
+	else if (key && !e->discovered && !endpoint_has_header(e, "authorization:"))
 		strlist_take(&e->headers, xasprintf("Authorization: Bearer %s", key));
 	free(own);
 	free(openai);
@@ -106,7 +107,7 @@ void endpoint_key_remedy(const struct endpoint *e, struct error *err)
 		             "; no key goes to a server found by its port, so set QWENDIAG_API_KEY "
 		             "and add --url %s",
 		             url);
-	else if (has_header(e, "authorization:"))
+	else if (endpoint_has_header(e, "authorization:"))
 		error_append(err, "; check the key in QWENDIAG_API_KEY or --header");
 	else
 		error_append(err, "; set QWENDIAG_API_KEY to the server's key");
@@ -195,7 +196,7 @@ static void drop_secret_headers(struct endpoint *e)
 	struct strlist kept = { 0 };
 
 	for (size_t i = 0; i < e->headers.count; i++)
-		if (!is_secret_header(e->headers.items[i]))
+		if (!header_is_secret(e->headers.items[i]))
 			strlist_add(&kept, e->headers.items[i]);
 	strlist_release(&e->headers);
 	e->headers = kept;

@@ -11,6 +11,7 @@ struct endpoint {
 	struct http *http; /* borrowed */
 	struct url url;
 	struct strlist headers;
+	size_t given_headers; /* these come first; a key from the environment follows */
 	char *ca_file;
 	bool discovered; /* nobody named it, so it gets no credentials */
 };
@@ -29,6 +30,8 @@ int endpoint_discover(struct endpoint *e, double wait_seconds, struct error *err
 
 void endpoint_release(struct endpoint *e);
 
+bool header_is_secret(const char *header);
+bool endpoint_has_header(const struct endpoint *e, const char *name_and_colon);
 bool endpoint_is_openai(const struct endpoint *e);
 
 /* Adds what to do about a refused key. */

@@ -281,11 +281,16 @@ void server_release(struct server *s)
 	*s = (struct server){ 0 };
 }
 
-bool server_is_up(const struct endpoint *e)
+bool server_is_up(const struct server *s, const struct endpoint *e)
 {
 	struct http_result result;
 
-	cJSON_Delete(fetch_models(e, &result));
+	/* vLLM goes on listing its models after its engine has died. */
+	if (s->dialect->id == DIALECT_VLLM)
+		cJSON_Delete(endpoint_fetch(e, url_root(&e->url, "/health"), NULL,
+		                            ASK_TIMEOUT_SECONDS, &result));
+	else
+		cJSON_Delete(fetch_models(e, &result));
 	return result.outcome == HTTP_DONE && (result.status < 500 || result.status == 501);
 }
 

@@ -30,7 +30,7 @@ void server_release(struct server *s);
 bool server_has_model(const struct server *s, const char *name);
 
 /* Does anything healthy answer there? */
-bool server_is_up(const struct endpoint *e);
+bool server_is_up(const struct server *s, const struct endpoint *e);
 
 /* Does it still produce a token for a tiny request? */
 bool server_generates(const struct server *s, const struct endpoint *e, double timeout_seconds);

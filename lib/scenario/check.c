@@ -442,6 +442,8 @@ int check_scenario(const struct doc *doc, struct scenario *s)
 	struct checker c = { doc, s };
 	cJSON *root = s->doc;
 
+	if (cJSON_IsNull(root))
+		return doc_fail(doc, root, "the file is empty; a scenario needs at least 'turns'");
 	if (json_get(root, "choices"))
 		return doc_fail(doc, root,
 		                "this is a reply, not a scenario; try 'qwendiag classify'");

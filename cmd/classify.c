@@ -1,0 +1,227 @@
+/* qwendiag classify: name the failure in replies that someone already has. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "chat/paste.h"
+#include "commands.h"
+#include "report/run_report.h"
+#include "trial/saved.h"
+
+enum { DETAIL_INDENT = 4 };
+
+struct job {
+	const struct options *options;
+	cJSON *request; /* from --request, or from an earlier file that held nothing else */
+	mode_set seen;
+	bool bad_input;
+};
+
+static void print_finding(const char *source, const struct reply *reply, const struct finding *f)
+{
+	struct page page = page_for(stdout);
+
+	page_add_line(&page, INK_PLAIN, source);
+	page_add(&page, INK_PLAIN, ": ");
+	page_add(&page, f->mode == MODE_OK ? INK_GREEN : INK_RED, "%s", modes[f->mode].name);
+	if (f->where)
+		page_add(&page, INK_PLAIN, " · in the %s", field_name(f->where));
+	if (reply->finish_reason) {
+		page_add(&page, INK_PLAIN, " · finish_reason ");
+		page_add_line(&page, INK_PLAIN, reply->finish_reason);
+	}
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+		if (f->also & MODE_BIT(mode))
+			page_add(&page, INK_PLAIN, " · also %s", modes[mode].name);
+	page_add(&page, INK_PLAIN, "\n");
+	if (f->mode != MODE_OK) {
+		char *text = xasprintf("%s Evidence: %s.", modes[f->mode].meaning, f->evidence);
+
+		report_tail(&page, DETAIL_INDENT, f->tail);
+		page_wrap(&page, INK_PLAIN, DETAIL_INDENT, text);
+		free(text);
+	}
+	page_flush(&page);
+}
+
+static void judge(struct job *job, const char *source, const struct facts *facts)
+{
+	struct finding f;
+
+	classify(facts, &f);
+	job->seen |= MODE_BIT(f.mode);
+	if (!job->options->json) {
+		print_finding(source, facts->reply, &f);
+		return;
+	}
+
+	cJSON *json = json_new_object();
+
+	json_set_string(json, "source", source);
+	json_set_string(json, "mode", modes[f.mode].name);
+	json_set_string(json, "where", field_name(f.where));
+	json_set_string(json, "finish_reason", facts->reply->finish_reason);
+	json_set(json, "also", mode_set_to_json(f.also));
+	json_set_string(json, "evidence", f.evidence);
+	json_set_string(json, "tail", f.tail);
+	print_json(stdout, json);
+}
+
+static int classify_saved(struct job *job, const char *folder, const char *source,
+                          struct error *err)
+{
+	struct saved_exchange saved = { 0 };
+	int rc = saved_exchange_load(&saved, folder, err);
+
+	if (job->options->request)
+		saved.facts.request = job->request;
+	if (rc == 0)
+		judge(job, source, &saved.facts);
+	saved_exchange_release(&saved);
+	return rc;
+}
+
+/* Returns how many replies there were. Each is named by its line if there are several. */
+static int classify_paste(struct job *job, const char *name, struct paste *paste)
+{
+	struct reply reply = { 0 }, next = { 0 };
+	int count = 0;
+
+	for (bool more = paste_next(paste, &reply); more; count++) {
+		bool pasted = paste->request && !job->options->request;
+		cJSON *request = pasted ? json_copy(paste->request) : NULL;
+		int line = paste->line;
+
+		more = paste_next(paste, &next);
+
+		char *source = more || count ? xasprintf("%s:%d", name, line) : xstrdup(name);
+
+		judge(job, source, &(struct facts){ &reply, pasted ? request : job->request });
+		free(source);
+		cJSON_Delete(request);
+		reply_release(&reply);
+		reply = next;
+		next = (struct reply){ 0 };
+	}
+	reply_release(&reply);
+	return count;
+}
+
+static int classify_file(struct job *job, const char *path, bool is_last, struct error *err)
+{
+	const char *name = text_equal(path, "-") ? "stdin" : path;
+	struct buf text = { 0 };
+
+	if (file_read_text(path, &text, err) < 0)
+		return -1;
+
+	struct paste paste = { buf_str(&text), text.len };
+	int count = classify_paste(job, name, &paste), rc = 0;
+
+	if (paste.broken_line) {
+		rc = error_input(err, "%s:%d: this looks like a reply, but %s; save the whole body",
+		                 name, paste.broken_line, paste.broken_why);
+	} else if (!count && paste.request && (!is_last || job->seen) && !job->options->request) {
+		cJSON_Delete(job->request);
+		job->request = json_copy(paste.request);
+	} else if (!count && paste.request) {
+		rc = error_input(
+			err, "%s: this holds a request but no reply; 'qwendiag run' can send it",
+			name);
+	} else if (!count) {
+		rc = error_input(
+			err,
+			"%s: no reply is in here; give a chat completion as JSON, JSON Lines, "
+			"an event stream or 'curl -i' output",
+			name);
+	}
+	paste_release(&paste);
+	buf_release(&text);
+	return rc;
+}
+
+struct stored_run {
+	struct job *job;
+	const char *path;
+	struct error *err;
+	int rc;
+};
+
+static void classify_trial(void *arg, const struct trial *trial)
+{
+	struct stored_run *run = arg;
+	char *folder = path_join(run->path, trial->saved);
+
+	if (trial->saved[0] && classify_saved(run->job, folder, folder, run->err) < 0)
+		run->rc = -1;
+	free(folder);
+}
+
+static int classify_run(struct job *job, const char *path, struct error *err)
+{
+	struct stored_run run = { job, path, err };
+	struct rundir dir = { 0 };
+
+	if (rundir_open(&dir, path, err) < 0 ||
+	    rundir_each_trial(&dir, classify_trial, &run, err) < 0)
+		run.rc = -1;
+	else if (!job->seen)
+		print_message("%s: this run saved no failure", path);
+	rundir_release(&dir);
+	return run.rc;
+}
+
+static void classify_path(struct job *job, const char *path, bool is_last)
+{
+	char *folder = path_dir(path);
+	bool in_saved = file_exists(path) && saved_exchange_in(folder);
+	struct error err = { 0 };
+	int rc = 0;
+
+	if (saved_exchange_in(path))
+		rc = classify_saved(job, path, path, &err);
+	else if (dir_exists(path))
+		rc = classify_run(job, path, &err);
+	else if (in_saved && text_starts(path_base(path), "reply."))
+		rc = classify_saved(job, folder, path, &err);
+	else if (!(in_saved && text_equal(path_base(path), "facts.json")))
+		rc = classify_file(job, path, is_last, &err);
+	if (rc < 0)
+		print_message("%s", err.message);
+	job->bad_input |= rc < 0;
+	free(folder);
+}
+
+static cJSON *load_request(const char *path, struct error *err)
+{
+	struct scenario *scenario = scenario_load(path, err);
+	cJSON *request = scenario && scenario->is_request ? json_copy(scenario->doc) : NULL;
+
+	if (scenario && !request)
+		error_input(err,
+		            "%s: --request takes a chat request with 'messages', not a scenario",
+		            path);
+	scenario_free(scenario);
+	return request;
+}
+
+int cmd_classify(const struct options *o, struct error *err)
+{
+	struct job job = { o, o->request ? load_request(o->request, err) : NULL };
+
+	if (o->request && !job.request)
+		return -1;
+	if (!o->arguments.count && isatty(STDIN_FILENO))
+		print_message("paste a reply, then press Ctrl-D");
+	if (!o->arguments.count)
+		classify_path(&job, "-", true);
+	for (size_t i = 0; i < o->arguments.count; i++)
+		classify_path(&job, o->arguments.items[i], i + 1 == o->arguments.count);
+	cJSON_Delete(job.request);
+	if (job.bad_input)
+		return EXIT_BAD_INPUT;
+	if (job.seen & MODES_FAILING)
+		return EXIT_FAILURES;
+	return job.seen & MODE_BIT(MODE_SETUP_ERROR) ? EXIT_UNTESTABLE : EXIT_OK;
+}

@@ -1,0 +1,127 @@
+/* qwendiag list and explain: the built-in tables. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "commands.h"
+
+enum { ABOUT_COLUMN = 21, LABEL_COLUMN = 11 };
+
+static cJSON *mode_json(enum mode mode)
+{
+	const struct mode_info *info = &modes[mode];
+	struct strlist flags = { 0 };
+	cJSON *json = json_new_object();
+
+	strlist_split(&flags, info->flags, ' ');
+	json_set_string(json, "name", info->name);
+	json_set_string(json, "about", info->meaning);
+	json_set_bool(json, "failure", MODES_FAILING & MODE_BIT(mode));
+	json_set_string(json, "evidence", info->evidence);
+	json_set_string(json, "not_this", info->not_this);
+	json_set_string(json, "advice", info->advice);
+	json_set(json, "flags", json_new_strings(&flags));
+	strlist_release(&flags);
+	return json;
+}
+
+static int list_modes(cJSON *rows, struct error *err)
+{
+	(void)err;
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+		json_push(rows, mode_json(mode));
+	return 0;
+}
+
+static int list_scenarios(cJSON *rows, struct error *err)
+{
+	struct strlist names = { 0 };
+	int rc = 0;
+
+	scenario_bundled_names(&names);
+	for (size_t i = 0; i < names.count && rc == 0; i++) {
+		struct scenario *scenario = scenario_bundled(names.items[i], err);
+		cJSON *row = json_push(rows, json_new_object());
+
+		json_set_string(row, "name", names.items[i]);
+		json_set_string(row, "about",
+		                scenario ? json_string(scenario->doc, "about") : NULL);
+		rc = scenario ? 0 : -1;
+		scenario_free(scenario);
+	}
+	strlist_release(&names);
+	return rc;
+}
+
+static const struct table {
+	const char *name;
+	int (*fill)(cJSON *rows, struct error *err);
+} tables[] = {
+	{ "scenarios", list_scenarios },
+	{ "modes", list_modes },
+};
+
+int cmd_list(const struct options *o, struct error *err)
+{
+	const struct table *table = NULL;
+
+	for (size_t i = 0; i < ARRAY_LEN(tables) && o->arguments.count == 1; i++)
+		if (text_equal(tables[i].name, o->arguments.items[0]))
+			table = &tables[i];
+	if (!table)
+		return error_input(err, "list takes one word: scenarios or modes");
+
+	struct page page = page_for(stdout);
+	cJSON *rows = json_new_array();
+	int rc = table->fill(rows, err);
+
+	if (rc == 0 && o->json) {
+		print_json(stdout, rows);
+		return EXIT_OK;
+	}
+	json_foreach(row, rc == 0 ? rows : NULL) {
+		page_add(&page, INK_BOLD, "%s", json_string(row, "name"));
+		page_wrap(&page, INK_PLAIN, ABOUT_COLUMN, json_string_or(row, "about", ""));
+	}
+	page_flush(&page);
+	cJSON_Delete(rows);
+	return rc;
+}
+
+static void add_section(struct page *page, const char *label, const char *text)
+{
+	if (!text || !*text)
+		return;
+	page_add(page, INK_PLAIN, "\n");
+	page_add(page, INK_BOLD, "%s", label);
+	page_wrap(page, INK_PLAIN, LABEL_COLUMN, text);
+}
+
+int cmd_explain(const struct options *o, struct error *err)
+{
+	enum mode mode = MODE_OK;
+
+	if (o->arguments.count != 1)
+		return error_input(err, "explain takes one mode; see 'qwendiag list modes'");
+	if (mode_parse(o->arguments.items[0], &mode, err) < 0)
+		return -1;
+	if (o->json) {
+		print_json(stdout, mode_json(mode));
+		return EXIT_OK;
+	}
+
+	const struct mode_info *info = &modes[mode];
+	struct page page = page_for(stdout);
+	struct buf flags = { 0 };
+
+	buf_adds(&flags, info->flags);
+	buf_replace(&flags, " ", ", ");
+	page_add(&page, INK_BOLD, "%s: ", info->name);
+	page_wrap(&page, INK_PLAIN, 0, info->meaning);
+	add_section(&page, "Evidence", info->evidence);
+	add_section(&page, "Not this", info->not_this);
+	add_section(&page, "Advice", info->advice);
+	add_section(&page, "Suspects", flags.data);
+	page_flush(&page);
+	buf_release(&flags);
+	return EXIT_OK;
+}

@@ -1,0 +1,162 @@
+/*
+ * qwendiag: reproduce and name the failures of an LLM server.
+ *
+ *	cmd/           options, and one thin file for each command
+ *	lib/base/      buffers, errors, JSON, YAML, regexes, the event loop
+ *	lib/chat/      HTTP, event streams, replies, server dialects
+ *	lib/classify/  facts to a finding
+ *	lib/scenario/  loading, simulated tools, expectations
+ *	lib/stats/     what counts prove
+ *	lib/trial/     playing trials; the run directory
+ *	lib/report/    text and JSON
+ *	lib/serve/     the simulated server
+ *
+ * A layer includes only those above it, and cmd/ includes any.
+ */
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "commands.h"
+
+static const struct command {
+	const char *name;
+	int (*run)(const struct options *o, struct error *err);
+	const char *arguments;
+	const char *summary;
+	const struct option *options[6];
+} commands[] = {
+	{ "run",
+	  cmd_run,
+	  "[SCENARIO...]",
+	  "play scenarios against a server, and count how they fail",
+	  { run_options, server_options, trial_options, json_options } },
+	{ "classify",
+	  cmd_classify,
+	  "[FILE...]",
+	  "name the failure in saved or pasted replies",
+	  { classify_options, json_options } },
+	{ "list", cmd_list, "scenarios|modes", "print a built-in table", { json_options } },
+	{ "explain",
+	  cmd_explain,
+	  "MODE",
+	  "say what a failure mode means, and what to try",
+	  { json_options } },
+	{ "sim",
+	  cmd_sim,
+	  "[SCENARIO...]",
+	  "serve a simulated model with chosen faults",
+	  { sim_options } },
+};
+
+static void print_usage(FILE *stream)
+{
+	struct page page = page_for(stream);
+
+	page_add(&page, INK_PLAIN,
+	         "usage: qwendiag COMMAND [OPTION...]\n\n"
+	         "Reproduce and name the failures of an OpenAI-compatible LLM server.\n\n");
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
+		page_add(&page, INK_BOLD, "  %-10s", commands[i].name);
+		page_add(&page, INK_PLAIN, "%s\n", commands[i].summary);
+	}
+	page_add(&page, INK_PLAIN,
+	         "\nTo begin:   qwendiag run chess --url http://localhost:8000\n"
+	         "No server:  qwendiag run chess --demo\n"
+	         "More:       qwendiag COMMAND --help, qwendiag --version, man qwendiag\n");
+	page_flush(&page);
+}
+
+static void print_help(const struct command *command)
+{
+	struct page page = page_for(stdout);
+
+	page_add(&page, INK_PLAIN, "usage: qwendiag %s %s [OPTION...]\n\n%c%s.\n", command->name,
+	         command->arguments, command->summary[0] - 'a' + 'A', command->summary + 1);
+	options_help(&page, command->options);
+	page_flush(&page);
+}
+
+static const struct command *find_command(const char *name, struct error *err)
+{
+	struct strlist names = { 0 };
+	struct buf hint = { 0 };
+
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+		if (text_equal(commands[i].name, name))
+			return &commands[i];
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+		strlist_add(&names, commands[i].name);
+	if (!text_suggest(&hint, name, &names))
+		buf_adds(&hint, "; see 'qwendiag --help'");
+	error_input(err, "unknown command '%.*s'%s", (int)strcspn(name, "="), name, hint.data);
+	strlist_release(&names);
+	buf_release(&hint);
+	return NULL;
+}
+
+static int dispatch(char **argv, struct error *err)
+{
+	bool help = text_is_one_of(argv[1], "help -h --help");
+	const char *name = argv[help ? 2 : 1];
+
+	if (!name) {
+		print_usage(help ? stdout : stderr);
+		return help ? EXIT_OK : EXIT_BAD_INPUT;
+	}
+	if (text_is_one_of(name, "version -V --version")) {
+		puts("qwendiag " QWENDIAG_VERSION);
+		return EXIT_OK;
+	}
+
+	const struct command *command = find_command(name, err);
+
+	if (!command)
+		return -1;
+
+	char *program = strchr(argv[0], '/') ? path_absolute(argv[0]) : xstrdup(argv[0]);
+	struct options o = { .program = program, .help = help };
+	int status = help ? EXIT_OK : options_parse(&o, command->options, argv + 2, err);
+
+	if (status == EXIT_OK && o.help)
+		print_help(command);
+	else if (status == EXIT_OK)
+		status = command->run(&o, err);
+	options_release(&o);
+	free(program);
+	return status;
+}
+
+/* Each trial in flight holds a socket, and macOS starts a program with room for 256. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= (rlim_t)8 * CONCURRENCY_MAX)
+		return;
+	limit.rlim_cur = MIN(limit.rlim_max, (rlim_t)8 * CONCURRENCY_MAX);
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int main(int argc, char **argv)
+{
+	struct error err = { 0 };
+
+	if (argc < 1)
+		return EXIT_BAD_INPUT;
+	/* A closed pipe or a file size limit is an error to report, with the run left whole. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	raise_file_limit();
+
+	int status = dispatch(argv, &err);
+
+	if (status < 0) {
+		print_message("%s", err.message);
+		return err.kind == ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_UNTESTABLE;
+	}
+	return status;
+}

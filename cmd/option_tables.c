@@ -1,0 +1,67 @@
+#include <stddef.h>
+
+#include "options.h"
+
+#define AT(field) offsetof(struct options, field)
+
+/* clang-format off */
+const struct option server_options[] = {
+	{ "url", 0, OPT_TEXT, AT(url), "URL", "the server, with or without /v1" },
+	{ "demo", 0, OPT_FLAG, AT(demo), NULL, "use the built-in simulation instead of a server" },
+	{ "model", 'm', OPT_TEXT, AT(model), "NAME", "the model (default: the server's only one)" },
+	{ "header", 'H', OPT_LIST, AT(headers), "'NAME: VALUE'", "send this header too; repeatable" },
+	{ "ca-file", 0, OPT_TEXT, AT(ca_file), "FILE", "trust these certificates for https" },
+	{ "wait", 0, OPT_SECONDS, AT(wait), "TIME", "wait so long for a loading server, such as 15m" },
+	{ NULL },
+};
+
+const struct option trial_options[] = {
+	{ "concurrency", 'j', OPT_COUNT, AT(concurrency), "N", "trials at once (1)", 1, CONCURRENCY_MAX },
+	{ "context", 0, OPT_TEXT, AT(context), "SIZES", "pad the prompt to each size, such as 8k,32k" },
+	{ "set", 0, OPT_LIST, AT(set), "KEY=VALUE",
+	  "set a request field (dotted keys, JSON values; null removes it); repeatable" },
+	{ "no-stream", 0, OPT_FLAG, AT(no_stream), NULL, "ask for whole replies" },
+	{ "seed", 0, OPT_COUNT, AT(seed), "N", "send a seed, derived from N, with each request", 0, INT32_MAX },
+	{ "fail-on", 0, OPT_TEXT, AT(fail_on), "MODES", "count only these modes as failures" },
+	{ "no-abort", 0, OPT_FLAG, AT(no_abort), NULL, "let garbage and loops run to their end" },
+	{ "timeout", 0, OPT_SECONDS, AT(timeout), "TIME",
+	  "call it a hang after so long without text (10m; 1h for a whole reply)" },
+	{ "idle-timeout", 0, OPT_SECONDS, AT(idle_timeout), "TIME",
+	  "the same, once text has begun (2m; as --timeout if tools are offered)" },
+	{ "budget", 0, OPT_BUDGET, AT(budget), "LIMIT", "stop after a time or tokens: 2h, 5Mtok, or both" },
+	{ "dry-run", 0, OPT_FLAG, AT(dry_run), NULL, "show what would be sent, and generate nothing" },
+	{ "out", 'o', OPT_TEXT, AT(out), "DIR", "the run directory (default: under qwendiag-runs/)" },
+	{ "resume", 0, OPT_TEXT, AT(resume), "DIR", "carry on a run that was stopped" },
+	{ "save-all", 0, OPT_FLAG, AT(save_all), NULL, "keep the last request and reply of passing trials too" },
+	{ "quiet", 'q', OPT_FLAG, AT(quiet), NULL, "show no progress" },
+	{ NULL },
+};
+
+const struct option run_options[] = {
+	{ "trials", 'n', OPT_COUNT, AT(trials), "N", "trials of each scenario (20)", 1, TRIALS_MAX },
+	{ "all", 0, OPT_FLAG, AT(all), NULL, "play every bundled scenario" },
+	{ NULL },
+};
+
+const struct option classify_options[] = {
+	{ "request", 0, OPT_TEXT, AT(request), "FILE", "the request that was sent, as JSON or a curl command" },
+	{ NULL },
+};
+
+const struct option sim_options[] = {
+	{ "listen", 0, OPT_TEXT, AT(listen), "HOST:PORT", "where to listen (127.0.0.1:0, a free port)" },
+	{ "dialect", 0, OPT_TEXT, AT(dialect), "NAME", "vllm (default), sglang, llama.cpp, ollama, openai or generic" },
+	{ "fault", 0, OPT_LIST, AT(faults), "MODE=RATE", "end this share of trials in a mode, such as loop=10%; repeatable" },
+	{ "seed", 0, OPT_COUNT, AT(seed), "N", "seed for the faults (1)", 0, INT32_MAX },
+	{ "model", 'm', OPT_TEXT, AT(model), "NAME", "the model's name (simulated-qwen)" },
+	{ "context", 0, OPT_COUNT, AT(context_size), "SIZE", "the context size in tokens (262144)", 1, CONTEXT_SIZE_MAX },
+	{ "api-key", 0, OPT_TEXT, AT(api_key), "KEY", "refuse requests without this key" },
+	{ "delay", 0, OPT_SECONDS, AT(delay), "TIME", "pause between chunks, such as 20ms" },
+	{ NULL },
+};
+
+const struct option json_options[] = {
+	{ "json", 0, OPT_FLAG, AT(json), NULL, "print JSON" },
+	{ NULL },
+};
+/* clang-format on */

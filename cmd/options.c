@@ -1,0 +1,176 @@
+#include "options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+enum { HELP_COLUMN = 30 };
+
+/* By long name if there is one, else by letter. */
+static const struct option *find(const struct option *const *tables, const char *name, char letter)
+{
+	for (; *tables; tables++)
+		for (const struct option *option = *tables; option->name; option++)
+			if (name ? text_equal(option->name, name) : option->letter == letter)
+				return option;
+	return NULL;
+}
+
+static int unknown_option(const struct option *const *tables, const char *word, struct error *err)
+{
+	char *typed = xstrndup(word, strcspn(word, "="));
+	char *as_long = xasprintf("--%s", typed + strspn(typed, "-"));
+	struct strlist names = { 0 };
+	struct buf hint = { 0 };
+
+	for (; *tables; tables++)
+		for (const struct option *option = *tables; option->name; option++)
+			strlist_take(&names, xasprintf("--%s", option->name));
+	if (text_is_one_of(typed, "--api-key --key"))
+		buf_adds(&hint, "; set QWENDIAG_API_KEY, which stays out of the process list");
+	else if (strlen(typed) < 4 || !text_suggest(&hint, as_long, &names))
+		buf_adds(&hint, "; see --help");
+	error_input(err, "unknown option '%s'%s", typed, hint.data);
+	strlist_release(&names);
+	buf_release(&hint);
+	free(as_long);
+	free(typed);
+	return -1;
+}
+
+/* A bare number, or "5m", could mean either kind, so tokens need their unit and a time needs one
+ * too. */
+static bool parse_budget(const char *text, struct budget *budget)
+{
+	struct strlist parts = { 0 };
+
+	strlist_split(&parts, text, ',');
+
+	bool ok = parts.count > 0;
+
+	for (size_t i = 0; i < parts.count && ok; i++) {
+		const char *part = parts.items[i];
+
+		if (text_mentions(part, "tok"))
+			ok = parse_count(part, &budget->tokens) && budget->tokens > 0;
+		else
+			ok = !is_digit(part[strlen(part) - 1]) && !text_ends(part, "M") &&
+			     parse_seconds(part, &budget->seconds) && budget->seconds > 0;
+	}
+	strlist_release(&parts);
+	return ok;
+}
+
+static int store(struct options *o, const struct option *option, const char *value,
+                 struct error *err)
+{
+	void *slot = (char *)o + option->offset;
+
+	strlist_add(&o->given, option->name);
+	switch (option->type) {
+	case OPT_FLAG:
+		*(bool *)slot = true;
+		return 0;
+	case OPT_TEXT:
+		*(const char **)slot = value;
+		return *value ? 0
+		              : error_input(err, "--%s is empty; give it %s", option->name,
+		                            option->value);
+	case OPT_LIST:
+		strlist_add(slot, value);
+		return 0;
+	case OPT_COUNT:
+		if (parse_count(value, slot) && *(int64_t *)slot >= option->least &&
+		    *(int64_t *)slot <= option->most)
+			return 0;
+		return error_input(err, "--%s takes a whole number from %s to %s, not '%s'",
+		                   option->name, format_count(option->least).s,
+		                   format_count(option->most).s, value);
+	case OPT_SECONDS:
+		if (parse_seconds(value, slot))
+			return 0;
+		return error_input(err, "--%s takes a time such as 90s, 15m or 1h30m, not '%s'",
+		                   option->name, value);
+	case OPT_BUDGET:
+		if (parse_budget(value, slot))
+			return 0;
+		return error_input(
+			err, "--%s takes a time such as 2h, or tokens such as 5Mtok, not '%s'",
+			option->name, value);
+	}
+	return 0;
+}
+
+/* Returns how many words it took, or -1. */
+static int parse_option(struct options *o, const struct option *const *tables, char **argv,
+                        struct error *err)
+{
+	const char *word = argv[0], *equals = strchr(word, '=');
+	bool is_long = word[1] == '-';
+	char *name = is_long ? xstrndup(word + 2, strcspn(word + 2, "=")) : NULL;
+	const struct option *option = find(tables, name, word[1]);
+	const char *joined = is_long   ? (equals ? equals + 1 : NULL)
+	                     : word[2] ? word + 2 + (word[2] == '=')
+	                               : NULL;
+
+	free(name);
+	if (!option || (joined && !is_long && option->type == OPT_FLAG))
+		return unknown_option(tables, word, err);
+	if (option->type == OPT_FLAG && joined)
+		return error_input(err, "--%s takes no value", option->name);
+	if (option->type == OPT_FLAG || joined)
+		return store(o, option, joined ? joined : "", err) < 0 ? -1 : 1;
+	if (!argv[1] || text_starts(argv[1], "--"))
+		return error_input(err, "--%s needs a value: %s", option->name, option->value);
+	return store(o, option, argv[1], err) < 0 ? -1 : 2;
+}
+
+int options_parse(struct options *o, const struct option *const *tables, char **argv,
+                  struct error *err)
+{
+	bool only_arguments = false;
+
+	o->trials = o->concurrency = o->seed = o->context_size = -1;
+	o->wait = o->timeout = o->idle_timeout = o->delay = -1;
+	for (int used; *argv; argv += used) {
+		used = 1;
+		if (only_arguments || **argv != '-' || text_equal(*argv, "-"))
+			strlist_add(&o->arguments, *argv);
+		else if (text_equal(*argv, "--"))
+			only_arguments = true;
+		else if (text_is_one_of(*argv, "-h --help"))
+			o->help = true;
+		else if ((used = parse_option(o, tables, argv, err)) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+void options_help(struct page *page, const struct option *const *tables)
+{
+	for (; *tables; tables++) {
+		page_add(page, INK_PLAIN, "\n");
+		for (const struct option *option = *tables; option->name; option++) {
+			if (option->letter)
+				page_add(page, INK_BOLD, "  -%c, --%s", option->letter,
+				         option->name);
+			else
+				page_add(page, INK_BOLD, "      --%s", option->name);
+			if (option->value)
+				page_add(page, INK_PLAIN, " %s", option->value);
+			page_pad(page, HELP_COLUMN);
+			page_wrap(page, INK_PLAIN, HELP_COLUMN, option->help);
+		}
+	}
+}
+
+void options_release(struct options *o)
+{
+	strlist_release(&o->arguments);
+	strlist_release(&o->given);
+	strlist_release(&o->headers);
+	strlist_release(&o->set);
+	strlist_release(&o->faults);
+}

@@ -1,0 +1,63 @@
+/* Every option, declared once. The tables drive parsing and --help, and a test holds the manual to
+ * them. */
+#ifndef CMD_OPTIONS_H
+#define CMD_OPTIONS_H
+
+#include "base/buf.h"
+#include "base/error.h"
+#include "report/term.h"
+#include "trial/lab.h"
+
+/* What the command line said. A count or a time that was not given is negative. */
+struct options {
+	const char *program; /* how to call this program from any folder */
+	struct strlist arguments;
+	struct strlist given; /* the long names of the options used */
+	bool help, json, quiet;
+
+	/* Which server. */
+	const char *url, *model, *ca_file;
+	struct strlist headers;
+	bool demo;
+	double wait;
+
+	/* Which trials. */
+	int64_t trials, concurrency, seed;
+	struct strlist set;
+	const char *context, *fail_on, *out, *resume;
+	bool all, no_stream, no_abort, save_all, dry_run;
+	double timeout, idle_timeout;
+	struct budget budget;
+
+	/* classify */
+	const char *request;
+
+	/* sim */
+	const char *listen, *dialect, *api_key;
+	struct strlist faults;
+	int64_t context_size;
+	double delay;
+};
+
+enum option_type { OPT_FLAG, OPT_TEXT, OPT_LIST, OPT_COUNT, OPT_SECONDS, OPT_BUDGET };
+
+struct option {
+	const char *name; /* NULL ends a table */
+	char letter;
+	enum option_type type;
+	size_t offset;
+	const char *value; /* what --help calls it */
+	const char *help;
+	int64_t least, most; /* for a count */
+};
+
+extern const struct option server_options[], trial_options[], run_options[], classify_options[],
+	sim_options[], json_options[];
+
+/* tables ends with NULL. */
+int options_parse(struct options *o, const struct option *const *tables, char **argv,
+                  struct error *err);
+void options_help(struct page *page, const struct option *const *tables);
+void options_release(struct options *o);
+
+#endif

@@ -1,0 +1,287 @@
+#include "session.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "commands.h"
+#include "report/run_report.h"
+#include "trial/manifest.h"
+
+enum { DEFAULT_TRIALS = 20 };
+
+static int load_plan(struct session *s, const char *defaults, struct error *err)
+{
+	const struct options *o = s->options;
+	struct strlist bundled = { 0 };
+	int rc = 0;
+
+	if (o->all)
+		scenario_bundled_names(&bundled);
+	else if (!o->arguments.count)
+		strlist_split(&bundled, defaults, ' ');
+	for (size_t i = 0; i < bundled.count + o->arguments.count && rc == 0; i++) {
+		struct scenario *scenario =
+			i < bundled.count
+				? scenario_bundled(bundled.items[i], err)
+				: scenario_load(o->arguments.items[i - bundled.count], err);
+
+		rc = scenario ? plan_add(&s->plan, scenario, o->context, err) : -1;
+	}
+	strlist_release(&bundled);
+	return rc;
+}
+
+static int read_settings(struct session *s, struct error *err)
+{
+	const struct options *o = s->options;
+	struct settings *settings = &s->settings;
+
+	*settings = (struct settings){
+		.trials = DEFAULT_TRIALS,
+		.concurrency = MAX(o->concurrency, 1),
+		.set = json_new_object(),
+		.seed = o->seed,
+		.no_abort = o->no_abort,
+		.save_all = o->save_all,
+		.fail_on = MODES_FAILING,
+	};
+	if (o->no_stream)
+		json_set_bool(settings->set, "stream", false);
+	for (size_t i = 0; i < o->set.count; i++)
+		if (patch_assign(settings->set, o->set.items[i], err) < 0)
+			return error_prefix(err, "--set: ");
+	if (o->fail_on && mode_set_parse(o->fail_on, &settings->fail_on, err) < 0)
+		return error_prefix(err, "--fail-on: ");
+	if (settings->fail_on & (MODE_BIT(MODE_OK) | MODE_BIT(MODE_SETUP_ERROR)))
+		return error_input(
+			err, "--fail-on: ok and setup-error are never failures; leave them out");
+	return 0;
+}
+
+/* Options that would make the new trials unlike the old are refused. */
+static int reopen(struct session *s, struct error *err)
+{
+	static const char allowed[] =
+		"resume trials url header ca-file wait timeout idle-timeout budget "
+		"dry-run quiet json";
+	const struct options *o = s->options;
+
+	if (rundir_open(&s->dir, o->resume, err) < 0)
+		return -1;
+
+	const cJSON *manifest = s->dir.manifest;
+	const char *command = json_string_or(manifest, "command", "");
+	bool was_demo = json_true(json_get(manifest, "server"), "simulated");
+
+	if (!text_equal(command, s->command))
+		return error_input(err, "'%s' is from 'qwendiag %s'; resume it with that",
+		                   o->resume, command);
+	if (o->arguments.count)
+		return error_input(err, "--resume plays the run's own scenarios; leave out '%s'",
+		                   o->arguments.items[0]);
+	for (size_t i = 0; i < o->given.count; i++)
+		if (!text_is_one_of(o->given.items[i], allowed) &&
+		    !(was_demo && text_equal(o->given.items[i], "demo")))
+			return error_input(err,
+			                   "--resume keeps the run's own settings; leave out --%s",
+			                   o->given.items[i]);
+	settings_from_json(&s->settings, json_get(manifest, "settings"));
+	s->earlier_seconds = json_number(manifest, "seconds", 0);
+	return manifest_load_plan(&s->dir, &s->plan, err) < 0 ? -1
+	       : o->dry_run                                   ? 0
+	                                                      : rundir_lock(&s->dir, err);
+}
+
+/* The file's fields rank below --set; a model that the user chose outranks a saved request's. */
+static void complete_set(struct session *s)
+{
+	cJSON *set = json_new_object();
+
+	json_merge(set, json_get(s->target.config, "request"));
+	for (size_t i = 0; i < s->plan.scenario_count; i++)
+		if (s->plan.scenarios[i]->is_request && s->options->model)
+			json_set_string(s->plan.scenarios[i]->doc, "model", s->options->model);
+	json_merge(set, s->settings.set);
+	cJSON_Delete(s->settings.set);
+	s->settings.set = set;
+}
+
+int session_load(struct session *s, const char *defaults, struct error *err)
+{
+	const struct options *o = s->options;
+
+	if (o->resume ? reopen(s, err) < 0
+	              : load_plan(s, defaults, err) < 0 || read_settings(s, err) < 0)
+		return -1;
+	if (o->timeout == 0 || o->idle_timeout == 0)
+		return error_input(err, "a timeout of 0 would call every reply a hang; give a "
+		                        "longer one, such as 24h");
+	if (o->trials > 0)
+		s->settings.trials = o->trials;
+	if (o->timeout > 0)
+		s->settings.patience.first_seconds = o->timeout;
+	if (o->idle_timeout > 0)
+		s->settings.patience.idle_seconds = o->idle_timeout;
+
+	int rc = target_locate(&s->target, o, &s->plan, json_get(s->dir.manifest, "server"), err);
+
+	if (!o->resume)
+		complete_set(s);
+	s->lab = (struct lab){
+		.stage.chat = { &s->target.endpoint, s->settings.patience },
+		.stage.server = &s->target.server,
+		.stage.settings = &s->settings,
+		.stage.wait_seconds = MAX(o->wait, 0),
+		.dir = &s->dir,
+		.budget = o->budget,
+	};
+	return rc < 0 && o->dry_run && err->kind == ERROR_SETUP ? 0 : rc;
+}
+
+int session_connect(struct session *s, struct error *err)
+{
+	const struct options *o = s->options;
+	struct target *t = &s->target;
+
+	if (!t->endpoint.url.host || target_identify(t, o, &s->plan, err) < 0) {
+		if (!o->dry_run || err->kind != ERROR_SETUP || t->server.models.count)
+			return -1;
+		print_message("%s", err->message);
+		print_message("these requests are therefore not fitted to a server");
+		t->server.dialect = &dialects[DIALECT_GENERIC];
+		xreplace(&t->server.model, t->model ? t->model : "MODEL");
+	}
+	if (!o->resume)
+		plan_fit(&s->plan, &t->server, o->dry_run ? NULL : &t->endpoint);
+	s->lab.started_at = clock_seconds();
+	return 0;
+}
+
+/* Trials from two different servers must not be added up. */
+static int check_same_server(const struct session *s, const cJSON *now, struct error *err)
+{
+	static const char *const keys[] = { "dialect", "version", "context" };
+	const cJSON *before = json_get(s->dir.manifest, "server");
+
+	for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
+		if (json_equal(json_get(before, keys[i]), json_get(now, keys[i])))
+			continue;
+
+		char *was = json_text(json_get(before, keys[i])),
+		     *is = json_text(json_get(now, keys[i]));
+
+		error_input(err,
+		            "the server's %s was %s and is now %s, so the trials would not be "
+		            "alike; start a new run",
+		            keys[i], was, is);
+		free(was);
+		free(is);
+		return -1;
+	}
+	return 0;
+}
+
+int session_open_dir(struct session *s, struct error *err)
+{
+	const struct options *o = s->options;
+	cJSON *server = target_describe(&s->target);
+
+	if (o->resume ? check_same_server(s, server, err) < 0
+	              : rundir_create(&s->dir, o->out, s->command, err) < 0) {
+		cJSON_Delete(server);
+		return -1;
+	}
+	json_set(s->dir.manifest, "server", server);
+	json_set(s->dir.manifest, "settings", settings_to_json(&s->settings));
+	json_remove(s->dir.manifest, "stopped");
+	if (!o->resume && manifest_add_plan(&s->dir, &s->plan, &s->lab.stage, err) < 0)
+		return -1;
+	return rundir_save_manifest(&s->dir, err);
+}
+
+void session_record_stop(struct session *s, enum stop stop, const struct error *why)
+{
+	cJSON *stopped = json_set(s->dir.manifest, "stopped", json_new_object());
+	double seconds = s->earlier_seconds + clock_seconds() - s->lab.started_at;
+	struct error err;
+
+	json_set_string(stopped, "reason", stop_name(stop));
+	if (stop >= STOP_SERVER_DOWN)
+		json_set_string(stopped, "message", why->message);
+	json_set_number(s->dir.manifest, "seconds", round(seconds * 1000) / 1000);
+	manifest_update_plan(&s->dir, &s->plan);
+	/* The trials are safe without this, and the result must still be shown. */
+	if (rundir_save_manifest(&s->dir, &err) < 0 && stop != STOP_ERROR)
+		print_message("%s", err.message);
+}
+
+static cJSON *preview(struct session *s, struct task *task)
+{
+	cJSON *json = json_new_object();
+
+	json_set_string(json, "name", task->name);
+	json_set_string(json, "skipped", task->skipped);
+	json_set_integer(json, "prompt_tokens", task->prompt_tokens);
+	if (!task->skipped)
+		json_set(json, "request", play_preview(&s->lab.stage, (struct order){ task, 1 }));
+	return json;
+}
+
+static void print_previews(const struct session *s, const cJSON *json)
+{
+	struct page page = page_for(stdout);
+
+	if (json_get(json, "server"))
+		report_server(&page, json_get(json, "server"));
+	json_foreach(task, json_get(json, "scenarios")) {
+		page_add(&page, INK_BOLD, "\n%s: ", json_string(task, "name"));
+		if (json_string(task, "skipped")) {
+			page_add(&page, INK_YELLOW, "skipped: %s\n", json_string(task, "skipped"));
+			continue;
+		}
+		page_add(&page, INK_PLAIN,
+		         "%s trial%s, each opening with this request of about %s tokens\n",
+		         format_count(s->settings.trials).s, plural(s->settings.trials),
+		         format_count(json_integer(task, "prompt_tokens", 0)).s);
+		json_write_pretty(&page.text, json_get(task, "request"));
+	}
+	page_flush(&page);
+}
+
+void session_print_requests(struct session *s)
+{
+	cJSON *json = json_new_object();
+
+	json_set_integer(json, "format", RUN_FORMAT);
+	json_set_bool(json, "dry_run", true);
+	if (s->target.endpoint.url.host)
+		json_set(json, "server", target_describe(&s->target));
+
+	cJSON *tasks = json_set(json, "scenarios", json_new_array());
+
+	for (size_t i = 0; i < s->plan.count; i++)
+		json_push(tasks, preview(s, &s->plan.tasks[i]));
+	if (s->options->json) {
+		print_json(stdout, json);
+		return;
+	}
+	print_previews(s, json);
+	cJSON_Delete(json);
+}
+
+int session_status(const struct session *s, int status)
+{
+	int signal = s->target.loop ? loop_signal(s->target.loop) : 0;
+
+	return signal ? EXIT_SIGNAL_BASE + signal : status;
+}
+
+void session_release(struct session *s)
+{
+	target_release(&s->target);
+	plan_release(&s->plan);
+	settings_release(&s->settings);
+	rundir_release(&s->dir);
+}

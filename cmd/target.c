@@ -1,0 +1,180 @@
+#include "target.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/secret.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "config.h"
+#include "trial/manifest.h"
+
+static int start_demo(struct target *t, const struct options *o, const struct plan *plan,
+                      struct error *err)
+{
+	struct sim_config config = {
+		.listen = "127.0.0.1:0",
+		.dialect = &dialects[DIALECT_VLLM],
+		.seed = o->seed >= 0 ? (uint64_t)o->seed : 1,
+		.demo_fault = true,
+		.speculation = true,
+		.scenarios = plan->scenarios,
+		.scenario_count = plan->scenario_count,
+	};
+
+	if (o->url)
+		return error_input(err, "--demo and --url name two servers; keep one");
+	t->sim = sim_start(t->loop, &config, err);
+	t->endpoint.discovered = true;
+	return t->sim ? endpoint_set_url(&t->endpoint, sim_url(t->sim), err) : -1;
+}
+
+/* Unless the command line has given one of that name. */
+static int add_default_header(struct target *t, const char *header, struct error *err)
+{
+	char *name = xstrndup(header, MIN(strcspn(header, ":") + 1, strlen(header)));
+	int rc = 0;
+
+	if (endpoint_has_header(&t->endpoint, name))
+		rc = 0;
+	else if (text_ends(header, REDACTED))
+		rc = error_input(
+			err,
+			"the run's secret header was not stored; give it again with -H '%s ...'",
+			name);
+	else
+		rc = endpoint_add_header(&t->endpoint, header, err);
+	free(name);
+	return rc;
+}
+
+/* qwendiag.yaml has them as a mapping, and run.json as a list. */
+static int add_default_headers(struct target *t, const cJSON *headers, struct error *err)
+{
+	int rc = 0;
+
+	json_foreach(header, headers) {
+		if (rc < 0 || !cJSON_IsString(header))
+			break;
+
+		char *line = header->string
+		                     ? xasprintf("%s: %s", header->string, header->valuestring)
+		                     : xstrdup(header->valuestring);
+
+		rc = add_default_header(t, line, err);
+		free(line);
+	}
+	return rc;
+}
+
+static bool same_server(const char *a, const char *b)
+{
+	struct url first = { 0 }, second = { 0 };
+	struct error ignored;
+	bool same = url_parse(&first, a, &ignored) == 0 && url_parse(&second, b, &ignored) == 0 &&
+	            url_same_origin(&first, &second);
+
+	url_release(&first);
+	url_release(&second);
+	return same;
+}
+
+static int discover(struct target *t, const struct options *o, const struct plan *plan,
+                    struct error *err)
+{
+	if (endpoint_discover(&t->endpoint, MAX(o->wait, 0), err) == 0)
+		return 0;
+	for (size_t i = 0; i < plan->scenario_count; i++)
+		if (plan->scenarios[i]->pasted_url)
+			return error_append(err, "; the pasted command used --url %s",
+			                    plan->scenarios[i]->pasted_url);
+	return -1;
+}
+
+static int set_access(struct target *t, const struct options *o, const cJSON *stored,
+                      const cJSON *config, struct error *err)
+{
+	const char *ca_file =
+		o->ca_file ? o->ca_file
+			   : json_string_or(stored, "ca_file", json_string(config, "ca_file"));
+
+	for (size_t i = 0; i < o->headers.count; i++)
+		if (endpoint_add_header(&t->endpoint, o->headers.items[i], err) < 0)
+			return -1;
+	if (add_default_headers(t, json_get(config, "headers"), err) < 0 ||
+	    add_default_headers(t, json_get(stored, "headers"), err) < 0)
+		return -1;
+	if (ca_file && !file_exists(ca_file))
+		return error_input(err,
+		                   "cannot find the CA file '%s'; give a PEM file of certificates",
+		                   ca_file);
+	t->endpoint.ca_file = ca_file ? path_absolute(ca_file) : NULL;
+	return 0;
+}
+
+int target_locate(struct target *t, const struct options *o, const struct plan *plan,
+                  const cJSON *stored, struct error *err)
+{
+	bool demo = o->demo || json_true(stored, "simulated");
+
+	t->loop = loop_new();
+	t->http = http_new(t->loop);
+	t->endpoint.http = t->http;
+	t->config = demo ? json_new_object() : config_load(err);
+	if (!t->config)
+		return -1;
+	if (demo)
+		return start_demo(t, o, plan, err);
+
+	const char *configured = json_string(t->config, "url"),
+		   *from_environment = getenv("OPENAI_BASE_URL");
+	const char *url = o->url ? o->url : json_string_or(stored, "url", configured);
+	/* What the file says about one server, its headers above all, is not for another. */
+	const cJSON *config =
+		!configured || url == configured || same_server(url, configured) ? t->config : NULL;
+
+	t->model =
+		xstrdup(o->model ? o->model
+	                         : json_string_or(stored, "model", json_string(config, "model")));
+	t->endpoint.discovered = !o->url && json_true(stored, "discovered");
+	if (set_access(t, o, stored, config, err) < 0)
+		return -1;
+	if (!url && !(from_environment && *from_environment))
+		return discover(t, o, plan, err);
+	if (endpoint_set_url(&t->endpoint, url ? url : from_environment, err) == 0)
+		return 0;
+	if (url && url == configured)
+		return error_prefix(err, CONFIG_FILE ":%d: ", doc_line(json_get(t->config, "url")));
+	return url ? -1 : error_prefix(err, "OPENAI_BASE_URL: ");
+}
+
+int target_identify(struct target *t, const struct options *o, const struct plan *plan,
+                    struct error *err)
+{
+	struct server_query query = { t->model, NULL, o->dry_run ? 0 : MAX(o->wait, 0),
+		                      o->dry_run };
+
+	for (size_t i = 0; i < plan->scenario_count && !query.favoured; i++)
+		query.favoured = json_string(plan->scenarios[i]->doc, "model");
+	if (query.wait_seconds && !o->quiet)
+		print_message("waiting up to %s for the server",
+		              format_seconds(query.wait_seconds).s);
+	return server_identify(&t->server, &t->endpoint, &query, err);
+}
+
+cJSON *target_describe(const struct target *t)
+{
+	return manifest_describe_server(&t->server, &t->endpoint, t->sim != NULL);
+}
+
+void target_release(struct target *t)
+{
+	server_release(&t->server);
+	endpoint_release(&t->endpoint);
+	http_free(t->http);
+	sim_stop(t->sim);
+	loop_free(t->loop);
+	cJSON_Delete(t->config);
+	free(t->model);
+}

@@ -1,0 +1,94 @@
+#include "report/run_report.h"
+#include "stats/interval.h"
+
+static cJSON *pair(double low, double high)
+{
+	cJSON *array = json_new_array();
+
+	json_push(array, cJSON_CreateNumber(low));
+	json_push(array, cJSON_CreateNumber(high));
+	return array;
+}
+
+static cJSON *range_json(struct range range)
+{
+	return pair((double)range.low, (double)range.high);
+}
+
+static void add_totals(cJSON *json, const struct totals *totals)
+{
+	struct interval interval = wilson_interval(totals->failed, totals->trials);
+
+	json_set_integer(json, "trials", totals->trials);
+	json_set_integer(json, "failed", totals->failed);
+	json_set(json, "rate",
+	         totals->trials
+	                 ? cJSON_CreateNumber((double)totals->failed / (double)totals->trials)
+	                 : cJSON_CreateNull());
+	json_set(json, "interval", pair(interval.low, interval.high));
+
+	cJSON *counts = json_set(json, "modes", json_new_object());
+
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+		if (totals->modes[mode])
+			json_set_integer(counts, modes[mode].name, totals->modes[mode]);
+	json_merge(json_set(json, "finish_reasons", json_new_object()), totals->finish_reasons);
+	json_set_integer(json, "prompt_tokens", totals->prompt_tokens);
+	json_set_integer(json, "output_tokens", totals->output_tokens);
+}
+
+static cJSON *group_json(const struct summary *s, enum mode mode, const struct group *group)
+{
+	cJSON *json = json_new_object();
+
+	json_set_string(json, "mode", modes[mode].name);
+	json_set_integer(json, "count", group->count);
+	json_set_bool(json, "fails", summary_counts_as_failure(s, mode));
+	json_set(json, "finish_reasons", json_copy(group->finish_reasons));
+	json_set(json, "turn", range_json(group->turn));
+	json_set(json, "step", range_json(group->step));
+	json_set(json, "prompt_tokens", range_json(group->prompt_tokens));
+	json_set(json, "output_tokens", range_json(group->output_tokens));
+	json_set(json, "example", trial_to_json(&group->example));
+	return json;
+}
+
+static cJSON *row_json(const struct summary *s, const struct row *row)
+{
+	cJSON *json = json_new_object();
+
+	json_set_string(json, "name", row->name);
+	add_totals(json, &row->totals);
+	json_set_string(json, "skipped", row_skipped(row));
+	json_set_bool(json, "may_be_copies", json_true(row->entry, "may_be_copies"));
+
+	cJSON *findings = json_set(json, "findings", json_new_array());
+
+	for (enum mode mode = 0; mode < MODE_OK; mode++)
+		if (row->groups[mode])
+			json_push(findings, group_json(s, mode, row->groups[mode]));
+	return json;
+}
+
+cJSON *report_run_json(const struct summary *s, const struct advice *advice)
+{
+	const cJSON *manifest = s->dir->manifest;
+	cJSON *json = json_new_object();
+
+	json_set_integer(json, "format", RUN_FORMAT);
+	json_set_string(json, "verdict", verdict_name(summary_verdict(s)));
+	add_totals(json, &s->totals);
+	json_set_number(json, "seconds", json_number(manifest, "seconds", s->totals.seconds));
+	json_set(json, "stopped", json_copy(json_get(manifest, "stopped")));
+	json_set(json, "server", json_copy(json_get(manifest, "server")));
+
+	cJSON *scenarios = json_set(json, "scenarios", json_new_array());
+	cJSON *next = json_set(json, "next", json_new_array());
+
+	for (size_t i = 0; i < s->count; i++)
+		json_push(scenarios, row_json(s, &s->rows[i]));
+	for (size_t i = 0; i < advice->count; i++)
+		json_push(next, json_new_string(advice->steps[i].command));
+	json_set_string(json, "dir", s->dir->path);
+	return json;
+}

@@ -1,0 +1,20 @@
+/* A run's result, for people and for programs. */
+#ifndef REPORT_RUN_REPORT_H
+#define REPORT_RUN_REPORT_H
+
+#include "report/advice.h"
+#include "report/term.h"
+
+/* "vLLM 0.27.1 · qwen · http://localhost:8000/v1", from a manifest's "server". */
+void report_server(struct page *page, const cJSON *server);
+
+/* "10/30 failed · 33% (95%: 19–51%)" */
+void report_rate(struct page *page, int64_t failed, int64_t trials);
+
+/* The end of the text at fault, on one indented line. */
+void report_tail(struct page *page, int indent, const char *tail);
+
+void report_run_text(struct page *page, const struct summary *s, const struct advice *advice);
+cJSON *report_run_json(const struct summary *s, const struct advice *advice);
+
+#endif

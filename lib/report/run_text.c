@@ -1,0 +1,257 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "chat/dialect.h"
+#include "report/run_report.h"
+#include "stats/interval.h"
+
+enum { STRIP_MAX = 40, LABEL_COLUMN = 8, COUNT_COLUMN = 21, DETAIL_INDENT = 6 };
+
+void report_server(struct page *page, const cJSON *server)
+{
+	const struct dialect *dialect = dialect_named(json_string(server, "dialect"));
+	const char *version = json_string(server, "version");
+
+	if (json_true(server, "simulated")) {
+		page_add(page, INK_YELLOW, "Built-in simulation, not a real server\n");
+		return;
+	}
+	page_add(page, INK_BOLD, "%s%s", dialect ? dialect->title : "Server", version ? " " : "");
+	page_add_line(page, INK_BOLD, version ? version : "");
+	page_add(page, INK_PLAIN, " · ");
+	page_add_line(page, INK_PLAIN, json_string_or(server, "model", ""));
+	page_add(page, INK_PLAIN, " · ");
+	page_add_line(page, INK_PLAIN, json_string_or(server, "url", ""));
+	page_add(page, INK_PLAIN, "\n");
+}
+
+void report_rate(struct page *page, int64_t failed, int64_t trials)
+{
+	struct interval interval = wilson_interval(failed, trials);
+	struct figure low = format_percent(interval.low);
+
+	page_add(page, failed ? INK_RED : INK_GREEN, "%lld/%lld failed", (long long)failed,
+	         (long long)trials);
+	if (!failed) {
+		/* Rounded up, since it is a promise. */
+		double bound = clean_bound(trials), step = bound >= 0.1     ? 100
+		                                           : bound >= 0.001 ? 1000
+		                                                            : 1e6;
+
+		page_add(page, INK_PLAIN, " · below %s (95%% sure)",
+		         format_percent(ceil(bound * step) / step).s);
+		return;
+	}
+	page_add(page, INK_PLAIN, " · %s (95%%: %.*s–%s)",
+	         format_percent((double)failed / (double)trials).s, (int)strlen(low.s) - 1, low.s,
+	         format_percent(interval.high).s);
+}
+
+void report_tail(struct page *page, int indent, const char *tail)
+{
+	size_t len = strlen(tail), room = (size_t)MAX(page->width - indent - 2, 10);
+	const char *start = tail + len;
+
+	if (text_is_blank(tail, len))
+		return;
+	while (start > tail && room--)
+		start = tail + utf8_floor(tail, (size_t)(start - tail) - 1);
+	page_pad(page, indent);
+	page_add(page, INK_DIM, "%s", start > tail ? "…" : "");
+	page_add_line(page, INK_DIM, start);
+	page_add(page, INK_RED, "▌");
+	page_add(page, INK_PLAIN, "\n");
+}
+
+static void add_range(struct buf *text, struct range range)
+{
+	buf_adds(text, format_count(range.low).s);
+	if (range.high > range.low)
+		buf_addf(text, "–%s", format_count(range.high).s);
+}
+
+static void add_reasons(struct buf *text, const cJSON *reasons)
+{
+	const cJSON *first = json_first(reasons);
+
+	if (first && !first->next && text_equal(first->string, FINISH_CUT_SHORT)) {
+		buf_adds(text, "cut short by qwendiag");
+		return;
+	}
+	buf_adds(text, "finish_reason");
+	json_foreach(reason, reasons) {
+		buf_addf(text, "%s %s", reason == first ? "" : ",", reason->string);
+		if (first && first->next)
+			buf_addf(text, " ×%.0f", reason->valuedouble);
+	}
+}
+
+static void report_circumstances(struct page *page, const struct group *group)
+{
+	struct buf text = { 0 };
+
+	add_reasons(&text, group->finish_reasons);
+	buf_adds(&text, " · after ");
+	add_range(&text, group->output_tokens);
+	buf_addf(&text, " token%s · turn ", plural(group->output_tokens.high));
+	add_range(&text, group->turn);
+	if (group->step.high > 1) {
+		buf_adds(&text, ", step ");
+		add_range(&text, group->step);
+	}
+	buf_adds(&text, " · context ");
+	add_range(&text, group->prompt_tokens);
+	page_wrap(page, INK_PLAIN, COUNT_COLUMN + 7, text.data);
+	buf_release(&text);
+}
+
+static void report_group(struct page *page, const struct summary *s, enum mode mode,
+                         const struct group *group)
+{
+	const struct trial *example = &group->example;
+	bool fails = summary_counts_as_failure(s, mode);
+
+	page_add(page, fails ? INK_RED : INK_YELLOW, "  %s", modes[mode].name);
+	page_pad(page, COUNT_COLUMN);
+	page_add(page, INK_BOLD, "%4lld", (long long)group->count);
+	if (mode == MODE_WRONG_ANSWER && !fails) {
+		char *why = xasprintf("not a server failure: %s", example->finding.evidence);
+
+		page_wrap(page, INK_DIM, COUNT_COLUMN + 7, why);
+		free(why);
+		return;
+	}
+	report_circumstances(page, group);
+	report_tail(page, DETAIL_INDENT, example->finding.tail);
+
+	char *text = xasprintf("%s%s Trial %lld: %s.", modes[mode].meaning,
+	                       fails ? "" : " --fail-on leaves it out.", (long long)example->number,
+	                       example->finding.evidence);
+
+	page_wrap(page, INK_PLAIN, DETAIL_INDENT, text);
+	free(text);
+}
+
+static void report_strip(struct page *page, const struct summary *s, const struct row *row)
+{
+	if (row->outcomes.len > STRIP_MAX)
+		return;
+	for (int64_t number = 1; number <= (int64_t)row->outcomes.len; number++) {
+		enum mode mode = row_outcome(row, number);
+
+		if (mode == MODE_COUNT)
+			page_add(page, INK_PLAIN, " ");
+		else if (summary_counts_as_failure(s, mode))
+			page_add(page, INK_RED, "✗");
+		else
+			page_add(page, INK_DIM, "·");
+	}
+	page_add(page, INK_PLAIN, "   ");
+}
+
+/* Commonest first, with what does not fail the run last. */
+static enum mode next_mode(const struct summary *s, const struct row *row, mode_set shown)
+{
+	enum mode best = MODE_OK;
+	int64_t top = 0;
+
+	for (enum mode mode = 0; mode < MODE_OK; mode++) {
+		int64_t count = row->totals.modes[mode];
+		int64_t rank = count + (summary_counts_as_failure(s, mode) ? TRIALS_MAX : 0);
+
+		if (count && !(shown & MODE_BIT(mode)) && rank > top) {
+			top = rank;
+			best = mode;
+		}
+	}
+	return best;
+}
+
+static void report_row(struct page *page, const struct summary *s, const struct row *row,
+                       int name_width)
+{
+	mode_set shown = 0;
+
+	page_add(page, INK_PLAIN, "\n");
+	page_add_line(page, INK_BOLD, row->name);
+	page_pad(page, name_width);
+	if (!row->totals.trials) {
+		char *why = xasprintf("skipped: %s", row_skipped(row) ? row_skipped(row) : "");
+
+		page_wrap(page, INK_YELLOW, name_width,
+		          row_skipped(row) ? why : "no trial finished");
+		free(why);
+		return;
+	}
+	report_strip(page, s, row);
+	report_rate(page, row->totals.failed, row->totals.trials);
+	page_add(page, INK_PLAIN, "\n");
+	for (enum mode mode; (mode = next_mode(s, row, shown)) != MODE_OK; shown |= MODE_BIT(mode))
+		report_group(page, s, mode, row->groups[mode]);
+	if (json_true(row->entry, "may_be_copies"))
+		page_wrap(page, INK_YELLOW, 2,
+		          "With temperature 0 or a fixed seed, these trials may be "
+		          "copies of one, and then the interval does not hold.");
+}
+
+static void label(struct page *page, const char *name)
+{
+	page_add(page, INK_BOLD, "%s", name);
+	page_pad(page, LABEL_COLUMN);
+}
+
+static void report_stop(struct page *page, const struct summary *s)
+{
+	const cJSON *stopped = json_get(s->dir->manifest, "stopped");
+	const char *reason = json_string(stopped, "reason");
+	const char *why = text_equal(reason, "budget")        ? "the budget ran out"
+	                  : text_equal(reason, "interrupted") ? "interrupted"
+	                                                      : json_string(stopped, "message");
+
+	if (why) {
+		label(page, "stopped");
+		page_wrap(page, INK_YELLOW, LABEL_COLUMN, why);
+	}
+}
+
+static void report_footer(struct page *page, const struct summary *s, const struct advice *advice)
+{
+	const struct totals *totals = &s->totals;
+	struct buf reasons = { 0 };
+
+	page_add(page, INK_PLAIN, "\n");
+	report_stop(page, s);
+	if (totals->trials) {
+		add_reasons(&reasons, totals->finish_reasons);
+		label(page, "ended");
+		page_wrap(page, INK_PLAIN, LABEL_COLUMN, reasons.data);
+		buf_release(&reasons);
+	}
+	label(page, "used");
+	page_add(page, INK_PLAIN, "%s prompt and %s output tokens in %s\n",
+	         format_count(totals->prompt_tokens).s, format_count(totals->output_tokens).s,
+	         format_seconds(json_number(s->dir->manifest, "seconds", totals->seconds)).s);
+	label(page, "saved");
+	page_add_line(page, INK_PLAIN, s->dir->path);
+	page_add(page, INK_PLAIN, "\n");
+	for (size_t i = 0; i < advice->count; i++) {
+		label(page, i ? "" : "next");
+		page_add(page, INK_DIM, "# %s", advice->steps[i].reason);
+		page_add(page, INK_PLAIN, "\n%*s%s\n", LABEL_COLUMN, "", advice->steps[i].command);
+	}
+}
+
+void report_run_text(struct page *page, const struct summary *s, const struct advice *advice)
+{
+	int name_width = LABEL_COLUMN;
+
+	report_server(page, json_get(s->dir->manifest, "server"));
+	for (size_t i = 0; i < s->count; i++)
+		name_width = MAX(name_width, (int)strlen(s->rows[i].name) + 3);
+	for (size_t i = 0; i < s->count; i++)
+		report_row(page, s, &s->rows[i], name_width);
+	report_footer(page, s, advice);
+}

@@ -1,0 +1,67 @@
+/*
+ * A run's trials, added up. It is made from the manifest and the trial records
+ * alone, so a live run and a stored one report alike. It grows by a byte a trial.
+ */
+#ifndef REPORT_SUMMARY_H
+#define REPORT_SUMMARY_H
+
+#include "trial/rundir.h"
+#include "trial/settings.h"
+
+struct range {
+	int64_t low, high;
+};
+
+/* The trials of one task that ended in one mode. */
+struct group {
+	int64_t count;
+	cJSON *finish_reasons; /* {reason: count} */
+	struct range turn, step, prompt_tokens, output_tokens;
+	struct trial example; /* the first in launch order */
+};
+
+struct totals {
+	int64_t trials, failed;
+	int64_t modes[MODE_COUNT];
+	cJSON *finish_reasons;
+	int64_t prompt_tokens, output_tokens;
+	double seconds; /* of all trials, end to end */
+};
+
+struct row {
+	const cJSON *entry; /* in the manifest */
+	const char *name;
+	struct totals totals;
+	struct group *groups[MODE_COUNT]; /* NULL for a mode not seen */
+	struct buf outcomes;              /* see row_outcome() */
+};
+
+struct summary {
+	const struct rundir *dir; /* borrowed */
+	struct settings settings;
+	struct row *rows;
+	size_t count;
+	struct totals totals;
+};
+
+enum verdict { VERDICT_PASS, VERDICT_FAIL, VERDICT_INCONCLUSIVE, VERDICT_ERROR };
+
+/* Reads the trials that the directory holds so far. */
+int summary_load(struct summary *s, const struct rundir *dir, struct error *err);
+void summary_add(struct summary *s, const struct trial *trial);
+void summary_release(struct summary *s);
+
+/* The mode of a trial by its number; MODE_COUNT if it has not ended. */
+enum mode row_outcome(const struct row *row, int64_t number);
+const char *row_skipped(const struct row *row);
+
+/* The failing mode seen most often; MODE_OK if there is none. */
+enum mode summary_commonest(const struct summary *s, const struct totals *totals);
+
+bool summary_counts_as_failure(const struct summary *s, enum mode mode);
+int64_t summary_trials_left(const struct summary *s);
+
+enum verdict summary_verdict(const struct summary *s);
+const char *verdict_name(enum verdict verdict);
+
+#endif

@@ -1,0 +1,254 @@
+#include "trial/lab.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "trial/saved.h"
+
+enum { PROBE_SECONDS = 30 };
+
+const char *stop_name(enum stop stop)
+{
+	static const char *const names[] = { "done", "budget", "interrupted", "server-down",
+		                             "error" };
+
+	return names[stop];
+}
+
+static struct loop *loop_of(const struct lab *lab)
+{
+	return http_loop(lab->stage.chat.endpoint->http);
+}
+
+static bool out_of_time(const struct lab *lab)
+{
+	return lab->budget.seconds && clock_seconds() - lab->started_at >= lab->budget.seconds;
+}
+
+bool lab_out_of_budget(const struct lab *lab)
+{
+	return out_of_time(lab) || (lab->budget.tokens && lab->tokens_used >= lab->budget.tokens);
+}
+
+int64_t lab_tokens_in_flight(const struct lab *lab)
+{
+	int64_t tokens = 0;
+
+	for (size_t i = 0; i < lab->play_count; i++)
+		if (!lab->plays[i]->over)
+			tokens += reply_output_tokens(exchange_reply(lab->plays[i]->exchange));
+	return tokens;
+}
+
+static void add_evidence(struct finding *finding, const char *more)
+{
+	size_t room = sizeof(finding->evidence) - strlen(more) - 1;
+	size_t len = utf8_floor(finding->evidence, MIN(strlen(finding->evidence), room));
+
+	snprintf(finding->evidence + len, sizeof(finding->evidence) - len, "%s", more);
+}
+
+/* After a failure that a dying server would cause, looks whether it did. False if it is down. */
+static bool check_on_server(const struct lab *lab, struct finding *finding)
+{
+	const struct stage *stage = &lab->stage;
+	const struct endpoint *endpoint = stage->chat.endpoint;
+	const struct patience *patience = &stage->chat.patience;
+	double limit = fmax(patience->first_seconds, patience->idle_seconds);
+	bool hung = finding->mode == MODE_HANG;
+
+	if (!hung && finding->mode != MODE_SERVER_ERROR && finding->mode != MODE_STREAM_CUT)
+		return true;
+
+	bool works =
+		hung ? server_generates(stage->server, endpoint,
+	                                limit ? fmin(fmax(limit, 2), PROBE_SECONDS) : PROBE_SECONDS)
+		     : server_is_up(stage->server, endpoint);
+
+	if (loop_signal(loop_of(lab)))
+		return true;
+	if (hung && works)
+		add_evidence(finding, "; a tiny request still works");
+	else if (hung)
+		add_evidence(
+			finding,
+			stage->chat.in_flight
+				? "; a tiny request got no answer, perhaps behind the other trials"
+				: "; a tiny request gets no answer either");
+	else if (!works)
+		add_evidence(finding, "; the server stays down afterwards");
+	return hung || works;
+}
+
+static bool await_return(const struct lab *lab)
+{
+	const struct stage *stage = &lab->stage;
+	double deadline = clock_seconds() + stage->wait_seconds;
+
+	if (stage->wait_seconds)
+		stage_notice(stage, "the server is down; waiting for it to come back");
+	while (clock_seconds() < deadline && !out_of_time(lab) && loop_sleep(loop_of(lab), 0.25))
+		if (server_is_up(stage->server, stage->chat.endpoint))
+			return true;
+	return false;
+}
+
+static void explain_setup_error(const struct lab *lab, const struct play *play, struct error *err)
+{
+	const struct endpoint *endpoint = lab->stage.chat.endpoint;
+	const struct reply *reply = exchange_reply(play->exchange);
+	const char *evidence = play->trial.finding.evidence;
+	char *url = url_show(&endpoint->url);
+
+	error_setup(err, "cannot test %s: %s", url, evidence);
+	free(url);
+	if (reply->ending == ENDING_UNREACHABLE)
+		error_append(err, "; check that the server runs, or add --wait 15m");
+	else if (reply_says_wait(reply))
+		error_append(err, "; lower -j, or allow more time with --wait 15m");
+	else if (reply->status == 402 || text_mentions(evidence, "quota|credit"))
+		error_append(err, "; add credit to the account");
+	else if (reply->status == 401 || reply->status == 403 ||
+	         text_mentions(evidence, "api key|unauthorized"))
+		endpoint_key_remedy(endpoint, err);
+	else if (text_mentions(evidence, "tool choice|tool-choice|support tools|jinja"))
+		error_append(err, "; start the server with tool calling on, or choose a scenario "
+		                  "without tools, such as chess");
+	else if (reply->status == 400 || reply->status == 422)
+		error_append(err, "; change that field with --set FIELD=VALUE, or drop it with "
+		                  "--set FIELD=null");
+	else
+		error_append(err, "; check --url and --model");
+}
+
+/* A size was our choice, and this server did not say beforehand what it can hold. */
+static bool proves_too_large(const struct lab *lab, const struct play *play)
+{
+	return play->trial.finding.mode == MODE_CONTEXT_OVERFLOW && play->order.task->size &&
+	       !lab->stage.server->context && play->replies == 1;
+}
+
+static int keep(const struct lab *lab, struct play *play, struct error *err)
+{
+	const struct settings *settings = lab->stage.settings;
+	bool failed = MODE_BIT(play->trial.finding.mode) & (MODES_FAILING | settings->fail_on);
+	int rc = 0;
+
+	if (failed || settings->save_all)
+		rc = saved_exchange_store(lab->dir, failed ? "failures" : "replies", play, err);
+	/* The record is small and matters most, so it is tried even when the disk is full. */
+	return rundir_append(lab->dir, &play->trial, err) < 0 ? -1 : rc < 0 ? 1 : 0;
+}
+
+/* Deals with a play that is over. *more is cleared if the schedule has had enough. */
+static enum stop conclude(struct lab *lab, struct play *play, struct schedule schedule, bool *more,
+                          struct error *err)
+{
+	struct trial *trial = &play->trial;
+
+	if (trial->finding.mode == MODE_SETUP_ERROR) {
+		explain_setup_error(lab, play, err);
+		return STOP_ERROR;
+	}
+	if (proves_too_large(lab, play)) {
+		xreplace(&play->order.task->skipped, trial->finding.evidence);
+		return STOP_DONE;
+	}
+
+	bool up = check_on_server(lab, &trial->finding);
+	int rc = keep(lab, play, err);
+
+	lab->tokens_used += trial->total_prompt_tokens + trial->total_output_tokens;
+	if (rc >= 0)
+		*more = schedule.take(schedule.arg, trial);
+	if (rc != 0) {
+		error_append(err, "; make room, then carry on with --resume");
+		return STOP_ERROR;
+	}
+	if (up || !*more || await_return(lab))
+		return STOP_DONE;
+	error_setup(err, "the server went down during trial %lld of %s; its log should say why",
+	            (long long)trial->number, trial->task);
+	return STOP_SERVER_DOWN;
+}
+
+static struct play *take_finished(struct lab *lab)
+{
+	for (size_t i = 0; i < lab->play_count; i++) {
+		struct play *play = lab->plays[i];
+
+		if (play->over) {
+			memmove(&lab->plays[i], &lab->plays[i + 1],
+			        (--lab->play_count - i) * sizeof(struct play *));
+			return play;
+		}
+	}
+	return NULL;
+}
+
+/* False if the budget held a trial back. */
+static bool fill(struct lab *lab, struct schedule schedule)
+{
+	struct order order;
+
+	while (lab->play_count < (size_t)lab->stage.settings->concurrency &&
+	       schedule.next(schedule.arg, &order)) {
+		if (lab_out_of_budget(lab))
+			return false;
+		lab->plays[lab->play_count++] = play_start(&lab->stage, order);
+	}
+	return true;
+}
+
+static enum stop drive(struct lab *lab, struct schedule schedule, struct error *err)
+{
+	bool affordable = fill(lab, schedule), more = true;
+
+	while (lab->play_count) {
+		struct play *play = take_finished(lab);
+
+		if (!play) {
+			if (out_of_time(lab))
+				return STOP_BUDGET;
+			if (loop_signal(loop_of(lab)))
+				return STOP_INTERRUPTED;
+			loop_turn(loop_of(lab));
+			continue;
+		}
+
+		enum stop stop = conclude(lab, play, schedule, &more, err);
+
+		play_free(play);
+		if (stop != STOP_DONE || !more)
+			return stop;
+		affordable = affordable && fill(lab, schedule);
+	}
+	return affordable ? STOP_DONE : STOP_BUDGET;
+}
+
+static void wake(void *arg)
+{
+	(void)arg;
+}
+
+enum stop lab_run(struct lab *lab, struct schedule schedule, struct error *err)
+{
+	struct timer *deadline = timer_new(loop_of(lab), wake, NULL);
+
+	lab->plays = xcalloc((size_t)lab->stage.settings->concurrency, sizeof(struct play *));
+	if (lab->budget.seconds)
+		timer_start(deadline,
+		            lab->started_at + lab->budget.seconds - clock_seconds() + 0.01);
+
+	enum stop stop = drive(lab, schedule, err);
+
+	while (lab->play_count)
+		play_free(lab->plays[--lab->play_count]);
+	free(lab->plays);
+	lab->plays = NULL;
+	timer_free(deadline);
+	return stop;
+}

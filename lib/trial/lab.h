@@ -1,0 +1,53 @@
+/* Plays trials, several at once and within a budget, and keeps each in the run directory. */
+#ifndef TRIAL_LAB_H
+#define TRIAL_LAB_H
+
+#include "trial/play.h"
+#include "trial/rundir.h"
+
+/* Why trials stopped. */
+enum stop {
+	STOP_DONE,
+	STOP_BUDGET,
+	STOP_INTERRUPTED,
+	STOP_SERVER_DOWN, /* it died in a trial, which counts */
+	STOP_ERROR,       /* nothing more could be tested or stored */
+};
+
+const char *stop_name(enum stop stop);
+
+/* 0 is no limit. Tokens are those of prompts and of output together. */
+struct budget {
+	double seconds;
+	int64_t tokens;
+};
+
+struct schedule {
+	/* False if there is nothing to start just now; it is asked again after each trial. */
+	bool (*next)(void *arg, struct order *order);
+	/* Gets trials as they end. Return false to cancel those still running and stop. */
+	bool (*take)(void *arg, const struct trial *trial);
+	void *arg;
+};
+
+/* The caller fills the first group. */
+struct lab {
+	struct stage stage;
+	struct rundir *dir;
+	struct budget budget;
+	double started_at; /* when the budget began */
+
+	int64_t tokens_used;
+	struct play **plays; /* in flight, oldest first */
+	size_t play_count;
+};
+
+/* Turns the loop until the schedule has no more. err is set for the last two kinds of stop. */
+enum stop lab_run(struct lab *lab, struct schedule schedule, struct error *err);
+
+bool lab_out_of_budget(const struct lab *lab);
+
+/* Of the replies that are arriving now. */
+int64_t lab_tokens_in_flight(const struct lab *lab);
+
+#endif

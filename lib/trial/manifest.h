@@ -1,0 +1,22 @@
+/* What run.json says about a run, and how a run is taken up again from it. */
+#ifndef TRIAL_MANIFEST_H
+#define TRIAL_MANIFEST_H
+
+#include "trial/play.h"
+#include "trial/rundir.h"
+
+/* The server and how to reach it, less credentials. To be freed. */
+cJSON *manifest_describe_server(const struct server *server, const struct endpoint *endpoint,
+                                bool simulated);
+
+/* Stores the scenarios, and lists the tasks in the manifest. Does not save that. */
+int manifest_add_plan(struct rundir *dir, const struct plan *plan, struct stage *stage,
+                      struct error *err);
+
+/* Notes in the manifest the tasks that have been skipped since. */
+void manifest_update_plan(struct rundir *dir, const struct plan *plan);
+
+/* Fills an empty plan, from the directory alone. */
+int manifest_load_plan(const struct rundir *dir, struct plan *plan, struct error *err);
+
+#endif

@@ -1,0 +1,275 @@
+#include "trial/play.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/rng.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "chat/request.h"
+
+enum {
+	BUSY_SECONDS = 30,         /* how long to wait out a 429 or a 503 without --wait */
+	LONGEST_RETRY_AFTER = 120, /* but a server may ask for this much, once */
+	REPLIES_TO_KNOW_HABIT = 3,
+};
+
+void stage_notice(const struct stage *stage, const char *format, ...)
+{
+	struct buf text = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	buf_vaddf(&text, format, args);
+	va_end(args);
+	if (stage->notice)
+		stage->notice(stage->notice_arg, buf_str(&text));
+	buf_release(&text);
+}
+
+/* Every reply gets its own, or the trials would be copies of one another. */
+static int64_t seed_for(const struct play *p)
+{
+	struct rng rng = { (uint64_t)p->stage->settings->seed };
+
+	for (const char *c = p->order.task->name; *c; c++)
+		rng.state = rng_next(&rng) + (unsigned char)*c;
+	rng.state = rng_next(&rng) + (uint64_t)p->order.number;
+	rng.state = rng_next(&rng) + (uint64_t)p->replies;
+	return (int64_t)rng_below(&rng, INT32_MAX);
+}
+
+/* Of the next request, in tokens: what the server has counted, and an estimate of the rest. */
+static int64_t estimate_rest(const struct play *p)
+{
+	const struct task *task = p->order.task;
+	size_t bytes = p->conversation.bytes - (p->previous_prompt ? p->previous_bytes : 0);
+
+	return (p->previous_prompt ? 0 : task->prompt_tokens) +
+	       (int64_t)((double)bytes / task->bytes_per_token);
+}
+
+static void add_defaults(struct play *p, cJSON *request)
+{
+	const struct server *server = p->stage->server;
+	const cJSON *set = p->stage->settings->set;
+	int64_t cap = task_output_cap(p->order.task, server->context, p->previous_prompt,
+	                              estimate_rest(p));
+
+	if (!json_get(request, "stream"))
+		json_set_bool(request, "stream", true);
+	if (!json_get(request, "stream_options"))
+		json_set_path(request, "stream_options.include_usage", cJSON_CreateTrue());
+	p->own_cap = cap && !request_max_tokens(request) && !request_max_tokens(set) &&
+	             !json_get(set, server->dialect->max_tokens_field);
+	if (p->own_cap)
+		json_set_integer(request, server->dialect->max_tokens_field, cap);
+}
+
+static cJSON *build_request(struct play *p)
+{
+	const struct server *server = p->stage->server;
+	const struct settings *settings = p->stage->settings;
+	cJSON *request = conversation_request(&p->conversation);
+	const char *named = json_string(request, "model");
+
+	if (!named || !server_has_model(server, named))
+		json_set_string(request, "model", server->model);
+	if (!p->order.task->scenario->is_request)
+		add_defaults(p, request);
+	if (settings->seed >= 0)
+		json_set_integer(request, "seed", seed_for(p));
+	json_patch(request, settings->set);
+	/* vLLM rejects one without the other. */
+	if (!json_true(request, "stream"))
+		json_remove(request, "stream_options");
+	return request;
+}
+
+static bool on_text(void *arg, const struct reply *reply)
+{
+	struct play *p = arg;
+
+	return p->stage->settings->no_abort || !lookout_sees_decay(&p->lookout, reply);
+}
+
+static void on_reply(void *arg, struct exchange *exchange);
+
+static void send_request(void *arg)
+{
+	struct play *p = arg;
+
+	exchange_free(p->exchange);
+	cJSON_Delete(p->request);
+	p->request = build_request(p);
+	p->lookout = (struct lookout){ 0 };
+	p->exchange = exchange_start(&p->stage->chat, p->request,
+	                             (struct exchange_hooks){ on_text, on_reply, p });
+}
+
+/* Sends the request again later, if the server only asks for time and has not had too much. */
+static bool wait_for_server(struct play *p, const struct reply *reply)
+{
+	double limit = p->stage->wait_seconds, asked = exchange_retry_after(p->exchange);
+
+	if (reply_says_wait(reply))
+		limit = fmax(limit, BUSY_SECONDS);
+	else if (reply->ending != ENDING_UNREACHABLE || p->replies)
+		return false;
+	if (p->waited_seconds >= limit || asked > fmax(limit, LONGEST_RETRY_AFTER))
+		return false;
+
+	double pause = asked > 0 ? asked : fmin(fmax(p->waited_seconds / 2, 0.25), 5);
+
+	if (!p->waited_seconds)
+		stage_notice(p->stage, "waiting for the server: %s", p->trial.finding.evidence);
+	p->waited_seconds += pause;
+	p->started_at += pause;
+	timer_start(p->retry, pause);
+	return true;
+}
+
+/* Our own cap, on top of the prompt, may be what did not fit. */
+static bool drop_own_cap(struct play *p, const struct reply *reply)
+{
+	if (!p->own_cap || reply->text_bytes ||
+	    !text_mentions(reply->error, "max_tokens|completion|output tokens|in the output"))
+		return false;
+	if (!p->order.task->uncapped)
+		stage_notice(p->stage,
+		             "%s: the server refuses our max_tokens, so none is sent from now on",
+		             p->order.task->name);
+	p->order.task->uncapped = true;
+	send_request(p);
+	return true;
+}
+
+static void judge(struct play *p, const struct reply *reply)
+{
+	const struct stage *stage = p->stage;
+	const struct task *task = p->order.task;
+	struct finding *finding = &p->trial.finding;
+
+	p->facts = (struct facts){
+		.reply = reply,
+		.request = p->request,
+		.context = stage->server->context,
+		.previous_prompt = p->previous_prompt,
+		.expected_prompt = task->measured && task->size ? task->prompt_tokens : 0,
+		.thinks_inline = stage->inline_replies >= REPLIES_TO_KNOW_HABIT &&
+		                 stage->inline_replies > stage->other_replies,
+	};
+	classify(&p->facts, finding);
+	/* The tools run only for a reply that an agent could act on. */
+	if (finding->mode < MODE_BAD_CALL_ARGS || finding->mode == MODE_SETUP_ERROR)
+		return;
+	conversation_take(&p->conversation, &p->facts);
+	classify(&p->facts, finding);
+}
+
+static void record(struct play *p, const struct reply *reply)
+{
+	struct trial *t = &p->trial;
+	const char *reason = reply->ending == ENDING_CUT_SHORT ? FINISH_CUT_SHORT : FINISH_NONE;
+
+	snprintf(t->finish_reason, sizeof(t->finish_reason), "%s",
+	         reply->finish_reason ? reply->finish_reason : reason);
+	t->turn = p->conversation.turn_number;
+	t->step = p->conversation.step;
+	t->prompt_tokens =
+		reply->usage.prompt ? reply->usage.prompt : p->previous_prompt + estimate_rest(p);
+	t->output_tokens = reply_output_tokens(reply);
+	t->total_prompt_tokens += t->prompt_tokens;
+	t->total_output_tokens += t->output_tokens;
+	t->seconds = clock_seconds() - p->started_at;
+
+	p->replies++;
+	p->waited_seconds = 0;
+	p->previous_prompt = reply->usage.prompt;
+	if (!reply->finish_reason || request_thinking_off(p->request))
+		return;
+	if (reply_split(reply, p->request).opener_in_prompt)
+		p->stage->inline_replies++;
+	else
+		p->stage->other_replies++;
+}
+
+static void on_reply(void *arg, struct exchange *exchange)
+{
+	struct play *p = arg;
+	const struct reply *reply = exchange_reply(exchange);
+	struct finding *finding = &p->trial.finding;
+	size_t bytes_sent = p->conversation.bytes;
+
+	judge(p, reply);
+	if (finding->mode == MODE_SETUP_ERROR && wait_for_server(p, reply))
+		return;
+	if (finding->mode != MODE_OK && drop_own_cap(p, reply))
+		return;
+	if (reply->ending == ENDING_UNREACHABLE && p->replies)
+		*finding =
+			(struct finding){ MODE_SERVER_ERROR,
+			                  .evidence = "the server went away between two requests" };
+	record(p, reply);
+	p->previous_bytes = bytes_sent;
+
+	/* A wrong answer does not stop an agent, and a later turn may yet fail. */
+	bool goes_on = finding->mode == MODE_OK ||
+	               (finding->mode == MODE_WRONG_ANSWER &&
+	                !(p->stage->settings->fail_on & MODE_BIT(MODE_WRONG_ANSWER)));
+
+	if (finding->mode == MODE_WRONG_ANSWER && p->wrong_answer.mode != MODE_WRONG_ANSWER)
+		p->wrong_answer = *finding;
+	if (goes_on && conversation_advance(&p->conversation)) {
+		send_request(p);
+		return;
+	}
+	if (goes_on && p->wrong_answer.mode == MODE_WRONG_ANSWER)
+		*finding = p->wrong_answer;
+	p->over = true;
+}
+
+static struct play *play_new(struct stage *stage, struct order order)
+{
+	struct play *p = xcalloc(1, sizeof(*p));
+
+	p->stage = stage;
+	p->order = order;
+	p->trial.number = order.number;
+	snprintf(p->trial.task, sizeof(p->trial.task), "%s", order.task->name);
+	conversation_init(&p->conversation, order.task->scenario, task_filler(order.task),
+	                  stage->server->dialect);
+	return p;
+}
+
+struct play *play_start(struct stage *stage, struct order order)
+{
+	struct play *p = play_new(stage, order);
+
+	p->retry = timer_new(http_loop(stage->chat.endpoint->http), send_request, p);
+	p->started_at = clock_seconds();
+	send_request(p);
+	return p;
+}
+
+void play_free(struct play *p)
+{
+	exchange_free(p->exchange);
+	timer_free(p->retry);
+	cJSON_Delete(p->request);
+	conversation_release(&p->conversation);
+	free(p);
+}
+
+cJSON *play_preview(struct stage *stage, struct order order)
+{
+	struct play *p = play_new(stage, order);
+
+	p->request = build_request(p);
+
+	cJSON *copy = json_copy(p->request);
+
+	play_free(p);
+	return copy;
+}

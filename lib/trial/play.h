@@ -1,0 +1,59 @@
+/* One trial in flight: request after request, until a reply fails or the scenario ends. */
+#ifndef TRIAL_PLAY_H
+#define TRIAL_PLAY_H
+
+#include "scenario/conversation.h"
+#include "trial/settings.h"
+#include "trial/task.h"
+#include "trial/trial.h"
+
+/* What the plays against one server share. */
+struct stage {
+	struct chat chat;
+	const struct server *server;
+	const struct settings *settings;
+	double wait_seconds; /* for a server that is down or loading */
+
+	/* Replies with and without a lone </think> in their content. */
+	int64_t inline_replies, other_replies;
+
+	/* News for the user that is not a trial's result. May be NULL. */
+	void (*notice)(void *arg, const char *text);
+	void *notice_arg;
+};
+
+PRINTF(2) void stage_notice(const struct stage *stage, const char *format, ...);
+
+struct order {
+	struct task *task;
+	int64_t number;
+};
+
+struct play {
+	struct stage *stage;
+	struct order order;
+
+	/* Once it is over these are the result. A setup-error means that it was no trial. */
+	bool over;
+	struct trial trial;
+	struct exchange *exchange; /* the last one */
+	struct facts facts;
+
+	struct conversation conversation;
+	cJSON *request;
+	bool own_cap; /* the request's max_tokens is our choice */
+	struct lookout lookout;
+	struct finding wrong_answer; /* an earlier turn's */
+	int64_t replies, previous_prompt;
+	size_t previous_bytes;
+	struct timer *retry;
+	double started_at, waited_seconds;
+};
+
+struct play *play_start(struct stage *stage, struct order order);
+void play_free(struct play *play); /* cancels it if it is not over */
+
+/* The first request that the order would send. To be freed. */
+cJSON *play_preview(struct stage *stage, struct order order);
+
+#endif

@@ -1,0 +1,258 @@
+#include "trial/rundir.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/doc.h"
+#include "base/file.h"
+#include "base/secret.h"
+#include "base/text.h"
+
+#define RUNS_FOLDER "qwendiag-runs"
+#define MANIFEST "run.json"
+#define LOG "trials.jsonl"
+
+enum { LINE_MAX_BYTES = 1 << 16 };
+
+static char *resolve(const char *path)
+{
+	char *real = realpath(path, NULL);
+
+	return real ? real : path_absolute(path);
+}
+
+static char *create_dated(const char *command, struct error *err)
+{
+	time_t now = time(NULL);
+	struct tm local;
+	char stamp[32];
+
+	strftime(stamp, sizeof(stamp), "%Y-%m-%dT%H%M%S", localtime_r(&now, &local));
+	if (dir_create(RUNS_FOLDER, err) < 0)
+		return NULL;
+	for (int copy = 1;; copy++) {
+		char *path = copy == 1 ? xasprintf(RUNS_FOLDER "/%s-%s", stamp, command)
+		                       : xasprintf(RUNS_FOLDER "/%s-%s-%d", stamp, command, copy);
+
+		if (mkdir(path, 0777) == 0)
+			return path;
+
+		int cause = errno;
+
+		free(path);
+		if (cause != EEXIST) {
+			error_setup(err, "cannot create a folder in '" RUNS_FOLDER "': %s",
+			            strerror(cause));
+			return NULL;
+		}
+	}
+}
+
+static char *create_named(const char *path, struct error *err)
+{
+	struct strlist names = { 0 };
+	int rc;
+
+	dir_list(path, &names);
+	if (strlist_has(&names, MANIFEST))
+		rc = error_input(err,
+		                 "'%s' holds a run already; carry it on with --resume, or choose "
+		                 "another --out",
+		                 path);
+	else if (names.count || file_exists(path))
+		rc = error_input(err, "'%s' is not an empty folder; choose another --out", path);
+	else
+		rc = dir_create(path, err);
+	strlist_release(&names);
+	return rc < 0 ? NULL : xstrdup(path);
+}
+
+int rundir_create(struct rundir *dir, const char *path, const char *command, struct error *err)
+{
+	char *made = path ? create_named(path, err) : create_dated(command, err);
+	time_t now = time(NULL);
+	struct tm utc;
+	char stamp[32];
+
+	if (!made)
+		return err->kind == ERROR_SETUP ? error_append(err, "; choose a place with --out")
+		                                : -1;
+	dir->path = resolve(made);
+	free(made);
+	strftime(stamp, sizeof(stamp), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
+	dir->manifest = json_new_object();
+	json_set_integer(dir->manifest, "format", RUN_FORMAT);
+	json_set_string(dir->manifest, "command", command);
+	json_set_string(dir->manifest, "qwendiag", QWENDIAG_VERSION);
+	json_set_string(dir->manifest, "started", stamp);
+	return rundir_lock(dir, err);
+}
+
+cJSON *stored_json(const char *folder, const char *name, struct error *err)
+{
+	char *path = path_join(folder, name);
+	struct buf text = { 0 };
+	cJSON *json =
+		file_read_text(path, &text, err) < 0
+			? NULL
+			: doc_parse_json(&(struct doc){ path, err }, buf_str(&text), text.len);
+
+	buf_release(&text);
+	free(path);
+	return json;
+}
+
+int rundir_open(struct rundir *dir, const char *path, struct error *err)
+{
+	dir->path = resolve(path);
+	dir->manifest = stored_json(path, MANIFEST, err);
+	if (!dir->manifest)
+		return error_append(err, "; give the folder that a run printed after 'saved'");
+
+	int64_t format = json_integer(dir->manifest, "format", 0);
+
+	if (format > RUN_FORMAT)
+		return error_input(
+			err,
+			"%s/" MANIFEST
+			": a newer qwendiag wrote this (format %lld); upgrade to open it",
+			path, (long long)format);
+	if (format < 1 || !json_array(dir->manifest, "scenarios"))
+		return error_input(err, "%s/" MANIFEST ": this does not describe a qwendiag run",
+		                   path);
+	return 0;
+}
+
+static int drop_torn_line(int fd)
+{
+	off_t size = lseek(fd, 0, SEEK_END), end = size;
+	char c;
+
+	while (end > 0 && pread(fd, &c, 1, end - 1) == 1 && c != '\n')
+		end--;
+	return end < size ? ftruncate(fd, end) : 0;
+}
+
+int rundir_lock(struct rundir *dir, struct error *err)
+{
+	char *path = path_join(dir->path, LOG);
+	int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666), rc = 0;
+
+	/* Some network file systems have no locks, which is no reason to refuse. */
+	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+		rc = error_input(err,
+		                 "another qwendiag is writing to '%s'; wait for it, or stop it",
+		                 dir->path);
+	else if (fd < 0 || drop_torn_line(fd) < 0)
+		rc = error_setup(err, "cannot write '%s': %s", path, strerror(errno));
+	if (rc == 0)
+		dir->log = xcheck(fdopen(fd, "a"));
+	else if (fd >= 0)
+		close(fd);
+	free(path);
+	return rc;
+}
+
+bool rundir_remove_if_unused(struct rundir *dir)
+{
+	static const char *const made[] = { LOG, MANIFEST, "scenarios" };
+
+	if (!dir->log || lseek(fileno(dir->log), 0, SEEK_END) != 0)
+		return false;
+	for (size_t i = 0; i < ARRAY_LEN(made); i++) {
+		char *path = path_join(dir->path, made[i]);
+
+		path_remove(path);
+		free(path);
+	}
+	rmdir(dir->path);
+	return true;
+}
+
+void rundir_release(struct rundir *dir)
+{
+	if (dir->log)
+		fclose(dir->log);
+	free(dir->path);
+	cJSON_Delete(dir->manifest);
+	*dir = (struct rundir){ 0 };
+}
+
+int store_bytes(const char *folder, const char *name, struct buf *bytes, struct error *err)
+{
+	char *path = path_join(folder, name), *parent = path_dir(path);
+
+	secret_redact(bytes);
+
+	int rc = dir_create(parent, err) < 0 ? -1 : file_write(path, bytes, err);
+
+	buf_release(bytes);
+	free(parent);
+	free(path);
+	return rc;
+}
+
+int store_json(const char *folder, const char *name, const cJSON *json, struct error *err)
+{
+	struct buf text = { 0 };
+
+	json_write_pretty(&text, json);
+	return store_bytes(folder, name, &text, err);
+}
+
+int rundir_save_manifest(const struct rundir *dir, struct error *err)
+{
+	return store_json(dir->path, MANIFEST, dir->manifest, err);
+}
+
+int rundir_append(const struct rundir *dir, const struct trial *trial, struct error *err)
+{
+	cJSON *record = trial_to_json(trial);
+	struct buf line = { 0 };
+	int fd = fileno(dir->log), rc = 0;
+
+	secret_redact_json(record);
+	json_write(&line, record);
+	buf_addc(&line, '\n');
+	if (file_write_fd(fd, line.data, line.len) < 0) {
+		rc = error_setup(err, "cannot write '%s/" LOG "': %s", dir->path, strerror(errno));
+		drop_torn_line(fd);
+	}
+	buf_release(&line);
+	cJSON_Delete(record);
+	return rc;
+}
+
+int rundir_each_trial(const struct rundir *dir, void (*visit)(void *arg, const struct trial *trial),
+                      void *arg, struct error *err)
+{
+	char *path = path_join(dir->path, LOG), *line = xmalloc(LINE_MAX_BYTES);
+	FILE *file = fopen(path, "r");
+	int rc = file ? 0 : error_input(err, "cannot read '%s': %s", path, strerror(errno));
+
+	for (long number = 1; rc == 0 && fgets(line, LINE_MAX_BYTES, file); number++) {
+		cJSON *record = json_parse(line, strlen(line), JSON_LENIENT, NULL);
+		struct trial trial;
+
+		/* Only a last line that lacks its end can have been torn by a kill. */
+		if (trial_from_json(&trial, record))
+			visit(arg, &trial);
+		else if (*text_skip_space(line) && !feof(file))
+			rc = error_input(err,
+			                 "%s:%ld: this is not a trial's record; restore the line "
+			                 "or delete it",
+			                 path, number);
+		cJSON_Delete(record);
+	}
+	if (file)
+		fclose(file);
+	free(line);
+	free(path);
+	return rc;
+}

@@ -1,0 +1,44 @@
+/*
+ * A run directory, as qwendiag-run-directory(5) describes it. Whatever ends
+ * the program, it holds every trial that was appended. Secrets never reach it.
+ */
+#ifndef TRIAL_RUNDIR_H
+#define TRIAL_RUNDIR_H
+
+#include <stdio.h>
+
+#include "trial/trial.h"
+
+enum { RUN_FORMAT = 1 };
+
+/* Starts as { 0 }. */
+struct rundir {
+	char *path;      /* absolute */
+	cJSON *manifest; /* run.json */
+	FILE *log;       /* trials.jsonl, locked; NULL if only reading */
+};
+
+/* Makes a new one: at path, which must be absent or empty, or else under qwendiag-runs/. */
+int rundir_create(struct rundir *dir, const char *path, const char *command, struct error *err);
+int rundir_open(struct rundir *dir, const char *path, struct error *err);
+
+/* Allows appending to an opened one, and drops a last line that was only half written. */
+int rundir_lock(struct rundir *dir, struct error *err);
+
+/* Removes a new one again, if no trial was ever appended. */
+bool rundir_remove_if_unused(struct rundir *dir);
+void rundir_release(struct rundir *dir);
+
+int rundir_save_manifest(const struct rundir *dir, struct error *err);
+int rundir_append(const struct rundir *dir, const struct trial *trial, struct error *err);
+
+/* Calls visit for each stored trial, in the order in which they ended. */
+int rundir_each_trial(const struct rundir *dir, void (*visit)(void *arg, const struct trial *trial),
+                      void *arg, struct error *err);
+
+/* Files within a run directory. Storing makes the folders, redacts, and releases the bytes. */
+int store_bytes(const char *folder, const char *name, struct buf *bytes, struct error *err);
+int store_json(const char *folder, const char *name, const cJSON *json, struct error *err);
+cJSON *stored_json(const char *folder, const char *name, struct error *err);
+
+#endif

@@ -1,0 +1,94 @@
+#include "trial/saved.h"
+
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "chat/assembler.h"
+
+static const char *const reply_files[] = { "reply.sse", "reply.json", "reply.txt" };
+
+int saved_exchange_store(const struct rundir *dir, const char *folder, struct play *play,
+                         struct error *err)
+{
+	const struct reply *reply = exchange_reply(play->exchange);
+	const struct buf *sent = exchange_sent(play->exchange);
+	struct trial *trial = &play->trial;
+	struct buf request = { 0 }, received = { 0 };
+
+	snprintf(trial->saved, sizeof(trial->saved), "%s/%s-%lld", folder, trial->task,
+	         (long long)trial->number);
+
+	char *path = path_join(dir->path, trial->saved);
+	cJSON *facts = facts_to_json(&play->facts);
+
+	/* A killed run may have left this folder without recording its trial. */
+	path_remove(path);
+	buf_add(&request, sent->data, sent->len);
+	exchange_received(play->exchange, &received);
+
+	const char *name = reply_files[reply->streamed                               ? 0
+	                               : *text_skip_space(buf_str(&received)) == '{' ? 1
+	                                                                             : 2];
+	bool saved = store_bytes(path, "request.json", &request, err) == 0 &&
+	             store_bytes(path, name, &received, err) == 0 &&
+	             store_json(path, "facts.json", facts, err) == 0;
+
+	if (!saved) {
+		path_remove(path);
+		trial->saved[0] = '\0';
+	}
+	buf_release(&received);
+	cJSON_Delete(facts);
+	free(path);
+	return saved ? 0 : -1;
+}
+
+bool saved_exchange_in(const char *folder)
+{
+	char *path = path_join(folder, "facts.json");
+	bool exists = file_exists(path);
+
+	free(path);
+	return exists;
+}
+
+static int read_reply(struct reply *reply, const char *folder, struct error *err)
+{
+	struct assembler assembler = { .reply = reply };
+	struct buf bytes = { 0 };
+	int rc = -1;
+
+	for (size_t i = 0; i < ARRAY_LEN(reply_files) && rc < 0; i++) {
+		char *path = path_join(folder, reply_files[i]);
+
+		rc = file_read_text(path, &bytes, err);
+		free(path);
+	}
+	assembler_feed(&assembler, buf_str(&bytes), bytes.len);
+	assembler_finish(&assembler);
+	buf_release(&bytes);
+	return rc;
+}
+
+int saved_exchange_load(struct saved_exchange *saved, const char *folder, struct error *err)
+{
+	saved->request = stored_json(folder, "request.json", err);
+	saved->circumstances = saved->request ? stored_json(folder, "facts.json", err) : NULL;
+	if (!saved->circumstances)
+		return -1;
+	saved->facts = (struct facts){ .reply = &saved->reply, .request = saved->request };
+	facts_from_json(&saved->facts, &saved->reply, saved->circumstances);
+
+	/* The bytes will show by themselves that they are too many. */
+	if (saved->reply.ending == ENDING_TOO_LARGE)
+		saved->reply.ending = ENDING_COMPLETE;
+	return read_reply(&saved->reply, folder, err);
+}
+
+void saved_exchange_release(struct saved_exchange *saved)
+{
+	cJSON_Delete(saved->request);
+	cJSON_Delete(saved->circumstances);
+	reply_release(&saved->reply);
+}

@@ -1,0 +1,30 @@
+/* How trials are played and counted. Stored with a run, so that it resumes the same way. */
+#ifndef TRIAL_SETTINGS_H
+#define TRIAL_SETTINGS_H
+
+#include "chat/exchange.h"
+#include "classify/mode.h"
+
+enum { CONCURRENCY_MAX = 1024, TRIALS_MAX = 10000000 };
+
+struct settings {
+	int64_t trials; /* for each task */
+	int64_t concurrency;
+	cJSON *set;   /* patched over every request; owned */
+	int64_t seed; /* from which each trial's own derives; negative for none */
+	bool no_abort, save_all;
+	mode_set fail_on;
+	struct patience patience;
+};
+
+cJSON *settings_to_json(const struct settings *s);
+void settings_from_json(struct settings *s, const cJSON *json);
+void settings_release(struct settings *s);
+
+/* Reads "key=value" into a patch. The key may be dotted; a value that is not JSON is a string. */
+int patch_assign(cJSON *patch, const char *assignment, struct error *err);
+
+/* Adds the assignments that make up a patch. */
+void patch_assignments(const cJSON *patch, struct strlist *out);
+
+#endif

@@ -1,0 +1,233 @@
+#include "trial/task.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "scenario/conversation.h"
+#include "scenario/generate.h"
+
+#define GUESSED_BYTES_PER_TOKEN 3.3
+
+enum {
+	SAMPLE_BYTES = 1800, /* fits the smallest context even at a token a byte */
+	THINKING_ROOM = 1024,
+	TEMPLATE_TOKENS = 400, /* what a template may say about tools */
+	SMALLEST_CAP = 256,
+};
+
+struct task *plan_find(const struct plan *plan, const char *name)
+{
+	for (size_t i = 0; i < plan->count; i++)
+		if (text_equal(plan->tasks[i].name, name))
+			return &plan->tasks[i];
+	return NULL;
+}
+
+static void add_task(struct plan *plan, const struct scenario *scenario, int64_t size)
+{
+	char *name = NULL;
+
+	/* Saved requests are all called "request". */
+	for (int copy = 1; !name || plan_find(plan, name); copy++) {
+		struct buf text = { 0 };
+
+		buf_adds(&text, scenario->name);
+		if (copy > 1)
+			buf_addf(&text, "-%d", copy);
+		if (size)
+			buf_addf(&text, "@%s", format_size(size).s);
+		free(name);
+		name = buf_detach(&text);
+	}
+	*PUSH(plan->tasks, plan->count) = (struct task){
+		.scenario = scenario,
+		.name = name,
+		.size = size,
+		.bytes_per_token = GUESSED_BYTES_PER_TOKEN,
+	};
+}
+
+int plan_add(struct plan *plan, struct scenario *scenario, const char *sizes, struct error *err)
+{
+	struct strlist words = { 0 };
+	int rc = 0;
+
+	*PUSH(plan->scenarios, plan->scenario_count) = scenario;
+	if (sizes && scenario->is_request)
+		return error_input(
+			err,
+			"--context cannot pad '%s', since a saved request is sent as it stands",
+			scenario->name);
+	if (sizes)
+		strlist_split(&words, sizes, ',');
+	json_foreach(own, sizes || scenario->is_request ? NULL : json_get(scenario->doc, "context"))
+		strlist_add(&words, own->valuestring);
+	if (!words.count)
+		add_task(plan, scenario, 0);
+	for (size_t i = 0; i < words.count && rc == 0; i++) {
+		int64_t size;
+
+		if (parse_count(words.items[i], &size) && size && size <= CONTEXT_SIZE_MAX)
+			add_task(plan, scenario, size);
+		else
+			rc = error_input(
+				err, "'%s' is not a context size up to 10M; write it like 8k,32k",
+				words.items[i]);
+	}
+	strlist_release(&words);
+	return rc;
+}
+
+void plan_release(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->count; i++) {
+		free(plan->tasks[i].name);
+		free(plan->tasks[i].skipped);
+		cJSON_Delete(plan->tasks[i].filler);
+	}
+	for (size_t i = 0; i < plan->scenario_count; i++)
+		scenario_free(plan->scenarios[i]);
+	free(plan->tasks);
+	free(plan->scenarios);
+	*plan = (struct plan){ 0 };
+}
+
+const cJSON *task_filler(struct task *task)
+{
+	if (!task->filler)
+		task->filler = generate_filler(task->filler_bytes,
+		                               json_get(task->scenario->doc, "workspace") != NULL);
+	return task->filler;
+}
+
+static void first_request(const struct task *task, const struct server *server, struct buf *text)
+{
+	struct conversation c;
+
+	conversation_init(&c, task->scenario, NULL, server->dialect);
+
+	cJSON *request = conversation_request(&c);
+
+	json_write(text, request);
+	cJSON_Delete(request);
+	conversation_release(&c);
+}
+
+/* The text that a good play adds to the first request. */
+static size_t play_bytes(const struct scenario *s)
+{
+	struct buf text = { 0 };
+
+	json_write(&text, json_get(s->doc, "workspace"));
+	json_foreach(turn, json_get(s->doc, "turns")) {
+		json_write(&text, json_get(turn, "solution"));
+		if (turn->next)
+			json_write(&text, json_get(turn->next, "user"));
+	}
+
+	size_t bytes = text.len;
+
+	buf_release(&text);
+	return bytes;
+}
+
+/* 0 if the server will not say, or says what no tokenizer would. */
+static double measure(const struct server *server, const struct endpoint *endpoint,
+                      const char *sample)
+{
+	int64_t tokens = endpoint ? server_count_tokens(server, endpoint, sample) : 0;
+	double ratio = tokens ? (double)strlen(sample) / (double)tokens : 0;
+
+	return ratio >= 0.5 && ratio <= 8 ? ratio : 0;
+}
+
+/* Pieces from all over the text, since prose, schemas and numbers differ in density. */
+static double measure_text(const struct server *server, const struct endpoint *endpoint,
+                           const struct buf *text)
+{
+	enum { PIECES = 6 };
+	struct buf sample = { 0 };
+
+	for (size_t i = 0; i < PIECES; i++) {
+		size_t start = text->len / PIECES * i;
+
+		buf_add(&sample, text->data + start, MIN(SAMPLE_BYTES, text->len) / PIECES);
+	}
+
+	double ratio = measure(server, endpoint, sample.data);
+
+	buf_release(&sample);
+	return ratio;
+}
+
+static bool is_fitted(const struct task *task)
+{
+	return task->size ||
+	       (!task->scenario->is_request && json_get(task->scenario->doc, "fit_max_tokens"));
+}
+
+static void fit(struct task *task, const struct server *server, const struct endpoint *endpoint,
+                double filler_ratio)
+{
+	struct buf request = { 0 };
+	size_t added = play_bytes(task->scenario);
+
+	first_request(task, server, &request);
+
+	/* No tokenizer does worse than a token a byte, so a roomy context needs no measuring. */
+	bool is_tight =
+		server->context && (int64_t)(request.len + added) + THINKING_ROOM > server->context;
+	double ratio = is_fitted(task) && (is_tight || task->size)
+	                       ? measure_text(server, endpoint, &request)
+	                       : 0;
+
+	task->measured = ratio && (filler_ratio || !task->size);
+	task->bytes_per_token = ratio ? ratio : GUESSED_BYTES_PER_TOKEN;
+	task->prompt_tokens = (int64_t)((double)request.len / task->bytes_per_token);
+	if (task->size > task->prompt_tokens) {
+		task->filler_bytes =
+			(size_t)((double)(task->size - task->prompt_tokens) *
+		                 (filler_ratio ? filler_ratio : GUESSED_BYTES_PER_TOKEN));
+		task->prompt_tokens = task->size;
+	}
+
+	int64_t need = task->prompt_tokens + (int64_t)((double)added / task->bytes_per_token) +
+	               THINKING_ROOM;
+
+	/* The filler's size is only an estimate. */
+	need += task->size / 20;
+	if (is_fitted(task) && server->context && need > server->context)
+		task->skipped = xasprintf(
+			"it needs a context of about %s tokens, and the server has %s",
+			format_count((need + 99) / 100 * 100).s, format_count(server->context).s);
+	buf_release(&request);
+}
+
+void plan_fit(struct plan *plan, const struct server *server, const struct endpoint *endpoint)
+{
+	char *sample = NULL;
+	double filler_ratio = 0;
+
+	for (size_t i = 0; i < plan->count; i++) {
+		if (plan->tasks[i].size && !sample) {
+			sample = generate_sample(SAMPLE_BYTES);
+			filler_ratio = measure(server, endpoint, sample);
+		}
+		fit(&plan->tasks[i], server, endpoint, filler_ratio);
+	}
+	free(sample);
+}
+
+int64_t task_output_cap(const struct task *task, int64_t context, int64_t known, int64_t estimated)
+{
+	int64_t wanted =
+		task->uncapped ? 0 : json_integer(task->scenario->doc, "fit_max_tokens", 0);
+	int64_t room = context - known - estimated - estimated / 8 - TEMPLATE_TOKENS;
+
+	if (!context || room >= wanted)
+		return wanted;
+	/* Without a cap, the server itself stops where its context ends. */
+	return room >= SMALLEST_CAP ? room : 0;
+}

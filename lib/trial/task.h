@@ -1,0 +1,50 @@
+/* A task: one scenario at one context size, fitted to the server so that our choices cause no
+ * failure. */
+#ifndef TRIAL_TASK_H
+#define TRIAL_TASK_H
+
+#include "chat/server.h"
+#include "scenario/scenario.h"
+
+struct task {
+	const struct scenario *scenario;
+	char *name;    /* "chess", "long-context@32k"; unique in its plan and safe in a file name */
+	int64_t size;  /* of the first prompt, in tokens; 0 leaves it as it is */
+	char *skipped; /* why the server cannot play it, or NULL */
+
+	size_t filler_bytes;
+	cJSON *filler;         /* see task_filler() */
+	int64_t prompt_tokens; /* an estimate for the first request */
+	double bytes_per_token;
+	bool measured; /* by the model's own tokenizer */
+	bool uncapped; /* the server has refused our max_tokens */
+};
+
+/* The scenarios of a run, and their tasks. Owns both. Starts as { 0 }. */
+struct plan {
+	struct scenario **scenarios;
+	size_t scenario_count;
+	struct task *tasks;
+	size_t count;
+};
+
+/* Takes the scenario, even on failure. sizes, such as "8k,32k", replaces its own; it may be NULL.
+ */
+int plan_add(struct plan *plan, struct scenario *scenario, const char *sizes, struct error *err);
+
+/* Sizes each task, or skips it. Asks the server, unless the endpoint is NULL. */
+void plan_fit(struct plan *plan, const struct server *server, const struct endpoint *endpoint);
+
+struct task *plan_find(const struct plan *plan, const char *name);
+void plan_release(struct plan *plan);
+
+/* Made when first wanted. */
+const cJSON *task_filler(struct task *task);
+
+/*
+ * The max_tokens for a request that holds `known` tokens by the server's count
+ * and more by estimate; 0 if we are to send none.
+ */
+int64_t task_output_cap(const struct task *task, int64_t context, int64_t known, int64_t estimated);
+
+#endif

@@ -1,0 +1,67 @@
+#include "trial/trial.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "trial/settings.h"
+
+cJSON *trial_to_json(const struct trial *t)
+{
+	const struct finding *f = &t->finding;
+	cJSON *json = json_new_object();
+
+	json_set_string(json, "scenario", t->task);
+	json_set_integer(json, "trial", t->number);
+	json_set_string(json, "mode", modes[f->mode].name);
+	if (f->mode != MODE_OK) {
+		json_set_string(json, "where", field_name(f->where));
+		json_set(json, "also", mode_set_to_json(f->also));
+		json_set_string(json, "evidence", f->evidence);
+		json_set_string(json, "tail", f->tail);
+	}
+	json_set_string(json, "finish_reason", t->finish_reason);
+	json_set_integer(json, "turn", t->turn);
+	json_set_integer(json, "step", t->step);
+	json_set_integer(json, "prompt_tokens", t->prompt_tokens);
+	json_set_integer(json, "output_tokens", t->output_tokens);
+	json_set_integer(json, "total_prompt_tokens", t->total_prompt_tokens);
+	json_set_integer(json, "total_output_tokens", t->total_output_tokens);
+	json_set_number(json, "seconds", round(t->seconds * 1e4) / 1e4);
+	if (t->saved[0])
+		json_set_string(json, "saved", t->saved);
+	return json;
+}
+
+#define READ_TEXT(field, json, key)                                                                \
+	snprintf(field, sizeof(field), "%s", json_string_or(json, key, ""))
+
+static int64_t read_count(const cJSON *json, const char *key)
+{
+	return MIN(MAX(json_integer(json, key, 0), 0), INT32_MAX);
+}
+
+bool trial_from_json(struct trial *t, const cJSON *json)
+{
+	struct finding *f = &t->finding;
+	struct error unknown;
+
+	*t = (struct trial){
+		.number = read_count(json, "trial"),
+		.finding.where = field_named(json_string(json, "where")),
+		.finding.also = mode_set_from_json(json_array(json, "also")),
+		.turn = read_count(json, "turn"),
+		.step = read_count(json, "step"),
+		.prompt_tokens = read_count(json, "prompt_tokens"),
+		.output_tokens = read_count(json, "output_tokens"),
+		.total_prompt_tokens = read_count(json, "total_prompt_tokens"),
+		.total_output_tokens = read_count(json, "total_output_tokens"),
+		.seconds = fmin(fmax(json_number(json, "seconds", 0), 0), INT32_MAX),
+	};
+	READ_TEXT(t->task, json, "scenario");
+	READ_TEXT(t->finish_reason, json, "finish_reason");
+	READ_TEXT(t->saved, json, "saved");
+	READ_TEXT(f->evidence, json, "evidence");
+	READ_TEXT(f->tail, json, "tail");
+	return t->number >= 1 && t->number <= TRIALS_MAX &&
+	       mode_parse(json_string_or(json, "mode", ""), &f->mode, &unknown) == 0;
+}

@@ -1,0 +1,34 @@
+/* The record of one trial: a line of trials.jsonl. */
+#ifndef TRIAL_TRIAL_H
+#define TRIAL_TRIAL_H
+
+#include "classify/classify.h"
+
+#define FINISH_NONE "none"           /* the server gave no reason */
+#define FINISH_CUT_SHORT "cut-short" /* we did not wait for one */
+
+/* Holds no pointers, so it can be copied. */
+struct trial {
+	char task[96];
+	int64_t number; /* in launch order within its task, from 1 */
+
+	/* About the reply that decided it: the first that failed, or else the last. */
+	struct finding finding;
+	char finish_reason[32];
+	int64_t turn, step;
+	int64_t prompt_tokens, output_tokens;
+
+	/* About all of its replies. */
+	int64_t total_prompt_tokens, total_output_tokens;
+	double seconds;
+
+	char saved[160]; /* the folder with its request and reply, within the run directory; or ""
+	                  */
+};
+
+cJSON *trial_to_json(const struct trial *t);
+
+/* False if this is no trial's record. */
+bool trial_from_json(struct trial *t, const cJSON *json);
+
+#endif
