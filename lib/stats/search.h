@@ -1,0 +1,84 @@
+/*
+ * The bisect's search, as a pure "what next?" machine: no I/O, no clock and no
+ * randomness, so the same answers always lead it down the same path.
+ *
+ *	while (search_next(s, costs, &config))
+ *		search_record(s, a trial of config fails);
+ *
+ * A Bayesian search proposes fixes; only fresh trials can prove one. The chance
+ * that it ever blames an innocent flag is at most 5%. See docs/statistics.md.
+ */
+#ifndef STATS_SEARCH_H
+#define STATS_SEARCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { SEARCH_MAX_FLAGS = 12, SEARCH_MAX_FIXES = 16, SEARCH_CLEAN_TRIALS = 60 };
+
+/* A configuration: the flags that are flipped. 0 is the user's own setup. */
+typedef uint32_t flag_set;
+
+#define FLAG_BIT(index) ((flag_set)1 << (index))
+
+struct search_costs {
+	double trial_seconds, restart_seconds;
+};
+
+struct tally {
+	int64_t failed, trials;
+};
+
+struct fix {
+	flag_set flags;             /* all of them are needed */
+	struct tally before, after; /* in the trials that proved it */
+};
+
+enum search_phase {
+	SEARCH_REPRODUCING,
+	SEARCH_EXPLORING,
+	SEARCH_CONFIRMING,
+	/* The rest are final. */
+	SEARCH_FIXED,
+	SEARCH_NO_FLAG_MATTERS,
+	SEARCH_NOT_REPRODUCED,
+	SEARCH_STUCK, /* nothing that can still be run would decide it */
+};
+
+/* Valid at any time, so that a search that is cut off still has its result. */
+struct search_status {
+	enum search_phase phase;
+	struct fix fixes[SEARCH_MAX_FIXES]; /* proved and smallest, in the order of proof */
+	size_t fix_count;
+	flag_set confirming; /* the flags of the fix that is on trial */
+	flag_set cleared;
+	flag_set untested;                  /* cannot run even alone; never cleared */
+	double suspicion[SEARCH_MAX_FLAGS]; /* the chance that each flag is part of the answer */
+};
+
+struct search;
+
+/* 1 to SEARCH_MAX_FLAGS flags, of which launch_flags need a restart. The server starts as 0. */
+struct search *search_new(int flag_count, flag_set launch_flags);
+void search_free(struct search *s);
+
+/* The configuration to try next; false when the search is over. Asking again changes nothing. */
+bool search_next(struct search *s, struct search_costs costs, flag_set *config);
+
+/* The outcome of one trial of that configuration. */
+void search_record(struct search *s, bool failed);
+
+/*
+ * Instead of an outcome: it will not start, or its requests are refused.
+ * culprits is the non-empty part of it that is to blame, as far as is known.
+ */
+void search_cannot_run(struct search *s, flag_set culprits);
+
+void search_status(const struct search *s, struct search_status *status);
+
+/* The median time that a whole search takes to find one culprit, at this failure rate. */
+double search_typical_seconds(int flag_count, flag_set launch_flags, double rate,
+                              struct search_costs costs);
+
+#endif
