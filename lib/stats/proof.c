@@ -1,0 +1,197 @@
+#include "stats/proof.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "stats/evidence.h"
+
+/* One bet for each residual, and a last one so that a weak effect is proved in the end. */
+enum { BETS = RESIDUALS + 1 };
+static const double bet_odds[BETS] = { 0, 0.15, 0.45, 0.8 };
+#define MIN_STAKE 0.01
+
+/* One side runs ahead by at most this many trials, plus so many restarts' worth. */
+#define LEAD_TRIALS 10
+#define LEAD_RESTARTS 8
+
+/* The fresh trials of one configuration. */
+struct arm {
+	flag_set config;
+	bool *failed;
+	size_t count;
+	int64_t failures;
+};
+
+/* Of the pairs so far, wins failed only in the control and losses only in the candidate. */
+struct score {
+	size_t pairs;
+	int64_t wins, losses, control_failures;
+};
+
+/*
+ * Every comparison is between arms[0] and arms[step + 1]. For separate fixes,
+ * arms[0] is the user's setup and the control. For a fix of several flags it is
+ * that fix, which must beat the user's setup and then itself less each flag.
+ */
+struct proof {
+	bool together;
+	double threshold, stakes[BETS];
+	struct arm arms[SEARCH_MAX_FLAGS + 2];
+	int step, steps;
+	struct score score;
+};
+
+static int control_index(const struct proof *p)
+{
+	return p->together ? p->step + 1 : 0;
+}
+
+static int candidate_index(const struct proof *p)
+{
+	return p->together ? 0 : p->step + 1;
+}
+
+/* Backs the likeliest residual more than its chance: success comes in whole failures. */
+static void place_stakes(struct proof *p, const struct outlook *outlook)
+{
+	double total = 0;
+
+	for (int r = 0; r < RESIDUALS; r++) {
+		p->stakes[r] = pow(outlook->residual[r], 1.5);
+		total += p->stakes[r];
+	}
+	for (int i = 0; i < BETS; i++)
+		p->stakes[i] = MIN_STAKE + (1 - BETS * MIN_STAKE) * p->stakes[i] / total;
+}
+
+struct proof *proof_new(bool together, const int *order, int count, double threshold,
+                        const struct outlook *outlook)
+{
+	struct proof *p = xcalloc(1, sizeof(*p));
+
+	p->together = together;
+	p->threshold = threshold;
+	place_stakes(p, outlook);
+	if (together) {
+		for (int i = 0; i < count; i++)
+			p->arms[0].config |= FLAG_BIT(order[i]);
+		p->steps++;
+	}
+	for (int i = 0; i < count; i++)
+		p->arms[++p->steps].config = p->arms[0].config ^ FLAG_BIT(order[i]);
+	return p;
+}
+
+void proof_free(struct proof *p)
+{
+	if (!p)
+		return;
+	for (int i = 0; i <= p->steps; i++)
+		free(p->arms[i].failed);
+	free(p);
+}
+
+bool proof_done(const struct proof *p)
+{
+	return p->step == p->steps;
+}
+
+bool proof_begun(const struct proof *p)
+{
+	return p->step || p->score.pairs;
+}
+
+flag_set proof_subject(const struct proof *p)
+{
+	return p->arms[candidate_index(p)].config;
+}
+
+static void next_step(struct proof *p)
+{
+	p->step++;
+	p->score = (struct score){ 0 };
+}
+
+void proof_skip(struct proof *p)
+{
+	next_step(p);
+	if (p->together)
+		p->step = p->steps;
+}
+
+static bool convincing(const struct proof *p, int64_t wins, int64_t losses)
+{
+	double sum = 0;
+
+	for (int i = 0; i < BETS; i++)
+		sum += p->stakes[i] * evidence_bet(losses, wins + losses, 0.5, bet_odds[i]);
+	return sum >= p->threshold;
+}
+
+/* Whether so many more failures of the control should be enough, with the losses to expect. */
+static bool should_suffice(const struct proof *p, double failures, double share_left)
+{
+	return convincing(p, p->score.wins + (int64_t)failures,
+	                  p->score.losses + (int64_t)(failures * share_left + 0.3));
+}
+
+/* Whether the side that is running is far enough ahead to be worth a restart for the other. */
+static bool far_enough(const struct proof *p, const struct arm *arm, const struct proof_plan *plan)
+{
+	double lead = (double)(arm->count - p->score.pairs), rate = plan->outlook.rate;
+
+	if (lead == 0)
+		return false;
+	if (lead >= LEAD_TRIALS + LEAD_RESTARTS * plan->restart_trials)
+		return true;
+	if (arm == &p->arms[control_index(p)])
+		return should_suffice(p, (double)(arm->failures - p->score.control_failures),
+		                      plan->outlook.share_left);
+	return should_suffice(p, lead * rate * 0.9, plan->outlook.share_left);
+}
+
+flag_set proof_next(const struct proof *p, const struct proof_plan *plan)
+{
+	const struct arm *control = &p->arms[control_index(p)];
+	const struct arm *candidate = &p->arms[candidate_index(p)];
+	flag_set launch = plan->launch_flags;
+
+	if ((control->config ^ candidate->config) & launch) {
+		if ((control->config & launch) == plan->running)
+			return (far_enough(p, control, plan) ? candidate : control)->config;
+		if ((candidate->config & launch) == plan->running)
+			return (far_enough(p, candidate, plan) ? control : candidate)->config;
+	}
+	return (candidate->count < control->count ? candidate : control)->config;
+}
+
+static struct tally tally_of(const struct arm *arm)
+{
+	return (struct tally){ arm->failures, (int64_t)arm->count };
+}
+
+bool proof_record(struct proof *p, flag_set config, bool failed, struct fix *fix)
+{
+	struct arm *control = &p->arms[control_index(p)], *candidate = &p->arms[candidate_index(p)];
+	struct arm *arm = config == control->config ? control : candidate;
+	struct score *score = &p->score;
+
+	*PUSH(arm->failed, arm->count) = failed;
+	arm->failures += failed;
+	if (score->pairs == MIN(control->count, candidate->count))
+		return false;
+
+	bool before = control->failed[score->pairs], after = candidate->failed[score->pairs];
+
+	score->pairs++;
+	score->control_failures += before;
+	score->wins += before && !after;
+	score->losses += after && !before;
+	if (!before || after || !convincing(p, score->wins, score->losses))
+		return false;
+	next_step(p);
+	*fix = (struct fix){ candidate->config, tally_of(&p->arms[p->together ? 1 : 0]),
+		             tally_of(candidate) };
+	return !p->together || proof_done(p);
+}

@@ -1,0 +1,440 @@
+#include "stats/search.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "stats/posterior.h"
+#include "stats/proof.h"
+
+/*
+ * A proof's threshold grows with the number of unfinished ones when it begins.
+ * A proof of a false claim stays unfinished, so the n-th such faces at least
+ * the n-th threshold, and 1/25 + 1/125 + 1/625 + ... = 5%.
+ */
+#define FIRST_THRESHOLD 25.0
+#define THRESHOLD_GROWTH 5.0
+
+/* The mass at which an answer's proof begins, and at which it is put aside. */
+#define PROVE_MASS 0.6
+#define PAUSE_MASS 0.15
+
+/* A fix that leaves this share of the failures is slow to prove, and may be half of a better one.
+ */
+#define WEAK_SHARE 0.25
+#define PROVE_WEAK_MASS 0.85
+
+/* The mass that may be left on other answers at the end, and on a flag that is cleared. */
+#define DOUBT 0.05
+
+/* In failures of the user's setup: the time between decisions, and the stay that a restart buys. */
+#define BATCH_FAILURES 0.7
+#define STAY_FAILURES 5
+
+/* A batch is at least this share of the trials so far, since each then changes less. */
+#define BATCH_SHARE 0.02
+
+/* Keeps trials that seem to cost nothing from putting off a restart for ever. */
+#define MAX_RESTART_TRIALS 100.0
+
+#define SERVER_DOWN (~(flag_set)0)
+
+/* Trials that the posterior has yet to hear of. */
+struct lesson {
+	flag_set config;
+	struct tally tally;
+};
+
+struct docket {
+	const struct answer *answer;
+	struct proof *proof;
+};
+
+struct search {
+	int flag_count;
+	flag_set launch_flags;
+	enum search_phase phase;
+	struct posterior *posterior;
+	struct outlook outlook; /* of the answer being proved, or else of the leader */
+
+	bool asked; /* config awaits its outcome */
+	flag_set config;
+	flag_set running; /* the server's launch-level flips, or SERVER_DOWN */
+	int64_t trials;
+	int batch_left; /* trials until the next decision */
+	struct lesson lessons[POSTERIOR_MAX_BATCH];
+	size_t lesson_count;
+
+	flag_set flipped; /* in some trial */
+	flag_set blamed;  /* in part, for a configuration that could not run */
+	bool *barred;     /* by configuration */
+
+	struct docket *dockets; /* unfinished proofs */
+	size_t docket_count;
+	struct docket current; /* one of them, while confirming */
+	struct fix fixes[SEARCH_MAX_FIXES];
+	size_t fix_count;
+};
+
+struct search *search_new(int flag_count, flag_set launch_flags)
+{
+	struct search *s = xcalloc(1, sizeof(*s));
+
+	s->flag_count = flag_count;
+	s->launch_flags = launch_flags & (FLAG_BIT(flag_count) - 1);
+	s->posterior = posterior_new(flag_count);
+	s->barred = xcalloc(FLAG_BIT(flag_count), sizeof(*s->barred));
+	return s;
+}
+
+void search_free(struct search *s)
+{
+	if (!s)
+		return;
+	for (size_t i = 0; i < s->docket_count; i++)
+		proof_free(s->dockets[i].proof);
+	free(s->dockets);
+	free(s->barred);
+	posterior_free(s->posterior);
+	free(s);
+}
+
+static bool is_over(const struct search *s)
+{
+	return s->phase >= SEARCH_FIXED;
+}
+
+/* Fixes */
+
+static bool has_fix_within(const struct search *s, flag_set flags)
+{
+	for (size_t i = 0; i < s->fix_count; i++)
+		if (flag_set_has(flags, s->fixes[i].flags))
+			return true;
+	return false;
+}
+
+static void add_fix(struct search *s, const struct fix *fix)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < s->fix_count; i++)
+		if (!flag_set_has(s->fixes[i].flags, fix->flags))
+			s->fixes[kept++] = s->fixes[i];
+	s->fixes[kept] = *fix;
+	s->fix_count = kept + 1;
+	if (s->fix_count == SEARCH_MAX_FIXES)
+		s->phase = SEARCH_FIXED;
+}
+
+/* The flags of an answer whose proof would add to the fixes. */
+static flag_set unproved(const struct search *s, const struct answer *answer)
+{
+	flag_set flags = answer->flags;
+
+	if (answer->together)
+		return has_fix_within(s, flags) ? 0 : flags;
+	for (size_t i = 0; i < s->fix_count; i++)
+		if (flag_set_size(s->fixes[i].flags) == 1)
+			flags &= ~s->fixes[i].flags;
+	return flags;
+}
+
+/* The chance that the search has nothing more to find. */
+static double settled_mass(const struct search *s)
+{
+	size_t count;
+	const struct answer *answers = posterior_answers(s->posterior, &count);
+	double mass = answers[0].mass;
+
+	for (size_t a = 1; s->fix_count && a < count; a++)
+		if (!unproved(s, &answers[a]))
+			mass += answers[a].mass;
+	return mass;
+}
+
+static flag_set untested(const struct search *s)
+{
+	flag_set flags = 0;
+
+	for (int j = 0; j < s->flag_count; j++)
+		if (s->barred[FLAG_BIT(j)] && !has_fix_within(s, FLAG_BIT(j)))
+			flags |= FLAG_BIT(j);
+	return flags;
+}
+
+/* Proofs */
+
+static struct proof *new_proof(const struct search *s, const struct answer *answer)
+{
+	flag_set flags = unproved(s, answer);
+	int order[SEARCH_MAX_FLAGS], count = 0;
+
+	/* Request-level flags come first: they cost no restart. */
+	for (int launch = 0; launch <= 1; launch++)
+		for (int j = 0; j < s->flag_count; j++)
+			if (flags & FLAG_BIT(j) && (int)(s->launch_flags >> j & 1) == launch)
+				order[count++] = j;
+	return proof_new(answer->together, order, count,
+	                 FIRST_THRESHOLD * pow(THRESHOLD_GROWTH, (double)s->docket_count),
+	                 &s->outlook);
+}
+
+static void start_proving(struct search *s, const struct answer *answer)
+{
+	size_t i = 0;
+
+	while (i < s->docket_count && s->dockets[i].answer != answer)
+		i++;
+	if (i == s->docket_count) {
+		struct docket docket = { answer, new_proof(s, answer) };
+
+		s->dockets = xrealloc(s->dockets, ++s->docket_count * sizeof(*s->dockets));
+		s->dockets[i] = docket;
+	}
+	s->current = s->dockets[i];
+	s->phase = SEARCH_CONFIRMING;
+}
+
+static void stop_proving(struct search *s)
+{
+	s->current = (struct docket){ 0 };
+	if (s->phase == SEARCH_CONFIRMING)
+		s->phase = SEARCH_EXPLORING;
+}
+
+/* Closes the proofs with nothing left to prove, and those that can never make a first comparison.
+ */
+static void close_dockets(struct search *s)
+{
+	for (size_t i = s->docket_count; i-- > 0;) {
+		struct proof *proof = s->dockets[i].proof;
+
+		while (!proof_done(proof) && has_fix_within(s, proof_subject(proof)))
+			proof_skip(proof);
+		if (!proof_done(proof) && (proof_begun(proof) || !s->barred[proof_subject(proof)]))
+			continue;
+		if (proof == s->current.proof)
+			stop_proving(s);
+		proof_free(proof);
+		s->dockets[i] = s->dockets[--s->docket_count];
+	}
+}
+
+/* Deciding */
+
+static void note_trial(struct search *s, bool failed)
+{
+	size_t i = 0;
+
+	while (i < s->lesson_count && s->lessons[i].config != s->config)
+		i++;
+	if (i == s->lesson_count)
+		s->lessons[s->lesson_count++] = (struct lesson){ s->config };
+	s->lessons[i].tally.trials++;
+	s->lessons[i].tally.failed += failed;
+}
+
+static void end_batch(struct search *s)
+{
+	for (size_t i = 0; i < s->lesson_count; i++)
+		posterior_learn(s->posterior, s->lessons[i].config, s->lessons[i].tally);
+	s->lesson_count = 0;
+	s->batch_left = 0;
+}
+
+/* Moves between the phases that follow reproduction, on what the posterior now says. */
+static void review(struct search *s)
+{
+	const struct answer *leader = posterior_leader(s->posterior);
+
+	if (s->phase == SEARCH_CONFIRMING && s->current.answer->mass < PAUSE_MASS)
+		stop_proving(s);
+	s->outlook =
+		posterior_outlook(s->posterior, s->current.answer ? s->current.answer : leader);
+	if (s->phase != SEARCH_EXPLORING)
+		return;
+	if (untested(s) == FLAG_BIT(s->flag_count) - 1)
+		s->phase = SEARCH_STUCK;
+	else if (settled_mass(s) >= 1 - DOUBT)
+		s->phase = s->fix_count ? SEARCH_FIXED : SEARCH_NO_FLAG_MATTERS;
+	else if (unproved(s, leader) &&
+	         leader->mass >=
+	                 (s->outlook.share_left > WEAK_SHARE ? PROVE_WEAK_MASS : PROVE_MASS))
+		start_proving(s, leader);
+}
+
+/* A flip that shares the blame for a refusal runs apart from the others until it has run once. */
+static bool may_try(const struct search *s, flag_set config)
+{
+	flag_set blamed = config & s->blamed;
+
+	return !s->barred[config] && (!(blamed & ~s->flipped) || flag_set_size(blamed) == 1);
+}
+
+/* The configuration that tells the most for its time. */
+static flag_set most_telling(struct search *s, double restart_trials)
+{
+	const double *information = posterior_information(s->posterior);
+	double stay = STAY_FAILURES / s->outlook.rate, best_score = -1;
+	flag_set best = 0;
+
+	for (flag_set x = 0; x < FLAG_BIT(s->flag_count); x++) {
+		bool restart = (x & s->launch_flags) != s->running;
+		double score = information[x] / (stay + (restart ? restart_trials : 0));
+
+		/* The margin leaves a tie to the lowest set, however the sums were rounded. */
+		if (score > best_score * (1 + 1e-6) && may_try(s, x)) {
+			best_score = score;
+			best = x;
+		}
+	}
+	return best;
+}
+
+static int batch_size(const struct search *s)
+{
+	double size = MAX(BATCH_FAILURES / s->outlook.rate, BATCH_SHARE * (double)s->trials);
+
+	if (s->phase == SEARCH_CONFIRMING)
+		size *= 2;
+	return (int)MIN(ceil(size), POSTERIOR_MAX_BATCH);
+}
+
+static double restart_in_trials(struct search_costs costs)
+{
+	if (!(costs.restart_seconds > 0))
+		return 0;
+	if (!(costs.trial_seconds * MAX_RESTART_TRIALS > costs.restart_seconds))
+		return MAX_RESTART_TRIALS;
+	return costs.restart_seconds / costs.trial_seconds;
+}
+
+static void choose_config(struct search *s, double restart_trials)
+{
+	if (s->phase == SEARCH_CONFIRMING) {
+		struct proof_plan plan = { s->launch_flags, s->running, restart_trials,
+			                   s->outlook };
+
+		s->config = proof_next(s->current.proof, &plan);
+	} else if (s->phase == SEARCH_EXPLORING && !s->batch_left) {
+		s->config = most_telling(s, restart_trials);
+	}
+	if (!s->batch_left)
+		s->batch_left =
+			s->phase == SEARCH_REPRODUCING ? POSTERIOR_MAX_BATCH : batch_size(s);
+}
+
+bool search_next(struct search *s, struct search_costs costs, flag_set *config)
+{
+	if (is_over(s))
+		return false;
+	if (!s->asked)
+		choose_config(s, restart_in_trials(costs));
+	s->asked = true;
+	*config = s->config;
+	return true;
+}
+
+/* Outcomes */
+
+void search_record(struct search *s, bool failed)
+{
+	enum search_phase phase = s->phase;
+	struct fix fix;
+
+	if (!s->asked)
+		return;
+	s->asked = false;
+	s->trials++;
+	s->flipped |= s->config;
+	s->running = s->config & s->launch_flags;
+	note_trial(s, failed);
+
+	if (phase == SEARCH_REPRODUCING && failed) {
+		s->phase = SEARCH_EXPLORING;
+	} else if (phase == SEARCH_REPRODUCING && s->trials == SEARCH_CLEAN_TRIALS) {
+		s->phase = SEARCH_NOT_REPRODUCED;
+	} else if (phase == SEARCH_CONFIRMING &&
+	           proof_record(s->current.proof, s->config, failed, &fix)) {
+		add_fix(s, &fix);
+		close_dockets(s);
+	}
+	if (--s->batch_left == 0 || s->phase != phase) {
+		end_batch(s);
+		review(s);
+	}
+}
+
+/* Rules out the answers whose proof needs a configuration that is barred. */
+static void rule_out_barred(struct search *s)
+{
+	size_t count;
+	const struct answer *answers = posterior_answers(s->posterior, &count);
+	flag_set dead = untested(s);
+
+	for (size_t a = 1; a < count; a++) {
+		flag_set needed = unproved(s, &answers[a]);
+
+		if (answers[a].together ? s->barred[needed] : (needed & dead) != 0)
+			posterior_rule_out(s->posterior, &answers[a]);
+	}
+}
+
+void search_cannot_run(struct search *s, flag_set culprits)
+{
+	if (!s->asked)
+		return;
+	s->asked = false;
+	end_batch(s);
+	if (!s->config) {
+		stop_proving(s);
+		s->phase = s->fix_count ? SEARCH_FIXED : SEARCH_STUCK;
+		return;
+	}
+	culprits = culprits & s->config ? culprits & s->config : s->config;
+	s->blamed |= culprits;
+	s->running = culprits & s->launch_flags ? SERVER_DOWN : s->config & s->launch_flags;
+	for (flag_set x = 0; x < FLAG_BIT(s->flag_count); x++)
+		s->barred[x] |= flag_set_has(x, culprits);
+	rule_out_barred(s);
+	close_dockets(s);
+	review(s);
+}
+
+void search_status(const struct search *s, struct search_status *status)
+{
+	size_t count;
+	const struct answer *answers = posterior_answers(s->posterior, &count);
+	flag_set clearable = s->flipped & ~untested(s);
+
+	*status = (struct search_status){ .phase = s->phase,
+		                          .fix_count = s->fix_count,
+		                          .untested = untested(s) };
+	if (s->phase == SEARCH_CONFIRMING)
+		status->confirming = proof_subject(s->current.proof);
+	for (size_t i = 0; i < s->fix_count; i++) {
+		status->fixes[i] = s->fixes[i];
+		clearable &= ~s->fixes[i].flags;
+	}
+	for (int j = 0; j < s->flag_count; j++) {
+		double mass = 0;
+
+		for (size_t a = 0; a < count; a++)
+			if (answers[a].flags & FLAG_BIT(j))
+				mass += answers[a].mass;
+		status->suspicion[j] = MIN(mass, 1);
+		if (mass <= DOUBT)
+			status->cleared |= clearable & FLAG_BIT(j);
+	}
+}
+
+double search_typical_seconds(int flag_count, flag_set launch_flags, double rate,
+                              struct search_costs costs)
+{
+	int launch_count = flag_set_size(launch_flags & (FLAG_BIT(flag_count) - 1));
+	double trials = (14 + 2.5 * log2(flag_count)) / MAX(rate, 0.01);
+	double restarts = launch_count ? 2 + log2(launch_count) : 0;
+
+	return trials * costs.trial_seconds + restarts * costs.restart_seconds;
+}
