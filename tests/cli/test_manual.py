@@ -1,0 +1,81 @@
+"""The manual pages, held to what the program says of itself."""
+
+import re
+
+import harness
+
+MAN = harness.ROOT / "man"
+OVERVIEW = "qwendiag.1"
+
+# These work, but no --help lists them.
+UNLISTED_OPTIONS = {"help", "version"}
+# The page on scenarios names this option of curl's.
+FOREIGN_OPTIONS = {"qwendiag-scenario.5": {"data"}}
+
+
+def read_page(name):
+    return (MAN / name).read_text(encoding="utf-8")
+
+
+def long_options(mdoc):
+    return set(re.findall(r"\bFl \\?-([a-z][a-z-]*)", mdoc))
+
+
+def overview_entries():
+    """The heading line of each command in the overview."""
+    section = read_page(OVERVIEW).partition(".Sh COMMANDS\n")[2].partition("\n.Sh ")[0]
+    return dict(re.findall(r"^\.It Cm (\S+)(.*)$", section, re.MULTILINE))
+
+
+def headings_for(command):
+    """The lines that introduce a command's options: in its own page, or else in the overview."""
+    page = f"qwendiag-{command}.1"
+    if not (MAN / page).exists():
+        return overview_entries()[command]
+    return "\n".join(re.findall(r"^\.It Fl .*$", read_page(page), re.MULTILINE))
+
+
+class Manual(harness.TestCase):
+    def commands(self):
+        names = re.findall(r"^  ([a-z-]+)  +\S", self.run("--help").stdout, re.MULTILINE)
+        self.assertIn("run", names)
+        return names
+
+    def options(self, command):
+        """Each long option in a command's help, with its letter or an empty string."""
+        text = self.run(command, "--help").stdout
+        found = re.findall(r"^  (?:-(\w), |    )--([a-z-]+)", text, re.MULTILINE)
+        self.assertTrue(found, text)
+        return {name: letter for letter, name in found}
+
+    def test_the_overview_lists_exactly_the_commands(self):
+        self.assertCountEqual(overview_entries(), self.commands())
+
+    def test_each_command_documents_exactly_its_options(self):
+        for command in self.commands():
+            with self.subTest(command):
+                self.assertEqual(long_options(headings_for(command)), set(self.options(command)))
+
+    def test_letters_are_documented_beside_their_options(self):
+        for command in self.commands():
+            with self.subTest(command):
+                pairs = re.findall(r"Fl (\w) , Fl \\-([a-z-]+)", headings_for(command))
+                self.assertEqual(
+                    {name: letter for letter, name in pairs},
+                    {name: letter for name, letter in self.options(command).items() if letter},
+                )
+
+    def test_every_option_that_a_page_mentions_exists(self):
+        anywhere = {name for command in self.commands() for name in self.options(command)}
+        own = {f"qwendiag-{command}.1": set(self.options(command)) for command in self.commands()}
+        for page in sorted(path.name for path in MAN.glob("*.[157]")):
+            with self.subTest(page):
+                known = (
+                    own.get(page, anywhere) | UNLISTED_OPTIONS | FOREIGN_OPTIONS.get(page, set())
+                )
+                self.assertEqual(long_options(read_page(page)) - known, set())
+
+    def test_cross_references_lead_to_pages(self):
+        for path in MAN.glob("*.[157]"):
+            for name, section in re.findall(r"\bXr (qwendiag\S*) (\d)", read_page(path.name)):
+                self.assertTrue((MAN / f"{name}.{section}").exists(), f"{path.name}: {name}")
