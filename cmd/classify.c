@@ -50,6 +50,9 @@ static void judge(struct job *job, const char *source, const struct facts *facts
 	struct finding f;
 
 	classify(facts, &f);
+	/* Only a run saves such a reply, and only from the middle of a trial. */
+	if (facts->reply->ending == ENDING_UNREACHABLE)
+		f = server_went_away;
 	job->seen |= MODE_BIT(f.mode);
 	if (!job->options->json) {
 		print_finding(source, facts->reply, &f);

@@ -1,6 +1,7 @@
 #include "config.h"
 
 #include "base/file.h"
+#include "trial/settings.h"
 
 static const struct doc_key keys[] = {
 	{ "url", DOC_TEXT },     { "model", DOC_TEXT },  { "headers", DOC_MAP },
@@ -34,6 +35,7 @@ cJSON *config_load(struct error *err)
 		cJSON_Delete(config);
 		return json_new_object();
 	}
+	patch_hide_secrets(json_get(config, "request"));
 	if (config && check(&doc, config) == 0)
 		return config;
 	cJSON_Delete(config);

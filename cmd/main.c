@@ -19,6 +19,7 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "base/secret.h"
 #include "base/text.h"
 #include "commands.h"
 
@@ -151,9 +152,13 @@ int main(int argc, char **argv)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	raise_file_limit();
+	secret_add(getenv("QWENDIAG_API_KEY"));
+	secret_add(getenv("OPENAI_API_KEY"));
 
 	int status = dispatch(argv, &err);
 
+	if (status >= 0 && status < EXIT_SIGNAL_BASE && (fflush(stdout) != 0 || ferror(stdout)))
+		status = error_setup(&err, "cannot write the whole result to standard output");
 	if (status < 0) {
 		print_message("%s", err.message);
 		return err.kind == ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_UNTESTABLE;

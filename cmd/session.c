@@ -2,7 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "commands.h"
@@ -60,12 +62,37 @@ static int read_settings(struct session *s, struct error *err)
 	return 0;
 }
 
+/* A secret request field is stored as a placeholder, and --set may change nothing else. */
+static int restore_secret_fields(struct session *s, struct error *err)
+{
+	const struct strlist *assignments = &s->options->set;
+	cJSON *stored = json_copy(s->settings.set);
+	int rc = 0;
+
+	for (size_t i = 0; i < assignments->count && rc == 0; i++)
+		rc = patch_assign(s->settings.set, assignments->items[i], err);
+
+	cJSON *redacted = json_copy(s->settings.set);
+	char *text = json_text(redacted);
+
+	secret_redact_json(redacted);
+	if (rc == 0 && assignments->count && !json_equal(redacted, stored))
+		rc = error_input(err, "--resume keeps the run's own settings; leave out --set");
+	else if (rc == 0 && strstr(text, REDACTED))
+		rc = error_input(err, "a secret in %s was not stored; give it again with --set",
+		                 text);
+	free(text);
+	cJSON_Delete(redacted);
+	cJSON_Delete(stored);
+	return rc;
+}
+
 /* Options that would make the new trials unlike the old are refused. */
 static int reopen(struct session *s, struct error *err)
 {
 	static const char allowed[] =
 		"resume trials url header ca-file wait timeout idle-timeout budget "
-		"dry-run quiet json";
+		"dry-run quiet json set";
 	const struct options *o = s->options;
 
 	if (rundir_open(&s->dir, o->resume, err) < 0)
@@ -88,6 +115,8 @@ static int reopen(struct session *s, struct error *err)
 			                   "--resume keeps the run's own settings; leave out --%s",
 			                   o->given.items[i]);
 	settings_from_json(&s->settings, json_get(manifest, "settings"));
+	if (restore_secret_fields(s, err) < 0)
+		return -1;
 	s->earlier_seconds = json_number(manifest, "seconds", 0);
 	return manifest_load_plan(&s->dir, &s->plan, err) < 0 ? -1
 	       : o->dry_run                                   ? 0
@@ -245,7 +274,12 @@ static void print_previews(const struct session *s, const cJSON *json)
 		         "%s trial%s, each opening with this request of about %s tokens\n",
 		         format_count(s->settings.trials).s, plural(s->settings.trials),
 		         format_count(json_integer(task, "prompt_tokens", 0)).s);
-		json_write_pretty(&page.text, json_get(task, "request"));
+
+		struct buf request = { 0 };
+
+		json_write_pretty(&request, json_get(task, "request"));
+		page_add(&page, INK_PLAIN, "%s", request.data);
+		buf_release(&request);
 	}
 	page_flush(&page);
 }

@@ -30,6 +30,14 @@ static int start_demo(struct target *t, const struct options *o, const struct pl
 	return t->sim ? endpoint_set_url(&t->endpoint, sim_url(t->sim), err) : -1;
 }
 
+/* A resumed run remembers that its server was found by port, and so is due no secret. */
+static int add_header(struct target *t, const char *header, struct error *err)
+{
+	if (t->endpoint.discovered && header_is_secret(header))
+		return 0;
+	return endpoint_add_header(&t->endpoint, header, err);
+}
+
 /* Unless the command line has given one of that name. */
 static int add_default_header(struct target *t, const char *header, struct error *err)
 {
@@ -44,7 +52,7 @@ static int add_default_header(struct target *t, const char *header, struct error
 			"the run's secret header was not stored; give it again with -H '%s ...'",
 			name);
 	else
-		rc = endpoint_add_header(&t->endpoint, header, err);
+		rc = add_header(t, header, err);
 	free(name);
 	return rc;
 }
@@ -100,7 +108,7 @@ static int set_access(struct target *t, const struct options *o, const cJSON *st
 			   : json_string_or(stored, "ca_file", json_string(config, "ca_file"));
 
 	for (size_t i = 0; i < o->headers.count; i++)
-		if (endpoint_add_header(&t->endpoint, o->headers.items[i], err) < 0)
+		if (add_header(t, o->headers.items[i], err) < 0)
 			return -1;
 	if (add_default_headers(t, json_get(config, "headers"), err) < 0 ||
 	    add_default_headers(t, json_get(stored, "headers"), err) < 0)
@@ -140,6 +148,9 @@ int target_locate(struct target *t, const struct options *o, const struct plan *
 	t->endpoint.discovered = !o->url && json_true(stored, "discovered");
 	if (set_access(t, o, stored, config, err) < 0)
 		return -1;
+	if (stored && url && !o->url && strstr(url, REDACTED))
+		return error_input(err, "the secret in the run's URL was not stored; give it again "
+		                        "with --url");
 	if (!url && !(from_environment && *from_environment))
 		return discover(t, o, plan, err);
 	if (endpoint_set_url(&t->endpoint, url ? url : from_environment, err) == 0)

@@ -81,8 +81,9 @@ static cJSON *build_request(struct play *p)
 	if (settings->seed >= 0)
 		json_set_integer(request, "seed", seed_for(p));
 	json_patch(request, settings->set);
-	/* vLLM rejects one without the other. */
-	if (!json_true(request, "stream"))
+	/* vLLM rejects one without the other, but a saved request's own choice stands. */
+	if (!json_true(request, "stream") &&
+	    (!p->order.task->scenario->is_request || json_get(settings->set, "stream")))
 		json_remove(request, "stream_options");
 	return request;
 }
@@ -133,7 +134,10 @@ static bool wait_for_server(struct play *p, const struct reply *reply)
 /* Our own cap, on top of the prompt, may be what did not fit. */
 static bool drop_own_cap(struct play *p, const struct reply *reply)
 {
-	if (!p->own_cap || reply->text_bytes ||
+	mode_set refusals = MODE_BIT(MODE_CONTEXT_OVERFLOW) | MODE_BIT(MODE_REQUEST_REJECTED) |
+	                    MODE_BIT(MODE_SETUP_ERROR);
+
+	if (!p->own_cap || reply->text_bytes || !(MODE_BIT(p->trial.finding.mode) & refusals) ||
 	    !text_mentions(reply->error, "max_tokens|completion|output tokens|in the output"))
 		return false;
 	if (!p->order.task->uncapped)
@@ -205,12 +209,10 @@ static void on_reply(void *arg, struct exchange *exchange)
 	judge(p, reply);
 	if (finding->mode == MODE_SETUP_ERROR && wait_for_server(p, reply))
 		return;
-	if (finding->mode != MODE_OK && drop_own_cap(p, reply))
+	if (drop_own_cap(p, reply))
 		return;
 	if (reply->ending == ENDING_UNREACHABLE && p->replies)
-		*finding =
-			(struct finding){ MODE_SERVER_ERROR,
-			                  .evidence = "the server went away between two requests" };
+		*finding = server_went_away;
 	record(p, reply);
 	p->previous_bytes = bytes_sent;
 

@@ -69,6 +69,15 @@ static cJSON *parse_value(const char *text)
 	return value || (*text && strchr("{[", *text)) ? value : json_new_string(text);
 }
 
+void patch_hide_secrets(const cJSON *patch)
+{
+	json_foreach(member, patch) {
+		if (member->string && secret_is_named(member->string))
+			secret_add(cJSON_GetStringValue(member));
+		patch_hide_secrets(member);
+	}
+}
+
 int patch_assign(cJSON *patch, const char *assignment, struct error *err)
 {
 	const char *key = assignment, *equals = strchr(assignment, '=');
@@ -91,6 +100,7 @@ int patch_assign(cJSON *patch, const char *assignment, struct error *err)
 
 	if (secret_is_named(path))
 		secret_add(cJSON_GetStringValue(value));
+	patch_hide_secrets(value);
 	json_set_path(patch, path, value);
 	free(path);
 	return 0;

@@ -27,4 +27,7 @@ int patch_assign(cJSON *patch, const char *assignment, struct error *err);
 /* Adds the assignments that make up a patch. */
 void patch_assignments(const cJSON *patch, struct strlist *out);
 
+/* From now on, redacts the values of its fields that are named like secrets. */
+void patch_hide_secrets(const cJSON *patch);
+
 #endif

@@ -5,6 +5,9 @@
 
 #include "trial/settings.h"
 
+const struct finding server_went_away = { MODE_SERVER_ERROR,
+	                                  .evidence = "the server went away between two requests" };
+
 cJSON *trial_to_json(const struct trial *t)
 {
 	const struct finding *f = &t->finding;

@@ -26,6 +26,9 @@ struct trial {
 	                  */
 };
 
+/* A server that cannot be reached is a setup-error, unless the trial had begun. */
+extern const struct finding server_went_away;
+
 cJSON *trial_to_json(const struct trial *t);
 
 /* False if this is no trial's record. */
