@@ -35,6 +35,7 @@ FROM model.gguf
 RENDERER qwen3.5
 PARSER qwen3.5
 PARAMETER repeat_penalty 1
+PARAMETER num_thread 1
 PARAMETER num_ctx {CONTEXT_TOKENS}
 """
 
