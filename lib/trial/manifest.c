@@ -120,6 +120,7 @@ static int load_task(const struct rundir *dir, const cJSON *entry, struct plan *
 	if (!scenario)
 		return -1;
 	scenario->source = xstrdup(json_string_or(entry, "source", name));
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression): the elements are pointers */
 	*PUSH(plan->scenarios, plan->scenario_count) = scenario;
 	*PUSH(plan->tasks, plan->count) = (struct task){
 		.scenario = scenario,

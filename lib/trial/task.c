@@ -54,6 +54,7 @@ int plan_add(struct plan *plan, struct scenario *scenario, const char *sizes, st
 	struct strlist words = { 0 };
 	int rc = 0;
 
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression): the elements are pointers */
 	*PUSH(plan->scenarios, plan->scenario_count) = scenario;
 	if (sizes && scenario->is_request)
 		return error_input(
