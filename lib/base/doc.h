@@ -23,8 +23,8 @@ struct doc {
 
 /*
  * Parses one YAML document, with anchors and merge keys; an empty one is null.
- * A plain scalar that
- * reads as a number or a boolean keeps its spelling, in case text is wanted.
+ * A plain scalar that reads as a number or a boolean keeps its spelling, in
+ * case text is wanted.
  */
 cJSON *doc_parse_yaml(const struct doc *doc, const char *text, size_t len);
 cJSON *doc_parse_json(const struct doc *doc, const char *text, size_t len);

@@ -195,6 +195,8 @@ static int merge(const struct loader *l, cJSON *map, cJSON *from)
 	}
 	if (doc_expect(l->doc, from, DOC_MAP, "what '<<' merges") < 0)
 		return -1;
+	if (json_first(from) && cJSON_GetArraySize(map) > DOC_MAX_KEYS)
+		return fail(l, "this mapping merges over 10,000 keys; split it");
 	json_foreach(member, from)
 		if (!json_get(map, member->string))
 			json_set(map, member->string, json_copy(member));

@@ -144,7 +144,10 @@ static bool scan_number(struct scan *s)
 	} else {
 		s->pos += len;
 	}
-	return true;
+	/* As a string, a long number would pass for a key. */
+	while (s->pos < s->len && is_space(s->text[s->pos]))
+		s->pos++;
+	return !looking_at(s, ":") || reject(s, "a key is not in quotes");
 }
 
 /* Python writes these for floats that JSON cannot hold. */

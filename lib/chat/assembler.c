@@ -31,7 +31,9 @@ static bool take_frame(struct assembler *a, const char *text, size_t len)
 
 	if (!frame)
 		return false;
-	reply_absorb(a->reply, frame);
+	/* A gateway's own events may have a "message", which would read as an error. */
+	if (a->event != EVENT_OTHER || !json_string(frame, "message"))
+		reply_absorb(a->reply, frame);
 	if (a->event == EVENT_ERROR && !a->reply->error)
 		a->reply->error = excerpt(text, len);
 	cJSON_Delete(frame);
@@ -83,8 +85,7 @@ static void take_line(struct assembler *a, const struct sse_line *line)
 		if (line->value[0] == ':')
 			a->reply->streamed = true;
 		else if (a->reply->streamed && line->value[0] == '{')
-			take_frame(a, line->value,
-			           line->len); /* an error, written without framing */
+			take_frame(a, line->value, line->len); /* an unframed error */
 		else if (a->stray.len < EXCERPT_BYTES)
 			buf_addf(&a->stray, "%.*s ", (int)MIN(line->len, EXCERPT_BYTES),
 			         line->value);

@@ -9,9 +9,17 @@
 /* Unbalanced braces make every later one look ahead; this keeps the total linear. */
 enum { LOOKAHEAD_PASSES = 16, LOOKAHEAD_SLACK = 1 << 20 };
 
+/* A stream that goes on has its next frame within this many bytes. */
+enum { FRAME_GAP_BYTES = 512 };
+
 static const char *here(const struct paste *p)
 {
 	return p->text + p->pos;
+}
+
+static bool may_look_ahead(const struct paste *p)
+{
+	return p->wasted < LOOKAHEAD_PASSES * p->len + LOOKAHEAD_SLACK;
 }
 
 static size_t line_length(const struct paste *p)
@@ -45,7 +53,8 @@ static int status_line(const char *s)
 {
 	if (!text_starts(s, "HTTP/") || !is_digit(s[5]))
 		return 0;
-	s += strcspn(s, " \n");
+	s += strlen("HTTP/");
+	s += strspn(s, "0123456789.");
 
 	long status = *s == ' ' ? strtol(s, NULL, 10) : 0;
 
@@ -79,10 +88,12 @@ static void read_stream(struct paste *p, struct reply *reply)
 
 		if (status_line(s) || restarts_stream(reply, s, len))
 			break;
-		/* A dump that breaks off in a frame usually gains a line end, or curl's complaint.
-		 */
+
+		size_t gap = MIN((size_t)(p->text + p->len - s) - len, FRAME_GAP_BYTES);
+
+		/* A dump that breaks off in a frame gains a line end, or curl's complaint. */
 		if (starts_frame(s) && !json_extent(strchr(s, '{'), len - strcspn(s, "{")) &&
-		    !text_find(s + len, (size_t)(p->text + p->len - s) - len, "data:"))
+		    !text_find(s + len, gap, "data:"))
 			continue;
 		more = assembler_feed(&assembler, s, len);
 	}
@@ -124,8 +135,7 @@ static void collect(struct paste *p, const cJSON *node)
 static void read_object(struct paste *p)
 {
 	bool opens_line = p->pos == 0 || here(p)[-1] == '\n';
-	bool may_look = p->wasted < LOOKAHEAD_PASSES * p->len + LOOKAHEAD_SLACK;
-	size_t left = may_look ? p->len - p->pos : 0, extent = json_extent(here(p), left);
+	size_t left = may_look_ahead(p) ? p->len - p->pos : 0, extent = json_extent(here(p), left);
 	struct json_error problem = { 0, "it ends before its last bracket" };
 	cJSON *node = extent ? json_parse(here(p), extent, JSON_LENIENT, &problem) : NULL;
 
@@ -190,12 +200,13 @@ static bool read_response(struct paste *p, struct reply *reply)
 		return false;
 
 	const char *body = text_skip_space(here(p)), *end = p->text + p->len;
-	size_t len = (size_t)(end - body);
+	size_t len = may_look_ahead(p) ? (size_t)(end - body) : 0;
 	const char *next = status_line(body) ? body : text_find(body, len, "\nHTTP/");
 	struct assembler assembler = { .reply = reply };
 
 	if (next)
 		len = (size_t)(next - body);
+	p->wasted += len;
 	/* curl -L shows the redirect, then what it led to. */
 	if (next && reply->status < 400)
 		return false;

@@ -163,7 +163,7 @@ static const cJSON *find_error(const cJSON *object)
 {
 	const cJSON *error = json_get(object, "error");
 
-	if (json_first(error) || cJSON_IsString(error))
+	if (json_first(error) || (cJSON_IsString(error) && *error->valuestring))
 		return error;
 	if (json_get(object, "choices"))
 		return NULL;
@@ -176,7 +176,11 @@ static void absorb_error(struct reply *reply, const cJSON *error)
 {
 	const char *message =
 		cJSON_IsString(error) ? error->valuestring : json_string(error, "message");
-	char *text = message ? xstrdup(message) : json_text(error);
+	/* OpenRouter says "Provider returned error", and has the provider's own words here. */
+	const char *raw = json_string(json_get(error, "metadata"), "raw");
+	char *text = !message ? json_text(error)
+	             : raw    ? xasprintf("%s: %s", message, raw)
+	                      : xstrdup(message);
 	int64_t code = json_integer(error, "code", 0);
 
 	reply->error = xstrndup(text, MIN(strlen(text), ERROR_MAX_BYTES));

@@ -62,8 +62,8 @@ static bool is_mention(const struct subject *s, struct span token)
 	struct span answer = s->parts.answer;
 	struct span before = { answer.text, (size_t)(token.text - answer.text) };
 	struct span after = span_from(answer, token.text + token.len);
-	static const char *const quotes[] = { "\"", "'", "“",      "‘",      "「",
-		                              "**", "(", "<code>", "\n    ", "\n> " };
+	static const char *const quotes[] = { "\"", "'",      "“",      "‘",    "「", "**",
+		                              "(",  "<code>", "\n    ", "\n> ", "| " };
 	static const char *const nouns[] = { " tag",    " token", " block",
 		                             " marker", " and <", " or <" };
 
@@ -76,6 +76,9 @@ static bool is_mention(const struct subject *s, struct span token)
 
 	/* A leaked token is glued to its neighbours or has a line to itself; a word is not. */
 	if (span_ends(before, " ") && after.len && strchr(".,;:", *after.text))
+		return true;
+	if (before.len > 1 && span_ends(before, " ") && is_alpha(before.text[before.len - 2]) &&
+	    after.len > 1 && *after.text == ' ' && after.text[1] >= 'a' && after.text[1] <= 'z')
 		return true;
 
 	bool in_sentence = span_ends(before, " ") || span_starts(after, " ");

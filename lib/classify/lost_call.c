@@ -22,6 +22,7 @@ static const struct name_mark {
 	{ "<｜tool▁sep｜>", true },               /* DeepSeek V3.1 */
 	{ "<|tool_call_argument_begin|>", true }, /* Kimi */
 	{ "[ARGS]", true },                       /* Mistral */
+	{ "[TOOL_CALLS]" },                       /* Mistral */
 	{ "to=functions." },                      /* gpt-oss */
 	{ "call:" },                              /* Gemma 4 */
 };
@@ -50,6 +51,36 @@ static bool only_markup(struct span s)
 	return true;
 }
 
+/* Where the last argument's tag opens; NULL if the call has no such tags. */
+static const char *last_argument(struct span rest)
+{
+	static const char *const openers[] = { "parameter=", "parameter name=", "<arg_key>" };
+	const char *last = NULL;
+
+	for (size_t i = 0; i < ARRAY_LEN(openers); i++) {
+		const char *at = text_find_last(rest.text, rest.len, openers[i]);
+
+		if (at && (!last || at > last))
+			last = at;
+	}
+	return last;
+}
+
+/* A value that never closes was broken off; words after one that does are an explanation. */
+static bool argument_runs_to_end(struct span argument)
+{
+	const char *close = text_find_last(argument.text, argument.len, "parameter>");
+
+	if (!close)
+		close = text_find_last(argument.text, argument.len, "/arg_value>");
+	if (!close)
+		return true;
+
+	struct span after = span_trim(span_from(argument, strchr(close, '>') + 1));
+
+	return !after.len || *after.text == '<';
+}
+
 /* Given what follows a tool's name: does that call, whole or broken off, end the text? */
 static bool call_runs_to_end(struct span rest)
 {
@@ -63,10 +94,11 @@ static bool call_runs_to_end(struct span rest)
 	}
 	if (after)
 		return only_markup(span_from(rest, after));
-	if (text_find(rest.text, rest.len, "parameter=") ||
-	    text_find(rest.text, rest.len, "<arg_key>") ||
-	    text_find(rest.text, rest.len, "parameter name="))
-		return true;
+
+	const char *argument = last_argument(rest);
+
+	if (argument)
+		return argument_runs_to_end(span_from(rest, argument));
 
 	const char *brace = memchr(rest.text, '{', MIN(rest.len, TAG_MAX_BYTES));
 
@@ -116,6 +148,20 @@ static bool markup_follows(struct span rest)
 	       span_starts(rest, "json");
 }
 
+static bool line_is_set_off(struct span text, const char *at)
+{
+	while (at > text.text && at[-1] != '\n')
+		at--;
+	return span_starts(span_from(text, at), "    ") || span_starts(span_from(text, at), "> ");
+}
+
+/* In code, or in an indented or quoted block that lasts to the end of the text. */
+static bool is_shown(struct span text, const char *at)
+{
+	return prose_is_code(text, at) ||
+	       (line_is_set_off(text, at) && line_is_set_off(text, text.text + text.len));
+}
+
 /* The tool that a call at this mark names, if the text ends in that call. */
 static char *call_at(struct span text, const struct name_mark *mark, const char *at)
 {
@@ -125,7 +171,7 @@ static char *call_at(struct span text, const struct name_mark *mark, const char 
 
 	if (!name.len || name.len > NAME_MAX_BYTES || !markup_follows(rest) ||
 	    (text_equal(mark->text, "call:") && !span_starts(rest, "{")) ||
-	    !call_runs_to_end(rest) || prose_is_code(text, at))
+	    !call_runs_to_end(rest) || is_shown(text, at))
 		return NULL;
 	return xstrndup(name.text, name.len);
 }
@@ -154,7 +200,7 @@ static char *tagged_json_call(struct span text)
 {
 	const char *tag = text_find_last(text.text, text.len, "<tool_call>");
 
-	if (!tag || prose_is_code(text, tag))
+	if (!tag || is_shown(text, tag))
 		return NULL;
 
 	struct span rest = span_trim(span_from(text, tag + strlen("<tool_call>")));
@@ -186,7 +232,7 @@ static char *bare_json_call(struct span text)
 		struct span rest = span_from(text, p);
 		size_t extent = json_extent(rest.text, rest.len);
 
-		if (!extent || !only_markup(span_from(rest, p + extent)) || prose_is_code(text, p))
+		if (!extent || !only_markup(span_from(rest, p + extent)) || is_shown(text, p))
 			continue;
 
 		cJSON *node = json_parse(p, extent, JSON_LENIENT, NULL);

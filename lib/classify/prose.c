@@ -134,6 +134,23 @@ static size_t phrase_at(const char *s, const char *phrases)
 	return 0;
 }
 
+/* "Now let me" speaks of the speaker; "this will let me" and a quoted phrase do not. */
+static bool is_own_clause(struct span before, const char *s)
+{
+	static const char links[] = "so|now|first|next|then|but|finally|okay|ok|actually|instead";
+
+	if (span_ends(before, "'") || span_ends(before, "`") || span_ends(before, "“") ||
+	    span_ends(before, "‘"))
+		return false;
+	before = span_trim(before);
+
+	size_t start = before.len;
+
+	while (start && is_alnum(before.text[start - 1]))
+		start--;
+	return !phrase_at(s, "let") || start == before.len || phrase_at(before.text + start, links);
+}
+
 static bool states_intent_to_act(const char *s)
 {
 	static const char intents[] = "let me|let's|let us|i'll|i will|i'm going to|i am going to|"
@@ -142,14 +159,16 @@ static bool states_intent_to_act(const char *s)
 				      "try to|proceed to|need to|have to";
 	/* Things done with a tool, unlike "let me know" or "I will leave it there". */
 	static const char actions[] =
-		"read|open|check|double-check|look|take a|have a look|examine|inspect|explore|view|"
-		"review|see what|see if|see "
-	        "how|search|grep|find|locate|list|run|rerun|re-run|execute|"
-		"test|verify|build|compile|install|edit|update|modify|change|fix|patch|apply|"
-	        "replace|"
-		"rename|remove|delete|add|create|write|rewrite|save|implement|refactor|make the|"
-		"make these|make this|make that|call|invoke|use the|fetch|query|get the|retrieve|"
-		"investigate|start|begin|continue|proceed|move on|try|do that|do this|do it|set up";
+		"read|re-read|open|check|double-check|look|take a|have a look|examine|inspect|"
+		"explore|view|review|see what|see how|search|grep|find|locate|list|run|rerun|"
+		"re-run|execute|test|verify|confirm|build|rebuild|compile|install|edit|update|"
+		"modify|change|fix|patch|apply|replace|rename|remove|delete|add|create|write|"
+		"rewrite|save|implement|refactor|make the|make these|make this|make that|call|"
+		"invoke|use the|fetch|query|get the|retrieve|investigate|debug|dig into|start|"
+		"begin|continue|proceed|move on|try|do that|do this|do it|set up";
+	/* The same verbs, where they need no tool. */
+	static const char idioms[] = "call it|call this|call that|add that the|add that this|"
+				     "add that it|continue to|take a break|try my best|try not";
 	size_t len = phrase_at(s, intents);
 
 	if (!len)
@@ -157,7 +176,8 @@ static bool states_intent_to_act(const char *s)
 	do
 		s = text_skip_space(s + len);
 	while ((len = phrase_at(s, fillers)));
-	return phrase_at(s, actions) > 0;
+	/* "Let me check: 6 * 7 = 42." does on the spot what it announces. */
+	return phrase_at(s, actions) && !phrase_at(s, idioms) && !strstr(s, ": ");
 }
 
 bool prose_announces_action(struct span text, struct span *sentence)
@@ -169,7 +189,8 @@ bool prose_announces_action(struct span text, struct span *sentence)
 		"send me|give me|please|say the word|from now on|next time|"
 		"in future|in the future|going forward|later|tomorrow|"
 		"your approval|your confirmation|your go-ahead| and i'll|"
-		" and i will|如果|请";
+		" and i will|should you|on request|cannot|can't|unable|no access|don't have|"
+		"如果|请";
 	struct buf words = { 0 };
 
 	*sentence = last_sentence(text);
@@ -182,13 +203,15 @@ bool prose_announces_action(struct span text, struct span *sentence)
 	/* These ifs are questions to a tool, not conditions. */
 	buf_replace(&words, "see if", "see what");
 	buf_replace(&words, "check if", "check what");
+	buf_replace(&words, "verify if", "verify what");
 
 	bool colon = span_ends(*sentence, ":") || span_ends(*sentence, "：");
 	bool announces =
 		text_mentions(words.data, "让我先|让我来|让我查看|让我检查|接下来我将|我现在来");
 
 	for (const char *s = words.data; *s && *s != '"' && !announces; s++)
-		if (s == words.data || !is_alnum(s[-1]))
+		if ((s == words.data || !is_alnum(s[-1])) &&
+		    is_own_clause((struct span){ words.data, (size_t)(s - words.data) }, s))
 			announces = states_intent_to_act(s) ||
 			            (colon && phrase_at(s, "let me|let's|i'll|i will|now|next"));
 	announces &= colon || !text_mentions(words.data, deferrals);

@@ -8,12 +8,13 @@ static const char overflow_phrases[] =
 	"context length|context size|context window|context_length|context_size|maximum context|"
 	"max_model_len|maximum model length|prompt is too long|input is too long|"
 	"tokens is too large|tokens' is too large|context the overflows|maximum allowed length|"
-	"exceeds the maximum number of tokens";
+	"exceeds the maximum number of tokens|max_tokens must be at least 1, got -|"
+	"`max_new_tokens` must be <=";
 
 static const char parse_phrases[] =
 	"failed to parse input|does not match the expected|invalid diff|error parsing tool call|"
 	"xml syntax error|failed to parse tool call|tool call parsing|unexpected tokens remaining|"
-	"tool_use_failed|failed to call a function";
+	"tool_use_failed|failed to call a function|while expecting start token";
 
 static const char request_phrases[] =
 	"jinja|template|grammar|roles must alternate|no user query|system message must|"
@@ -51,6 +52,8 @@ static bool says(const struct reply *reply, const char *phrases)
 /* Is the complaint about a setting in the request, rather than about the conversation? */
 static bool blames_a_setting(const struct reply *reply, const cJSON *request)
 {
+	if (says(reply, "messages[|messages.|'body', 'messages'|assistant message"))
+		return false;
 	json_foreach(field, cJSON_IsObject(request) ? request : NULL)
 		if (strlen(field->string) > 3 &&
 		    !text_is_one_of(field->string, "messages tools model stream user stop") &&
@@ -111,7 +114,8 @@ enum refusal refusal_of(const struct reply *reply, const cJSON *request)
 
 bool reply_says_wait(const struct reply *reply)
 {
-	return refusal_of(reply, NULL) == REFUSAL_SETUP && !says(reply, "quota|credit") &&
+	return refusal_of(reply, NULL) == REFUSAL_SETUP &&
+	       !says(reply, "quota|credit|error loading") &&
 	       (status_of(reply) == 429 || says(reply, "loading|rate limit|rate_limit"));
 }
 
