@@ -175,6 +175,28 @@ static int classify_run(struct job *job, const char *path, struct error *err)
 	return run.rc;
 }
 
+static void classify_path(struct job *job, const char *path, bool is_last);
+
+/* A run directory, or else any folder of replies. */
+static int classify_folder(struct job *job, const char *path, struct error *err)
+{
+	struct strlist names = { 0 };
+
+	dir_list(path, &names);
+
+	bool is_run = strlist_has(&names, "run.json") || !names.count;
+
+	for (size_t i = 0; i < names.count && !is_run; i++) {
+		char *child = path_join(path, names.items[i]);
+
+		if (*names.items[i] != '.' && (file_exists(child) || saved_exchange_in(child)))
+			classify_path(job, child, false);
+		free(child);
+	}
+	strlist_release(&names);
+	return is_run ? classify_run(job, path, err) : 0;
+}
+
 static void classify_path(struct job *job, const char *path, bool is_last)
 {
 	char *folder = path_dir(path);
@@ -185,7 +207,7 @@ static void classify_path(struct job *job, const char *path, bool is_last)
 	if (saved_exchange_in(path))
 		rc = classify_saved(job, path, path, &err);
 	else if (dir_exists(path))
-		rc = classify_run(job, path, &err);
+		rc = classify_folder(job, path, &err);
 	else if (in_saved && text_starts(path_base(path), "reply."))
 		rc = classify_saved(job, folder, path, &err);
 	else if (!(in_saved && text_equal(path_base(path), "facts.json")))

@@ -1,7 +1,7 @@
 #include "config.h"
 
 #include "base/file.h"
-#include "trial/settings.h"
+#include "chat/patch.h"
 
 static const struct doc_key keys[] = {
 	{ "url", DOC_TEXT },     { "model", DOC_TEXT },  { "headers", DOC_MAP },
@@ -27,6 +27,8 @@ cJSON *config_load(struct error *err)
 		return json_new_object();
 	if (file_read_text(CONFIG_FILE, &text, err) < 0)
 		return NULL;
+
+	doc_unwrap(&text);
 
 	cJSON *config = doc_parse_yaml(&doc, buf_str(&text), text.len);
 

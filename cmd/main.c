@@ -83,7 +83,7 @@ static void print_help(const struct command *command)
 
 static const struct command *find_command(const char *name, struct error *err)
 {
-	struct strlist names = { 0 };
+	struct strlist names = { 0 }, scenarios = { 0 };
 	struct buf hint = { 0 };
 
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
@@ -91,10 +91,14 @@ static const struct command *find_command(const char *name, struct error *err)
 			return &commands[i];
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		strlist_add(&names, commands[i].name);
-	if (!text_suggest(&hint, name, &names))
+	scenario_bundled_names(&scenarios);
+	if (strlist_has(&scenarios, name) || file_exists(name))
+		buf_addf(&hint, "; did you mean 'run %s'?", name);
+	else if (!text_suggest(&hint, name, &names))
 		buf_adds(&hint, "; see 'qwendiag --help'");
 	error_input(err, "unknown command '%.*s'%s", (int)strcspn(name, "="), name, hint.data);
 	strlist_release(&names);
+	strlist_release(&scenarios);
 	buf_release(&hint);
 	return NULL;
 }

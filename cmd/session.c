@@ -7,6 +7,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "chat/patch.h"
 #include "commands.h"
 #include "report/run_report.h"
 #include "trial/manifest.h"
@@ -169,6 +170,19 @@ int session_load(struct session *s, const char *defaults, struct error *err)
 	return rc < 0 && o->dry_run && err->kind == ERROR_SETUP ? 0 : rc;
 }
 
+static void warn_about_fields(const struct session *s)
+{
+	struct strlist warnings = { 0 };
+
+	patch_doubts(s->settings.set, s->target.server.dialect, &warnings);
+	for (size_t i = 0; i < s->plan.scenario_count; i++)
+		patch_doubts(json_get(s->plan.scenarios[i]->doc, "request"),
+		             s->target.server.dialect, &warnings);
+	for (size_t i = 0; i < warnings.count; i++)
+		print_message("warning: %s", warnings.items[i]);
+	strlist_release(&warnings);
+}
+
 int session_connect(struct session *s, struct error *err)
 {
 	const struct options *o = s->options;
@@ -184,6 +198,7 @@ int session_connect(struct session *s, struct error *err)
 	}
 	if (!o->resume)
 		plan_fit(&s->plan, &t->server, o->dry_run ? NULL : &t->endpoint);
+	warn_about_fields(s);
 	s->lab.started_at = clock_seconds();
 	return 0;
 }
@@ -240,6 +255,9 @@ void session_record_stop(struct session *s, enum stop stop, const struct error *
 	if (stop >= STOP_SERVER_DOWN)
 		json_set_string(stopped, "message", why->message);
 	json_set_number(s->dir.manifest, "seconds", round(seconds * 1000) / 1000);
+	json_set_integer(s->dir.manifest, "unfinished_tokens",
+	                 json_integer(s->dir.manifest, "unfinished_tokens", 0) +
+	                         s->lab.unfinished_tokens);
 	manifest_update_plan(&s->dir, &s->plan);
 	/* The trials are safe without this, and the result must still be shown. */
 	if (rundir_save_manifest(&s->dir, &err) < 0 && stop != STOP_ERROR)

@@ -23,6 +23,9 @@ static int start_demo(struct target *t, const struct options *o, const struct pl
 		.scenario_count = plan->scenario_count,
 	};
 
+	/* The same seed would repeat the faults of the trials that the run has already. */
+	if (o->resume)
+		config.seed = (uint64_t)(clock_seconds() * 1e9);
 	if (o->url)
 		return error_input(err, "--demo and --url name two servers; keep one");
 	t->sim = sim_start(t->loop, &config, err);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 
@@ -23,6 +24,24 @@ cJSON *doc_parse_json(const struct doc *doc, const char *text, size_t len)
 		error_input(doc->err, "%s:%d: this is not valid JSON: %s", doc->path,
 		            text_line_at(text, problem.offset), problem.why);
 	return root;
+}
+
+void doc_unwrap(struct buf *text)
+{
+	bool fenced = false;
+
+	for (char *p = text->data; p; p += strcspn(p, "\n")) {
+		p += strspn(p, " \t\n");
+		if (!text_starts(p, "//") && (fenced || !text_starts(p, "```")))
+			break;
+		fenced |= *p == '`';
+		memset(p, ' ', strcspn(p, "\n"));
+	}
+
+	const char *close = fenced ? text_find_last(text->data, text->len, "\n```") : NULL;
+
+	if (close)
+		buf_truncate(text, (size_t)(close - text->data) + 1);
 }
 
 int doc_line(const cJSON *node)
@@ -94,6 +113,8 @@ int doc_expect(const struct doc *doc, cJSON *node, unsigned types, const char *w
 	else
 		error_append(doc->err, json_present(node) ? "not a bare value" : "not empty");
 
+	if (types & (DOC_COUNT | DOC_BOOL) && cJSON_IsString(node))
+		return error_append(doc->err, "; write it plainly, without quotes or units");
 	if (types & DOC_TEXT)
 		return error_append(doc->err, "; put the text in quotes");
 	if (types & DOC_LIST)

@@ -29,6 +29,10 @@ struct doc {
 cJSON *doc_parse_yaml(const struct doc *doc, const char *text, size_t len);
 cJSON *doc_parse_json(const struct doc *doc, const char *text, size_t len);
 
+/* Blanks out a Markdown fence around the text, and // comments above it. Lines keep their numbers.
+ */
+void doc_unwrap(struct buf *text);
+
 /* The line of a node, or of its key; 0 if unknown. It lives in cJSON's unused valueint. */
 int doc_line(const cJSON *node);
 

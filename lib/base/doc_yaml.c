@@ -65,6 +65,13 @@ static int syntax_error(const struct loader *l)
 		                   "%s:%d: this is not YAML text: %s; save it as UTF-8",
 		                   l->doc->path,
 		                   text_line_at(l->text, MIN(p->problem_offset, l->len)), problem);
+	/* One looks like a space, and is text to YAML, which may stumble only lines later. */
+	const char *no_break = strstr(l->text, ":\xC2\xA0");
+
+	if (no_break)
+		return error_input(
+			l->doc->err, "%s:%d: a no-break space follows the colon; type a plain one",
+			l->doc->path, text_line_at(l->text, (size_t)(no_break - l->text)));
 	for (size_t i = 0; i < p->problem_mark.line && strchr(line, '\n'); i++)
 		line = strchr(line, '\n') + 1;
 	error_input(l->doc->err, "%s:%zu:%zu: invalid YAML: %s", l->doc->path,

@@ -27,7 +27,8 @@ struct dialect {
 	/* The fields from which it reads earlier reasoning. NULL: the one that it wrote. */
 	const char *reasoning_in;
 	const char *max_tokens_field;
-	const char *thinking_off; /* as --set takes it */
+	const char *ignored_fields; /* those of other servers that it takes without a word */
+	const char *thinking_off;   /* as --set takes it */
 };
 
 extern const struct dialect dialects[DIALECT_COUNT];

@@ -47,6 +47,9 @@ static enum http_outcome outcome_of(const struct transfer *t, CURLcode code)
 	case CURLE_SSL_CERTPROBLEM:
 		return HTTP_BAD_TLS;
 	default:
+		/* A server without TLS may just wait for the handshake to turn into HTTP. */
+		if (code == CURLE_OPERATION_TIMEDOUT && text_starts(t->error, "SSL"))
+			return HTTP_BAD_TLS;
 		curl_easy_getinfo(t->easy, CURLINFO_REQUEST_SIZE, &sent);
 		return t->stopped ? HTTP_DONE : sent ? HTTP_BROKEN : HTTP_UNREACHABLE;
 	}

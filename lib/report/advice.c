@@ -1,94 +1,18 @@
 #include "report/advice.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/file.h"
 #include "base/quote.h"
-#include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "chat/dialect.h"
+#include "report/invocation.h"
 
 enum { TRIALS_FOR_5_PERCENT = 60 };
 
-static void add_option(struct buf *command, const char *option, const char *value)
+static void add_step(struct advice *advice, struct buf *line, char *reason)
 {
-	if (!value)
-		return;
-	quote_argument(command, option);
-	quote_argument(command, value);
-}
-
-/* A secret's place is taken by a variable named after its header. */
-static void add_header(struct buf *command, const char *header)
-{
-	size_t len = strcspn(header, ":");
-
-	if (!text_ends(header, REDACTED)) {
-		add_option(command, "-H", header);
-		return;
-	}
-
-	char *name = xasprintf("%.*s: ", (int)len, header);
-
-	add_option(command, "-H", name);
-	buf_adds(command, "\"$");
-	for (size_t i = 0; i < len; i++)
-		buf_addc(command, (char)(is_alpha(name[i]) ? name[i] & ~0x20 : '_'));
-	buf_addc(command, '"');
-	free(name);
-}
-
-static void add_server(struct buf *command, const struct summary *s)
-{
-	const cJSON *server = json_get(s->dir->manifest, "server");
-	struct strlist assignments = { 0 };
-
-	if (json_true(server, "simulated")) {
-		quote_argument(command, "--demo");
-	} else {
-		add_option(command, "--url", json_string(server, "url"));
-		add_option(command, "--model", json_string(server, "model"));
-		add_option(command, "--ca-file", json_string(server, "ca_file"));
-		json_foreach(header, json_array(server, "headers"))
-			if (cJSON_IsString(header))
-				add_header(command, header->valuestring);
-	}
-	patch_assignments(s->settings.set, &assignments);
-	for (size_t i = 0; i < assignments.count; i++)
-		add_option(command, "--set", assignments.items[i]);
-	strlist_release(&assignments);
-	if (s->settings.concurrency > 1)
-		buf_addf(command, " -j %lld", (long long)s->settings.concurrency);
-}
-
-static void add_scenario(struct buf *command, const struct summary *s, const struct row *row)
-{
-	const char *source = json_string_or(row->entry, "source", "-");
-	int64_t size = json_integer(row->entry, "size", 0);
-	/* Standard input, or a file that is gone, lives on in the run directory. */
-	bool is_gone = text_equal(source, "-") ||
-	               (source[0] == '/' && (!file_exists(source) || text_starts(source, "/dev/")));
-	char *stored = path_join(s->dir->path, json_string_or(row->entry, "file", ""));
-
-	quote_argument(command, is_gone ? stored : source);
-	add_option(command, "--context", size ? format_size(size).s : NULL);
-	free(stored);
-}
-
-static struct buf begin(const char *program, const char *verb)
-{
-	struct buf command = { 0 };
-
-	quote_argument(&command, program);
-	quote_argument(&command, verb);
-	return command;
-}
-
-static void add_step(struct advice *advice, struct buf *command, char *reason)
-{
-	*PUSH(advice->steps, advice->count) = (struct step){ buf_detach(command), reason };
+	*PUSH(advice->steps, advice->count) = (struct step){ buf_detach(line), reason };
 }
 
 /* A change to the request that would test the flag; NULL if only a restart can. */
@@ -100,6 +24,8 @@ static const char *assignment_for(const char *flag, const struct dialect *dialec
 		return "stream=false";
 	if (text_equal(flag, "temperature"))
 		return "temperature=1.0";
+	if (text_equal(flag, "max-tokens"))
+		return "max_tokens=null";
 	return text_equal(flag, "presence-penalty") ? "presence_penalty=0" : NULL;
 }
 
@@ -117,32 +43,54 @@ static void advise_change(struct advice *advice, const struct summary *s, const 
 		assignment = assignment_for(flags.items[i], dialect);
 	strlist_release(&flags);
 
-	struct buf command = begin(program, assignment ? "run" : "explain");
+	struct buf line = invocation_begin(program, assignment ? "run" : "explain");
 
 	if (assignment) {
-		add_scenario(&command, s, row);
-		add_server(&command, s);
-		add_option(&command, "--set", assignment);
+		invocation_add_scenario(&line, s->dir, row->entry);
+		invocation_add_server(&line, s->dir);
+		invocation_add(&line, "--set", assignment);
+		buf_addf(&line, " -n %lld", (long long)s->settings.trials);
 	} else {
-		quote_argument(&command, modes[mode].name);
+		quote_argument(&line, modes[mode].name);
 	}
-	add_step(advice, &command,
+	add_step(advice, &line,
 	         xasprintf("%s %s", assignment ? "try the first suspect for" : "the suspects for",
 	                   modes[mode].name));
 }
 
+/* Of the scenarios that mostly fail in this mode, the one that gives failures fastest. */
+static const struct row *best_witness(const struct summary *s, enum mode mode)
+{
+	const struct row *best = NULL;
+
+	for (const struct row *row = s->rows; row < s->rows + s->count; row++)
+		if (summary_commonest(s, &row->totals) == mode &&
+		    (!best || (double)row->totals.failed * best->totals.seconds >
+		                      (double)best->totals.failed * row->totals.seconds))
+			best = row;
+	return best;
+}
+
+static bool may_be_copies(const struct summary *s)
+{
+	for (size_t i = 0; i < s->count; i++)
+		if (json_true(s->rows[i].entry, "may_be_copies"))
+			return true;
+	return false;
+}
+
 static void advise_more_trials(struct advice *advice, const struct summary *s, const char *program)
 {
-	struct buf command = begin(program, "run");
+	struct buf line = invocation_begin(program, "run");
 
-	if (s->settings.trials < TRIALS_FOR_5_PERCENT) {
-		add_option(&command, "--resume", s->dir->path);
-		buf_addf(&command, " -n %d", TRIALS_FOR_5_PERCENT);
-		add_step(advice, &command, xstrdup("rule out a rate of 5%"));
+	if (s->totals.trials && s->settings.trials < TRIALS_FOR_5_PERCENT && !may_be_copies(s)) {
+		invocation_add_resume(&line, s->dir);
+		buf_addf(&line, " -n %d", TRIALS_FOR_5_PERCENT);
+		add_step(advice, &line, xstrdup("rule out a rate of 5%"));
 	} else {
-		quote_argument(&command, "--all");
-		add_server(&command, s);
-		add_step(advice, &command, xstrdup("try every scenario"));
+		quote_argument(&line, "--all");
+		invocation_add_server(&line, s->dir);
+		add_step(advice, &line, xstrdup("try every scenario that fits this server"));
 	}
 }
 
@@ -152,16 +100,16 @@ struct advice advise(const struct summary *s, const char *program)
 	int64_t left = summary_trials_left(s);
 
 	if (left) {
-		struct buf command = begin(program, "run");
+		struct buf line = invocation_begin(program, "run");
 
-		add_option(&command, "--resume", s->dir->path);
-		add_step(&advice, &command,
+		invocation_add_resume(&line, s->dir);
+		add_step(&advice, &line,
 		         xasprintf("play the %s trial%s left", format_count(left).s, plural(left)));
 	}
-	for (size_t i = 0; i < s->count; i++)
-		if (s->rows[i].totals.failed)
-			advise_change(&advice, s, &s->rows[i], program);
-	if (!advice.count && s->totals.trials)
+	for (enum mode mode = 0; mode < MODE_OK; mode++)
+		if (best_witness(s, mode))
+			advise_change(&advice, s, best_witness(s, mode), program);
+	if (!advice.count)
 		advise_more_trials(&advice, s, program);
 	return advice;
 }

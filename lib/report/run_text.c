@@ -207,8 +207,8 @@ static void report_stop(struct page *page, const struct summary *s)
 {
 	const cJSON *stopped = json_get(s->dir->manifest, "stopped");
 	const char *reason = json_string(stopped, "reason");
-	const char *why = text_equal(reason, "budget")        ? "the budget ran out"
-	                  : text_equal(reason, "interrupted") ? "interrupted"
+	const char *why = text_equal(reason, "budget")        ? "when the budget ran out"
+	                  : text_equal(reason, "interrupted") ? "when interrupted"
 	                                                      : json_string(stopped, "message");
 
 	if (why) {
@@ -220,6 +220,7 @@ static void report_stop(struct page *page, const struct summary *s)
 static void report_footer(struct page *page, const struct summary *s, const struct advice *advice)
 {
 	const struct totals *totals = &s->totals;
+	int64_t unfinished = json_integer(s->dir->manifest, "unfinished_tokens", 0);
 	struct buf reasons = { 0 };
 
 	page_add(page, INK_PLAIN, "\n");
@@ -231,9 +232,13 @@ static void report_footer(struct page *page, const struct summary *s, const stru
 		buf_release(&reasons);
 	}
 	label(page, "used");
-	page_add(page, INK_PLAIN, "%s prompt and %s output tokens in %s\n",
+	page_add(page, INK_PLAIN, "%s prompt and %s output tokens in %s",
 	         format_count(totals->prompt_tokens).s, format_count(totals->output_tokens).s,
 	         format_seconds(json_number(s->dir->manifest, "seconds", totals->seconds)).s);
+	if (unfinished)
+		page_add(page, INK_PLAIN, ", and %s on unfinished trials",
+		         format_count(unfinished).s);
+	page_add(page, INK_PLAIN, "\n");
 	label(page, "saved");
 	page_add_line(page, INK_PLAIN, s->dir->path);
 	page_add(page, INK_PLAIN, "\n");

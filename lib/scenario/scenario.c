@@ -65,13 +65,19 @@ static int unknown_scenario(const char *name, struct error *err)
 {
 	struct strlist names = { 0 };
 	struct buf hint = { 0 };
-	char *stem = name_from(name);
+	char *stem = name_from(name), *manifest = path_join(name, "run.json");
+	bool is_run = file_exists(manifest);
 
 	scenario_bundled_names(&names);
-	if (!text_suggest(&hint, stem, &names))
+	if (is_run)
+		buf_adds(&hint, "; it holds a run, which --resume carries on");
+	else if (*name && strspn(name, "0123456789") == strlen(name))
+		buf_addf(&hint, "; for a number of trials, write -n %s", name);
+	else if (!text_suggest(&hint, stem, &names))
 		buf_adds(&hint, "; see 'qwendiag list scenarios'");
 	error_input(err, "'%s' is neither a file nor a bundled scenario%s", name, hint.data);
 	free(stem);
+	free(manifest);
 	buf_release(&hint);
 	strlist_release(&names);
 	return -1;
@@ -101,6 +107,8 @@ static struct scenario *load_file(const char *path, struct error *err)
 
 	if (file_read_text(path, &text, err) < 0)
 		return NULL;
+
+	doc_unwrap(&text);
 
 	struct scenario *s = scenario_parse(path, buf_str(&text), text.len, err);
 

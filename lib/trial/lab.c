@@ -245,8 +245,14 @@ enum stop lab_run(struct lab *lab, struct schedule schedule, struct error *err)
 
 	enum stop stop = drive(lab, schedule, err);
 
-	while (lab->play_count)
-		play_free(lab->plays[--lab->play_count]);
+	lab->unfinished_tokens += lab_tokens_in_flight(lab);
+	while (lab->play_count) {
+		struct play *play = lab->plays[--lab->play_count];
+
+		lab->unfinished_tokens +=
+			play->trial.total_prompt_tokens + play->trial.total_output_tokens;
+		play_free(play);
+	}
 	free(lab->plays);
 	lab->plays = NULL;
 	timer_free(deadline);

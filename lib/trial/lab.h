@@ -38,7 +38,8 @@ struct lab {
 	double started_at; /* when the budget began */
 
 	int64_t tokens_used;
-	struct play **plays; /* in flight, oldest first */
+	int64_t unfinished_tokens; /* spent on trials that were cancelled */
+	struct play **plays;       /* in flight, oldest first */
 	size_t play_count;
 };
 

@@ -10,7 +10,7 @@
 #include "chat/request.h"
 
 enum {
-	BUSY_SECONDS = 30,         /* how long to wait out a 429 or a 503 without --wait */
+	BUSY_SECONDS = 30,         /* how long to wait out a rate limit or a loading model */
 	LONGEST_RETRY_AFTER = 120, /* but a server may ask for this much, once */
 	REPLIES_TO_KNOW_HABIT = 3,
 };

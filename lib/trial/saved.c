@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "chat/assembler.h"
+#include "chat/scrub.h"
 
 static const char *const reply_files[] = { "reply.sse", "reply.json", "reply.txt" };
 
@@ -26,6 +27,7 @@ int saved_exchange_store(const struct rundir *dir, const char *folder, struct pl
 	path_remove(path);
 	buf_add(&request, sent->data, sent->len);
 	exchange_received(play->exchange, &received);
+	scrub_reply(&received);
 
 	const char *name = reply_files[reply->streamed                               ? 0
 	                               : *text_skip_space(buf_str(&received)) == '{' ? 1

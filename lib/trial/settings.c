@@ -1,13 +1,5 @@
 #include "trial/settings.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "base/secret.h"
-#include "base/text.h"
-
-enum { KEY_MAX_BYTES = 200 };
-
 cJSON *settings_to_json(const struct settings *s)
 {
 	cJSON *json = json_new_object();
@@ -52,79 +44,4 @@ void settings_release(struct settings *s)
 {
 	cJSON_Delete(s->set);
 	s->set = NULL;
-}
-
-/* As a string, Python's False would switch a thing on, and .5 would be ignored or refused. */
-static cJSON *parse_value(const char *text)
-{
-	char *leading_zero = xasprintf("0%s", text);
-	const char *json = *text == '.' ? leading_zero : text;
-
-	if (text_is_one_of(text, "True TRUE False FALSE"))
-		json = *text == 'T' ? "true" : "false";
-
-	cJSON *value = json_parse(json, strlen(json), JSON_STRICT, NULL);
-
-	free(leading_zero);
-	return value || (*text && strchr("{[", *text)) ? value : json_new_string(text);
-}
-
-void patch_hide_secrets(const cJSON *patch)
-{
-	json_foreach(member, patch) {
-		if (member->string && secret_is_named(member->string))
-			secret_add(cJSON_GetStringValue(member));
-		patch_hide_secrets(member);
-	}
-}
-
-int patch_assign(cJSON *patch, const char *assignment, struct error *err)
-{
-	const char *key = assignment, *equals = strchr(assignment, '=');
-	size_t len = equals ? (size_t)(equals - assignment) : 0;
-
-	text_trim(&key, &len);
-	if (!len || len > KEY_MAX_BYTES || *key == '.' || key[len - 1] == '.' ||
-	    text_find(key, len, ".."))
-		return error_input(err, "'%s' is not KEY=VALUE, as in temperature=0.6", assignment);
-
-	cJSON *value = parse_value(equals + 1);
-
-	if (!value)
-		return error_input(err,
-		                   "the value in '%s' is not valid JSON; put it in single quotes, "
-		                   "so that the shell keeps its double ones",
-		                   assignment);
-
-	char *path = xstrndup(key, len);
-
-	if (secret_is_named(path))
-		secret_add(cJSON_GetStringValue(value));
-	patch_hide_secrets(value);
-	json_set_path(patch, path, value);
-	free(path);
-	return 0;
-}
-
-static void add_assignments(const cJSON *patch, const char *prefix, struct strlist *out)
-{
-	json_foreach(member, patch) {
-		char *path = xasprintf("%s%s%s", prefix, *prefix ? "." : "", member->string);
-		cJSON *reread = cJSON_IsString(member) ? parse_value(member->valuestring) : NULL;
-		char *text = json_equal(reread, member) ? xstrdup(member->valuestring)
-		                                        : json_text(member);
-
-		if (cJSON_IsObject(member) && member->child)
-			add_assignments(member, path, out);
-		else
-			strlist_take(out, xasprintf("%s=%s", path, text));
-		cJSON_Delete(reread);
-		free(text);
-		free(path);
-	}
-}
-
-void patch_assignments(const cJSON *patch, struct strlist *out)
-{
-	add_assignments(patch, "", out);
 }

@@ -21,13 +21,4 @@ cJSON *settings_to_json(const struct settings *s);
 void settings_from_json(struct settings *s, const cJSON *json);
 void settings_release(struct settings *s);
 
-/* Reads "key=value" into a patch. The key may be dotted; a value that is not JSON is a string. */
-int patch_assign(cJSON *patch, const char *assignment, struct error *err);
-
-/* Adds the assignments that make up a patch. */
-void patch_assignments(const cJSON *patch, struct strlist *out);
-
-/* From now on, redacts the values of its fields that are named like secrets. */
-void patch_hide_secrets(const cJSON *patch);
-
 #endif

@@ -1,0 +1,131 @@
+#include "chat/patch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/secret.h"
+#include "base/text.h"
+
+enum { KEY_MAX_BYTES = 200 };
+
+static const char numeric_fields[] =
+	"temperature top_p top_k min_p presence_penalty frequency_penalty "
+	"repetition_penalty repeat_penalty repeat_last_n max_tokens max_completion_tokens "
+        "min_tokens seed";
+static const char other_fields[] =
+	"stream stream_options stop tool_choice parallel_tool_calls reasoning_effort "
+	"chat_template_kwargs response_format logprobs top_logprobs logit_bias ignore_eos "
+        "cache_prompt cache_salt "
+	"top_a typical_p max_new_tokens";
+
+/* As a string, Python's False would switch a thing on, and .5 would be ignored or refused. */
+static cJSON *parse_value(const char *text)
+{
+	char *leading_zero = xasprintf("0%s", text);
+	const char *json = *text == '.' ? leading_zero : text;
+
+	if (text_is_one_of(text, "True TRUE False FALSE"))
+		json = *text == 'T' ? "true" : "false";
+
+	cJSON *value = json_parse(json, strlen(json), JSON_STRICT, NULL);
+
+	free(leading_zero);
+	return value || (*text && strchr("{[", *text)) ? value : json_new_string(text);
+}
+
+void patch_hide_secrets(const cJSON *patch)
+{
+	json_foreach(member, patch) {
+		if (member->string && secret_is_named(member->string))
+			secret_add(cJSON_GetStringValue(member));
+		patch_hide_secrets(member);
+	}
+}
+
+int patch_assign(cJSON *patch, const char *assignment, struct error *err)
+{
+	const char *key = assignment, *equals = strchr(assignment, '=');
+	size_t len = equals ? (size_t)(equals - assignment) : 0;
+
+	text_trim(&key, &len);
+	if (!len || len > KEY_MAX_BYTES || *key == '.' || key[len - 1] == '.' ||
+	    text_find(key, len, ".."))
+		return error_input(err, "'%s' is not KEY=VALUE, as in temperature=0.6", assignment);
+
+	cJSON *value = parse_value(equals + 1);
+
+	if (!value)
+		return error_input(err,
+		                   "the value in '%s' is not valid JSON; put it in single quotes, "
+		                   "so that the shell keeps its double ones",
+		                   assignment);
+
+	char *path = xstrndup(key, len);
+
+	if (secret_is_named(path))
+		secret_add(cJSON_GetStringValue(value));
+	patch_hide_secrets(value);
+	json_set_path(patch, path, value);
+	free(path);
+	return 0;
+}
+
+static void add_assignments(const cJSON *patch, const char *prefix, struct strlist *out)
+{
+	json_foreach(member, patch) {
+		char *path = xasprintf("%s%s%s", prefix, *prefix ? "." : "", member->string);
+		cJSON *reread = cJSON_IsString(member) ? parse_value(member->valuestring) : NULL;
+		char *text = json_equal(reread, member) ? xstrdup(member->valuestring)
+		                                        : json_text(member);
+
+		if (cJSON_IsObject(member) && member->child)
+			add_assignments(member, path, out);
+		else
+			strlist_take(out, xasprintf("%s=%s", path, text));
+		cJSON_Delete(reread);
+		free(text);
+		free(path);
+	}
+}
+
+void patch_assignments(const cJSON *patch, struct strlist *out)
+{
+	add_assignments(patch, "", out);
+}
+
+static void doubt_field(const cJSON *field, const struct dialect *dialect, struct buf *doubt)
+{
+	const char *name = field->string;
+	struct strlist known = { 0 };
+
+	strlist_split(&known, numeric_fields, ' ');
+	strlist_split(&known, other_fields, ' ');
+	if (text_is_one_of(name, dialect->ignored_fields))
+		buf_addf(doubt, "is ignored by %s%s", dialect->title,
+		         dialect->id == DIALECT_LLAMA_CPP && text_starts(name, "repetition")
+		                 ? ", which calls it repeat_penalty"
+		                 : "");
+	else if (text_is_one_of(name, numeric_fields) && !cJSON_IsNumber(field))
+		buf_adds(doubt, "is not a number; write one, without quotes");
+	else if (text_is_one_of(name, "enable_thinking preserve_thinking") &&
+	         dialect->id != DIALECT_GENERIC)
+		buf_addf(doubt, "is read only as chat_template_kwargs.%s", name);
+	else if (!strlist_has(&known, name) && strlen(name) > 4 &&
+	         text_suggest(doubt, name, &known))
+		buf_replace(doubt, "; did", "is not a usual one; did");
+	strlist_release(&known);
+}
+
+void patch_doubts(const cJSON *patch, const struct dialect *dialect, struct strlist *warnings)
+{
+	json_foreach(field, patch) {
+		struct buf doubt = { 0 };
+
+		if (!cJSON_IsNull(field))
+			doubt_field(field, dialect, &doubt);
+		if (doubt.len)
+			strlist_take(warnings, xasprintf("the request field '%s' %s", field->string,
+			                                 doubt.data));
+		buf_release(&doubt);
+	}
+}

@@ -1,0 +1,129 @@
+#include "report/invocation.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/quote.h"
+#include "base/secret.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "chat/patch.h"
+
+struct buf invocation_begin(const char *program, const char *command)
+{
+	struct buf line = { 0 };
+
+	quote_argument(&line, program);
+	quote_argument(&line, command);
+	return line;
+}
+
+/* Named after what stands before the secret: "$X_API_KEY" for "X-Api-Key: ". */
+static void add_variable(struct buf *line, const char *before)
+{
+	size_t end = strlen(before);
+
+	while (end && !is_alpha(before[end - 1]))
+		end--;
+
+	size_t start = end;
+
+	while (start && (is_alpha(before[start - 1]) || strchr("-_", before[start - 1])))
+		start--;
+	start += strspn(before + start, "-");
+	buf_adds(line, start < end ? "\"$" : "\"$SECRET");
+	for (size_t i = start; i < end; i++)
+		buf_addc(line, (char)(is_alpha(before[i]) ? before[i] & ~0x20 : '_'));
+	buf_addc(line, '"');
+}
+
+void invocation_add(struct buf *line, const char *option, const char *value)
+{
+	struct buf text = { 0 };
+
+	if (!value)
+		return;
+	buf_adds(&text, value);
+	secret_redact(&text);
+	quote_argument(line, option);
+	buf_addc(line, ' ');
+	for (char *p = text.data, *secret; p; p = secret ? secret + strlen(REDACTED) : NULL) {
+		secret = strstr(p, REDACTED);
+		if (secret)
+			*secret = '\0';
+		if (*p || !text.len)
+			quote_shell(line, p);
+		if (secret)
+			add_variable(line, p);
+	}
+	buf_release(&text);
+}
+
+void invocation_add_scenario(struct buf *line, const struct rundir *dir, const cJSON *entry)
+{
+	const char *source = json_string_or(entry, "source", "-");
+	int64_t size = json_integer(entry, "size", 0);
+	/* Standard input, or a file that is gone, lives on in the run directory. */
+	bool is_gone = text_equal(source, "-") || text_starts(source, "/dev/") ||
+	               (source[0] == '/' && !file_exists(source));
+	char *stored = path_join(dir->path, json_string_or(entry, "file", ""));
+
+	quote_argument(line, is_gone ? stored : source);
+	invocation_add(line, "--context", size ? format_size(size).s : NULL);
+	free(stored);
+}
+
+static void add_if(struct buf *line, const char *option, const char *value, bool only_secrets)
+{
+	struct buf text = { 0 };
+
+	buf_adds(&text, value ? value : "");
+	secret_redact(&text);
+	if (!only_secrets || strstr(text.data, REDACTED))
+		invocation_add(line, option, value);
+	buf_release(&text);
+}
+
+static void add_access(struct buf *line, const cJSON *manifest, bool only_secrets)
+{
+	const cJSON *server = json_get(manifest, "server");
+	struct strlist assignments = { 0 };
+
+	if (!json_true(server, "simulated")) {
+		add_if(line, "--url", json_string(server, "url"), only_secrets);
+		add_if(line, "--model", json_string(server, "model"), only_secrets);
+		add_if(line, "--ca-file", json_string(server, "ca_file"), only_secrets);
+	}
+	json_foreach(header, json_array(server, "headers"))
+		add_if(line, "-H", cJSON_GetStringValue(header), only_secrets);
+	patch_assignments(json_at(manifest, "settings.set"), &assignments);
+	for (size_t i = 0; i < assignments.count; i++)
+		add_if(line, "--set", assignments.items[i], only_secrets);
+	strlist_release(&assignments);
+}
+
+void invocation_add_server(struct buf *line, const struct rundir *dir)
+{
+	const cJSON *settings = json_get(dir->manifest, "settings");
+	struct strlist fail_on = { 0 };
+
+	if (json_true(json_get(dir->manifest, "server"), "simulated"))
+		quote_argument(line, "--demo");
+	add_access(line, dir->manifest, false);
+	if (json_integer(settings, "concurrency", 1) > 1)
+		buf_addf(line, " -j %lld", (long long)json_integer(settings, "concurrency", 1));
+	json_strings(json_array(settings, "fail_on"), &fail_on);
+
+	char *names = strlist_join(&fail_on, ",");
+
+	invocation_add(line, "--fail-on", *names ? names : NULL);
+	free(names);
+	strlist_release(&fail_on);
+}
+
+void invocation_add_resume(struct buf *line, const struct rundir *dir)
+{
+	invocation_add(line, "--resume", dir->path);
+	add_access(line, dir->manifest, true);
+}

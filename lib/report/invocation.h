@@ -1,0 +1,23 @@
+/* Building qwendiag commands from a run directory. Each works when pasted into a shell, from any
+ * folder. */
+#ifndef REPORT_INVOCATION_H
+#define REPORT_INVOCATION_H
+
+#include "trial/rundir.h"
+
+/* program is how the user calls qwendiag. */
+struct buf invocation_begin(const char *program, const char *command);
+
+/* Adds nothing for a NULL value. A secret's place is taken by a shell variable. */
+void invocation_add(struct buf *line, const char *option, const char *value);
+
+/* The scenario of one entry of the manifest's "scenarios", with its size. */
+void invocation_add_scenario(struct buf *line, const struct rundir *dir, const cJSON *entry);
+
+/* The server, and the settings that shape requests. */
+void invocation_add_server(struct buf *line, const struct rundir *dir);
+
+/* --resume, and what the directory could not store. */
+void invocation_add_resume(struct buf *line, const struct rundir *dir);
+
+#endif
