@@ -1,6 +1,7 @@
 #include "config.h"
 
 #include "base/file.h"
+#include "chat/patch.h"
 
 static const struct doc_key keys[] = {
 	{ "url", DOC_TEXT },     { "model", DOC_TEXT },  { "headers", DOC_MAP },
@@ -27,6 +28,8 @@ cJSON *config_load(struct error *err)
 	if (file_read_text(CONFIG_FILE, &text, err) < 0)
 		return NULL;
 
+	doc_unwrap(&text);
+
 	cJSON *config = doc_parse_yaml(&doc, buf_str(&text), text.len);
 
 	buf_release(&text);
@@ -34,6 +37,7 @@ cJSON *config_load(struct error *err)
 		cJSON_Delete(config);
 		return json_new_object();
 	}
+	patch_hide_secrets(json_get(config, "request"));
 	if (config && check(&doc, config) == 0)
 		return config;
 	cJSON_Delete(config);

@@ -19,6 +19,7 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "base/secret.h"
 #include "base/text.h"
 #include "commands.h"
 
@@ -82,7 +83,7 @@ static void print_help(const struct command *command)
 
 static const struct command *find_command(const char *name, struct error *err)
 {
-	struct strlist names = { 0 };
+	struct strlist names = { 0 }, scenarios = { 0 };
 	struct buf hint = { 0 };
 
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
@@ -90,10 +91,14 @@ static const struct command *find_command(const char *name, struct error *err)
 			return &commands[i];
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		strlist_add(&names, commands[i].name);
-	if (!text_suggest(&hint, name, &names))
+	scenario_bundled_names(&scenarios);
+	if (strlist_has(&scenarios, name) || file_exists(name))
+		buf_addf(&hint, "; did you mean 'run %s'?", name);
+	else if (!text_suggest(&hint, name, &names))
 		buf_adds(&hint, "; see 'qwendiag --help'");
 	error_input(err, "unknown command '%.*s'%s", (int)strcspn(name, "="), name, hint.data);
 	strlist_release(&names);
+	strlist_release(&scenarios);
 	buf_release(&hint);
 	return NULL;
 }
@@ -151,9 +156,13 @@ int main(int argc, char **argv)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	raise_file_limit();
+	secret_add(getenv("QWENDIAG_API_KEY"));
+	secret_add(getenv("OPENAI_API_KEY"));
 
 	int status = dispatch(argv, &err);
 
+	if (status >= 0 && status < EXIT_SIGNAL_BASE && (fflush(stdout) != 0 || ferror(stdout)))
+		status = error_setup(&err, "cannot write the whole result to standard output");
 	if (status < 0) {
 		print_message("%s", err.message);
 		return err.kind == ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_UNTESTABLE;

@@ -2,9 +2,12 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "chat/patch.h"
 #include "commands.h"
 #include "report/run_report.h"
 #include "trial/manifest.h"
@@ -60,12 +63,37 @@ static int read_settings(struct session *s, struct error *err)
 	return 0;
 }
 
+/* A secret request field is stored as a placeholder, and --set may change nothing else. */
+static int restore_secret_fields(struct session *s, struct error *err)
+{
+	const struct strlist *assignments = &s->options->set;
+	cJSON *stored = json_copy(s->settings.set);
+	int rc = 0;
+
+	for (size_t i = 0; i < assignments->count && rc == 0; i++)
+		rc = patch_assign(s->settings.set, assignments->items[i], err);
+
+	cJSON *redacted = json_copy(s->settings.set);
+	char *text = json_text(redacted);
+
+	secret_redact_json(redacted);
+	if (rc == 0 && assignments->count && !json_equal(redacted, stored))
+		rc = error_input(err, "--resume keeps the run's own settings; leave out --set");
+	else if (rc == 0 && strstr(text, REDACTED))
+		rc = error_input(err, "a secret in %s was not stored; give it again with --set",
+		                 text);
+	free(text);
+	cJSON_Delete(redacted);
+	cJSON_Delete(stored);
+	return rc;
+}
+
 /* Options that would make the new trials unlike the old are refused. */
 static int reopen(struct session *s, struct error *err)
 {
 	static const char allowed[] =
 		"resume trials url header ca-file wait timeout idle-timeout budget "
-		"dry-run quiet json";
+		"dry-run quiet json set";
 	const struct options *o = s->options;
 
 	if (rundir_open(&s->dir, o->resume, err) < 0)
@@ -88,6 +116,8 @@ static int reopen(struct session *s, struct error *err)
 			                   "--resume keeps the run's own settings; leave out --%s",
 			                   o->given.items[i]);
 	settings_from_json(&s->settings, json_get(manifest, "settings"));
+	if (restore_secret_fields(s, err) < 0)
+		return -1;
 	s->earlier_seconds = json_number(manifest, "seconds", 0);
 	return manifest_load_plan(&s->dir, &s->plan, err) < 0 ? -1
 	       : o->dry_run                                   ? 0
@@ -140,6 +170,19 @@ int session_load(struct session *s, const char *defaults, struct error *err)
 	return rc < 0 && o->dry_run && err->kind == ERROR_SETUP ? 0 : rc;
 }
 
+static void warn_about_fields(const struct session *s)
+{
+	struct strlist warnings = { 0 };
+
+	patch_doubts(s->settings.set, s->target.server.dialect, &warnings);
+	for (size_t i = 0; i < s->plan.scenario_count; i++)
+		patch_doubts(json_get(s->plan.scenarios[i]->doc, "request"),
+		             s->target.server.dialect, &warnings);
+	for (size_t i = 0; i < warnings.count; i++)
+		print_message("warning: %s", warnings.items[i]);
+	strlist_release(&warnings);
+}
+
 int session_connect(struct session *s, struct error *err)
 {
 	const struct options *o = s->options;
@@ -155,6 +198,7 @@ int session_connect(struct session *s, struct error *err)
 	}
 	if (!o->resume)
 		plan_fit(&s->plan, &t->server, o->dry_run ? NULL : &t->endpoint);
+	warn_about_fields(s);
 	s->lab.started_at = clock_seconds();
 	return 0;
 }
@@ -211,6 +255,9 @@ void session_record_stop(struct session *s, enum stop stop, const struct error *
 	if (stop >= STOP_SERVER_DOWN)
 		json_set_string(stopped, "message", why->message);
 	json_set_number(s->dir.manifest, "seconds", round(seconds * 1000) / 1000);
+	json_set_integer(s->dir.manifest, "unfinished_tokens",
+	                 json_integer(s->dir.manifest, "unfinished_tokens", 0) +
+	                         s->lab.unfinished_tokens);
 	manifest_update_plan(&s->dir, &s->plan);
 	/* The trials are safe without this, and the result must still be shown. */
 	if (rundir_save_manifest(&s->dir, &err) < 0 && stop != STOP_ERROR)
@@ -245,7 +292,12 @@ static void print_previews(const struct session *s, const cJSON *json)
 		         "%s trial%s, each opening with this request of about %s tokens\n",
 		         format_count(s->settings.trials).s, plural(s->settings.trials),
 		         format_count(json_integer(task, "prompt_tokens", 0)).s);
-		json_write_pretty(&page.text, json_get(task, "request"));
+
+		struct buf request = { 0 };
+
+		json_write_pretty(&request, json_get(task, "request"));
+		page_add(&page, INK_PLAIN, "%s", request.data);
+		buf_release(&request);
 	}
 	page_flush(&page);
 }
