@@ -12,11 +12,11 @@
 /* A run has recovered if it ends in passes that its failing rate makes less likely than this. */
 #define RECOVERY_CHANCE 0.001
 
-/* The log of the chance of one sequence with these counts, averaged over all rates. */
+/* The log of the chance of one sequence with these counts, averaged over Jeffreys' prior. */
 static double log_chance(size_t failures, size_t count)
 {
-	return lgamma((double)failures + 1) + lgamma((double)(count - failures) + 1) -
-	       lgamma((double)count + 2);
+	return lgamma((double)failures + 0.5) + lgamma((double)(count - failures) + 0.5) -
+	       lgamma((double)count + 1) - log(M_PI);
 }
 
 /* The same at the one rate that suits the counts best, for 0 < failures < count. */

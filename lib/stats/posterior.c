@@ -23,10 +23,10 @@ static const float base_rates[BASES] = {
 	0.27F,  0.35F,  0.44F, 0.55F, 0.67F,  0.8F,  0.92F, 0.995F
 };
 static const float residuals[RESIDUALS] = { 0.01F, 0.15F, 0.5F };
-static const double residual_priors[RESIDUALS] = { 0.55, 0.27, 0.18 };
-static const double harm_rates[HARMS] = { 0.15, 0.5, 0.995 };
+static const double residual_priors[RESIDUALS] = { 0.6, 0.26, 0.14 };
+static const double harm_rates[HARMS] = { 0.12, 0.4, 0.995 };
 static const double harm_priors[HARMS] = { 0.45, 0.35, 0.2 };
-static const double harmful_count_priors[MAX_HARMFUL + 1] = { 0.8, 0.17, 0.03 };
+static const double harmful_count_priors[MAX_HARMFUL + 1] = { 0.75, 0.22, 0.03 };
 
 enum shape {
 	SHAPE_ANY,    /* any one flip removes the failures */
@@ -37,7 +37,7 @@ enum shape {
 
 /* By the number of flags. The last row stands for each larger number. */
 static const double shape_priors[MAX_DETAILED + 2][SHAPES] = {
-	{ 0.25 }, { 0.4 }, { 0.11, 0.11, 0.05 }, { 0.03, 0.03, 0.01 }, { 0.002, 0, 0.001 },
+	{ 0.29 }, { 0.4 }, { 0.11, 0.11, 0.05 }, { 0.03, 0.03, 0.01 }, { 0.002, 0, 0.001 },
 };
 
 /* No weight or likelihood falls below these, so their product is a normal float. */
@@ -49,7 +49,7 @@ static const double shape_priors[MAX_DETAILED + 2][SHAPES] = {
 #define DROP_SHARE 1e-4
 
 /* Parts that hold less than this share of the mass in question do not affect a forecast. */
-#define NEGLIGIBLE 3e-4
+#define NEGLIGIBLE 1e-3
 
 /* One way in which an answer could be right, with a weight for each residual and base rate. */
 struct story {

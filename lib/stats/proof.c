@@ -160,7 +160,9 @@ flag_set proof_next(const struct proof *p, const struct proof_plan *plan)
 	if ((control->config ^ candidate->config) & launch) {
 		if ((control->config & launch) == plan->running)
 			return (far_enough(p, control, plan) ? candidate : control)->config;
-		if ((candidate->config & launch) == plan->running)
+		/* The candidate never opens: the launch that made it look good may be a lucky one.
+		 */
+		if ((candidate->config & launch) == plan->running && control->count)
 			return (far_enough(p, candidate, plan) ? control : candidate)->config;
 	}
 	return (candidate->count < control->count ? candidate : control)->config;

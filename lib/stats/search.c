@@ -17,7 +17,7 @@
 
 /* The mass at which an answer's proof begins, and at which it is put aside. */
 #define PROVE_MASS 0.6
-#define PAUSE_MASS 0.15
+#define PAUSE_MASS 0.3
 
 /* A fix that leaves this share of the failures is slow to prove, and may be half of a better one.
  */
@@ -27,9 +27,16 @@
 /* The mass that may be left on other answers at the end, and on a flag that is cleared. */
 #define DOUBT 0.05
 
+/*
+ * When nearly every trial fails, a harmful flip hides a fix without a trace. But each
+ * configuration is then cheap to judge, so "no flag matters" is held to a higher standard.
+ */
+#define SATURATED_RATE 0.75
+#define SATURATED_DOUBT 0.001
+
 /* In failures of the user's setup: the time between decisions, and the stay that a restart buys. */
 #define BATCH_FAILURES 0.7
-#define STAY_FAILURES 5
+#define STAY_FAILURES 1.8
 
 /* A batch is at least this share of the trials so far, since each then changes less. */
 #define BATCH_SHARE 0.02
@@ -243,6 +250,11 @@ static void end_batch(struct search *s)
 	s->batch_left = 0;
 }
 
+static double allowed_doubt(const struct search *s)
+{
+	return !s->fix_count && s->outlook.rate > SATURATED_RATE ? SATURATED_DOUBT : DOUBT;
+}
+
 /* Moves between the phases that follow reproduction, on what the posterior now says. */
 static void review(struct search *s)
 {
@@ -256,7 +268,7 @@ static void review(struct search *s)
 		return;
 	if (untested(s) == FLAG_BIT(s->flag_count) - 1)
 		s->phase = SEARCH_STUCK;
-	else if (settled_mass(s) >= 1 - DOUBT)
+	else if (settled_mass(s) >= 1 - allowed_doubt(s))
 		s->phase = s->fix_count ? SEARCH_FIXED : SEARCH_NO_FLAG_MATTERS;
 	else if (unproved(s, leader) &&
 	         leader->mass >=
@@ -433,7 +445,7 @@ double search_typical_seconds(int flag_count, flag_set launch_flags, double rate
                               struct search_costs costs)
 {
 	int launch_count = flag_set_size(launch_flags & (FLAG_BIT(flag_count) - 1));
-	double trials = (14 + 2.5 * log2(flag_count)) / MAX(rate, 0.01);
+	double trials = (14 + 3 * log2(flag_count)) / MAX(rate, 0.01);
 	double restarts = launch_count ? 2 + log2(launch_count) : 0;
 
 	return trials * costs.trial_seconds + restarts * costs.restart_seconds;
