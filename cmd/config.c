@@ -4,18 +4,57 @@
 #include "chat/patch.h"
 
 static const struct doc_key keys[] = {
-	{ "url", DOC_TEXT },     { "model", DOC_TEXT },  { "headers", DOC_MAP },
-	{ "ca_file", DOC_TEXT }, { "request", DOC_MAP }, { NULL },
+	{ "url", DOC_TEXT },
+	{ "model", DOC_TEXT },
+	{ "headers", DOC_MAP },
+	{ "ca_file", DOC_TEXT },
+	{ "request", DOC_MAP },
+	{ "server", DOC_TEXT },
+	{ "compose", DOC_TEXT | DOC_LIST },
+	{ "service", DOC_TEXT },
+	{ "start", DOC_TEXT },
+	{ "stop", DOC_TEXT },
+	{ "flags", DOC_MAP },
+	{ NULL },
 };
+
+static int check_items(const struct doc *doc, cJSON *list, const char *what)
+{
+	json_foreach(item, list)
+		if (doc_expect(doc, item, DOC_TEXT, what) < 0)
+			return -1;
+	return 0;
+}
+
+static int check_launcher(const struct doc *doc, const cJSON *config)
+{
+	const cJSON *start = json_get(config, "start"), *stop = json_get(config, "stop");
+	cJSON *compose = json_get(config, "compose");
+
+	if (!start != !stop)
+		return doc_fail(doc, start ? start : stop,
+		                "'start' and 'stop' go together; add the other");
+	if (compose && (start || json_get(config, "server")))
+		return doc_fail(
+			doc, compose,
+			"'compose' starts the server by itself; remove 'server' and the hooks");
+	if (!compose && json_get(config, "service"))
+		return doc_fail(doc, json_get(config, "service"),
+		                "'service' goes with 'compose'; add that");
+	return check_items(doc, compose, "a compose file");
+}
 
 static int check(const struct doc *doc, cJSON *config)
 {
 	if (doc_check(doc, config, keys, "this file") < 0)
 		return -1;
-	json_foreach(header, json_get(config, "headers"))
-		if (doc_expect(doc, header, DOC_TEXT, "a header's value") < 0)
+	json_foreach(flag, json_get(config, "flags"))
+		if (doc_expect(doc, flag, DOC_TEXT | DOC_LIST, "a flag") < 0 ||
+		    check_items(doc, flag, "a flag's change") < 0)
 			return -1;
-	return 0;
+	return check_items(doc, json_get(config, "headers"), "a header's value") < 0
+	               ? -1
+	               : check_launcher(doc, config);
 }
 
 cJSON *config_load(struct error *err)

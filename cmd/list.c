@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 #include "commands.h"
+#include "config.h"
+#include "flag_options.h"
 
 enum { ABOUT_COLUMN = 21, LABEL_COLUMN = 11 };
 
@@ -32,6 +34,14 @@ static int list_modes(cJSON *rows, struct error *err)
 	return 0;
 }
 
+static void add_row(cJSON *rows, const char *name, const char *about)
+{
+	cJSON *row = json_push(rows, json_new_object());
+
+	json_set_string(row, "name", name);
+	json_set_string(row, "about", about);
+}
+
 static int list_scenarios(cJSON *rows, struct error *err)
 {
 	struct strlist names = { 0 };
@@ -40,15 +50,33 @@ static int list_scenarios(cJSON *rows, struct error *err)
 	scenario_bundled_names(&names);
 	for (size_t i = 0; i < names.count && rc == 0; i++) {
 		struct scenario *scenario = scenario_bundled(names.items[i], err);
-		cJSON *row = json_push(rows, json_new_object());
 
-		json_set_string(row, "name", names.items[i]);
-		json_set_string(row, "about",
-		                scenario ? json_string(scenario->doc, "about") : NULL);
+		add_row(rows, names.items[i],
+		        scenario ? json_string(scenario->doc, "about") : NULL);
 		rc = scenario ? 0 : -1;
 		scenario_free(scenario);
 	}
 	strlist_release(&names);
+	return rc;
+}
+
+static int list_flags(cJSON *rows, struct error *err)
+{
+	struct flag_list defined = { 0 };
+	cJSON *config = config_load(err);
+	int rc = config ? flag_options_from_config(&defined, config, err) : -1;
+
+	for (const struct flag_info *info = flag_catalogue; info->name; info++)
+		if (!flag_find(&defined, info->name))
+			add_row(rows, info->name, info->change);
+	for (size_t i = 0; i < defined.count; i++) {
+		char *change = edits_describe(&defined.flags[i].edits);
+
+		add_row(rows, defined.flags[i].name, change);
+		free(change);
+	}
+	flag_list_release(&defined);
+	cJSON_Delete(config);
 	return rc;
 }
 
@@ -57,6 +85,7 @@ static const struct table {
 	int (*fill)(cJSON *rows, struct error *err);
 } tables[] = {
 	{ "scenarios", list_scenarios },
+	{ "flags", list_flags },
 	{ "modes", list_modes },
 };
 
@@ -68,7 +97,7 @@ int cmd_list(const struct options *o, struct error *err)
 		if (text_equal(tables[i].name, o->arguments.items[0]))
 			table = &tables[i];
 	if (!table)
-		return error_input(err, "list takes one word: scenarios or modes");
+		return error_input(err, "list takes one word: scenarios, flags or modes");
 
 	struct page page = page_for(stdout);
 	cJSON *rows = json_new_array();

@@ -7,7 +7,9 @@
  *	lib/classify/  facts to a finding
  *	lib/scenario/  loading, simulated tools, expectations
  *	lib/stats/     what counts prove
+ *	lib/launch/    server commands as data, the flags, launchers
  *	lib/trial/     playing trials; the run directory
+ *	lib/diagnose/  the bisect's driver
  *	lib/report/    text and JSON
  *	lib/serve/     the simulated server
  *
@@ -35,12 +37,17 @@ static const struct command {
 	  "[SCENARIO...]",
 	  "play scenarios against a server, and count how they fail",
 	  { run_options, server_options, trial_options, json_options } },
+	{ "bisect",
+	  cmd_bisect,
+	  "[SCENARIO...]",
+	  "find the smallest change of settings that removes the failures",
+	  { bisect_options, server_options, trial_options, json_options } },
 	{ "classify",
 	  cmd_classify,
 	  "[FILE...]",
 	  "name the failure in saved or pasted replies",
 	  { classify_options, json_options } },
-	{ "list", cmd_list, "scenarios|modes", "print a built-in table", { json_options } },
+	{ "list", cmd_list, "scenarios|flags|modes", "print a built-in table", { json_options } },
 	{ "explain",
 	  cmd_explain,
 	  "MODE",

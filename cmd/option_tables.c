@@ -7,6 +7,10 @@
 /* clang-format off */
 const struct option server_options[] = {
 	{ "url", 0, OPT_TEXT, AT(url), "URL", "the server, with or without /v1" },
+	{ "server", 0, OPT_TEXT, AT(server), "'COMMAND'", "start the server with this command, or that in @FILE" },
+	{ "compose", 0, OPT_LIST, AT(compose), "FILE", "start the server with docker compose; repeatable" },
+	{ "service", 0, OPT_TEXT, AT(service), "NAME", "the compose service (default: the model server)" },
+	{ "yes", 'y', OPT_FLAG, AT(yes), NULL, "do not ask before restarting a running server" },
 	{ "demo", 0, OPT_FLAG, AT(demo), NULL, "use the built-in simulation instead of a server" },
 	{ "model", 'm', OPT_TEXT, AT(model), "NAME", "the model (default: the server's only one)" },
 	{ "header", 'H', OPT_LIST, AT(headers), "'NAME: VALUE'", "send this header too; repeatable" },
@@ -40,6 +44,14 @@ const struct option trial_options[] = {
 const struct option run_options[] = {
 	{ "trials", 'n', OPT_COUNT, AT(trials), "N", "trials of each scenario (20)", 1, TRIALS_MAX },
 	{ "all", 0, OPT_FLAG, AT(all), NULL, "play every bundled scenario" },
+	{ NULL },
+};
+
+const struct option bisect_options[] = {
+	{ "flags", 0, OPT_LIST, AT(flags), "A,B=VALUE",
+	  "the settings to try (default: the suspects for the failures seen); see 'list flags'" },
+	{ "define", 0, OPT_LIST, AT(defines), "NAME=KIND:CHANGE",
+	  "a flag of your own, such as cool=request:temperature=0.6; repeatable" },
 	{ NULL },
 };
 

@@ -171,6 +171,9 @@ void options_release(struct options *o)
 	strlist_release(&o->arguments);
 	strlist_release(&o->given);
 	strlist_release(&o->headers);
+	strlist_release(&o->compose);
+	strlist_release(&o->flags);
+	strlist_release(&o->defines);
 	strlist_release(&o->set);
 	strlist_release(&o->faults);
 }

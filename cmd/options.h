@@ -18,7 +18,9 @@ struct options {
 	/* Which server. */
 	const char *url, *model, *ca_file;
 	struct strlist headers;
-	bool demo;
+	const char *server, *service;
+	struct strlist compose;
+	bool demo, yes;
 	double wait;
 
 	/* Which trials. */
@@ -28,6 +30,9 @@ struct options {
 	bool all, no_stream, no_abort, save_all, dry_run;
 	double timeout, idle_timeout;
 	struct budget budget;
+
+	/* bisect */
+	struct strlist flags, defines;
 
 	/* classify */
 	const char *request;
@@ -51,8 +56,8 @@ struct option {
 	int64_t least, most; /* for a count */
 };
 
-extern const struct option server_options[], trial_options[], run_options[], classify_options[],
-	sim_options[], json_options[];
+extern const struct option server_options[], trial_options[], run_options[], bisect_options[],
+	classify_options[], sim_options[], json_options[];
 
 /* tables ends with NULL. */
 int options_parse(struct options *o, const struct option *const *tables, char **argv,

@@ -1,6 +1,7 @@
 /* qwendiag run: play each scenario a number of times, and count the outcomes. */
 #include "base/units.h"
 #include "commands.h"
+#include "preview.h"
 #include "report/progress.h"
 #include "report/run_report.h"
 #include "session.h"
@@ -11,9 +12,9 @@ struct run {
 	struct session session;
 	struct summary summary;
 	struct progress *progress;
-	size_t task;    /* the one being launched */
-	int64_t number; /* the last launched of it */
-	int64_t played; /* since this program started */
+	size_t task;     /* the one being launched */
+	int64_t number;  /* the last launched of it */
+	double began_at; /* once the server was up */
 };
 
 /* One task after another, so that repeats meet a warm prefix cache as an agent's do. */
@@ -38,7 +39,6 @@ static bool take_trial(void *arg, const struct trial *trial)
 	struct run *run = arg;
 
 	summary_add(&run->summary, trial);
-	run->played++;
 	progress_step(run->progress);
 	return true;
 }
@@ -49,9 +49,9 @@ static void describe_progress(void *arg, struct buf *line)
 	const struct lab *lab = &run->session.lab;
 	const struct totals *totals = &run->summary.totals;
 	int64_t left = summary_trials_left(&run->summary);
-	double elapsed = clock_seconds() - lab->started_at;
+	double elapsed = clock_seconds() - run->began_at;
 
-	if (run->session.target.sim)
+	if (run->session.target.simulated)
 		buf_adds(line, "simulation · ");
 	if (lab->play_count)
 		buf_addf(line, "%s · ", lab->plays[0]->order.task->name);
@@ -59,9 +59,9 @@ static void describe_progress(void *arg, struct buf *line)
 	         format_count(totals->trials).s, format_count(totals->trials + left).s,
 	         format_count(totals->failed).s,
 	         format_count(totals->output_tokens + lab_tokens_in_flight(lab)).s);
-	if (run->played && left)
+	if (lab->trials_played && left)
 		buf_addf(line, " · about %s left",
-		         format_seconds(elapsed / (double)run->played * (double)left).s);
+		         format_seconds(elapsed / (double)lab->trials_played * (double)left).s);
 	else
 		buf_addf(line, " · %s", format_seconds(elapsed).s);
 }
@@ -94,6 +94,7 @@ static int play_all(struct run *run, struct error *err)
 
 	if (session_open_dir(s, err) < 0 || summary_load(&run->summary, &s->dir, err) < 0)
 		return -1;
+	run->began_at = clock_seconds();
 	run->progress = progress_new(s->target.loop, s->options->quiet, describe_progress, run);
 	s->lab.stage.notice = progress_note;
 	s->lab.stage.notice_arg = run->progress;
@@ -101,13 +102,7 @@ static int play_all(struct run *run, struct error *err)
 	enum stop stop = lab_run(&s->lab, (struct schedule){ next_order, take_trial, run }, err);
 
 	progress_free(run->progress);
-	/* With nothing tested there is no result, only the reason. */
-	if (stop == STOP_ERROR && !s->options->resume && rundir_remove_if_unused(&s->dir))
-		return -1;
-	if (stop >= STOP_SERVER_DOWN)
-		print_message("%s", err->message);
-	session_record_stop(s, stop, err);
-	return print_result(run);
+	return session_record_stop(s, stop, err) < 0 ? -1 : print_result(run);
 }
 
 int cmd_run(const struct options *o, struct error *err)
@@ -117,11 +112,9 @@ int cmd_run(const struct options *o, struct error *err)
 	int status = session_load(s, QUICK_SCENARIOS, err) < 0 ? -1 : session_connect(s, err);
 
 	if (status == 0 && o->dry_run)
-		session_print_requests(s);
+		preview_requests(s);
 	else if (status == 0)
 		status = play_all(&run, err);
-	status = session_status(s, status);
 	summary_release(&run.summary);
-	session_release(s);
-	return status;
+	return session_end(s, status);
 }

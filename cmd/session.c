@@ -6,13 +6,12 @@
 
 #include "base/secret.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "chat/patch.h"
 #include "commands.h"
-#include "report/run_report.h"
+#include "launch_spec.h"
 #include "trial/manifest.h"
 
-enum { DEFAULT_TRIALS = 20 };
+enum { DEFAULT_TRIALS = 20, ORPHAN_SECONDS = 30 };
 
 static int load_plan(struct session *s, const char *defaults, struct error *err)
 {
@@ -20,7 +19,7 @@ static int load_plan(struct session *s, const char *defaults, struct error *err)
 	struct strlist bundled = { 0 };
 	int rc = 0;
 
-	if (o->all)
+	if (o->all || (!o->arguments.count && !defaults))
 		scenario_bundled_names(&bundled);
 	else if (!o->arguments.count)
 		strlist_split(&bundled, defaults, ' ');
@@ -93,7 +92,7 @@ static int reopen(struct session *s, struct error *err)
 {
 	static const char allowed[] =
 		"resume trials url header ca-file wait timeout idle-timeout budget "
-		"dry-run quiet json set";
+		"dry-run quiet json set server compose service yes define";
 	const struct options *o = s->options;
 
 	if (rundir_open(&s->dir, o->resume, err) < 0)
@@ -138,6 +137,17 @@ static void complete_set(struct session *s)
 	s->settings.set = set;
 }
 
+void session_adopt_launcher(struct session *s, struct launcher *launcher)
+{
+	struct target *t = &s->target;
+
+	t->launcher = launcher;
+	launcher->endpoint = &t->endpoint;
+	if (s->options->wait > 0)
+		launcher->ready_seconds = s->options->wait;
+	s->host = (struct host){ launcher, &t->endpoint, &t->server, t->model, &s->dir };
+}
+
 int session_load(struct session *s, const char *defaults, struct error *err)
 {
 	const struct options *o = s->options;
@@ -155,7 +165,7 @@ int session_load(struct session *s, const char *defaults, struct error *err)
 	if (o->idle_timeout > 0)
 		s->settings.patience.idle_seconds = o->idle_timeout;
 
-	int rc = target_locate(&s->target, o, &s->plan, json_get(s->dir.manifest, "server"), err);
+	int rc = target_locate(&s->target, o, &s->plan, o->resume ? &s->dir : NULL, err);
 
 	if (!o->resume)
 		complete_set(s);
@@ -163,11 +173,13 @@ int session_load(struct session *s, const char *defaults, struct error *err)
 		.stage.chat = { &s->target.endpoint, s->settings.patience },
 		.stage.server = &s->target.server,
 		.stage.settings = &s->settings,
-		.stage.wait_seconds = MAX(o->wait, 0),
+		.stage.wait_seconds = s->target.spec ? 0 : MAX(o->wait, 0),
 		.dir = &s->dir,
 		.budget = o->budget,
 	};
-	return rc < 0 && o->dry_run && err->kind == ERROR_SETUP ? 0 : rc;
+	if (s->target.launcher)
+		session_adopt_launcher(s, s->target.launcher);
+	return rc < 0 && o->dry_run && err->kind == ERROR_SETUP && !s->target.spec ? 0 : rc;
 }
 
 static void warn_about_fields(const struct session *s)
@@ -183,23 +195,99 @@ static void warn_about_fields(const struct session *s)
 	strlist_release(&warnings);
 }
 
+static int create_dir(struct session *s, struct error *err)
+{
+	if (!s->dir.path && rundir_create(&s->dir, s->options->out, s->command, err) < 0)
+		return -1;
+	if (s->target.spec) {
+		launch_spec_seal(s->target.spec, &s->dir);
+		json_set_bool(s->target.spec, "found_running", s->target.launcher->found_running);
+		json_set_bool(s->target.spec, "in_use", true);
+		json_set(s->dir.manifest, "launcher", json_copy(s->target.spec));
+	}
+	return 0;
+}
+
+/* After a kill -9, what runs now is ours and not the user's, and may still be on its way out. */
+static int look_for_server(struct session *s, bool *is_leftover, struct error *err)
+{
+	struct launcher *launcher = s->target.launcher;
+	double deadline = clock_seconds() + ORPHAN_SECONDS;
+
+	*is_leftover = json_true(s->target.spec, "in_use") && json_get(s->dir.manifest, "launches");
+	while (launcher_look(launcher, err) < 0)
+		if (!*is_leftover || clock_seconds() > deadline || !loop_sleep(s->target.loop, 0.2))
+			return -1;
+	if (*is_leftover)
+		launcher->found_running = json_true(s->target.spec, "found_running");
+	return 0;
+}
+
+/* Starts the server, unless it is running as the user left it. */
+static int launch(struct session *s, struct error *err)
+{
+	bool is_leftover;
+
+	if (look_for_server(s, &is_leftover, err) < 0)
+		return -1;
+	if (s->target.launcher->running && !is_leftover) {
+		/* A service that has just been brought up is still loading. */
+		s->target.wait_seconds = s->target.launcher->ready_seconds;
+		return target_identify(&s->target, s->options, &s->plan, err);
+	}
+	if (create_dir(s, err) < 0)
+		return -1;
+	if (!s->options->quiet)
+		print_message("starting the server; its log goes to %s/logs", s->dir.path);
+	s->lab.host = &s->host;
+
+	enum launch_result result =
+		host_start(&s->host, NULL, &(struct strlist){ 0 }, lab_deadline(&s->lab), err);
+
+	if (result == LAUNCH_CUT_OFF)
+		return error_setup(
+			err, "the budget ran out before the server was ready; raise --budget");
+	return result == LAUNCH_READY ? 0 : -1;
+}
+
+/* A dry run starts nothing, and does without a server if it must. */
+static int pretend(struct session *s, struct error *err)
+{
+	struct target *t = &s->target;
+	char *served = t->spec ? setup_get(&t->launcher->base, "--served-model-name") : NULL;
+
+	if (t->spec && !served)
+		served = setup_model(&t->launcher->base);
+	if (!t->spec) {
+		if (t->endpoint.url.host && target_identify(t, s->options, &s->plan, err) == 0)
+			return 0;
+		if (err->kind != ERROR_SETUP || t->server.models.count)
+			return -1;
+		print_message("%s", err->message);
+		print_message("what follows is therefore not fitted to a server");
+	}
+	t->server.dialect = t->spec ? t->launcher->base.dialect : &dialects[DIALECT_GENERIC];
+	xreplace(&t->server.model, t->model ? t->model : served ? served : "MODEL");
+	free(served);
+	return 0;
+}
+
 int session_connect(struct session *s, struct error *err)
 {
 	const struct options *o = s->options;
 	struct target *t = &s->target;
 
-	if (!t->endpoint.url.host || target_identify(t, o, &s->plan, err) < 0) {
-		if (!o->dry_run || err->kind != ERROR_SETUP || t->server.models.count)
-			return -1;
-		print_message("%s", err->message);
-		print_message("these requests are therefore not fitted to a server");
-		t->server.dialect = &dialects[DIALECT_GENERIC];
-		xreplace(&t->server.model, t->model ? t->model : "MODEL");
-	}
+	s->lab.started_at = clock_seconds();
+	if (o->dry_run ? pretend(s, err)
+	    : t->spec  ? launch(s, err)
+	               : target_identify(t, o, &s->plan, err))
+		return -1;
 	if (!o->resume)
 		plan_fit(&s->plan, &t->server, o->dry_run ? NULL : &t->endpoint);
 	warn_about_fields(s);
-	s->lab.started_at = clock_seconds();
+	/* Waiting for someone else's server spends no budget. */
+	if (!s->lab.host)
+		s->lab.started_at = clock_seconds();
 	return 0;
 }
 
@@ -232,8 +320,7 @@ int session_open_dir(struct session *s, struct error *err)
 	const struct options *o = s->options;
 	cJSON *server = target_describe(&s->target);
 
-	if (o->resume ? check_same_server(s, server, err) < 0
-	              : rundir_create(&s->dir, o->out, s->command, err) < 0) {
+	if ((o->resume && check_same_server(s, server, err) < 0) || create_dir(s, err) < 0) {
 		cJSON_Delete(server);
 		return -1;
 	}
@@ -242,11 +329,19 @@ int session_open_dir(struct session *s, struct error *err)
 	json_remove(s->dir.manifest, "stopped");
 	if (!o->resume && manifest_add_plan(&s->dir, &s->plan, &s->lab.stage, err) < 0)
 		return -1;
+	s->is_kept = true;
 	return rundir_save_manifest(&s->dir, err);
 }
 
-void session_record_stop(struct session *s, enum stop stop, const struct error *why)
+int session_record_stop(struct session *s, enum stop stop, const struct error *why)
 {
+	if (stop == STOP_ERROR && !s->options->resume && rundir_remove_if_unused(&s->dir)) {
+		s->is_kept = false;
+		return -1;
+	}
+	if (stop >= STOP_SERVER_DOWN)
+		print_message("%s", why->message);
+
 	cJSON *stopped = json_set(s->dir.manifest, "stopped", json_new_object());
 	double seconds = s->earlier_seconds + clock_seconds() - s->lab.started_at;
 	struct error err;
@@ -262,78 +357,39 @@ void session_record_stop(struct session *s, enum stop stop, const struct error *
 	/* The trials are safe without this, and the result must still be shown. */
 	if (rundir_save_manifest(&s->dir, &err) < 0 && stop != STOP_ERROR)
 		print_message("%s", err.message);
+	return 0;
 }
 
-static cJSON *preview(struct session *s, struct task *task)
+/* The server is put back even after an error or a signal, and a failure to do so is never hidden.
+ */
+static int put_server_back(struct session *s, int status)
 {
-	cJSON *json = json_new_object();
+	struct launcher *launcher = s->target.launcher;
+	bool restores = launcher && s->target.spec && launcher->touched && launcher->found_running;
+	struct error err;
 
-	json_set_string(json, "name", task->name);
-	json_set_string(json, "skipped", task->skipped);
-	json_set_integer(json, "prompt_tokens", task->prompt_tokens);
-	if (!task->skipped)
-		json_set(json, "request", play_preview(&s->lab.stage, (struct order){ task, 1 }));
-	return json;
-}
-
-static void print_previews(const struct session *s, const cJSON *json)
-{
-	struct page page = page_for(stdout);
-
-	if (json_get(json, "server"))
-		report_server(&page, json_get(json, "server"));
-	json_foreach(task, json_get(json, "scenarios")) {
-		page_add(&page, INK_BOLD, "\n%s: ", json_string(task, "name"));
-		if (json_string(task, "skipped")) {
-			page_add(&page, INK_YELLOW, "skipped: %s\n", json_string(task, "skipped"));
-			continue;
-		}
-		page_add(&page, INK_PLAIN,
-		         "%s trial%s, each opening with this request of about %s tokens\n",
-		         format_count(s->settings.trials).s, plural(s->settings.trials),
-		         format_count(json_integer(task, "prompt_tokens", 0)).s);
-
-		struct buf request = { 0 };
-
-		json_write_pretty(&request, json_get(task, "request"));
-		page_add(&page, INK_PLAIN, "%s", request.data);
-		buf_release(&request);
+	if (restores && !s->options->quiet)
+		print_message("starting the server again as it was found");
+	if (launcher_finish(launcher, &err) < 0) {
+		print_message("%s", err.message);
+		return status == EXIT_OK ? EXIT_UNTESTABLE : status;
 	}
-	page_flush(&page);
-}
-
-void session_print_requests(struct session *s)
-{
-	cJSON *json = json_new_object();
-
-	json_set_integer(json, "format", RUN_FORMAT);
-	json_set_bool(json, "dry_run", true);
-	if (s->target.endpoint.url.host)
-		json_set(json, "server", target_describe(&s->target));
-
-	cJSON *tasks = json_set(json, "scenarios", json_new_array());
-
-	for (size_t i = 0; i < s->plan.count; i++)
-		json_push(tasks, preview(s, &s->plan.tasks[i]));
-	if (s->options->json) {
-		print_json(stdout, json);
-		return;
+	if (s->dir.log && s->is_kept && json_get(s->dir.manifest, "launcher")) {
+		json_set_bool(json_get(s->dir.manifest, "launcher"), "in_use", false);
+		rundir_save_manifest(&s->dir, &err);
 	}
-	print_previews(s, json);
-	cJSON_Delete(json);
+	return status;
 }
 
-int session_status(const struct session *s, int status)
+int session_end(struct session *s, int status)
 {
 	int signal = s->target.loop ? loop_signal(s->target.loop) : 0;
 
-	return signal ? EXIT_SIGNAL_BASE + signal : status;
-}
-
-void session_release(struct session *s)
-{
+	status = put_server_back(s, status);
+	host_release(&s->host);
 	target_release(&s->target);
 	plan_release(&s->plan);
 	settings_release(&s->settings);
 	rundir_release(&s->dir);
+	return signal ? EXIT_SIGNAL_BASE + signal : status;
 }

@@ -8,30 +8,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "config.h"
+#include "demo.h"
+#include "launch_spec.h"
 #include "trial/manifest.h"
-
-static int start_demo(struct target *t, const struct options *o, const struct plan *plan,
-                      struct error *err)
-{
-	struct sim_config config = {
-		.listen = "127.0.0.1:0",
-		.dialect = &dialects[DIALECT_VLLM],
-		.seed = o->seed >= 0 ? (uint64_t)o->seed : 1,
-		.demo_fault = true,
-		.speculation = true,
-		.scenarios = plan->scenarios,
-		.scenario_count = plan->scenario_count,
-	};
-
-	/* The same seed would repeat the faults of the trials that the run has already. */
-	if (o->resume)
-		config.seed = (uint64_t)(clock_seconds() * 1e9);
-	if (o->url)
-		return error_input(err, "--demo and --url name two servers; keep one");
-	t->sim = sim_start(t->loop, &config, err);
-	t->endpoint.discovered = true;
-	return t->sim ? endpoint_set_url(&t->endpoint, sim_url(t->sim), err) : -1;
-}
 
 /* A resumed run remembers that its server was found by port, and so is due no secret. */
 static int add_header(struct target *t, const char *header, struct error *err)
@@ -124,54 +103,109 @@ static int set_access(struct target *t, const struct options *o, const cJSON *st
 	return 0;
 }
 
-int target_locate(struct target *t, const struct options *o, const struct plan *plan,
-                  const cJSON *stored, struct error *err)
+/* A server that we start with a key is owed that key. */
+static int add_launched_key(struct target *t, struct error *err)
 {
-	bool demo = o->demo || json_true(stored, "simulated");
+	char *keys = setup_get(&t->launcher->base, "--api-key");
+	char *header =
+		keys && *keys && !endpoint_has_header(&t->endpoint, "authorization:")
+			? xasprintf("Authorization: Bearer %.*s", (int)strcspn(keys, ","), keys)
+			: NULL;
+	int rc = header ? endpoint_add_header(&t->endpoint, header, err) : 0;
 
-	t->loop = loop_new();
-	t->http = http_new(t->loop);
-	t->endpoint.http = t->http;
-	t->config = demo ? json_new_object() : config_load(err);
-	if (!t->config)
+	free(header);
+	free(keys);
+	return rc;
+}
+
+static int locate_launched(struct target *t, const char *url, struct error *err)
+{
+	t->launcher = launch_spec_open(t->spec, t->loop, err);
+	if (!t->launcher)
 		return -1;
-	if (demo)
-		return start_demo(t, o, plan, err);
+	if (!url && !t->launcher->url)
+		return error_input(err,
+		                   "cannot tell on which port the server will listen; add --url");
+	if (!json_get(t->spec, "gives_url"))
+		json_set_bool(t->spec, "gives_url", !url);
+	return endpoint_set_url(&t->endpoint, url ? url : t->launcher->url, err) < 0
+	               ? -1
+	               : add_launched_key(t, err);
+}
 
-	const char *configured = json_string(t->config, "url"),
-		   *from_environment = getenv("OPENAI_BASE_URL");
-	const char *url = o->url ? o->url : json_string_or(stored, "url", configured);
+static int locate_running(struct target *t, const struct options *o, const struct plan *plan,
+                          const char *url, struct error *err)
+{
+	const char *from_environment = getenv("OPENAI_BASE_URL");
+
+	if (!url && !(from_environment && *from_environment))
+		return discover(t, o, plan, err);
+	if (endpoint_set_url(&t->endpoint, url ? url : from_environment, err) == 0)
+		return 0;
+	if (url && url == json_string(t->config, "url"))
+		return error_prefix(err, CONFIG_FILE ":%d: ", doc_line(json_get(t->config, "url")));
+	return url ? -1 : error_prefix(err, "OPENAI_BASE_URL: ");
+}
+
+static int locate(struct target *t, const struct options *o, const struct plan *plan,
+                  const struct rundir *resumed, struct error *err)
+{
+	const cJSON *stored = resumed ? json_get(resumed->manifest, "server") : NULL;
+	const char *configured = json_string(t->config, "url");
+	const char *url =
+		o->url ? o->url
+		       : json_string_or(stored, "url",
+	                                o->server || o->compose.count ? NULL : configured);
 	/* What the file says about one server, its headers above all, is not for another. */
 	const cJSON *config =
-		!configured || url == configured || same_server(url, configured) ? t->config : NULL;
+		!configured || url == configured || (url && same_server(url, configured))
+			? t->config
+			: NULL;
+	/* Hooks need a --url; a command in the file must not be run because of one. */
+	bool file_starts_it = configured || !o->url || json_get(config, "start");
 
 	t->model =
 		xstrdup(o->model ? o->model
 	                         : json_string_or(stored, "model", json_string(config, "model")));
 	t->endpoint.discovered = !o->url && json_true(stored, "discovered");
-	if (set_access(t, o, stored, config, err) < 0)
+	if (set_access(t, o, stored, config, err) < 0 ||
+	    launch_spec_read(&t->spec, o, file_starts_it ? config : NULL, resumed, err) < 0)
 		return -1;
 	if (stored && url && !o->url && strstr(url, REDACTED))
-		return error_input(err, "the secret in the run's URL was not stored; give it again "
-		                        "with --url");
-	if (!url && !(from_environment && *from_environment))
-		return discover(t, o, plan, err);
-	if (endpoint_set_url(&t->endpoint, url ? url : from_environment, err) == 0)
-		return 0;
-	if (url && url == configured)
-		return error_prefix(err, CONFIG_FILE ":%d: ", doc_line(json_get(t->config, "url")));
-	return url ? -1 : error_prefix(err, "OPENAI_BASE_URL: ");
+		return error_input(
+			err,
+			"the secret in the run's URL was not stored; give it again with --url");
+	return t->spec ? locate_launched(t, url, err) : locate_running(t, o, plan, url, err);
+}
+
+int target_locate(struct target *t, const struct options *o, const struct plan *plan,
+                  const struct rundir *resumed, struct error *err)
+{
+	t->simulated = o->demo ||
+	               (resumed && json_true(json_get(resumed->manifest, "server"), "simulated"));
+	t->loop = loop_new();
+	t->http = http_new(t->loop);
+	t->endpoint.http = t->http;
+	t->config = t->simulated ? json_new_object() : config_load(err);
+	if (!t->simulated)
+		return t->config ? locate(t, o, plan, resumed, err) : -1;
+	t->launcher = demo_start(t->loop, o, plan, err);
+	t->endpoint.discovered = true;
+	return t->launcher ? endpoint_set_url(&t->endpoint, t->launcher->url, err) : -1;
 }
 
 int target_identify(struct target *t, const struct options *o, const struct plan *plan,
                     struct error *err)
 {
-	struct server_query query = { t->model, NULL, o->dry_run ? 0 : MAX(o->wait, 0),
+	struct server_query query = { t->model, NULL,
+		                      o->dry_run     ? 0
+		                      : o->wait >= 0 ? o->wait
+		                                     : t->wait_seconds,
 		                      o->dry_run };
 
 	for (size_t i = 0; i < plan->scenario_count && !query.favoured; i++)
 		query.favoured = json_string(plan->scenarios[i]->doc, "model");
-	if (query.wait_seconds && !o->quiet)
+	if (query.wait_seconds && o->wait > 0 && !o->quiet)
 		print_message("waiting up to %s for the server",
 		              format_seconds(query.wait_seconds).s);
 	return server_identify(&t->server, &t->endpoint, &query, err);
@@ -179,7 +213,7 @@ int target_identify(struct target *t, const struct options *o, const struct plan
 
 cJSON *target_describe(const struct target *t)
 {
-	return manifest_describe_server(&t->server, &t->endpoint, t->sim != NULL);
+	return manifest_describe_server(&t->server, &t->endpoint, t->simulated);
 }
 
 void target_release(struct target *t)
@@ -187,8 +221,8 @@ void target_release(struct target *t)
 	server_release(&t->server);
 	endpoint_release(&t->endpoint);
 	http_free(t->http);
-	sim_stop(t->sim);
 	loop_free(t->loop);
 	cJSON_Delete(t->config);
+	cJSON_Delete(t->spec);
 	free(t->model);
 }

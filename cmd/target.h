@@ -3,8 +3,8 @@
 #ifndef CMD_TARGET_H
 #define CMD_TARGET_H
 
+#include "launch/launcher.h"
 #include "options.h"
-#include "serve/sim.h"
 
 /* Starts as { 0 }. */
 struct target {
@@ -12,17 +12,20 @@ struct target {
 	struct http *http;
 	struct endpoint endpoint;
 	struct server server;
-	struct sim *sim; /* with --demo */
+	bool simulated;
+	struct launcher *launcher; /* may be NULL; to be finished before the target is released */
+	cJSON *spec;               /* see launch_spec.h; may be NULL */
 	cJSON *config;
-	char *model; /* the user's choice, or NULL */
+	double wait_seconds; /* for a server that is loading, where --wait does not say */
+	char *model;         /* the user's choice, or NULL */
 };
 
 /*
- * Settles where the server is. stored is a resumed run's "server", or NULL.
+ * Settles where the server is. resumed may be NULL.
  * The plan's scenarios must outlive the target.
  */
 int target_locate(struct target *t, const struct options *o, const struct plan *plan,
-                  const cJSON *stored, struct error *err);
+                  const struct rundir *resumed, struct error *err);
 
 /* Reaches and recognises it. */
 int target_identify(struct target *t, const struct options *o, const struct plan *plan,

@@ -11,7 +11,7 @@ enum error_kind {
 
 struct error {
 	enum error_kind kind; /* 0 until set */
-	char message[2048];   /* lower case: the subject, the cause, then the remedy */
+	char message[4096];   /* lower case: the subject, the cause, then the remedy */
 };
 
 /* All of these return -1, so that a caller can return their value. */

@@ -97,6 +97,19 @@ bool loop_sleep(struct loop *loop, double seconds)
 	return !loop->signal;
 }
 
+bool loop_linger(struct loop *loop, double seconds)
+{
+	int earlier = loop->signal;
+
+	loop->signal = 0;
+
+	bool quiet = loop_sleep(loop, seconds);
+
+	if (earlier)
+		loop->signal = earlier;
+	return quiet;
+}
+
 int loop_signal(const struct loop *loop)
 {
 	return loop->signal;

@@ -28,6 +28,9 @@ bool loop_turn(struct loop *loop);
 /* Turns the loop for so long. False if a stop signal cut that short. */
 bool loop_sleep(struct loop *loop, double seconds);
 
+/* The same for cleaning up, which a stop signal must not cut short. False if one came meanwhile. */
+bool loop_linger(struct loop *loop, double seconds);
+
 /* The stop signal that came, or 0. */
 int loop_signal(const struct loop *loop);
 

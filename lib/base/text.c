@@ -100,6 +100,15 @@ bool text_is_blank(const char *s, size_t len)
 	return len == 0;
 }
 
+uint64_t text_hash(const char *s)
+{
+	uint64_t hash = 0xCBF29CE484222325U;
+
+	for (; *s; s++)
+		hash = (hash ^ (unsigned char)*s) * 0x100000001B3U;
+	return hash;
+}
+
 int text_line_at(const char *s, size_t offset)
 {
 	int line = 1;

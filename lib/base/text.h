@@ -55,6 +55,9 @@ const char *text_skip_space(const char *s);
 void text_trim(const char **s, size_t *len);
 bool text_is_blank(const char *s, size_t len);
 
+/* FNV-1a. Stored files hold these, so it must never change. */
+uint64_t text_hash(const char *s);
+
 /* The line, counted from 1, on which a byte stands. */
 int text_line_at(const char *s, size_t offset);
 

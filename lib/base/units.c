@@ -121,7 +121,9 @@ struct figure format_seconds(double seconds)
 	struct figure out;
 	long minutes = lround(fmin(seconds, LARGEST) / 60);
 
-	if (seconds < 9.95)
+	if (seconds > 0 && seconds < 0.0995)
+		snprintf(out.s, sizeof(out.s), "%.0f ms", ceil(seconds * 1000));
+	else if (seconds < 9.95)
 		snprintf(out.s, sizeof(out.s), "%.1f s", seconds);
 	else if (seconds < 99.5)
 		snprintf(out.s, sizeof(out.s), "%.0f s", seconds);

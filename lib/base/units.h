@@ -21,7 +21,7 @@ struct figure {
 
 struct figure format_count(int64_t count);    /* 1,904 */
 struct figure format_size(int64_t count);     /* 32k; exact, and parse_count() reads it */
-struct figure format_seconds(double seconds); /* 0.4 s, 12 s, 3 min, 2 h 10 min */
+struct figure format_seconds(double seconds); /* 20 ms, 0.4 s, 12 s, 3 min, 2 h 10 min */
 struct figure format_percent(double rate);    /* 33%, 0.4%; never rounds to 0% or 100% */
 
 static inline const char *plural(int64_t count)

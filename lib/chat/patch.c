@@ -11,11 +11,11 @@ enum { KEY_MAX_BYTES = 200 };
 static const char numeric_fields[] =
 	"temperature top_p top_k min_p presence_penalty frequency_penalty "
 	"repetition_penalty repeat_penalty repeat_last_n max_tokens max_completion_tokens "
-        "min_tokens seed";
+	"min_tokens seed";
 static const char other_fields[] =
 	"stream stream_options stop tool_choice parallel_tool_calls reasoning_effort "
 	"chat_template_kwargs response_format logprobs top_logprobs logit_bias ignore_eos "
-        "cache_prompt cache_salt "
+	"cache_prompt cache_salt "
 	"top_a typical_p max_new_tokens";
 
 /* As a string, Python's False would switch a thing on, and .5 would be ignored or refused. */

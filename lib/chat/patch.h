@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "chat/dialect.h"
 
+/* As a field's value, this stands for a string that is new in each request. */
+#define FRESH_VALUE "$fresh"
+
 /* Reads "key=value" into a patch. The key may be dotted; a value that is not JSON is a string. */
 int patch_assign(cJSON *patch, const char *assignment, struct error *err);
 

@@ -328,3 +328,13 @@ mode_set mode_set_from_json(const cJSON *names)
 				set |= MODE_BIT(m);
 	return set;
 }
+
+cJSON *mode_counts_to_json(const int64_t counts[MODE_COUNT])
+{
+	cJSON *json = json_new_object();
+
+	for (enum mode m = 0; m < MODE_COUNT; m++)
+		if (counts[m])
+			json_set_integer(json, modes[m].name, counts[m]);
+	return json;
+}

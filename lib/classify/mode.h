@@ -68,4 +68,7 @@ int mode_set_parse(const char *names, mode_set *set, struct error *err);
 cJSON *mode_set_to_json(mode_set set);
 mode_set mode_set_from_json(const cJSON *names);
 
+/* {mode: count}, for the modes that occur. */
+cJSON *mode_counts_to_json(const int64_t counts[MODE_COUNT]);
+
 #endif

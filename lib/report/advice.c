@@ -3,9 +3,8 @@
 #include <stdlib.h>
 
 #include "base/quote.h"
-#include "base/text.h"
 #include "base/units.h"
-#include "chat/dialect.h"
+#include "launch/flag.h"
 #include "report/invocation.h"
 
 enum { TRIALS_FOR_5_PERCENT = 60 };
@@ -15,47 +14,50 @@ static void add_step(struct advice *advice, struct buf *line, char *reason)
 	*PUSH(advice->steps, advice->count) = (struct step){ buf_detach(line), reason };
 }
 
-/* A change to the request that would test the flag; NULL if only a restart can. */
-static const char *assignment_for(const char *flag, const struct dialect *dialect)
+/* The suspects for a mode, split by whether this run could try them. */
+static void sort_suspects(const struct summary *s, enum mode mode, struct buf *within_reach,
+                          struct buf *beyond)
 {
-	if (text_equal(flag, "thinking"))
-		return dialect->thinking_off;
-	if (text_equal(flag, "stream"))
-		return "stream=false";
-	if (text_equal(flag, "temperature"))
-		return "temperature=1.0";
-	if (text_equal(flag, "max-tokens"))
-		return "max_tokens=null";
-	return text_equal(flag, "presence-penalty") ? "presence_penalty=0" : NULL;
-}
-
-static void advise_change(struct advice *advice, const struct summary *s, const struct row *row,
-                          const char *program)
-{
-	const cJSON *server = json_get(s->dir->manifest, "server");
-	const struct dialect *dialect = dialect_named(json_string(server, "dialect"));
-	enum mode mode = summary_commonest(s, &row->totals);
+	const cJSON *manifest = s->dir->manifest;
+	bool can_restart = json_get(manifest, "launcher") ||
+	                   json_true(json_get(manifest, "server"), "simulated");
 	struct strlist flags = { 0 };
-	const char *assignment = NULL;
 
 	strlist_split(&flags, modes[mode].flags, ' ');
-	for (size_t i = 0; i < flags.count && dialect && !assignment; i++)
-		assignment = assignment_for(flags.items[i], dialect);
+	for (size_t i = 0; i < flags.count; i++) {
+		const struct flag_info *info = flag_info(flags.items[i]);
+		struct buf *list = can_restart || info->per_request ? within_reach : beyond;
+
+		if (!info->needs_value)
+			buf_addf(list, "%s%s", list->len ? "," : "", info->name);
+	}
 	strlist_release(&flags);
+}
 
-	struct buf line = invocation_begin(program, assignment ? "run" : "explain");
+static void advise_bisect(struct advice *advice, const struct summary *s, const struct row *row,
+                          const char *program)
+{
+	enum mode mode = summary_commonest(s, &row->totals);
+	struct buf flags = { 0 }, beyond = { 0 }, reason = { 0 };
 
-	if (assignment) {
+	sort_suspects(s, mode, &flags, &beyond);
+
+	struct buf line = invocation_begin(program, flags.len ? "bisect" : "explain");
+
+	if (flags.len) {
 		invocation_add_scenario(&line, s->dir, row->entry);
 		invocation_add_server(&line, s->dir);
-		invocation_add(&line, "--set", assignment);
-		buf_addf(&line, " -n %lld", (long long)s->settings.trials);
+		invocation_add(&line, "--flags", flags.data);
 	} else {
 		quote_argument(&line, modes[mode].name);
 	}
-	add_step(advice, &line,
-	         xasprintf("%s %s", assignment ? "try the first suspect for" : "the suspects for",
-	                   modes[mode].name));
+	buf_addf(&reason, "%s %s", flags.len ? "find what fixes" : "read about", modes[mode].name);
+	if (beyond.len)
+		buf_addf(&reason, "; to try %s%s, give bisect --server or --compose", beyond.data,
+		         flags.len ? " too" : "");
+	add_step(advice, &line, buf_detach(&reason));
+	buf_release(&flags);
+	buf_release(&beyond);
 }
 
 /* Of the scenarios that mostly fail in this mode, the one that gives failures fastest. */
@@ -108,7 +110,7 @@ struct advice advise(const struct summary *s, const char *program)
 	}
 	for (enum mode mode = 0; mode < MODE_OK; mode++)
 		if (best_witness(s, mode))
-			advise_change(&advice, s, best_witness(s, mode), program);
+			advise_bisect(&advice, s, best_witness(s, mode), program);
 	if (!advice.count)
 		advise_more_trials(&advice, s, program);
 	return advice;

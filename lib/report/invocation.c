@@ -85,16 +85,50 @@ static void add_if(struct buf *line, const char *option, const char *value, bool
 	buf_release(&text);
 }
 
+/* A resumed run needs only a command whose secret it could not store. */
+static void add_launcher(struct buf *line, const cJSON *launcher, bool only_secrets)
+{
+	const char *script = json_string(launcher, "script"),
+		   *command = json_string_or(launcher, "command", "");
+	char *file = script ? xasprintf("@%s", script) : NULL;
+	struct buf whole = { 0 }, redacted = { 0 };
+
+	buf_adds(&redacted, command);
+	secret_redact(&redacted);
+	if (!launcher || (only_secrets && !strstr(redacted.data, REDACTED))) {
+		free(file);
+		buf_release(&redacted);
+		return;
+	}
+	if (!json_true(launcher, "from_config")) {
+		invocation_add(line, "--server", file ? file : *command ? command : NULL);
+		json_foreach(path, json_array(launcher, "compose"))
+			invocation_add(line, "--compose", cJSON_GetStringValue(path));
+	}
+	invocation_add(line, "--service", json_string(launcher, "service"));
+
+	/* Its paths, and qwendiag.yaml, are relative to where the run began. */
+	buf_adds(&whole, "cd");
+	quote_argument(&whole, json_string_or(launcher, "folder", "."));
+	buf_addf(&whole, " && %s", line->data);
+	buf_release(line);
+	*line = whole;
+	free(file);
+	buf_release(&redacted);
+}
+
 static void add_access(struct buf *line, const cJSON *manifest, bool only_secrets)
 {
 	const cJSON *server = json_get(manifest, "server");
 	struct strlist assignments = { 0 };
 
 	if (!json_true(server, "simulated")) {
-		add_if(line, "--url", json_string(server, "url"), only_secrets);
+		if (!json_true(json_get(manifest, "launcher"), "gives_url"))
+			add_if(line, "--url", json_string(server, "url"), only_secrets);
 		add_if(line, "--model", json_string(server, "model"), only_secrets);
 		add_if(line, "--ca-file", json_string(server, "ca_file"), only_secrets);
 	}
+	add_launcher(line, json_get(manifest, "launcher"), only_secrets);
 	json_foreach(header, json_array(server, "headers"))
 		add_if(line, "-H", cJSON_GetStringValue(header), only_secrets);
 	patch_assignments(json_at(manifest, "settings.set"), &assignments);

@@ -26,12 +26,7 @@ static void add_totals(cJSON *json, const struct totals *totals)
 	                 ? cJSON_CreateNumber((double)totals->failed / (double)totals->trials)
 	                 : cJSON_CreateNull());
 	json_set(json, "interval", pair(interval.low, interval.high));
-
-	cJSON *counts = json_set(json, "modes", json_new_object());
-
-	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
-		if (totals->modes[mode])
-			json_set_integer(counts, modes[mode].name, totals->modes[mode]);
+	json_set(json, "modes", mode_counts_to_json(totals->modes));
 	json_merge(json_set(json, "finish_reasons", json_new_object()), totals->finish_reasons);
 	json_set_integer(json, "prompt_tokens", totals->prompt_tokens);
 	json_set_integer(json, "output_tokens", totals->output_tokens);

@@ -9,7 +9,7 @@
 void report_server(struct page *page, const cJSON *server);
 
 /* "10/30 failed · 33% (95%: 19–51%)" */
-void report_rate(struct page *page, int64_t failed, int64_t trials);
+void report_rate_interval(struct page *page, int64_t failed, int64_t trials);
 
 /* The end of the text at fault, on one indented line. */
 void report_tail(struct page *page, int indent, const char *tail);

@@ -28,26 +28,31 @@ void report_server(struct page *page, const cJSON *server)
 	page_add(page, INK_PLAIN, "\n");
 }
 
-void report_rate(struct page *page, int64_t failed, int64_t trials)
+void report_rate_interval(struct page *page, int64_t failed, int64_t trials)
 {
 	struct interval interval = wilson_interval(failed, trials);
 	struct figure low = format_percent(interval.low);
 
 	page_add(page, failed ? INK_RED : INK_GREEN, "%lld/%lld failed", (long long)failed,
 	         (long long)trials);
-	if (!failed) {
-		/* Rounded up, since it is a promise. */
-		double bound = clean_bound(trials), step = bound >= 0.1     ? 100
-		                                           : bound >= 0.001 ? 1000
-		                                                            : 1e6;
+	page_add(page, INK_PLAIN, " · %s (95%%: %.*s–%s)",
+	         format_percent((double)failed / (double)MAX(trials, 1)).s, (int)strlen(low.s) - 1,
+	         low.s, format_percent(interval.high).s);
+}
 
-		page_add(page, INK_PLAIN, " · below %s (95%% sure)",
-		         format_percent(ceil(bound * step) / step).s);
+static void report_rate(struct page *page, int64_t failed, int64_t trials)
+{
+	if (failed) {
+		report_rate_interval(page, failed, trials);
 		return;
 	}
-	page_add(page, INK_PLAIN, " · %s (95%%: %.*s–%s)",
-	         format_percent((double)failed / (double)trials).s, (int)strlen(low.s) - 1, low.s,
-	         format_percent(interval.high).s);
+
+	/* Rounded up, since it is a promise. */
+	double bound = clean_bound(trials), step = bound >= 0.1 ? 100 : bound >= 0.001 ? 1000 : 1e6;
+
+	page_add(page, INK_GREEN, "0/%lld failed", (long long)trials);
+	page_add(page, INK_PLAIN, " · below %s (95%% sure)",
+	         format_percent(ceil(bound * step) / step).s);
 }
 
 void report_tail(struct page *page, int indent, const char *tail)

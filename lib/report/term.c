@@ -129,7 +129,14 @@ void print_message(const char *format, ...)
 	buf_vaddf(&text, format, args);
 	va_end(args);
 	buf_adds(&page.text, "qwendiag: ");
-	page_add_line(&page, INK_PLAIN, buf_str(&text));
+	/* Only an indented line is ours: a log's tail. Foreign text must not forge a message. */
+	for (char *line = text.data, *next; line; line = next) {
+		next = strstr(line, "\n  ");
+		if (next)
+			*next++ = '\0';
+		page_add_line(&page, INK_PLAIN, line);
+		buf_adds(&page.text, next ? "\n" : "");
+	}
 	buf_addc(&page.text, '\n');
 	page_flush(&page);
 	buf_release(&text);

@@ -159,7 +159,6 @@ bool scenario_matches(const struct scenario *s, const cJSON *regex, const char *
 char *scenario_fingerprint(const struct scenario *s)
 {
 	cJSON *essence = json_copy(s->doc);
-	uint64_t hash = 0xCBF29CE484222325U; /* FNV-1a */
 
 	json_remove(essence, "name");
 	json_remove(essence, "about");
@@ -169,9 +168,8 @@ char *scenario_fingerprint(const struct scenario *s)
 		json_remove(turn, "solution");
 
 	char *text = json_text(essence);
+	uint64_t hash = text_hash(text);
 
-	for (const char *p = text; *p; p++)
-		hash = (hash ^ (unsigned char)*p) * 0x100000001B3U;
 	free(text);
 	cJSON_Delete(essence);
 	return xasprintf("%016" PRIx64, hash);

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "trial/saved.h"
 
-enum { PROBE_SECONDS = 30 };
+enum { PROBE_SECONDS = 30, MOST_FRUITLESS_RESTARTS = 2 };
 
 const char *stop_name(enum stop stop)
 {
@@ -23,9 +23,14 @@ static struct loop *loop_of(const struct lab *lab)
 	return http_loop(lab->stage.chat.endpoint->http);
 }
 
+double lab_deadline(const struct lab *lab)
+{
+	return lab->budget.seconds ? lab->started_at + lab->budget.seconds : 0;
+}
+
 static bool out_of_time(const struct lab *lab)
 {
-	return lab->budget.seconds && clock_seconds() - lab->started_at >= lab->budget.seconds;
+	return lab->budget.seconds && clock_seconds() >= lab_deadline(lab);
 }
 
 bool lab_out_of_budget(const struct lab *lab)
@@ -51,6 +56,25 @@ static void add_evidence(struct finding *finding, const char *more)
 	snprintf(finding->evidence + len, sizeof(finding->evidence) - len, "%s", more);
 }
 
+static bool may_be_a_death(enum mode mode)
+{
+	return mode == MODE_HANG || mode == MODE_SERVER_ERROR || mode == MODE_STREAM_CUT;
+}
+
+static void add_death(const struct lab *lab, struct finding *finding)
+{
+	struct buf how = { 0 };
+
+	if (lab->host)
+		host_explain_death(lab->host, &how);
+
+	char *text = xasprintf("; the server %.200s", how.len ? how.data : "stays down afterwards");
+
+	add_evidence(finding, text);
+	free(text);
+	buf_release(&how);
+}
+
 /* After a failure that a dying server would cause, looks whether it did. False if it is down. */
 static bool check_on_server(const struct lab *lab, struct finding *finding)
 {
@@ -59,8 +83,9 @@ static bool check_on_server(const struct lab *lab, struct finding *finding)
 	const struct patience *patience = &stage->chat.patience;
 	double limit = fmax(patience->first_seconds, patience->idle_seconds);
 	bool hung = finding->mode == MODE_HANG;
+	double asked_at = clock_seconds();
 
-	if (!hung && finding->mode != MODE_SERVER_ERROR && finding->mode != MODE_STREAM_CUT)
+	if (!may_be_a_death(finding->mode))
 		return true;
 
 	bool works =
@@ -79,8 +104,9 @@ static bool check_on_server(const struct lab *lab, struct finding *finding)
 				? "; a tiny request got no answer, perhaps behind the other trials"
 				: "; a tiny request gets no answer either");
 	else if (!works)
-		add_evidence(finding, "; the server stays down afterwards");
-	return hung || works;
+		add_death(lab, finding);
+	/* Left as it is, a stuck engine would fail every trial that follows. */
+	return works || (hung && (!lab->host || stage->chat.last_text_at > asked_at));
 }
 
 static bool await_return(const struct lab *lab)
@@ -94,6 +120,58 @@ static bool await_return(const struct lab *lab)
 		if (server_is_up(stage->server, stage->chat.endpoint))
 			return true;
 	return false;
+}
+
+static void note_unfinished(struct lab *lab, const struct play *play)
+{
+	lab->unfinished_tokens += play->trial.total_prompt_tokens + play->trial.total_output_tokens;
+	if (!play->over)
+		lab->unfinished_tokens += reply_output_tokens(exchange_reply(play->exchange));
+}
+
+static enum stop bring_back(struct lab *lab, struct error *err)
+{
+	if (!lab->host)
+		return await_return(lab) ? STOP_DONE : STOP_SERVER_DOWN;
+	if (lab->fruitless_restarts++ >= MOST_FRUITLESS_RESTARTS)
+		return STOP_SERVER_DOWN;
+	stage_notice(&lab->stage, "the server is down; starting it again");
+
+	enum launch_result result = host_restart(lab->host, lab_deadline(lab), err);
+
+	if (result == LAUNCH_CUT_OFF)
+		return loop_signal(loop_of(lab)) ? STOP_INTERRUPTED : STOP_BUDGET;
+	return result == LAUNCH_READY ? STOP_DONE : STOP_SERVER_DOWN;
+}
+
+/* One death is one failure, so the other trials that it took with it are played again. */
+static enum stop recover(struct lab *lab, const struct order *also, struct error *err)
+{
+	struct order *orders = NULL;
+	size_t count = 0, kept = 0;
+
+	if (also)
+		*PUSH(orders, count) = *also;
+	for (size_t i = 0; i < lab->play_count; i++) {
+		struct play *play = lab->plays[i];
+		enum mode mode = play->trial.finding.mode;
+
+		if (play->over && !may_be_a_death(mode) && mode != MODE_SETUP_ERROR) {
+			lab->plays[kept++] = play;
+			continue;
+		}
+		*PUSH(orders, count) = play->order;
+		note_unfinished(lab, play);
+		play_free(play);
+	}
+	lab->play_count = kept;
+
+	enum stop stop = bring_back(lab, err);
+
+	for (size_t i = 0; i < count && stop == STOP_DONE; i++)
+		lab->plays[lab->play_count++] = play_start(&lab->stage, orders[i]);
+	free(orders);
+	return stop;
 }
 
 static void explain_setup_error(const struct lab *lab, const struct play *play, struct error *err)
@@ -150,17 +228,28 @@ static enum stop conclude(struct lab *lab, struct play *play, struct schedule sc
 	struct trial *trial = &play->trial;
 
 	if (trial->finding.mode == MODE_SETUP_ERROR) {
+		const struct reply *reply = exchange_reply(play->exchange);
+
 		explain_setup_error(lab, play, err);
-		return STOP_ERROR;
+		if (reply->status == 400 || reply->status == 404 || reply->status == 422)
+			lab->refused = play->order.variant;
+		if (!lab->host || reply->ending != ENDING_UNREACHABLE)
+			return STOP_ERROR;
+		add_death(lab, &trial->finding);
+		return recover(lab, &play->order, err);
 	}
 	if (proves_too_large(lab, play)) {
 		xreplace(&play->order.task->skipped, trial->finding.evidence);
 		return STOP_DONE;
 	}
 
+	trial->launch = lab->host ? lab->host->launch : 0;
+	lab->fruitless_restarts = 0;
+
 	bool up = check_on_server(lab, &trial->finding);
 	int rc = keep(lab, play, err);
 
+	lab->trials_played++;
 	lab->tokens_used += trial->total_prompt_tokens + trial->total_output_tokens;
 	if (rc >= 0)
 		*more = schedule.take(schedule.arg, trial);
@@ -168,11 +257,11 @@ static enum stop conclude(struct lab *lab, struct play *play, struct schedule sc
 		error_append(err, "; make room, then carry on with --resume");
 		return STOP_ERROR;
 	}
-	if (up || !*more || await_return(lab))
+	if (up || !*more)
 		return STOP_DONE;
 	error_setup(err, "the server went down during trial %lld of %s; its log should say why",
 	            (long long)trial->number, trial->task);
-	return STOP_SERVER_DOWN;
+	return recover(lab, NULL, err);
 }
 
 static struct play *take_finished(struct lab *lab)
@@ -238,19 +327,17 @@ enum stop lab_run(struct lab *lab, struct schedule schedule, struct error *err)
 {
 	struct timer *deadline = timer_new(loop_of(lab), wake, NULL);
 
+	lab->refused = NULL;
 	lab->plays = xcalloc((size_t)lab->stage.settings->concurrency, sizeof(struct play *));
 	if (lab->budget.seconds)
-		timer_start(deadline,
-		            lab->started_at + lab->budget.seconds - clock_seconds() + 0.01);
+		timer_start(deadline, lab_deadline(lab) - clock_seconds() + 0.01);
 
 	enum stop stop = drive(lab, schedule, err);
 
-	lab->unfinished_tokens += lab_tokens_in_flight(lab);
 	while (lab->play_count) {
 		struct play *play = lab->plays[--lab->play_count];
 
-		lab->unfinished_tokens +=
-			play->trial.total_prompt_tokens + play->trial.total_output_tokens;
+		note_unfinished(lab, play);
 		play_free(play);
 	}
 	free(lab->plays);

@@ -2,8 +2,7 @@
 #ifndef TRIAL_LAB_H
 #define TRIAL_LAB_H
 
-#include "trial/play.h"
-#include "trial/rundir.h"
+#include "trial/host.h"
 
 /* Why trials stopped. */
 enum stop {
@@ -34,18 +33,25 @@ struct schedule {
 struct lab {
 	struct stage stage;
 	struct rundir *dir;
+	struct host *host; /* if a server that dies can be started again; else NULL */
 	struct budget budget;
 	double started_at; /* when the budget began */
 
-	int64_t tokens_used;
-	int64_t unfinished_tokens; /* spent on trials that were cancelled */
-	struct play **plays;       /* in flight, oldest first */
+	int64_t trials_played, tokens_used; /* since this program started */
+	int64_t unfinished_tokens;          /* spent on trials that were cancelled */
+	struct play **plays;                /* in flight, oldest first */
 	size_t play_count;
+	int fruitless_restarts; /* since the last trial */
+
+	/* After STOP_ERROR: the variant whose request the server would not take, or NULL. */
+	const struct variant *refused;
 };
 
 /* Turns the loop until the schedule has no more. err is set for the last two kinds of stop. */
 enum stop lab_run(struct lab *lab, struct schedule schedule, struct error *err);
 
+/* When the time budget ends, by clock_seconds(); 0 if there is none. */
+double lab_deadline(const struct lab *lab);
 bool lab_out_of_budget(const struct lab *lab);
 
 /* Of the replies that are arriving now. */

@@ -3,17 +3,41 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "base/rng.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "chat/patch.h"
 #include "chat/request.h"
+#include "launch/edit.h"
 
 enum {
 	BUSY_SECONDS = 30,         /* how long to wait out a rate limit or a loading model */
 	LONGEST_RETRY_AFTER = 120, /* but a server may ask for this much, once */
 	REPLIES_TO_KNOW_HABIT = 3,
 };
+
+void variant_init(struct variant *v, const char *label, const struct strlist *edits)
+{
+	struct buf system = { 0 };
+
+	*v = (struct variant){ .label = xstrdup(label), .patch = json_new_object() };
+	edits_for_request(edits, v->patch, &system);
+	v->system = system.data;
+
+	/* With its parser taken away, thinking that breaks off must not pass for an answer. */
+	if (strlist_has(edits, "drop-args:--reasoning-parser") ||
+	    strlist_has(edits, "request:reasoning_format=none"))
+		v->inline_replies = REPLIES_TO_KNOW_HABIT - 1;
+}
+
+void variant_release(struct variant *v)
+{
+	free(v->label);
+	cJSON_Delete(v->patch);
+	free(v->system);
+}
 
 void stage_notice(const struct stage *stage, const char *format, ...)
 {
@@ -33,8 +57,8 @@ static int64_t seed_for(const struct play *p)
 {
 	struct rng rng = { (uint64_t)p->stage->settings->seed };
 
-	for (const char *c = p->order.task->name; *c; c++)
-		rng.state = rng_next(&rng) + (unsigned char)*c;
+	rng.state = rng_next(&rng) + text_hash(p->trial.task);
+	rng.state = rng_next(&rng) + text_hash(p->trial.config);
 	rng.state = rng_next(&rng) + (uint64_t)p->order.number;
 	rng.state = rng_next(&rng) + (uint64_t)p->replies;
 	return (int64_t)rng_below(&rng, INT32_MAX);
@@ -62,9 +86,45 @@ static void add_defaults(struct play *p, cJSON *request)
 	if (!json_get(request, "stream_options"))
 		json_set_path(request, "stream_options.include_usage", cJSON_CreateTrue());
 	p->own_cap = cap && !request_max_tokens(request) && !request_max_tokens(set) &&
+	             !request_max_tokens(p->order.variant->patch) &&
 	             !json_get(set, server->dialect->max_tokens_field);
 	if (p->own_cap)
 		json_set_integer(request, server->dialect->max_tokens_field, cap);
+}
+
+/* Templates take one system message, and only in first place. */
+static void add_system_text(cJSON *request, const char *text)
+{
+	cJSON *messages = json_new_array();
+	const cJSON *rest = json_first(json_array(request, "messages"));
+	bool has_one = message_is(rest, "system") || message_is(rest, "developer");
+	struct buf content = { 0 };
+
+	message_text(&content, has_one ? rest : NULL);
+	buf_separate(&content, "\n\n");
+	buf_adds(&content, text);
+	json_push(messages,
+	          message_new(has_one ? json_string(rest, "role") : "system", content.data));
+	for (rest = has_one ? rest->next : rest; rest; rest = rest->next)
+		json_push(messages, json_copy(rest));
+	json_set(request, "messages", messages);
+	buf_release(&content);
+}
+
+static void apply_variant(const struct play *p, cJSON *request)
+{
+	const struct variant *variant = p->order.variant;
+
+	json_patch(request, variant->patch);
+	if (variant->system)
+		add_system_text(request, variant->system);
+	json_foreach(field, request) {
+		if (!text_equal(cJSON_GetStringValue(field), FRESH_VALUE))
+			continue;
+		free(field->valuestring);
+		field->valuestring = xasprintf("qwendiag-%llx-%zx", (long long)time(NULL),
+		                               p->stage->chat.started);
+	}
 }
 
 static cJSON *build_request(struct play *p)
@@ -81,9 +141,11 @@ static cJSON *build_request(struct play *p)
 	if (settings->seed >= 0)
 		json_set_integer(request, "seed", seed_for(p));
 	json_patch(request, settings->set);
+	apply_variant(p, request);
 	/* vLLM rejects one without the other, but a saved request's own choice stands. */
 	if (!json_true(request, "stream") &&
-	    (!p->order.task->scenario->is_request || json_get(settings->set, "stream")))
+	    (!p->order.task->scenario->is_request || json_get(settings->set, "stream") ||
+	     json_get(p->order.variant->patch, "stream")))
 		json_remove(request, "stream_options");
 	return request;
 }
@@ -152,6 +214,7 @@ static bool drop_own_cap(struct play *p, const struct reply *reply)
 static void judge(struct play *p, const struct reply *reply)
 {
 	const struct stage *stage = p->stage;
+	const struct variant *variant = p->order.variant;
 	const struct task *task = p->order.task;
 	struct finding *finding = &p->trial.finding;
 
@@ -161,8 +224,8 @@ static void judge(struct play *p, const struct reply *reply)
 		.context = stage->server->context,
 		.previous_prompt = p->previous_prompt,
 		.expected_prompt = task->measured && task->size ? task->prompt_tokens : 0,
-		.thinks_inline = stage->inline_replies >= REPLIES_TO_KNOW_HABIT &&
-		                 stage->inline_replies > stage->other_replies,
+		.thinks_inline = variant->inline_replies >= REPLIES_TO_KNOW_HABIT &&
+		                 variant->inline_replies > variant->other_replies,
 	};
 	classify(&p->facts, finding);
 	/* The tools run only for a reply that an agent could act on. */
@@ -175,6 +238,7 @@ static void judge(struct play *p, const struct reply *reply)
 static void record(struct play *p, const struct reply *reply)
 {
 	struct trial *t = &p->trial;
+	struct reply_parts parts = reply_split(reply, p->request);
 	const char *reason = reply->ending == ENDING_CUT_SHORT ? FINISH_CUT_SHORT : FINISH_NONE;
 
 	snprintf(t->finish_reason, sizeof(t->finish_reason), "%s",
@@ -186,17 +250,19 @@ static void record(struct play *p, const struct reply *reply)
 	t->output_tokens = reply_output_tokens(reply);
 	t->total_prompt_tokens += t->prompt_tokens;
 	t->total_output_tokens += t->output_tokens;
-	t->seconds = clock_seconds() - p->started_at;
+	t->seconds = round((clock_seconds() - p->started_at) * 1e4) / 1e4;
+	t->thought |=
+		!text_is_blank(parts.thinking.text, parts.thinking.len) || reply->usage.reasoning;
 
 	p->replies++;
 	p->waited_seconds = 0;
 	p->previous_prompt = reply->usage.prompt;
 	if (!reply->finish_reason || request_thinking_off(p->request))
 		return;
-	if (reply_split(reply, p->request).opener_in_prompt)
-		p->stage->inline_replies++;
+	if (parts.opener_in_prompt)
+		p->order.variant->inline_replies++;
 	else
-		p->stage->other_replies++;
+		p->order.variant->other_replies++;
 }
 
 static void on_reply(void *arg, struct exchange *exchange)
@@ -238,6 +304,10 @@ static struct play *play_new(struct stage *stage, struct order order)
 
 	p->stage = stage;
 	p->order = order;
+	if (!order.variant)
+		p->order.variant = &stage->plain;
+	else
+		snprintf(p->trial.config, sizeof(p->trial.config), "%s", order.variant->label);
 	p->trial.number = order.number;
 	snprintf(p->trial.task, sizeof(p->trial.task), "%s", order.task->name);
 	conversation_init(&p->conversation, order.task->scenario, task_filler(order.task),

@@ -7,6 +7,20 @@
 #include "trial/task.h"
 #include "trial/trial.h"
 
+/* One of the configurations that a run compares, as far as requests go. Starts as { 0 }. */
+struct variant {
+	char *label;
+	cJSON *patch; /* over the settings' own; may be NULL */
+	char *system; /* added to the system prompt; may be NULL */
+
+	/* Replies with and without a lone </think> in their content. */
+	int64_t inline_replies, other_replies;
+};
+
+/* Takes the request's part of these edits. */
+void variant_init(struct variant *v, const char *label, const struct strlist *edits);
+void variant_release(struct variant *v);
+
 /* What the plays against one server share. */
 struct stage {
 	struct chat chat;
@@ -14,8 +28,7 @@ struct stage {
 	const struct settings *settings;
 	double wait_seconds; /* for a server that is down or loading */
 
-	/* Replies with and without a lone </think> in their content. */
-	int64_t inline_replies, other_replies;
+	struct variant plain; /* for an order without one */
 
 	/* News for the user that is not a trial's result. May be NULL. */
 	void (*notice)(void *arg, const char *text);
@@ -27,6 +40,7 @@ PRINTF(2) void stage_notice(const struct stage *stage, const char *format, ...);
 struct order {
 	struct task *task;
 	int64_t number;
+	struct variant *variant; /* may be NULL */
 };
 
 struct play {

@@ -54,6 +54,13 @@ static char *create_dated(const char *command, struct error *err)
 	}
 }
 
+/* A server that would not start leaves its log, which should not stand in the way of another try.
+ */
+static bool holds_only_logs(const struct strlist *names)
+{
+	return names->count == 2 && strlist_has(names, "logs") && strlist_has(names, LOG);
+}
+
 static char *create_named(const char *path, struct error *err)
 {
 	struct strlist names = { 0 };
@@ -65,7 +72,7 @@ static char *create_named(const char *path, struct error *err)
 		                 "'%s' holds a run already; carry it on with --resume, or choose "
 		                 "another --out",
 		                 path);
-	else if (names.count || file_exists(path))
+	else if ((names.count && !holds_only_logs(&names)) || file_exists(path))
 		rc = error_input(err, "'%s' is not an empty folder; choose another --out", path);
 	else
 		rc = dir_create(path, err);
@@ -165,7 +172,7 @@ bool rundir_remove_if_unused(struct rundir *dir)
 
 	if (!dir->log || lseek(fileno(dir->log), 0, SEEK_END) != 0)
 		return false;
-	for (size_t i = 0; i < ARRAY_LEN(made); i++) {
+	for (size_t i = json_get(dir->manifest, "launches") ? 1 : 0; i < ARRAY_LEN(made); i++) {
 		char *path = path_join(dir->path, made[i]);
 
 		path_remove(path);

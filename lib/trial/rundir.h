@@ -25,7 +25,7 @@ int rundir_open(struct rundir *dir, const char *path, struct error *err);
 /* Allows appending to an opened one, and drops a last line that was only half written. */
 int rundir_lock(struct rundir *dir, struct error *err);
 
-/* Removes a new one again, if no trial was ever appended. */
+/* Removes a new one again, if no trial was ever appended. A server's logs stay. */
 bool rundir_remove_if_unused(struct rundir *dir);
 void rundir_release(struct rundir *dir);
 

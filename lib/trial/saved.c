@@ -1,6 +1,7 @@
 #include "trial/saved.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -8,6 +9,24 @@
 #include "chat/scrub.h"
 
 static const char *const reply_files[] = { "reply.sse", "reply.json", "reply.txt" };
+
+/* "failures/chess-7", or "failures/chess-spec+thinking-7". */
+static void name_folder(struct trial *trial, const char *folder)
+{
+	enum { LABEL_BYTES = 48 };
+	struct buf name = { 0 };
+	size_t len = 0;
+
+	buf_addf(&name, "%s/%s-", folder, trial->task);
+	for (const char *p = trial->config;
+	     len < LABEL_BYTES && p[len] && (is_alnum(p[len]) || strchr("+-_.=,", p[len]));)
+		buf_addc(&name, p[len++]);
+	if (trial->config[len])
+		buf_addf(&name, "~%08x", (unsigned)(text_hash(trial->config) >> 32));
+	snprintf(trial->saved, sizeof(trial->saved), "%s%s%lld", name.data,
+	         *trial->config ? "-" : "", (long long)trial->number);
+	buf_release(&name);
+}
 
 int saved_exchange_store(const struct rundir *dir, const char *folder, struct play *play,
                          struct error *err)
@@ -17,8 +36,7 @@ int saved_exchange_store(const struct rundir *dir, const char *folder, struct pl
 	struct trial *trial = &play->trial;
 	struct buf request = { 0 }, received = { 0 };
 
-	snprintf(trial->saved, sizeof(trial->saved), "%s/%s-%lld", folder, trial->task,
-	         (long long)trial->number);
+	name_folder(trial, folder);
 
 	char *path = path_join(dir->path, trial->saved);
 	cJSON *facts = facts_to_json(&play->facts);

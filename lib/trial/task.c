@@ -25,6 +25,24 @@ struct task *plan_find(const struct plan *plan, const char *name)
 	return NULL;
 }
 
+size_t plan_playable(const struct plan *plan)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < plan->count; i++)
+		count += !plan->tasks[i].skipped;
+	return count;
+}
+
+struct task *plan_pick(const struct plan *plan, uint64_t index)
+{
+	index %= MAX(plan_playable(plan), 1);
+	for (size_t i = 0; i < plan->count; i++)
+		if (!plan->tasks[i].skipped && index-- == 0)
+			return &plan->tasks[i];
+	return NULL;
+}
+
 static void add_task(struct plan *plan, const struct scenario *scenario, int64_t size)
 {
 	char *name = NULL;

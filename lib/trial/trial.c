@@ -14,7 +14,11 @@ cJSON *trial_to_json(const struct trial *t)
 	cJSON *json = json_new_object();
 
 	json_set_string(json, "scenario", t->task);
+	if (t->config[0])
+		json_set_string(json, "config", t->config);
 	json_set_integer(json, "trial", t->number);
+	if (t->launch)
+		json_set_integer(json, "launch", t->launch);
 	json_set_string(json, "mode", modes[f->mode].name);
 	if (f->mode != MODE_OK) {
 		json_set_string(json, "where", field_name(f->where));
@@ -29,7 +33,8 @@ cJSON *trial_to_json(const struct trial *t)
 	json_set_integer(json, "output_tokens", t->output_tokens);
 	json_set_integer(json, "total_prompt_tokens", t->total_prompt_tokens);
 	json_set_integer(json, "total_output_tokens", t->total_output_tokens);
-	json_set_number(json, "seconds", round(t->seconds * 1e4) / 1e4);
+	json_set_number(json, "seconds", t->seconds);
+	json_set_bool(json, "thought", t->thought);
 	if (t->saved[0])
 		json_set_string(json, "saved", t->saved);
 	return json;
@@ -50,6 +55,8 @@ bool trial_from_json(struct trial *t, const cJSON *json)
 
 	*t = (struct trial){
 		.number = read_count(json, "trial"),
+		.launch = read_count(json, "launch"),
+		.thought = json_true(json, "thought"),
 		.finding.where = field_named(json_string(json, "where")),
 		.finding.also = mode_set_from_json(json_array(json, "also")),
 		.turn = read_count(json, "turn"),
@@ -61,6 +68,7 @@ bool trial_from_json(struct trial *t, const cJSON *json)
 		.seconds = fmin(fmax(json_number(json, "seconds", 0), 0), INT32_MAX),
 	};
 	READ_TEXT(t->task, json, "scenario");
+	READ_TEXT(t->config, json, "config");
 	READ_TEXT(t->finish_reason, json, "finish_reason");
 	READ_TEXT(t->saved, json, "saved");
 	READ_TEXT(f->evidence, json, "evidence");

@@ -10,7 +10,9 @@
 /* Holds no pointers, so it can be copied. */
 struct trial {
 	char task[96];
-	int64_t number; /* in launch order within its task, from 1 */
+	char config[320]; /* its variant's label, or "" */
+	int64_t number;   /* in launch order, from 1: within its task, or in a bisect its variant */
+	int64_t launch;   /* of the server, if we started that */
 
 	/* About the reply that decided it: the first that failed, or else the last. */
 	struct finding finding;
@@ -21,8 +23,9 @@ struct trial {
 	/* About all of its replies. */
 	int64_t total_prompt_tokens, total_output_tokens;
 	double seconds;
+	bool thought;
 
-	char saved[160]; /* the folder with its request and reply, within the run directory; or ""
+	char saved[200]; /* the folder with its request and reply, within the run directory; or ""
 	                  */
 };
 

@@ -1,0 +1,341 @@
+/* qwendiag bisect: find the smallest change of settings that removes the failures. */
+#include "diagnose/bisect.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "chat/live.h"
+#include "commands.h"
+#include "diagnose/suspects.h"
+#include "flag_options.h"
+#include "preview.h"
+#include "prompt.h"
+#include "report/bisect_report.h"
+#include "report/progress.h"
+#include "trial/manifest.h"
+
+enum {
+	DEFAULT_BUDGET_SECONDS = 4 * 60 * 60,
+	LARGEST_SURVEYED_CONTEXT = 32000,
+};
+
+/* The demo's trials take no time, so it searches as if they took a real server's. */
+static const struct search_costs demo_costs = { 20, 180 };
+
+struct job {
+	struct session session;
+	struct flag_list flags;
+	struct setup unseen; /* stands in where there is no launcher */
+	cJSON *live;
+	struct survey survey;
+	struct bisect bisect;
+	struct progress *progress;
+
+	/* What the survey has yet to settle. */
+	bool choose_scenario, choose_flags;
+	bool as_found; /* the server was running before we came, and is yet to be restarted */
+	struct strlist out_of_reach;
+};
+
+static struct setup *setup_of(struct job *job)
+{
+	struct launcher *launcher = job->session.target.launcher;
+
+	return launcher ? &launcher->base : &job->unseen;
+}
+
+static struct scene scene_of(struct job *job)
+{
+	struct scene scene;
+
+	scene_init(&scene, &job->session.lab.stage, &job->session.plan, setup_of(job), job->live);
+	return scene;
+}
+
+static void resolve(struct job *job, struct flag_list *flags)
+{
+	struct scene scene = scene_of(job);
+
+	suspects_resolve(flags, &scene, job->session.target.spec != NULL);
+	scene_release(&scene);
+}
+
+/* The names of the flags that would take a restart, going by the scenarios as they are now. */
+static char *launch_flag_names(struct job *job)
+{
+	cJSON *json = flag_list_to_json(&job->flags);
+	struct flag_list copy = { 0 };
+	struct buf names = { 0 };
+	struct error checked_already;
+
+	flag_list_from_json(&copy, json, &checked_already);
+	resolve(job, &copy);
+	for (const struct flag *flag = copy.flags; flag < copy.flags + copy.count; flag++) {
+		/* Of an unknown server we cannot even say what to change, but it would take a
+		 * restart. */
+		bool beyond_url = flag->untested && setup_of(job)->dialect->id == DIALECT_GENERIC &&
+		                  !job->session.target.launcher &&
+		                  !flag_info(flag->name)->per_request;
+
+		if (edits_need_restart(&flag->edits) || beyond_url)
+			buf_addf(&names, "%s%s", names.len ? ", " : "", flag->name);
+	}
+	flag_list_release(&copy);
+	cJSON_Delete(json);
+	return names.data;
+}
+
+static int ask_to_stop(struct job *job, const char *names, struct error *err)
+{
+	struct session *s = &job->session;
+
+	if (s->options->yes ||
+	    (prompt_is_possible() &&
+	     prompt_yes(s->target.loop, "The server is running. May qwendiag stop and restart it? "
+	                                "It will be put back at the end."))) {
+		s->lab.host = &s->host;
+		job->as_found = true;
+		return 0;
+	}
+	return names ? error_input(err,
+	                           "trying %s means restarting the server, which is running; allow "
+	                           "that with --yes",
+	                           names)
+	             : 0;
+}
+
+/* Before any trial, since whoever must answer will soon have walked away. */
+static int arrange_restarts(struct job *job, struct error *err)
+{
+	struct session *s = &job->session;
+	char *names = launch_flag_names(job);
+	int rc = 0;
+
+	if (s->target.simulated) {
+		s->lab.host = &s->host;
+	} else if (s->target.launcher && !s->lab.host && (names || job->choose_flags)) {
+		rc = ask_to_stop(job, names, err);
+	} else if (!s->target.launcher && names && prompt_is_possible()) {
+		session_adopt_launcher(s,
+		                       launcher_by_hand(s->target.loop, s->target.server.dialect));
+		s->lab.host = &s->host;
+		job->bisect.restart_first = s->options->resume != NULL;
+	} else if (!s->target.launcher && names) {
+		rc = error_input(err,
+		                 "trying %s means restarting the server; add --server 'COMMAND' or "
+		                 "--compose FILE, "
+		                 "put start and stop hooks in qwendiag.yaml, or run this on a "
+		                 "terminal and restart it by hand",
+		                 names);
+	}
+	free(names);
+	return rc;
+}
+
+static void describe_progress(void *arg, struct buf *line)
+{
+	const struct job *job = arg;
+
+	buf_adds(line, job->session.target.simulated ? "simulation · " : "");
+	bisect_describe(&job->bisect, line);
+}
+
+static void step(void *job)
+{
+	progress_step(((struct job *)job)->progress);
+}
+
+static int save_state(struct job *job, struct error *err)
+{
+	struct rundir *dir = &job->session.dir;
+
+	json_set(dir->manifest, "flags", flag_list_to_json(&job->flags));
+	json_set_bool(dir->manifest, "choose_scenario", job->choose_scenario);
+	json_set_bool(dir->manifest, "choose_flags", job->choose_flags);
+	if (job->out_of_reach.count)
+		json_set(dir->manifest, "out_of_reach", json_new_strings(&job->out_of_reach));
+	manifest_update_plan(dir, &job->session.plan);
+	return rundir_save_manifest(dir, err);
+}
+
+static void record_surveyed(void *survey, const struct trial *trial)
+{
+	if (text_equal(trial->config, SURVEY_LABEL))
+		survey_record(survey, trial);
+}
+
+static void settle_scenario(struct job *job)
+{
+	struct plan *plan = &job->session.plan;
+	const struct task *best = survey_best_task(&job->survey);
+
+	for (struct task *task = plan->tasks; task < plan->tasks + plan->count; task++)
+		if (task != best && !task->skipped)
+			task->skipped = xstrdup("another scenario fails more often");
+	stage_notice(&job->session.lab.stage,
+	             "using %s, the scenario with the most failures a minute", best->name);
+	job->choose_scenario = false;
+}
+
+static void settle_flags(struct job *job)
+{
+	struct scene scene = scene_of(job);
+	struct strlist names = { 0 };
+
+	survey_suspects(&job->survey, &names);
+	suspects_add(&job->flags, &names, &scene, job->session.lab.host != NULL,
+	             &job->out_of_reach);
+	strlist_release(&names);
+	for (size_t i = 0; i < job->flags.count; i++)
+		strlist_add(&names, job->flags.flags[i].name);
+
+	char *list = strlist_join(&names, ", ");
+
+	stage_notice(&job->session.lab.stage, "suspects for the failures seen: %s",
+	             *list ? list : "none that can be tried");
+	job->choose_flags = false;
+	free(list);
+	strlist_release(&names);
+	scene_release(&scene);
+}
+
+static enum stop search(struct job *job, struct error *err)
+{
+	struct session *s = &job->session;
+	bool has_begun = json_get(s->dir.manifest, "result") && !job->choose_scenario &&
+	                 !job->choose_flags &&
+	                 json_integer(json_get(s->dir.manifest, "result"), "trials", 0) >
+	                         job->survey.arm->tally.trials;
+
+	if (job->choose_scenario || job->choose_flags || (job->as_found && !has_begun)) {
+		enum stop stop = survey_run(&job->survey, err);
+
+		if (stop != STOP_DONE || !job->survey.arm->tally.failed)
+			return stop;
+	}
+	if (job->choose_scenario)
+		settle_scenario(job);
+	resolve(job, &job->flags);
+	if (job->choose_flags)
+		settle_flags(job);
+	for (const struct flag *flag = job->flags.flags; flag < job->flags.flags + job->flags.count;
+	     flag++)
+		if (flag->untested)
+			stage_notice(&s->lab.stage, "%s will not be tested: %s", flag->name,
+			             flag->untested);
+	job->bisect.restart_first |= job->as_found;
+	if (save_state(job, err) < 0 || bisect_begin(&job->bisect, err) < 0)
+		return STOP_ERROR;
+	return bisect_run(&job->bisect, err);
+}
+
+static int print_result(const struct job *job, enum stop stop)
+{
+	const struct session *s = &job->session;
+	const char *verdict = json_string(json_get(s->dir.manifest, "result"), "verdict");
+	cJSON *report = bisect_report_json(&s->dir, s->options->program);
+	struct page page = page_for(stdout);
+
+	if (s->options->json) {
+		print_json(stdout, report);
+	} else {
+		bisect_report_text(&page, report);
+		page_flush(&page);
+		cJSON_Delete(report);
+	}
+	if (text_equal(verdict, "fixed"))
+		return EXIT_OK;
+	if (text_equal(verdict, "no-flag-matters") || stop == STOP_SERVER_DOWN)
+		return EXIT_FAILURES;
+	return stop == STOP_ERROR ? EXIT_UNTESTABLE : EXIT_INCONCLUSIVE;
+}
+
+static int conduct(struct job *job, struct error *err)
+{
+	struct session *s = &job->session;
+
+	job->live = live_settings(&s->target.server, &s->target.endpoint);
+	survey_init(&job->survey, &s->lab, &s->plan);
+	job->survey.step = step;
+	job->survey.arg = job;
+	job->bisect = (struct bisect){ &s->lab,           &s->plan,     &job->flags, &job->survey,
+		                       .live = job->live, .step = step, .arg = job };
+	if (s->target.simulated)
+		job->bisect.fixed_costs = demo_costs;
+	if (!plan_playable(&s->plan))
+		return error_setup(
+			err, "the server cannot play %s: %s; choose another scenario or --context",
+			s->plan.tasks[0].name, s->plan.tasks[0].skipped);
+	if (arrange_restarts(job, err) < 0 || session_open_dir(s, err) < 0 ||
+	    save_state(job, err) < 0 ||
+	    rundir_each_trial(&s->dir, record_surveyed, &job->survey, err) < 0)
+		return -1;
+	job->bisect.setup = setup_of(job);
+	job->bisect.launcher = s->target.launcher;
+	job->progress = progress_new(s->target.loop, s->options->quiet, describe_progress, job);
+	s->lab.stage.notice = progress_note;
+	s->lab.stage.notice_arg = job->progress;
+
+	enum stop stop = search(job, err);
+
+	progress_free(job->progress);
+	json_set(s->dir.manifest, "result", bisect_result(&job->bisect));
+	return session_record_stop(s, stop, err) < 0 ? -1 : print_result(job, stop);
+}
+
+static int load(struct job *job, struct error *err)
+{
+	struct session *s = &job->session;
+	const struct options *o = s->options;
+
+	if (session_load(s, o->demo ? "chess" : NULL, err) < 0 ||
+	    flag_options_read(&job->flags, o, s->target.config, s->dir.manifest, err) < 0)
+		return -1;
+	job->choose_scenario = o->resume ? json_true(s->dir.manifest, "choose_scenario")
+	                                 : !o->arguments.count && !o->demo;
+	job->choose_flags = o->resume ? json_true(s->dir.manifest, "choose_flags")
+	                              : !o->flags.count && !o->defines.count;
+	for (size_t i = 0; i < s->plan.count && job->choose_scenario && !o->context; i++)
+		if (s->plan.tasks[i].size > LARGEST_SURVEYED_CONTEXT)
+			xreplace(&s->plan.tasks[i].skipped, "it is too slow for a survey");
+	if (!s->lab.budget.seconds)
+		s->lab.budget.seconds = DEFAULT_BUDGET_SECONDS;
+	if (session_connect(s, err) < 0)
+		return -1;
+	setup_init(&job->unseen, SETUP_UNSEEN, NULL);
+	if (s->target.server.dialect->id != DIALECT_GENERIC)
+		setup_of(job)->dialect = s->target.server.dialect;
+	return 0;
+}
+
+static void preview(struct job *job)
+{
+	struct session *s = &job->session;
+
+	if (job->choose_flags)
+		flag_options_add_all(&job->flags);
+	if (s->target.server.models.count)
+		job->live = live_settings(&s->target.server, &s->target.endpoint);
+	resolve(job, &job->flags);
+	preview_flags(s, &job->flags, setup_of(job));
+}
+
+int cmd_bisect(const struct options *o, struct error *err)
+{
+	struct job job = { .session = { o, "bisect" } };
+	int status = load(&job, err);
+
+	if (status == 0 && o->dry_run)
+		preview(&job);
+	else if (status == 0)
+		status = conduct(&job, err);
+	bisect_release(&job.bisect);
+	survey_release(&job.survey);
+	flag_list_release(&job.flags);
+	strlist_release(&job.out_of_reach);
+	setup_release(&job.unseen);
+	cJSON_Delete(job.live);
+	return session_end(&job.session, status);
+}

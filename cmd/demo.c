@@ -1,0 +1,68 @@
+#include "demo.h"
+
+#include "serve/sim.h"
+
+/* Long enough for speculation to show as speed. */
+#define CHUNK_SECONDS 0.00005
+
+static const char pretended_command[] =
+	"vllm serve simulated-qwen --reasoning-parser qwen3 --kv-cache-dtype fp8 "
+	"--speculative-config '{\"method\":\"mtp\",\"num_speculative_tokens\":3}'";
+
+static int restart(struct launcher *l, const struct setup *setup, const struct strlist *edits,
+                   struct error *err)
+{
+	(void)edits;
+	(void)err;
+	sim_set_speculation(l->own, setup_has(setup, "--speculative-config"));
+	return 0;
+}
+
+static bool finds_running(struct launcher *l)
+{
+	(void)l;
+	return true;
+}
+
+static void release(struct launcher *l)
+{
+	sim_stop(l->own);
+}
+
+struct launcher *demo_start(struct loop *loop, const struct options *o, const struct plan *plan,
+                            struct error *err)
+{
+	static const struct launcher_kind kind = { .start = restart,
+		                                   .finds_running = finds_running,
+		                                   .release = release };
+	struct sim_config config = {
+		.listen = "127.0.0.1:0",
+		.dialect = &dialects[DIALECT_VLLM],
+		.seed = o->seed >= 0 ? (uint64_t)o->seed : 1,
+		.delay_seconds = CHUNK_SECONDS,
+		.demo_fault = true,
+		.speculation = true,
+		.scenarios = plan->scenarios,
+		.scenario_count = plan->scenario_count,
+	};
+
+	if (o->url || o->server || o->compose.count) {
+		error_input(err, "--demo and %s name two servers; keep one",
+		            o->url      ? "--url"
+		            : o->server ? "--server"
+		                        : "--compose");
+		return NULL;
+	}
+	/* The same seed would repeat the faults of the trials that the run has already. */
+	if (o->resume)
+		config.seed = (uint64_t)(clock_seconds() * 1e9);
+
+	struct sim *sim = sim_start(loop, &config, err);
+	struct launcher *l = sim ? launcher_new(&kind, sim, loop) : NULL;
+
+	if (l) {
+		setup_init(&l->base, SETUP_SHELL, pretended_command);
+		l->url = xstrdup(sim_url(sim));
+	}
+	return l;
+}

@@ -1,0 +1,120 @@
+#include "flag_options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/secret.h"
+#include "config.h"
+#include "stats/search.h"
+
+static int define_from_config(struct flag_list *defined, const char *name, const cJSON *edit,
+                              struct error *err)
+{
+	char *definition = xasprintf("%s=%s", name, edit->valuestring);
+	int rc = flags_define(defined, definition, err);
+
+	free(definition);
+	return rc < 0 ? error_prefix(err, CONFIG_FILE ":%d: ", doc_line(edit)) : 0;
+}
+
+int flag_options_from_config(struct flag_list *defined, const cJSON *config, struct error *err)
+{
+	json_foreach(flag, json_get(config, "flags")) {
+		if (cJSON_IsString(flag) &&
+		    define_from_config(defined, flag->string, flag, err) < 0)
+			return -1;
+		json_foreach(edit, flag)
+			if (define_from_config(defined, flag->string, edit, err) < 0)
+				return -1;
+	}
+	return 0;
+}
+
+static void add_copy(struct flag_list *list, const struct flag *flag)
+{
+	if (flag_find(list, flag->name))
+		return;
+
+	struct flag *copy = PUSH(list->flags, list->count);
+
+	copy->name = xstrdup(flag->name);
+	strlist_extend(&copy->edits, &flag->edits);
+}
+
+static bool has_lost_secret(const struct flag *flag)
+{
+	for (size_t i = 0; i < flag->edits.count; i++)
+		if (strstr(flag->edits.items[i], REDACTED))
+			return true;
+	return false;
+}
+
+/* A definition may be given again only to bring back the secret that was not stored. */
+static int read_stored(struct flag_list *flags, const struct flag_list *defined,
+                       const cJSON *resumed, struct error *err)
+{
+	if (flag_list_from_json(flags, json_array(resumed, "flags"), err) < 0)
+		return error_prefix(err, "run.json: ");
+	for (struct flag *flag = flags->flags; flag < flags->flags + flags->count; flag++) {
+		const struct flag *again = flag_find(defined, flag->name);
+
+		if (!has_lost_secret(flag))
+			continue;
+		if (!again)
+			return error_input(err,
+			                   "the secret in the flag '%s' was not stored; give its "
+			                   "--define again",
+			                   flag->name);
+		strlist_release(&flag->edits);
+		strlist_extend(&flag->edits, &again->edits);
+	}
+	return 0;
+}
+
+/* What is defined inline is always meant; the file's flags are when no others are named. */
+static int choose(struct flag_list *flags, const struct options *o, const struct flag_list *defined,
+                  size_t inline_count, struct error *err)
+{
+	for (size_t i = 0; i < o->flags.count; i++)
+		if (flags_choose(flags, o->flags.items[i], defined, err) < 0)
+			return error_prefix(err, "--flags: ");
+	if (o->flags.count && !flags->count)
+		return error_input(err, "--flags names no flag; see 'qwendiag list flags'");
+	for (size_t i = 0; i < (o->flags.count || inline_count ? inline_count : defined->count);
+	     i++)
+		add_copy(flags, &defined->flags[i]);
+	if (flags->count > SEARCH_MAX_FLAGS && !o->dry_run)
+		return error_input(
+			err, "one search takes at most %d flags, not %zu; try the likeliest first",
+			SEARCH_MAX_FLAGS, flags->count);
+	return 0;
+}
+
+int flag_options_read(struct flag_list *flags, const struct options *o, const cJSON *config,
+                      const cJSON *resumed, struct error *err)
+{
+	struct flag_list defined = { 0 }, from_file = { 0 };
+	int rc = flag_options_from_config(&from_file, config, err);
+
+	for (size_t i = 0; i < o->defines.count && rc == 0; i++)
+		if (flags_define(&defined, o->defines.items[i], err) < 0)
+			rc = error_prefix(err, "--define: ");
+
+	size_t inline_count = defined.count;
+
+	for (size_t i = 0; i < from_file.count; i++)
+		add_copy(&defined, &from_file.flags[i]);
+	if (rc == 0)
+		rc = resumed ? read_stored(flags, &defined, resumed, err)
+		             : choose(flags, o, &defined, inline_count, err);
+	flag_list_release(&defined);
+	flag_list_release(&from_file);
+	return rc;
+}
+
+void flag_options_add_all(struct flag_list *flags)
+{
+	for (const struct flag_info *info = flag_catalogue; info->name; info++)
+		if (!info->needs_value)
+			add_copy(flags, &(struct flag){ (char *)info->name });
+}

@@ -1,0 +1,23 @@
+/*
+ * How the server is to be started, as the JSON that a run stores under
+ * "launcher": from the options, from a resumed run, or from qwendiag.yaml.
+ */
+#ifndef CMD_LAUNCH_SPEC_H
+#define CMD_LAUNCH_SPEC_H
+
+#include "launch/launcher.h"
+#include "options.h"
+
+/*
+ * *spec stays NULL if the server is not ours to start. config and resumed may be
+ * NULL. For a resumed run, this changes to the folder in which that began.
+ */
+int launch_spec_read(cJSON **spec, const struct options *o, const cJSON *config,
+                     const struct rundir *resumed, struct error *err);
+
+struct launcher *launch_spec_open(const cJSON *spec, struct loop *loop, struct error *err);
+
+/* Ties it to the run directory that will store it. */
+void launch_spec_seal(cJSON *spec, const struct rundir *dir);
+
+#endif

@@ -1,0 +1,14 @@
+/* --dry-run: what would be sent, and what would be changed. */
+#ifndef CMD_PREVIEW_H
+#define CMD_PREVIEW_H
+
+#include "launch/flag.h"
+#include "session.h"
+
+/* The first request of each task. */
+void preview_requests(struct session *s);
+
+/* The exact change that each resolved flag makes. */
+void preview_flags(struct session *s, const struct flag_list *flags, const struct setup *setup);
+
+#endif

@@ -1,0 +1,308 @@
+#include "base/proc.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
+
+#define POLL_SECONDS 0.01
+
+enum {
+	KILL_WAIT_SECONDS = 60, /* a process in a GPU driver can take long to die */
+	CAPTURE_MAX_BYTES = 16 << 20,
+	FDS_TO_CLOSE = 8192,
+	EXIT_TIMEOUT = 124,
+	EXIT_CANNOT_RUN = 127,
+	EXIT_SIGNALLED = 128,
+};
+
+/* Reads a line from us: "ok" dismisses it, and the end of the pipe means that we died. */
+static const char guard_script[] =
+	"read word; [ \"$word\" = ok ] && exit; kill -TERM -$0; n=0; "
+	"while [ $n -lt 20 ] && kill -0 -$0; do sleep 1; n=$((n+1)); done; "
+	"[ $n -lt 20 ] || kill -KILL -$0";
+
+struct outlet {
+	struct proc *proc;
+	struct event *event; /* NULL once closed */
+	int fd;
+};
+
+struct proc {
+	struct loop *loop;
+	struct proc_spec spec;
+	pid_t pid, guard;
+	int guard_fd;
+	bool exited, gone;
+	int code;
+	struct outlet outlets[2];
+};
+
+static void close_outlet(struct outlet *o)
+{
+	if (!o->event)
+		return;
+	event_free(o->event);
+	close(o->fd);
+	o->event = NULL;
+}
+
+/* False if there is nothing to read just now. */
+static bool read_outlet(struct outlet *o)
+{
+	const struct proc_spec *spec = &o->proc->spec;
+	char block[1 << 16];
+	ssize_t got = o->event ? read(o->fd, block, sizeof(block)) : 0;
+
+	if (got > 0)
+		spec->output(spec->arg, o != o->proc->outlets, block, (size_t)got);
+	else if (got == 0 || (errno != EAGAIN && errno != EINTR))
+		close_outlet(o);
+	return got > 0;
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *outlet)
+{
+	(void)fd;
+	(void)what;
+	read_outlet(outlet);
+}
+
+static void drain(struct proc *p)
+{
+	enum { MOST_BLOCKS = 64 };
+
+	for (size_t i = 0; i < ARRAY_LEN(p->outlets); i++)
+		for (int n = 0; n < MOST_BLOCKS && read_outlet(&p->outlets[i]); n++)
+			;
+}
+
+/* In the child. A negative descriptor stands for /dev/null. */
+static _Noreturn void become(char **argv, const cJSON *env, const int fds[3])
+{
+	int null = open("/dev/null", O_RDWR);
+
+	setpgid(0, 0);
+	for (int fd = 0; fd < 3; fd++)
+		dup2(fds[fd] < 0 ? null : fds[fd], fd);
+	for (int fd = 3; fd < FDS_TO_CLOSE; fd++)
+		close(fd);
+	signal(SIGPIPE, SIG_DFL);
+	signal(SIGXFSZ, SIG_DFL);
+	json_foreach(variable, env) {
+		if (cJSON_IsString(variable))
+			setenv(variable->string, variable->valuestring, 1);
+		else
+			unsetenv(variable->string);
+	}
+	execvp(argv[0], argv);
+	fprintf(stderr, "cannot run '%s': %s\n", argv[0], strerror(errno));
+	_exit(EXIT_CANNOT_RUN);
+}
+
+static pid_t spawn(char **argv, const cJSON *env, const int fds[3])
+{
+	pid_t pid = fork();
+
+	if (pid == 0)
+		become(argv, env, fds);
+	/* Here too, since either side may get there first. */
+	if (pid > 0)
+		setpgid(pid, pid);
+	return pid;
+}
+
+static void post_guard(struct proc *p)
+{
+	char group[24];
+	char *argv[] = { "/bin/sh", "-c", (char *)guard_script, group, NULL };
+	int ends[2];
+
+	snprintf(group, sizeof(group), "%ld", (long)p->pid);
+	if (pipe(ends) < 0)
+		return;
+	p->guard = spawn(argv, NULL, (int[]){ ends[0], -1, -1 });
+	p->guard_fd = ends[1];
+	close(ends[0]);
+}
+
+static void dismiss_guard(struct proc *p)
+{
+	if (p->guard_fd < 0)
+		return;
+	if (write(p->guard_fd, "ok\n", 3) < 0 && p->guard > 0)
+		kill(p->guard, SIGKILL);
+	close(p->guard_fd);
+	while (p->guard > 0 && waitpid(p->guard, NULL, 0) < 0 && errno == EINTR)
+		;
+}
+
+/* Returns the end for the child to write to, or -1. */
+static int open_outlet(struct proc *p, struct outlet *o)
+{
+	int ends[2];
+
+	*o = (struct outlet){ p };
+	if (!p->spec.output || pipe(ends) < 0)
+		return -1;
+	o->fd = ends[0];
+	evutil_make_socket_nonblocking(o->fd);
+	o->event =
+		xcheck(event_new(loop_base(p->loop), o->fd, EV_READ | EV_PERSIST, on_readable, o));
+	event_add(o->event, NULL);
+	return ends[1];
+}
+
+struct proc *proc_start(struct loop *loop, const struct proc_spec *spec, struct error *err)
+{
+	struct proc *p = xmalloc(sizeof(*p));
+	char **argv = xcalloc(spec->argv->count + 1, sizeof(char *));
+
+	*p = (struct proc){ loop, *spec, .guard_fd = -1 };
+	memcpy(argv, spec->argv->items, spec->argv->count * sizeof(char *));
+#ifdef __linux__
+	/* In a container nobody else may reap orphans, and a zombie keeps its group alive. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+#endif
+
+	int fds[3] = { -1, open_outlet(p, &p->outlets[0]), open_outlet(p, &p->outlets[1]) };
+
+	p->pid = spawn(argv, spec->env, fds);
+	if (p->pid < 0)
+		error_setup(err, "cannot start '%s': %s", argv[0], strerror(errno));
+	for (int i = 1; i < 3; i++)
+		if (fds[i] >= 0)
+			close(fds[i]);
+	free(argv);
+	if (p->pid < 0) {
+		proc_abandon(p);
+		return NULL;
+	}
+	if (!spec->may_outlive)
+		post_guard(p);
+	return p;
+}
+
+static void reap(struct proc *p)
+{
+	int status;
+
+	/* Once the group is gone, its number may be given to a stranger. */
+	if (p->gone)
+		return;
+	for (pid_t pid; (pid = waitpid(-p->pid, &status, WNOHANG | WUNTRACED)) > 0;) {
+		bool wants_terminal = WIFSTOPPED(status) &&
+		                      (WSTOPSIG(status) == SIGTTIN || WSTOPSIG(status) == SIGTTOU);
+
+		if (p->exited || (!wants_terminal && (pid != p->pid || WIFSTOPPED(status))))
+			continue;
+		p->exited = true;
+		p->code = WIFEXITED(status)
+		                  ? WEXITSTATUS(status)
+		                  : EXIT_SIGNALLED + (wants_terminal ? SIGTTIN : WTERMSIG(status));
+	}
+	p->gone = kill(-p->pid, 0) < 0 && errno == ESRCH;
+	p->exited |= p->gone;
+	if (p->exited)
+		drain(p);
+}
+
+bool proc_exited(struct proc *p, int *code)
+{
+	reap(p);
+	*code = p->code;
+	return p->exited;
+}
+
+bool proc_group_is_gone(struct proc *p)
+{
+	reap(p);
+	return p->gone;
+}
+
+void proc_describe_exit(struct buf *out, int code)
+{
+	if (code == EXIT_SIGNALLED + SIGTTIN)
+		buf_adds(out, "asked for input on the terminal, which it cannot have; let sudo and "
+		              "ssh work without a prompt");
+	else if (code == EXIT_SIGNALLED + SIGKILL)
+		buf_adds(out, "was killed by signal 9, as the kernel does when memory runs out");
+	else if (code > EXIT_SIGNALLED && code < EXIT_SIGNALLED + NSIG)
+		buf_addf(out, "was ended by signal %d", code - EXIT_SIGNALLED);
+	else
+		buf_addf(out, "exited with status %d", code);
+}
+
+/* A user who presses Ctrl-C meanwhile has lost patience. */
+static void signal_and_wait(struct proc *p, int number, double seconds)
+{
+	double deadline = clock_seconds() + seconds;
+
+	if (proc_group_is_gone(p))
+		return;
+	kill(-p->pid, number);
+	kill(-p->pid, SIGCONT);
+	while (!proc_group_is_gone(p) && clock_seconds() < deadline &&
+	       loop_linger(p->loop, POLL_SECONDS))
+		;
+}
+
+void proc_stop(struct proc *p, double grace_seconds)
+{
+	if (!p)
+		return;
+	signal_and_wait(p, SIGTERM, grace_seconds);
+	signal_and_wait(p, SIGKILL, KILL_WAIT_SECONDS);
+	proc_abandon(p);
+}
+
+void proc_abandon(struct proc *p)
+{
+	if (!p)
+		return;
+	dismiss_guard(p);
+	close_outlet(&p->outlets[0]);
+	close_outlet(&p->outlets[1]);
+	free(p);
+}
+
+static void capture(void *arg, bool is_stderr, const char *bytes, size_t len)
+{
+	struct buf *into = ((struct buf **)arg)[is_stderr];
+
+	if (into && into->len < CAPTURE_MAX_BYTES)
+		buf_add(into, bytes, len);
+}
+
+int proc_run(struct loop *loop, const struct strlist *argv, const cJSON *env,
+             double timeout_seconds, struct buf *out, struct buf *errors)
+{
+	struct buf *buffers[] = { out, errors };
+	double deadline = clock_seconds() + timeout_seconds;
+	struct error err;
+	struct proc *p =
+		proc_start(loop, &(struct proc_spec){ argv, env, capture, buffers, true }, &err);
+	int code = EXIT_CANNOT_RUN;
+
+	if (!p) {
+		capture(buffers, true, err.message, strlen(err.message));
+		return code;
+	}
+	while (!proc_exited(p, &code) && clock_seconds() < deadline)
+		loop_linger(loop, POLL_SECONDS);
+	if (p->exited && code != EXIT_SIGNALLED + SIGTTIN) {
+		proc_abandon(p);
+		return code;
+	}
+	code = p->exited ? code : EXIT_TIMEOUT;
+	proc_stop(p, 1);
+	return code;
+}

@@ -1,0 +1,45 @@
+/* Child processes. Each leads a process group, and it is the group that is watched and stopped. */
+#ifndef BASE_PROC_H
+#define BASE_PROC_H
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/loop.h"
+
+struct proc;
+
+struct proc_spec {
+	const struct strlist *argv;
+	const cJSON *env; /* changes to ours, where null unsets; may be NULL */
+
+	/* Gets what it writes, from the loop. If NULL, that is thrown away. */
+	void (*output)(void *arg, bool is_stderr, const char *bytes, size_t len);
+	void *arg;
+
+	/* Otherwise the group is ended when this program ends, even by kill -9. */
+	bool may_outlive;
+};
+
+struct proc *proc_start(struct loop *loop, const struct proc_spec *spec, struct error *err);
+
+/* Has the process that was started ended? *code is as a shell would give it. */
+bool proc_exited(struct proc *p, int *code);
+bool proc_group_is_gone(struct proc *p);
+
+/* "exited with status 1", "was killed by signal 9 ...". */
+void proc_describe_exit(struct buf *out, int code);
+
+/* Asks the group to end, kills it after the grace time, waits until it is gone, and frees p. */
+void proc_stop(struct proc *p, double grace_seconds);
+
+/* Frees p and leaves the group running. */
+void proc_abandon(struct proc *p);
+
+/*
+ * Runs a command to its end, whatever signals come, and returns its status;
+ * 127 if it cannot be run and 124 if it takes too long. Either buffer may be NULL.
+ */
+int proc_run(struct loop *loop, const struct strlist *argv, const cJSON *env,
+             double timeout_seconds, struct buf *out, struct buf *errors);
+
+#endif

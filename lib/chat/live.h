@@ -1,0 +1,14 @@
+/* The settings that a running server shows, under names that are the same for every server. */
+#ifndef CHAT_LIVE_H
+#define CHAT_LIVE_H
+
+#include "chat/server.h"
+
+/*
+ * A flat object that holds only what this server tells: the sampling defaults
+ * by their OpenAI or vLLM names, and "speculation", "kv_cache", "prefix_cache",
+ * "template" and "model_path". SGLang adds each of its arguments. To be freed.
+ */
+cJSON *live_settings(const struct server *server, const struct endpoint *endpoint);
+
+#endif

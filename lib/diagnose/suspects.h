@@ -1,0 +1,30 @@
+/* Working flags out for the server and the scenarios at hand. */
+#ifndef DIAGNOSE_SUSPECTS_H
+#define DIAGNOSE_SUSPECTS_H
+
+#include "launch/flag.h"
+#include "trial/play.h"
+
+/* Owns what its situation refers to, but for the setup and the server. */
+struct scene {
+	struct situation situation;
+	cJSON *request;
+};
+
+/* live may be NULL. Only the tasks that are not skipped count. */
+void scene_init(struct scene *scene, struct stage *stage, const struct plan *plan,
+                const struct setup *setup, const cJSON *live);
+void scene_release(struct scene *scene);
+
+/* by_program: a launcher will make the changes, and not a person who knows the command. */
+void suspects_resolve(struct flag_list *flags, const struct scene *scene, bool by_program);
+
+/*
+ * Adds those of the named built-in flags that apply here, up to the number that
+ * a search handles well. The names of those that only lack a way to restart the
+ * server go to out_of_reach.
+ */
+void suspects_add(struct flag_list *flags, const struct strlist *names, const struct scene *scene,
+                  bool can_restart, struct strlist *out_of_reach);
+
+#endif

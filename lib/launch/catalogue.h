@@ -1,0 +1,39 @@
+/* What the built-in flags share. Private to lib/launch. */
+#ifndef LAUNCH_CATALOGUE_H
+#define LAUNCH_CATALOGUE_H
+
+#include "launch/flag.h"
+
+/* Gives the flag its edits, or says why it cannot be tried. */
+typedef void flag_rule(struct flag *flag, const struct situation *at);
+
+PRINTF(2) void flag_add(struct flag *flag, const char *format, ...);
+
+/* Sets an option to a value, which is quoted as need be. */
+void flag_set_option(struct flag *flag, const char *option, const char *value);
+
+/* For a server that lacks the setting. */
+void flag_not_here(struct flag *flag, const struct situation *at);
+
+/* The flag's value as on or off; `absent` if it has none. Makes it untested if that is neither. */
+bool flag_switch(struct flag *flag, bool absent);
+
+static inline enum dialect_id server_of(const struct situation *at)
+{
+	return at->setup->dialect->id;
+}
+
+/* Is the option set to one of these words? */
+bool option_is(const struct situation *at, const char *option, const char *words);
+double option_number(const struct situation *at, const char *option, double absent);
+
+/* request_flags.c */
+flag_rule flag_thinking, flag_preserve_thinking, flag_prefix_cache, flag_stream, flag_temperature,
+	flag_repetition_penalty, flag_presence_penalty, flag_min_p, flag_max_tokens, flag_system;
+
+/* launch_flags.c */
+flag_rule flag_spec, flag_kv_cache, flag_chunked_prefill, flag_cuda_graphs, flag_attention,
+	flag_dtype, flag_tool_parser, flag_reasoning_parser, flag_template, flag_ctx_checkpoints,
+	flag_memory, flag_moe_backend, flag_patches, flag_image, flag_model;
+
+#endif

@@ -1,0 +1,38 @@
+/*
+ * The shell text that starts a server, from one line to a whole script. It finds
+ * the server among wrappers (uv run, docker run, bash -c '...') and edits only
+ * what must change, so that the result can be pasted back. Edits return new text.
+ */
+#ifndef LAUNCH_COMMAND_H
+#define LAUNCH_COMMAND_H
+
+#include "base/error.h"
+#include "chat/dialect.h"
+
+/* Undoes what pasting does: a prompt, blanks after a backslash, lost backslashes. NULL on error. */
+char *command_mend(const char *text, struct error *err);
+
+/* From the program or image; NULL if there is none that is known. */
+const struct dialect *command_dialect(const char *text);
+const struct dialect *image_dialect(const char *image);
+
+/* The server's arguments. If the program is unknown, those of the last command. */
+void command_args(const char *text, struct strlist *args);
+char *command_with_args(const char *text, const struct strlist *args);
+
+/* What the text assigns to a variable, or NULL. To be freed. */
+char *command_env(const char *text, const char *name);
+
+/* A NULL value unsets it. */
+char *command_with_env(const char *text, const char *name, const char *value);
+
+/* NULL unless it is a `docker run` of an image that is known. */
+char *command_with_image(const char *text, const char *image);
+
+/* The host's port for one inside a `docker run`; otherwise the same. */
+int command_host_port(const char *text, int port);
+
+/* Registers the keys and tokens in it as secrets. */
+void command_note_secrets(const char *text);
+
+#endif

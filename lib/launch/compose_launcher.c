@@ -1,0 +1,372 @@
+/* Starting a server through docker compose. The user's files are only ever read. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/proc.h"
+#include "base/text.h"
+#include "launch/launcher.h"
+#include "launch/service.h"
+
+enum { QUERY_SECONDS = 120, UP_SECONDS = 2 * 60 * 60 /* it may pull an image */ };
+
+struct compose {
+	struct strlist program; /* "docker compose", then -f for each file */
+	char *name;             /* of the service */
+	cJSON *config;          /* as the last reread() saw it */
+	cJSON *variables; /* the edits of the environment, which compose may put into the file */
+	char *folder;     /* private, since an override can hold a key */
+	char *override;
+	struct strlist bystanders; /* the services that were running before */
+	bool logs_taken;
+};
+
+static const cJSON *service_in(const struct compose *c, const cJSON *config)
+{
+	return json_get(json_get(config, "services"), c->name);
+}
+
+enum { PLAIN = 0, OVERRIDDEN = 1 << 0, WITH_VARIABLES = 1 << 1 };
+
+/* Runs compose with these words, then the service's name if it is given. err may be NULL. */
+static int compose(struct launcher *l, unsigned how, const char *words, const char *service,
+                   struct buf *out, struct error *err)
+{
+	const struct compose *c = l->own;
+	struct strlist argv = { 0 };
+	struct buf errors = { 0 };
+
+	strlist_extend(&argv, &c->program);
+	if (how & OVERRIDDEN && c->override) {
+		strlist_add(&argv, "-f");
+		strlist_add(&argv, c->override);
+	}
+	strlist_split(&argv, words, ' ');
+	if (service)
+		strlist_add(&argv, service);
+
+	int code = proc_run(l->loop, &argv, how ? c->variables : NULL,
+	                    text_starts(words, "up") ? UP_SECONDS : QUERY_SECONDS, out, &errors);
+	const char *said = buf_str(&errors) + errors.len - MIN(errors.len, 600);
+	size_t len = strlen(said);
+
+	text_trim(&said, &len);
+	if (code && err)
+		error_setup(err, "'docker compose %s' failed: %.*s", words, (int)len, said);
+	buf_release(&errors);
+	strlist_release(&argv);
+	return code ? -1 : 0;
+}
+
+static cJSON *read_config(struct launcher *l, unsigned how, const char *words, struct error *err)
+{
+	struct buf out = { 0 };
+	cJSON *config = NULL;
+
+	if (compose(l, how, words, NULL, &out, err) == 0 &&
+	    !(config = json_parse(buf_str(&out), out.len, JSON_LENIENT, NULL)) && err)
+		error_setup(
+			err,
+			"'docker compose %s' printed no JSON; compose 2.24.4 or later is needed",
+			words);
+	buf_release(&out);
+	return config;
+}
+
+static void collect_variables(struct compose *c, const struct strlist *edits)
+{
+	cJSON_Delete(c->variables);
+	c->variables = json_new_object();
+	for (size_t i = 0; i < edits->count; i++) {
+		const char *text = strchr(edits->items[i], ':') + 1;
+		char *name = xstrndup(text, strcspn(text, "="));
+
+		/* A new PATH or HOME is meant for the container, not for docker itself. */
+		bool is_ours = text_is_one_of(name, "PATH HOME") || text_starts(name, "DOCKER_") ||
+		               text_starts(name, "LD_");
+
+		if (!is_ours && text_starts(edits->items[i], "env:"))
+			json_set_string(c->variables, name, text + strlen(name) + 1);
+		else if (!is_ours && text_starts(edits->items[i], "unset-env:"))
+			json_set_string(c->variables, name, NULL);
+		free(name);
+	}
+}
+
+static int reread(struct launcher *l, const struct strlist *edits, struct setup *setup,
+                  struct error *err)
+{
+	struct compose *c = l->own;
+
+	collect_variables(c, edits);
+
+	cJSON *config = read_config(l, WITH_VARIABLES, "config --format json", err);
+
+	if (!config)
+		return -1;
+	if (!service_in(c, config)) {
+		cJSON_Delete(config);
+		return error_setup(err, "with that change there is no service '%s'", c->name);
+	}
+	cJSON_Delete(c->config);
+	c->config = config;
+	setup_release(setup);
+	service_read(setup, service_in(c, config), NULL);
+	setup->dialect = l->base.dialect;
+	return 0;
+}
+
+static int write_override(struct compose *c, const struct setup *setup, struct error *err)
+{
+	const char *temporary = getenv("TMPDIR");
+	struct buf yaml = { 0 };
+
+	if (!c->folder) {
+		char *folder =
+			path_join(temporary && *temporary ? temporary : "/tmp", "qwendiag-XXXXXX");
+
+		if (!mkdtemp(folder)) {
+			error_input(err, "cannot create '%s': %s; set TMPDIR", folder,
+			            strerror(errno));
+			free(folder);
+			return -1;
+		}
+		c->folder = folder;
+		c->override = path_join(folder, "override.yaml");
+	}
+
+	char *text = service_override(service_in(c, c->config), setup, true);
+
+	buf_adds(&yaml, text);
+	free(text);
+
+	int rc = file_write(c->override, &yaml, err);
+
+	buf_release(&yaml);
+	return rc;
+}
+
+static int start(struct launcher *l, const struct setup *setup, const struct strlist *edits,
+                 struct error *err)
+{
+	struct compose *c = l->own;
+
+	(void)edits;
+	c->logs_taken = false;
+	if (write_override(c, setup, err) < 0)
+		return -1;
+	return compose(l, OVERRIDDEN, "up -d --force-recreate", c->name, NULL, err);
+}
+
+static void take_logs(struct launcher *l)
+{
+	struct compose *c = l->own;
+	struct buf out = { 0 };
+
+	if (!c->logs_taken)
+		compose(l, OVERRIDDEN, "logs --no-color --no-log-prefix --tail 50000", c->name,
+		        &out, NULL);
+	server_log_add(&l->log, false, buf_str(&out), out.len);
+	c->logs_taken = true;
+	buf_release(&out);
+}
+
+static bool was_killed_for_memory(const struct launcher *l, const char *container)
+{
+	struct strlist argv = { 0 };
+	struct buf out = { 0 };
+
+	strlist_split(&argv, "docker inspect --format {{.State.OOMKilled}}", ' ');
+	strlist_add(&argv, container);
+	proc_run(l->loop, &argv, NULL, QUERY_SECONDS, &out, NULL);
+
+	bool killed = text_starts(buf_str(&out), "true");
+
+	buf_release(&out);
+	strlist_release(&argv);
+	return killed;
+}
+
+static bool has_ended(struct launcher *l, struct buf *how)
+{
+	const struct compose *c = l->own;
+	struct buf out = { 0 };
+
+	compose(l, OVERRIDDEN, "ps -a --format json", c->name, &out, NULL);
+
+	/* Older versions print an array, and newer ones an object a line. */
+	const char *first = buf_str(&out) + strcspn(buf_str(&out), "{");
+	cJSON *container = json_parse(first, json_extent(first, strlen(first)), JSON_LENIENT, NULL);
+	bool ended = text_is_one_of(json_string(container, "State"), "exited dead restarting");
+
+	if (ended && was_killed_for_memory(l, json_string_or(container, "ID", c->name)))
+		buf_adds(how, "was killed because it ran out of memory");
+	else if (ended)
+		proc_describe_exit(how, (int)(json_integer(container, "ExitCode", 0) % 256));
+	if (ended)
+		take_logs(l);
+	cJSON_Delete(container);
+	buf_release(&out);
+	return ended;
+}
+
+static void stop(struct launcher *l)
+{
+	take_logs(l);
+	compose(l, OVERRIDDEN, "stop", ((const struct compose *)l->own)->name, NULL, NULL);
+}
+
+static void list_running(struct launcher *l, struct strlist *names)
+{
+	struct buf out = { 0 };
+
+	compose(l, PLAIN, "ps --services --status running", NULL, &out, NULL);
+	strlist_split(names, buf_str(&out), '\n');
+	buf_release(&out);
+}
+
+static bool finds_running(struct launcher *l)
+{
+	struct compose *c = l->own;
+	struct buf out = { 0 };
+
+	list_running(l, &c->bystanders);
+	compose(l, PLAIN, "ps -q --status running", c->name, &out, NULL);
+
+	bool running = !text_is_blank(buf_str(&out), out.len);
+
+	buf_release(&out);
+	return running;
+}
+
+static int restore(struct launcher *l, struct error *err)
+{
+	const struct compose *c = l->own;
+	struct strlist running = { 0 };
+
+	if (l->found_running)
+		return compose(l, PLAIN, "up -d --force-recreate", c->name, NULL, err) == 0
+		               ? 0
+		               : error_append(err, "; your service is down, so start it again");
+
+	/* A later `compose start` must not bring back a container with our changes in it. */
+	compose(l, PLAIN, "rm -f", c->name, NULL, NULL);
+	list_running(l, &running);
+	for (size_t i = 0; i < running.count; i++)
+		if (!strlist_has(&c->bystanders, running.items[i]) &&
+		    json_get(json_get(c->config, "services"), running.items[i]))
+			compose(l, PLAIN, "stop", running.items[i], NULL, NULL);
+	strlist_release(&running);
+	return 0;
+}
+
+/* Against the file as it stands, so that it holds all that a variable would change. */
+static char *recipe(struct launcher *l, const struct strlist *edits)
+{
+	struct compose *c = l->own;
+	struct setup setup;
+	struct error ignored;
+	cJSON *config = launcher_prepare(l, edits, &setup, &ignored) == 0
+	                        ? read_config(l, PLAIN, "config --format json", NULL)
+	                        : NULL;
+	char *override = service_in(c, config)
+	                         ? service_override(service_in(c, config), &setup, false)
+	                         : NULL;
+
+	cJSON_Delete(config);
+	setup_release(&setup);
+	return override;
+}
+
+static void release(struct launcher *l)
+{
+	struct compose *c = l->own;
+
+	if (c->folder)
+		path_remove(c->folder);
+	strlist_release(&c->program);
+	strlist_release(&c->bystanders);
+	cJSON_Delete(c->config);
+	cJSON_Delete(c->variables);
+	free(c->name);
+	free(c->folder);
+	free(c->override);
+	free(c);
+}
+
+static int find_program(struct launcher *l, const struct strlist *files, struct error *err)
+{
+	static const char *const programs[] = { "docker compose", "docker-compose" };
+	struct compose *c = l->own;
+
+	for (size_t i = 0; i < files->count; i++)
+		if (!file_exists(files->items[i]))
+			return error_input(err, "there is no compose file '%s'", files->items[i]);
+	for (size_t i = 0; i < ARRAY_LEN(programs); i++) {
+		strlist_release(&c->program);
+		strlist_split(&c->program, programs[i], ' ');
+		if (compose(l, PLAIN, "version", NULL, NULL, NULL) < 0)
+			continue;
+		for (size_t k = 0; k < files->count; k++) {
+			strlist_add(&c->program, "-f");
+			strlist_take(&c->program, path_absolute(files->items[k]));
+		}
+		return 0;
+	}
+	return error_setup(
+		err,
+		"neither 'docker compose' nor 'docker-compose' runs here; install Docker Compose");
+}
+
+static int read_service(struct launcher *l, const char *wanted, struct error *err)
+{
+	struct compose *c = l->own;
+
+	/* A service with a profile is left out of the configuration unless that is active. */
+	c->config = read_config(l, PLAIN, "config --format json", err);
+	if (c->config && wanted && !json_get(json_get(c->config, "services"), wanted)) {
+		strlist_split(&c->program, "--profile *", ' ');
+		cJSON_Delete(c->config);
+		c->config = read_config(l, PLAIN, "config --format json", err);
+	}
+
+	const cJSON *service =
+		c->config ? service_choose(json_get(c->config, "services"), wanted, err) : NULL;
+
+	if (!service) {
+		err->kind = ERROR_INPUT;
+		return -1;
+	}
+	c->name = xstrdup(service->string);
+
+	cJSON *raw = read_config(l, PLAIN, "config --no-interpolate --format json", NULL);
+
+	service_read(&l->base, service, service_in(c, raw));
+	l->url = service_url(service, &l->base);
+	cJSON_Delete(raw);
+	return 0;
+}
+
+struct launcher *launcher_for_compose(struct loop *loop, const struct strlist *files,
+                                      const char *service, struct error *err)
+{
+	static const struct launcher_kind kind = {
+		.reread = reread,
+		.start = start,
+		.has_ended = has_ended,
+		.stop = stop,
+		.finds_running = finds_running,
+		.restore = restore,
+		.recipe = recipe,
+		.release = release,
+		.poll_seconds = 2,
+	};
+	struct launcher *l = launcher_new(&kind, xcalloc(1, sizeof(struct compose)), loop);
+
+	if (find_program(l, files, err) == 0 && read_service(l, service, err) == 0)
+		return l;
+	launcher_finish(l, err);
+	return NULL;
+}

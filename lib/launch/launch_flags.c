@@ -1,0 +1,475 @@
+/* The built-in flags that take a restart. Each knows every server's spelling of its setting. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "launch/catalogue.h"
+#include "launch/command.h"
+
+/* An option for each server, or NULL where it has none. */
+#define OPTIONS(vllm, sglang, llama_cpp)                                                           \
+	((const char *const[DIALECT_COUNT]){ [DIALECT_VLLM] = (vllm),                              \
+	                                     [DIALECT_SGLANG] = (sglang),                          \
+	                                     [DIALECT_LLAMA_CPP] = (llama_cpp) })
+
+static bool is_quantised(const char *type)
+{
+	return type_bits(type) < 16;
+}
+
+static bool is_unseen(const struct situation *at)
+{
+	return at->setup->kind == SETUP_UNSEEN;
+}
+
+/* True, with the flag made untested, if a script sets the option out of our reach. */
+static bool is_hidden(struct flag *flag, const struct situation *at, const char *option)
+{
+	char *variable;
+	bool hidden = setup_hides(at->setup, option, &variable);
+	const char *script = at->setup->kind == SETUP_COMPOSE ? "entrypoint" : "script";
+
+	if (variable)
+		flag_cannot(flag,
+		            "the %s builds that option from $%s; if %s=%d turns it off, use "
+		            "--define '%s=env:%s=%d'",
+		            script, variable, variable, text_mentions(variable, "off|disable|no_"),
+		            flag->name, variable, text_mentions(variable, "off|disable|no_"));
+	else if (hidden)
+		flag_cannot(flag,
+		            "the %s adds that option itself; give the changed one with --define "
+		            "'%s=command:@FILE'",
+		            script, flag->name);
+	free(variable);
+	return hidden;
+}
+
+/* Removes those of the options that are set. False if there is none. */
+static bool drop_options(struct flag *flag, const struct situation *at, const char *options)
+{
+	struct strlist names = { 0 }, present = { 0 };
+
+	strlist_split(&names, options, ' ');
+	for (size_t i = 0; i < names.count; i++)
+		if (is_hidden(flag, at, names.items[i]) || setup_has(at->setup, names.items[i]) ||
+		    (is_unseen(at) && !i))
+			strlist_add(&present, names.items[i]);
+
+	char *list = strlist_join(&present, " ");
+	bool any = present.count > 0;
+
+	if (any)
+		flag_add(flag, "drop-args:%s", list);
+	free(list);
+	strlist_release(&names);
+	strlist_release(&present);
+	return any;
+}
+
+/* Sets this server's option to the flag's value, or else to the usual one, if there is one. */
+static void set_option(struct flag *flag, const struct situation *at, const char *const *options,
+                       const char *usual)
+{
+	const char *option = options[server_of(at)], *value = flag->value ? flag->value : usual;
+
+	if (!option)
+		flag_not_here(flag, at);
+	else if (!value)
+		flag_cannot(flag, "there is no plainer %s to go to; name one with %s=VALUE", option,
+		            flag->name);
+	else if (option_is(at, option, value))
+		flag_cannot(flag, "%s is %s already; name another with %s=VALUE", option, value,
+		            flag->name);
+	else if (!is_hidden(flag, at, option))
+		flag_set_option(flag, option, value);
+}
+
+/* Back to the server's default, unless the flag has a value. */
+static void reset_option(struct flag *flag, const struct situation *at, const char *const *options)
+{
+	if (flag->value || !options[server_of(at)] ||
+	    !drop_options(flag, at, options[server_of(at)]))
+		set_option(flag, at, options, NULL);
+}
+
+/* The options that turn speculation on, then those that only tune it. */
+static bool drop_speculation(struct flag *flag, const struct situation *at)
+{
+	const char *on = OPTIONS(
+		"--speculative-config --speculative-model --spec-method --spec-model",
+		"--speculative-algorithm",
+		"--spec-type --spec-draft-model --spec-draft-hf --spec-default")[server_of(at)];
+	const char *tuning = OPTIONS("--spec-* --num-speculative-tokens --ngram-prompt-lookup-*",
+	                             "--speculative-*", "--spec-*")[server_of(at)];
+	struct setup rest;
+	struct error ignored;
+
+	if (!on || !drop_options(flag, at, on))
+		return false;
+	setup_copy(&rest, at->setup);
+	edits_apply(&flag->edits, &rest, &ignored);
+	if (!is_unseen(at))
+		drop_options(flag, &(struct situation){ &rest }, tuning);
+	setup_release(&rest);
+	return true;
+}
+
+static bool has_draft_model(const struct situation *at)
+{
+	cJSON *config = setup_get_json(at->setup, "--speculative-config");
+	bool has =
+		json_string(config, "model") && !text_equal(json_string(config, "method"), "ngram");
+	static const char *const options[] = { "--spec-model", "--speculative-model",
+		                               "--speculative-draft-model-path",
+		                               "--spec-draft-model", "--spec-draft-hf" };
+
+	for (size_t i = 0; i < ARRAY_LEN(options); i++)
+		has |= setup_has(at->setup, options[i]);
+	cJSON_Delete(config);
+	return has;
+}
+
+/* The value is a number of draft tokens, a method, or for vLLM a whole configuration. */
+static void change_speculation(struct flag *flag, const struct situation *at)
+{
+	if (is_digit(*flag->value)) {
+		set_option(flag, at,
+		           OPTIONS("--speculative-config.num_speculative_tokens",
+		                   "--speculative-num-draft-tokens", "--spec-draft-n-max"),
+		           NULL);
+		return;
+	}
+	if (server_of(at) != DIALECT_VLLM && has_draft_model(at))
+		drop_speculation(flag, at);
+	if (server_of(at) == DIALECT_VLLM && *flag->value != '{') {
+		char *config =
+			xasprintf("{\"method\":\"%s\",\"num_speculative_tokens\":3}", flag->value);
+
+		if (!is_hidden(flag, at, "--speculative-config"))
+			flag_set_option(flag, "--speculative-config", config);
+		free(config);
+	} else {
+		set_option(
+			flag, at,
+			OPTIONS("--speculative-config", "--speculative-algorithm", "--spec-type"),
+			NULL);
+	}
+}
+
+void flag_spec(struct flag *flag, const struct situation *at)
+{
+	const cJSON *live = json_get(at->live, "speculation");
+
+	if (server_of(at) == DIALECT_OLLAMA)
+		flag_cannot(flag, "Ollama sets it in a Modelfile; make a second model, and flip "
+		                  "with model=NAME");
+	else if (server_of(at) == DIALECT_GENERIC || server_of(at) == DIALECT_OPENAI)
+		flag_not_here(flag, at);
+	else if (flag->value && !text_is_one_of(flag->value, "off none 0"))
+		change_speculation(flag, at);
+	else if ((is_unseen(at) && cJSON_IsFalse(live)) ||
+	         (option_is(at, "--spec-type", "none") && !has_draft_model(at)) ||
+	         !drop_speculation(flag, at))
+		flag_cannot(
+			flag,
+			cJSON_IsTrue(live)
+				? "the server speculates, but not by an option that can be seen; "
+				  "say how to turn it off with --define 'spec=...'"
+				: "the server does not speculate");
+}
+
+static void kv_cache_of_llama_cpp(struct flag *flag, const struct situation *at)
+{
+	static const char *const options[] = { "--cache-type-k", "--cache-type-v" };
+
+	for (size_t i = 0; i < ARRAY_LEN(options); i++) {
+		char *now = setup_get(at->setup, options[i]);
+		bool differs = flag->value ? !text_equal(now ? now : "f16", flag->value)
+		                           : is_quantised(now);
+
+		if (!is_hidden(flag, at, options[i]) && (differs || is_unseen(at)))
+			flag_set_option(flag, options[i], flag->value ? flag->value : "f16");
+		free(now);
+	}
+	if (!flag->edits.count)
+		flag_cannot(
+			flag,
+			flag->value
+				? "the cache has that type already"
+				: "the cache is not quantised; against garbage, try kv-cache=bf16");
+}
+
+void flag_kv_cache(struct flag *flag, const struct situation *at)
+{
+	bool ollama = server_of(at) == DIALECT_OLLAMA;
+	char *set = ollama ? setup_env(at->setup, "OLLAMA_KV_CACHE_TYPE")
+	                   : setup_get(at->setup, "--kv-cache-dtype");
+	const char *now = json_string_or(at->live, "kv_cache", set);
+	bool lossy = is_quantised(now) || (is_unseen(at) && !now) ||
+	             setup_hides(at->setup, "--kv-cache-dtype", NULL);
+
+	if (text_equal(flag->value, "bf16") && server_of(at) == DIALECT_VLLM)
+		xreplace(&flag->value, "bfloat16");
+	if (server_of(at) == DIALECT_LLAMA_CPP)
+		kv_cache_of_llama_cpp(flag, at);
+	else if (!flag->value && !lossy && server_of(at) != DIALECT_GENERIC)
+		flag_cannot(flag,
+		            "the cache is not set to be quantised; name a type with kv-cache=TYPE");
+	else if (ollama)
+		flag_add(flag, "env:OLLAMA_KV_CACHE_TYPE=%s", flag->value ? flag->value : "f16");
+	else /* A checkpoint may make "auto" mean fp8. */
+		set_option(flag, at, OPTIONS("--kv-cache-dtype", "--kv-cache-dtype", NULL),
+		           is_quantised(set) || !json_string(at->live, "kv_cache") || is_unseen(at)
+		                   ? "auto"
+		                   : "bfloat16");
+	free(set);
+}
+
+static void chunked_prefill_of_vllm(struct flag *flag, const struct situation *at)
+{
+	char *model = setup_model(at->setup);
+	bool hybrid = text_mentions(model, "qwen3.5|qwen3.6|qwen3_5|qwen3-next|qwen36|qwen35");
+
+	free(model);
+	if (setup_has(at->setup, "--no-enable-chunked-prefill"))
+		flag_cannot(flag, "it is off already");
+	if (hybrid && (setup_has(at->setup, "--enable-prefix-caching") ||
+	               json_true(at->live, "prefix_cache")))
+		flag_cannot(flag, "with prefix caching on this model, vLLM will not start under "
+		                  "--no-enable-chunked-prefill; chunked-prefill=32768 makes the "
+		                  "chunks larger instead");
+	flag_add(flag, "args:--no-enable-chunked-prefill");
+	/* Unchunked, a batch smaller than the context is refused. */
+	drop_options(flag, at, "--max-num-batched-tokens");
+}
+
+void flag_chunked_prefill(struct flag *flag, const struct situation *at)
+{
+	char *batch = setup_get(at->setup, "--batch-size");
+
+	if (server_of(at) == DIALECT_VLLM && !flag->value)
+		chunked_prefill_of_vllm(flag, at);
+	else
+		set_option(flag, at,
+		           OPTIONS("--max-num-batched-tokens", "--chunked-prefill-size",
+		                   "--ubatch-size"),
+		           server_of(at) == DIALECT_SGLANG ? "-1"
+		           : batch                         ? batch
+		                                           : "2048");
+	/* llama.cpp holds the physical batch down to the logical one. */
+	if (server_of(at) == DIALECT_LLAMA_CPP && flag->value &&
+	    strtod(flag->value, NULL) > option_number(at, "--batch-size", 2048))
+		flag_set_option(flag, "--batch-size", flag->value);
+	free(batch);
+}
+
+void flag_cuda_graphs(struct flag *flag, const struct situation *at)
+{
+	const char *off = OPTIONS("--enforce-eager", "--disable-cuda-graph", NULL)[server_of(at)];
+	bool wanted = flag_switch(flag, false);
+
+	if (server_of(at) == DIALECT_LLAMA_CPP || server_of(at) == DIALECT_OLLAMA)
+		flag_add(flag, wanted ? "unset-env:GGML_CUDA_DISABLE_GRAPHS"
+		                      : "env:GGML_CUDA_DISABLE_GRAPHS=1");
+	else if (!off)
+		flag_not_here(flag, at);
+	else if (wanted)
+		flag_add(flag, "drop-args:%s", off);
+	else if (setup_has(at->setup, off))
+		flag_cannot(flag, "%s has turned them off already", off);
+	else
+		flag_add(flag, "args:%s", off);
+}
+
+void flag_attention(struct flag *flag, const struct situation *at)
+{
+	const char *const *options =
+		OPTIONS("--attention-backend", "--attention-backend", "--flash-attn");
+	char *values = setup_get(at->setup, "--cache-type-v"),
+	     *now = setup_get(at->setup, "--attention-backend");
+	char *variable = setup_env(at->setup, "VLLM_ATTENTION_BACKEND");
+	bool triton = text_mentions(now, "triton");
+
+	if (server_of(at) == DIALECT_OLLAMA)
+		flag_add(flag, "env:OLLAMA_FLASH_ATTENTION=%d", flag_switch(flag, false));
+	else if (server_of(at) == DIALECT_LLAMA_CPP && !flag->value && is_quantised(values))
+		flag_cannot(flag,
+		            "a quantised V cache needs flash attention; bisect kv-cache first");
+	else if (server_of(at) == DIALECT_LLAMA_CPP)
+		set_option(flag, at, options, "off");
+	else if (server_of(at) == DIALECT_SGLANG)
+		set_option(flag, at, options, triton ? "flashinfer" : "triton");
+	else if (variable &&
+	         !flag->value) /* A build that reads the variable may lack the option. */
+		flag_add(flag, "env:VLLM_ATTENTION_BACKEND=%s",
+		         triton ? "FLASH_ATTN" : "TRITON_ATTN");
+	else
+		set_option(flag, at, options, triton ? "FLASH_ATTN" : "TRITON_ATTN");
+	free(values);
+	free(now);
+	free(variable);
+}
+
+void flag_dtype(struct flag *flag, const struct situation *at)
+{
+	set_option(flag, at, OPTIONS("--dtype", "--dtype", NULL), "bfloat16");
+}
+
+/* The two parsers became one in June 2026, so any release of the late summer on has just that. */
+static bool has_one_qwen_parser(const char *version)
+{
+	char *end;
+
+	return version && is_digit(*version) &&
+	       (strtol(version, &end, 10) > 0 || (*end == '.' && strtol(end + 1, NULL, 10) >= 27));
+}
+
+void flag_tool_parser(struct flag *flag, const struct situation *at)
+{
+	bool coder = option_is(at, "--tool-call-parser", "qwen3_coder"),
+	     xml = option_is(at, "--tool-call-parser", "qwen3_xml");
+	bool vllm = server_of(at) == DIALECT_VLLM;
+
+	if (vllm && (coder || xml) && !flag->value && has_one_qwen_parser(at->server->version))
+		flag_cannot(flag, "in this vLLM, qwen3_coder and qwen3_xml are one parser; name "
+		                  "another with tool-parser=NAME");
+	set_option(flag, at, OPTIONS("--tool-call-parser", "--tool-call-parser", NULL),
+	           !coder ? "qwen3_coder"
+	           : vllm ? "qwen3_xml"
+	                  : NULL);
+	if (vllm && !setup_has(at->setup, "--enable-auto-tool-choice"))
+		flag_add(flag, "args:--enable-auto-tool-choice");
+	if (!at->offers_tools)
+		flag->doubt = xstrdup("the scenario offers no tools");
+}
+
+void flag_reasoning_parser(struct flag *flag, const struct situation *at)
+{
+	bool off = !flag->value || text_is_one_of(flag->value, "off none");
+
+	if (server_of(at) == DIALECT_LLAMA_CPP)
+		flag_add(flag, "request:reasoning_format=%s",
+		         !off                                                          ? flag->value
+		         : !flag->value && option_is(at, "--reasoning-format", "none") ? "deepseek"
+		                                                                       : "none");
+	else if (server_of(at) != DIALECT_VLLM && server_of(at) != DIALECT_SGLANG)
+		flag_not_here(flag, at);
+	else if (off && drop_options(flag, at, "--reasoning-parser"))
+		flag->note = xstrdup(
+			"Without the parser, clients get the thinking as part of the answer.");
+	else if (off && flag->value)
+		flag_cannot(flag, "there is none already");
+	else
+		set_option(flag, at, OPTIONS("--reasoning-parser", "--reasoning-parser", NULL),
+		           "qwen3");
+}
+
+void flag_template(struct flag *flag, const struct situation *at)
+{
+	if (server_of(at) == DIALECT_LLAMA_CPP && setup_has(at->setup, "--chat-template")) {
+		drop_options(flag, at, "--chat-template");
+		if (!flag->value)
+			return;
+	}
+	reset_option(flag, at,
+	             OPTIONS("--chat-template", "--chat-template", "--chat-template-file"));
+}
+
+void flag_ctx_checkpoints(struct flag *flag, const struct situation *at)
+{
+	const char *const *options =
+		OPTIONS("--mamba-cache-mode", "--mamba-radix-cache-strategy", "--ctx-checkpoints");
+
+	if (server_of(at) == DIALECT_LLAMA_CPP)
+		set_option(flag, at, options, "0");
+	else
+		reset_option(flag, at, options);
+}
+
+void flag_memory(struct flag *flag, const struct situation *at)
+{
+	const char *const *options =
+		OPTIONS("--gpu-memory-utilization", "--mem-fraction-static", "--cache-ram");
+	const char *option = options[server_of(at)];
+	double share = option ? option_number(at, option,
+	                                      json_number(at->live, "mem_fraction_static", 0.9))
+	                      : 0;
+	char *lower = xasprintf("%.2f", share - 0.05);
+
+	if (server_of(at) == DIALECT_OLLAMA)
+		flag_add(flag, "env:OLLAMA_GPU_OVERHEAD=%s",
+		         flag->value ? flag->value : "2147483648");
+	else if (server_of(at) == DIALECT_LLAMA_CPP)
+		set_option(flag, at, options, "0");
+	else if (option && !flag->value && share <= 0.8)
+		flag_cannot(flag, "%s is %g, which leaves room already; name a share with memory=N",
+		            option, share);
+	else
+		set_option(flag, at, options, lower);
+	free(lower);
+}
+
+void flag_moe_backend(struct flag *flag, const struct situation *at)
+{
+	reset_option(flag, at, OPTIONS("--moe-backend", "--moe-runner-backend", NULL));
+}
+
+static bool overlays_code(const cJSON *volume)
+{
+	const char *target = json_string_or(volume, "target", "");
+	bool in_source_tree = text_mentions(
+		target, "/vllm-workspace/vllm|/sgl-workspace/sglang|/workspace/vllm/");
+	bool is_program = text_starts(target, "/app/") && text_mentions(target, "llama-server|.so");
+
+	return text_equal(json_string(volume, "type"), "bind") &&
+	       (text_mentions(target, "/site-packages|/dist-packages") || in_source_tree ||
+	        is_program);
+}
+
+void flag_patches(struct flag *flag, const struct situation *at)
+{
+	json_foreach(volume, at->setup->volumes)
+		if (overlays_code(volume) &&
+		    (!flag->value || text_mentions(json_string(volume, "source"), flag->value)))
+			flag_add(flag, "drop-volume:%s", json_string(volume, "target"));
+	if (!flag->edits.count)
+		flag_cannot(flag, at->setup->kind == SETUP_COMPOSE
+		                          ? "no bind mount overlays the server's code"
+		                          : "only --compose has mounts to drop");
+}
+
+void flag_image(struct flag *flag, const struct situation *at)
+{
+	(void)at;
+	flag_add(flag, "image:%s", flag->value);
+}
+
+void flag_model(struct flag *flag, const struct situation *at)
+{
+	bool listed = at->server->models.count && server_has_model(at->server, flag->value);
+	bool is_repository = server_of(at) == DIALECT_LLAMA_CPP && !text_ends(flag->value, ".gguf");
+	const char *option = OPTIONS("--model", "--model-path",
+	                             is_repository ? "--hf-repo" : "--model")[server_of(at)];
+	bool first_is_model =
+		command_dialect(at->setup->command) || at->setup->kind == SETUP_COMPOSE;
+	char *now = setup_model(at->setup);
+
+	if (listed || (!option && !at->server->models.count)) {
+		flag_add(flag, "request:model=%s", flag->value);
+	} else if (!option) {
+		flag_cannot(flag, "the server does not list that model");
+	} else {
+		/* A draft model fits only the model that it was made for. */
+		if (has_draft_model(at))
+			drop_speculation(flag, at);
+		if (server_of(at) == DIALECT_LLAMA_CPP && !is_unseen(at))
+			drop_options(flag, at,
+			             is_repository ? "--model --hf-file" : "--hf-repo --hf-file");
+		if (server_of(at) == DIALECT_VLLM && now && first_is_model &&
+		    !setup_has(at->setup, option))
+			flag_add(flag, "first-arg:%s", flag->value);
+		else if (!is_hidden(flag, at, option))
+			flag_set_option(flag, option, flag->value);
+	}
+	free(now);
+}

@@ -1,0 +1,211 @@
+#include "launch/launcher.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/units.h"
+
+enum {
+	READY_SECONDS = 30 * 60, /* a 27B model that must first be compiled takes ten minutes */
+	PORT_FREE_SECONDS = 120,
+	PROBE_SECONDS = 5,
+};
+
+struct launcher *launcher_new(const struct launcher_kind *kind, void *own, struct loop *loop)
+{
+	struct launcher *l = xmalloc(sizeof(*l));
+
+	*l = (struct launcher){
+		.kind = kind, .own = own, .loop = loop, .ready_seconds = READY_SECONDS
+	};
+	return l;
+}
+
+static struct http_result probe(const struct launcher *l, char *url)
+{
+	struct http_result result;
+
+	cJSON_Delete(endpoint_fetch(l->endpoint, url, NULL, PROBE_SECONDS, &result));
+	return result;
+}
+
+static struct http_result probe_models(const struct launcher *l)
+{
+	return probe(l, url_api(&l->endpoint->url, "/models"));
+}
+
+static bool says_ready(struct http_result result)
+{
+	return result.outcome == HTTP_DONE && (result.status < 500 || result.status == 501);
+}
+
+/* SGLang lists its model while it is still warming up. */
+static bool is_ready(const struct launcher *l)
+{
+	struct http_result models = probe_models(l);
+
+	return models.outcome == HTTP_BAD_TLS ||
+	       (says_ready(models) && says_ready(probe(l, url_root(&l->endpoint->url, "/health"))));
+}
+
+/* A tunnel or an ingress stays when the server behind it has gone. */
+static bool is_vacant(const struct launcher *l)
+{
+	struct http_result result = probe_models(l);
+
+	return l->kind->finds_running ? !says_ready(result) : result.outcome == HTTP_UNREACHABLE;
+}
+
+int launcher_look(struct launcher *l, struct error *err)
+{
+	l->running = l->found_running = l->kind->finds_running && l->kind->finds_running(l);
+	if (l->running || is_vacant(l))
+		return 0;
+	return error_setup(
+		err,
+		"something already listens on %s:%d; stop it, choose another port, or test it "
+		"as it is with --url alone",
+		l->endpoint->url.host, l->endpoint->url.port);
+}
+
+int launcher_prepare(struct launcher *l, const struct strlist *edits, struct setup *setup,
+                     struct error *err)
+{
+	setup_copy(setup, &l->base);
+	if (l->kind->reread && l->kind->reread(l, edits, setup, err) < 0)
+		return -1;
+	return edits_apply(edits, setup, err);
+}
+
+char *launcher_recipe(struct launcher *l, const struct strlist *edits)
+{
+	if (l->kind->recipe)
+		return l->kind->recipe(l, edits);
+
+	struct setup setup;
+	struct error ignored;
+	bool known =
+		launcher_prepare(l, edits, &setup, &ignored) == 0 && setup.kind != SETUP_UNSEEN;
+	char *command = known ? xstrdup(setup.command) : NULL;
+
+	setup_release(&setup);
+	return command;
+}
+
+static void stop(struct launcher *l)
+{
+	if (l->running && l->kind->stop)
+		l->kind->stop(l);
+	l->running = false;
+}
+
+static int await_vacancy(struct launcher *l, struct error *err)
+{
+	double deadline = clock_seconds() + PORT_FREE_SECONDS;
+
+	while (l->kind->stop && !is_vacant(l) && loop_sleep(l->loop, 0.05))
+		if (clock_seconds() > deadline)
+			return error_setup(
+				err,
+				"%s:%d still answers 2 minutes after the server was stopped; make "
+			        "sure "
+				"that it stays in the foreground, or that 'stop' ends it",
+				l->endpoint->url.host, l->endpoint->url.port);
+	return 0;
+}
+
+bool launcher_has_ended(struct launcher *l, struct buf *how)
+{
+	if (!l->running || !l->kind->has_ended || !l->kind->has_ended(l, how))
+		return false;
+	if (l->log.out_of_memory)
+		buf_adds(how, ", and its log says that memory ran out");
+	return true;
+}
+
+static enum launch_result await_ready(struct launcher *l, double deadline, struct buf *how)
+{
+	double started = clock_seconds(), looked = started;
+
+	while (!is_ready(l)) {
+		double now = clock_seconds();
+
+		if (now - looked >= l->kind->poll_seconds) {
+			looked = now;
+			if (launcher_has_ended(l, how))
+				return LAUNCH_FAILED;
+		}
+		if (now - started > l->ready_seconds) {
+			buf_addf(how, "did not answer on %s:%d within %s (see --wait and --url)",
+			         l->endpoint->url.host, l->endpoint->url.port,
+			         format_seconds(l->ready_seconds).s);
+			return LAUNCH_FAILED;
+		}
+		if ((deadline && now > deadline) ||
+		    !loop_sleep(l->loop, fmin(0.02 + (now - started) / 20, 1)))
+			return LAUNCH_CUT_OFF;
+	}
+	return LAUNCH_READY;
+}
+
+static enum launch_result start(struct launcher *l, const struct setup *setup,
+                                const struct strlist *edits, double deadline, struct error *err)
+{
+	struct buf how = { 0 };
+
+	l->running = true;
+	if (l->kind->start(l, setup, edits, err) < 0)
+		return err->kind == ERROR_INPUT ? LAUNCH_HOPELESS : LAUNCH_FAILED;
+
+	enum launch_result result = await_ready(l, deadline, &how);
+
+	if (result == LAUNCH_FAILED) {
+		stop(l);
+		buf_adds(&how, l->log.tail.len || l->log.partial[0].len || l->log.partial[1].len
+		                       ? "; its log ends:"
+		                       : "; it logged nothing");
+		server_log_tail(&l->log, &how);
+		error_setup(err, "the server %s", how.data);
+	}
+	buf_release(&how);
+	return result;
+}
+
+enum launch_result launcher_start(struct launcher *l, const struct strlist *edits,
+                                  const char *log_path, double deadline, struct error *err)
+{
+	enum launch_result result = LAUNCH_FAILED;
+	struct setup setup;
+
+	if (launcher_prepare(l, edits, &setup, err) == 0) {
+		l->touched = true;
+		stop(l);
+		server_log_open(&l->log, log_path);
+		if (await_vacancy(l, err) < 0)
+			result = LAUNCH_HOPELESS;
+		else if (!loop_signal(l->loop))
+			result = start(l, &setup, edits, deadline, err);
+	}
+	setup_release(&setup);
+	err->kind = result == LAUNCH_READY ? err->kind : ERROR_SETUP;
+	return loop_signal(l->loop) ? LAUNCH_CUT_OFF : result;
+}
+
+int launcher_finish(struct launcher *l, struct error *err)
+{
+	int rc = 0;
+
+	if (!l)
+		return 0;
+	if (l->touched) {
+		stop(l);
+		rc = l->kind->restore ? l->kind->restore(l, err) : 0;
+	}
+	if (l->kind->release)
+		l->kind->release(l);
+	server_log_close(&l->log);
+	setup_release(&l->base);
+	free(l->url);
+	free(l);
+	return rc;
+}

@@ -1,0 +1,34 @@
+/* A shell script as a row of tokens that remember their place, so that edits leave the rest as
+ * typed. */
+#ifndef LAUNCH_SCRIPT_H
+#define LAUNCH_SCRIPT_H
+
+#include "base/buf.h"
+
+struct token {
+	enum { TOKEN_WORD, TOKEN_REDIRECT, TOKEN_BREAK } kind; /* a break ends a simple command */
+	size_t start, end;
+	char *value;  /* a word without its quoting; variables stay as they are written */
+	bool expands; /* the shell would put something else in its place */
+};
+
+/* Ends with a break. Comments are left out. */
+struct script {
+	struct token *tokens;
+	size_t count;
+	bool unclosed; /* a quote or bracket runs to the end */
+};
+
+struct script script_read(const char *text);
+void script_release(struct script *script);
+
+/* Adds the values of its words. */
+void script_words(const char *text, struct strlist *words);
+
+/* The length of the NAME that a word of the form NAME=value starts with; else 0. */
+size_t assignment_name(const char *word);
+
+/* Does the text use $NAME or ${NAME...}? */
+bool script_uses_variable(const char *text, const char *name);
+
+#endif

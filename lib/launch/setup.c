@@ -1,0 +1,431 @@
+#include "launch/setup.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/doc.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "launch/command.h"
+#include "launch/script.h"
+
+enum { LINES_OF_CONDITION = 6 };
+
+/* For a wrapper or a renamed build: options that only one server has. */
+static const struct dialect *guess_dialect(const char *command)
+{
+	if (text_mentions(command, ".gguf| -ctk | -ngl |--spec-type|--cache-type-"))
+		return &dialects[DIALECT_LLAMA_CPP];
+	if (text_mentions(command, "--model-path|--mem-fraction-static|--speculative-algo"))
+		return &dialects[DIALECT_SGLANG];
+	if (text_mentions(
+		    command,
+		    "--speculative-config|--max-model-len|--gpu-memory-util|--enable-auto-tool"))
+		return &dialects[DIALECT_VLLM];
+	return &dialects[DIALECT_GENERIC];
+}
+
+void setup_init(struct setup *s, enum setup_kind kind, const char *command)
+{
+	*s = (struct setup){
+		.kind = kind,
+		.command = xstrdup(command ? command : UNSEEN_PROGRAM),
+		.env = json_new_object(),
+		.volumes = json_new_array(),
+	};
+	s->dialect = command_dialect(s->command);
+	if (!s->dialect)
+		s->dialect = guess_dialect(s->command);
+	command_note_secrets(s->command);
+}
+
+void setup_copy(struct setup *to, const struct setup *from)
+{
+	*to = *from;
+	to->command = xstrdup(from->command);
+	to->env = json_copy(from->env);
+	to->image = xstrdup(from->image);
+	to->volumes = json_copy(from->volumes);
+	to->template = xstrdup(from->template);
+}
+
+void setup_release(struct setup *s)
+{
+	free(s->command);
+	cJSON_Delete(s->env);
+	free(s->image);
+	cJSON_Delete(s->volumes);
+	free(s->template);
+	*s = (struct setup){ 0 };
+}
+
+struct args setup_args(const struct setup *s)
+{
+	struct args args = { s->dialect };
+
+	command_args(s->command, &args.words);
+	return args;
+}
+
+/* The value of $NAME, ${NAME}, ${NAME:-default} or ~/path; anything else stays as it is. */
+static char *expand(const struct setup *s, const char *word, bool follow)
+{
+	if (text_starts(word, "~/") && getenv("HOME"))
+		return xasprintf("%s%s", getenv("HOME"), word + 1);
+	if (*word != '$')
+		return xstrdup(word);
+
+	bool braced = word[1] == '{';
+	const char *start = word + 1 + braced, *end = start;
+
+	while (is_alnum(*end) || *end == '_')
+		end++;
+
+	char *name = xstrndup(start, (size_t)(end - start));
+	char *assigned = follow ? command_env(s->command, name) : NULL;
+	const char *outer = s->kind == SETUP_COMPOSE ? json_string(s->env, name) : getenv(name);
+	char *value =
+		assigned ? expand(s, assigned, false) : xstrdup(outer && *outer ? outer : NULL);
+	const char *rest = braced ? end + strcspn(end, "}") : end;
+
+	if (!value && braced && text_starts(end, ":-"))
+		value = xstrndup(end + 2, (size_t)(rest - end) - 2);
+
+	char *whole = value ? xasprintf("%s%s", value, rest + (braced && *rest)) : xstrdup(word);
+
+	free(value);
+	free(assigned);
+	free(name);
+	return whole;
+}
+
+/* Where a service's file is on this machine; NULL if no bind mount brings it. */
+static char *host_path(const struct setup *s, const char *path)
+{
+	char *found = s->kind == SETUP_COMPOSE ? NULL : expand(s, path, true);
+
+	json_foreach(volume, s->volumes) {
+		const char *target = json_string_or(volume, "target", ""),
+			   *source = json_string(volume, "source");
+		const char *rest =
+			*target && text_starts(path, target) ? path + strlen(target) : NULL;
+
+		if (source && rest && (!*rest || *rest == '/')) {
+			free(found);
+			found = xasprintf("%s%s", source, rest);
+		}
+	}
+	return found;
+}
+
+/* As vLLM and SGLang read such a file: true is a switch, and false is left out. */
+static void add_config_entry(struct strlist *words, const cJSON *entry)
+{
+	if (cJSON_IsFalse(entry) || cJSON_IsNull(entry))
+		return;
+	strlist_take(words, xasprintf("--%s", entry->string));
+	if (cJSON_IsObject(entry))
+		strlist_take(words, json_text(entry));
+	else if (!cJSON_IsTrue(entry) && entry->valuestring)
+		strlist_add(words, entry->valuestring);
+	json_foreach(item, cJSON_IsArray(entry) ? entry : NULL)
+		strlist_take(words,
+		             item->valuestring ? xstrdup(item->valuestring) : json_text(item));
+}
+
+static cJSON *read_config(const struct setup *s, const char *given)
+{
+	char *path = host_path(s, given);
+	struct buf text = { 0 };
+	struct error ignored;
+	cJSON *config =
+		path && file_exists(path) && file_read_text(path, &text, &ignored) == 0
+			? doc_parse_yaml(&(struct doc){ path, &ignored }, buf_str(&text), text.len)
+			: NULL;
+
+	buf_release(&text);
+	free(path);
+	return config;
+}
+
+struct args setup_all_args(const struct setup *s)
+{
+	struct args given = setup_args(s), all = { s->dialect };
+	bool has_positional = given.words.count && given.words.items[0][0] != '-';
+
+	for (struct arg arg = { 0 }; args_next(&given, &arg);) {
+		cJSON *config = args_spells(s->dialect, arg.word, "--config")
+		                        ? read_config(s, arg.value)
+		                        : NULL;
+
+		if (!cJSON_IsObject(config))
+			strlist_extend(&all.words,
+			               &(struct strlist){ given.words.items + arg.at, arg.count });
+		json_foreach(entry, cJSON_IsObject(config) ? config : NULL) {
+			char *option = xasprintf("--%s", entry->string),
+			     *negated = xasprintf("--no-%s", entry->string);
+
+			/* The command line outranks the file. */
+			if (!args_get(&given, option) && !args_get(&given, negated) &&
+			    !(has_positional && text_equal(option, "--model")))
+				add_config_entry(&all.words, entry);
+			free(option);
+			free(negated);
+		}
+		cJSON_Delete(config);
+	}
+	strlist_release(&given.words);
+	return all;
+}
+
+char *setup_env(const struct setup *s, const char *name)
+{
+	char *assigned = command_env(s->command, name);
+	char *value = assigned ? expand(s, assigned, false) : NULL;
+
+	free(assigned);
+	if (cJSON_IsNull(json_get(s->env, name))) {
+		free(value);
+		return NULL;
+	}
+	if (value || json_get(s->env, name))
+		return value ? value : xstrdup(json_string(s->env, name));
+	return s->kind == SETUP_SHELL ? xstrdup(getenv(name)) : NULL;
+}
+
+char *setup_get(const struct setup *s, const char *option)
+{
+	struct args args = setup_all_args(s);
+	struct strlist variables = { 0 };
+	const char *given = args_get(&args, option);
+	char *value = given ? expand(s, given, true) : NULL;
+
+	args_variables(s->dialect, option, &variables);
+	for (size_t i = 0; i < variables.count && !value; i++)
+		value = setup_env(s, variables.items[i]);
+	strlist_release(&variables);
+	strlist_release(&args.words);
+	return value;
+}
+
+bool setup_has(const struct setup *s, const char *option)
+{
+	char *value = setup_get(s, option);
+	bool has = value != NULL;
+
+	free(value);
+	return has;
+}
+
+cJSON *setup_get_json(const struct setup *s, const char *option)
+{
+	struct args args = setup_all_args(s);
+	cJSON *json = args_get_json(&args, option);
+	char *text = json ? NULL : setup_get(s, option);
+
+	if (text)
+		json = json_parse(text, strlen(text), JSON_STRICT, NULL);
+	free(text);
+	strlist_release(&args.words);
+	return json;
+}
+
+char *setup_model(const struct setup *s)
+{
+	struct args args = setup_args(s);
+	char *model = setup_get(s, "--model");
+
+	if (!model)
+		model = setup_get(s, "--hf-repo");
+	if (!model && args.words.count && args.words.items[0][0] != '-')
+		model = xstrdup(args.words.items[0]);
+	strlist_release(&args.words);
+	return model;
+}
+
+int setup_port(const struct setup *s)
+{
+	bool ollama = s->dialect->id == DIALECT_OLLAMA;
+	char *text = ollama ? setup_env(s, "OLLAMA_HOST") : setup_get(s, "--port"), *end = NULL;
+	const char *digits = ollama && text ? strrchr(text, ':') : text;
+	long port = digits           ? strtol(digits + ollama, &end, 10)
+	            : s->dialect->id ? s->dialect->port
+	                             : 0;
+
+	if ((end && *end) || port > UINT16_MAX || (!text && setup_hides(s, "--port", NULL)))
+		port = 0;
+	free(text);
+	return (int)MAX(port, 0);
+}
+
+char *setup_url(const struct setup *s)
+{
+	char *host = setup_get(s, "--host");
+	int inside = setup_port(s), port = command_host_port(s->command, inside);
+	bool anywhere =
+		!host || port != inside || text_is_one_of(host, "0.0.0.0 ::") || strchr(host, '$');
+	bool tls = setup_has(s, "--ssl-certfile") || setup_has(s, "--ssl-cert-file");
+	bool bracketed = !anywhere && strchr(host, ':');
+	char *url =
+		port > 0 ? xasprintf("http%s://%s%s%s:%d/v1", tls ? "s" : "", bracketed ? "[" : "",
+	                             anywhere ? "127.0.0.1" : host, bracketed ? "]" : "", port)
+			 : NULL;
+
+	free(host);
+	return url;
+}
+
+/* Counts the words, comments apart, that spell the option; in quoted scripts too. */
+static size_t count_mentions(const struct dialect *dialect, const char *text, const char *option)
+{
+	struct script script = script_read(text);
+	size_t count = 0;
+
+	for (size_t i = 0; i < script.count; i++) {
+		const struct token *token = &script.tokens[i];
+		const char *word = token->value + assignment_name(token->value);
+
+		word += word > token->value;
+		if (strpbrk(word, " \n") && strlen(word) < token->end - token->start)
+			count += count_mentions(dialect, word, option);
+		else
+			count += args_spells(dialect, word, option);
+	}
+	script_release(&script);
+	return count;
+}
+
+/* Upper-case names come from outside, by custom; one with a default surely does. */
+static int variable_rank(const char *text, const char *name)
+{
+	char *with_default = xasprintf("${%s:", name), *array = xasprintf("%s[@]", name);
+	int rank = strstr(text, array) || strpbrk(name, "abcdefghijklmnopqrstuvwxyz") ||
+	                           !is_alpha(*name)
+	                   ? 0
+	                   : 1 + (strstr(text, with_default) != NULL) +
+	                             2 * text_mentions(name, "spec|mtp|draft") -
+	                             2 * text_mentions(name, "model|path|dir|method|type");
+
+	free(with_default);
+	free(array);
+	return rank;
+}
+
+/* The likeliest of those on the option's line and on the few before it, where its `if` stands. */
+static char *controlling_variable(const char *text, const char *option)
+{
+	char *stem = xstrndup(option, strcspn(option, "*")), *best = NULL;
+	const char *at = text_find_last(text, strlen(text), stem),
+		   *end = at ? at + strcspn(at, "\n") : NULL;
+	int top = 0;
+
+	for (int lines = 0; at && at > text && lines <= LINES_OF_CONDITION; at--)
+		lines += at[-1] == '\n';
+	for (; at && at < end; at++) {
+		const char *start = at + 1 + (at[1] == '{');
+		size_t len = 0;
+
+		while (*at == '$' && (is_alnum(start[len]) || start[len] == '_'))
+			len++;
+
+		char *name = xstrndup(start, len);
+		int rank = variable_rank(text, name);
+
+		if (rank > 0 && rank >= top) {
+			top = rank;
+			xreplace(&best, name);
+		}
+		free(name);
+	}
+	free(stem);
+	return best;
+}
+
+bool setup_hides(const struct setup *s, const char *option, char **variable)
+{
+	struct args args = setup_args(s);
+	bool hides = count_mentions(s->dialect, s->command, option) > args_drop(&args, option);
+
+	strlist_release(&args.words);
+	if (variable)
+		*variable =
+			hides ? controlling_variable(s->template ? s->template : s->command, option)
+			      : NULL;
+	return hides;
+}
+
+int type_bits(const char *type)
+{
+	if (text_mentions(type, "fp4|int4|q4_|q5_|quant"))
+		return 4;
+	if (text_mentions(type, "fp8|int8|q8_"))
+		return 8;
+	return text_is_one_of(type, "f32 float float32") ? 32 : 16;
+}
+
+static void list_parts(const struct setup *s, const struct setup *other, struct strlist *parts)
+{
+	struct args args = setup_args(s);
+
+	if (s->image)
+		strlist_take(parts, xasprintf("image: %s", s->image));
+	json_foreach(volume, s->volumes)
+		strlist_take(parts, xasprintf("volume: %s:%s", json_string_or(volume, "source", ""),
+		                              json_string_or(volume, "target", "")));
+	for (int side = 0; side < 2; side++) {
+		json_foreach(variable, (side ? other : s)->env) {
+			char *value = side && json_get(s->env, variable->string)
+			                      ? NULL
+			                      : setup_env(s, variable->string);
+
+			if (value)
+				strlist_take(parts, xasprintf("%s=%s", variable->string, value));
+			free(value);
+		}
+	}
+	args_lines(&args, parts);
+	strlist_release(&args.words);
+}
+
+static void add_missing(struct strlist *lines, const char *sign, const struct strlist *from,
+                        const struct strlist *to)
+{
+	for (size_t i = 0; i < from->count; i++)
+		if (!strlist_has(to, from->items[i]))
+			strlist_take(lines, xasprintf("%s %s", sign, from->items[i]));
+}
+
+/* The command without the server's arguments and the variables that we know to differ. */
+static char *frame_of(const struct setup *s, const struct setup *changed)
+{
+	char *frame = command_with_args(s->command, &(struct strlist){ 0 });
+
+	json_foreach(variable, s->kind == SETUP_COMPOSE ? NULL : changed->env) {
+		char *next = cJSON_IsString(variable)
+		                     ? command_with_env(frame, variable->string, "")
+		                     : xstrdup("");
+
+		free(frame);
+		frame = next;
+	}
+	return frame;
+}
+
+void setup_diff(const struct setup *from, const struct setup *to, struct strlist *lines)
+{
+	struct strlist before = { 0 }, after = { 0 };
+	char *old_frame = frame_of(from, to), *new_frame = frame_of(to, to);
+
+	if (!text_equal(old_frame, new_frame)) {
+		strlist_add(&before, old_frame);
+		strlist_add(&after, new_frame);
+	}
+	list_parts(from, to, &before);
+	list_parts(to, from, &after);
+	add_missing(lines, "-", &before, &after);
+	add_missing(lines, "+", &after, &before);
+	strlist_release(&before);
+	strlist_release(&after);
+	free(old_frame);
+	free(new_frame);
+}

@@ -1,0 +1,229 @@
+/* Starting a server through the shell: by its own command, or by the user's start and stop hooks.
+ */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/proc.h"
+#include "base/quote.h"
+#include "launch/command.h"
+#include "launch/launcher.h"
+
+enum { GRACE_SECONDS = 20, HOOK_SECONDS = 15 * 60, DETACH_SECONDS = 3 };
+
+struct shell {
+	char *script_name;
+	char *start, *stop; /* the hooks */
+	struct proc *proc;
+
+	/* What the hooks are told about the server that is running. */
+	struct strlist args;
+	cJSON *env;
+};
+
+/* Launch scripts use bash's arrays without saying so. */
+static struct strlist shell_argv(const struct shell *sh, const char *script)
+{
+	struct strlist argv = { 0 };
+
+	strlist_add(&argv, access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh");
+	strlist_add(&argv, "-c");
+	strlist_add(&argv, script);
+	strlist_add(&argv, sh->script_name ? sh->script_name : "sh");
+	strlist_extend(&argv, &sh->args);
+	return argv;
+}
+
+static int run_script(struct launcher *l, const char *script, bool detached, struct error *err)
+{
+	struct shell *sh = l->own;
+	struct strlist argv = shell_argv(sh, script);
+	struct proc_spec spec = { &argv, sh->env, detached ? NULL : server_log_add, &l->log,
+		                  detached };
+
+	sh->proc = proc_start(l->loop, &spec, err);
+	strlist_release(&argv);
+	return sh->proc ? 0 : -1;
+}
+
+static int start_command(struct launcher *l, const struct setup *setup, const struct strlist *edits,
+                         struct error *err)
+{
+	(void)edits;
+	return run_script(l, setup->command, false, err);
+}
+
+/* A script may put the server in the background and end well; a hook may even hand it to systemd.
+ */
+static bool has_ended(struct launcher *l, struct buf *how)
+{
+	struct shell *sh = l->own;
+	int code;
+
+	if (!sh->proc || !proc_exited(sh->proc, &code) ||
+	    (!code && (sh->start || !proc_group_is_gone(sh->proc))))
+		return false;
+	proc_describe_exit(how, code);
+	return true;
+}
+
+static void stop_command(struct launcher *l)
+{
+	struct shell *sh = l->own;
+
+	proc_stop(sh->proc, GRACE_SECONDS);
+	sh->proc = NULL;
+}
+
+static void release(struct launcher *l)
+{
+	struct shell *sh = l->own;
+
+	proc_abandon(sh->proc);
+	strlist_release(&sh->args);
+	cJSON_Delete(sh->env);
+	free(sh->script_name);
+	free(sh->start);
+	free(sh->stop);
+	free(sh);
+}
+
+static char *quoted(const struct strlist *words)
+{
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < words->count; i++)
+		quote_argument(&text, words->items[i]);
+	return buf_detach(&text);
+}
+
+static void brief_hooks(struct shell *sh, const struct setup *setup)
+{
+	struct strlist assignments = { 0 };
+
+	strlist_release(&sh->args);
+	command_args(setup->command, &sh->args);
+	cJSON_Delete(sh->env);
+	sh->env = json_copy(setup->env);
+	json_foreach(variable, setup->env)
+		if (cJSON_IsString(variable))
+			strlist_take(&assignments,
+			             xasprintf("%s=%s", variable->string, variable->valuestring));
+
+	char *args = quoted(&sh->args), *env = quoted(&assignments);
+
+	json_set_string(sh->env, "QWENDIAG_ARGS", args);
+	json_set_string(sh->env, "QWENDIAG_ENV", env);
+	json_set_string(sh->env, "QWENDIAG_COMMAND",
+	                setup->kind == SETUP_UNSEEN ? "" : setup->command);
+	free(args);
+	free(env);
+	strlist_release(&assignments);
+}
+
+static int start_hook(struct launcher *l, const struct setup *setup, const struct strlist *edits,
+                      struct error *err)
+{
+	struct shell *sh = l->own;
+
+	(void)edits;
+	brief_hooks(sh, setup);
+	return run_script(l, sh->start, false, err);
+}
+
+/* Its status is not heeded: stopping what has died fails, and the port will tell. */
+static void stop_hook(struct launcher *l)
+{
+	struct shell *sh = l->own;
+	struct strlist argv = shell_argv(sh, sh->stop);
+	struct buf output = { 0 };
+
+	proc_run(l->loop, &argv, sh->env, HOOK_SECONDS, &output, &output);
+	server_log_add(&l->log, true, buf_str(&output), output.len);
+	buf_release(&output);
+	strlist_release(&argv);
+	stop_command(l);
+}
+
+static bool finds_running(struct launcher *l)
+{
+	struct http_result result;
+
+	cJSON_Delete(endpoint_fetch(l->endpoint, url_api(&l->endpoint->url, "/models"), NULL, 10,
+	                            &result));
+	return result.outcome == HTTP_DONE && result.status < 500;
+}
+
+static int restore_by_hook(struct launcher *l, struct error *err)
+{
+	struct shell *sh = l->own;
+	double deadline = clock_seconds() + DETACH_SECONDS;
+	int code = 0;
+
+	if (!l->found_running)
+		return 0;
+	brief_hooks(sh, &l->base);
+	if (run_script(l, sh->start, true, err) < 0)
+		return -1;
+	/* A hook that stays in the foreground is left to it. */
+	while (!proc_exited(sh->proc, &code) && clock_seconds() < deadline)
+		loop_linger(l->loop, 0.02);
+	return code ? error_setup(err,
+	                          "the start hook failed with status %d; start your server again",
+	                          code)
+	            : 0;
+}
+
+static struct launcher *shell_launcher(const struct launcher_kind *kind, struct loop *loop,
+                                       const char *command, struct error *err)
+{
+	char *mended = command ? command_mend(command, err) : NULL;
+
+	if (command && !mended)
+		return NULL;
+
+	struct launcher *l = launcher_new(kind, xcalloc(1, sizeof(struct shell)), loop);
+
+	setup_init(&l->base, mended ? SETUP_SHELL : SETUP_UNSEEN, mended);
+	l->url = mended ? setup_url(&l->base) : NULL;
+	free(mended);
+	return l;
+}
+
+struct launcher *launcher_for_command(struct loop *loop, const char *command,
+                                      const char *script_name, struct error *err)
+{
+	static const struct launcher_kind kind = {
+		.start = start_command,
+		.has_ended = has_ended,
+		.stop = stop_command,
+		.release = release,
+	};
+	struct launcher *l = shell_launcher(&kind, loop, command, err);
+
+	if (l)
+		((struct shell *)l->own)->script_name = xstrdup(script_name);
+	return l;
+}
+
+struct launcher *launcher_for_hooks(struct loop *loop, const char *start, const char *stop,
+                                    const char *command, struct error *err)
+{
+	static const struct launcher_kind kind = {
+		.start = start_hook,
+		.has_ended = has_ended,
+		.stop = stop_hook,
+		.finds_running = finds_running,
+		.restore = restore_by_hook,
+		.release = release,
+	};
+	struct launcher *l = shell_launcher(&kind, loop, command, err);
+	struct shell *sh = l ? l->own : NULL;
+
+	if (sh) {
+		sh->start = xstrdup(start);
+		sh->stop = xstrdup(stop);
+		brief_hooks(sh, &l->base);
+		command_note_secrets(start);
+	}
+	return l;
+}
