@@ -239,26 +239,23 @@ static void announce_estimate(struct bisect *b)
 	const struct lab *lab = b->lab;
 	const struct tally *now = &arm_for(b, 0)->tally;
 
-	if (b->estimated || !now->failed || b->read.trials < TRIALS_FOR_ESTIMATE ||
-	    b->fixed_costs.trial_seconds)
+	if (b->estimated || b->read.trials < TRIALS_FOR_ESTIMATE || b->fixed_costs.trial_seconds)
 		return;
 	b->estimated = true;
 
+	/* Shrunk toward a third, since these are only a few trials. */
+	double rate = ((double)now->failed + 0.5) / ((double)now->trials + 1.5);
 	struct search_costs costs = costs_of(b);
-	double seconds = search_typical_seconds(b->count, restart_flags(b),
-	                                        (double)now->failed / (double)now->trials, costs);
-	double trials =
-		search_typical_seconds(b->count, 0, (double)now->failed / (double)now->trials,
-	                               (struct search_costs){ 1, 0 });
+	double seconds = search_typical_seconds(b->count, restart_flags(b), rate, costs);
+	double trials = search_typical_seconds(b->count, 0, rate, (struct search_costs){ 1, 0 });
 	double tokens = (double)lab->tokens_used / (double)MAX(lab->trials_played, 1) * trials;
 	char *restarts = xasprintf(" and %s a restart", format_seconds(costs.restart_seconds).s);
 
-	stage_notice(
-		&lab->stage,
-		"estimate: with %lld/%lld failing, at %s a trial%s, one culprit takes about %s",
-		(long long)now->failed, (long long)now->trials,
-		format_seconds(costs.trial_seconds).s, restart_flags(b) ? restarts : "",
-		format_seconds(seconds).s);
+	stage_notice(&lab->stage,
+	             "estimate: at %s a trial%s, finding one culprit takes about %s if %s of "
+	             "trials fail",
+	             format_seconds(costs.trial_seconds).s, restart_flags(b) ? restarts : "",
+	             format_seconds(seconds).s, format_percent(rate).s);
 	if ((lab->budget.seconds && seconds > lab->budget.seconds) ||
 	    (lab->budget.tokens && tokens > (double)lab->budget.tokens))
 		stage_notice(
