@@ -163,7 +163,7 @@ static const cJSON *find_error(const cJSON *object)
 {
 	const cJSON *error = json_get(object, "error");
 
-	if (json_first(error) || (cJSON_IsString(error) && *error->valuestring))
+	if (json_first(error) || *json_string_or(object, "error", ""))
 		return error;
 	if (json_get(object, "choices"))
 		return NULL;

@@ -124,6 +124,7 @@ static int check_regex(const struct checker *c, cJSON *node)
 
 	if (!pattern)
 		return doc_fail(c->doc, node, "%s", why.message);
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression): the elements are pointers */
 	*PUSH(s->patterns, s->pattern_count) = pattern;
 	return 0;
 }

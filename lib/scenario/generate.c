@@ -87,7 +87,9 @@ static bool substitute(struct expansion *x, cJSON *node)
 	struct buf text = { 0 };
 	size_t uses = 0;
 
-	for (const char *p = node ? node->valuestring : ""; (p = strstr(p, x->placeholder)); p++)
+	if (!node)
+		return true;
+	for (const char *p = node->valuestring; (p = strstr(p, x->placeholder)); p++)
 		uses++;
 	if (!uses)
 		return true;

@@ -68,7 +68,7 @@ TEST(lost_calls_in_other_shapes)
 		"{\"name\": \"read_file\", \"parameters\": " PATH "}",
 		"<|python_tag|>{\"name\": \"read_file\", \"parameters\": " PATH "}",
 		"[TOOL_CALLS] [{\"name\": \"read_file\", \"arguments\": " PATH "}]",
-		"[TOOL_CALLS]read_file" PATH,
+		"[TOOL_CALLS]read_file{}",
 		"<function=read_file>" PATH "</function>",
 		"<function=read_file>\n<parameter=path>\na.c\n</parameter>\n</func",
 		"<tool_call>\n    <function=now>\n    </function>\n</tool_call>",
