@@ -11,8 +11,7 @@
 #include "diagnose/suspects.h"
 #include "flag_options.h"
 #include "preview.h"
-#include "prompt.h"
-#include "report/bisect_report.h"
+#include "publish.h"
 #include "report/progress.h"
 #include "trial/manifest.h"
 
@@ -27,7 +26,6 @@ static const struct search_costs demo_costs = { 20, 180 };
 struct job {
 	struct session session;
 	struct flag_list flags;
-	struct setup unseen; /* stands in where there is no launcher */
 	cJSON *live;
 	struct survey survey;
 	struct bisect bisect;
@@ -39,18 +37,12 @@ struct job {
 	struct strlist out_of_reach;
 };
 
-static struct setup *setup_of(struct job *job)
-{
-	struct launcher *launcher = job->session.target.launcher;
-
-	return launcher ? &launcher->base : &job->unseen;
-}
-
 static struct scene scene_of(struct job *job)
 {
 	struct scene scene;
 
-	scene_init(&scene, &job->session.lab.stage, &job->session.plan, setup_of(job), job->live);
+	scene_init(&scene, &job->session.lab.stage, &job->session.plan,
+	           session_setup(&job->session), job->live);
 	return scene;
 }
 
@@ -75,7 +67,8 @@ static char *launch_flag_names(struct job *job)
 	for (const struct flag *flag = copy.flags; flag < copy.flags + copy.count; flag++) {
 		/* Of an unknown server we cannot even say what to change, but it would take a
 		 * restart. */
-		bool beyond_url = flag->untested && setup_of(job)->dialect->id == DIALECT_GENERIC &&
+		bool beyond_url = flag->untested &&
+		                  session_setup(&job->session)->dialect->id == DIALECT_GENERIC &&
 		                  !job->session.target.launcher &&
 		                  !flag_info(flag->name)->per_request;
 
@@ -87,49 +80,17 @@ static char *launch_flag_names(struct job *job)
 	return names.data;
 }
 
-static int ask_to_stop(struct job *job, const char *names, struct error *err)
-{
-	struct session *s = &job->session;
-
-	if (s->options->yes ||
-	    (prompt_is_possible() &&
-	     prompt_yes(s->target.loop, "The server is running. May qwendiag stop and restart it? "
-	                                "It will be put back at the end."))) {
-		s->lab.host = &s->host;
-		job->as_found = true;
-		return 0;
-	}
-	return names ? error_input(err,
-	                           "trying %s means restarting the server, which is running; allow "
-	                           "that with --yes",
-	                           names)
-	             : 0;
-}
-
 /* Before any trial, since whoever must answer will soon have walked away. */
 static int arrange_restarts(struct job *job, struct error *err)
 {
 	struct session *s = &job->session;
+	bool was_ours = s->lab.host || s->target.simulated,
+	     had_launcher = s->target.launcher != NULL;
 	char *names = launch_flag_names(job);
-	int rc = 0;
+	int rc = names || job->choose_flags ? session_allow_restarts(s, names, err) : 0;
 
-	if (s->target.simulated) {
-		s->lab.host = &s->host;
-	} else if (s->target.launcher && !s->lab.host && (names || job->choose_flags)) {
-		rc = ask_to_stop(job, names, err);
-	} else if (!s->target.launcher && names && prompt_is_possible()) {
-		session_adopt_launcher(s,
-		                       launcher_by_hand(s->target.loop, s->target.server.dialect));
-		s->lab.host = &s->host;
-		job->bisect.restart_first = s->options->resume != NULL;
-	} else if (!s->target.launcher && names) {
-		rc = error_input(err,
-		                 "trying %s means restarting the server; add --server 'COMMAND' or "
-		                 "--compose FILE, "
-		                 "put start and stop hooks in qwendiag.yaml, or run this on a "
-		                 "terminal and restart it by hand",
-		                 names);
-	}
+	job->as_found = s->lab.host && had_launcher && !was_ours;
+	job->bisect.restart_first = s->lab.host && !had_launcher && s->options->resume;
 	free(names);
 	return rc;
 }
@@ -231,20 +192,18 @@ static enum stop search(struct job *job, struct error *err)
 	return bisect_run(&job->bisect, err);
 }
 
-static int print_result(const struct job *job, enum stop stop)
+static int print_result(const struct job *job, enum stop stop, struct error *err)
 {
 	const struct session *s = &job->session;
 	const char *verdict = json_string(json_get(s->dir.manifest, "result"), "verdict");
-	cJSON *report = bisect_report_json(&s->dir, s->options->program);
-	struct page page = page_for(stdout);
+	struct dossier dossier;
+	int rc = dossier_of_live_run(&dossier, &s->dir, s->options->program, err) < 0
+	                 ? -1
+	                 : publish(&dossier, s->options, err);
 
-	if (s->options->json) {
-		print_json(stdout, report);
-	} else {
-		bisect_report_text(&page, report);
-		page_flush(&page);
-		cJSON_Delete(report);
-	}
+	dossier_release(&dossier);
+	if (rc < 0)
+		return -1;
 	if (text_equal(verdict, "fixed"))
 		return EXIT_OK;
 	if (text_equal(verdict, "no-flag-matters") || stop == STOP_SERVER_DOWN)
@@ -268,11 +227,11 @@ static int conduct(struct job *job, struct error *err)
 		return error_setup(
 			err, "the server cannot play %s: %s; choose another scenario or --context",
 			s->plan.tasks[0].name, s->plan.tasks[0].skipped);
-	if (arrange_restarts(job, err) < 0 || session_open_dir(s, err) < 0 ||
+	if (arrange_restarts(job, err) < 0 || session_open_dir(s, NULL, err) < 0 ||
 	    save_state(job, err) < 0 ||
 	    rundir_each_trial(&s->dir, record_surveyed, &job->survey, err) < 0)
 		return -1;
-	job->bisect.setup = setup_of(job);
+	job->bisect.setup = session_setup(&job->session);
 	job->bisect.launcher = s->target.launcher;
 	job->progress = progress_new(s->target.loop, s->options->quiet, describe_progress, job);
 	s->lab.stage.notice = progress_note;
@@ -282,7 +241,7 @@ static int conduct(struct job *job, struct error *err)
 
 	progress_free(job->progress);
 	json_set(s->dir.manifest, "result", bisect_result(&job->bisect));
-	return session_record_stop(s, stop, err) < 0 ? -1 : print_result(job, stop);
+	return session_record_stop(s, stop, err) < 0 ? -1 : print_result(job, stop, err);
 }
 
 static int load(struct job *job, struct error *err)
@@ -302,12 +261,7 @@ static int load(struct job *job, struct error *err)
 			xreplace(&s->plan.tasks[i].skipped, "it is too slow for a survey");
 	if (!s->lab.budget.seconds)
 		s->lab.budget.seconds = DEFAULT_BUDGET_SECONDS;
-	if (session_connect(s, err) < 0)
-		return -1;
-	setup_init(&job->unseen, SETUP_UNSEEN, NULL);
-	if (s->target.server.dialect->id != DIALECT_GENERIC)
-		setup_of(job)->dialect = s->target.server.dialect;
-	return 0;
+	return session_connect(s, err);
 }
 
 static void preview(struct job *job)
@@ -319,7 +273,7 @@ static void preview(struct job *job)
 	if (s->target.server.models.count)
 		job->live = live_settings(&s->target.server, &s->target.endpoint);
 	resolve(job, &job->flags);
-	preview_flags(s, &job->flags, setup_of(job));
+	preview_flags(s, &job->flags, session_setup(&job->session));
 }
 
 int cmd_bisect(const struct options *o, struct error *err)
@@ -335,7 +289,6 @@ int cmd_bisect(const struct options *o, struct error *err)
 	survey_release(&job.survey);
 	flag_list_release(&job.flags);
 	strlist_release(&job.out_of_reach);
-	setup_release(&job.unseen);
 	cJSON_Delete(job.live);
 	return session_end(&job.session, status);
 }

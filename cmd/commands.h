@@ -16,6 +16,7 @@ enum {
 int cmd_run(const struct options *o, struct error *err);
 int cmd_bisect(const struct options *o, struct error *err);
 int cmd_classify(const struct options *o, struct error *err);
+int cmd_report(const struct options *o, struct error *err);
 int cmd_list(const struct options *o, struct error *err);
 int cmd_explain(const struct options *o, struct error *err);
 int cmd_sim(const struct options *o, struct error *err);

@@ -17,7 +17,7 @@ static int define_from_config(struct flag_list *defined, const char *name, const
 	return rc < 0 ? error_prefix(err, CONFIG_FILE ":%d: ", doc_line(edit)) : 0;
 }
 
-int flag_options_from_config(struct flag_list *defined, const cJSON *config, struct error *err)
+static int read_config(struct flag_list *defined, const cJSON *config, struct error *err)
 {
 	json_foreach(flag, json_get(config, "flags")) {
 		if (cJSON_IsString(flag) &&
@@ -90,25 +90,34 @@ static int choose(struct flag_list *flags, const struct options *o, const struct
 	return 0;
 }
 
+int flag_options_defined(struct flag_list *defined, const struct options *o, const cJSON *config,
+                         size_t *inline_count, struct error *err)
+{
+	struct flag_list from_file = { 0 };
+	int rc = read_config(&from_file, config, err);
+
+	for (size_t i = 0; i < o->defines.count && rc == 0; i++)
+		if (flags_define(defined, o->defines.items[i], err) < 0)
+			rc = error_prefix(err, "--define: ");
+	if (inline_count)
+		*inline_count = defined->count;
+	for (size_t i = 0; i < from_file.count; i++)
+		add_copy(defined, &from_file.flags[i]);
+	flag_list_release(&from_file);
+	return rc;
+}
+
 int flag_options_read(struct flag_list *flags, const struct options *o, const cJSON *config,
                       const cJSON *resumed, struct error *err)
 {
-	struct flag_list defined = { 0 }, from_file = { 0 };
-	int rc = flag_options_from_config(&from_file, config, err);
+	struct flag_list defined = { 0 };
+	size_t inline_count;
+	int rc = flag_options_defined(&defined, o, config, &inline_count, err);
 
-	for (size_t i = 0; i < o->defines.count && rc == 0; i++)
-		if (flags_define(&defined, o->defines.items[i], err) < 0)
-			rc = error_prefix(err, "--define: ");
-
-	size_t inline_count = defined.count;
-
-	for (size_t i = 0; i < from_file.count; i++)
-		add_copy(&defined, &from_file.flags[i]);
 	if (rc == 0)
 		rc = resumed ? read_stored(flags, &defined, resumed, err)
 		             : choose(flags, o, &defined, inline_count, err);
 	flag_list_release(&defined);
-	flag_list_release(&from_file);
 	return rc;
 }
 

@@ -12,7 +12,8 @@ int flag_options_read(struct flag_list *flags, const struct options *o, const cJ
 /* Adds each built-in flag that needs no value. */
 void flag_options_add_all(struct flag_list *flags);
 
-/* The flags that a checked qwendiag.yaml defines. */
-int flag_options_from_config(struct flag_list *defined, const cJSON *config, struct error *err);
+/* The user's own flags. The first *inline_count, unless that is NULL, are those of --define. */
+int flag_options_defined(struct flag_list *defined, const struct options *o, const cJSON *config,
+                         size_t *inline_count, struct error *err);
 
 #endif

@@ -64,7 +64,8 @@ static int list_flags(cJSON *rows, struct error *err)
 {
 	struct flag_list defined = { 0 };
 	cJSON *config = config_load(err);
-	int rc = config ? flag_options_from_config(&defined, config, err) : -1;
+	int rc = config ? flag_options_defined(&defined, &(struct options){ 0 }, config, NULL, err)
+	                : -1;
 
 	for (const struct flag_info *info = flag_catalogue; info->name; info++)
 		if (!flag_find(&defined, info->name))

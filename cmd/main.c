@@ -10,7 +10,7 @@
  *	lib/launch/    server commands as data, the flags, launchers
  *	lib/trial/     playing trials; the run directory
  *	lib/diagnose/  the bisect's driver
- *	lib/report/    text and JSON
+ *	lib/report/    text, JSON, JUnit, Markdown and HTML
  *	lib/serve/     the simulated server
  *
  * A layer includes only those above it, and cmd/ includes any.
@@ -36,7 +36,7 @@ static const struct command {
 	  cmd_run,
 	  "[SCENARIO...]",
 	  "play scenarios against a server, and count how they fail",
-	  { run_options, server_options, trial_options, json_options } },
+	  { run_options, server_options, trial_options, export_options, json_options } },
 	{ "bisect",
 	  cmd_bisect,
 	  "[SCENARIO...]",
@@ -47,6 +47,11 @@ static const struct command {
 	  "[FILE...]",
 	  "name the failure in saved or pasted replies",
 	  { classify_options, json_options } },
+	{ "report",
+	  cmd_report,
+	  "RUN...",
+	  "render or compare stored runs",
+	  { export_options, json_options } },
 	{ "list", cmd_list, "scenarios|flags|modes", "print a built-in table", { json_options } },
 	{ "explain",
 	  cmd_explain,

@@ -42,8 +42,22 @@ const struct option trial_options[] = {
 };
 
 const struct option run_options[] = {
-	{ "trials", 'n', OPT_COUNT, AT(trials), "N", "trials of each scenario (20)", 1, TRIALS_MAX },
+	{ "trials", 'n', OPT_COUNT, AT(trials), "N", "trials of each scenario (20); with a gate, the most (300)", 1, TRIALS_MAX },
 	{ "all", 0, OPT_FLAG, AT(all), NULL, "play every bundled scenario" },
+	{ "max-fail-rate", 0, OPT_TEXT, AT(max_fail_rate), "RATE", "gate: pass once the rate is proved below this, such as 5%" },
+	{ "baseline", 0, OPT_TEXT, AT(baseline), "RUN", "gate: pass once it is proved no worse than this run or baseline file" },
+	{ "margin", 0, OPT_TEXT, AT(margin), "RATE", "how much worse than the baseline still passes (10%)" },
+	{ "vary", 0, OPT_LIST, AT(vary), "KEY=A,B,C",
+	  "measure each value of a request field, a flag or context; several make a grid" },
+	{ "define", 0, OPT_LIST, AT(defines), "NAME=KIND:CHANGE", "a flag of your own, for --vary NAME=off,on; repeatable" },
+	{ NULL },
+};
+
+const struct option export_options[] = {
+	{ "html", 0, OPT_TEXT, AT(html), "FILE", "write a page with plots and the failing transcripts" },
+	{ "markdown", 0, OPT_TEXT, AT(markdown), "FILE", "write a bug report for the server's tracker" },
+	{ "junit", 0, OPT_TEXT, AT(junit), "FILE", "write JUnit XML" },
+	{ "save-baseline", 0, OPT_TEXT, AT(save_baseline), "FILE", "write the outcomes as a small file for --baseline" },
 	{ NULL },
 };
 

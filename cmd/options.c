@@ -172,6 +172,7 @@ void options_release(struct options *o)
 	strlist_release(&o->given);
 	strlist_release(&o->headers);
 	strlist_release(&o->compose);
+	strlist_release(&o->vary);
 	strlist_release(&o->flags);
 	strlist_release(&o->defines);
 	strlist_release(&o->set);

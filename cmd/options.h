@@ -31,6 +31,13 @@ struct options {
 	double timeout, idle_timeout;
 	struct budget budget;
 
+	/* run */
+	const char *max_fail_rate, *baseline, *margin;
+	struct strlist vary;
+
+	/* Files to write. */
+	const char *html, *markdown, *junit, *save_baseline;
+
 	/* bisect */
 	struct strlist flags, defines;
 
@@ -56,8 +63,8 @@ struct option {
 	int64_t least, most; /* for a count */
 };
 
-extern const struct option server_options[], trial_options[], run_options[], bisect_options[],
-	classify_options[], sim_options[], json_options[];
+extern const struct option server_options[], trial_options[], run_options[], export_options[],
+	bisect_options[], classify_options[], sim_options[], json_options[];
 
 /* tables ends with NULL. */
 int options_parse(struct options *o, const struct option *const *tables, char **argv,

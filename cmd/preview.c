@@ -19,6 +19,23 @@ static cJSON *preview(struct session *s, struct task *task)
 	return json;
 }
 
+static cJSON *preview_configs(struct session *s, const cJSON *configs)
+{
+	cJSON *list = json_new_array();
+
+	json_foreach(config, configs) {
+		cJSON *entry = json_push(list, json_new_object());
+		struct strlist edits = { 0 };
+
+		json_strings(json_get(config, "edits"), &edits);
+		json_set_string(entry, "name", json_string(config, "name"));
+		json_set_bool(entry, "restart", edits_need_restart(&edits));
+		change_describe(entry, &edits, session_setup(s), s->target.launcher);
+		strlist_release(&edits);
+	}
+	return list;
+}
+
 static void print_previews(const struct session *s, const cJSON *json)
 {
 	struct page page = page_for(stdout);
@@ -42,6 +59,13 @@ static void print_previews(const struct session *s, const cJSON *json)
 		page_add(&page, INK_PLAIN, "%s", request.data);
 		buf_release(&request);
 	}
+	json_foreach(config, json_get(json, "configs")) {
+		page_add(&page, INK_BOLD, "\n%s\n", json_string(config, "name"));
+		if (*json_string(config, "change"))
+			bisect_report_change(&page, config);
+		else
+			page_add(&page, INK_PLAIN, "  as it is now\n");
+	}
 	page_flush(&page);
 }
 
@@ -56,13 +80,15 @@ static cJSON *begin_preview(const struct session *s)
 	return json;
 }
 
-void preview_requests(struct session *s)
+void preview_requests(struct session *s, const cJSON *configs)
 {
 	cJSON *json = begin_preview(s);
 	cJSON *tasks = json_set(json, "scenarios", json_new_array());
 
 	for (size_t i = 0; i < s->plan.count; i++)
 		json_push(tasks, preview(s, &s->plan.tasks[i]));
+	if (json_first(configs))
+		json_set(json, "configs", preview_configs(s, configs));
 	if (s->options->json) {
 		print_json(stdout, json);
 		return;

@@ -5,8 +5,9 @@
 #include "launch/flag.h"
 #include "session.h"
 
-/* The first request of each task. */
-void preview_requests(struct session *s);
+/* The first request of each task, and the change that each of a sweep's configurations, if any,
+ * makes. */
+void preview_requests(struct session *s, const cJSON *configs);
 
 /* The exact change that each resolved flag makes. */
 void preview_flags(struct session *s, const struct flag_list *flags, const struct setup *setup);

@@ -1,21 +1,36 @@
-/* qwendiag run: play each scenario a number of times, and count the outcomes. */
+/* qwendiag run: play each scenario a number of times, or until a gate decides, and count the
+ * outcomes. */
 #include "base/units.h"
 #include "commands.h"
+#include "gate_options.h"
 #include "preview.h"
+#include "publish.h"
 #include "report/progress.h"
-#include "report/run_report.h"
-#include "session.h"
+#include "vary.h"
 
 #define QUICK_SCENARIOS "smoke chess tool-loop"
 
 struct run {
 	struct session session;
+	cJSON *gate; /* for the manifest; may be NULL */
+	struct vary vary;
 	struct summary summary;
 	struct progress *progress;
-	size_t task;     /* the one being launched */
-	int64_t number;  /* the last launched of it */
 	double began_at; /* once the server was up */
+
+	/* The rows being played: each task's, in one configuration. */
+	size_t first_row, task;
+	int64_t number; /* the last launched of that task */
+	struct variant *variant;
 };
+
+static bool wants_more(const struct run *run, const struct row *row)
+{
+	const struct summary *s = &run->summary;
+
+	return !run->session.plan.tasks[run->task].skipped && row_trials_left(s, row) &&
+	       run->number < (s->gated ? row->gate.rule.cap : s->settings.trials);
+}
 
 /* One task after another, so that repeats meet a warm prefix cache as an agent's do. */
 static bool next_order(void *arg, struct order *order)
@@ -24,10 +39,12 @@ static bool next_order(void *arg, struct order *order)
 	struct plan *plan = &run->session.plan;
 
 	for (; run->task < plan->count; run->task++, run->number = 0) {
-		while (!plan->tasks[run->task].skipped &&
-		       run->number < run->session.settings.trials) {
-			*order = (struct order){ &plan->tasks[run->task], ++run->number };
-			if (row_outcome(&run->summary.rows[run->task], run->number) == MODE_COUNT)
+		const struct row *row = &run->summary.rows[run->first_row + run->task];
+
+		while (wants_more(run, row)) {
+			*order = (struct order){ &plan->tasks[run->task], ++run->number,
+				                 run->variant };
+			if (row_outcome(row, run->number) == MODE_COUNT)
 				return true;
 		}
 	}
@@ -40,7 +57,7 @@ static bool take_trial(void *arg, const struct trial *trial)
 
 	summary_add(&run->summary, trial);
 	progress_step(run->progress);
-	return true;
+	return summary_trials_left(&run->summary) > 0;
 }
 
 static void describe_progress(void *arg, struct buf *line)
@@ -54,19 +71,51 @@ static void describe_progress(void *arg, struct buf *line)
 	if (run->session.target.simulated)
 		buf_adds(line, "simulation · ");
 	if (lab->play_count)
-		buf_addf(line, "%s · ", lab->plays[0]->order.task->name);
+		buf_addf(line, "%s%s%s · ", lab->plays[0]->trial.task, run->variant ? " " : "",
+		         lab->plays[0]->trial.config);
 	buf_addf(line, "%s/%s trials · %s failed · %s output tokens",
 	         format_count(totals->trials).s, format_count(totals->trials + left).s,
 	         format_count(totals->failed).s,
 	         format_count(totals->output_tokens + lab_tokens_in_flight(lab)).s);
 	if (lab->trials_played && left)
-		buf_addf(line, " · about %s left",
+		buf_addf(line, " · %s %s left", run->summary.gated ? "at most" : "about",
 		         format_seconds(elapsed / (double)lab->trials_played * (double)left).s);
 	else
 		buf_addf(line, " · %s", format_seconds(elapsed).s);
 }
 
-static int print_result(const struct run *run)
+static bool has_trials_left(const struct run *run)
+{
+	for (size_t i = 0; i < run->session.plan.count; i++)
+		if (row_trials_left(&run->summary, &run->summary.rows[run->first_row + i]))
+			return summary_trials_left(&run->summary) > 0;
+	return false;
+}
+
+static enum stop play_rows(struct run *run, struct error *err)
+{
+	run->task = 0;
+	run->number = 0;
+	return lab_run(&run->session.lab, (struct schedule){ next_order, take_trial, run }, err);
+}
+
+static enum stop play_sweep(struct run *run, cJSON *configs, struct error *err)
+{
+	enum stop stop = STOP_DONE;
+
+	for (cJSON *config = configs->child; config && stop == STOP_DONE; config = config->next) {
+		if (has_trials_left(run)) {
+			stop = vary_enter(&run->vary, config, err);
+			run->variant = &run->vary.variant;
+			if (stop == STOP_DONE && has_trials_left(run))
+				stop = vary_absorb(&run->vary, config, play_rows(run, err), err);
+		}
+		run->first_row += run->session.plan.count;
+	}
+	return stop;
+}
+
+static int report(const struct session *s, struct error *err)
 {
 	static const int statuses[] = {
 		[VERDICT_PASS] = EXIT_OK,
@@ -74,47 +123,79 @@ static int print_result(const struct run *run)
 		[VERDICT_INCONCLUSIVE] = EXIT_INCONCLUSIVE,
 		[VERDICT_ERROR] = EXIT_UNTESTABLE,
 	};
-	const struct options *o = run->session.options;
-	struct advice advice = advise(&run->summary, o->program);
-	struct page page = page_for(stdout);
+	struct dossier dossier;
+	int status = dossier_of_live_run(&dossier, &s->dir, s->options->program, err);
 
-	if (o->json) {
-		print_json(stdout, report_run_json(&run->summary, &advice));
-	} else {
-		report_run_text(&page, &run->summary, &advice);
-		page_flush(&page);
+	if (status == 0) {
+		publish_job_summary(&dossier);
+		status = publish(&dossier, s->options, err) < 0
+		                 ? -1
+		                 : statuses[summary_verdict(&dossier.runs->summary)];
 	}
-	advice_release(&advice);
-	return statuses[summary_verdict(&run->summary)];
+	dossier_release(&dossier);
+	return status;
+}
+
+static int open_dir(struct run *run, struct error *err)
+{
+	struct session *s = &run->session;
+	cJSON *own = json_new_object();
+
+	if (run->gate)
+		json_set(own, "gate", json_copy(run->gate));
+	if (json_first(run->vary.configs))
+		json_set(own, "configs", json_copy(run->vary.configs));
+
+	int rc = session_open_dir(s, own, err);
+
+	cJSON_Delete(own);
+	return rc < 0 ? -1 : summary_load(&run->summary, &s->dir, err);
 }
 
 static int play_all(struct run *run, struct error *err)
 {
 	struct session *s = &run->session;
 
-	if (session_open_dir(s, err) < 0 || summary_load(&run->summary, &s->dir, err) < 0)
+	if (vary_allow_restarts(&run->vary, err) < 0 || open_dir(run, err) < 0)
 		return -1;
+
+	cJSON *configs = json_array(s->dir.manifest, "configs");
+
 	run->began_at = clock_seconds();
 	run->progress = progress_new(s->target.loop, s->options->quiet, describe_progress, run);
 	s->lab.stage.notice = progress_note;
 	s->lab.stage.notice_arg = run->progress;
 
-	enum stop stop = lab_run(&s->lab, (struct schedule){ next_order, take_trial, run }, err);
+	enum stop stop = configs                ? play_sweep(run, configs, err)
+	                 : has_trials_left(run) ? play_rows(run, err)
+	                                        : STOP_DONE;
 
 	progress_free(run->progress);
-	return session_record_stop(s, stop, err) < 0 ? -1 : print_result(run);
+	return session_record_stop(s, stop, err) < 0 ? -1 : report(s, err);
+}
+
+static int prepare(struct run *run, struct error *err)
+{
+	struct session *s = &run->session;
+
+	if (publish_check(s->options, err) < 0 || vary_read(&run->vary, s, err) < 0 ||
+	    session_load(s, QUICK_SCENARIOS, err) < 0 ||
+	    gate_options_read(&run->gate, s, err) < 0 || session_connect(s, err) < 0)
+		return -1;
+	return vary_plan(&run->vary, err);
 }
 
 int cmd_run(const struct options *o, struct error *err)
 {
 	struct run run = { .session = { o, "run" } };
-	struct session *s = &run.session;
-	int status = session_load(s, QUICK_SCENARIOS, err) < 0 ? -1 : session_connect(s, err);
+	int status = prepare(&run, err);
 
 	if (status == 0 && o->dry_run)
-		preview_requests(s);
+		preview_requests(&run.session, run.vary.configs);
 	else if (status == 0)
 		status = play_all(&run, err);
 	summary_release(&run.summary);
-	return session_end(s, status);
+	vary_release(&run.vary);
+	cJSON_Delete(run.gate);
+	return session_end(&run.session, status);
 }

@@ -9,6 +9,7 @@
 #include "chat/patch.h"
 #include "commands.h"
 #include "launch_spec.h"
+#include "prompt.h"
 #include "trial/manifest.h"
 
 enum { DEFAULT_TRIALS = 20, ORPHAN_SECONDS = 30 };
@@ -29,7 +30,8 @@ static int load_plan(struct session *s, const char *defaults, struct error *err)
 				? scenario_bundled(bundled.items[i], err)
 				: scenario_load(o->arguments.items[i - bundled.count], err);
 
-		rc = scenario ? plan_add(&s->plan, scenario, o->context, err) : -1;
+		rc = scenario ? plan_add(&s->plan, scenario, s->sizes ? s->sizes : o->context, err)
+		              : -1;
 	}
 	strlist_release(&bundled);
 	return rc;
@@ -92,7 +94,8 @@ static int reopen(struct session *s, struct error *err)
 {
 	static const char allowed[] =
 		"resume trials url header ca-file wait timeout idle-timeout budget "
-		"dry-run quiet json set server compose service yes define";
+		"dry-run quiet json set server compose service yes define html markdown junit "
+	        "save-baseline";
 	const struct options *o = s->options;
 
 	if (rundir_open(&s->dir, o->resume, err) < 0)
@@ -137,7 +140,7 @@ static void complete_set(struct session *s)
 	s->settings.set = set;
 }
 
-void session_adopt_launcher(struct session *s, struct launcher *launcher)
+static void adopt_launcher(struct session *s, struct launcher *launcher)
 {
 	struct target *t = &s->target;
 
@@ -178,7 +181,7 @@ int session_load(struct session *s, const char *defaults, struct error *err)
 		.budget = o->budget,
 	};
 	if (s->target.launcher)
-		session_adopt_launcher(s, s->target.launcher);
+		adopt_launcher(s, s->target.launcher);
 	return rc < 0 && o->dry_run && err->kind == ERROR_SETUP && !s->target.spec ? 0 : rc;
 }
 
@@ -272,6 +275,43 @@ static int pretend(struct session *s, struct error *err)
 	return 0;
 }
 
+struct setup *session_setup(struct session *s)
+{
+	return s->target.launcher ? &s->target.launcher->base : &s->unseen;
+}
+
+int session_allow_restarts(struct session *s, const char *reason, struct error *err)
+{
+	struct target *t = &s->target;
+
+	if (!t->launcher && reason && prompt_is_possible())
+		adopt_launcher(s, launcher_by_hand(t->loop, t->server.dialect));
+	else if (!t->launcher)
+		return !reason ? 0
+		               : error_input(err,
+		                             "trying %s means restarting the server; add --server "
+		                             "'COMMAND' or "
+		                             "--compose FILE, put start and stop hooks in "
+		                             "qwendiag.yaml, or run this on a terminal and "
+		                             "restart it by hand",
+		                             reason);
+
+	bool is_allowed =
+		s->lab.host || !t->spec || s->options->yes ||
+		(prompt_is_possible() &&
+	         prompt_yes(t->loop, "The server is running. May qwendiag stop and restart "
+	                             "it? It will be put back at the end."));
+
+	if (is_allowed)
+		s->lab.host = &s->host;
+	if (is_allowed || !reason)
+		return 0;
+	return error_input(
+		err,
+		"trying %s means restarting the server, which is running; allow that with --yes",
+		reason);
+}
+
 int session_connect(struct session *s, struct error *err)
 {
 	const struct options *o = s->options;
@@ -284,6 +324,9 @@ int session_connect(struct session *s, struct error *err)
 		return -1;
 	if (!o->resume)
 		plan_fit(&s->plan, &t->server, o->dry_run ? NULL : &t->endpoint);
+	setup_init(&s->unseen, SETUP_UNSEEN, NULL);
+	if (t->server.dialect->id != DIALECT_GENERIC)
+		session_setup(s)->dialect = t->server.dialect;
 	warn_about_fields(s);
 	/* Waiting for someone else's server spends no budget. */
 	if (!s->lab.host)
@@ -315,7 +358,7 @@ static int check_same_server(const struct session *s, const cJSON *now, struct e
 	return 0;
 }
 
-int session_open_dir(struct session *s, struct error *err)
+int session_open_dir(struct session *s, const cJSON *own, struct error *err)
 {
 	const struct options *o = s->options;
 	cJSON *server = target_describe(&s->target);
@@ -327,6 +370,7 @@ int session_open_dir(struct session *s, struct error *err)
 	json_set(s->dir.manifest, "server", server);
 	json_set(s->dir.manifest, "settings", settings_to_json(&s->settings));
 	json_remove(s->dir.manifest, "stopped");
+	json_merge(s->dir.manifest, own);
 	if (!o->resume && manifest_add_plan(&s->dir, &s->plan, &s->lab.stage, err) < 0)
 		return -1;
 	s->is_kept = true;
@@ -387,6 +431,7 @@ int session_end(struct session *s, int status)
 
 	status = put_server_back(s, status);
 	host_release(&s->host);
+	setup_release(&s->unseen);
 	target_release(&s->target);
 	plan_release(&s->plan);
 	settings_release(&s->settings);

@@ -8,10 +8,12 @@
 struct session {
 	const struct options *options;
 	const char *command;
+	const char *sizes; /* instead of --context; may be NULL */
 
 	struct plan plan;
 	struct settings settings;
 	struct target target;
+	struct setup unseen; /* stands in where there is no launcher */
 	struct rundir dir;
 	struct host host; /* lab.host points here once the server is ours to restart */
 	struct lab lab;
@@ -25,15 +27,22 @@ struct session {
  */
 int session_load(struct session *s, const char *defaults, struct error *err);
 
-/* For a server that the options gave no way to start. The session owns the launcher. */
-void session_adopt_launcher(struct session *s, struct launcher *launcher);
-
 /* Starts or reaches the server and fits the plan to it. A dry run does without a server if it must.
  */
 int session_connect(struct session *s, struct error *err);
 
-/* Makes the run directory, unless resuming, and saves the manifest. */
-int session_open_dir(struct session *s, struct error *err);
+/* How the server is started, as far as that is known. After session_connect(). */
+struct setup *session_setup(struct session *s);
+
+/*
+ * Makes the server ours to restart, asking the user where that is due. reason
+ * names what needs it; if that is NULL, to be refused is no error.
+ */
+int session_allow_restarts(struct session *s, const char *reason, struct error *err);
+
+/* Makes the run directory, unless resuming, and saves the manifest with the command's own keys, if
+ * any. */
+int session_open_dir(struct session *s, const cJSON *own, struct error *err);
 
 /*
  * Notes in the manifest why and when the trials stopped. Returns -1 if an error

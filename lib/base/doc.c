@@ -91,6 +91,10 @@ int doc_expect(const struct doc *doc, cJSON *node, unsigned types, const char *w
 {
 	static const char *const names[] = { "text", "a whole number", "true or false", "a list",
 		                             "a mapping" };
+	/* JSON keeps no spelling, so a number that is wanted as text gets its plainest one. */
+	if (cJSON_IsNumber(node) && !node->valuestring && types & DOC_TEXT)
+		node->valuestring = json_text(node);
+
 	unsigned found = types_of(node);
 	struct buf wanted = { 0 };
 

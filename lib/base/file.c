@@ -114,15 +114,18 @@ int file_write_fd(int fd, const char *bytes, size_t len)
 
 int file_write(const char *path, const struct buf *bytes, struct error *err)
 {
-	char *draft = xasprintf("%s.part", path);
+	struct stat st;
+	/* Renaming over a device, a pipe or a link would replace it. */
+	bool in_place = lstat(path, &st) == 0 && !S_ISREG(st.st_mode);
+	char *draft = xasprintf("%s%s", path, in_place ? "" : ".part");
 	int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 	int cause = fd < 0 || file_write_fd(fd, bytes->data, bytes->len) < 0 ? errno : 0;
 
 	if (fd >= 0 && close(fd) < 0 && !cause)
 		cause = errno;
-	if (!cause && rename(draft, path) < 0)
+	if (!cause && !in_place && rename(draft, path) < 0)
 		cause = errno;
-	if (cause)
+	if (cause && !in_place)
 		unlink(draft);
 	free(draft);
 	return cause ? error_setup(err, "cannot write '%s': %s", path, strerror(cause)) : 0;

@@ -150,6 +150,11 @@ cJSON *json_new_strings(const struct strlist *list)
 	return array;
 }
 
+cJSON *json_new_pair(double first, double second)
+{
+	return xcheck(cJSON_CreateDoubleArray((double[]){ first, second }, 2));
+}
+
 cJSON *json_copy(const cJSON *node)
 {
 	return xcheck(node ? cJSON_Duplicate(node, true) : cJSON_CreateNull());

@@ -75,6 +75,7 @@ cJSON *json_new_object(void);
 cJSON *json_new_array(void);
 cJSON *json_new_string(const char *s); /* NULL gives null */
 cJSON *json_new_strings(const struct strlist *list);
+cJSON *json_new_pair(double first, double second);
 cJSON *json_copy(const cJSON *node);
 
 /* These take ownership of value and return it. Setting a key again keeps its place. */

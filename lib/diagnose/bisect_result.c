@@ -19,11 +19,7 @@ static cJSON *tally_json(struct tally tally)
 	json_set_integer(json, "trials", tally.trials);
 	json_set_number(json, "rate",
 	                tally.trials ? (double)tally.failed / (double)tally.trials : NAN);
-
-	cJSON *pair = json_set(json, "interval", json_new_array());
-
-	json_push(pair, cJSON_CreateNumber(interval.low));
-	json_push(pair, cJSON_CreateNumber(interval.high));
+	json_set(json, "interval", json_new_pair(interval.low, interval.high));
 	return json;
 }
 

@@ -9,9 +9,10 @@ struct flag {
 	char *name;
 	char *value; /* as the user gave it; may be NULL */
 	struct strlist edits;
-	char *untested; /* why it cannot be tried; then it has no edits */
-	char *doubt;    /* why it may do nothing here: it is tried, but never cleared */
-	char *note;     /* what to know if it is the fix */
+	char *untested;     /* why it cannot be tried; then it has no edits */
+	bool holds_already; /* that is why: the setup is as it would make it */
+	char *doubt;        /* why it may do nothing here: it is tried, but never cleared */
+	char *note;         /* what to know if it is the fix */
 };
 
 /* What a flag's change depends on. All is borrowed. */

@@ -1,6 +1,7 @@
 #include "report/advice.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/quote.h"
 #include "base/units.h"
@@ -96,6 +97,29 @@ static void advise_more_trials(struct advice *advice, const struct summary *s, c
 	}
 }
 
+/* Resuming keeps the error bound; starting again until it passes would not. */
+static void advise_longer_gate(struct advice *advice, const struct summary *s, const char *program)
+{
+	int64_t cap = 0;
+
+	for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
+		int64_t more = row->gate.verdict == GATE_OPEN && !row_skipped(row)
+		                       ? gate_trials_needed(&row->gate)
+		                       : 0;
+
+		if (more && (!row->baseline || (int64_t)strlen(row->baseline) > row->gate.trials))
+			cap = MAX(cap, row->gate.trials + 2 * more);
+	}
+	if (!cap)
+		return;
+
+	struct buf line = invocation_begin(program, "run");
+
+	invocation_add_resume(&line, s->dir);
+	buf_addf(&line, " -n %lld", (long long)cap);
+	add_step(advice, &line, xstrdup("let the gate go on"));
+}
+
 struct advice advise(const struct summary *s, const char *program)
 {
 	struct advice advice = { 0 };
@@ -107,11 +131,16 @@ struct advice advise(const struct summary *s, const char *program)
 		invocation_add_resume(&line, s->dir);
 		add_step(&advice, &line,
 		         xasprintf("play the %s trial%s left", format_count(left).s, plural(left)));
-	}
+	} else if (s->gated && summary_verdict(s) == VERDICT_INCONCLUSIVE)
+		advise_longer_gate(&advice, s, program);
+	/* A sweep is its own answer, and a gate that passes wants none. */
+	if (json_get(s->dir->manifest, "configs") ||
+	    (s->gated && summary_verdict(s) != VERDICT_FAIL))
+		return advice;
 	for (enum mode mode = 0; mode < MODE_OK; mode++)
 		if (best_witness(s, mode))
 			advise_bisect(&advice, s, best_witness(s, mode), program);
-	if (!advice.count)
+	if (!advice.count && !s->gated)
 		advise_more_trials(&advice, s, program);
 	return advice;
 }

@@ -3,12 +3,36 @@
 #include "report/bisect_report.h"
 #include "report/invocation.h"
 
-static void add_usage(void *report, const struct trial *trial)
+static void add_count(cJSON *object, const char *key, int64_t count)
 {
-	json_set_integer(report, "prompt_tokens",
-	                 json_integer(report, "prompt_tokens", 0) + trial->total_prompt_tokens);
-	json_set_integer(report, "output_tokens",
-	                 json_integer(report, "output_tokens", 0) + trial->total_output_tokens);
+	json_set_integer(object, key, json_integer(object, key, 0) + count);
+}
+
+/* A search that was killed stored its result some trials ago, or never. */
+static void recount(cJSON *report, const struct summary *s)
+{
+	cJSON *list = json_set(report, "configurations", json_new_array());
+
+	json_set_integer(report, "format", RUN_FORMAT);
+	json_set_string(report, "verdict", "inconclusive");
+	json_set_integer(report, "trials", s->totals.trials);
+	for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
+		cJSON *entry = json_first(list), *counts = mode_counts_to_json(row->totals.modes);
+
+		while (entry && !text_equal(json_string(entry, "name"), row->config))
+			entry = entry->next;
+		if (!entry) {
+			entry = json_push(list, json_new_object());
+			json_set_string(entry, "name", row->config);
+			json_set(entry, "modes", json_new_object());
+		}
+		add_count(entry, "failed", row->totals.failed);
+		add_count(entry, "trials", row->totals.trials);
+		json_foreach(count, counts)
+			add_count(json_get(entry, "modes"), count->string,
+			          (int64_t)count->valuedouble);
+		cJSON_Delete(counts);
+	}
 }
 
 static void add_next(cJSON *next, struct buf *line)
@@ -41,13 +65,15 @@ static void advise(cJSON *next, const struct rundir *dir, const cJSON *report, c
 	}
 }
 
-cJSON *bisect_report_json(const struct rundir *dir, const char *program)
+cJSON *bisect_report_json(const struct summary *s, const char *program)
 {
+	const struct rundir *dir = s->dir;
 	const cJSON *manifest = dir->manifest;
 	cJSON *report = json_new_object();
-	struct error counts_stay_short;
 
 	json_merge(report, json_get(manifest, "result"));
+	if (!json_get(manifest, "stopped"))
+		recount(report, s);
 	json_set(report, "out_of_reach",
 	         json_array(manifest, "out_of_reach")
 	                 ? json_copy(json_get(manifest, "out_of_reach"))
@@ -58,9 +84,9 @@ cJSON *bisect_report_json(const struct rundir *dir, const char *program)
 	json_foreach(entry, json_array(manifest, "scenarios"))
 		if (!json_string(entry, "skipped"))
 			json_push(scenarios, json_new_string(json_string(entry, "name")));
-	add_usage(report, &(struct trial){ 0 });
-	rundir_each_trial(dir, add_usage, report, &counts_stay_short);
-	json_set_number(report, "seconds", json_number(manifest, "seconds", 0));
+	json_set_integer(report, "prompt_tokens", s->totals.prompt_tokens);
+	json_set_integer(report, "output_tokens", s->totals.output_tokens);
+	json_set_number(report, "seconds", json_number(manifest, "seconds", s->totals.seconds));
 	json_set(report, "stopped", json_copy(json_get(manifest, "stopped")));
 	json_set(report, "server", json_copy(json_get(manifest, "server")));
 	advise(json_set(report, "next", json_new_array()), dir, report, program);

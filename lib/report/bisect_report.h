@@ -2,11 +2,11 @@
 #ifndef REPORT_BISECT_REPORT_H
 #define REPORT_BISECT_REPORT_H
 
+#include "report/summary.h"
 #include "report/term.h"
-#include "trial/rundir.h"
 
 /* program is how the user calls qwendiag. To be freed. */
-cJSON *bisect_report_json(const struct rundir *dir, const char *program);
+cJSON *bisect_report_json(const struct summary *s, const char *program);
 
 /* Shows what bisect_report_json() made. */
 void bisect_report_text(struct page *page, const cJSON *report);

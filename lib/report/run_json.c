@@ -1,18 +1,12 @@
+#include <math.h>
+
+#include "report/gating.h"
 #include "report/run_report.h"
 #include "stats/interval.h"
 
-static cJSON *pair(double low, double high)
-{
-	cJSON *array = json_new_array();
-
-	json_push(array, cJSON_CreateNumber(low));
-	json_push(array, cJSON_CreateNumber(high));
-	return array;
-}
-
 static cJSON *range_json(struct range range)
 {
-	return pair((double)range.low, (double)range.high);
+	return json_new_pair((double)range.low, (double)range.high);
 }
 
 static void add_totals(cJSON *json, const struct totals *totals)
@@ -25,7 +19,7 @@ static void add_totals(cJSON *json, const struct totals *totals)
 	         totals->trials
 	                 ? cJSON_CreateNumber((double)totals->failed / (double)totals->trials)
 	                 : cJSON_CreateNull());
-	json_set(json, "interval", pair(interval.low, interval.high));
+	json_set(json, "interval", json_new_pair(interval.low, interval.high));
 	json_set(json, "modes", mode_counts_to_json(totals->modes));
 	json_merge(json_set(json, "finish_reasons", json_new_object()), totals->finish_reasons);
 	json_set_integer(json, "prompt_tokens", totals->prompt_tokens);
@@ -50,10 +44,18 @@ static cJSON *group_json(const struct summary *s, enum mode mode, const struct g
 
 static cJSON *row_json(const struct summary *s, const struct row *row)
 {
+	int64_t fails_from = row_fails_from(s, row);
 	cJSON *json = json_new_object();
 
 	json_set_string(json, "name", row->name);
+	if (row->sweep) {
+		json_set_string(json, "config", row->config);
+		json_set(json, "values", json_copy(json_get(row->sweep, "values")));
+	}
 	add_totals(json, &row->totals);
+	if (s->gated)
+		json_set(json, "gate", gating_json(s, row));
+	json_set_number(json, "fails_from", fails_from ? (double)fails_from : NAN);
 	json_set_string(json, "skipped", row_skipped(row));
 	json_set_bool(json, "may_be_copies", json_true(row->entry, "may_be_copies"));
 
@@ -65,7 +67,8 @@ static cJSON *row_json(const struct summary *s, const struct row *row)
 	return json;
 }
 
-cJSON *report_run_json(const struct summary *s, const struct advice *advice)
+cJSON *report_run_json(const struct summary *s, const struct advice *advice,
+                       const struct comparison *comparison)
 {
 	const cJSON *manifest = s->dir->manifest;
 	cJSON *json = json_new_object();
@@ -84,6 +87,7 @@ cJSON *report_run_json(const struct summary *s, const struct advice *advice)
 		json_push(scenarios, row_json(s, &s->rows[i]));
 	for (size_t i = 0; i < advice->count; i++)
 		json_push(next, json_new_string(advice->steps[i].command));
+	json_set(json, "differences", comparison_json(comparison));
 	json_set_string(json, "dir", s->dir->path);
 	return json;
 }

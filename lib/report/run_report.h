@@ -3,6 +3,7 @@
 #define REPORT_RUN_REPORT_H
 
 #include "report/advice.h"
+#include "report/compare.h"
 #include "report/term.h"
 
 /* "vLLM 0.27.1 · qwen · http://localhost:8000/v1", from a manifest's "server". */
@@ -14,7 +15,11 @@ void report_rate_interval(struct page *page, int64_t failed, int64_t trials);
 /* The end of the text at fault, on one indented line. */
 void report_tail(struct page *page, int indent, const char *tail);
 
-void report_run_text(struct page *page, const struct summary *s, const struct advice *advice);
-cJSON *report_run_json(const struct summary *s, const struct advice *advice);
+void report_comparison(struct page *page, const struct comparison *comparison);
+
+void report_run_text(struct page *page, const struct summary *s, const struct advice *advice,
+                     const struct comparison *comparison);
+cJSON *report_run_json(const struct summary *s, const struct advice *advice,
+                       const struct comparison *comparison);
 
 #endif

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "chat/dialect.h"
+#include "report/gating.h"
 #include "report/run_report.h"
 #include "stats/interval.h"
 
@@ -175,13 +176,53 @@ static enum mode next_mode(const struct summary *s, const struct row *row, mode_
 	return best;
 }
 
+static enum ink ink_of(enum verdict verdict)
+{
+	return verdict == VERDICT_PASS ? INK_GREEN : verdict == VERDICT_FAIL ? INK_RED : INK_YELLOW;
+}
+
+/* A gate stops when the count looks right, so only bounds that allow for that are honest. */
+static void report_gated_rate(struct page *page, const struct summary *s, const struct row *row)
+{
+	struct interval bounds = anytime_bounds(row->gate.failed, row->gate.trials);
+	enum verdict verdict = row_verdict(s, row);
+	char *why = gating_explain(s, row);
+
+	page_add(page, row->totals.failed ? INK_RED : INK_GREEN, "%lld/%lld failed",
+	         (long long)row->totals.failed, (long long)row->totals.trials);
+	page_add(page, INK_PLAIN, " · between %s and %s (each 95%% sure)\n",
+	         format_percent(bounds.low).s, format_percent(bounds.high).s);
+	page_add(page, ink_of(verdict), "  %s: ", verdict_name(verdict));
+	page_wrap(page, INK_PLAIN, 2, why);
+	free(why);
+}
+
+static void report_caveats(struct page *page, const struct summary *s, const struct row *row)
+{
+	int64_t from = row_fails_from(s, row);
+	char *cluster = xasprintf("The failures cluster: the server was healthy, and kept failing "
+	                          "from trial %lld on. That "
+	                          "points to a poisoned cache; see whether a restart cures it.",
+	                          (long long)from);
+
+	if (from)
+		page_wrap(page, INK_YELLOW, 2, cluster);
+	if (json_true(row->entry, "may_be_copies") || json_true(row->sweep, "may_be_copies"))
+		page_wrap(page, INK_YELLOW, 2,
+		          s->gated ? "With temperature 0 or a fixed seed, these trials may be "
+		                     "copies of one, and then the gate's error bound does not hold."
+		                   : "With temperature 0 or a fixed seed, these trials may be "
+		                     "copies of one, and then the interval does not hold.");
+	free(cluster);
+}
+
 static void report_row(struct page *page, const struct summary *s, const struct row *row,
                        int name_width)
 {
 	mode_set shown = 0;
 
 	page_add(page, INK_PLAIN, "\n");
-	page_add_line(page, INK_BOLD, row->name);
+	page_add_line(page, INK_BOLD, row->title);
 	page_pad(page, name_width);
 	if (!row->totals.trials) {
 		char *why = xasprintf("skipped: %s", row_skipped(row) ? row_skipped(row) : "");
@@ -192,14 +233,15 @@ static void report_row(struct page *page, const struct summary *s, const struct 
 		return;
 	}
 	report_strip(page, s, row);
-	report_rate(page, row->totals.failed, row->totals.trials);
-	page_add(page, INK_PLAIN, "\n");
+	if (s->gated) {
+		report_gated_rate(page, s, row);
+	} else {
+		report_rate(page, row->totals.failed, row->totals.trials);
+		page_add(page, INK_PLAIN, "\n");
+	}
 	for (enum mode mode; (mode = next_mode(s, row, shown)) != MODE_OK; shown |= MODE_BIT(mode))
 		report_group(page, s, mode, row->groups[mode]);
-	if (json_true(row->entry, "may_be_copies"))
-		page_wrap(page, INK_YELLOW, 2,
-		          "With temperature 0 or a fixed seed, these trials may be "
-		          "copies of one, and then the interval does not hold.");
+	report_caveats(page, s, row);
 }
 
 static void label(struct page *page, const char *name)
@@ -225,10 +267,16 @@ static void report_stop(struct page *page, const struct summary *s)
 static void report_footer(struct page *page, const struct summary *s, const struct advice *advice)
 {
 	const struct totals *totals = &s->totals;
-	int64_t unfinished = json_integer(s->dir->manifest, "unfinished_tokens", 0);
+	int64_t unfinished =
+		json_integer(s->dir->manifest, "unfinished_tokens", 0) + s->surplus_tokens;
 	struct buf reasons = { 0 };
 
 	page_add(page, INK_PLAIN, "\n");
+	if (s->gated) {
+		label(page, "gate");
+		page_add(page, ink_of(summary_verdict(s)), "%s\n",
+		         verdict_name(summary_verdict(s)));
+	}
 	report_stop(page, s);
 	if (totals->trials) {
 		add_reasons(&reasons, totals->finish_reasons);
@@ -254,14 +302,30 @@ static void report_footer(struct page *page, const struct summary *s, const stru
 	}
 }
 
-void report_run_text(struct page *page, const struct summary *s, const struct advice *advice)
+/* In a sweep the table has the counts, so a row is spelled out only if it has something new to
+ * show. */
+static bool is_in_table(const struct row *row, const struct comparison *comparison, mode_set *shown)
+{
+	mode_set before = *shown;
+
+	for (enum mode mode = 0; mode < MODE_SETUP_ERROR; mode++)
+		*shown |= row->groups[mode] ? MODE_BIT(mode) : 0;
+	return row->sweep && comparison_has(comparison, row) && *shown == before &&
+	       !json_true(row->sweep, "may_be_copies");
+}
+
+void report_run_text(struct page *page, const struct summary *s, const struct advice *advice,
+                     const struct comparison *comparison)
 {
 	int name_width = LABEL_COLUMN;
+	mode_set shown = 0;
 
 	report_server(page, json_get(s->dir->manifest, "server"));
 	for (size_t i = 0; i < s->count; i++)
-		name_width = MAX(name_width, (int)strlen(s->rows[i].name) + 3);
-	for (size_t i = 0; i < s->count; i++)
-		report_row(page, s, &s->rows[i], name_width);
+		name_width = MAX(name_width, (int)MIN(strlen(s->rows[i].title), STRIP_MAX) + 3);
+	for (const struct row *row = s->rows; row < s->rows + s->count; row++)
+		if (!is_in_table(row, comparison, &shown) || row_fails_from(s, row))
+			report_row(page, s, row, name_width);
+	report_comparison(page, comparison);
 	report_footer(page, s, advice);
 }

@@ -3,9 +3,11 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "report/gating.h"
+#include "stats/cluster.h"
 
 /* A broken server could send a new finish reason every time. */
-enum { MOST_FINISH_REASONS = 16 };
+enum { MOST_FINISH_REASONS = 16, MOST_ROWS = 10000 };
 
 static void count_reason(cJSON **counts, const char *reason)
 {
@@ -52,14 +54,44 @@ enum mode row_outcome(const struct row *row, int64_t number)
 	                                           : MODE_COUNT;
 }
 
+static struct row *add_row(struct summary *s, const cJSON *entry, const char *config)
+{
+	struct row *row = PUSH(s->rows, s->count);
+	const char *name = json_string_or(entry, "name", "");
+
+	*row = (struct row){ entry, NULL, name, xstrdup(config),
+		             xasprintf("%s%s%s", name, *config ? " " : "", config) };
+	return row;
+}
+
+static struct row *find_row(const struct summary *s, const struct trial *trial)
+{
+	for (size_t i = 0; i < s->count; i++)
+		if (text_equal(s->rows[i].name, trial->task) &&
+		    text_equal(s->rows[i].config, trial->config))
+			return &s->rows[i];
+	return NULL;
+}
+
+const struct row *summary_row_of(const struct summary *s, const struct trial *trial)
+{
+	const struct row *row = find_row(s, trial);
+
+	return row && row_outcome(row, trial->number) != MODE_COUNT ? row : NULL;
+}
+
 void summary_add(struct summary *s, const struct trial *trial)
 {
 	enum mode mode = trial->finding.mode;
-	struct row *row = s->rows;
+	struct row *row = find_row(s, trial);
 
-	while (row < s->rows + s->count && !text_equal(row->name, trial->task))
-		row++;
-	if (row == s->rows + s->count || row_outcome(row, trial->number) != MODE_COUNT)
+	/* A bisect's configurations are not known beforehand. */
+	json_foreach(entry, row || s->count >= MOST_ROWS
+	                            ? NULL
+	                            : json_array(s->dir->manifest, "scenarios"))
+		if (!row && text_equal(json_string(entry, "name"), trial->task))
+			row = add_row(s, entry, trial->config);
+	if (!row || row_outcome(row, trial->number) != MODE_COUNT)
 		return;
 	while (row->outcomes.len < (size_t)trial->number)
 		buf_addc(&row->outcomes, MODE_COUNT);
@@ -69,6 +101,26 @@ void summary_add(struct summary *s, const struct trial *trial)
 	add_to_group(row->groups[mode], trial);
 	add_to_totals(&row->totals, trial, summary_counts_as_failure(s, mode));
 	add_to_totals(&s->totals, trial, summary_counts_as_failure(s, mode));
+	if (s->gated)
+		gating_advance(s, row);
+}
+
+static void summary_init(struct summary *s, const struct rundir *dir)
+{
+	const cJSON *manifest = dir->manifest, *entries = json_array(manifest, "scenarios");
+	const cJSON *configs = json_array(manifest, "configs");
+
+	*s = (struct summary){ .dir = dir, .gated = json_get(manifest, "gate") != NULL };
+	settings_from_json(&s->settings, json_get(manifest, "settings"));
+	json_foreach(config, configs)
+		json_foreach(entry, s->count < MOST_ROWS ? entries : NULL)
+			add_row(s, entry, json_string_or(config, "name", ""))->sweep = config;
+	json_foreach(entry, !configs && text_equal(json_string(manifest, "command"), "run")
+	                            ? entries
+	                            : NULL)
+		add_row(s, entry, "");
+	if (s->gated)
+		gating_begin(s);
 }
 
 static void add_stored(void *summary, const struct trial *trial)
@@ -78,15 +130,38 @@ static void add_stored(void *summary, const struct trial *trial)
 
 int summary_load(struct summary *s, const struct rundir *dir, struct error *err)
 {
-	const cJSON *entries = json_array(dir->manifest, "scenarios");
-
-	*s = (struct summary){
-		.dir = dir, .rows = xcalloc((size_t)cJSON_GetArraySize(entries), sizeof(struct row))
-	};
-	settings_from_json(&s->settings, json_get(dir->manifest, "settings"));
-	json_foreach(entry, entries)
-		s->rows[s->count++] = (struct row){ entry, json_string_or(entry, "name", "") };
+	summary_init(s, dir);
 	return rundir_each_trial(dir, add_stored, s, err);
+}
+
+struct recount {
+	struct summary *final;
+	const struct summary *all;
+};
+
+static void add_if_gated(void *arg, const struct trial *trial)
+{
+	struct recount *r = arg;
+	const struct row *row = find_row(r->all, trial);
+
+	if (row && trial->number <= row->gate.trials)
+		summary_add(r->final, trial);
+	else
+		r->final->surplus_tokens += trial->total_prompt_tokens + trial->total_output_tokens;
+}
+
+int summary_load_final(struct summary *s, const struct rundir *dir, struct error *err)
+{
+	struct summary all;
+	int rc = summary_load(&all, dir, err);
+
+	*s = all;
+	if (rc < 0 || !all.gated)
+		return rc;
+	summary_init(s, dir);
+	rc = rundir_each_trial(dir, add_if_gated, &(struct recount){ s, &all }, err);
+	summary_release(&all);
+	return rc;
 }
 
 void summary_release(struct summary *s)
@@ -101,6 +176,8 @@ void summary_release(struct summary *s)
 		}
 		cJSON_Delete(row->totals.finish_reasons);
 		buf_release(&row->outcomes);
+		free(row->config);
+		free(row->title);
 	}
 	cJSON_Delete(s->totals.finish_reasons);
 	settings_release(&s->settings);
@@ -110,7 +187,21 @@ void summary_release(struct summary *s)
 
 const char *row_skipped(const struct row *row)
 {
-	return json_string(row->entry, "skipped");
+	return json_string_or(row->entry, "skipped", json_string(row->sweep, "skipped"));
+}
+
+int64_t row_fails_from(const struct summary *s, const struct row *row)
+{
+	struct buf failed = { 0 };
+
+	while (row_outcome(row, (int64_t)failed.len + 1) != MODE_COUNT)
+		buf_addc(&failed, (char)summary_counts_as_failure(
+					  s, row_outcome(row, (int64_t)failed.len + 1)));
+
+	size_t start = cluster_start(buf_str(&failed), failed.len);
+
+	buf_release(&failed);
+	return start ? (int64_t)start + 1 : 0;
 }
 
 bool summary_counts_as_failure(const struct summary *s, enum mode mode)
@@ -132,25 +223,53 @@ enum mode summary_commonest(const struct summary *s, const struct totals *totals
 	return commonest;
 }
 
+int64_t row_trials_left(const struct summary *s, const struct row *row)
+{
+	if (row_skipped(row) || row->gate.verdict != GATE_OPEN)
+		return 0;
+	return MAX((s->gated ? row->gate.rule.cap : s->settings.trials) - row->totals.trials, 0);
+}
+
 int64_t summary_trials_left(const struct summary *s)
 {
 	int64_t left = 0;
 
-	for (size_t i = 0; i < s->count; i++)
-		if (!row_skipped(&s->rows[i]))
-			left += MAX(s->settings.trials - s->rows[i].totals.trials, 0);
+	for (size_t i = 0; i < s->count; i++) {
+		/* One scenario that fails the gate decides the run. */
+		if (s->gated && row_verdict(s, &s->rows[i]) == VERDICT_FAIL)
+			return 0;
+		left += row_trials_left(s, &s->rows[i]);
+	}
 	return left;
+}
+
+enum verdict row_verdict(const struct summary *s, const struct row *row)
+{
+	if (s->gated && row->gate.verdict != GATE_OPEN)
+		return row->gate.verdict == GATE_PASS ? VERDICT_PASS : VERDICT_FAIL;
+	if (!s->gated && row->totals.failed)
+		return VERDICT_FAIL;
+	return s->gated || !row->totals.trials || row_trials_left(s, row) ? VERDICT_INCONCLUSIVE
+	                                                                  : VERDICT_PASS;
 }
 
 enum verdict summary_verdict(const struct summary *s)
 {
 	const char *stop = json_string(json_get(s->dir->manifest, "stopped"), "reason");
+	bool undecided = !s->totals.trials;
 
-	if (s->totals.failed)
+	for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
+		if (row_verdict(s, row) == VERDICT_FAIL)
+			return VERDICT_FAIL;
+		/* Only a gate vouches for every scenario. */
+		undecided |= row_verdict(s, row) == VERDICT_INCONCLUSIVE &&
+		             (s->gated || !row_skipped(row));
+	}
+	if (text_equal(stop, "server-down") && s->totals.failed)
 		return VERDICT_FAIL;
 	if (text_is_one_of(stop, "error server-down"))
 		return VERDICT_ERROR;
-	return s->totals.trials && !summary_trials_left(s) ? VERDICT_PASS : VERDICT_INCONCLUSIVE;
+	return undecided ? VERDICT_INCONCLUSIVE : VERDICT_PASS;
 }
 
 const char *verdict_name(enum verdict verdict)

@@ -5,6 +5,7 @@
 #ifndef REPORT_SUMMARY_H
 #define REPORT_SUMMARY_H
 
+#include "stats/gate.h"
 #include "trial/rundir.h"
 #include "trial/settings.h"
 
@@ -12,7 +13,7 @@ struct range {
 	int64_t low, high;
 };
 
-/* The trials of one task that ended in one mode. */
+/* The trials of one row that ended in one mode. */
 struct group {
 	int64_t count;
 	cJSON *finish_reasons; /* {reason: count} */
@@ -28,39 +29,68 @@ struct totals {
 	double seconds; /* of all trials, end to end */
 };
 
+/* One task in one configuration. */
 struct row {
-	const cJSON *entry; /* in the manifest */
-	const char *name;
+	const cJSON *entry; /* in the manifest's "scenarios" */
+	const cJSON *sweep; /* in its "configs", or NULL */
+	const char *name;   /* the task's */
+	char *config;       /* "" in a plain run */
+	char *title;        /* the two together */
 	struct totals totals;
 	struct group *groups[MODE_COUNT]; /* NULL for a mode not seen */
 	struct buf outcomes;              /* see row_outcome() */
+
+	struct gate gate;     /* if the summary is gated */
+	const char *baseline; /* its letters, or NULL */
 };
 
 struct summary {
 	const struct rundir *dir; /* borrowed */
 	struct settings settings;
+	bool gated;
+	/* Each task in turn for each configuration of a sweep; a bisect's in the order first tried.
+	 */
 	struct row *rows;
 	size_t count;
 	struct totals totals;
+	int64_t surplus_tokens; /* of trials that were running when the gate decided */
 };
 
 enum verdict { VERDICT_PASS, VERDICT_FAIL, VERDICT_INCONCLUSIVE, VERDICT_ERROR };
 
 /* Reads the trials that the directory holds so far. */
 int summary_load(struct summary *s, const struct rundir *dir, struct error *err);
+
+/* The same for a report: of a gated run, it counts only the trials that the gate did. */
+int summary_load_final(struct summary *s, const struct rundir *dir, struct error *err);
+
 void summary_add(struct summary *s, const struct trial *trial);
 void summary_release(struct summary *s);
 
+/* NULL if the trial is of no scenario in the manifest, or is one that a final summary leaves out.
+ */
+const struct row *summary_row_of(const struct summary *s, const struct trial *trial);
+
 /* The mode of a trial by its number; MODE_COUNT if it has not ended. */
 enum mode row_outcome(const struct row *row, int64_t number);
+
+/* Why it has, or will have, no trials; or NULL. */
 const char *row_skipped(const struct row *row);
+
+/* The number of the trial from which a healthy server kept failing, as with a poisoned cache; or 0.
+ */
+int64_t row_fails_from(const struct summary *s, const struct row *row);
 
 /* The failing mode seen most often; MODE_OK if there is none. */
 enum mode summary_commonest(const struct summary *s, const struct totals *totals);
 
 bool summary_counts_as_failure(const struct summary *s, enum mode mode);
+
+/* At most, if it is gated. */
+int64_t row_trials_left(const struct summary *s, const struct row *row);
 int64_t summary_trials_left(const struct summary *s);
 
+enum verdict row_verdict(const struct summary *s, const struct row *row);
 enum verdict summary_verdict(const struct summary *s);
 const char *verdict_name(enum verdict verdict);
 

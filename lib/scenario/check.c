@@ -20,6 +20,7 @@ static const struct doc_key scenario_keys[] = {
 	{ "request", DOC_MAP },
 	{ "fit_max_tokens", DOC_COUNT },
 	{ "max_steps", DOC_COUNT },
+	{ "max_fail_rate", DOC_TEXT },
 	{ "system", DOC_TEXT },
 	{ "workspace", DOC_MAP },
 	{ "history", DOC_LIST },
@@ -430,6 +431,16 @@ static int check_range(const struct doc *doc, const cJSON *node, double most)
 	return 0;
 }
 
+static int check_rate(const struct doc *doc, const cJSON *node)
+{
+	double rate;
+
+	if (node && (!parse_rate(node->valuestring, &rate) || rate >= 1))
+		return doc_fail(doc, node, "'%s' is no rate below 100%%; write it like 5%% or 0.05",
+		                node->valuestring);
+	return 0;
+}
+
 static int check_workspace(const struct doc *doc, cJSON *workspace)
 {
 	json_foreach(file, workspace)
@@ -453,6 +464,7 @@ int check_scenario(const struct doc *doc, struct scenario *s)
 	    check_range(doc, json_get(root, "fit_max_tokens"), CONTEXT_SIZE_MAX) < 0 ||
 	    check_range(doc, json_get(root, "max_steps"), MAX_STEPS) < 0 ||
 	    check_sizes(doc, json_get(root, "context")) < 0 ||
+	    check_rate(doc, json_get(root, "max_fail_rate")) < 0 ||
 	    check_request_fields(&c, json_get(root, "request")) < 0 ||
 	    check_workspace(doc, json_get(root, "workspace")) < 0 ||
 	    check_messages(doc, json_get(root, "history")) < 0 || apply_preset(doc, root) < 0 ||

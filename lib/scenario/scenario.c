@@ -8,6 +8,7 @@
 #include "base/doc.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "scenario/bundled.h"
 #include "scenario/check.h"
 #include "scenario/curl.h"
@@ -156,12 +157,20 @@ bool scenario_matches(const struct scenario *s, const cJSON *regex, const char *
 	return false;
 }
 
+double scenario_max_fail_rate(const struct scenario *s, double absent)
+{
+	double rate;
+
+	return parse_rate(json_string_or(s->doc, "max_fail_rate", ""), &rate) ? rate : absent;
+}
+
 char *scenario_fingerprint(const struct scenario *s)
 {
 	cJSON *essence = json_copy(s->doc);
 
 	json_remove(essence, "name");
 	json_remove(essence, "about");
+	json_remove(essence, "max_fail_rate");
 	json_remove(essence, "context");
 	json_remove(essence, "model");
 	json_foreach(turn, json_array(essence, "turns"))

@@ -43,6 +43,9 @@ struct scenario *scenario_bundled(const char *name, struct error *err);
 /* Does one of the scenario's own regexes, given as its node, match the text? */
 bool scenario_matches(const struct scenario *s, const cJSON *regex, const char *text);
 
+/* Its own limit for a gate. */
+double scenario_max_fail_rate(const struct scenario *s, double absent);
+
 /* Changes when anything changes that the model would see or be held to. To be freed. */
 char *scenario_fingerprint(const struct scenario *s);
 

@@ -36,21 +36,6 @@ cJSON *manifest_describe_server(const struct server *server, const struct endpoi
 	return json;
 }
 
-/* Greedy sampling, or one seed for all, may give one trial over and over. */
-static bool may_repeat_itself(struct stage *stage, struct task *task)
-{
-	cJSON *first = play_preview(stage, (struct order){ task, 1 });
-	cJSON *second = play_preview(stage, (struct order){ task, 2 });
-	bool copies = json_number(first, "temperature", 1) == 0 ||
-	              json_number(first, "top_k", 0) == 1 ||
-	              (json_number(first, "seed", -1) >= 0 &&
-	               json_equal(json_get(first, "seed"), json_get(second, "seed")));
-
-	cJSON_Delete(first);
-	cJSON_Delete(second);
-	return copies;
-}
-
 static cJSON *describe_task(struct stage *stage, struct task *task, const char *file)
 {
 	cJSON *json = json_new_object();
@@ -60,12 +45,15 @@ static cJSON *describe_task(struct stage *stage, struct task *task, const char *
 	json_set_string(json, "source", task->scenario->source);
 	json_set_string(json, "file", file);
 	json_set_string(json, "fingerprint", fingerprint);
+	json_set_bool(json, "recorded", task->scenario->is_request);
+	json_set_number(json, "max_fail_rate", scenario_max_fail_rate(task->scenario, NAN));
 	json_set_integer(json, "size", task->size);
 	json_set_integer(json, "filler_bytes", (int64_t)task->filler_bytes);
 	json_set_integer(json, "prompt_tokens", task->prompt_tokens);
 	json_set_number(json, "bytes_per_token", task->bytes_per_token);
 	json_set_bool(json, "measured", task->measured);
-	json_set_bool(json, "may_be_copies", !task->skipped && may_repeat_itself(stage, task));
+	json_set_bool(json, "may_be_copies",
+	              !task->skipped && play_may_repeat_itself(stage, task, NULL));
 	json_set_string(json, "skipped", task->skipped);
 	free(fingerprint);
 	return json;

@@ -345,3 +345,17 @@ cJSON *play_preview(struct stage *stage, struct order order)
 	play_free(p);
 	return copy;
 }
+
+bool play_may_repeat_itself(struct stage *stage, struct task *task, struct variant *variant)
+{
+	cJSON *first = play_preview(stage, (struct order){ task, 1, variant });
+	cJSON *second = play_preview(stage, (struct order){ task, 2, variant });
+	bool copies = json_number(first, "temperature", 1) == 0 ||
+	              json_number(first, "top_k", 0) == 1 ||
+	              (json_number(first, "seed", -1) >= 0 &&
+	               json_equal(json_get(first, "seed"), json_get(second, "seed")));
+
+	cJSON_Delete(first);
+	cJSON_Delete(second);
+	return copies;
+}

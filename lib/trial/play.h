@@ -70,4 +70,7 @@ void play_free(struct play *play); /* cancels it if it is not over */
 /* The first request that the order would send. To be freed. */
 cJSON *play_preview(struct stage *stage, struct order order);
 
+/* Greedy sampling, or one seed for all, may give one trial over and over. */
+bool play_may_repeat_itself(struct stage *stage, struct task *task, struct variant *variant);
+
 #endif

@@ -196,6 +196,9 @@ int store_bytes(const char *folder, const char *name, struct buf *bytes, struct 
 	char *path = path_join(folder, name), *parent = path_dir(path);
 
 	secret_redact(bytes);
+	/* A directory that came from elsewhere may hold a link where a file belongs. */
+	if (readlink(path, (char[1]){ 0 }, 1) >= 0)
+		unlink(path);
 
 	int rc = dir_create(parent, err) < 0 ? -1 : file_write(path, bytes, err);
 

@@ -1,0 +1,198 @@
+#include "publish.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/secret.h"
+#include "base/text.h"
+#include "report/bisect_report.h"
+#include "report/run_report.h"
+#include "trial/baseline.h"
+
+enum { EXPORTS = 4 };
+
+struct export
+{
+	const char *path;                                         /* NULL if it is not wanted */
+	void (*render)(struct buf *out, const struct dossier *d); /* NULL for the baseline */
+	bool quotes_requests;
+};
+
+static void list_exports(const struct options *o, struct export exports[EXPORTS])
+{
+	exports[0] = (struct export){ o->html, render_html, true };
+	exports[1] = (struct export){ o->markdown, render_markdown, true };
+	exports[2] = (struct export){ o->junit, render_junit };
+	exports[3] = (struct export){ o->save_baseline };
+}
+
+static int check_path(const char *path, struct error *err)
+{
+	char *folder = path_dir(path);
+	int rc = 0;
+
+	/* Folders that are missing will be made, so it is the nearest one there is that counts. */
+	while (access(folder, F_OK) < 0 && errno == ENOENT) {
+		char *parent = path_dir(folder);
+
+		free(folder);
+		folder = parent;
+	}
+	if (dir_exists(path) || text_ends(path, "/"))
+		rc = error_input(err, "'%s' is a folder; give the name of a file", path);
+	else if (!file_exists(path) && (!dir_exists(folder) || access(folder, W_OK) < 0))
+		rc = error_input(err, "cannot write '%s': '%s' is no folder that can be written to",
+		                 path, folder);
+	free(folder);
+	return rc;
+}
+
+int publish_check(const struct options *o, struct error *err)
+{
+	struct export exports[EXPORTS];
+
+	list_exports(o, exports);
+	for (size_t i = 0; i < EXPORTS; i++)
+		if (exports[i].path && !text_equal(exports[i].path, "-") &&
+		    check_path(exports[i].path, err) < 0)
+			return -1;
+	return 0;
+}
+
+static cJSON *run_json(const struct stored_run *run, const struct comparison *comparison)
+{
+	return run->bisect ? json_copy(run->bisect)
+	                   : report_run_json(&run->summary, &run->advice, comparison);
+}
+
+static cJSON *dossier_json(const struct dossier *d)
+{
+	if (d->count == 1)
+		return run_json(d->runs, &d->comparison);
+
+	cJSON *json = json_new_object();
+
+	json_set_integer(json, "format", RUN_FORMAT);
+
+	cJSON *runs = json_set(json, "runs", json_new_array());
+
+	for (size_t i = 0; i < d->count; i++)
+		json_set_string(json_push(runs, run_json(&d->runs[i], &(struct comparison){ 0 })),
+		                "label", d->runs[i].label);
+	json_set(json, "differences", comparison_json(&d->comparison));
+	return json;
+}
+
+static void add_runs(struct page *page, const struct dossier *d)
+{
+	for (size_t i = 0; i < d->count; i++) {
+		page_add_line(page, INK_BOLD, d->runs[i].label);
+		page_add(page, INK_PLAIN, ": ");
+		report_server(page, json_get(d->runs[i].dir.manifest, "server"));
+		for (const struct row *row = d->runs[i].summary.rows;
+		     row < d->runs[i].summary.rows + d->runs[i].summary.count; row++) {
+			if (!row->totals.trials || comparison_has(&d->comparison, row))
+				continue;
+			page_add(page, INK_PLAIN, "  only here: ");
+			page_add_line(page, INK_PLAIN, row->title);
+			page_add(page, INK_PLAIN, "  ");
+			report_rate_interval(page, row->totals.failed, row->totals.trials);
+			page_add(page, INK_PLAIN, "\n");
+		}
+	}
+	if (!d->comparison.count)
+		page_add(page, INK_YELLOW,
+		         "\nThese runs share no scenario, so there is nothing to compare.\n");
+	report_comparison(page, &d->comparison);
+}
+
+static void print(const struct dossier *d, bool json)
+{
+	struct page page = page_for(stdout);
+
+	if (json)
+		print_json(stdout, dossier_json(d));
+	else if (d->count > 1)
+		add_runs(&page, d);
+	else if (d->runs->bisect)
+		bisect_report_text(&page, d->runs->bisect);
+	else
+		report_run_text(&page, &d->runs->summary, &d->runs->advice, &d->comparison);
+	page_flush(&page);
+}
+
+static int render_baseline(struct buf *out, const struct dossier *d, struct error *err)
+{
+	cJSON *baseline = baseline_from_run(&d->runs->dir, err);
+
+	if (!baseline)
+		return -1;
+	json_write_pretty(out, baseline);
+	cJSON_Delete(baseline);
+	return 0;
+}
+
+static int write_export(const struct dossier *d, const struct export *export, struct error *err)
+{
+	struct buf text = { 0 };
+	char *folder = path_dir(export->path);
+	int rc = 0;
+
+	if (export->quotes_requests && dossier_is_private(d))
+		print_message("warning: this run holds recorded requests, with any private code or "
+		              "data in them; "
+		              "read '%s' before you share it",
+		              export->path);
+	if (export->render)
+		export->render(&text, d);
+	else
+		rc = render_baseline(&text, d, err);
+	secret_redact(&text);
+	if (rc == 0 && text_equal(export->path, "-"))
+		fwrite(buf_str(&text), 1, text.len, stdout);
+	else if (rc == 0)
+		rc = dir_create(folder, err) < 0 ? -1 : file_write(export->path, &text, err);
+	buf_release(&text);
+	free(folder);
+	return rc;
+}
+
+int publish(const struct dossier *d, const struct options *o, struct error *err)
+{
+	struct export exports[EXPORTS];
+	bool stdout_taken = false;
+	int rc = 0;
+
+	list_exports(o, exports);
+	for (size_t i = 0; i < EXPORTS; i++)
+		stdout_taken |= text_equal(exports[i].path, "-");
+	if (!stdout_taken)
+		print(d, o->json);
+	for (size_t i = 0; i < EXPORTS; i++)
+		if (exports[i].path && write_export(d, &exports[i], err) < 0)
+			rc = -1;
+	return rc;
+}
+
+void publish_job_summary(const struct dossier *d)
+{
+	const char *path = getenv("GITHUB_STEP_SUMMARY");
+	struct buf text = { 0 };
+
+	if (!path || !*path)
+		return;
+	render_job_summary(&text, d);
+	secret_redact(&text);
+
+	FILE *file = fopen(path, "a");
+	bool written = file && fwrite(buf_str(&text), 1, text.len, file) == text.len;
+
+	/* The verdict stands without it. */
+	if (!file || fclose(file) != 0 || !written)
+		print_message("warning: cannot write the job summary to '%s': %s", path,
+		              strerror(errno));
+	buf_release(&text);
+}

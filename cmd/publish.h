@@ -1,0 +1,17 @@
+/* Putting a result where the options ask for it: on standard output, and in files. */
+#ifndef CMD_PUBLISH_H
+#define CMD_PUBLISH_H
+
+#include "options.h"
+#include "report/dossier.h"
+
+/* Fails if a file could not be written, so that this shows before hours of trials. */
+int publish_check(const struct options *o, struct error *err);
+
+/* A file that cannot be written does not keep the others from being tried. */
+int publish(const struct dossier *d, const struct options *o, struct error *err);
+
+/* Appends to the file that GITHUB_STEP_SUMMARY names, if it does. */
+void publish_job_summary(const struct dossier *d);
+
+#endif

@@ -1,0 +1,217 @@
+#include "report/compare.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "stats/evidence.h"
+
+#define ERROR_RATE 0.05
+
+/* With more sides than this, each is held only against the first. */
+enum { MOST_FOR_ALL_PAIRS = 8 };
+
+struct test {
+	struct contrast *contrast;
+	struct difference difference;
+};
+
+static char *label_of(const char *run, const struct row *row, bool with_size)
+{
+	int64_t size = with_size ? json_integer(row->entry, "size", 0) : 0;
+	struct buf label = { 0 };
+
+	buf_adds(&label, run ? run : "");
+	if (*row->config)
+		buf_addf(&label, "%s%s", label.len ? " " : "", row->config);
+	if (size)
+		buf_addf(&label, "%scontext=%s", label.len ? " " : "", format_size(size).s);
+	return buf_detach(&label);
+}
+
+static void add_side(struct comparison *c, const struct summary *s, const struct row *row,
+                     const char *run)
+{
+	/* Sizes are what one run compares; several runs are compared size by size. */
+	char *scenario = xstrndup(row->name, strcspn(row->name, run ? "" : "@"));
+	struct contrast *contrast = c->contrasts;
+
+	while (contrast < c->contrasts + c->count && !text_equal(contrast->scenario, scenario))
+		contrast++;
+	if (contrast == c->contrasts + c->count)
+		contrast = PUSH(c->contrasts, c->count);
+	xreplace(&contrast->scenario, scenario);
+	*PUSH(contrast->sides, contrast->count) = (struct side){ label_of(run, row, !run), s, row };
+	contrast->scenario_differs |=
+		!json_equal(json_get(row->entry, "fingerprint"),
+	                    json_get(contrast->sides[0].row->entry, "fingerprint"));
+	free(scenario);
+}
+
+static int64_t count_of(const struct side *side, enum mode mode)
+{
+	return mode == MODE_COUNT ? side->row->totals.failed : side->row->totals.modes[mode];
+}
+
+/* A trial that failed gave no answer, so it is left out of the share of wrong ones. */
+static int64_t base_of(const struct side *side, enum mode mode)
+{
+	const struct totals *totals = &side->row->totals;
+
+	return mode == MODE_WRONG_ANSWER ? totals->modes[MODE_OK] + totals->modes[mode]
+	                                 : totals->trials;
+}
+
+static bool is_worth_testing(const struct side *a, const struct side *b, enum mode mode)
+{
+	bool is_all_failures = mode != MODE_COUNT && count_of(a, mode) == count_of(a, MODE_COUNT) &&
+	                       count_of(b, mode) == count_of(b, MODE_COUNT) &&
+	                       summary_counts_as_failure(a->summary, mode);
+
+	return mode != MODE_OK && count_of(a, mode) + count_of(b, mode) && base_of(a, mode) &&
+	       base_of(b, mode) && !is_all_failures;
+}
+
+static struct difference test_pair(const struct contrast *c, size_t i, size_t j, enum mode mode)
+{
+	const struct side *a = &c->sides[i], *b = &c->sides[j];
+	double up =
+		fisher_p(count_of(a, mode), base_of(a, mode), count_of(b, mode), base_of(b, mode));
+	double down =
+		fisher_p(count_of(b, mode), base_of(b, mode), count_of(a, mode), base_of(a, mode));
+
+	return (struct difference){ up < down ? i : j, up < down ? j : i, mode,
+		                    fmin(1, 2 * fmin(up, down)) };
+}
+
+static void list_tests(struct contrast *c, struct test **tests, size_t *count)
+{
+	for (size_t i = 0; i < (c->count > MOST_FOR_ALL_PAIRS ? 1 : c->count); i++)
+		for (size_t j = i + 1; j < c->count; j++)
+			for (enum mode mode = 0; mode <= MODE_COUNT; mode++)
+				if (is_worth_testing(&c->sides[i], &c->sides[j], mode))
+					*PUSH(*tests, *count) =
+						(struct test){ c, test_pair(c, i, j, mode) };
+}
+
+static int by_strength(const void *a, const void *b)
+{
+	const struct difference *x = &((const struct test *)a)->difference,
+				*y = &((const struct test *)b)->difference;
+
+	if (x->p != y->p)
+		return x->p < y->p ? -1 : 1;
+	if (x->higher != y->higher || x->lower != y->lower)
+		return x->higher < y->higher || (x->higher == y->higher && x->lower < y->lower) ? -1
+		                                                                                : 1;
+	return (int)y->mode - (int)x->mode;
+}
+
+static void release_contrast(struct contrast *c)
+{
+	for (size_t i = 0; i < c->count; i++)
+		free(c->sides[i].label);
+	free(c->sides);
+	free(c->differences);
+	free(c->scenario);
+}
+
+static void drop_lone_sides(struct comparison *c)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < c->count; i++) {
+		if (c->contrasts[i].count > 1)
+			c->contrasts[kept++] = c->contrasts[i];
+		else
+			release_contrast(&c->contrasts[i]);
+	}
+	c->count = kept;
+}
+
+struct comparison compare(const struct summary *const *summaries, char *const *labels, size_t count)
+{
+	struct comparison c = { 0 };
+	struct test *tests = NULL;
+	size_t test_count = 0;
+
+	for (size_t i = 0; i < count; i++)
+		for (const struct row *row = summaries[i]->rows;
+		     row < summaries[i]->rows + summaries[i]->count; row++)
+			if (row->totals.trials)
+				add_side(&c, summaries[i], row, count > 1 ? labels[i] : NULL);
+	drop_lone_sides(&c);
+	for (size_t i = 0; i < c.count; i++)
+		list_tests(&c.contrasts[i], &tests, &test_count);
+	if (test_count)
+		qsort(tests, test_count, sizeof(*tests), by_strength);
+	for (size_t i = 0;
+	     i < test_count && tests[i].difference.p <= ERROR_RATE / (double)(test_count - i); i++)
+		*PUSH(tests[i].contrast->differences, tests[i].contrast->difference_count) =
+			tests[i].difference;
+	free(tests);
+	return c;
+}
+
+void comparison_release(struct comparison *c)
+{
+	for (size_t i = 0; i < c->count; i++)
+		release_contrast(&c->contrasts[i]);
+	free(c->contrasts);
+	*c = (struct comparison){ 0 };
+}
+
+bool comparison_has(const struct comparison *c, const struct row *row)
+{
+	for (size_t i = 0; i < c->count; i++)
+		for (size_t k = 0; k < c->contrasts[i].count; k++)
+			if (c->contrasts[i].sides[k].row == row)
+				return true;
+	return false;
+}
+
+/* Where one mode makes up all the failures of both sides, the difference is in that mode. */
+static const char *subject_of(const struct contrast *c, const struct difference *d)
+{
+	const struct side *high = &c->sides[d->higher], *low = &c->sides[d->lower];
+	enum mode mode = d->mode == MODE_COUNT
+	                         ? summary_commonest(high->summary, &high->row->totals)
+	                         : d->mode;
+
+	return count_of(high, mode) == count_of(high, d->mode) &&
+	                       count_of(low, mode) == count_of(low, d->mode)
+	               ? modes[mode].name
+	               : "failures";
+}
+
+char *difference_describe(const struct contrast *c, const struct difference *d)
+{
+	const struct side *high = &c->sides[d->higher], *low = &c->sides[d->lower];
+
+	return xasprintf("%s: %lld/%lld with %s, but %lld/%lld with %s", subject_of(c, d),
+	                 (long long)count_of(high, d->mode), (long long)base_of(high, d->mode),
+	                 high->label, (long long)count_of(low, d->mode),
+	                 (long long)base_of(low, d->mode), low->label);
+}
+
+cJSON *comparison_json(const struct comparison *c)
+{
+	cJSON *list = json_new_array();
+
+	for (const struct contrast *contrast = c->contrasts; contrast < c->contrasts + c->count;
+	     contrast++) {
+		for (size_t i = 0; i < contrast->difference_count; i++) {
+			const struct difference *d = &contrast->differences[i];
+			cJSON *json = json_push(list, json_new_object());
+
+			json_set_string(json, "scenario", contrast->scenario);
+			json_set_string(json, "mode", subject_of(contrast, d));
+			json_set_string(json, "higher", contrast->sides[d->higher].label);
+			json_set_string(json, "lower", contrast->sides[d->lower].label);
+			json_set_number(json, "p", d->p);
+		}
+	}
+	return list;
+}

@@ -1,0 +1,74 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "report/run_report.h"
+
+enum { RATE_WIDTH = 36, NARROWEST = 4, MOST_DIFFERENCES = 12 };
+
+static mode_set modes_seen(const struct contrast *c)
+{
+	mode_set seen = 0;
+
+	for (size_t i = 0; i < c->count; i++)
+		for (enum mode mode = 0; mode < MODE_OK; mode++)
+			seen |= c->sides[i].row->totals.modes[mode] ? MODE_BIT(mode) : 0;
+	return seen;
+}
+
+static void add_table(struct page *page, const struct contrast *c)
+{
+	mode_set seen = modes_seen(c);
+	int width = (int)strlen(c->scenario);
+
+	for (size_t i = 0; i < c->count; i++)
+		width = MAX(width,
+		            2 + (int)utf8_count(c->sides[i].label, strlen(c->sides[i].label)));
+	page_add(page, INK_PLAIN, "\n");
+	page_add_line(page, INK_BOLD, c->scenario);
+	page_pad(page, seen ? width + 2 + RATE_WIDTH : 0);
+	for (enum mode mode = 0; mode < MODE_OK; mode++)
+		if (seen & MODE_BIT(mode))
+			page_add(page, INK_BOLD, "  %*s", NARROWEST, modes[mode].name);
+	for (const struct side *side = c->sides; side < c->sides + c->count; side++) {
+		const struct totals *totals = &side->row->totals;
+
+		page_add(page, INK_PLAIN, "\n  ");
+		page_add_line(page, INK_PLAIN, side->label);
+		page_pad(page, width + 2);
+		report_rate_interval(page, totals->failed, totals->trials);
+		page_pad(page, seen ? width + 2 + RATE_WIDTH : 0);
+		for (enum mode mode = 0; mode < MODE_OK; mode++)
+			if (seen & MODE_BIT(mode))
+				page_add(page, totals->modes[mode] ? INK_PLAIN : INK_DIM, "  %*lld",
+				         MAX((int)strlen(modes[mode].name), NARROWEST),
+				         (long long)totals->modes[mode]);
+	}
+	page_add(page, INK_PLAIN, "\n");
+}
+
+static void add_differences(struct page *page, const struct contrast *c)
+{
+	if (c->scenario_differs)
+		page_wrap(page, INK_YELLOW, 2, "The scenario itself differs between these runs.");
+	page_add(page, INK_BOLD,
+	         c->difference_count ? "  Real differences (95%% sure, all together):\n"
+	                             : "  No difference is beyond chance.\n");
+	for (size_t i = 0; i < MIN(c->difference_count, MOST_DIFFERENCES); i++) {
+		char *text = difference_describe(c, &c->differences[i]);
+
+		page_wrap(page, INK_PLAIN, 4, text);
+		free(text);
+	}
+	if (c->difference_count > MOST_DIFFERENCES)
+		page_add(page, INK_DIM, "    and %zu more, which --json lists\n",
+		         c->difference_count - MOST_DIFFERENCES);
+}
+
+void report_comparison(struct page *page, const struct comparison *comparison)
+{
+	for (size_t i = 0; i < comparison->count; i++) {
+		add_table(page, &comparison->contrasts[i]);
+		add_differences(page, &comparison->contrasts[i]);
+	}
+}

@@ -1,0 +1,154 @@
+#include "report/gating.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "trial/baseline.h"
+
+static const cJSON *baseline_of(const struct summary *s)
+{
+	return json_get(json_get(s->dir->manifest, "gate"), "baseline");
+}
+
+void gating_begin(struct summary *s)
+{
+	const cJSON *gate = json_get(s->dir->manifest, "gate");
+	int tests = 0;
+
+	for (struct row *row = s->rows; row < s->rows + s->count; row++) {
+		struct gate_rule *rule = &row->gate.rule;
+
+		row->baseline =
+			baseline_outcomes(baseline_of(s), json_string(row->entry, "fingerprint"),
+		                          json_integer(row->entry, "size", 0));
+		rule->limit = fmin(json_number(row->entry, "max_fail_rate",
+		                               json_number(gate, "max_fail_rate", GATE_NO_LIMIT)),
+		                   0.999);
+		rule->margin = row->baseline
+		                       ? fmin(fmax(json_number(gate, "margin", 0), 0.001), 0.999)
+		                       : 0;
+		rule->cap = row->baseline ? MIN(s->settings.trials, (int64_t)strlen(row->baseline))
+		                          : s->settings.trials;
+		tests += row_skipped(row) ? 0 : (rule->limit > 0) + (rule->margin > 0);
+	}
+	for (size_t i = 0; i < s->count; i++)
+		s->rows[i].gate.rule.tests = MAX(tests, 1);
+}
+
+static enum outcome outcome_of(const struct summary *s, enum mode mode)
+{
+	if (summary_counts_as_failure(s, mode))
+		return OUTCOME_FAILED;
+	return mode == MODE_WRONG_ANSWER ? OUTCOME_WRONG_ANSWER : OUTCOME_RIGHT;
+}
+
+void gating_advance(const struct summary *s, struct row *row)
+{
+	struct gate *g = &row->gate;
+
+	while (g->verdict == GATE_OPEN && g->trials < g->rule.cap &&
+	       row_outcome(row, g->trials + 1) != MODE_COUNT)
+		gate_add(g, outcome_of(s, row_outcome(row, g->trials + 1)),
+		         outcome_of(s, row->baseline ? baseline_mode(baseline_of(s),
+		                                                     row->baseline[g->trials])
+		                                     : MODE_OK));
+}
+
+static int64_t baseline_failures(const struct gate *g)
+{
+	return g->failed - g->failures.only_new + g->failures.only_old;
+}
+
+static void explain_pass(const struct gate *g, struct buf *text)
+{
+	if (g->rule.limit == 0)
+		buf_addf(text,
+		         "no failure in %lld trials, which is a smoke test and proves no rate of 0",
+		         (long long)g->trials);
+	else if (g->rule.limit > 0)
+		buf_addf(text, "the failure rate is below %s", format_percent(g->rule.limit).s);
+	if (!g->rule.margin)
+		return;
+	buf_separate(text, ", and ");
+	buf_addf(
+		text,
+		g->better
+			? "it is provably better than the baseline (%lld/%lld failed; margin %s)"
+			: "it is no worse than the baseline (%lld/%lld failed) by the margin of %s",
+		(long long)baseline_failures(g), (long long)g->trials,
+		format_percent(g->rule.margin).s);
+}
+
+static void explain_open(const struct summary *s, const struct row *row, struct buf *text)
+{
+	const struct gate *g = &row->gate;
+	int64_t more = gate_trials_needed(g);
+
+	if (row_skipped(row))
+		buf_addf(text, "it was skipped: %s", row_skipped(row));
+	else if (summary_verdict(s) == VERDICT_FAIL)
+		buf_adds(text, "the run stopped before this scenario was decided");
+	else if (!more)
+		buf_adds(text, "the rate is so near the limit that no number of trials would "
+		               "decide; choose another limit");
+	else
+		buf_addf(text, "at this rate about %s more trial%s would decide",
+		         format_count(more).s, plural(more));
+	if (!row_skipped(row) && more && row->baseline &&
+	    g->trials + more > (int64_t)strlen(row->baseline))
+		buf_addf(text, ", which takes a baseline longer than this one's %zu",
+		         strlen(row->baseline));
+}
+
+char *gating_explain(const struct summary *s, const struct row *row)
+{
+	const struct gate *g = &row->gate;
+	struct buf text = { 0 };
+
+	switch (g->verdict) {
+	case GATE_PASS:
+		explain_pass(g, &text);
+		break;
+	case GATE_OVER_LIMIT:
+		buf_addf(&text, "the failure rate is above %s", format_percent(g->rule.limit).s);
+		break;
+	case GATE_WORSE:
+		buf_addf(&text, "it fails more often than the baseline (%lld/%lld failed)",
+		         (long long)baseline_failures(g), (long long)g->trials);
+		break;
+	case GATE_MORE_WRONG:
+		buf_addf(&text,
+		         "wrong-answer has risen: in %lld pairs of trials only this run was wrong, "
+		         "and in %lld only the baseline",
+		         (long long)g->wrong_answers.only_new,
+		         (long long)g->wrong_answers.only_old);
+		break;
+	case GATE_OPEN:
+		explain_open(s, row, &text);
+		break;
+	}
+	return buf_detach(&text);
+}
+
+cJSON *gating_json(const struct summary *s, const struct row *row)
+{
+	const struct gate *g = &row->gate;
+	struct interval bounds = anytime_bounds(g->failed, g->trials);
+	int64_t more = g->verdict == GATE_OPEN && !row_skipped(row) ? gate_trials_needed(g) : 0;
+	char *reason = gating_explain(s, row);
+	cJSON *json = json_new_object();
+
+	json_set_string(json, "verdict", verdict_name(row_verdict(s, row)));
+	json_set_string(json, "reason", reason);
+	json_set_number(json, "max_fail_rate", g->rule.limit >= 0 ? g->rule.limit : NAN);
+	json_set_number(json, "margin", g->rule.margin ? g->rule.margin : NAN);
+	json_set_number(json, "baseline_failed",
+	                g->rule.margin ? (double)baseline_failures(g) : NAN);
+	json_set_bool(json, "better", g->better);
+	json_set(json, "bounds", json_new_pair(bounds.low, bounds.high));
+	json_set_number(json, "more_trials", more ? (double)more : NAN);
+	free(reason);
+	return json;
+}

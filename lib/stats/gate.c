@@ -1,0 +1,154 @@
+#include "stats/gate.h"
+
+#include <math.h>
+
+#include "stats/evidence.h"
+
+enum {
+	PROOF = 20,                   /* an error of 5% */
+	PROOF_OF_WRONG_ANSWERS = 100, /* and one of 1% beside it */
+	HINT = 3,                     /* evidence that is worth a few more trials */
+	MOST_TRIALS = 1000000,
+};
+
+double margin_evidence(struct discord pairs, int64_t trials, double margin)
+{
+	double old = (double)pairs.only_old, new = (double)pairs.only_new, sum = 0;
+
+	for (int third = 1; third <= 3; third++) {
+		double stake = third / 3.0;
+
+		if (third < 3 || !new)
+			sum += exp((new ? new *log(1 - stake) : 0) +
+			           old * log(1 + stake * (1 + margin) / (1 - margin)) +
+			           ((double)trials - old - new) *
+			                   log(1 + stake * margin / (1 - margin)));
+	}
+	return sum / 3;
+}
+
+static double evidence_of_rise(struct discord d)
+{
+	return evidence(d.only_old, d.only_old + d.only_new, 0.5);
+}
+
+static double evidence_of_fall(struct discord d)
+{
+	return evidence(d.only_new, d.only_old + d.only_new, 0.5);
+}
+
+static bool is_over_limit(const struct gate *g)
+{
+	double limit = g->rule.limit;
+
+	if (limit <= 0)
+		return limit == 0 && g->failed;
+	return evidence(g->trials - g->failed, g->trials, 1 - limit) >= PROOF * g->rule.tests;
+}
+
+static bool is_below_limit(const struct gate *g)
+{
+	double limit = g->rule.limit;
+
+	/* A rate of 0 cannot be proved, so that limit is a smoke test of all the trials. */
+	if (limit <= 0)
+		return limit < 0 || g->trials >= g->rule.cap;
+	return evidence(g->failed, g->trials, limit) >= PROOF;
+}
+
+/* A pass comes sooner than proof of a gain, or of more wrong answers, so it waits while either is
+ * near. */
+static bool has_more_to_show(const struct gate *g)
+{
+	return g->trials < g->rule.cap && (evidence_of_rise(g->wrong_answers) >= HINT ||
+	                                   (!g->better && evidence_of_fall(g->failures) >= HINT));
+}
+
+static enum gate_verdict judge(struct gate *g)
+{
+	if (!g->below_limit && is_over_limit(g))
+		return GATE_OVER_LIMIT;
+	if (!g->within_margin && evidence_of_rise(g->failures) >= PROOF * g->rule.tests)
+		return GATE_WORSE;
+	if (evidence_of_rise(g->wrong_answers) >= PROOF_OF_WRONG_ANSWERS * g->rule.tests)
+		return GATE_MORE_WRONG;
+	g->below_limit |= is_below_limit(g);
+	g->within_margin |=
+		!g->rule.margin || margin_evidence(g->failures, g->trials, g->rule.margin) >= PROOF;
+	g->better |= evidence_of_fall(g->failures) >= PROOF;
+	return g->below_limit && g->within_margin && !has_more_to_show(g) ? GATE_PASS : GATE_OPEN;
+}
+
+static void compare(struct discord *d, bool now, bool old)
+{
+	d->only_new += now && !old;
+	d->only_old += old && !now;
+}
+
+void gate_add(struct gate *g, enum outcome now, enum outcome old)
+{
+	if (g->verdict != GATE_OPEN)
+		return;
+	g->trials++;
+	g->failed += now == OUTCOME_FAILED;
+	if (g->rule.margin) {
+		compare(&g->failures, now == OUTCOME_FAILED, old == OUTCOME_FAILED);
+		/* A trial that failed gave no answer, so curing it must not count as a rise. */
+		if (now != OUTCOME_FAILED && old != OUTCOME_FAILED)
+			compare(&g->wrong_answers, now == OUTCOME_WRONG_ANSWER,
+			        old == OUTCOME_WRONG_ANSWER);
+	}
+	g->verdict = judge(g);
+}
+
+static int64_t scaled(int64_t count, double factor)
+{
+	return (int64_t)llround((double)count * factor);
+}
+
+int64_t gate_trials_needed(const struct gate *g)
+{
+	for (int64_t more = 1; more <= MOST_TRIALS; more += 1 + more / 1000) {
+		double factor = g->trials ? (double)(g->trials + more) / (double)g->trials : 0;
+		struct gate later = *g;
+
+		later.trials += more;
+		later.failed = scaled(g->failed, factor);
+		later.failures = (struct discord){ scaled(g->failures.only_old, factor),
+			                           scaled(g->failures.only_new, factor) };
+		later.wrong_answers = (struct discord){ 0 };
+		later.better = true;
+		if (judge(&later) != GATE_OPEN)
+			return more;
+	}
+	return 0;
+}
+
+int64_t gate_fewest_trials(struct gate_rule rule)
+{
+	rule.cap = 1;
+
+	int64_t needed = gate_trials_needed(&(struct gate){ rule });
+
+	return needed ? needed : MOST_TRIALS;
+}
+
+/* The smallest limit that this count would pass. */
+static double upper_bound(int64_t failed, int64_t trials)
+{
+	enum { HALVINGS = 40 };
+	double low = 0, high = 1;
+
+	for (int i = 0; i < HALVINGS; i++) {
+		double middle = (low + high) / 2;
+
+		*(evidence(failed, trials, middle) >= PROOF ? &high : &low) = middle;
+	}
+	return high;
+}
+
+struct interval anytime_bounds(int64_t failed, int64_t trials)
+{
+	return (struct interval){ 1 - upper_bound(trials - failed, trials),
+		                  upper_bound(failed, trials) };
+}

@@ -1,0 +1,24 @@
+/*
+ * A baseline: for each scenario, what it is and how its trials ended in launch
+ * order, a letter each. It is JSON, small enough to commit:
+ *
+ *	{"format": 1, "baseline": true, "server": {...}, "letters": {".": "ok", ...},
+ *	 "scenarios": [{"name", "fingerprint", "size", "outcomes": "..a.."}]}
+ */
+#ifndef TRIAL_BASELINE_H
+#define TRIAL_BASELINE_H
+
+#include "trial/rundir.h"
+#include "trial/task.h"
+
+/* Both return NULL on error. A path is a run directory or a baseline file. */
+cJSON *baseline_from_run(const struct rundir *dir, struct error *err);
+cJSON *baseline_load(const char *path, struct error *err);
+
+/* The letters of the scenario with this fingerprint and size; NULL if there is none. */
+const char *baseline_outcomes(const cJSON *baseline, const char *fingerprint, int64_t size);
+
+/* MODE_COUNT for a letter that means nothing. */
+enum mode baseline_mode(const cJSON *baseline, char letter);
+
+#endif
