@@ -47,6 +47,43 @@ void quote_lines(struct buf *out, const char *text)
 	quote(out, text, true);
 }
 
+static const char *xml_entity(uint32_t c)
+{
+	switch (c) {
+	case '&':
+		return "&amp;";
+	case '<':
+		return "&lt;";
+	case '>':
+		return "&gt;";
+	case '"':
+		return "&quot;";
+	case '\'':
+		return "&#39;";
+	default:
+		return NULL;
+	}
+}
+
+void quote_xml(struct buf *out, const char *text)
+{
+	struct buf visible = { 0 };
+	const char *p;
+
+	quote_lines(&visible, text);
+	p = buf_str(&visible);
+	for (size_t left = visible.len, size; left; p += size, left -= size) {
+		uint32_t c;
+
+		size = utf8_decode(p, left, &c);
+		if (xml_entity(c))
+			buf_adds(out, xml_entity(c));
+		else
+			utf8_add(out, c == 0xFFFE || c == 0xFFFF ? UTF8_INVALID : c);
+	}
+	buf_release(&visible);
+}
+
 void quote_shell(struct buf *out, const char *word)
 {
 	const char *p = word;

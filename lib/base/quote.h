@@ -10,6 +10,9 @@ void quote_line(struct buf *out, const char *text);
 /* The same, but line breaks and tabs stay. */
 void quote_lines(struct buf *out, const char *text);
 
+/* As quote_lines(), for the text or a quoted attribute of HTML or XML 1.0. */
+void quote_xml(struct buf *out, const char *text);
+
 /* One word of a POSIX shell command, quoted only if it must be. */
 void quote_shell(struct buf *out, const char *word);
 
