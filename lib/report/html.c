@@ -1,7 +1,347 @@
-#include "report/dossier.h"
+/* The HTML report: one page that runs no script and fetches nothing. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "chat/dialect.h"
+#include "report/gating.h"
+#include "report/html_parts.h"
+
+enum { MOST_ROWS = 200, MOST_CONTRASTS = 40, MOST_SIDES = 40, MOST_DIFFERENCES = 12 };
+
+static const char *const verdict_titles[] = {
+	[VERDICT_PASS] = "Passed",
+	[VERDICT_FAIL] = "Failed",
+	[VERDICT_INCONCLUSIVE] = "Inconclusive",
+	[VERDICT_ERROR] = "Could not test",
+};
+
+/* To be freed. */
+static char *headline(const struct stored_run *run, enum verdict *tone)
+{
+	const struct summary *s = &run->summary;
+
+	if (run->bisect)
+		return html_bisect_headline(run->bisect, tone);
+	*tone = summary_verdict(s);
+	if (!s->gated && *tone == VERDICT_FAIL)
+		return xasprintf("%s of %s trial%s failed", format_count(s->totals.failed).s,
+		                 format_count(s->totals.trials).s, plural(s->totals.trials));
+	return xasprintf("%s%s: %s of %s trial%s failed", verdict_titles[*tone],
+	                 s->gated && *tone <= VERDICT_FAIL ? " the gate" : "",
+	                 format_count(s->totals.failed).s, format_count(s->totals.trials).s,
+	                 plural(s->totals.trials));
+}
+
+static void add_server(struct buf *out, const struct summary *s)
+{
+	const cJSON *server = json_get(s->dir->manifest, "server");
+	const struct dialect *dialect = dialect_named(json_string(server, "dialect"));
+	const char *version = json_string(server, "version");
+
+	if (json_true(server, "simulated")) {
+		buf_adds(out, "<p class=simulated>Built-in simulation, not a real server</p>\n");
+		return;
+	}
+	html_element_take(out, "p class=server",
+	                  xasprintf("%s%s%s · %s · %s", dialect ? dialect->title : "Server",
+	                            version ? " " : "", version ? version : "",
+	                            json_string_or(server, "model", ""),
+	                            json_string_or(server, "url", "")));
+}
+
+static void add_stop(struct buf *out, const cJSON *manifest)
+{
+	const cJSON *stopped = json_get(manifest, "stopped");
+	const char *reason = json_string(stopped, "reason");
+	const char *why = !stopped                            ? "it was killed, or is still running"
+	                  : text_equal(reason, "budget")      ? "the budget ran out"
+	                  : text_equal(reason, "interrupted") ? "it was interrupted"
+	                                                      : json_string(stopped, "message");
+
+	if (why)
+		html_element_take(out, "p class=warning", xasprintf("Not finished: %s", why));
+}
+
+static void add_header(struct buf *out, const struct stored_run *run)
+{
+	const struct summary *s = &run->summary;
+	const cJSON *manifest = run->dir.manifest;
+	enum verdict tone;
+	char *title = headline(run, &tone);
+
+	buf_addf(out, "<header class=%s>", verdict_name(tone));
+	html_element_take(out, "p class=note",
+	                  xasprintf("qwendiag %s · %s · %.10s", run->bisect ? "bisect" : "run",
+	                            run->label, json_string_or(manifest, "started", "")));
+	html_element_take(out, "h1 class=verdict", title);
+	add_server(out, s);
+	if (run->bisect)
+		html_element_take(out, "p", html_list(json_get(run->bisect, "scenarios"), ", "));
+	buf_addf(out,
+	         "<p class=note>%s prompt and %s output tokens in %s · concurrency %lld</p>\n"
+	         "</header>\n",
+	         format_count(s->totals.prompt_tokens).s, format_count(s->totals.output_tokens).s,
+	         format_seconds(json_number(manifest, "seconds", s->totals.seconds)).s,
+	         (long long)s->settings.concurrency);
+	add_stop(out, manifest);
+}
+
+/* The rows to show, in their order. If there is no room for all, failing ones have the right. */
+struct shortlist {
+	const struct row **rows;
+	size_t count;
+};
+
+static struct shortlist shortlist(const struct summary *s, size_t room)
+{
+	struct shortlist list = { xcalloc(room, sizeof(const struct row *)) };
+	size_t spare = room;
+
+	for (size_t i = 0; i < s->count && spare; i++)
+		spare -= s->rows[i].totals.failed > 0;
+	for (size_t i = 0; i < s->count && list.count < room; i++) {
+		if (!s->rows[i].totals.failed && !spare)
+			continue;
+		spare -= !s->rows[i].totals.failed;
+		list.rows[list.count++] = &s->rows[i];
+	}
+	return list;
+}
+
+static void add_remarks(struct buf *out, const struct summary *s, const struct row *row)
+{
+	if (row_skipped(row))
+		html_element_take(out, "p class=note", xasprintf("Skipped: %s", row_skipped(row)));
+	if (s->gated && row->totals.trials) {
+		char *why = gating_explain(s, row);
+		enum verdict verdict = row_verdict(s, row);
+
+		buf_addf(out, "<p class=\"gate %s\"><b class=verdict>%s:</b> ",
+		         verdict_name(verdict), verdict_name(verdict));
+		html_text(out, why);
+		buf_adds(out, "</p>\n");
+		free(why);
+	}
+	if (json_true(row->entry, "may_be_copies") || json_true(row->sweep, "may_be_copies"))
+		buf_adds(out,
+		         "<p class=warning>With temperature 0 or a fixed seed, these trials may "
+		         "be copies of one, and then these bounds do not hold.</p>\n");
+}
+
+static void add_rates(struct buf *out, const struct summary *s, struct shortlist list)
+{
+	double axis = 0;
+
+	if (!list.count)
+		return;
+	for (size_t i = 0; i < list.count; i++)
+		axis = plot_widen(axis, rate_of_row(s, list.rows[i]));
+	buf_addf(out, "<section class=rates><h2>Failure rate by %s</h2>\n",
+	         s->rows->sweep ? "configuration" : "scenario");
+	plot_begin(out, axis);
+	for (size_t i = 0; i < list.count; i++) {
+		plot_row_begin(out, axis, list.rows[i]->title, s, list.rows[i]);
+		add_remarks(out, s, list.rows[i]);
+		plot_line_end(out);
+	}
+	plot_end(out,
+	         s->gated ? "The dot is the rate seen, and a dashed line the gate's limit. Each "
+	                    "end of a bar is 95% sure, wherever the gate stopped."
+	                  : "The dot is the rate seen, and the bar its 95% interval.");
+	html_left_out(out, s->count - list.count, "row");
+	buf_adds(out, "</section>\n");
+}
+
+static void add_order(struct buf *out, const struct summary *s, struct shortlist list)
+{
+	if (!s->totals.failed)
+		return;
+	buf_adds(out, "<section class=order><h2>Failures in trial order</h2>\n");
+	for (size_t i = 0; i < list.count; i++) {
+		const struct row *row = list.rows[i];
+		int64_t from = row_fails_from(s, row);
+
+		if (row->totals.failed)
+			plot_strip(out, row->title, s, &row->outcomes);
+		if (from)
+			buf_addf(
+				out,
+				"<p class=warning>The failures cluster: the server was healthy, "
+			        "and "
+				"kept failing from trial %lld on. That points to a poisoned cache; "
+				"see whether a restart cures it.</p>\n",
+				(long long)from);
+	}
+	plot_strip_key(out);
+	buf_adds(out, "</section>\n");
+}
+
+static void add_meanings(struct buf *out, const struct summary *s)
+{
+	if (s->totals.modes[MODE_OK] == s->totals.trials)
+		return;
+	buf_adds(out, "<section class=meanings><h2>What went wrong</h2>\n<dl>\n");
+	for (enum mode mode = 0; mode < MODE_OK; mode++) {
+		bool fails = summary_counts_as_failure(s, mode);
+
+		if (!s->totals.modes[mode])
+			continue;
+		buf_addf(out, "<dt>%s ×%s</dt><dd>", modes[mode].name,
+		         format_count(s->totals.modes[mode]).s);
+		html_text(out, modes[mode].meaning);
+		buf_adds(out, " ");
+		html_element(out, "span class=note",
+		             fails ? modes[mode].advice : "Not counted as a failure.");
+		buf_adds(out, "</dd>\n");
+	}
+	buf_adds(out, "</dl></section>\n");
+}
+
+static void add_sides(struct buf *out, const struct contrast *c)
+{
+	size_t count = MIN(c->count, MOST_SIDES);
+	double axis = 0;
+
+	for (const struct side *side = c->sides; side < c->sides + count; side++)
+		axis = plot_widen(axis, rate_of_row(side->summary, side->row));
+	plot_begin(out, axis);
+	for (const struct side *side = c->sides; side < c->sides + count; side++) {
+		plot_row_begin(out, axis, side->label, side->summary, side->row);
+		plot_line_end(out);
+	}
+	plot_end(out, NULL);
+	html_left_out(out, c->count - count, "row");
+}
+
+static void add_differences(struct buf *out, const struct contrast *c)
+{
+	size_t count = MIN(c->difference_count, MOST_DIFFERENCES);
+
+	if (c->scenario_differs)
+		buf_adds(out,
+		         "<p class=warning>The scenario itself differs between these runs.</p>\n");
+	if (!count) {
+		buf_adds(out, "<p>No difference is beyond chance.</p>\n");
+		return;
+	}
+	buf_adds(out, "<p>Real differences (95% sure, all together):</p>\n<ul>\n");
+	for (size_t i = 0; i < count; i++)
+		html_element_take(out, "li", difference_describe(c, &c->differences[i]));
+	buf_adds(out, "</ul>\n");
+	html_left_out(out, c->difference_count - count, "difference");
+}
+
+/* A lone run's rates stand just above, so only several runs need plots here. */
+static void add_comparison(struct buf *out, const struct dossier *d)
+{
+	const struct comparison *comparison = &d->comparison;
+	size_t count = MIN(comparison->count, MOST_CONTRASTS);
+
+	if (!count)
+		return;
+	buf_adds(out, "<section class=comparison><h2>Which differences are real</h2>\n");
+	for (const struct contrast *c = comparison->contrasts; c < comparison->contrasts + count;
+	     c++) {
+		html_element(out, "h3", c->scenario);
+		if (d->count > 1)
+			add_sides(out, c);
+		add_differences(out, c);
+	}
+	html_left_out(out, comparison->count - count, "scenario");
+	buf_adds(out, "</section>\n");
+}
+
+static void add_next(struct buf *out, const struct stored_run *run)
+{
+	const cJSON *commands = json_array(run->bisect, "next");
+
+	if (!run->advice.count && !json_first(commands))
+		return;
+	buf_adds(out, "<section class=next><h2>What to try next</h2>\n");
+	for (size_t i = 0; i < run->advice.count; i++) {
+		html_element(out, "h4", run->advice.steps[i].reason);
+		html_element(out, "pre", run->advice.steps[i].command);
+	}
+	json_foreach(command, commands)
+		html_element(out, "pre", command->valuestring);
+	buf_adds(out, "</section>\n");
+}
+
+static void add_run(struct buf *out, const struct dossier *d, const struct stored_run *run)
+{
+	const struct summary *s = &run->summary;
+
+	buf_adds(out, "<article>\n");
+	add_header(out, run);
+	if (run->bisect) {
+		html_bisect(out, run, d->count);
+	} else {
+		struct shortlist list = shortlist(s, MAX(MOST_ROWS / d->count, 1));
+
+		add_rates(out, s, list);
+		if (d->count == 1)
+			add_comparison(out, d);
+		add_order(out, s, list);
+		free(list.rows);
+	}
+	html_depth(out, s, d->count);
+	add_meanings(out, s);
+	html_transcripts(out, s, d->count);
+	add_next(out, run);
+	buf_adds(out, "</article>\n");
+}
+
+/* To be freed. */
+static char *overview_headline(const struct dossier *d)
+{
+	int64_t real = 0;
+
+	for (size_t i = 0; i < d->comparison.count; i++)
+		real += (int64_t)d->comparison.contrasts[i].difference_count;
+	if (!d->comparison.count)
+		return xasprintf("%zu runs that share no scenario", d->count);
+	if (!real)
+		return xasprintf("%zu runs, and no difference beyond chance", d->count);
+	return xasprintf("%zu runs, with %s real difference%s", d->count, format_count(real).s,
+	                 plural(real));
+}
+
+static void add_overview(struct buf *out, const struct dossier *d)
+{
+	buf_adds(out, "<header><p class=note>qwendiag report</p>\n");
+	html_element_take(out, "h1", overview_headline(d));
+	buf_adds(out, "</header>\n<section class=runs><dl>\n");
+	for (const struct stored_run *run = d->runs; run < d->runs + d->count; run++) {
+		enum verdict tone;
+		char *title = headline(run, &tone);
+
+		html_element(out, "dt", run->label);
+		buf_addf(out, "<dd class=%s>", verdict_name(tone));
+		html_element_take(out, "div class=verdict", title);
+		add_server(out, &run->summary);
+		buf_adds(out, "</dd>\n");
+	}
+	buf_adds(out, "</dl></section>\n");
+	add_comparison(out, d);
+}
 
 void render_html(struct buf *out, const struct dossier *d)
 {
-	(void)out;
-	(void)d;
+	enum verdict tone;
+	char *title = d->count > 1 ? overview_headline(d) : headline(d->runs, &tone);
+
+	buf_adds(out, "<!DOCTYPE html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n"
+	              "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; "
+	              "style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'\">\n"
+	              "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n");
+	html_element_take(out, "title", xasprintf("%s · qwendiag", title));
+	html_style(out);
+	buf_adds(out, "</head>\n<body>\n");
+	if (d->count > 1)
+		add_overview(out, d);
+	for (size_t i = 0; i < d->count; i++)
+		add_run(out, d, &d->runs[i]);
+	buf_adds(out, "</body>\n</html>\n");
+	free(title);
 }
