@@ -1,7 +1,160 @@
-#include "report/dossier.h"
+/* JUnit XML, in the subset that both Jenkins and GitLab read. */
+#include <stdlib.h>
+
+#include "base/quote.h"
+#include "report/phrase.h"
+
+struct suite {
+	const char *name;
+	struct buf cases;
+	int counts[VERDICT_ERROR + 1];
+};
+
+struct test_case {
+	const char *name;
+	double seconds;
+	enum verdict verdict;
+	const char *message, *details;
+};
+
+static void add_attribute(struct buf *out, const char *name, const char *value)
+{
+	struct buf line = { 0 };
+
+	quote_line(&line, value);
+	buf_addf(out, " %s=\"", name);
+	quote_xml(out, buf_str(&line));
+	buf_addc(out, '"');
+	buf_release(&line);
+}
+
+static void add_case(struct suite *suite, struct test_case test)
+{
+	static const char *const elements[] = {
+		[VERDICT_PASS] = "system-out",
+		[VERDICT_FAIL] = "failure",
+		[VERDICT_INCONCLUSIVE] = "skipped",
+		[VERDICT_ERROR] = "error",
+	};
+	struct buf *out = &suite->cases;
+
+	suite->counts[test.verdict]++;
+	buf_adds(out, "    <testcase");
+	add_attribute(out, "classname", suite->name);
+	add_attribute(out, "name", test.name);
+	buf_addf(out, " time=\"%.3f\">\n      <%s", test.seconds, elements[test.verdict]);
+	if (test.verdict != VERDICT_PASS)
+		add_attribute(out, "message", test.message);
+	buf_addc(out, '>');
+
+	/* GitLab shows the text alone, so it repeats the message. */
+	quote_xml(out, test.message);
+	quote_xml(out, test.details ? test.details : "");
+	buf_addf(out, "</%s>\n    </testcase>\n", elements[test.verdict]);
+}
+
+static void describe_modes(struct buf *text, const struct summary *s, const struct row *row)
+{
+	for (enum mode mode = 0; mode < MODE_OK; mode++) {
+		const struct group *group = row->groups[mode];
+
+		if (!group)
+			continue;
+		buf_addf(text, "\n\n%s: %lld%s. %s\nTrial %lld: %s", modes[mode].name,
+		         (long long)group->count,
+		         summary_counts_as_failure(s, mode) ? "" : ", not counted as failures",
+		         modes[mode].meaning, (long long)group->example.number,
+		         group->example.finding.evidence);
+		if (*group->example.finding.tail)
+			buf_addf(text, "\nThe text ends: %s", group->example.finding.tail);
+	}
+}
+
+static void add_row(struct suite *suite, const struct summary *s, const struct row *row)
+{
+	char *message = phrase_row(s, row);
+	struct buf details = { 0 };
+
+	describe_modes(&details, s, row);
+	add_case(suite, (struct test_case){ row->title, row->totals.seconds, row_verdict(s, row),
+	                                    message, details.data });
+	buf_release(&details);
+	free(message);
+}
+
+/* CI systems show skipped cases as a success, so a run that did not pass needs a red one. */
+static void add_outcome(struct suite *suite, const struct summary *s)
+{
+	enum verdict verdict = summary_verdict(s);
+	const char *stop = phrase_stop(s);
+
+	if (verdict == VERDICT_PASS || suite->counts[VERDICT_FAIL] ||
+	    (verdict == VERDICT_INCONCLUSIVE && !s->gated && s->totals.trials))
+		return;
+
+	char *message = xasprintf(
+		"%s: %s", verdict == VERDICT_ERROR ? "could not test" : verdict_name(verdict),
+		stop ? stop : "not every scenario was decided");
+
+	add_case(suite, (struct test_case){ s->gated ? "(gate)" : "(run)", 0,
+	                                    verdict == VERDICT_FAIL ? VERDICT_FAIL : VERDICT_ERROR,
+	                                    message });
+	free(message);
+}
+
+/* One case, since most of a bisect's configurations are meant to fail. */
+static void add_bisect(struct suite *suite, const struct stored_run *run)
+{
+	const struct summary *s = &run->summary;
+	char *message = phrase_bisect(run->bisect);
+	struct buf details = { 0 };
+
+	if (phrase_stop(s))
+		buf_addf(&details, "\nStopped: %s", phrase_stop(s));
+	json_foreach(fix, json_array(run->bisect, "fixes"))
+		buf_addf(&details, "\nFix: %s", json_string_or(fix, "change", ""));
+	for (const struct row *row = s->rows; row < s->rows + s->count; row++)
+		buf_addf(&details, "\n%s: %lld/%lld failed", row->title,
+		         (long long)row->totals.failed, (long long)row->totals.trials);
+	add_case(suite, (struct test_case){ "bisect", s->totals.seconds, stored_run_verdict(run),
+	                                    message, details.data });
+	buf_release(&details);
+	free(message);
+}
+
+static void add_suite(struct buf *out, const struct stored_run *run, bool is_alone)
+{
+	const struct summary *s = &run->summary;
+	bool simulated = json_true(json_get(run->dir.manifest, "server"), "simulated");
+	/* CI systems track a case by its name, so a lone run's leaves out the dated label. */
+	char *name = xasprintf("qwendiag%s%s%s", simulated ? ".simulation" : "",
+	                       is_alone ? "" : ".", is_alone ? "" : run->label);
+	struct suite suite = { name };
+	const int *n = suite.counts;
+
+	if (run->bisect) {
+		add_bisect(&suite, run);
+	} else {
+		for (const struct row *row = s->rows; row < s->rows + s->count; row++)
+			add_row(&suite, s, row);
+		add_outcome(&suite, s);
+	}
+	buf_adds(out, "  <testsuite");
+	add_attribute(out, "name", name);
+	buf_addf(out, " tests=\"%d\" failures=\"%d\" errors=\"%d\" skipped=\"%d\" time=\"%.3f\">\n",
+	         n[VERDICT_PASS] + n[VERDICT_FAIL] + n[VERDICT_ERROR] + n[VERDICT_INCONCLUSIVE],
+	         n[VERDICT_FAIL], n[VERDICT_ERROR], n[VERDICT_INCONCLUSIVE],
+	         json_number(run->dir.manifest, "seconds", s->totals.seconds));
+	buf_addf(out, "%s  </testsuite>\n", buf_str(&suite.cases));
+	buf_release(&suite.cases);
+	free(name);
+}
 
 void render_junit(struct buf *out, const struct dossier *d)
 {
-	(void)out;
-	(void)d;
+	buf_adds(out,
+	         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"qwendiag\">\n");
+	for (size_t i = 0; i < d->count; i++)
+		add_suite(out, &d->runs[i], d->count == 1);
+	buf_adds(out, "</testsuites>\n");
 }

@@ -1,13 +1,287 @@
-#include "report/dossier.h"
+/* A bug report for a server's tracker. */
+#include "report/markdown.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "diagnose/bisect.h"
+#include "diagnose/survey.h"
+#include "report/repro.h"
+#include "stats/interval.h"
+
+/* GitHub takes 65,536 characters; the rest is room for redactions and the reporter's own words. */
+enum { REPORT_BYTES = 62000 };
+
+#define SAVED_REQUEST "request.json"
+#define PASTED_REQUEST "qwendiag-request.json"
+
+/* The failure that the report shows. */
+struct exhibit {
+	const struct stored_run *run;
+	const struct row *row;
+	const struct group *group; /* NULL if nothing failed */
+	cJSON *request;            /* NULL if it cannot be read */
+};
+
+/* Run directories get passed around, so neither ".." nor a link may lead out of one. */
+static cJSON *load_request(const struct rundir *dir, const struct trial *trial)
+{
+	char *folder = path_join(dir->path, trial->saved), *path = path_join(folder, SAVED_REQUEST);
+	char *root = realpath(dir->path, NULL), *real = realpath(path, NULL);
+	bool is_inside = *trial->saved && *trial->saved != '/' && root && text_starts(real, root) &&
+	                 real[strlen(root)] == '/';
+	struct error ignored;
+	cJSON *request = is_inside && file_exists(real)
+	                         ? stored_json(folder, SAVED_REQUEST, &ignored)
+	                         : NULL;
+
+	free(real);
+	free(root);
+	free(path);
+	free(folder);
+	return request;
+}
+
+static double lowest_rate(const struct exhibit *e)
+{
+	int64_t count = e->group->count, trials = e->row->totals.trials;
+
+	return e->run->summary.gated ? anytime_bounds(count, trials).low
+	                             : wilson_interval(count, trials).low;
+}
+
+/* Did the row run on the server as the launch command gives it? */
+static bool is_unchanged(const struct row *row)
+{
+	return !*row->config || text_is_one_of(row->config, SURVEY_LABEL " " CURRENT_LABEL);
+}
+
+static bool is_better(const struct exhibit *a, const struct exhibit *b)
+{
+	if (!b->group || !a->request != !b->request)
+		return !b->group || a->request;
+	if (is_unchanged(a->row) != is_unchanged(b->row))
+		return is_unchanged(a->row);
+	return lowest_rate(a) > lowest_rate(b);
+}
+
+/* Of the failures whose request is at hand, the surest to come again. */
+static struct exhibit choose_exhibit(const struct dossier *d)
+{
+	struct exhibit best = { d->runs };
+
+	for (const struct stored_run *run = d->runs; run < d->runs + d->count; run++) {
+		const struct summary *s = &run->summary;
+
+		for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
+			struct exhibit e = { run, row };
+			enum mode mode = summary_commonest(s, &row->totals);
+
+			if (mode == MODE_OK)
+				continue;
+			e.group = row->groups[mode];
+			e.request = load_request(&run->dir, &e.group->example);
+			if (is_better(&e, &best)) {
+				cJSON_Delete(best.request);
+				best = e;
+			} else {
+				cJSON_Delete(e.request);
+			}
+		}
+	}
+	return best;
+}
+
+static void add_title(struct buf *out, const struct exhibit *e)
+{
+	const cJSON *server = json_get(e->run->dir.manifest, "server");
+
+	if (e->group)
+		buf_addf(out, "# `%s` in %lld of %lld trials with ",
+		         modes[e->group->example.finding.mode].name, (long long)e->group->count,
+		         (long long)e->row->totals.trials);
+	else
+		buf_addf(out, "# No %s with ",
+		         e->run->summary.totals.trials ? "failure seen" : "trial finished");
+	md_code(out, json_string_or(server, "model", "unknown"));
+	buf_adds(out, " on ");
+	md_server(out, e->run);
+	buf_adds(out, "\n\n");
+}
+
+static void add_fact(struct buf *out, const char *name, const char *value)
+{
+	if (!value)
+		return;
+	buf_addf(out, "- %s: ", name);
+	md_code(out, value);
+	buf_addc(out, '\n');
+}
+
+/* A command is stored as a line of shell, or for a container as its words. */
+static void add_command(struct buf *out, const cJSON *command)
+{
+	char *words = json_text(command);
+
+	buf_adds(out, "- Launch command:\n\n");
+	md_setting(out, "sh", cJSON_IsString(command) ? command->valuestring : words);
+	free(words);
+}
+
+static void add_launch(struct buf *out, const cJSON *launcher)
+{
+	static const char *const places[] = { "setup.command", "command", "start" };
+
+	add_fact(out, "Image", json_string(json_get(launcher, "setup"), "image"));
+	if (json_true(launcher, "found_running"))
+		buf_adds(out, "- The server was already running, so its options may differ from "
+		              "those below.\n");
+	for (size_t i = 0; i < ARRAY_LEN(places); i++) {
+		if (json_present(json_at(launcher, places[i]))) {
+			add_command(out, json_at(launcher, places[i]));
+			return;
+		}
+	}
+	buf_adds(out, "- Launch command: not known to qwendiag; **please add it**\n\n");
+}
+
+static void add_setup(struct buf *out, const struct stored_run *run)
+{
+	const cJSON *manifest = run->dir.manifest, *server = json_get(manifest, "server");
+	const struct settings *settings = &run->summary.settings;
+	int64_t context = json_integer(server, "context", 0);
+	bool simulated = json_true(server, "simulated");
+	char *overrides = json_first(settings->set) ? json_text(settings->set) : NULL;
+
+	buf_adds(out, "- Server: ");
+	md_server(out, run);
+	buf_adds(out, simulated || json_string(server, "version") ? "\n" : ", version not known\n");
+	add_fact(out, "Model", json_string(server, "model"));
+	buf_addf(out, "- Context: %s%s\n", context ? format_count(context).s : "not known",
+	         context ? " tokens" : "");
+	buf_addf(out, "- Concurrency: %lld\n", (long long)settings->concurrency);
+	add_fact(out, "Request overrides", overrides ? overrides : "none");
+	add_fact(out, "Measured by qwendiag", json_string(manifest, "qwendiag"));
+	add_fact(out, "Started", json_string(manifest, "started"));
+	if (simulated)
+		buf_addc(out, '\n');
+	else
+		add_launch(out, json_get(manifest, "launcher"));
+	free(overrides);
+}
+
+static void add_run(struct buf *out, const struct stored_run *run, bool is_alone)
+{
+	buf_adds(out, is_alone ? "## Setup" : "## Run ");
+	if (!is_alone)
+		md_code(out, run->label);
+	buf_adds(out, "\n\n");
+	add_setup(out, run);
+	buf_adds(out, is_alone ? "## Results\n\n" : "");
+	md_results(out, run);
+}
+
+static void add_loop(struct buf *out, const struct exhibit *e, const char *request_path)
+{
+	const cJSON *server = json_get(e->run->dir.manifest, "server");
+	/* Any request up to the latest that failed may have had its share in the trials' rate. */
+	double requests = (double)MAX(e->group->turn.high, 1) * (double)MAX(e->group->step.high, 1);
+	int64_t repeats = repro_repeats(lowest_rate(e) / requests);
+	struct repro repro = {
+		.base_url = json_string_or(server, "url", "http://localhost:8000/v1"),
+		.headers = json_array(server, "headers"),
+		.request_path = request_path,
+		.concurrency = e->run->summary.settings.concurrency,
+		.repeats = MAX(repeats, e->run->summary.settings.concurrency),
+	};
+	struct buf script = { 0 };
+
+	buf_addf(out,
+	         "Then paste this into `sh` or `bash`. It sends the request %lld times, %lld at "
+	         "a time, ",
+	         (long long)repro.repeats, (long long)repro.concurrency);
+	buf_adds(out, repeats < REPRO_REPEATS_MAX ? "for about a 95% chance of a failure at the "
+	                                            "low end of the measured rate. "
+	                                          : "which may be too few for so rare a failure. ");
+	buf_adds(out, "Each line shows how a reply ended, with the bytes in each of its parts. Set "
+	              "`API_KEY` if the server needs one.\n\n");
+	if (json_present(json_get(e->request, "seed")))
+		buf_adds(out,
+		         "The request has a `seed`. If it does not fail on your machine, remove "
+		         "that, or every reply may be the same.\n\n");
+	if (json_true(server, "simulated"))
+		buf_adds(out,
+		         "The simulation has ended, so put a server's address after `--url`.\n\n");
+	repro_curl(&script, &repro);
+	md_block(out, "sh", script.data);
+	buf_release(&script);
+}
+
+static void add_request(struct buf *out, const struct exhibit *e)
+{
+	struct buf script = { 0 };
+
+	repro_save_request(&script, PASTED_REQUEST, e->request);
+	buf_adds(out,
+	         "<details><summary>First paste this, which saves the exact request</summary>\n\n");
+	md_block(out, "sh", script.data);
+	buf_adds(out, "</details>\n\n");
+	buf_release(&script);
+}
+
+static void add_reproduction(struct buf *out, const struct exhibit *e)
+{
+	buf_adds(out, "## To reproduce\n\n");
+	if (!e->request) {
+		buf_adds(out, "The run directory does not hold this trial's request.\n");
+		return;
+	}
+	if (!is_unchanged(e->row)) {
+		buf_adds(out, "This trial ran with the configuration ");
+		md_code(out, e->row->config);
+		buf_adds(out,
+		         ". The request has its fields, but the launch command above lacks any "
+		         "server options that it changed.\n\n");
+	}
+
+	size_t start = out->len;
+
+	add_request(out, e);
+	add_loop(out, e, PASTED_REQUEST);
+	if (out->len <= REPORT_BYTES)
+		return;
+
+	char *path = path_join(e->group->example.saved, SAVED_REQUEST);
+
+	buf_truncate(out, start);
+	buf_adds(out, "The request is too large to show. **Attach** ");
+	md_code(out, path);
+	buf_adds(out, " from the run directory; to reproduce, save it in the current folder.\n\n");
+	add_loop(out, e, SAVED_REQUEST);
+	free(path);
+}
 
 void render_markdown(struct buf *out, const struct dossier *d)
 {
-	(void)out;
-	(void)d;
-}
+	struct exhibit e = choose_exhibit(d);
 
-void render_job_summary(struct buf *out, const struct dossier *d)
-{
-	(void)out;
-	(void)d;
+	add_title(out, &e);
+	for (size_t i = 0; i < d->count && md_has_room(out); i++)
+		add_run(out, &d->runs[i], d->count == 1);
+	buf_adds(out, d->comparison.count ? "## Comparison\n\n" : "");
+	md_comparison(out, &d->comparison);
+	if (!e.group)
+		return;
+	buf_adds(out, "## A failing reply");
+	if (d->count > 1) {
+		buf_adds(out, " from ");
+		md_code(out, e.run->label);
+	}
+	buf_adds(out, "\n\n");
+	md_excerpt(out, e.row, &e.group->example);
+	add_reproduction(out, &e);
+	cJSON_Delete(e.request);
 }

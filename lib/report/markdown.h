@@ -1,0 +1,33 @@
+/*
+ * The parts of the bug report and the job summary. Foreign text goes only into code spans and
+ * blocks, the one place where a tracker makes no link, image or mention of it.
+ */
+#ifndef REPORT_MARKDOWN_H
+#define REPORT_MARKDOWN_H
+
+#include "report/dossier.h"
+
+/* These cut what is very long, and reduce an absolute path to its last part. */
+void md_code(struct buf *out, const char *text);
+void md_cell(struct buf *out, const char *text); /* the same, within a table */
+void md_prose(struct buf *out,
+              const char *text); /* only odd words become code; never starts a line */
+void md_setting(struct buf *out, const char *language, const char *text); /* a block */
+
+/* A block that holds all of the text. */
+void md_block(struct buf *out, const char *language, const char *text);
+
+/* False once a list must end, to leave room for the rest of the file. It then says so. */
+bool md_has_room(struct buf *out);
+
+/* "llama.cpp `b1234`". */
+void md_server(struct buf *out, const struct stored_run *run);
+
+/* The rates, what the gate or the bisect proved, and the caveats. */
+void md_results(struct buf *out, const struct stored_run *run);
+void md_comparison(struct buf *out, const struct comparison *comparison);
+
+/* What the mode means, how the trial ended, its evidence and the end of its text. */
+void md_excerpt(struct buf *out, const struct row *row, const struct trial *trial);
+
+#endif
