@@ -175,7 +175,7 @@ static const cJSON *find_error(const cJSON *object)
 static void absorb_error(struct reply *reply, const cJSON *error)
 {
 	const char *message =
-		cJSON_IsString(error) ? error->valuestring : json_string(error, "message");
+		cJSON_IsString(error) ? cJSON_GetStringValue(error) : json_string(error, "message");
 	/* OpenRouter says "Provider returned error", and has the provider's own words here. */
 	const char *raw = json_string(json_get(error, "metadata"), "raw");
 	char *text = !message ? json_text(error)

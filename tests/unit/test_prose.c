@@ -100,8 +100,7 @@ TEST(quoted_calls_are_not_lost)
 TEST(talk_about_markup_is_healthy)
 {
 	static const char *const answers[] = {
-		"It starts <function=read_file><parameter=path>a.c</parameter> and is closed "
-		"later.",
+		"It starts <function=read_file><parameter=path>a.c</parameter> and so on.",
 		"The <function=read_file> line names the tool.",
 		"For example:\n\n    <function=read_file>\n    </function>",
 		"For example:\n\n> <function=read_file>\n> </function>",
