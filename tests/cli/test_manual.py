@@ -21,6 +21,12 @@ def long_options(mdoc):
     return set(re.findall(r"\bFl \\?-([a-z][a-z-]*)", mdoc))
 
 
+def literal_names(mdoc):
+    """The words that a page marks up as keys."""
+    lines = re.findall(r"^\.(?:It )?Ic (.*)$", mdoc, re.MULTILINE)
+    return {word for line in lines for word in line.split()}
+
+
 def overview_entries():
     """The heading line of each command in the overview."""
     section = read_page(OVERVIEW).partition(".Sh COMMANDS\n")[2].partition("\n.Sh ")[0]
@@ -74,6 +80,19 @@ class Manual(harness.TestCase):
                     own.get(page, anywhere) | UNLISTED_OPTIONS | FOREIGN_OPTIONS.get(page, set())
                 )
                 self.assertEqual(long_options(read_page(page)) - known, set())
+
+    def test_the_kinds_of_change_are_those_that_define_takes(self):
+        refusal = self.run("bisect", "--demo", "--define", "mine=nonsense:1", expect=2).stderr
+        kinds = re.findall(r"([a-z-]+):", refusal.partition("one of ")[2])
+        self.assertIn("request", kinds, refusal)
+        documented = re.findall(r"^\.It Ic (\S+) : ", read_page("qwendiag-bisect.1"), re.MULTILINE)
+        self.assertCountEqual(documented, kinds)
+
+    def test_the_keys_of_a_bisect_are_documented(self):
+        report = self.run_json("bisect", "--demo")
+        fix = report["fixes"][0]
+        keys = {*report, *fix, *fix["before"], *report["configurations"][0]}
+        self.assertEqual(keys - literal_names(read_page("qwendiag-bisect.1")), set())
 
     def test_cross_references_lead_to_pages(self):
         for path in MAN.glob("*.[157]"):
