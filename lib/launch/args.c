@@ -39,6 +39,7 @@ static const struct alias {
 	{ DIALECT_LLAMA_CPP, "--cache-type-k -ctk", "LLAMA_ARG_CACHE_TYPE_K" },
 	{ DIALECT_LLAMA_CPP, "--cache-type-v -ctv", "LLAMA_ARG_CACHE_TYPE_V" },
 	{ DIALECT_LLAMA_CPP, "--cache-ram -cram", "LLAMA_ARG_CACHE_RAM" },
+	{ DIALECT_LLAMA_CPP, "--cache-prompt", "LLAMA_ARG_CACHE_PROMPT" },
 	{ DIALECT_LLAMA_CPP, "--flash-attn -fa", "LLAMA_ARG_FLASH_ATTN" },
 	{ DIALECT_LLAMA_CPP, "--ctx-checkpoints -ctxcp --swa-checkpoints",
 	  "LLAMA_ARG_CTX_CHECKPOINTS" },
@@ -72,6 +73,7 @@ static const char *const switches[] = {
 	"--language-model-only",
 	"--async-scheduling",
 	"--jinja",
+	"--cache-prompt",
 	"--spec-default",
 };
 
@@ -265,6 +267,15 @@ static void put(struct args *args, const char *name, const struct strlist *value
 	free(plain);
 }
 
+/* Written out again, a variable would be quoted and so lose its meaning. */
+static bool uses_variables(const struct args *args, const char *name)
+{
+	for (struct arg arg = { 0 }; args_next(args, &arg);)
+		if (args_spells(args->dialect, arg.word, name) && strpbrk(arg.value, "$`"))
+			return true;
+	return false;
+}
+
 static int set_one(struct args *args, const struct args *more, const struct arg *arg,
                    struct error *err)
 {
@@ -273,7 +284,7 @@ static int set_one(struct args *args, const struct args *more, const struct arg 
 	struct strlist values = { 0 };
 	int rc = 0;
 
-	if (key && !json && args_get(args, arg->word)) {
+	if (key && ((!json && args_get(args, arg->word)) || uses_variables(args, arg->word))) {
 		rc = error_input(err, "the value that '%s' would change is not plain JSON",
 		                 arg->word);
 	} else if (key) {

@@ -3,151 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/quote.h"
 #include "base/secret.h"
 #include "base/text.h"
-#include "launch/script.h"
-
-#define NONE SIZE_MAX
+#include "launch/view.h"
 
 enum { COMMAND_MAX_BYTES = 64 << 10, COMMAND_MAX_TOKENS = 4000 };
-
-static const struct program {
-	const char *name, *subcommand;
-	enum dialect_id dialect;
-} programs[] = {
-	{ "vllm", "serve", DIALECT_VLLM },
-	{ "vllm.entrypoints.cli.main", "serve", DIALECT_VLLM },
-	{ "vllm.entrypoints.openai.api_server", NULL, DIALECT_VLLM },
-	{ "sglang", "serve", DIALECT_SGLANG },
-	{ "sglang.launch_server", NULL, DIALECT_SGLANG },
-	{ "llama-server", NULL, DIALECT_LLAMA_CPP },
-	{ "llama-server.exe", NULL, DIALECT_LLAMA_CPP },
-	{ "ollama", "serve", DIALECT_OLLAMA },
-};
-
-/* These may name a server without starting one. */
-static const char bystanders[] =
-	"echo printf pkill pgrep killall which type test [ [[ grep ls cp mv rm chmod cd pip";
-
-/* Indices are into the tokens. */
-struct view {
-	const char *text;
-	struct script script;
-	const struct dialect *dialect;
-	size_t first, args,
-		end;       /* of the simple command, of the server's arguments, and past those */
-	size_t run, image; /* in a `docker run`; else NONE */
-	size_t inner;      /* a word that is itself the server's command; else NONE */
-};
-
-static const char *word_at(const struct view *v, size_t i)
-{
-	return i < v->script.count ? v->script.tokens[i].value : "";
-}
-
-const struct dialect *image_dialect(const char *image)
-{
-	if (text_mentions(image, "sglang"))
-		return &dialects[DIALECT_SGLANG];
-	if (text_mentions(image, "vllm"))
-		return &dialects[DIALECT_VLLM];
-	if (text_mentions(image, "llama.cpp|llama-cpp|llamacpp"))
-		return &dialects[DIALECT_LLAMA_CPP];
-	return text_mentions(image, "ollama") ? &dialects[DIALECT_OLLAMA] : NULL;
-}
-
-static bool is_image(const struct view *v, size_t i)
-{
-	static const char valueless[] = "--rm -d -i -t -it -dit --init --privileged --detach";
-	const char *word = word_at(v, i), *before = word_at(v, i - 1);
-	bool is_option_value =
-		*before == '-' && !strchr(before, '=') && !text_is_one_of(before, valueless);
-
-	return v->run != NONE && v->image == NONE && *word != '-' && !is_option_value &&
-	       image_dialect(word);
-}
-
-static void consider_word(struct view *v, size_t i)
-{
-	const struct token *token = &v->script.tokens[i];
-	const char *word = token->value;
-
-	if (assignment_name(word) && !strchr(word, ' '))
-		return;
-	if (text_equal(word, "run") && i > v->first &&
-	    text_is_one_of(path_base(word_at(v, i - 1)), "docker podman"))
-		v->run = i;
-	if (i > v->first && is_image(v, i)) {
-		v->image = i;
-		v->dialect = image_dialect(word);
-		v->args = i + 1 + text_equal(word_at(v, i + 1), "serve");
-		return;
-	}
-	if (v->dialect && (v->image == NONE || *word_at(v, v->args) == '-'))
-		return;
-	for (size_t p = 0; p < ARRAY_LEN(programs); p++) {
-		const char *subcommand = programs[p].subcommand;
-
-		if (text_equal(path_base(word), programs[p].name) &&
-		    !text_is_one_of(word_at(v, i - 1), "--name --entrypoint") &&
-		    (!subcommand || text_equal(word_at(v, i + 1), subcommand))) {
-			v->dialect = &dialects[programs[p].dialect];
-			v->args = i + 1 + (subcommand != NULL);
-			return;
-		}
-	}
-
-	/* Quoting shortens a word, so this cannot recur for ever. */
-	bool is_script =
-		strpbrk(word, " \n") && strlen(word) < token->end - token->start && !token->expands;
-	const struct dialect *inside = is_script ? command_dialect(word) : NULL;
-
-	if (!inside)
-		return;
-	v->dialect = inside;
-	/* In sh -c 'server "$@"' NAME ARGS..., the arguments are the outer ones. */
-	if ((strstr(word, "$@") || strstr(word, "${@}")) && i + 1 < v->end)
-		v->args = i + 2;
-	else
-		v->inner = i;
-}
-
-static struct view examine_command(const struct view *whole, size_t first)
-{
-	struct view v = { whole->text, whole->script, NULL, first, first, first, NONE, NONE, NONE };
-
-	while (v.script.tokens[v.end].kind == TOKEN_WORD)
-		v.end++;
-	while (v.args < v.end && (assignment_name(word_at(&v, v.args)) ||
-	                          text_is_one_of(word_at(&v, v.args), "then else do {")))
-		v.first += !assignment_name(word_at(&v, v.args++));
-	if (v.args == v.end || text_is_one_of(word_at(&v, v.args), bystanders) ||
-	    text_is_one_of(word_at(&v, v.args), "wait fi done esac } exit export"))
-		v.end = v.first;
-	v.args++;
-	for (size_t i = v.first; i < v.end; i++)
-		consider_word(&v, i);
-	return v;
-}
-
-static struct view view_open(const char *text)
-{
-	struct view best = { text, script_read(text), NULL, 0, 0, 0, NONE, NONE, NONE };
-
-	for (size_t i = 0; i < best.script.count; i++) {
-		if (i && best.script.tokens[i - 1].kind != TOKEN_BREAK)
-			continue;
-
-		struct view v = examine_command(&best, i);
-		bool is_piped_to = i && text[best.script.tokens[i - 1].start] == '|';
-
-		if (v.end > v.first && (v.dialect || (!best.dialect && !is_piped_to)))
-			best = v;
-	}
-	return best;
-}
 
 /* The text, with a stretch of it replaced. Closes the view and frees the replacement. */
 static char *view_splice(struct view *v, size_t start, size_t end, char *with)
@@ -169,19 +30,39 @@ static char *replace_word(struct view *v, size_t i, char *value)
 	                   buf_detach(&quoted));
 }
 
-static char *strip_trailing_blanks(const char *text)
+/* The length of what pasting has left here: a CR, or a backslash whose line end is gone. */
+static size_t debris_at(const char *text, const char *p)
+{
+	size_t blanks = *p == '\\' ? strspn(p + 1, " \t\r") : 0;
+	bool stands_alone = p > text && is_space(p[-1]);
+
+	if (*p == '\\' && (!p[1 + blanks] || (blanks && stands_alone && p[1 + blanks] == '-')))
+		return 1 + blanks;
+	return text_starts(p, "\r\n");
+}
+
+static char *strip_debris(const char *text)
 {
 	struct buf out = { 0 };
 
-	for (const char *p = text; *p; p++) {
+	for (const char *p = text; *(p += debris_at(text, p)); p++) {
 		size_t blanks = *p == '\\' ? strspn(p + 1, " \t\r") : 0;
 
-		if (*p != '\\' || p[1 + blanks])
-			buf_addc(&out, *p);
-		if (*p == '\\' && (p[1 + blanks] == '\n' || !p[1 + blanks]))
+		buf_addc(&out, *p);
+		if (p[1 + blanks] == '\n')
 			p += blanks;
 	}
 	return buf_detach(&out);
+}
+
+/* An option that opens the next line has lost its backslash. NONE if there is none. */
+static size_t stranded_option(const struct view *v)
+{
+	size_t i = v->end;
+
+	while (v->text[v->script.tokens[i].start] == '\n')
+		i++;
+	return i > v->end && v->text[v->script.tokens[i].start] == '-' ? i : NONE;
 }
 
 char *command_mend(const char *text, struct error *err)
@@ -192,12 +73,13 @@ char *command_mend(const char *text, struct error *err)
 
 	char *trimmed = text_starts(text, "$ ") && len > 2 ? xstrndup(text + 2, len - 2)
 	                                                   : xstrndup(text, len);
-	char *mended = strip_trailing_blanks(trimmed);
+	char *mended = strip_debris(trimmed);
 
 	free(trimmed);
 	for (;;) {
 		struct view v = view_open(len > COMMAND_MAX_BYTES ? "" : mended);
-		const char *rest = v.text + v.script.tokens[v.end].start, *problem = NULL;
+		size_t stranded = stranded_option(&v);
+		const char *problem = NULL;
 
 		if (len > COMMAND_MAX_BYTES || v.script.count > COMMAND_MAX_TOKENS)
 			problem = "is over 64 KiB or 4,000 words; give only what starts the server";
@@ -208,7 +90,7 @@ char *command_mend(const char *text, struct error *err)
 		else if (text_mentions(mended, " “| ‘| –| —") && !strchr(mended, '#'))
 			problem = "has curly quotes or long dashes; replace them with plain ones";
 
-		if (problem || *rest != '\n' || *text_skip_space(rest) != '-') {
+		if (problem || stranded == NONE) {
 			script_release(&v.script);
 			if (!problem)
 				return mended;
@@ -217,9 +99,8 @@ char *command_mend(const char *text, struct error *err)
 			return NULL;
 		}
 
-		char *joined =
-			view_splice(&v, v.script.tokens[v.end - 1].end,
-		                    (size_t)(text_skip_space(rest) - mended), xstrdup(" \\\n  "));
+		char *joined = view_splice(&v, v.script.tokens[v.end - 1].end,
+		                           v.script.tokens[stranded].start, xstrdup(" \\\n  "));
 
 		free(mended);
 		mended = joined;
@@ -243,6 +124,21 @@ void command_args(const char *text, struct strlist *args)
 	for (size_t i = v.args; i < v.end && v.inner == NONE; i++)
 		strlist_add(args, word_at(&v, i));
 	script_release(&v.script);
+}
+
+const char *command_obstacle(const char *text)
+{
+	struct view v = view_open(text);
+	const char *obstacle = NULL;
+
+	if (v.starts > 1)
+		obstacle = "it starts the server in several places; keep only the one that runs";
+	else if (v.inner != NONE && v.script.tokens[v.inner].expands)
+		obstacle = "the server stands in double quotes with a variable; use single quotes";
+	else if (v.inner != NONE)
+		obstacle = command_obstacle(word_at(&v, v.inner));
+	script_release(&v.script);
+	return obstacle;
 }
 
 static void add_gap_before(struct buf *out, const struct view *v, size_t i)
@@ -339,18 +235,68 @@ char *command_env(const char *text, const char *name)
 	return value;
 }
 
+static char *insert_before(struct view *v, size_t i, char *words)
+{
+	return view_splice(v, v->script.tokens[i].start, v->script.tokens[i].start, words);
+}
+
+/* One that is exported earlier, or that we have inherited, has to be unset in so many words. */
 static char *unset_env(struct view *v, const char *name)
 {
 	const struct token *tokens = v->script.tokens;
-	size_t at = find_assignment(v, name, true), line = tokens[v->first].start;
+	size_t at = find_assignment(v, name, true);
 
-	/* One that is exported earlier, or that we have inherited, has to be unset in so many
-	 * words. */
 	if (at == NONE || at < v->first)
-		return view_splice(v, line, line, xasprintf("unset %s; ", name));
-	return view_splice(
-		v, tokens[at - (at && text_is_one_of(word_at(v, at - 1), "-e --env"))].start,
-		tokens[at + 1].start, xstrdup(""));
+		return insert_before(v, v->first, xasprintf("unset %s; ", name));
+
+	size_t from = at - (at && text_is_one_of(word_at(v, at - 1), "-e --env"));
+	char *rest = view_splice(v, tokens[from].start, tokens[at + 1].start, xstrdup(""));
+	char *again = command_env(rest, name);
+
+	if (again || getenv(name)) {
+		char *shorter = rest;
+
+		rest = command_with_env(shorter, name, NULL);
+		free(shorter);
+	}
+	free(again);
+	return rest;
+}
+
+static bool shell_expands(const struct view *v, const char *name)
+{
+	for (size_t i = 0; i < v->script.count; i++)
+		if (v->script.tokens[i].expands && script_uses_variable(word_at(v, i), name))
+			return true;
+	return false;
+}
+
+/* Behind whatever would clear the environment. */
+static size_t place_for_assignment(const struct view *v)
+{
+	size_t place = v->first;
+
+	for (size_t i = v->first; i < MIN(v->args, v->end); i++)
+		if (text_equal(word_at(v, i), "sudo") ||
+		    (text_equal(word_at(v, i), "-i") && text_equal(word_at(v, i - 1), "env")))
+			place = i + 1;
+	return place;
+}
+
+static char *add_assignment(struct view *v, const char *name, const char *assignment)
+{
+	size_t top = 0;
+
+	/* NAME=x before a command reaches neither its own $NAME nor the script's other branches. */
+	if (shell_expands(v, name) || (v->starts > 1 && v->run == NONE)) {
+		while (v->text[v->script.tokens[top].start] == '\n')
+			top++;
+		return insert_before(v, top, xasprintf("export %s; ", assignment));
+	}
+	if (v->run != NONE)
+		return insert_before(v, v->image != NONE ? v->image : v->run + 1,
+		                     xasprintf("-e %s ", assignment));
+	return insert_before(v, place_for_assignment(v), xasprintf("%s ", assignment));
 }
 
 char *command_with_env(const char *text, const char *name, const char *value)
@@ -360,7 +306,7 @@ char *command_with_env(const char *text, const char *name, const char *value)
 	size_t at = find_assignment(&v, name, false);
 	struct buf word = { 0 };
 
-	if (v.inner != NONE && at == NONE)
+	if (v.inner != NONE && !tokens[v.inner].expands && at == NONE)
 		return replace_word(&v, v.inner,
 		                    command_with_env(word_at(&v, v.inner), name, value));
 	if (!value)
@@ -370,18 +316,10 @@ char *command_with_env(const char *text, const char *name, const char *value)
 	if (at != NONE)
 		return view_splice(&v, tokens[at].start, tokens[at].end, buf_detach(&word));
 
-	/* NAME=x before a command does not reach the $NAME in that command's own words. */
-	bool used = script_uses_variable(text, name), contained = !used && v.run != NONE;
-	size_t place = used        ? 0
-	               : contained ? v.run + 1
-	                           : v.first + text_equal(word_at(&v, v.first), "sudo");
-	char *words = xasprintf(used ? "export %s; " : contained ? "-e %s " : "%s ", word.data);
+	char *changed = add_assignment(&v, name, word.data);
 
-	while (used && place + 1 < v.script.count && tokens[place].kind == TOKEN_BREAK &&
-	       text[tokens[place].start] == '\n')
-		place++;
 	buf_release(&word);
-	return view_splice(&v, tokens[place].start, tokens[place].start, words);
+	return changed;
 }
 
 char *command_with_image(const char *text, const char *image)
@@ -412,6 +350,16 @@ int command_host_port(const char *text, int port)
 	}
 	script_release(&v.script);
 	return host_port;
+}
+
+void command_mounts(const char *text, struct strlist *mounts)
+{
+	struct view v = view_open(text);
+
+	for (size_t i = v.run; i < MIN(v.image, v.end); i++)
+		if (text_is_one_of(word_at(&v, i), "-v --volume"))
+			strlist_add(mounts, word_at(&v, i + 1));
+	script_release(&v.script);
 }
 
 /* A variable's name, or the path of a file that holds the key, is no secret. */
@@ -446,7 +394,7 @@ void command_note_secrets(const char *text)
 			note_secret(name, word + len + 1);
 		else if (*word == '-' && !word[len])
 			note_secret(name, word_at(&v, i + 1));
-		if (strpbrk(word, " \n") && strlen(word) < token->end - token->start)
+		if (token_holds_words(token))
 			command_note_secrets(word);
 		free(name);
 	}

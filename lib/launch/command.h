@@ -16,7 +16,13 @@ char *command_mend(const char *text, struct error *err);
 const struct dialect *command_dialect(const char *text);
 const struct dialect *image_dialect(const char *image);
 
-/* The server's arguments. If the program is unknown, those of the last command. */
+/* For a wrapper or a renamed build: from options that only one server has; or NULL. */
+const struct dialect *options_dialect(const char *text);
+
+/* Why a change of the arguments would not be sure to reach the server, or NULL. */
+const char *command_obstacle(const char *text);
+
+/* The server's arguments. If the program is unknown, those of the likeliest command. */
 void command_args(const char *text, struct strlist *args);
 char *command_with_args(const char *text, const struct strlist *args);
 
@@ -31,6 +37,9 @@ char *command_with_image(const char *text, const char *image);
 
 /* The host's port for one inside a `docker run`; otherwise the same. */
 int command_host_port(const char *text, int port);
+
+/* Adds each SOURCE:TARGET of a `docker run`. */
+void command_mounts(const char *text, struct strlist *mounts);
 
 /* Registers the keys and tokens in it as secrets. */
 void command_note_secrets(const char *text);

@@ -115,6 +115,7 @@ static int reread(struct launcher *l, const struct strlist *edits, struct setup 
 	setup_release(setup);
 	service_read(setup, service_in(c, config), NULL);
 	setup->dialect = l->base.dialect;
+	setup->has_env_file = l->base.has_env_file;
 	return 0;
 }
 
@@ -326,7 +327,10 @@ static int read_service(struct launcher *l, const char *wanted, struct error *er
 
 	/* A service with a profile is left out of the configuration unless that is active. */
 	c->config = read_config(l, PLAIN, "config --format json", err);
-	if (c->config && wanted && !json_get(json_get(c->config, "services"), wanted)) {
+
+	const cJSON *active = json_get(c->config, "services");
+
+	if (c->config && !(wanted ? json_get(active, wanted) : json_first(active))) {
 		strlist_split(&c->program, "--profile *", ' ');
 		cJSON_Delete(c->config);
 		c->config = read_config(l, PLAIN, "config --format json", err);

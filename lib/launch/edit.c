@@ -54,8 +54,7 @@ static int unset_env(struct setup *s, const char *name, struct error *err)
 
 static int set_args(struct setup *s, const char *text, struct error *err)
 {
-	/* A dotted key replaces the file's whole value, so that has to come out of the file first.
-	 */
+	/* A dotted key replaces a file's whole value, so that must come out of the file first. */
 	bool dotted = text[strcspn(text, ". =")] == '.';
 	struct args args = dotted ? setup_all_args(s) : setup_args(s);
 	struct strlist more = { 0 };
@@ -345,6 +344,18 @@ char *edits_describe(const struct strlist *edits)
 	return buf_detach(&text);
 }
 
+static int apply_one(const char *edit, struct setup *setup, struct error *err)
+{
+	const struct edit_kind *kind = kind_of(edit);
+	bool changes_args =
+		kind->apply == set_args || kind->apply == drop_args || kind->apply == set_first_arg;
+	const char *obstacle = changes_args ? command_obstacle(setup->command) : NULL;
+
+	if (obstacle)
+		return error_input(err, "the command cannot be changed safely: %s", obstacle);
+	return kind->apply(setup, text_of(edit), err);
+}
+
 int edits_apply(const struct strlist *edits, struct setup *setup, struct error *err)
 {
 	for (int pass = 0; pass < 2; pass++) {
@@ -352,7 +363,7 @@ int edits_apply(const struct strlist *edits, struct setup *setup, struct error *
 			const struct edit_kind *kind = kind_of(edits->items[i]);
 
 			if (kind->apply && (kind->apply == set_command) == (pass == 0) &&
-			    kind->apply(setup, text_of(edits->items[i]), err) < 0)
+			    apply_one(edits->items[i], setup, err) < 0)
 				return -1;
 		}
 	}

@@ -7,8 +7,7 @@
 
 #include "launch/setup.h"
 
-/* Checks what a user wrote, and returns it in the usual spelling with any @FILE read in; or NULL.
- */
+/* Checks what a user wrote. Returns it in the usual spelling, with any @FILE read in; or NULL. */
 char *edit_parse(const char *text, struct error *err);
 
 bool edit_needs_restart(const char *edit);
@@ -17,8 +16,7 @@ bool edits_need_restart(const struct strlist *edits);
 /* "remove --speculative-config; request temperature=1". To be freed. */
 char *edits_describe(const struct strlist *edits);
 
-/* Applies those that need a restart. A new command goes first, so that the others change that one.
- */
+/* Applies those that need a restart. A new command goes first, so that the others change it. */
 int edits_apply(const struct strlist *edits, struct setup *setup, struct error *err);
 
 /* Do they give the cache or the weights a narrower type? */

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "launch/catalogue.h"
 #include "launch/command.h"
+#include "launch/toggle.h"
 
 /* An option for each server, or NULL where it has none. */
 #define OPTIONS(vllm, sglang, llama_cpp)                                                           \
@@ -25,23 +26,26 @@ static bool is_unseen(const struct situation *at)
 /* True, with the flag made untested, if a script sets the option out of our reach. */
 static bool is_hidden(struct flag *flag, const struct situation *at, const char *option)
 {
-	char *variable;
-	bool hidden = setup_hides(at->setup, option, &variable);
-	const char *script = at->setup->kind == SETUP_COMPOSE ? "entrypoint" : "script";
+	const struct setup *setup = at->setup;
+	const char *script = setup->kind == SETUP_COMPOSE ? "entrypoint" : "script";
 
-	if (variable)
+	if (!setup_hides(setup, option))
+		return false;
+
+	char *toggle = toggle_find(setup->template ? setup->template : setup->command, option);
+
+	if (toggle)
 		flag_cannot(flag,
-		            "the %s builds that option from $%s; if %s=%d turns it off, use "
-		            "--define '%s=env:%s=%d'",
-		            script, variable, variable, text_mentions(variable, "off|disable|no_"),
-		            flag->name, variable, text_mentions(variable, "off|disable|no_"));
-	else if (hidden)
+		            "the %s builds that option from $%.*s; if %s turns it off, use "
+		            "--define '%s=env:%s'",
+		            script, (int)strcspn(toggle, "="), toggle, toggle, flag->name, toggle);
+	else
 		flag_cannot(flag,
 		            "the %s adds that option itself; give the changed one with --define "
 		            "'%s=command:@FILE'",
 		            script, flag->name);
-	free(variable);
-	return hidden;
+	free(toggle);
+	return true;
 }
 
 /* Removes those of the options that are set. False if there is none. */
@@ -129,12 +133,25 @@ static bool has_draft_model(const struct situation *at)
 	return has;
 }
 
+/* llama.cpp adds up its types, so a last "none" cancels nothing. */
+static bool asks_for_no_speculation(const struct situation *at)
+{
+	struct args args = setup_args(at->setup);
+	bool none = option_is(at, "--spec-type", "none") && !has_draft_model(at) &&
+	            !setup_has(at->setup, "--spec-default") && args_drop(&args, "--spec-type") <= 1;
+
+	strlist_release(&args.words);
+	return none;
+}
+
 /* The value is a number of draft tokens, a method, or for vLLM a whole configuration. */
 static void change_speculation(struct flag *flag, const struct situation *at)
 {
 	if (is_digit(*flag->value)) {
 		set_option(flag, at,
-		           OPTIONS("--speculative-config.num_speculative_tokens",
+		           OPTIONS(setup_has(at->setup, "--spec-*")
+		                           ? "--spec-tokens"
+		                           : "--speculative-config.num_speculative_tokens",
 		                   "--speculative-num-draft-tokens", "--spec-draft-n-max"),
 		           NULL);
 		return;
@@ -156,6 +173,17 @@ static void change_speculation(struct flag *flag, const struct situation *at)
 	}
 }
 
+static const char *why_no_speculation(const struct situation *at)
+{
+	/* One that can be read has given way to its options. */
+	if (setup_has(at->setup, "--config"))
+		return "the --config file cannot be read from here; give its full path";
+	if (json_true(at->live, "speculation"))
+		return "the server speculates, but not by an option that can be seen; say how to "
+		       "turn it off with --define 'spec=...'";
+	return "the server does not speculate";
+}
+
 void flag_spec(struct flag *flag, const struct situation *at)
 {
 	const cJSON *live = json_get(at->live, "speculation");
@@ -167,15 +195,9 @@ void flag_spec(struct flag *flag, const struct situation *at)
 		flag_not_here(flag, at);
 	else if (flag->value && !text_is_one_of(flag->value, "off none 0"))
 		change_speculation(flag, at);
-	else if ((is_unseen(at) && cJSON_IsFalse(live)) ||
-	         (option_is(at, "--spec-type", "none") && !has_draft_model(at)) ||
+	else if ((is_unseen(at) && cJSON_IsFalse(live)) || asks_for_no_speculation(at) ||
 	         !drop_speculation(flag, at))
-		flag_cannot(
-			flag,
-			cJSON_IsTrue(live)
-				? "the server speculates, but not by an option that can be seen; "
-				  "say how to turn it off with --define 'spec=...'"
-				: "the server does not speculate");
+		flag_cannot(flag, "%s", why_no_speculation(at));
 }
 
 static void kv_cache_of_llama_cpp(struct flag *flag, const struct situation *at)
@@ -206,7 +228,7 @@ void flag_kv_cache(struct flag *flag, const struct situation *at)
 	                   : setup_get(at->setup, "--kv-cache-dtype");
 	const char *now = json_string_or(at->live, "kv_cache", set);
 	bool lossy = is_quantised(now) || (is_unseen(at) && !now) ||
-	             setup_hides(at->setup, "--kv-cache-dtype", NULL);
+	             setup_hides(at->setup, "--kv-cache-dtype");
 
 	if (text_equal(flag->value, "bf16") && server_of(at) == DIALECT_VLLM)
 		xreplace(&flag->value, "bfloat16");
@@ -266,9 +288,13 @@ void flag_chunked_prefill(struct flag *flag, const struct situation *at)
 void flag_cuda_graphs(struct flag *flag, const struct situation *at)
 {
 	const char *off = OPTIONS("--enforce-eager", "--disable-cuda-graph", NULL)[server_of(at)];
+	char *variable = setup_env(at->setup, "GGML_CUDA_DISABLE_GRAPHS");
 	bool wanted = flag_switch(flag, false);
 
-	if (server_of(at) == DIALECT_LLAMA_CPP || server_of(at) == DIALECT_OLLAMA)
+	if (variable && !off && !wanted)
+		flag_cannot(flag,
+		            "GGML_CUDA_DISABLE_GRAPHS, of any value, has turned them off already");
+	else if (server_of(at) == DIALECT_LLAMA_CPP || server_of(at) == DIALECT_OLLAMA)
 		flag_add(flag, wanted ? "unset-env:GGML_CUDA_DISABLE_GRAPHS"
 		                      : "env:GGML_CUDA_DISABLE_GRAPHS=1");
 	else if (!off)
@@ -279,35 +305,55 @@ void flag_cuda_graphs(struct flag *flag, const struct situation *at)
 		flag_cannot(flag, "%s has turned them off already", off);
 	else
 		flag_add(flag, "args:%s", off);
+	if (off && !flag->untested && setup_hides(at->setup, off))
+		flag->doubt = xasprintf("the launch may add %s by itself", off);
+	free(variable);
+}
+
+static void attention_of_vllm(struct flag *flag, const struct situation *at)
+{
+	cJSON *config = setup_get_json(at->setup, "--attention-config");
+	char *given = setup_get(at->setup, "--attention-backend");
+	char *variable = setup_env(at->setup, "VLLM_ATTENTION_BACKEND");
+	const char *configured = json_string(config, "backend");
+	const char *other = text_mentions(configured ? configured : given, "triton")
+	                            ? "FLASH_ATTN"
+	                            : "TRITON_ATTN";
+
+	/* vLLM refuses both options at once, and a build that reads the variable may lack them. */
+	if (configured)
+		flag_set_option(flag, "--attention-config.backend",
+		                flag->value ? flag->value : other);
+	else if (variable && text_equal(variable, given))
+		flag_add(flag, "env:VLLM_ATTENTION_BACKEND=%s", flag->value ? flag->value : other);
+	else
+		set_option(flag, at, OPTIONS("--attention-backend", NULL, NULL), other);
+	free(variable);
+	free(given);
+	cJSON_Delete(config);
 }
 
 void flag_attention(struct flag *flag, const struct situation *at)
 {
-	const char *const *options =
-		OPTIONS("--attention-backend", "--attention-backend", "--flash-attn");
-	char *values = setup_get(at->setup, "--cache-type-v"),
-	     *now = setup_get(at->setup, "--attention-backend");
-	char *variable = setup_env(at->setup, "VLLM_ATTENTION_BACKEND");
-	bool triton = text_mentions(now, "triton");
+	const char *const *options = OPTIONS(NULL, "--attention-backend", "--flash-attn");
+	bool ollama = server_of(at) == DIALECT_OLLAMA;
+	char *cache = ollama ? setup_env(at->setup, "OLLAMA_KV_CACHE_TYPE")
+	                     : setup_get(at->setup, "--cache-type-v");
 
-	if (server_of(at) == DIALECT_OLLAMA)
-		flag_add(flag, "env:OLLAMA_FLASH_ATTENTION=%d", flag_switch(flag, false));
-	else if (server_of(at) == DIALECT_LLAMA_CPP && !flag->value && is_quantised(values))
+	if (!flag->value && is_quantised(cache))
 		flag_cannot(flag,
 		            "a quantised V cache needs flash attention; bisect kv-cache first");
+	else if (ollama)
+		flag_add(flag, "env:OLLAMA_FLASH_ATTENTION=%d", flag_switch(flag, false));
+	else if (server_of(at) == DIALECT_VLLM)
+		attention_of_vllm(flag, at);
 	else if (server_of(at) == DIALECT_LLAMA_CPP)
 		set_option(flag, at, options, "off");
-	else if (server_of(at) == DIALECT_SGLANG)
-		set_option(flag, at, options, triton ? "flashinfer" : "triton");
-	else if (variable &&
-	         !flag->value) /* A build that reads the variable may lack the option. */
-		flag_add(flag, "env:VLLM_ATTENTION_BACKEND=%s",
-		         triton ? "FLASH_ATTN" : "TRITON_ATTN");
 	else
-		set_option(flag, at, options, triton ? "FLASH_ATTN" : "TRITON_ATTN");
-	free(values);
-	free(now);
-	free(variable);
+		set_option(flag, at, options,
+		           option_is(at, "--attention-backend", "triton") ? "flashinfer"
+		                                                          : "triton");
+	free(cache);
 }
 
 void flag_dtype(struct flag *flag, const struct situation *at)

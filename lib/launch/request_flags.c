@@ -87,7 +87,8 @@ void flag_prefix_cache(struct flag *flag, const struct situation *at)
 
 	if (!off) {
 		flag_not_here(flag, at);
-	} else if (setup_has(at->setup, off) || cJSON_IsFalse(json_get(at->live, "prefix_cache"))) {
+	} else if (setup_has(at->setup, off) || option_is(at, "--cache-prompt", "0 false off") ||
+	           cJSON_IsFalse(json_get(at->live, "prefix_cache"))) {
 		flag_cannot(flag, "the server has it off already");
 	} else if (text_equal(flag->value, "launch")) {
 		flag_add(flag, "args:%s", off);

@@ -12,6 +12,7 @@ struct scanner {
 	const char *p;
 	bool expands, unclosed;
 	int depth;
+	const char *here_word; /* of a here-document whose lines are yet to come */
 };
 
 static void skip_piece(struct scanner *s, bool in_double_quotes);
@@ -23,6 +24,8 @@ static void skip_until(struct scanner *s, char closer)
 	while (*s->p && *s->p != closer) {
 		if (closer == '\'')
 			s->p++;
+		else if (closer == ')' && *s->p == '#' && is_space(s->p[-1]))
+			s->p += strcspn(s->p, "\n");
 		else
 			skip_piece(s, closer == '"');
 	}
@@ -59,6 +62,37 @@ static char *unquote(const char *raw, size_t len)
 	return buf_detach(&value);
 }
 
+static char *word_value(const char *raw, size_t len)
+{
+	size_t name = 0;
+
+	while (name < len && (is_alnum(raw[name]) || raw[name] == '_'))
+		name++;
+
+	const char *equals = raw + name + (raw[name] == '+'), *last = raw + len - 1;
+
+	if (name && text_starts(equals, "=(") && last > equals && *last == ')')
+		return xasprintf("%.*s= %.*s", (int)name, raw, (int)(last - equals - 2),
+		                 equals + 2);
+	return unquote(raw, len);
+}
+
+/* From the start of a here-document's lines to the line after its last. */
+static void skip_here_document(struct scanner *s)
+{
+	char *closer = unquote(s->here_word, strcspn(s->here_word, " \t\n;&|<>"));
+
+	for (bool closed = false; *s->p && !closed; s->p += *s->p != '\0') {
+		const char *line = s->p + strspn(s->p, "\t");
+		size_t len = strcspn(line, "\n");
+
+		closed = len == strlen(closer) && text_starts(line, closer);
+		s->p = line + len;
+	}
+	s->here_word = NULL;
+	free(closer);
+}
+
 static const char *skip_blanks(const char *p)
 {
 	for (;;) {
@@ -81,9 +115,13 @@ static struct token next_token(const char *text, struct scanner *s)
 	if (*after_digits == '<' || *after_digits == '>' || text_starts(start, "&>")) {
 		token.kind = TOKEN_REDIRECT;
 		s->p = after_digits + strspn(after_digits, "<>&");
+		if (s->p == start + 2 && text_starts(start, "<<"))
+			s->here_word = skip_blanks(s->p + (*s->p == '-'));
 	} else if (!*start || strchr("\n;&|()", *start)) {
 		token.kind = TOKEN_BREAK;
 		s->p += *start != '\0';
+		if (*start == '\n' && s->here_word)
+			skip_here_document(s);
 	} else {
 		while (*s->p && !is_space(*s->p) && !strchr(";&|()<>", *s->p) &&
 		       !text_starts(s->p, "\\\n"))
@@ -91,7 +129,8 @@ static struct token next_token(const char *text, struct scanner *s)
 		s->p += s->p == start;
 	}
 	token.end = (size_t)(s->p - text);
-	token.value = unquote(start, token.kind == TOKEN_WORD ? token.end - token.start : 0);
+	token.value =
+		token.kind == TOKEN_WORD ? word_value(start, token.end - token.start) : xstrdup("");
 	token.expands = s->expands;
 	return token;
 }
@@ -116,6 +155,11 @@ void script_release(struct script *script)
 		free(script->tokens[i].value);
 	free(script->tokens);
 	*script = (struct script){ 0 };
+}
+
+bool token_holds_words(const struct token *token)
+{
+	return strpbrk(token->value, " \n") && strlen(token->value) < token->end - token->start;
 }
 
 void script_words(const char *text, struct strlist *words)

@@ -1,5 +1,4 @@
-/* A shell script as a row of tokens that remember their place, so that edits leave the rest as
- * typed. */
+/* A shell script as tokens that remember their place, so that edits leave the rest as typed. */
 #ifndef LAUNCH_SCRIPT_H
 #define LAUNCH_SCRIPT_H
 
@@ -12,7 +11,10 @@ struct token {
 	bool expands; /* the shell would put something else in its place */
 };
 
-/* Ends with a break. Comments are left out. */
+/*
+ * Ends with a break. Comments and here-documents are left out. An array,
+ * NAME=(a b) or NAME+=(a b), is one word with the value "NAME= a b".
+ */
 struct script {
 	struct token *tokens;
 	size_t count;
@@ -21,6 +23,10 @@ struct script {
 
 struct script script_read(const char *text);
 void script_release(struct script *script);
+
+/* Is it an array, or quoted text with blanks? Then its value is shorter, and can be read in turn.
+ */
+bool token_holds_words(const struct token *token);
 
 /* Adds the values of its words. */
 void script_words(const char *text, struct strlist *words);

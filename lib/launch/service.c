@@ -84,6 +84,7 @@ void service_read(struct setup *setup, const cJSON *service, const cJSON *uninte
 	setup_init(setup, SETUP_COMPOSE, command);
 	setup->image = xstrdup(json_string(plain, "image"));
 	setup->template = uninterpolated ? template_of(uninterpolated) : NULL;
+	setup->has_env_file = json_get(uninterpolated, "env_file") != NULL;
 	if (!command_dialect(command) && image_dialect(setup->image))
 		setup->dialect = image_dialect(setup->image);
 	json_merge(setup->env, json_get(plain, "environment"));
@@ -202,16 +203,28 @@ static void override_command(struct buf *yaml, const cJSON *plain, const struct 
 	strlist_release(&words);
 }
 
+static bool unsets_any(const struct setup *base, const struct setup *setup)
+{
+	json_foreach(variable, setup->env)
+		if (cJSON_IsNull(variable) && json_string(base->env, variable->string))
+			return true;
+	return false;
+}
+
 static void override_environment(struct buf *yaml, const struct setup *base,
                                  const struct setup *setup)
 {
-	bool first = true;
+	/* An env_file would bring back what is unset, so its other variables are spelled out. */
+	bool whole = setup->has_env_file && unsets_any(base, setup), first = true;
 
+	if (whole)
+		buf_adds(yaml, "    env_file: !reset []\n");
 	json_foreach(variable, setup->env) {
-		if (json_equal(variable, json_get(base->env, variable->string)))
+		if (!whole && json_equal(variable, json_get(base->env, variable->string)))
 			continue;
-		buf_addf(yaml, "%s      %s: ", first ? "    environment:\n" : "", variable->string);
-		add_value(yaml, cJSON_IsNull(variable) ? "!reset " : "", json_copy(variable));
+		buf_adds(yaml, first ? "    environment:\n      " : "      ");
+		json_write_string(yaml, variable->string);
+		add_value(yaml, cJSON_IsNull(variable) ? ": !reset " : ": ", json_copy(variable));
 		first = false;
 	}
 }
@@ -230,8 +243,12 @@ char *service_override(const cJSON *service, const struct setup *setup, bool mea
 		buf_adds(&yaml, "    restart: \"no\"\n");
 	if (measuring && json_at(service, "deploy.restart_policy"))
 		buf_adds(&yaml, "    deploy: {restart_policy: !override {condition: none}}\n");
-	if (setup->image && !text_equal(base.image, setup->image))
+	if (setup->image && !text_equal(base.image, setup->image)) {
 		add_value(&yaml, "    image: ", json_new_string(setup->image));
+		/* Compose would otherwise be free to build the old image under the new name. */
+		if (json_get(service, "build"))
+			buf_adds(&yaml, "    build: !reset null\n");
+	}
 	if (!text_equal(base.command, setup->command))
 		override_command(&yaml, plain, setup);
 	override_environment(&yaml, &base, setup);

@@ -13,8 +13,7 @@ void service_read(struct setup *setup, const cJSON *service, const cJSON *uninte
 /* Where this machine reaches it; NULL if that cannot be told. To be freed. */
 char *service_url(const cJSON *service, const struct setup *setup);
 
-/* The YAML that turns the service into this setup. While measuring, it must not restart by itself.
- */
+/* The YAML that turns the service into this setup. While measuring, restarts are turned off. */
 char *service_override(const cJSON *service, const struct setup *setup, bool measuring);
 
 #endif

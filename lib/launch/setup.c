@@ -9,22 +9,6 @@
 #include "launch/command.h"
 #include "launch/script.h"
 
-enum { LINES_OF_CONDITION = 6 };
-
-/* For a wrapper or a renamed build: options that only one server has. */
-static const struct dialect *guess_dialect(const char *command)
-{
-	if (text_mentions(command, ".gguf| -ctk | -ngl |--spec-type|--cache-type-"))
-		return &dialects[DIALECT_LLAMA_CPP];
-	if (text_mentions(command, "--model-path|--mem-fraction-static|--speculative-algo"))
-		return &dialects[DIALECT_SGLANG];
-	if (text_mentions(
-		    command,
-		    "--speculative-config|--max-model-len|--gpu-memory-util|--enable-auto-tool"))
-		return &dialects[DIALECT_VLLM];
-	return &dialects[DIALECT_GENERIC];
-}
-
 void setup_init(struct setup *s, enum setup_kind kind, const char *command)
 {
 	*s = (struct setup){
@@ -35,7 +19,9 @@ void setup_init(struct setup *s, enum setup_kind kind, const char *command)
 	};
 	s->dialect = command_dialect(s->command);
 	if (!s->dialect)
-		s->dialect = guess_dialect(s->command);
+		s->dialect = options_dialect(s->command);
+	if (!s->dialect)
+		s->dialect = &dialects[DIALECT_GENERIC];
 	command_note_secrets(s->command);
 }
 
@@ -99,23 +85,39 @@ static char *expand(const struct setup *s, const char *word, bool follow)
 	return whole;
 }
 
-/* Where a service's file is on this machine; NULL if no bind mount brings it. */
+/* Where the server's file is on this machine; NULL if no mount brings it into the service. */
 static char *host_path(const struct setup *s, const char *path)
 {
-	char *found = s->kind == SETUP_COMPOSE ? NULL : expand(s, path, true);
+	char *found = xstrdup(s->kind == SETUP_COMPOSE ? NULL : path);
+	struct strlist mounts = { 0 };
+	size_t longest = 0;
 
-	json_foreach(volume, s->volumes) {
-		const char *target = json_string_or(volume, "target", ""),
-			   *source = json_string(volume, "source");
-		const char *rest =
-			*target && text_starts(path, target) ? path + strlen(target) : NULL;
+	command_mounts(s->command, &mounts);
+	json_foreach(volume, s->volumes)
+		strlist_take(&mounts, xasprintf("%s:%s", json_string_or(volume, "source", ""),
+		                                json_string_or(volume, "target", "")));
+	for (size_t i = 0; i < mounts.count; i++) {
+		const char *mount = mounts.items[i], *colon = strstr(mount, ":/");
+		size_t len = colon ? strcspn(colon + 1, ":") : 0;
 
-		if (source && rest && (!*rest || *rest == '/')) {
+		if (len > longest && strncmp(path, colon + 1, len) == 0 &&
+		    (!path[len] || path[len] == '/')) {
+			longest = len;
 			free(found);
-			found = xasprintf("%s%s", source, rest);
+			found = xasprintf("%.*s%s", (int)(colon - mount), mount, path + len);
 		}
 	}
-	return found;
+
+	char *expanded = found ? expand(s, found, true) : NULL;
+
+	strlist_release(&mounts);
+	free(found);
+	return expanded;
+}
+
+static char *scalar_text(const cJSON *value)
+{
+	return value->valuestring ? xstrdup(value->valuestring) : json_text(value);
 }
 
 /* As vLLM and SGLang read such a file: true is a switch, and false is left out. */
@@ -126,11 +128,10 @@ static void add_config_entry(struct strlist *words, const cJSON *entry)
 	strlist_take(words, xasprintf("--%s", entry->string));
 	if (cJSON_IsObject(entry))
 		strlist_take(words, json_text(entry));
-	else if (!cJSON_IsTrue(entry) && entry->valuestring)
-		strlist_add(words, entry->valuestring);
+	else if (!cJSON_IsTrue(entry) && !cJSON_IsArray(entry))
+		strlist_take(words, scalar_text(entry));
 	json_foreach(item, cJSON_IsArray(entry) ? entry : NULL)
-		strlist_take(words,
-		             item->valuestring ? xstrdup(item->valuestring) : json_text(item));
+		strlist_take(words, scalar_text(item));
 }
 
 static cJSON *read_config(const struct setup *s, const char *given)
@@ -252,7 +253,7 @@ int setup_port(const struct setup *s)
 	            : s->dialect->id ? s->dialect->port
 	                             : 0;
 
-	if ((end && *end) || port > UINT16_MAX || (!text && setup_hides(s, "--port", NULL)))
+	if ((end && *end) || port > UINT16_MAX || (!text && setup_hides(s, "--port")))
 		port = 0;
 	free(text);
 	return (int)MAX(port, 0);
@@ -275,10 +276,29 @@ char *setup_url(const struct setup *s)
 	return url;
 }
 
-/* Counts the words, comments apart, that spell the option; in quoted scripts too. */
-static size_t count_mentions(const struct dialect *dialect, const char *text, const char *option)
+/* ${NAME:+--option} counts only while NAME is set. */
+static bool word_gives(const struct setup *s, const char *word, const char *option)
+{
+	const char *plus = text_starts(word, "${") ? strstr(word, ":+") : NULL;
+
+	if (!plus)
+		return args_spells(s->dialect, word, option);
+
+	char *name = xstrndup(word + 2, (size_t)(plus - word) - 2), *value = setup_env(s, name);
+	char *given = xstrndup(plus + 2, strcspn(plus + 2, " }"));
+	bool gives = value && *value && args_spells(s->dialect, given, option);
+
+	free(given);
+	free(value);
+	free(name);
+	return gives;
+}
+
+/* Counts the words that spell the option; in arrays and quoted scripts too, but not in messages. */
+static size_t count_mentions(const struct setup *s, const char *text, const char *option)
 {
 	struct script script = script_read(text);
+	bool is_message = false;
 	size_t count = 0;
 
 	for (size_t i = 0; i < script.count; i++) {
@@ -286,71 +306,21 @@ static size_t count_mentions(const struct dialect *dialect, const char *text, co
 		const char *word = token->value + assignment_name(token->value);
 
 		word += word > token->value;
-		if (strpbrk(word, " \n") && strlen(word) < token->end - token->start)
-			count += count_mentions(dialect, word, option);
-		else
-			count += args_spells(dialect, word, option);
+		is_message = token->kind != TOKEN_BREAK && (is_message || text_equal(word, "echo"));
+		if (!is_message)
+			count += token_holds_words(token) ? count_mentions(s, word, option)
+			                                  : word_gives(s, word, option);
 	}
 	script_release(&script);
 	return count;
 }
 
-/* Upper-case names come from outside, by custom; one with a default surely does. */
-static int variable_rank(const char *text, const char *name)
-{
-	char *with_default = xasprintf("${%s:", name), *array = xasprintf("%s[@]", name);
-	int rank = strstr(text, array) || strpbrk(name, "abcdefghijklmnopqrstuvwxyz") ||
-	                           !is_alpha(*name)
-	                   ? 0
-	                   : 1 + (strstr(text, with_default) != NULL) +
-	                             2 * text_mentions(name, "spec|mtp|draft") -
-	                             2 * text_mentions(name, "model|path|dir|method|type");
-
-	free(with_default);
-	free(array);
-	return rank;
-}
-
-/* The likeliest of those on the option's line and on the few before it, where its `if` stands. */
-static char *controlling_variable(const char *text, const char *option)
-{
-	char *stem = xstrndup(option, strcspn(option, "*")), *best = NULL;
-	const char *at = text_find_last(text, strlen(text), stem),
-		   *end = at ? at + strcspn(at, "\n") : NULL;
-	int top = 0;
-
-	for (int lines = 0; at && at > text && lines <= LINES_OF_CONDITION; at--)
-		lines += at[-1] == '\n';
-	for (; at && at < end; at++) {
-		const char *start = at + 1 + (at[1] == '{');
-		size_t len = 0;
-
-		while (*at == '$' && (is_alnum(start[len]) || start[len] == '_'))
-			len++;
-
-		char *name = xstrndup(start, len);
-		int rank = variable_rank(text, name);
-
-		if (rank > 0 && rank >= top) {
-			top = rank;
-			xreplace(&best, name);
-		}
-		free(name);
-	}
-	free(stem);
-	return best;
-}
-
-bool setup_hides(const struct setup *s, const char *option, char **variable)
+bool setup_hides(const struct setup *s, const char *option)
 {
 	struct args args = setup_args(s);
-	bool hides = count_mentions(s->dialect, s->command, option) > args_drop(&args, option);
+	bool hides = count_mentions(s, s->command, option) > args_drop(&args, option);
 
 	strlist_release(&args.words);
-	if (variable)
-		*variable =
-			hides ? controlling_variable(s->template ? s->template : s->command, option)
-			      : NULL;
 	return hides;
 }
 

@@ -21,6 +21,7 @@ struct setup {
 	char *image;    /* of a service */
 	cJSON *volumes; /* of a service, in compose's long form */
 	char *template; /* a service's entrypoint and command before variables were put in */
+	bool has_env_file;
 };
 
 /* command may be NULL for SETUP_UNSEEN. Guesses the dialect, and registers secrets. */
@@ -51,15 +52,11 @@ char *setup_model(const struct setup *s);
 /* The port that the server opens, inside its container if it has one; 0 if that cannot be told. */
 int setup_port(const struct setup *s);
 
-/* Where a server that this shell command starts will be; NULL if that cannot be told. To be freed.
- */
+/* Where the server of a shell command will be; NULL if that cannot be told. To be freed. */
 char *setup_url(const struct setup *s);
 
-/*
- * Does a script add this option where we cannot edit it? Then *variable, to be
- * freed, is one that seems to control it, or NULL.
- */
-bool setup_hides(const struct setup *s, const char *option, char **variable);
+/* Does a script add this option where we cannot edit it? */
+bool setup_hides(const struct setup *s, const char *option);
 
 /* The width of a number type, as any server spells it; 16 for NULL, "auto" and the unknown. */
 int type_bits(const char *type);
