@@ -1,8 +1,13 @@
 #include "diagnose/arm.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "stats/cluster.h"
+
+#define UNLIKELY 0.01
+
+enum { SHORTEST_STREAK = 3, LONGEST_STREAK = 30 };
 
 struct arm *arm_new(flag_set config, const char *label, const struct strlist *edits)
 {
@@ -80,4 +85,29 @@ bool arm_turned_bad(const struct arm *arm, int64_t launch)
 
 	buf_release(&outcomes);
 	return turned;
+}
+
+struct tally arm_tally_between(const struct arm *arm, int64_t first_launch, int64_t last_launch)
+{
+	struct tally tally = { 0 };
+
+	for (size_t i = 0; i < arm->count; i++) {
+		const struct slot *slot = &arm->slots[i];
+
+		if (slot->state != SLOT_DONE || slot->launch < first_launch ||
+		    slot->launch > last_launch)
+			continue;
+		tally.trials++;
+		tally.failed += slot->failed;
+	}
+	return tally;
+}
+
+bool arm_belies_streak(const struct arm *arm, int64_t launch, int64_t streak)
+{
+	struct tally tally = arm_tally_between(arm, launch, launch);
+	double rate = ((double)tally.failed + 0.5) / ((double)tally.trials + 1);
+
+	return streak >= SHORTEST_STREAK && streak <= LONGEST_STREAK &&
+	       tally.trials > tally.failed && pow(rate, (double)streak) < UNLIKELY;
 }

@@ -43,4 +43,9 @@ void arm_record(struct arm *arm, const struct trial *trial, bool failed);
 /* Did its trials on one launch of the server go from healthy to failing, and stay so? */
 bool arm_turned_bad(const struct arm *arm, int64_t launch);
 
+struct tally arm_tally_between(const struct arm *arm, int64_t first_launch, int64_t last_launch);
+
+/* Was it too healthy in this launch for so many failures in a row to be chance? */
+bool arm_belies_streak(const struct arm *arm, int64_t launch, int64_t streak);
+
 #endif

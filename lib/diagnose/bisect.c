@@ -266,11 +266,11 @@ static void announce_estimate(struct bisect *b)
 }
 
 /* On a server gone bad, every configuration fails, and any restart would look like a fix. */
-static void watch_for_sticking(struct bisect *b, const struct arm *arm, const struct trial *trial)
+static void watch_for_sticking(struct bisect *b, const struct arm *arm, int64_t launch)
 {
-	if (json_get(manifest_of(b), STUCK_LAUNCH) || !arm_turned_bad(arm, trial->launch))
+	if (json_get(manifest_of(b), STUCK_LAUNCH) || !arm_turned_bad(arm, launch))
 		return;
-	json_set_integer(manifest_of(b), STUCK_LAUNCH, trial->launch);
+	json_set_integer(manifest_of(b), STUCK_LAUNCH, launch);
 	stage_notice(&b->lab->stage,
 	             "the server was healthy and then kept failing, as with a poisoned cache%s",
 	             b->lab->host ? "; searching anew, with a restart for each configuration" : "");
@@ -279,6 +279,23 @@ static void watch_for_sticking(struct bisect *b, const struct arm *arm, const st
 		start_search(b);
 	}
 	save_manifest(b);
+}
+
+/*
+ * The search leaves a configuration at its first failure, and so would never see that one stay bad.
+ * After an unlikely run of failures, this is the one to ask again; or NULL.
+ */
+static struct arm *witness_for(struct bisect *b, const struct trial *trial)
+{
+	bool failed = b->lab->stage.settings->fail_on & MODE_BIT(trial->finding.mode);
+
+	b->streak = failed ? 1 + (trial->launch == b->streak_launch ? b->streak : 0) : 0;
+	b->streak_launch = trial->launch;
+	for (size_t i = 0; i < b->arm_count && !json_get(manifest_of(b), STUCK_LAUNCH); i++)
+		if (arm_belies_streak(b->arms[i], trial->launch, b->streak) &&
+		    !unrunnable_part(b, b->arms[i]->config))
+			return b->arms[i];
+	return NULL;
 }
 
 static bool needs_restart(const struct bisect *b)
@@ -305,8 +322,13 @@ static bool take_trial(void *arg, const struct trial *trial)
 {
 	struct bisect *b = arg;
 
-	watch_for_sticking(b, record(b, trial), trial);
+	watch_for_sticking(b, record(b, trial), trial->launch);
 	feed(b);
+
+	struct arm *witness = witness_for(b, trial);
+
+	if (witness && b->served && !((witness->config ^ b->served->config) & b->launch_flags))
+		b->wanted = witness;
 	announce_estimate(b);
 	announce_fixes(b);
 	if (b->step)
@@ -430,8 +452,11 @@ static enum stop absorb(struct bisect *b, enum stop stop, const struct error *er
 
 enum stop bisect_run(struct bisect *b, struct error *err)
 {
+	const struct arm *survey = b->survey->arm;
 	enum stop stop = STOP_DONE;
 
+	if (b->search && survey->count)
+		watch_for_sticking(b, survey, survey->slots[survey->count - 1].launch);
 	announce_fixes(b);
 	while (stop == STOP_DONE && b->wanted && plan_playable(b->plan)) {
 		if (lab_out_of_budget(b->lab))

@@ -43,6 +43,7 @@ struct bisect {
 	struct tally read;  /* by the search */
 	double read_seconds;
 	int64_t read_launch;
+	int64_t streak, streak_launch; /* failures in a row, whatever their configuration */
 	size_t announced;
 	bool estimated;
 };

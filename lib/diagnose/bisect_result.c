@@ -77,6 +77,8 @@ PRINTF(2) static void add_text(cJSON *list, const char *format, ...)
 static void add_warnings(cJSON *warnings, const struct bisect *b, const struct arm *before,
                          const struct arm *after)
 {
+	int64_t stuck = json_integer(b->lab->dir->manifest, STUCK_LAUNCH, -1);
+
 	if (share_right(after) <= share_right(before) - NOTABLE_DROP)
 		add_text(warnings,
 		         "Right answers dropped from %lld/%lld to %lld/%lld of the completed "
@@ -86,7 +88,7 @@ static void add_warnings(cJSON *warnings, const struct bisect *b, const struct a
 	if (edits_lower_precision(&after->edits, b->setup))
 		add_text(warnings, "This lowers precision. The added noise may only mask the "
 		                   "fault, and can cost quality.");
-	if (after->tally.failed)
+	if (arm_tally_between(after, stuck + 1, INT64_MAX).failed)
 		add_text(warnings, "Some failures remain. Apply this fix and bisect again: a "
 		                   "second cause looks like background.");
 }
@@ -145,7 +147,9 @@ static void sort_flags(cJSON *json, const struct bisect *b, const struct search_
 	cJSON *untested = json_set(json, "untested", json_new_array());
 	cJSON *undecided = json_set(json, "undecided", json_new_array());
 	cJSON *reasons = json_set(json, "untested_reasons", json_new_object());
-	flag_set proved = 0;
+	/* On a server that has gone bad and stays so, even the culprit's flip fails. */
+	bool spoiled = json_get(b->lab->dir->manifest, STUCK_LAUNCH) && !b->lab->host;
+	flag_set innocent = spoiled ? 0 : status->cleared, proved = 0;
 	int index = 0;
 
 	for (size_t i = 0; i < status->fix_count; i++)
@@ -166,9 +170,9 @@ static void sort_flags(cJSON *json, const struct bisect *b, const struct search_
 			why = "no configuration that it is part of would run";
 		if (why)
 			json_set_string(reasons, flag->name, why);
-		json_push(why                     ? untested
-		          : status->cleared & bit ? cleared
-		                                  : undecided,
+		json_push(why              ? untested
+		          : innocent & bit ? cleared
+		                           : undecided,
 		          json_new_string(flag->name));
 	}
 }
@@ -245,8 +249,8 @@ static void add_findings(cJSON *findings, const struct bisect *b,
 		         "Failures cluster: the server was healthy and then kept failing, which "
 		         "points to a poisoned cache.%s",
 		         b->lab->host ? ""
-		                      : " Without restarts between configurations, this verdict "
-		                        "cannot be trusted.");
+		                      : " Without restarts between configurations, no flag can be "
+		                        "cleared.");
 	json_foreach(launch, json_array(manifest, "launches")) {
 		number++;
 		if (json_string(launch, "died"))
