@@ -13,6 +13,9 @@
 #include "base/text.h"
 #include "launch/command.h"
 
+/* NOLINTNEXTLINE(readability-redundant-declaration): no header declares it on macOS */
+extern char **environ;
+
 static int add_command(cJSON *spec, const char *given, struct error *err)
 {
 	struct buf text = { 0 };
@@ -175,12 +178,29 @@ int launch_spec_read(cJSON **spec, const struct options *o, const cJSON *config,
 	return rc == 0 && resumed ? resume(spec, o, resumed, err) : rc;
 }
 
+/* The server inherits these, and may print them in its log. */
+static void note_inherited_secrets(void)
+{
+	static const char *const endings[] = { "_TOKEN", "_API_KEY", "_ACCESS_KEY", "_SECRET",
+		                               "_PASSWORD" };
+
+	for (char **entry = environ; *entry; entry++) {
+		char *name = xstrndup(*entry, strcspn(*entry, "="));
+
+		for (size_t i = 0; i < ARRAY_LEN(endings); i++)
+			if (text_ends(name, endings[i]))
+				secret_add(getenv(name));
+		free(name);
+	}
+}
+
 struct launcher *launch_spec_open(const cJSON *spec, struct loop *loop, struct error *err)
 {
 	const char *command = json_string(spec, "command"), *script = json_string(spec, "script");
 	struct strlist files = { 0 };
 	struct launcher *launcher;
 
+	note_inherited_secrets();
 	json_strings(json_array(spec, "compose"), &files);
 	if (files.count)
 		launcher = launcher_for_compose(loop, &files, json_string(spec, "service"), err);

@@ -108,7 +108,7 @@ static int await_vacancy(struct launcher *l, struct error *err)
 			return error_setup(
 				err,
 				"%s:%d still answers 2 minutes after the server was stopped; make "
-			        "sure "
+				"sure "
 				"that it stays in the foreground, or that 'stop' ends it",
 				l->endpoint->url.host, l->endpoint->url.port);
 	return 0;
@@ -191,6 +191,44 @@ enum launch_result launcher_start(struct launcher *l, const struct strlist *edit
 	return loop_signal(l->loop) ? LAUNCH_CUT_OFF : result;
 }
 
+static bool skip_body(void *arg, int status, const char *bytes, size_t len)
+{
+	(void)arg;
+	(void)status;
+	(void)bytes;
+	(void)len;
+	return false;
+}
+
+static void keep_result(void *kept, const struct http_result *result)
+{
+	*(struct http_result *)kept = *result;
+}
+
+/* Unlike probe(), this works after a stop signal. */
+static bool still_answers(const struct launcher *l)
+{
+	const struct endpoint *e = l->endpoint;
+	char *url = url_api(&e->url, "/models");
+	struct http_request request = { url, &e->headers, e->ca_file, NULL, PROBE_SECONDS };
+	struct http_result result = { .status = -1 };
+
+	http_start(e->http, &request, (struct http_receiver){ skip_body, keep_result, &result });
+	while (result.status < 0)
+		loop_linger(l->loop, 0.005);
+	free(url);
+	return says_ready(result);
+}
+
+/* A stop hook may return early, and the user's server would then find its port taken. */
+static void make_way(struct launcher *l)
+{
+	double deadline = clock_seconds() + PORT_FREE_SECONDS;
+
+	while (still_answers(l) && clock_seconds() < deadline && loop_linger(l->loop, 0.1))
+		;
+}
+
 int launcher_finish(struct launcher *l, struct error *err)
 {
 	int rc = 0;
@@ -199,6 +237,8 @@ int launcher_finish(struct launcher *l, struct error *err)
 		return 0;
 	if (l->touched) {
 		stop(l);
+		if (l->found_running && l->kind->stop)
+			make_way(l);
 		rc = l->kind->restore ? l->kind->restore(l, err) : 0;
 	}
 	if (l->kind->release)

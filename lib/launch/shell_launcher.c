@@ -63,6 +63,9 @@ static bool has_ended(struct launcher *l, struct buf *how)
 	    (!code && (sh->start || !proc_group_is_gone(sh->proc))))
 		return false;
 	proc_describe_exit(how, code);
+	if (!code)
+		buf_adds(how, " (if it only detached, stop it yourself; then keep it in the "
+		              "foreground, or use start and stop hooks)");
 	return true;
 }
 

@@ -139,6 +139,9 @@ static enum stop bring_back(struct lab *lab, struct error *err)
 
 	enum launch_result result = host_restart(lab->host, lab_deadline(lab), err);
 
+	/* The one that died may not yet have let go of the GPU. */
+	if (result == LAUNCH_FAILED)
+		result = host_restart(lab->host, lab_deadline(lab), err);
 	if (result == LAUNCH_CUT_OFF)
 		return loop_signal(loop_of(lab)) ? STOP_INTERRUPTED : STOP_BUDGET;
 	return result == LAUNCH_READY ? STOP_DONE : STOP_SERVER_DOWN;

@@ -217,7 +217,7 @@ static void fit(struct task *task, const struct server *server, const struct end
 
 	/* The filler's size is only an estimate. */
 	need += task->size / 20;
-	if (is_fitted(task) && server->context && need > server->context)
+	if (!task->skipped && is_fitted(task) && server->context && need > server->context)
 		task->skipped = xasprintf(
 			"it needs a context of about %s tokens, and the server has %s",
 			format_count((need + 99) / 100 * 100).s, format_count(server->context).s);
