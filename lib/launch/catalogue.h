@@ -31,9 +31,12 @@ double option_number(const struct situation *at, const char *option, double abse
 flag_rule flag_thinking, flag_preserve_thinking, flag_prefix_cache, flag_stream, flag_temperature,
 	flag_repetition_penalty, flag_presence_penalty, flag_min_p, flag_max_tokens, flag_system;
 
+/* model_flags.c */
+flag_rule flag_spec, flag_model;
+
 /* launch_flags.c */
-flag_rule flag_spec, flag_kv_cache, flag_chunked_prefill, flag_cuda_graphs, flag_attention,
-	flag_dtype, flag_tool_parser, flag_reasoning_parser, flag_template, flag_ctx_checkpoints,
-	flag_memory, flag_moe_backend, flag_patches, flag_image, flag_model;
+flag_rule flag_kv_cache, flag_chunked_prefill, flag_cuda_graphs, flag_attention, flag_dtype,
+	flag_tool_parser, flag_reasoning_parser, flag_template, flag_ctx_checkpoints, flag_memory,
+	flag_moe_backend, flag_patches, flag_image;
 
 #endif

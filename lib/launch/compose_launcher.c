@@ -115,7 +115,6 @@ static int reread(struct launcher *l, const struct strlist *edits, struct setup 
 	setup_release(setup);
 	service_read(setup, service_in(c, config), NULL);
 	setup->dialect = l->base.dialect;
-	setup->has_env_file = l->base.has_env_file;
 	return 0;
 }
 

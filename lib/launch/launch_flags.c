@@ -1,203 +1,13 @@
-/* The built-in flags that take a restart. Each knows every server's spelling of its setting. */
+/* The built-in flags that change a server's settings. Each knows every server's spelling. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "launch/catalogue.h"
-#include "launch/command.h"
-#include "launch/toggle.h"
-
-/* An option for each server, or NULL where it has none. */
-#define OPTIONS(vllm, sglang, llama_cpp)                                                           \
-	((const char *const[DIALECT_COUNT]){ [DIALECT_VLLM] = (vllm),                              \
-	                                     [DIALECT_SGLANG] = (sglang),                          \
-	                                     [DIALECT_LLAMA_CPP] = (llama_cpp) })
+#include "launch/options.h"
 
 static bool is_quantised(const char *type)
 {
 	return type_bits(type) < 16;
-}
-
-static bool is_unseen(const struct situation *at)
-{
-	return at->setup->kind == SETUP_UNSEEN;
-}
-
-/* True, with the flag made untested, if a script sets the option out of our reach. */
-static bool is_hidden(struct flag *flag, const struct situation *at, const char *option)
-{
-	const struct setup *setup = at->setup;
-	const char *script = setup->kind == SETUP_COMPOSE ? "entrypoint" : "script";
-
-	if (!setup_hides(setup, option))
-		return false;
-
-	char *toggle = toggle_find(setup->template ? setup->template : setup->command, option);
-
-	if (toggle)
-		flag_cannot(flag,
-		            "the %s builds that option from $%.*s; if %s turns it off, use "
-		            "--define '%s=env:%s'",
-		            script, (int)strcspn(toggle, "="), toggle, toggle, flag->name, toggle);
-	else
-		flag_cannot(flag,
-		            "the %s adds that option itself; give the changed one with --define "
-		            "'%s=command:@FILE'",
-		            script, flag->name);
-	free(toggle);
-	return true;
-}
-
-/* Removes those of the options that are set. False if there is none. */
-static bool drop_options(struct flag *flag, const struct situation *at, const char *options)
-{
-	struct strlist names = { 0 }, present = { 0 };
-
-	strlist_split(&names, options, ' ');
-	for (size_t i = 0; i < names.count; i++)
-		if (is_hidden(flag, at, names.items[i]) || setup_has(at->setup, names.items[i]) ||
-		    (is_unseen(at) && !i))
-			strlist_add(&present, names.items[i]);
-
-	char *list = strlist_join(&present, " ");
-	bool any = present.count > 0;
-
-	if (any)
-		flag_add(flag, "drop-args:%s", list);
-	free(list);
-	strlist_release(&names);
-	strlist_release(&present);
-	return any;
-}
-
-/* Sets this server's option to the flag's value, or else to the usual one, if there is one. */
-static void set_option(struct flag *flag, const struct situation *at, const char *const *options,
-                       const char *usual)
-{
-	const char *option = options[server_of(at)], *value = flag->value ? flag->value : usual;
-
-	if (!option)
-		flag_not_here(flag, at);
-	else if (!value)
-		flag_cannot(flag, "there is no plainer %s to go to; name one with %s=VALUE", option,
-		            flag->name);
-	else if (option_is(at, option, value))
-		flag_cannot(flag, "%s is %s already; name another with %s=VALUE", option, value,
-		            flag->name);
-	else if (!is_hidden(flag, at, option))
-		flag_set_option(flag, option, value);
-}
-
-/* Back to the server's default, unless the flag has a value. */
-static void reset_option(struct flag *flag, const struct situation *at, const char *const *options)
-{
-	if (flag->value || !options[server_of(at)] ||
-	    !drop_options(flag, at, options[server_of(at)]))
-		set_option(flag, at, options, NULL);
-}
-
-/* The options that turn speculation on, then those that only tune it. */
-static bool drop_speculation(struct flag *flag, const struct situation *at)
-{
-	const char *on = OPTIONS(
-		"--speculative-config --speculative-model --spec-method --spec-model",
-		"--speculative-algorithm",
-		"--spec-type --spec-draft-model --spec-draft-hf --spec-default")[server_of(at)];
-	const char *tuning = OPTIONS("--spec-* --num-speculative-tokens --ngram-prompt-lookup-*",
-	                             "--speculative-*", "--spec-*")[server_of(at)];
-	struct setup rest;
-	struct error ignored;
-
-	if (!on || !drop_options(flag, at, on))
-		return false;
-	setup_copy(&rest, at->setup);
-	edits_apply(&flag->edits, &rest, &ignored);
-	if (!is_unseen(at))
-		drop_options(flag, &(struct situation){ &rest }, tuning);
-	setup_release(&rest);
-	return true;
-}
-
-static bool has_draft_model(const struct situation *at)
-{
-	cJSON *config = setup_get_json(at->setup, "--speculative-config");
-	bool has =
-		json_string(config, "model") && !text_equal(json_string(config, "method"), "ngram");
-	static const char *const options[] = { "--spec-model", "--speculative-model",
-		                               "--speculative-draft-model-path",
-		                               "--spec-draft-model", "--spec-draft-hf" };
-
-	for (size_t i = 0; i < ARRAY_LEN(options); i++)
-		has |= setup_has(at->setup, options[i]);
-	cJSON_Delete(config);
-	return has;
-}
-
-/* llama.cpp adds up its types, so a last "none" cancels nothing. */
-static bool asks_for_no_speculation(const struct situation *at)
-{
-	struct args args = setup_args(at->setup);
-	bool none = option_is(at, "--spec-type", "none") && !has_draft_model(at) &&
-	            !setup_has(at->setup, "--spec-default") && args_drop(&args, "--spec-type") <= 1;
-
-	strlist_release(&args.words);
-	return none;
-}
-
-/* The value is a number of draft tokens, a method, or for vLLM a whole configuration. */
-static void change_speculation(struct flag *flag, const struct situation *at)
-{
-	if (is_digit(*flag->value)) {
-		set_option(flag, at,
-		           OPTIONS(setup_has(at->setup, "--spec-*")
-		                           ? "--spec-tokens"
-		                           : "--speculative-config.num_speculative_tokens",
-		                   "--speculative-num-draft-tokens", "--spec-draft-n-max"),
-		           NULL);
-		return;
-	}
-	if (server_of(at) != DIALECT_VLLM && has_draft_model(at))
-		drop_speculation(flag, at);
-	if (server_of(at) == DIALECT_VLLM && *flag->value != '{') {
-		char *config =
-			xasprintf("{\"method\":\"%s\",\"num_speculative_tokens\":3}", flag->value);
-
-		if (!is_hidden(flag, at, "--speculative-config"))
-			flag_set_option(flag, "--speculative-config", config);
-		free(config);
-	} else {
-		set_option(
-			flag, at,
-			OPTIONS("--speculative-config", "--speculative-algorithm", "--spec-type"),
-			NULL);
-	}
-}
-
-static const char *why_no_speculation(const struct situation *at)
-{
-	/* One that can be read has given way to its options. */
-	if (setup_has(at->setup, "--config"))
-		return "the --config file cannot be read from here; give its full path";
-	if (json_true(at->live, "speculation"))
-		return "the server speculates, but not by an option that can be seen; say how to "
-		       "turn it off with --define 'spec=...'";
-	return "the server does not speculate";
-}
-
-void flag_spec(struct flag *flag, const struct situation *at)
-{
-	const cJSON *live = json_get(at->live, "speculation");
-
-	if (server_of(at) == DIALECT_OLLAMA)
-		flag_cannot(flag, "Ollama sets it in a Modelfile; make a second model, and flip "
-		                  "with model=NAME");
-	else if (server_of(at) == DIALECT_GENERIC || server_of(at) == DIALECT_OPENAI)
-		flag_not_here(flag, at);
-	else if (flag->value && !text_is_one_of(flag->value, "off none 0"))
-		change_speculation(flag, at);
-	else if ((is_unseen(at) && cJSON_IsFalse(live)) || asks_for_no_speculation(at) ||
-	         !drop_speculation(flag, at))
-		flag_cannot(flag, "%s", why_no_speculation(at));
 }
 
 static void kv_cache_of_llama_cpp(struct flag *flag, const struct situation *at)
@@ -209,7 +19,7 @@ static void kv_cache_of_llama_cpp(struct flag *flag, const struct situation *at)
 		bool differs = flag->value ? !text_equal(now ? now : "f16", flag->value)
 		                           : is_quantised(now);
 
-		if (!is_hidden(flag, at, options[i]) && (differs || is_unseen(at)))
+		if (!option_is_hidden(flag, at, options[i]) && (differs || is_unseen(at)))
 			flag_set_option(flag, options[i], flag->value ? flag->value : "f16");
 		free(now);
 	}
@@ -240,7 +50,7 @@ void flag_kv_cache(struct flag *flag, const struct situation *at)
 	else if (ollama)
 		flag_add(flag, "env:OLLAMA_KV_CACHE_TYPE=%s", flag->value ? flag->value : "f16");
 	else /* A checkpoint may make "auto" mean fp8. */
-		set_option(flag, at, OPTIONS("--kv-cache-dtype", "--kv-cache-dtype", NULL),
+		option_set(flag, at, OPTIONS("--kv-cache-dtype", "--kv-cache-dtype", NULL),
 		           is_quantised(set) || !json_string(at->live, "kv_cache") || is_unseen(at)
 		                   ? "auto"
 		                   : "bfloat16");
@@ -262,7 +72,7 @@ static void chunked_prefill_of_vllm(struct flag *flag, const struct situation *a
 		                  "chunks larger instead");
 	flag_add(flag, "args:--no-enable-chunked-prefill");
 	/* Unchunked, a batch smaller than the context is refused. */
-	drop_options(flag, at, "--max-num-batched-tokens");
+	options_drop(flag, at, "--max-num-batched-tokens");
 }
 
 void flag_chunked_prefill(struct flag *flag, const struct situation *at)
@@ -272,7 +82,7 @@ void flag_chunked_prefill(struct flag *flag, const struct situation *at)
 	if (server_of(at) == DIALECT_VLLM && !flag->value)
 		chunked_prefill_of_vllm(flag, at);
 	else
-		set_option(flag, at,
+		option_set(flag, at,
 		           OPTIONS("--max-num-batched-tokens", "--chunked-prefill-size",
 		                   "--ubatch-size"),
 		           server_of(at) == DIALECT_SGLANG ? "-1"
@@ -327,7 +137,7 @@ static void attention_of_vllm(struct flag *flag, const struct situation *at)
 	else if (variable && text_equal(variable, given))
 		flag_add(flag, "env:VLLM_ATTENTION_BACKEND=%s", flag->value ? flag->value : other);
 	else
-		set_option(flag, at, OPTIONS("--attention-backend", NULL, NULL), other);
+		option_set(flag, at, OPTIONS("--attention-backend", NULL, NULL), other);
 	free(variable);
 	free(given);
 	cJSON_Delete(config);
@@ -348,9 +158,9 @@ void flag_attention(struct flag *flag, const struct situation *at)
 	else if (server_of(at) == DIALECT_VLLM)
 		attention_of_vllm(flag, at);
 	else if (server_of(at) == DIALECT_LLAMA_CPP)
-		set_option(flag, at, options, "off");
+		option_set(flag, at, options, "off");
 	else
-		set_option(flag, at, options,
+		option_set(flag, at, options,
 		           option_is(at, "--attention-backend", "triton") ? "flashinfer"
 		                                                          : "triton");
 	free(cache);
@@ -358,7 +168,7 @@ void flag_attention(struct flag *flag, const struct situation *at)
 
 void flag_dtype(struct flag *flag, const struct situation *at)
 {
-	set_option(flag, at, OPTIONS("--dtype", "--dtype", NULL), "bfloat16");
+	option_set(flag, at, OPTIONS("--dtype", "--dtype", NULL), "bfloat16");
 }
 
 /* The two parsers became one in June 2026, so any release of the late summer on has just that. */
@@ -379,7 +189,7 @@ void flag_tool_parser(struct flag *flag, const struct situation *at)
 	if (vllm && (coder || xml) && !flag->value && has_one_qwen_parser(at->server->version))
 		flag_cannot(flag, "in this vLLM, qwen3_coder and qwen3_xml are one parser; name "
 		                  "another with tool-parser=NAME");
-	set_option(flag, at, OPTIONS("--tool-call-parser", "--tool-call-parser", NULL),
+	option_set(flag, at, OPTIONS("--tool-call-parser", "--tool-call-parser", NULL),
 	           !coder ? "qwen3_coder"
 	           : vllm ? "qwen3_xml"
 	                  : NULL);
@@ -400,24 +210,24 @@ void flag_reasoning_parser(struct flag *flag, const struct situation *at)
 		                                                                       : "none");
 	else if (server_of(at) != DIALECT_VLLM && server_of(at) != DIALECT_SGLANG)
 		flag_not_here(flag, at);
-	else if (off && drop_options(flag, at, "--reasoning-parser"))
+	else if (off && options_drop(flag, at, "--reasoning-parser"))
 		flag->note = xstrdup(
 			"Without the parser, clients get the thinking as part of the answer.");
 	else if (off && flag->value)
 		flag_cannot(flag, "there is none already");
 	else
-		set_option(flag, at, OPTIONS("--reasoning-parser", "--reasoning-parser", NULL),
+		option_set(flag, at, OPTIONS("--reasoning-parser", "--reasoning-parser", NULL),
 		           "qwen3");
 }
 
 void flag_template(struct flag *flag, const struct situation *at)
 {
 	if (server_of(at) == DIALECT_LLAMA_CPP && setup_has(at->setup, "--chat-template")) {
-		drop_options(flag, at, "--chat-template");
+		options_drop(flag, at, "--chat-template");
 		if (!flag->value)
 			return;
 	}
-	reset_option(flag, at,
+	option_reset(flag, at,
 	             OPTIONS("--chat-template", "--chat-template", "--chat-template-file"));
 }
 
@@ -427,9 +237,9 @@ void flag_ctx_checkpoints(struct flag *flag, const struct situation *at)
 		OPTIONS("--mamba-cache-mode", "--mamba-radix-cache-strategy", "--ctx-checkpoints");
 
 	if (server_of(at) == DIALECT_LLAMA_CPP)
-		set_option(flag, at, options, "0");
+		option_set(flag, at, options, "0");
 	else
-		reset_option(flag, at, options);
+		option_reset(flag, at, options);
 }
 
 void flag_memory(struct flag *flag, const struct situation *at)
@@ -446,18 +256,18 @@ void flag_memory(struct flag *flag, const struct situation *at)
 		flag_add(flag, "env:OLLAMA_GPU_OVERHEAD=%s",
 		         flag->value ? flag->value : "2147483648");
 	else if (server_of(at) == DIALECT_LLAMA_CPP)
-		set_option(flag, at, options, "0");
+		option_set(flag, at, options, "0");
 	else if (option && !flag->value && share <= 0.8)
 		flag_cannot(flag, "%s is %g, which leaves room already; name a share with memory=N",
 		            option, share);
 	else
-		set_option(flag, at, options, lower);
+		option_set(flag, at, options, lower);
 	free(lower);
 }
 
 void flag_moe_backend(struct flag *flag, const struct situation *at)
 {
-	reset_option(flag, at, OPTIONS("--moe-backend", "--moe-runner-backend", NULL));
+	option_reset(flag, at, OPTIONS("--moe-backend", "--moe-runner-backend", NULL));
 }
 
 static bool overlays_code(const cJSON *volume)
@@ -488,34 +298,4 @@ void flag_image(struct flag *flag, const struct situation *at)
 {
 	(void)at;
 	flag_add(flag, "image:%s", flag->value);
-}
-
-void flag_model(struct flag *flag, const struct situation *at)
-{
-	bool listed = at->server->models.count && server_has_model(at->server, flag->value);
-	bool is_repository = server_of(at) == DIALECT_LLAMA_CPP && !text_ends(flag->value, ".gguf");
-	const char *option = OPTIONS("--model", "--model-path",
-	                             is_repository ? "--hf-repo" : "--model")[server_of(at)];
-	bool first_is_model =
-		command_dialect(at->setup->command) || at->setup->kind == SETUP_COMPOSE;
-	char *now = setup_model(at->setup);
-
-	if (listed || (!option && !at->server->models.count)) {
-		flag_add(flag, "request:model=%s", flag->value);
-	} else if (!option) {
-		flag_cannot(flag, "the server does not list that model");
-	} else {
-		/* A draft model fits only the model that it was made for. */
-		if (has_draft_model(at))
-			drop_speculation(flag, at);
-		if (server_of(at) == DIALECT_LLAMA_CPP && !is_unseen(at))
-			drop_options(flag, at,
-			             is_repository ? "--model --hf-file" : "--hf-repo --hf-file");
-		if (server_of(at) == DIALECT_VLLM && now && first_is_model &&
-		    !setup_has(at->setup, option))
-			flag_add(flag, "first-arg:%s", flag->value);
-		else if (!is_hidden(flag, at, option))
-			flag_set_option(flag, option, flag->value);
-	}
-	free(now);
 }

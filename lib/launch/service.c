@@ -84,7 +84,6 @@ void service_read(struct setup *setup, const cJSON *service, const cJSON *uninte
 	setup_init(setup, SETUP_COMPOSE, command);
 	setup->image = xstrdup(json_string(plain, "image"));
 	setup->template = uninterpolated ? template_of(uninterpolated) : NULL;
-	setup->has_env_file = json_get(uninterpolated, "env_file") != NULL;
 	if (!command_dialect(command) && image_dialect(setup->image))
 		setup->dialect = image_dialect(setup->image);
 	json_merge(setup->env, json_get(plain, "environment"));
@@ -214,19 +213,24 @@ static bool unsets_any(const struct setup *base, const struct setup *setup)
 static void override_environment(struct buf *yaml, const struct setup *base,
                                  const struct setup *setup)
 {
-	/* An env_file would bring back what is unset, so its other variables are spelled out. */
-	bool whole = setup->has_env_file && unsets_any(base, setup), first = true;
+	/* One variable cannot be reset in a list or an env_file, so the others are spelled out. */
+	bool whole = unsets_any(base, setup);
+	struct buf lines = { 0 };
 
-	if (whole)
-		buf_adds(yaml, "    env_file: !reset []\n");
 	json_foreach(variable, setup->env) {
-		if (!whole && json_equal(variable, json_get(base->env, variable->string)))
+		if (cJSON_IsNull(variable) ||
+		    (!whole && json_equal(variable, json_get(base->env, variable->string))))
 			continue;
-		buf_adds(yaml, first ? "    environment:\n      " : "      ");
-		json_write_string(yaml, variable->string);
-		add_value(yaml, cJSON_IsNull(variable) ? ": !reset " : ": ", json_copy(variable));
-		first = false;
+		buf_adds(&lines, "      ");
+		json_write_string(&lines, variable->string);
+		add_value(&lines, ": ", json_copy(variable));
 	}
+	if (whole)
+		buf_addf(yaml, "    env_file: !reset []\n    environment: !override%s\n%s",
+		         lines.len ? "" : " {}", buf_str(&lines));
+	else if (lines.len)
+		buf_addf(yaml, "    environment:\n%s", lines.data);
+	buf_release(&lines);
 }
 
 char *service_override(const cJSON *service, const struct setup *setup, bool measuring)

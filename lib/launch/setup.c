@@ -181,17 +181,18 @@ struct args setup_all_args(const struct setup *s)
 
 char *setup_env(const struct setup *s, const char *name)
 {
+	const cJSON *own = json_get(s->env, name);
+
+	/* Outside compose these are our changes, which outrank a default in the script. */
+	if (cJSON_IsNull(own) || (own && s->kind != SETUP_COMPOSE))
+		return xstrdup(cJSON_GetStringValue(own));
+
 	char *assigned = command_env(s->command, name);
-	char *value = assigned ? expand(s, assigned, false) : NULL;
+	const char *outer = s->kind == SETUP_SHELL ? getenv(name) : json_string(s->env, name);
+	char *value = assigned ? expand(s, assigned, false) : xstrdup(outer);
 
 	free(assigned);
-	if (cJSON_IsNull(json_get(s->env, name))) {
-		free(value);
-		return NULL;
-	}
-	if (value || json_get(s->env, name))
-		return value ? value : xstrdup(json_string(s->env, name));
-	return s->kind == SETUP_SHELL ? xstrdup(getenv(name)) : NULL;
+	return value;
 }
 
 char *setup_get(const struct setup *s, const char *option)

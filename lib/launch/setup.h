@@ -21,7 +21,6 @@ struct setup {
 	char *image;    /* of a service */
 	cJSON *volumes; /* of a service, in compose's long form */
 	char *template; /* a service's entrypoint and command before variables were put in */
-	bool has_env_file;
 };
 
 /* command may be NULL for SETUP_UNSEEN. Guesses the dialect, and registers secrets. */

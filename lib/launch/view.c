@@ -23,7 +23,8 @@ static const struct program {
 
 /* These may name a server without starting one. */
 static const char bystanders[] =
-	"echo printf pkill pgrep killall which type test [ [[ grep ls cp mv rm chmod cd pip set";
+	"echo printf pkill pgrep killall which type test [ [[ grep ls cp mv rm chmod cd pip set "
+	"sleep curl wget tail trap kill";
 
 /* What may stand before a command, and what follows the last one. */
 static const char openers[] = "then else do { time", closers[] = "wait fi done esac } exit export";
@@ -153,7 +154,7 @@ static enum likelihood likelihood_of(const struct view *v)
 {
 	size_t start = v->script.tokens[v->first].start;
 	char *text = xstrndup(v->text + start, v->script.tokens[v->end].start - start);
-	bool has_options = options_dialect(text) && strstr(text, " -");
+	bool has_options = (options_dialect(text) && strstr(text, " -")) || strstr(text, " serve ");
 
 	free(text);
 	return v->dialect ? KNOWN_SERVER : has_options ? TAKES_SERVER_OPTIONS : ANY_PROGRAM;

@@ -1,0 +1,140 @@
+/* The built-in flags that change which models run: the model itself, and whatever drafts for it. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "launch/command.h"
+#include "launch/options.h"
+
+/* The options that turn speculation on, then those that only tune it. */
+static bool drop_speculation(struct flag *flag, const struct situation *at)
+{
+	const char *on = OPTIONS(
+		"--speculative-config --speculative-model --spec-method --spec-model",
+		"--speculative-algorithm",
+		"--spec-type --spec-draft-model --spec-draft-hf --spec-default")[server_of(at)];
+	const char *tuning = OPTIONS("--spec-* --num-speculative-tokens --ngram-prompt-lookup-*",
+	                             "--speculative-*", "--spec-*")[server_of(at)];
+	struct setup rest;
+	struct error ignored;
+
+	if (!on || !options_drop(flag, at, on))
+		return false;
+	setup_copy(&rest, at->setup);
+	edits_apply(&flag->edits, &rest, &ignored);
+	if (!is_unseen(at))
+		options_drop(flag, &(struct situation){ &rest }, tuning);
+	setup_release(&rest);
+	return true;
+}
+
+static bool has_draft_model(const struct situation *at)
+{
+	cJSON *config = setup_get_json(at->setup, "--speculative-config");
+	bool has =
+		json_string(config, "model") && !text_equal(json_string(config, "method"), "ngram");
+	static const char *const options[] = { "--spec-model", "--speculative-model",
+		                               "--speculative-draft-model-path",
+		                               "--spec-draft-model", "--spec-draft-hf" };
+
+	for (size_t i = 0; i < ARRAY_LEN(options); i++)
+		has |= setup_has(at->setup, options[i]);
+	cJSON_Delete(config);
+	return has;
+}
+
+/* llama.cpp adds up its types, so a last "none" cancels nothing. */
+static bool asks_for_no_speculation(const struct situation *at)
+{
+	struct args args = setup_args(at->setup);
+	bool none = option_is(at, "--spec-type", "none") && !has_draft_model(at) &&
+	            !setup_has(at->setup, "--spec-default") && args_drop(&args, "--spec-type") <= 1;
+
+	strlist_release(&args.words);
+	return none;
+}
+
+/* The value is a number of draft tokens, a method, or for vLLM a whole configuration. */
+static void change_speculation(struct flag *flag, const struct situation *at)
+{
+	if (is_digit(*flag->value)) {
+		option_set(flag, at,
+		           OPTIONS(setup_has(at->setup, "--spec-*")
+		                           ? "--spec-tokens"
+		                           : "--speculative-config.num_speculative_tokens",
+		                   "--speculative-num-draft-tokens", "--spec-draft-n-max"),
+		           NULL);
+		return;
+	}
+	if (server_of(at) != DIALECT_VLLM && has_draft_model(at))
+		drop_speculation(flag, at);
+	if (server_of(at) == DIALECT_VLLM && *flag->value != '{') {
+		char *config =
+			xasprintf("{\"method\":\"%s\",\"num_speculative_tokens\":3}", flag->value);
+
+		if (!option_is_hidden(flag, at, "--speculative-config"))
+			flag_set_option(flag, "--speculative-config", config);
+		free(config);
+	} else {
+		option_set(
+			flag, at,
+			OPTIONS("--speculative-config", "--speculative-algorithm", "--spec-type"),
+			NULL);
+	}
+}
+
+static const char *why_no_speculation(const struct situation *at)
+{
+	/* One that can be read has given way to its options. */
+	if (setup_has(at->setup, "--config"))
+		return "the --config file cannot be read from here; give its full path";
+	if (json_true(at->live, "speculation"))
+		return "the server speculates, but not by an option that can be seen; say how to "
+		       "turn it off with --define 'spec=...'";
+	return "the server does not speculate";
+}
+
+void flag_spec(struct flag *flag, const struct situation *at)
+{
+	const cJSON *live = json_get(at->live, "speculation");
+
+	if (server_of(at) == DIALECT_OLLAMA)
+		flag_cannot(flag, "Ollama sets it in a Modelfile; make a second model, and flip "
+		                  "with model=NAME");
+	else if (server_of(at) == DIALECT_GENERIC || server_of(at) == DIALECT_OPENAI)
+		flag_not_here(flag, at);
+	else if (flag->value && !text_is_one_of(flag->value, "off none 0"))
+		change_speculation(flag, at);
+	else if ((is_unseen(at) && cJSON_IsFalse(live)) || asks_for_no_speculation(at) ||
+	         !drop_speculation(flag, at))
+		flag_cannot(flag, "%s", why_no_speculation(at));
+}
+
+void flag_model(struct flag *flag, const struct situation *at)
+{
+	bool listed = at->server->models.count && server_has_model(at->server, flag->value);
+	bool is_repository = server_of(at) == DIALECT_LLAMA_CPP && !text_ends(flag->value, ".gguf");
+	const char *option = OPTIONS("--model", "--model-path",
+	                             is_repository ? "--hf-repo" : "--model")[server_of(at)];
+	bool first_is_model =
+		command_dialect(at->setup->command) || at->setup->kind == SETUP_COMPOSE;
+	char *now = setup_model(at->setup);
+
+	if (listed || (!option && !at->server->models.count)) {
+		flag_add(flag, "request:model=%s", flag->value);
+	} else if (!option) {
+		flag_cannot(flag, "the server does not list that model");
+	} else {
+		/* A draft model fits only the model that it was made for. */
+		if (has_draft_model(at))
+			drop_speculation(flag, at);
+		if (server_of(at) == DIALECT_LLAMA_CPP && !is_unseen(at))
+			options_drop(flag, at,
+			             is_repository ? "--model --hf-file" : "--hf-repo --hf-file");
+		if (server_of(at) == DIALECT_VLLM && now && first_is_model &&
+		    !setup_has(at->setup, option))
+			flag_add(flag, "first-arg:%s", flag->value);
+		else if (!option_is_hidden(flag, at, option))
+			flag_set_option(flag, option, flag->value);
+	}
+	free(now);
+}

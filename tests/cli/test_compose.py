@@ -1,0 +1,166 @@
+"""Bringing a compose service up and down, with a stand-in for docker."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import fake_docker
+import harness
+import launching
+
+DOCKER = """\
+#!{python} -SB
+import sys
+sys.path.insert(0, {folder!r})
+from fake_docker import main
+main()
+"""
+SPEC = ["--speculative-config", '{"method":"mtp"}']
+SPEC_STALLS = "s.spec and 'stall'"
+BUILDS_SPEC = """\
+extra=()
+if [ "$${SPEC_N:-3}" -gt 0 ]; then extra=(--speculative-config '{"method":"mtp"}'); fi
+exec ./vllm serve "$$@" "$${extra[@]}"
+"""
+
+
+class Compose(launching.LaunchCase):
+    def setUp(self):
+        super().setUp()
+        folder = str(Path(__file__).resolve().parent)
+        self.write("bin/docker", DOCKER.format(python=sys.executable, folder=folder)).chmod(0o755)
+        self.env["PATH"] = f"{self.dir}/bin:{self.env['PATH']}"
+        self.env["TMPDIR"] = str(self.dir)  # a killed run leaves its override behind
+        self.define_service(["./vllm", "serve"], SPEC)
+        self.addCleanup(self.docker, "stop")
+
+    def define_service(self, entrypoint, options):
+        self.service = {
+            "image": "vllm/vllm-openai:v0.20.0",
+            "restart": "always",
+            "entrypoint": entrypoint,
+            "command": ["fake", "--port", str(self.port), *options],
+            "environment": {},
+            "ports": [{"target": self.port, "published": str(self.port)}],
+        }
+        self.file = self.write("compose.json", {"services": {"llm": self.service}})
+        self.original = self.file.read_bytes()
+
+    def docker(self, verb):
+        command = [self.dir / "bin/docker", "compose", "-f", self.file, verb]
+        subprocess.run(command, cwd=self.dir, env=self.env, check=True)
+
+    def bring_up(self):
+        self.docker("up")
+        harness.wait_until(lambda: self.events("ready"), "the service")
+
+    def bisect_args(self, flags):
+        return ("bisect", "hello.json", "--compose", "compose.json", "--flags", flags)
+
+    def started(self):
+        lines = (self.dir / fake_docker.CALLS).read_text().splitlines()
+        return [call["service"] for call in map(json.loads, lines) if call["verb"] == "up"]
+
+    def assert_left(self, service):
+        """service is what must be running; with None, no container may remain."""
+        container = fake_docker.read_json(self.dir / fake_docker.STATE)
+        self.assertEqual(container and container["service"], service)
+        self.assertEqual(self.file.read_bytes(), self.original)
+        if service:
+            self.assertFalse((self.dir / fake_docker.STATUS).exists(), "it has stopped")
+            harness.wait_until(self.alive, "the service")
+        else:
+            self.assertEqual(self.alive(), [])
+
+    def start_until_changed(self):
+        """A search that is held in its first trial without speculation."""
+        self.fake("'stall' if s.spec else 'hang' if os.path.exists('hold') else 'ok'")
+        self.write("hold", "")
+        process = self.start(*self.bisect_args("spec"), "--yes", "--out", "run")
+
+        def is_held():
+            changed = [e["pid"] for e in self.events("start") if SPEC[0] not in e["args"]]
+            return any(event["pid"] in changed for event in self.events("chat"))
+
+        process.wait_for(is_held, "a trial without speculation")
+        return process
+
+    def test_a_service_that_was_down_is_down_at_the_end(self):
+        self.fake(SPEC_STALLS)
+        result = self.bisect("spec,cuda-graphs")
+        self.assert_fixes(result, "spec")
+        self.assertEqual(result["cleared"], ["cuda-graphs"])
+        self.assertEqual({service["restart"] for service in self.started()}, {"no"})
+        self.assertNotIn("restart", result["fixes"][0]["compose_override"])
+        self.assertEqual(list(self.dir.glob("qwendiag-*/override.yaml")), [])
+        self.assert_left(None)
+
+    def test_a_running_service_is_not_stopped_without_leave(self):
+        self.fake(SPEC_STALLS)
+        self.bring_up()
+        self.assertIn("--yes", self.run(*self.bisect_args("spec"), expect=2).stderr)
+        self.assertEqual(len(self.started()), 1)
+        self.assert_left(self.service)
+
+    def test_request_flags_leave_a_running_service_alone(self):
+        self.fake("s.thinking and 'stall'")
+        self.bring_up()
+        self.assert_fixes(self.bisect("thinking"), "thinking")
+        self.assertEqual(len(self.started()), 1)
+
+    def test_a_running_service_is_measured_first_and_put_back(self):
+        self.fake(SPEC_STALLS)
+        self.bring_up()
+        self.assert_fixes(self.bisect("spec", "--yes"), "spec")
+        self.assertEqual(self.events("chat")[0]["pid"], self.events("start")[0]["pid"])
+        self.assert_left(self.service)
+
+    def test_a_restart_alone_may_cure_it(self):
+        self.fake("s.launch == 1 and 'stall'")
+        self.bring_up()
+        result = self.bisect("spec", "--yes", expect=None)
+        self.assertEqual(result["fixes"], [])
+        self.assertIn("A restart alone cured it", " ".join(result["findings"]))
+        self.assert_left(self.service)
+
+    def test_an_interrupt_puts_the_service_back(self):
+        self.fake(SPEC_STALLS)
+        self.bring_up()
+        self.start_until_changed().stop(signal.SIGINT)
+        self.assert_left(self.service)
+
+    def test_resuming_after_a_kill_puts_the_service_back(self):
+        self.fake(SPEC_STALLS)
+        self.bring_up()
+        self.start_until_changed().stop(signal.SIGKILL)
+        (self.dir / "hold").unlink()
+        self.assert_fixes(self.run_json("bisect", "--resume", "run"), "spec")
+        self.assert_left(self.service)
+
+    def test_resuming_after_a_kill_takes_our_own_container_down(self):
+        self.start_until_changed().stop(signal.SIGKILL)
+        (self.dir / "hold").unlink()
+        self.assert_fixes(self.run_json("bisect", "--resume", "run"), "spec")
+        self.assert_left(None)
+
+    def test_a_kill_for_want_of_memory_is_recorded(self):
+        self.fake("os.kill(os.getpid(), signal.SIGKILL) if s.number == 2 == s.launch else 'stall'")
+        result = self.bisect("spec", expect=None)
+        self.assertIn("ran out of memory", " ".join(result["findings"]))
+        self.assert_left(None)
+
+    def test_a_container_that_exits_at_once_is_reported_with_its_log(self):
+        self.fake(prepare="sys.exit('no such model')")
+        result = self.run(*self.bisect_args("spec"), expect=3)
+        self.assertIn("exited with status 1", result.stderr)
+        self.assertIn("no such model", result.stderr)
+        self.assert_left(None)
+
+    def test_the_advice_for_an_entrypoint_finds_the_fix(self):
+        self.fake(SPEC_STALLS)
+        self.define_service(["bash", "-c", BUILDS_SPEC, "--"], [])
+        advice = "spec=env:SPEC_N=0"
+        self.assertIn(advice, self.bisect("spec", "--dry-run")["flags"][0]["untested"])
+        self.assert_fixes(self.bisect("spec", "--define", advice), "spec")

@@ -1,0 +1,257 @@
+"""What each flag does to a launch command. A real shell says what the changed command means."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import common
+
+REPORTER = """\
+#!{python} -S
+import json, os, sys
+with open({report!r}, "w") as file:
+    json.dump([sys.argv[1:], dict(os.environ)], file)
+"""
+# Each runs its arguments, as the real one does after these first words.
+WRAPPERS = {
+    "uv": 'shift; exec "$@"',
+    "python3": 'shift 2; exec vllm "$@"',
+    "sudo": 'exec env -i PATH="$PATH" "$@"',
+}
+HOSTILE = "a'b\"c $(touch hit) `touch hit` $HOME; * \\ #"
+MTP = '{"method":"mtp"}'
+SPEC = f"--speculative-config '{MTP}'"
+
+VLLM = f"""vllm serve org/Qwen3-8B {SPEC} --kv-cache-dtype fp8 --dtype half \
+--enable-auto-tool-choice --tool-call-parser qwen3_coder --reasoning-parser qwen3 \
+--chat-template own.jinja --gpu-memory-utilization 0.95 --moe_backend cutlass \
+--max-num-batched-tokens 4096 --mamba-cache-mode align"""
+SGLANG = """python3 -m sglang.launch_server --model m --speculative-algo NEXTN \
+--speculative-num-steps 3 --kv-cache-dtype fp8_e5m2 --mem-fraction-static 0.9"""
+LLAMA = "llama-server -m m.gguf -md d.gguf -ngld 9 -ctk q4_0 -b 1024 -fa on --repeat-penalty 1.2"
+OLLAMA = "OLLAMA_KV_CACHE_TYPE=q8_0 ollama serve"
+
+# A list is the diff, and text is part of the reason for which the flag is untested.
+CHANGES = {
+    VLLM: {
+        "thinking": ['+ "chat_template_kwargs": {"enable_thinking":false}'],
+        "preserve-thinking": ['+ "chat_template_kwargs": {"preserve_thinking":true}'],
+        "spec": [f"- {SPEC}"],
+        "kv-cache": ["- --kv-cache-dtype fp8", "+ --kv-cache-dtype auto"],
+        "prefix-cache": ['+ "cache_salt": "$fresh"'],
+        "chunked-prefill": ["- --max-num-batched-tokens 4096", "+ --no-enable-chunked-prefill"],
+        "cuda-graphs": ["+ --enforce-eager"],
+        "attention": ["+ --attention-backend TRITON_ATTN"],
+        "dtype": ["- --dtype half", "+ --dtype bfloat16"],
+        "tool-parser": ["- --tool-call-parser qwen3_coder", "+ --tool-call-parser qwen3_xml"],
+        "reasoning-parser": ["- --reasoning-parser qwen3"],
+        "template": ["- --chat-template own.jinja"],
+        "ctx-checkpoints": ["- --mamba-cache-mode align"],
+        "memory": ["- --gpu-memory-utilization 0.95", "+ --gpu-memory-utilization 0.90"],
+        "moe-backend": ["- --moe_backend cutlass"],
+        "patches": "only --compose",
+        "temperature": ['+ "temperature": 1'],
+        "repetition-penalty": ['+ "repetition_penalty": 1.1'],
+        "presence-penalty": ['+ "presence_penalty": 1.5'],
+        "min-p": "0 already",
+        "model=org/other": ["- org/Qwen3-8B", "+ org/other"],
+        "image=vllm/vllm-openai:v1": "has an image",
+    },
+    "vllm serve Qwen3.5-4B --enable-prefix-caching --enforce-eager": {
+        "spec": "does not speculate",
+        "kv-cache": "not set to be quantised",
+        "chunked-prefill": "will not start",
+        "cuda-graphs": "off already",
+        "prefix-cache=launch": ["- --enable-prefix-caching", "+ --no-enable-prefix-caching"],
+    },
+    "vllm serve m -ac.backend=FLASHINFER --spec-method mtp": {
+        "attention": ["- -ac.backend=FLASHINFER", """+ -ac '{"backend":"TRITON_ATTN"}'"""],
+        "spec=2": ["+ --spec-tokens 2"],
+    },
+    "docker run -itd --name vllm vllm/vllm-openai:v1 m --kv-cache-dtype=fp8": {
+        "kv-cache": ["- --kv-cache-dtype=fp8", "+ --kv-cache-dtype=auto"],
+    },
+    SGLANG: {
+        "spec": ["- --speculative-algo NEXTN", "- --speculative-num-steps 3"],
+        "kv-cache": ["- --kv-cache-dtype fp8_e5m2", "+ --kv-cache-dtype auto"],
+        "prefix-cache=launch": ["+ --disable-radix-cache"],
+        "chunked-prefill": ["+ --chunked-prefill-size -1"],
+        "cuda-graphs": ["+ --disable-cuda-graph"],
+        "attention": ["+ --attention-backend triton"],
+        "memory": ["- --mem-fraction-static 0.9", "+ --mem-fraction-static 0.85"],
+        "model=n": ["- --model m", "+ --model n"],
+    },
+    LLAMA: {
+        "spec": ["- -md d.gguf", "- -ngld 9"],
+        "kv-cache": ["- -ctk q4_0", "+ -ctk f16"],
+        "prefix-cache": ['+ "cache_prompt": false'],
+        "chunked-prefill": ["+ --ubatch-size 1024"],
+        "cuda-graphs": ["+ GGML_CUDA_DISABLE_GRAPHS=1"],
+        "attention": ["- -fa on", "+ -fa off"],
+        "ctx-checkpoints": ["+ --ctx-checkpoints 0"],
+        "repetition-penalty": ['+ "repeat_penalty": 1'],
+        "dtype": "no such setting",
+        "model=n.gguf": ["- -m m.gguf", "- -md d.gguf", "- -ngld 9", "+ -m n.gguf"],
+    },
+    "LLAMA_ARG_CACHE_TYPE_V=q8_0 LLAMA_ARG_CACHE_PROMPT=0 GGML_CUDA_DISABLE_GRAPHS=0 llama-server "
+    "--spec-type ngram-mod --spec-type none": {
+        "spec": ["- --spec-type ngram-mod", "- --spec-type none"],
+        "kv-cache": ["+ --cache-type-v f16"],
+        "attention": "needs flash attention",
+        "prefix-cache": "off already",
+        "cuda-graphs": "off already",
+    },
+    OLLAMA: {
+        "thinking": ['+ "reasoning_effort": "none"'],
+        "kv-cache": ["- OLLAMA_KV_CACHE_TYPE=q8_0", "+ OLLAMA_KV_CACHE_TYPE=f16"],
+        "attention": "needs flash attention",
+        "spec": "Modelfile",
+        "repetition-penalty": "Modelfile",
+        "min-p": "ignores",
+    },
+}
+
+# Each holds one `vllm serve m --seed 1` that speculates.
+SURROUNDINGS = (
+    "A=1 uv run vllm serve m --seed 1 @",
+    "$ nohup vllm serve m @ --seed 1 > log 2>&1 &\nwait",
+    "exec sudo vllm serve m --seed 1 @",
+    'env -i PATH="$PATH" vllm serve m --seed 1 @',
+    "cd . && time vllm serve m @ --seed 1 2>&1 | tee log # it's slow",
+    "export A=1\r\nvllm serve m \\\r\n  @ \\ \r\n  --seed 1\r\ntrue\r\n",
+    "vllm serve m\n  # one\n  # two\n  @\n  --seed 1",
+    "vllm serve m \\ @ \\   --seed 1",
+    'N=1; M=m; vllm serve "$M" @ --seed ${N:-2}',
+    'more=(\n  # don\'t\n  --seed 1\n)\nvllm serve m @ "${more[@]}"',
+    "cat >note <<EOF\nit's vllm serve x\nEOF\nvllm serve m @ --seed 1",
+    'P=vllm\n"$P" serve m @ --seed 1\nsleep 0',
+    "bash -lc " + shlex.quote(f"PATH=$PWD/bin:$PATH; exec vllm serve m {SPEC} --seed 1"),
+    "sh -c 'exec vllm serve \"$@\"' -- m @ --seed 1",
+)
+SPELLINGS = (
+    f"-sc '{MTP}'",
+    f"--speculative_config='{MTP}'",
+    "--speculative-config.method mtp -sc.num_speculative_tokens=3",
+    f"{SPEC} {SPEC}",
+    "--spec-method mtp --spec-tokens 3",
+)
+# A script's lines, and the setting that turns its speculation off.
+TOGGLES = {
+    f'SPEC_N="${{SPEC_N:-3}}"\n[ "$SPEC_N" = 0 ] || more=({SPEC})': "SPEC_N=0",
+    f'if [ "${{SPEC_N:-3}}" -gt 0 ]; then more=({SPEC}); fi': "SPEC_N=0",
+    f'if [ "${{SPEC:-on}}" != "off" ]; then\n more+=({SPEC})\nfi': "SPEC=off",
+    f'more=({SPEC} --seed "${{SPEC_N:-3}}")\n[ "$NO_MTP" = yes ] && more=()': "NO_MTP=yes",
+    f'DRAFT=${{DRAFT-d}}\nif [ -n "$DRAFT" ]; then more=({SPEC}); fi': "DRAFT=",
+    'n="${SPEC_N:-3}"\n' + "true\n" * 9 + f'[ "$n" -eq 0 ] || more=({SPEC})': "SPEC_N=0",
+}
+
+
+class Flags(common.RunCase):
+    def setUp(self):
+        super().setUp()
+        self.report = self.dir / "report.json"
+        programs = {name: f"#!/bin/sh\n{body}\n" for name, body in WRAPPERS.items()}
+        for name in ("vllm", "llama-server", "docker"):
+            programs[name] = REPORTER.format(python=sys.executable, report=str(self.report))
+        for name, text in programs.items():
+            self.write(f"bin/{name}", text).chmod(0o755)
+        self.env["PATH"] = f"{self.dir}/bin:{self.env['PATH']}"
+
+    def preview(self, command, *args):
+        where = ("--server", command, "--url", self.dead_url)
+        return self.run_json("bisect", "hello.json", *where, "--dry-run", *args)["flags"]
+
+    def flag(self, command, name):
+        return self.preview(command, "--flags", name)[0]
+
+    def defined(self, command, *edits):
+        return self.preview(command, *(f"--define=own={edit}" for edit in edits))[0]
+
+    def seen_by_server(self, flag):
+        """The arguments and the environment that the flag's command gives."""
+        self.assertIsNone(flag["untested"])
+        self.report.unlink(missing_ok=True)
+        shell = [shutil.which("bash"), "-c", flag["command"]]
+        ended = subprocess.run(shell, cwd=self.dir, env=self.env, capture_output=True, check=False)
+        self.assertEqual(ended.returncode, 0, (flag["command"], ended.stderr))
+        return json.loads(self.report.read_text())
+
+    def test_each_flag_on_each_server(self):
+        for command, changes in CHANGES.items():
+            flags = self.preview(command, "--flags", ",".join(changes))
+            self.assertEqual(len(flags), len(changes))
+            for flag, expected in zip(flags, changes.values()):
+                with self.subTest(command=command, flag=flag["name"]):
+                    if isinstance(expected, str):
+                        self.assertIn(expected, flag["untested"] or "")
+                    else:
+                        self.assertEqual((flag["untested"], flag.get("diff")), (None, expected))
+
+    def test_a_change_reaches_the_server_whatever_surrounds_it(self):
+        edits = ("drop-args:-sc", f"args:--own {shlex.quote(HOSTILE)}", f"env:OWN={HOSTILE}")
+        for pattern in SURROUNDINGS:
+            with self.subTest(pattern):
+                flag = self.defined(pattern.replace(" @", f" {SPEC}"), *edits)
+                args, env = self.seen_by_server(flag)
+                self.assertEqual(args, ["serve", "m", "--seed", "1", "--own", HOSTILE])
+                self.assertEqual(env.get("OWN"), HOSTILE)
+                self.assertFalse((self.dir / "hit").exists())
+
+    def test_every_spelling_of_speculation_goes(self):
+        for spelling in SPELLINGS:
+            with self.subTest(spelling):
+                command = f"python3 -m vllm.entrypoints.openai.api_server {spelling} --model m"
+                args, _ = self.seen_by_server(self.flag(command, "spec"))
+                self.assertEqual(args, ["--model", "m"])
+
+    def test_a_variable_that_stands_for_an_option_is_unset_wherever_it_comes_from(self):
+        setting = "LLAMA_ARG_SPEC_TYPE=ngram-mod"
+        self.env.update([setting.split("=")])
+        for start in ("", setting, f"export {setting}\n", f"env {setting}"):
+            with self.subTest(start):
+                _, env = self.seen_by_server(self.flag(f"{start} llama-server -m m", "spec"))
+                self.assertNotIn("LLAMA_ARG_SPEC_TYPE", env)
+
+    def test_a_config_file_is_spelled_out_to_drop_an_option(self):
+        self.write("conf/v.yaml", f"seed: 7\ndtype: half\nx: false\nspeculative_config: {MTP}\n")
+        expected = ["m", "--seed", "7", "--dtype", "auto"]
+        for start, path in (
+            ("vllm serve", "conf/v.yaml"),
+            ('docker run -v "$HOME/conf:/etc/v:ro" vllm/vllm-openai', "/etc/v/v.yaml"),
+        ):
+            with self.subTest(start):
+                flag = self.flag(f"{start} m --config {path} --dtype auto", "spec")
+                self.assertEqual(self.seen_by_server(flag)[0][-len(expected) :], expected)
+
+    def test_a_container_gets_its_variable_and_image(self):
+        command = "docker run --rm --env=A=1 vllm/vllm-openai:v1 m"
+        args, _ = self.seen_by_server(self.defined(command, "env:A=2", "image:vllm/other"))
+        self.assertEqual(args, ["run", "--rm", "--env=A=1", "-e", "A=2", "vllm/other", "m"])
+
+    def test_the_advice_for_a_script_works(self):
+        for lines, setting in TOGGLES.items():
+            with self.subTest(lines):
+                script = f'more=()\n{lines}\nexec vllm serve m "${{more[@]}}"'
+                advice = re.search(r"'spec=(.*)'", self.flag(script, "spec")["untested"])[1]
+                self.assertEqual(advice, f"env:{setting}")
+                args, _ = self.seen_by_server(self.defined(script, advice))
+                self.assertEqual(args, ["serve", "m"])
+
+    def test_a_change_that_might_not_arrive_is_untested(self):
+        for command, name, reason in (
+            ('bash -c "vllm serve $MODEL"', "cuda-graphs", "single quotes"),
+            ("if x; then vllm serve a; else vllm serve b; fi", "cuda-graphs", "several places"),
+            ('vllm serve m -sc.model "$DRAFT"', "spec=2", "not plain JSON"),
+            ("vllm serve m --config absent.yaml", "spec", "cannot be read"),
+            ('a=(--spec-default); llama-server "${a[@]}"', "spec", "command:@FILE"),
+        ):
+            with self.subTest(command):
+                self.assertIn(reason, self.flag(command, name)["untested"] or "")
+
+    def test_a_switch_that_a_variable_adds_is_doubted_only_while_that_is_set(self):
+        command = "vllm serve m ${EAGER:+--enforce-eager}"
+        self.assertIsNone(self.flag(command, "cuda-graphs")["doubt"])
+        self.assertIn("by itself", self.flag(f"EAGER=1; {command}", "cuda-graphs")["doubt"])

@@ -1,0 +1,114 @@
+#include "fixture.h"
+#include "launch/command.h"
+#include "launch/edit.h"
+#include "launch/service.h"
+
+static const char compose_service[] =
+	"llm: {image: vllm, restart: always, deploy: {restart_policy: {condition: any}},"
+	" command: [m, --seed, $$1], ports: [{target: 22, published: '2'},"
+	" {target: 8000, published: '9', host_ip: '::1'}]}";
+
+TEST(a_launch_command_tells_where_the_server_will_be)
+{
+	static const struct {
+		const char *command, *url;
+	} rows[] = {
+		{ "vllm serve m", "http://127.0.0.1:8000/v1" },
+		{ "P=9; vllm serve m --host ::1 --port=${P:-1}", "http://[::1]:9/v1" },
+		{ "LLAMA_ARG_PORT=9 llama-server --host 0.0.0.0", "http://127.0.0.1:9/v1" },
+		{ "OLLAMA_HOST=0.0.0.0:9 ollama serve", "http://127.0.0.1:9/v1" },
+		{ "docker run -p 9:30000 lmsysorg/sglang python3 -m sglang.launch_server",
+		  "http://127.0.0.1:9/v1" },
+		{ "docker run -p 9:7 --entrypoint bash vllm/vllm-openai -c 'vllm serve m --port 7'",
+		  "http://127.0.0.1:9/v1" },
+		{ "a=(--port 9); vllm serve m \"${a[@]}\"", NULL },
+		{ "./start.sh", NULL },
+	};
+
+	EACH(row, rows)
+	{
+		struct setup setup;
+
+		setup_init(&setup, SETUP_SHELL, row->command);
+		if (row->url)
+			assert_text(setup_url(&setup), row->url);
+		else
+			assert_null(setup_url(&setup));
+		setup_release(&setup);
+	}
+}
+
+static void apply(struct setup *setup, const char *edit)
+{
+	struct strlist edits = { 0 };
+	struct error err;
+
+	strlist_add(&edits, edit);
+	assert_int_equal(edits_apply(&edits, setup, &err), 0);
+	strlist_release(&edits);
+}
+
+TEST(an_edit_leaves_the_rest_as_typed)
+{
+	struct setup setup;
+
+	setup_init(&setup, SETUP_SHELL, "vllm serve ~/m \\\n\t--a \"$A\" \\\n\t--b_c 1 >log # why");
+	apply(&setup, "args:--b-c 2 --d");
+	assert_string_equal(setup.command,
+	                    "vllm serve ~/m \\\n\t--a \"$A\" \\\n\t--b_c 2 \\\n\t--d >log # why");
+	setup_release(&setup);
+}
+
+/* The sanitizers are the judge of most of this. */
+TEST(a_command_that_is_cut_anywhere_is_refused_or_can_be_edited)
+{
+	static const char whole[] = "a+=(x # '\n \"$(b ')')\")\ncat <<-'E'\n'\n\tE\n"
+				    "sudo env -i A=1 docker run -v a:/b -p 1:8000 vllm \\ -c \\\r\n"
+				    " sh -c 'vllm serve ${X:+-y} \"$@\"' -- m\n --config /b 2>&1 &";
+
+	for (size_t len = 0; len < sizeof(whole); len++) {
+		struct error err = { 0 };
+		char *cut = xstrndup(whole, len), *mended = command_mend(cut, &err);
+		struct setup setup;
+
+		assert_true(mended || text_starts(err.message, "the command "));
+		if (mended) {
+			setup_init(&setup, SETUP_SHELL, mended);
+			free(setup_url(&setup));
+			apply(&setup, "unset-env:A");
+			apply(&setup, "env:NEW=1");
+			assert_holds(setup.command, "NEW=1");
+			setup_release(&setup);
+		}
+		free(mended);
+		free(cut);
+	}
+}
+
+TEST(a_service_does_not_restart_while_it_is_measured)
+{
+	cJSON *services = yaml(compose_service);
+	struct setup setup;
+
+	service_read(&setup, services->child, NULL);
+	assert_text(service_url(services->child, &setup), "http://[::1]:9/v1");
+	apply(&setup, "first-arg:$n");
+	assert_text(service_override(services->child, &setup, true),
+	            "services:\n  \"llm\":\n    restart: \"no\"\n"
+	            "    deploy: {restart_policy: !override {condition: none}}\n"
+	            "    command:\n      - \"$$n\"\n      - \"--seed\"\n      - \"$$1\"\n");
+	setup_release(&setup);
+	cJSON_Delete(services);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_launch_command_tells_where_the_server_will_be),
+		cmocka_unit_test(an_edit_leaves_the_rest_as_typed),
+		cmocka_unit_test(a_command_that_is_cut_anywhere_is_refused_or_can_be_edited),
+		cmocka_unit_test(a_service_does_not_restart_while_it_is_measured),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
