@@ -4,7 +4,7 @@
 #   make demo        install missing packages, build, and diagnose a simulated server
 #   make check       install missing packages, and run the tests under ASan and UBSan
 #   make test        run the same tests in $(BUILD) as it is configured; TESTS=FILES picks some
-#   make check-real  test against llama.cpp and Ollama, fetched from conda-forge
+#   make check-real  test against llama.cpp, Ollama and Docker Compose, fetched from conda-forge
 #   make bench       run the benchmarks; CORPUS=FILES adds the one that reads replies
 #   make lint        run the formatters' checks and the linters; `make format` reformats
 #   make install     honours PREFIX and DESTDIR, as does `make uninstall`
@@ -163,15 +163,18 @@ $(BENCHMARKS): $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(ARCHIVE)
 
 # Running
 
-DEMO = $(PROGRAM) run chess --demo -n 30 --out $(BUILD)/demo
+DEMO_RUN = $(PROGRAM) run chess --demo -n 30 --out $(BUILD)/demo/run
+DEMO_BISECT = $(PROGRAM) bisect --demo --out $(BUILD)/demo/bisect
 
 # Status 1 means that failures were seen, and the simulated server fails on purpose.
 demo:
 	$(Q)$(DEPS) install build
 	$(Q)$(MAKE) $(AFRESH) all
 	$(Q)rm -rf $(BUILD)/demo
-	@echo '$(DEMO)'
-	@$(DEMO) || [ $$? -eq 1 ]
+	@echo '$(DEMO_RUN)'
+	@$(DEMO_RUN) || [ $$? -eq 1 ]
+	@echo
+	$(DEMO_BISECT)
 
 check:
 	$(Q)$(DEPS) install build test

@@ -1,12 +1,13 @@
 #!/bin/sh
 # usage: with-servers.sh CACHE COMMAND...
 #
-# Runs COMMAND with LLAMA_SERVER and OLLAMA naming real servers. One that is not set already is
-# fetched from conda-forge into CACHE.
+# Runs COMMAND with LLAMA_SERVER, OLLAMA and DOCKER_COMPOSE naming the real programs. One that is
+# not set already is fetched from conda-forge into CACHE.
 set -eu
 
 LLAMA_SPEC='llama.cpp=9222=cpu*'
 OLLAMA_SPEC='ollama=0.24.0=cpu*'
+COMPOSE_SPEC='docker-compose=5.5.1'
 
 find_conda() {
 	for tool in micromamba mamba conda; do
@@ -14,7 +15,7 @@ find_conda() {
 	done
 	cat >&2 <<-EOF
 		the real servers come from conda-forge, but there is no micromamba, mamba or conda;
-		install one, or set LLAMA_SERVER and OLLAMA to programs that you have
+		install one, or set LLAMA_SERVER, OLLAMA and DOCKER_COMPOSE to programs that you have
 	EOF
 	return 1
 }
@@ -42,5 +43,9 @@ if [ -z "${OLLAMA-}" ]; then
 	fetch "$OLLAMA_SPEC" "$cache/ollama"
 	OLLAMA=$cache/ollama/bin/ollama
 fi
-export LLAMA_SERVER OLLAMA
+if [ -z "${DOCKER_COMPOSE-}" ]; then
+	fetch "$COMPOSE_SPEC" "$cache/compose"
+	DOCKER_COMPOSE=$cache/compose/bin/docker-compose
+fi
+export LLAMA_SERVER OLLAMA DOCKER_COMPOSE
 exec "$@"
