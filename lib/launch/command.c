@@ -65,6 +65,14 @@ static size_t stranded_option(const struct view *v)
 	return i > v->end && v->text[v->script.tokens[i].start] == '-' ? i : NONE;
 }
 
+/* Makes docker's --env=NAME=x two words, so that the assignment is found like any other. */
+static void split_env_options(const struct view *v, char *text)
+{
+	for (size_t i = v->run; i < MIN(v->image, v->end); i++)
+		if (text_starts(text + v->script.tokens[i].start, "--env="))
+			text[v->script.tokens[i].start + strlen("--env")] = ' ';
+}
+
 char *command_mend(const char *text, struct error *err)
 {
 	size_t len = strlen(text);
@@ -91,6 +99,7 @@ char *command_mend(const char *text, struct error *err)
 			problem = "has curly quotes or long dashes; replace them with plain ones";
 
 		if (problem || stranded == NONE) {
+			split_env_options(&v, mended);
 			script_release(&v.script);
 			if (!problem)
 				return mended;

@@ -137,7 +137,9 @@ static int set_image(struct setup *s, const char *image, struct error *err)
 
 	if (!command)
 		return error_input(
-			err, "only --compose, or a --server that is a 'docker run', has an image");
+			err,
+			"only --compose, or a 'docker run' of an image named after its server, "
+			"has an image to change");
 	take_command(s, command);
 	return 0;
 }

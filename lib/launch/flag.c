@@ -71,12 +71,27 @@ static bool launch_is_unmoved(const struct flag *flag, const struct situation *a
 	return unmoved;
 }
 
+static void work_out(struct flag *flag, const struct situation *at)
+{
+	const struct flag_info *info = flag_info(flag->name);
+
+	info->work_out(flag, at);
+	/* A file that can be read has given way to its options. */
+	if (flag->untested && !info->per_request && setup_has(at->setup, "--config")) {
+		char *reason = flag->untested;
+
+		flag->untested =
+			xasprintf("%s (but the --config file cannot be read from here)", reason);
+		free(reason);
+	}
+}
+
 void flag_resolve(struct flag *flag, const struct situation *at)
 {
 	struct buf why = { 0 };
 
 	if (!flag->edits.count && !flag->untested && flag_info(flag->name))
-		flag_info(flag->name)->work_out(flag, at);
+		work_out(flag, at);
 	if (flag->untested)
 		return;
 	if (edits_need_restart(&flag->edits) ? launch_is_unmoved(flag, at, &why)

@@ -53,10 +53,22 @@ static bool asks_for_no_speculation(const struct situation *at)
 	return none;
 }
 
+static bool has_speculation(const struct situation *at)
+{
+	struct flag probe = { xstrdup("spec") };
+	bool has = drop_speculation(&probe, at);
+
+	flag_release(&probe);
+	return has;
+}
+
 /* The value is a number of draft tokens, a method, or for vLLM a whole configuration. */
 static void change_speculation(struct flag *flag, const struct situation *at)
 {
 	if (is_digit(*flag->value)) {
+		if (!is_unseen(at) && !has_speculation(at))
+			flag_cannot(flag,
+			            "the server does not speculate; name a method with spec=NAME");
 		option_set(flag, at,
 		           OPTIONS(setup_has(at->setup, "--spec-*")
 		                           ? "--spec-tokens"
@@ -84,9 +96,6 @@ static void change_speculation(struct flag *flag, const struct situation *at)
 
 static const char *why_no_speculation(const struct situation *at)
 {
-	/* One that can be read has given way to its options. */
-	if (setup_has(at->setup, "--config"))
-		return "the --config file cannot be read from here; give its full path";
 	if (json_true(at->live, "speculation"))
 		return "the server speculates, but not by an option that can be seen; say how to "
 		       "turn it off with --define 'spec=...'";

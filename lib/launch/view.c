@@ -112,9 +112,9 @@ static void consider_word(struct view *v, size_t i)
 	}
 	if (v->inner != NONE || (v->dialect && v->image == NONE))
 		return;
-	/* Options straight after an image are its own server's, unless a shell was put there. */
-	if (v->dialect && *word_at(v, v->args) == '-' && !follows_shell_option(v, i) &&
-	    !text_is_one_of(word_at(v, v->args), "-c -lc -m"))
+	/* Options after an image are its own server's, unless they are for a shell or Python. */
+	if (v->dialect && *word_at(v, v->args) == '-' &&
+	    !(i == v->args + 1 && text_is_one_of(word_at(v, v->args), "-c -lc -m")))
 		return;
 	for (size_t p = 0; p < ARRAY_LEN(programs); p++) {
 		const char *subcommand = programs[p].subcommand;

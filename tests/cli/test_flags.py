@@ -228,8 +228,9 @@ class Flags(common.RunCase):
 
     def test_a_container_gets_its_variable_and_image(self):
         command = "docker run --rm --env=A=1 vllm/vllm-openai:v1 m"
-        args, _ = self.seen_by_server(self.defined(command, "env:A=2", "image:vllm/other"))
-        self.assertEqual(args, ["run", "--rm", "--env=A=1", "-e", "A=2", "vllm/other", "m"])
+        flag = self.defined(command, "env:A=2", "env:B=3", "image:vllm/other")
+        args, _ = self.seen_by_server(flag)
+        self.assertEqual(args, ["run", "--rm", "--env", "A=2", "-e", "B=3", "vllm/other", "m"])
 
     def test_the_advice_for_a_script_works(self):
         for lines, setting in TOGGLES.items():
@@ -245,6 +246,7 @@ class Flags(common.RunCase):
             ('bash -c "vllm serve $MODEL"', "cuda-graphs", "single quotes"),
             ("if x; then vllm serve a; else vllm serve b; fi", "cuda-graphs", "several places"),
             ('vllm serve m -sc.model "$DRAFT"', "spec=2", "not plain JSON"),
+            ("vllm serve m", "spec=2", "name a method"),
             ("vllm serve m --config absent.yaml", "spec", "cannot be read"),
             ('a=(--spec-default); llama-server "${a[@]}"', "spec", "command:@FILE"),
         ):
