@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "chat/live.h"
@@ -18,7 +19,7 @@
 
 enum {
 	DEFAULT_BUDGET_SECONDS = 4 * 60 * 60,
-	LARGEST_SURVEYED_CONTEXT = 32000,
+	LARGEST_SURVEYED_CONTEXT = 8000,
 };
 
 /* The demo's trials take no time, so it searches as if they took a real server's. */
@@ -285,12 +286,30 @@ static int conduct(struct job *job, struct error *err)
 	return session_record_stop(s, stop, err) < 0 ? -1 : print_result(job, stop);
 }
 
+/* "bisect spec,thinking", or a space where a comma belongs. */
+static int check_arguments(const struct options *o, struct error *err)
+{
+	for (size_t i = 0; i < o->arguments.count; i++) {
+		const char *word = o->arguments.items[i];
+		char *name = xstrndup(word, strcspn(word, ",="));
+		bool is_flag = flag_info(name) && !file_exists(word) && !dir_exists(word);
+
+		free(name);
+		if (is_flag)
+			return error_input(err,
+			                   "'%s' is no scenario; flags go in one list, as in "
+			                   "--flags spec,thinking",
+			                   word);
+	}
+	return 0;
+}
+
 static int load(struct job *job, struct error *err)
 {
 	struct session *s = &job->session;
 	const struct options *o = s->options;
 
-	if (session_load(s, o->demo ? "chess" : NULL, err) < 0 ||
+	if (check_arguments(o, err) < 0 || session_load(s, o->demo ? "chess" : NULL, err) < 0 ||
 	    flag_options_read(&job->flags, o, s->target.config, s->dir.manifest, err) < 0)
 		return -1;
 	job->choose_scenario = o->resume ? json_true(s->dir.manifest, "choose_scenario")

@@ -172,6 +172,8 @@ int main(int argc, char **argv)
 		status = error_setup(&err, "cannot write the whole result to standard output");
 	if (status < 0) {
 		print_message("%s", err.message);
+		if (err.kind == ERROR_BUDGET)
+			return EXIT_INCONCLUSIVE;
 		return err.kind == ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_UNTESTABLE;
 	}
 	return status;

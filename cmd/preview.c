@@ -90,6 +90,11 @@ static void print_flags(const cJSON *json)
 			page_add(&page, INK_YELLOW, "  %s", untested ? "untested" : "doubt");
 			page_wrap(&page, INK_PLAIN, REASON_COLUMN, untested ? untested : doubt);
 		}
+		/* Among many flags, the whole command each time would bury the changes. */
+		if (json_at(json, "flags.4")) {
+			json_remove(flag, "command");
+			json_remove(flag, "compose_override");
+		}
 		if (!untested)
 			bisect_report_change(&page, flag);
 	}

@@ -203,6 +203,12 @@ static int create_dir(struct session *s, struct error *err)
 		launch_spec_seal(s->target.spec, &s->dir);
 		json_set_bool(s->target.spec, "found_running", s->target.launcher->found_running);
 		json_set_bool(s->target.spec, "in_use", true);
+		if (s->target.launcher->base.kind == SETUP_COMPOSE) {
+			json_set_path(s->target.spec, "setup.command",
+			              json_new_string(s->target.launcher->base.command));
+			json_set_path(s->target.spec, "setup.image",
+			              json_new_string(s->target.launcher->base.image));
+		}
 		json_set(s->dir.manifest, "launcher", json_copy(s->target.spec));
 	}
 	return 0;
@@ -244,9 +250,10 @@ static int launch(struct session *s, struct error *err)
 	enum launch_result result =
 		host_start(&s->host, NULL, &(struct strlist){ 0 }, lab_deadline(&s->lab), err);
 
-	if (result == LAUNCH_CUT_OFF)
-		return error_setup(
-			err, "the budget ran out before the server was ready; raise --budget");
+	if (result == LAUNCH_CUT_OFF) {
+		error_setup(err, "the budget ran out before the server was ready; raise --budget");
+		err->kind = ERROR_BUDGET;
+	}
 	return result == LAUNCH_READY ? 0 : -1;
 }
 

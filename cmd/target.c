@@ -125,7 +125,10 @@ static int locate_launched(struct target *t, const char *url, struct error *err)
 		return -1;
 	if (!url && !t->launcher->url)
 		return error_input(err,
-		                   "cannot tell on which port the server will listen; add --url");
+		                   "cannot tell on which port the server will listen; add --url%s",
+		                   file_exists(json_string_or(t->spec, "command", ""))
+		                           ? ", or write --server @FILE so that the script is read"
+		                           : "");
 	if (!json_get(t->spec, "gives_url"))
 		json_set_bool(t->spec, "gives_url", !url);
 	return endpoint_set_url(&t->endpoint, url ? url : t->launcher->url, err) < 0

@@ -7,6 +7,7 @@
 enum error_kind {
 	ERROR_INPUT = 1, /* bad usage, or a bad file */
 	ERROR_SETUP,     /* the server or the machine does not allow a test */
+	ERROR_BUDGET,    /* it ran out before there was anything to report */
 };
 
 struct error {

@@ -140,7 +140,10 @@ struct figure format_percent(double rate)
 {
 	struct figure out;
 	double edge = 100 * fmin(rate, 1 - rate);
-	int decimals = edge <= 0 || edge >= 9.95 ? 0 : edge >= 0.095 ? 1 : edge >= 0.0095 ? 2 : 4;
+	int decimals = edge <= 0 || edge >= (rate < 0.5 ? 9.95 : 0.95) ? 0
+	               : edge >= 0.095                                 ? 1
+	               : edge >= 0.0095                                ? 2
+	                                                               : 4;
 	int len = snprintf(out.s, sizeof(out.s) - 1, "%.*f", decimals, 100 * rate);
 
 	if (text_ends(out.s, ".0"))

@@ -154,7 +154,7 @@ static void align(const char *text, size_t len, struct run *run)
 		for (shift = 0; shift < run->period - 1 && (s[shift] & 0xC0) == 0x80;)
 			shift++;
 	run->start += shift;
-	run->copies = (len - run->start) / run->period;
+	run->copies = (len - run->start) / MAX(run->period, 1);
 }
 
 /* Could a lost connection have cut a rule or an indentation here? */

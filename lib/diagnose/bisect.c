@@ -258,10 +258,9 @@ static void announce_estimate(struct bisect *b)
 	             format_seconds(seconds).s, format_percent(rate).s);
 	if ((lab->budget.seconds && seconds > lab->budget.seconds) ||
 	    (lab->budget.tokens && tokens > (double)lab->budget.tokens))
-		stage_notice(
-			&lab->stage,
-			"warning: the budget will probably not settle this; raise --budget or -j, "
-			"name fewer flags, or carry on later with --resume");
+		stage_notice(&lab->stage,
+		             "warning: the budget will probably not settle this; raise --budget, "
+		             "name fewer flags, or carry on later with --resume");
 	free(restarts);
 }
 
@@ -505,7 +504,9 @@ void bisect_describe(const struct bisect *b, struct buf *line)
 	buf_addf(line, "%s · %s trial%s", format_seconds(clock_seconds() - b->lab->started_at).s,
 	         format_count(trials).s, plural(trials));
 	if (!b->wanted) {
-		buf_adds(line, b->search ? "" : " · surveying");
+		if (!b->search)
+			buf_addf(line, " · surveying %s",
+			         b->lab->play_count ? b->lab->plays[0]->trial.task : "");
 		return;
 	}
 

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
+#include "chat/patch.h"
+
 static void describe_launch(cJSON *json, const struct strlist *edits, const struct setup *base,
                             struct launcher *launcher, struct strlist *diff)
 {
@@ -40,6 +43,8 @@ void change_describe(cJSON *json, const struct strlist *edits, const struct setu
 	json_foreach(field, patch) {
 		char *value = json_text(field);
 
+		if (text_equal(cJSON_GetStringValue(field), FRESH_VALUE))
+			xreplace(&value, "(a new string in each request)");
 		strlist_take(&diff, cJSON_IsNull(field)
 		                            ? xasprintf("- \"%s\"", field->string)
 		                            : xasprintf("+ \"%s\": %s", field->string, value));

@@ -105,9 +105,9 @@ void flag_not_here(struct flag *flag, const struct situation *at)
 
 bool flag_switch(struct flag *flag, bool absent)
 {
-	if (flag->value && !text_is_one_of(flag->value, "on true yes 1 off false no 0"))
+	if (flag->value && !text_is_one_of(flag->value, ON_WORDS " " OFF_WORDS))
 		flag_cannot(flag, "'%s' is neither on nor off", flag->value);
-	return flag->value ? text_is_one_of(flag->value, "on true yes 1") : absent;
+	return flag->value ? text_is_one_of(flag->value, ON_WORDS) : absent;
 }
 
 bool option_is(const struct situation *at, const char *option, const char *words)

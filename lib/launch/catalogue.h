@@ -4,6 +4,9 @@
 
 #include "launch/flag.h"
 
+#define ON_WORDS "on true yes 1"
+#define OFF_WORDS "off false no 0"
+
 /* Gives the flag its edits, or says why it cannot be tried. */
 typedef void flag_rule(struct flag *flag, const struct situation *at);
 

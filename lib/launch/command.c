@@ -95,6 +95,9 @@ char *command_mend(const char *text, struct error *err)
 			problem = "has a quote or bracket that is never closed; close it";
 		else if (!v.end)
 			problem = "runs no program; give the line that starts the server";
+		else if (strstr(mended, "\xC2\xA0"))
+			problem = "has no-break spaces, as text from a web page does; replace them "
+			          "with plain ones";
 		else if (text_mentions(mended, " “| ‘| –| —") && !strchr(mended, '#'))
 			problem = "has curly quotes or long dashes; replace them with plain ones";
 

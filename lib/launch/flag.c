@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "launch/catalogue.h"
 
 enum { FLAG_NAME_MAX = 24 };
@@ -249,6 +250,22 @@ static int unknown_flag(const char *name, const struct flag_list *defined, struc
 	return -1;
 }
 
+/* Now, and not after the server has taken minutes to start. */
+static const char *wanted_instead(const char *name, const char *value)
+{
+	int64_t count;
+	char *end;
+
+	strtod(value, &end);
+	if (text_is_one_of(name, "temperature repetition-penalty presence-penalty min-p"))
+		return *end || !strpbrk(value, "0123456789") ? "a number" : NULL;
+	if (text_equal(name, "max-tokens"))
+		return parse_count(value, &count) && count ? NULL : "a number of tokens";
+	if (text_is_one_of(name, "thinking preserve-thinking stream cuda-graphs"))
+		return text_is_one_of(value, ON_WORDS " " OFF_WORDS) ? NULL : "on or off";
+	return NULL;
+}
+
 static int choose_one(struct flag_list *list, const char *name, const char *value,
                       const struct flag_list *defined, struct error *err)
 {
@@ -261,6 +278,9 @@ static int choose_one(struct flag_list *list, const char *name, const char *valu
 		return error_input(err, "'%s' is defined by you, so it takes no value", name);
 	if (!own && (value ? !*value : info->needs_value))
 		return error_input(err, "'%s' needs a value: write %s=VALUE", name, name);
+	if (value && wanted_instead(name, value))
+		return error_input(err, "'%s' takes %s, not '%s'", name,
+		                   wanted_instead(name, value), value);
 	if (flag_find(list, name))
 		return error_input(err,
 		                   "'%s' is named twice; to compare two values, give each a name "

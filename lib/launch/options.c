@@ -58,8 +58,8 @@ void option_set(struct flag *flag, const struct situation *at, const char *const
 	if (!option)
 		flag_not_here(flag, at);
 	else if (!value)
-		flag_cannot(flag, "there is no plainer %s to go to; name one with %s=VALUE", option,
-		            flag->name);
+		flag_cannot(flag, "%s has no usual other value here; name one with %s=VALUE",
+		            option, flag->name);
 	else if (option_is(at, option, value))
 		flag_cannot(flag, "%s is %s already; name another with %s=VALUE", option, value,
 		            flag->name);

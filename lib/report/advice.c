@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/quote.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "launch/flag.h"
 #include "report/invocation.h"
@@ -15,8 +16,8 @@ static void add_step(struct advice *advice, struct buf *line, char *reason)
 }
 
 /* The suspects for a mode, split by whether this run could try them. */
-static void sort_suspects(const struct summary *s, enum mode mode, struct buf *within_reach,
-                          struct buf *beyond)
+static void sort_suspects(const struct summary *s, const struct row *row, enum mode mode,
+                          struct buf *within_reach, struct buf *beyond)
 {
 	const cJSON *manifest = s->dir->manifest;
 	bool can_restart = json_get(manifest, "launcher") ||
@@ -28,7 +29,11 @@ static void sort_suspects(const struct summary *s, enum mode mode, struct buf *w
 		const struct flag_info *info = flag_info(flags.items[i]);
 		struct buf *list = can_restart || info->per_request ? within_reach : beyond;
 
-		if (!info->needs_value)
+		/* What becomes of earlier turns cannot matter in the first. */
+		bool is_moot = text_equal(info->name, "preserve-thinking") &&
+		               row->groups[mode]->turn.high <= 1;
+
+		if (!info->needs_value && !is_moot)
 			buf_addf(list, "%s%s", list->len ? "," : "", info->name);
 	}
 	strlist_release(&flags);
@@ -40,7 +45,7 @@ static void advise_bisect(struct advice *advice, const struct summary *s, const 
 	enum mode mode = summary_commonest(s, &row->totals);
 	struct buf flags = { 0 }, beyond = { 0 }, reason = { 0 };
 
-	sort_suspects(s, mode, &flags, &beyond);
+	sort_suspects(s, row, mode, &flags, &beyond);
 
 	struct buf line = invocation_begin(program, flags.len ? "bisect" : "explain");
 

@@ -134,9 +134,8 @@ static void add_verdict(struct page *page, const cJSON *report)
 		         fixes > 1 ? "fixed, by any one of %d changes" : "fixed, by %d change",
 		         fixes);
 	else if (text_equal(verdict, "no-flag-matters"))
-		page_add(
-			page, INK_RED,
-			"no flag matters: none of those cleared accounts for most of the failures");
+		page_add(page, INK_RED, "no flag matters%s: none accounts for most of the failures",
+		         json_at(report, "untested.0") ? " among those that could be tested" : "");
 	else if (text_equal(verdict, "not-reproduced"))
 		page_add(page, INK_YELLOW,
 		         "not reproduced: the failure rate is below 5%% (95%% sure)");
@@ -159,6 +158,19 @@ static void add_names(struct page *page, const char *name, const cJSON *names, c
 	free(list);
 }
 
+/* A configuration that holds an untested flag needs no reason of its own. */
+static bool is_explained(const char *config, const cJSON *reasons)
+{
+	struct strlist names = { 0 };
+	bool explained = false;
+
+	strlist_split(&names, config, '+');
+	for (size_t i = 0; i < names.count; i++)
+		explained |= json_get(reasons, names.items[i]) != NULL;
+	strlist_release(&names);
+	return explained;
+}
+
 /* Only a reason's first line: the rest is a log's tail. */
 static void add_reasons(struct page *page, const char *name, const cJSON *reasons,
                         const cJSON *shown)
@@ -168,7 +180,7 @@ static void add_reasons(struct page *page, const char *name, const cJSON *reason
 			   *rest = why + strcspn(why, "\n");
 		char *text = xasprintf("%s: %.*s", reason->string, (int)(rest - why), why);
 
-		if (!json_get(shown, reason->string)) {
+		if (!is_explained(reason->string, shown)) {
 			label(page, 0, name);
 			page_wrap(page, INK_PLAIN, LABEL_COLUMN, text);
 			page_add(page, INK_DIM, "%s%s", rest + (*rest != '\0'), *rest ? "\n" : "");
@@ -181,6 +193,8 @@ static void add_flags(struct page *page, const cJSON *report)
 {
 	bool searched = !text_equal(json_string(report, "verdict"), "not-reproduced");
 
+	size_t before = page->text.len;
+
 	page_add(page, INK_PLAIN, "\n");
 	add_names(page, "cleared", json_get(report, "cleared"), "");
 	add_names(page, "undecided", searched ? json_get(report, "undecided") : NULL, "");
@@ -190,6 +204,8 @@ static void add_flags(struct page *page, const cJSON *report)
 	add_names(page, "also try", json_get(report, "out_of_reach"),
 	          ": these take restarts, so add --server 'COMMAND', or --compose FILE with --yes");
 	add_remarks(page, 0, "note", INK_YELLOW, json_get(report, "findings"));
+	if (page->text.len == before + 1)
+		buf_truncate(&page->text, before);
 }
 
 /* The modes that any configuration ended in, in their usual order. */
