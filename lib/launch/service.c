@@ -202,18 +202,35 @@ static void override_command(struct buf *yaml, const cJSON *plain, const struct 
 	strlist_release(&words);
 }
 
+static bool unsets_any(const struct setup *base, const struct setup *setup)
+{
+	json_foreach(variable, setup->env)
+		if (cJSON_IsNull(variable) && json_string(base->env, variable->string))
+			return true;
+	return false;
+}
+
 static void override_environment(struct buf *yaml, const struct setup *base,
                                  const struct setup *setup)
 {
-	bool first = true;
+	/* One variable cannot be reset in a list or an env_file, so the others are spelled out. */
+	bool whole = unsets_any(base, setup);
+	struct buf lines = { 0 };
 
 	json_foreach(variable, setup->env) {
-		if (json_equal(variable, json_get(base->env, variable->string)))
+		if (cJSON_IsNull(variable) ||
+		    (!whole && json_equal(variable, json_get(base->env, variable->string))))
 			continue;
-		buf_addf(yaml, "%s      %s: ", first ? "    environment:\n" : "", variable->string);
-		add_value(yaml, cJSON_IsNull(variable) ? "!reset " : "", json_copy(variable));
-		first = false;
+		buf_adds(&lines, "      ");
+		json_write_string(&lines, variable->string);
+		add_value(&lines, ": ", json_copy(variable));
 	}
+	if (whole)
+		buf_addf(yaml, "    env_file: !reset []\n    environment: !override%s\n%s",
+		         lines.len ? "" : " {}", buf_str(&lines));
+	else if (lines.len)
+		buf_addf(yaml, "    environment:\n%s", lines.data);
+	buf_release(&lines);
 }
 
 char *service_override(const cJSON *service, const struct setup *setup, bool measuring)
@@ -230,8 +247,12 @@ char *service_override(const cJSON *service, const struct setup *setup, bool mea
 		buf_adds(&yaml, "    restart: \"no\"\n");
 	if (measuring && json_at(service, "deploy.restart_policy"))
 		buf_adds(&yaml, "    deploy: {restart_policy: !override {condition: none}}\n");
-	if (setup->image && !text_equal(base.image, setup->image))
+	if (setup->image && !text_equal(base.image, setup->image)) {
 		add_value(&yaml, "    image: ", json_new_string(setup->image));
+		/* Compose would otherwise be free to build the old image under the new name. */
+		if (json_get(service, "build"))
+			buf_adds(&yaml, "    build: !reset null\n");
+	}
 	if (!text_equal(base.command, setup->command))
 		override_command(&yaml, plain, setup);
 	override_environment(&yaml, &base, setup);
