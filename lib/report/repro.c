@@ -18,7 +18,7 @@ static const char show_ending[] =
 	"  LC_ALL=C awk -v n=\"$1\" '\n"
 	"    function get(key,  s) {\n"
 	"      if (!match($0, \"\\\"\" key \"\\\": ?\\\"([^\\\"\\\\\\\\]|\\\\\\\\.)*\")) return "
-        "\"\"\n"
+	"\"\"\n"
 	"      s = substr($0, RSTART, RLENGTH); sub(/^[^:]*: ?\"/, \"\", s); return s\n"
 	"    }\n"
 	"    /^HTTP [0-9]+$/ { status = $0 }\n"
