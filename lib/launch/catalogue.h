@@ -12,6 +12,10 @@ typedef void flag_rule(struct flag *flag, const struct situation *at);
 
 PRINTF(2) void flag_add(struct flag *flag, const char *format, ...);
 
+/* As flag_cannot(), where the reason is that the setup is that way already. */
+#define flag_holds(flag, ...)                                                                      \
+	((flag)->holds_already = !(flag)->untested, flag_cannot(flag, __VA_ARGS__))
+
 /* Sets an option to a value, which is quoted as need be. */
 void flag_set_option(struct flag *flag, const char *option, const char *value);
 

@@ -18,7 +18,7 @@ const struct flag_info *flag_info(const char *name)
 }
 
 /* Says why a change to the request would do nothing, or returns false. */
-static bool request_is_unmoved(const struct flag *flag, const struct situation *at, struct buf *why)
+static bool request_is_unmoved(struct flag *flag, const struct situation *at, struct buf *why)
 {
 	const struct dialect *dialect = at->setup->dialect;
 	cJSON *patch = json_new_object(), *patched = json_copy(at->request);
@@ -32,7 +32,8 @@ static bool request_is_unmoved(const struct flag *flag, const struct situation *
 			    *after = json_get(patched, field->string);
 
 		buf_truncate(why, 0);
-		if (text_is_one_of(field->string, dialect->ignored_fields))
+		flag->holds_already = !text_is_one_of(field->string, dialect->ignored_fields);
+		if (!flag->holds_already)
 			buf_addf(why, "%s ignores '%s' in a request", dialect->title,
 			         field->string);
 		else if ((!before && !after) || json_equal(before, after))
@@ -50,7 +51,7 @@ static bool request_is_unmoved(const struct flag *flag, const struct situation *
 }
 
 /* The same for a change to the launch. */
-static bool launch_is_unmoved(const struct flag *flag, const struct situation *at, struct buf *why)
+static bool launch_is_unmoved(struct flag *flag, const struct situation *at, struct buf *why)
 {
 	struct strlist diff = { 0 };
 	struct setup changed;
@@ -66,6 +67,7 @@ static bool launch_is_unmoved(const struct flag *flag, const struct situation *a
 	bool unmoved = failed || (!diff.count && at->setup->kind != SETUP_UNSEEN);
 
 	buf_truncate(why, 0);
+	flag->holds_already = !failed;
 	buf_adds(why, failed ? err.message : "the server is started that way already");
 	strlist_release(&diff);
 	setup_release(&changed);

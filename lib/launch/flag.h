@@ -10,7 +10,7 @@ struct flag {
 	char *value; /* as the user gave it; may be NULL */
 	struct strlist edits;
 	char *untested;     /* why it cannot be tried; then it has no edits */
-	bool holds_already; /* that is why: the setup is as it would make it */
+	bool holds_already; /* if untested: because the setup is as it would make it */
 	char *doubt;        /* why it may do nothing here: it is tried, but never cleared */
 	char *note;         /* what to know if it is the fix */
 };

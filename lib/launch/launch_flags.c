@@ -24,7 +24,7 @@ static void kv_cache_of_llama_cpp(struct flag *flag, const struct situation *at)
 		free(now);
 	}
 	if (!flag->edits.count)
-		flag_cannot(
+		flag_holds(
 			flag,
 			flag->value
 				? "the cache has that type already"
@@ -64,7 +64,7 @@ static void chunked_prefill_of_vllm(struct flag *flag, const struct situation *a
 
 	free(model);
 	if (setup_has(at->setup, "--no-enable-chunked-prefill"))
-		flag_cannot(flag, "it is off already");
+		flag_holds(flag, "it is off already");
 	if (hybrid && (setup_has(at->setup, "--enable-prefix-caching") ||
 	               json_true(at->live, "prefix_cache")))
 		flag_cannot(flag, "with prefix caching on this model, vLLM will not start under "
@@ -102,8 +102,8 @@ void flag_cuda_graphs(struct flag *flag, const struct situation *at)
 	bool wanted = flag_switch(flag, false);
 
 	if (variable && !off && !wanted)
-		flag_cannot(flag,
-		            "GGML_CUDA_DISABLE_GRAPHS, of any value, has turned them off already");
+		flag_holds(flag,
+		           "GGML_CUDA_DISABLE_GRAPHS, of any value, has turned them off already");
 	else if (server_of(at) == DIALECT_LLAMA_CPP || server_of(at) == DIALECT_OLLAMA)
 		flag_add(flag, wanted ? "unset-env:GGML_CUDA_DISABLE_GRAPHS"
 		                      : "env:GGML_CUDA_DISABLE_GRAPHS=1");
@@ -112,7 +112,7 @@ void flag_cuda_graphs(struct flag *flag, const struct situation *at)
 	else if (wanted)
 		flag_add(flag, "drop-args:%s", off);
 	else if (setup_has(at->setup, off))
-		flag_cannot(flag, "%s has turned them off already", off);
+		flag_holds(flag, "%s has turned them off already", off);
 	else
 		flag_add(flag, "args:%s", off);
 	if (off && !flag->untested && setup_hides(at->setup, off))
@@ -214,7 +214,7 @@ void flag_reasoning_parser(struct flag *flag, const struct situation *at)
 		flag->note = xstrdup(
 			"Without the parser, clients get the thinking as part of the answer.");
 	else if (off && flag->value)
-		flag_cannot(flag, "there is none already");
+		flag_holds(flag, "there is none already");
 	else
 		option_set(flag, at, OPTIONS("--reasoning-parser", "--reasoning-parser", NULL),
 		           "qwen3");

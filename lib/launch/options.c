@@ -61,8 +61,8 @@ void option_set(struct flag *flag, const struct situation *at, const char *const
 		flag_cannot(flag, "%s has no usual other value here; name one with %s=VALUE",
 		            option, flag->name);
 	else if (option_is(at, option, value))
-		flag_cannot(flag, "%s is %s already; name another with %s=VALUE", option, value,
-		            flag->name);
+		flag_holds(flag, "%s is %s already; name another with %s=VALUE", option, value,
+		           flag->name);
 	else if (!option_is_hidden(flag, at, option))
 		flag_set_option(flag, option, value);
 }

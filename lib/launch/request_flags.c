@@ -40,7 +40,7 @@ void flag_thinking(struct flag *flag, const struct situation *at)
 	bool wanted = flag_switch(flag, false);
 
 	if (wanted == is_thinking(at))
-		flag_cannot(flag, "thinking is %s already", wanted ? "on" : "off");
+		flag_holds(flag, "thinking is %s already", wanted ? "on" : "off");
 	else if (!wanted)
 		flag_add(flag, "request:%s", off);
 	else
@@ -68,7 +68,7 @@ void flag_preserve_thinking(struct flag *flag, const struct situation *at)
 	else if (template && !strstr(template, "preserve_thinking"))
 		flag_cannot(flag, "the server's chat template does not read preserve_thinking");
 	else if (wanted == now)
-		flag_cannot(flag, "it is %s already", now ? "on" : "off");
+		flag_holds(flag, "it is %s already", now ? "on" : "off");
 	flag_add(flag, "request:chat_template_kwargs.preserve_thinking=%s",
 	         wanted ? "true" : "false");
 	if (!at->has_later_turn)
@@ -89,11 +89,11 @@ void flag_prefix_cache(struct flag *flag, const struct situation *at)
 		flag_not_here(flag, at);
 	} else if (setup_has(at->setup, off) || option_is(at, "--cache-prompt", "0 false off") ||
 	           cJSON_IsFalse(json_get(at->live, "prefix_cache"))) {
-		flag_cannot(flag, "the server has it off already");
+		flag_holds(flag, "the server has it off already");
 	} else if (text_equal(flag->value, "launch")) {
 		flag_add(flag, "args:%s", off);
 	} else if (flag_switch(flag, false)) {
-		flag_cannot(flag, "it is on already");
+		flag_holds(flag, "it is on already");
 	} else {
 		flag_add(flag, server_of(at) == DIALECT_LLAMA_CPP
 		                       ? "request:cache_prompt=false"
@@ -131,8 +131,7 @@ static void set_sampling(struct flag *flag, const char *field, double now, doubl
 	if ((end && *end) || !isfinite(wanted))
 		flag_cannot(flag, "'%s' is not a number", flag->value);
 	else if (fabs(wanted - now) < 1e-6)
-		flag_cannot(flag, "it is %g already; give another value with %s=N", now,
-		            flag->name);
+		flag_holds(flag, "it is %g already; give another value with %s=N", now, flag->name);
 	flag_add(flag, "request:%s=%g", field, wanted);
 }
 
