@@ -39,7 +39,8 @@ static void add_server(struct buf *out, const struct summary *s)
 	const struct dialect *dialect = dialect_named(json_string(server, "dialect"));
 	const char *version = json_string(server, "version");
 
-	if (json_true(server, "simulated")) {
+	/* Reached by its URL, `qwendiag sim` gives itself away only by its version. */
+	if (json_true(server, "simulated") || text_equal(version, "simulated")) {
 		buf_adds(out, "<p class=simulated>Built-in simulation, not a real server</p>\n");
 		return;
 	}
@@ -87,7 +88,7 @@ static void add_header(struct buf *out, const struct stored_run *run)
 	add_stop(out, manifest);
 }
 
-/* The rows to show, in their order. If there is no room for all, failing ones have the right. */
+/* The rows to show, in their order. If there is no room for all, failing ones are preferred. */
 struct shortlist {
 	const struct row **rows;
 	size_t count;
@@ -165,13 +166,11 @@ static void add_order(struct buf *out, const struct summary *s, struct shortlist
 		if (row->totals.failed)
 			plot_strip(out, row->title, s, &row->outcomes);
 		if (from)
-			buf_addf(
-				out,
-				"<p class=warning>The failures cluster: the server was healthy, "
-			        "and "
-				"kept failing from trial %lld on. That points to a poisoned cache; "
-				"see whether a restart cures it.</p>\n",
-				(long long)from);
+			buf_addf(out,
+			         "<p class=warning>The failures cluster: the server was healthy, "
+			         "and kept failing from trial %lld on. That points to a poisoned "
+			         "cache; see whether a restart cures it.</p>\n",
+			         (long long)from);
 	}
 	plot_strip_key(out);
 	buf_adds(out, "</section>\n");
@@ -190,8 +189,7 @@ static void add_meanings(struct buf *out, const struct summary *s)
 		buf_addf(out, "<dt>%s ×%s</dt><dd>", modes[mode].name,
 		         format_count(s->totals.modes[mode]).s);
 		html_text(out, modes[mode].meaning);
-		buf_adds(out, " ");
-		html_element(out, "span class=note",
+		html_element(out, "div class=note",
 		             fails ? modes[mode].advice : "Not counted as a failure.");
 		buf_adds(out, "</dd>\n");
 	}

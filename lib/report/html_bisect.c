@@ -76,7 +76,9 @@ static void add_fix(struct buf *out, const cJSON *fix)
 	html_element_take(
 		out, "h2",
 		xasprintf("Fix: %s%s", names, json_at(fix, "flags.1") ? " together" : ""));
-	html_element(out, *diff ? "pre" : "p", *diff ? diff : json_string(fix, "change"));
+	html_element(out, "p", json_string(fix, "change"));
+	if (*diff)
+		html_element(out, "pre", diff);
 	plot_begin(out, axis);
 	plot_line_begin(out, axis, "before", rate_in(before));
 	plot_line_end(out);

@@ -120,8 +120,8 @@ static char *name_bin(int bin)
 	if (!bin)
 		return xasprintf("under %d tokens", FIRST_EDGE);
 	if (bin == DEPTH_BINS - 1)
-		return xasprintf("from %s", format_count(edge_after(bin - 1)).s);
-	return xasprintf("%s–%s", format_count(edge_after(bin - 1)).s,
+		return xasprintf("from %s tokens", format_count(edge_after(bin - 1)).s);
+	return xasprintf("%s–%s tokens", format_count(edge_after(bin - 1)).s,
 	                 format_count(edge_after(bin)).s);
 }
 
@@ -162,12 +162,12 @@ static void add_curves(struct buf *out, const struct depths *d, size_t room)
 			buf_adds(
 				out,
 				"<section class=depth><h2>Failure rate against context depth</h2>\n"
-				"<p class=note>Of the trials that reached a range of prompt "
-			        "tokens, the "
-				"share that failed there, with its 95% interval. A trial counts in "
-			        "every "
-				"range from its first prompt to that of its deciding reply. Only "
-				"scenarios that failed and span several ranges are plotted.</p>\n");
+				"<p class=note>Of the trials that reached a range of prompt sizes, "
+			        "the share that failed there, with its 95% interval. A trial "
+			        "counts in every range from its first prompt to that of its "
+			        "deciding reply, and a wider range may hold more of its steps. "
+			        "Left out are ranges in which no trial began or ended, and "
+			        "scenarios with one range or no failure.</p>\n");
 		if (count++ < room)
 			add_curve(out, &d->curves[i]);
 	}

@@ -35,7 +35,7 @@ static const char text[] =
 	"dt{font-weight:600}dd{margin:0;grid-column:-2}\n";
 
 static const char plots[] =
-	"figure{margin:0;font-variant-numeric:tabular-nums}\n"
+	"figure{margin:.5rem 0 0;font-variant-numeric:tabular-nums}\n"
 	".line,.axis,.lane{display:grid;grid-template-columns:13rem 12.5rem 1fr;gap:0 1rem;"
 	"align-items:center}\n"
 	".line{padding:.4rem 0;border-top:1px solid var(--rule)}"
@@ -57,7 +57,7 @@ static const char plots[] =
 	".lane{grid-template-columns:13rem 1fr;padding:.25rem 0;align-items:start}\n"
 	".strip{display:flex;flex-wrap:wrap;gap:2px;padding-top:3px}\n"
 	".strip i,.key i{display:inline-block;width:16px;height:16px;border-radius:3px;"
-	"font:700 11px/16px system-ui,sans-serif;text-align:center;vertical-align:-3px}\n"
+	"font:700 11px/16px system-ui,sans-serif;text-align:center;vertical-align:1px}\n"
 	"i.x{background:var(--fail);color:var(--page)}i.x:before{content:'✕'}\n"
 	"i.o,i.w{background:var(--panel);color:var(--pass)}i.o:before{content:'•'}"
 	"i.w:before{content:'?';color:var(--dim)}i.n{border:1px dashed var(--rule)}\n"
