@@ -163,11 +163,11 @@ static void add_curves(struct buf *out, const struct depths *d, size_t room)
 				out,
 				"<section class=depth><h2>Failure rate against context depth</h2>\n"
 				"<p class=note>Of the trials that reached a range of prompt sizes, "
-			        "the share that failed there, with its 95% interval. A trial "
-			        "counts in every range from its first prompt to that of its "
-			        "deciding reply, and a wider range may hold more of its steps. "
-			        "Left out are ranges in which no trial began or ended, and "
-			        "scenarios with one range or no failure.</p>\n");
+				"the share that failed there, with its 95% interval. A trial "
+				"counts in every range from its first prompt to that of its "
+				"deciding reply, and a wider range may hold more of its steps. "
+				"Left out are ranges in which no trial began or ended, and "
+				"scenarios with one range or no failure.</p>\n");
 		if (count++ < room)
 			add_curve(out, &d->curves[i]);
 	}
