@@ -9,9 +9,9 @@
  *	lib/stats/     what counts prove
  *	lib/launch/    server commands as data, the flags, launchers
  *	lib/trial/     playing trials; the run directory
- *	lib/diagnose/  the bisect's driver
+ *	lib/diagnose/  the drivers of bisect, sweeps and shrink
  *	lib/report/    text, JSON, JUnit, Markdown and HTML
- *	lib/serve/     the simulated server
+ *	lib/serve/     the simulated server and the proxy
  *
  * A layer includes only those above it, and cmd/ includes any.
  */
@@ -30,18 +30,30 @@ static const struct command {
 	int (*run)(const struct options *o, struct error *err);
 	const char *arguments;
 	const char *summary;
-	const struct option *options[6];
+	const struct option *options[9];
 } commands[] = {
 	{ "run",
 	  cmd_run,
 	  "[SCENARIO...]",
 	  "play scenarios against a server, and count how they fail",
-	  { run_options, server_options, trial_options, export_options, json_options } },
+	  { run_options, nudge_options, server_options, launch_options, trial_options,
+	    store_options, export_options, json_options } },
 	{ "bisect",
 	  cmd_bisect,
 	  "[SCENARIO...]",
 	  "find the smallest change of settings that removes the failures",
-	  { bisect_options, server_options, trial_options, json_options } },
+	  { bisect_options, server_options, launch_options, trial_options, store_options,
+	    json_options } },
+	{ "watch",
+	  cmd_watch,
+	  "--url URL",
+	  "stand between an agent and its server, and save what fails",
+	  { watch_options, nudge_options, server_options, json_options } },
+	{ "shrink",
+	  cmd_shrink,
+	  "SCENARIO -o FILE",
+	  "cut a failing conversation down to a small one that still fails",
+	  { shrink_options, server_options, launch_options, trial_options, json_options } },
 	{ "classify",
 	  cmd_classify,
 	  "[FILE...]",

@@ -7,15 +7,26 @@
 /* clang-format off */
 const struct option server_options[] = {
 	{ "url", 0, OPT_TEXT, AT(url), "URL", "the server, with or without /v1" },
-	{ "server", 0, OPT_TEXT, AT(server), "'COMMAND'", "start the server with this command, or that in @FILE" },
-	{ "compose", 0, OPT_LIST, AT(compose), "FILE", "start the server with docker compose; repeatable" },
-	{ "service", 0, OPT_TEXT, AT(service), "NAME", "the compose service (default: the model server)" },
-	{ "yes", 'y', OPT_FLAG, AT(yes), NULL, "do not ask before restarting a running server" },
 	{ "demo", 0, OPT_FLAG, AT(demo), NULL, "use the built-in simulation instead of a server" },
 	{ "model", 'm', OPT_TEXT, AT(model), "NAME", "the model (default: the server's only one)" },
 	{ "header", 'H', OPT_LIST, AT(headers), "'NAME: VALUE'", "send this header too; repeatable" },
 	{ "ca-file", 0, OPT_TEXT, AT(ca_file), "FILE", "trust these certificates for https" },
 	{ "wait", 0, OPT_SECONDS, AT(wait), "TIME", "wait so long for a loading server, such as 15m" },
+	{ NULL },
+};
+
+const struct option launch_options[] = {
+	{ "server", 0, OPT_TEXT, AT(server), "'COMMAND'", "start the server with this command, or that in @FILE" },
+	{ "compose", 0, OPT_LIST, AT(compose), "FILE", "start the server with docker compose; repeatable" },
+	{ "service", 0, OPT_TEXT, AT(service), "NAME", "the compose service (default: the model server)" },
+	{ "yes", 'y', OPT_FLAG, AT(yes), NULL, "do not ask before restarting a running server" },
+	{ NULL },
+};
+
+const struct option store_options[] = {
+	{ "out", 'o', OPT_TEXT, AT(out), "DIR", "the run directory (default: under qwendiag-runs/)" },
+	{ "resume", 0, OPT_TEXT, AT(resume), "DIR", "carry on a run that was stopped" },
+	{ "save-all", 0, OPT_FLAG, AT(save_all), NULL, "keep the last request and reply of passing trials too" },
 	{ NULL },
 };
 
@@ -34,9 +45,6 @@ const struct option trial_options[] = {
 	  "the same, once text has begun (2m; as --timeout if tools are offered)" },
 	{ "budget", 0, OPT_BUDGET, AT(budget), "LIMIT", "stop after a time or tokens: 2h, 5Mtok, or both" },
 	{ "dry-run", 0, OPT_FLAG, AT(dry_run), NULL, "show what would be sent, and generate nothing" },
-	{ "out", 'o', OPT_TEXT, AT(out), "DIR", "the run directory (default: under qwendiag-runs/)" },
-	{ "resume", 0, OPT_TEXT, AT(resume), "DIR", "carry on a run that was stopped" },
-	{ "save-all", 0, OPT_FLAG, AT(save_all), NULL, "keep the last request and reply of passing trials too" },
 	{ "quiet", 'q', OPT_FLAG, AT(quiet), NULL, "show no progress" },
 	{ NULL },
 };
@@ -66,6 +74,25 @@ const struct option bisect_options[] = {
 	  "the settings to try (default: the suspects for the failures seen); see 'list flags'" },
 	{ "define", 0, OPT_LIST, AT(defines), "NAME=KIND:CHANGE",
 	  "a flag of your own, such as cool=request:temperature=0.6; repeatable" },
+	{ NULL },
+};
+
+const struct option nudge_options[] = {
+	{ "nudge", 0, OPT_COUNT, AT(nudges), "N", "rescue a stalled reply, with up to N more requests (3)", 0, NUDGES_MAX, "3" },
+	{ NULL },
+};
+
+const struct option watch_options[] = {
+	{ "listen", 0, OPT_TEXT, AT(listen), "HOST:PORT", "where to listen (127.0.0.1:0, a free port)" },
+	{ "out", 'o', OPT_TEXT, AT(out), "DIR", "the run directory (default: under qwendiag-runs/)" },
+	{ "max-disk", 0, OPT_BYTES, AT(max_disk), "SIZE", "save no more failures than fit in this (1G)" },
+	{ "timeout", 0, OPT_SECONDS, AT(timeout), "TIME", "a client that leaves after so long without text has met a hang (10m)" },
+	{ "quiet", 'q', OPT_FLAG, AT(quiet), NULL, "print no line for each failure" },
+	{ NULL },
+};
+
+const struct option shrink_options[] = {
+	{ "output", 'o', OPT_TEXT, AT(output), "FILE", "where to write the small request" },
 	{ NULL },
 };
 

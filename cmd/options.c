@@ -93,6 +93,11 @@ static int store(struct options *o, const struct option *option, const char *val
 			return 0;
 		return error_input(err, "--%s takes a time such as 90s, 15m or 1h30m, not '%s'",
 		                   option->name, value);
+	case OPT_BYTES:
+		if (parse_bytes(value, slot))
+			return 0;
+		return error_input(err, "--%s takes a size such as 200M or 2G, not '%s'",
+		                   option->name, value);
 	case OPT_BUDGET:
 		if (parse_budget(value, slot))
 			return 0;
@@ -122,6 +127,10 @@ static int parse_option(struct options *o, const struct option *const *tables, c
 		return error_input(err, "--%s takes no value", option->name);
 	if (option->type == OPT_FLAG || joined)
 		return store(o, option, joined ? joined : "", err) < 0 ? -1 : 1;
+	/* No scenario is called 3, so "--nudge 3" can only mean one thing. */
+	if (option->implied &&
+	    !(argv[1] && *argv[1] && strspn(argv[1], "0123456789") == strlen(argv[1])))
+		return store(o, option, option->implied, err) < 0 ? -1 : 1;
 	if (!argv[1] || text_starts(argv[1], "--"))
 		return error_input(err, "--%s needs a value: %s", option->name, option->value);
 	return store(o, option, argv[1], err) < 0 ? -1 : 2;
@@ -132,7 +141,7 @@ int options_parse(struct options *o, const struct option *const *tables, char **
 {
 	bool only_arguments = false;
 
-	o->trials = o->concurrency = o->seed = o->context_size = -1;
+	o->nudges = o->max_disk = o->trials = o->concurrency = o->seed = o->context_size = -1;
 	o->wait = o->timeout = o->idle_timeout = o->delay = -1;
 	for (int used; *argv; argv += used) {
 		used = 1;
@@ -159,7 +168,8 @@ void options_help(struct page *page, const struct option *const *tables)
 			else
 				page_add(page, INK_BOLD, "      --%s", option->name);
 			if (option->value)
-				page_add(page, INK_PLAIN, " %s", option->value);
+				page_add(page, INK_PLAIN, option->implied ? "[=%s]" : " %s",
+				         option->value);
 			page_pad(page, HELP_COLUMN);
 			page_wrap(page, INK_PLAIN, HELP_COLUMN, option->help);
 		}

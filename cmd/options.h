@@ -35,6 +35,12 @@ struct options {
 	const char *max_fail_rate, *baseline, *margin;
 	struct strlist vary;
 
+	/* watch, and run */
+	int64_t nudges, max_disk;
+
+	/* shrink */
+	const char *output;
+
 	/* Files to write. */
 	const char *html, *markdown, *junit, *save_baseline;
 
@@ -51,7 +57,7 @@ struct options {
 	double delay;
 };
 
-enum option_type { OPT_FLAG, OPT_TEXT, OPT_LIST, OPT_COUNT, OPT_SECONDS, OPT_BUDGET };
+enum option_type { OPT_FLAG, OPT_TEXT, OPT_LIST, OPT_COUNT, OPT_SECONDS, OPT_BUDGET, OPT_BYTES };
 
 struct option {
 	const char *name; /* NULL ends a table */
@@ -61,9 +67,11 @@ struct option {
 	const char *value; /* what --help calls it */
 	const char *help;
 	int64_t least, most; /* for a count */
+	const char *implied; /* its value if none is joined to it; NULL if one is required */
 };
 
-extern const struct option server_options[], trial_options[], run_options[], export_options[],
+extern const struct option server_options[], trial_options[], run_options[], launch_options[],
+	store_options[], watch_options[], shrink_options[], nudge_options[], export_options[],
 	bisect_options[], classify_options[], sim_options[], json_options[];
 
 /* tables ends with NULL. */

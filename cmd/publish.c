@@ -29,7 +29,7 @@ static void list_exports(const struct options *o, struct export exports[EXPORTS]
 	exports[3] = (struct export){ o->save_baseline };
 }
 
-static int check_path(const char *path, struct error *err)
+int publish_check_path(const char *path, struct error *err)
 {
 	char *folder = path_dir(path);
 	int rc = 0;
@@ -57,7 +57,7 @@ int publish_check(const struct options *o, struct error *err)
 	list_exports(o, exports);
 	for (size_t i = 0; i < EXPORTS; i++)
 		if (exports[i].path && !text_equal(exports[i].path, "-") &&
-		    check_path(exports[i].path, err) < 0)
+		    publish_check_path(exports[i].path, err) < 0)
 			return -1;
 	return 0;
 }

@@ -7,6 +7,7 @@
 
 /* Fails if a file could not be written, so that this shows before hours of trials. */
 int publish_check(const struct options *o, struct error *err);
+int publish_check_path(const char *path, struct error *err);
 
 /* A file that cannot be written does not keep the others from being tried. */
 int publish(const struct dossier *d, const struct options *o, struct error *err);

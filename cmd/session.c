@@ -50,6 +50,7 @@ static int read_settings(struct session *s, struct error *err)
 		.no_abort = o->no_abort,
 		.save_all = o->save_all,
 		.fail_on = MODES_FAILING,
+		.nudges = MAX(o->nudges, 0),
 	};
 	if (o->no_stream)
 		json_set_bool(settings->set, "stream", false);
@@ -95,7 +96,7 @@ static int reopen(struct session *s, struct error *err)
 	static const char allowed[] =
 		"resume trials url header ca-file wait timeout idle-timeout budget "
 		"dry-run quiet json set server compose service yes define html markdown junit "
-	        "save-baseline";
+		"save-baseline";
 	const struct options *o = s->options;
 
 	if (rundir_open(&s->dir, o->resume, err) < 0)

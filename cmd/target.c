@@ -172,7 +172,8 @@ static int locate(struct target *t, const struct options *o, const struct plan *
 	                         : json_string_or(stored, "model", json_string(config, "model")));
 	t->endpoint.discovered = !o->url && json_true(stored, "discovered");
 	if (set_access(t, o, stored, config, err) < 0 ||
-	    launch_spec_read(&t->spec, o, file_starts_it ? config : NULL, resumed, err) < 0)
+	    launch_spec_read(&t->spec, o, file_starts_it && !t->never_launch ? config : NULL,
+	                     resumed, err) < 0)
 		return -1;
 	if (stored && url && !o->url && strstr(url, REDACTED))
 		return error_input(

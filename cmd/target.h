@@ -12,6 +12,8 @@ struct target {
 	struct http *http;
 	struct endpoint endpoint;
 	struct server server;
+	bool never_launch; /* for the caller to set: qwendiag.yaml then only says where the server
+	                      is */
 	bool simulated;
 	struct launcher *launcher; /* may be NULL; to be finished before the target is released */
 	cJSON *spec;               /* see launch_spec.h; may be NULL */

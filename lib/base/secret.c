@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-enum { SHORTEST_SECRET = 6 };
+enum { SHORTEST_SECRET = 6, MOST_FOREIGN_SECRETS = 256 };
 
 static struct strlist secrets;
 
@@ -42,6 +42,12 @@ void secret_add(const char *value)
 	if (buf_replace(&escaped, "/", "\\/"))
 		add_spelling(escaped.data + 1);
 	buf_release(&escaped);
+}
+
+void secret_add_foreign(const char *value)
+{
+	if (secrets.count < MOST_FOREIGN_SECRETS)
+		secret_add(value);
 }
 
 bool secret_is_named(const char *name)

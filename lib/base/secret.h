@@ -13,6 +13,9 @@
 /* Ignores NULL, placeholders such as EMPTY, and values too short to tell from ordinary text. */
 void secret_add(const char *value);
 
+/* The same for one that a client has sent. Clients can send any number, so there is a limit. */
+void secret_add_foreign(const char *value);
+
 /* Does a header, variable or option of this name usually hold a secret? */
 bool secret_is_named(const char *name);
 

@@ -83,6 +83,21 @@ bool parse_count(const char *text, int64_t *count)
 	return true;
 }
 
+bool parse_bytes(const char *text, int64_t *bytes)
+{
+	static const struct unit units[] = {
+		{ "b", 1 },        { "k kb", 1e3 },   { "m mb", 1e6 },   { "g gb", 1e9 },
+		{ "kib", 0x1p10 }, { "mib", 0x1p20 }, { "gib", 0x1p30 }, { NULL },
+	};
+	double value;
+
+	text = read_quantity(text, units, &value);
+	if (!text || *text)
+		return false;
+	*bytes = (int64_t)value;
+	return true;
+}
+
 bool parse_rate(const char *text, double *rate)
 {
 	static const struct unit units[] = { { "%", 0.01 }, { NULL } };

@@ -11,6 +11,9 @@ bool parse_seconds(const char *text, double *seconds);
 /* "8192", "8k", "1.5M", "5Mtok"; k is 1,000. */
 bool parse_count(const char *text, int64_t *count);
 
+/* "200M", "2 GB", "512MiB", "100000". */
+bool parse_bytes(const char *text, int64_t *bytes);
+
 /* "5%", "5 %" or "0.05". */
 bool parse_rate(const char *text, double *rate);
 

@@ -129,7 +129,7 @@ static bool on_data(void *arg, int status, const char *bytes, size_t len)
 	return more;
 }
 
-static void on_done(void *arg, const struct http_result *result)
+enum ending ending_of(enum http_outcome outcome)
 {
 	static const enum ending endings[] = {
 		[HTTP_DONE] = ENDING_COMPLETE,
@@ -137,12 +137,18 @@ static void on_done(void *arg, const struct http_result *result)
 		[HTTP_BAD_TLS] = ENDING_UNREACHABLE,
 		[HTTP_BROKEN] = ENDING_BROKEN,
 	};
+
+	return endings[outcome];
+}
+
+static void on_done(void *arg, const struct http_result *result)
+{
 	struct exchange *x = arg;
 
 	x->transfer = NULL;
 	x->reply.status = result->status;
 	x->retry_after_seconds = result->retry_after_seconds;
-	conclude(x, endings[result->outcome], result->detail);
+	conclude(x, ending_of(result->outcome), result->detail);
 }
 
 struct exchange *exchange_start(struct chat *chat, const cJSON *request,

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "chat/url.h"
 
-enum { CONNECT_TIMEOUT_SECONDS = 20, FETCH_MAX_BYTES = 16 << 20 };
+enum { CONNECT_TIMEOUT_SECONDS = 20, MOST_HEADERS = 1000, FETCH_MAX_BYTES = 16 << 20 };
 
 struct http {
 	struct loop *loop;
@@ -22,7 +22,8 @@ struct transfer {
 	CURL *easy;
 	struct curl_slist *headers;
 	struct http_receiver receiver;
-	bool stopped;
+	struct strlist head;
+	bool stopped, head_seen;
 	char error[CURL_ERROR_SIZE];
 };
 
@@ -166,6 +167,62 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *arg)
 	return t->stopped ? 0 : size * count;
 }
 
+static size_t on_header(char *bytes, size_t size, size_t count, void *arg)
+{
+	struct transfer *t = arg;
+	const char *line = bytes;
+	size_t len = size * count;
+
+	text_trim(&line, &len);
+	/* Trailers come this way too, and so does the head of a "100 Continue". */
+	if (t->head_seen || (len > 5 && memcmp(line, "HTTP/", 5) == 0)) {
+		strlist_release(&t->head);
+	} else if (len) {
+		strlist_take(&t->head, xstrndup(line, len));
+	} else if (status_of(t) >= 200) {
+		t->head_seen = true;
+		t->receiver.head(t->receiver.arg, status_of(t), &t->head);
+	}
+	return t->head.count > MOST_HEADERS ? 0 : size * count;
+}
+
+bool header_is_one_of(const char *header, const char *names)
+{
+	char *name = xstrndup(header, strcspn(header, ":;"));
+
+	for (char *p = name; *p; p++)
+		*p = to_lower(*p);
+
+	bool is = text_is_one_of(name, names);
+
+	free(name);
+	return is;
+}
+
+/* To libcurl, a header without a value is one not to send. */
+static void pass_verbatim(struct transfer *t, const struct http_request *request)
+{
+	static const char *const own[] = { "accept", "user-agent", "content-type" };
+
+	for (size_t i = 0; i < ARRAY_LEN(own); i++) {
+		char *removal = xasprintf("%s:", own[i]);
+		bool given = false;
+
+		for (size_t k = 0; k < request->headers->count; k++)
+			given |= header_is_one_of(request->headers->items[k], own[i]);
+		if (!given)
+			t->headers = xcheck(curl_slist_append(t->headers, removal));
+		free(removal);
+	}
+	curl_easy_setopt(t->easy, CURLOPT_NOBODY, (long)text_equal(request->method, "HEAD"));
+	if (request->body && !text_equal(request->method, "HEAD"))
+		curl_easy_setopt(t->easy, CURLOPT_POST, 1L);
+	curl_easy_setopt(t->easy, CURLOPT_CUSTOMREQUEST, request->method);
+	curl_easy_setopt(t->easy, CURLOPT_PATH_AS_IS, 1L);
+	/* A paused HTTP/2 transfer goes on filling memory. */
+	curl_easy_setopt(t->easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+}
+
 static void set_headers(struct transfer *t, const struct http_request *request)
 {
 	bool typed = false;
@@ -175,10 +232,12 @@ static void set_headers(struct transfer *t, const struct http_request *request)
 	for (size_t i = 0; request->headers && i < request->headers->count; i++) {
 		const char *header = request->headers->items[i];
 
-		typed |= text_find_nocase(header, "content-type:") == header;
+		typed |= header_is_one_of(header, "content-type");
 		t->headers = xcheck(curl_slist_append(t->headers, header));
 	}
-	if (request->body && !typed)
+	if (request->method)
+		pass_verbatim(t, request);
+	else if (request->body && !typed)
 		t->headers =
 			xcheck(curl_slist_append(t->headers, "Content-Type: application/json"));
 	curl_easy_setopt(t->easy, CURLOPT_HTTPHEADER, t->headers);
@@ -213,9 +272,19 @@ struct transfer *http_start(struct http *http, const struct http_request *reques
 		curl_easy_setopt(easy, CURLOPT_POSTFIELDS, buf_str(request->body));
 		curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body->len);
 	}
+	if (receiver.head) {
+		curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+		curl_easy_setopt(easy, CURLOPT_HEADERDATA, t);
+		curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+	}
 	set_headers(t, request);
 	curl_multi_add_handle(http->multi, easy);
 	return t;
+}
+
+void http_pause(struct transfer *t, bool paused)
+{
+	curl_easy_pause(t->easy, paused ? CURLPAUSE_RECV : CURLPAUSE_CONT);
 }
 
 void http_cancel(struct transfer *t)
@@ -225,6 +294,7 @@ void http_cancel(struct transfer *t)
 	curl_multi_remove_handle(t->http->multi, t->easy);
 	curl_easy_cleanup(t->easy);
 	curl_slist_free_all(t->headers);
+	strlist_release(&t->head);
 	free(t);
 }
 

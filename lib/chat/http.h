@@ -15,6 +15,8 @@ struct http_request {
 	const char *ca_file;           /* may be NULL */
 	const struct buf *body;        /* JSON to POST; NULL to GET */
 	double timeout_seconds;        /* for the whole transfer; 0 for none */
+	/* If set, this is someone else's request: it goes as it is, with no headers of ours. */
+	const char *method;
 };
 
 enum http_outcome {
@@ -37,6 +39,8 @@ struct http_receiver {
 	/* Called once, from the loop, after the transfer has been freed. */
 	void (*done)(void *arg, const struct http_result *result);
 	void *arg;
+	/* Before any data, with the "Name: value" lines. May be NULL. */
+	void (*head)(void *arg, int status, const struct strlist *headers);
 };
 
 struct http *http_new(struct loop *loop);
@@ -45,6 +49,12 @@ struct loop *http_loop(const struct http *http);
 
 struct transfer *http_start(struct http *http, const struct http_request *request,
                             struct http_receiver receiver);
+
+/* Stops reading, or goes on. Going on may call the receiver at once. */
+void http_pause(struct transfer *transfer, bool paused);
+
+/* Is the name of this "Name: value" among these lower-case words? */
+bool header_is_one_of(const char *header, const char *names);
 
 /* Closes the connection and frees the transfer, without calling done. */
 void http_cancel(struct transfer *transfer);

@@ -145,6 +145,12 @@ char *url_root(const struct url *url, const char *route)
 	return compose(url, url->login, strlen(url->path) - version, route);
 }
 
+char *url_at(const struct url *url, const char *target)
+{
+	return xasprintf("%s://%s%s%s%s", url->scheme, url->login, url->origin, target,
+	                 strchr(target, '?') ? "" : url->query);
+}
+
 char *url_show(const struct url *url)
 {
 	return compose(url, "", strlen(url->path), "");

@@ -27,6 +27,9 @@ char *url_api(const struct url *url, const char *route);  /* under the base */
 char *url_root(const struct url *url, const char *route); /* beside its /v1 */
 char *url_show(const struct url *url);                    /* the base, without the login */
 
+/* A client's own path and query, on this host. The base's query serves if that has none. */
+char *url_at(const struct url *url, const char *target);
+
 bool url_same_origin(const struct url *a, const struct url *b);
 bool url_is_loopback(const char *text);
 

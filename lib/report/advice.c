@@ -125,11 +125,38 @@ static void advise_longer_gate(struct advice *advice, const struct summary *s, c
 	add_step(advice, &line, xstrdup("let the gate go on"));
 }
 
+static void advise_on_traffic(struct advice *advice, const struct summary *s, const char *program)
+{
+	enum mode mode = summary_commonest(s, &s->totals);
+	const struct trial *example =
+		mode == MODE_OK ? NULL : &best_witness(s, mode)->groups[mode]->example;
+
+	if (!example || !example->saved[0])
+		return;
+
+	struct buf shrink = invocation_begin(program, "shrink"),
+		   bisect = invocation_begin(program, "bisect");
+
+	invocation_add_saved(&shrink, s->dir, example);
+	invocation_add_server(&shrink, s->dir);
+	invocation_add(&shrink, "-o", "small.json");
+	add_step(advice, &shrink,
+	         xasprintf("make a small request that shows %s", modes[mode].name));
+	invocation_add_saved(&bisect, s->dir, example);
+	invocation_add_server(&bisect, s->dir);
+	add_step(advice, &bisect,
+	         xstrdup("find the setting that fixes it; quicker on the small one"));
+}
+
 struct advice advise(const struct summary *s, const char *program)
 {
 	struct advice advice = { 0 };
 	int64_t left = summary_trials_left(s);
 
+	if (summary_is_of_traffic(s)) {
+		advise_on_traffic(&advice, s, program);
+		return advice;
+	}
 	if (left) {
 		struct buf line = invocation_begin(program, "run");
 

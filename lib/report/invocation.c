@@ -74,6 +74,14 @@ void invocation_add_scenario(struct buf *line, const struct rundir *dir, const c
 	free(stored);
 }
 
+void invocation_add_saved(struct buf *line, const struct rundir *dir, const struct trial *trial)
+{
+	char *path = xasprintf("%s/%s/request.json", dir->path, trial->saved);
+
+	quote_argument(line, path);
+	free(path);
+}
+
 static void add_if(struct buf *line, const char *option, const char *value, bool only_secrets)
 {
 	struct buf text = { 0 };

@@ -14,6 +14,9 @@ void invocation_add(struct buf *line, const char *option, const char *value);
 /* The scenario of one entry of the manifest's "scenarios", with its size. */
 void invocation_add_scenario(struct buf *line, const struct rundir *dir, const cJSON *entry);
 
+/* A trial's saved request, as a scenario. */
+void invocation_add_saved(struct buf *line, const struct rundir *dir, const struct trial *trial);
+
 /* The server, and the settings that shape requests. */
 void invocation_add_server(struct buf *line, const struct rundir *dir);
 

@@ -19,7 +19,7 @@ enum { REPORT_BYTES = 62000 };
 #define PASTED_REQUEST "qwendiag-request.json"
 
 /* The failure that the report shows. */
-struct exhibit {
+struct example {
 	const struct stored_run *run;
 	const struct row *row;
 	const struct group *group; /* NULL if nothing failed */
@@ -45,7 +45,7 @@ static cJSON *load_request(const struct rundir *dir, const struct trial *trial)
 	return request;
 }
 
-static double lowest_rate(const struct exhibit *e)
+static double lowest_rate(const struct example *e)
 {
 	int64_t count = e->group->count, trials = e->row->totals.trials;
 
@@ -59,7 +59,7 @@ static bool is_unchanged(const struct row *row)
 	return !*row->config || text_is_one_of(row->config, SURVEY_LABEL " " CURRENT_LABEL);
 }
 
-static bool is_better(const struct exhibit *a, const struct exhibit *b)
+static bool is_better(const struct example *a, const struct example *b)
 {
 	if (!b->group || !a->request != !b->request)
 		return !b->group || a->request;
@@ -69,15 +69,15 @@ static bool is_better(const struct exhibit *a, const struct exhibit *b)
 }
 
 /* Of the failures whose request is at hand, the surest to come again. */
-static struct exhibit choose_exhibit(const struct dossier *d)
+static struct example choose_example(const struct dossier *d)
 {
-	struct exhibit best = { d->runs };
+	struct example best = { d->runs };
 
 	for (const struct stored_run *run = d->runs; run < d->runs + d->count; run++) {
 		const struct summary *s = &run->summary;
 
 		for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
-			struct exhibit e = { run, row };
+			struct example e = { run, row };
 			enum mode mode = summary_commonest(s, &row->totals);
 
 			if (mode == MODE_OK)
@@ -95,7 +95,7 @@ static struct exhibit choose_exhibit(const struct dossier *d)
 	return best;
 }
 
-static void add_title(struct buf *out, const struct exhibit *e)
+static void add_title(struct buf *out, const struct example *e)
 {
 	const cJSON *server = json_get(e->run->dir.manifest, "server");
 
@@ -184,7 +184,7 @@ static void add_run(struct buf *out, const struct stored_run *run, bool is_alone
 	md_results(out, run);
 }
 
-static void add_loop(struct buf *out, const struct exhibit *e, const char *request_path)
+static void add_loop(struct buf *out, const struct example *e, const char *request_path)
 {
 	const cJSON *server = json_get(e->run->dir.manifest, "server");
 	/* Any request up to the latest that failed may have had its share in the trials' rate. */
@@ -220,7 +220,7 @@ static void add_loop(struct buf *out, const struct exhibit *e, const char *reque
 	buf_release(&script);
 }
 
-static void add_request(struct buf *out, const struct exhibit *e)
+static void add_request(struct buf *out, const struct example *e)
 {
 	struct buf script = { 0 };
 
@@ -232,7 +232,7 @@ static void add_request(struct buf *out, const struct exhibit *e)
 	buf_release(&script);
 }
 
-static void add_reproduction(struct buf *out, const struct exhibit *e)
+static void add_reproduction(struct buf *out, const struct example *e)
 {
 	buf_adds(out, "## To reproduce\n\n");
 	if (!e->request) {
@@ -266,7 +266,7 @@ static void add_reproduction(struct buf *out, const struct exhibit *e)
 
 void render_markdown(struct buf *out, const struct dossier *d)
 {
-	struct exhibit e = choose_exhibit(d);
+	struct example e = choose_example(d);
 
 	add_title(out, &e);
 	for (size_t i = 0; i < d->count && md_has_room(out); i++)

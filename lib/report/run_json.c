@@ -9,7 +9,40 @@ static cJSON *range_json(struct range range)
 	return json_new_pair((double)range.low, (double)range.high);
 }
 
-static void add_totals(cJSON *json, const struct totals *totals)
+static cJSON *nudging_json(const struct totals *totals)
+{
+	struct interval interval = wilson_interval(totals->failed_after_nudges, totals->trials);
+	cJSON *json = json_new_object();
+
+	json_set_integer(json, "nudges", totals->nudges);
+	json_set_integer(json, "failed", totals->failed_after_nudges);
+	json_set_number(json, "rate",
+	                totals->trials
+	                        ? (double)totals->failed_after_nudges / (double)totals->trials
+	                        : NAN);
+	json_set(json, "interval", json_new_pair(interval.low, interval.high));
+	json_set(json, "modes", mode_counts_to_json(totals->delivered));
+	return json;
+}
+
+static cJSON *depths_json(const struct totals *totals)
+{
+	cJSON *list = json_new_array();
+
+	for (int bin = 0; bin < DEPTH_RANGES; bin++) {
+		if (!totals->trials_at[bin])
+			continue;
+
+		cJSON *json = json_push(list, json_new_object());
+
+		json_set_integer(json, "from", bin ? (int64_t)SHALLOWEST_BIN << (bin - 1) : 0);
+		json_set_integer(json, "trials", totals->trials_at[bin]);
+		json_set_integer(json, "failed", totals->failed_at[bin]);
+	}
+	return list;
+}
+
+static void add_totals(cJSON *json, const struct summary *s, const struct totals *totals)
 {
 	struct interval interval = wilson_interval(totals->failed, totals->trials);
 
@@ -24,6 +57,10 @@ static void add_totals(cJSON *json, const struct totals *totals)
 	json_merge(json_set(json, "finish_reasons", json_new_object()), totals->finish_reasons);
 	json_set_integer(json, "prompt_tokens", totals->prompt_tokens);
 	json_set_integer(json, "output_tokens", totals->output_tokens);
+	if (s->settings.nudges)
+		json_set(json, "after_nudging", nudging_json(totals));
+	if (summary_is_of_traffic(s))
+		json_set(json, "depths", depths_json(totals));
 }
 
 static cJSON *group_json(const struct summary *s, enum mode mode, const struct group *group)
@@ -52,7 +89,7 @@ static cJSON *row_json(const struct summary *s, const struct row *row)
 		json_set_string(json, "config", row->config);
 		json_set(json, "values", json_copy(json_get(row->sweep, "values")));
 	}
-	add_totals(json, &row->totals);
+	add_totals(json, s, &row->totals);
 	if (s->gated)
 		json_set(json, "gate", gating_json(s, row));
 	json_set_number(json, "fails_from", fails_from ? (double)fails_from : NAN);
@@ -75,7 +112,7 @@ cJSON *report_run_json(const struct summary *s, const struct advice *advice,
 
 	json_set_integer(json, "format", RUN_FORMAT);
 	json_set_string(json, "verdict", verdict_name(summary_verdict(s)));
-	add_totals(json, &s->totals);
+	add_totals(json, s, &s->totals);
 	json_set_number(json, "seconds", json_number(manifest, "seconds", s->totals.seconds));
 	json_set(json, "stopped", json_copy(json_get(manifest, "stopped")));
 	json_set(json, "server", json_copy(json_get(manifest, "server")));

@@ -216,6 +216,31 @@ static void report_caveats(struct page *page, const struct summary *s, const str
 	free(cluster);
 }
 
+static void report_nudging(struct page *page, const struct totals *totals)
+{
+	page_add(page, INK_BOLD, "  after nudging");
+	page_pad(page, COUNT_COLUMN);
+	report_rate_interval(page, totals->failed_after_nudges, totals->trials);
+	page_add(page, INK_PLAIN, " · %s nudge%s\n", format_count(totals->nudges).s,
+	         plural(totals->nudges));
+}
+
+static void report_depths(struct page *page, const struct totals *totals)
+{
+	for (int bin = 0; bin < DEPTH_RANGES; bin++) {
+		int64_t limit = (int64_t)SHALLOWEST_BIN << bin;
+
+		if (!totals->trials_at[bin])
+			continue;
+		page_add(page, INK_PLAIN, "  context %s%s%s", format_size(bin ? limit / 2 : 0).s,
+		         bin + 1 < DEPTH_RANGES ? "–" : "+",
+		         bin + 1 < DEPTH_RANGES ? format_size(limit).s : "");
+		page_pad(page, COUNT_COLUMN);
+		report_rate_interval(page, totals->failed_at[bin], totals->trials_at[bin]);
+		page_add(page, INK_PLAIN, "\n");
+	}
+}
+
 static void report_row(struct page *page, const struct summary *s, const struct row *row,
                        int name_width)
 {
@@ -241,6 +266,10 @@ static void report_row(struct page *page, const struct summary *s, const struct 
 	}
 	for (enum mode mode; (mode = next_mode(s, row, shown)) != MODE_OK; shown |= MODE_BIT(mode))
 		report_group(page, s, mode, row->groups[mode]);
+	if (summary_is_of_traffic(s))
+		report_depths(page, &row->totals);
+	if (s->settings.nudges)
+		report_nudging(page, &row->totals);
 	report_caveats(page, s, row);
 }
 
@@ -326,6 +355,8 @@ void report_run_text(struct page *page, const struct summary *s, const struct ad
 	for (const struct row *row = s->rows; row < s->rows + s->count; row++)
 		if (!is_in_table(row, comparison, &shown) || row_fails_from(s, row))
 			report_row(page, s, row, name_width);
+	if (!s->count)
+		page_add(page, INK_YELLOW, "\nNo chat completion passed through.\n");
 	report_comparison(page, comparison);
 	report_footer(page, s, advice);
 }

@@ -37,11 +37,21 @@ static void add_to_group(struct group *group, const struct trial *trial)
 		group->example = *trial;
 }
 
-static void add_to_totals(struct totals *totals, const struct trial *trial, bool failed)
+static void add_to_totals(const struct summary *s, struct totals *totals, const struct trial *trial)
 {
+	bool failed = summary_counts_as_failure(s, trial->finding.mode);
+	int bin = 0;
+
+	while (bin + 1 < DEPTH_RANGES && trial->prompt_tokens >= (int64_t)SHALLOWEST_BIN << bin)
+		bin++;
 	totals->trials++;
 	totals->failed += failed;
+	totals->trials_at[bin]++;
+	totals->failed_at[bin] += failed;
 	totals->modes[trial->finding.mode]++;
+	totals->nudges += trial->nudges;
+	totals->delivered[trial->delivered]++;
+	totals->failed_after_nudges += summary_counts_as_failure(s, trial->delivered);
 	count_reason(&totals->finish_reasons, trial->finish_reason);
 	totals->prompt_tokens += trial->total_prompt_tokens;
 	totals->output_tokens += trial->total_output_tokens;
@@ -99,8 +109,8 @@ void summary_add(struct summary *s, const struct trial *trial)
 	if (!row->groups[mode])
 		row->groups[mode] = xcalloc(1, sizeof(struct group));
 	add_to_group(row->groups[mode], trial);
-	add_to_totals(&row->totals, trial, summary_counts_as_failure(s, mode));
-	add_to_totals(&s->totals, trial, summary_counts_as_failure(s, mode));
+	add_to_totals(s, &row->totals, trial);
+	add_to_totals(s, &s->totals, trial);
 	if (s->gated)
 		gating_advance(s, row);
 }
@@ -202,6 +212,11 @@ int64_t row_fails_from(const struct summary *s, const struct row *row)
 
 	buf_release(&failed);
 	return start ? (int64_t)start + 1 : 0;
+}
+
+bool summary_is_of_traffic(const struct summary *s)
+{
+	return text_equal(json_string(s->dir->manifest, "command"), "watch");
 }
 
 bool summary_counts_as_failure(const struct summary *s, enum mode mode)

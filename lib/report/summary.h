@@ -21,8 +21,13 @@ struct group {
 	struct trial example; /* the first in launch order */
 };
 
+/* Prompts of under 4k tokens, under 8k, and so on; the last has all that are longer. */
+enum { DEPTH_RANGES = 8, SHALLOWEST_BIN = 4000 };
+
 struct totals {
 	int64_t trials, failed;
+	int64_t nudges, delivered[MODE_COUNT], failed_after_nudges;
+	int64_t trials_at[DEPTH_RANGES], failed_at[DEPTH_RANGES];
 	int64_t modes[MODE_COUNT];
 	cJSON *finish_reasons;
 	int64_t prompt_tokens, output_tokens;
@@ -83,6 +88,9 @@ int64_t row_fails_from(const struct summary *s, const struct row *row);
 
 /* The failing mode seen most often; MODE_OK if there is none. */
 enum mode summary_commonest(const struct summary *s, const struct totals *totals);
+
+/* Is each trial one request of someone's own, that `watch` saw? */
+bool summary_is_of_traffic(const struct summary *s);
 
 bool summary_counts_as_failure(const struct summary *s, enum mode mode);
 

@@ -195,11 +195,11 @@ static void add_code(struct buf *out, size_t bytes, struct rng *rng)
 		add_line(out, code[rng_below(rng, ARRAY_LEN(code))], n, rng);
 }
 
-char *generate_sample(size_t bytes)
+char *generate_sample(size_t bytes, uint64_t seed)
 {
 	struct buf text = { 0 };
 
-	add_code(&text, bytes, &(struct rng){ 1 });
+	add_code(&text, bytes, &(struct rng){ seed });
 	return buf_detach(&text);
 }
 

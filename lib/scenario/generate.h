@@ -13,7 +13,7 @@ int generate_expand(const struct doc *doc, cJSON *scenario);
  */
 cJSON *generate_filler(size_t bytes, bool with_calls);
 
-/* Some of the same text, for measuring it in tokens. To be freed. */
-char *generate_sample(size_t bytes);
+/* At least so many bytes of the same kind of text. To be freed. */
+char *generate_sample(size_t bytes, uint64_t seed);
 
 #endif

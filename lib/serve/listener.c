@@ -5,6 +5,7 @@
 #include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <event2/http.h>
+#include <event2/keyvalq_struct.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -14,6 +15,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/secret.h"
 #include "base/text.h"
 
 enum {
@@ -100,8 +102,24 @@ void response_watch(struct response *response, struct response_hooks hooks)
 
 static void set_content_type(struct response *response, const char *content_type)
 {
-	evhttp_add_header(evhttp_request_get_output_headers(response->request), "Content-Type",
-	                  content_type);
+	if (content_type)
+		evhttp_add_header(evhttp_request_get_output_headers(response->request),
+		                  "Content-Type", content_type);
+}
+
+void response_add_header(struct response *response, const char *header)
+{
+	size_t len = strcspn(header, ":");
+	char *name = xstrndup(header, len);
+
+	evhttp_add_header(evhttp_request_get_output_headers(response->request), name,
+	                  text_skip_space(header + len + (header[len] == ':')));
+	free(name);
+}
+
+size_t response_backlog(const struct response *response)
+{
+	return evbuffer_get_length(bufferevent_get_output(socket_of(response)));
 }
 
 void response_begin(struct response *response, int status, const char *content_type)
@@ -139,6 +157,21 @@ void response_send(struct response *response, int status, const char *content_ty
 	evhttp_send_reply(hand_back(response), status, NULL, NULL);
 }
 
+void response_send_error(struct response *response, int status, const char *message)
+{
+	cJSON *json = json_new_object();
+	struct buf body = { 0 };
+
+	json_set_path(json, "error.message", json_new_string(message));
+	json_set_path(json, "error.type", json_new_string("proxy_error"));
+	json_set_path(json, "error.code", cJSON_CreateNumber(status));
+	secret_redact_json(json);
+	json_write(&body, json);
+	response_send(response, status, "application/json", &body);
+	buf_release(&body);
+	cJSON_Delete(json);
+}
+
 void response_end(struct response *response)
 {
 	evhttp_send_reply_end(hand_back(response));
@@ -168,6 +201,14 @@ void response_cut(struct response *response)
 const char *incoming_header(const struct incoming *in, const char *name)
 {
 	return evhttp_find_header(in->headers, name);
+}
+
+void incoming_each_header(const struct incoming *in,
+                          void (*visit)(void *arg, const char *name, const char *value), void *arg)
+{
+	for (const struct evkeyval *header = in->headers->tqh_first; header;
+	     header = header->next.tqe_next)
+		visit(arg, header->key, header->value);
 }
 
 static const char *method_name(const struct evhttp_request *request)
@@ -301,6 +342,7 @@ struct listener *listener_start(struct loop *loop, const char *address, listener
 		allowed |= methods[i].type;
 	signal(SIGPIPE, SIG_IGN);
 	evhttp_set_allowed_methods(http, allowed);
+	evhttp_set_default_content_type(http, NULL);
 	evhttp_set_max_headers_size(http, MAX_HEADER_BYTES);
 	evhttp_set_max_body_size(http, LISTENER_MAX_BODY);
 	evhttp_set_gencb(http, on_request, listener);

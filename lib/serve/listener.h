@@ -24,6 +24,9 @@ struct incoming {
 
 const char *incoming_header(const struct incoming *in, const char *name); /* NULL if absent */
 
+void incoming_each_header(const struct incoming *in,
+                          void (*visit)(void *arg, const char *name, const char *value), void *arg);
+
 /* Must end the response, or else watch it and end it later. */
 typedef void listener_handler(void *arg, const struct incoming *in, struct response *response);
 
@@ -47,13 +50,21 @@ struct response_hooks {
 
 void response_watch(struct response *response, struct response_hooks hooks);
 
-/* A body in chunks. */
+/* "Name: value", before the response begins. */
+void response_add_header(struct response *response, const char *header);
+
+/* A body in pieces. content_type may be NULL. */
 void response_begin(struct response *response, int status, const char *content_type);
 void response_write(struct response *response, const char *bytes, size_t len);
+
+/* Bytes that were written and have not left yet. */
+size_t response_backlog(const struct response *response);
 
 /* Each of these ends the response, which must not be used again. */
 void response_send(struct response *response, int status, const char *content_type,
                    const struct buf *body);
+void response_send_error(struct response *response, int status,
+                         const char *message); /* in OpenAI's shape */
 void response_end(struct response *response);
 void response_cut(struct response *response); /* sends what was written, then hangs up */
 

@@ -218,8 +218,14 @@ static int keep(const struct lab *lab, struct play *play, struct error *err)
 	bool failed = MODE_BIT(play->trial.finding.mode) & (MODES_FAILING | settings->fail_on);
 	int rc = 0;
 
-	if (failed || settings->save_all)
-		rc = saved_exchange_store(lab->dir, failed ? "failures" : "replies", play, err);
+	if (!lab->dir)
+		return 0;
+	if (failed || settings->save_all) {
+		struct exhibit exhibit = play_exhibit(play);
+
+		rc = saved_exchange_store(lab->dir, failed ? "failures" : "replies", &play->trial,
+		                          &exhibit, err);
+	}
 	/* The record is small and matters most, so it is tried even when the disk is full. */
 	return rundir_append(lab->dir, &play->trial, err) < 0 ? -1 : rc < 0 ? 1 : 0;
 }
@@ -250,6 +256,11 @@ static enum stop conclude(struct lab *lab, struct play *play, struct schedule sc
 	lab->fruitless_restarts = 0;
 
 	bool up = check_on_server(lab, &trial->finding);
+
+	play_settle(play);
+	if (schedule.inspect)
+		schedule.inspect(schedule.arg, play);
+
 	int rc = keep(lab, play, err);
 
 	lab->trials_played++;

@@ -27,13 +27,15 @@ struct schedule {
 	/* Gets trials as they end. Return false to cancel those still running and stop. */
 	bool (*take)(void *arg, const struct trial *trial);
 	void *arg;
+	/* Before take, for one who needs more than the trial. May be NULL. */
+	void (*inspect)(void *arg, const struct play *play);
 };
 
 /* The caller fills the first group. */
 struct lab {
 	struct stage stage;
-	struct rundir *dir;
-	struct host *host; /* if a server that dies can be started again; else NULL */
+	struct rundir *dir; /* NULL to keep nothing */
+	struct host *host;  /* if a server that dies can be started again; else NULL */
 	struct budget budget;
 	double started_at; /* when the budget began */
 

@@ -166,6 +166,12 @@ static void send_request(void *arg)
 	exchange_free(p->exchange);
 	cJSON_Delete(p->request);
 	p->request = build_request(p);
+	if (p->attempts) {
+		cJSON *plain = p->request;
+
+		p->request = nudge_request(plain, p->rescuing, buf_str(&p->shown), p->attempts);
+		cJSON_Delete(plain);
+	}
 	p->lookout = (struct lookout){ 0 };
 	p->exchange = exchange_start(&p->stage->chat, p->request,
 	                             (struct exchange_hooks){ on_text, on_reply, p });
@@ -239,30 +245,79 @@ static void record(struct play *p, const struct reply *reply)
 {
 	struct trial *t = &p->trial;
 	struct reply_parts parts = reply_split(reply, p->request);
-	const char *reason = reply->ending == ENDING_CUT_SHORT ? FINISH_CUT_SHORT : FINISH_NONE;
 
-	snprintf(t->finish_reason, sizeof(t->finish_reason), "%s",
-	         reply->finish_reason ? reply->finish_reason : reason);
+	trial_note_reply(t, reply, p->request);
 	t->turn = p->conversation.turn_number;
 	t->step = p->conversation.step;
 	t->prompt_tokens =
 		reply->usage.prompt ? reply->usage.prompt : p->previous_prompt + estimate_rest(p);
-	t->output_tokens = reply_output_tokens(reply);
 	t->total_prompt_tokens += t->prompt_tokens;
 	t->total_output_tokens += t->output_tokens;
 	t->seconds = round((clock_seconds() - p->started_at) * 1e4) / 1e4;
-	t->thought |=
-		!text_is_blank(parts.thinking.text, parts.thinking.len) || reply->usage.reasoning;
 
 	p->replies++;
 	p->waited_seconds = 0;
-	p->previous_prompt = reply->usage.prompt;
+	/* A nudge's prompt has words that the next will lack. */
+	p->previous_prompt = p->attempts ? 0 : reply->usage.prompt;
 	if (!reply->finish_reason || request_thinking_off(p->request))
 		return;
 	if (parts.opener_in_prompt)
 		p->order.variant->inline_replies++;
 	else
 		p->order.variant->other_replies++;
+}
+
+struct exhibit play_exhibit(struct play *p)
+{
+	struct exhibit exhibit = p->stall_exhibit;
+	const struct buf *sent = exchange_sent(p->exchange);
+
+	p->stall_exhibit = (struct exhibit){ 0 };
+	if (exhibit.facts)
+		return exhibit;
+	buf_add(&exhibit.request, sent->data, sent->len);
+	exchange_received(p->exchange, &exhibit.reply);
+	exhibit.facts = facts_to_json(&p->facts);
+	exhibit.streamed = exchange_reply(p->exchange)->streamed;
+	return exhibit;
+}
+
+/* As the proxy would, for an agent that played this scenario through it. */
+static bool nudge(struct play *p, const struct reply *reply)
+{
+	if (p->attempts >= p->stage->settings->nudges ||
+	    !nudge_is_due(p->request, reply, &p->trial.finding)) {
+		p->attempts = 0;
+		buf_truncate(&p->shown, 0);
+		return false;
+	}
+	if (!p->trial.nudges++) {
+		p->stall = p->trial;
+		p->stall_exhibit = play_exhibit(p);
+	}
+	if (reply->streamed)
+		nudge_note_answer(&p->shown, p->request, reply);
+	p->rescuing = p->trial.finding.mode;
+	p->attempts++;
+	p->previous_prompt = 0;
+	send_request(p);
+	return true;
+}
+
+void play_settle(struct play *p)
+{
+	struct trial last = p->trial;
+
+	p->trial.delivered = last.finding.mode;
+	if (!last.nudges)
+		return;
+	p->trial = p->stall;
+	p->trial.delivered = last.finding.mode;
+	p->trial.nudges = last.nudges;
+	p->trial.launch = last.launch;
+	p->trial.total_prompt_tokens = last.total_prompt_tokens;
+	p->trial.total_output_tokens = last.total_output_tokens;
+	p->trial.seconds = last.seconds;
 }
 
 static void on_reply(void *arg, struct exchange *exchange)
@@ -281,6 +336,8 @@ static void on_reply(void *arg, struct exchange *exchange)
 		*finding = server_went_away;
 	record(p, reply);
 	p->previous_bytes = bytes_sent;
+	if (nudge(p, reply))
+		return;
 
 	/* A wrong answer does not stop an agent, and a later turn may yet fail. */
 	bool goes_on = finding->mode == MODE_OK ||
@@ -330,6 +387,8 @@ void play_free(struct play *p)
 	exchange_free(p->exchange);
 	timer_free(p->retry);
 	cJSON_Delete(p->request);
+	exhibit_release(&p->stall_exhibit);
+	buf_release(&p->shown);
 	conversation_release(&p->conversation);
 	free(p);
 }

@@ -3,6 +3,7 @@
 #define TRIAL_PLAY_H
 
 #include "scenario/conversation.h"
+#include "trial/exhibit.h"
 #include "trial/settings.h"
 #include "trial/task.h"
 #include "trial/trial.h"
@@ -62,10 +63,23 @@ struct play {
 	size_t previous_bytes;
 	struct timer *retry;
 	double started_at, waited_seconds;
+
+	/* With nudges: the first failure, and the rescue of the present reply. */
+	struct trial stall;
+	struct exhibit stall_exhibit;
+	enum mode rescuing;
+	int attempts;
+	struct buf shown;
 };
 
 struct play *play_start(struct stage *stage, struct order order);
 void play_free(struct play *play); /* cancels it if it is not over */
+
+/* For a play that is over: makes its trial that of the first failure, if nudges got past one. */
+void play_settle(struct play *play);
+
+/* The exchange that its trial is about. */
+struct exhibit play_exhibit(struct play *play);
 
 /* The first request that the order would send. To be freed. */
 cJSON *play_preview(struct stage *stage, struct order order);

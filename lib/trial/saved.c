@@ -28,38 +28,29 @@ static void name_folder(struct trial *trial, const char *folder)
 	buf_release(&name);
 }
 
-int saved_exchange_store(const struct rundir *dir, const char *folder, struct play *play,
-                         struct error *err)
+int saved_exchange_store(const struct rundir *dir, const char *folder, struct trial *trial,
+                         struct exhibit *exhibit, struct error *err)
 {
-	const struct reply *reply = exchange_reply(play->exchange);
-	const struct buf *sent = exchange_sent(play->exchange);
-	struct trial *trial = &play->trial;
-	struct buf request = { 0 }, received = { 0 };
-
 	name_folder(trial, folder);
 
 	char *path = path_join(dir->path, trial->saved);
-	cJSON *facts = facts_to_json(&play->facts);
+	const char *name = reply_files[exhibit->streamed                                   ? 0
+	                               : *text_skip_space(buf_str(&exhibit->reply)) == '{' ? 1
+	                                                                                   : 2];
 
 	/* A killed run may have left this folder without recording its trial. */
 	path_remove(path);
-	buf_add(&request, sent->data, sent->len);
-	exchange_received(play->exchange, &received);
-	scrub_reply(&received);
+	scrub_reply(&exhibit->reply);
 
-	const char *name = reply_files[reply->streamed                               ? 0
-	                               : *text_skip_space(buf_str(&received)) == '{' ? 1
-	                                                                             : 2];
-	bool saved = store_bytes(path, "request.json", &request, err) == 0 &&
-	             store_bytes(path, name, &received, err) == 0 &&
-	             store_json(path, "facts.json", facts, err) == 0;
+	bool saved = store_bytes(path, "request.json", &exhibit->request, err) == 0 &&
+	             store_bytes(path, name, &exhibit->reply, err) == 0 &&
+	             store_json(path, "facts.json", exhibit->facts, err) == 0;
 
 	if (!saved) {
 		path_remove(path);
 		trial->saved[0] = '\0';
 	}
-	buf_release(&received);
-	cJSON_Delete(facts);
+	exhibit_release(exhibit);
 	free(path);
 	return saved ? 0 : -1;
 }

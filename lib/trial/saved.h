@@ -2,12 +2,12 @@
 #ifndef TRIAL_SAVED_H
 #define TRIAL_SAVED_H
 
-#include "trial/play.h"
+#include "trial/exhibit.h"
 #include "trial/rundir.h"
 
-/* Stores the play's last request and reply in a folder, and notes that in its trial. */
-int saved_exchange_store(const struct rundir *dir, const char *folder, struct play *play,
-                         struct error *err);
+/* Stores the exhibit in a folder, notes that in the trial, and releases the exhibit. */
+int saved_exchange_store(const struct rundir *dir, const char *folder, struct trial *trial,
+                         struct exhibit *exhibit, struct error *err);
 
 /* Starts as { 0 }. */
 struct saved_exchange {

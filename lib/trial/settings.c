@@ -13,6 +13,8 @@ cJSON *settings_to_json(const struct settings *s)
 	json_set_bool(json, "save_all", s->save_all);
 	if (s->fail_on != MODES_FAILING)
 		json_set(json, "fail_on", mode_set_to_json(s->fail_on));
+	if (s->nudges)
+		json_set_integer(json, "nudges", s->nudges);
 	json_set_number(json, "timeout", s->patience.first_seconds);
 	json_set_number(json, "idle_timeout", s->patience.idle_seconds);
 	return json;
@@ -32,6 +34,7 @@ void settings_from_json(struct settings *s, const cJSON *json)
 		.concurrency = clamped(json, "concurrency", CONCURRENCY_MAX),
 		.set = cJSON_IsObject(set) ? json_copy(set) : json_new_object(),
 		.seed = json_integer(json, "seed", -1),
+		.nudges = MIN(MAX(json_integer(json, "nudges", 0), 0), NUDGES_MAX),
 		.no_abort = json_true(json, "no_abort"),
 		.save_all = json_true(json, "save_all"),
 		.fail_on = fail_on ? mode_set_from_json(fail_on) : MODES_FAILING,

@@ -4,6 +4,7 @@
 
 #include "chat/exchange.h"
 #include "classify/mode.h"
+#include "trial/nudge.h"
 
 enum { CONCURRENCY_MAX = 1024, TRIALS_MAX = 10000000 };
 
@@ -14,6 +15,7 @@ struct settings {
 	int64_t seed; /* from which each trial's own derives; negative for none */
 	bool no_abort, save_all;
 	mode_set fail_on;
+	int64_t nudges; /* the most for one reply */
 	struct patience patience;
 };
 

@@ -231,7 +231,7 @@ void plan_fit(struct plan *plan, const struct server *server, const struct endpo
 
 	for (size_t i = 0; i < plan->count; i++) {
 		if (plan->tasks[i].size && !sample) {
-			sample = generate_sample(SAMPLE_BYTES);
+			sample = generate_sample(SAMPLE_BYTES, 1);
 			filler_ratio = measure(server, endpoint, sample);
 		}
 		fit(&plan->tasks[i], server, endpoint, filler_ratio);

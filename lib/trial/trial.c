@@ -3,10 +3,22 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "trial/settings.h"
 
 const struct finding server_went_away = { MODE_SERVER_ERROR,
 	                                  .evidence = "the server went away between two requests" };
+
+void trial_note_reply(struct trial *t, const struct reply *reply, const cJSON *request)
+{
+	const char *reason = reply->ending == ENDING_CUT_SHORT ? FINISH_CUT_SHORT : FINISH_NONE;
+	struct span thinking = reply_split(reply, request).thinking;
+
+	snprintf(t->finish_reason, sizeof(t->finish_reason), "%s",
+	         reply->finish_reason ? reply->finish_reason : reason);
+	t->output_tokens = reply_output_tokens(reply);
+	t->thought |= !text_is_blank(thinking.text, thinking.len) || reply->usage.reasoning;
+}
 
 cJSON *trial_to_json(const struct trial *t)
 {
@@ -35,6 +47,10 @@ cJSON *trial_to_json(const struct trial *t)
 	json_set_integer(json, "total_output_tokens", t->total_output_tokens);
 	json_set_number(json, "seconds", t->seconds);
 	json_set_bool(json, "thought", t->thought);
+	if (t->nudges) {
+		json_set_integer(json, "nudges", t->nudges);
+		json_set_string(json, "delivered", modes[t->delivered].name);
+	}
 	if (t->saved[0])
 		json_set_string(json, "saved", t->saved);
 	return json;
@@ -56,6 +72,7 @@ bool trial_from_json(struct trial *t, const cJSON *json)
 	*t = (struct trial){
 		.number = read_count(json, "trial"),
 		.launch = read_count(json, "launch"),
+		.nudges = read_count(json, "nudges"),
 		.thought = json_true(json, "thought"),
 		.finding.where = field_named(json_string(json, "where")),
 		.finding.also = mode_set_from_json(json_array(json, "also")),
@@ -74,5 +91,7 @@ bool trial_from_json(struct trial *t, const cJSON *json)
 	READ_TEXT(f->evidence, json, "evidence");
 	READ_TEXT(f->tail, json, "tail");
 	return t->number >= 1 && t->number <= TRIALS_MAX &&
-	       mode_parse(json_string_or(json, "mode", ""), &f->mode, &unknown) == 0;
+	       mode_parse(json_string_or(json, "mode", ""), &f->mode, &unknown) == 0 &&
+	       mode_parse(json_string_or(json, "delivered", modes[f->mode].name), &t->delivered,
+	                  &unknown) == 0;
 }

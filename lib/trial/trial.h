@@ -25,12 +25,20 @@ struct trial {
 	double seconds;
 	bool thought;
 
+	/* With nudges, the finding is the first failure, and this is how the trial ended in spite
+	 * of it. */
+	int64_t nudges;
+	enum mode delivered;
+
 	char saved[200]; /* the folder with its request and reply, within the run directory; or ""
 	                  */
 };
 
 /* A server that cannot be reached is a setup-error, unless the trial had begun. */
 extern const struct finding server_went_away;
+
+/* Takes its finish reason and output tokens, and whether it thought. */
+void trial_note_reply(struct trial *t, const struct reply *reply, const cJSON *request);
 
 cJSON *trial_to_json(const struct trial *t);
 

@@ -1,0 +1,224 @@
+/* qwendiag shrink: cut a failing conversation down to a small one that still fails. */
+#include "diagnose/shrink.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/quote.h"
+#include "base/secret.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "commands.h"
+#include "diagnose/reduce.h"
+#include "preview.h"
+#include "publish.h"
+#include "report/invocation.h"
+#include "report/progress.h"
+#include "report/repro.h"
+#include "report/shrink_report.h"
+#include "stats/interval.h"
+
+enum { DEFAULT_BUDGET_SECONDS = 4 * 60 * 60 };
+
+struct job {
+	struct session session;
+	struct shrink shrink;
+	struct progress *progress;
+	char *path;
+};
+
+static int save(void *arg, const cJSON *request, struct error *err)
+{
+	const struct job *job = arg;
+	char *folder = path_dir(job->path);
+	struct buf text = { 0 };
+
+	json_write_pretty(&text, request);
+	secret_redact(&text);
+
+	/* What is left of someone's work may still be private. */
+	int rc = dir_create(folder, err);
+	mode_t mask = umask(077);
+
+	if (rc == 0)
+		rc = file_write(job->path, &text, err);
+	umask(mask);
+	buf_release(&text);
+	free(folder);
+	return rc;
+}
+
+static void step(void *job)
+{
+	progress_step(((struct job *)job)->progress);
+}
+
+static void describe_progress(void *arg, struct buf *line)
+{
+	const struct job *job = arg;
+	const struct shrink *s = &job->shrink;
+	const struct specimen *best = s->count ? &s->trail[s->count - 1] : NULL;
+
+	buf_addf(line, "%s%s · %s trials · %s",
+	         job->session.target.simulated ? "simulation · " : "",
+	         format_seconds(clock_seconds() - s->lab->started_at).s,
+	         format_count(s->lab->trials_played).s, s->doing);
+	if (best)
+		buf_addf(line, " · best so far: %d messages, %s tokens",
+		         cJSON_GetArraySize(json_get(best->request, "messages")),
+		         format_count(best->prompt_tokens).s);
+}
+
+static cJSON *specimen_json(const struct specimen *specimen, struct tally tally)
+{
+	cJSON *json = json_new_object();
+
+	json_set_integer(json, "failed", tally.failed);
+	json_set_integer(json, "trials", tally.trials);
+	if (specimen) {
+		json_set_integer(json, "messages",
+		                 cJSON_GetArraySize(json_get(specimen->request, "messages")));
+		json_set_integer(json, "tools",
+		                 cJSON_GetArraySize(json_array(specimen->request, "tools")));
+		json_set_integer(json, "bytes", (int64_t)request_bytes(specimen->request));
+		json_set_integer(json, "prompt_tokens", specimen->prompt_tokens);
+	}
+	return json;
+}
+
+static void add_commands(cJSON *json, const struct job *job, struct tally tally)
+{
+	const struct session *s = &job->session;
+	const cJSON *server = json_get(json, "server");
+	struct rundir described = { .manifest = json_new_object() };
+	struct buf loop = { 0 }, line = invocation_begin(s->options->program, "bisect");
+
+	if (!s->target.simulated) {
+		repro_curl(&loop,
+		           &(struct repro){
+				   json_string(server, "url"), json_get(server, "headers"),
+				   job->path,
+				   repro_repeats(wilson_interval(tally.failed, tally.trials).low),
+				   s->settings.concurrency });
+		json_set_string(json, "curl", loop.data);
+	}
+	json_set(described.manifest, "server", json_copy(server));
+	json_set_path(described.manifest, "settings.concurrency",
+	              cJSON_CreateNumber((double)s->settings.concurrency));
+	if (s->target.spec)
+		json_set(described.manifest, "launcher", json_copy(s->target.spec));
+	quote_argument(&line, job->path);
+	invocation_add_server(&line, &described);
+	json_push(json_set(json, "next", json_new_array()), json_new_string(line.data));
+	buf_release(&line);
+	buf_release(&loop);
+	rundir_release(&described);
+}
+
+static cJSON *result_json(const struct job *job)
+{
+	const struct shrink *s = &job->shrink;
+	const struct specimen *best = s->count ? &s->trail[s->count - 1] : NULL;
+	struct tally tally = !best || s->fresh.trials ? s->fresh : best->tally;
+	cJSON *json = json_new_object();
+
+	json_set_integer(json, "format", RUN_FORMAT);
+	json_set_string(json, "verdict",
+	                s->confirmed                    ? "shrunk"
+	                : !best && s->stop == STOP_DONE ? "not-reproduced"
+	                                                : "inconclusive");
+	json_set_string(json, "stopped", stop_name(s->stop));
+	json_set_string(json, "mode", s->mode == MODE_OK ? NULL : modes[s->mode].name);
+	json_set(json, "before", specimen_json(best ? s->trail : NULL, s->first_look));
+	json_set(json, "after", best ? specimen_json(best, tally) : cJSON_CreateNull());
+	json_set_bool(json, "needs_only_length", s->needs_only_length);
+	json_set_bool(json, "filler", best && best->is_filler);
+	json_set_integer(json, "trials", s->lab->trials_played);
+	json_set_integer(json, "tokens", s->lab->tokens_used + s->lab->unfinished_tokens);
+	json_set_number(json, "seconds", clock_seconds() - s->lab->started_at);
+	json_set(json, "server", target_describe(&job->session.target));
+	json_set_string(json, "file", best ? job->path : NULL);
+	if (best)
+		add_commands(json, job, tally);
+	return json;
+}
+
+static int conduct(struct job *job, struct error *err)
+{
+	struct session *s = &job->session;
+	struct page page = page_for(stdout);
+
+	if (!plan_playable(&s->plan))
+		return error_setup(err, "the server cannot play %s: %s", s->plan.tasks[0].name,
+		                   s->plan.tasks[0].skipped);
+	job->shrink = (struct shrink){ &s->lab, plan_pick(&s->plan, 0), save, step,
+		                       job,     .doing = "starting" };
+	job->progress = progress_new(s->target.loop, s->options->quiet, describe_progress, job);
+	s->lab.dir = NULL;
+	s->lab.stage.notice = progress_note;
+	s->lab.stage.notice_arg = job->progress;
+
+	enum stop stop = shrink_run(&job->shrink, err);
+
+	progress_free(job->progress);
+	if (stop == STOP_ERROR && !job->shrink.count)
+		return -1;
+	if (stop >= STOP_SERVER_DOWN)
+		print_message("%s", err->message);
+
+	cJSON *result = result_json(job);
+
+	if (s->options->json) {
+		print_json(stdout, result);
+	} else {
+		shrink_report_text(&page, result);
+		page_flush(&page);
+		cJSON_Delete(result);
+	}
+	if (stop >= STOP_SERVER_DOWN)
+		return stop == STOP_ERROR ? EXIT_UNTESTABLE : EXIT_FAILURES;
+	return job->shrink.confirmed ? EXIT_OK : EXIT_INCONCLUSIVE;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+static int prepare(struct job *job, struct error *err)
+{
+	struct session *s = &job->session;
+	const struct options *o = s->options;
+
+	if (o->arguments.count != 1)
+		return error_input(err,
+		                   "shrink takes one scenario, saved request or saved failure");
+	if (!o->dry_run && (!o->output || text_equal(o->output, "-")))
+		return error_input(err, "name the file for the small request with -o FILE");
+	if ((o->output && publish_check_path(o->output, err) < 0) || session_load(s, "", err) < 0)
+		return -1;
+	if (o->output && is_same_file(o->output, s->plan.scenarios[0]->source))
+		return error_input(err, "-o would overwrite the original; choose another file");
+	job->path = o->output ? path_absolute(o->output) : NULL;
+	if (!s->lab.budget.seconds)
+		s->lab.budget.seconds = DEFAULT_BUDGET_SECONDS;
+	return session_connect(s, err);
+}
+
+int cmd_shrink(const struct options *o, struct error *err)
+{
+	struct job job = { .session = { o, "shrink" } };
+	int status = prepare(&job, err);
+
+	if (status == 0 && o->dry_run)
+		preview_requests(&job.session, NULL);
+	else if (status == 0)
+		status = conduct(&job, err);
+	shrink_release(&job.shrink);
+	free(job.path);
+	return session_end(&job.session, status);
+}

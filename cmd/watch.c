@@ -1,0 +1,223 @@
+/* qwendiag watch: stand between an agent and its server, and keep what goes wrong. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "commands.h"
+#include "publish.h"
+#include "report/invocation.h"
+#include "serve/proxy.h"
+#include "session.h"
+#include "trial/saved.h"
+
+#define TASK_NAME "traffic"
+
+enum {
+	DEFAULT_MAX_DISK = 1000 * 1000 * 1000,
+	DEFAULT_HANG_SECONDS = 10 * 60,
+	BLOCK_BYTES = 4096, /* a file or a folder takes at least this */
+};
+
+struct watch {
+	struct session session;
+	int64_t count, disk_left;
+	bool has_warned;
+};
+
+/* The agent's work matters more than our notes, so trouble with the disk is said once and borne. */
+static void warn_once(struct watch *w, const char *message)
+{
+	if (!w->has_warned)
+		print_message("warning: %s; traffic still passes", message);
+	w->has_warned = true;
+}
+
+static void keep(struct watch *w, struct trial *trial, struct exhibit *exhibit)
+{
+	const struct rundir *dir = &w->session.dir;
+	int64_t size =
+		(int64_t)(exhibit->request.len + exhibit->reply.len) + (int64_t)4 * BLOCK_BYTES;
+	struct error err;
+
+	if (exhibit->facts && size > w->disk_left)
+		warn_once(
+			w,
+			"--max-disk has no room for this failure, so it is counted but not saved");
+	else if (exhibit->facts && saved_exchange_store(dir, "failures", trial, exhibit, &err) < 0)
+		warn_once(w, err.message);
+	w->disk_left -= trial->saved[0] ? size : 0;
+	if (rundir_append(dir, trial, &err) < 0)
+		warn_once(w, err.message);
+}
+
+static void announce(const struct watch *w, const struct trial *trial)
+{
+	const struct session *s = &w->session;
+	struct page page = page_for(stderr);
+
+	page_add(&page, INK_RED, "%s", modes[trial->finding.mode].name);
+	page_add(&page, INK_PLAIN, " · request %lld · context %s", (long long)trial->number,
+	         format_count(trial->prompt_tokens).s);
+	if (trial->nudges)
+		page_add(&page, trial->delivered == MODE_OK ? INK_GREEN : INK_YELLOW,
+		         " · %s %lld nudge%s",
+		         trial->delivered == MODE_OK ? "rescued by" : "not rescued by",
+		         (long long)trial->nudges, plural(trial->nudges));
+	page_add(&page, INK_PLAIN, " · ");
+	if (trial->saved[0]) {
+		struct buf line = invocation_begin(s->options->program, "run");
+
+		invocation_add_saved(&line, &s->dir, trial);
+		invocation_add_server(&line, &s->dir);
+		page_add(&page, INK_DIM, "repeat it: ");
+		page_add_line(&page, INK_PLAIN, line.data);
+		buf_release(&line);
+	} else {
+		page_add_line(&page, INK_PLAIN, trial->finding.evidence);
+	}
+	page_add(&page, INK_PLAIN, "\n");
+	page_flush(&page);
+}
+
+static void on_judged(void *arg, struct trial *trial, struct exhibit *exhibit)
+{
+	struct watch *w = arg;
+	bool quiet = w->session.options->quiet;
+
+	if (trial->finding.mode == MODE_SETUP_ERROR) {
+		if (!quiet)
+			print_message("a request was not served, and is not counted: %s",
+			              trial->finding.evidence);
+		return;
+	}
+	if (w->count == TRIALS_MAX)
+		return;
+	trial->number = ++w->count;
+	snprintf(trial->task, sizeof(trial->task), TASK_NAME);
+	keep(w, trial, exhibit);
+	if (MODE_BIT(trial->finding.mode) & MODES_FAILING && !quiet)
+		announce(w, trial);
+}
+
+/* Clients bring their own keys and models, so a server that answers at all will do. */
+static int find_upstream(struct session *s, struct error *err)
+{
+	struct target *t = &s->target;
+	struct server_query query = { .model = s->options->model,
+		                      .wait_seconds = MAX(s->options->wait, 0),
+		                      .touch_nothing = true };
+
+	if (target_locate(t, s->options, &s->plan, NULL, err) < 0)
+		return -1;
+	if (server_identify(&t->server, &t->endpoint, &query, err) == 0)
+		return 0;
+	if (s->options->model && t->server.dialect)
+		return -1;
+	if (!t->server.dialect)
+		t->server.dialect = &dialects[DIALECT_GENERIC];
+	return server_is_up(&t->server, &t->endpoint) ? 0 : -1;
+}
+
+static int open_dir(struct session *s, struct error *err)
+{
+	cJSON *entry = json_new_object();
+
+	/* What passes through is someone's own work. */
+	umask(077);
+	json_set_string(entry, "name", TASK_NAME);
+	json_set_bool(entry, "recorded", true);
+	if (rundir_create(&s->dir, s->options->out, s->command, err) < 0) {
+		cJSON_Delete(entry);
+		return -1;
+	}
+	chmod(s->dir.path, 0700);
+	json_set(s->dir.manifest, "server", target_describe(&s->target));
+	json_set(s->dir.manifest, "settings", settings_to_json(&s->settings));
+	json_push(json_set(s->dir.manifest, "scenarios", json_new_array()), entry);
+	return rundir_save_manifest(&s->dir, err);
+}
+
+static void print_banner(const struct session *s, const char *url, const char *listen)
+{
+	char *upstream = url_show(&s->target.endpoint.url);
+
+	/* With --json, standard output holds the one object and nothing else. */
+	fprintf(s->options->json ? stderr : stdout, "%s\n", url);
+	fflush(stdout);
+	print_message("point your agent at that base URL; it leads to %s. Ctrl-C ends the watch",
+	              s->target.simulated ? "the built-in simulation" : upstream);
+	if (!text_starts(listen, "127.") && !text_starts(listen, "localhost:") &&
+	    !text_starts(listen, "[::1]:"))
+		print_message(
+			"warning: other machines can reach this port, and through it your server%s",
+			s->target.endpoint.headers.count ? ", with your key" : "");
+	free(upstream);
+}
+
+static int report(struct session *s, struct error *err)
+{
+	struct dossier dossier;
+
+	session_record_stop(s, STOP_DONE, err);
+
+	int status = dossier_of_live_run(&dossier, &s->dir, s->options->program, err);
+
+	if (status == 0)
+		status = publish(&dossier, s->options, err) < 0 ? -1
+		         : dossier.runs->summary.totals.failed  ? EXIT_FAILURES
+		                                                : EXIT_OK;
+	dossier_release(&dossier);
+	return status;
+}
+
+static int serve(struct watch *w, struct error *err)
+{
+	struct session *s = &w->session;
+	const struct options *o = s->options;
+	const char *given = o->listen ? o->listen : "0";
+	char *listen = xasprintf("%s%s%s", strchr(given, ':') > given ? "" : "127.0.0.1",
+	                         strchr(given, ':') ? "" : ":", given);
+	struct proxy_config config = {
+		listen,
+		&s->target.endpoint,
+		&s->target.server,
+		(int)s->settings.nudges,
+		o->timeout > 0 ? o->timeout : DEFAULT_HANG_SECONDS,
+		on_judged,
+		w,
+	};
+	struct proxy *proxy = proxy_start(s->target.loop, &config, err);
+	int rc = proxy ? open_dir(s, err) : -1;
+
+	s->lab.started_at = clock_seconds();
+	if (rc == 0)
+		print_banner(s, proxy_url(proxy), listen);
+	while (rc == 0 && loop_turn(s->target.loop))
+		;
+	proxy_stop(proxy);
+	free(listen);
+	return rc < 0 ? -1 : report(s, err);
+}
+
+int cmd_watch(const struct options *o, struct error *err)
+{
+	struct watch w = { { o, "watch" },
+		           .disk_left = o->max_disk >= 0 ? o->max_disk : DEFAULT_MAX_DISK };
+	struct session *s = &w.session;
+
+	if (o->arguments.count)
+		return error_input(err, "watch takes no '%s'; name the server with --url",
+		                   o->arguments.items[0]);
+	s->settings = (struct settings){
+		1, 1, json_new_object(), -1, .fail_on = MODES_FAILING, .nudges = MAX(o->nudges, 0)
+	};
+	s->target.never_launch = true;
+
+	int status = find_upstream(s, err) < 0 ? -1 : serve(&w, err);
+
+	/* A signal is how a watch ends, so the status is the result's. */
+	session_end(s, status);
+	return status;
+}

@@ -1,0 +1,40 @@
+/* Cuts a failing request down while the same mode still appears at a comparable rate. */
+#ifndef DIAGNOSE_SHRINK_H
+#define DIAGNOSE_SHRINK_H
+
+#include "stats/search.h"
+#include "trial/lab.h"
+
+/* A request that fails, and the trials that showed it. */
+struct specimen {
+	cJSON *request;
+	struct tally tally;
+	int64_t prompt_tokens;
+	bool is_filler; /* none of the original's messages has its text */
+};
+
+/* The caller fills the first group. */
+struct shrink {
+	struct lab *lab;
+	struct task *task;
+	/* With each request that is the best so far. An error stops the search. */
+	int (*improved)(void *arg, const cJSON *request, struct error *err);
+	void (*step)(void *arg); /* after each trial */
+	void *arg;
+
+	enum mode mode; /* MODE_OK until a failure has been seen */
+	double rate;
+	struct specimen *trail; /* the original, then each smaller one that was accepted */
+	size_t count;
+	bool confirmed, needs_only_length;
+	struct tally fresh;      /* the confirming trials of the best */
+	struct tally first_look; /* at the original, however that came out */
+	const char *doing;
+	enum stop stop;
+};
+
+/* With STOP_DONE and an empty trail, the failure did not reproduce. */
+enum stop shrink_run(struct shrink *s, struct error *err);
+void shrink_release(struct shrink *s);
+
+#endif

@@ -1,0 +1,32 @@
+/* A proxy to one upstream server, which judges the chat completions that pass through it. */
+#ifndef SERVE_PROXY_H
+#define SERVE_PROXY_H
+
+#include "chat/server.h"
+#include "trial/exhibit.h"
+#include "trial/trial.h"
+
+struct proxy_config {
+	const char *listen; /* "HOST:PORT" */
+	const struct endpoint *upstream;
+	const struct server *server; /* its model and context may be unknown */
+	int nudges;                  /* the most for one turn */
+	double hang_seconds; /* a client that leaves after so long a silence has met a hang */
+
+	/*
+	 * A completion has ended. The trial lacks its task and number, and may be a
+	 * setup-error. The exhibit is its first attempt, or empty if that was ok.
+	 */
+	void (*judged)(void *arg, struct trial *trial, struct exhibit *exhibit);
+	void *arg;
+};
+
+struct proxy;
+
+/* What the configuration points to must outlive the proxy. */
+struct proxy *proxy_start(struct loop *loop, const struct proxy_config *config, struct error *err);
+void proxy_stop(struct proxy *proxy); /* takes NULL */
+
+const char *proxy_url(const struct proxy *proxy); /* the base URL for clients */
+
+#endif

@@ -1,0 +1,209 @@
+#include "serve/splice.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+static const char *const identity_keys[] = { "id", "object", "created", "model" };
+
+static const struct text_field {
+	const char *name;
+	int kind; /* an index into wrote and parted */
+} text_fields[] = { { "reasoning", 0 }, { "reasoning_content", 0 }, { "content", 1 } };
+
+/* The JSON of an event, or NULL for a comment or [DONE]. */
+static cJSON *frame_of(const char *event, size_t len)
+{
+	struct sse_reader reader = { 0 };
+	struct sse_line line;
+	struct buf data = { 0 };
+
+	while (sse_next(&reader, &event, &len, &line) || sse_rest(&reader, &line))
+		if (line.field == SSE_DATA)
+			buf_add(&data, line.value, line.len);
+
+	cJSON *frame = json_parse(buf_str(&data), data.len, JSON_LENIENT, NULL);
+
+	buf_release(&data);
+	sse_release(&reader);
+	if (json_get(frame, "choices"))
+		return frame;
+	cJSON_Delete(frame);
+	return NULL;
+}
+
+/* Frees the frame. */
+static void add_frame(struct buf *out, cJSON *frame)
+{
+	buf_adds(out, "data: ");
+	json_write(out, frame);
+	buf_adds(out, "\n\n");
+	cJSON_Delete(frame);
+}
+
+/* A new attempt's text starts a paragraph of its own. */
+static void part_from_earlier(struct splice *s, cJSON *delta)
+{
+	bool parted[] = { s->parted[0], s->parted[1] };
+
+	for (size_t i = 0; i < ARRAY_LEN(text_fields); i++) {
+		const struct text_field *field = &text_fields[i];
+		const char *text = json_string_or(delta, field->name, "");
+		struct buf joined = { 0 };
+
+		if (!*text || parted[field->kind] || !s->wrote[field->kind])
+			continue;
+		s->parted[field->kind] = true;
+		buf_addf(&joined, "\n\n%s", text);
+		json_set_string(delta, field->name, joined.data);
+		buf_release(&joined);
+	}
+}
+
+/* The client's prompt was the first one, and its turn is all that was generated. */
+static void total_usage(const struct splice *s, cJSON *usage)
+{
+	int64_t prompt =
+		s->earlier.prompt ? s->earlier.prompt : json_integer(usage, "prompt_tokens", 0);
+	int64_t completion = s->earlier.completion + json_integer(usage, "completion_tokens", 0);
+
+	json_set_integer(usage, "prompt_tokens", prompt);
+	json_set_integer(usage, "completion_tokens", completion);
+	json_set_integer(usage, "total_tokens", prompt + completion);
+	if (json_integer(json_get(usage, "prompt_tokens_details"), "cached_tokens", 0) > prompt)
+		json_set_integer(json_get(usage, "prompt_tokens_details"), "cached_tokens", prompt);
+}
+
+static void make_continuation(struct splice *s, cJSON *frame)
+{
+	cJSON *delta = json_at(frame, "choices.0.delta");
+
+	json_merge(frame, s->identity);
+	json_remove(delta, "role");
+	if (cJSON_IsObject(delta))
+		part_from_earlier(s, delta);
+	if (cJSON_IsObject(json_get(frame, "usage")))
+		total_usage(s, json_get(frame, "usage"));
+}
+
+static void pass_event(struct splice *s, struct buf *to)
+{
+	cJSON *frame = s->attempt || !s->identity ? frame_of(s->event.data, s->event.len) : NULL;
+
+	if (frame && !s->identity) {
+		s->identity = json_new_object();
+		for (size_t i = 0; i < ARRAY_LEN(identity_keys); i++)
+			if (json_get(frame, identity_keys[i]))
+				json_set(s->identity, identity_keys[i],
+				         json_copy(json_get(frame, identity_keys[i])));
+	}
+	if (frame && s->attempt) {
+		make_continuation(s, frame);
+		add_frame(to, frame);
+	} else {
+		cJSON_Delete(frame);
+		buf_add(to, s->event.data, s->event.len);
+	}
+	buf_truncate(&s->event, 0);
+}
+
+static bool ends_event(const char *text, size_t len)
+{
+	return len >= 2 && text[len - 1] == '\n' &&
+	       (text[len - 2] == '\n' ||
+	        (len >= 3 && text[len - 2] == '\r' && text[len - 3] == '\n'));
+}
+
+bool splice_feed(struct splice *s, struct assembler *a, const char *bytes, size_t len,
+                 struct buf *out)
+{
+	bool more = true;
+
+	while (len) {
+		const char *newline = memchr(bytes, '\n', len);
+		size_t size = newline ? (size_t)(newline - bytes) + 1 : len;
+
+		buf_add(&s->event, bytes, size);
+		more = assembler_feed(a, bytes, size);
+		if (ends_event(s->event.data, s->event.len))
+			pass_event(s, a->reply->finish_reason || a->reply->done ? &s->held : out);
+		bytes += size;
+		len -= size;
+	}
+	return more;
+}
+
+static bool has_text(const cJSON *delta)
+{
+	for (size_t i = 0; i < ARRAY_LEN(text_fields); i++)
+		if (*json_string_or(delta, text_fields[i].name, ""))
+			return true;
+	return false;
+}
+
+/* Some servers put the last token and the finish reason in one frame. */
+static void release_last_text(const struct splice *s, struct buf *out)
+{
+	size_t len = 0;
+
+	while (len < s->held.len && !ends_event(s->held.data, len))
+		len++;
+
+	cJSON *frame = frame_of(buf_str(&s->held), len);
+
+	if (!has_text(json_at(frame, "choices.0.delta"))) {
+		cJSON_Delete(frame);
+		return;
+	}
+	json_set_string(json_at(frame, "choices.0"), "finish_reason", NULL);
+	json_remove(frame, "usage");
+	add_frame(out, frame);
+}
+
+static void prepare_fallback(struct splice *s, const struct reply *reply)
+{
+	cJSON *frame = json_new_object(), *choice = json_new_object();
+
+	json_merge(frame, s->identity);
+	json_set_integer(choice, "index", 0);
+	json_set(choice, "delta", json_new_object());
+	json_set_string(choice, "finish_reason",
+	                reply->finish_reason ? reply->finish_reason : "length");
+	json_push(json_set(frame, "choices", json_new_array()), choice);
+	buf_truncate(&s->fallback, 0);
+	add_frame(&s->fallback, frame);
+	buf_adds(&s->fallback, "data: [DONE]\n\n");
+}
+
+void splice_retry(struct splice *s, const struct reply *reply, struct buf *out)
+{
+	release_last_text(s, out);
+	prepare_fallback(s, reply);
+	if (!s->attempt++)
+		s->earlier.prompt = reply->usage.prompt;
+	s->earlier.completion += reply_output_tokens(reply);
+	s->wrote[0] |= reply->reasoning.len > 0;
+	s->wrote[1] |= !text_is_blank(buf_str(&reply->content), reply->content.len);
+	s->parted[0] = s->parted[1] = false;
+	buf_truncate(&s->held, 0);
+	buf_truncate(&s->event, 0);
+}
+
+void splice_finish(struct splice *s, struct buf *out)
+{
+	buf_add(out, s->held.data, s->held.len);
+	buf_add(out, s->event.data, s->event.len);
+}
+
+void splice_fall_back(struct splice *s, struct buf *out)
+{
+	buf_add(out, s->fallback.data, s->fallback.len);
+}
+
+void splice_release(struct splice *s)
+{
+	buf_release(&s->event);
+	buf_release(&s->held);
+	buf_release(&s->fallback);
+	cJSON_Delete(s->identity);
+}

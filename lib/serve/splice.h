@@ -1,0 +1,38 @@
+/*
+ * Joins the event streams of several attempts into one response, so that a
+ * client sees one turn with one id and one finish reason. No I/O.
+ */
+#ifndef SERVE_SPLICE_H
+#define SERVE_SPLICE_H
+
+#include "chat/assembler.h"
+
+/* Starts as { 0 }. */
+struct splice {
+	int attempt;          /* from 0; the first attempt's bytes pass unchanged */
+	struct buf event;     /* one that is not complete yet */
+	struct buf held;      /* from this attempt's finish on */
+	struct buf fallback;  /* a valid ending, in case the next attempt brings nothing */
+	cJSON *identity;      /* the first frame, less its choices */
+	struct usage earlier; /* the first prompt, and all output before this attempt */
+	bool wrote[2],
+		parted[2]; /* in the thinking and in the answer: some attempt has; this one has */
+};
+
+/* Feeds the assembler, and adds to out what the client may have now. False once the assembler wants
+ * no more. */
+bool splice_feed(struct splice *s, struct assembler *a, const char *bytes, size_t len,
+                 struct buf *out);
+
+/* The attempt has stalled, and another follows. Adds any text that came with its finish. */
+void splice_retry(struct splice *s, const struct reply *reply, struct buf *out);
+
+/* The attempt stands: adds its ending. */
+void splice_finish(struct splice *s, struct buf *out);
+
+/* The attempt brought nothing: adds the ending of the one before. */
+void splice_fall_back(struct splice *s, struct buf *out);
+
+void splice_release(struct splice *s);
+
+#endif

@@ -1,0 +1,126 @@
+#include "serve/witness.h"
+
+#include <math.h>
+
+#include "base/secret.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "chat/request.h"
+
+enum { TYPICAL_BYTES_PER_TOKEN = 4 };
+
+void witness_init(struct witness *w, const struct proxy_config *config, const struct buf *body)
+{
+	*w = (struct witness){ config, body, .started_at = clock_seconds() };
+	witness_next_attempt(w);
+}
+
+const cJSON *witness_request(struct witness *w)
+{
+	if (!w->parsed)
+		w->request = json_parse(buf_str(w->body), w->body->len, JSON_LENIENT, NULL);
+	w->parsed = true;
+	return w->request;
+}
+
+void witness_next_attempt(struct witness *w)
+{
+	reply_release(&w->reply);
+	spool_release(&w->raw);
+	w->assembler = (struct assembler){ .reply = &w->reply };
+	w->lookout = (struct lookout){ 0 };
+	w->last_text_at = clock_seconds();
+}
+
+void witness_note(struct witness *w, const char *bytes, size_t len, size_t text_before)
+{
+	if (!w->attempts && w->raw.filed + w->raw.tail.len < REPLY_MAX_BYTES)
+		spool_add(&w->raw, bytes, len);
+	if (w->reply.text_bytes > text_before)
+		w->last_text_at = clock_seconds();
+}
+
+static void locate(struct trial *t, const cJSON *request)
+{
+	t->step = 1;
+	json_foreach(message, json_array(request, "messages")) {
+		t->turn += message_is(message, "user");
+		t->step = message_is(message, "user") ? 1
+		                                      : t->step + message_is(message, "assistant");
+	}
+}
+
+/* The trial is about the first attempt: what the server would have given without us. */
+static void record_first(struct witness *w, const struct facts *facts, int64_t prompt_tokens)
+{
+	struct trial *t = &w->trial;
+
+	trial_note_reply(t, &w->reply, facts->request);
+	t->finding = w->finding;
+	t->prompt_tokens = prompt_tokens;
+	locate(t, facts->request);
+	if (!(MODE_BIT(w->finding.mode) & MODES_FAILING))
+		return;
+	json_foreach(field, cJSON_IsObject(facts->request) ? facts->request : NULL)
+		if (text_is_one_of(field->string, "api_key apiKey access_token"))
+			secret_add_foreign(cJSON_GetStringValue(field));
+	buf_add(&w->exhibit.request, w->body->data, w->body->len);
+	spool_read(&w->raw, &w->exhibit.reply);
+	w->exhibit.facts = facts_to_json(facts);
+	w->exhibit.streamed = w->reply.streamed;
+}
+
+void witness_judge(struct witness *w, enum ending ending, const char *detail)
+{
+	const struct server *server = w->config->server;
+	const cJSON *request = witness_request(w);
+	struct reply *reply = &w->reply;
+	struct facts facts = { reply, request };
+
+	if (reply->ending == ENDING_COMPLETE && !reply->finish_reason) {
+		reply->ending = ending;
+		reply->ending_detail = xstrdup(detail);
+	}
+	assembler_finish(&w->assembler);
+	if (text_equal(json_string(request, "model"), server->model))
+		facts.context = server->context;
+	classify(&facts, &w->finding);
+
+	int64_t prompt_tokens = reply->usage.prompt
+	                                ? reply->usage.prompt
+	                                : (int64_t)w->body->len / TYPICAL_BYTES_PER_TOKEN;
+
+	w->trial.total_prompt_tokens += prompt_tokens;
+	w->trial.total_output_tokens += reply_output_tokens(reply);
+	if (!w->attempts++)
+		record_first(w, &facts, prompt_tokens);
+}
+
+bool witness_judge_abandoned(struct witness *w)
+{
+	double silence = clock_seconds() - w->last_text_at;
+
+	witness_judge(w, silence >= w->config->hang_seconds ? ENDING_TIMEOUT : ENDING_CUT_SHORT,
+	              format_seconds(silence).s);
+
+	/* People press Escape on a loop; and clients hang up as soon as they have the finish. */
+	return w->attempts > 1 || w->finding.mode != MODE_OK || w->reply.finish_reason ||
+	       w->reply.done;
+}
+
+void witness_report(struct witness *w)
+{
+	w->trial.seconds = round((clock_seconds() - w->started_at) * 1e4) / 1e4;
+	w->trial.nudges = w->attempts - 1;
+	w->trial.delivered = w->finding.mode;
+	w->config->judged(w->config->arg, &w->trial, &w->exhibit);
+}
+
+void witness_release(struct witness *w)
+{
+	assembler_finish(&w->assembler);
+	reply_release(&w->reply);
+	spool_release(&w->raw);
+	exhibit_release(&w->exhibit);
+	cJSON_Delete(w->request);
+}

@@ -1,0 +1,20 @@
+/* Does a smaller request still fail at a comparable rate? A sequential test, for shrinking. */
+#ifndef STATS_KEEP_H
+#define STATS_KEEP_H
+
+#include <stdint.h>
+
+enum keep { KEEP_UNDECIDED, KEEP_YES, KEEP_NO };
+
+/*
+ * rate is the original's. It says yes to a quarter of that rate about one time
+ * in twenty, and no to the whole rate about one time in ten: a wrong no costs
+ * only size, and a later pass may mend it.
+ */
+enum keep keep_test(int64_t hits, int64_t trials, double rate);
+
+/* The number of fresh trials that confirm a result, and the hits that must be among them. */
+int64_t keep_confirming_trials(double rate);
+int64_t keep_confirming_hits(double rate);
+
+#endif

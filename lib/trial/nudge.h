@@ -1,0 +1,24 @@
+/* Rescuing a stalled turn: whether to, and with which request. No I/O. */
+#ifndef TRIAL_NUDGE_H
+#define TRIAL_NUDGE_H
+
+#include "classify/classify.h"
+
+enum { NUDGES_MAX = 20 };
+
+/*
+ * Never once a call has come, which the client may already be running; and
+ * never on a guess from the wording, which may be a real final answer.
+ */
+bool nudge_is_due(const cJSON *request, const struct reply *reply, const struct finding *finding);
+
+/* Adds what a streaming client has been shown as the answer, less any decay at its end. */
+void nudge_note_answer(struct buf *shown, const cJSON *request, const struct reply *reply);
+
+/*
+ * The request for a nudge, counted from 1. shown is the answer that the client
+ * has seen so far, and may be empty. To be freed.
+ */
+cJSON *nudge_request(const cJSON *original, enum mode stall, const char *shown, int number);
+
+#endif
