@@ -6,6 +6,7 @@ import harness
 
 MAN = harness.ROOT / "man"
 OVERVIEW = "qwendiag.1"
+NO_THINKING = "chat_template_kwargs.enable_thinking=false"
 
 # These work, but no --help lists them.
 UNLISTED_OPTIONS = {"help", "version"}
@@ -93,6 +94,26 @@ class Manual(harness.TestCase):
         fix = report["fixes"][0]
         keys = {*report, *fix, *fix["before"], *report["configurations"][0]}
         self.assertEqual(keys - literal_names(read_page("qwendiag-bisect.1")), set())
+
+    def test_the_keys_of_a_gate_and_a_sweep_are_documented(self):
+        gate = self.run_json("run", "chess", "--demo", "--max-fail-rate", "5%", expect=1)
+        sweep = self.run_json("run", "chess", "--demo", "--vary", "thinking=on,off", expect=1)
+        row = gate["scenarios"][0]
+        keys = {*gate, *row, *row["gate"], *row["findings"][0], *sweep["scenarios"][0]}
+        self.assertEqual(keys - literal_names(read_page("qwendiag-run.1")), set())
+
+    def test_the_keys_of_a_comparison_are_documented(self):
+        self.run("run", "chess", "--demo", "-n", "100", "-o", "on", expect=1)
+        self.run("run", "chess", "--demo", "-n", "100", "-o", "off", "--set", NO_THINKING)
+        report = self.run_json("report", "on", "off")
+        keys = {*report, *report["differences"][0]}
+        self.assertEqual(keys - literal_names(read_page("qwendiag-report.1")), set())
+
+    def test_the_keys_of_a_baseline_are_documented(self):
+        saved = self.run("run", "smoke", "--demo", "--set", NO_THINKING, "--save-baseline", "-")
+        baseline = saved.json()
+        keys = {*baseline, *baseline["server"], *baseline["scenarios"][0]}
+        self.assertEqual(keys - literal_names(read_page("qwendiag-run-directory.5")), set())
 
     def test_cross_references_lead_to_pages(self):
         for path in MAN.glob("*.[157]"):
