@@ -8,8 +8,6 @@
 #include "stats/gate.h"
 #include "trial/baseline.h"
 
-#define DEFAULT_MARGIN 0.10
-
 enum { DEFAULT_CAP = 300, ADVISED_BASELINE = 100 };
 
 static int read_rate(cJSON *gate, const char *key, const char *option, const char *text,
@@ -102,10 +100,23 @@ static int read_baseline(cJSON *gate, const struct session *s, struct error *err
 	return 0;
 }
 
+/* A lower cap would drop trials that have been judged, and with them a verdict. */
+static int check_resumed_cap(const struct session *s, struct error *err)
+{
+	int64_t cap = json_integer(json_get(s->dir.manifest, "settings"), "trials", 0);
+
+	if (json_get(s->dir.manifest, "gate") && s->settings.trials < cap)
+		return error_input(err, "a gate's cap can only be raised; give -n %lld or more",
+		                   (long long)cap);
+	return 0;
+}
+
 int gate_options_read(cJSON **gate, struct session *s, struct error *err)
 {
 	const struct options *o = s->options;
 
+	if (o->resume)
+		return check_resumed_cap(s, err);
 	if (o->margin && !o->baseline)
 		return error_input(err, "--margin goes with --baseline");
 	if (!o->max_fail_rate && !o->baseline)
@@ -117,7 +128,7 @@ int gate_options_read(cJSON **gate, struct session *s, struct error *err)
 		s->settings.trials = DEFAULT_CAP;
 	*gate = json_new_object();
 	if (o->baseline)
-		json_set_number(*gate, "margin", DEFAULT_MARGIN);
+		json_set_number(*gate, "margin", GATE_DEFAULT_MARGIN);
 	if (read_rate(*gate, "max_fail_rate", "max-fail-rate", o->max_fail_rate, err) < 0 ||
 	    read_rate(*gate, "margin", "margin", o->margin, err) < 0 ||
 	    (o->baseline && read_baseline(*gate, s, err) < 0))

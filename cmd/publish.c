@@ -86,6 +86,18 @@ static cJSON *dossier_json(const struct dossier *d)
 	return json;
 }
 
+static void add_cluster(struct page *page, const struct summary *s, const struct row *row)
+{
+	int64_t from = row_fails_from(s, row);
+	char *text = xasprintf(
+		"The failures of %s cluster from trial %lld on, which points to a poisoned cache.",
+		row->title, (long long)from);
+
+	if (from)
+		page_wrap(page, INK_YELLOW, 2, text);
+	free(text);
+}
+
 static void add_runs(struct page *page, const struct dossier *d)
 {
 	for (size_t i = 0; i < d->count; i++) {
@@ -94,6 +106,7 @@ static void add_runs(struct page *page, const struct dossier *d)
 		report_server(page, json_get(d->runs[i].dir.manifest, "server"));
 		for (const struct row *row = d->runs[i].summary.rows;
 		     row < d->runs[i].summary.rows + d->runs[i].summary.count; row++) {
+			add_cluster(page, &d->runs[i].summary, row);
 			if (!row->totals.trials || comparison_has(&d->comparison, row))
 				continue;
 			page_add(page, INK_PLAIN, "  only here: ");
@@ -124,12 +137,29 @@ static void print(const struct dossier *d, bool json)
 	page_flush(&page);
 }
 
+static void warn_if_short(const cJSON *baseline)
+{
+	int64_t fewest = gate_fewest_trials(
+		(struct gate_rule){ GATE_NO_LIMIT, GATE_DEFAULT_MARGIN, .tests = 1 });
+
+	json_foreach(scenario, json_array(baseline, "scenarios")) {
+		size_t trials = strlen(json_string_or(scenario, "outcomes", ""));
+
+		if ((int64_t)trials < fewest)
+			print_message("warning: the baseline has %zu trials of '%s', and a pass at "
+			              "the default margin takes at least %lld",
+			              trials, json_string_or(scenario, "name", ""),
+			              (long long)fewest);
+	}
+}
+
 static int render_baseline(struct buf *out, const struct dossier *d, struct error *err)
 {
 	cJSON *baseline = baseline_from_run(&d->runs->dir, err);
 
 	if (!baseline)
 		return -1;
+	warn_if_short(baseline);
 	json_write_pretty(out, baseline);
 	cJSON_Delete(baseline);
 	return 0;

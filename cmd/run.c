@@ -112,7 +112,14 @@ static enum stop play_sweep(struct run *run, cJSON *configs, struct error *err)
 		}
 		run->first_row += run->session.plan.count;
 	}
-	return stop;
+
+	const char *why = json_string(configs->child, "skipped");
+
+	if (stop != STOP_DONE || run->summary.totals.trials || !why)
+		return stop;
+	error_setup(err, "no setting could be tested; with %s: %s",
+	            json_string_or(configs->child, "name", ""), why);
+	return STOP_ERROR;
 }
 
 static int report(const struct session *s, struct error *err)

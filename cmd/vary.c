@@ -25,6 +25,9 @@ int vary_read(struct vary *v, struct session *s, struct error *err)
 			rc = error_input(err, "the context sizes are given twice; keep one list");
 		else if (rc == 0 && text_equal(key, "context"))
 			s->sizes = v->sizes = strlist_join(&values, ",");
+		else if (rc == 0 && o->save_baseline)
+			rc = error_input(err,
+			                 "a baseline is of one setup; leave out --save-baseline");
 		strlist_release(&values);
 		free(key);
 	}

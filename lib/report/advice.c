@@ -111,9 +111,10 @@ static void advise_longer_gate(struct advice *advice, const struct summary *s, c
 		int64_t more = row->gate.verdict == GATE_OPEN && !row_skipped(row)
 		                       ? gate_trials_needed(&row->gate)
 		                       : 0;
+		int64_t most = row->baseline ? (int64_t)strlen(row->baseline) : TRIALS_MAX;
 
-		if (more && (!row->baseline || (int64_t)strlen(row->baseline) > row->gate.trials))
-			cap = MAX(cap, row->gate.trials + 2 * more);
+		if (more && most > row->gate.trials)
+			cap = MAX(cap, MIN(row->gate.trials + 2 * more, most));
 	}
 	if (!cap)
 		return;

@@ -66,7 +66,14 @@ static int64_t base_of(const struct side *side, enum mode mode)
 
 static bool is_worth_testing(const struct side *a, const struct side *b, enum mode mode)
 {
-	bool is_all_failures = mode != MODE_COUNT && count_of(a, mode) == count_of(a, MODE_COUNT) &&
+	/* Under different --fail-on, the totals count different things. */
+	bool same_failures = a->summary->settings.fail_on == b->summary->settings.fail_on;
+
+	if (mode == MODE_COUNT && !same_failures)
+		return false;
+
+	bool is_all_failures = same_failures && mode != MODE_COUNT &&
+	                       count_of(a, mode) == count_of(a, MODE_COUNT) &&
 	                       count_of(b, mode) == count_of(b, MODE_COUNT) &&
 	                       summary_counts_as_failure(a->summary, mode);
 

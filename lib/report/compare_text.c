@@ -47,10 +47,36 @@ static void add_table(struct page *page, const struct contrast *c)
 	page_add(page, INK_PLAIN, "\n");
 }
 
-static void add_differences(struct page *page, const struct contrast *c)
+static void add_caveats(struct page *page, const struct contrast *c)
 {
+	bool gated = false, counts_differ = false, copies = false;
+
+	for (const struct side *side = c->sides; side < c->sides + c->count; side++) {
+		gated |= side->summary->gated;
+		counts_differ |=
+			side->summary->settings.fail_on != c->sides->summary->settings.fail_on;
+		copies |= side->summary != c->sides->summary &&
+		          (json_true(side->row->entry, "may_be_copies") ||
+		           json_true(c->sides->row->entry, "may_be_copies"));
+	}
 	if (c->scenario_differs)
 		page_wrap(page, INK_YELLOW, 2, "The scenario itself differs between these runs.");
+	if (counts_differ)
+		page_wrap(
+			page, INK_YELLOW, 2,
+			"--fail-on differs between these runs, so they are compared mode by mode.");
+	if (gated)
+		page_wrap(page, INK_YELLOW, 2,
+		          "A gate stops when the count looks good or bad, so these figures are "
+		          "approximate.");
+	if (copies)
+		page_wrap(page, INK_YELLOW, 2,
+		          "With temperature 0 or a fixed seed, trials may be copies of one, and "
+		          "then a difference may be chance.");
+}
+
+static void add_differences(struct page *page, const struct contrast *c)
+{
 	page_add(page, INK_BOLD,
 	         c->difference_count ? "  Real differences (95%% sure, all together):\n"
 	                             : "  No difference is beyond chance.\n");
@@ -69,6 +95,7 @@ void report_comparison(struct page *page, const struct comparison *comparison)
 {
 	for (size_t i = 0; i < comparison->count; i++) {
 		add_table(page, &comparison->contrasts[i]);
+		add_caveats(page, &comparison->contrasts[i]);
 		add_differences(page, &comparison->contrasts[i]);
 	}
 }

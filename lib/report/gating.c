@@ -41,7 +41,9 @@ static enum outcome outcome_of(const struct summary *s, enum mode mode)
 {
 	if (summary_counts_as_failure(s, mode))
 		return OUTCOME_FAILED;
-	return mode == MODE_WRONG_ANSWER ? OUTCOME_WRONG_ANSWER : OUTCOME_RIGHT;
+	if (mode == MODE_WRONG_ANSWER)
+		return OUTCOME_WRONG_ANSWER;
+	return mode == MODE_OK ? OUTCOME_RIGHT : OUTCOME_NO_ANSWER;
 }
 
 void gating_advance(const struct summary *s, struct row *row)
@@ -91,8 +93,10 @@ static void explain_open(const struct summary *s, const struct row *row, struct 
 	else if (summary_verdict(s) == VERDICT_FAIL)
 		buf_adds(text, "the run stopped before this scenario was decided");
 	else if (!more)
-		buf_adds(text, "the rate is so near the limit that no number of trials would "
-		               "decide; choose another limit");
+		buf_addf(text,
+		         "the rate is so near the %s that no number of trials would decide; choose "
+		         "another",
+		         g->below_limit ? "margin" : "limit");
 	else
 		buf_addf(text, "at this rate about %s more trial%s would decide",
 		         format_count(more).s, plural(more));
@@ -100,6 +104,10 @@ static void explain_open(const struct summary *s, const struct row *row, struct 
 	    g->trials + more > (int64_t)strlen(row->baseline))
 		buf_addf(text, ", which takes a baseline longer than this one's %zu",
 		         strlen(row->baseline));
+	if (row->baseline && g->trials)
+		buf_addf(text, " (the baseline: %lld/%lld failed; margin %s)",
+		         (long long)baseline_failures(g), (long long)g->trials,
+		         format_percent(g->rule.margin).s);
 }
 
 char *gating_explain(const struct summary *s, const struct row *row)

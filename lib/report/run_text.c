@@ -205,6 +205,10 @@ static void report_caveats(struct page *page, const struct summary *s, const str
 	                          "points to a poisoned cache; see whether a restart cures it.",
 	                          (long long)from);
 
+	if (row_skipped(row)) {
+		page_add(page, INK_YELLOW, "  the rest was skipped: ");
+		page_wrap(page, INK_YELLOW, 2, row_skipped(row));
+	}
 	if (from)
 		page_wrap(page, INK_YELLOW, 2, cluster);
 	if (json_true(row->entry, "may_be_copies") || json_true(row->sweep, "may_be_copies"))
@@ -311,7 +315,7 @@ static bool is_in_table(const struct row *row, const struct comparison *comparis
 	for (enum mode mode = 0; mode < MODE_SETUP_ERROR; mode++)
 		*shown |= row->groups[mode] ? MODE_BIT(mode) : 0;
 	return row->sweep && comparison_has(comparison, row) && *shown == before &&
-	       !json_true(row->sweep, "may_be_copies");
+	       !json_true(row->sweep, "may_be_copies") && !row_skipped(row);
 }
 
 void report_run_text(struct page *page, const struct summary *s, const struct advice *advice,

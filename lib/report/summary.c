@@ -50,8 +50,9 @@ static void add_to_totals(struct totals *totals, const struct trial *trial, bool
 
 enum mode row_outcome(const struct row *row, int64_t number)
 {
-	return (size_t)number <= row->outcomes.len ? (enum mode)row->outcomes.data[number - 1]
-	                                           : MODE_COUNT;
+	return number >= 1 && (size_t)number <= row->outcomes.len
+	               ? (enum mode)row->outcomes.data[number - 1]
+	               : MODE_COUNT;
 }
 
 static struct row *add_row(struct summary *s, const cJSON *entry, const char *config)
@@ -91,7 +92,7 @@ void summary_add(struct summary *s, const struct trial *trial)
 	                            : json_array(s->dir->manifest, "scenarios"))
 		if (!row && text_equal(json_string(entry, "name"), trial->task))
 			row = add_row(s, entry, trial->config);
-	if (!row || row_outcome(row, trial->number) != MODE_COUNT)
+	if (!row || trial->number < 1 || row_outcome(row, trial->number) != MODE_COUNT)
 		return;
 	while (row->outcomes.len < (size_t)trial->number)
 		buf_addc(&row->outcomes, MODE_COUNT);

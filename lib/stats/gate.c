@@ -85,6 +85,11 @@ static void compare(struct discord *d, bool now, bool old)
 	d->only_old += old && !now;
 }
 
+static bool is_answer(enum outcome outcome)
+{
+	return outcome == OUTCOME_RIGHT || outcome == OUTCOME_WRONG_ANSWER;
+}
+
 void gate_add(struct gate *g, enum outcome now, enum outcome old)
 {
 	if (g->verdict != GATE_OPEN)
@@ -94,7 +99,7 @@ void gate_add(struct gate *g, enum outcome now, enum outcome old)
 	if (g->rule.margin) {
 		compare(&g->failures, now == OUTCOME_FAILED, old == OUTCOME_FAILED);
 		/* A trial that failed gave no answer, so curing it must not count as a rise. */
-		if (now != OUTCOME_FAILED && old != OUTCOME_FAILED)
+		if (is_answer(now) && is_answer(old))
 			compare(&g->wrong_answers, now == OUTCOME_WRONG_ANSWER,
 			        old == OUTCOME_WRONG_ANSWER);
 	}

@@ -11,8 +11,14 @@
 #include "stats/interval.h"
 
 #define GATE_NO_LIMIT (-1.0)
+#define GATE_DEFAULT_MARGIN 0.10
 
-enum outcome { OUTCOME_RIGHT, OUTCOME_WRONG_ANSWER, OUTCOME_FAILED };
+enum outcome {
+	OUTCOME_RIGHT,
+	OUTCOME_WRONG_ANSWER,
+	OUTCOME_NO_ANSWER, /* a fault that this run does not count as a failure */
+	OUTCOME_FAILED,
+};
 
 enum gate_verdict {
 	GATE_OPEN, /* not decided */
