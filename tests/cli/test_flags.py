@@ -41,7 +41,7 @@ CHANGES = {
         "preserve-thinking": ['+ "chat_template_kwargs": {"preserve_thinking":true}'],
         "spec": [f"- {SPEC}"],
         "kv-cache": ["- --kv-cache-dtype fp8", "+ --kv-cache-dtype auto"],
-        "prefix-cache": ['+ "cache_salt": "$fresh"'],
+        "prefix-cache": ['+ "cache_salt": (a new string in each request)'],
         "chunked-prefill": ["- --max-num-batched-tokens 4096", "+ --no-enable-chunked-prefill"],
         "cuda-graphs": ["+ --enforce-eager"],
         "attention": ["+ --attention-backend TRITON_ATTN"],
