@@ -97,7 +97,7 @@ char *command_mend(const char *text, struct error *err)
 			problem = "runs no program; give the line that starts the server";
 		else if (strstr(mended, "\xC2\xA0"))
 			problem = "has no-break spaces, as text from a web page does; replace them "
-			          "with plain ones";
+				  "with plain ones";
 		else if (text_mentions(mended, " “| ‘| –| —") && !strchr(mended, '#'))
 			problem = "has curly quotes or long dashes; replace them with plain ones";
 
