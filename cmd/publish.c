@@ -55,10 +55,23 @@ int publish_check(const struct options *o, struct error *err)
 	struct export exports[EXPORTS];
 
 	list_exports(o, exports);
-	for (size_t i = 0; i < EXPORTS; i++)
-		if (exports[i].path && !text_equal(exports[i].path, "-") &&
-		    check_path(exports[i].path, err) < 0)
+	for (size_t i = 0; i < EXPORTS; i++) {
+		const char *path = exports[i].path;
+		bool is_stdout = text_equal(path, "-");
+
+		if (!path)
+			continue;
+		for (size_t j = 0; j < i; j++)
+			if (text_equal(path, exports[j].path))
+				return error_input(err,
+				                   "two exports go to '%s'; give each its own file",
+				                   path);
+		if (is_stdout && o->json)
+			return error_input(
+				err, "--json needs standard output; export to a file, not to '-'");
+		if (!is_stdout && check_path(path, err) < 0)
 			return -1;
+	}
 	return 0;
 }
 
@@ -165,11 +178,25 @@ static int render_baseline(struct buf *out, const struct dossier *d, struct erro
 	return 0;
 }
 
+/* Releases the text. */
+static int write_out(const char *path, struct buf *text, struct error *err)
+{
+	char *folder = path_dir(path);
+	int rc = 0;
+
+	secret_redact(text);
+	if (text_equal(path, "-"))
+		fwrite(buf_str(text), 1, text->len, stdout);
+	else
+		rc = dir_create(folder, err) < 0 ? -1 : file_write(path, text, err);
+	buf_release(text);
+	free(folder);
+	return rc;
+}
+
 static int write_export(const struct dossier *d, const struct export *export, struct error *err)
 {
 	struct buf text = { 0 };
-	char *folder = path_dir(export->path);
-	int rc = 0;
 
 	if (export->quotes_requests && dossier_is_private(d))
 		print_message("warning: this run holds recorded requests, with any private code or "
@@ -178,16 +205,9 @@ static int write_export(const struct dossier *d, const struct export *export, st
 		              export->path);
 	if (export->render)
 		export->render(&text, d);
-	else
-		rc = render_baseline(&text, d, err);
-	secret_redact(&text);
-	if (rc == 0 && text_equal(export->path, "-"))
-		fwrite(buf_str(&text), 1, text.len, stdout);
-	else if (rc == 0)
-		rc = dir_create(folder, err) < 0 ? -1 : file_write(export->path, &text, err);
-	buf_release(&text);
-	free(folder);
-	return rc;
+	else if (render_baseline(&text, d, err) < 0)
+		return -1;
+	return write_out(export->path, &text, err);
 }
 
 int publish(const struct dossier *d, const struct options *o, struct error *err)
@@ -205,6 +225,18 @@ int publish(const struct dossier *d, const struct options *o, struct error *err)
 		if (exports[i].path && write_export(d, &exports[i], err) < 0)
 			rc = -1;
 	return rc;
+}
+
+void publish_untested(const struct options *o, const char *why)
+{
+	struct buf text = { 0 };
+	struct error err;
+
+	if (!o->junit)
+		return;
+	render_junit_untested(&text, why);
+	if (write_out(o->junit, &text, &err) < 0)
+		print_message("warning: %s", err.message);
 }
 
 void publish_job_summary(const struct dossier *d)

@@ -11,6 +11,10 @@ int publish_check(const struct options *o, struct error *err);
 /* A file that cannot be written does not keep the others from being tried. */
 int publish(const struct dossier *d, const struct options *o, struct error *err);
 
+/* For a run that ended with no result: a CI system must not find the JUnit file of an earlier one.
+ */
+void publish_untested(const struct options *o, const char *why);
+
 /* Appends to the file that GITHUB_STEP_SUMMARY names, if it does. */
 void publish_job_summary(const struct dossier *d);
 

@@ -1,5 +1,4 @@
-/* qwendiag run: play each scenario a number of times, or until a gate decides, and count the
- * outcomes. */
+/* qwendiag run: play each scenario a number of times, or until a gate decides. */
 #include "base/units.h"
 #include "commands.h"
 #include "gate_options.h"
@@ -17,6 +16,7 @@ struct run {
 	struct summary summary;
 	struct progress *progress;
 	double began_at; /* once the server was up */
+	bool has_result;
 
 	/* The rows being played: each task's, in one configuration. */
 	size_t first_row, task;
@@ -178,7 +178,8 @@ static int play_all(struct run *run, struct error *err)
 	                                        : STOP_DONE;
 
 	progress_free(run->progress);
-	return session_record_stop(s, stop, err) < 0 ? -1 : report(s, err);
+	run->has_result = session_record_stop(s, stop, err) == 0;
+	return run->has_result ? report(s, err) : -1;
 }
 
 static int prepare(struct run *run, struct error *err)
@@ -201,6 +202,8 @@ int cmd_run(const struct options *o, struct error *err)
 		preview_requests(&run.session, run.vary.configs);
 	else if (status == 0)
 		status = play_all(&run, err);
+	if (status < 0 && err->kind != ERROR_INPUT && !run.has_result && !o->dry_run)
+		publish_untested(o, err->message);
 	summary_release(&run.summary);
 	vary_release(&run.vary);
 	cJSON_Delete(run.gate);

@@ -16,6 +16,9 @@ int vary_read(struct vary *v, struct session *s, struct error *err)
 	int rc = 0;
 
 	v->session = s;
+	if (o->defines.count && !o->vary.count && !o->resume)
+		return error_input(err,
+		                   "--define only names a flag; add --vary NAME=off,on to try it");
 	for (size_t i = 0; i < o->vary.count && rc == 0; i++) {
 		struct strlist values = { 0 };
 		char *key;

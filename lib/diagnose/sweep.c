@@ -67,6 +67,11 @@ static int work_out(struct flag *flag, const char *key, const char *value,
 	                                                      : removable ? "on"
 	                                                                  : NULL))
 		return 0;
+	if (!flag->name && text_is_one_of(key, "concurrency trials"))
+		return error_input(err,
+		                   "'%s' is an option of the run, not a request field; make a run "
+		                   "for each value, and compare them with report",
+		                   key);
 	if (!flag->name || (text_equal(value, "null") && flag_info(flag->name) &&
 	                    flag_info(flag->name)->per_request)) {
 		char *text = xasprintf("request:%s=%s", key, value), *edit = edit_parse(text, err);

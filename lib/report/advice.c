@@ -108,13 +108,16 @@ static void advise_longer_gate(struct advice *advice, const struct summary *s, c
 	int64_t cap = 0;
 
 	for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
-		int64_t more = row->gate.verdict == GATE_OPEN && !row_skipped(row)
-		                       ? gate_trials_needed(&row->gate)
-		                       : 0;
+		int64_t played = row->gate.trials;
 		int64_t most = row->baseline ? (int64_t)strlen(row->baseline) : TRIALS_MAX;
 
-		if (more && most > row->gate.trials)
-			cap = MAX(cap, MIN(row->gate.trials + 2 * more, most));
+		if (row->gate.verdict != GATE_OPEN || row_skipped(row) || played >= most)
+			continue;
+
+		/* A rate that sits on the limit may yet move off it. */
+		int64_t more = gate_trials_needed(&row->gate);
+
+		cap = MAX(cap, MIN(played + 2 * (more ? more : played), most));
 	}
 	if (!cap)
 		return;

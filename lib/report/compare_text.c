@@ -50,15 +50,19 @@ static void add_table(struct page *page, const struct contrast *c)
 static void add_caveats(struct page *page, const struct contrast *c)
 {
 	bool gated = false, counts_differ = false, copies = false;
+	mode_set counted = 0;
 
 	for (const struct side *side = c->sides; side < c->sides + c->count; side++) {
 		gated |= side->summary->gated;
+		counted |= side->summary->settings.fail_on;
 		counts_differ |=
 			side->summary->settings.fail_on != c->sides->summary->settings.fail_on;
 		copies |= side->summary != c->sides->summary &&
 		          (json_true(side->row->entry, "may_be_copies") ||
 		           json_true(c->sides->row->entry, "may_be_copies"));
 	}
+	if (modes_seen(c) & MODE_BIT(MODE_WRONG_ANSWER) & ~counted)
+		page_wrap(page, INK_DIM, 2, "wrong-answer is not counted as a failure.");
 	if (c->scenario_differs)
 		page_wrap(page, INK_YELLOW, 2, "The scenario itself differs between these runs.");
 	if (counts_differ)
@@ -83,7 +87,8 @@ static void add_differences(struct page *page, const struct contrast *c)
 	for (size_t i = 0; i < MIN(c->difference_count, MOST_DIFFERENCES); i++) {
 		char *text = difference_describe(c, &c->differences[i]);
 
-		page_wrap(page, INK_PLAIN, 4, text);
+		page_add(page, INK_PLAIN, "    - ");
+		page_wrap(page, INK_PLAIN, 6, text);
 		free(text);
 	}
 	if (c->difference_count > MOST_DIFFERENCES)

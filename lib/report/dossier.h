@@ -42,5 +42,6 @@ void render_markdown(struct buf *out,
 void render_job_summary(struct buf *out,
                         const struct dossier *d); /* Markdown, for a CI job's page */
 void render_junit(struct buf *out, const struct dossier *d);
+void render_junit_untested(struct buf *out, const char *why);
 
 #endif

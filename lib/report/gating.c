@@ -63,6 +63,13 @@ static int64_t baseline_failures(const struct gate *g)
 	return g->failed - g->failures.only_new + g->failures.only_old;
 }
 
+static void add_baseline(const struct gate *g, struct buf *text)
+{
+	buf_addf(text, " (the baseline: %lld/%lld failed; margin %s)",
+	         (long long)baseline_failures(g), (long long)g->trials,
+	         format_percent(g->rule.margin).s);
+}
+
 static void explain_pass(const struct gate *g, struct buf *text)
 {
 	if (g->rule.limit == 0)
@@ -74,13 +81,9 @@ static void explain_pass(const struct gate *g, struct buf *text)
 	if (!g->rule.margin)
 		return;
 	buf_separate(text, ", and ");
-	buf_addf(
-		text,
-		g->better
-			? "it is provably better than the baseline (%lld/%lld failed; margin %s)"
-			: "it is no worse than the baseline (%lld/%lld failed) by the margin of %s",
-		(long long)baseline_failures(g), (long long)g->trials,
-		format_percent(g->rule.margin).s);
+	buf_adds(text, g->better ? "it is provably better than the baseline"
+	                         : "any rise over the baseline is within the margin");
+	add_baseline(g, text);
 }
 
 static void explain_open(const struct summary *s, const struct row *row, struct buf *text)
@@ -94,8 +97,8 @@ static void explain_open(const struct summary *s, const struct row *row, struct 
 		buf_adds(text, "the run stopped before this scenario was decided");
 	else if (!more)
 		buf_addf(text,
-		         "the rate is so near the %s that no number of trials would decide; choose "
-		         "another",
+		         "the rate so far is so near the %s that, if it holds, no number of trials "
+		         "would decide",
 		         g->below_limit ? "margin" : "limit");
 	else
 		buf_addf(text, "at this rate about %s more trial%s would decide",
@@ -105,9 +108,7 @@ static void explain_open(const struct summary *s, const struct row *row, struct 
 		buf_addf(text, ", which takes a baseline longer than this one's %zu",
 		         strlen(row->baseline));
 	if (row->baseline && g->trials)
-		buf_addf(text, " (the baseline: %lld/%lld failed; margin %s)",
-		         (long long)baseline_failures(g), (long long)g->trials,
-		         format_percent(g->rule.margin).s);
+		add_baseline(g, text);
 }
 
 char *gating_explain(const struct summary *s, const struct row *row)
@@ -123,7 +124,7 @@ char *gating_explain(const struct summary *s, const struct row *row)
 		buf_addf(&text, "the failure rate is above %s", format_percent(g->rule.limit).s);
 		break;
 	case GATE_WORSE:
-		buf_addf(&text, "it fails more often than the baseline (%lld/%lld failed)",
+		buf_addf(&text, "it fails more often than the baseline (which failed %lld/%lld)",
 		         (long long)baseline_failures(g), (long long)g->trials);
 		break;
 	case GATE_MORE_WRONG:

@@ -4,6 +4,9 @@
 #include "base/quote.h"
 #include "report/phrase.h"
 
+#define OPENING "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"qwendiag\">\n"
+#define CLOSING "</testsuites>\n"
+
 struct suite {
 	const char *name;
 	struct buf cases;
@@ -51,6 +54,19 @@ static void add_case(struct suite *suite, struct test_case test)
 	quote_xml(out, test.message);
 	quote_xml(out, test.details ? test.details : "");
 	buf_addf(out, "</%s>\n    </testcase>\n", elements[test.verdict]);
+}
+
+static void end_suite(struct buf *out, struct suite *suite, double seconds)
+{
+	const int *n = suite->counts;
+
+	buf_adds(out, "  <testsuite");
+	add_attribute(out, "name", suite->name);
+	buf_addf(out, " tests=\"%d\" failures=\"%d\" errors=\"%d\" skipped=\"%d\" time=\"%.3f\">\n",
+	         n[VERDICT_PASS] + n[VERDICT_FAIL] + n[VERDICT_ERROR] + n[VERDICT_INCONCLUSIVE],
+	         n[VERDICT_FAIL], n[VERDICT_ERROR], n[VERDICT_INCONCLUSIVE], seconds);
+	buf_addf(out, "%s  </testsuite>\n", buf_str(&suite->cases));
+	buf_release(&suite->cases);
 }
 
 static void describe_modes(struct buf *text, const struct summary *s, const struct row *row)
@@ -130,7 +146,6 @@ static void add_suite(struct buf *out, const struct stored_run *run, bool is_alo
 	char *name = xasprintf("qwendiag%s%s%s", simulated ? ".simulation" : "",
 	                       is_alone ? "" : ".", is_alone ? "" : run->label);
 	struct suite suite = { name };
-	const int *n = suite.counts;
 
 	if (run->bisect) {
 		add_bisect(&suite, run);
@@ -139,22 +154,26 @@ static void add_suite(struct buf *out, const struct stored_run *run, bool is_alo
 			add_row(&suite, s, row);
 		add_outcome(&suite, s);
 	}
-	buf_adds(out, "  <testsuite");
-	add_attribute(out, "name", name);
-	buf_addf(out, " tests=\"%d\" failures=\"%d\" errors=\"%d\" skipped=\"%d\" time=\"%.3f\">\n",
-	         n[VERDICT_PASS] + n[VERDICT_FAIL] + n[VERDICT_ERROR] + n[VERDICT_INCONCLUSIVE],
-	         n[VERDICT_FAIL], n[VERDICT_ERROR], n[VERDICT_INCONCLUSIVE],
-	         json_number(run->dir.manifest, "seconds", s->totals.seconds));
-	buf_addf(out, "%s  </testsuite>\n", buf_str(&suite.cases));
-	buf_release(&suite.cases);
+	end_suite(out, &suite, json_number(run->dir.manifest, "seconds", s->totals.seconds));
 	free(name);
 }
 
 void render_junit(struct buf *out, const struct dossier *d)
 {
-	buf_adds(out,
-	         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"qwendiag\">\n");
+	buf_adds(out, OPENING);
 	for (size_t i = 0; i < d->count; i++)
 		add_suite(out, &d->runs[i], d->count == 1);
-	buf_adds(out, "</testsuites>\n");
+	buf_adds(out, CLOSING);
+}
+
+void render_junit_untested(struct buf *out, const char *why)
+{
+	struct suite suite = { "qwendiag" };
+	char *message = xasprintf("could not test: %s", why);
+
+	add_case(&suite, (struct test_case){ "(run)", 0, VERDICT_ERROR, message });
+	buf_adds(out, OPENING);
+	end_suite(out, &suite, 0);
+	buf_adds(out, CLOSING);
+	free(message);
 }

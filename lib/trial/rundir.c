@@ -118,6 +118,10 @@ cJSON *stored_json(const char *folder, const char *name, struct error *err)
 int rundir_open(struct rundir *dir, const char *path, struct error *err)
 {
 	dir->path = resolve(path);
+	if (file_exists(path) && !dir_exists(path))
+		return error_input(
+			err, "'%s' is a file; give the folder that a run printed after 'saved'",
+			path);
 	dir->manifest = stored_json(path, MANIFEST, err);
 	if (!dir->manifest)
 		return error_append(err, "; give the folder that a run printed after 'saved'");

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import signal
 import threading
+from xml.etree import ElementTree
 
 import common
 import harness
@@ -99,7 +100,8 @@ class Limit(GateCase):
 
     def test_a_rate_at_the_limit_stops_at_300(self):
         result = self.gate(self.cycling("." * 19 + "x"), expect=4)
-        self.assertEqual((result["trials"], result["next"]), (300, []))
+        self.assertEqual(result["trials"], 300)
+        self.assertRegex(result["next"][0], "--resume .* -n 900$")
         self.assertIn("no number of trials", gate_of(result)["reason"])
 
     def test_zero_is_a_smoke_test(self):
@@ -128,6 +130,22 @@ class Limit(GateCase):
         server = self.mock(in_turn(*[healthy] * 70, harness.error(401, "Unauthorized")))
         result = self.gate(server, expect=3)
         self.assertEqual((result["verdict"], result["trials"]), ("error", 70))
+
+    def test_a_dead_server_replaces_an_earlier_junit_file(self):
+        self.write("junit.xml", "<testsuites/>")
+        self.run("run", "hello.json", "--url", self.dead_url, "--junit", "junit.xml", expect=3)
+        suite = ElementTree.parse(self.dir / "junit.xml").find("testsuite")
+        self.assertEqual((suite.get("tests"), suite.get("errors")), ("1", "1"))
+        self.assertIn("cannot reach", suite.find("testcase/error").get("message"))
+
+    def test_options_that_would_do_nothing_are_refused(self):
+        server = self.cycling(".")
+        self.assert_refused(server, "--html", "a", "--junit", "a", saying=["two exports"])
+        self.assert_refused(server, "--json", "--junit", "-", saying=["standard output"])
+        self.assert_refused(server, "--define", "a=request:b=1", saying=["--vary"])
+        result = self.run(*self.args(server, "--vary", "concurrency=1,4"), expect=2)
+        self.assertIn("not a request field", result.stderr)
+        self.assertEqual(server.chats, [])
 
     def test_a_budget_leaves_it_inconclusive(self):
         result = self.gate(self.cycling("."), "--budget", "100tok", expect=4)
@@ -209,7 +227,7 @@ class Baseline(GateCase):
             result = self.against("...x", baseline=baseline)
             gate = gate_of(result)
             self.assertEqual((result["trials"], gate["baseline_failed"]), (CLEAN_BASELINE_PASS, 9))
-            self.assertIn("margin of 10%", gate["reason"])
+            self.assertIn("margin 10%", gate["reason"])
             self.assertFalse(gate["better"])
 
     def test_worse_fails(self):
