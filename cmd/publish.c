@@ -55,10 +55,23 @@ int publish_check(const struct options *o, struct error *err)
 	struct export exports[EXPORTS];
 
 	list_exports(o, exports);
-	for (size_t i = 0; i < EXPORTS; i++)
-		if (exports[i].path && !text_equal(exports[i].path, "-") &&
-		    publish_check_path(exports[i].path, err) < 0)
+	for (size_t i = 0; i < EXPORTS; i++) {
+		const char *path = exports[i].path;
+		bool is_stdout = text_equal(path, "-");
+
+		if (!path)
+			continue;
+		for (size_t j = 0; j < i; j++)
+			if (text_equal(path, exports[j].path))
+				return error_input(err,
+				                   "two exports go to '%s'; give each its own file",
+				                   path);
+		if (is_stdout && o->json)
+			return error_input(
+				err, "--json needs standard output; export to a file, not to '-'");
+		if (!is_stdout && publish_check_path(path, err) < 0)
 			return -1;
+	}
 	return 0;
 }
 
@@ -86,6 +99,18 @@ static cJSON *dossier_json(const struct dossier *d)
 	return json;
 }
 
+static void add_cluster(struct page *page, const struct summary *s, const struct row *row)
+{
+	int64_t from = row_fails_from(s, row);
+	char *text = xasprintf(
+		"The failures of %s cluster from trial %lld on, which points to a poisoned cache.",
+		row->title, (long long)from);
+
+	if (from)
+		page_wrap(page, INK_YELLOW, 2, text);
+	free(text);
+}
+
 static void add_runs(struct page *page, const struct dossier *d)
 {
 	for (size_t i = 0; i < d->count; i++) {
@@ -94,6 +119,7 @@ static void add_runs(struct page *page, const struct dossier *d)
 		report_server(page, json_get(d->runs[i].dir.manifest, "server"));
 		for (const struct row *row = d->runs[i].summary.rows;
 		     row < d->runs[i].summary.rows + d->runs[i].summary.count; row++) {
+			add_cluster(page, &d->runs[i].summary, row);
 			if (!row->totals.trials || comparison_has(&d->comparison, row))
 				continue;
 			page_add(page, INK_PLAIN, "  only here: ");
@@ -124,22 +150,53 @@ static void print(const struct dossier *d, bool json)
 	page_flush(&page);
 }
 
+static void warn_if_short(const cJSON *baseline)
+{
+	int64_t fewest = gate_fewest_trials(
+		(struct gate_rule){ GATE_NO_LIMIT, GATE_DEFAULT_MARGIN, .tests = 1 });
+
+	json_foreach(scenario, json_array(baseline, "scenarios")) {
+		size_t trials = strlen(json_string_or(scenario, "outcomes", ""));
+
+		if ((int64_t)trials < fewest)
+			print_message("warning: the baseline has %zu trials of '%s', and a pass at "
+			              "the default margin takes at least %lld",
+			              trials, json_string_or(scenario, "name", ""),
+			              (long long)fewest);
+	}
+}
+
 static int render_baseline(struct buf *out, const struct dossier *d, struct error *err)
 {
 	cJSON *baseline = baseline_from_run(&d->runs->dir, err);
 
 	if (!baseline)
 		return -1;
+	warn_if_short(baseline);
 	json_write_pretty(out, baseline);
 	cJSON_Delete(baseline);
 	return 0;
 }
 
+/* Releases the text. */
+static int write_out(const char *path, struct buf *text, struct error *err)
+{
+	char *folder = path_dir(path);
+	int rc = 0;
+
+	secret_redact(text);
+	if (text_equal(path, "-"))
+		fwrite(buf_str(text), 1, text->len, stdout);
+	else
+		rc = dir_create(folder, err) < 0 ? -1 : file_write(path, text, err);
+	buf_release(text);
+	free(folder);
+	return rc;
+}
+
 static int write_export(const struct dossier *d, const struct export *export, struct error *err)
 {
 	struct buf text = { 0 };
-	char *folder = path_dir(export->path);
-	int rc = 0;
 
 	if (export->quotes_requests && dossier_is_private(d))
 		print_message("warning: this run holds recorded requests, with any private code or "
@@ -148,16 +205,9 @@ static int write_export(const struct dossier *d, const struct export *export, st
 		              export->path);
 	if (export->render)
 		export->render(&text, d);
-	else
-		rc = render_baseline(&text, d, err);
-	secret_redact(&text);
-	if (rc == 0 && text_equal(export->path, "-"))
-		fwrite(buf_str(&text), 1, text.len, stdout);
-	else if (rc == 0)
-		rc = dir_create(folder, err) < 0 ? -1 : file_write(export->path, &text, err);
-	buf_release(&text);
-	free(folder);
-	return rc;
+	else if (render_baseline(&text, d, err) < 0)
+		return -1;
+	return write_out(export->path, &text, err);
 }
 
 int publish(const struct dossier *d, const struct options *o, struct error *err)
@@ -175,6 +225,18 @@ int publish(const struct dossier *d, const struct options *o, struct error *err)
 		if (exports[i].path && write_export(d, &exports[i], err) < 0)
 			rc = -1;
 	return rc;
+}
+
+void publish_untested(const struct options *o, const char *why)
+{
+	struct buf text = { 0 };
+	struct error err;
+
+	if (!o->junit)
+		return;
+	render_junit_untested(&text, why);
+	if (write_out(o->junit, &text, &err) < 0)
+		print_message("warning: %s", err.message);
 }
 
 void publish_job_summary(const struct dossier *d)
