@@ -17,6 +17,8 @@ int cmd_run(const struct options *o, struct error *err);
 int cmd_bisect(const struct options *o, struct error *err);
 int cmd_watch(const struct options *o, struct error *err);
 int cmd_shrink(const struct options *o, struct error *err);
+int cmd_why(const struct options *o, struct error *err);
+int cmd_doctor(const struct options *o, struct error *err);
 int cmd_classify(const struct options *o, struct error *err);
 int cmd_report(const struct options *o, struct error *err);
 int cmd_list(const struct options *o, struct error *err);

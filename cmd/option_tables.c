@@ -96,6 +96,20 @@ const struct option shrink_options[] = {
 	{ NULL },
 };
 
+const struct option why_options[] = {
+	{ "trials", 'n', OPT_COUNT, AT(trials), "N", "the most replays (30)", 1, TRIALS_MAX },
+	{ "max-tokens", 0, OPT_COUNT, AT(max_tokens), "N", "the most tokens in a replay", 1, INT32_MAX },
+	{ NULL },
+};
+
+const struct option doctor_options[] = {
+	{ "server", 0, OPT_TEXT, AT(server), "'COMMAND'", "check this launch command, or that in @FILE" },
+	{ "compose", 0, OPT_LIST, AT(compose), "FILE", "check this compose file; repeatable" },
+	{ "service", 0, OPT_TEXT, AT(service), "NAME", "the compose service (default: the model server)" },
+	{ "log", 0, OPT_LIST, AT(logs), "FILE", "check this server log, or - for standard input; repeatable" },
+	{ NULL },
+};
+
 const struct option classify_options[] = {
 	{ "request", 0, OPT_TEXT, AT(request), "FILE", "the request that was sent, as JSON or a curl command" },
 	{ NULL },

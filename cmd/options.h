@@ -41,6 +41,12 @@ struct options {
 	/* shrink */
 	const char *output;
 
+	/* why */
+	int64_t max_tokens;
+
+	/* doctor */
+	struct strlist logs;
+
 	/* Files to write. */
 	const char *html, *markdown, *junit, *save_baseline;
 
@@ -72,7 +78,8 @@ struct option {
 
 extern const struct option server_options[], trial_options[], run_options[], launch_options[],
 	store_options[], watch_options[], shrink_options[], nudge_options[], export_options[],
-	bisect_options[], classify_options[], sim_options[], json_options[];
+	bisect_options[], classify_options[], sim_options[], why_options[], doctor_options[],
+	json_options[];
 
 /* tables ends with NULL. */
 int options_parse(struct options *o, const struct option *const *tables, char **argv,
