@@ -1,0 +1,366 @@
+#include "diagnose/checkup.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "chat/patch.h"
+#include "chat/request.h"
+#include "diagnose/checkup_ask.h"
+
+enum {
+	CHECKUP_SECONDS = 60, /* no request starts later than this */
+	THINKING_TOKENS = 48,
+	CALL_TOKENS = 384,
+	ROUNDS = 4, /* how often a fault must repeat before the server gets the blame */
+	AGENT_MIN_CONTEXT = 8192,
+	PREFILL_MAX_TOKENS = 16384,
+	FILLER_MAX_TOKENS = 1 << 20,
+	FILLER_EXCESS_TOKENS = 256,
+	REPLAYED_MIN_TOKENS = 10, /* well under the length of EARLIER_REASONING */
+};
+
+#define TOOL "read_file"
+#define TOOL_TASK "Call " TOOL " on config.ini. Do nothing else."
+#define EARLIER_REASONING                                                                          \
+	"I have been asked for one file and I have a tool that reads files, so I will call it "    \
+	"with that name, wait for what comes back, and then say in a few words what it holds."
+
+enum probe_rule {
+	DIALECT,
+	CONTEXT,
+	SMALL_CONTEXT,
+	THINKING_SWITCH,
+	THINKING_SWITCH_IGNORED,
+	REASONING_REPLAY,
+	REASONING_DROPPED,
+	TOOL_CALLS,
+	TOOLS_REFUSED,
+	STREAM_MISMATCH,
+	OVERFLOW,
+	SILENT_TRUNCATION,
+};
+
+/* Each probe has a note, for what is sound or could not be told, and then its alarms. */
+static const struct rule rules[] = {
+	[DIALECT] = { "dialect", SEVERITY_NOTE, BASIS_FACT },
+	[CONTEXT] = { "context", SEVERITY_NOTE, BASIS_FACT },
+	[SMALL_CONTEXT] = { "context-too-small", SEVERITY_WARNING, BASIS_FACT },
+	[THINKING_SWITCH] = { "thinking-switch", SEVERITY_NOTE, BASIS_FACT },
+	[THINKING_SWITCH_IGNORED] = { "thinking-switch-ignored", SEVERITY_WARNING, BASIS_FACT,
+	                              "template" },
+	[REASONING_REPLAY] = { "reasoning-replay", SEVERITY_NOTE, BASIS_FACT },
+	[REASONING_DROPPED] = { "reasoning-dropped", SEVERITY_WARNING, BASIS_FACT, "template" },
+	[TOOL_CALLS] = { "tool-calls", SEVERITY_NOTE, BASIS_FACT },
+	[TOOLS_REFUSED] = { "tools-refused", SEVERITY_PROBLEM, BASIS_FACT },
+	[STREAM_MISMATCH] = { "stream-mismatch", SEVERITY_PROBLEM, BASIS_FACT,
+	                      "stream tool-parser spec" },
+	[OVERFLOW] = { "overflow", SEVERITY_NOTE, BASIS_FACT },
+	[SILENT_TRUNCATION] = { "silent-truncation", SEVERITY_WARNING, BASIS_FACT },
+};
+
+#define SAY(c, rule, ...) ((c)->failed ? (void)0 : remark((c)->remarks, &rules[rule], __VA_ARGS__))
+
+static cJSON *new_request(const struct checkup *c, const char *text, int max_tokens)
+{
+	const struct dialect *dialect = c->server->dialect;
+	cJSON *request = json_new_object();
+
+	json_set_string(request, "model", c->server->model);
+	json_push(json_set(request, "messages", json_new_array()), message_new("user", text));
+	json_set_integer(request, dialect->max_tokens_field, max_tokens);
+	/* OpenAI's reasoning models refuse a temperature. */
+	if (dialect->id != DIALECT_OPENAI)
+		json_set_integer(request, "temperature", 0);
+	return request;
+}
+
+static cJSON *new_tool_request(const struct checkup *c, int max_tokens)
+{
+	static const char tools[] =
+		"[{\"type\":\"function\",\"function\":{\"name\":\"" TOOL "\","
+		"\"description\":\"Read a file.\",\"parameters\":{\"type\":\"object\","
+		"\"properties\":{\"path\":{\"type\":\"string\"}},\"required\":[\"path\"]}}}]";
+	cJSON *request = new_request(c, TOOL_TASK, max_tokens);
+
+	json_set(request, "tools", json_parse(tools, strlen(tools), JSON_STRICT, NULL));
+	return request;
+}
+
+static void probe_identity(struct checkup *c)
+{
+	const struct server *s = c->server;
+
+	if (s->dialect->id == DIALECT_GENERIC)
+		SAY(c, DIALECT,
+		    "The server is of no known kind, so it is taken as plain OpenAI-compatible.");
+	else
+		SAY(c, DIALECT, "The server is %s%s%.80s.", s->dialect->title,
+		    s->version ? " " : "", s->version ? s->version : "");
+
+	if (s->context <= 0)
+		SAY(c, CONTEXT, "Could not tell the context size: the server does not give it.");
+	else if (s->context < AGENT_MIN_CONTEXT)
+		SAY(c, SMALL_CONTEXT,
+		    "A request may use only %s tokens, which an agent's instructions and tools can "
+		    "fill by themselves. Raise the context size.",
+		    format_count(s->context).s);
+	else
+		SAY(c, CONTEXT, "A request may use %s tokens.", format_count(s->context).s);
+}
+
+static struct answer ask_sum(struct checkup *c, bool thinking_off)
+{
+	cJSON *request = new_request(c, "What is 17 times 23?", THINKING_TOKENS);
+
+	if (thinking_off)
+		patch_assign(request, c->server->dialect->thinking_off, c->err);
+	return checkup_ask(c, request);
+}
+
+/* Every later probe reads a refusal as an answer to its own question, so a plain request must work.
+ */
+static struct answer ask_first(struct checkup *c)
+{
+	struct answer a = ask_sum(c, false);
+
+	for (int i = 1; i < ROUNDS && !a.whole && a.mode != MODE_HANG && a.status / 100 != 4; i++)
+		a = ask_sum(c, false);
+	if (c->failed || a.whole || a.status == 200)
+		return a;
+	c->failed =
+		error_setup(c->err, "the server fails a plain chat request (%s)", a.summary) < 0;
+	if (a.status == 401 || a.status == 403)
+		endpoint_key_remedy(c->chat.endpoint, c->err);
+	return a;
+}
+
+static void probe_thinking(struct checkup *c)
+{
+	const char *setting = c->server->dialect->thinking_off;
+	struct answer on = ask_first(c), off = ask_sum(c, true);
+
+	for (int i = 1; i < ROUNDS && off.whole && off.thinks; i++)
+		off = ask_sum(c, true);
+
+	/* The switch works through the prompt, so its length shows what the model's whim cannot. */
+	bool counted = on.usage.prompt && off.usage.prompt;
+	bool same_prompt = counted && on.usage.prompt == off.usage.prompt;
+
+	if (!on.whole || !off.whole)
+		SAY(c, THINKING_SWITCH, "Could not tell whether %s works (%s).", setting,
+		    on.whole ? off.summary : on.summary);
+	else if (off.thinks && (same_prompt || !counted))
+		SAY(c, THINKING_SWITCH_IGNORED,
+		    "With %s the model still thought in %d replies of %d%s. The chat template may "
+		    "lack the switch, or a proxy may drop it.",
+		    setting, ROUNDS, ROUNDS, same_prompt ? ", and the prompt kept its length" : "");
+	else if (off.thinks)
+		SAY(c, THINKING_SWITCH,
+		    "Could not tell whether %s works: it changes the prompt, yet reasoning still "
+		    "comes, from the model or from a parser that takes the answer for it.",
+		    setting);
+	else if (on.thinks && (off.speaks || (counted && !same_prompt)))
+		SAY(c, THINKING_SWITCH, "The model thinks by default, and %s turns that off.",
+		    setting);
+	else
+		SAY(c, THINKING_SWITCH, "Could not tell whether %s works: %s.", setting,
+		    on.thinks ? "the reply was empty" : "no reasoning came even without it");
+}
+
+/* Reasoning within a tool loop, which even templates that drop earlier turns' should keep. */
+static struct answer ask_replay(struct checkup *c, const char *field)
+{
+	static const char id[] = "call00001"; /* Mistral's template wants nine letters or digits */
+	cJSON *request = new_tool_request(c, 1), *messages = json_array(request, "messages");
+	cJSON *turn = json_push(messages, message_new("assistant", ""));
+
+	if (field)
+		json_set_string(turn, field, EARLIER_REASONING);
+	message_add_call(turn, id, TOOL, "{\"path\":\"config.ini\"}");
+	json_push(messages, message_new_result(id, "port = 80"));
+	return checkup_ask(c, request);
+}
+
+static void probe_replay(struct checkup *c)
+{
+	static const char *const fields[] = { "reasoning", "reasoning_content" };
+	struct answer bare = ask_replay(c, NULL);
+	bool kept[ARRAY_LEN(fields)];
+
+	for (size_t i = 0; i < ARRAY_LEN(fields); i++) {
+		struct answer a = bare.usage.prompt ? ask_replay(c, fields[i]) : bare;
+
+		if (!a.usage.prompt) {
+			SAY(c, REASONING_REPLAY,
+			    "Could not tell which reasoning field survives replay (%s).",
+			    a.whole ? "the server counts no tokens" : a.summary);
+			return;
+		}
+		kept[i] = a.usage.prompt >= bare.usage.prompt + REPLAYED_MIN_TOKENS;
+	}
+
+	const char *good = fields[kept[1]], *lost = fields[!kept[1]];
+
+	if (kept[0] && kept[1])
+		SAY(c, REASONING_REPLAY,
+		    "Replayed reasoning reaches the model under either name, `%s` or `%s`.",
+		    fields[0], fields[1]);
+	else if (!kept[0] && !kept[1])
+		SAY(c, REASONING_REPLAY,
+		    "Replayed reasoning reaches the model under neither name. Some chat templates "
+		    "mean that; Qwen's keep it between tool calls.");
+	else if (text_equal(c->written_field, lost))
+		SAY(c, REASONING_DROPPED,
+		    "The server writes `%s` but reads only `%s`, so a client that sends replies "
+		    "back "
+		    "as they came loses the reasoning between tool calls. Have it send both.",
+		    lost, good);
+	else
+		SAY(c, REASONING_REPLAY,
+		    "Replayed reasoning reaches the model as `%s`; `%s` is dropped without a word.",
+		    good, lost);
+}
+
+static struct answer ask_call(struct checkup *c, bool stream)
+{
+	cJSON *request = new_tool_request(c, CALL_TOKENS);
+
+	if (stream) {
+		json_set_bool(request, "stream", true);
+		json_set_bool(json_set(request, "stream_options", json_new_object()),
+		              "include_usage", true);
+	}
+	return checkup_ask(c, request);
+}
+
+/* Did the model, as far as can be seen, write the same both times? Some streams omit the EOS. */
+static bool same_output(const struct answer *a, const struct answer *b)
+{
+	return a->whole && b->whole && a->mode != MODE_TOKEN_LIMIT && b->mode != MODE_TOKEN_LIMIT &&
+	       a->usage.completion && b->usage.completion &&
+	       llabs(a->usage.completion - b->usage.completion) <= 1;
+}
+
+static bool mismatch_repeats(struct checkup *c, const struct answer first[2])
+{
+	if (first[0].calls_hash == first[1].calls_hash || !same_output(&first[0], &first[1]))
+		return false;
+	/* Each goes first in turn, so that a model that alternates cannot pass for a parser. */
+	for (int i = 2; i < 2 * ROUNDS; i++) {
+		bool stream = (i + i / 2) % 2;
+		struct answer again = ask_call(c, stream);
+
+		if (again.calls_hash != first[stream].calls_hash ||
+		    !same_output(&again, &first[stream]))
+			return false;
+	}
+	return true;
+}
+
+static void probe_calls(struct checkup *c)
+{
+	struct answer pair[2];
+	const struct answer *whole = &pair[0], *streamed = &pair[1];
+
+	pair[0] = ask_call(c, false);
+	if ((whole->status == 400 || whole->status == 422) &&
+	    whole->mode != MODE_CONTEXT_OVERFLOW && whole->mode != MODE_SERVER_PARSE_ERROR) {
+		SAY(c, TOOLS_REFUSED,
+		    "The server refuses a request that offers a tool (%s). No agent can work until "
+		    "it "
+		    "has a tool parser and a chat template with tools.",
+		    whole->summary);
+		return;
+	}
+	pair[1] = ask_call(c, true);
+
+	if (whole->whole && streamed->whole && whole->call_count &&
+	    whole->calls_hash == streamed->calls_hash)
+		SAY(c, TOOL_CALLS, "Streamed and whole replies gave the same tool call.");
+	else if (mismatch_repeats(c, pair))
+		SAY(c, STREAM_MISMATCH,
+		    "From output of the same length, %d times of %d, the whole reply gave one "
+		    "thing "
+		    "(%s) and the stream another (%s). Try another tool parser or server version.",
+		    ROUNDS, ROUNDS, whole->summary, streamed->summary);
+	else
+		SAY(c, TOOL_CALLS,
+		    "Could not tell whether streamed and whole tool calls agree (whole: %s; "
+		    "streamed: "
+		    "%s). `qwendiag run` measures how often calls fail.",
+		    whole->summary, streamed->summary);
+}
+
+/* An old message that alone exceeds the context: no tokenizer joins words into one token. */
+static struct answer ask_too_much(struct checkup *c)
+{
+	static const char *const words[] = { "river ", "stone ", "cloud ", "field ", "light " };
+	struct buf filler = { 0 };
+
+	for (size_t i = 0; i < (size_t)c->server->context + FILLER_EXCESS_TOKENS; i++)
+		buf_adds(&filler, words[i % ARRAY_LEN(words)]);
+
+	cJSON *request = new_request(c, buf_str(&filler), 1);
+	cJSON *messages = json_array(request, "messages");
+
+	buf_release(&filler);
+	json_push(messages, message_new("assistant", "Noted."));
+	json_push(messages, message_new("user", "What was the first word?"));
+	return checkup_ask(c, request);
+}
+
+static void probe_truncation(struct checkup *c)
+{
+	int64_t context = c->server->context;
+	/* Ollama drops the long message whole. Others that cut would read a full context of it. */
+	int64_t most =
+		c->server->dialect->id == DIALECT_OLLAMA ? FILLER_MAX_TOKENS : PREFILL_MAX_TOKENS;
+
+	if (context <= 0 || context > most) {
+		SAY(c, OVERFLOW, "Silent truncation was not tried: %s.",
+		    context <= 0 ? "the context size is not known"
+		                 : "filling so large a context could take minutes");
+		return;
+	}
+
+	struct answer a = ask_too_much(c);
+
+	if (a.mode == MODE_CONTEXT_OVERFLOW && !a.whole)
+		SAY(c, OVERFLOW, "A prompt longer than the context is refused, as it should be.");
+	else if (a.usage.prompt > context)
+		SAY(c, OVERFLOW,
+		    "The server read a prompt of %s tokens, more than the context that it claims.",
+		    format_count(a.usage.prompt).s);
+	else if (a.whole && a.usage.prompt)
+		SAY(c, SILENT_TRUNCATION,
+		    "Sent more than its %s tokens of context, the server read %s and answered with "
+		    "no "
+		    "error. In a long session the model loses earlier messages, and the task with "
+		    "them. Raise the context size, and keep the agent's own limit below it.",
+		    format_count(context).s, format_count(a.usage.prompt).s);
+	else
+		SAY(c, OVERFLOW,
+		    "Could not tell whether a prompt longer than the context is cut (%s).",
+		    a.whole ? "the server counts no tokens" : a.summary);
+}
+
+int checkup_probe(const struct endpoint *endpoint, const struct server *server,
+                  struct remarks *remarks, struct error *err)
+{
+	struct checkup c = {
+		.server = server,
+		.chat = { .endpoint = endpoint },
+		.remarks = remarks,
+		.err = err,
+		.deadline = clock_seconds() + CHECKUP_SECONDS,
+	};
+
+	probe_identity(&c);
+	probe_thinking(&c);
+	probe_replay(&c);
+	probe_truncation(&c);
+	probe_calls(&c); /* last, since it takes the most time */
+	return c.failed ? -1 : 0;
+}

@@ -1,0 +1,341 @@
+#include "launch/log_rules.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+enum {
+	LINE_MAX_BYTES = 8192, /* a server says what happened at the start; the rest is skipped */
+	PHRASES_MAX = 16,
+	PROSE_MIN_BYTES = 80, /* a shorter answer often has no full stop */
+	EXCUSED_LINES = 5,
+	ESCAPE = 0x1B,
+};
+
+#define TAIL_OPENER "tail = \""
+
+struct log_rule {
+	struct rule rule;
+	const char *found, *meaning;
+	const char *phrases[PHRASES_MAX];  /* any one matches; a star stands for any text */
+	bool (*confirm)(const char *line); /* may be NULL */
+	const char *
+		excuses; /* a rule whose lines, just before this one's, do not count; may be NULL */
+};
+
+static bool tail_is_unfinished(const char *line);
+
+/* A line counts for the first rule that it matches, so causes come before their effects. */
+static const struct log_rule log_rules[] = {
+	{
+		{ "log-oom-kill", SEVERITY_PROBLEM, BASIS_FACT, "memory ctx-checkpoints" },
+		"A process was killed outright",
+		"That is how the kernel ends one when RAM runs out; dmesg will confirm it. Raise "
+		"the container's memory limit, or shrink the context and the caches kept in RAM.",
+		{ "ut of memory: Killed process", "oom-kill:constraint", "killed by the OOM killer",
+	          "Failed with result 'oom-kill'", "\"OOMKilled\": true", "Reason:*OOMKilled",
+	          "llama runner*signal: killed", "crashed with exit code -9" },
+	},
+	{
+		{ "log-killed", SEVERITY_WARNING, BASIS_SUSPECTED, "memory ctx-checkpoints" },
+		"A container or service ended on SIGKILL",
+		"Either RAM ran out, which dmesg will show, or it was told to stop and took too "
+		"long.",
+		{ "exited with code 137", "code=killed, status=9/KILL" },
+	},
+	{
+		{ "log-out-of-memory", SEVERITY_PROBLEM, BASIS_FACT,
+	          "memory spec chunked-prefill" },
+		"The server ran out of memory",
+		"Leave more headroom, or use a smaller context, a smaller batch or no draft model.",
+		{ "OutOfMemoryError: ", "CUDA out of memory", "HIP out of memory",
+	          "CUDA error: out of memory", "ROCm error: out of memory",
+	          "cudaMalloc failed: out of memory", "ErrorOutOfDeviceMemory",
+	          "kIOGPUCommandBufferCallbackErrorOutOfMemory",
+	          "failed to allocate buffer for kv cache", "failed to allocate compute*buffers",
+	          "model requires more system memory (", "No available memory for the cache blocks",
+	          "Prefill out of memory" },
+	},
+	{
+		{ "log-memory-retry", SEVERITY_NOTE, BASIS_FACT },
+		"A buffer did not fit, and the server tried again without pipeline parallelism",
+		"That changes only its speed, but shows that GPU memory is tight.",
+		{ "allocation failed, retrying without pipeline parallelism" },
+		.excuses = "log-out-of-memory",
+	},
+	{
+		{ "log-nan", SEVERITY_PROBLEM, BASIS_FACT, "dtype kv-cache attention spec" },
+		"The model's numbers became NaN",
+		"Replies then turn into one repeated character, or stop short. Suspect float16, a "
+		"quantised cache, the attention kernel or damaged weights.",
+		{ "NaN in the logits", "probability tensor contains either", "logits sum to NaN",
+	          "found nan value at block",
+	          "Out of range float values are not JSON compliant: nan",
+	          "json: unsupported value: NaN", "Assertion*!isnan(" },
+	},
+	{
+		{ "log-engine-death", SEVERITY_PROBLEM, BASIS_FACT,
+	          "spec cuda-graphs attention memory" },
+		"The engine died",
+		"Requests in flight were cut off, and a restart policy can hide that. The cause is "
+		"usually within a few lines of the first.",
+		{ "EngineCore encountered a fatal error", "EngineCore failed to start",
+	          "EngineDeadError: ", "died unexpectedly, shutting down",
+	          "Scheduler hit an exception", "atchdog timeout (self.*soft=False)",
+	          "Watchdog timeout (self.", "CUDA error: an illegal",
+	          "CUDA error: device-side assert", ": GGML_ASSERT(*) failed", ".cu:*: CUDA error",
+	          "Segmentation fault*(core dumped)", "SIGSEGV: segmentation violation",
+	          "llama runner process has terminated", "level=ERROR*llama runner terminated",
+	          "llama runner process no longer running" },
+	},
+	{
+		{ "log-truncation", SEVERITY_PROBLEM, BASIS_FACT },
+		"The server cut a prompt to fit its context",
+		"The client is not told, so the model works without part of the task. Raise the "
+		"context size, or have the agent compact its history sooner.",
+		{ "msg=\"truncating input prompt\"", "msg=\"truncating input messages",
+	          "the max context length. Truncated", "| input truncated, n_ctx" },
+	},
+	{
+		{ "log-context-shift", SEVERITY_WARNING, BASIS_FACT },
+		"The context filled up and the server discarded its older part",
+		"The model goes on without that text, and may lose the task. Raise the context "
+		"size.",
+		{ "| slot context shift, n_keep", "msg=\"context limit hit - shifting\"" },
+	},
+	{
+		{ "log-context-full", SEVERITY_WARNING, BASIS_FACT },
+		"A request did not fit in the context",
+		"It was refused or cut short, which an agent may show as a plain stop. Raise the "
+		"context size, or tell the agent the real one.",
+		{ "exceeds the available context size", "Context size has been exceeded",
+	          "stopped due to running out of context", "stop processing: *truncated = 1",
+	          "This model's maximum context length is",
+	          "is longer than the model's context length" },
+	},
+	{
+		{ "log-eos-mid-text", SEVERITY_WARNING, BASIS_SUSPECTED, "thinking spec kv-cache" },
+		"The model sampled EOS with its text apparently unfinished",
+		"No parser or limit ended that reply. If it was still thinking, the agent got an "
+		"empty turn; `qwendiag why` can tell. Try thinking off, or `qwendiag watch "
+		"--nudge`.",
+		{ "| stopped by EOS" },
+		tail_is_unfinished,
+	},
+	{
+		{ "log-eos", SEVERITY_NOTE, BASIS_FACT },
+		"A reply ended on EOS",
+		"Every healthy reply does, so this alone shows no fault.",
+		{ "| stopped by EOS" },
+	},
+	{
+		{ "log-cache-full", SEVERITY_NOTE, BASIS_FACT },
+		"The KV cache filled up and running requests were put back in the queue",
+		"They resume later, so a client sees a pause and loses nothing.",
+		{ "KV cache pool is full. Retract requests", "is preempted by PreemptionMode" },
+	},
+	{
+		{ "log-shape-warning", SEVERITY_NOTE, BASIS_FACT, NULL,
+	          "https://github.com/vllm-project/vllm/pull/38255" },
+		"The warning that seq_len < num_heads is harmless",
+		"The linear-attention code prints it for any piece of a prompt with fewer tokens "
+		"than "
+		"the model has heads, and then computes as usual. vLLM has since removed it as a "
+		"false alarm. If the output is garbage, the cause lies elsewhere.",
+		{ "potential format mismatch: seq_len (*) < num_heads (" },
+	},
+};
+
+/* What follows one of these is a client's or the model's text, which may mention anything. */
+static const char *const quote_openers[] = {
+	/* vLLM and SGLang */
+	"Received request ",
+	"Generated response ",
+	"prompt: ",
+	"prompt=",
+	" obj=",
+	/* llama.cpp */
+	TAIL_OPENER,
+	"request: {",
+	"response: {",
+	"to_send: ",
+	"Parsed message: ",
+	"Parsing PEG input",
+	"Parsing input",
+	"next token: ",
+	/* Ollama */
+	" string=",
+	" content=",
+	" text=",
+	/* Bodies, as JSON or as Python prints them */
+	"\"messages\"",
+	"\"prompt\"",
+	"\"content\"",
+	"\"reasoning_content\"",
+	"\"arguments\"",
+	"'messages'",
+	"'content'",
+};
+
+/* Some builds of llama.cpp add the end of the text to their line about EOS. */
+static bool tail_is_unfinished(const char *line)
+{
+	const char *tail = strstr(line, TAIL_OPENER), *end = strrchr(line, '"');
+
+	if (!tail)
+		return false;
+	tail += strlen(TAIL_OPENER);
+	if (end - tail < PROSE_MIN_BYTES || strstr(tail, "</think>"))
+		return false;
+	while (end > tail + 2 && (end[-1] == ' ' || text_starts(end - 2, "\\n")))
+		end -= end[-1] == ' ' ? 1 : 2;
+	return is_alnum(end[-1]) || end[-1] == ',' || end[-1] == ':';
+}
+
+/* Does the phrase start before the limit? */
+static bool has_phrase(const char *line, const char *limit, const char *phrase)
+{
+	for (bool first = true; *phrase; first = false) {
+		char piece[80];
+		size_t len = strcspn(phrase, "*");
+
+		len = MIN(len, sizeof(piece) - 1);
+		memcpy(piece, phrase, len);
+		piece[len] = '\0';
+		line = strstr(line, piece);
+		if (!line || (first && line >= limit))
+			return false;
+		line += len;
+		phrase += len + (phrase[len] == '*');
+	}
+	return true;
+}
+
+static const char *end_of_own_words(const char *line)
+{
+	const char *end = line + strlen(line);
+
+	for (size_t i = 0; i < ARRAY_LEN(quote_openers); i++) {
+		const char *opener = strstr(line, quote_openers[i]);
+
+		if (opener && opener < end)
+			end = opener;
+	}
+	return end;
+}
+
+static bool rule_matches(const struct log_rule *rule, const char *line, const char *limit)
+{
+	for (size_t i = 0; i < PHRASES_MAX && rule->phrases[i]; i++)
+		if (has_phrase(line, limit, rule->phrases[i]))
+			return !rule->confirm || rule->confirm(line);
+	return false;
+}
+
+struct scan {
+	char line[LINE_MAX_BYTES + 1];
+	size_t len;
+	int64_t number;
+	enum { IN_TEXT, AFTER_ESCAPE, IN_SEQUENCE } colour;
+	struct {
+		int64_t first, count;
+	} hits[ARRAY_LEN(log_rules)];
+};
+
+static void excuse(struct scan *s, const char *name)
+{
+	for (size_t i = 0; i < ARRAY_LEN(log_rules); i++)
+		if (text_equal(name, log_rules[i].rule.name) &&
+		    s->number - s->hits[i].first <= EXCUSED_LINES)
+			s->hits[i].count = 0;
+}
+
+static void end_line(struct scan *s)
+{
+	if (!s->len)
+		return;
+	s->line[s->len] = '\0';
+	s->len = 0;
+
+	const char *limit = end_of_own_words(s->line);
+
+	for (size_t i = 0; i < ARRAY_LEN(log_rules); i++) {
+		if (!rule_matches(&log_rules[i], s->line, limit))
+			continue;
+		if (!s->hits[i].count++)
+			s->hits[i].first = s->number;
+		excuse(s, log_rules[i].excuses);
+		return;
+	}
+}
+
+/* Every phrase is ASCII, so other characters only need to keep their place. */
+static void scan_character(struct scan *s, int c)
+{
+	if (c == '\n' || c == '\r') {
+		/* A progress bar's returns part messages, but editors and grep count no line. */
+		end_line(s);
+		s->number += c == '\n';
+		s->colour = IN_TEXT;
+	} else if (c == ESCAPE) {
+		s->colour = AFTER_ESCAPE;
+	} else if (s->colour == AFTER_ESCAPE) {
+		s->colour = c == '[' ? IN_SEQUENCE : IN_TEXT;
+	} else if (s->colour == IN_SEQUENCE) {
+		s->colour = c < '@' ? IN_SEQUENCE : IN_TEXT;
+	} else if (c && s->len < LINE_MAX_BYTES) {
+		s->line[s->len++] = (char)(c < 0x80 ? c : '?');
+	}
+}
+
+/* UTF-16 without a byte order mark needs no decoding, since NULs are dropped. */
+static void scan_file(struct scan *s, FILE *file)
+{
+	int a = getc(file), b = a == EOF ? EOF : getc(file);
+	bool little_endian = a == 0xFF && b == 0xFE, big_endian = a == 0xFE && b == 0xFF;
+
+	if (little_endian || big_endian) {
+		while ((a = getc_unlocked(file)) != EOF && (b = getc_unlocked(file)) != EOF)
+			scan_character(s, little_endian ? b << 8 | a : a << 8 | b);
+	} else {
+		if (a != EOF)
+			scan_character(s, a);
+		for (; b != EOF; b = getc_unlocked(file))
+			scan_character(s, b);
+	}
+	end_line(s);
+}
+
+static void report(const struct scan *s, const char *name, struct remarks *remarks)
+{
+	for (size_t i = 0; i < ARRAY_LEN(log_rules); i++) {
+		const struct log_rule *rule = &log_rules[i];
+		int64_t count = s->hits[i].count;
+
+		if (count)
+			remark(remarks, &rule->rule, "%s (%s:%lld, %s line%s in all). %s",
+			       rule->found, name, (long long)s->hits[i].first,
+			       format_count(count).s, plural(count), rule->meaning);
+	}
+}
+
+int log_check(const char *path, struct remarks *remarks, struct error *err)
+{
+	bool piped = text_equal(path, "-");
+	FILE *file = piped ? stdin : fopen(path, "rb");
+	struct scan scan = { .number = 1 };
+	int rc = 0;
+
+	if (file)
+		scan_file(&scan, file);
+	if (!file || ferror(file))
+		rc = error_input(err, "cannot read '%s': %s", path, strerror(errno));
+	else
+		report(&scan, piped ? "standard input" : path, remarks);
+	if (file && !piped)
+		fclose(file);
+	return rc;
+}
