@@ -334,6 +334,15 @@ char *command_with_env(const char *text, const char *name, const char *value)
 	return changed;
 }
 
+char *command_image(const char *text)
+{
+	struct view v = view_open(text);
+	char *image = v.image != NONE ? xstrdup(word_at(&v, v.image)) : NULL;
+
+	script_release(&v.script);
+	return image;
+}
+
 char *command_with_image(const char *text, const char *image)
 {
 	struct view v = view_open(text);

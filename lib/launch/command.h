@@ -32,7 +32,8 @@ char *command_env(const char *text, const char *name);
 /* A NULL value unsets it. */
 char *command_with_env(const char *text, const char *name, const char *value);
 
-/* NULL unless it is a `docker run` of an image that is known. */
+/* Both give NULL unless it is a `docker run` of an image that is known. To be freed. */
+char *command_image(const char *text);
 char *command_with_image(const char *text, const char *image);
 
 /* The host's port for one inside a `docker run`; otherwise the same. */

@@ -272,14 +272,8 @@ void flag_moe_backend(struct flag *flag, const struct situation *at)
 
 static bool overlays_code(const cJSON *volume)
 {
-	const char *target = json_string_or(volume, "target", "");
-	bool in_source_tree = text_mentions(
-		target, "/vllm-workspace/vllm|/sgl-workspace/sglang|/workspace/vllm/");
-	bool is_program = text_starts(target, "/app/") && text_mentions(target, "llama-server|.so");
-
 	return text_equal(json_string(volume, "type"), "bind") &&
-	       (text_mentions(target, "/site-packages|/dist-packages") || in_source_tree ||
-	        is_program);
+	       path_is_server_code(json_string_or(volume, "target", ""));
 }
 
 void flag_patches(struct flag *flag, const struct situation *at)

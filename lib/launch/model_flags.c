@@ -27,26 +27,11 @@ static bool drop_speculation(struct flag *flag, const struct situation *at)
 	return true;
 }
 
-static bool has_draft_model(const struct situation *at)
-{
-	cJSON *config = setup_get_json(at->setup, "--speculative-config");
-	bool has =
-		json_string(config, "model") && !text_equal(json_string(config, "method"), "ngram");
-	static const char *const options[] = { "--spec-model", "--speculative-model",
-		                               "--speculative-draft-model-path",
-		                               "--spec-draft-model", "--spec-draft-hf" };
-
-	for (size_t i = 0; i < ARRAY_LEN(options); i++)
-		has |= setup_has(at->setup, options[i]);
-	cJSON_Delete(config);
-	return has;
-}
-
 /* llama.cpp adds up its types, so a last "none" cancels nothing. */
 static bool asks_for_no_speculation(const struct situation *at)
 {
 	struct args args = setup_args(at->setup);
-	bool none = option_is(at, "--spec-type", "none") && !has_draft_model(at) &&
+	bool none = option_is(at, "--spec-type", "none") && !setup_has_draft_model(at->setup) &&
 	            !setup_has(at->setup, "--spec-default") && args_drop(&args, "--spec-type") <= 1;
 
 	strlist_release(&args.words);
@@ -77,7 +62,7 @@ static void change_speculation(struct flag *flag, const struct situation *at)
 		           NULL);
 		return;
 	}
-	if (server_of(at) != DIALECT_VLLM && has_draft_model(at))
+	if (server_of(at) != DIALECT_VLLM && setup_has_draft_model(at->setup))
 		drop_speculation(flag, at);
 	if (server_of(at) == DIALECT_VLLM && *flag->value != '{') {
 		char *config =
@@ -134,7 +119,7 @@ void flag_model(struct flag *flag, const struct situation *at)
 		flag_cannot(flag, "the server does not list that model");
 	} else {
 		/* A draft model fits only the model that it was made for. */
-		if (has_draft_model(at))
+		if (setup_has_draft_model(at->setup))
 			drop_speculation(flag, at);
 		if (server_of(at) == DIALECT_LLAMA_CPP && !is_unseen(at))
 			options_drop(flag, at,

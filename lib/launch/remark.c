@@ -17,6 +17,27 @@ void remark(struct remarks *list, const struct rule *rule, const char *format, .
 	list->items[list->count++] = (struct remark){ *rule, buf_detach(&message) };
 }
 
+void remarks_sort(struct remarks *list)
+{
+	for (size_t i = 1; i < list->count; i++) {
+		struct remark moved = list->items[i];
+		size_t at = i;
+
+		for (; at && list->items[at - 1].rule.severity > moved.rule.severity; at--)
+			list->items[at] = list->items[at - 1];
+		list->items[at] = moved;
+	}
+}
+
+size_t remarks_count(const struct remarks *list, enum severity severity)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < list->count; i++)
+		count += list->items[i].rule.severity == severity;
+	return count;
+}
+
 void remarks_release(struct remarks *list)
 {
 	for (size_t i = 0; i < list->count; i++)

@@ -34,6 +34,10 @@ struct remarks {
 };
 
 PRINTF(3) void remark(struct remarks *list, const struct rule *rule, const char *format, ...);
+
+/* The gravest first, and otherwise as they were made. */
+void remarks_sort(struct remarks *list);
+size_t remarks_count(const struct remarks *list, enum severity severity);
 void remarks_release(struct remarks *list);
 
 #endif

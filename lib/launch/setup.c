@@ -149,6 +149,16 @@ static cJSON *read_config(const struct setup *s, const char *given)
 	return config;
 }
 
+cJSON *setup_config(const struct setup *s)
+{
+	struct args args = setup_args(s);
+	const char *given = args_get(&args, "--config");
+	cJSON *config = given ? read_config(s, given) : NULL;
+
+	strlist_release(&args.words);
+	return config;
+}
+
 struct args setup_all_args(const struct setup *s)
 {
 	struct args given = setup_args(s), all = { s->dialect };
@@ -243,6 +253,28 @@ char *setup_model(const struct setup *s)
 		model = xstrdup(args.words.items[0]);
 	strlist_release(&args.words);
 	return model;
+}
+
+bool setup_has_draft_model(const struct setup *s)
+{
+	cJSON *config = setup_get_json(s, "--speculative-config");
+	bool has =
+		json_string(config, "model") && !text_equal(json_string(config, "method"), "ngram");
+	static const char *const options[] = { "--spec-model", "--speculative-model",
+		                               "--speculative-draft-model-path",
+		                               "--spec-draft-model", "--spec-draft-hf" };
+
+	for (size_t i = 0; i < ARRAY_LEN(options); i++)
+		has |= setup_has(s, options[i]);
+	cJSON_Delete(config);
+	return has;
+}
+
+bool path_is_server_code(const char *path)
+{
+	return text_mentions(path, "/site-packages|/dist-packages|/vllm-workspace/vllm|"
+	                           "/sgl-workspace/sglang|/workspace/vllm/") ||
+	       (text_starts(path, "/app/") && text_mentions(path, "llama-server|.so"));
 }
 
 int setup_port(const struct setup *s)

@@ -42,6 +42,15 @@ char *setup_get(const struct setup *s, const char *option);
 bool setup_has(const struct setup *s, const char *option);
 cJSON *setup_get_json(const struct setup *s, const char *option);
 
+/* What its --config file holds; NULL if there is none that can be read. To be freed. */
+cJSON *setup_config(const struct setup *s);
+
+/* Does the server load a second model to draft for it? */
+bool setup_has_draft_model(const struct setup *s);
+
+/* Is a path in the server's container part of its program? */
+bool path_is_server_code(const char *path);
+
 /* A variable as the server would see it, or NULL. To be freed. */
 char *setup_env(const struct setup *s, const char *name);
 

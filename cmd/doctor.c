@@ -1,0 +1,209 @@
+/* qwendiag doctor: check a launch command, a log or a live server for known trouble. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "chat/live.h"
+#include "commands.h"
+#include "config.h"
+#include "diagnose/checkup.h"
+#include "launch/compose_file.h"
+#include "launch/launch_rules.h"
+#include "launch/log_rules.h"
+#include "launch_spec.h"
+#include "report/doctor_report.h"
+#include "target.h"
+
+struct visit {
+	const struct options *options;
+	cJSON *config;   /* read only if the options name nothing to check */
+	cJSON *manifest; /* what the bisect command is built from */
+	struct setup setup;
+	bool lacks_url;
+	struct target target;
+	cJSON *live; /* NULL unless a server was asked */
+	struct strlist checked;
+	struct remarks remarks;
+};
+
+static void note_setup(struct visit *v, const cJSON *spec, const char *caveat)
+{
+	struct strlist files = { 0 };
+
+	json_strings(json_array(spec, "compose"), &files);
+
+	char *names = strlist_join(&files, ", ");
+
+	strlist_take(
+		&v->checked,
+		xasprintf("%s · %s%s", v->setup.dialect->title,
+	                  *names ? names : json_string_or(spec, "script", "the launch command"),
+	                  caveat));
+	free(names);
+	strlist_release(&files);
+}
+
+/* Opening a launcher starts nothing. Compose reads its own files best, if it is installed. */
+static int open_setup(struct visit *v, const cJSON *spec, struct error *err)
+{
+	struct loop *loop = loop_new();
+	struct launcher *launcher = launch_spec_open(spec, loop, err);
+	struct strlist files = { 0 };
+	int rc = launcher ? 0 : -1;
+
+	json_strings(json_array(spec, "compose"), &files);
+	if (launcher) {
+		setup_copy(&v->setup, &launcher->base);
+		v->lacks_url = !launcher->url;
+	} else if (files.count && err->kind == ERROR_SETUP) {
+		*err = (struct error){ 0 };
+		rc = compose_file_read(&v->setup, &files, json_string(spec, "service"), err);
+	}
+	if (rc == 0)
+		note_setup(v, spec,
+		           launcher ? ""
+		                    : " · read without Docker, so without env_file, extends or "
+		                      "include");
+	launcher_finish(launcher, err);
+	strlist_release(&files);
+	loop_free(loop);
+	return rc;
+}
+
+static int read_setup(struct visit *v, struct error *err)
+{
+	const struct options *o = v->options;
+	cJSON *spec = NULL;
+
+	if (!o->server && !o->compose.count && !o->logs.count && !o->url && !o->demo) {
+		v->config = config_load(err);
+		if (!v->config)
+			return -1;
+	}
+
+	int rc = launch_spec_read(&spec, o, v->config, NULL, err);
+
+	if (!spec) {
+		setup_init(&v->setup, SETUP_UNSEEN, NULL);
+		return rc;
+	}
+	json_set(v->manifest, "launcher", spec);
+	return rc < 0 ? -1 : open_setup(v, spec, err);
+}
+
+static int read_logs(struct visit *v, struct error *err)
+{
+	for (size_t i = 0; i < v->options->logs.count; i++) {
+		const char *path = v->options->logs.items[i];
+
+		if (log_check(path, &v->remarks, err) < 0)
+			return -1;
+		strlist_take(
+			&v->checked,
+			xasprintf("log · %s", text_equal(path, "-") ? "standard input" : path));
+	}
+	return 0;
+}
+
+static bool wants_live_server(const struct visit *v)
+{
+	return v->options->url || v->options->demo || json_get(v->config, "url") ||
+	       !v->checked.count;
+}
+
+static int reach_server(struct visit *v, struct error *err)
+{
+	static const struct plan no_plan;
+	struct target *t = &v->target;
+	struct options running = *v->options;
+
+	/* The launch has been read already. The demo is left to refuse one. */
+	if (!running.demo) {
+		running.server = running.service = NULL;
+		running.compose = (struct strlist){ 0 };
+	}
+	t->never_launch = true;
+	if (target_locate(t, &running, &no_plan, NULL, err) < 0 ||
+	    target_identify(t, &running, &no_plan, err) < 0)
+		return -1;
+	if (t->simulated) {
+		setup_release(&v->setup);
+		setup_copy(&v->setup, &t->launcher->base);
+	}
+	if (t->server.dialect->id != DIALECT_GENERIC)
+		v->setup.dialect = t->server.dialect;
+	v->live = live_settings(&t->server, &t->endpoint);
+	v->lacks_url = false;
+	json_set(v->manifest, "server", target_describe(t));
+
+	char *url = url_show(&t->endpoint.url);
+
+	strlist_take(&v->checked,
+	             xasprintf("%s%s%s%s · %s · %s", t->simulated ? "simulation of " : "",
+	                       t->server.dialect->title, t->server.version ? " " : "",
+	                       t->server.version ? t->server.version : "", t->server.model, url));
+	free(url);
+	return 0;
+}
+
+static void print_report(const struct visit *v, const struct situation *at)
+{
+	struct doctor_report report = { v->options->program, &v->remarks, &v->checked, at,
+		                        v->manifest,         v->lacks_url };
+	struct page page = page_for(stdout);
+
+	if (v->options->json) {
+		print_json(stdout, doctor_report_json(&report));
+	} else {
+		doctor_report_text(&page, &report);
+		page_flush(&page);
+	}
+}
+
+/* What was found before a probe failed is still printed. */
+static int examine(struct visit *v, struct error *err)
+{
+	static const char usual_request[] = "{\"stream\": true}";
+	cJSON *request = json_parse(usual_request, sizeof(usual_request) - 1, JSON_STRICT, NULL);
+	struct server unasked = { v->setup.dialect };
+	struct situation at = { &v->setup,
+		                v->live ? &v->target.server : &unasked,
+		                v->live,
+		                request,
+		                .has_later_turn = true,
+		                .offers_tools = true };
+
+	launch_check(&at, &v->remarks);
+
+	int rc = v->live ? checkup_probe(&v->target.endpoint, at.server, &v->remarks, err) : 0;
+
+	remarks_sort(&v->remarks);
+	print_report(v, &at);
+	cJSON_Delete(request);
+	if (rc < 0)
+		return -1;
+	return remarks_count(&v->remarks, SEVERITY_NOTE) < v->remarks.count ? EXIT_FAILURES
+	                                                                    : EXIT_OK;
+}
+
+int cmd_doctor(const struct options *o, struct error *err)
+{
+	struct visit v = { o, .manifest = json_new_object() };
+	int status = -1;
+
+	if (o->arguments.count)
+		error_input(err, "doctor takes its input by option: --compose FILE, --log FILE, "
+		                 "--server 'COMMAND' or --url URL");
+	else if (read_setup(&v, err) == 0 && read_logs(&v, err) == 0 &&
+	         (!wants_live_server(&v) || reach_server(&v, err) == 0))
+		status = examine(&v, err);
+	launcher_finish(v.target.launcher, err);
+	if (v.target.loop)
+		target_release(&v.target);
+	remarks_release(&v.remarks);
+	strlist_release(&v.checked);
+	setup_release(&v.setup);
+	cJSON_Delete(v.live);
+	cJSON_Delete(v.manifest);
+	cJSON_Delete(v.config);
+	return status;
+}

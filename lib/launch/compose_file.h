@@ -1,0 +1,14 @@
+/* Reading compose files where there is no Docker to do it. */
+#ifndef LAUNCH_COMPOSE_FILE_H
+#define LAUNCH_COMPOSE_FILE_H
+
+#include "launch/setup.h"
+
+/*
+ * The setup of a service, which is chosen as by service_choose(). Variables come from the
+ * environment and from .env; include, extends and env_file are not followed.
+ */
+int compose_file_read(struct setup *setup, const struct strlist *files, const char *wanted,
+                      struct error *err);
+
+#endif

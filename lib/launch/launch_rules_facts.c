@@ -1,0 +1,224 @@
+#include "launch/launch_rules_facts.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "launch/catalogue.h"
+#include "launch/command.h"
+
+enum {
+	VLLM_CACHES_HYBRIDS_FROM = 28, /* by default */
+	VLLM_LATEST = 1000,
+};
+
+static const char *keep(struct launch_facts *f, char *s)
+{
+	if (s)
+		strlist_take(&f->kept, s);
+	return s;
+}
+
+/* SGLang shows each of its arguments, as tool_call_parser for --tool-call-parser. */
+static const cJSON *live_argument(const struct launch_facts *f, const char *option)
+{
+	struct buf key = { 0 };
+
+	buf_adds(&key, option + strspn(option, "-"));
+	buf_replace(&key, "-", "_");
+
+	const cJSON *value = f->server == DIALECT_SGLANG ? json_get(f->live, buf_str(&key)) : NULL;
+
+	buf_release(&key);
+	return value;
+}
+
+const char *fact_option(struct launch_facts *f, const char *option)
+{
+	const char *given = keep(f, setup_get(f->setup, option));
+	const cJSON *live = live_argument(f, option);
+
+	if (given || !json_present(live) || cJSON_IsFalse(live))
+		return given;
+	return cJSON_IsString(live) ? live->valuestring
+	       : cJSON_IsTrue(live) ? ""
+	                            : keep(f, json_text(live));
+}
+
+const char *fact_variable(struct launch_facts *f, const char *name)
+{
+	return keep(f, setup_env(f->setup, name));
+}
+
+bool fact_lacks(struct launch_facts *f, const char *option)
+{
+	return !fact_option(f, option) &&
+	       (live_argument(f, option) || (f->complete && !setup_hides(f->setup, option)));
+}
+
+/* vLLM takes sizes such as 128k. */
+static double number_in(const char *text)
+{
+	char *end = NULL;
+	double number = text ? strtod(text, &end) : NAN;
+
+	if (!text || end == text || !isfinite(number))
+		return NAN;
+	return !*end                  ? number
+	       : text_equal(end, "k") ? number * 1000
+	       : text_equal(end, "K") ? number * 1024
+	                              : NAN;
+}
+
+double fact_number(struct launch_facts *f, const char *option)
+{
+	return number_in(fact_option(f, option));
+}
+
+double fact_sampling(struct launch_facts *f, const char *name, const char *llama_cpp_option)
+{
+	/* vLLM does not use a presence_penalty from there. */
+	double launched = f->server == DIALECT_LLAMA_CPP ? fact_number(f, llama_cpp_option)
+	                  : text_equal(name, "presence_penalty")
+	                          ? NAN
+	                          : json_number(f->overrides, name, NAN);
+
+	return json_number(f->live, name, launched);
+}
+
+const char *fact_cache_type(struct launch_facts *f)
+{
+	const char *keys = fact_option(f, "--cache-type-k"),
+		   *values = fact_option(f, "--cache-type-v");
+
+	if (f->server == DIALECT_OLLAMA)
+		return fact_variable(f, "OLLAMA_KV_CACHE_TYPE");
+	if (f->server == DIALECT_LLAMA_CPP)
+		return type_bits(keys) < type_bits(values) ? keys : values;
+	return json_string_or(f->live, "kv_cache", fact_option(f, "--kv-cache-dtype"));
+}
+
+static const char *names_of_model(struct launch_facts *f, const struct server *server)
+{
+	const char *names[] = { keep(f, setup_model(f->setup)),
+		                fact_option(f, "--served-model-name"), server->model,
+		                json_string(f->live, "model_path") };
+	struct buf all = { 0 };
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++)
+		buf_addf(&all, "%s ", names[i] ? names[i] : "");
+	return keep(f, buf_detach(&all));
+}
+
+static const char *tag_of(struct launch_facts *f, const struct server *server)
+{
+	const char *image =
+		f->setup->image ? f->setup->image : keep(f, command_image(f->setup->command));
+	const char *colon = image ? strchr(path_base(image), ':') : NULL;
+
+	if (server->version)
+		return server->version;
+	/* Other people's images are numbered in their own ways. */
+	return colon && strstr(image, "vllm/vllm-openai") ? colon + 1 : NULL;
+}
+
+/* A development build is named after a release that it may be far from. */
+static int minor_of(const char *tag)
+{
+	const char *number = tag ? tag + (*tag == 'v') : "";
+
+	if (!text_starts(number, "0.") || strstr(number, "dev"))
+		return 0;
+
+	long minor = strtol(number + 2, NULL, 10);
+
+	return (int)MAX(MIN(minor, VLLM_LATEST), 0);
+}
+
+/* A variable or a file that we cannot read may hold any option. */
+static bool is_complete(struct launch_facts *f)
+{
+	if (f->setup->kind == SETUP_UNSEEN || args_get(&f->args, "--config") ||
+	    command_obstacle(f->setup->command))
+		return false;
+	for (struct arg arg = { 0 }; args_next(&f->args, &arg);)
+		if (!arg.value && arg.at && strpbrk(arg.word, "$`") && !strstr(arg.word, ":+"))
+			return false;
+	return f->server == DIALECT_OLLAMA || keep(f, setup_model(f->setup));
+}
+
+static bool thinks(struct launch_facts *f)
+{
+	return text_mentions(f->model, "qwen3|qwen-3|qwq") &&
+	       !text_mentions(f->model, "instruct|coder|embed|rerank") &&
+	       !cJSON_IsFalse(json_get(f->template_defaults, "enable_thinking")) &&
+	       !text_is_one_of(fact_option(f, "--reasoning"), OFF_WORDS) &&
+	       !text_equal(fact_option(f, "--reasoning-budget"), "0");
+}
+
+static bool speculates(struct launch_facts *f)
+{
+	static const char *const options[] = { "--speculative-config", "--spec-method",
+		                               "--speculative-algorithm", "--spec-default" };
+	const char *type = fact_option(f, "--spec-type");
+	bool on = setup_has_draft_model(f->setup) || (type && !text_equal(type, "none"));
+
+	for (size_t i = 0; i < ARRAY_LEN(options); i++)
+		on |= fact_option(f, options[i]) != NULL;
+	for (struct arg arg = { 0 }; args_next(&f->args, &arg);)
+		on |= args_spells(f->args.dialect, arg.word, "--spec-type") &&
+		      !text_equal(arg.value, "none");
+	return on || json_true(f->live, "speculation");
+}
+
+/* Only the rules for hybrid models on vLLM ask. */
+static bool caches_prefixes(struct launch_facts *f)
+{
+	if (json_get(f->live, "prefix_cache"))
+		return json_true(f->live, "prefix_cache");
+	return !fact_option(f, "--no-enable-prefix-caching") &&
+	       (fact_option(f, "--enable-prefix-caching") ||
+	        f->vllm_minor >= VLLM_CACHES_HYBRIDS_FROM);
+}
+
+static double context_of(struct launch_facts *f, const struct server *server)
+{
+	double given = f->server == DIALECT_OLLAMA
+	                       ? number_in(fact_variable(f, "OLLAMA_CONTEXT_LENGTH"))
+	               : f->server == DIALECT_LLAMA_CPP ? fact_number(f, "--ctx-size")
+	               : f->server == DIALECT_SGLANG    ? fact_number(f, "--context-length")
+	                                                : fact_number(f, "--max-model-len");
+
+	/* 0 and -1 leave it to the model. */
+	return server->context ? (double)server->context : given > 0 ? given : NAN;
+}
+
+void launch_facts_init(struct launch_facts *f, const struct situation *at)
+{
+	*f = (struct launch_facts){ at->setup, at->live, at->setup->dialect->id,
+		                    setup_all_args(at->setup) };
+	f->template_defaults = setup_get_json(f->setup, f->server == DIALECT_LLAMA_CPP
+	                                                        ? "--chat-template-kwargs"
+	                                                        : "--default-chat-template-kwargs");
+	f->overrides = setup_get_json(f->setup, "--override-generation-config");
+	f->model = names_of_model(f, at->server);
+	f->tag = tag_of(f, at->server);
+	f->vllm_minor = f->server == DIALECT_VLLM ? minor_of(f->tag) : 0;
+	f->context = context_of(f, at->server);
+	f->complete = is_complete(f);
+	f->hybrid = text_mentions(
+		f->model, "qwen3.5|qwen3.6|qwen3.8|qwen3_5|qwen3_6|qwen35|qwen36|qwen3-next");
+	f->thinks = thinks(f);
+	f->speculates = speculates(f);
+	f->caches_prefixes = caches_prefixes(f);
+}
+
+void launch_facts_release(struct launch_facts *f)
+{
+	strlist_release(&f->args.words);
+	strlist_release(&f->kept);
+	cJSON_Delete(f->template_defaults);
+	cJSON_Delete(f->overrides);
+}

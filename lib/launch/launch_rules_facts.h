@@ -1,0 +1,42 @@
+/* What the launch rules may ask, whether the command or the live server tells it. Private. */
+#ifndef LAUNCH_LAUNCH_RULES_FACTS_H
+#define LAUNCH_LAUNCH_RULES_FACTS_H
+
+#include "launch/flag.h"
+
+struct launch_facts {
+	const struct setup *setup;
+	const cJSON *live; /* may be NULL */
+	enum dialect_id server;
+	struct args args;
+	cJSON *template_defaults, *overrides; /* may be NULL */
+	struct strlist kept;                  /* the strings that have been lent out */
+
+	const char *model; /* every name that it goes by */
+	const char *tag;   /* the server's version, or its image's; may be NULL */
+	int vllm_minor;    /* N of release 0.N; 0 if that is unknown */
+	double context;    /* NAN if unknown */
+	bool complete;     /* every argument is in sight */
+	bool hybrid;       /* Qwen3.5 and its kin, which mix attention with recurrent layers */
+	bool thinks;       /* a Qwen model that does, and has not been told otherwise */
+	bool speculates, caches_prefixes;
+};
+
+void launch_facts_init(struct launch_facts *f, const struct situation *at);
+void launch_facts_release(struct launch_facts *f);
+
+/* Borrowed from the facts. "" for a switch; NULL if it is not known to be set. */
+const char *fact_option(struct launch_facts *f, const char *option);
+const char *fact_variable(struct launch_facts *f, const char *name);
+
+/* Is the option known not to be set? */
+bool fact_lacks(struct launch_facts *f, const char *option);
+
+/* These give NAN, with which no comparison holds, for what is unknown. */
+double fact_number(struct launch_facts *f, const char *option);
+double fact_sampling(struct launch_facts *f, const char *name, const char *llama_cpp_option);
+
+/* The KV cache's coarsest type; NULL if none is named. */
+const char *fact_cache_type(struct launch_facts *f);
+
+#endif

@@ -1,0 +1,179 @@
+#include "report/doctor_report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/invocation.h"
+
+enum { LABEL_COLUMN = 9, MOST_FLAGS = 8 };
+
+static const struct {
+	const char *name;
+	enum ink ink;
+} severities[] = {
+	[SEVERITY_PROBLEM] = { "problem", INK_RED },
+	[SEVERITY_WARNING] = { "warning", INK_YELLOW },
+	[SEVERITY_NOTE] = { "note", INK_PLAIN },
+};
+
+static const char *const bases[] = {
+	[BASIS_FACT] = "fact",
+	[BASIS_REPORTED] = "reported",
+	[BASIS_SUSPECTED] = "suspected",
+};
+
+/* The remarks' flags that would change something here, the gravest remark's first. */
+struct suspects {
+	struct strlist per_request, per_launch;
+};
+
+static void add_suspect(struct suspects *s, const char *word, const struct situation *at)
+{
+	const char *equals = strchr(word, '=');
+	struct flag flag = { xstrndup(word, strcspn(word, "=")),
+		             xstrdup(equals ? equals + 1 : NULL) };
+	const struct flag_info *info = flag_info(flag.name);
+	/* From a log alone, nothing is known that would rule a flag out. */
+	bool blind = at->setup->kind == SETUP_UNSEEN && !at->live;
+
+	if (info && !blind)
+		flag_resolve(&flag, at);
+
+	bool restarts = blind ? info && !info->per_request : edits_need_restart(&flag.edits);
+	struct strlist *list = restarts ? &s->per_launch : &s->per_request;
+
+	if (info && !flag.untested && !strlist_has(list, word) &&
+	    s->per_request.count + s->per_launch.count < MOST_FLAGS)
+		strlist_add(list, word);
+	flag_release(&flag);
+}
+
+static struct suspects suspects_of(const struct doctor_report *report)
+{
+	struct suspects suspects = { 0 };
+	struct strlist words = { 0 };
+
+	for (size_t i = 0; i < report->remarks->count; i++)
+		if (report->remarks->items[i].rule.flags)
+			strlist_split(&words, report->remarks->items[i].rule.flags, ' ');
+	for (size_t i = 0; i < words.count; i++)
+		add_suspect(&suspects, words.items[i], report->situation);
+	strlist_release(&words);
+	return suspects;
+}
+
+/* Flags that take a restart go into out_of_reach, unless the bisect can start the server. */
+static char *bisect_command(const struct doctor_report *report, struct strlist *out_of_reach)
+{
+	struct suspects suspects = suspects_of(report);
+	struct buf line = invocation_begin(report->program, "bisect");
+	bool can_restart = json_get(report->manifest, "launcher") ||
+	                   json_true(json_get(report->manifest, "server"), "simulated");
+
+	strlist_extend(can_restart ? &suspects.per_request : out_of_reach, &suspects.per_launch);
+
+	char *flags = strlist_join(&suspects.per_request, ",");
+
+	invocation_add_server(&line, &(struct rundir){ .manifest = report->manifest });
+	invocation_add(&line, "--flags", *flags ? flags : NULL);
+	free(flags);
+	strlist_release(&suspects.per_request);
+	strlist_release(&suspects.per_launch);
+	return buf_detach(&line);
+}
+
+static void label(struct page *page, enum ink ink, const char *text)
+{
+	page_add(page, ink, "%s", text);
+	page_pad(page, LABEL_COLUMN);
+}
+
+static void add_remark(struct page *page, const struct remark *r)
+{
+	label(page, severities[r->rule.severity].ink, severities[r->rule.severity].name);
+	page_add(page, INK_BOLD, "%s", r->rule.name);
+	page_add(page, INK_DIM, " · %s\n", bases[r->rule.basis]);
+	page_wrap(page, INK_PLAIN, LABEL_COLUMN, r->message);
+	if (r->rule.link)
+		page_wrap(page, INK_DIM, LABEL_COLUMN, r->rule.link);
+	page_add(page, INK_PLAIN, "\n");
+}
+
+static void add_totals(struct page *page, const struct remarks *remarks)
+{
+	int64_t problems = (int64_t)remarks_count(remarks, SEVERITY_PROBLEM),
+		warnings = (int64_t)remarks_count(remarks, SEVERITY_WARNING);
+
+	label(page, INK_DIM, "found");
+	if (problems || warnings)
+		page_add(page, INK_PLAIN, "%s problem%s and %s warning%s\n",
+		         format_count(problems).s, plural(problems), format_count(warnings).s,
+		         plural(warnings));
+	else
+		page_add(page, INK_GREEN, "no known trouble\n");
+}
+
+static void add_next(struct page *page, const struct doctor_report *report)
+{
+	struct strlist out_of_reach = { 0 };
+	char *command = bisect_command(report, &out_of_reach),
+	     *more = strlist_join(&out_of_reach, ", ");
+
+	label(page, INK_DIM, "next");
+	page_add(page, INK_DIM, "# if replies fail, measure which setting is to blame\n");
+	if (*more)
+		page_add(page, INK_DIM,
+		         "%*s# to try %s too, add --compose FILE or --server 'COMMAND'\n",
+		         LABEL_COLUMN, "", more);
+	if (report->lacks_url)
+		page_add(page, INK_DIM, "%*s# add --url, since the server's port cannot be told\n",
+		         LABEL_COLUMN, "");
+	page_add(page, INK_PLAIN, "%*s%s\n", LABEL_COLUMN, "", command);
+	free(more);
+	free(command);
+	strlist_release(&out_of_reach);
+}
+
+void doctor_report_text(struct page *page, const struct doctor_report *report)
+{
+	for (size_t i = 0; i < report->checked->count; i++) {
+		label(page, INK_DIM, i ? "" : "checked");
+		page_add_line(page, INK_PLAIN, report->checked->items[i]);
+		page_add(page, INK_PLAIN, "\n");
+	}
+	page_add(page, INK_PLAIN, "\n");
+	for (size_t i = 0; i < report->remarks->count; i++)
+		add_remark(page, &report->remarks->items[i]);
+	add_totals(page, report->remarks);
+	add_next(page, report);
+}
+
+cJSON *doctor_report_json(const struct doctor_report *report)
+{
+	cJSON *json = json_new_object();
+	struct strlist out_of_reach = { 0 };
+	char *command = bisect_command(report, &out_of_reach);
+
+	json_set_integer(json, "format", RUN_FORMAT);
+	json_set(json, "checked", json_new_strings(report->checked));
+
+	cJSON *findings = json_set(json, "findings", json_new_array());
+
+	for (size_t i = 0; i < report->remarks->count; i++) {
+		const struct remark *r = &report->remarks->items[i];
+		cJSON *finding = json_push(findings, json_new_object());
+
+		json_set_string(finding, "rule", r->rule.name);
+		json_set_string(finding, "severity", severities[r->rule.severity].name);
+		json_set_string(finding, "basis", bases[r->rule.basis]);
+		json_set_string(finding, "message", r->message);
+		json_set_string(finding, "link", r->rule.link);
+	}
+	json_set_string(json, "bisect_command", command);
+	json_set(json, "out_of_reach", json_new_strings(&out_of_reach));
+	free(command);
+	strlist_release(&out_of_reach);
+	return json;
+}

@@ -1,0 +1,22 @@
+/* What doctor found, and the bisect that would settle it. */
+#ifndef REPORT_DOCTOR_REPORT_H
+#define REPORT_DOCTOR_REPORT_H
+
+#include "launch/flag.h"
+#include "launch/remark.h"
+#include "report/term.h"
+
+/* All is borrowed. */
+struct doctor_report {
+	const char *program;
+	const struct remarks *remarks; /* sorted */
+	const struct strlist *checked; /* for people: the command, each log, the live server */
+	const struct situation *situation;
+	cJSON *manifest; /* with "server" and "launcher" as a run would store them, where known */
+	bool lacks_url;  /* a bisect could not tell where the server will listen */
+};
+
+void doctor_report_text(struct page *page, const struct doctor_report *report);
+cJSON *doctor_report_json(const struct doctor_report *report);
+
+#endif
