@@ -328,7 +328,9 @@ static void probe_truncation(struct checkup *c)
 	struct answer a = ask_too_much(c);
 
 	if (a.mode == MODE_CONTEXT_OVERFLOW && !a.whole)
-		SAY(c, OVERFLOW, "A prompt longer than the context is refused, as it should be.");
+		SAY(c, OVERFLOW,
+		    "A prompt longer than the context is refused, as it should be. The server's "
+		    "log may now show that refusal.");
 	else if (a.usage.prompt > context)
 		SAY(c, OVERFLOW,
 		    "The server read a prompt of %s tokens, more than the context that it claims.",

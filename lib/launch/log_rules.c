@@ -9,7 +9,7 @@
 
 enum {
 	LINE_MAX_BYTES = 8192, /* a server says what happened at the start; the rest is skipped */
-	PHRASES_MAX = 16,
+	PHRASES_MAX = 20,
 	PROSE_MIN_BYTES = 80, /* a shorter answer often has no full stop */
 	EXCUSED_LINES = 5,
 	ESCAPE = 0x1B,
@@ -33,18 +33,20 @@ static const struct log_rule log_rules[] = {
 	{
 		{ "log-oom-kill", SEVERITY_PROBLEM, BASIS_FACT, "memory ctx-checkpoints" },
 		"A process was killed outright",
-		"That is how the kernel ends one when RAM runs out; dmesg will confirm it. Raise "
+		"Unless you did that, it was the kernel, when RAM ran out; dmesg will confirm it. "
+	        "Raise "
 		"the container's memory limit, or shrink the context and the caches kept in RAM.",
 		{ "ut of memory: Killed process", "oom-kill:constraint", "killed by the OOM killer",
 	          "Failed with result 'oom-kill'", "\"OOMKilled\": true", "Reason:*OOMKilled",
-	          "llama runner*signal: killed", "crashed with exit code -9" },
+	          "llama runner*signal: killed" },
 	},
 	{
 		{ "log-killed", SEVERITY_WARNING, BASIS_SUSPECTED, "memory ctx-checkpoints" },
-		"A container or service ended on SIGKILL",
+		"A container, service or worker ended on SIGKILL",
 		"Either RAM ran out, which dmesg will show, or it was told to stop and took too "
 		"long.",
-		{ "exited with code 137", "code=killed, status=9/KILL" },
+		{ "exited with code 137", "code=killed, status=9/KILL",
+	          "crashed with exit code -9" },
 	},
 	{
 		{ "log-out-of-memory", SEVERITY_PROBLEM, BASIS_FACT,
@@ -89,7 +91,8 @@ static const struct log_rule log_rules[] = {
 	          "CUDA error: device-side assert", ": GGML_ASSERT(*) failed", ".cu:*: CUDA error",
 	          "Segmentation fault*(core dumped)", "SIGSEGV: segmentation violation",
 	          "llama runner process has terminated", "level=ERROR*llama runner terminated",
-	          "llama runner process no longer running" },
+	          "llama runner process no longer running", "msg=\"post predict\"*EOF",
+	          "msg=\"post predict\"*connection refused" },
 	},
 	{
 		{ "log-truncation", SEVERITY_PROBLEM, BASIS_FACT },
@@ -109,7 +112,7 @@ static const struct log_rule log_rules[] = {
 	{
 		{ "log-context-full", SEVERITY_WARNING, BASIS_FACT },
 		"A request did not fit in the context",
-		"It was refused or cut short, which an agent may show as a plain stop. Raise the "
+		"It was refused or cut, which an agent may show as a plain stop. Raise the "
 		"context size, or tell the agent the real one.",
 		{ "exceeds the available context size", "Context size has been exceeded",
 	          "stopped due to running out of context", "stop processing: *truncated = 1",
@@ -162,6 +165,7 @@ static const char *const quote_openers[] = {
 	"request: {",
 	"response: {",
 	"to_send: ",
+	"streamed chunk: ",
 	"Parsed message: ",
 	"Parsing PEG input",
 	"Parsing input",
@@ -170,6 +174,7 @@ static const char *const quote_openers[] = {
 	" string=",
 	" content=",
 	" text=",
+	" events=",
 	/* Bodies, as JSON or as Python prints them */
 	"\"messages\"",
 	"\"prompt\"",
