@@ -34,7 +34,7 @@ static const struct log_rule log_rules[] = {
 		{ "log-oom-kill", SEVERITY_PROBLEM, BASIS_FACT, "memory ctx-checkpoints" },
 		"A process was killed outright",
 		"Unless you did that, it was the kernel, when RAM ran out; dmesg will confirm it. "
-	        "Raise "
+		"Raise "
 		"the container's memory limit, or shrink the context and the caches kept in RAM.",
 		{ "ut of memory: Killed process", "oom-kill:constraint", "killed by the OOM killer",
 	          "Failed with result 'oom-kill'", "\"OOMKilled\": true", "Reason:*OOMKilled",
