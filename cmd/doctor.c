@@ -125,15 +125,13 @@ static int reach_server(struct visit *v, struct error *err)
 	if (target_locate(t, &running, &no_plan, NULL, err) < 0 ||
 	    target_identify(t, &running, &no_plan, err) < 0)
 		return -1;
-	if (t->simulated) {
-		setup_release(&v->setup);
-		setup_copy(&v->setup, &t->launcher->base);
-	}
 	if (t->server.dialect->id != DIALECT_GENERIC)
 		v->setup.dialect = t->server.dialect;
 	v->live = live_settings(&t->server, &t->endpoint);
 	v->lacks_url = false;
-	json_set(v->manifest, "server", target_describe(t));
+	/* A bisect finds the server's only model by itself, so only the user's choice is passed on.
+	 */
+	json_set_string(json_set(v->manifest, "server", target_describe(t)), "model", t->model);
 
 	char *url = url_show(&t->endpoint.url);
 
@@ -159,9 +157,15 @@ static void print_report(const struct visit *v, const struct situation *at)
 	}
 }
 
-/* What was found before a probe failed is still printed. */
+/* A server that is down makes its command and its log more interesting, so those are still shown.
+ */
 static int examine(struct visit *v, struct error *err)
 {
+	int rc = wants_live_server(v) ? reach_server(v, err) : 0;
+
+	if (rc < 0 && (!v->checked.count || err->kind != ERROR_SETUP))
+		return -1;
+
 	static const char usual_request[] = "{\"stream\": true}";
 	cJSON *request = json_parse(usual_request, sizeof(usual_request) - 1, JSON_STRICT, NULL);
 	struct server unasked = { v->setup.dialect };
@@ -173,9 +177,8 @@ static int examine(struct visit *v, struct error *err)
 		                .offers_tools = true };
 
 	launch_check(&at, &v->remarks);
-
-	int rc = v->live ? checkup_probe(&v->target.endpoint, at.server, &v->remarks, err) : 0;
-
+	if (v->live)
+		rc = checkup_probe(&v->target.endpoint, at.server, &v->remarks, err);
 	remarks_sort(&v->remarks);
 	print_report(v, &at);
 	cJSON_Delete(request);
@@ -193,8 +196,7 @@ int cmd_doctor(const struct options *o, struct error *err)
 	if (o->arguments.count)
 		error_input(err, "doctor takes its input by option: --compose FILE, --log FILE, "
 		                 "--server 'COMMAND' or --url URL");
-	else if (read_setup(&v, err) == 0 && read_logs(&v, err) == 0 &&
-	         (!wants_live_server(&v) || reach_server(&v, err) == 0))
+	else if (read_setup(&v, err) == 0 && read_logs(&v, err) == 0)
 		status = examine(&v, err);
 	launcher_finish(v.target.launcher, err);
 	if (v.target.loop)

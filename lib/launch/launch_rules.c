@@ -18,7 +18,7 @@ enum {
 	VLLM_DROPS_REASONING_FROM = 17,
 	VLLM_DROPS_REASONING_UNTIL = 21,
 
-	SMALL_CONTEXT = 16000,
+	SMALL_CONTEXT = 8192,
 	SMALL_OUTPUT = 8000,
 	MANY_CHUNKS = 20,
 };
@@ -54,7 +54,7 @@ static char *no_tool_parser(struct launch_facts *f)
 		!text_mentions(f->model, "gpt-oss") && (fact_lacks(f, "--tool-call-parser") ||
 	                                                fact_lacks(f, "--enable-auto-tool-choice")),
 		"vLLM refuses an agent's requests unless it has both --enable-auto-tool-choice and "
-	        "--tool-call-parser (qwen3_coder for Qwen3.5 and 3.6). Give both.");
+		"--tool-call-parser (qwen3_coder for Qwen3.5 and 3.6). Give both.");
 }
 
 static char *wrong_tool_parser(struct launch_facts *f)
@@ -136,9 +136,9 @@ static char *custom_template(struct launch_facts *f)
 static char *spec_with_prefix_cache(struct launch_facts *f)
 {
 	return say_if(f->hybrid && f->speculates && f->caches_prefixes,
-	              "Speculative decoding and prefix caching are both on. On this family of "
-	              "models, users of MTP saw tool calls break on repeated prompts, and recover "
-	              "with either one off. Try --no-enable-prefix-caching, or no speculation.");
+	              "Speculative decoding and prefix caching are both on. With MTP on this "
+	              "family of models, tool calls have broken on repeated prompts until the "
+	              "cache was turned off. Try --no-enable-prefix-caching, or no speculation.");
 }
 
 static char *speculation(struct launch_facts *f)
@@ -218,7 +218,7 @@ static char *small_prefill_batch(struct launch_facts *f)
 	if (batch >= 1 && f->context >= MANY_CHUNKS * batch)
 		return xasprintf(
 			"%s is %s, which is small for a context of %s tokens. That delays the "
-		        "first token of a long prompt; it is unlikely to stop a reply.",
+			"first token of a long prompt; it is unlikely to stop a reply.",
 			option, tokens(batch).s, tokens(f->context).s);
 	return NULL;
 }
@@ -255,7 +255,7 @@ static char *quantised_cache(struct launch_facts *f)
 	return type_bits(type) == 8
 	               ? xasprintf(
 				 "The KV cache is %s. That is usually harmless, but it changes the "
-	                         "output, and has been said both to cause loops and to cure them.",
+				 "output, and has been said both to cause loops and to cure them.",
 				 type)
 	               : NULL;
 }
@@ -289,7 +289,7 @@ static char *penalties(struct launch_facts *f)
 	if (repetition > 1 && presence > 0)
 		return xasprintf(
 			"A repetition penalty (%g) and a presence penalty (%g) are both set. "
-		        "Together they can push the model into endless unrelated words. Keep one.",
+			"Together they can push the model into endless unrelated words. Keep one.",
 			repetition, presence);
 	if (repetition > HIGH_REPETITION_PENALTY || presence > HIGH_PRESENCE_PENALTY)
 		return xasprintf("The %s penalty is %g. Code and tool calls must repeat "
@@ -418,7 +418,7 @@ static char *ignored_json(struct launch_facts *f)
 			    args_spells(f->args.dialect, key.word, whole.word))
 				return xasprintf(
 					"%.*s replaces the whole JSON value of that option; it "
-				        "does not add to it. Put the key inside the JSON.",
+					"does not add to it. Put the key inside the JSON.",
 					(int)strcspn(key.word, "="), key.word);
 	}
 	return NULL;
@@ -429,7 +429,7 @@ static char *ignored_thinking_switch(struct launch_facts *f)
 	return say_if(
 		text_equal_nocase(json_string(f->template_defaults, "enable_thinking"), "false"),
 		"enable_thinking is the string \"false\", and only the boolean turns thinking off. "
-	        "Write it without quotes, in lower case.");
+		"Write it without quotes, in lower case.");
 }
 
 static char *ignored_spec_none(struct launch_facts *f)
@@ -458,7 +458,7 @@ static char *partly_read(struct launch_facts *f)
 	if (f->setup->kind != SETUP_UNSEEN && f->server == DIALECT_GENERIC)
 		return xstrdup(
 			"This does not look like vLLM, SGLang, llama.cpp or Ollama, so few rules "
-		        "apply. If a script starts the server, give it as --server @FILE.");
+			"apply. If a script starts the server, give it as --server @FILE.");
 	return say_if(f->setup->kind != SETUP_UNSEEN && !f->complete,
 	              "Some arguments may come from a script, a variable or a file that could not "
 	              "be read, so missing options were not looked for.");

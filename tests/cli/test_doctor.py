@@ -1,0 +1,402 @@
+"""`doctor` on launch commands, compose files and live settings."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import common
+import harness
+import test_compose
+
+PARSERS = "--enable-auto-tool-choice --tool-call-parser qwen3_coder --reasoning-parser qwen3"
+VLLM = f"vllm serve Qwen/Qwen3.6-27B {PARSERS}"
+SGLANG = (
+    "python -m sglang.launch_server --model-path Qwen/Qwen3.6-27B"
+    " --tool-call-parser qwen3_coder --reasoning-parser qwen3"
+)
+LLAMA = "llama-server -m Qwen3.6-27B-Q6_K.gguf"
+OLLAMA = "OLLAMA_CONTEXT_LENGTH=65536 ollama serve"
+MTP = """--speculative-config '{"method":"mtp"}'"""
+DRAFT = """--speculative-config '{"method":"eagle3","model":"small"}'"""
+NO_THINKING = """--default-chat-template-kwargs '{"enable_thinking":false}'"""
+CACHING = "--enable-prefix-caching"
+CODE = "/usr/lib/python3/site-packages/vllm/sampler.py"
+KEY = "sk-doctor-0123456789abcdef"
+
+
+def docker(tag, options="", mount="/srv/models:/models"):
+    return f"docker run -v {mount} vllm/vllm-openai:{tag} Qwen/Qwen3.6-27B {PARSERS} {options}"
+
+
+def override(members):
+    return f"{VLLM} --override-generation-config '{{{members}}}'"
+
+
+# A rule, a command on which it fires, and a look-alike on which it does not.
+CASES = [
+    ("no-tool-parser", VLLM.replace("--enable-auto-tool-choice", ""), "vllm serve m $MORE"),
+    ("no-tool-parser", "vllm serve m", "vllm serve m --config unreadable.yaml"),
+    ("no-tool-parser", "sglang serve --model-path m", SGLANG),
+    ("no-tool-parser", f"{LLAMA} --no-jinja", f"{LLAMA} --jinja"),
+    (
+        "wrong-tool-parser",
+        VLLM.replace("qwen3_coder", "hermes"),
+        VLLM.replace("qwen3_coder", "hermes").replace("3.6-27B", "3-32B"),
+    ),
+    (
+        "unchunked-prefill",
+        f"{VLLM} {CACHING} --no-enable-chunked-prefill",
+        f"{VLLM} --no-enable-chunked-prefill",
+    ),
+    ("cache-needs-flash-attention", f"{LLAMA} -ctv q8_0 -fa off", f"{LLAMA} -ctk q8_0 -fa off"),
+    ("refused-option", f"{LLAMA} --ctx-size=65536", f"{LLAMA} --override-kv a.b=int:1"),
+    ("refused-option", f"{LLAMA} --ctx-cache 2048", f"{LLAMA} --cache-ram 2048"),
+    ("ignore-eos", f"{LLAMA} --ignore-eos", LLAMA),
+    ("ignored-sampling", override('"presence_penalty":1.2'), override('"repetition_penalty":1.05')),
+    (
+        "ignored-variable",
+        f"VLLM_ENFORCE_EAGER=1 {VLLM}",
+        f"VLLM_ENFORCE_EAGER=1 {VLLM} --enforce-eager",
+    ),
+    ("ignored-false", f"{VLLM} --config false.yaml", f"{VLLM} --config negated.yaml"),
+    (
+        "ignored-json",
+        f"{VLLM} {MTP} -sc.num_speculative_tokens 2",
+        f"{VLLM} {MTP} -cc.cudagraph_mode=NONE",
+    ),
+    (
+        "ignored-thinking-switch",
+        VLLM + " " + NO_THINKING.replace("false", '"false"'),
+        f"{VLLM} {NO_THINKING}",
+    ),
+    (
+        "ignored-spec-none",
+        f"{LLAMA} --spec-type draft-mtp --spec-type none",
+        f"{LLAMA} --spec-type none",
+    ),
+    ("no-reasoning-parser", "vllm serve Qwen/Qwen3-8B", "vllm serve Qwen/Qwen3-4B-Instruct-2507"),
+    (
+        "no-reasoning-parser",
+        f"{LLAMA} --reasoning-format none",
+        f"{LLAMA} --reasoning-format none -rea off",
+    ),
+    ("thinking-hides-calls", docker("v0.22.1"), docker("v0.27.1")),
+    ("thinking-hides-calls", docker("nightly-0a1b2c"), docker("nightly-0a1b2c", NO_THINKING)),
+    ("reasoning-content-dropped", docker("v0.19.0"), docker("v0.22.0")),
+    ("spec-with-prefix-cache", f"{VLLM} {MTP} {CACHING}", f"vllm serve Llama-3 {MTP} {CACHING}"),
+    ("spec-with-prefix-cache", docker("v0.28.0", MTP), docker("v0.27.1", MTP)),
+    (
+        "spec-with-prefix-cache",
+        docker("v0.28.0", DRAFT),
+        docker("v0.28.0", f"{DRAFT} --no-enable-prefix-caching"),
+    ),
+    ("patches", docker("latest", mount=f"/srv/sampler.py:{CODE}:ro"), docker("latest")),
+    (
+        "draft-memory",
+        f"{VLLM} {DRAFT} --gpu-memory-utilization 0.97",
+        f"{VLLM} {MTP} --gpu-memory-utilization 0.97",
+    ),
+    ("coarse-kv-cache", f"{LLAMA} -ctk q8_0 -ctv q4_0", f"{LLAMA} -ctk q8_0 -ctv q8_0"),
+    ("coarse-kv-cache", f"OLLAMA_KV_CACHE_TYPE=q4_0 {OLLAMA}", OLLAMA),
+    ("low-temperature", override('"temperature":0'), override('"temperature":0.6')),
+    ("low-temperature", f"{LLAMA} --temp 0.2", "llama-server -m Devstral.gguf --temp 0.2"),
+    ("penalties", f"{LLAMA} --repeat-penalty 1.3", f"{LLAMA} --repeat-penalty 1.1"),
+    (
+        "penalties",
+        f"{LLAMA} --repeat-penalty 1.05 --presence-penalty 1",
+        f"{LLAMA} --presence-penalty 1.5",
+    ),
+    ("output-cap", f"{LLAMA} -n 512", f"{LLAMA} -n -1"),
+    ("output-cap", override('"max_new_tokens":1024'), override('"max_new_tokens":32768')),
+    ("short-context", f"{LLAMA} -c 4096", f"{LLAMA} -c 0"),
+    ("short-context", f"{VLLM} --max-model-len 4k", f"{VLLM} --max-model-len 128k"),
+    ("truncation-allowed", f"{LLAMA} --context-shift", f"{LLAMA} --no-context-shift"),
+    ("truncation-allowed", f"{SGLANG} --allow-auto-truncate", SGLANG),
+    ("thinking", VLLM, f"{VLLM} {NO_THINKING}"),
+    ("thinking", LLAMA, f"{LLAMA} --reasoning-budget 0"),
+    ("speculation", f"{SGLANG} --speculative-algo NEXTN", f"{LLAMA} --spec-type none"),
+    ("float16", f"{VLLM} --dtype half", f"{VLLM} --dtype bfloat16"),
+    (
+        "float16",
+        VLLM.replace("27B", "27B-AWQ"),
+        VLLM.replace("27B", "27B-AWQ") + " --dtype bfloat16",
+    ),
+    ("quantised-kv-cache", f"{VLLM} --kv-cache-dtype fp8", f"{VLLM} --kv-cache-dtype auto"),
+    ("custom-template", f"{VLLM} --chat-template mine.jinja", f"{VLLM} {NO_THINKING}"),
+    (
+        "checkpoint-memory",
+        f"{LLAMA} --spec-type draft-mtp",
+        f"{LLAMA} --spec-type draft-mtp -ctxcp 8",
+    ),
+    (
+        "small-prefill-batch",
+        f"{VLLM} --max-model-len 131072 --max-num-batched-tokens 2048",
+        f"{VLLM} --max-model-len 32768 --max-num-batched-tokens 2048",
+    ),
+    ("default-context", "ollama serve", OLLAMA),
+    ("partly-read", "./start.sh --port 9000", VLLM),
+]
+
+COMPOSE = f"""\
+services:
+  web:
+    image: nginx
+  llm:
+    image: vllm/vllm-openai:${{TAG:-v0.27.1}}
+    ports: ["9100:8000"]
+    volumes:
+      - weights:/models
+      - ./sampler.py:{CODE}:ro
+    environment:
+      - HF_TOKEN={KEY}
+    command: >
+      Qwen/Qwen3.6-27B {PARSERS} {DRAFT} {CACHING}
+      --gpu-memory-utilization ${{SHARE:-${{USUAL_SHARE:-0.96}}}} ${{HALF:+--dtype half}}
+"""
+
+
+def rules_of(report):
+    return {finding["rule"] for finding in report["findings"]}
+
+
+def flags_of(report):
+    return report["bisect_command"].partition(" --flags ")[2].split(",")
+
+
+class DoctorCase(harness.TestCase):
+    def doctor(self, *args, expect=(0, 1), **options):
+        return self.run_json("doctor", *args, expect=expect, **options)
+
+    def dry_run(self, report):
+        """Paste the suggested command into a shell, in another folder."""
+        words = ["/bin/sh", "-c", report["bisect_command"] + " --dry-run"]
+        process = harness.Process(words, env=self.env, cwd="/")
+        self.addCleanup(process.close)
+        return process.wait().stdout
+
+
+class Rules(DoctorCase):
+    def test_each_rule_fires_and_spares_its_look_alike(self):
+        self.write("false.yaml", "enable-prefix-caching: false\n")
+        self.write("negated.yaml", "no-enable-prefix-caching: true\nenforce-eager: false\n")
+        for rule, guilty, innocent in CASES:
+            with self.subTest(rule, command=guilty):
+                self.assertIn(rule, rules_of(self.doctor("--server", guilty)))
+                self.assertNotIn(rule, rules_of(self.doctor("--server", innocent)))
+
+    def test_every_rule_has_a_case_and_is_in_the_manual(self):
+        def declared(path):
+            return set(
+                re.findall(r'\{ "([a-z0-9-]+)", SEVERITY_', (harness.ROOT / path).read_text())
+            )
+
+        launch = declared("lib/launch/launch_rules.c")
+        others = declared("lib/launch/log_rules.c") | declared("lib/diagnose/checkup.c")
+        manual = (harness.ROOT / "man/qwendiag-doctor.1").read_text()
+        self.assertEqual(launch, {case[0] for case in CASES})
+        self.assertEqual(set(re.findall(r"\bSy ([a-z0-9-]+)", manual)), launch | others)
+
+    def test_sound_setups_get_no_alarm(self):
+        for command in (
+            f"{VLLM} {CACHING} --max-model-len 262144 --gpu-memory-utilization 0.95",
+            docker("v0.27.1", MTP),
+            f"{SGLANG} --context-length 131072 --mem-fraction-static 0.85",
+            f"{LLAMA} -c 65536 -fa on -ctk q8_0 -ctv q8_0 --temp 0.6 --min-p 0 --jinja",
+            OLLAMA,
+        ):
+            with self.subTest(command):
+                text = self.run("doctor", "--server", command).stdout
+                self.assertIn("no known trouble", text)
+
+    def test_the_gravest_come_first_with_their_basis(self):
+        command = override('"presence_penalty":1') + f" {MTP} {CACHING}"
+        report = self.doctor("--server", command, expect=1)
+        self.assertEqual(
+            [(f["severity"], f["basis"], bool(f["link"])) for f in report["findings"]],
+            [
+                ("problem", "fact", False),
+                ("warning", "reported", True),
+                ("note", "suspected", False),
+            ],
+        )
+        self.assertIn("presence_penalty", report["findings"][0]["message"])
+
+
+class Suggestion(DoctorCase):
+    def test_it_works_when_pasted_and_puts_restarts_last(self):
+        self.write(
+            "my start.sh", f"{VLLM} {MTP} {CACHING} --kv-cache-dtype fp8 --port {self.dead_port}"
+        )
+        for server in ("@my start.sh", (self.dir / "my start.sh").read_text()):
+            report = self.doctor("--server", server, expect=1)
+            self.assertEqual(flags_of(report), ["prefix-cache", "thinking", "spec", "kv-cache"])
+            preview = self.dry_run(report)
+            for change in ("cache_salt", "enable_thinking", "--speculative-config", "fp8"):
+                self.assertIn(change, preview)
+
+    def test_a_log_adds_only_flags_that_would_change_something(self):
+        log = "torch.OutOfMemoryError: CUDA out of memory.\n"
+        report = self.doctor("--server", f"{VLLM} {NO_THINKING}", "--log", "-", stdin=log.encode())
+        self.assertIn("memory", flags_of(report))
+        self.assertNotIn("spec", flags_of(report))
+
+    def test_nothing_is_started_or_contacted(self):
+        server = self.mock(common.healthy)
+        self.write("vllm", "#!/bin/sh\ntouch started\n").chmod(0o755)
+        self.write("quiet.log", "ready\n")
+        self.write("qwendiag.yaml", f"url: {server.url}\n")
+        env = {"OPENAI_BASE_URL": server.url, "QWENDIAG_PORTS": server.port}
+        self.doctor("--server", f"./{VLLM} --port {server.port} --seed $(touch started)", env=env)
+        self.doctor("--log", "quiet.log", env=env, expect=0)
+        self.assertEqual(server.requests, [])
+        self.assertFalse((self.dir / "started").exists())
+
+    def test_the_command_in_the_configuration_file_is_checked(self):
+        self.write("qwendiag.yaml", f"server: {LLAMA} --ignore-eos --port {self.dead_port}\n")
+        report = self.doctor(expect=1)
+        self.assertIn("ignore-eos", rules_of(report))
+        self.assertIn("enable_thinking", self.dry_run(report))
+
+
+class Compose(DoctorCase):
+    def setUp(self):
+        super().setUp()
+        self.write("compose.yml", COMPOSE)
+        self.env["PATH"] = str(self.dir / "bin")
+
+    def rules(self, *more, **env):
+        return rules_of(self.doctor("--compose", "compose.yml", *more, env=env))
+
+    def test_it_needs_no_docker(self):
+        report = self.doctor("--compose", "compose.yml", expect=1)
+        self.assertEqual(
+            rules_of(report), {"spec-with-prefix-cache", "patches", "draft-memory", "thinking"}
+        )
+        self.assertEqual(
+            flags_of(report), ["prefix-cache", "thinking", "spec", "patches", "memory"]
+        )
+        self.assertNotIn(KEY, str(report))
+
+    def test_variables_come_from_the_environment_and_then_the_dot_file(self):
+        self.assertIn("float16", self.rules(HALF="1"))
+        self.assertNotIn("draft-memory", self.rules(USUAL_SHARE="0.8"))
+        self.write(".env", '# pinned\nTAG="v0.20.0"\n')
+        self.assertIn("thinking-hides-calls", self.rules())
+        self.assertNotIn("thinking-hides-calls", self.rules(TAG="v0.27.1"))
+
+    def test_a_later_file_replaces_the_command_and_keeps_the_mounts(self):
+        self.write("more.yml", "services:\n  llm:\n    command: [m, --max-model-len, 2048]\n")
+        self.assertEqual(
+            self.rules("--compose", "more.yml"), {"no-tool-parser", "short-context", "patches"}
+        )
+
+    def test_docker_is_only_asked_to_read_and_the_suggestion_works(self):
+        script = test_compose.DOCKER.format(
+            python=sys.executable, folder=str(Path(__file__).resolve().parent)
+        )
+        self.write("bin/docker", script).chmod(0o755)
+        service = {
+            "image": "vllm/vllm-openai:v0.27.1",
+            "command": shlex.split(f"Qwen/Qwen3.6-27B {PARSERS}"),
+            "volumes": [{"type": "bind", "source": "/srv/sampler.py", "target": CODE}],
+            "ports": [{"target": 8000, "published": str(self.dead_port)}],
+        }
+        self.write("compose.json", {"services": {"llm": service}})
+        report = self.doctor("--compose", "compose.json", expect=1)
+        for call in (self.dir / "docker-calls.jsonl").read_text().splitlines():
+            self.assertRegex(call, r"\b(version|config)\b")
+        self.assertEqual(flags_of(report), ["thinking", "patches"])
+        self.assertIn(CODE, self.dry_run(report))
+
+    def test_odd_files_are_read_or_refused(self):
+        for service in (
+            "7",
+            "{image: vllm, command: '${A:-${B', volumes: [':', 3, {}], environment: [1, '=']}",
+            "{image: [], command: {a: b}, volumes: x, environment: y}",
+            '{image: vllm, command: "m \'open"}',
+        ):
+            with self.subTest(service):
+                self.write("odd.yml", f"services:\n  llm: {service}\n")
+                result = self.run("doctor", "--compose", "odd.yml", expect=(0, 1, 2))
+                self.assertEqual("bisect" in result.stdout, result.returncode != 2)
+
+    def test_bad_input(self):
+        self.write("broken.yml", "services: [\n")
+        self.write("other.yml", "name: x\n")
+        for args, complaint in (
+            (("--compose", "absent.yml"), "no compose file"),
+            (("--compose", "broken.yml"), "broken.yml:"),
+            (("--compose", "other.yml"), "no 'services'"),
+            (("--compose", "compose.yml", "--service", "lm"), "llm"),
+            (("--compose", "compose.yml", "--server", VLLM), "keep one"),
+            (("--server", VLLM, "--service", "llm"), "--compose"),
+            (("--server", ""), "--server"),
+            (("--server", "vllm serve 'm"), "quote"),
+            (("--server", "@absent.sh"), "absent.sh"),
+            (("--server", VLLM, "--demo"), "keep one"),
+            (("--log", "absent.log"), "absent.log"),
+            (("compose.yml",), "--compose FILE"),
+        ):
+            with self.subTest(args):
+                result = self.run("doctor", *args, expect=2)
+                self.assertIn(complaint, result.stderr)
+                self.assertEqual(result.stdout, "")
+
+
+class Live(DoctorCase):
+    def sglang(self, model="Qwen/Qwen3.6-27B", **arguments):
+        info = {"version": "0.5.9", "tool_call_parser": "qwen3_coder", **arguments}
+        routes = {**common.listing(model, owned_by="sglang"), "/server_info": info}
+        return self.mock(common.healthy, routes)
+
+    def test_the_rules_read_the_live_settings(self):
+        server = self.sglang(
+            reasoning_parser=None, allow_auto_truncate=True, speculative_algorithm="NEXTN"
+        )
+        report = self.doctor("--url", server.url, expect=1)
+        self.assertLessEqual(
+            {"no-reasoning-parser", "truncation-allowed", "dialect"}, rules_of(report)
+        )
+        self.assertEqual(flags_of(report), ["thinking"])
+        self.assertIn("spec", report["out_of_reach"])
+        self.assertIn("enable_thinking", self.dry_run(report))
+
+    def test_what_a_server_does_not_show_is_not_called_missing(self):
+        self.doctor("--url", self.sglang().url, expect=0)
+        self.assertIn("simulation", self.run("doctor", "--demo").stdout)
+
+    def test_the_live_version_bounds_a_rule(self):
+        for version, fires in (("0.20.2", True), ("0.27.1", False)):
+            routes = {**common.listing("m", owned_by="vllm"), "/version": {"version": version}}
+            report = self.doctor("--server", VLLM, "--url", self.mock(common.healthy, routes).url)
+            self.assertEqual("thinking-hides-calls" in rules_of(report), fires)
+
+    def test_no_server_is_untestable(self):
+        self.run("doctor", "--url", self.dead_url, expect=3)
+        self.run("doctor", expect=3)
+        report = self.doctor("--url", self.dead_url, "--server", "vllm serve m", expect=3)
+        self.assertIn("no-tool-parser", rules_of(report))
+
+    def test_secrets_stay_out(self):
+        server = self.sglang(api_key=KEY, kv_cache_dtype=f"fp8-{KEY}")
+        for args in (
+            ("--server", f"HF_TOKEN=hf_{KEY} {VLLM} --api-key {KEY}"),
+            ("--url", server.url),
+            ("--url", self.sglang().url, "-H", f"X-Api-Key: {KEY}"),
+        ):
+            for form in ((), ("--json",)):
+                result = self.run("doctor", *args, *form)
+                self.assertNotIn(KEY, result.stdout + result.stderr)
+
+    def test_hostile_text_stays_text(self):
+        hostile = f"\x1b[2J\nproblem  forged %n $(touch {self.dir}/ran)'"
+        server = self.sglang(model=f"qwen3.6{hostile}", kv_cache_dtype=f"fp8{hostile}")
+        self.write("start.sh", f"{VLLM} --kv-cache-dtype {shlex.quote('fp8' + hostile)}")
+        for args in (("--url", server.url), ("--server", "@start.sh")):
+            text = self.run("doctor", *args).stdout
+            self.assertIn("forged", text)
+            self.assertNotIn("\x1b", text)
+            self.assertNotIn("\nproblem", text)
+        self.dry_run(self.doctor("--url", server.url))
+        self.assertFalse((self.dir / "ran").exists())
