@@ -183,6 +183,7 @@ void options_release(struct options *o)
 	strlist_release(&o->given);
 	strlist_release(&o->headers);
 	strlist_release(&o->compose);
+	strlist_release(&o->logs);
 	strlist_release(&o->vary);
 	strlist_release(&o->flags);
 	strlist_release(&o->defines);
