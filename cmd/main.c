@@ -58,7 +58,7 @@ static const struct command {
 	  cmd_why,
 	  "RUN|SCENARIO",
 	  "replay a failure with raw tokens, and name the layer at fault",
-	  { why_options, server_options, launch_options, json_options } },
+	  { why_options, server_options, launch_options, trial_options, json_options } },
 	{ "doctor",
 	  cmd_doctor,
 	  "[--url URL]",

@@ -172,6 +172,8 @@ static void draft_reply(struct sim *sim, const cJSON *request, struct wire *wire
 	memcpy(rates, config->fault_rates, sizeof(rates));
 	if (config->demo_fault && config->speculation)
 		rates[MODE_STOP_IN_THINKING] += DEMO_RATE;
+	if (config->demo_fault && json_true(request, "logprobs"))
+		wire->stop_odds = rates[MODE_STOP_IN_THINKING];
 	play_find(&play, sim->scenarios, sim->scenario_count, request);
 	cue_write(&play.cues[play.due], scene.thinking, &wire->reply);
 	/* A request for one token is a probe of the server, and no play. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "serve/sim_logprobs.h"
 #include "serve/sim_tokens.h"
 
 enum { QWEN_EOS_TOKEN = 248046 };
@@ -230,6 +231,9 @@ void wire_whole(const struct wire *w, struct buf *out)
 	if (!w->reply.error) {
 		add_finish(w, body);
 		add_usage(w, body);
+		if (w->stop_odds > 0)
+			json_set(json_at(body, "choices.0"), "logprobs",
+			         sim_logprobs(&w->reply, w->stop_odds));
 	}
 	json_write(out, body);
 	cJSON_Delete(body);

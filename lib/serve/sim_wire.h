@@ -32,6 +32,7 @@ struct wire {
 	uint64_t id;
 	int64_t created;
 	bool streamed, with_usage;
+	double stop_odds; /* if above 0, a whole reply has log-probabilities: see sim_logprobs() */
 
 	/* With ENDING_BROKEN it is cut and with ENDING_TIMEOUT it stalls, after the last text. */
 	struct reply reply;

@@ -1,0 +1,461 @@
+#include "diagnose/layer.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "chat/request.h"
+
+/* Even 100,000 tokens give a sound sampler one chance in 1,000 of an EOS this unlikely. */
+#define IMPOSSIBLE_EOS 1e-8
+/* Any token: a whole vocabulary of these adds up to less than one in a million. */
+#define IMPOSSIBLE_TOKEN 1e-12
+/* Rounding differs between a warm and a cold cache, but moves no probability this far. */
+#define CACHE_SHIFT 0.5
+
+enum { IMPOSSIBLE_TOKENS = 3, MARKUP_BYTES = 48 };
+
+static const char see_log[] = "The server's log should say more: give it to qwendiag doctor --log.";
+static const char check_path[] = "Try the server without any proxy, gateway or tunnel between, and "
+				 "check their timeouts and the server's log.";
+static const char fix_engine[] = "Suspect the KV cache's type, speculative decoding, the prefix "
+				 "cache and the quantisation; bisect finds which.";
+static const char fix_parser[] = "Try another version of the server, or another tool or reasoning "
+				 "parser. Sampling settings will not repair a parser.";
+static const char fix_stop[] =
+	"Switch thinking off, or put qwendiag watch --nudge before the server; SGLang's "
+	"--enable-strict-thinking bans EOS inside thinking. Another parser will not help. A lossy "
+	"cache or quantisation can raise these odds, which bisect would show.";
+static const char fix_model[] =
+	"Use the sampling settings that the model's maker advises, a more precise quantisation or "
+	"another model; qwendiag watch --nudge rescues some such turns.";
+static const char need_tokens[] =
+	"Replay it straight on vLLM, SGLang or llama.cpp, which give the raw tokens; a gateway may "
+	"drop them.";
+static const char need_bisect[] = "Compare the raw text with what was received, and let bisect "
+				  "try the server's settings.";
+
+const char *layer_name(enum layer layer)
+{
+	static const char *const names[] = { "unknown", "transport", "engine",
+		                             "request", "parser",    "model" };
+
+	return names[layer];
+}
+
+void sample_release(struct sample *s)
+{
+	cJSON_Delete(s->request);
+	reply_release(&s->reply);
+	tokens_release(&s->tokens);
+	*s = (struct sample){ 0 };
+}
+
+PRINTF(4)
+static bool rule(struct ruling *r, enum layer layer, const char *advice, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	buf_vaddf(&r->evidence, format, args);
+	va_end(args);
+	r->layer = layer;
+	r->advice = advice;
+	return true;
+}
+
+static bool blame_transport(const struct dispute *d, struct ruling *r)
+{
+	const struct finding *f = &d->failure->finding;
+	int status = d->failure->reply.status;
+
+	if (f->mode != MODE_STREAM_CUT &&
+	    !(f->mode == MODE_SERVER_ERROR && (status == 502 || status == 504)))
+		return false;
+	if (d->server_down)
+		return rule(r, LAYER_UNKNOWN, see_log, "%s: either it died, or the way to it did",
+		            f->evidence);
+	if (d->dialect->id == DIALECT_OLLAMA && d->failure->reply.ending == ENDING_COMPLETE &&
+	    f->mode == MODE_STREAM_CUT)
+		return rule(r, LAYER_UNKNOWN, see_log,
+		            "%s, which is also how Ollama ends on an error or a repeated token",
+		            f->evidence);
+	return rule(r, LAYER_TRANSPORT, check_path, "%s; the server still answers", f->evidence);
+}
+
+bool reply_shows_nan(const struct reply *reply)
+{
+	return reply->null_logprob || text_equal(reply->stop_string, "NaN happened") ||
+	       text_mentions(reply->error, "unsupported value: NaN|not JSON compliant: nan");
+}
+
+static double eos_probability(const struct tokens *t)
+{
+	return t->eos == EOS_SHOWN && t->count ? t->items[t->count - 1].probability : NAN;
+}
+
+static bool has_decayed(const struct sample *s)
+{
+	return s->finding.mode <= MODE_WORD_SALAD;
+}
+
+static int count_impossible(const struct tokens *t)
+{
+	int count = 0;
+
+	for (size_t i = 0; i < t->count; i++)
+		count += t->items[i].probability < IMPOSSIBLE_TOKEN;
+	return count;
+}
+
+/* The most that the probability of a's token can be in b, at the same position. */
+static double odds_in(const struct tokens *a, const struct tokens *b, size_t index, bool same)
+{
+	const struct token *there = &b->items[index];
+	const char *text = buf_str(&a->text) + a->items[index].offset;
+	size_t len = token_length_at(a, index);
+	double rest = 1;
+
+	if (same)
+		return there->probability;
+	for (size_t i = 0; i < there->choice_count; i++) {
+		const struct token_choice *c = &there->choices[i];
+
+		if (len ? strlen(c->text) == len && memcmp(c->text, text, len) == 0 : c->is_eos)
+			return c->probability;
+		rest -= c->probability;
+	}
+	return there->choice_count ? fmax(rest, 0) : NAN;
+}
+
+/* Two replies may part by chance, so what counts is the odds after the very same text. */
+static bool blame_cache(const struct dispute *d, struct ruling *r)
+{
+	const struct tokens *warm = &d->failure->tokens, *cold = &d->cold->tokens;
+	bool same = d->cold->finding.mode >= MODE_WRONG_ANSWER;
+
+	for (size_t i = 0; same && i < MIN(warm->count, cold->count); i++) {
+		const struct token *token = &warm->items[i];
+		const char *text = buf_str(&warm->text) + token->offset;
+		size_t len = token_length_at(warm, i);
+
+		same = len == token_length_at(cold, i) &&
+		       memcmp(text, buf_str(&cold->text) + token->offset, len) == 0;
+
+		double odds = odds_in(warm, cold, i, same);
+
+		/* A masked secret or part of a character cannot be looked up among the choices. */
+		if (!same && len && (*text == '*' || (*text & 0x80)))
+			break;
+		if (token->probability - odds > CACHE_SHIFT)
+			return rule(r, LAYER_ENGINE,
+			            "Switch the prefix cache off, or try another version of the "
+			            "server; bisect can confirm it.",
+			            "after the same text, token %zu has probability %.2f, but %.2f "
+			            "with the prefix cache bypassed, and that reply is healthy",
+			            i + 1, token->probability, odds);
+	}
+	return false;
+}
+
+static bool blame_engine(const struct dispute *d, struct ruling *r)
+{
+	const struct sample *s = d->failure;
+	double eos = eos_probability(&s->tokens);
+
+	if (reply_shows_nan(&s->reply) || (d->whole && reply_shows_nan(&d->whole->reply)))
+		return rule(r, LAYER_ENGINE, fix_engine,
+		            "the log-probabilities are NaN: the computation broke down, and the "
+		            "tokens are no choice of the model's");
+	if (s->finding.mode == MODE_SERVER_ERROR &&
+	    text_mentions(s->reply.error, "EngineCore|EngineDead|CUDA error|out of memory"))
+		return rule(r, LAYER_ENGINE, see_log, "%s", s->finding.evidence);
+	/* A grammar may force any token, within a call or at its end. */
+	if (eos < IMPOSSIBLE_EOS && !s->reply.call_count) {
+		r->by_eos = true;
+		if (d->sampler.bent)
+			return rule(
+				r, LAYER_UNKNOWN,
+				"Replay it at temperature 1 or less, without penalties, a logit "
+				"bias or a grammar.",
+				"the model gave EOS a probability of only %.1e, but these "
+				"sampling settings may have lifted it",
+				eos);
+		return rule(r, LAYER_ENGINE, fix_engine,
+		            "the reply ended on an EOS to which the model gave a probability of "
+		            "only %.1e",
+		            eos);
+	}
+	if (has_decayed(s) && !d->sampler.bent && !s->reply.call_count &&
+	    count_impossible(&s->tokens) >= IMPOSSIBLE_TOKENS)
+		return rule(r, LAYER_ENGINE, fix_engine,
+		            "%d tokens came to which the model gave next to no probability",
+		            count_impossible(&s->tokens));
+	return d->cold && blame_cache(d, r);
+}
+
+static bool sets_stop_strings(const cJSON *request)
+{
+	return json_string(request, "stop") || json_first(json_array(request, "stop"));
+}
+
+static bool blame_request(const struct dispute *d, struct ruling *r)
+{
+	const struct sample *s = d->failure;
+	const struct finding *f = &s->finding;
+	mode_set limits = MODE_BIT(MODE_CONTEXT_OVERFLOW) | MODE_BIT(MODE_CONTEXT_TRUNCATED) |
+	                  MODE_BIT(MODE_TOKEN_LIMIT);
+	static const char drop_stop[] = "Take the stop string out of the request.";
+
+	if (MODE_BIT(f->mode) & limits)
+		return rule(r, LAYER_REQUEST,
+		            "Fit the prompt and max_tokens to the server's context, or raise the "
+		            "limit that was met.",
+		            "%s", f->evidence);
+	if (f->mode == MODE_REQUEST_REJECTED)
+		return rule(r, LAYER_REQUEST, "Change what the server objects to.", "%s",
+		            f->evidence);
+	if (has_decayed(s) || !text_equal(s->reply.finish_reason, "stop") || s->tokens.eos)
+		return false;
+	if (s->reply.stop_string && !text_starts(s->reply.stop_string, "<|"))
+		return rule(r, LAYER_REQUEST, drop_stop, "the stop string '%s' ended the reply",
+		            s->reply.stop_string);
+	return d->dialect->id == DIALECT_LLAMA_CPP && s->tokens.count &&
+	       sets_stop_strings(s->request) &&
+	       rule(r, LAYER_REQUEST, drop_stop,
+	            "the last token is no EOS, so one of the request's stop strings ended the "
+	            "reply");
+}
+
+/* Does the text end in a call, whole or not, to one of the request's tools? NULL allows any. */
+static bool ends_in_call(const char *text, const cJSON *request)
+{
+	struct reply reply = { .has_choice = true, .done = true };
+	struct finding f;
+
+	buf_adds(&reply.content, text);
+	classify(&(struct facts){ &reply, request }, &f);
+	reply_release(&reply);
+	return (MODE_BIT(f.mode) | f.also) &
+	       (MODE_BIT(MODE_CALL_IN_ANSWER) | MODE_BIT(MODE_CALL_IN_THINKING));
+}
+
+/* For a text that ends in a call. */
+static bool call_is_closed(const char *text)
+{
+	static const char *const closers[] = { "tool_call>", "</function>",  "invoke>", "_calls>",
+		                               "▁end｜>",    "<tool_call|>", "_end|>" };
+	size_t len = strlen(text);
+
+	text_trim(&text, &len);
+	for (size_t i = 0; i < ARRAY_LEN(closers); i++) {
+		size_t size = strlen(closers[i]);
+
+		if (len > size && memcmp(text + len - size, closers[i], size) == 0)
+			return text[len - size - 1] != '<';
+	}
+	if (text_mentions(text, "<parameter|<arg_key>"))
+		return false;
+
+	/* A call in bare JSON. */
+	const char *name = text_find_last(text, len, "\"name\"");
+
+	while (name && name > text && *name != '{')
+		name--;
+	return name && *name == '{' && json_extent(name, len - (size_t)(name - text));
+}
+
+static bool is_blank(const char *text)
+{
+	return !*text_skip_space(text);
+}
+
+/* Equal counts alone could be chance, so the texts must agree as far as both go. */
+static bool same_generation(const struct sample *streamed, const struct sample *whole)
+{
+	const struct reply *a = &streamed->reply, *b = &whole->reply;
+	const char *text = buf_str(a->reasoning.len ? &a->reasoning : &a->content);
+	const char *other = buf_str(b->reasoning.len ? &b->reasoning : &b->content);
+	size_t len = strlen(text), other_len = strlen(other);
+
+	text_trim(&text, &len);
+	text_trim(&other, &other_len);
+	return a->usage.completion && a->usage.completion == b->usage.completion &&
+	       memcmp(text, other, MIN(len, other_len)) == 0;
+}
+
+static bool blame_stream(const struct dispute *d, struct ruling *r)
+{
+	return d->whole && d->whole->finding.mode >= MODE_WRONG_ANSWER &&
+	       !has_decayed(d->failure) && d->failure->reply.finish_reason &&
+	       same_generation(d->failure, d->whole) &&
+	       rule(r, LAYER_PARSER,
+	            "Ask for whole replies, or try another version of the server or another "
+	            "parser.",
+	            "with the same seed the same %s tokens give a healthy reply when it is not "
+	            "streamed; streamed, %s",
+	            format_count(d->whole->reply.usage.completion).s, d->failure->finding.evidence);
+}
+
+/* The text in which a call would stand: the raw one if there is one, else the reply's. */
+static const char *last_text(const struct sample *s)
+{
+	const char *after = tokens_after_thinking(&s->tokens);
+
+	if (s->tokens.complete)
+		return after && !is_blank(after) ? after : buf_str(&s->tokens.text);
+	return buf_str(s->finding.where == FIELD_THINKING ? &s->reply.reasoning
+	                                                  : &s->reply.content);
+}
+
+static bool blame_parser(const struct dispute *d, struct ruling *r)
+{
+	const struct sample *s = d->failure;
+	const char *text = last_text(s), *after = tokens_after_thinking(&s->tokens);
+	enum mode mode = s->finding.mode;
+
+	if (has_decayed(s) || s->reply.error)
+		return false;
+	if (mode == MODE_BAD_CALL_STREAM)
+		return rule(r, LAYER_PARSER, fix_parser, "%s", s->finding.evidence);
+	if (ends_in_call(text, s->request) && call_is_closed(text)) {
+		if (!s->reply.call_count)
+			return rule(r, LAYER_PARSER, fix_parser,
+			            "the model wrote a complete call%s, and the reply has no "
+			            "tool_calls",
+			            mode == MODE_CALL_IN_THINKING ? " inside its thinking" : "");
+		/* From tags it is the server that makes the JSON. */
+		if (s->tokens.complete &&
+		    (mode == MODE_FINISH_MISMATCH || mode == MODE_BAD_CALL_NAME ||
+		     (mode == MODE_BAD_CALL_JSON && text_mentions(text, "<parameter|<arg_key>"))) &&
+		    (mode != MODE_BAD_CALL_NAME || s->reply.call_count == 1))
+			return rule(r, LAYER_PARSER, fix_parser,
+			            "the raw text holds a complete call, but %s",
+			            s->finding.evidence);
+	}
+	return s->tokens.complete && after && !is_blank(after) && !s->reply.call_count &&
+	       is_blank(buf_str(&s->reply.content)) && !ends_in_call(after, NULL) &&
+	       !strchr("<[{", *text_skip_space(after)) &&
+	       rule(r, LAYER_PARSER, fix_parser,
+	            "the model closed its thinking and wrote an answer, which the reply lacks");
+}
+
+static bool blame_eos(const struct dispute *d, struct ruling *r, const char *where)
+{
+	const struct tokens *t = &d->failure->tokens;
+	double probability = eos_probability(t);
+
+	if (!t->eos || (t->eos == EOS_COUNTED && sets_stop_strings(d->failure->request)))
+		return false;
+	r->by_eos = true;
+	/* Whether the model or the drafting put it there is the very question. */
+	if (t->eos == EOS_SHOWN && t->count && isnan(probability))
+		return rule(
+			r, LAYER_UNKNOWN,
+			"Start the server without speculative decoding, and ask again.",
+			"the reply ended on EOS %s, but the server gives no probability for it, as "
+			"for any token that it accepts from a draft",
+			where);
+	rule(r, LAYER_MODEL, r->thinking_open ? fix_stop : fix_model, "the model sampled %s %s",
+	     t->eos_text && *t->eos_text ? t->eos_text : "EOS", where);
+	if (t->eos == EOS_COUNTED)
+		buf_adds(&r->evidence, ", going by the token count: Ollama shows every token but "
+		                       "that one, so its probability is not known");
+	else if (isnan(probability))
+		buf_adds(&r->evidence, "; the server gave no probabilities");
+	else
+		buf_addf(&r->evidence, ", with probability %.2g%s", probability,
+		         t->tempered ? " after the temperature" : "");
+	return true;
+}
+
+static bool wrote_calls_verbatim(const struct sample *s)
+{
+	const char *raw = buf_str(&s->tokens.text);
+
+	for (size_t i = 0; i < s->reply.call_count; i++) {
+		const struct call *call = &s->reply.calls[i];
+		const struct buf *part =
+			s->finding.mode == MODE_BAD_CALL_NAME ? &call->name : &call->arguments;
+
+		if (part->len <= strlen("{}") || !strstr(raw, part->data))
+			return false;
+	}
+	return s->reply.call_count > 0;
+}
+
+static bool blame_model(const struct dispute *d, struct ruling *r)
+{
+	const struct sample *s = d->failure;
+	const char *text = last_text(s), *after = tokens_after_thinking(&s->tokens);
+	enum mode mode = s->finding.mode;
+
+	if (!s->tokens.complete)
+		return false;
+	if (has_decayed(s))
+		return mode == MODE_LOOP && s->tokens.count && !count_impossible(&s->tokens) &&
+		       rule(r, LAYER_MODEL, fix_model,
+		            "the repetition is in the raw tokens, and none of them is NaN or out "
+		            "of "
+		            "the model's reach: %s",
+		            s->finding.evidence);
+	r->thinking_open = !after && s->finding.where == FIELD_THINKING;
+	if (ends_in_call(text, NULL) && !call_is_closed(text) &&
+	    text_mentions(text, "<tool_call>|<function=|invoke name"))
+		return blame_eos(d, r, "in the middle of a call");
+	if (mode >= MODE_BAD_CALL_NAME && mode <= MODE_BAD_CALL_ARGS)
+		return wrote_calls_verbatim(s) &&
+		       rule(r, LAYER_MODEL, fix_model, "the raw text has the same fault: %s",
+		            s->finding.evidence);
+	if (mode == MODE_MARKUP_LEAK)
+		return after && strstr(after, "</think>") &&
+		       rule(r, LAYER_MODEL, fix_model, "the model closed its thinking twice");
+	/* A stop is the model's only if the client got all that came before it. */
+	if (s->tokens.text.len > s->reply.text_bytes + MARKUP_BYTES)
+		return false;
+	if (mode == MODE_STOP_MID_TASK)
+		return blame_eos(d, r, "after its answer, without beginning a call");
+	if (mode != MODE_STOP_IN_THINKING && mode != MODE_EMPTY_TURN)
+		return false;
+	if (after)
+		return is_blank(after) && blame_eos(d, r, "right after it closed its thinking");
+	r->thinking_open = mode == MODE_STOP_IN_THINKING;
+	return blame_eos(d, r,
+	                 r->thinking_open ? "while its thinking was still open"
+	                                  : "before it had written anything");
+}
+
+static bool admit_ignorance(const struct dispute *d, struct ruling *r)
+{
+	const struct sample *s = d->failure;
+	const char *evidence = s->finding.evidence;
+
+	if (s->reply.error || s->finding.mode == MODE_HANG || s->finding.mode == MODE_SERVER_ERROR)
+		return rule(r, LAYER_UNKNOWN, see_log, "%s; no raw tokens came with that",
+		            evidence);
+	if (d->whole && d->whole->tokens.complete)
+		return rule(
+			r, LAYER_UNKNOWN, "Allow more replays with -n.",
+			"%s; it came only in a stream, which has no raw tokens, and the same seed "
+			"gave another reply when not streamed",
+			evidence);
+	if (!s->tokens.complete)
+		return rule(r, LAYER_UNKNOWN, need_tokens, "%s; the server gave %s raw tokens",
+		            evidence, s->tokens.count ? "only some of the" : "no");
+	return rule(r, LAYER_UNKNOWN, need_bisect, "%s; the raw tokens do not single out a layer",
+	            evidence);
+}
+
+struct ruling layer_find(const struct dispute *d)
+{
+	static bool (*const suspects[])(const struct dispute *, struct ruling *) = {
+		blame_transport, blame_engine, blame_request,   blame_stream,
+		blame_parser,    blame_model,  admit_ignorance,
+	};
+	struct ruling r = { 0 };
+
+	for (size_t i = 0; !suspects[i](d, &r);)
+		i++;
+	return r;
+}

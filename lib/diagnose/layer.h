@@ -1,0 +1,53 @@
+/* From the evidence about one failure to the layer at fault. No I/O. */
+#ifndef DIAGNOSE_LAYER_H
+#define DIAGNOSE_LAYER_H
+
+#include "classify/classify.h"
+#include "diagnose/hazard.h"
+
+enum layer {
+	LAYER_UNKNOWN,
+	LAYER_TRANSPORT,
+	LAYER_ENGINE,
+	LAYER_REQUEST,
+	LAYER_PARSER,
+	LAYER_MODEL
+};
+
+const char *layer_name(enum layer layer);
+
+/* One reply, as the client received it and as the model sampled it. Starts as { 0 }. */
+struct sample {
+	cJSON *request;
+	struct reply reply;
+	struct finding finding;
+	struct tokens tokens;
+};
+
+void sample_release(struct sample *s);
+
+/* Does the reply, or the error in its place, show that the logits were NaN? */
+bool reply_shows_nan(const struct reply *reply);
+
+/* All is borrowed. */
+struct dispute {
+	const struct sample *failure;
+	const struct sample *whole; /* the same seeded request, not streamed; may be NULL */
+	const struct sample *cold;  /* the same, past the prefix cache; may be NULL */
+	const struct dialect *dialect;
+	struct sampler sampler;
+	bool server_down;
+};
+
+struct ruling {
+	enum layer layer;
+	struct buf evidence; /* to be released */
+	const char *advice;  /* for an unknown layer, what would help */
+	bool by_eos;         /* the failure is that the reply ended where it did */
+	bool thinking_open;  /* at that point */
+};
+
+/* Where several layers fit, names the first. Where the evidence is short, names none. */
+struct ruling layer_find(const struct dispute *d);
+
+#endif

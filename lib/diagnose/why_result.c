@@ -1,0 +1,135 @@
+/* What `why` found, as JSON. */
+#include <math.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "diagnose/why.h"
+
+enum { ALTERNATIVES_SHOWN = 5 };
+
+#define LEAST_ALTERNATIVE 1e-3
+
+static cJSON *received_json(const struct reply *reply)
+{
+	cJSON *json = json_new_object();
+
+	json_set_string(json, "reasoning", buf_str(&reply->reasoning));
+	json_set_string(json, "content", buf_str(&reply->content));
+
+	cJSON *calls = json_set(json, "calls", json_new_array());
+
+	for (size_t i = 0; i < reply->call_count; i++) {
+		cJSON *call = json_push(calls, json_new_object());
+
+		json_set_string(call, "name", buf_str(&reply->calls[i].name));
+		json_set_string(call, "arguments", buf_str(&reply->calls[i].arguments));
+	}
+	json_set_string(json, "finish_reason", reply->finish_reason);
+	json_set_string(json, "error", reply->error);
+	json_set_bool(json, "streamed", reply->streamed);
+	return json;
+}
+
+/* The float that the server computed has no more digits than this. */
+static double rounded(double probability)
+{
+	return probability < LEAST_ALTERNATIVE ? probability : round(probability * 1e4) / 1e4;
+}
+
+static void add_eos(cJSON *json, const struct why *w)
+{
+	const struct tokens *t = &w->failure.tokens;
+	const struct token *last = w->ruling.by_eos && t->eos == EOS_SHOWN && t->count
+	                                   ? &t->items[t->count - 1]
+	                                   : NULL;
+	bool models_own = !t->tempered || (w->sampler.temperature == 1 && !w->sampler.assumed);
+	bool placed = w->ruling.by_eos && w->ruling.layer == LAYER_MODEL;
+
+	json_set_number(json, "eos_probability",
+	                last && models_own ? rounded(last->probability) : NAN);
+	json_set(json, "thinking_open",
+	         xcheck(placed ? cJSON_CreateBool(w->ruling.thinking_open) : cJSON_CreateNull()));
+
+	cJSON *list = json_set(json, "alternatives", json_new_array());
+
+	for (size_t i = 0; last && i < MIN(last->choice_count, ALTERNATIVES_SHOWN); i++) {
+		const struct token_choice *choice = &last->choices[i];
+
+		if (choice->probability < LEAST_ALTERNATIVE)
+			break;
+
+		cJSON *entry = json_push(list, json_new_object());
+
+		json_set_string(entry, "token",
+		                !choice->is_eos || *choice->text ? choice->text
+		                : t->eos_text                    ? t->eos_text
+		                                                 : "EOS");
+		json_set_number(entry, "probability", rounded(choice->probability));
+	}
+}
+
+/* A saved reply has no raw tokens, but a cut connection or a spent max_tokens needs none. */
+static void add_saved_hint(struct buf *evidence, const struct why *w)
+{
+	struct sample saved = { w->saved->request, w->saved->reply, w->original };
+	struct ruling ruling =
+		layer_find(&(struct dispute){ &saved, .dialect = w->lab->stage.server->dialect });
+
+	if (ruling.layer)
+		buf_addf(evidence, "; the saved reply by itself points to the %s: %s",
+		         layer_name(ruling.layer),
+		         ruling.layer == LAYER_TRANSPORT ? w->original.evidence
+		                                         : ruling.evidence.data);
+	buf_release(&ruling.evidence);
+}
+
+static void add_no_recurrence(cJSON *json, const struct why *w)
+{
+	struct buf evidence = { 0 };
+
+	buf_addf(&evidence, "%s in %s replay%s",
+	         w->saved ? "the failure did not recur" : "nothing failed",
+	         format_count(w->replays).s, plural(w->replays));
+	if (w->saved)
+		add_saved_hint(&evidence, w);
+	json_set_string(json, "evidence", evidence.data);
+	json_set_string(
+		json, "advice",
+		w->capped ? "Some replays were cut off at the cap; raise it with --max-tokens."
+			  : "Allow more replays with -n, or add load with -j if it failed "
+			    "under load.");
+	buf_release(&evidence);
+}
+
+cJSON *why_result(const struct why *w)
+{
+	bool recurred = w->failure.request != NULL;
+	const struct tokens *raw = w->failure.tokens.complete || w->ruling.layer != LAYER_PARSER
+	                                   ? &w->failure.tokens
+	                                   : &w->comparison.tokens;
+	cJSON *json = json_new_object();
+
+	json_set_integer(json, "format", RUN_FORMAT);
+	json_set_string(json, "mode",
+	                recurred   ? modes[w->failure.finding.mode].name
+	                : w->saved ? modes[w->original.mode].name
+	                           : NULL);
+	json_set_string(json, "layer", layer_name(w->ruling.layer));
+	json_set_bool(json, "reproduced", recurred);
+	json_set_string(json, "evidence", buf_str(&w->ruling.evidence));
+	json_set_string(json, "advice", w->ruling.advice);
+	if (!recurred)
+		add_no_recurrence(json, w);
+	add_eos(json, w);
+	json_set_string(json, "eos_token", raw->eos ? raw->eos_text ? raw->eos_text : "EOS" : NULL);
+	json_set_string(json, "raw", raw->complete ? buf_str(&raw->text) : NULL);
+	json_set(json, "received",
+	         recurred ? received_json(&w->failure.reply) : xcheck(cJSON_CreateNull()));
+	json_set(json, "hazard", hazard_to_json(&w->hazard, &w->sampler));
+	json_set_integer(json, "trials", w->replays);
+	json_set(json, "modes", mode_counts_to_json(w->counts));
+	json_set_integer(json, "capped", w->capped);
+	json_set_integer(json, "tokens", w->lab->tokens_used + w->lab->unfinished_tokens);
+	json_set_number(json, "seconds", clock_seconds() - w->lab->started_at);
+	return json;
+}

@@ -1,0 +1,161 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/run_report.h"
+#include "report/why_report.h"
+
+enum { LABEL_COLUMN = 10, TEXT_COLUMN = 21, TAIL_BYTES = 160 };
+
+static void label(struct page *page, const char *name)
+{
+	page_add(page, INK_BOLD, "%s", name);
+	page_pad(page, LABEL_COLUMN);
+}
+
+static void add_tail(struct page *page, const char *text)
+{
+	size_t len = strlen(text), start = utf8_floor(text, len - MIN(len, TAIL_BYTES));
+
+	page_add(page, INK_DIM, "%s", start ? "…" : "");
+	page_add_line(page, INK_PLAIN, text + start);
+}
+
+static void add_field(struct page *page, const char *name, const char *text)
+{
+	page_pad(page, LABEL_COLUMN);
+	page_add(page, INK_DIM, "%s", name);
+	page_pad(page, TEXT_COLUMN);
+	if (text && *text)
+		add_tail(page, text);
+	else
+		page_add(page, INK_DIM, "(none)");
+	page_add(page, INK_PLAIN, "\n");
+}
+
+static void add_raw(struct page *page, const cJSON *result)
+{
+	const cJSON *alternatives = json_array(result, "alternatives");
+
+	if (!json_string(result, "raw"))
+		return;
+	label(page, "raw");
+	add_tail(page, json_string(result, "raw"));
+	page_add(page, INK_PLAIN, "▌");
+	page_add_line(page, INK_RED, json_string_or(result, "eos_token", ""));
+	page_add(page, INK_PLAIN, "\n");
+	json_foreach(choice, alternatives) {
+		if (choice == json_first(alternatives))
+			label(page, "at ▌");
+		page_add(page, INK_PLAIN, "'");
+		page_add_line(page, INK_PLAIN, json_string_or(choice, "token", ""));
+		page_add(page, INK_PLAIN, "' %s%s",
+		         format_percent(json_number(choice, "probability", 0)).s,
+		         choice->next ? " · " : "\n");
+	}
+}
+
+static void add_received(struct page *page, const cJSON *received)
+{
+	page_add(page, INK_BOLD, "received");
+	if (json_string(received, "error")) {
+		add_field(page, "error", json_string(received, "error"));
+		return;
+	}
+	add_field(page, "thinking", json_string(received, "reasoning"));
+	add_field(page, "answer", json_string(received, "content"));
+	if (!json_first(json_array(received, "calls")))
+		add_field(page, "calls", NULL);
+	json_foreach(call, json_array(received, "calls")) {
+		char *text = xasprintf("%s %s", json_string(call, "name"),
+		                       json_string(call, "arguments"));
+
+		add_field(page, "call", text);
+		free(text);
+	}
+	add_field(page, "finish", json_string(received, "finish_reason"));
+}
+
+static void add_hazard(struct page *page, const cJSON *hazard)
+{
+	const cJSON *sampler = json_get(hazard, "sampler");
+	int64_t replies = json_integer(hazard, "replies", 0);
+	struct buf text = { 0 };
+
+	buf_addf(
+		&text,
+		"%s of replies stop before their answer, going by the odds of EOS along %s healthy "
+		"one%s at temperature %g%s.",
+		format_percent(json_number(hazard, "rate", 0)).s, format_count(replies).s,
+		plural(replies), json_number(sampler, "temperature", 1),
+		json_true(sampler, "assumed") ? " (assumed: the server does not tell its own)"
+					      : "");
+	if (json_true(sampler, "penalised"))
+		buf_adds(&text, " Penalties are not allowed for.");
+	if (json_integer(hazard, "unmeasured", 0))
+		buf_addf(&text, " It may be more: %s tokens came without odds, as drafted ones do.",
+		         format_count(json_integer(hazard, "unmeasured", 0)).s);
+	label(page, "estimate");
+	page_wrap(page, INK_PLAIN, LABEL_COLUMN, text.data);
+	json_foreach(spot, json_array(hazard, "spots")) {
+		page_pad(page, LABEL_COLUMN);
+		page_add(page, INK_PLAIN, "EOS %s at token %s, after '",
+		         format_percent(json_number(spot, "probability", 0)).s,
+		         format_count(json_integer(spot, "position", 0)).s);
+		page_add_line(page, INK_DIM, json_string_or(spot, "before", ""));
+		page_add(page, INK_PLAIN, "'\n");
+	}
+	page_add(page, INK_PLAIN, "\n");
+	buf_release(&text);
+}
+
+static void add_cost(struct page *page, const cJSON *result)
+{
+	int64_t trials = json_integer(result, "trials", 0),
+		capped = json_integer(result, "capped", 0);
+
+	label(page, "used");
+	page_add(page, INK_PLAIN, "%s replay%s and %s tokens in %s", format_count(trials).s,
+	         plural(trials), format_count(json_integer(result, "tokens", 0)).s,
+	         format_seconds(json_number(result, "seconds", 0)).s);
+	json_foreach(count, json_get(result, "modes"))
+		page_add(page, INK_DIM, " · %d %s", count->valueint, count->string);
+	if (capped)
+		page_add(page, INK_DIM, " · %s cut off at the cap", format_count(capped).s);
+	if (text_equal(json_string(result, "stopped"), "budget"))
+		page_add(page, INK_YELLOW, " · the budget ran out");
+	page_add(page, INK_PLAIN, "\n");
+}
+
+void why_report_text(struct page *page, const cJSON *result)
+{
+	const char *layer = json_string(result, "layer");
+	bool known = !text_equal(layer, "unknown");
+
+	report_server(page, json_get(result, "server"));
+	page_add(page, INK_PLAIN, "\n");
+	if (json_string(result, "mode")) {
+		label(page, "failure");
+		page_add(page, INK_PLAIN, "%s\n", json_string(result, "mode"));
+	}
+	label(page, "layer");
+	page_add(page, known ? INK_RED : INK_YELLOW, "%s\n", layer);
+	label(page, "evidence");
+	page_wrap(page, INK_PLAIN, LABEL_COLUMN, json_string(result, "evidence"));
+	page_add(page, INK_PLAIN, "\n");
+	if (json_true(result, "reproduced")) {
+		add_raw(page, result);
+		add_received(page, json_get(result, "received"));
+		page_add(page, INK_PLAIN, "\n");
+	}
+	if (json_present(json_get(result, "hazard")))
+		add_hazard(page, json_get(result, "hazard"));
+	label(page, "advice");
+	page_wrap(page, INK_PLAIN, LABEL_COLUMN, json_string(result, "advice"));
+	add_cost(page, result);
+	json_foreach(command, json_array(result, "next")) {
+		label(page, "next");
+		page_add(page, INK_PLAIN, "%s\n", cJSON_GetStringValue(command));
+	}
+}

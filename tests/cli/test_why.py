@@ -1,0 +1,294 @@
+"""`why`, against mock servers that give raw tokens in each dialect's shape."""
+
+import json
+import math
+
+import common
+import harness
+
+EOS, EOS_ID = "<|im_end|>", 7
+THOUGHT = ["Let", " me", " think"]
+CALL = "<tool_call>\n<function=read>\n<parameter=path>\na\n</parameter>\n</function>\n</tool_call>"
+TOOL = {"type": "function", "function": {"name": "read", "parameters": {"type": "object"}}}
+KEY = "sk-0123456789abcdefghij"
+OWNERS = {"vllm": "vllm", "sglang": "sglang", "llama.cpp": "llamacpp", "ollama": "library"}
+
+
+def choice(dialect, text, probability):
+    logprob = None if probability is None else math.log(probability)
+    hidden = text == EOS and dialect in ("llama.cpp", "ollama")
+    entry = {"token": "" if hidden else text, "logprob": logprob}
+    if dialect == "llama.cpp":
+        entry["id"] = EOS_ID if text == EOS else 100 + sum(text.encode())
+    return entry
+
+
+def entry(dialect, token):
+    """A token is a certain text, or (text, probability, the rival that has the rest)."""
+    text, probability, rival = (token, 1, None) if isinstance(token, str) else token
+    top = [choice(dialect, text, probability)]
+    if rival:
+        top.append(choice(dialect, rival, 1 - probability))
+    return {**top[0], "top_logprobs": top}
+
+
+def says(tokens, content=None, *, dialect="vllm", edit=None, **parts):
+    """A handler whose model samples these tokens, and whose parser delivers the rest."""
+
+    def handler(request):
+        reply = harness.chat(request, content, **parts)
+        if request.json.get("stream"):
+            reply.events[-1]["usage"]["completion_tokens"] = len(tokens)
+            return reply
+        reply.body["usage"]["completion_tokens"] = len(tokens)
+        if request.json.get("logprobs"):
+            entries = [entry(dialect, token) for token in tokens]
+            shown = entries[:-1] if dialect == "ollama" else entries
+            reply.body["choices"][0]["logprobs"] = {"content": shown}
+        if edit:
+            edit(reply.body["choices"][0])
+        return reply
+
+    return handler
+
+
+def stops(probability=0.25, **options):
+    tokens = [*THOUGHT, (EOS, probability, "</think>")]
+    return says(tokens, reasoning="".join(THOUGHT), **options)
+
+
+def answers(odds=0.25, **options):
+    tokens = [*THOUGHT, ("</think>", 1 - odds, EOS), "Hello", (".", 0.6, EOS), EOS]
+    return says(tokens, "Hello.", reasoning="".join(THOUGHT), **options)
+
+
+class WhyCase(harness.TestCase):
+    def setUp(self):
+        super().setUp()
+        self.write("whole.json", {**common.REQUEST, "tools": [TOOL]})
+        self.write("stream.json", {**common.REQUEST, "tools": [TOOL], "stream": True})
+
+    def serve(self, handler, dialect="vllm", routes=None):
+        known = common.listing(harness.MODEL, owned_by=OWNERS.get(dialect, "someone"))
+        if dialect == "ollama":
+            known["/api/version"] = {"version": "0.1"}
+        return self.mock(handler, {**known, **(routes or {})})
+
+    def why(self, handler, *args, dialect="vllm", routes=None, subject="whole.json", **options):
+        self.server = self.serve(handler, dialect, routes)
+        return self.run_json("why", subject, "--url", self.server.url, *args, **options)
+
+    def assert_layer(self, result, layer, words=""):
+        self.assertEqual(result["layer"], layer, result)
+        self.assertIn(words, result["evidence"])
+
+
+class Layers(WhyCase):
+    def test_a_sampled_eos_is_the_models_in_every_dialect(self):
+        # SGLang's figure is after a temperature that it does not tell, and Ollama gives none.
+        odds = {"vllm": 0.25, "llama.cpp": 0.25, "generic": 0.25, "sglang": None, "ollama": None}
+        for dialect, probability in odds.items():
+            with self.subTest(dialect):
+                result = self.why(stops(dialect=dialect), dialect=dialect)
+                self.assert_layer(result, "model", "still open")
+                self.assertEqual(result["eos_probability"], probability)
+                self.assertEqual(result["raw"], "Let me think")
+
+    def test_a_stop_after_thinking_is_told_apart(self):
+        result = self.why(says([*THOUGHT, "</think>", EOS], reasoning="Let me think"))
+        self.assert_layer(result, "model", "closed its thinking")
+        self.assertEqual((result["mode"], result["thinking_open"]), ("empty-turn", False))
+
+    def test_what_the_model_wrote_and_the_reply_lacks_is_the_parsers(self):
+        for lost in (CALL, "Hello."):
+            with self.subTest(lost):
+                result = self.why(says([*THOUGHT, "</think>", lost, EOS], reasoning="Let me think"))
+                self.assert_layer(result, "parser")
+                self.assertIsNone(result["eos_probability"])
+
+    def test_half_a_call_is_the_models(self):
+        half = CALL.partition("</parameter>")[0] + "{}"
+        result = self.why(says(["Hm\n", half, EOS], reasoning="Hm\n" + half))
+        self.assert_layer(result, "model", "middle of a call")
+
+    def test_a_wrong_name_is_of_whoever_made_it(self):
+        calls = [harness.tool_call("reed", {"path": "a"})]
+        for raw, layer in ((CALL, "parser"), (CALL.replace("read", "reed"), "model")):
+            self.assert_layer(self.why(says([raw, EOS], calls=calls)), layer)
+
+    def test_a_stream_that_loses_what_the_whole_reply_has_is_the_parsers(self):
+        def handler(request):
+            lossy = says(["x"] * 7, reasoning="Let me think")
+            return (lossy if request.json["stream"] else answers())(request)
+
+        self.assert_layer(self.why(handler, subject="stream.json"), "parser", "not streamed")
+        streamed, whole = self.server.chats[-2:]
+        self.assertEqual(streamed["seed"], whole["seed"])
+        self.assertNotIn("logprobs", streamed)
+
+    def test_nan_and_an_impossible_eos_are_the_engines(self):
+        for handler in (
+            says([("!", None, None)] * 200, reasoning="!" * 200, finish_reason="length"),
+            stops(edit=lambda c: c.update(matched_stop="NaN happened")),
+            harness.error(500, "failed to encode response: json: unsupported value: NaN"),
+            stops(1e-12),
+        ):
+            self.assert_layer(self.why(handler), "engine")
+
+    def test_odds_that_change_with_the_cache_are_the_engines_but_chance_is_not(self):
+        for warm, cold, layer in ((0.9, 0.01, "engine"), (0.3, 0.25, "model")):
+
+            def handler(request, warm=warm, cold=cold):
+                return (answers(cold) if "cache_salt" in request.json else stops(warm))(request)
+
+            self.assert_layer(self.why(handler), layer)
+
+    def test_limits_and_stop_strings_are_the_requests(self):
+        for handler in (
+            says(THOUGHT, reasoning="Let me think", finish_reason="length"),
+            says(THOUGHT, reasoning="Let me", edit=lambda c: c.update(stop_reason=" think")),
+            harness.error(400, "This model's maximum context length is 10 tokens"),
+        ):
+            self.assert_layer(self.why(handler), "request")
+
+    def test_a_broken_stream_is_the_transports(self):
+        def handler(request):
+            cut = harness.Stream([harness.chunk(content="Hel")], cut=True)
+            return cut if request.json["stream"] else answers()(request)
+
+        self.assert_layer(self.why(handler, subject="stream.json"), "transport")
+
+    def test_token_ids_serve_where_there_are_no_probabilities(self):
+        def only_ids(choice):
+            choice.update(logprobs=None, token_ids=[1, 2, 3, EOS_ID])
+
+        routes = {"/detokenize": {"prompt": "Let me think" + EOS}}
+        result = self.why(stops(edit=only_ids), routes=routes)
+        self.assert_layer(result, "model", "no probabilities")
+
+
+class Traps(WhyCase):
+    def test_without_raw_tokens_nothing_is_guessed(self):
+        result = self.why(common.stalls, expect=4)
+        self.assert_layer(result, "unknown", "no raw tokens")
+        self.assertTrue(result["reproduced"])
+
+    def test_a_server_that_refuses_logprobs_is_asked_without(self):
+        def handler(request):
+            refusal = harness.error(400, "logprobs are not supported")
+            return refusal if request.json.get("logprobs") else common.stalls(request)
+
+        self.assertEqual(self.why(handler, expect=4)["mode"], "stop-in-thinking")
+
+    def test_a_drafted_eos_is_not_taken_as_certain(self):
+        def drafted(choice):
+            choice["logprobs"]["content"][-1].update(logprob=0, top_logprobs=[])
+
+        handler = stops(dialect="llama.cpp", edit=drafted)
+        result = self.why(handler, dialect="llama.cpp", expect=4)
+        self.assert_layer(result, "unknown", "draft")
+        self.assertIsNone(result["eos_probability"])
+
+    def test_tokens_with_gaps_prove_nothing(self):
+        handler = stops(edit=lambda c: c["logprobs"]["content"].pop(1))
+        self.assert_layer(self.why(handler, expect=4), "unknown", "only some")
+
+    def test_a_logit_bias_excuses_an_unlikely_eos(self):
+        result = self.why(stops(1e-12), "--set", 'logit_bias={"7":50}', expect=4)
+        self.assert_layer(result, "unknown")
+
+    def test_a_stream_that_merely_sampled_otherwise_blames_no_parser(self):
+        def handler(request):
+            return (stops() if request.json["stream"] else answers())(request)
+
+        self.assert_layer(self.why(handler, "-n", 6, subject="stream.json", expect=4), "unknown")
+
+    def test_our_own_cap_is_no_failure(self):
+        handler = says(THOUGHT, reasoning="Let me think", finish_reason="length")
+        result = self.why(handler, "--max-tokens", 3, "-n", 2, expect=4)
+        self.assertEqual((result["capped"], result["reproduced"]), (2, False))
+        self.assertEqual([chat["max_tokens"] for chat in self.server.chats], [3, 3])
+
+    def test_the_estimate_allows_for_the_sampler(self):
+        cooled = 0.02**2 / (0.02**2 + 0.98**2)
+        rates = {"temperature=1": 0.02, "temperature=0.5": cooled, "temperature=0": 0}
+        for field, rate in {**rates, "top_p=0.95": 0, "min_p=0.05": 0, "top_k=1": 0}.items():
+            with self.subTest(field):
+                hazard = self.why(answers(0.02), "-n", 2, "--set", field, expect=4)["hazard"]
+                self.assertAlmostEqual(hazard["rate"], rate)
+                (spot,) = hazard["spots"]
+                self.assertEqual((spot["position"], spot["before"]), (4, "Let me think"))
+
+    def test_hostile_text_and_secrets_do_not_reach_the_output(self):
+        tokens = ["\x1b[2J", KEY[:9], KEY[9:], "\x07"]
+        thought = "".join(tokens)
+        healthy = [*tokens[:2], (tokens[2], 0.9, EOS), "</think>", "Hi.", EOS]
+        handler = common.in_turn(
+            says(healthy, "Hi.", reasoning=thought), says([*tokens, EOS], reasoning=thought)
+        )
+        server = self.serve(handler)
+        for form in ((), ("--json",)):
+            args = ("why", "whole.json", "--url", server.url, *form)
+            output = self.run(*args, env={"QWENDIAG_API_KEY": KEY}).stdout
+            for banned in ("\x1b", "\x07", KEY[:9], KEY[9:]):
+                self.assertNotIn(banned, output)
+
+    def test_malformed_logprobs_are_no_evidence(self):
+        for junk in (7, [None, 3, {"token": 1, "logprob": "x", "top_logprobs": [[], {}]}]):
+            handler = stops(edit=lambda c, junk=junk: c.update(logprobs={"content": junk}))
+            self.assert_layer(self.why(handler, expect=4), "unknown")
+
+
+class Subjects(WhyCase):
+    def record(self, handler, trials=1):
+        server = self.serve(handler)
+        self.run("run", "whole.json", "--url", server.url, "-n", trials, "-o", "run", expect=1)
+        return server
+
+    def test_a_run_gives_its_commonest_failure_and_its_server(self):
+        self.record(common.in_turn(harness.error(400, "context length"), stops()), trials=3)
+        for subject in ("run", "run/failures/whole-2"):
+            result = self.run_json("why", subject)
+            self.assertEqual((result["mode"], result["layer"]), ("stop-in-thinking", "model"))
+
+    def test_another_server_may_not_reproduce_it(self):
+        first = self.record(harness.error(400, "context length"))
+        result = self.why(answers(), "-n", 2, subject="run", expect=4)
+        self.assert_layer(result, "unknown", "points to the request")
+        self.assertEqual((result["reproduced"], len(first.chats)), (False, 1))
+
+    def test_a_stored_command_is_never_started(self):
+        self.record(stops())
+        manifest = json.loads((self.dir / "run/run.json").read_text())
+        manifest["server"]["url"] = self.dead_url
+        manifest["launcher"] = {"command": "touch started", "folder": str(self.dir)}
+        self.write("run/run.json", manifest)
+        self.assertIn("--server", self.run("why", "run", expect=3).stderr)
+        self.assertFalse((self.dir / "started").exists())
+
+    def test_a_server_found_by_port_gets_no_key(self):
+        server = self.serve(stops())
+        env = {"QWENDIAG_PORTS": server.port, "QWENDIAG_API_KEY": KEY}
+        self.run("run", "whole.json", "-n", 1, "-o", "run", env=env, expect=1)
+        self.run("why", "run", env=env)
+        self.assertEqual({r.headers.get("Authorization") for r in server.requests}, {None})
+
+    def test_the_demo_and_its_runs_are_labelled(self):
+        self.run("run", "chess", "--demo", "-o", "run", expect=1)
+        for subject in ("--demo", "run"):
+            self.assertRegex(self.run("why", subject).stdout, r"(?is)simulat.*layer +model")
+
+    def test_a_dry_run_and_a_budget_limit_what_is_sent(self):
+        server = self.serve(answers())
+        shown = self.run("why", "whole.json", "--url", server.url, "--dry-run").stdout
+        self.assertIn("return_token_ids", shown)
+        self.assertEqual(server.chats, [])
+        result = self.why(answers(), "--budget", "1tok", expect=4)
+        self.assertEqual((result["stopped"], result["trials"]), ("budget", 1))
+
+    def test_bad_input(self):
+        self.run("run", "whole.json", "--url", self.serve(answers()).url, "-n", 1, "-o", "clean")
+        self.write("broken/run.json", "{")
+        for args in ((), ("a", "b"), ("absent",), ("clean",), ("broken",), ("chess", "-n", 0)):
+            with self.subTest(args):
+                self.assertEqual(self.run("why", *args, expect=2).stdout, "")
