@@ -98,7 +98,7 @@ const struct option shrink_options[] = {
 
 const struct option why_options[] = {
 	{ "trials", 'n', OPT_COUNT, AT(trials), "N", "the most replays (30)", 1, TRIALS_MAX },
-	{ "max-tokens", 0, OPT_COUNT, AT(max_tokens), "N", "cut a replay off after so many tokens (16k; for a saved failure, twice its own and at least 8k)", 1, INT32_MAX },
+	{ "max-tokens", 0, OPT_COUNT, AT(max_tokens), "N", "cut a replay off after so many tokens (16k; for a saved failure, by its length)", 1, INT32_MAX },
 	{ NULL },
 };
 

@@ -60,10 +60,11 @@ static void temper(double *p, size_t count, double temperature)
 static size_t survivors(const double *p, size_t count, const struct sampler *s)
 {
 	size_t kept = 1;
+	double mass = p[0];
 
-	for (double mass = p[0]; kept < count; mass += p[kept++])
-		if ((int64_t)kept == s->top_k || mass >= s->top_p || p[kept] < s->min_p * p[0])
-			break;
+	while (kept < count && (int64_t)kept != s->top_k && mass < s->top_p &&
+	       p[kept] >= s->min_p * p[0])
+		mass += p[kept++];
 	return kept;
 }
 
@@ -112,6 +113,16 @@ static void note_spot(struct hazard *h, const struct tokens *t, size_t index, do
 	h->spots[at] = (struct spot){ (int64_t)index + 1, before, probability, sampled };
 }
 
+/* With a draft model llama.cpp measures next to nothing, which must not read as no risk. */
+static bool is_mostly_measured(const struct tokens *t)
+{
+	size_t measured = 0;
+
+	for (size_t i = 0; i < t->count; i++)
+		measured += t->items[i].choice_count > 0;
+	return 2 * measured > t->count;
+}
+
 void hazard_add(struct hazard *h, const struct tokens *t, const struct reply *reply,
                 const struct sampler *sampler)
 {
@@ -122,7 +133,9 @@ void hazard_add(struct hazard *h, const struct tokens *t, const struct reply *re
 	bool measured = false;
 
 	/* A server that hides the last EOS may hide it among the choices too. */
-	for (size_t i = 0; t->eos && i < t->count && t->items[i].offset <= limit; i++) {
+	if (!t->eos || !is_mostly_measured(t))
+		return;
+	for (size_t i = 0; i < t->count && t->items[i].offset <= limit; i++) {
 		const struct token *token = &t->items[i];
 		double eos = 0, sampled = sampled_eos(token, sampler, t->tempered);
 

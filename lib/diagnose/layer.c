@@ -27,6 +27,8 @@ static const char fix_stop[] =
 	"Switch thinking off, or put qwendiag watch --nudge before the server; SGLang's "
 	"--enable-strict-thinking bans EOS inside thinking. Another parser will not help. A lossy "
 	"cache or quantisation can raise these odds, which bisect would show.";
+static const char fix_late_stop[] = "Put qwendiag watch --nudge before the server, or try with "
+				    "thinking off. Another parser will not help.";
 static const char fix_model[] =
 	"Use the sampling settings that the model's maker advises, a more precise quantisation or "
 	"another model; qwendiag watch --nudge rescues some such turns.";
@@ -97,7 +99,7 @@ static double eos_probability(const struct tokens *t)
 
 static bool has_decayed(const struct sample *s)
 {
-	return s->finding.mode <= MODE_WORD_SALAD;
+	return mode_is_decay(s->finding.mode);
 }
 
 static int count_impossible(const struct tokens *t)
@@ -319,7 +321,9 @@ static bool blame_parser(const struct dispute *d, struct ruling *r)
 		return false;
 	if (mode == MODE_BAD_CALL_STREAM)
 		return rule(r, LAYER_PARSER, fix_parser, "%s", s->finding.evidence);
-	if (ends_in_call(text, s->request) && call_is_closed(text)) {
+	/* What stays in the thinking was never held against the tools. */
+	if (ends_in_call(text, mode == MODE_CALL_IN_THINKING ? NULL : s->request) &&
+	    call_is_closed(text)) {
 		if (!s->reply.call_count)
 			return rule(r, LAYER_PARSER, fix_parser,
 			            "the model wrote a complete call%s, and the reply has no "
@@ -357,7 +361,7 @@ static bool blame_eos(const struct dispute *d, struct ruling *r, const char *whe
 			"the reply ended on EOS %s, but the server gives no probability for it, as "
 			"for any token that it accepts from a draft",
 			where);
-	rule(r, LAYER_MODEL, r->thinking_open ? fix_stop : fix_model, "the model sampled %s %s",
+	rule(r, LAYER_MODEL, r->thinking_open ? fix_stop : fix_late_stop, "the model sampled %s %s",
 	     t->eos_text && *t->eos_text ? t->eos_text : "EOS", where);
 	if (t->eos == EOS_COUNTED)
 		buf_adds(&r->evidence, ", going by the token count: Ollama shows every token but "
@@ -431,6 +435,12 @@ static bool admit_ignorance(const struct dispute *d, struct ruling *r)
 	const struct sample *s = d->failure;
 	const char *evidence = s->finding.evidence;
 
+	if (s->finding.mode == MODE_SERVER_PARSE_ERROR)
+		return rule(
+			r, LAYER_UNKNOWN,
+			"Read the output that the error or the server's log quotes: if that is a "
+			"sound call to a declared tool, it is the parser, and otherwise the model.",
+			"%s", evidence);
 	if (s->reply.error || s->finding.mode == MODE_HANG || s->finding.mode == MODE_SERVER_ERROR)
 		return rule(r, LAYER_UNKNOWN, see_log, "%s; no raw tokens came with that",
 		            evidence);

@@ -26,6 +26,11 @@ struct sample {
 
 void sample_release(struct sample *s);
 
+static inline bool mode_is_decay(enum mode mode)
+{
+	return mode == MODE_GARBAGE || mode == MODE_LOOP || mode == MODE_WORD_SALAD;
+}
+
 /* Does the reply, or the error in its place, show that the logits were NaN? */
 bool reply_shows_nan(const struct reply *reply);
 

@@ -8,8 +8,10 @@
 enum {
 	SCENARIO_CAP = 16384,
 	LEAST_SAVED_CAP = 8192,
-	STREAM_EVERY =
-		3, /* streams lack raw tokens, but have a parser and a connection of their own */
+	LEAST_DECAY_CAP =
+		1024, /* garbage and loops use all of it, and a whole reply cannot be cut */
+	/* Streams lack raw tokens, but have a parser and a connection of their own. */
+	STREAM_EVERY = 3,
 	HEALTHY_TRIES = 4,  /* after a stop is explained, to see how near a healthy reply comes */
 	HOPELESS_TRIES = 6, /* after a recurrence that settles nothing */
 };
@@ -24,12 +26,19 @@ static const struct server *server_of(const struct why *w)
 	return w->lab->stage.server;
 }
 
+/* Room for a failure to come again, though somewhat later. */
+static int64_t room_for(const struct reply *reply, enum mode mode)
+{
+	return MAX(2 * reply_output_tokens(reply),
+	           mode_is_decay(mode) ? LEAST_DECAY_CAP : LEAST_SAVED_CAP);
+}
+
 static int64_t choose_cap(const struct why *w, const struct task *task, const cJSON *request)
 {
 	int64_t own = request_max_tokens(request), context = server_of(w)->context;
 	int64_t cap = w->max_tokens ? w->max_tokens
-	              : w->saved ? MAX(2 * reply_output_tokens(&w->saved->reply), LEAST_SAVED_CAP)
-	                         : SCENARIO_CAP;
+	              : w->saved    ? room_for(&w->saved->reply, w->original.mode)
+	                            : SCENARIO_CAP;
 	int64_t prompt = MAX(task->prompt_tokens, w->saved ? w->saved->reply.usage.prompt : 0);
 
 	/* vLLM refuses a cap that does not fit, and a context that is nearly full is a cap itself.
@@ -40,13 +49,13 @@ static int64_t choose_cap(const struct why *w, const struct task *task, const cJ
 	return own && own <= cap ? 0 : cap;
 }
 
-static void set_cap(const struct why *w, cJSON *patch, const cJSON *request)
+static void set_cap(const struct why *w, cJSON *patch, const cJSON *request, int64_t cap)
 {
-	if (!w->cap)
+	if (!cap)
 		return;
-	json_set_integer(patch, server_of(w)->dialect->max_tokens_field, w->cap);
+	json_set_integer(patch, server_of(w)->dialect->max_tokens_field, cap);
 	if (json_get(request, "max_completion_tokens"))
-		json_set_integer(patch, "max_completion_tokens", w->cap);
+		json_set_integer(patch, "max_completion_tokens", cap);
 }
 
 void why_prepare(struct why *w)
@@ -67,8 +76,8 @@ void why_prepare(struct why *w)
 	variant_init(&w->streamed, "streamed", &no_edits);
 	tokens_ask(w->whole.patch, server->dialect, w->cap ? w->cap : own ? own : server->context);
 	json_set_path(w->streamed.patch, "stream_options.include_usage", cJSON_CreateTrue());
-	set_cap(w, w->whole.patch, request);
-	set_cap(w, w->streamed.patch, request);
+	set_cap(w, w->whole.patch, request, w->cap);
+	set_cap(w, w->streamed.patch, request, w->cap);
 	cJSON_Delete(request);
 }
 
@@ -128,9 +137,13 @@ static void inspect(void *arg, const struct play *play)
 	enum mode mode = s.finding.mode;
 
 	take_sample(w, &s, play->request, play->exchange);
+	/* A NaN that the server cannot write as JSON is an error only because we asked to see it.
+	 */
+	if (w->saved && s.reply.error && reply_shows_nan(&s.reply))
+		s.finding = w->original;
 	w->replays++;
 	if (w->asks_raw && play->order.variant == &w->whole && !reply_shows_nan(&s.reply) &&
-	    text_mentions(s.reply.error, "logprob|token_ids")) {
+	    text_mentions(s.reply.error, "logprob|token_ids|not JSON compliant")) {
 		w->was_refused = true;
 	} else if (mode == MODE_TOKEN_LIMIT && w->cap && !reply_shows_nan(&s.reply) &&
 	           reply_output_tokens(&s.reply) >= w->cap) {
@@ -154,6 +167,22 @@ static bool is_settled(const struct why *w)
 	                           w->hazard.replies || !w->failure.tokens.count);
 }
 
+static bool is_streams_turn(const struct why *w, int64_t number)
+{
+	mode_set need_streams =
+		MODE_BIT(MODE_STREAM_CUT) | MODE_BIT(MODE_HANG) | MODE_BIT(MODE_BAD_CALL_STREAM);
+
+	if (!w->streams || w->ruling.layer)
+		return false;
+	/* While the failure is not known a stream goes first, because garbage in it is cut short.
+	 */
+	if (!w->saved)
+		return w->most_replays >= STREAM_EVERY && number % STREAM_EVERY == 1;
+	if (MODE_BIT(w->original.mode) & need_streams)
+		return number % STREAM_EVERY != 0;
+	return number % STREAM_EVERY == 0;
+}
+
 static bool next(void *arg, struct order *order)
 {
 	struct why *w = arg;
@@ -163,11 +192,7 @@ static bool next(void *arg, struct order *order)
 		return false;
 
 	int64_t number = ++w->ordered;
-	bool needs_stream =
-		w->saved && (w->original.mode == MODE_STREAM_CUT || w->original.mode == MODE_HANG ||
-	                     w->original.mode == MODE_BAD_CALL_STREAM);
-	bool streamed =
-		w->streams && !w->ruling.layer && (number % STREAM_EVERY == 0) != needs_stream;
+	bool streamed = is_streams_turn(w, number);
 
 	*order = (struct order){ plan_pick(w->plan, (uint64_t)number - 1), number,
 		                 streamed ? &w->streamed : &w->whole };
@@ -230,13 +255,16 @@ static bool compare(struct why *w, cJSON *request, struct sample *s)
 	return done;
 }
 
-static cJSON *unstreamed(const struct why *w, const cJSON *streamed)
+static cJSON *unstreamed(const struct why *w, const struct sample *streamed)
 {
-	cJSON *request = json_copy(streamed), *patch = json_copy(w->whole.patch);
+	cJSON *request = json_copy(streamed->request), *patch = json_copy(w->whole.patch);
+	int64_t room = room_for(&streamed->reply, streamed->finding.mode);
 
 	json_remove(patch, "seed");
 	json_patch(request, patch);
 	json_remove(request, "stream_options");
+	if (mode_is_decay(streamed->finding.mode) && room < request_max_tokens(request))
+		set_cap(w, request, request, room);
 	cJSON_Delete(patch);
 	return request;
 }
@@ -267,8 +295,8 @@ static void investigate(struct why *w)
 	d.server_down = !w->latest.reply.finish_reason &&
 	                !server_is_up(server, w->lab->stage.chat.endpoint);
 	if (json_true(w->latest.request, "stream") && !d.server_down &&
-	    compare(w, unstreamed(w, w->latest.request), &whole)) {
-		if (is_recurrence(w, &whole)) {
+	    compare(w, unstreamed(w, &w->latest), &whole)) {
+		if (is_recurrence(w, &whole) && !whole.reply.error) {
 			sample_release(&w->latest);
 			w->latest = whole;
 			whole = (struct sample){ 0 };

@@ -189,6 +189,14 @@ class Traps(WhyCase):
         self.assert_layer(result, "unknown", "draft")
         self.assertIsNone(result["eos_probability"])
 
+    def test_drafted_replies_give_no_estimate(self):
+        def drafted(choice):
+            for token in choice["logprobs"]["content"][1:]:
+                token.update(logprob=0, top_logprobs=[])
+
+        handler = answers(dialect="llama.cpp", edit=drafted)
+        self.assertIsNone(self.why(handler, "-n", 1, dialect="llama.cpp", expect=4)["hazard"])
+
     def test_tokens_with_gaps_prove_nothing(self):
         handler = stops(edit=lambda c: c["logprobs"]["content"].pop(1))
         self.assert_layer(self.why(handler, expect=4), "unknown", "only some")
@@ -250,6 +258,13 @@ class Subjects(WhyCase):
         for subject in ("run", "run/failures/whole-2"):
             result = self.run_json("why", subject)
             self.assertEqual((result["mode"], result["layer"]), ("stop-in-thinking", "model"))
+
+    def test_a_watch_gives_the_server_behind_the_proxy(self):
+        server = self.serve(stops())
+        proxy = self.start("watch", "--url", server.url, "-o", "watched")
+        self.run("run", "whole.json", "--url", proxy.first_line(), "-n", 1, expect=1)
+        proxy.stop()
+        self.assert_layer(self.run_json("why", "watched", "-j", 3), "model")
 
     def test_another_server_may_not_reproduce_it(self):
         first = self.record(harness.error(400, "context length"))

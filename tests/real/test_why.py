@@ -42,7 +42,7 @@ class Llama(WhyCase):
 
     def test_an_overflowing_cache_is_the_engines(self):
         with harness.llama_server(self.puppet("healthy-answer", overflow=True)) as server:
-            result = self.why(server, harness.REQUEST, "--max-tokens", 200)
+            result = self.why(server, "chess")
         self.assertEqual((result["mode"], result["layer"]), ("garbage", "engine"))
 
     def test_limits_and_stop_strings_are_the_requests(self):
@@ -61,7 +61,7 @@ class Ollama(WhyCase):
 
     def test_a_call_in_thinking_is_the_parsers(self):
         with harness.ollama(self.puppet("call-in-thinking")) as server:
-            self.assertEqual(self.why(server, harness.REQUEST)["layer"], "parser")
+            self.assertEqual(self.why(server, "chess")["layer"], "parser")
 
     def test_an_overflowing_cache_is_the_engines(self):
         with harness.ollama(self.puppet("healthy-answer", overflow=True)) as server:
