@@ -1,8 +1,13 @@
 /* qwendiag shrink: cut a failing conversation down to a small one that still fails. */
 #include "diagnose/shrink.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/quote.h"
@@ -26,24 +31,50 @@ struct job {
 	struct shrink shrink;
 	struct progress *progress;
 	char *path;
+	bool owns_path; /* we made the file there, and so may replace it */
 };
+
+/* Fails if a file has appeared there since the start. Like write_private(), returns an errno. */
+static int claim(const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+
+	return fd < 0 || close(fd) < 0 ? errno : 0;
+}
+
+/* What is left of someone's work may still be private, and mkstemp() makes it the owner's alone. */
+static int write_private(struct job *job, const struct buf *text)
+{
+	char *draft = xasprintf("%s.XXXXXX", job->path);
+	int fd = mkstemp(draft);
+	int cause = fd < 0 || file_write_fd(fd, text->data, text->len) < 0 ? errno : 0;
+
+	if (fd >= 0 && close(fd) < 0 && !cause)
+		cause = errno;
+	if (!cause && !job->owns_path)
+		cause = claim(job->path);
+	if (!cause && rename(draft, job->path) < 0)
+		cause = errno;
+	if (cause && fd >= 0)
+		unlink(draft);
+	job->owns_path |= !cause;
+	free(draft);
+	return cause;
+}
 
 static int save(void *arg, const cJSON *request, struct error *err)
 {
-	const struct job *job = arg;
+	struct job *job = arg;
 	char *folder = path_dir(job->path);
 	struct buf text = { 0 };
 
 	json_write_pretty(&text, request);
 	secret_redact(&text);
 
-	/* What is left of someone's work may still be private. */
-	int rc = dir_create(folder, err);
-	mode_t mask = umask(077);
+	int rc = dir_create(folder, err), cause = rc < 0 ? 0 : write_private(job, &text);
 
-	if (rc == 0)
-		rc = file_write(job->path, &text, err);
-	umask(mask);
+	if (cause)
+		rc = error_setup(err, "cannot write '%s': %s", job->path, strerror(cause));
 	buf_release(&text);
 	free(folder);
 	return rc;
@@ -58,16 +89,14 @@ static void describe_progress(void *arg, struct buf *line)
 {
 	const struct job *job = arg;
 	const struct shrink *s = &job->shrink;
-	const struct specimen *best = s->count ? &s->trail[s->count - 1] : NULL;
+	const struct specimen *best = shrink_best(s);
 
-	buf_addf(line, "%s%s · %s trials · %s",
+	buf_addf(line, "%s%s · %s trial%s · %s",
 	         job->session.target.simulated ? "simulation · " : "",
 	         format_seconds(clock_seconds() - s->lab->started_at).s,
-	         format_count(s->lab->trials_played).s, s->doing);
+	         format_count(s->lab->trials_played).s, plural(s->lab->trials_played), s->doing);
 	if (best)
-		buf_addf(line, " · best so far: %d messages, %s tokens",
-		         cJSON_GetArraySize(json_get(best->request, "messages")),
-		         format_count(best->prompt_tokens).s);
+		buf_addf(line, " · best so far: %s tokens", format_count(best->prompt_tokens).s);
 }
 
 static cJSON *specimen_json(const struct specimen *specimen, struct tally tally)
@@ -104,8 +133,9 @@ static void add_commands(cJSON *json, const struct job *job, struct tally tally)
 		json_set_string(json, "curl", loop.data);
 	}
 	json_set(described.manifest, "server", json_copy(server));
-	json_set_path(described.manifest, "settings.concurrency",
-	              cJSON_CreateNumber((double)s->settings.concurrency));
+	/* The file has what --set gave it. */
+	json_remove(json_set(described.manifest, "settings", settings_to_json(&s->settings)),
+	            "set");
 	if (s->target.spec)
 		json_set(described.manifest, "launcher", json_copy(s->target.spec));
 	quote_argument(&line, job->path);
@@ -119,7 +149,7 @@ static void add_commands(cJSON *json, const struct job *job, struct tally tally)
 static cJSON *result_json(const struct job *job)
 {
 	const struct shrink *s = &job->shrink;
-	const struct specimen *best = s->count ? &s->trail[s->count - 1] : NULL;
+	const struct specimen *best = shrink_best(s);
 	struct tally tally = !best || s->fresh.trials ? s->fresh : best->tally;
 	cJSON *json = json_new_object();
 
@@ -132,8 +162,7 @@ static cJSON *result_json(const struct job *job)
 	json_set_string(json, "mode", s->mode == MODE_OK ? NULL : modes[s->mode].name);
 	json_set(json, "before", specimen_json(best ? s->trail : NULL, s->first_look));
 	json_set(json, "after", best ? specimen_json(best, tally) : cJSON_CreateNull());
-	json_set_bool(json, "needs_only_length", s->needs_only_length);
-	json_set_bool(json, "filler", best && best->is_filler);
+	json_set_bool(json, "needs_only_length", best && best->is_filler);
 	json_set_integer(json, "trials", s->lab->trials_played);
 	json_set_integer(json, "tokens", s->lab->tokens_used + s->lab->unfinished_tokens);
 	json_set_number(json, "seconds", clock_seconds() - s->lab->started_at);
@@ -144,16 +173,44 @@ static cJSON *result_json(const struct job *job)
 	return json;
 }
 
-static int conduct(struct job *job, struct error *err)
+/* Of a scenario with several sizes, the largest is the likeliest to fail. */
+static struct task *largest_task(const struct plan *plan)
+{
+	struct task *largest = plan_pick(plan, 0);
+
+	for (size_t i = 0; i < plan->count; i++)
+		if (!plan->tasks[i].skipped && plan->tasks[i].size > largest->size)
+			largest = &plan->tasks[i];
+	return largest;
+}
+
+static void warn_about_task(struct session *s, struct task *task)
+{
+	if (s->plan.count > 1 && !s->options->quiet)
+		print_message("shrinking %s; choose another size with --context", task->name);
+	if (play_may_repeat_itself(&s->lab.stage, task, NULL))
+		print_message(
+			"warning: with greedy sampling or a fixed seed, trials may be copies, "
+			"which confirm nothing; --seed gives each its own seed");
+}
+
+static void preview(struct session *s, struct task *task)
+{
+	struct page page = page_for(stdout);
+	cJSON *request = play_preview(&s->lab.stage, (struct order){ task, 1 });
+
+	shrink_report_preview(&page, task->name, request);
+	page_flush(&page);
+	cJSON_Delete(request);
+}
+
+static int conduct(struct job *job, struct task *task, struct error *err)
 {
 	struct session *s = &job->session;
 	struct page page = page_for(stdout);
 
-	if (!plan_playable(&s->plan))
-		return error_setup(err, "the server cannot play %s: %s", s->plan.tasks[0].name,
-		                   s->plan.tasks[0].skipped);
-	job->shrink = (struct shrink){ &s->lab, plan_pick(&s->plan, 0), save, step,
-		                       job,     .doing = "starting" };
+	job->shrink = (struct shrink){ &s->lab, task, save, step, job, .doing = "starting" };
+	warn_about_task(s, task);
 	job->progress = progress_new(s->target.loop, s->options->quiet, describe_progress, job);
 	s->lab.dir = NULL;
 	s->lab.stage.notice = progress_note;
@@ -162,7 +219,7 @@ static int conduct(struct job *job, struct error *err)
 	enum stop stop = shrink_run(&job->shrink, err);
 
 	progress_free(job->progress);
-	if (stop == STOP_ERROR && !job->shrink.count)
+	if (stop == STOP_ERROR && !job->owns_path)
 		return -1;
 	if (stop >= STOP_SERVER_DOWN)
 		print_message("%s", err->message);
@@ -181,12 +238,17 @@ static int conduct(struct job *job, struct error *err)
 	return job->shrink.confirmed ? EXIT_OK : EXIT_INCONCLUSIVE;
 }
 
-static bool is_same_file(const char *a, const char *b)
+/* Whatever is there, be it the input or an earlier result, would be lost at the first save. */
+static int check_output(const char *path, struct error *err)
 {
-	struct stat first, second;
+	struct stat st;
 
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
+	if (publish_check_path(path, err) < 0)
+		return -1;
+	if (lstat(path, &st) == 0)
+		return error_input(err, "'%s' already exists; remove it, or choose another -o",
+		                   path);
+	return 0;
 }
 
 static int prepare(struct job *job, struct error *err)
@@ -197,16 +259,19 @@ static int prepare(struct job *job, struct error *err)
 	if (o->arguments.count != 1)
 		return error_input(err,
 		                   "shrink takes one scenario, saved request or saved failure");
-	if (!o->dry_run && (!o->output || text_equal(o->output, "-")))
+	if (!o->dry_run && (!o->output || !*o->output || text_equal(o->output, "-")))
 		return error_input(err, "name the file for the small request with -o FILE");
-	if ((o->output && publish_check_path(o->output, err) < 0) || session_load(s, "", err) < 0)
+	if ((o->output && check_output(o->output, err) < 0) || session_load(s, "", err) < 0)
 		return -1;
-	if (o->output && is_same_file(o->output, s->plan.scenarios[0]->source))
-		return error_input(err, "-o would overwrite the original; choose another file");
 	job->path = o->output ? path_absolute(o->output) : NULL;
 	if (!s->lab.budget.seconds)
 		s->lab.budget.seconds = DEFAULT_BUDGET_SECONDS;
-	return session_connect(s, err);
+	if (session_connect(s, err) < 0)
+		return -1;
+	if (!plan_playable(&s->plan))
+		return error_setup(err, "the server cannot play %s: %s", s->plan.tasks[0].name,
+		                   s->plan.tasks[0].skipped);
+	return 0;
 }
 
 int cmd_shrink(const struct options *o, struct error *err)
@@ -214,10 +279,12 @@ int cmd_shrink(const struct options *o, struct error *err)
 	struct job job = { .session = { o, "shrink" } };
 	int status = prepare(&job, err);
 
-	if (status == 0 && o->dry_run)
+	if (status == 0 && !o->dry_run)
+		status = conduct(&job, largest_task(&job.session.plan), err);
+	else if (status == 0 && o->json)
 		preview_requests(&job.session, NULL);
 	else if (status == 0)
-		status = conduct(&job, err);
+		preview(&job.session, largest_task(&job.session.plan));
 	shrink_release(&job.shrink);
 	free(job.path);
 	return session_end(&job.session, status);

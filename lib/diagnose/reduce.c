@@ -22,6 +22,18 @@ size_t request_bytes(const cJSON *request)
 	return bytes;
 }
 
+size_t request_prompt_bytes(const cJSON *request)
+{
+	const cJSON *tools = json_array(request, "tools");
+
+	return request_bytes(json_get(request, "messages")) + (tools ? request_bytes(tools) : 0);
+}
+
+static bool is_result(const cJSON *message)
+{
+	return message_is(message, "tool") || message_is(message, "function");
+}
+
 /* Messages. A part is one message, together with any tool results that follow it. */
 
 struct part {
@@ -36,7 +48,7 @@ static size_t list_parts(const cJSON *request, struct part **parts)
 
 	*parts = NULL;
 	json_foreach(message, json_array(request, "messages")) {
-		if (count && (message_is(message, "tool") || message_is(message, "function")))
+		if (count && is_result(message))
 			(*parts)[count - 1].messages++;
 		else
 			*PUSH(*parts, count) = (struct part){ message, 1 };
@@ -58,15 +70,16 @@ static bool is_system(const struct part *part)
 	return message_is(part->first, "system") || message_is(part->first, "developer");
 }
 
-/* Brings back the nearest user message from a place on, in one direction. */
-static void keep_user(struct part *parts, size_t count, size_t from, bool backwards)
+/* Brings back the nearest user message from a place on, in one direction, if there is one. */
+static bool keep_user(struct part *parts, size_t count, size_t from, bool backwards)
 {
 	for (size_t i = from; i < count; i += backwards ? SIZE_MAX : 1) {
 		if (message_is(parts[i].first, "user")) {
 			parts[i].keep = true;
-			return;
+			return true;
 		}
 	}
+	return false;
 }
 
 /* Templates want a user to speak first, and something for the model to answer last. */
@@ -74,14 +87,16 @@ static void make_valid(struct part *parts, size_t count)
 {
 	size_t first = 0, last = count - 1;
 
-	while (first < count && (!parts[first].keep || is_system(&parts[first])))
+	while (first < last && (!parts[first].keep || is_system(&parts[first])))
 		first++;
-	keep_user(parts, count, MIN(first, count - 1), true);
+	if (!keep_user(parts, count, first, true))
+		keep_user(parts, count, first, false);
 	while (last > 0 && !parts[last].keep)
 		last--;
-	if (parts[last].messages > 1 || message_is(parts[last].first, "user"))
+	if (parts[last].keep && parts[last].messages > 1)
 		return;
-	parts[count - 1].keep = true;
+	if (!keep_user(parts, count, last, false))
+		parts[count - 1].keep = true;
 }
 
 static cJSON *cut_messages(const cJSON *request, const bool *keep)
@@ -92,7 +107,7 @@ static cJSON *cut_messages(const cJSON *request, const bool *keep)
 	size_t count = list_parts(request, &parts);
 
 	for (size_t i = 0; i < count; i++)
-		parts[i].keep = keep[i];
+		parts[i].keep = keep && keep[i];
 	if (count)
 		make_valid(parts, count);
 	for (size_t i = 0; i < count; i++) {
@@ -106,7 +121,88 @@ static cJSON *cut_messages(const cJSON *request, const bool *keep)
 	return smaller;
 }
 
+cJSON *reduce_to_last_turn(const cJSON *request)
+{
+	return cut_messages(request, NULL);
+}
+
+/* Lists within a message, of which one item always stays: its calls, and its parts of content. */
+
+static size_t count_items(const cJSON *request, const char *key)
+{
+	size_t count = 0;
+
+	json_foreach(message, json_array(request, "messages")) {
+		int items = cJSON_GetArraySize(json_array(message, key));
+
+		count += items > 1 ? (size_t)items : 0;
+	}
+	return count;
+}
+
+/* False if the call has no result that can be told from the others, and so must stay. */
+static bool remove_result(cJSON *messages, const cJSON *message, const cJSON *call)
+{
+	const char *id = json_string(call, "id");
+
+	for (cJSON *result = message->next; id && is_result(result); result = result->next) {
+		if (text_equal(json_string(result, "tool_call_id"), id)) {
+			cJSON_Delete(cJSON_DetachItemViaPointer(messages, result));
+			return true;
+		}
+	}
+	return false;
+}
+
+static cJSON *cut_items(const cJSON *request, const bool *keep, const char *key)
+{
+	cJSON *smaller = json_copy(request), *messages = json_array(smaller, "messages");
+	bool are_calls = text_equal(key, "tool_calls");
+
+	json_foreach(message, messages) {
+		cJSON *items = json_array(message, key);
+
+		if (cJSON_GetArraySize(items) < 2)
+			continue;
+		for (cJSON *item = items->child, *next; item; item = next) {
+			next = item->next;
+			if (*keep++ || (item == items->child && !next))
+				continue;
+			if (!are_calls || remove_result(messages, message, item))
+				cJSON_Delete(cJSON_DetachItemViaPointer(items, item));
+		}
+	}
+	return smaller;
+}
+
+static size_t count_calls(const cJSON *request)
+{
+	return count_items(request, "tool_calls");
+}
+
+static cJSON *cut_calls(const cJSON *request, const bool *keep)
+{
+	return cut_items(request, keep, "tool_calls");
+}
+
+static size_t count_content(const cJSON *request)
+{
+	return count_items(request, "content");
+}
+
+static cJSON *cut_content(const cJSON *request, const bool *keep)
+{
+	return cut_items(request, keep, "content");
+}
+
 /* Tools. */
+
+void reduce_remove_tools(cJSON *request)
+{
+	json_remove(request, "tools");
+	json_remove(request, "tool_choice");
+	json_remove(request, "parallel_tool_calls");
+}
 
 static size_t count_tools(const cJSON *request)
 {
@@ -121,12 +217,9 @@ static cJSON *cut_tools(const cJSON *request, const bool *keep)
 	json_foreach(tool, json_array(request, "tools"))
 		if (*keep++ || (*demanded && text_equal(tool_name(tool), demanded)))
 			json_push(tools, json_copy(tool));
-	/* Servers refuse an empty list, and these fields without one. */
-	if (!tools->child) {
-		json_remove(smaller, "tools");
-		json_remove(smaller, "tool_choice");
-		json_remove(smaller, "parallel_tool_calls");
-	}
+	/* Servers refuse an empty list. */
+	if (!tools->child)
+		reduce_remove_tools(smaller);
 	return smaller;
 }
 
@@ -160,52 +253,12 @@ static cJSON *cut_reasoning(const cJSON *request, const bool *keep)
 	return smaller;
 }
 
-/* Text. A visitor returns a replacement, or NULL to leave the text alone. */
+/* Text. Each long string is cut into pieces, which are numbered through the whole request. */
 
-struct visitor {
-	char *(*visit)(struct visitor *v, const char *text);
-	size_t piece_bytes, count;
-	const bool *keep;
-	double scale;
+struct pieces {
+	size_t bytes, count;
+	const bool *keep; /* NULL just to count them */
 };
-
-static void visit_texts(struct visitor *v, cJSON *node, bool is_argument);
-
-/* Arguments must stay JSON, so it is the strings inside them that are visited. */
-static void visit_arguments(struct visitor *v, cJSON *node)
-{
-	cJSON *arguments =
-		json_parse(node->valuestring, strlen(node->valuestring), JSON_STRICT, NULL);
-	cJSON *before = json_copy(arguments);
-
-	visit_texts(v, arguments, true);
-	if (arguments && !json_equal(arguments, before)) {
-		free(node->valuestring);
-		node->valuestring = json_text(arguments);
-	}
-	cJSON_Delete(arguments);
-	cJSON_Delete(before);
-}
-
-static void visit_texts(struct visitor *v, cJSON *node, bool is_argument)
-{
-	json_foreach(child, node) {
-		char *replacement = NULL;
-
-		if (!cJSON_IsString(child))
-			visit_texts(v, child, is_argument);
-		else if (is_argument ||
-		         text_is_one_of(child->string,
-		                        "content text reasoning reasoning_content description"))
-			replacement = v->visit(v, child->valuestring);
-		else if (text_equal(child->string, "arguments"))
-			visit_arguments(v, child);
-		if (replacement) {
-			free(child->valuestring);
-			child->valuestring = replacement;
-		}
-	}
-}
 
 /* A piece ends at a line's end if one is near, or else at a word's. */
 static size_t piece_length(const char *text, size_t left, size_t wanted)
@@ -221,33 +274,70 @@ static size_t piece_length(const char *text, size_t left, size_t wanted)
 	return utf8_floor(text, wanted);
 }
 
-static char *cut_pieces(struct visitor *v, const char *text)
+static void cut_string(struct pieces *pieces, cJSON *node)
 {
+	const char *text = node->valuestring;
 	size_t total = strlen(text);
 	struct buf kept = { 0 };
 
 	if (total < SHORTEST_PIECE)
-		return NULL;
-	for (size_t at = 0, len; at < total; at += len, v->count++) {
-		len = piece_length(text + at, total - at, v->piece_bytes);
-		if (v->keep && v->keep[v->count])
+		return;
+	for (size_t at = 0, len; at < total; at += len, pieces->count++) {
+		len = piece_length(text + at, total - at, pieces->bytes);
+		if (pieces->keep && pieces->keep[pieces->count])
 			buf_add(&kept, text + at, len);
 	}
 	/* Some templates refuse an empty message. */
 	if (!kept.len)
 		buf_add(&kept, text, utf8_floor(text, STUB_BYTES));
-	return buf_detach(&kept);
+	free(node->valuestring);
+	node->valuestring = buf_detach(&kept);
+}
+
+static void cut_strings(struct pieces *pieces, cJSON *node, bool in_arguments);
+
+/* Arguments must stay JSON, so it is the strings inside them that are cut. */
+static void cut_arguments(struct pieces *pieces, cJSON *node)
+{
+	cJSON *arguments =
+		json_parse(node->valuestring, strlen(node->valuestring), JSON_STRICT, NULL);
+	cJSON *before = json_copy(arguments);
+
+	cut_strings(pieces, arguments, true);
+	if (arguments && !json_equal(arguments, before)) {
+		free(node->valuestring);
+		node->valuestring = json_text(arguments);
+	}
+	cJSON_Delete(arguments);
+	cJSON_Delete(before);
+}
+
+static void cut_strings(struct pieces *pieces, cJSON *node, bool in_arguments)
+{
+	static const char prose[] = "content text reasoning reasoning_content description";
+
+	json_foreach(child, node) {
+		const char *key = child->string ? child->string : "";
+		bool is_arguments = text_equal(key, "arguments");
+
+		if (!cJSON_IsString(child))
+			cut_strings(pieces, child, in_arguments || is_arguments);
+		else if (in_arguments || text_is_one_of(key, prose))
+			cut_string(pieces, child);
+		else if (is_arguments)
+			cut_arguments(pieces, child);
+	}
 }
 
 static cJSON *cut_text_counting(const cJSON *request, const bool *keep, size_t *count)
 {
-	struct visitor v = { cut_pieces, MAX(SHORTEST_PIECE, request_bytes(request) / MOST_PIECES),
-		             .keep = keep };
+	struct pieces pieces = { MAX(SHORTEST_PIECE, request_prompt_bytes(request) / MOST_PIECES),
+		                 .keep = keep };
 	cJSON *smaller = json_copy(request);
 
-	visit_texts(&v, json_get(smaller, "messages"), false);
-	visit_texts(&v, json_get(smaller, "tools"), false);
-	*count = v.count;
+	cut_strings(&pieces, json_get(smaller, "messages"), false);
+	cut_strings(&pieces, json_get(smaller, "tools"), false);
+	*count = pieces.count;
 	return smaller;
 }
 
@@ -267,27 +357,25 @@ static cJSON *cut_text(const cJSON *request, const bool *keep)
 }
 
 const struct cutter cutters[] = {
-	{ "messages", count_messages, cut_messages },
-	{ "tools", count_tools, cut_tools },
-	{ "reasoning", count_reasoning, cut_reasoning },
-	{ "text", count_text, cut_text },
+	{ "cutting messages", count_messages, cut_messages },
+	{ "cutting calls", count_calls, cut_calls },
+	{ "cutting tools", count_tools, cut_tools },
+	{ "cutting parts of messages", count_content, cut_content },
+	{ "cutting reasoning", count_reasoning, cut_reasoning },
+	{ "cutting text", count_text, cut_text },
 	{ NULL },
 };
 
-static char *replace_with_filler(struct visitor *v, const char *text)
-{
-	size_t len = MAX((size_t)((double)strlen(text) * v->scale), MIN(strlen(text), 3));
-	char *filler = generate_sample(len, ++v->count);
-
-	filler[len] = '\0';
-	return filler;
-}
-
-cJSON *reduce_to_filler(const cJSON *request, double scale)
+cJSON *reduce_to_filler(const cJSON *request, size_t bytes)
 {
 	cJSON *neutral = json_copy(request);
+	char *code = generate_sample(bytes, 1);
+	char *text =
+		xasprintf("%.*s\n\nSay in one sentence what this code does.", (int)bytes, code);
 
-	visit_texts(&(struct visitor){ replace_with_filler, .scale = scale },
-	            json_get(neutral, "messages"), false);
+	json_push(json_set(neutral, "messages", json_new_array()), message_new("user", text));
+	reduce_remove_tools(neutral);
+	free(text);
+	free(code);
 	return neutral;
 }

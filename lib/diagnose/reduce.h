@@ -6,20 +6,30 @@
 
 /* One way to cut a request into parts. */
 struct cutter {
-	const char *name; /* of its parts, for progress */
+	const char *doing; /* for a progress line */
 	size_t (*count)(const cJSON *request);
 	/* With only the parts for which keep is true, and any that those cannot do without. To be
 	 * freed. */
 	cJSON *(*cut)(const cJSON *request, const bool *keep);
 };
 
-/* Coarsest first: messages, tools, earlier reasoning, stretches of text. Ends with a NULL name. */
+/*
+ * Coarsest first: messages, parallel calls, tools, parts of content, earlier
+ * reasoning, stretches of text. Ends with a NULL entry.
+ */
 extern const struct cutter cutters[];
 
-/* The same shape, with each message's text replaced by filler of `scale` times its length. To be
- * freed. */
-cJSON *reduce_to_filler(const cJSON *request, double scale);
+/* With only the user's last message, and the tools. To be freed. */
+cJSON *reduce_to_last_turn(const cJSON *request);
 
+/* The same settings, with no tools and one user message of this much filler. To be freed. */
+cJSON *reduce_to_filler(const cJSON *request, size_t bytes);
+
+/* Removes the tools, and the fields that servers refuse without them. */
+void reduce_remove_tools(cJSON *request);
+
+/* As JSON: of its messages and tools, and of all of it. */
+size_t request_prompt_bytes(const cJSON *request);
 size_t request_bytes(const cJSON *request);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/units.h"
 #include "diagnose/arm.h"
@@ -13,10 +14,16 @@ enum {
 	FEWEST_HITS = 3,
 	MOST_FIRST_TRIALS = 200,
 	LENGTH_HALVINGS = 5,
-	LONG_REQUEST_BYTES = 2000,
+	LONG_PROMPT_BYTES = 2000,
+	SHORT_FILLER_BYTES = 200,
+	MOST_SEARCHES = 3,
 	TYPICAL_CANDIDATES = 30,
 	TYPICAL_HITS = 4, /* the worth of the trials that one candidate takes */
 };
+
+/* How much more filler than seems needed is tried, when the first came to too few tokens. */
+#define FILLER_MARGIN 1.02
+#define MOST_FILLER_GROWTH 4.0
 
 /* Trials of one task, read in launch order until there are enough. */
 struct sample {
@@ -73,6 +80,8 @@ static bool next_order(void *arg, struct order *order)
 {
 	struct sample *sample = arg;
 
+	if (sample->task->skipped)
+		return false;
 	*order = (struct order){ sample->task, arm_claim(sample->arm), &sample->arm->variant };
 	return true;
 }
@@ -139,7 +148,12 @@ static struct sample sample_request(struct shrink *s, cJSON *request,
 	return sample;
 }
 
-static struct specimen *best_of(const struct shrink *s)
+const struct specimen *shrink_best(const struct shrink *s)
+{
+	return s->count ? &s->trail[s->count - 1] : NULL;
+}
+
+static const struct specimen *best_of(const struct shrink *s)
 {
 	return &s->trail[s->count - 1];
 }
@@ -150,24 +164,46 @@ static void publish_best(struct shrink *s, struct error *err)
 		s->stop = STOP_ERROR;
 }
 
-/* Takes the candidate. True if it still fails, and is now the best. */
-static bool try_candidate(struct shrink *s, cJSON *candidate, bool is_filler, struct error *err)
+/* Takes the request, and returns it with its trials. After a stop there are none. */
+static struct specimen examine(struct shrink *s, cJSON *request,
+                               bool (*is_enough)(const struct sample *), struct error *err)
 {
-	if (s->stop == STOP_DONE && !json_equal(candidate, best_of(s)->request)) {
-		struct sample sample = sample_request(s, candidate, has_decided, err);
+	if (s->stop != STOP_DONE)
+		return (struct specimen){ request };
 
-		/* A server may refuse what is left, such as a tool_choice without its history. */
-		if (s->stop == STOP_ERROR && s->lab->refused)
-			s->stop = STOP_DONE;
-		else if (s->stop == STOP_DONE &&
-		         keep_test(hits_of(&sample), sample.trials, s->rate) == KEEP_YES) {
-			struct specimen accepted = { candidate,
-				                     { hits_of(&sample), sample.trials },
-				                     sample.prompt_tokens,
-				                     is_filler };
+	struct sample sample = sample_request(s, request, is_enough, err);
 
-			*PUSH(s->trail, s->count) = accepted;
-			publish_best(s, err);
+	/* A server may refuse what is left, which only rules out this candidate. */
+	if (s->stop == STOP_ERROR && s->lab->refused) {
+		s->stop = STOP_DONE;
+		return (struct specimen){ request };
+	}
+	return (struct specimen){ request,
+		                  { hits_of(&sample), sample.trials },
+		                  sample.prompt_tokens };
+}
+
+static bool still_fails(const struct shrink *s, const struct specimen *specimen)
+{
+	return s->stop == STOP_DONE &&
+	       keep_test(specimen->tally.failed, specimen->tally.trials, s->rate) == KEEP_YES;
+}
+
+static void accept_specimen(struct shrink *s, struct specimen specimen, struct error *err)
+{
+	*PUSH(s->trail, s->count) = specimen;
+	publish_best(s, err);
+}
+
+/* Takes the candidate. True if it is smaller and still fails, and so is now the best. */
+static bool try_candidate(struct shrink *s, cJSON *candidate, struct error *err)
+{
+	if (request_bytes(candidate) < request_bytes(best_of(s)->request)) {
+		struct specimen specimen = examine(s, candidate, has_decided, err);
+
+		specimen.is_filler = best_of(s)->is_filler;
+		if (still_fails(s, &specimen)) {
+			accept_specimen(s, specimen, err);
 			return true;
 		}
 	}
@@ -175,25 +211,31 @@ static bool try_candidate(struct shrink *s, cJSON *candidate, bool is_filler, st
 	return false;
 }
 
+/* The request to cut down: of a scenario with many, the one that failed. NULL if none did. */
+static cJSON *find_original(struct shrink *s, struct error *err)
+{
+	if (s->task->scenario->is_request)
+		return play_preview(&s->lab->stage, (struct order){ s->task, 1 });
+
+	struct sample sample = take_sample(s, s->task, has_a_failure, err);
+
+	s->first_look = (struct tally){ hits_of(&sample), sample.trials };
+	if (s->stop == STOP_DONE && s->task->skipped) {
+		error_setup(err, "the server cannot play %s: %s", s->task->name, s->task->skipped);
+		s->stop = STOP_ERROR;
+	}
+	if (s->stop == STOP_DONE)
+		return sample.failing;
+	cJSON_Delete(sample.failing);
+	return NULL;
+}
+
 static bool first_look(struct shrink *s, struct error *err)
 {
-	const struct scenario *scenario = s->task->scenario;
-	struct sample play = { 0 };
+	cJSON *request = find_original(s, err);
 
-	/* Of a scenario with many requests, it is the one that failed that is cut down. */
-	if (!scenario->is_request) {
-		play = take_sample(s, s->task, has_a_failure, err);
-		s->first_look = (struct tally){ hits_of(&play), play.trials };
-	}
-
-	cJSON *request = scenario->is_request
-	                         ? play_preview(&s->lab->stage, (struct order){ s->task, 1 })
-	                         : play.failing;
-
-	if (!request || s->stop != STOP_DONE) {
-		cJSON_Delete(request);
+	if (!request)
 		return false;
-	}
 	if (s->lab->stage.settings->seed >= 0)
 		json_remove(request, "seed");
 
@@ -207,9 +249,7 @@ static bool first_look(struct shrink *s, struct error *err)
 	}
 	/* It stopped on a hit, which flatters the plain ratio. */
 	s->rate = (double)MAX(s->first_look.failed - 1, 1) / (double)sample.trials;
-	*PUSH(s->trail, s->count) =
-		(struct specimen){ request, s->first_look, sample.prompt_tokens };
-	publish_best(s, err);
+	accept_specimen(s, (struct specimen){ request, s->first_look, sample.prompt_tokens }, err);
 	return s->stop == STOP_DONE;
 }
 
@@ -218,59 +258,89 @@ static void announce_estimate(const struct shrink *s)
 	double each = (clock_seconds() - s->lab->started_at) / (double)s->lab->trials_played;
 	double trials = TYPICAL_CANDIDATES * TYPICAL_HITS / s->rate;
 
-	stage_notice(
-		&s->lab->stage,
-		"%s in %lld/%lld trials; shrinking takes about %.0f more, at most %s at this pace",
-		modes[s->mode].name, (long long)s->first_look.failed,
-		(long long)s->first_look.trials, 10 * ceil(trials / 10),
-		format_seconds(each * trials).s);
+	stage_notice(&s->lab->stage,
+	             "%s in %lld/%lld trials; shrinking takes about %.0f more, or %s at this pace",
+	             modes[s->mode].name, (long long)s->first_look.failed,
+	             (long long)s->first_look.trials, 10 * ceil(trials / 10),
+	             format_seconds(each * trials).s);
 }
 
-/* If filler of the same length fails too, no part is to blame, and removing them one by one would
- * be in vain. */
+/* Filler as long as the best request. Sets *bytes to how much of it that took. */
+static struct specimen examine_filler(struct shrink *s, size_t *bytes, struct error *err)
+{
+	const struct specimen *best = best_of(s);
+
+	*bytes = request_prompt_bytes(best->request);
+
+	struct specimen filler =
+		examine(s, reduce_to_filler(best->request, *bytes), has_decided, err);
+
+	if (still_fails(s, &filler) || !filler.prompt_tokens ||
+	    filler.prompt_tokens >= best->prompt_tokens)
+		return filler;
+
+	/* Tokens are what counts, and the original's text may have more of them to a byte. */
+	double growth = FILLER_MARGIN * (double)best->prompt_tokens / (double)filler.prompt_tokens;
+
+	cJSON_Delete(filler.request);
+	*bytes = (size_t)((double)*bytes * fmin(growth, MOST_FILLER_GROWTH));
+	return examine(s, reduce_to_filler(best->request, *bytes), has_decided, err);
+}
+
+/* This is reported as a finding, so it takes more trials than a step of the search. */
+static bool short_filler_passes(struct shrink *s, struct error *err)
+{
+	struct specimen control = examine(
+		s, reduce_to_filler(best_of(s)->request, SHORT_FILLER_BYTES), has_confirmed, err);
+
+	cJSON_Delete(control.request);
+	return s->stop == STOP_DONE && control.tally.trials &&
+	       control.tally.failed <= keep_stray_hits(s->rate);
+}
+
+/* If long filler fails and short filler does not, no part is to blame, and there is only a length
+ * to find. */
 static void try_length(struct shrink *s, struct error *err)
 {
-	const cJSON *original = s->trail[0].request;
-	double low = 0, high = 1;
+	size_t low = SHORT_FILLER_BYTES, high;
 
+	if (request_prompt_bytes(best_of(s)->request) < LONG_PROMPT_BYTES)
+		return;
 	s->doing = "trying filler";
-	if (request_bytes(json_get(original, "messages")) < LONG_REQUEST_BYTES)
-		return;
 
-	/* One that fails with only its last turn left needs no length, and its own words are worth
-	 * keeping. */
-	bool *none = xcalloc(cutters[0].count(original), sizeof(bool));
-	bool last_turn_does = try_candidate(s, cutters[0].cut(original, none), false, err);
+	struct specimen filler = examine_filler(s, &high, err);
 
-	free(none);
-	if (last_turn_does || !try_candidate(s, reduce_to_filler(original, 1), true, err) ||
-	    try_candidate(s, reduce_to_filler(original, 0), true, err))
+	if (!still_fails(s, &filler) || !short_filler_passes(s, err)) {
+		cJSON_Delete(filler.request);
 		return;
-	s->needs_only_length = s->stop == STOP_DONE;
+	}
+	filler.is_filler = true;
+	accept_specimen(s, filler, err);
 	s->doing = "finding the length";
 	for (int i = 0; i < LENGTH_HALVINGS; i++) {
-		double middle = (low + high) / 2;
+		size_t middle = (low + high) / 2;
 
-		*(try_candidate(s, reduce_to_filler(original, middle), true, err) ? &high : &low) =
-			middle;
+		if (try_candidate(s, reduce_to_filler(filler.request, middle), err))
+			high = middle;
+		else
+			low = middle;
 	}
 }
 
 /* Tries without one stretch of the parts that are still kept. */
-static bool try_without(struct shrink *s, const struct cutter *cutter, const cJSON *base,
+static void try_without(struct shrink *s, const struct cutter *cutter, const cJSON *base,
                         bool *keep, size_t count, size_t start, size_t len, struct error *err)
 {
-	bool *trial = xcalloc(count, sizeof(bool));
+	if (s->stop != STOP_DONE || !memchr(keep + start, true, MIN(len, count - start)))
+		return;
+
+	bool *fewer = xcalloc(count, sizeof(bool));
 
 	for (size_t i = 0; i < count; i++)
-		trial[i] = keep[i] && (i < start || i >= start + len);
-
-	bool smaller = try_candidate(s, cutter->cut(base, trial), best_of(s)->is_filler, err);
-
-	for (size_t i = 0; smaller && i < count; i++)
-		keep[i] = trial[i];
-	free(trial);
-	return smaller;
+		fewer[i] = keep[i] && (i < start || i >= start + len);
+	if (try_candidate(s, cutter->cut(base, fewer), err))
+		memcpy(keep, fewer, count * sizeof(bool));
+	free(fewer);
 }
 
 /* Removes all the parts, then halves, then quarters, down to single ones. True if anything went. */
@@ -280,7 +350,7 @@ static bool cut_with(struct shrink *s, const struct cutter *cutter, struct error
 	size_t count = cutter->count(base), before = s->count;
 	bool *keep = xcalloc(count, sizeof(bool));
 
-	s->doing = cutter->name;
+	s->doing = cutter->doing;
 	for (size_t i = 0; i < count; i++)
 		keep[i] = true;
 	for (size_t len = count; len > 0 && s->stop == STOP_DONE; len = len > 1 ? (len + 1) / 2 : 0)
@@ -290,47 +360,81 @@ static bool cut_with(struct shrink *s, const struct cutter *cutter, struct error
 	return s->count > before;
 }
 
-/* The search accepts what was lucky, so the result is measured anew; if it falls short, an earlier
- * one is. */
-static void confirm(struct shrink *s, struct error *err)
+static void search(struct shrink *s, struct error *err)
 {
+	s->doing = "trying the last turn alone";
+	try_candidate(s, reduce_to_last_turn(best_of(s)->request), err);
+	try_length(s, err);
+	/* Each round gives the parts that chance has saved another try, and cuts text more finely.
+	 */
+	for (bool smaller = !best_of(s)->is_filler; smaller && s->stop == STOP_DONE;) {
+		smaller = false;
+		for (const struct cutter *cutter = cutters; cutter->doing; cutter++)
+			smaller |= cut_with(s, cutter, err);
+	}
+}
+
+/*
+ * The search accepts what was lucky, so its result is measured anew; if that
+ * falls short, an earlier one is. True if it had to go back.
+ */
+static bool confirm(struct shrink *s, struct error *err)
+{
+	size_t found = s->count;
+
 	s->doing = "confirming";
 	for (size_t back = 1; s->stop == STOP_DONE; back *= 2) {
 		struct sample sample = sample_request(s, best_of(s)->request, has_confirmed, err);
 
 		if (s->stop != STOP_DONE)
-			return;
+			break;
 		s->confirmed = hits_of(&sample) >= keep_confirming_hits(s->rate);
 		if (s->confirmed || s->count == 1) {
 			s->fresh = (struct tally){ hits_of(&sample), sample.trials };
-			return;
+			break;
 		}
 		stage_notice(&s->lab->stage,
 		             "that failed in only %lld/%lld fresh trials; going back",
 		             (long long)hits_of(&sample), (long long)sample.trials);
 		for (size_t i = 0; i < back && s->count > 1; i++)
 			cJSON_Delete(s->trail[--s->count].request);
-		s->needs_only_length &= best_of(s)->is_filler;
 		publish_best(s, err);
+	}
+	return s->count < found;
+}
+
+/* One lucky step must not cost all that would have followed it, so the search begins again. */
+static void search_and_confirm(struct shrink *s, struct error *err)
+{
+	for (int i = 0; i < MOST_SEARCHES; i++) {
+		s->confirmed = false;
+		s->fresh = (struct tally){ 0 };
+		search(s, err);
+		if (!confirm(s, err) || !s->confirmed || best_of(s)->is_filler)
+			return;
 	}
 }
 
 enum stop shrink_run(struct shrink *s, struct error *err)
 {
+	const struct settings *given = s->lab->stage.settings;
+
 	s->mode = MODE_OK;
 	s->doing = "measuring the original";
 	if (!first_look(s, err))
 		return s->stop;
 	announce_estimate(s);
-	try_length(s, err);
-	/* A second round gives each part that chance has saved another try, and cuts text more
-	 * finely. */
-	for (bool smaller = !s->needs_only_length; smaller && s->stop == STOP_DONE;) {
-		smaller = false;
-		for (const struct cutter *cutter = cutters; cutter->name; cutter++)
-			smaller |= cut_with(s, cutter, err);
-	}
-	confirm(s, err);
+
+	/* The original has what --set gave it, and that must not put back what is cut. */
+	struct settings settings = *given;
+
+	settings.set = json_copy(given->set);
+	json_remove(settings.set, "messages");
+	reduce_remove_tools(settings.set);
+	s->lab->stage.settings = &settings;
+	search_and_confirm(s, err);
+	s->lab->stage.settings = given;
+	cJSON_Delete(settings.set);
 	return s->stop;
 }
 

@@ -10,7 +10,7 @@ struct specimen {
 	cJSON *request;
 	struct tally tally;
 	int64_t prompt_tokens;
-	bool is_filler; /* none of the original's messages has its text */
+	bool is_filler; /* only if a short one did not fail: the failure needs only length */
 };
 
 /* The caller fills the first group. */
@@ -26,7 +26,7 @@ struct shrink {
 	double rate;
 	struct specimen *trail; /* the original, then each smaller one that was accepted */
 	size_t count;
-	bool confirmed, needs_only_length;
+	bool confirmed;
 	struct tally fresh;      /* the confirming trials of the best */
 	struct tally first_look; /* at the original, however that came out */
 	const char *doing;
@@ -35,6 +35,10 @@ struct shrink {
 
 /* With STOP_DONE and an empty trail, the failure did not reproduce. */
 enum stop shrink_run(struct shrink *s, struct error *err);
+
+/* The best so far, or NULL if the trail is empty. */
+const struct specimen *shrink_best(const struct shrink *s);
+
 void shrink_release(struct shrink *s);
 
 #endif

@@ -7,4 +7,7 @@
 /* result is the JSON of qwendiag-shrink(1). */
 void shrink_report_text(struct page *page, const cJSON *result);
 
+/* For --dry-run: the request that the first trials would send. */
+void shrink_report_preview(struct page *page, const char *name, const cJSON *request);
+
 #endif

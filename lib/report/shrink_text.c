@@ -41,7 +41,7 @@ static const char *headline(const cJSON *result)
 		return "inconclusive: on fresh trials even the original failed much less often";
 	return json_string(result, "file")
 	               ? "stopped early: this is the best so far, and is not confirmed"
-	               : "stopped before any failure was seen";
+	               : "stopped before there was a failing request to save";
 }
 
 void shrink_report_text(struct page *page, const cJSON *result)
@@ -56,15 +56,11 @@ void shrink_report_text(struct page *page, const cJSON *result)
 	add_side(page, "before", json_get(result, "before"));
 	if (file)
 		add_side(page, "after", json_get(result, "after"));
-	if (json_true(result, "filler")) {
+	if (json_true(result, "needs_only_length")) {
 		label(page, "note");
 		page_wrap(page, INK_YELLOW, LABEL_COLUMN,
-		          json_true(result, "needs_only_length")
-		                  ? "The failure needs only length: it also comes with filler in "
-		                    "place of every message, and "
-		                    "goes when that is much shorter. The file holds that filler."
-		                  : "The failure does not depend on what the messages say, so the "
-		                    "file holds filler.");
+		          "The failure needs only length: it also comes with one message of filler "
+		          "and no tools, and goes when that is short. The file holds that filler.");
 	}
 	label(page, "used");
 	page_add(page, INK_PLAIN, "%s trials and %s tokens in %s\n",
@@ -82,4 +78,15 @@ void shrink_report_text(struct page *page, const cJSON *result)
 		page_add(page, INK_DIM, "\n# the same without qwendiag\n");
 		page_add(page, INK_PLAIN, "%s", json_string(result, "curl"));
 	}
+}
+
+void shrink_report_preview(struct page *page, const char *name, const cJSON *request)
+{
+	struct buf text = { 0 };
+
+	json_write_pretty(&text, request);
+	page_add(page, INK_BOLD, "%s: ", name);
+	page_add(page, INK_PLAIN, "the trials that measure the failure open with this request\n%s",
+	         text.data);
+	buf_release(&text);
 }

@@ -17,4 +17,7 @@ enum keep keep_test(int64_t hits, int64_t trials, double rate);
 int64_t keep_confirming_trials(double rate);
 int64_t keep_confirming_hits(double rate);
 
+/* With more hits than this in as many trials, a failure cannot be said to have gone. */
+int64_t keep_stray_hits(double rate);
+
 #endif
