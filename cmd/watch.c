@@ -1,6 +1,7 @@
 /* qwendiag watch: stand between an agent and its server, and keep what goes wrong. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -17,7 +18,8 @@
 enum {
 	DEFAULT_MAX_DISK = 1000 * 1000 * 1000,
 	DEFAULT_HANG_SECONDS = 10 * 60,
-	BLOCK_BYTES = 4096, /* a file or a folder takes at least this */
+	SAVED_OVERHEAD_BYTES = 4 * 4096, /* a block for the folder and for each of its files */
+	WANTED_DESCRIPTORS = 10240,      /* the most that macOS grants */
 };
 
 struct watch {
@@ -37,8 +39,7 @@ static void warn_once(struct watch *w, const char *message)
 static void keep(struct watch *w, struct trial *trial, struct exhibit *exhibit)
 {
 	const struct rundir *dir = &w->session.dir;
-	int64_t size =
-		(int64_t)(exhibit->request.len + exhibit->reply.len) + (int64_t)4 * BLOCK_BYTES;
+	int64_t size = (int64_t)(exhibit->request.len + exhibit->reply.len) + SAVED_OVERHEAD_BYTES;
 	struct error err;
 
 	if (exhibit->facts && size > w->disk_left)
@@ -172,13 +173,30 @@ static int report(struct session *s, struct error *err)
 	return status;
 }
 
+/* A port alone is on loopback. To be freed. */
+static char *listen_address(const char *given)
+{
+	const char *port = given + (given[0] == ':');
+
+	return port[strspn(port, "0123456789")] ? xstrdup(given) : xasprintf("127.0.0.1:%s", port);
+}
+
+/* Each stream takes two, and macOS starts a program with 256. */
+static void allow_more_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= WANTED_DESCRIPTORS)
+		return;
+	limit.rlim_cur = MIN(limit.rlim_max, (rlim_t)WANTED_DESCRIPTORS);
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 static int serve(struct watch *w, struct error *err)
 {
 	struct session *s = &w->session;
 	const struct options *o = s->options;
-	const char *given = o->listen ? o->listen : "0";
-	char *listen = xasprintf("%s%s%s", strchr(given, ':') > given ? "" : "127.0.0.1",
-	                         strchr(given, ':') ? "" : ":", given);
+	char *listen = listen_address(o->listen ? o->listen : "0");
 	struct proxy_config config = {
 		listen,
 		&s->target.endpoint,
@@ -214,6 +232,7 @@ int cmd_watch(const struct options *o, struct error *err)
 		1, 1, json_new_object(), -1, .fail_on = MODES_FAILING, .nudges = MAX(o->nudges, 0)
 	};
 	s->target.never_launch = true;
+	allow_more_descriptors();
 
 	int status = find_upstream(s, err) < 0 ? -1 : serve(&w, err);
 

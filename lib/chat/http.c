@@ -163,7 +163,9 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *arg)
 {
 	struct transfer *t = arg;
 
-	t->stopped = !t->receiver.data(t->receiver.arg, status_of(t), bytes, size * count);
+	/* libcurl may overlook a refusal that comes while it ends a pause. */
+	if (!t->stopped)
+		t->stopped = !t->receiver.data(t->receiver.arg, status_of(t), bytes, size * count);
 	return t->stopped ? 0 : size * count;
 }
 

@@ -124,6 +124,11 @@ size_t response_backlog(const struct response *response)
 
 void response_begin(struct response *response, int status, const char *content_type)
 {
+	struct evkeyvalq *asked = evhttp_request_get_input_headers(response->request);
+
+	/* To keep an HTTP/1.0 connection alive, libevent would declare this body empty. */
+	if (text_equal_nocase(evhttp_find_header(asked, "Connection"), "keep-alive"))
+		evhttp_remove_header(asked, "Connection");
 	set_content_type(response, content_type);
 	evhttp_send_reply_start(response->request, status, NULL);
 }

@@ -66,13 +66,25 @@ static void relay_free(struct relay *r)
 	free(r);
 }
 
+static bool has_header(const struct strlist *headers, const char *name, const char *holding)
+{
+	for (size_t i = 0; i < headers->count; i++)
+		if (header_is_one_of(headers->items[i], name) &&
+		    text_mentions(headers->items[i], holding))
+			return true;
+	return false;
+}
+
 static void begin(struct relay *r, const struct head *head)
 {
+	bool length_holds =
+		r->state != SPLICING && !has_header(&head->headers, "transfer-encoding", "chunked");
+
 	for (size_t i = 0; i < head->headers.count; i++) {
 		const char *header = head->headers.items[i];
 
 		if (!header_is_one_of(header, hop_headers) &&
-		    !(r->state == SPLICING && header_is_one_of(header, "content-length")))
+		    (length_holds || !header_is_one_of(header, "content-length")))
 			response_add_header(r->response, header);
 	}
 	response_begin(r->response, head->status, NULL);
@@ -87,40 +99,37 @@ static void deliver(struct relay *r, struct buf *bytes)
 	buf_release(bytes);
 }
 
-static bool has_header(const struct strlist *headers, const char *name, const char *holding)
-{
-	for (size_t i = 0; i < headers->count; i++)
-		if (header_is_one_of(headers->items[i], name) &&
-		    text_mentions(headers->items[i], holding))
-			return true;
-	return false;
-}
-
 static bool may_nudge_again(struct relay *r)
 {
 	return r->is_chat && r->witness.attempts < r->config->nudges;
+}
+
+/* Holding back a stream that is labelled as something else would keep all of it from the client. */
+static bool could_be_rescued(struct relay *r, bool is_stream)
+{
+	return may_nudge_again(r) && json_integer(witness_request(&r->witness), "n", 1) == 1 &&
+	       json_true(witness_request(&r->witness), "stream") == is_stream;
 }
 
 static void on_head(void *arg, int status, const struct strlist *headers)
 {
 	struct relay *r = arg;
 	bool is_stream = has_header(headers, "content-type", "text/event-stream");
+	bool is_packed = has_header(headers, "content-encoding", "zip|br|deflate|zstd|compress");
 
 	r->head.status = status;
 	strlist_extend(&r->head.headers, headers);
-	if (r->is_chat && !r->witness.attempts &&
-	    has_header(headers, "content-encoding", "gzip|br|deflate|zstd")) {
-		witness_release(&r->witness);
-		r->is_chat = false;
-	}
 	r->witness.reply.status = status;
 	if (r->is_chat && r->witness.attempts) {
-		if (status != 200 || is_stream != (r->state == SPLICING))
+		if (status != 200 || is_packed || is_stream != (r->state == SPLICING))
 			r->state = IGNORING;
 		return;
 	}
-	if (status == 200 && may_nudge_again(r) &&
-	    json_integer(witness_request(&r->witness), "n", 1) == 1)
+	if (r->is_chat && is_packed) {
+		witness_release(&r->witness);
+		r->is_chat = false;
+	}
+	if (status == 200 && could_be_rescued(r, is_stream))
 		r->state = is_stream ? SPLICING : HOLDING;
 	if (r->state != HOLDING)
 		begin(r, &r->head);
@@ -144,8 +153,16 @@ static bool sees_decay(struct relay *r)
 	struct witness *w = &r->witness;
 
 	return may_nudge_again(r) && !w->reply.call_count && !w->reply.finish_reason &&
-	       json_first(json_array(witness_request(w), "messages")) &&
+	       !w->reply.error && json_first(json_array(witness_request(w), "messages")) &&
 	       lookout_sees_decay(&w->lookout, &w->reply);
+}
+
+/* Once the event with [DONE] is complete, or plainly never will be. */
+static bool stream_is_over(const struct relay *r)
+{
+	size_t unfinished = r->splice.event.len;
+
+	return r->witness.reply.done && (!unfinished || unfinished > BACKLOG_BYTES);
 }
 
 static bool on_data(void *arg, int status, const char *bytes, size_t len)
@@ -174,8 +191,7 @@ static bool on_data(void *arg, int status, const char *bytes, size_t len)
 
 	if (r->state == SPLICING && sees_decay(r))
 		w->reply.ending = ENDING_CUT_SHORT;
-	if (r->state == SPLICING &&
-	    (w->reply.ending == ENDING_CUT_SHORT || (w->reply.done && !r->splice.event.len)))
+	if (r->state == SPLICING && (w->reply.ending == ENDING_CUT_SHORT || stream_is_over(r)))
 		return false;
 	if (r->begun && !r->paused && response_backlog(r->response) > BACKLOG_BYTES) {
 		r->paused = true;
@@ -200,6 +216,9 @@ static void on_client_gone(void *arg)
 	struct relay *r = arg;
 	enum mode before = r->witness.finding.mode;
 
+	/* That silence was the client's doing. */
+	if (r->paused)
+		r->witness.last_text_at = clock_seconds();
 	if (r->is_chat && witness_judge_abandoned(&r->witness)) {
 		/* A nudge that was never finished has rescued nothing. */
 		if (r->witness.attempts > 1 && !r->witness.reply.finish_reason)
@@ -295,9 +314,8 @@ static void on_done(void *arg, const struct http_result *result)
 		return;
 	}
 
-	bool nudge_failed = r->is_chat && w->attempts > 1 &&
-	                    (r->state == IGNORING || !r->head.status ||
-	                     (r->state == HOLDING && !w->reply.has_choice));
+	bool nudge_failed = r->is_chat && w->attempts > 1 && r->state != PASSING &&
+	                    (r->state == IGNORING || nudge_came_to_nothing(&w->reply, &w->finding));
 
 	if (nudge_failed) {
 		w->finding = before;
@@ -310,6 +328,36 @@ static void on_done(void *arg, const struct http_result *result)
 	relay_free(r);
 }
 
+/* Of "a=b&c=d" or "a=b; c=d". A server may echo any one of the values. */
+static void note_secret_pairs(const char *text, char separator)
+{
+	struct strlist pairs = { 0 };
+
+	strlist_split(&pairs, text, separator);
+	for (size_t i = 0; i < pairs.count; i++) {
+		char *value = strchr(pairs.items[i], '=');
+
+		if (!value)
+			continue;
+		*value++ = '\0';
+		if (secret_is_named(pairs.items[i]) || text_mentions(pairs.items[i], "sess"))
+			secret_add_foreign(value);
+	}
+	strlist_release(&pairs);
+}
+
+static void note_secret_header(const char *header, const char *value)
+{
+	const char *after_scheme = strchr(value, ' ');
+
+	if (header_is_one_of(header, "cookie")) {
+		secret_add_foreign(value);
+		note_secret_pairs(value, ';');
+	} else {
+		secret_add_foreign(after_scheme ? text_skip_space(after_scheme) : value);
+	}
+}
+
 static void add_client_header(void *arg, const char *name, const char *value)
 {
 	struct relay *r = arg;
@@ -318,8 +366,7 @@ static void add_client_header(void *arg, const char *name, const char *value)
 
 	/* An idempotency key is new each time, and would use up the room for real ones. */
 	if (header_is_secret(header) && !text_mentions(name, "idempotency"))
-		secret_add_foreign(strchr(value, ' ') ? strchr(value, ' ') + 1 : value);
-	/* A compressed completion could not be read on its way. */
+		note_secret_header(header, value);
 	if (!header_is_one_of(header, hop_headers) &&
 	    !header_is_one_of(header, "host content-length expect") &&
 	    !(r->is_chat && header_is_one_of(header, "accept-encoding")))
@@ -332,6 +379,9 @@ static void collect_headers(struct relay *r, const struct incoming *in)
 	const struct strlist *own = &r->config->upstream->headers;
 
 	incoming_each_header(in, add_client_header, r);
+	/* A compressed completion could not be read on its way. */
+	if (r->is_chat)
+		strlist_add(&r->headers, "Accept-Encoding: identity");
 	for (size_t i = 0; i < own->count; i++) {
 		char *name = xstrndup(own->items[i], strcspn(own->items[i], ":"));
 
@@ -354,6 +404,8 @@ void relay_start(const struct proxy_config *config, const struct incoming *in,
 	                                                text_ends(in->path, "/chat/completions/"));
 	buf_add(&r->body, in->body, in->body_len);
 	collect_headers(r, in);
+	if (strchr(in->target, '?'))
+		note_secret_pairs(strchr(in->target, '?') + 1, '&');
 	if (r->is_chat)
 		witness_init(&r->witness, config, &r->body);
 	response_watch(response, (struct response_hooks){ on_drained, on_client_gone, r });

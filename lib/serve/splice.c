@@ -8,8 +8,12 @@ static const char *const identity_keys[] = { "id", "object", "created", "model" 
 
 static const struct text_field {
 	const char *name;
-	int kind; /* an index into wrote and parted */
-} text_fields[] = { { "reasoning", 0 }, { "reasoning_content", 0 }, { "content", 1 } };
+	enum splice_part part;
+} text_fields[] = {
+	{ "reasoning", PART_THINKING },
+	{ "reasoning_content", PART_THINKING },
+	{ "content", PART_ANSWER },
+};
 
 /* The JSON of an event, or NULL for a comment or [DONE]. */
 static cJSON *frame_of(const char *event, size_t len)
@@ -26,7 +30,7 @@ static cJSON *frame_of(const char *event, size_t len)
 
 	buf_release(&data);
 	sse_release(&reader);
-	if (json_get(frame, "choices"))
+	if (json_get(frame, "choices") || json_get(frame, "usage"))
 		return frame;
 	cJSON_Delete(frame);
 	return NULL;
@@ -44,16 +48,17 @@ static void add_frame(struct buf *out, cJSON *frame)
 /* A new attempt's text starts a paragraph of its own. */
 static void part_from_earlier(struct splice *s, cJSON *delta)
 {
-	bool parted[] = { s->parted[0], s->parted[1] };
+	/* A copy, since one delta may bring the thinking under both its names. */
+	bool parted[] = { s->parted[PART_THINKING], s->parted[PART_ANSWER] };
 
 	for (size_t i = 0; i < ARRAY_LEN(text_fields); i++) {
 		const struct text_field *field = &text_fields[i];
 		const char *text = json_string_or(delta, field->name, "");
 		struct buf joined = { 0 };
 
-		if (!*text || parted[field->kind] || !s->wrote[field->kind])
+		if (!*text || parted[field->part] || !s->wrote[field->part])
 			continue;
-		s->parted[field->kind] = true;
+		s->parted[field->part] = true;
 		buf_addf(&joined, "\n\n%s", text);
 		json_set_string(delta, field->name, joined.data);
 		buf_release(&joined);
@@ -66,7 +71,11 @@ static void total_usage(const struct splice *s, cJSON *usage)
 	int64_t prompt =
 		s->earlier.prompt ? s->earlier.prompt : json_integer(usage, "prompt_tokens", 0);
 	int64_t completion = s->earlier.completion + json_integer(usage, "completion_tokens", 0);
+	cJSON *details = json_get(usage, "completion_tokens_details");
+	int64_t reasoning = json_integer(details, "reasoning_tokens", -1);
 
+	if (reasoning >= 0)
+		json_set_integer(details, "reasoning_tokens", s->earlier.reasoning + reasoning);
 	json_set_integer(usage, "prompt_tokens", prompt);
 	json_set_integer(usage, "completion_tokens", completion);
 	json_set_integer(usage, "total_tokens", prompt + completion);
@@ -90,7 +99,8 @@ static void pass_event(struct splice *s, struct buf *to)
 {
 	cJSON *frame = s->attempt || !s->identity ? frame_of(s->event.data, s->event.len) : NULL;
 
-	if (frame && !s->identity) {
+	/* Azure opens with a frame that has no choice and an empty id. */
+	if (!s->identity && json_at(frame, "choices.0")) {
 		s->identity = json_new_object();
 		for (size_t i = 0; i < ARRAY_LEN(identity_keys); i++)
 			if (json_get(frame, identity_keys[i]))
@@ -114,23 +124,39 @@ static bool ends_event(const char *text, size_t len)
 	        (len >= 3 && text[len - 2] == '\r' && text[len - 3] == '\n'));
 }
 
-bool splice_feed(struct splice *s, struct assembler *a, const char *bytes, size_t len,
+/* An error that comes in place of a nudge's reply is about our request, not the client's. */
+static bool must_hold(const struct splice *s, const struct reply *reply)
+{
+	return reply->finish_reason || reply->done ||
+	       (s->attempt && !reply->text_bytes && (reply->error || reply->unreadable));
+}
+
+static void route_event(struct splice *s, const struct reply *reply, struct buf *out)
+{
+	if (must_hold(s, reply)) {
+		pass_event(s, &s->held);
+		return;
+	}
+	/* Text has followed what looked like an error. */
+	buf_add(out, s->held.data, s->held.len);
+	buf_truncate(&s->held, 0);
+	pass_event(s, out);
+}
+
+void splice_feed(struct splice *s, struct assembler *a, const char *bytes, size_t len,
                  struct buf *out)
 {
-	bool more = true;
-
 	while (len) {
 		const char *newline = memchr(bytes, '\n', len);
 		size_t size = newline ? (size_t)(newline - bytes) + 1 : len;
 
 		buf_add(&s->event, bytes, size);
-		more = assembler_feed(a, bytes, size);
+		assembler_feed(a, bytes, size);
 		if (ends_event(s->event.data, s->event.len))
-			pass_event(s, a->reply->finish_reason || a->reply->done ? &s->held : out);
+			route_event(s, a->reply, out);
 		bytes += size;
 		len -= size;
 	}
-	return more;
 }
 
 static bool has_text(const cJSON *delta)
@@ -141,7 +167,7 @@ static bool has_text(const cJSON *delta)
 	return false;
 }
 
-/* Some servers put the last token and the finish reason in one frame. */
+/* Some servers put the finish reason in one frame with the last token, or with the role. */
 static void release_last_text(const struct splice *s, struct buf *out)
 {
 	size_t len = 0;
@@ -151,12 +177,23 @@ static void release_last_text(const struct splice *s, struct buf *out)
 
 	cJSON *frame = frame_of(buf_str(&s->held), len);
 
-	if (!has_text(json_at(frame, "choices.0.delta"))) {
+	if (!has_text(json_at(frame, "choices.0.delta")) &&
+	    !json_at(frame, "choices.0.delta.role")) {
 		cJSON_Delete(frame);
 		return;
 	}
 	json_set_string(json_at(frame, "choices.0"), "finish_reason", NULL);
 	json_remove(frame, "usage");
+	add_frame(out, frame);
+}
+
+static void add_usage_so_far(const struct splice *s, struct buf *out)
+{
+	cJSON *frame = json_new_object();
+
+	json_merge(frame, s->identity);
+	json_set(frame, "choices", json_new_array());
+	total_usage(s, json_set(frame, "usage", json_new_object()));
 	add_frame(out, frame);
 }
 
@@ -172,19 +209,23 @@ static void prepare_fallback(struct splice *s, const struct reply *reply)
 	json_push(json_set(frame, "choices", json_new_array()), choice);
 	buf_truncate(&s->fallback, 0);
 	add_frame(&s->fallback, frame);
+	if (s->earlier.prompt)
+		add_usage_so_far(s, &s->fallback);
 	buf_adds(&s->fallback, "data: [DONE]\n\n");
 }
 
 void splice_retry(struct splice *s, const struct reply *reply, struct buf *out)
 {
 	release_last_text(s, out);
-	prepare_fallback(s, reply);
-	if (!s->attempt++)
+	s->attempt++;
+	if (!s->earlier.prompt)
 		s->earlier.prompt = reply->usage.prompt;
 	s->earlier.completion += reply_output_tokens(reply);
-	s->wrote[0] |= reply->reasoning.len > 0;
-	s->wrote[1] |= !text_is_blank(buf_str(&reply->content), reply->content.len);
-	s->parted[0] = s->parted[1] = false;
+	s->earlier.reasoning += reply->usage.reasoning;
+	prepare_fallback(s, reply);
+	s->wrote[PART_THINKING] |= reply->reasoning.len > 0;
+	s->wrote[PART_ANSWER] |= !text_is_blank(buf_str(&reply->content), reply->content.len);
+	s->parted[PART_THINKING] = s->parted[PART_ANSWER] = false;
 	buf_truncate(&s->held, 0);
 	buf_truncate(&s->event, 0);
 }

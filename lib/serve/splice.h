@@ -7,21 +7,22 @@
 
 #include "chat/assembler.h"
 
+enum splice_part { PART_THINKING, PART_ANSWER, PART_COUNT };
+
 /* Starts as { 0 }. */
 struct splice {
-	int attempt;          /* from 0; the first attempt's bytes pass unchanged */
-	struct buf event;     /* one that is not complete yet */
-	struct buf held;      /* from this attempt's finish on */
-	struct buf fallback;  /* a valid ending, in case the next attempt brings nothing */
-	cJSON *identity;      /* the first frame, less its choices */
-	struct usage earlier; /* the first prompt, and all output before this attempt */
-	bool wrote[2],
-		parted[2]; /* in the thinking and in the answer: some attempt has; this one has */
+	int attempt;             /* from 0; the first attempt's bytes pass unchanged */
+	struct buf event;        /* one that is not complete yet */
+	struct buf held;         /* from this attempt's finish on */
+	struct buf fallback;     /* a valid ending, in case the next attempt brings nothing */
+	cJSON *identity;         /* what names the response in its first frame */
+	struct usage earlier;    /* the first prompt, and all output before this attempt */
+	bool wrote[PART_COUNT];  /* an earlier attempt has text there */
+	bool parted[PART_COUNT]; /* this attempt's has been set off from it */
 };
 
-/* Feeds the assembler, and adds to out what the client may have now. False once the assembler wants
- * no more. */
-bool splice_feed(struct splice *s, struct assembler *a, const char *bytes, size_t len,
+/* Feeds the assembler, and adds to out what the client may have now. */
+void splice_feed(struct splice *s, struct assembler *a, const char *bytes, size_t len,
                  struct buf *out);
 
 /* The attempt has stalled, and another follows. Adds any text that came with its finish. */

@@ -17,9 +17,13 @@ void witness_init(struct witness *w, const struct proxy_config *config, const st
 
 const cJSON *witness_request(struct witness *w)
 {
-	if (!w->parsed)
-		w->request = json_parse(buf_str(w->body), w->body->len, JSON_LENIENT, NULL);
+	if (w->parsed)
+		return w->request;
 	w->parsed = true;
+	w->request = json_parse(buf_str(w->body), w->body->len, JSON_LENIENT, NULL);
+	json_foreach(field, cJSON_IsObject(w->request) ? w->request : NULL)
+		if (text_is_one_of(field->string, "api_key apiKey access_token"))
+			secret_add_foreign(cJSON_GetStringValue(field));
 	return w->request;
 }
 
@@ -59,11 +63,9 @@ static void record_first(struct witness *w, const struct facts *facts, int64_t p
 	t->finding = w->finding;
 	t->prompt_tokens = prompt_tokens;
 	locate(t, facts->request);
-	if (!(MODE_BIT(w->finding.mode) & MODES_FAILING))
+	/* What is no conversation could not be repeated. */
+	if (!(MODE_BIT(w->finding.mode) & MODES_FAILING) || !json_array(facts->request, "messages"))
 		return;
-	json_foreach(field, cJSON_IsObject(facts->request) ? facts->request : NULL)
-		if (text_is_one_of(field->string, "api_key apiKey access_token"))
-			secret_add_foreign(cJSON_GetStringValue(field));
 	buf_add(&w->exhibit.request, w->body->data, w->body->len);
 	spool_read(&w->raw, &w->exhibit.reply);
 	w->exhibit.facts = facts_to_json(facts);

@@ -1,5 +1,7 @@
-/* Follows the attempts at one chat completion from the side, and makes a trial of them. Private to
- * lib/serve. */
+/*
+ * Follows the attempts at one chat completion from the side, and makes a trial
+ * of them. Private to lib/serve.
+ */
 #ifndef SERVE_WITNESS_H
 #define SERVE_WITNESS_H
 

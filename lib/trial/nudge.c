@@ -7,6 +7,10 @@
 	(MODE_BIT(MODE_CALL_IN_THINKING) | MODE_BIT(MODE_CALL_IN_ANSWER) |                         \
 	 MODE_BIT(MODE_FINISH_MISMATCH))
 #define DECAYS (MODE_BIT(MODE_GARBAGE) | MODE_BIT(MODE_LOOP) | MODE_BIT(MODE_WORD_SALAD))
+#define UNSERVED                                                                                   \
+	(MODE_BIT(MODE_CONTEXT_OVERFLOW) | MODE_BIT(MODE_REQUEST_REJECTED) |                       \
+	 MODE_BIT(MODE_SERVER_PARSE_ERROR) | MODE_BIT(MODE_SERVER_ERROR) |                         \
+	 MODE_BIT(MODE_STREAM_CUT) | MODE_BIT(MODE_SETUP_ERROR))
 
 bool nudge_is_due(const cJSON *request, const struct reply *reply, const struct finding *finding)
 {
@@ -18,6 +22,13 @@ bool nudge_is_due(const cJSON *request, const struct reply *reply, const struct 
 	if (MODE_BIT(finding->mode) & LOST_CALLS)
 		return request_tools(request) != NULL;
 	return MODE_BIT(finding->mode) & (DECAYS | MODE_BIT(MODE_EMPTY_TURN));
+}
+
+bool nudge_came_to_nothing(const struct reply *reply, const struct finding *finding)
+{
+	bool was_shown = reply->streamed && (reply->text_bytes || reply->call_count);
+
+	return (MODE_BIT(finding->mode) & UNSERVED) && !was_shown;
 }
 
 void nudge_note_answer(struct buf *shown, const cJSON *request, const struct reply *reply)
@@ -38,8 +49,7 @@ static const char *words_for(enum mode stall, bool has_answered)
 {
 	if (MODE_BIT(stall) & LOST_CALLS)
 		return "Your last tool call was written as text, so it did not run. If you still "
-		       "want it, make it "
-		       "now as a real call, after your thinking has ended.";
+		       "want it, make it now as a real call, after your thinking has ended.";
 	if (has_answered)
 		return "Your reply broke off. Continue from where it stopped, without repeating "
 		       "yourself.";

@@ -12,6 +12,9 @@ enum { NUDGES_MAX = 20 };
  */
 bool nudge_is_due(const cJSON *request, const struct reply *reply, const struct finding *finding);
 
+/* Did a nudge meet an error before the client had any of it? Then the stall stands. */
+bool nudge_came_to_nothing(const struct reply *reply, const struct finding *finding);
+
 /* Adds what a streaming client has been shown as the answer, less any decay at its end. */
 void nudge_note_answer(struct buf *shown, const cJSON *request, const struct reply *reply);
 

@@ -285,7 +285,13 @@ struct exhibit play_exhibit(struct play *p)
 /* As the proxy would, for an agent that played this scenario through it. */
 static bool nudge(struct play *p, const struct reply *reply)
 {
-	if (p->attempts >= p->stage->settings->nudges ||
+	/* A broken connection keeps its own mode, by which a crash is noticed. */
+	bool refused = p->attempts && reply->ending == ENDING_COMPLETE &&
+	               nudge_came_to_nothing(reply, &p->trial.finding);
+
+	if (refused)
+		p->trial.finding.mode = p->rescuing;
+	if (refused || p->attempts >= p->stage->settings->nudges ||
 	    !nudge_is_due(p->request, reply, &p->trial.finding)) {
 		p->attempts = 0;
 		buf_truncate(&p->shown, 0);
