@@ -46,7 +46,7 @@ static const struct command {
 	    json_options } },
 	{ "watch",
 	  cmd_watch,
-	  "--url URL",
+	  "[--url URL]",
 	  "stand between an agent and its server, and save what fails",
 	  { watch_options, nudge_options, server_options, json_options } },
 	{ "shrink",

@@ -106,6 +106,11 @@ static int reopen(struct session *s, struct error *err)
 	const char *command = json_string_or(manifest, "command", "");
 	bool was_demo = json_true(json_get(manifest, "server"), "simulated");
 
+	if (text_equal(command, "watch"))
+		return error_input(err,
+		                   "'%s' is a watch, which cannot be resumed; to repeat a request, "
+		                   "name a folder under its failures/",
+		                   o->resume);
 	if (!text_equal(command, s->command))
 		return error_input(err, "'%s' is from 'qwendiag %s'; resume it with that",
 		                   o->resume, command);

@@ -5,7 +5,12 @@
 
 #include "base/text.h"
 
-enum { SHORTEST_SECRET = 6, MOST_FOREIGN_SECRETS = 256 };
+enum {
+	SHORTEST_SECRET = 6,
+	SHORTEST_KEY = 10,
+	SHORTEST_WORDY_KEY = 20,
+	MOST_FOREIGN_SECRETS = 256
+};
 
 static struct strlist secrets;
 
@@ -46,7 +51,8 @@ void secret_add(const char *value)
 
 void secret_add_foreign(const char *value)
 {
-	if (secrets.count < MOST_FOREIGN_SECRETS)
+	if (value && secrets.count < MOST_FOREIGN_SECRETS &&
+	    strlen(value) >= (strpbrk(value, "0123456789") ? SHORTEST_KEY : SHORTEST_WORDY_KEY))
 		secret_add(value);
 }
 

@@ -13,7 +13,10 @@
 /* Ignores NULL, placeholders such as EMPTY, and values too short to tell from ordinary text. */
 void secret_add(const char *value);
 
-/* The same for one that a client has sent. Clients can send any number, so there is a limit. */
+/*
+ * The same for one that a client has sent. Clients can send any number, so there is a limit. Most
+ * insist on some key, and get a word such as "local", which must not vanish from saved requests.
+ */
 void secret_add_foreign(const char *value);
 
 /* Does a header, variable or option of this name usually hold a secret? */

@@ -86,8 +86,9 @@ bool parse_count(const char *text, int64_t *count)
 bool parse_bytes(const char *text, int64_t *bytes)
 {
 	static const struct unit units[] = {
-		{ "b", 1 },        { "k kb", 1e3 },   { "m mb", 1e6 },   { "g gb", 1e9 },
-		{ "kib", 0x1p10 }, { "mib", 0x1p20 }, { "gib", 0x1p30 }, { NULL },
+		{ "b", 1 },        { "k kb", 1e3 },   { "m mb", 1e6 },
+		{ "g gb", 1e9 },   { "kib", 0x1p10 }, { "mib", 0x1p20 },
+		{ "gib", 0x1p30 }, { "t tb", 1e12 },  { NULL },
 	};
 	double value;
 

@@ -210,6 +210,18 @@ static struct usage read_usage(const cJSON *usage)
 	};
 }
 
+/* llama.cpp ends a stream with these even if the client has not asked for usage. */
+static struct usage read_timings(const cJSON *timings)
+{
+	int64_t cached = token_count(timings, "cache_n");
+
+	return (struct usage){
+		.prompt = cached + token_count(timings, "prompt_n"),
+		.completion = token_count(timings, "predicted_n"),
+		.cached = cached,
+	};
+}
+
 void reply_absorb(struct reply *reply, const cJSON *object)
 {
 	const cJSON *usage = json_get(object, "usage"), *verbose = json_get(object, "__verbose");
@@ -224,6 +236,8 @@ void reply_absorb(struct reply *reply, const cJSON *object)
 	}
 	if (json_first(usage))
 		reply->usage = read_usage(usage);
+	else if (json_at(object, "timings.cache_n"))
+		reply->usage = read_timings(json_get(object, "timings"));
 	if (json_present(error) && !reply->error)
 		absorb_error(reply, error);
 	if (verbose) {

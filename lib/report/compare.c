@@ -45,8 +45,8 @@ static void add_side(struct comparison *c, const struct summary *s, const struct
 	xreplace(&contrast->scenario, scenario);
 	*PUSH(contrast->sides, contrast->count) = (struct side){ label_of(run, row, !run), s, row };
 	contrast->scenario_differs |=
-		!json_equal(json_get(row->entry, "fingerprint"),
-	                    json_get(contrast->sides[0].row->entry, "fingerprint"));
+		!text_equal(json_string_or(row->entry, "fingerprint", ""),
+	                    json_string_or(contrast->sides[0].row->entry, "fingerprint", ""));
 	free(scenario);
 }
 

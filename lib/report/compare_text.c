@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "report/run_report.h"
 
+#define AFTER_NUDGING "    after nudging"
+
 enum { RATE_WIDTH = 36, NARROWEST = 4, MOST_DIFFERENCES = 12 };
 
 static mode_set modes_seen(const struct contrast *c)
@@ -19,7 +21,7 @@ static mode_set modes_seen(const struct contrast *c)
 static void add_table(struct page *page, const struct contrast *c)
 {
 	mode_set seen = modes_seen(c);
-	int width = (int)strlen(c->scenario);
+	int width = (int)MAX(strlen(c->scenario), strlen(AFTER_NUDGING));
 
 	for (size_t i = 0; i < c->count; i++)
 		width = MAX(width,
@@ -43,6 +45,11 @@ static void add_table(struct page *page, const struct contrast *c)
 				page_add(page, totals->modes[mode] ? INK_PLAIN : INK_DIM, "  %*lld",
 				         MAX((int)strlen(modes[mode].name), NARROWEST),
 				         (long long)totals->modes[mode]);
+		if (!side->summary->settings.nudges)
+			continue;
+		page_add(page, INK_DIM, "\n" AFTER_NUDGING);
+		page_pad(page, width + 2);
+		report_rate_interval(page, totals->failed_after_nudges, totals->trials);
 	}
 	page_add(page, INK_PLAIN, "\n");
 }
@@ -65,6 +72,10 @@ static void add_caveats(struct page *page, const struct contrast *c)
 		page_wrap(page, INK_DIM, 2, "wrong-answer is not counted as a failure.");
 	if (c->scenario_differs)
 		page_wrap(page, INK_YELLOW, 2, "The scenario itself differs between these runs.");
+	if (summary_is_of_traffic(c->sides->summary))
+		page_wrap(page, INK_YELLOW, 2,
+		          "Each watch saw its own requests, so a difference need not be the "
+		          "server's.");
 	if (counts_differ)
 		page_wrap(
 			page, INK_YELLOW, 2,

@@ -6,6 +6,7 @@
 #include "chat/dialect.h"
 #include "report/gating.h"
 #include "report/html_parts.h"
+#include "report/phrase.h"
 
 enum { MOST_ROWS = 200, MOST_CONTRASTS = 40, MOST_SIDES = 40, MOST_DIFFERENCES = 12 };
 
@@ -47,7 +48,7 @@ static void add_server(struct buf *out, const struct summary *s)
 	html_element_take(out, "p class=server",
 	                  xasprintf("%s%s%s · %s · %s", dialect ? dialect->title : "Server",
 	                            version ? " " : "", version ? version : "",
-	                            json_string_or(server, "model", ""),
+	                            json_string_or(server, "model", "any model"),
 	                            json_string_or(server, "url", "")));
 }
 
@@ -69,13 +70,17 @@ static void add_header(struct buf *out, const struct stored_run *run)
 	const struct summary *s = &run->summary;
 	const cJSON *manifest = run->dir.manifest;
 	enum verdict tone;
-	char *title = headline(run, &tone);
+	char *title = headline(run, &tone), *nudging = phrase_nudging(s, &s->totals);
 
 	buf_addf(out, "<header class=%s>", verdict_name(tone));
 	html_element_take(out, "p class=note",
-	                  xasprintf("qwendiag %s · %s · %.10s", run->bisect ? "bisect" : "run",
-	                            run->label, json_string_or(manifest, "started", "")));
+	                  xasprintf("qwendiag %s · %s · %.10s",
+	                            json_string_or(manifest, "command", "run"), run->label,
+	                            json_string_or(manifest, "started", "")));
 	html_element_take(out, "h1 class=verdict", title);
+	if (nudging)
+		html_element_take(out, "p", xasprintf("These are first attempts; %s.", nudging));
+	free(nudging);
 	add_server(out, s);
 	if (run->bisect)
 		html_element_take(out, "p", html_list(json_get(run->bisect, "scenarios"), ", "));

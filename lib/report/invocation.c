@@ -133,7 +133,9 @@ static void add_access(struct buf *line, const cJSON *manifest, bool only_secret
 	if (!json_true(server, "simulated")) {
 		if (!json_true(json_get(manifest, "launcher"), "gives_url"))
 			add_if(line, "--url", json_string(server, "url"), only_secrets);
-		add_if(line, "--model", json_string(server, "model"), only_secrets);
+		/* A watched request names its own model. */
+		if (!text_equal(json_string(manifest, "command"), "watch"))
+			add_if(line, "--model", json_string(server, "model"), only_secrets);
 		add_if(line, "--ca-file", json_string(server, "ca_file"), only_secrets);
 	}
 	add_launcher(line, json_get(manifest, "launcher"), only_secrets);

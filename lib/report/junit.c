@@ -89,8 +89,12 @@ static void describe_modes(struct buf *text, const struct summary *s, const stru
 static void add_row(struct suite *suite, const struct summary *s, const struct row *row)
 {
 	char *message = phrase_row(s, row);
+	char *nudging = phrase_nudging(s, &row->totals);
 	struct buf details = { 0 };
 
+	if (nudging)
+		buf_addf(&details, "; %s", nudging);
+	free(nudging);
 	describe_modes(&details, s, row);
 	add_case(suite, (struct test_case){ row->title, row->totals.seconds, row_verdict(s, row),
 	                                    message, details.data });

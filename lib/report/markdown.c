@@ -203,9 +203,13 @@ static void add_loop(struct buf *out, const struct example *e, const char *reque
 	         "Then paste this into `sh` or `bash`. It sends the request %lld times, %lld at "
 	         "a time, ",
 	         (long long)repro.repeats, (long long)repro.concurrency);
-	buf_adds(out, repeats < REPRO_REPEATS_MAX ? "for about a 95% chance of a failure at the "
-	                                            "low end of the measured rate. "
-	                                          : "which may be too few for so rare a failure. ");
+	if (summary_is_of_traffic(&e->run->summary))
+		buf_adds(out, "which is a guess: this request was seen only once. ");
+	else if (repeats < REPRO_REPEATS_MAX)
+		buf_adds(out, "for about a 95% chance of a failure at the low end of the measured "
+		              "rate. ");
+	else
+		buf_adds(out, "which may be too few for so rare a failure. ");
 	buf_adds(out, "Each line shows how a reply ended, with the bytes in each of its parts. Set "
 	              "`API_KEY` if the server needs one.\n\n");
 	if (json_present(json_get(e->request, "seed")))

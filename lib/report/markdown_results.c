@@ -79,6 +79,7 @@ static void add_remarks(struct buf *out, const struct stored_run *run, const str
 {
 	const struct summary *s = &run->summary;
 	int64_t from = row_fails_from(s, row);
+	char *nudging = phrase_nudging(s, &row->totals);
 
 	if (s->gated || (!row->totals.trials && !run->bisect)) {
 		char *why = phrase_row(s, row);
@@ -88,6 +89,11 @@ static void add_remarks(struct buf *out, const struct stored_run *run, const str
 		md_prose(out, why);
 		buf_adds(out, ".\n");
 		free(why);
+	}
+	if (nudging) {
+		begin_item(out, row->title);
+		buf_addf(out, "%s.\n", nudging);
+		free(nudging);
 	}
 	if (from) {
 		begin_item(out, row->title);

@@ -40,6 +40,14 @@ char *phrase_row(const struct summary *s, const struct row *row)
 	return buf_detach(&text);
 }
 
+char *phrase_nudging(const struct summary *s, const struct totals *totals)
+{
+	if (!s->settings.nudges || !totals->trials)
+		return NULL;
+	return xasprintf("after nudging, %lld/%lld failed", (long long)totals->failed_after_nudges,
+	                 (long long)totals->trials);
+}
+
 char *phrase_bisect(const cJSON *report)
 {
 	const char *verdict = json_string(report, "verdict");

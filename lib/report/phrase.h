@@ -10,6 +10,9 @@ char *phrase_rate(const struct summary *s, int64_t failed, int64_t trials);
 /* Why the row has its verdict. To be freed. */
 char *phrase_row(const struct summary *s, const struct row *row);
 
+/* "after nudging, 1/60 failed", or NULL if the run did not nudge. To be freed. */
+char *phrase_nudging(const struct summary *s, const struct totals *totals);
+
 /* What a bisect_report_json() found. To be freed. */
 char *phrase_bisect(const cJSON *report);
 

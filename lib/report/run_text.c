@@ -23,7 +23,7 @@ void report_server(struct page *page, const cJSON *server)
 	page_add(page, INK_BOLD, "%s%s", dialect ? dialect->title : "Server", version ? " " : "");
 	page_add_line(page, INK_BOLD, version ? version : "");
 	page_add(page, INK_PLAIN, " · ");
-	page_add_line(page, INK_PLAIN, json_string_or(server, "model", ""));
+	page_add_line(page, INK_PLAIN, json_string_or(server, "model", "any model"));
 	page_add(page, INK_PLAIN, " · ");
 	page_add_line(page, INK_PLAIN, json_string_or(server, "url", ""));
 	page_add(page, INK_PLAIN, "\n");

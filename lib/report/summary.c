@@ -205,6 +205,9 @@ int64_t row_fails_from(const struct summary *s, const struct row *row)
 {
 	struct buf failed = { 0 };
 
+	/* An agent's requests grow, and that alone can make the later ones fail. */
+	if (summary_is_of_traffic(s))
+		return 0;
 	while (row_outcome(row, (int64_t)failed.len + 1) != MODE_COUNT)
 		buf_addc(&failed, (char)summary_counts_as_failure(
 					  s, row_outcome(row, (int64_t)failed.len + 1)));

@@ -71,7 +71,8 @@ static int unknown_scenario(const char *name, struct error *err)
 
 	scenario_bundled_names(&names);
 	if (is_run)
-		buf_adds(&hint, "; it holds a run, which --resume carries on");
+		buf_adds(&hint, "; it holds a run, so name a folder under its failures/, or carry "
+		                "it on with --resume");
 	else if (*name && strspn(name, "0123456789") == strlen(name))
 		buf_addf(&hint, "; for a number of trials, write -n %s", name);
 	else if (!text_suggest(&hint, stem, &names))

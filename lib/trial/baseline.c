@@ -52,8 +52,8 @@ cJSON *baseline_from_run(const struct rundir *dir, struct error *err)
 
 	if (!text_equal(json_string(manifest, "command"), "run") || json_get(manifest, "configs")) {
 		error_input(err,
-		            "'%s' tried several configurations, so it is no baseline; record one "
-		            "with 'qwendiag run -n 100'",
+		            "'%s' is a sweep, a bisect or a watch, so it is no baseline; record "
+		            "one with 'qwendiag run -n 100'",
 		            dir->path);
 		return NULL;
 	}

@@ -69,8 +69,8 @@ static char *create_named(const char *path, struct error *err)
 	dir_list(path, &names);
 	if (strlist_has(&names, MANIFEST))
 		rc = error_input(err,
-		                 "'%s' holds a run already; carry it on with --resume, or choose "
-		                 "another --out",
+		                 "'%s' holds a run already; choose another --out, or carry on a "
+		                 "run or a bisect with --resume",
 		                 path);
 	else if ((names.count && !holds_only_logs(&names)) || file_exists(path))
 		rc = error_input(err, "'%s' is not an empty folder; choose another --out", path);

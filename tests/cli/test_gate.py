@@ -295,4 +295,4 @@ class Baseline(GateCase):
         self.write("bad.json", {**good, "server": {"simulated": True}})
         self.assert_refused(server, "--baseline", "bad.json", saying=["simulation"])
         sweep = self.play(server, "--vary", "top_k=1,2")["dir"]
-        self.assert_refused(server, "--baseline", sweep, saying=["several configurations"])
+        self.assert_refused(server, "--baseline", sweep, saying=["no baseline"])

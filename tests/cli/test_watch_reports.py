@@ -1,0 +1,56 @@
+"""What a watch leaves behind, as the other commands read it."""
+
+import json
+
+import common
+import harness
+from common import healthy, in_turn, stalls
+from watching import STREAMED, WatchCase
+
+
+class Leftovers(WatchCase):
+    def test_a_placeholder_key_stays_in_the_saved_request(self):
+        proxy = self.watch(self.mock(stalls))
+        request = {"model": "local-model", "messages": [{"role": "user", "content": "password"}]}
+        for key in ("local-model", "password"):
+            self.ask(proxy, request, headers={"Authorization": f"Bearer {key}"})
+        self.await_records(proxy, 2)
+        self.summary(proxy)
+        saved = self.dir / "seen/failures/traffic-2/request.json"
+        self.assertEqual(json.loads(saved.read_text()), request)
+
+    def test_advice_leaves_the_model_to_the_request(self):
+        proxy = self.watch(self.mock(stalls))
+        self.ask(proxy)
+        self.await_records(proxy, 1)
+        advice = self.summary(proxy)["next"]
+        self.assertTrue(advice)
+        self.assertNotIn("--model", " ".join(advice))
+
+    def test_depth_comes_from_timings_where_usage_is_missing(self):
+        frame = {
+            "choices": [{"index": 0, "delta": {"content": "Hello."}, "finish_reason": "stop"}],
+            "timings": {"cache_n": 9000, "prompt_n": 7, "predicted_n": 3},
+        }
+        proxy = self.watch(self.mock(lambda request: harness.Stream([frame])))
+        self.ask(proxy, STREAMED)
+        (record,) = self.await_records(proxy, 1)
+        self.assertEqual((record["prompt_tokens"], record["output_tokens"]), (9007, 3))
+        self.assertEqual(self.summary(proxy)["depths"], [{"from": 8000, "trials": 1, "failed": 0}])
+
+    def test_every_format_gives_the_rate_after_nudging(self):
+        proxy = self.watch(self.mock(in_turn(stalls, healthy)), "--nudge")
+        self.ask(proxy, common.REQUEST)
+        self.await_records(proxy, 1)
+        self.summary(proxy)
+        for option in ("--html", "--markdown", "--junit"):
+            with self.subTest(option):
+                text = self.run("report", "seen", option, "-").stdout
+                self.assertIn("after nudging, 0/1 failed", text)
+        compared = self.run("report", "seen", "seen").stdout
+        self.assertRegex(compared, "after nudging +0/1 failed")
+        self.assertNotIn("scenario itself differs", compared)
+
+    def test_it_cannot_be_resumed(self):
+        self.summary(self.watch(self.mock(healthy)))
+        self.assertIn("failures/", self.run("run", "--resume", "seen", expect=2).stderr)
