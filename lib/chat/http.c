@@ -210,7 +210,7 @@ static void pass_verbatim(struct transfer *t, const struct http_request *request
 		char *removal = xasprintf("%s:", own[i]);
 		bool given = false;
 
-		for (size_t k = 0; k < request->headers->count; k++)
+		for (size_t k = 0; request->headers && k < request->headers->count; k++)
 			given |= header_is_one_of(request->headers->items[k], own[i]);
 		if (!given)
 			t->headers = xcheck(curl_slist_append(t->headers, removal));
