@@ -194,9 +194,9 @@ class Passing(WatchCase):
             ("GET", "/moved", 307),
             ("GET", "/v1/models", 200),
         ]:
-            with self.subTest(target):
-                with self.send(proxy, None, method, target, {"Host": host}).getresponse() as answer:
-                    self.assertEqual(answer.status, status)
+            connection = self.send(proxy, None, method, target, {"Host": host})
+            with self.subTest(target), connection.getresponse() as response:
+                self.assertEqual(response.status, status)
         self.assertEqual(server.requests[-1].headers["Host"], f"{LOOPBACK}:{server.port}")
         self.assertEqual(other.requests, [])
 
