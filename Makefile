@@ -23,8 +23,9 @@ PKG_CONFIG ?= pkg-config
 PYTHON ?= python3
 RANLIB ?= ranlib
 
-# Where check-real keeps its servers, and lint its tools.
+# Where check-real keeps its servers and its client, and lint its tools.
 SERVERS = $(BUILD)/servers
+CLIENTS = $(BUILD)/clients
 VENV = $(BUILD)/venv
 
 # Compiler flags
@@ -185,13 +186,13 @@ test: $(TEST_FILES) $(if $(filter %.py,$(TESTS)),$(PROGRAM))
 
 check-real:
 	$(Q)$(DEPS) install build real
-	$(Q)$(MAKE) $(AFRESH) all
+	$(Q)$(MAKE) $(AFRESH) all $(CLIENTS)/installed
 	$(Q)QWENDIAG=$(PROGRAM) sh scripts/with-servers.sh $(call quote,$(SERVERS)) \
-		$(PYTHON) tests/run.py $(REAL_TESTS)
+		$(CLIENTS)/bin/python tests/run.py $(REAL_TESTS)
 
-bench: $(BENCHMARKS)
+bench: $(BENCHMARKS) | $(PROGRAM)
 	$(Q)for program in $(filter-out %/corpus,$^); do \
-		echo "== $$program" && $$program || exit; \
+		echo "== $$program" && QWENDIAG=$(PROGRAM) $$program || exit; \
 	done
 ifneq ($(CORPUS),)
 	@echo "== $(BUILD)/bench/corpus"
@@ -201,9 +202,11 @@ endif
 # Linting
 
 $(VENV)/installed: scripts/lint-requirements.txt
-	$(say) VENV $(VENV)
-	$(Q)$(PYTHON) -m venv $(VENV)
-	$(Q)$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+$(CLIENTS)/installed: scripts/real-requirements.txt
+$(VENV)/installed $(CLIENTS)/installed:
+	$(say) VENV $(@D)
+	$(Q)$(PYTHON) -m venv $(@D)
+	$(Q)$(@D)/bin/pip install --quiet --disable-pip-version-check -r $^
 	$(Q)touch $@
 
 lint:

@@ -22,7 +22,7 @@ requirements() {
 		test   python      unittest    python3               python3           python
 		test   program     openssl     openssl               openssl           openssl
 		test   sanitizers  -           $(sanitizer_package)  libasan,libubsan  -
-		real   python      unittest    python3               python3           python
+		real   python      ensurepip   python3-venv          python3           python
 		lint   python      ensurepip   python3-venv          python3           python
 		lint   program     clang-tidy  clang-tidy            clang-tools-extra llvm
 		lint   program     shellcheck  shellcheck            ShellCheck        shellcheck
