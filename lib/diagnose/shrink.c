@@ -364,10 +364,11 @@ static void search(struct shrink *s, struct error *err)
 {
 	s->doing = "trying the last turn alone";
 	try_candidate(s, reduce_to_last_turn(best_of(s)->request), err);
-	try_length(s, err);
-	/* Each round gives the parts that chance has saved another try, and cuts text more finely.
-	 */
-	for (bool smaller = !best_of(s)->is_filler; smaller && s->stop == STOP_DONE;) {
+	/* Each round gives what chance has rejected another try, and cuts text more finely. */
+	for (bool smaller = true; smaller && s->stop == STOP_DONE;) {
+		try_length(s, err);
+		if (best_of(s)->is_filler)
+			return;
 		smaller = false;
 		for (const struct cutter *cutter = cutters; cutter->doing; cutter++)
 			smaller |= cut_with(s, cutter, err);
