@@ -129,7 +129,7 @@ static void add_commands(cJSON *json, const struct job *job, struct tally tally)
 				   json_string(server, "url"), json_get(server, "headers"),
 				   job->path,
 				   repro_repeats(wilson_interval(tally.failed, tally.trials).low),
-				   s->settings.concurrency });
+				   s->settings.concurrency, json_string(server, "ca_file") });
 		json_set_string(json, "curl", loop.data);
 	}
 	json_set(described.manifest, "server", json_copy(server));

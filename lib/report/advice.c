@@ -143,7 +143,7 @@ static void advise_on_traffic(struct advice *advice, const struct summary *s, co
 
 	invocation_add_saved(&shrink, s->dir, example);
 	invocation_add_server(&shrink, s->dir);
-	invocation_add(&shrink, "-o", "small.json");
+	buf_addf(&shrink, " -o small-%s.json", modes[mode].name);
 	add_step(advice, &shrink,
 	         xasprintf("make a small request that shows %s", modes[mode].name));
 	invocation_add_saved(&bisect, s->dir, example);

@@ -113,6 +113,8 @@ static void add_send(struct buf *out, const struct repro *repro)
 	buf_addf(out, "send() {\n  curl -gsS --max-time %d -w '\\nHTTP %%{http_code}\\n'",
 	         REQUEST_SECONDS);
 	add_option(out, "--url", url);
+	if (repro->ca_file)
+		add_option(out, "--cacert", repro->ca_file);
 	add_headers(out, repro->headers);
 	add_option(out, "--data-binary", body);
 	buf_addf(out, " > \"" REPLIES "/$1\" 2>&1\n%s}\n", show_ending);

@@ -11,6 +11,7 @@ struct repro {
 	const cJSON *headers;     /* "Name: value" strings, or NULL; a secret becomes a variable */
 	const char *request_path; /* the file with the body */
 	int64_t repeats, concurrency;
+	const char *ca_file; /* may be NULL */
 };
 
 /* How many requests, each failing at this rate, show a failure 95 times in 100; bounded. */

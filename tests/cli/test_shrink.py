@@ -417,6 +417,14 @@ class Files(ShrinkCase):
         self.assertEqual(sent.headers["X-Note"].encode("latin-1").decode(), hostile)
         self.assertFalse((self.dir / "pwned").exists())
 
+    @unittest.skipUnless(shutil.which("curl"), "curl is not installed")
+    def test_the_printed_curl_command_trusts_the_same_certificates(self):
+        server = self.mock(common.stalls, tls=True)
+        self.write("big.json", conversation(roles="uau"))
+        where = ("--url", server.url, "--ca-file", server.certificate)
+        result = self.run_json("shrink", "big.json", "-o", "small.json", *where)
+        self.assertIn("1: HTTP 200", self.sh(result["curl"]).stdout)
+
 
 class Usage(ShrinkCase):
     def test_the_keys_of_the_result_are_documented(self):
