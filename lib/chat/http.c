@@ -23,6 +23,7 @@ struct transfer {
 	struct curl_slist *headers;
 	struct http_receiver receiver;
 	struct strlist head;
+	struct timer *ending; /* see http_pause() */
 	bool stopped, head_seen;
 	char error[CURL_ERROR_SIZE];
 };
@@ -163,7 +164,7 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *arg)
 {
 	struct transfer *t = arg;
 
-	/* libcurl may overlook a refusal that comes while it ends a pause. */
+	/* More may come before http_pause() has ended a transfer that was refused. */
 	if (!t->stopped)
 		t->stopped = !t->receiver.data(t->receiver.arg, status_of(t), bytes, size * count);
 	return t->stopped ? 0 : size * count;
@@ -284,9 +285,20 @@ struct transfer *http_start(struct http *http, const struct http_request *reques
 	return t;
 }
 
+static void end_failed_resume(void *transfer)
+{
+	finish(transfer, CURLE_WRITE_ERROR);
+}
+
 void http_pause(struct transfer *t, bool paused)
 {
-	curl_easy_pause(t->easy, paused ? CURLPAUSE_RECV : CURLPAUSE_CONT);
+	CURLcode code = curl_easy_pause(t->easy, paused ? CURLPAUSE_RECV : CURLPAUSE_CONT);
+
+	/* If the receiver refuses what was held, libcurl neither goes on nor ends the transfer. */
+	if (paused || code == CURLE_OK || t->ending)
+		return;
+	t->ending = timer_new(t->http->loop, end_failed_resume, t);
+	timer_start(t->ending, 0);
 }
 
 void http_cancel(struct transfer *t)
@@ -297,6 +309,7 @@ void http_cancel(struct transfer *t)
 	curl_easy_cleanup(t->easy);
 	curl_slist_free_all(t->headers);
 	strlist_release(&t->head);
+	timer_free(t->ending);
 	free(t);
 }
 

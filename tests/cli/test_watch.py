@@ -253,6 +253,15 @@ class Trouble(WatchCase):
                 whole = piece * flood.count + sse(FIRST, *REST, "[DONE]")
                 self.assertTrue(response.read() == whole)
 
+    def test_a_stream_that_ends_while_it_is_held_back_is_finished(self):
+        # The first piece is enough to pause the upstream, and the second is read along with it.
+        pieces = [b": %s\n\n" % (b"x" * 300_000), sse(FIRST, *REST, "[DONE]")]
+        head = EVENTS_HEAD.replace(b"\r\n", b"\r\nTransfer-Encoding: chunked\r\n", 1)
+        reply = Silent(head + b"".join(b"%x\r\n%s\r\n" % (len(p), p) for p in pieces))
+        answer = self.ask(self.watch(self.mock(reply), "--nudge"))
+        self.assertTrue(answer.body == b"".join(pieces))
+        self.assertTrue(reply.dropped.wait(TIMEOUT_S))
+
     def test_an_upstream_that_dies_breaks_the_reply(self):
         short = Raw(b'HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{"choices"')
         server = self.mock(None)
