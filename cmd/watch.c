@@ -25,15 +25,16 @@ enum {
 struct watch {
 	struct session session;
 	int64_t count, disk_left;
-	bool has_warned;
+	bool has_warned_of_cap, has_warned_of_disk;
+	const char *url; /* the base URL for clients */
 };
 
 /* The agent's work matters more than our notes, so trouble with the disk is said once and borne. */
-static void warn_once(struct watch *w, const char *message)
+static void warn_once(bool *has_warned, const char *message)
 {
-	if (!w->has_warned)
+	if (!*has_warned)
 		print_message("warning: %s; traffic still passes", message);
-	w->has_warned = true;
+	*has_warned = true;
 }
 
 static void keep(struct watch *w, struct trial *trial, struct exhibit *exhibit)
@@ -44,13 +45,13 @@ static void keep(struct watch *w, struct trial *trial, struct exhibit *exhibit)
 
 	if (exhibit->facts && size > w->disk_left)
 		warn_once(
-			w,
+			&w->has_warned_of_cap,
 			"--max-disk has no room for this failure, so it is counted but not saved");
 	else if (exhibit->facts && saved_exchange_store(dir, "failures", trial, exhibit, &err) < 0)
-		warn_once(w, err.message);
+		warn_once(&w->has_warned_of_disk, err.message);
 	w->disk_left -= trial->saved[0] ? size : 0;
 	if (rundir_append(dir, trial, &err) < 0)
-		warn_once(w, err.message);
+		warn_once(&w->has_warned_of_disk, err.message);
 }
 
 static void announce(const struct watch *w, const struct trial *trial)
@@ -91,6 +92,9 @@ static void on_judged(void *arg, struct trial *trial, struct exhibit *exhibit)
 		if (!quiet)
 			print_message("a request was not served, and is not counted: %s",
 			              trial->finding.evidence);
+		if (!quiet && text_starts(trial->finding.evidence, "HTTP 404"))
+			print_message("check the client's model, and that its base URL is %s",
+			              w->url);
 		return;
 	}
 	if (w->count == TRIALS_MAX)
@@ -112,6 +116,9 @@ static int find_upstream(struct session *s, struct error *err)
 
 	if (target_locate(t, s->options, &s->plan, NULL, err) < 0)
 		return -1;
+	if (query.wait_seconds && !s->options->quiet)
+		print_message("waiting up to %s for the server",
+		              format_seconds(query.wait_seconds).s);
 	if (server_identify(&t->server, &t->endpoint, &query, err) == 0)
 		return 0;
 	if (s->options->model && t->server.dialect)
@@ -210,8 +217,9 @@ static int serve(struct watch *w, struct error *err)
 	int rc = proxy ? open_dir(s, err) : -1;
 
 	s->lab.started_at = clock_seconds();
+	w->url = proxy ? proxy_url(proxy) : NULL;
 	if (rc == 0)
-		print_banner(s, proxy_url(proxy), listen);
+		print_banner(s, w->url, listen);
 	while (rc == 0 && loop_turn(s->target.loop))
 		;
 	proxy_stop(proxy);

@@ -1,9 +1,11 @@
 #include "serve/sim_play.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "chat/request.h"
+#include "trial/nudge.h"
 
 #define GENERIC_THOUGHT "No scenario that I know has a reply for this, so a short one will do."
 #define GENERIC_ANSWER "This is a simulated server, and it has no script for this conversation."
@@ -25,10 +27,19 @@ const cJSON *play_turn_so_far(const cJSON *request)
 	return user ? user->next : NULL;
 }
 
+/* A nudge may have added its note. */
+static bool is_turn(const cJSON *turn, const char *user)
+{
+	const char *own = json_string(turn, "user");
+
+	return own && text_starts(user, own) &&
+	       (!user[strlen(own)] || text_starts(user + strlen(own), NUDGE_NOTE_OPENER));
+}
+
 static const cJSON *find_turn(const struct scenario *s, const char *user)
 {
 	json_foreach(turn, s->is_request ? NULL : json_array(s->doc, "turns"))
-		if (text_equal(json_string(turn, "user"), user))
+		if (is_turn(turn, user))
 			return turn;
 	return NULL;
 }

@@ -88,6 +88,10 @@ void witness_judge(struct witness *w, enum ending ending, const char *detail)
 		facts.context = server->context;
 	classify(&facts, &w->finding);
 
+	/* llama.cpp answers a client's broken JSON with 500, which is no fault of the server. */
+	if (!request && w->finding.mode == MODE_SERVER_ERROR && reply->status >= 400)
+		w->finding.mode = MODE_SETUP_ERROR;
+
 	int64_t prompt_tokens = reply->usage.prompt
 	                                ? reply->usage.prompt
 	                                : (int64_t)w->body->len / TYPICAL_BYTES_PER_TOKEN;

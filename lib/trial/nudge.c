@@ -62,7 +62,8 @@ static void add_to_last_message(cJSON *messages, const char *words)
 	cJSON *last = json_last(messages), *parts = json_array(last, "content");
 	struct buf text = { 0 };
 
-	buf_addf(&text, "%s\n\n[%s]", parts ? "" : json_string_or(last, "content", ""), words);
+	buf_addf(&text, "%s" NUDGE_NOTE_OPENER "%s]",
+	         parts ? "" : json_string_or(last, "content", ""), words);
 	if (parts) {
 		cJSON *part = json_push(parts, json_new_object());
 

@@ -4,6 +4,8 @@
 
 #include "classify/classify.h"
 
+#define NUDGE_NOTE_OPENER "\n\n["
+
 enum { NUDGES_MAX = 20 };
 
 /*

@@ -51,6 +51,18 @@ class Leftovers(WatchCase):
         self.assertRegex(compared, "after nudging +0/1 failed")
         self.assertNotIn("scenario itself differs", compared)
 
+    def test_a_clients_mistake_is_not_counted(self):
+        replies = in_turn(harness.error(500, "parse error"), harness.error(404, "not found"))
+        proxy = self.watch(self.mock(replies))
+        self.assertEqual(self.ask(proxy, b"{oops").status, 500)
+        self.assertEqual(self.ask(proxy).status, 404)
+        proxy.wait_for(lambda: f"base URL is {proxy.url}" in proxy.stderr, "the hint")
+        self.assertEqual(self.summary(proxy, expect=0)["trials"], 0)
+
+    def test_the_simulation_knows_a_nudged_turn(self):
+        result = self.run_json("run", "chess", "--demo", "--nudge", "-n", 60, expect=1)
+        self.assertNotIn("wrong-answer", result["after_nudging"]["modes"])
+
     def test_it_cannot_be_resumed(self):
         self.summary(self.watch(self.mock(healthy)))
         self.assertIn("failures/", self.run("run", "--resume", "seen", expect=2).stderr)
