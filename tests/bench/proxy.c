@@ -165,10 +165,17 @@ static void listen_as_upstream(void)
 	rig.port = ntohs(address.sin_port);
 }
 
+static const char *variable(const char *name, const char *fallback)
+{
+	const char *value = getenv(name);
+
+	return value ? value : fallback;
+}
+
 /* Not proc_start(), which hides the process id and the resources used. */
 static void become_proxy(const char *option, int messages)
 {
-	const char *program = getenv("QWENDIAG") ? getenv("QWENDIAG") : "build/qwendiag";
+	const char *program = variable("QWENDIAG", "build/qwendiag");
 	char *no_keys_or_proxies[] = { NULL };
 
 	dup2(messages, STDERR_FILENO);
@@ -188,7 +195,7 @@ static void proxy_begin(const char *option)
 	int ends[2];
 
 	listen_as_upstream();
-	rig.folder = path_join(getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp", "qwendiag-XXXXXX");
+	rig.folder = path_join(variable("TMPDIR", "/tmp"), "qwendiag-XXXXXX");
 	need(mkdtemp(rig.folder) && pipe(ends) == 0, "make a folder and a pipe");
 	fflush(stdout);
 	rig.pid = fork();
