@@ -62,7 +62,11 @@ static void announce(const struct watch *w, const struct trial *trial)
 	page_add(&page, INK_RED, "%s", modes[trial->finding.mode].name);
 	page_add(&page, INK_PLAIN, " · request %lld · context %s", (long long)trial->number,
 	         format_count(trial->prompt_tokens).s);
-	if (trial->nudges)
+	if (trial->nudges && trial->delivered != MODE_OK && trial->delivered != trial->finding.mode)
+		page_add(&page, INK_YELLOW, " · %s after %lld nudge%s",
+		         modes[trial->delivered].name, (long long)trial->nudges,
+		         plural(trial->nudges));
+	else if (trial->nudges)
 		page_add(&page, trial->delivered == MODE_OK ? INK_GREEN : INK_YELLOW,
 		         " · %s %lld nudge%s",
 		         trial->delivered == MODE_OK ? "rescued by" : "not rescued by",
