@@ -1,6 +1,7 @@
 /* qwendiag watch: stand between an agent and its server, and keep what goes wrong. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -17,39 +18,40 @@
 enum {
 	DEFAULT_MAX_DISK = 1000 * 1000 * 1000,
 	DEFAULT_HANG_SECONDS = 10 * 60,
-	BLOCK_BYTES = 4096, /* a file or a folder takes at least this */
+	SAVED_OVERHEAD_BYTES = 4 * 4096, /* a block for the folder and for each of its files */
+	WANTED_DESCRIPTORS = 10240,      /* the most that macOS grants */
 };
 
 struct watch {
 	struct session session;
 	int64_t count, disk_left;
-	bool has_warned;
+	bool has_warned_of_cap, has_warned_of_disk;
+	const char *url; /* the base URL for clients */
 };
 
 /* The agent's work matters more than our notes, so trouble with the disk is said once and borne. */
-static void warn_once(struct watch *w, const char *message)
+static void warn_once(bool *has_warned, const char *message)
 {
-	if (!w->has_warned)
+	if (!*has_warned)
 		print_message("warning: %s; traffic still passes", message);
-	w->has_warned = true;
+	*has_warned = true;
 }
 
 static void keep(struct watch *w, struct trial *trial, struct exhibit *exhibit)
 {
 	const struct rundir *dir = &w->session.dir;
-	int64_t size =
-		(int64_t)(exhibit->request.len + exhibit->reply.len) + (int64_t)4 * BLOCK_BYTES;
+	int64_t size = (int64_t)(exhibit->request.len + exhibit->reply.len) + SAVED_OVERHEAD_BYTES;
 	struct error err;
 
 	if (exhibit->facts && size > w->disk_left)
 		warn_once(
-			w,
+			&w->has_warned_of_cap,
 			"--max-disk has no room for this failure, so it is counted but not saved");
 	else if (exhibit->facts && saved_exchange_store(dir, "failures", trial, exhibit, &err) < 0)
-		warn_once(w, err.message);
+		warn_once(&w->has_warned_of_disk, err.message);
 	w->disk_left -= trial->saved[0] ? size : 0;
 	if (rundir_append(dir, trial, &err) < 0)
-		warn_once(w, err.message);
+		warn_once(&w->has_warned_of_disk, err.message);
 }
 
 static void announce(const struct watch *w, const struct trial *trial)
@@ -60,7 +62,11 @@ static void announce(const struct watch *w, const struct trial *trial)
 	page_add(&page, INK_RED, "%s", modes[trial->finding.mode].name);
 	page_add(&page, INK_PLAIN, " · request %lld · context %s", (long long)trial->number,
 	         format_count(trial->prompt_tokens).s);
-	if (trial->nudges)
+	if (trial->nudges && trial->delivered != MODE_OK && trial->delivered != trial->finding.mode)
+		page_add(&page, INK_YELLOW, " · %s after %lld nudge%s",
+		         modes[trial->delivered].name, (long long)trial->nudges,
+		         plural(trial->nudges));
+	else if (trial->nudges)
 		page_add(&page, trial->delivered == MODE_OK ? INK_GREEN : INK_YELLOW,
 		         " · %s %lld nudge%s",
 		         trial->delivered == MODE_OK ? "rescued by" : "not rescued by",
@@ -90,6 +96,9 @@ static void on_judged(void *arg, struct trial *trial, struct exhibit *exhibit)
 		if (!quiet)
 			print_message("a request was not served, and is not counted: %s",
 			              trial->finding.evidence);
+		if (!quiet && text_starts(trial->finding.evidence, "HTTP 404"))
+			print_message("check the client's model, and that its base URL is %s",
+			              w->url);
 		return;
 	}
 	if (w->count == TRIALS_MAX)
@@ -111,6 +120,9 @@ static int find_upstream(struct session *s, struct error *err)
 
 	if (target_locate(t, s->options, &s->plan, NULL, err) < 0)
 		return -1;
+	if (query.wait_seconds && !s->options->quiet)
+		print_message("waiting up to %s for the server",
+		              format_seconds(query.wait_seconds).s);
 	if (server_identify(&t->server, &t->endpoint, &query, err) == 0)
 		return 0;
 	if (s->options->model && t->server.dialect)
@@ -172,13 +184,30 @@ static int report(struct session *s, struct error *err)
 	return status;
 }
 
+/* A port alone is on loopback. To be freed. */
+static char *listen_address(const char *given)
+{
+	const char *port = given + (given[0] == ':');
+
+	return port[strspn(port, "0123456789")] ? xstrdup(given) : xasprintf("127.0.0.1:%s", port);
+}
+
+/* Each stream takes two, and macOS starts a program with 256. */
+static void allow_more_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= WANTED_DESCRIPTORS)
+		return;
+	limit.rlim_cur = MIN(limit.rlim_max, (rlim_t)WANTED_DESCRIPTORS);
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 static int serve(struct watch *w, struct error *err)
 {
 	struct session *s = &w->session;
 	const struct options *o = s->options;
-	const char *given = o->listen ? o->listen : "0";
-	char *listen = xasprintf("%s%s%s", strchr(given, ':') > given ? "" : "127.0.0.1",
-	                         strchr(given, ':') ? "" : ":", given);
+	char *listen = listen_address(o->listen ? o->listen : "0");
 	struct proxy_config config = {
 		listen,
 		&s->target.endpoint,
@@ -192,8 +221,9 @@ static int serve(struct watch *w, struct error *err)
 	int rc = proxy ? open_dir(s, err) : -1;
 
 	s->lab.started_at = clock_seconds();
+	w->url = proxy ? proxy_url(proxy) : NULL;
 	if (rc == 0)
-		print_banner(s, proxy_url(proxy), listen);
+		print_banner(s, w->url, listen);
 	while (rc == 0 && loop_turn(s->target.loop))
 		;
 	proxy_stop(proxy);
@@ -214,6 +244,7 @@ int cmd_watch(const struct options *o, struct error *err)
 		1, 1, json_new_object(), -1, .fail_on = MODES_FAILING, .nudges = MAX(o->nudges, 0)
 	};
 	s->target.never_launch = true;
+	allow_more_descriptors();
 
 	int status = find_upstream(s, err) < 0 ? -1 : serve(&w, err);
 
