@@ -129,6 +129,18 @@ static void advise_longer_gate(struct advice *advice, const struct summary *s, c
 	add_step(advice, &line, xstrdup("let the gate go on"));
 }
 
+/* It comes first, since it needs no restart and may spare a bisect. */
+static void advise_why(struct advice *advice, const struct summary *s, const char *program)
+{
+	if (!(MODE_BIT(summary_commonest(s, &s->totals)) & MODES_FAILING))
+		return;
+
+	struct buf line = invocation_begin(program, "why");
+
+	invocation_add_run(&line, s->dir);
+	add_step(advice, &line, xstrdup("see whether the model, the parser or the engine did it"));
+}
+
 static void advise_on_traffic(struct advice *advice, const struct summary *s, const char *program)
 {
 	enum mode mode = summary_commonest(s, &s->totals);
@@ -141,6 +153,7 @@ static void advise_on_traffic(struct advice *advice, const struct summary *s, co
 	struct buf shrink = invocation_begin(program, "shrink"),
 		   bisect = invocation_begin(program, "bisect");
 
+	advise_why(advice, s, program);
 	invocation_add_saved(&shrink, s->dir, example);
 	invocation_add_server(&shrink, s->dir);
 	buf_addf(&shrink, " -o small-%s.json", modes[mode].name);
@@ -173,6 +186,7 @@ struct advice advise(const struct summary *s, const char *program)
 	if (json_get(s->dir->manifest, "configs") ||
 	    (s->gated && summary_verdict(s) != VERDICT_FAIL))
 		return advice;
+	advise_why(&advice, s, program);
 	for (enum mode mode = 0; mode < MODE_OK; mode++)
 		if (best_witness(s, mode))
 			advise_bisect(&advice, s, best_witness(s, mode), program);

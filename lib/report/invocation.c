@@ -128,7 +128,6 @@ static void add_launcher(struct buf *line, const cJSON *launcher, bool only_secr
 static void add_access(struct buf *line, const cJSON *manifest, bool only_secrets)
 {
 	const cJSON *server = json_get(manifest, "server");
-	struct strlist assignments = { 0 };
 
 	if (!json_true(server, "simulated")) {
 		if (!json_true(json_get(manifest, "launcher"), "gives_url"))
@@ -141,6 +140,12 @@ static void add_access(struct buf *line, const cJSON *manifest, bool only_secret
 	add_launcher(line, json_get(manifest, "launcher"), only_secrets);
 	json_foreach(header, json_array(server, "headers"))
 		add_if(line, "-H", cJSON_GetStringValue(header), only_secrets);
+}
+
+static void add_fields(struct buf *line, const cJSON *manifest, bool only_secrets)
+{
+	struct strlist assignments = { 0 };
+
 	patch_assignments(json_at(manifest, "settings.set"), &assignments);
 	for (size_t i = 0; i < assignments.count; i++)
 		add_if(line, "--set", assignments.items[i], only_secrets);
@@ -155,6 +160,7 @@ void invocation_add_server(struct buf *line, const struct rundir *dir)
 	if (json_true(json_get(dir->manifest, "server"), "simulated"))
 		quote_argument(line, "--demo");
 	add_access(line, dir->manifest, false);
+	add_fields(line, dir->manifest, false);
 	if (json_integer(settings, "concurrency", 1) > 1)
 		buf_addf(line, " -j %lld", (long long)json_integer(settings, "concurrency", 1));
 	json_strings(json_array(settings, "fail_on"), &fail_on);
@@ -170,4 +176,14 @@ void invocation_add_resume(struct buf *line, const struct rundir *dir)
 {
 	invocation_add(line, "--resume", dir->path);
 	add_access(line, dir->manifest, true);
+	add_fields(line, dir->manifest, true);
+}
+
+void invocation_add_run(struct buf *line, const struct rundir *dir)
+{
+	bool is_launched = json_get(dir->manifest, "launcher") &&
+	                   !json_true(json_get(dir->manifest, "server"), "simulated");
+
+	quote_argument(line, dir->path);
+	add_access(line, dir->manifest, !is_launched);
 }

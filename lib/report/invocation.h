@@ -20,6 +20,9 @@ void invocation_add_saved(struct buf *line, const struct rundir *dir, const stru
 /* The server, and the settings that shape requests. */
 void invocation_add_server(struct buf *line, const struct rundir *dir);
 
+/* The directory, and what it takes to reach its server again, or to start it. */
+void invocation_add_run(struct buf *line, const struct rundir *dir);
+
 /* --resume, and what the directory could not store. */
 void invocation_add_resume(struct buf *line, const struct rundir *dir);
 
