@@ -23,6 +23,7 @@ struct visit {
 	cJSON *live; /* NULL unless a server was asked */
 	struct strlist checked;
 	struct remarks remarks;
+	int signal; /* the stop signal that came, or 0 */
 };
 
 static void note_setup(struct visit *v, const cJSON *spec, const char *caveat)
@@ -51,7 +52,10 @@ static int open_setup(struct visit *v, const cJSON *spec, struct error *err)
 	int rc = launcher ? 0 : -1;
 
 	json_strings(json_array(spec, "compose"), &files);
-	if (launcher) {
+	v->signal = loop_signal(loop);
+	if (v->signal) {
+		rc = -1;
+	} else if (launcher) {
 		setup_copy(&v->setup, &launcher->base);
 		v->lacks_url = !launcher->url;
 	} else if (files.count && err->kind == ERROR_SETUP) {
@@ -134,19 +138,20 @@ static int reach_server(struct visit *v, struct error *err)
 	json_set_string(json_set(v->manifest, "server", target_describe(t)), "model", t->model);
 
 	char *url = url_show(&t->endpoint.url);
+	const char *version = t->simulated ? NULL : t->server.version;
 
 	strlist_take(&v->checked,
 	             xasprintf("%s%s%s%s · %s · %s", t->simulated ? "simulation of " : "",
-	                       t->server.dialect->title, t->server.version ? " " : "",
-	                       t->server.version ? t->server.version : "", t->server.model, url));
+	                       t->server.dialect->title, version ? " " : "", version ? version : "",
+	                       t->server.model, url));
 	free(url);
 	return 0;
 }
 
-static void print_report(const struct visit *v, const struct situation *at)
+static void print_report(const struct visit *v, const struct situation *at, bool unfinished)
 {
-	struct doctor_report report = { v->options->program, &v->remarks, &v->checked, at,
-		                        v->manifest,         v->lacks_url };
+	struct doctor_report report = { v->options->program, &v->remarks,  &v->checked, at,
+		                        v->manifest,         v->lacks_url, unfinished };
 	struct page page = page_for(stdout);
 
 	if (v->options->json) {
@@ -155,6 +160,14 @@ static void print_report(const struct visit *v, const struct situation *at)
 		doctor_report_text(&page, &report);
 		page_flush(&page);
 	}
+}
+
+/* Half a check must not pass for a whole one, so a stop signal leaves no report. */
+static bool was_stopped(struct visit *v)
+{
+	if (!v->signal && v->target.loop)
+		v->signal = loop_signal(v->target.loop);
+	return v->signal != 0;
 }
 
 /* A server that is down makes its command and its log more interesting, so those are still shown.
@@ -180,7 +193,8 @@ static int examine(struct visit *v, struct error *err)
 	if (v->live)
 		rc = checkup_probe(&v->target.endpoint, at.server, &v->remarks, err);
 	remarks_sort(&v->remarks);
-	print_report(v, &at);
+	if (!was_stopped(v))
+		print_report(v, &at, rc < 0);
 	cJSON_Delete(request);
 	if (rc < 0)
 		return -1;
@@ -198,6 +212,8 @@ int cmd_doctor(const struct options *o, struct error *err)
 		                 "--server 'COMMAND' or --url URL");
 	else if (read_setup(&v, err) == 0 && read_logs(&v, err) == 0)
 		status = examine(&v, err);
+	if (was_stopped(&v))
+		status = EXIT_SIGNAL_BASE + v.signal;
 	launcher_finish(v.target.launcher, err);
 	if (v.target.loop)
 		target_release(&v.target);

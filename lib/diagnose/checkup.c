@@ -214,8 +214,7 @@ static void probe_replay(struct checkup *c)
 	else if (text_equal(c->written_field, lost))
 		SAY(c, REASONING_DROPPED,
 		    "The server writes `%s` but reads only `%s`, so a client that sends replies "
-		    "back "
-		    "as they came loses the reasoning between tool calls. Have it send both.",
+		    "back as they came loses the reasoning between tool calls. Have it send both.",
 		    lost, good);
 	else
 		SAY(c, REASONING_REPLAY,
@@ -269,8 +268,7 @@ static void probe_calls(struct checkup *c)
 	    whole->mode != MODE_CONTEXT_OVERFLOW && whole->mode != MODE_SERVER_PARSE_ERROR) {
 		SAY(c, TOOLS_REFUSED,
 		    "The server refuses a request that offers a tool (%s). No agent can work until "
-		    "it "
-		    "has a tool parser and a chat template with tools.",
+		    "it has a tool parser and a chat template with tools.",
 		    whole->summary);
 		return;
 	}
@@ -282,14 +280,13 @@ static void probe_calls(struct checkup *c)
 	else if (mismatch_repeats(c, pair))
 		SAY(c, STREAM_MISMATCH,
 		    "From output of the same length, %d times of %d, the whole reply gave one "
-		    "thing "
-		    "(%s) and the stream another (%s). Try another tool parser or server version.",
+		    "thing (%s) and the stream another (%s). Try another tool parser or server "
+		    "version.",
 		    ROUNDS, ROUNDS, whole->summary, streamed->summary);
 	else
 		SAY(c, TOOL_CALLS,
 		    "Could not tell whether streamed and whole tool calls agree (whole: %s; "
-		    "streamed: "
-		    "%s). `qwendiag run` measures how often calls fail.",
+		    "streamed: %s). `qwendiag run` measures how often calls fail.",
 		    whole->summary, streamed->summary);
 }
 
@@ -338,9 +335,8 @@ static void probe_truncation(struct checkup *c)
 	else if (a.whole && a.usage.prompt)
 		SAY(c, SILENT_TRUNCATION,
 		    "Sent more than its %s tokens of context, the server read %s and answered with "
-		    "no "
-		    "error. In a long session the model loses earlier messages, and the task with "
-		    "them. Raise the context size, and keep the agent's own limit below it.",
+		    "no error. In a long session the model loses earlier messages, and the task "
+		    "with them. Raise the context size, and keep the agent's own limit below it.",
 		    format_count(context).s, format_count(a.usage.prompt).s);
 	else
 		SAY(c, OVERFLOW,

@@ -75,6 +75,9 @@ static const char *add_variable(struct buf *out, const char *p, const cJSON *dot
 		free(other);
 	} else if (set) {
 		buf_adds(out, value);
+	} else if (!value && (sign == end || *sign == '?')) {
+		/* It may be set where the server is started, so it stays in sight as unknown. */
+		buf_addf(out, "$${%s}", name);
 	}
 	free(name);
 	return end + (braced && *end);
@@ -162,7 +165,7 @@ static cJSON *long_volume(const cJSON *volume, const char *folder)
 		const char *given = parts.items[0];
 		char *source = *given == '.' ? path_join(folder, given) : xstrdup(given);
 
-		json_set_string(spelled, "type", strchr("./~", *given) ? "bind" : "volume");
+		json_set_string(spelled, "type", strchr("./~$", *given) ? "bind" : "volume");
 		json_set_string(spelled, "source", source);
 		json_set_string(spelled, "target", parts.items[1]);
 		free(source);

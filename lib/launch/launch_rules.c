@@ -43,9 +43,11 @@ static struct figure tokens(double count)
 static char *no_tool_parser(struct launch_facts *f)
 {
 	if (f->server == DIALECT_LLAMA_CPP)
-		return say_if(fact_option(f, "--no-jinja") || fact_option(f, "--skip-chat-parsing"),
-		              "With --no-jinja or --skip-chat-parsing, llama.cpp returns no tool "
-		              "calls. Remove that option.");
+		return say_if(
+			fact_switch(f, "--no-jinja", "--jinja") ||
+				fact_switch(f, "--skip-chat-parsing", "--no-skip-chat-parsing"),
+			"With --no-jinja or --skip-chat-parsing, llama.cpp returns no tool "
+			"calls. Remove that option.");
 	if (f->server == DIALECT_SGLANG)
 		return say_if(fact_lacks(f, "--tool-call-parser"),
 		              "There is no --tool-call-parser, so calls reach the agent as plain "
@@ -90,25 +92,26 @@ static bool thinks_before_xml_calls(struct launch_facts *f)
 
 static char *thinking_hides_calls(struct launch_facts *f)
 {
-	bool old = f->vllm_minor && f->vllm_minor <= VLLM_OLD_PARSER_UNTIL;
-
-	if (!thinks_before_xml_calls(f) || !(old || text_starts(f->tag, "nightly-")))
+	if (!thinks_before_xml_calls(f) || !f->vllm_minor || f->vllm_minor > VLLM_OLD_PARSER_UNTIL)
 		return NULL;
-	return xasprintf("Thinking is on with the %s parser. Builds from before 15 June 2026 can "
-	                 "lose a tool call that begins inside the thinking, and the agent sees an "
-	                 "empty turn. %s. Upgrade, or turn thinking off.",
-	                 fact_option(f, "--tool-call-parser"),
-	                 old ? "This release is one of them"
-	                     : "The image is pinned to a nightly, so check its date");
+	return xasprintf("Thinking is on with the %s parser. vLLM 0.%d can lose a tool call that "
+	                 "begins inside the thinking, and the agent sees an empty turn. Upgrade, "
+	                 "or turn thinking off.",
+	                 fact_option(f, "--tool-call-parser"), f->vllm_minor);
 }
 
 static char *thinking(struct launch_facts *f)
 {
 	if (f->server == DIALECT_VLLM && thinks_before_xml_calls(f))
-		return xasprintf("With thinking on, a turn comes back empty if the model ends it "
-		                 "mid-thought, or writes a call there that %s does not pick up. If "
-		                 "your agent just stops, try thinking off first.",
-		                 fact_option(f, "--tool-call-parser"));
+		return xasprintf(
+			"With thinking on, a turn comes back empty if the model ends it "
+			"mid-thought, or writes a call there that %s does not pick up. %sIf "
+			"your agent just stops, try thinking off first.",
+			fact_option(f, "--tool-call-parser"),
+			text_starts(f->tag, "nightly-")
+				? "Check the date of your nightly: builds from before 15 June 2026 "
+		                  "lose more such calls. "
+				: "");
 	return say_if(f->thinks && f->hybrid,
 	              "With thinking on, a turn comes back empty if the model ends it mid-thought. "
 	              "If your agent just stops, try thinking off first.");
@@ -133,12 +136,22 @@ static char *custom_template(struct launch_facts *f)
 
 /* Speculation, memory and the engine */
 
+/* The public comparison covers MTP on Qwen3.6, whose architecture is Qwen3.5's. */
+static char *mtp_with_prefix_cache(struct launch_facts *f)
+{
+	return say_if(f->hybrid && !text_mentions(f->model, "next") && f->uses_mtp &&
+	                      f->caches_prefixes,
+	              "MTP and prefix caching are both on. With Qwen3.6 on vLLM 0.23, that broke "
+	              "tool calls on repeated prompts until the cache was turned off. Try "
+	              "--no-enable-prefix-caching, or no speculation.");
+}
+
 static char *spec_with_prefix_cache(struct launch_facts *f)
 {
 	return say_if(f->hybrid && f->speculates && f->caches_prefixes,
-	              "Speculative decoding and prefix caching are both on. With MTP on this "
-	              "family of models, tool calls have broken on repeated prompts until the "
-	              "cache was turned off. Try --no-enable-prefix-caching, or no speculation.");
+	              "Speculative decoding and prefix caching are both on. That has broken tool "
+	              "calls with MTP on Qwen3.6, and may here too. Try "
+	              "--no-enable-prefix-caching, or no speculation.");
 }
 
 static char *speculation(struct launch_facts *f)
@@ -186,6 +199,9 @@ static char *patches(struct launch_facts *f)
 		if (!colon || !path_is_server_code(colon + 1))
 			continue;
 		colon[1 + strcspn(colon + 1, ":")] = '\0';
+		/* Tuning tables and downloaded kernels live among the code. */
+		if (text_ends(colon, ".json") || text_mentions(colon, "fused_moe/configs|cubin"))
+			continue;
 		buf_separate(&names, ", ");
 		buf_adds(&names, path_base(colon + 1));
 	}
@@ -335,14 +351,17 @@ static char *default_context(struct launch_facts *f)
 
 static char *truncation(struct launch_facts *f)
 {
-	const char *option =
-		f->server == DIALECT_SGLANG ? "--allow-auto-truncate" : "--context-shift";
+	bool sglang = f->server == DIALECT_SGLANG;
+	const char *option = sglang ? "--allow-auto-truncate" : "--context-shift";
 
-	return fact_option(f, option) ? xasprintf("With %s, a conversation that is too long loses "
-	                                          "text silently, and the agent gets no error on "
-	                                          "which to compact it. Remove that option.",
-	                                          option)
-	                              : NULL;
+	if (!fact_switch(f, option, "--no-context-shift"))
+		return NULL;
+	return xasprintf(
+		"With %s, a conversation that is too long loses text silently, and the "
+		"agent gets no error on which to compact it.%s Remove that option.",
+		option,
+		sglang ? ""
+		       : " (For a model that cannot shift, llama.cpp logs that it ignores this.)");
 }
 
 static char *ignore_eos(struct launch_facts *f)
@@ -354,32 +373,44 @@ static char *ignore_eos(struct launch_facts *f)
 
 /* Settings that do not do what they say */
 
-static char *ignored_sampling(struct launch_facts *f)
+static char *unread_overrides(struct launch_facts *f, bool harmless, const char *advice)
 {
 	struct buf keys = { 0 };
-	bool matters = false;
 
 	json_foreach(entry, cJSON_IsObject(f->overrides) ? f->overrides : NULL) {
-		if (!text_is_one_of(entry->string, "presence_penalty frequency_penalty "
+		double neutral = text_equal(entry->string, "repeat_penalty") ? 1 : 0;
+		bool is_neutral =
+			text_ends(entry->string, "_penalty") && entry->valuedouble == neutral;
+
+		if (is_neutral != harmless ||
+		    !text_is_one_of(entry->string, "presence_penalty frequency_penalty "
 		                                   "repeat_penalty max_tokens seed stop"))
 			continue;
 		buf_separate(&keys, " and ");
 		buf_adds(&keys, entry->string);
-		matters |= !text_ends(entry->string, "_penalty") || entry->valuedouble != 0;
 	}
 
 	char *message =
 		keys.len ? xasprintf("vLLM ignores %s in --override-generation-config; it takes "
 	                             "only temperature, top_p, top_k, min_p, repetition_penalty "
 	                             "and max_new_tokens from there. %s",
-	                             keys.data,
-	                             matters ? "Have the agent send it with each request."
-	                                     : "At 0 nothing is lost, but another value would do "
-	                                       "nothing: that must come with each request.")
+	                             keys.data, advice)
 			 : NULL;
 
 	buf_release(&keys);
 	return message;
+}
+
+static char *ignored_sampling(struct launch_facts *f)
+{
+	return unread_overrides(f, false, "Have the agent send it with each request.");
+}
+
+static char *ignored_neutral_sampling(struct launch_facts *f)
+{
+	return unread_overrides(f, true,
+	                        "At this value nothing is lost, but another would do nothing: that "
+	                        "must come with each request.");
 }
 
 static char *ignored_variable(struct launch_facts *f)
@@ -496,7 +527,8 @@ static const struct launch_rule {
 	{ { "thinking-hides-calls", SEVERITY_WARNING, BASIS_FACT, "thinking" }, VLLM, thinking_hides_calls },
 	{ { "reasoning-content-dropped", SEVERITY_WARNING, BASIS_FACT }, VLLM, reasoning_dropped },
 	{ { "spec-with-prefix-cache", SEVERITY_WARNING, BASIS_REPORTED, "prefix-cache spec",
-	    "https://github.com/vllm-project/vllm/issues/50188" }, VLLM, spec_with_prefix_cache },
+	    "https://github.com/vllm-project/vllm/issues/50188" }, VLLM, mtp_with_prefix_cache },
+	{ { "spec-with-prefix-cache", SEVERITY_WARNING, BASIS_SUSPECTED, "prefix-cache spec" }, VLLM, spec_with_prefix_cache, "spec-with-prefix-cache" },
 	{ { "patches", SEVERITY_WARNING, BASIS_SUSPECTED, "patches" }, ANY, patches },
 	{ { "draft-memory", SEVERITY_WARNING, BASIS_SUSPECTED, "memory spec" }, VLLM | SGLANG, draft_memory },
 	{ { "coarse-kv-cache", SEVERITY_WARNING, BASIS_SUSPECTED, "kv-cache" }, ANY, coarse_cache },
@@ -506,6 +538,7 @@ static const struct launch_rule {
 	{ { "short-context", SEVERITY_WARNING, BASIS_SUSPECTED }, ANY, short_context },
 	{ { "truncation-allowed", SEVERITY_WARNING, BASIS_FACT }, SGLANG | LLAMA_CPP, truncation },
 
+	{ { "ignored-sampling", SEVERITY_NOTE, BASIS_FACT }, VLLM, ignored_neutral_sampling, "ignored-sampling" },
 	{ { "thinking", SEVERITY_NOTE, BASIS_SUSPECTED, "thinking" }, ANY, thinking, "thinking-hides-calls" },
 	{ { "speculation", SEVERITY_NOTE, BASIS_SUSPECTED, "spec" }, ANY, speculation, "spec-with-prefix-cache" },
 	{ { "float16", SEVERITY_NOTE, BASIS_SUSPECTED, "dtype" }, VLLM | SGLANG, float16 },

@@ -52,6 +52,19 @@ const char *fact_variable(struct launch_facts *f, const char *name)
 	return keep(f, setup_env(f->setup, name));
 }
 
+bool fact_switch(struct launch_facts *f, const char *option, const char *opposite)
+{
+	bool on = fact_option(f, option) != NULL;
+
+	for (struct arg arg = { 0 }; args_next(&f->args, &arg);) {
+		if (args_spells(f->args.dialect, arg.word, option))
+			on = true;
+		else if (args_spells(f->args.dialect, arg.word, opposite))
+			on = false;
+	}
+	return on;
+}
+
 bool fact_lacks(struct launch_facts *f, const char *option)
 {
 	return !fact_option(f, option) &&
@@ -137,11 +150,19 @@ static int minor_of(const char *tag)
 	return (int)MAX(MIN(minor, VLLM_LATEST), 0);
 }
 
+/* A wrapper script, or the entrypoint of someone's own image, may add options. */
+static bool starts_server_directly(const struct setup *s)
+{
+	return command_dialect(s->command) ||
+	       (text_starts(s->command, UNSEEN_PROGRAM) &&
+	        text_mentions(s->image, "vllm/vllm-openai|/llama.cpp:|ollama/ollama"));
+}
+
 /* A variable or a file that we cannot read may hold any option. */
 static bool is_complete(struct launch_facts *f)
 {
 	if (f->setup->kind == SETUP_UNSEEN || args_get(&f->args, "--config") ||
-	    command_obstacle(f->setup->command))
+	    command_obstacle(f->setup->command) || !starts_server_directly(f->setup))
 		return false;
 	for (struct arg arg = { 0 }; args_next(&f->args, &arg);)
 		if (!arg.value && arg.at && strpbrk(arg.word, "$`") && !strstr(arg.word, ":+"))
@@ -149,13 +170,60 @@ static bool is_complete(struct launch_facts *f)
 	return f->server == DIALECT_OLLAMA || keep(f, setup_model(f->setup));
 }
 
+static const char *template_option(const struct launch_facts *f)
+{
+	return f->server == DIALECT_LLAMA_CPP ? "--chat-template-kwargs"
+	                                      : "--default-chat-template-kwargs";
+}
+
+static cJSON *template_defaults(struct launch_facts *f)
+{
+	cJSON *given = setup_get_json(f->setup, template_option(f));
+	const char *shown = given ? NULL : fact_option(f, template_option(f));
+
+	return shown ? json_parse(shown, strlen(shown), JSON_STRICT, NULL) : given;
+}
+
+/* A served name may be any name at all, so it counts only if the model's own says nothing. */
+static bool is_hybrid(struct launch_facts *f)
+{
+	const char *own = keep(f, setup_model(f->setup));
+
+	return text_mentions(text_mentions(own, "qwen2|qwen3") ? own : f->model,
+	                     "qwen3.5|qwen3.6|qwen3.8|qwen3_5|qwen3_6|qwen35|qwen36|qwen3-next");
+}
+
+static bool may_be_told_not_to_think(struct launch_facts *f)
+{
+	static const char plain[] = "nothink|no_think|no-think|nonthink|non_think|non-think";
+
+	return cJSON_IsFalse(json_get(f->template_defaults, "enable_thinking")) ||
+	       (!f->template_defaults && fact_option(f, template_option(f))) ||
+	       text_is_one_of(fact_option(f, "--reasoning"), OFF_WORDS) ||
+	       text_equal(fact_option(f, "--reasoning-budget"), "0") ||
+	       text_mentions(fact_option(f, "--chat-template"), plain) ||
+	       text_mentions(fact_option(f, "--chat-template-file"), plain);
+}
+
 static bool thinks(struct launch_facts *f)
 {
+	/* The two smallest of Qwen3.5 think only when asked. */
+	if (text_mentions(f->model, "qwen3.5-0.8b|qwen3.5-2b") &&
+	    !json_true(f->template_defaults, "enable_thinking"))
+		return false;
 	return text_mentions(f->model, "qwen3|qwen-3|qwq") &&
-	       !text_mentions(f->model, "instruct|coder|embed|rerank") &&
-	       !cJSON_IsFalse(json_get(f->template_defaults, "enable_thinking")) &&
-	       !text_is_one_of(fact_option(f, "--reasoning"), OFF_WORDS) &&
-	       !text_equal(fact_option(f, "--reasoning-budget"), "0");
+	       !text_mentions(f->model, "instruct|coder|embed|rerank|b-base") &&
+	       !may_be_told_not_to_think(f);
+}
+
+static bool uses_mtp(struct launch_facts *f)
+{
+	cJSON *config = setup_get_json(f->setup, "--speculative-config");
+	bool mtp = text_mentions(json_string_or(config, "method", fact_option(f, "--spec-method")),
+	                         "mtp");
+
+	cJSON_Delete(config);
+	return mtp;
 }
 
 static bool speculates(struct launch_facts *f)
@@ -199,19 +267,17 @@ void launch_facts_init(struct launch_facts *f, const struct situation *at)
 {
 	*f = (struct launch_facts){ at->setup, at->live, at->setup->dialect->id,
 		                    setup_all_args(at->setup) };
-	f->template_defaults = setup_get_json(f->setup, f->server == DIALECT_LLAMA_CPP
-	                                                        ? "--chat-template-kwargs"
-	                                                        : "--default-chat-template-kwargs");
+	f->template_defaults = template_defaults(f);
 	f->overrides = setup_get_json(f->setup, "--override-generation-config");
 	f->model = names_of_model(f, at->server);
 	f->tag = tag_of(f, at->server);
 	f->vllm_minor = f->server == DIALECT_VLLM ? minor_of(f->tag) : 0;
 	f->context = context_of(f, at->server);
 	f->complete = is_complete(f);
-	f->hybrid = text_mentions(
-		f->model, "qwen3.5|qwen3.6|qwen3.8|qwen3_5|qwen3_6|qwen35|qwen36|qwen3-next");
+	f->hybrid = is_hybrid(f);
 	f->thinks = thinks(f);
 	f->speculates = speculates(f);
+	f->uses_mtp = uses_mtp(f);
 	f->caches_prefixes = caches_prefixes(f);
 }
 

@@ -19,7 +19,7 @@ struct launch_facts {
 	bool complete;     /* every argument is in sight */
 	bool hybrid;       /* Qwen3.5 and its kin, which mix attention with recurrent layers */
 	bool thinks;       /* a Qwen model that does, and has not been told otherwise */
-	bool speculates, caches_prefixes;
+	bool speculates, uses_mtp, caches_prefixes;
 };
 
 void launch_facts_init(struct launch_facts *f, const struct situation *at);
@@ -28,6 +28,9 @@ void launch_facts_release(struct launch_facts *f);
 /* Borrowed from the facts. "" for a switch; NULL if it is not known to be set. */
 const char *fact_option(struct launch_facts *f, const char *option);
 const char *fact_variable(struct launch_facts *f, const char *name);
+
+/* Is the switch set, and not undone by its opposite later on? */
+bool fact_switch(struct launch_facts *f, const char *option, const char *opposite);
 
 /* Is the option known not to be set? */
 bool fact_lacks(struct launch_facts *f, const char *option);

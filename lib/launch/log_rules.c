@@ -22,31 +22,37 @@ struct log_rule {
 	const char *found, *meaning;
 	const char *phrases[PHRASES_MAX];  /* any one matches; a star stands for any text */
 	bool (*confirm)(const char *line); /* may be NULL */
-	const char *
-		excuses; /* a rule whose lines, just before this one's, do not count; may be NULL */
+	/* A rule whose lines, just before this one's, do not count; may be NULL. */
+	const char *excuses;
 };
 
 static bool tail_is_unfinished(const char *line);
+
+/* Without pinned memory, llama.cpp's Vulkan backend takes ordinary RAM and goes on. */
+static bool has_no_fallback(const char *line)
+{
+	return !strstr(line, "Failed to allocate pinned memory");
+}
 
 /* A line counts for the first rule that it matches, so causes come before their effects. */
 static const struct log_rule log_rules[] = {
 	{
 		{ "log-oom-kill", SEVERITY_PROBLEM, BASIS_FACT, "memory ctx-checkpoints" },
 		"A process was killed outright",
-		"Unless you did that, it was the kernel, when RAM ran out; dmesg will confirm it. "
-		"Raise "
-		"the container's memory limit, or shrink the context and the caches kept in RAM.",
+		"Unless you did that, it was the kernel, when RAM ran out; that line or dmesg "
+		"names the process. If it was the server, raise the container's memory limit, or "
+		"shrink the context and the caches kept in RAM.",
 		{ "ut of memory: Killed process", "oom-kill:constraint", "killed by the OOM killer",
 	          "Failed with result 'oom-kill'", "\"OOMKilled\": true", "Reason:*OOMKilled",
-	          "llama runner*signal: killed" },
+	          "llama runner process has terminated: signal: killed" },
 	},
 	{
 		{ "log-killed", SEVERITY_WARNING, BASIS_SUSPECTED, "memory ctx-checkpoints" },
 		"A container, service or worker ended on SIGKILL",
 		"Either RAM ran out, which dmesg will show, or it was told to stop and took too "
 		"long.",
-		{ "exited with code 137", "code=killed, status=9/KILL",
-	          "crashed with exit code -9" },
+		{ "exited with code 137", "code=killed, status=9/KILL", "crashed with exit code -9",
+	          "level=ERROR*llama runner*signal: killed" },
 	},
 	{
 		{ "log-out-of-memory", SEVERITY_PROBLEM, BASIS_FACT,
@@ -59,13 +65,15 @@ static const struct log_rule log_rules[] = {
 	          "kIOGPUCommandBufferCallbackErrorOutOfMemory",
 	          "failed to allocate buffer for kv cache", "failed to allocate compute*buffers",
 	          "model requires more system memory (", "No available memory for the cache blocks",
-	          "Prefill out of memory" },
+	          "Prefill out of memory", "memory layout cannot be allocated" },
+		has_no_fallback,
 	},
 	{
 		{ "log-memory-retry", SEVERITY_NOTE, BASIS_FACT },
-		"A buffer did not fit, and the server tried again without pipeline parallelism",
+		"A buffer did not fit, and the server tried again with less on the GPU",
 		"That changes only its speed, but shows that GPU memory is tight.",
-		{ "allocation failed, retrying without pipeline parallelism" },
+		{ "allocation failed, retrying without pipeline parallelism",
+	          "model layout did not fit, applying backoff" },
 		.excuses = "log-out-of-memory",
 	},
 	{
@@ -100,7 +108,8 @@ static const struct log_rule log_rules[] = {
 		"The client is not told, so the model works without part of the task. Raise the "
 		"context size, or have the agent compact its history sooner.",
 		{ "msg=\"truncating input prompt\"", "msg=\"truncating input messages",
-	          "the max context length. Truncated", "| input truncated, n_ctx" },
+	          "msg=\"truncating native chat messages", "the max context length. Truncated",
+	          "| input truncated, n_ctx" },
 	},
 	{
 		{ "log-context-shift", SEVERITY_WARNING, BASIS_FACT },
@@ -145,9 +154,8 @@ static const struct log_rule log_rules[] = {
 	          "https://github.com/vllm-project/vllm/pull/38255" },
 		"The warning that seq_len < num_heads is harmless",
 		"The linear-attention code prints it for any piece of a prompt with fewer tokens "
-		"than "
-		"the model has heads, and then computes as usual. vLLM has since removed it as a "
-		"false alarm. If the output is garbage, the cause lies elsewhere.",
+		"than the model has heads, and then computes as usual. vLLM has since removed it "
+		"as a false alarm. If the output is garbage, the cause lies elsewhere.",
 		{ "potential format mismatch: seq_len (*) < num_heads (" },
 	},
 };
@@ -244,6 +252,7 @@ struct scan {
 	char line[LINE_MAX_BYTES + 1];
 	size_t len;
 	int64_t number;
+	bool has_text;
 	enum { IN_TEXT, AFTER_ESCAPE, IN_SEQUENCE } colour;
 	struct {
 		int64_t first, count;
@@ -264,6 +273,7 @@ static void end_line(struct scan *s)
 		return;
 	s->line[s->len] = '\0';
 	s->len = 0;
+	s->has_text = true;
 
 	const char *limit = end_of_own_words(s->line);
 
@@ -338,6 +348,11 @@ int log_check(const char *path, struct remarks *remarks, struct error *err)
 		scan_file(&scan, file);
 	if (!file || ferror(file))
 		rc = error_input(err, "cannot read '%s': %s", path, strerror(errno));
+	else if (!scan.has_text)
+		rc = error_input(
+			err,
+			"the log in %s is empty; servers often log to standard error, so add 2>&1",
+			piped ? "standard input" : path);
 	else
 		report(&scan, piped ? "standard input" : path, remarks);
 	if (file && !piped)

@@ -101,8 +101,9 @@ static void add_remark(struct page *page, const struct remark *r)
 	page_add(page, INK_PLAIN, "\n");
 }
 
-static void add_totals(struct page *page, const struct remarks *remarks)
+static void add_totals(struct page *page, const struct doctor_report *report)
 {
+	const struct remarks *remarks = report->remarks;
 	int64_t problems = (int64_t)remarks_count(remarks, SEVERITY_PROBLEM),
 		warnings = (int64_t)remarks_count(remarks, SEVERITY_WARNING);
 
@@ -111,6 +112,8 @@ static void add_totals(struct page *page, const struct remarks *remarks)
 		page_add(page, INK_PLAIN, "%s problem%s and %s warning%s\n",
 		         format_count(problems).s, plural(problems), format_count(warnings).s,
 		         plural(warnings));
+	else if (report->unfinished)
+		page_add(page, INK_PLAIN, "nothing so far, but the server could not be checked\n");
 	else
 		page_add(page, INK_GREEN, "no known trouble\n");
 }
@@ -146,7 +149,7 @@ void doctor_report_text(struct page *page, const struct doctor_report *report)
 	page_add(page, INK_PLAIN, "\n");
 	for (size_t i = 0; i < report->remarks->count; i++)
 		add_remark(page, &report->remarks->items[i]);
-	add_totals(page, report->remarks);
+	add_totals(page, report);
 	add_next(page, report);
 }
 

@@ -14,6 +14,7 @@ struct doctor_report {
 	const struct situation *situation;
 	cJSON *manifest; /* with "server" and "launcher" as a run would store them, where known */
 	bool lacks_url;  /* a bisect could not tell where the server will listen */
+	bool unfinished; /* the server could not be reached, or stopped answering */
 };
 
 void doctor_report_text(struct page *page, const struct doctor_report *report);

@@ -82,7 +82,24 @@ CASES = [
         f"{LLAMA} --reasoning-format none -rea off",
     ),
     ("thinking-hides-calls", docker("v0.22.1"), docker("v0.27.1")),
-    ("thinking-hides-calls", docker("nightly-0a1b2c"), docker("nightly-0a1b2c", NO_THINKING)),
+    ("thinking-hides-calls", docker("v0.20.0"), docker("v0.20.0", NO_THINKING)),
+    ("no-tool-parser", f"{LLAMA} --jinja --no-jinja", f"{LLAMA} --no-jinja --jinja"),
+    ("no-reasoning-parser", "vllm serve Qwen/Qwen3.5-27B", "vllm serve Qwen/Qwen3.5-2B"),
+    (
+        "no-reasoning-parser",
+        "vllm serve Qwen3-8B --chat-template mine.jinja",
+        "vllm serve Qwen3-8B --chat-template qwen3_nonthinking.jinja",
+    ),
+    (
+        "no-reasoning-parser",
+        "vllm serve Qwen3-8B --default-chat-template-kwargs {}",
+        'vllm serve Qwen3-8B --default-chat-template-kwargs "$UNKNOWN"',
+    ),
+    (
+        "wrong-tool-parser",
+        "vllm serve /model --served-model-name qwen3.5 --tool-call-parser hermes",
+        "vllm serve Qwen3-8B --served-model-name qwen3.5 --tool-call-parser hermes",
+    ),
     ("reasoning-content-dropped", docker("v0.19.0"), docker("v0.22.0")),
     ("spec-with-prefix-cache", f"{VLLM} {MTP} {CACHING}", f"vllm serve Llama-3 {MTP} {CACHING}"),
     ("spec-with-prefix-cache", docker("v0.28.0", MTP), docker("v0.27.1", MTP)),
@@ -201,6 +218,10 @@ class Rules(DoctorCase):
         for command in (
             f"{VLLM} {CACHING} --max-model-len 262144 --gpu-memory-utilization 0.95",
             docker("v0.27.1", MTP),
+            docker("nightly-0a1b2c"),
+            docker("latest", mount="/srv/tuned:/usr/lib/site-packages/vllm/fused_moe/configs"),
+            override('"presence_penalty":0.0'),
+            f"{LLAMA} --context-shift --no-context-shift",
             f"{SGLANG} --context-length 131072 --mem-fraction-static 0.85",
             f"{LLAMA} -c 65536 -fa on -ctk q8_0 -ctv q8_0 --temp 0.6 --min-p 0 --jinja",
             OLLAMA,
@@ -208,6 +229,16 @@ class Rules(DoctorCase):
             with self.subTest(command):
                 text = self.run("doctor", "--server", command).stdout
                 self.assertIn("no known trouble", text)
+
+    def test_a_report_is_cited_only_for_the_case_that_it_compared(self):
+        for method, basis in ((MTP, "reported"), (DRAFT, "suspected")):
+            findings = self.doctor("--server", f"{VLLM} {CACHING} {method}")["findings"]
+            bases = [f["basis"] for f in findings if f["rule"] == "spec-with-prefix-cache"]
+            self.assertEqual(bases, [basis])
+
+    def test_a_penalty_of_zero_is_still_named(self):
+        report = self.doctor("--server", override('"presence_penalty":0.0'), expect=0)
+        self.assertIn("ignored-sampling", rules_of(report))
 
     def test_the_gravest_come_first_with_their_basis(self):
         command = override('"presence_penalty":1') + f" {MTP} {CACHING}"
@@ -284,6 +315,17 @@ class Compose(DoctorCase):
         self.write(".env", '# pinned\nTAG="v0.20.0"\n')
         self.assertIn("thinking-hides-calls", self.rules())
         self.assertNotIn("thinking-hides-calls", self.rules(TAG="v0.27.1"))
+
+    def test_options_that_may_be_out_of_sight_are_not_called_missing(self):
+        for service, rule in (
+            ("{image: vllm/vllm-openai, command: --model m}", "no-tool-parser"),
+            ("{image: vllm/vllm-openai, command: '--model m ${MORE}'}", "partly-read"),
+            ("{image: vllm/vllm-openai, entrypoint: /start.sh, command: --model m}", "partly-read"),
+            ("{image: own/vllm, command: --model m}", "partly-read"),
+        ):
+            with self.subTest(service):
+                self.write("compose.yml", f"services:\n  llm: {service}\n")
+                self.assertEqual(self.rules(), {rule})
 
     def test_a_later_file_replaces_the_command_and_keeps_the_mounts(self):
         self.write("more.yml", "services:\n  llm:\n    command: [m, --max-model-len, 2048]\n")
@@ -364,7 +406,7 @@ class Live(DoctorCase):
 
     def test_what_a_server_does_not_show_is_not_called_missing(self):
         self.doctor("--url", self.sglang().url, expect=0)
-        self.assertIn("simulation", self.run("doctor", "--demo").stdout)
+        self.assertIn("simulation", self.run("doctor", "--demo", expect=0).stdout)
 
     def test_the_live_version_bounds_a_rule(self):
         for version, fires in (("0.20.2", True), ("0.27.1", False)):

@@ -17,11 +17,16 @@ LINES = {
         "[512.3] Out of memory: Killed process 4100 (llama-server) total-vm:9kB",
         OLLAMA.format("ERROR") + '"x" error="llama runner process has terminated: signal: killed"',
     ],
-    "log-killed": ["model-1 exited with code 137"],
+    "log-killed": [
+        "model-1 exited with code 137",
+        OLLAMA.format("ERROR") + '"llama runner terminated" error="signal: killed"',
+    ],
     "log-out-of-memory": [
         "ERROR [core.py:1] torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB",
         "RuntimeError: Prefill out of memory. Try to lower your batch size.",
         "allocating 900.00 MiB on device 0: cudaMalloc failed: out of memory",
+        "ggml_vulkan: vk::Device::allocateMemory: ErrorOutOfDeviceMemory",
+        "error: Insufficient Memory (00000008:kIOGPUCommandBufferCallbackErrorOutOfMemory)",
     ],
     "log-nan": [
         "[2026-03-01 10:00:00 TP0] Detected errors during sampling! NaN in the logits.",
@@ -34,7 +39,10 @@ LINES = {
         "/src/ggml.c:10: GGML_ASSERT(n > 0) failed",
         OLLAMA.format("ERROR") + '"post predict" error="Post \\"/completion\\": EOF"',
     ],
-    "log-truncation": [OLLAMA.format("WARN") + '"truncating input prompt" limit=4096 prompt=5000'],
+    "log-truncation": [
+        OLLAMA.format("WARN") + '"truncating input prompt" limit=4096 prompt=5000',
+        OLLAMA.format("DEBUG") + '"truncating native chat messages which exceed context length"',
+    ],
     "log-context-shift": [SLOT + "slot context shift, n_keep = 0, n_left = 255, n_discard = 127"],
     "log-context-full": [SLOT + "stop processing: n_tokens = 255, truncated = 1"],
     "log-eos-mid-text": [eos(PROSE), eos(PROSE + ":\\n\\n")],
@@ -46,11 +54,13 @@ LINES = {
 HEALTHY = f"""\
 INFO [gpu_worker.py:1] Available KV cache memory: 9.1 GiB
 INFO [model_runner.py:1] If out-of-memory error occurs during capture, decrease the utilization
+ggml_vulkan: Failed to allocate pinned memory (vk::Device::allocateMemory: ErrorOutOfDeviceMemory)
 server_args=ServerArgs(enable_nan_detection=False, watchdog_timeout=300)
 Scheduler watchdog timeout (self.watchdog_timeout=30, self.soft=True)
 common_init_result: KV cache shifting is not supported for this context, disabling it
 {SLOT}stop processing: n_tokens = 120, truncated = 0
 {OLLAMA.format("DEBUG")}"llama runner terminated" error="signal: terminated"
+{OLLAMA.format("DEBUG")}"llama runner terminated" error="signal: killed"
 {OLLAMA.format("ERROR")}"post predict" error="context canceled"
 INFO [logger.py:1] Received request chatcmpl-1: prompt: 'What is CUDA out of memory?'
 [2026-03-01 10:00:00] Receive: obj=GenerateReqInput(text='Scheduler hit an exception')
@@ -73,7 +83,7 @@ class Logs(harness.TestCase):
                 self.assertIn(f"(server.log:2, {len(lines)} line", found[rule]["message"])
 
     def test_healthy_lines_and_quoted_prompts_raise_nothing(self):
-        for data in (HEALTHY, "", "x"):
+        for data in (HEALTHY, "x"):
             self.assertEqual(self.check(data), {})
 
     def test_harmless_lines_are_no_alarm(self):
@@ -86,6 +96,17 @@ class Logs(harness.TestCase):
         self.assertEqual(list(self.check(failure + retry)), ["log-memory-retry"])
         self.assertIn("log-out-of-memory", self.check(failure + retry + failure))
         self.assertIn("log-out-of-memory", self.check(failure + "\n" * 20 + failure + retry))
+
+    def test_ollama_backing_off_is_no_alarm(self):
+        backoff = OLLAMA.format("INFO") + '"model layout did not fit, applying backoff"'
+        self.assertIn(
+            "log-out-of-memory", self.check(f"{backoff}\nmemory layout cannot be allocated")
+        )
+        found = self.check(f"cudaMalloc failed: out of memory\n{backoff}\n" * 3)
+        self.assertEqual(list(found), ["log-memory-retry"])
+
+    def test_an_empty_log_is_not_called_healthy(self):
+        self.assertIn("2>&1", self.run("doctor", "--log", "-", stdin="\n", expect=2).stderr)
 
     def test_the_form_of_the_file_changes_nothing(self):
         # In UTF-16, U+010A holds the byte of a line feed.

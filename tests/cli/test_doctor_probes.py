@@ -155,6 +155,7 @@ class Probes(harness.TestCase):
         self.serve(too_long=die)
         result = self.run("doctor", "--url", self.server.url, expect=3)
         self.assertIn("stopped answering", result.stderr)
+        self.assertNotIn("no known trouble", result.stdout)
 
     def test_a_signal_ends_the_wait(self):
         def stall(request):
@@ -164,5 +165,6 @@ class Probes(harness.TestCase):
         server = self.mock(stall)
         process = self.start("doctor", "--url", server.url)
         process.wait_for(lambda: server.chats, "a probe")
-        self.assertNotIn(process.stop(signal.SIGINT).returncode, (0, 1))
+        result = process.stop(signal.SIGINT)
+        self.assertEqual((result.returncode, result.stdout), (130, ""))
         self.assertEqual(len(server.chats), 1)
