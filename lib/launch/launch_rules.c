@@ -110,7 +110,7 @@ static char *thinking(struct launch_facts *f)
 			fact_option(f, "--tool-call-parser"),
 			text_starts(f->tag, "nightly-")
 				? "Check the date of your nightly: builds from before 15 June 2026 "
-		                  "lose more such calls. "
+				  "lose more such calls. "
 				: "");
 	return say_if(f->thinks && f->hybrid,
 	              "With thinking on, a turn comes back empty if the model ends it mid-thought. "
@@ -322,9 +322,11 @@ static char *output_cap(struct launch_facts *f)
 	                  : fact_number(f, "--n-predict");
 
 	if (cap >= 1 && cap < SMALL_OUTPUT)
-		return xasprintf("%s limits replies to %s tokens, which thinking or one long call "
-		                 "can use up. Raise it or remove it.",
-		                 vllm ? "max_new_tokens" : "--n-predict", tokens(cap).s);
+		return xasprintf(
+			"%s limits replies to %s tokens%s, which thinking or one long call "
+			"can use up. Raise it or remove it.",
+			vllm ? "max_new_tokens" : "--n-predict", tokens(cap).s,
+			vllm ? "" : " unless the agent sets its own limit");
 	return NULL;
 }
 
