@@ -134,6 +134,11 @@ static int open_subject(struct job *job, const char *name, struct error *err)
 		bool is_run = file_exists(manifest);
 
 		free(manifest);
+		if (!is_run && dir_exists(name) && strpbrk(name, "/."))
+			return error_input(err,
+			                   "'%s' is neither a run's directory, which holds "
+			                   "run.json, nor one folder under its failures",
+			                   name);
 		if (!is_run) {
 			strlist_add(&job->options.arguments, name);
 			return 0;
@@ -169,6 +174,9 @@ static int prepare(struct job *job, const struct options *given, struct error *e
 	if (given->arguments.count > 1 || (!given->arguments.count && !given->demo))
 		return error_input(err, "why takes one run, saved failure or scenario, such as the "
 		                        "folder that a run printed after 'saved'");
+	if (text_starts(name, "http://") || text_starts(name, "https://"))
+		return error_input(
+			err, "give the server with --url, after a run, saved failure or scenario");
 	if (open_subject(job, name, err) < 0 || session_load(s, "", err) < 0 ||
 	    withhold_key(job, err) < 0)
 		return -1;

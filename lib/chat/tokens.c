@@ -11,6 +11,9 @@
 
 enum { SPELL_SECONDS = 30, JSON_VALUES_PER_CHOICE = 14 };
 
+/* vLLM writes this for minus infinity, and for a token that it did not measure. */
+#define LOGPROB_FLOOR (-9999.0)
+
 static const char *const eos_spellings[] = {
 	"<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>",      "<|end_of_text|>",
 	"</s>",       "<eos>",         "<turn|>",    "<end_of_turn>",   "<|return|>",
@@ -99,12 +102,14 @@ static int likelier_first(const void *a, const void *b)
 	return (first < second) - (first > second);
 }
 
-static void read_choices(const struct tokens *t, struct token *token, const cJSON *entry)
+static void read_choices(struct tokens *t, struct token *token, const cJSON *entry)
 {
 	json_foreach(choice, json_array(entry, "top_logprobs")) {
 		const char *text = json_string_or(choice, "token", "");
 		int64_t id = json_integer(choice, "id", -1);
 
+		/* Only a sampler's cuts, or a grammar, leave a likeliest token no chance at all. */
+		t->tempered |= json_number(choice, "logprob", 0) == LOGPROB_FLOOR;
 		if (token->choice_count < TOKEN_CHOICES_MAX && !isnan(probability_of(choice)))
 			*PUSH(token->choices, token->choice_count) = (struct token_choice){
 				xstrdup(text), id, probability_of(choice),
@@ -124,7 +129,8 @@ static void read_entries(struct tokens *t, const cJSON *entries, const struct di
 		token->probability = probability_of(entry);
 		read_choices(t, token, entry);
 		/* What llama.cpp accepts from a draft looks certain, and has no choices. */
-		if (dialect->id == DIALECT_LLAMA_CPP && !token->choice_count)
+		if (!token->choice_count && (dialect->id == DIALECT_LLAMA_CPP ||
+		                             json_number(entry, "logprob", 0) == LOGPROB_FLOOR))
 			token->probability = NAN;
 		if (entry->next || t->eos != EOS_SHOWN)
 			buf_adds(&t->text, json_string_or(entry, "token", ""));
@@ -208,6 +214,9 @@ void tokens_read(struct tokens *t, const struct buf *body, const struct reply *r
 	/* llama.cpp lists the tokens of one character as one. */
 	t->complete = t->count && reply->usage.completion &&
 	              (unseen <= (t->eos ? 0 : 1) || dialect->id == DIALECT_LLAMA_CPP);
+	/* A draft can run past the stop, and what follows that was never part of the reply. */
+	if (unseen < 0 && ids_key && !t->eos)
+		t->complete = false;
 	if (stopped && !t->eos && unseen == 1 && dialect->id == DIALECT_OLLAMA) {
 		t->eos = EOS_COUNTED;
 		t->complete = true;
@@ -224,6 +233,15 @@ void tokens_read(struct tokens *t, const struct buf *body, const struct reply *r
 	cJSON_Delete(json);
 }
 
+bool tokens_mostly_measured(const struct tokens *t)
+{
+	size_t measured = 0;
+
+	for (size_t i = 0; i < t->count; i++)
+		measured += t->items[i].choice_count > 0;
+	return 2 * measured > t->count;
+}
+
 size_t token_length_at(const struct tokens *t, size_t index)
 {
 	return (index + 1 < t->count ? t->items[index + 1].offset : t->text.len) -
@@ -236,10 +254,12 @@ const char *tokens_after_thinking(const struct tokens *t)
 		                               "<|end|>" };
 
 	for (size_t i = 0; i < ARRAY_LEN(closers); i++) {
-		const char *at = strstr(buf_str(&t->text), closers[i]);
+		const char *text = buf_str(&t->text);
 
-		if (at)
-			return at + strlen(closers[i]);
+		/* One in backticks is only being talked about. */
+		for (const char *at = text; (at = strstr(at, closers[i])); at++)
+			if (at == text || at[-1] != '`' || at[strlen(closers[i])] != '`')
+				return at + strlen(closers[i]);
 	}
 	return NULL;
 }

@@ -49,6 +49,9 @@ bool tokens_ask_cold(cJSON *request, const struct dialect *dialect);
 void tokens_read(struct tokens *t, const struct buf *body, const struct reply *reply,
                  const struct server *server, const struct endpoint *endpoint);
 
+/* With a draft model llama.cpp measures next to nothing. */
+bool tokens_mostly_measured(const struct tokens *t);
+
 /* The length of one token's text. */
 size_t token_length_at(const struct tokens *t, size_t index);
 

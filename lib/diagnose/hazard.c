@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "chat/request.h"
 
 enum { BEFORE_BYTES = 48 };
 
@@ -14,6 +15,20 @@ enum { BEFORE_BYTES = 48 };
 static double setting(const cJSON *request, const cJSON *defaults, const char *key, double absent)
 {
 	return json_number(request, key, json_number(defaults, key, absent));
+}
+
+static bool forces_tokens(const cJSON *request)
+{
+	json_foreach(field, request)
+		if (json_present(field) &&
+		    (text_starts(field->string, "guided_") ||
+		     text_is_one_of(
+			     field->string,
+			     "response_format grammar json_schema structured_outputs regex ebnf "
+			     "bad_words allowed_token_ids thinking_token_budget "
+			     "thinking_budget_tokens custom_logit_processor")))
+			return true;
+	return false;
 }
 
 struct sampler sampler_of(const cJSON *request, const cJSON *defaults,
@@ -36,8 +51,9 @@ struct sampler sampler_of(const cJSON *request, const cJSON *defaults,
 	};
 
 	s.bent = s.temperature > 1 || repetition > MILD_REPETITION_PENALTY || frequency > 0 ||
-	         json_first(json_get(request, "logit_bias")) ||
-	         json_get(request, "response_format") || json_get(request, "grammar");
+	         json_first(json_get(request, "logit_bias")) || request_requires_call(request) ||
+	         setting(request, defaults, "xtc_probability", 0) > 0 ||
+	         setting(request, defaults, "dry_multiplier", 0) > 0 || forces_tokens(request);
 	return s;
 }
 
@@ -90,6 +106,17 @@ static double sampled_eos(const struct token *token, const struct sampler *s, bo
 	return kept < token->choice_count ? eos / mass : fmin(eos, 1);
 }
 
+bool sampler_bars_eos(const struct sampler *s, const struct token *eos, bool tempered)
+{
+	bool listed = false;
+
+	for (size_t i = 0; i < eos->choice_count; i++)
+		listed |= eos->choices[i].is_eos;
+	/* At a tie the order of the choices is not the sampler's. */
+	return listed && !s->assumed && !s->penalised && !s->bent &&
+	       eos->probability < eos->choices[0].probability && sampled_eos(eos, s, tempered) == 0;
+}
+
 static void note_spot(struct hazard *h, const struct tokens *t, size_t index, double probability,
                       double sampled)
 {
@@ -113,16 +140,6 @@ static void note_spot(struct hazard *h, const struct tokens *t, size_t index, do
 	h->spots[at] = (struct spot){ (int64_t)index + 1, before, probability, sampled };
 }
 
-/* With a draft model llama.cpp measures next to nothing, which must not read as no risk. */
-static bool is_mostly_measured(const struct tokens *t)
-{
-	size_t measured = 0;
-
-	for (size_t i = 0; i < t->count; i++)
-		measured += t->items[i].choice_count > 0;
-	return 2 * measured > t->count;
-}
-
 void hazard_add(struct hazard *h, const struct tokens *t, const struct reply *reply,
                 const struct sampler *sampler)
 {
@@ -132,8 +149,8 @@ void hazard_add(struct hazard *h, const struct tokens *t, const struct reply *re
 	double survives = 1;
 	bool measured = false;
 
-	/* A server that hides the last EOS may hide it among the choices too. */
-	if (!t->eos || !is_mostly_measured(t))
+	/* A hidden EOS or a draft's unmeasured tokens must not read as no risk. */
+	if (!t->eos || !tokens_mostly_measured(t))
 		return;
 	for (size_t i = 0; i < t->count && t->items[i].offset <= limit; i++) {
 		const struct token *token = &t->items[i];

@@ -19,6 +19,9 @@ struct sampler {
 struct sampler sampler_of(const cJSON *request, const cJSON *defaults,
                           const struct dialect *dialect);
 
+/* Should the settings, where they are known, have kept this sampled EOS from being picked? */
+bool sampler_bars_eos(const struct sampler *s, const struct token *eos, bool tempered);
+
 struct spot {
 	int64_t position; /* in tokens, from 1 */
 	char *before;

@@ -1,18 +1,22 @@
 #include "diagnose/layer.h"
 
+#include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "chat/request.h"
+#include "diagnose/raw_call.h"
 
 /* Even 100,000 tokens give a sound sampler one chance in 1,000 of an EOS this unlikely. */
 #define IMPOSSIBLE_EOS 1e-8
 /* Any token: a whole vocabulary of these adds up to less than one in a million. */
 #define IMPOSSIBLE_TOKEN 1e-12
-/* Rounding differs between a warm and a cold cache, but moves no probability this far. */
+/* Rounding and batching can swap two close rivals, so a probability must fall by both. */
 #define CACHE_SHIFT 0.5
+#define CACHE_FACTOR 10
 
 enum { IMPOSSIBLE_TOKENS = 3, MARKUP_BYTES = 48 };
 
@@ -32,9 +36,14 @@ static const char fix_late_stop[] = "Put qwendiag watch --nudge before the serve
 static const char fix_model[] =
 	"Use the sampling settings that the model's maker advises, a more precise quantisation or "
 	"another model; qwendiag watch --nudge rescues some such turns.";
+static const char fix_call[] =
+	"Use the model's own chat template and the sampling settings that its maker "
+	"advises, or a more precise quantisation. A more lenient parser may still take such a "
+	"call.";
 static const char need_tokens[] =
 	"Replay it straight on vLLM, SGLang or llama.cpp, which give the raw tokens; a gateway may "
 	"drop them.";
+static const char need_no_draft[] = "Start the server without speculative decoding, and ask again.";
 static const char need_bisect[] = "Compare the raw text with what was received, and let bisect "
 				  "try the server's settings.";
 
@@ -67,6 +76,11 @@ static bool rule(struct ruling *r, enum layer layer, const char *advice, const c
 	return true;
 }
 
+static bool reports_death(const struct reply *reply)
+{
+	return text_mentions(reply->error, "EngineCore|EngineDead|CUDA error|out of memory");
+}
+
 static bool blame_transport(const struct dispute *d, struct ruling *r)
 {
 	const struct finding *f = &d->failure->finding;
@@ -74,6 +88,8 @@ static bool blame_transport(const struct dispute *d, struct ruling *r)
 
 	if (f->mode != MODE_STREAM_CUT &&
 	    !(f->mode == MODE_SERVER_ERROR && (status == 502 || status == 504)))
+		return false;
+	if (reports_death(&d->failure->reply))
 		return false;
 	if (d->server_down)
 		return rule(r, LAYER_UNKNOWN, see_log, "%s: either it died, or the way to it did",
@@ -102,11 +118,13 @@ static bool has_decayed(const struct sample *s)
 	return mode_is_decay(s->finding.mode);
 }
 
+/* Only up to the first call, from where a grammar may force any token. */
 static int count_impossible(const struct tokens *t)
 {
+	const char *text = buf_str(&t->text), *call = call_markup_start(text);
 	int count = 0;
 
-	for (size_t i = 0; i < t->count; i++)
+	for (size_t i = 0; i < t->count && (!call || text + t->items[i].offset < call); i++)
 		count += t->items[i].probability < IMPOSSIBLE_TOKEN;
 	return count;
 }
@@ -131,6 +149,17 @@ static double odds_in(const struct tokens *a, const struct tokens *b, size_t ind
 	return there->choice_count ? fmax(rest, 0) : NAN;
 }
 
+static bool fell_far(const struct dispute *d, double warm, double cold)
+{
+	double temperature = d->sampler.temperature;
+	/* A low temperature magnifies small differences, and a cut makes them infinite. */
+	bool tempered = d->failure->tokens.tempered;
+	double power = tempered && temperature > 0 ? fmin(temperature, 1) : 1;
+
+	return warm - cold > CACHE_SHIFT &&
+	       (cold > 0 ? pow(warm / cold, power) > CACHE_FACTOR : !tempered);
+}
+
 /* Two replies may part by chance, so what counts is the odds after the very same text. */
 static bool blame_cache(const struct dispute *d, struct ruling *r)
 {
@@ -150,7 +179,7 @@ static bool blame_cache(const struct dispute *d, struct ruling *r)
 		/* A masked secret or part of a character cannot be looked up among the choices. */
 		if (!same && len && (*text == '*' || (*text & 0x80)))
 			break;
-		if (token->probability - odds > CACHE_SHIFT)
+		if (fell_far(d, token->probability, odds))
 			return rule(r, LAYER_ENGINE,
 			            "Switch the prefix cache off, or try another version of the "
 			            "server; bisect can confirm it.",
@@ -161,20 +190,36 @@ static bool blame_cache(const struct dispute *d, struct ruling *r)
 	return false;
 }
 
+/* A server that we do not know may write null for what it did not measure. */
+static bool broke_down(const struct dispute *d, const struct sample *s)
+{
+	if (!s || !reply_shows_nan(&s->reply))
+		return false;
+	if (!s->reply.null_logprob || d->dialect->id != DIALECT_GENERIC)
+		return true;
+
+	struct reply text_only = s->reply;
+	struct finding f;
+
+	text_only.null_logprob = false;
+	classify(&(struct facts){ &text_only, s->request }, &f);
+	return mode_is_decay(f.mode);
+}
+
 static bool blame_engine(const struct dispute *d, struct ruling *r)
 {
 	const struct sample *s = d->failure;
 	double eos = eos_probability(&s->tokens);
 
-	if (reply_shows_nan(&s->reply) || (d->whole && reply_shows_nan(&d->whole->reply)))
+	if (broke_down(d, s) || broke_down(d, d->whole))
 		return rule(r, LAYER_ENGINE, fix_engine,
 		            "the log-probabilities are NaN: the computation broke down, and the "
 		            "tokens are no choice of the model's");
-	if (s->finding.mode == MODE_SERVER_ERROR &&
-	    text_mentions(s->reply.error, "EngineCore|EngineDead|CUDA error|out of memory"))
+	if (s->finding.mode == MODE_SERVER_ERROR && reports_death(&s->reply))
 		return rule(r, LAYER_ENGINE, see_log, "%s", s->finding.evidence);
 	/* A grammar may force any token, within a call or at its end. */
-	if (eos < IMPOSSIBLE_EOS && !s->reply.call_count) {
+	if (eos < IMPOSSIBLE_EOS && !s->reply.call_count &&
+	    !call_markup_start(buf_str(&s->tokens.text))) {
 		r->by_eos = true;
 		if (d->sampler.bent)
 			return rule(
@@ -230,47 +275,43 @@ static bool blame_request(const struct dispute *d, struct ruling *r)
 	            "reply");
 }
 
-/* Does the text end in a call, whole or not, to one of the request's tools? NULL allows any. */
-static bool ends_in_call(const char *text, const cJSON *request)
-{
-	struct reply reply = { .has_choice = true, .done = true };
-	struct finding f;
-
-	buf_adds(&reply.content, text);
-	classify(&(struct facts){ &reply, request }, &f);
-	reply_release(&reply);
-	return (MODE_BIT(f.mode) | f.also) &
-	       (MODE_BIT(MODE_CALL_IN_ANSWER) | MODE_BIT(MODE_CALL_IN_THINKING));
-}
-
-/* For a text that ends in a call. */
-static bool call_is_closed(const char *text)
-{
-	static const char *const closers[] = { "tool_call>", "</function>",  "invoke>", "_calls>",
-		                               "▁end｜>",    "<tool_call|>", "_end|>" };
-	size_t len = strlen(text);
-
-	text_trim(&text, &len);
-	for (size_t i = 0; i < ARRAY_LEN(closers); i++) {
-		size_t size = strlen(closers[i]);
-
-		if (len > size && memcmp(text + len - size, closers[i], size) == 0)
-			return text[len - size - 1] != '<';
-	}
-	if (text_mentions(text, "<parameter|<arg_key>"))
-		return false;
-
-	/* A call in bare JSON. */
-	const char *name = text_find_last(text, len, "\"name\"");
-
-	while (name && name > text && *name != '{')
-		name--;
-	return name && *name == '{' && json_extent(name, len - (size_t)(name - text));
-}
-
 static bool is_blank(const char *text)
 {
 	return !*text_skip_space(text);
+}
+
+static void add_output(struct buf *out, const struct reply *reply)
+{
+	buf_addf(out, "%s %s", buf_str(&reply->reasoning), buf_str(&reply->content));
+	for (size_t i = 0; i < reply->call_count; i++)
+		buf_addf(out, " %s %s", buf_str(&reply->calls[i].name),
+		         buf_str(&reply->calls[i].arguments));
+}
+
+/* A parser may lose, move and requote words, but a new word was sampled. */
+static bool has_new_word(const struct sample *streamed, const struct sample *whole)
+{
+	struct buf words = { 0 }, known = { 0 };
+	bool found = false;
+
+	add_output(&words, &streamed->reply);
+	add_output(&known, &whole->reply);
+	buf_adds(&known, buf_str(&whole->tokens.text));
+	for (const char *at = words.data; *at && !found;) {
+		size_t len = 0;
+
+		while (isalnum((unsigned char)at[len]))
+			len++;
+
+		char *word = xstrndup(at, len);
+
+		found = !strstr(known.data, word);
+		free(word);
+		at += MAX(len, 1);
+	}
+	buf_release(&words);
+	buf_release(&known);
+	return found;
 }
 
 /* Equal counts alone could be chance, so the texts must agree as far as both go. */
@@ -284,7 +325,7 @@ static bool same_generation(const struct sample *streamed, const struct sample *
 	text_trim(&text, &len);
 	text_trim(&other, &other_len);
 	return a->usage.completion && a->usage.completion == b->usage.completion &&
-	       memcmp(text, other, MIN(len, other_len)) == 0;
+	       memcmp(text, other, MIN(len, other_len)) == 0 && !has_new_word(streamed, whole);
 }
 
 static bool blame_stream(const struct dispute *d, struct ruling *r)
@@ -295,7 +336,7 @@ static bool blame_stream(const struct dispute *d, struct ruling *r)
 	       rule(r, LAYER_PARSER,
 	            "Ask for whole replies, or try another version of the server or another "
 	            "parser.",
-	            "with the same seed the same %s tokens give a healthy reply when it is not "
+	            "the same %s tokens give a healthy reply when it is not "
 	            "streamed; streamed, %s",
 	            format_count(d->whole->reply.usage.completion).s, d->failure->finding.evidence);
 }
@@ -311,6 +352,36 @@ static const char *last_text(const struct sample *s)
 	                                                  : &s->reply.content);
 }
 
+/* In a call's markup, and not merely as a part of some longer name. */
+static bool wrote_name(const char *text, const struct buf *name)
+{
+	const char *call = call_markup_start(text), *at = call ? call : text;
+
+	for (; name->len && (at = strstr(at, buf_str(name))); at++)
+		if (at > text && strchr("=\">", at[-1]) && strchr("\"<>\n", at[name->len]))
+			return true;
+	return false;
+}
+
+/* Did the parser cut short arguments that the model wrote in full? */
+static bool cut_arguments(const char *text, const struct reply *reply)
+{
+	const char *arguments = reply->call_count == 1 ? buf_str(&reply->calls[0].arguments) : "";
+	const char *at = *arguments ? text_find_last(text, strlen(text), arguments) : NULL;
+
+	return at && starts_with_json(at);
+}
+
+/* For a text that ends in a sound call. */
+static bool changed_call(const struct sample *s, const char *text)
+{
+	if (s->finding.mode == MODE_BAD_CALL_NAME)
+		return s->reply.call_count == 1 && !wrote_name(text, &s->reply.calls[0].name);
+	/* From tags it is the server that makes the JSON. */
+	return s->finding.mode == MODE_BAD_CALL_JSON &&
+	       (text_mentions(text, "<parameter|<arg_key>") || cut_arguments(text, &s->reply));
+}
+
 static bool blame_parser(const struct dispute *d, struct ruling *r)
 {
 	const struct sample *s = d->failure;
@@ -323,17 +394,20 @@ static bool blame_parser(const struct dispute *d, struct ruling *r)
 		return rule(r, LAYER_PARSER, fix_parser, "%s", s->finding.evidence);
 	/* What stays in the thinking was never held against the tools. */
 	if (ends_in_call(text, mode == MODE_CALL_IN_THINKING ? NULL : s->request) &&
-	    call_is_closed(text)) {
+	    call_is_closed(text) && !call_flaw(text)) {
+		if (!s->reply.call_count && !call_markup_start(text))
+			return rule(r, LAYER_UNKNOWN,
+			            "If bare JSON is this model's format for calls, choose the "
+			            "parser that "
+			            "is meant for it. If not, the model left its format.",
+			            "the model wrote a call as bare JSON, and the reply has no "
+			            "tool_calls");
 		if (!s->reply.call_count)
 			return rule(r, LAYER_PARSER, fix_parser,
 			            "the model wrote a complete call%s, and the reply has no "
 			            "tool_calls",
 			            mode == MODE_CALL_IN_THINKING ? " inside its thinking" : "");
-		/* From tags it is the server that makes the JSON. */
-		if (s->tokens.complete &&
-		    (mode == MODE_FINISH_MISMATCH || mode == MODE_BAD_CALL_NAME ||
-		     (mode == MODE_BAD_CALL_JSON && text_mentions(text, "<parameter|<arg_key>"))) &&
-		    (mode != MODE_BAD_CALL_NAME || s->reply.call_count == 1))
+		if (s->tokens.complete && changed_call(s, text))
 			return rule(r, LAYER_PARSER, fix_parser,
 			            "the raw text holds a complete call, but %s",
 			            s->finding.evidence);
@@ -356,11 +430,21 @@ static bool blame_eos(const struct dispute *d, struct ruling *r, const char *whe
 	/* Whether the model or the drafting put it there is the very question. */
 	if (t->eos == EOS_SHOWN && t->count && isnan(probability))
 		return rule(
-			r, LAYER_UNKNOWN,
-			"Start the server without speculative decoding, and ask again.",
+			r, LAYER_UNKNOWN, need_no_draft,
 			"the reply ended on EOS %s, but the server gives no probability for it, as "
 			"for any token that it accepts from a draft",
 			where);
+	if (t->eos == EOS_SHOWN && t->count &&
+	    sampler_bars_eos(&d->sampler, &t->items[t->count - 1], t->tempered))
+		return rule(r, LAYER_UNKNOWN,
+		            "Either the server ignores these sampling settings, or its speculative "
+		            "decoding gets round them; bisect can try without.",
+		            "the reply ended on EOS %s, with probability %.2g, though the sampling "
+		            "settings rule that token out",
+		            where, probability);
+	/* A grammar may have forced it. */
+	if (probability < IMPOSSIBLE_EOS)
+		return false;
 	rule(r, LAYER_MODEL, r->thinking_open ? fix_stop : fix_late_stop, "the model sampled %s %s",
 	     t->eos_text && *t->eos_text ? t->eos_text : "EOS", where);
 	if (t->eos == EOS_COUNTED)
@@ -383,10 +467,27 @@ static bool wrote_calls_verbatim(const struct sample *s)
 		const struct buf *part =
 			s->finding.mode == MODE_BAD_CALL_NAME ? &call->name : &call->arguments;
 
-		if (part->len <= strlen("{}") || !strstr(raw, part->data))
+		if (part == &call->name ? !wrote_name(raw, part)
+		                        : part->len <= strlen("{}") || !strstr(raw, part->data))
 			return false;
 	}
-	return s->reply.call_count > 0;
+	return s->reply.call_count > 0 &&
+	       (s->finding.mode != MODE_BAD_CALL_JSON || !cut_arguments(raw, &s->reply));
+}
+
+static bool blame_loop(const struct sample *s, struct ruling *r)
+{
+	if (s->finding.mode != MODE_LOOP || !s->tokens.count || count_impossible(&s->tokens))
+		return false;
+	if (!tokens_mostly_measured(&s->tokens))
+		return rule(r, LAYER_UNKNOWN, need_no_draft,
+		            "the repetition is in the raw tokens, but most have no probability, as "
+		            "when they are accepted from a draft: %s",
+		            s->finding.evidence);
+	return rule(r, LAYER_MODEL, fix_model,
+	            "the repetition is in the raw tokens, and none of them is NaN or out of the "
+	            "model's reach: %s",
+	            s->finding.evidence);
 }
 
 static bool blame_model(const struct dispute *d, struct ruling *r)
@@ -398,20 +499,22 @@ static bool blame_model(const struct dispute *d, struct ruling *r)
 	if (!s->tokens.complete)
 		return false;
 	if (has_decayed(s))
-		return mode == MODE_LOOP && s->tokens.count && !count_impossible(&s->tokens) &&
-		       rule(r, LAYER_MODEL, fix_model,
-		            "the repetition is in the raw tokens, and none of them is NaN or out "
-		            "of "
-		            "the model's reach: %s",
-		            s->finding.evidence);
+		return blame_loop(s, r);
 	r->thinking_open = !after && s->finding.where == FIELD_THINKING;
 	if (ends_in_call(text, NULL) && !call_is_closed(text) &&
 	    text_mentions(text, "<tool_call>|<function=|invoke name"))
 		return blame_eos(d, r, "in the middle of a call");
+	if (!s->reply.call_count && ends_in_call(text, NULL) && call_flaw(text))
+		return rule(r, LAYER_MODEL, fix_call, "the model wrote a malformed call: %s",
+		            call_flaw(text));
 	if (mode >= MODE_BAD_CALL_NAME && mode <= MODE_BAD_CALL_ARGS)
 		return wrote_calls_verbatim(s) &&
 		       rule(r, LAYER_MODEL, fix_model, "the raw text has the same fault: %s",
 		            s->finding.evidence);
+	if (mode == MODE_MARKUP_LEAK && ends_in_call(text, NULL) && !ends_in_call(text, s->request))
+		return rule(r, LAYER_MODEL,
+		            "Declare the tool, or see that the prompt does not ask for it.",
+		            "the model called a tool that the request does not offer");
 	if (mode == MODE_MARKUP_LEAK)
 		return after && strstr(after, "</think>") &&
 		       rule(r, LAYER_MODEL, fix_model, "the model closed its thinking twice");

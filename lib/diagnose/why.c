@@ -269,7 +269,7 @@ static cJSON *unstreamed(const struct why *w, const struct sample *streamed)
 	return request;
 }
 
-static void check_cache(struct why *w, struct dispute *d, struct ruling *ruling)
+static void rule_with_cold(struct why *w, struct dispute *d, struct ruling *ruling)
 {
 	cJSON *request = json_copy(d->failure->request);
 	struct sample cold = { 0 };
@@ -283,6 +283,17 @@ static void check_cache(struct why *w, struct dispute *d, struct ruling *ruling)
 		d->cold = NULL;
 	}
 	sample_release(&cold);
+}
+
+/* Batching alone can make one reply differ, so the cache is blamed only if a second does too. */
+static void check_cache(struct why *w, struct dispute *d, struct ruling *ruling)
+{
+	rule_with_cold(w, d, ruling);
+	if (ruling->layer != LAYER_ENGINE)
+		return;
+	buf_release(&ruling->evidence);
+	*ruling = layer_find(d);
+	rule_with_cold(w, d, ruling);
 }
 
 /* Rules on the latest recurrence, and keeps it unless an earlier one told more. */

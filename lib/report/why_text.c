@@ -125,6 +125,8 @@ static void add_cost(struct page *page, const cJSON *result)
 		page_add(page, INK_DIM, " · %s cut off at the cap", format_count(capped).s);
 	if (text_equal(json_string(result, "stopped"), "budget"))
 		page_add(page, INK_YELLOW, " · the budget ran out");
+	if (text_equal(json_string(result, "stopped"), "interrupted"))
+		page_add(page, INK_YELLOW, " · interrupted");
 	page_add(page, INK_PLAIN, "\n");
 }
 

@@ -247,6 +247,121 @@ class Traps(WhyCase):
             self.assert_layer(self.why(handler, expect=4), "unknown")
 
 
+class Proof(WhyCase):
+    """Evidence that looks like one layer's, and is not."""
+
+    def test_a_malformed_call_is_the_models(self):
+        for call in (
+            '<tool_call>\n{"name": "read", "arguments": {"path": a}}\n</tool_call>',
+            CALL.replace("</parameter>", ""),
+            CALL.removeprefix("<tool_call>\n"),
+        ):
+            with self.subTest(call):
+                self.assert_layer(self.why(says([call, EOS], call)), "model", "malformed")
+
+    def test_a_call_to_an_unknown_tool_is_the_models(self):
+        call = CALL.replace("read", "open")
+        self.assert_layer(self.why(says([call, EOS], call)), "model", "does not offer")
+
+    def test_a_call_in_bare_json_may_be_eithers(self):
+        call = '{"name": "read", "arguments": {"path": "a"}}'
+        self.assert_layer(self.why(says([call, EOS], call), expect=4), "unknown", "bare JSON")
+
+    def test_broken_arguments_are_of_whoever_broke_them(self):
+        for wrote, got, layer in (
+            ('{"path": "a"}', '{"path": "a', "parser"),
+            ('{"path": a}', '{"path": a}', "model"),
+        ):
+            raw = f'<tool_call>{{"name": "read", "arguments": {wrote}}}</tool_call>'
+            handler = says([raw, EOS], calls=[harness.tool_call("read", got)])
+            self.assert_layer(self.why(handler), layer)
+
+    def test_a_wrong_name_before_a_right_one_is_the_models(self):
+        raw = CALL.replace("read", "reed") + CALL
+        handler = says([raw, EOS], calls=[harness.tool_call("reed", {"path": "a"})])
+        self.assert_layer(self.why(handler), "model")
+
+    def test_a_stream_of_equal_length_may_have_sampled_otherwise(self):
+        def handler(request):
+            name = "reed" if request.json["stream"] else "read"
+            return says([CALL, EOS], calls=[harness.tool_call(name, {"path": "a"})])(request)
+
+        self.assert_layer(self.why(handler, "-n", 3, subject="stream.json", expect=4), "unknown")
+
+    def test_a_quoted_tag_closes_no_thinking(self):
+        tokens = ["The tag `", "</think>", "` ends it, so"]
+        self.assert_layer(self.why(says([*tokens, EOS], reasoning="".join(tokens))), "model")
+
+    def test_noise_is_not_the_caches_fault(self):
+        for dialect, colds, args in (
+            ("vllm", [0.3, 0.3], ()),
+            ("vllm", [0.01, 0.8], ()),
+            ("sglang", [0.01, 0.01], ("--set", "temperature=0.1")),
+        ):
+            cold = common.in_turn(*map(answers, colds))
+
+            def handler(request, cold=cold):
+                return (cold if "cache_salt" in request.json else stops(0.9))(request)
+
+            with self.subTest(dialect=dialect, colds=colds):
+                self.assert_layer(self.why(handler, *args, dialect=dialect), "model")
+
+    def test_probabilities_after_a_cut_are_not_the_models_own(self):
+        def cut(choice):
+            top = choice["logprobs"]["content"][0]["top_logprobs"]
+            top.append({"token": "x", "logprob": -9999.0})
+
+        self.assertIsNone(self.why(stops(edit=cut))["eos_probability"])
+
+    def test_an_eos_that_the_sampler_bars_is_not_the_models(self):
+        result = self.why(stops(0.01), "--set", "temperature=0", expect=4)
+        self.assert_layer(result, "unknown", "rule that token out")
+
+    def test_an_unmeasured_or_forced_eos_is_not_the_engines(self):
+        def unmeasured(choice):
+            choice["logprobs"]["content"][-1].update(logprob=-9999.0, top_logprobs=[])
+
+        self.assert_layer(self.why(stops(edit=unmeasured), expect=4), "unknown")
+        forced = says(["Hm\n", CALL, (EOS, 1e-12, "\n")], reasoning="Hm\n" + CALL)
+        self.assert_layer(self.why(forced), "parser")
+
+    def test_a_strangers_null_is_no_nan(self):
+        handler = says([("Hm", None, None), (EOS, None, None)], reasoning="Hm")
+        self.assert_layer(self.why(handler, dialect="generic", expect=4), "unknown")
+
+    def test_tokens_past_the_stop_are_no_lost_answer(self):
+        def overrun(choice):
+            choice["logprobs"]["content"] += [entry("sglang", t) for t in ("</think>", "Hello.")]
+
+        self.assert_layer(self.why(stops(edit=overrun), dialect="sglang", expect=4), "unknown")
+
+    def test_garbage_is_the_engines_only_with_improbable_tokens(self):
+        def garbage(count):
+            tokens = [("!", 1e-15, "a")] * count + ["!"] * (200 - count)
+            return says(tokens, reasoning="!" * 200, finish_reason="length")
+
+        self.assert_layer(self.why(garbage(3)), "engine", "3 tokens")
+        self.assert_layer(self.why(garbage(2), expect=4), "unknown")
+        for field in ("temperature=2", "dry_multiplier=0.8", "tool_choice=required"):
+            self.assert_layer(self.why(garbage(3), "--set", field, expect=4), "unknown")
+
+    def test_a_loop_is_the_models_unless_it_was_drafted(self):
+        def drafted(choice):
+            for token in choice["logprobs"]["content"][1:]:
+                token.update(logprob=0, top_logprobs=[])
+
+        tokens = ["Wait, let me check the position once more. "] * 200
+        for edit, layer, status in ((None, "model", 0), (drafted, "unknown", 4)):
+            handler = says(tokens, reasoning="".join(tokens), dialect="llama.cpp", edit=edit)
+            result = self.why(handler, dialect="llama.cpp", expect=status)
+            self.assert_layer(result, layer, "repetition")
+
+    def test_a_dead_engine_is_named_even_through_a_gateway(self):
+        for status in (500, 502):
+            death = harness.error(status, "EngineCore encountered an issue")
+            self.assert_layer(self.why(common.in_turn(death, stops())), "engine", "EngineCore")
+
+
 class Subjects(WhyCase):
     def record(self, handler, trials=1):
         server = self.serve(handler)
@@ -307,3 +422,5 @@ class Subjects(WhyCase):
         for args in ((), ("a", "b"), ("absent",), ("clean",), ("broken",), ("chess", "-n", 0)):
             with self.subTest(args):
                 self.assertEqual(self.run("why", *args, expect=2).stdout, "")
+        self.assertIn("run.json", self.run("why", ".", expect=2).stderr)
+        self.assertIn("--url", self.run("why", self.dead_url, expect=2).stderr)

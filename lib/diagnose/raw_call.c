@@ -1,0 +1,95 @@
+#include "diagnose/raw_call.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "classify/classify.h"
+
+#define OPENER "<tool_call>"
+#define CLOSER "</tool_call>"
+
+const char *call_markup_start(const char *text)
+{
+	static const char *const marks[] = { "tool_call",    "<function",    "invoke name",
+		                             "tool▁call",    "[TOOL_CALLS]", "<|python_tag|>",
+		                             "to=functions." };
+	const char *first = NULL;
+
+	for (size_t i = 0; i < ARRAY_LEN(marks); i++) {
+		const char *at = strstr(text, marks[i]);
+
+		if (at && (!first || at < first))
+			first = at;
+	}
+	return first;
+}
+
+bool ends_in_call(const char *text, const cJSON *request)
+{
+	struct reply reply = { .has_choice = true, .done = true };
+	struct finding f;
+
+	buf_adds(&reply.content, text);
+	classify(&(struct facts){ &reply, request }, &f);
+	reply_release(&reply);
+	return (MODE_BIT(f.mode) | f.also) &
+	       (MODE_BIT(MODE_CALL_IN_ANSWER) | MODE_BIT(MODE_CALL_IN_THINKING));
+}
+
+bool call_is_closed(const char *text)
+{
+	static const char *const closers[] = { "tool_call>", "</function>",  "invoke>", "_calls>",
+		                               "▁end｜>",    "<tool_call|>", "_end|>" };
+	size_t len = strlen(text);
+
+	text_trim(&text, &len);
+	for (size_t i = 0; i < ARRAY_LEN(closers); i++) {
+		size_t size = strlen(closers[i]);
+
+		if (len > size && memcmp(text + len - size, closers[i], size) == 0)
+			return text[len - size - 1] != '<';
+	}
+	if (text_mentions(text, "<parameter|<arg_key>"))
+		return false;
+
+	/* A call in bare JSON. */
+	const char *name = text_find_last(text, len, "\"name\"");
+
+	while (name && name > text && *name != '{')
+		name--;
+	return name && *name == '{' && json_extent(name, len - (size_t)(name - text));
+}
+
+bool starts_with_json(const char *text)
+{
+	size_t len = *text == '{' || *text == '[' ? json_extent(text, strlen(text)) : 0;
+	cJSON *json = len ? json_parse(text, len, JSON_STRICT, NULL) : NULL;
+	bool parsed = json != NULL;
+
+	cJSON_Delete(json);
+	return parsed;
+}
+
+static int occurrences(const char *text, const char *tag)
+{
+	int count = 0;
+
+	for (; (text = strstr(text, tag)); text++)
+		count++;
+	return count;
+}
+
+const char *call_flaw(const char *text)
+{
+	const char *call = text_find_last(text, strlen(text), OPENER);
+
+	if (!call)
+		return strstr(text, CLOSER) ? "it lacks the opening tag" : NULL;
+	call = text_skip_space(call + strlen(OPENER));
+	if (*call == '{')
+		return starts_with_json(call) ? NULL : "its JSON is not valid";
+	if (occurrences(call, "<parameter=") > occurrences(call, "</parameter>") ||
+	    occurrences(call, "<function=") > occurrences(call, "</function>"))
+		return "a tag in it is never closed";
+	return NULL;
+}

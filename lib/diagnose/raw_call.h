@@ -1,0 +1,19 @@
+/* Tool calls as the model wrote them, before any parser. No I/O. */
+#ifndef DIAGNOSE_RAW_CALL_H
+#define DIAGNOSE_RAW_CALL_H
+
+#include "base/json.h"
+
+/* Where the first call's markup begins; NULL if there is none, as with a call in bare JSON. */
+const char *call_markup_start(const char *text);
+
+/* Does the text end in a call, whole or not, to one of the request's tools? NULL allows any. */
+bool ends_in_call(const char *text, const cJSON *request);
+
+/* These two are for a text that ends in a call. The flaw is a phrase, or NULL if none is seen. */
+bool call_is_closed(const char *text);
+const char *call_flaw(const char *text);
+
+bool starts_with_json(const char *text);
+
+#endif
