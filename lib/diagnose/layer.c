@@ -352,26 +352,6 @@ static const char *last_text(const struct sample *s)
 	                                                  : &s->reply.content);
 }
 
-/* In a call's markup, and not merely as a part of some longer name. */
-static bool wrote_name(const char *text, const struct buf *name)
-{
-	const char *call = call_markup_start(text), *at = call ? call : text;
-
-	for (; name->len && (at = strstr(at, buf_str(name))); at++)
-		if (at > text && strchr("=\">", at[-1]) && strchr("\"<>\n", at[name->len]))
-			return true;
-	return false;
-}
-
-/* Did the parser cut short arguments that the model wrote in full? */
-static bool cut_arguments(const char *text, const struct reply *reply)
-{
-	const char *arguments = reply->call_count == 1 ? buf_str(&reply->calls[0].arguments) : "";
-	const char *at = *arguments ? text_find_last(text, strlen(text), arguments) : NULL;
-
-	return at && starts_with_json(at);
-}
-
 /* For a text that ends in a sound call. */
 static bool changed_call(const struct sample *s, const char *text)
 {
@@ -490,12 +470,31 @@ static bool blame_loop(const struct sample *s, struct ruling *r)
 	            s->finding.evidence);
 }
 
+/* For a call that the client did not get. */
+static bool blame_call(const struct sample *s, const char *text, struct ruling *r)
+{
+	if (!ends_in_call(text, NULL) || !call_is_closed(text))
+		return false;
+	if (call_flaw(text))
+		return rule(r, LAYER_MODEL, fix_call, "the model wrote a malformed call: %s",
+		            call_flaw(text));
+	return !ends_in_call(text, s->request) &&
+	       rule(r, LAYER_MODEL, "Declare the tool, or see that the prompt does not ask for it.",
+	            "the model called a tool that the request does not offer");
+}
+
 static bool blame_model(const struct dispute *d, struct ruling *r)
 {
 	const struct sample *s = d->failure;
 	const char *text = last_text(s), *after = tokens_after_thinking(&s->tokens);
 	enum mode mode = s->finding.mode;
 
+	/* llama.cpp quotes what it could not parse, but perhaps not from the start of the call. */
+	if (mode == MODE_SERVER_PARSE_ERROR && s->reply.error) {
+		const char *quoted = strstr(s->reply.error, "<tool_call>");
+
+		return quoted && blame_call(s, quoted, r);
+	}
 	if (!s->tokens.complete)
 		return false;
 	if (has_decayed(s))
@@ -504,17 +503,12 @@ static bool blame_model(const struct dispute *d, struct ruling *r)
 	if (ends_in_call(text, NULL) && !call_is_closed(text) &&
 	    text_mentions(text, "<tool_call>|<function=|invoke name"))
 		return blame_eos(d, r, "in the middle of a call");
-	if (!s->reply.call_count && ends_in_call(text, NULL) && call_flaw(text))
-		return rule(r, LAYER_MODEL, fix_call, "the model wrote a malformed call: %s",
-		            call_flaw(text));
+	if (!s->reply.call_count && blame_call(s, text, r))
+		return true;
 	if (mode >= MODE_BAD_CALL_NAME && mode <= MODE_BAD_CALL_ARGS)
 		return wrote_calls_verbatim(s) &&
 		       rule(r, LAYER_MODEL, fix_model, "the raw text has the same fault: %s",
 		            s->finding.evidence);
-	if (mode == MODE_MARKUP_LEAK && ends_in_call(text, NULL) && !ends_in_call(text, s->request))
-		return rule(r, LAYER_MODEL,
-		            "Declare the tool, or see that the prompt does not ask for it.",
-		            "the model called a tool that the request does not offer");
 	if (mode == MODE_MARKUP_LEAK)
 		return after && strstr(after, "</think>") &&
 		       rule(r, LAYER_MODEL, fix_model, "the model closed its thinking twice");

@@ -60,7 +60,7 @@ bool call_is_closed(const char *text)
 	return name && *name == '{' && json_extent(name, len - (size_t)(name - text));
 }
 
-bool starts_with_json(const char *text)
+static bool starts_with_json(const char *text)
 {
 	size_t len = *text == '{' || *text == '[' ? json_extent(text, strlen(text)) : 0;
 	cJSON *json = len ? json_parse(text, len, JSON_STRICT, NULL) : NULL;
@@ -92,4 +92,22 @@ const char *call_flaw(const char *text)
 	    occurrences(call, "<function=") > occurrences(call, "</function>"))
 		return "a tag in it is never closed";
 	return NULL;
+}
+
+bool wrote_name(const char *text, const struct buf *name)
+{
+	const char *call = call_markup_start(text), *at = call ? call : text;
+
+	for (; name->len && (at = strstr(at, buf_str(name))); at++)
+		if (at > text && strchr("=\">", at[-1]) && strchr("\"<>\n", at[name->len]))
+			return true;
+	return false;
+}
+
+bool cut_arguments(const char *text, const struct reply *reply)
+{
+	const char *arguments = reply->call_count == 1 ? buf_str(&reply->calls[0].arguments) : "";
+	const char *at = *arguments ? text_find_last(text, strlen(text), arguments) : NULL;
+
+	return at && starts_with_json(at);
 }

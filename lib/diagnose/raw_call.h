@@ -2,7 +2,7 @@
 #ifndef DIAGNOSE_RAW_CALL_H
 #define DIAGNOSE_RAW_CALL_H
 
-#include "base/json.h"
+#include "chat/reply.h"
 
 /* Where the first call's markup begins; NULL if there is none, as with a call in bare JSON. */
 const char *call_markup_start(const char *text);
@@ -14,6 +14,10 @@ bool ends_in_call(const char *text, const cJSON *request);
 bool call_is_closed(const char *text);
 const char *call_flaw(const char *text);
 
-bool starts_with_json(const char *text);
+/* Is the name in a call's markup, and not merely as a part of some longer name? */
+bool wrote_name(const char *text, const struct buf *name);
+
+/* Did the parser cut short arguments that the text has in full? */
+bool cut_arguments(const char *text, const struct reply *reply);
 
 #endif

@@ -263,6 +263,15 @@ class Proof(WhyCase):
         call = CALL.replace("read", "open")
         self.assert_layer(self.why(says([call, EOS], call)), "model", "does not offer")
 
+    def test_a_parse_error_is_the_models_only_if_it_quotes_a_wrong_call(self):
+        for call, layer, status in (
+            (CALL.replace("read", "open"), "model", 0),
+            (CALL.removeprefix("<tool_call>"), "unknown", 4),
+            (CALL, "unknown", 4),
+        ):
+            handler = harness.error(500, "Failed to parse input at pos 9: " + call)
+            self.assert_layer(self.why(handler, "-n", 1, expect=status), layer)
+
     def test_a_call_in_bare_json_may_be_eithers(self):
         call = '{"name": "read", "arguments": {"path": "a"}}'
         self.assert_layer(self.why(says([call, EOS], call), expect=4), "unknown", "bare JSON")

@@ -40,6 +40,11 @@ class Llama(WhyCase):
                 self.assertEqual(result["layer"], layer)
                 self.assertIn("<tool_call>", result["raw"])
 
+    def test_a_call_that_the_model_got_wrong_is_not_the_parsers(self):
+        for script in ("call-without-opener", "call-unknown-tool"):
+            with self.subTest(script), harness.llama_server(self.puppet(script)) as server:
+                self.assertEqual(self.why(server, harness.REQUEST, "-n", 3)["layer"], "model")
+
     def test_an_overflowing_cache_is_the_engines(self):
         with harness.llama_server(self.puppet("healthy-answer", overflow=True)) as server:
             result = self.why(server, "chess")
