@@ -190,14 +190,8 @@ check-real:
 	$(Q)QWENDIAG=$(PROGRAM) sh scripts/with-servers.sh $(call quote,$(SERVERS)) \
 		$(CLIENTS)/bin/python tests/run.py $(REAL_TESTS)
 
-bench: $(BENCHMARKS) | $(PROGRAM)
-	$(Q)for program in $(filter-out %/corpus,$^); do \
-		echo "== $$program" && QWENDIAG=$(PROGRAM) $$program || exit; \
-	done
-ifneq ($(CORPUS),)
-	@echo "== $(BUILD)/bench/corpus"
-	$(Q)$(BUILD)/bench/corpus $(CORPUS)
-endif
+# The fuzzers, the benchmarks and the tests on vLLM and SGLang keep their rules beside them.
+include $(wildcard tests/*/rules.mk)
 
 # Linting
 
