@@ -9,6 +9,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "report/bisect_report.h"
+#include "report/phrase.h"
 #include "report/run_report.h"
 #include "trial/baseline.h"
 
@@ -101,14 +102,15 @@ static cJSON *dossier_json(const struct dossier *d)
 
 static void add_cluster(struct page *page, const struct summary *s, const struct row *row)
 {
-	int64_t from = row_fails_from(s, row);
-	char *text = xasprintf(
-		"The failures of %s cluster from trial %lld on, which points to a poisoned cache.",
-		row->title, (long long)from);
+	char *cluster = phrase_cluster(s, row);
 
-	if (from)
-		page_wrap(page, INK_YELLOW, 2, text);
-	free(text);
+	if (!cluster)
+		return;
+	page_add(page, INK_YELLOW, "  ");
+	page_add_line(page, INK_YELLOW, row->title);
+	page_add(page, INK_YELLOW, ": ");
+	page_wrap(page, INK_YELLOW, 2, cluster);
+	free(cluster);
 }
 
 static void add_runs(struct page *page, const struct dossier *d)

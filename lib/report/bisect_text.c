@@ -5,21 +5,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/bisect_report.h"
+#include "report/phrase.h"
 #include "report/run_report.h"
 
 enum { LABEL_COLUMN = 11, INDENT = 2, DETAIL_COLUMN = 11 };
-
-static char *joined(const cJSON *names, const char *separator)
-{
-	struct strlist list = { 0 };
-
-	json_strings(names, &list);
-
-	char *text = strlist_join(&list, separator);
-
-	strlist_release(&list);
-	return text;
-}
 
 static void label(struct page *page, int indent, const char *name)
 {
@@ -93,7 +82,7 @@ static void add_remarks(struct page *page, int indent, const char *name, enum in
 
 static void add_fix(struct page *page, const cJSON *fix)
 {
-	char *names = joined(json_get(fix, "flags"), " and ");
+	char *names = phrase_list(json_get(fix, "flags"), " and ");
 
 	page_add(page, INK_PLAIN, "\n");
 	label(page, 0, "fix");
@@ -107,48 +96,23 @@ static void add_fix(struct page *page, const cJSON *fix)
 	free(names);
 }
 
-static const char *explain_inconclusive(const cJSON *report)
-{
-	const char *reason = json_string(json_get(report, "stopped"), "reason");
-
-	if (text_equal(reason, "budget"))
-		return "the budget ran out first";
-	if (!text_equal(reason, "done"))
-		return "the search was stopped";
-	return json_at(report, "cleared.0") || json_at(report, "undecided.0")
-	               ? "what can still be run would not decide it"
-	               : "no flag could be tested";
-}
-
 static void add_verdict(struct page *page, const cJSON *report)
 {
-	const char *verdict = json_string(report, "verdict");
-	int fixes = cJSON_GetArraySize(json_get(report, "fixes"));
-	char *scenarios = joined(json_get(report, "scenarios"), ", ");
+	enum verdict tone;
+	char *verdict = phrase_bisect_verdict(report, &tone);
+	char *scenarios = phrase_list(json_get(report, "scenarios"), ", ");
 
-	page_add(page, INK_BOLD, "\n%s: ",
-	         cJSON_GetArraySize(json_get(report, "scenarios")) > 3 ? "all scenarios"
-	                                                               : scenarios);
-	if (text_equal(verdict, "fixed"))
-		page_add(page, INK_GREEN,
-		         fixes > 1 ? "fixed, by any one of %d changes" : "fixed, by %d change",
-		         fixes);
-	else if (text_equal(verdict, "no-flag-matters"))
-		page_add(page, INK_RED, "no flag matters%s: none accounts for most of the failures",
-		         json_at(report, "untested.0") ? " among those that could be tested" : "");
-	else if (text_equal(verdict, "not-reproduced"))
-		page_add(page, INK_YELLOW,
-		         "not reproduced: the failure rate is below 5%% (95%% sure)");
-	else
-		page_add(page, INK_YELLOW, "inconclusive: %s%s", explain_inconclusive(report),
-		         fixes ? ", but what follows is proved" : "");
+	page_add(page, INK_BOLD,
+	         "\n%s: ", json_at(report, "scenarios.3") ? "all scenarios" : scenarios);
+	page_add(page, report_ink(tone), "%s", verdict);
 	page_add(page, INK_PLAIN, "\n");
 	free(scenarios);
+	free(verdict);
 }
 
 static void add_names(struct page *page, const char *name, const cJSON *names, const char *remark)
 {
-	char *list = joined(names, ", "), *text = xasprintf("%s%s", list, remark);
+	char *list = phrase_list(names, ", "), *text = xasprintf("%s%s", list, remark);
 
 	if (*list) {
 		label(page, 0, name);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/phrase.h"
 #include "report/run_report.h"
 
 #define AFTER_NUDGING "    after nudging"
@@ -65,8 +66,7 @@ static void add_caveats(struct page *page, const struct contrast *c)
 		counts_differ |=
 			side->summary->settings.fail_on != c->sides->summary->settings.fail_on;
 		copies |= side->summary != c->sides->summary &&
-		          (json_true(side->row->entry, "may_be_copies") ||
-		           json_true(c->sides->row->entry, "may_be_copies"));
+		          (row_may_be_copies(side->row) || row_may_be_copies(c->sides->row));
 	}
 	if (modes_seen(c) & MODE_BIT(MODE_WRONG_ANSWER) & ~counted)
 		page_wrap(page, INK_DIM, 2, "wrong-answer is not counted as a failure.");

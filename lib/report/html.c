@@ -1,4 +1,5 @@
 /* The HTML report: one page that runs no script and fetches nothing. */
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -22,8 +23,12 @@ static char *headline(const struct stored_run *run, enum verdict *tone)
 {
 	const struct summary *s = &run->summary;
 
-	if (run->bisect)
-		return html_bisect_headline(run->bisect, tone);
+	if (run->bisect) {
+		char *text = phrase_bisect_verdict(run->bisect, tone);
+
+		text[0] = (char)toupper((unsigned char)text[0]);
+		return text;
+	}
 	*tone = summary_verdict(s);
 	if (!s->gated && *tone == VERDICT_FAIL)
 		return xasprintf("%s of %s trial%s failed", format_count(s->totals.failed).s,
@@ -52,19 +57,6 @@ static void add_server(struct buf *out, const struct summary *s)
 	                            json_string_or(server, "url", "")));
 }
 
-static void add_stop(struct buf *out, const cJSON *manifest)
-{
-	const cJSON *stopped = json_get(manifest, "stopped");
-	const char *reason = json_string(stopped, "reason");
-	const char *why = !stopped                            ? "it was killed, or is still running"
-	                  : text_equal(reason, "budget")      ? "the budget ran out"
-	                  : text_equal(reason, "interrupted") ? "it was interrupted"
-	                                                      : json_string(stopped, "message");
-
-	if (why)
-		html_element_take(out, "p class=warning", xasprintf("Not finished: %s", why));
-}
-
 static void add_header(struct buf *out, const struct stored_run *run)
 {
 	const struct summary *s = &run->summary;
@@ -83,14 +75,16 @@ static void add_header(struct buf *out, const struct stored_run *run)
 	free(nudging);
 	add_server(out, s);
 	if (run->bisect)
-		html_element_take(out, "p", html_list(json_get(run->bisect, "scenarios"), ", "));
+		html_element_take(out, "p", phrase_list(json_get(run->bisect, "scenarios"), ", "));
 	buf_addf(out,
 	         "<p class=note>%s prompt and %s output tokens in %s · concurrency %lld</p>\n"
 	         "</header>\n",
 	         format_count(s->totals.prompt_tokens).s, format_count(s->totals.output_tokens).s,
 	         format_seconds(json_number(manifest, "seconds", s->totals.seconds)).s,
 	         (long long)s->settings.concurrency);
-	add_stop(out, manifest);
+	if (phrase_stop(s))
+		html_element_take(out, "p class=warning",
+		                  xasprintf("Not finished: %s", phrase_stop(s)));
 }
 
 /* The rows to show, in their order. If there is no room for all, failing ones are preferred. */
@@ -129,10 +123,8 @@ static void add_remarks(struct buf *out, const struct summary *s, const struct r
 		buf_adds(out, "</p>\n");
 		free(why);
 	}
-	if (json_true(row->entry, "may_be_copies") || json_true(row->sweep, "may_be_copies"))
-		buf_adds(out,
-		         "<p class=warning>With temperature 0 or a fixed seed, these trials may "
-		         "be copies of one, and then these bounds do not hold.</p>\n");
+	if (row_may_be_copies(row))
+		html_element(out, "p class=warning", PHRASE_COPIES);
 }
 
 static void add_rates(struct buf *out, const struct summary *s, struct shortlist list)
@@ -166,16 +158,12 @@ static void add_order(struct buf *out, const struct summary *s, struct shortlist
 	buf_adds(out, "<section class=order><h2>Failures in trial order</h2>\n");
 	for (size_t i = 0; i < list.count; i++) {
 		const struct row *row = list.rows[i];
-		int64_t from = row_fails_from(s, row);
+		char *cluster = phrase_cluster(s, row);
 
 		if (row->totals.failed)
 			plot_strip(out, row->title, s, &row->outcomes);
-		if (from)
-			buf_addf(out,
-			         "<p class=warning>The failures cluster: the server was healthy, "
-			         "and kept failing from trial %lld on. That points to a poisoned "
-			         "cache; see whether a restart cures it.</p>\n",
-			         (long long)from);
+		if (cluster)
+			html_element_take(out, "p class=warning", cluster);
 	}
 	plot_strip_key(out);
 	buf_adds(out, "</section>\n");

@@ -5,27 +5,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/html_parts.h"
+#include "report/phrase.h"
 
 enum { MOST_CONFIGURATIONS = 100, MOST_LANES = 200 };
-
-char *html_bisect_headline(const cJSON *report, enum verdict *tone)
-{
-	const char *verdict = json_string(report, "verdict");
-	int fixes = cJSON_GetArraySize(json_get(report, "fixes"));
-
-	*tone = text_equal(verdict, "fixed")             ? VERDICT_PASS
-	        : text_equal(verdict, "no-flag-matters") ? VERDICT_FAIL
-	                                                 : VERDICT_INCONCLUSIVE;
-	if (*tone == VERDICT_PASS)
-		return xasprintf(fixes > 1 ? "Fixed, by any one of %d changes"
-		                           : "Fixed, by %d change",
-		                 fixes);
-	if (*tone == VERDICT_FAIL)
-		return xstrdup("No flag that was cleared accounts for most of the failures");
-	if (text_equal(verdict, "not-reproduced"))
-		return xstrdup("Not reproduced: the failure rate is below 5% (95% sure)");
-	return xstrdup(fixes ? "Inconclusive, but what follows is proved" : "Inconclusive");
-}
 
 static struct rate rate_in(const cJSON *counts)
 {
@@ -69,8 +51,8 @@ static void add_fix(struct buf *out, const cJSON *fix)
 {
 	const cJSON *before = json_get(fix, "before"), *after = json_get(fix, "after");
 	double axis = plot_widen(plot_widen(0, rate_in(before)), rate_in(after));
-	char *names = html_list(json_get(fix, "flags"), " and ");
-	char *diff = html_list(json_get(fix, "diff"), "\n");
+	char *names = phrase_list(json_get(fix, "flags"), " and ");
+	char *diff = phrase_list(json_get(fix, "diff"), "\n");
 
 	buf_adds(out, "<section class=fix>");
 	html_element_take(
@@ -101,7 +83,7 @@ static void add_names(struct buf *out, const char *term, const cJSON *names)
 	if (!json_first(names))
 		return;
 	html_element(out, "dt", term);
-	html_element_take(out, "dd", html_list(names, ", "));
+	html_element_take(out, "dd", phrase_list(names, ", "));
 }
 
 static void add_reasons(struct buf *out, const char *term, const cJSON *reasons, const cJSON *shown)

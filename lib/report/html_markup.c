@@ -38,18 +38,6 @@ void html_element_take(struct buf *out, const char *tag, char *text)
 	free(text);
 }
 
-char *html_list(const cJSON *names, const char *separator)
-{
-	struct strlist list = { 0 };
-
-	json_strings(names, &list);
-
-	char *text = strlist_join(&list, separator);
-
-	strlist_release(&list);
-	return text;
-}
-
 void html_left_out(struct buf *out, size_t count, const char *noun)
 {
 	if (count)

@@ -15,9 +15,6 @@ void html_element(struct buf *out, const char *tag, const char *text);
 /* The same for a text that is then freed. */
 void html_element_take(struct buf *out, const char *tag, char *text);
 
-/* The strings of an array, as one text. To be freed. */
-char *html_list(const cJSON *names, const char *separator);
-
 /* Says that so many things of a kind are not shown, unless that is none. */
 void html_left_out(struct buf *out, size_t count, const char *noun);
 
@@ -61,9 +58,6 @@ void plot_strip_key(struct buf *out);
 
 void html_depth(struct buf *out, const struct summary *s, size_t share);
 void html_transcripts(struct buf *out, const struct summary *s, size_t share);
-
-/* html_bisect.c. The headline is to be freed. */
-char *html_bisect_headline(const cJSON *report, enum verdict *tone);
 void html_bisect(struct buf *out, const struct stored_run *run, size_t share);
 
 /* html_exchange.c: a transcript's texts, with the evidence marked. */

@@ -75,11 +75,18 @@ static void begin_item(struct buf *out, const char *name)
 	buf_adds(out, ": ");
 }
 
+static void add_item(struct buf *out, const char *name, const char *text, const char *end)
+{
+	if (!text)
+		return;
+	begin_item(out, name);
+	buf_addf(out, "%s%s", text, end);
+}
+
 static void add_remarks(struct buf *out, const struct stored_run *run, const struct row *row)
 {
 	const struct summary *s = &run->summary;
-	int64_t from = row_fails_from(s, row);
-	char *nudging = phrase_nudging(s, &row->totals);
+	char *nudging = phrase_nudging(s, &row->totals), *cluster = phrase_cluster(s, row);
 
 	if (s->gated || (!row->totals.trials && !run->bisect)) {
 		char *why = phrase_row(s, row);
@@ -90,44 +97,25 @@ static void add_remarks(struct buf *out, const struct stored_run *run, const str
 		buf_adds(out, ".\n");
 		free(why);
 	}
-	if (nudging) {
-		begin_item(out, row->title);
-		buf_addf(out, "%s.\n", nudging);
-		free(nudging);
-	}
-	if (from) {
-		begin_item(out, row->title);
-		buf_addf(
-			out,
-			"the failures cluster. The server was healthy, and kept failing from trial "
-			"%lld on, which points to a poisoned cache.\n",
-			(long long)from);
-	}
-	if (json_true(row->entry, "may_be_copies") || json_true(row->sweep, "may_be_copies")) {
-		begin_item(out, row->title);
-		buf_adds(out,
-		         "with temperature 0 or a fixed seed, the trials may be copies of one, "
-		         "and then the bounds do not hold.\n");
-	}
+	add_item(out, row->title, nudging, ".\n");
+	add_item(out, row->title, cluster, "\n");
+	add_item(out, row->title, row_may_be_copies(row) ? PHRASE_COPIES : NULL, "\n");
+	free(cluster);
+	free(nudging);
 }
 
 static void add_list(struct buf *out, const char *label, const cJSON *names)
 {
-	struct strlist list = { 0 };
-
-	json_strings(names, &list);
-
-	char *text = strlist_join(&list, ", ");
+	char *text = phrase_list(names, ", ");
 
 	add_paragraph(out, label, text);
 	free(text);
-	strlist_release(&list);
 }
 
 static void add_fix(struct buf *out, const cJSON *fix)
 {
 	const cJSON *before = json_get(fix, "before"), *after = json_get(fix, "after");
-	struct strlist lines = { 0 };
+	char *diff = phrase_list(json_array(fix, "diff"), "\n");
 
 	buf_adds(out, "**Fix:** ");
 	md_code(out, json_string_or(fix, "change", ""));
@@ -136,16 +124,11 @@ static void add_fix(struct buf *out, const cJSON *fix)
 	         (long long)json_integer(before, "trials", 0),
 	         (long long)json_integer(after, "failed", 0),
 	         (long long)json_integer(after, "trials", 0));
-	json_strings(json_array(fix, "diff"), &lines);
-
-	char *diff = strlist_join(&lines, "\n");
-
 	if (*diff)
 		md_setting(out, "diff", diff);
 	json_foreach(warning, json_array(fix, "warnings"))
 		add_paragraph(out, "Warning", cJSON_GetStringValue(warning));
 	free(diff);
-	strlist_release(&lines);
 }
 
 static void add_bisect(struct buf *out, const cJSON *report)

@@ -48,31 +48,91 @@ char *phrase_nudging(const struct summary *s, const struct totals *totals)
 	                 (long long)totals->trials);
 }
 
-char *phrase_bisect(const cJSON *report)
+char *phrase_list(const cJSON *names, const char *separator)
+{
+	struct strlist list = { 0 };
+
+	json_strings(names, &list);
+
+	char *text = strlist_join(&list, separator);
+
+	strlist_release(&list);
+	return text;
+}
+
+bool row_may_be_copies(const struct row *row)
+{
+	return json_true(row->entry, "may_be_copies") || json_true(row->sweep, "may_be_copies");
+}
+
+char *phrase_cluster(const struct summary *s, const struct row *row)
+{
+	int64_t from = row_fails_from(s, row);
+
+	if (!from)
+		return NULL;
+	return xasprintf("The failures cluster: the server was healthy, and kept failing from "
+	                 "trial %lld on. That points to a poisoned cache; see whether a restart "
+	                 "cures it.",
+	                 (long long)from);
+}
+
+static const char *explain_inconclusive(const cJSON *report)
+{
+	const char *reason = json_string(json_get(report, "stopped"), "reason");
+
+	if (text_equal(reason, "budget"))
+		return "the budget ran out first";
+	if (!text_equal(reason, "done"))
+		return "the search was stopped";
+	return json_at(report, "cleared.0") || json_at(report, "undecided.0")
+	               ? "what can still be run would not decide it"
+	               : "no flag could be tested";
+}
+
+char *phrase_bisect_verdict(const cJSON *report, enum verdict *tone)
 {
 	const char *verdict = json_string(report, "verdict");
-	struct buf fixes = { 0 }, text = { 0 };
+	int fixes = cJSON_GetArraySize(json_get(report, "fixes"));
 
-	json_foreach(fix, json_array(report, "fixes")) {
-		struct strlist flags = { 0 };
+	*tone = text_equal(verdict, "fixed")             ? VERDICT_PASS
+	        : text_equal(verdict, "no-flag-matters") ? VERDICT_FAIL
+	                                                 : VERDICT_INCONCLUSIVE;
+	if (*tone == VERDICT_PASS)
+		return xasprintf(fixes > 1 ? "fixed, by any one of %d changes"
+		                           : "fixed, by %d change",
+		                 fixes);
+	if (*tone == VERDICT_FAIL)
+		return xasprintf("no flag matters%s: none accounts for most of the failures",
+		                 json_at(report, "untested.0") ? " among those that could be tested"
+		                                               : "");
+	if (text_equal(verdict, "not-reproduced"))
+		return xstrdup("not reproduced: the failure rate is below 5% (95% sure)");
+	return xasprintf("inconclusive: %s%s", explain_inconclusive(report),
+	                 fixes ? ", but what follows is proved" : "");
+}
 
-		json_strings(json_array(fix, "flags"), &flags);
-		buf_separate(&fixes, ", or ");
-		for (size_t i = 0; i < flags.count; i++)
-			buf_addf(&fixes, "%s%s", i ? " together with " : "", flags.items[i]);
-		strlist_release(&flags);
+char *phrase_bisect(const cJSON *report)
+{
+	const cJSON *fixes = json_array(report, "fixes");
+	enum verdict tone;
+	char *verdict = phrase_bisect_verdict(report, &tone);
+	struct buf text = { 0 };
+
+	if (tone != VERDICT_PASS)
+		buf_adds(&text, verdict);
+	json_foreach(fix, fixes) {
+		char *flags = phrase_list(json_array(fix, "flags"), " together with ");
+
+		if (fix == json_first(fixes)) {
+			buf_separate(&text, ": ");
+			buf_addf(&text, "the failures are fixed by changing %s", flags);
+		} else {
+			buf_addf(&text, ", or %s", flags);
+		}
+		free(flags);
 	}
-	if (text_equal(verdict, "no-flag-matters"))
-		buf_adds(&text, "none of the flags cleared accounts for most of the failures");
-	else if (text_equal(verdict, "not-reproduced"))
-		buf_adds(&text, "not reproduced: the failure rate is below 5% (95% sure)");
-	else if (!text_equal(verdict, "fixed"))
-		buf_adds(&text, "the search was inconclusive");
-	if (fixes.len) {
-		buf_separate(&text, ", but ");
-		buf_addf(&text, "the failures are fixed by changing %s", fixes.data);
-	}
-	buf_release(&fixes);
+	free(verdict);
 	return buf_detach(&text);
 }
 

@@ -1,4 +1,4 @@
-/* Plain sentences that the Markdown and JUnit exports share. They may quote foreign text. */
+/* Plain sentences that several formats share. They may quote foreign text. */
 #ifndef REPORT_PHRASE_H
 #define REPORT_PHRASE_H
 
@@ -13,7 +13,22 @@ char *phrase_row(const struct summary *s, const struct row *row);
 /* "after nudging, 1/60 failed", or NULL if the run did not nudge. To be freed. */
 char *phrase_nudging(const struct summary *s, const struct totals *totals);
 
-/* What a bisect_report_json() found. To be freed. */
+/* The strings of an array, as one text. To be freed. */
+char *phrase_list(const cJSON *names, const char *separator);
+
+/* Whether the row's trials may be copies of one, and the warning to give if so. */
+bool row_may_be_copies(const struct row *row);
+#define PHRASE_COPIES                                                                              \
+	"With temperature 0 or a fixed seed, these trials may be copies of one, and then "         \
+	"the bounds do not hold."
+
+/* The warning for a row whose failures cluster, or NULL. To be freed. */
+char *phrase_cluster(const struct summary *s, const struct row *row);
+
+/* The headline of a bisect_report_json(), and whether it is good news. To be freed. */
+char *phrase_bisect_verdict(const cJSON *report, enum verdict *tone);
+
+/* The same with the fixes named, for where they do not follow. To be freed. */
 char *phrase_bisect(const cJSON *report);
 
 /* Why the run ended early, or NULL. */

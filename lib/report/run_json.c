@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "report/gating.h"
+#include "report/phrase.h"
 #include "report/run_report.h"
 #include "stats/interval.h"
 
@@ -94,9 +95,7 @@ static cJSON *row_json(const struct summary *s, const struct row *row)
 		json_set(json, "gate", gating_json(s, row));
 	json_set_number(json, "fails_from", fails_from ? (double)fails_from : NAN);
 	json_set_string(json, "skipped", row_skipped(row));
-	json_set_bool(json, "may_be_copies",
-	              json_true(row->entry, "may_be_copies") ||
-	                      json_true(row->sweep, "may_be_copies"));
+	json_set_bool(json, "may_be_copies", row_may_be_copies(row));
 
 	cJSON *findings = json_set(json, "findings", json_new_array());
 

@@ -6,6 +6,8 @@
 #include "report/compare.h"
 #include "report/term.h"
 
+enum ink report_ink(enum verdict verdict);
+
 /* "vLLM 0.27.1 · qwen · http://localhost:8000/v1", from a manifest's "server". */
 void report_server(struct page *page, const cJSON *server);
 

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "chat/dialect.h"
 #include "report/gating.h"
+#include "report/phrase.h"
 #include "report/run_report.h"
 #include "stats/interval.h"
 
@@ -176,7 +177,7 @@ static enum mode next_mode(const struct summary *s, const struct row *row, mode_
 	return best;
 }
 
-static enum ink ink_of(enum verdict verdict)
+enum ink report_ink(enum verdict verdict)
 {
 	return verdict == VERDICT_PASS ? INK_GREEN : verdict == VERDICT_FAIL ? INK_RED : INK_YELLOW;
 }
@@ -192,38 +193,29 @@ static void report_gated_rate(struct page *page, const struct summary *s, const 
 	         (long long)row->totals.failed, (long long)row->totals.trials);
 	page_add(page, INK_PLAIN, " · between %s and %s (each 95%% sure)\n",
 	         format_percent(bounds.low).s, format_percent(bounds.high).s);
-	page_add(page, ink_of(verdict), "  %s: ", verdict_name(verdict));
+	page_add(page, report_ink(verdict), "  %s: ", verdict_name(verdict));
 	page_wrap(page, INK_PLAIN, 2, why);
 	free(why);
 }
 
 static void report_caveats(struct page *page, const struct summary *s, const struct row *row)
 {
-	int64_t from = row_fails_from(s, row);
-	char *cluster = xasprintf("The failures cluster: the server was healthy, and kept failing "
-	                          "from trial %lld on. That "
-	                          "points to a poisoned cache; see whether a restart cures it.",
-	                          (long long)from);
+	char *cluster = phrase_cluster(s, row);
 
 	if (row_skipped(row)) {
 		page_add(page, INK_YELLOW, "  the rest was skipped: ");
 		page_wrap(page, INK_YELLOW, 2, row_skipped(row));
 	}
-	if (from)
+	if (cluster)
 		page_wrap(page, INK_YELLOW, 2, cluster);
-	if (json_true(row->entry, "may_be_copies") || json_true(row->sweep, "may_be_copies"))
-		page_wrap(page, INK_YELLOW, 2,
-		          s->gated ? "With temperature 0 or a fixed seed, these trials may be "
-		                     "copies of one, and then the gate's error bound does not hold."
-		                   : "With temperature 0 or a fixed seed, these trials may be "
-		                     "copies of one, and then the interval does not hold.");
+	if (row_may_be_copies(row))
+		page_wrap(page, INK_YELLOW, 2, PHRASE_COPIES);
 	free(cluster);
 }
 
 static void report_nudging(struct page *page, const struct totals *totals)
 {
-	page_add(page, INK_BOLD, "  after nudging");
-	page_pad(page, COUNT_COLUMN);
+	page_label(page, COUNT_COLUMN, "  after nudging");
 	report_rate_interval(page, totals->failed_after_nudges, totals->trials);
 	page_add(page, INK_PLAIN, " · %s nudge%s\n", format_count(totals->nudges).s,
 	         plural(totals->nudges));
@@ -277,47 +269,31 @@ static void report_row(struct page *page, const struct summary *s, const struct 
 	report_caveats(page, s, row);
 }
 
-static void label(struct page *page, const char *name)
-{
-	page_add(page, INK_BOLD, "%s", name);
-	page_pad(page, LABEL_COLUMN);
-}
-
-static void report_stop(struct page *page, const struct summary *s)
-{
-	const cJSON *stopped = json_get(s->dir->manifest, "stopped");
-	const char *reason = json_string(stopped, "reason");
-	const char *why = text_equal(reason, "budget")        ? "when the budget ran out"
-	                  : text_equal(reason, "interrupted") ? "when interrupted"
-	                                                      : json_string(stopped, "message");
-
-	if (why) {
-		label(page, "stopped");
-		page_wrap(page, INK_YELLOW, LABEL_COLUMN, why);
-	}
-}
-
 static void report_footer(struct page *page, const struct summary *s, const struct advice *advice)
 {
 	const struct totals *totals = &s->totals;
 	int64_t unfinished =
 		json_integer(s->dir->manifest, "unfinished_tokens", 0) + s->surplus_tokens;
+	const char *stop = phrase_stop(s);
 	struct buf reasons = { 0 };
 
 	page_add(page, INK_PLAIN, "\n");
 	if (s->gated) {
-		label(page, "gate");
-		page_add(page, ink_of(summary_verdict(s)), "%s\n",
+		page_label(page, LABEL_COLUMN, "gate");
+		page_add(page, report_ink(summary_verdict(s)), "%s\n",
 		         verdict_name(summary_verdict(s)));
 	}
-	report_stop(page, s);
+	if (stop) {
+		page_label(page, LABEL_COLUMN, "stopped");
+		page_wrap(page, INK_YELLOW, LABEL_COLUMN, stop);
+	}
 	if (totals->trials) {
 		add_reasons(&reasons, totals->finish_reasons);
-		label(page, "ended");
+		page_label(page, LABEL_COLUMN, "ended");
 		page_wrap(page, INK_PLAIN, LABEL_COLUMN, reasons.data);
 		buf_release(&reasons);
 	}
-	label(page, "used");
+	page_label(page, LABEL_COLUMN, "used");
 	page_add(page, INK_PLAIN, "%s prompt and %s output tokens in %s",
 	         format_count(totals->prompt_tokens).s, format_count(totals->output_tokens).s,
 	         format_seconds(json_number(s->dir->manifest, "seconds", totals->seconds)).s);
@@ -325,11 +301,11 @@ static void report_footer(struct page *page, const struct summary *s, const stru
 		page_add(page, INK_PLAIN, ", and %s on unfinished trials",
 		         format_count(unfinished).s);
 	page_add(page, INK_PLAIN, "\n");
-	label(page, "saved");
+	page_label(page, LABEL_COLUMN, "saved");
 	page_add_line(page, INK_PLAIN, s->dir->path);
 	page_add(page, INK_PLAIN, "\n");
 	for (size_t i = 0; i < advice->count; i++) {
-		label(page, i ? "" : "next");
+		page_label(page, LABEL_COLUMN, i ? "" : "next");
 		page_add(page, INK_DIM, "# %s", advice->steps[i].reason);
 		page_add(page, INK_PLAIN, "\n%*s%s\n", LABEL_COLUMN, "", advice->steps[i].command);
 	}

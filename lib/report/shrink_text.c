@@ -5,18 +5,12 @@
 
 enum { LABEL_COLUMN = 8 };
 
-static void label(struct page *page, const char *name)
-{
-	page_add(page, INK_BOLD, "%s", name);
-	page_pad(page, LABEL_COLUMN);
-}
-
 static void add_side(struct page *page, const char *name, const cJSON *side)
 {
 	int64_t messages = json_integer(side, "messages", 0),
 		tools = json_integer(side, "tools", 0);
 
-	label(page, name);
+	page_label(page, LABEL_COLUMN, name);
 	if (messages)
 		page_add(page, INK_PLAIN, "%lld message%s, %lld tool%s, %s tokens · ",
 		         (long long)messages, plural(messages), (long long)tools, plural(tools),
@@ -57,22 +51,22 @@ void shrink_report_text(struct page *page, const cJSON *result)
 	if (file)
 		add_side(page, "after", json_get(result, "after"));
 	if (json_true(result, "needs_only_length")) {
-		label(page, "note");
+		page_label(page, LABEL_COLUMN, "note");
 		page_wrap(page, INK_YELLOW, LABEL_COLUMN,
 		          "The failure needs only length: it also comes with one message of filler "
 		          "and no tools, and goes when that is short. The file holds that filler.");
 	}
-	label(page, "used");
+	page_label(page, LABEL_COLUMN, "used");
 	page_add(page, INK_PLAIN, "%s trials and %s tokens in %s\n",
 	         format_count(json_integer(result, "trials", 0)).s,
 	         format_count(json_integer(result, "tokens", 0)).s,
 	         format_seconds(json_number(result, "seconds", 0)).s);
 	if (!file)
 		return;
-	label(page, "saved");
+	page_label(page, LABEL_COLUMN, "saved");
 	page_add_line(page, INK_PLAIN, file);
 	page_add(page, INK_PLAIN, "\n");
-	label(page, "next");
+	page_label(page, LABEL_COLUMN, "next");
 	page_add(page, INK_PLAIN, "%s\n", cJSON_GetStringValue(json_at(result, "next.0")));
 	if (json_string(result, "curl")) {
 		page_add(page, INK_DIM, "\n# the same without qwendiag\n");

@@ -77,6 +77,12 @@ void page_pad(struct page *page, int column)
 	buf_addf(&page->text, "%*s", MAX(column - column_of(page), 1), "");
 }
 
+void page_label(struct page *page, int column, const char *name)
+{
+	page_add(page, INK_BOLD, "%s", name);
+	page_pad(page, column);
+}
+
 void page_wrap(struct page *page, enum ink ink, int indent, const char *text)
 {
 	struct strlist words = { 0 };

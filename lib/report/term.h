@@ -32,6 +32,9 @@ void page_wrap(struct page *page, enum ink ink, int indent, const char *text);
 /* Adds spaces up to a column of the current line; at least one. */
 void page_pad(struct page *page, int column);
 
+/* Starts a line with a name in bold, and pads it to a column. */
+void page_label(struct page *page, int column, const char *name);
+
 /* Writes the page and empties it. */
 void page_flush(struct page *page);
 

@@ -8,12 +8,6 @@
 
 enum { LABEL_COLUMN = 10, TEXT_COLUMN = 21, TAIL_BYTES = 160 };
 
-static void label(struct page *page, const char *name)
-{
-	page_add(page, INK_BOLD, "%s", name);
-	page_pad(page, LABEL_COLUMN);
-}
-
 static void add_tail(struct page *page, const char *text)
 {
 	size_t len = strlen(text), start = utf8_floor(text, len - MIN(len, TAIL_BYTES));
@@ -40,14 +34,14 @@ static void add_raw(struct page *page, const cJSON *result)
 
 	if (!json_string(result, "raw"))
 		return;
-	label(page, "raw");
+	page_label(page, LABEL_COLUMN, "raw");
 	add_tail(page, json_string(result, "raw"));
 	page_add(page, INK_PLAIN, "▌");
 	page_add_line(page, INK_RED, json_string_or(result, "eos_token", ""));
 	page_add(page, INK_PLAIN, "\n");
 	json_foreach(choice, alternatives) {
 		if (choice == json_first(alternatives))
-			label(page, "at ▌");
+			page_label(page, LABEL_COLUMN, "at ▌");
 		page_add(page, INK_PLAIN, "'");
 		page_add_line(page, INK_PLAIN, json_string_or(choice, "token", ""));
 		page_add(page, INK_PLAIN, "' %s%s",
@@ -77,9 +71,18 @@ static void add_received(struct page *page, const cJSON *received)
 	add_field(page, "finish", json_string(received, "finish_reason"));
 }
 
-static void add_hazard(struct page *page, const cJSON *hazard)
+/* A choice made earlier can make EOS likely, and healthy replies are those that did not make it. */
+static bool stopped_elsewhere(const cJSON *result)
 {
-	const cJSON *sampler = json_get(hazard, "sampler");
+	double closest = json_number(json_at(result, "hazard.spots.0"), "probability", 0);
+
+	return text_equal(json_string(result, "layer"), "model") &&
+	       json_number(result, "eos_probability", 0) > 2 * closest;
+}
+
+static void add_hazard(struct page *page, const cJSON *result)
+{
+	const cJSON *hazard = json_get(result, "hazard"), *sampler = json_get(hazard, "sampler");
 	int64_t replies = json_integer(hazard, "replies", 0);
 	struct buf text = { 0 };
 
@@ -91,12 +94,15 @@ static void add_hazard(struct page *page, const cJSON *hazard)
 		plural(replies), json_number(sampler, "temperature", 1),
 		json_true(sampler, "assumed") ? " (assumed: the server does not tell its own)"
 					      : "");
+	if (stopped_elsewhere(result))
+		buf_adds(&text,
+		         " It is more: none of them came near the point where this one stopped.");
 	if (json_true(sampler, "penalised"))
 		buf_adds(&text, " Penalties are not allowed for.");
 	if (json_integer(hazard, "unmeasured", 0))
 		buf_addf(&text, " It may be more: %s tokens came without odds, as drafted ones do.",
 		         format_count(json_integer(hazard, "unmeasured", 0)).s);
-	label(page, "estimate");
+	page_label(page, LABEL_COLUMN, "estimate");
 	page_wrap(page, INK_PLAIN, LABEL_COLUMN, text.data);
 	json_foreach(spot, json_array(hazard, "spots")) {
 		page_pad(page, LABEL_COLUMN);
@@ -115,7 +121,7 @@ static void add_cost(struct page *page, const cJSON *result)
 	int64_t trials = json_integer(result, "trials", 0),
 		capped = json_integer(result, "capped", 0);
 
-	label(page, "used");
+	page_label(page, LABEL_COLUMN, "used");
 	page_add(page, INK_PLAIN, "%s replay%s and %s tokens in %s", format_count(trials).s,
 	         plural(trials), format_count(json_integer(result, "tokens", 0)).s,
 	         format_seconds(json_number(result, "seconds", 0)).s);
@@ -138,12 +144,12 @@ void why_report_text(struct page *page, const cJSON *result)
 	report_server(page, json_get(result, "server"));
 	page_add(page, INK_PLAIN, "\n");
 	if (json_string(result, "mode")) {
-		label(page, "failure");
+		page_label(page, LABEL_COLUMN, "failure");
 		page_add(page, INK_PLAIN, "%s\n", json_string(result, "mode"));
 	}
-	label(page, "layer");
+	page_label(page, LABEL_COLUMN, "layer");
 	page_add(page, known ? INK_RED : INK_YELLOW, "%s\n", layer);
-	label(page, "evidence");
+	page_label(page, LABEL_COLUMN, "evidence");
 	page_wrap(page, INK_PLAIN, LABEL_COLUMN, json_string(result, "evidence"));
 	page_add(page, INK_PLAIN, "\n");
 	if (json_true(result, "reproduced")) {
@@ -152,12 +158,12 @@ void why_report_text(struct page *page, const cJSON *result)
 		page_add(page, INK_PLAIN, "\n");
 	}
 	if (json_present(json_get(result, "hazard")))
-		add_hazard(page, json_get(result, "hazard"));
-	label(page, "advice");
+		add_hazard(page, result);
+	page_label(page, LABEL_COLUMN, "advice");
 	page_wrap(page, INK_PLAIN, LABEL_COLUMN, json_string(result, "advice"));
 	add_cost(page, result);
 	json_foreach(command, json_array(result, "next")) {
-		label(page, "next");
+		page_label(page, LABEL_COLUMN, "next");
 		page_add(page, INK_PLAIN, "%s\n", cJSON_GetStringValue(command));
 	}
 }

@@ -178,7 +178,7 @@ class Limit(GateCase):
 
     def test_at_temperature_0_the_bound_is_disowned(self):
         args = self.args(self.cycling("."), "--max-fail-rate", "20%", "--set", "temperature=0")
-        self.assertIn("error bound does not hold", " ".join(self.run(*args).stdout.split()))
+        self.assertIn("bounds do not hold", " ".join(self.run(*args).stdout.split()))
 
     def test_a_killed_gate_resumes_where_it_was(self):
         def hang(request):

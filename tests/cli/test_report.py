@@ -69,6 +69,12 @@ class Stored(LaunchCase):
                 self.assertIn(f"{command} --resume {self.dir / command}", result["next"][0])
                 self.assertIn("--resume", self.run("report", command).stdout)
 
+    def test_every_format_says_that_a_killed_run_is_unfinished(self):
+        self.kill_after_three_trials("run")
+        for export in ((), ("--html", "-"), ("--markdown", "-")):
+            with self.subTest(export):
+                self.assertIn("the run was killed", self.run("report", "killed", *export).stdout)
+
     def test_a_spoiled_manifest_is_shown_or_refused_and_never_crashes(self):
         for kind in ("gate", "sweep", "bisect"):
             self.record(kind)
