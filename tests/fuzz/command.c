@@ -1,0 +1,190 @@
+/*
+ * A launch command. It is refused, or else doctor can judge it and every flag can change it; and a
+ * changed command reads back as what was meant.
+ */
+#include "fuzz.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/quote.h"
+#include "base/shell.h"
+#include "base/text.h"
+#include "launch/command.h"
+#include "launch/launch_rules.h"
+#include "launch/script.h"
+#include "report/doctor_report.h"
+
+#define CONFIG "serve.yaml"
+#define AWKWARD "it's a \"$value\"; `x` #\\"
+
+static const char config[] = "kv-cache-dtype: fp8\nspeculative-config: {method: mtp}\n"
+			     "enable-prefix-caching: true\nserved-model-name: [a, b]\n";
+
+static void check_quoting(const char *text)
+{
+	struct buf quoted = { 0 }, word = { 0 };
+
+	quote_shell(&quoted, text);
+	require_same_text("what follows a quoted word", shell_word(quoted.data, &word), "");
+	require_same_text("a quoted word", buf_str(&word), text);
+	buf_release(&quoted);
+	buf_release(&word);
+}
+
+static void require_same_args(const char *command, const struct strlist *expected)
+{
+	struct strlist args = { 0 };
+
+	command_args(command, &args);
+	for (size_t i = 0; i < MAX(args.count, expected->count); i++)
+		if (i >= MIN(args.count, expected->count) ||
+		    !text_equal(args.items[i], expected->items[i]))
+			fuzz_fail("argument %zu is not what was meant, in:\n%s", i + 1, command);
+	strlist_release(&args);
+}
+
+static void require_closed(const char *command)
+{
+	struct script script = script_read(command);
+
+	if (script.unclosed)
+		fuzz_fail("a change left a quote open, in:\n%s", command);
+	script_release(&script);
+}
+
+static void check_new_option(const char *command, struct strlist *args)
+{
+	strlist_add(args, "--added");
+	strlist_add(args, AWKWARD);
+
+	char *changed = command_with_args(command, args);
+
+	require_closed(changed);
+	require_same_args(changed, args);
+	free(changed);
+}
+
+static void check_new_variable(const char *command, const struct strlist *args)
+{
+	char *changed = command_with_env(command, "ADDED", "a b");
+	char *value = command_env(changed, "ADDED");
+
+	require_closed(changed);
+	require_same_args(changed, args);
+	if (!text_equal(value, "a b"))
+		fuzz_fail("a new variable cannot be found, in:\n%s", changed);
+	free(value);
+	free(changed);
+}
+
+static void check_editing(const struct setup *setup)
+{
+	struct args args = setup_args(setup);
+
+	if (command_dialect(setup->command) && !command_obstacle(setup->command)) {
+		check_new_variable(setup->command, &args.words);
+		check_new_option(setup->command, &args.words);
+	}
+	strlist_release(&args.words);
+}
+
+static void check_flag(const struct flag_info *info, const struct situation *at)
+{
+	struct flag flag = { xstrdup(info->name), xstrdup(info->needs_value ? "a/vllm:1" : NULL) };
+	struct strlist diff = { 0 };
+	struct setup changed;
+	struct error err;
+
+	flag_resolve(&flag, at);
+	REQUIRE(flag.untested ? *flag.untested && !flag.edits.count : flag.edits.count);
+	for (size_t i = 0; i < flag.edits.count; i++) {
+		char *resumed = edit_parse(flag.edits.items[i], &err);
+
+		require_same_text("a stored edit", resumed, flag.edits.items[i]);
+		free(resumed);
+	}
+	setup_copy(&changed, at->setup);
+	if (edits_need_restart(&flag.edits)) {
+		REQUIRE(edits_apply(&flag.edits, &changed, &err) == 0);
+		require_closed(changed.command);
+		setup_diff(at->setup, &changed, &diff);
+		REQUIRE(diff.count);
+	}
+	strlist_release(&diff);
+	setup_release(&changed);
+	flag_release(&flag);
+}
+
+static void check_doctor(const struct situation *at)
+{
+	struct remarks remarks = { 0 };
+	struct page page = { .width = 80 };
+	cJSON *manifest = json_new_object();
+	struct doctor_report report = { "qwendiag", &remarks, &(struct strlist){ 0 }, at,
+		                        manifest };
+
+	json_set_string(json_set(manifest, "launcher", json_new_object()), "server",
+	                at->setup->command);
+	launch_check(at, &remarks);
+	remarks_sort(&remarks);
+	doctor_report_text(&page, &report);
+	require_printable("doctor's report", &page.text);
+	buf_release(&page.text);
+	remarks_release(&remarks);
+	cJSON_Delete(manifest);
+}
+
+/* No file is to be read but the one that we make. */
+static bool prepare_config(const struct setup *setup)
+{
+	struct args args = setup_args(setup);
+	bool ours = true;
+
+	for (struct arg arg = { 0 }; ours && args_next(&args, &arg);) {
+		if (!args_spells(setup->dialect, arg.word, "--config"))
+			continue;
+		ours = text_equal(arg.value, CONFIG);
+		fuzz_write(CONFIG, config, sizeof(config) - 1);
+	}
+	strlist_release(&args.words);
+	return ours;
+}
+
+static void check_setup(const struct setup *setup, struct rng *rng)
+{
+	cJSON *request = json_new_object();
+	struct server server = { setup->dialect };
+	struct situation at = { setup, &server, NULL, request, 1000, true, true };
+
+	json_set_bool(request, "stream", true);
+	check_editing(setup);
+	/* All of these on every input would leave time for few inputs. */
+	for (const struct flag_info *info = flag_catalogue; info->name; info++)
+		if (!rng_below(rng, 8))
+			check_flag(info, &at);
+	if (!rng_below(rng, 8))
+		free(setup_url(setup));
+	if (!rng_below(rng, 32))
+		check_doctor(&at);
+	cJSON_Delete(request);
+}
+
+void fuzz_command(const struct buf *input)
+{
+	struct rng rng = fuzz_rng(input);
+	struct error err = { 0 };
+	struct setup setup;
+	char *command = command_mend(input->data, &err);
+
+	check_quoting(input->data);
+	if (!command) {
+		require_refusal(&err);
+		return;
+	}
+	setup_init(&setup, SETUP_SHELL, command);
+	if (prepare_config(&setup))
+		check_setup(&setup, &rng);
+	setup_release(&setup);
+	free(command);
+}

@@ -1,0 +1,61 @@
+/* A file as someone saved or pasted it, read for its replies and as a server's log. */
+#include "fuzz.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "chat/paste.h"
+#include "launch/log_rules.h"
+
+#define PATH "pasted.txt"
+
+static void check_replies(const struct buf *text)
+{
+	struct paste paste = { .text = buf_str(text), .len = text->len };
+	int lines = text_line_at(paste.text, paste.len), previous = 1;
+	size_t count = 0;
+
+	for (struct reply reply = { 0 }; paste_next(&paste, &reply); reply = (struct reply){ 0 }) {
+		struct finding finding;
+
+		REQUIRE(++count <= text->len);
+		REQUIRE(paste.line >= previous && paste.line <= lines);
+		previous = paste.line;
+		classify(&(struct facts){ &reply, paste.request }, &finding);
+		require_sound_finding(&finding);
+		reply_release(&reply);
+	}
+	REQUIRE(paste.broken_line <= lines && (!paste.broken_line || paste.broken_why));
+	paste_release(&paste);
+}
+
+static void check_log(void)
+{
+	struct remarks remarks = { 0 };
+	struct error err = { 0 };
+
+	if (log_check(PATH, &remarks, &err) < 0)
+		require_refusal(&err);
+	for (size_t i = 0; i < remarks.count; i++) {
+		char *message = remarks.items[i].message;
+
+		require_printable("a remark", &(struct buf){ message, strlen(message) });
+		REQUIRE(strstr(message, PATH ":"));
+	}
+	remarks_release(&remarks);
+}
+
+void fuzz_paste(const struct buf *input)
+{
+	struct buf text = { 0 };
+	struct error err = { 0 };
+
+	fuzz_write(PATH, input->data, input->len);
+	if (file_read_text(PATH, &text, &err) < 0)
+		require_refusal(&err);
+	else
+		check_replies(&text);
+	check_log();
+	buf_release(&text);
+}

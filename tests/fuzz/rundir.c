@@ -1,0 +1,138 @@
+/*
+ * A run directory, with each file after a line "==> NAME <==", as `tail -n +1` prints them. It is
+ * refused, or else every format can show it, and what it holds stays text in each of them.
+ */
+#include "fuzz.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "report/bisect_report.h"
+#include "report/dossier.h"
+#include "report/run_report.h"
+#include "trial/baseline.h"
+#include "trial/manifest.h"
+
+#define RUN "run"
+#define OPENER "==> "
+#define CLOSER " <==\n"
+
+/* The dictionary and the inputs have it, and it must never come out as it went in. */
+#define INTRUDER "<intruder"
+
+enum { MOST_FILES = 32 };
+
+static void unpack(const struct buf *input)
+{
+	const char *p = input->data, *end = p + input->len;
+
+	for (int files = 0; files < MOST_FILES && text_starts(p, OPENER); files++) {
+		const char *name = p + strlen(OPENER), *text = name;
+
+		while (is_alnum(*text) || (*text && strchr("/._-+=,@~", *text)))
+			text++;
+		if (!text_starts(text, CLOSER))
+			return;
+
+		char *path = xasprintf(RUN "/%.*s", (int)(text - name), name);
+
+		text += strlen(CLOSER);
+		p = text_find(text, (size_t)(end - text), "\n" OPENER);
+		p = p ? p : end;
+		if (!strstr(path, ".."))
+			fuzz_write(path, text, (size_t)(p - text));
+		p += p < end;
+		free(path);
+	}
+}
+
+static void check_format(const char *name, void (*render)(struct buf *, const struct dossier *),
+                         const struct dossier *d, bool is_markup)
+{
+	struct buf text = { 0 };
+
+	render(&text, d);
+	REQUIRE(text.len);
+	require_printable(name, &text);
+	if (is_markup && strstr(text.data, INTRUDER))
+		fuzz_fail("%s has foreign markup: %.200s", name, strstr(text.data, INTRUDER));
+	buf_release(&text);
+}
+
+static void render_text(struct buf *out, const struct dossier *d)
+{
+	struct page page = { .width = 80 };
+
+	if (d->count > 1) {
+		report_server(&page, json_get(d->runs->dir.manifest, "server"));
+		report_comparison(&page, &d->comparison);
+	} else if (d->runs->bisect) {
+		bisect_report_text(&page, d->runs->bisect);
+	} else {
+		report_run_text(&page, &d->runs->summary, &d->runs->advice, &d->comparison);
+	}
+	*out = page.text;
+}
+
+static void check_counts(const struct summary *s)
+{
+	int64_t trials = 0, failed = 0;
+
+	for (size_t i = 0; i < s->count; i++) {
+		trials += s->rows[i].totals.trials;
+		failed += s->rows[i].totals.failed;
+	}
+	REQUIRE(trials == s->totals.trials && failed == s->totals.failed && failed <= trials);
+	REQUIRE(summary_verdict(s) != VERDICT_PASS || (trials && (s->gated || !failed)));
+}
+
+/* What the other commands take from it. */
+static void check_reuse(const struct rundir *dir)
+{
+	struct error err = { 0 };
+	struct plan plan = { 0 };
+	cJSON *baseline = baseline_from_run(dir, &err);
+
+	if (baseline)
+		require_json_round_trip(baseline);
+	else
+		require_refusal(&err);
+	if (manifest_load_plan(dir, &plan, &err) < 0)
+		require_refusal(&err);
+	plan_release(&plan);
+	cJSON_Delete(baseline);
+}
+
+static void check_run(const struct dossier *d)
+{
+	const struct stored_run *run = d->runs;
+	cJSON *json = run->bisect ? json_copy(run->bisect)
+	                          : report_run_json(&run->summary, &run->advice, &d->comparison);
+
+	require_json_round_trip(json);
+	check_counts(&run->summary);
+	check_reuse(&run->dir);
+	cJSON_Delete(json);
+}
+
+void fuzz_rundir(const struct buf *input)
+{
+	struct rng rng = fuzz_rng(input);
+	struct strlist paths = { (char *[]){ RUN, RUN }, rng_below(&rng, 4) ? 1 : 2 };
+	struct dossier d = { 0 };
+	struct error err = { 0 };
+
+	unpack(input);
+	if (dossier_open(&d, &paths, "qwendiag", &err) < 0) {
+		require_refusal(&err);
+	} else {
+		check_run(&d);
+		check_format("the text report", render_text, &d, false);
+		check_format("the HTML report", render_html, &d, true);
+		check_format("the JUnit report", render_junit, &d, true);
+		check_format("the Markdown report", render_markdown, &d, false);
+		check_format("the job summary", render_job_summary, &d, false);
+	}
+	dossier_release(&d);
+}

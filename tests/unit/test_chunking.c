@@ -1,0 +1,123 @@
+/* A text gets the same finding however the server parts it into deltas, and the network into reads.
+ */
+#include "fixture.h"
+
+#include "base/rng.h"
+#include "chat/assembler.h"
+
+#define PROSE "The port is in config.ini — café, 你好 — and it is 8081.\n"
+#define SENTENCE "Wait, let me check that sum once more before answering. "
+
+enum { ROUNDS = 12, LONGEST_READ = 600 };
+
+/* The text is PROSE, then the unit so many times, then the end. */
+static const struct text {
+	const char *field, *unit;
+	size_t times;
+	const char *end, *mode;
+	size_t cut_within; /* bytes of text; 0 if it must not be cut short */
+} texts[] = {
+	{ "content", "", 0, "", "ok" },
+	{ "content", "-", 72, "\nThat is all.", "ok" },
+	{ "content", SENTENCE, 3, "It is 12.", "ok" },
+	{ "content", "", 0, "<tool_call>\n<function=now>\n</function>\n</tool_call>",
+	  "call-in-answer" },
+	{ "reasoning", "", 0, "Then I", "stop-in-thinking" },
+	{ "reasoning", "!", 3000, "", "garbage", 1000 },
+	{ "content", "!", 3000, "", "garbage", 1000 },
+	{ "reasoning", SENTENCE, 120, "", "loop", 4000 },
+	{ "content", SENTENCE, 120, "", "loop", 4000 },
+};
+
+static void add_frame(struct buf *stream, const char *field, const char *text, size_t len)
+{
+	char *delta = xstrndup(text, len);
+
+	buf_addf(stream, "data: {\"choices\":[{\"delta\":{\"%s\":", field);
+	json_write_string(stream, delta);
+	buf_adds(stream, "}}]}\n\n");
+	free(delta);
+}
+
+static struct buf stream_of(const struct text *t, size_t longest_delta, struct rng *rng)
+{
+	struct buf text = { 0 }, stream = { 0 };
+
+	buf_adds(&text, PROSE);
+	add_times(&text, t->unit, t->times);
+	buf_adds(&text, t->end);
+	for (size_t at = 0, end; at < text.len; at = end) {
+		end = at + 1 + rng_below(rng, longest_delta);
+		end = MIN(end, text.len);
+		while ((text.data[end] & 0xC0) == 0x80)
+			end++;
+		add_frame(&stream, t->field, text.data + at, end - at);
+	}
+	buf_adds(&stream, "data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\ndata: [DONE]\n\n");
+	buf_release(&text);
+	return stream;
+}
+
+/* Returns how much text had come when it was cut short, or 0. */
+static size_t receive(const struct buf *stream, struct lookout *lookout, struct rng *rng,
+                      struct finding *finding)
+{
+	cJSON *request = yaml(TOOLS);
+	struct reply reply = { .status = 200 };
+	struct assembler assembler = { .reply = &reply };
+	size_t cut_at = 0;
+
+	for (size_t at = 0, len; at < stream->len && !cut_at; at += len) {
+		len = 1 + rng_below(rng, LONGEST_READ);
+		len = MIN(len, stream->len - at);
+		assembler_feed(&assembler, stream->data + at, len);
+		if (lookout && !reply.finish_reason && lookout_sees_decay(lookout, &reply)) {
+			reply.ending = ENDING_CUT_SHORT;
+			cut_at = reply.text_bytes;
+		}
+	}
+	assembler_finish(&assembler);
+	classify(&(struct facts){ &reply, request }, finding);
+	reply_release(&reply);
+	cJSON_Delete(request);
+	return cut_at;
+}
+
+static void check_text(const struct text *t, struct rng *rng)
+{
+	struct finding first, whole, watched;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		struct buf stream = stream_of(t, (size_t)1 << (round % 8), rng);
+		size_t cut_at = receive(&stream, &(struct lookout){ 0 }, rng, &watched);
+
+		receive(&stream, NULL, rng, &whole);
+		first = round ? first : whole;
+		assert_string_equal(modes[whole.mode].name, t->mode);
+		assert_string_equal(whole.evidence, first.evidence);
+		assert_string_equal(whole.tail, first.tail);
+		assert_true(whole.where == first.where && whole.also == first.also);
+
+		assert_string_equal(modes[watched.mode].name, t->mode);
+		assert_int_equal(watched.where, first.where);
+		assert_in_range(cut_at, t->cut_within > 0, t->cut_within);
+		buf_release(&stream);
+	}
+}
+
+TEST(any_deltas_in_any_reads_give_the_same_finding_cut_short_or_not)
+{
+	struct rng rng = { 1 };
+
+	EACH(text, texts)
+	check_text(text, &rng);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(any_deltas_in_any_reads_give_the_same_finding_cut_short_or_not),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,110 @@
+/* The fuzz targets without a fuzzer: on the kept inputs, and on seeded mutations of real files. */
+#include "fixture.h"
+
+#include <glob.h>
+#include <stdio.h>
+
+#include "../fuzz/fuzz.h"
+#include "base/file.h"
+
+#define CAPTURES "tests/data/captures/*/*"
+
+static const char *current_path;
+
+static void show_input(const struct buf *input)
+{
+	fprintf(stderr, "the input, from %s:\n", current_path);
+	fwrite(input->data, 1, input->len, stderr);
+}
+
+static struct buf read_bytes(const char *path)
+{
+	FILE *file = fopen(path, "rb");
+	struct buf bytes = { 0 };
+	char block[4096];
+
+	assert_non_null(file);
+	while (!feof(file) && !ferror(file))
+		buf_add(&bytes, block, fread(block, 1, sizeof(block), file));
+	fclose(file);
+	return bytes;
+}
+
+/* Drops a stretch, repeats one, or puts in a character that means something to some reader. */
+static void mutate(struct buf *text, struct rng *rng)
+{
+	static const char telling[] = "\n\r\t \"'\\{}[]:,-<$#09\033\xC3\xFF";
+	size_t at = rng_below(rng, text->len), longest = (size_t)1 << rng_below(rng, 10);
+	size_t len = rng_below(rng, MIN(longest, text->len - at) + 1), kind = rng_below(rng, 3);
+	struct buf changed = { 0 };
+
+	buf_add(&changed, buf_str(text), at + (kind == 1 ? len : 0));
+	if (kind == 2)
+		buf_addc(&changed, telling[rng_below(rng, sizeof(telling))]);
+	at += kind == 0 ? len : 0;
+	buf_add(&changed, buf_str(text) + at, text->len - at);
+	buf_release(text);
+	*text = changed;
+}
+
+/* Each file as it is, and then with ever more damage. */
+static void try_files(const char *name, const char *pattern, int mutations)
+{
+	const struct fuzz_target *target = fuzz_targets;
+	glob_t found;
+
+	while (!text_equal(target->name, name))
+		target++;
+	assert_int_equal(glob(pattern, 0, NULL, &found), 0);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		struct rng rng = { text_hash(current_path = found.gl_pathv[i]) };
+		struct buf text = read_bytes(current_path);
+
+		for (int round = 0; round <= mutations; round++) {
+			fuzz_run(target, text.data, text.len);
+			mutate(&text, &rng);
+		}
+		buf_release(&text);
+	}
+	globfree(&found);
+}
+
+TEST(kept_inputs)
+{
+	for (const struct fuzz_target *target = fuzz_targets; target->name; target++) {
+		char *pattern = xasprintf("tests/fuzz/inputs/%s/*", target->name);
+
+		try_files(target->name, pattern, 5);
+		free(pattern);
+	}
+}
+
+TEST(any_chunking_of_a_damaged_capture_gives_the_same_finding)
+{
+	try_files("sse", CAPTURES ".sse", 1);
+	try_files("reply", CAPTURES, 8);
+}
+
+TEST(damaged_captures_can_be_pasted)
+{
+	try_files("paste", CAPTURES, 3);
+}
+
+TEST(a_damaged_scenario_is_refused_or_can_be_played)
+{
+	try_files("scenario", "scenarios/*.yaml", 5);
+	try_files("scenario", "tests/data/captures/request*.json", 5);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(kept_inputs),
+		cmocka_unit_test(any_chunking_of_a_damaged_capture_gives_the_same_finding),
+		cmocka_unit_test(damaged_captures_can_be_pasted),
+		cmocka_unit_test(a_damaged_scenario_is_refused_or_can_be_played),
+	};
+
+	fuzz_on_failure = show_input;
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
