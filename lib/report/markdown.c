@@ -212,6 +212,9 @@ static void add_loop(struct buf *out, const struct example *e, const char *reque
 		buf_adds(out, "which may be too few for so rare a failure. ");
 	buf_adds(out, "Each line shows how a reply ended, with the bytes in each of its parts. Set "
 	              "`API_KEY` if the server needs one.\n\n");
+	if (json_string(server, "ca_file"))
+		buf_adds(out, "Set `CURL_CA_BUNDLE` to the file that vouches for the server's "
+		              "certificate.\n\n");
 	if (json_present(json_get(e->request, "seed")))
 		buf_adds(out,
 		         "The request has a `seed`. If it does not fail on your machine, remove "

@@ -91,6 +91,14 @@ class BugReport(ExportCase):
                 self.assertEqual(sorted(lines), expected)
                 self.assertFalse((self.dir / "run").exists())
 
+    @needs_curl
+    def test_the_loop_reaches_a_server_with_a_private_certificate(self):
+        server = self.mock(stalls, tls=True)
+        self.play(server, "--ca-file", server.certificate, *EXPORTS, trials=3, expect=1)
+        self.assertIn("Set `CURL_CA_BUNDLE`", self.read("bug.md"))
+        lines = self.paste(CURL_CA_BUNDLE=str(server.certificate))
+        self.assertIn("HTTP 200 finish_reason=stop", lines[0])
+
     def test_a_failure_late_in_a_trial_takes_more_repeats(self):
         self.write("two.json", {**HELLO, "turns": HELLO["turns"] * 2})
         server = self.mock(in_turn(*[healthy, stalls] * 3))
