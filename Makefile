@@ -1,22 +1,29 @@
 # Written for GNU Make 3.81, which macOS ships.
 #
-#   make             build $(BUILD)/qwendiag; installs nothing
-#   make demo        install missing packages, build, and diagnose a simulated server
-#   make check       install missing packages, and run the tests under ASan and UBSan
-#   make test        run the same tests in $(BUILD) as it is configured; TESTS=FILES picks some
-#   make check-real  test against llama.cpp, Ollama and Docker Compose, fetched from conda-forge
-#   make bench       run the benchmarks; CORPUS=FILES adds the one that reads replies
-#   make lint        run the formatters' checks and the linters; `make format` reformats
-#   make install     honours PREFIX and DESTDIR, as does `make uninstall`
+#   make                build $(BUILD)/qwendiag; installs nothing
+#   make demo           install missing packages, build, and diagnose a simulated server
+#   make check          install missing packages, and run the tests under ASan and UBSan
+#   make test           run the same tests in $(BUILD) as it is configured; TESTS=FILES picks some
+#   make check-real     test against llama.cpp, Ollama and Docker Compose, fetched from conda-forge
+#   make check-package  install from a clone and from the tarball, and try the results
+#   make bench          run the benchmarks; CORPUS=FILES adds the one that reads replies
+#   make lint           run the formatters' checks and the linters; `make format` reformats
+#   make install        copy the program, docs, completions and schema; `make uninstall` undoes it
+#   make dist           pack the last commit as qwendiag-$(VERSION).tar.gz
 #
 # V=1 shows commands, WERROR=1 makes warnings fatal and SANITIZE=1 adds the sanitizers.
+# Installing honours DESTDIR, PREFIX and the folders below.
 
 VERSION = 0.1.0
 
 BUILD = build
 PREFIX ?= /usr/local
 BINDIR = $(PREFIX)/bin
-MANDIR = $(PREFIX)/share/man
+DATADIR = $(PREFIX)/share
+MANDIR = $(DATADIR)/man
+DOCDIR = $(DATADIR)/doc/qwendiag
+BASHDIR = $(DATADIR)/bash-completion/completions
+ZSHDIR = $(DATADIR)/zsh/site-functions
 
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
@@ -66,8 +73,9 @@ LIB_SRC := $(sort $(wildcard lib/*/*.c))
 UNIT_SRC := $(sort $(wildcard tests/unit/test_*.c))
 SUPPORT_SRC := $(filter-out tests/unit/test_%,$(sort $(wildcard tests/unit/*.c)))
 BENCH_SRC := $(sort $(wildcard tests/bench/*.c))
-SCENARIOS := $(sort $(wildcard scenarios/*.yaml scenarios/presets/*.yaml))
+BUNDLED := $(sort $(wildcard scenarios/*.yaml scenarios/presets/*.yaml completions/qwendiag.*))
 MAN_PAGES := $(sort $(wildcard man/*.1 man/*.5 man/*.7))
+DOCS := $(sort $(wildcard docs/*.md docs/*.png))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 CMD_OBJ = $(call objects,$(CMD_SRC))
@@ -107,7 +115,8 @@ DEPS = CC=$(call quote,$(CC)) PKG_CONFIG=$(call quote,$(PKG_CONFIG)) \
 CORES := $(shell getconf _NPROCESSORS_ONLN 2>/dev/null || echo 2)
 AFRESH = --no-print-directory $(if $(filter -j% --jobserver%,$(MAKEFLAGS)),,-j$(CORES))
 
-.PHONY: all demo check test check-real bench lint format install uninstall clean FORCE
+.PHONY: all demo check test check-real check-package bench lint format install uninstall dist clean
+.PHONY: FORCE
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
@@ -121,7 +130,7 @@ $(BUILD)/flags: FORCE
 
 # A file that is removed or renamed makes nothing newer, so the list itself is a prerequisite.
 $(BUILD)/sources: FORCE
-	$(Q)$(call stamp,$(CMD_SRC) $(LIB_SRC) $(SUPPORT_SRC) $(SCENARIOS))
+	$(Q)$(call stamp,$(CMD_SRC) $(LIB_SRC) $(SUPPORT_SRC) $(BUNDLED))
 
 $(BUILD)/obj/tests/unit/%.o: EXTRA_CFLAGS = $(CMOCKA_CFLAGS)
 
@@ -130,9 +139,9 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 	$(Q)mkdir -p $(@D)
 	$(Q)$(COMPILE) $(EXTRA_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/bundled.c: scripts/bundle.sh $(SCENARIOS) $(BUILD)/sources
+$(BUILD)/bundled.c: scripts/bundle.sh $(BUNDLED) $(BUILD)/sources
 	$(say) GEN $@
-	$(Q)sh scripts/bundle.sh scenarios >$@
+	$(Q)sh scripts/bundle.sh >$@
 
 $(BUILD)/obj/bundled.o: $(BUILD)/bundled.c $(BUILD)/flags
 	$(say) CC $<
@@ -146,9 +155,10 @@ $(ARCHIVE): $(LIB_OBJ) $(BUILD)/sources
 	$(Q)$(AR) qc $@ $(LIB_OBJ)
 	$(Q)$(RANLIB) $@
 
-$(PROGRAM): $(CMD_OBJ) $(ARCHIVE)
+# With the Makefile among these, `make install` notices a new version.
+$(PROGRAM): $(CMD_OBJ) $(ARCHIVE) Makefile
 	$(say) LINK $@
-	$(Q)$(LINK) -o $@ $^ $(LIBS)
+	$(Q)$(LINK) -o $@ $(CMD_OBJ) $(ARCHIVE) $(LIBS)
 
 $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJ) $(ARCHIVE)
 	$(say) LINK $@
@@ -215,19 +225,52 @@ format: $(VENV)/installed
 
 # Installing
 
-DEST_BIN = $(call quote,$(DESTDIR)$(BINDIR))
-DEST_MAN = $(call quote,$(DESTDIR)$(MANDIR))
-man_folder = $(DEST_MAN)/man$(subst .,,$(suffix $(1)))
+TARBALL = qwendiag-$(VERSION).tar.gz
 
-install: $(PROGRAM)
-	$(say) COPY $(DEST_BIN)/qwendiag
-	$(Q)mkdir -p $(DEST_BIN) $(foreach page,$(MAN_PAGES),$(call man_folder,$(page)))
-	$(Q)install -m 755 $(PROGRAM) $(DEST_BIN)/qwendiag
-	$(Q)$(foreach page,$(MAN_PAGES),install -m 644 $(page) $(call man_folder,$(page)) &&) :
+# Calls $(1) with the mode, source, folder and name of each file that is installed.
+each_installed = \
+	$(call $(1),755,$(PROGRAM),$(BINDIR),qwendiag) \
+	$(foreach page,$(MAN_PAGES), \
+		$(call $(1),644,$(page),$(MANDIR)/man$(subst .,,$(suffix $(page))),$(notdir $(page)))) \
+	$(foreach file,README.md LICENSE,$(call $(1),644,$(file),$(DOCDIR),$(file))) \
+	$(foreach file,$(DOCS),$(call $(1),644,$(file),$(DOCDIR)/docs,$(notdir $(file)))) \
+	$(call $(1),644,completions/qwendiag.bash,$(BASHDIR),qwendiag) \
+	$(call $(1),644,completions/qwendiag.zsh,$(ZSHDIR),_qwendiag) \
+	$(call $(1),644,schema/scenario.schema.json,$(DATADIR)/qwendiag,scenario.schema.json)
+
+dest = $(call quote,$(DESTDIR)$(1))
+copy_file = mkdir -p $(call dest,$(3)) && install -m $(1) $(2) $(call dest,$(3)/$(4)) &&
+name_file = $(call dest,$(3)/$(4))
+
+# sudo drops the variables that the program was built with, so only newer sources make it stale
+# here. Even then root does not build in a user's folder, who could not replace what it left.
+IS_BUILT = -q -o $(BUILD)/flags -o $(BUILD)/sources $(PROGRAM)
+MAY_BUILD = [ "$$(id -u)" -ne 0 ] || [ -O $(firstword $(wildcard $(BUILD)) .) ] || \
+	{ echo "the program is not up to date; run 'make' first, without sudo" >&2; exit 1; }
+
+install: $(filter all,$(MAKECMDGOALS))
+	$(Q)$(MAKE) --no-print-directory $(IS_BUILT) 2>/dev/null || \
+		{ $(MAY_BUILD); $(MAKE) --no-print-directory all; }
+	$(say) COPY $(call dest,$(BINDIR)/qwendiag)
+	$(Q)umask 022 && $(call each_installed,copy_file) :
 
 uninstall:
-	$(Q)rm -f $(DEST_BIN)/qwendiag \
-		$(foreach page,$(MAN_PAGES),$(call man_folder,$(page))/$(notdir $(page)))
+	$(Q)rm -f $(call each_installed,name_file)
+	$(Q)rmdir $(call dest,$(DATADIR)/qwendiag) $(call dest,$(DOCDIR)/docs) \
+		$(call dest,$(DOCDIR)) 2>/dev/null || :
+
+# git dates every file by the commit, so the same commit gives the same bytes.
+dist:
+	$(Q)[ -e .git ] || { echo "make dist packs a commit, so it needs a git clone" >&2; exit 1; }
+	$(Q)git diff --quiet HEAD || echo "changes that are not committed are left out" >&2
+	$(say) PACK $(TARBALL)
+	$(Q)git -c tar.umask=022 -c core.autocrlf=false archive --prefix=qwendiag-$(VERSION)/ \
+		-o $(TARBALL:.gz=) HEAD
+	$(Q)gzip -9nf $(TARBALL:.gz=)
+
+check-package:
+	$(Q)$(DEPS) install build package
+	$(Q)MAKE=$(call quote,$(MAKE_COMMAND)) sh scripts/check-package.sh
 
 clean:
 	$(Q)rm -rf $(call quote,$(BUILD))

@@ -13,6 +13,20 @@ enum {
 	EXIT_SIGNAL_BASE = 128,
 };
 
+#define HELP_WORDS "help -h --help"
+
+struct command {
+	const char *name; /* NULL ends the table */
+	int (*run)(const struct options *o, struct error *err);
+	const char *arguments; /* as --help shows them */
+	const char *summary;
+	const struct option *options[9];
+};
+
+extern const struct command commands[];
+
+const struct command *command_named(const char *name); /* NULL if there is none */
+
 int cmd_run(const struct options *o, struct error *err);
 int cmd_bisect(const struct options *o, struct error *err);
 int cmd_watch(const struct options *o, struct error *err);
@@ -24,5 +38,13 @@ int cmd_report(const struct options *o, struct error *err);
 int cmd_list(const struct options *o, struct error *err);
 int cmd_explain(const struct options *o, struct error *err);
 int cmd_sim(const struct options *o, struct error *err);
+int cmd_completion(const struct options *o, struct error *err);
+
+/* Prints what may come next on a command line, for the scripts in completions/. */
+int complete_line(const char *line);
+
+/* Adds the rows of a table of `list` to an array. Each has a name and an about. */
+int list_rows(const char *name, cJSON *rows, struct error *err);
+void list_add_row(cJSON *rows, const char *name, const char *about);
 
 #endif

@@ -34,7 +34,7 @@ static int list_modes(cJSON *rows, struct error *err)
 	return 0;
 }
 
-static void add_row(cJSON *rows, const char *name, const char *about)
+void list_add_row(cJSON *rows, const char *name, const char *about)
 {
 	cJSON *row = json_push(rows, json_new_object());
 
@@ -51,8 +51,8 @@ static int list_scenarios(cJSON *rows, struct error *err)
 	for (size_t i = 0; i < names.count && rc == 0; i++) {
 		struct scenario *scenario = scenario_bundled(names.items[i], err);
 
-		add_row(rows, names.items[i],
-		        scenario ? json_string(scenario->doc, "about") : NULL);
+		list_add_row(rows, names.items[i],
+		             scenario ? json_string(scenario->doc, "about") : NULL);
 		rc = scenario ? 0 : -1;
 		scenario_free(scenario);
 	}
@@ -69,11 +69,11 @@ static int list_flags(cJSON *rows, struct error *err)
 
 	for (const struct flag_info *info = flag_catalogue; info->name; info++)
 		if (!flag_find(&defined, info->name))
-			add_row(rows, info->name, info->change);
+			list_add_row(rows, info->name, info->change);
 	for (size_t i = 0; i < defined.count; i++) {
 		char *change = edits_describe(&defined.flags[i].edits);
 
-		add_row(rows, defined.flags[i].name, change);
+		list_add_row(rows, defined.flags[i].name, change);
 		free(change);
 	}
 	flag_list_release(&defined);
@@ -90,19 +90,19 @@ static const struct table {
 	{ "modes", list_modes },
 };
 
+int list_rows(const char *name, cJSON *rows, struct error *err)
+{
+	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
+		if (text_equal(tables[i].name, name))
+			return tables[i].fill(rows, err);
+	return error_input(err, "list takes one word: scenarios, flags or modes");
+}
+
 int cmd_list(const struct options *o, struct error *err)
 {
-	const struct table *table = NULL;
-
-	for (size_t i = 0; i < ARRAY_LEN(tables) && o->arguments.count == 1; i++)
-		if (text_equal(tables[i].name, o->arguments.items[0]))
-			table = &tables[i];
-	if (!table)
-		return error_input(err, "list takes one word: scenarios, flags or modes");
-
 	struct page page = page_for(stdout);
 	cJSON *rows = json_new_array();
-	int rc = table->fill(rows, err);
+	int rc = list_rows(o->arguments.count == 1 ? o->arguments.items[0] : NULL, rows, err);
 
 	if (rc == 0 && o->json) {
 		print_json(stdout, rows);

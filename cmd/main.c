@@ -25,13 +25,7 @@
 #include "base/text.h"
 #include "commands.h"
 
-static const struct command {
-	const char *name;
-	int (*run)(const struct options *o, struct error *err);
-	const char *arguments;
-	const char *summary;
-	const struct option *options[9];
-} commands[] = {
+const struct command commands[] = {
 	{ "run",
 	  cmd_run,
 	  "[SCENARIO...]",
@@ -85,7 +79,17 @@ static const struct command {
 	  "[SCENARIO...]",
 	  "serve a simulated model with chosen faults",
 	  { sim_options } },
+	{ "completion", cmd_completion, "bash|zsh", "print the script for a shell's Tab key" },
+	{ NULL },
 };
+
+const struct command *command_named(const char *name)
+{
+	for (const struct command *command = commands; command->name; command++)
+		if (text_equal(command->name, name))
+			return command;
+	return NULL;
+}
 
 static void print_usage(FILE *stream)
 {
@@ -94,9 +98,9 @@ static void print_usage(FILE *stream)
 	page_add(&page, INK_PLAIN,
 	         "usage: qwendiag COMMAND [OPTION...]\n\n"
 	         "Reproduce and name the failures of an OpenAI-compatible LLM server.\n\n");
-	for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
-		page_add(&page, INK_BOLD, "  %-10s", commands[i].name);
-		page_add(&page, INK_PLAIN, "%s\n", commands[i].summary);
+	for (const struct command *command = commands; command->name; command++) {
+		page_add(&page, INK_BOLD, "  %-12s", command->name);
+		page_add(&page, INK_PLAIN, "%s\n", command->summary);
 	}
 	page_add(&page, INK_PLAIN,
 	         "\nTo begin:   qwendiag run chess --url http://localhost:8000\n"
@@ -109,22 +113,20 @@ static void print_help(const struct command *command)
 {
 	struct page page = page_for(stdout);
 
-	page_add(&page, INK_PLAIN, "usage: qwendiag %s %s [OPTION...]\n\n%c%s.\n", command->name,
-	         command->arguments, command->summary[0] - 'a' + 'A', command->summary + 1);
+	page_add(&page, INK_PLAIN, "usage: qwendiag %s %s%s\n\n%c%s.\n", command->name,
+	         command->arguments, *command->options ? " [OPTION...]" : "",
+	         command->summary[0] - 'a' + 'A', command->summary + 1);
 	options_help(&page, command->options);
 	page_flush(&page);
 }
 
-static const struct command *find_command(const char *name, struct error *err)
+static int unknown_command(const char *name, struct error *err)
 {
 	struct strlist names = { 0 }, scenarios = { 0 };
 	struct buf hint = { 0 };
 
-	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
-		if (text_equal(commands[i].name, name))
-			return &commands[i];
-	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
-		strlist_add(&names, commands[i].name);
+	for (const struct command *command = commands; command->name; command++)
+		strlist_add(&names, command->name);
 	scenario_bundled_names(&scenarios);
 	if (strlist_has(&scenarios, name) || file_exists(name))
 		buf_addf(&hint, "; did you mean 'run %s'?", name);
@@ -134,12 +136,12 @@ static const struct command *find_command(const char *name, struct error *err)
 	strlist_release(&names);
 	strlist_release(&scenarios);
 	buf_release(&hint);
-	return NULL;
+	return -1;
 }
 
 static int dispatch(char **argv, struct error *err)
 {
-	bool help = text_is_one_of(argv[1], "help -h --help");
+	bool help = text_is_one_of(argv[1], HELP_WORDS);
 	const char *name = argv[help ? 2 : 1];
 
 	if (!name) {
@@ -150,11 +152,13 @@ static int dispatch(char **argv, struct error *err)
 		puts("qwendiag " QWENDIAG_VERSION);
 		return EXIT_OK;
 	}
+	if (text_equal(name, "__complete") && !help && argv[2])
+		return complete_line(argv[2]);
 
-	const struct command *command = find_command(name, err);
+	const struct command *command = command_named(name);
 
 	if (!command)
-		return -1;
+		return unknown_command(name, err);
 
 	char *program = strchr(argv[0], '/') ? path_absolute(argv[0]) : xstrdup(argv[0]);
 	struct options o = { .program = program, .help = help };

@@ -1,3 +1,4 @@
+/* What a value is called here also decides how the shell completes it: see completion.c. */
 #include <stddef.h>
 
 #include "options.h"
@@ -53,7 +54,7 @@ const struct option run_options[] = {
 	{ "trials", 'n', OPT_COUNT, AT(trials), "N", "trials of each scenario (20); with a gate, the most (300)", 1, TRIALS_MAX },
 	{ "all", 0, OPT_FLAG, AT(all), NULL, "play every bundled scenario" },
 	{ "max-fail-rate", 0, OPT_TEXT, AT(max_fail_rate), "RATE", "gate: pass once the rate is proved below this, such as 5%" },
-	{ "baseline", 0, OPT_TEXT, AT(baseline), "RUN", "gate: pass once it is proved no worse than this run or baseline file" },
+	{ "baseline", 0, OPT_TEXT, AT(baseline), "RUN|FILE", "gate: pass once it is proved no worse than this run or baseline file" },
 	{ "margin", 0, OPT_TEXT, AT(margin), "RATE", "how much worse than the baseline still passes (10%)" },
 	{ "vary", 0, OPT_LIST, AT(vary), "KEY=A,B,C",
 	  "measure each value of a request field, a flag or context; several make a grid" },
@@ -117,7 +118,7 @@ const struct option classify_options[] = {
 
 const struct option sim_options[] = {
 	{ "listen", 0, OPT_TEXT, AT(listen), "HOST:PORT", "where to listen (127.0.0.1:0, a free port)" },
-	{ "dialect", 0, OPT_TEXT, AT(dialect), "NAME", "vllm (default), sglang, llama.cpp, ollama, openai or generic" },
+	{ "dialect", 0, OPT_TEXT, AT(dialect), "DIALECT", "vllm (default), sglang, llama.cpp, ollama, openai or generic" },
 	{ "fault", 0, OPT_LIST, AT(faults), "MODE=RATE", "end this share of trials in a mode, such as loop=10%; repeatable" },
 	{ "seed", 0, OPT_COUNT, AT(seed), "N", "seed for the faults (1)", 0, INT32_MAX },
 	{ "model", 'm', OPT_TEXT, AT(model), "NAME", "the model's name (simulated-qwen)" },

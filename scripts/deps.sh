@@ -1,32 +1,39 @@
 #!/bin/sh
 # usage: deps.sh check|install GROUP...
 #
-# Looks for what the groups (build, test, real, lint) need. If something is missing, `check` names
-# the packages and fails; `install` installs them where there is apt-get.
+# Looks for what the groups (build, test, real, lint, package) need. If something is missing,
+# `check` names the packages and fails; `install` installs them where there is apt-get.
 set -eu
 
 : "${CC:=cc}" "${PKG_CONFIG:=pkg-config}" "${PYTHON:=python3}"
 
-# A dash means that the system comes with it; a comma separates packages.
+# The columns are group, probe, subject, and the packages for apt, dnf and brew. A dash means that
+# the system comes with it; a comma separates packages.
 requirements() {
 	cat <<-EOF
-		build  compiler    -           gcc,libc6-dev         gcc               -
-		build  program     make        make                  make              -
-		build  pkg_config  -           pkg-config            pkgconf           pkgconf
-		build  library     libcurl     libcurl4-openssl-dev  libcurl-devel     curl
-		build  library     libcjson    libcjson-dev          cjson-devel       cjson
-		build  library     libpcre2-8  libpcre2-dev          pcre2-devel       pcre2
-		build  library     yaml-0.1    libyaml-dev           libyaml-devel     libyaml
-		build  library     libevent    libevent-dev          libevent-devel    libevent
-		test   library     cmocka      libcmocka-dev         libcmocka-devel   cmocka
-		test   python      unittest    python3               python3           python
-		test   program     openssl     openssl               openssl           openssl
-		test   sanitizers  -           $(sanitizer_package)  libasan,libubsan  -
-		real   python      ensurepip   python3-venv          python3           python
-		lint   python      ensurepip   python3-venv          python3           python
-		lint   program     clang-tidy  clang-tidy            clang-tools-extra llvm
-		lint   program     shellcheck  shellcheck            ShellCheck        shellcheck
-		lint   program     mandoc      mandoc                mandoc            mandoc
+		build    compiler    -           gcc,libc6-dev         gcc                 -
+		build    program     make        make                  make                -
+		build    pkg_config  -           pkg-config            pkgconf             pkgconf
+		build    library     libcurl     libcurl4-openssl-dev  libcurl-devel       curl
+		build    library     libcjson    libcjson-dev          cjson-devel         cjson
+		build    library     libpcre2-8  libpcre2-dev          pcre2-devel         pcre2
+		build    library     yaml-0.1    libyaml-dev           libyaml-devel       libyaml
+		build    library     libevent    libevent-dev          libevent-devel      libevent
+		test     library     cmocka      libcmocka-dev         libcmocka-devel     cmocka
+		test     python      unittest    python3               python3             python
+		test     program     openssl     openssl               openssl             openssl
+		test     program     bash        bash                  bash                -
+		test     program     zsh         zsh                   zsh                 -
+		test     module      jsonschema  python3-jsonschema    python3-jsonschema  pip:jsonschema
+		test     module      yaml        python3-yaml          python3-pyyaml      pip:PyYAML
+		test     sanitizers  -           $(sanitizer_package)  libasan,libubsan    -
+		real     python      ensurepip   python3-venv          python3             python
+		lint     python      ensurepip   python3-venv          python3             python
+		lint     program     clang-tidy  clang-tidy            clang-tools-extra   llvm
+		lint     program     shellcheck  shellcheck            ShellCheck          shellcheck
+		lint     program     mandoc      mandoc                mandoc              mandoc
+		package  program     git         git                   git                 -
+		package  program     man         man-db                man-db              -
 	EOF
 }
 
@@ -52,6 +59,11 @@ have_library() {
 
 have_python() {
 	$PYTHON -c "import $1"
+}
+
+# The system's packages serve its own Python, which need not be the one on the PATH.
+have_module() {
+	have_python "$1" || /usr/bin/python3 -c "import $1"
 }
 
 have_compiler() {
@@ -84,12 +96,14 @@ packages_for() {
 
 # usage: give_up REASON
 give_up() {
-	brew=$(packages_for 3)
+	brew=$(packages_for 3 | sed 's/ *pip:[^ ]*//g; s/^ //')
+	pip=$(packages_for 3 | tr ' ' '\n' | sed -n 's/^pip://p' | paste -s -d ' ' -)
+	mac=${brew:+brew install $brew}${brew:+${pip:+ && }}${pip:+pip3 install $pip}
 	cat >&2 <<-EOF
 		$1; install them with one of:
 		  sudo apt-get install $(packages_for 1)
 		  sudo dnf install $(packages_for 2)
-		  ${brew:+brew install }${brew:-xcode-select --install}
+		  ${mac:-xcode-select --install}
 	EOF
 	exit 1
 }
