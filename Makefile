@@ -6,7 +6,8 @@
 #   make test           run the same tests in $(BUILD) as it is configured; TESTS=FILES picks some
 #   make check-real     test against llama.cpp, Ollama and Docker Compose, fetched from conda-forge
 #   make check-package  install from a clone and from the tarball, and try the results
-#   make bench          run the benchmarks; CORPUS=FILES adds the one that reads replies
+#   make fuzz           fuzz each parser with clang's libFuzzer; see tests/fuzz/rules.mk
+#   make bench          run the benchmarks; see tests/bench/rules.mk
 #   make lint           run the formatters' checks and the linters; `make format` reformats
 #   make install        copy the program, docs, completions and schema; `make uninstall` undoes it
 #   make dist           pack the last commit as qwendiag-$(VERSION).tar.gz
@@ -107,8 +108,8 @@ quote = '$(subst ','\'',$(1))'
 stamp = mkdir -p $(@D) && text=$(call quote,$(1)) && \
 	{ [ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" >$@; }
 
-DEPS = CC=$(call quote,$(CC)) PKG_CONFIG=$(call quote,$(PKG_CONFIG)) \
-	PYTHON=$(call quote,$(PYTHON)) sh scripts/deps.sh
+DEPS = CC=$(call quote,$(CC)) FUZZ_CC=$(call quote,$(FUZZ_CC)) \
+	PKG_CONFIG=$(call quote,$(PKG_CONFIG)) PYTHON=$(call quote,$(PYTHON)) sh scripts/deps.sh
 
 # Targets that install packages go on in a second make, which asks pkg-config afresh.
 # It uses every core, unless the first was given -j.

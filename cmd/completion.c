@@ -240,8 +240,9 @@ static void split_line(struct strlist *words, const char *line)
 {
 	/* A character in the cursor's place starts that word, or ends an escape in it. */
 	char *marked = xasprintf("%s\1", line);
+	const char *next = shell_skip(marked);
 
-	for (const char *next = shell_skip(marked); *next;) {
+	do {
 		struct buf word = { 0 };
 		const char *end = shell_word(next, &word);
 
@@ -257,7 +258,7 @@ static void split_line(struct strlist *words, const char *line)
 		if (!*next && word.len)
 			buf_truncate(&word, word.len - 1);
 		strlist_take(words, buf_detach(&word));
-	}
+	} while (*next);
 	free(marked);
 }
 

@@ -1,11 +1,11 @@
 #!/bin/sh
 # usage: deps.sh check|install GROUP...
 #
-# Looks for what the groups (build, test, real, lint, package) need. If something is missing,
+# Looks for what the groups in the table below need. If something is missing,
 # `check` names the packages and fails; `install` installs them where there is apt-get.
 set -eu
 
-: "${CC:=cc}" "${PKG_CONFIG:=pkg-config}" "${PYTHON:=python3}"
+: "${CC:=cc}" "${FUZZ_CC:=clang}" "${PKG_CONFIG:=pkg-config}" "${PYTHON:=python3}"
 
 # The columns are group, probe, subject, and the packages for apt, dnf and brew. A dash means that
 # the system comes with it; a comma separates packages.
@@ -14,7 +14,7 @@ requirements() {
 		build    compiler    -           gcc,libc6-dev         gcc                 -
 		build    program     make        make                  make                -
 		build    pkg_config  -           pkg-config            pkgconf             pkgconf
-		build    library     libcurl     libcurl4-openssl-dev  libcurl-devel       curl
+		build    library     libcurl     libcurl4-openssl-dev,ca-certificates libcurl-devel       curl
 		build    library     libcjson    libcjson-dev          cjson-devel         cjson
 		build    library     libpcre2-8  libpcre2-dev          pcre2-devel         pcre2
 		build    library     yaml-0.1    libyaml-dev           libyaml-devel       libyaml
@@ -32,6 +32,7 @@ requirements() {
 		lint     program     clang-tidy  clang-tidy            clang-tools-extra   llvm
 		lint     program     shellcheck  shellcheck            ShellCheck          shellcheck
 		lint     program     mandoc      mandoc                mandoc              mandoc
+		fuzz     libfuzzer   -           clang,libclang-rt-dev clang,compiler-rt llvm
 		package  program     git         git                   git                 -
 		package  program     man         man-db                man-db              -
 	EOF
@@ -70,13 +71,26 @@ have_compiler() {
 	echo '#include <stdio.h>' | $CC -E -x c -
 }
 
-have_sanitizers() {
+# usage: links SOURCE COMPILER...
+links() {
+	source=$1
+	shift
 	scratch=$(mktemp -d)
 	status=0
-	echo 'int main(void) { return 0; }' |
-		$CC -fsanitize=address,undefined -x c -o "$scratch/probe" - || status=$?
+	echo "$source" | "$@" -x c -o "$scratch/probe" - || status=$?
 	rm -rf "$scratch"
 	return "$status"
+}
+
+have_sanitizers() {
+	# shellcheck disable=SC2086 # the compiler may be several words
+	links 'int main(void) { return 0; }' $CC -fsanitize=address,undefined
+}
+
+have_libfuzzer() {
+	# shellcheck disable=SC2086 # likewise
+	links 'int LLVMFuzzerTestOneInput(const char *data, unsigned long size) { return 0; }' \
+		$FUZZ_CC -fsanitize=fuzzer,address,undefined
 }
 
 # Prints the rows of the wanted groups that this machine does not satisfy.
