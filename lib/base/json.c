@@ -15,7 +15,13 @@ cJSON *json_last(const cJSON *container)
 
 cJSON *json_get(const cJSON *object, const char *key)
 {
-	return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+	if (!object || !key || (object->type & 0xFF) != cJSON_Object)
+		return NULL;
+	/* Most keys that are asked for are absent, and the first byte shows it. */
+	json_foreach(member, object)
+		if (member->string[0] == key[0] && strcmp(member->string, key) == 0)
+			return member;
+	return NULL;
 }
 
 static cJSON *step_into(const cJSON *node, const char *key, size_t len)

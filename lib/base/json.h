@@ -15,6 +15,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/arena.h"
 #include "base/buf.h"
 
 #define JSON_NUL "\xC0\x80"
@@ -36,6 +37,10 @@ struct json_error {
 
 /* Returns NULL unless the text is exactly one value. problem may be NULL. */
 cJSON *json_parse(const char *text, size_t len, enum json_rules rules, struct json_error *problem);
+
+/* The same for a tree that is only read, and that ends with the arena. Much faster. */
+const cJSON *json_parse_in(struct arena *arena, const char *text, size_t len,
+                           enum json_rules rules);
 
 /* The length of the object, array or string that starts the text; 0 if it never closes. */
 size_t json_extent(const char *text, size_t len);

@@ -1,110 +1,192 @@
 /*
- * cJSON checks the grammar and builds the tree. A scan comes first: it checks
- * the tokens that cJSON lets pass, bounds the tree, and rewrites the rare
- * tokens that cJSON would damage. Ordinary text is parsed in place.
+ * Text to a tree, in one pass. cJSON's own parser lets bad tokens pass, damages
+ * NULs and long numbers, and calls malloc() some 30 times for one streamed token.
  */
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
 #include "base/text.h"
 
-/* Opens a string that stands in for a number. The byte never occurs in UTF-8. */
-#define NUMBER_MARK "\xFF"
-
 enum {
 	EXACT_DIGITS = 15, /* a double holds any integer this long */
-	CJSON_NUMBER_MAX = 60,
+	LONGEST_ROUNDED = 60,
 };
 
-struct scan {
-	const char *text;
-	size_t len, pos;
+struct parser {
+	const char *at, *end;
 	enum json_rules rules;
-	struct buf rewritten; /* the new form of text[0..copied) */
-	size_t copied;
-	bool marked;
+	struct arena *arena; /* NULL for the heap */
+	int depth, values;
 	const char *why;
 };
 
-static bool reject(struct scan *s, const char *why)
+static bool reject(struct parser *p, const char *why)
 {
-	s->why = why;
+	p->why = why;
 	return false;
 }
 
-/* Drops len bytes at the position; the caller adds what stands in for them. */
-static struct buf *replace(struct scan *s, size_t len)
+static size_t bytes_left(const struct parser *p)
 {
-	buf_add(&s->rewritten, s->text + s->copied, s->pos - s->copied);
-	s->copied = s->pos += len;
-	return &s->rewritten;
+	return (size_t)(p->end - p->at);
 }
 
-static bool looking_at(const struct scan *s, const char *word)
+/* The grammar has no place for what comes next. */
+static bool reject_next(struct parser *p)
 {
-	return s->len - s->pos >= strlen(word) && memcmp(s->text + s->pos, word, strlen(word)) == 0;
+	if (p->at == p->end && p->depth)
+		return reject(p, "it ends before its last bracket");
+	if (p->at < p->end && (unsigned char)*p->at < ' ')
+		return reject(p, "it holds a control character");
+	return reject(p, "a value, comma or quote is missing or misplaced");
 }
 
-/* The value of the \uXXXX at an offset, or -1. */
-static long unicode_escape(const struct scan *s, size_t at)
+/* Steps over white space to the next byte; 0 at the end. */
+static inline char peek(struct parser *p)
+{
+	while (p->at < p->end && is_space(*p->at))
+		p->at++;
+	return p->at < p->end ? *p->at : '\0';
+}
+
+static inline bool take(struct parser *p, char c)
+{
+	bool there = peek(p) == c;
+
+	p->at += there;
+	return there;
+}
+
+static inline bool take_word(struct parser *p, const char *word)
+{
+	bool there = bytes_left(p) >= strlen(word) && memcmp(p->at, word, strlen(word)) == 0;
+
+	p->at += there ? strlen(word) : 0;
+	return there;
+}
+
+static inline void *allocate(const struct parser *p, size_t size)
+{
+	return p->arena ? arena_alloc(p->arena, size) : xmalloc(size);
+}
+
+static inline char *copy_text(const struct parser *p, const char *text, size_t len)
+{
+	char *copy = memcpy(allocate(p, len + 1), text, len);
+
+	copy[len] = '\0';
+	return copy;
+}
+
+static inline cJSON *new_node(const struct parser *p)
+{
+	cJSON *node = allocate(p, sizeof(*node));
+
+	*node = (cJSON){ 0 };
+	return node;
+}
+
+/* Strings */
+
+/* Steps over the bytes that stand for themselves, and counts them. */
+static inline size_t take_plain(struct parser *p)
+{
+	const char *start = p->at, *s = start;
+
+	while (s < p->end && (unsigned char)*s >= ' ' && *s != '"' && *s != '\\')
+		s++;
+	p->at = s;
+	return (size_t)(s - start);
+}
+
+/* The value of the \uXXXX at the position, or -1. */
+static long unicode_escape(const struct parser *p)
 {
 	char digits[5] = "";
 
-	if (s->len - at < 6 || s->text[at] != '\\' || s->text[at + 1] != 'u')
+	if (bytes_left(p) < 6 || p->at[0] != '\\' || p->at[1] != 'u')
 		return -1;
-	memcpy(digits, s->text + at + 2, 4);
+	memcpy(digits, p->at + 2, 4);
 	return strspn(digits, "0123456789abcdefABCDEF") == 4 ? strtol(digits, NULL, 16) : -1;
 }
 
-static bool scan_escape(struct scan *s)
+static void add_code(struct buf *out, long code)
 {
-	if (s->pos + 1 == s->len)
-		return reject(s, "a string is never closed");
-	if (s->text[s->pos + 1] && strchr("\"\\/bfnrt", s->text[s->pos + 1])) {
-		s->pos += 2;
-		return true;
-	}
+	if (code)
+		utf8_add(out, (uint32_t)code);
+	else
+		buf_adds(out, JSON_NUL);
+}
 
-	long code = unicode_escape(s, s->pos);
+static bool parse_escape(struct parser *p, struct buf *out)
+{
+	static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+
+	if (bytes_left(p) == 1)
+		return reject(p, "a string is never closed");
+
+	const char *letter = memchr(letters, p->at[1], strlen(letters));
+	long code = letter ? meanings[letter - letters] : unicode_escape(p);
 
 	if (code < 0)
-		return reject(s, "a string has an invalid escape");
-	if (code >> 10 == 0xD800 >> 10 && unicode_escape(s, s->pos + 6) / 0x400 == 0xDC00 >> 10)
-		s->pos += 12;
-	else if (code >= 0xD800 && code <= 0xDFFF)
-		utf8_add(replace(s, 6), (uint32_t)code);
-	else if (code == 0)
-		buf_adds(replace(s, 6), JSON_NUL);
-	else
-		s->pos += 6;
+		return reject(p, "a string has an invalid escape");
+	p->at += letter ? 2 : 6;
+
+	long low = code >= 0xD800 && code <= 0xDBFF ? unicode_escape(p) : -1;
+
+	if (low >= 0xDC00 && low <= 0xDFFF) {
+		code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
+		p->at += 6;
+	}
+	add_code(out, code);
 	return true;
 }
 
-static bool scan_string(struct scan *s)
+/* From inside a string to just past its closing quote. */
+static bool decode_string(struct parser *p, struct buf *out)
 {
-	for (s->pos++; s->pos < s->len;) {
-		unsigned char c = (unsigned char)s->text[s->pos];
+	for (;;) {
+		const char *plain = p->at;
 
-		if (c == '"') {
-			s->pos++;
+		buf_add(out, plain, take_plain(p));
+		if (p->at == p->end)
+			return reject(p, "a string is never closed");
+		if (take_word(p, "\""))
 			return true;
-		}
-		if (c == '\\') {
-			if (!scan_escape(s))
+		if (*p->at == '\\') {
+			if (!parse_escape(p, out))
 				return false;
-		} else if (c < ' ' && s->rules == JSON_STRICT) {
-			return reject(s, "a string has an unescaped control character");
-		} else if (c == 0) {
-			buf_adds(replace(s, 1), JSON_NUL);
-		} else if (c == (unsigned char)NUMBER_MARK[0]) {
-			utf8_add(replace(s, 1), UTF8_INVALID);
+		} else if (p->rules == JSON_STRICT) {
+			return reject(p, "a string has an unescaped control character");
 		} else {
-			s->pos++;
+			add_code(out, *p->at++);
 		}
 	}
-	return reject(s, "a string is never closed");
 }
+
+/* The opening quote has been taken. */
+static bool parse_string(struct parser *p, char **out)
+{
+	const char *start = p->at;
+	size_t len = take_plain(p);
+
+	if (take_word(p, "\"")) {
+		*out = copy_text(p, start, len);
+		return true;
+	}
+
+	struct buf text = { 0 };
+
+	buf_add(&text, start, len);
+	if (decode_string(p, &text))
+		*out = copy_text(p, text.data, text.len);
+	buf_release(&text);
+	return *out != NULL;
+}
+
+/* Numbers */
 
 static size_t skip_digits(const char *text, size_t len, size_t i)
 {
@@ -131,119 +213,140 @@ size_t json_number_length(const char *text, size_t len)
 	return end > start ? end : 0;
 }
 
-static bool scan_number(struct scan *s)
+/* Of at most EXACT_DIGITS. Nearly all numbers are such, and strtod() is slow. */
+static double integer_value(const char *text, size_t len)
 {
-	const char *number = s->text + s->pos;
-	size_t len = json_number_length(number, s->len - s->pos);
+	bool negative = text[0] == '-';
+	int64_t value = 0;
+
+	for (size_t i = negative; i < len; i++)
+		value = value * 10 + (text[i] - '0');
+	return negative ? -(double)value : (double)value;
+}
+
+static bool parse_number(struct parser *p, cJSON *node)
+{
+	size_t len = json_number_length(p->at, bytes_left(p));
+	bool integer = skip_digits(p->at, len, 1) == len;
+	double value;
 
 	if (!len)
-		return reject(s, "a number is malformed");
-	if (len > CJSON_NUMBER_MAX || (len > EXACT_DIGITS && skip_digits(number, len, 1) == len)) {
-		buf_addf(replace(s, len), "\"" NUMBER_MARK "%.*s\"", (int)len, number);
-		s->marked = true;
+		return reject(p, "a number is malformed");
+	if (len > (integer ? EXACT_DIGITS : LONGEST_ROUNDED)) {
+		node->valuestring = copy_text(p, p->at, len);
+		value = strtod(node->valuestring, NULL);
+	} else if (integer) {
+		value = integer_value(p->at, len);
 	} else {
-		s->pos += len;
+		char digits[LONGEST_ROUNDED + 1] = "";
+
+		value = strtod(memcpy(digits, p->at, len), NULL);
 	}
-	/* As a string, a long number would pass for a key. */
-	while (s->pos < s->len && is_space(s->text[s->pos]))
-		s->pos++;
-	return !looking_at(s, ":") || reject(s, "a key is not in quotes");
+	node->type = cJSON_Number;
+	node->valuedouble = value;
+	node->valueint = (int)MIN(MAX(value, INT_MIN), INT_MAX);
+	p->at += len;
+	return true;
+}
+
+/* Values. Each node is in the tree before it is filled, so that a failure leaks nothing. */
+
+static bool parse_value(struct parser *p, cJSON *node);
+
+static bool parse_key(struct parser *p, cJSON *member)
+{
+	if (take(p, '"'))
+		return parse_string(p, &member->string) && (take(p, ':') || reject_next(p));
+	return is_alnum(peek(p)) ? reject(p, "a key is not in quotes") : reject_next(p);
+}
+
+static cJSON *add_item(const struct parser *p, cJSON *container)
+{
+	cJSON *item = new_node(p), *first = container->child;
+
+	if (!first)
+		return container->child = item->prev = item;
+	item->prev = first->prev;
+	return first->prev = item->prev->next = item;
+}
+
+static bool parse_container(struct parser *p, cJSON *node, int type, char closer)
+{
+	if (++p->depth > JSON_MAX_DEPTH)
+		return reject(p, "it nests deeper than 200 levels");
+	p->at++;
+	node->type = type;
+	while (!take(p, closer)) {
+		if (node->child && !take(p, ','))
+			return reject_next(p);
+		if (++p->values > JSON_MAX_VALUES)
+			return reject(p, "it holds more than 2 million values");
+
+		cJSON *item = add_item(p, node);
+
+		if ((type == cJSON_Object && !parse_key(p, item)) || !parse_value(p, item))
+			return false;
+	}
+	p->depth--;
+	return true;
 }
 
 /* Python writes these for floats that JSON cannot hold. */
-static bool scan_non_finite(struct scan *s)
+static bool take_non_finite(struct parser *p)
 {
-	static const char *const words[] = { "NaN", "Infinity", "-Infinity" };
-
-	for (size_t i = 0; s->rules == JSON_LENIENT && i < ARRAY_LEN(words); i++) {
-		if (looking_at(s, words[i])) {
-			buf_adds(replace(s, strlen(words[i])), "null");
-			return true;
-		}
-	}
-	return false;
+	return p->rules == JSON_LENIENT &&
+	       (take_word(p, "NaN") || take_word(p, "Infinity") || take_word(p, "-Infinity"));
 }
 
-static bool scan_tokens(struct scan *s)
+static bool parse_value(struct parser *p, cJSON *node)
 {
-	long depth = 0, values = 0;
+	char c = peek(p);
 
-	while (s->pos < s->len) {
-		char c = s->text[s->pos];
-
-		if (c == '"') {
-			if (!scan_string(s))
-				return false;
-			continue;
-		}
-		if ((c == 'N' || c == 'I' || c == '-') && scan_non_finite(s))
-			continue;
-		if (c == '-' || is_digit(c)) {
-			if (!scan_number(s))
-				return false;
-			continue;
-		}
-		if (c == '{' || c == '[' || c == ',') {
-			if (c != ',' && ++depth > JSON_MAX_DEPTH)
-				return reject(s, "it nests deeper than 200 levels");
-			if (++values > JSON_MAX_VALUES)
-				return reject(s, "it holds more than 2 million values");
-		} else if (c == '}' || c == ']') {
-			depth--;
-		} else if ((unsigned char)c < ' ' && !is_space(c)) {
-			return reject(s, "it holds a control character");
-		}
-		s->pos++;
+	if (take_word(p, "\"")) {
+		node->type = cJSON_String;
+		return parse_string(p, &node->valuestring);
 	}
-	return depth <= 0 || reject(s, "it ends before its last bracket");
+	if (c == '{')
+		return parse_container(p, node, cJSON_Object, '}');
+	if (c == '[')
+		return parse_container(p, node, cJSON_Array, ']');
+	if (take_word(p, "null") || take_non_finite(p))
+		node->type = cJSON_NULL;
+	else if (take_word(p, "true"))
+		node->type = cJSON_True;
+	else if (take_word(p, "false"))
+		node->type = cJSON_False;
+	else
+		return c == '-' || is_digit(c) ? parse_number(p, node) : reject_next(p);
+	return true;
 }
 
-static void restore_numbers(cJSON *node)
+static cJSON *parse(struct arena *arena, const char *text, size_t len, enum json_rules rules,
+                    struct json_error *problem)
 {
-	if (cJSON_IsString(node) && text_starts(node->valuestring, NUMBER_MARK)) {
-		memmove(node->valuestring, node->valuestring + 1, strlen(node->valuestring));
-		node->valuedouble = strtod(node->valuestring, NULL);
-		node->type = cJSON_Number;
-	}
-	json_foreach(child, node)
-		restore_numbers(child);
-}
+	struct parser p = { text, text + len, rules, arena };
+	cJSON *root = new_node(&p);
 
-static cJSON *build(struct scan *s)
-{
-	const char *text = s->text, *end = NULL;
-	size_t len = s->len;
-
-	if (s->copied) {
-		replace(s, 0);
-		text = s->rewritten.data;
-		len = s->rewritten.len;
-	}
-
-	cJSON *root = cJSON_ParseWithLengthOpts(text, len, &end, false);
-	size_t used = end ? (size_t)(end - text) : 0;
-
-	if (root && text_is_blank(text + used, len - used)) {
-		if (s->marked)
-			restore_numbers(root);
+	take_word(&p, "\xEF\xBB\xBF");
+	if (parse_value(&p, root) && (peek(&p) || p.at < p.end))
+		reject(&p, "more text follows the value");
+	if (!p.why)
 		return root;
-	}
-	s->pos = MIN(used, s->len);
-	s->why = root ? "more text follows the value"
-	              : "a value, comma or quote is missing or misplaced";
-	cJSON_Delete(root);
+	if (problem)
+		*problem = (struct json_error){ (size_t)(p.at - text), p.why };
+	if (!arena)
+		cJSON_Delete(root);
 	return NULL;
 }
 
 cJSON *json_parse(const char *text, size_t len, enum json_rules rules, struct json_error *problem)
 {
-	struct scan s = { .text = text, .len = len, .rules = rules };
-	cJSON *root = scan_tokens(&s) ? build(&s) : NULL;
+	return parse(NULL, len ? text : "", len, rules, problem);
+}
 
-	if (!root && problem)
-		*problem = (struct json_error){ s.pos, s.why };
-	buf_release(&s.rewritten);
-	return root;
+const cJSON *json_parse_in(struct arena *arena, const char *text, size_t len, enum json_rules rules)
+{
+	return parse(arena, len ? text : "", len, rules, NULL);
 }
 
 size_t json_extent(const char *text, size_t len)

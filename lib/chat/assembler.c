@@ -27,17 +27,19 @@ static bool take_frame(struct assembler *a, const char *text, size_t len)
 		return true;
 	}
 
-	cJSON *frame = json_parse(text, len, JSON_LENIENT, NULL);
+	struct arena arena;
 
-	if (!frame)
-		return false;
+	arena_init(&arena);
+
+	const cJSON *frame = json_parse_in(&arena, text, len, JSON_LENIENT);
+
 	/* A gateway's own events may have a "message", which would read as an error. */
-	if (a->event != EVENT_OTHER || !json_string(frame, "message"))
+	if (frame && (a->event != EVENT_OTHER || !json_string(frame, "message")))
 		reply_absorb(a->reply, frame);
-	if (a->event == EVENT_ERROR && !a->reply->error)
+	if (frame && a->event == EVENT_ERROR && !a->reply->error)
 		a->reply->error = excerpt(text, len);
-	cJSON_Delete(frame);
-	return true;
+	arena_release(&arena);
+	return frame != NULL;
 }
 
 static void end_event(struct assembler *a)

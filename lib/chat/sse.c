@@ -21,6 +21,22 @@ static struct sse_line split_field(const char *text, size_t len)
 	return (struct sse_line){ len ? SSE_OTHER : SSE_BLANK, text, len };
 }
 
+/* A window at a time, or a stream with only one kind of line end would take quadratic time. */
+static size_t line_length(const char *s, size_t len)
+{
+	enum { WINDOW = 512 };
+
+	for (size_t at = 0; at < len; at += WINDOW) {
+		size_t size = MIN(len - at, (size_t)WINDOW);
+		const char *lf = memchr(s + at, '\n', size);
+		const char *cr = memchr(s + at, '\r', lf ? (size_t)(lf - s) - at : size);
+
+		if (cr || lf)
+			return (size_t)((cr ? cr : lf) - s);
+	}
+	return len;
+}
+
 bool sse_next(struct sse_reader *r, const char **bytes, size_t *len, struct sse_line *line)
 {
 	if (r->partial_returned)
@@ -34,11 +50,7 @@ bool sse_next(struct sse_reader *r, const char **bytes, size_t *len, struct sse_
 	}
 
 	const char *start = *bytes;
-	size_t size = 0;
-
-	while (size < *len && start[size] != '\n' && start[size] != '\r')
-		size++;
-
+	size_t size = line_length(start, *len);
 	bool complete = size < *len;
 
 	r->after_cr = complete && start[size] == '\r';

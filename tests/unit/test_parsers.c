@@ -1,0 +1,109 @@
+/* The details of parsing JSON and event streams. test_formats.c has JSON's round trips. */
+#include <string.h>
+
+#include "chat/sse.h"
+#include "fixture.h"
+
+TEST(errors_name_the_first_fault)
+{
+	static const struct {
+		const char *text, *why;
+		size_t offset;
+	} rows[] = {
+		{ "{\"a\": [1, 2", "it ends before its last bracket", 11 },
+		{ "{\"a\": \"b", "a string is never closed", 8 },
+		{ "{\"a\": \"b\\", "a string is never closed", 8 },
+		{ "{\"a\": \"\\d\"}", "a string has an invalid escape", 7 },
+		{ "{\"a\": \"\\u12g4\"}", "a string has an invalid escape", 7 },
+		{ "{\"a\": \"\t\"}", "a string has an unescaped control character", 7 },
+		{ "{\"a\": \x01}", "it holds a control character", 6 },
+		{ "{\"a\": 1.}", "a number is malformed", 6 },
+		{ "{a: 1}", "a key is not in quotes", 1 },
+		{ "{\"a\" 1}", "a value, comma or quote is missing or misplaced", 5 },
+		{ "[1 2, \"b", "a value, comma or quote is missing or misplaced", 3 },
+		{ "[1}", "a value, comma or quote is missing or misplaced", 2 },
+		{ "[\"\\u0000\", True]", "a value, comma or quote is missing or misplaced", 11 },
+		{ "{}}", "more text follows the value", 2 },
+	};
+
+	EACH(row, rows)
+	{
+		struct json_error problem;
+
+		assert_null(json_parse(row->text, strlen(row->text), JSON_STRICT, &problem));
+		assert_string_equal(problem.why, row->why);
+		assert_int_equal(problem.offset, row->offset);
+	}
+}
+
+TEST(escapes_and_numbers)
+{
+	static const char text[] = "[\"\\b\\f\\/\\ud83d\\u0041\\ude00\", -12, 25e-1, 3000000000]";
+	cJSON *array = json_parse(text, strlen(text), JSON_STRICT, NULL);
+
+	assert_string_equal(json_at(array, "0")->valuestring, "\b\f/\xED\xA0\xBD"
+	                                                      "A\xED\xB8\x80");
+	assert_int_equal(json_at(array, "1")->valueint, -12);
+	assert_true(json_at(array, "2")->valuedouble == 2.5);
+	assert_true(json_last(array)->valuedouble == 3e9);
+	cJSON_Delete(array);
+}
+
+/* From a tree within the arena's own block to one with a string larger than any block. */
+TEST(an_arena_gives_the_same_tree)
+{
+	for (size_t count = 1; count < 10 * ARENA_BLOCK_BYTES; count *= 3) {
+		struct buf text = { 0 };
+		struct arena arena;
+
+		buf_adds(&text, "[\"");
+		add_times(&text, "x\\n", count);
+		buf_adds(&text, "\"");
+		add_times(&text, ",{\"a\":[1.5,null,\"é\"]}", count);
+		buf_adds(&text, "]");
+		arena_init(&arena);
+		assert_null(json_parse_in(&arena, text.data, text.len - 1, JSON_STRICT));
+		assert_text(json_text(json_parse_in(&arena, text.data, text.len, JSON_STRICT)),
+		            text.data);
+		arena_release(&arena);
+		buf_release(&text);
+	}
+}
+
+TEST(event_lines_of_any_length_and_ending)
+{
+	static const char *const endings[] = { "\n", "\r", "\r\n" };
+
+	EACH(ending, endings)
+	{
+		struct buf stream = { 0 };
+		struct sse_reader reader = { 0 };
+		struct sse_line line;
+		size_t count = 0;
+
+		for (size_t size = 0; size < 1100; size++) {
+			add_times(&stream, "x", size);
+			buf_adds(&stream, *ending);
+		}
+
+		const char *bytes = stream.data;
+
+		for (size_t len = stream.len; sse_next(&reader, &bytes, &len, &line); count++)
+			assert_int_equal(line.len, count);
+		assert_int_equal(count, 1100);
+		sse_release(&reader);
+		buf_release(&stream);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(errors_name_the_first_fault),
+		cmocka_unit_test(escapes_and_numbers),
+		cmocka_unit_test(an_arena_gives_the_same_tree),
+		cmocka_unit_test(event_lines_of_any_length_and_ending),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
