@@ -6,9 +6,6 @@
  * FILTER keeps the parts whose name, such as "latency", contains it. One thread plays both the
  * client and the upstream, in lockstep, so one clock times a chunk from end to end.
  */
-#include <arpa/inet.h>
-#include <errno.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -16,20 +13,12 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/json.h"
 #include "base/proc.h"
-#include "base/rng.h"
 #include "base/text.h"
-
-#ifdef __APPLE__
-#define MAXRSS_PER_MB 1e6
-#else
-#define MAXRSS_PER_MB (1e6 / 1024)
-#endif
+#include "rig.h"
+#include "speech.h"
 
 #define MAX_P99_US 1000.0
 #define MAX_GROWTH_MB 1.0
@@ -52,15 +41,13 @@ enum {
 	LARGE_BYTES = 20 * 1000 * 1000,
 	SMALL_BYTES = 200,
 	OPEN_FILES = 8 * STREAMS,
-	PATIENCE_SECONDS = 60,
 };
 
 /* An upstream's port, and the proxy in front of it, if there is one. */
-struct rig {
+struct proxy {
 	int listener, port;
 	pid_t pid;
 	FILE *messages;
-	char *folder;
 };
 
 /* The two ends of one request. */
@@ -68,80 +55,13 @@ struct stream {
 	int client, upstream;
 };
 
-struct cost {
-	double cpu_seconds, peak_mb;
-};
-
-static struct rig rig;
-
-static void need(bool ok, const char *what)
-{
-	if (ok)
-		return;
-	fprintf(stderr, "proxy: could not %s (last error: %s)\n", what, strerror(errno));
-	if (rig.pid > 0)
-		kill(rig.pid, SIGKILL);
-	if (rig.folder)
-		path_remove(rig.folder);
-	exit(2);
-}
-
-/* Sockets */
-
-static struct sockaddr_in loopback(int port)
-{
-	return (struct sockaddr_in){ .sin_family = AF_INET,
-		                     .sin_port = htons((uint16_t)port),
-		                     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-}
-
-static int tuned(int fd)
-{
-	struct timeval patience = { PATIENCE_SECONDS };
-	int on = 1;
-
-	need(fd >= 0, "open a socket");
-	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
-	return fd;
-}
-
-/* A reset leaves no port in TIME_WAIT; there are fewer ports than requests. */
-static void reset(int fd)
-{
-	struct linger none = { 1, 0 };
-
-	setsockopt(fd, SOL_SOCKET, SO_LINGER, &none, sizeof(none));
-	close(fd);
-}
-
-static void send_text(int fd, const char *text)
-{
-	need(file_write_fd(fd, text, strlen(text)) == 0, "send");
-}
-
-static bool receive(int fd, struct buf *into)
-{
-	static char block[1 << 16];
-	ssize_t len = read(fd, block, sizeof(block));
-
-	need(len >= 0, "receive");
-	buf_add(into, block, (size_t)len);
-	return len > 0;
-}
-
-static void receive_until(int fd, struct buf *into, const char *text)
-{
-	while (!strstr(buf_str(into), text))
-		need(receive(fd, into), "receive all that was sent");
-}
+static struct proxy proxy;
 
 /* The proxy */
 
 static void answer_probe(void)
 {
-	int fd = tuned(accept(rig.listener, NULL, NULL));
+	int fd = socket_tuned(accept(proxy.listener, NULL, NULL));
 	struct buf request = { 0 };
 
 	receive_until(fd, &request, "\r\n\r\n");
@@ -154,39 +74,7 @@ static void answer_probe(void)
 
 static void listen_as_upstream(void)
 {
-	struct sockaddr_in address = loopback(0);
-	socklen_t len = sizeof(address);
-
-	rig = (struct rig){ tuned(socket(AF_INET, SOCK_STREAM, 0)) };
-	need(bind(rig.listener, (struct sockaddr *)&address, len) == 0 &&
-	             listen(rig.listener, STREAMS) == 0 &&
-	             getsockname(rig.listener, (struct sockaddr *)&address, &len) == 0,
-	     "listen");
-	rig.port = ntohs(address.sin_port);
-}
-
-static const char *variable(const char *name, const char *fallback)
-{
-	const char *value = getenv(name);
-
-	return value ? value : fallback;
-}
-
-/* Not proc_start(), which hides the process id and the resources used. */
-static void become_proxy(const char *option, int messages)
-{
-	const char *program = variable("QWENDIAG", "build/qwendiag");
-	char *no_keys_or_proxies[] = { NULL };
-
-	dup2(messages, STDERR_FILENO);
-	if (freopen(path_join(rig.folder, "result.json"), "w", stdout))
-		execve(program,
-		       (char *[]){ "qwendiag", "watch", "--json", "--url",
-		                   xasprintf("http://127.0.0.1:%d/v1", rig.port), "--out",
-		                   path_join(rig.folder, "run"), (char *)option, NULL },
-		       no_keys_or_proxies);
-	perror(program);
-	_exit(127);
+	proxy.listener = socket_listen(STREAMS, &proxy.port);
 }
 
 static void proxy_begin(const char *option)
@@ -195,72 +83,51 @@ static void proxy_begin(const char *option)
 	int ends[2];
 
 	listen_as_upstream();
-	rig.folder = path_join(variable("TMPDIR", "/tmp"), "qwendiag-XXXXXX");
-	need(mkdtemp(rig.folder) && pipe(ends) == 0, "make a folder and a pipe");
-	fflush(stdout);
-	rig.pid = fork();
-	need(rig.pid >= 0, "fork");
-	if (!rig.pid)
-		become_proxy(option, ends[1]);
-	close(ends[1]);
-	rig.messages = xcheck(fdopen(ends[0], "r"));
+	need(pipe(ends) == 0, "make a pipe");
 
-	struct pollfd fds[] = { { rig.listener, POLLIN }, { ends[0], POLLIN } };
+	char *url = xasprintf("http://127.0.0.1:%d/v1", proxy.port), *out = scratch_path("run");
+
+	proxy.pid = child_start((char *[]){ (char *)variable("QWENDIAG", "build/qwendiag"), "watch",
+	                                    "--json", "--url", url, "--out", out, (char *)option,
+	                                    NULL },
+	                        ends[1]);
+	free(url);
+	free(out);
+	close(ends[1]);
+	proxy.messages = xcheck(fdopen(ends[0], "r"));
+
+	struct pollfd fds[] = { { proxy.listener, POLLIN }, { ends[0], POLLIN } };
 
 	while (poll(fds, ARRAY_LEN(fds), PATIENCE_SECONDS * 1000) > 0 && fds[0].revents)
 		answer_probe();
-	need(fds[1].revents && fgets(line, sizeof(line), rig.messages), "start the proxy");
+	need(fds[1].revents && fgets(line, sizeof(line), proxy.messages), "start the proxy");
 	if (!text_starts(line, "http://"))
 		fputs(line, stderr);
 	need(text_starts(line, "http://"), "start the proxy");
-	rig.port = (int)strtol(strrchr(line, ':') + 1, NULL, 10);
-}
-
-/* A proxy that skipped its judging would be fast for the wrong reason. */
-static void check_judged(int requests)
-{
-	char *path = path_join(rig.folder, "result.json");
-	struct buf text = { 0 };
-	struct error err;
-
-	need(file_read_text(path, &text, &err) == 0, "read the proxy's result");
-
-	cJSON *result = json_parse(buf_str(&text), text.len, JSON_LENIENT, NULL);
-
-	need(json_integer(result, "trials", -1) == requests &&
-	             json_integer(result, "failed", -1) == 0,
-	     "find every request judged healthy");
-	cJSON_Delete(result);
-	buf_release(&text);
-	free(path);
-}
-
-static double seconds_of(struct timeval time)
-{
-	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+	proxy.port = (int)strtol(strrchr(line, ':') + 1, NULL, 10);
 }
 
 /* The cost is of the proxy's whole life, with its start and its closing summary. */
 static struct cost proxy_end(int requests)
 {
-	struct rusage usage = { 0 };
+	kill(proxy.pid, SIGTERM);
 
-	kill(rig.pid, SIGTERM);
-	need(wait4(rig.pid, NULL, 0, &usage) == rig.pid, "stop the proxy");
-	rig.pid = 0;
-	check_judged(requests);
-	path_remove(rig.folder);
-	free(rig.folder);
-	fclose(rig.messages);
-	close(rig.listener);
-	rig = (struct rig){ 0 };
-	return (struct cost){ seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime),
-		              (double)usage.ru_maxrss / MAXRSS_PER_MB };
+	struct cost cost = child_wait(proxy.pid);
+	cJSON *result = child_json();
+
+	/* A proxy that skipped its judging would be fast for the wrong reason. */
+	need(json_integer(result, "trials", -1) == requests &&
+	             json_integer(result, "failed", -1) == 0,
+	     "find every request judged healthy");
+	cJSON_Delete(result);
+	fclose(proxy.messages);
+	close(proxy.listener);
+	return cost;
 }
 
 static double resident_mb(void)
 {
-	char *pid = xasprintf("%ld", (long)rig.pid);
+	char *pid = xasprintf("%ld", (long)proxy.pid);
 	struct strlist argv = { (char *[]){ "ps", "-o", "rss=", "-p", pid }, 5 };
 	struct loop *loop = loop_new();
 	struct buf out = { 0 };
@@ -292,19 +159,17 @@ static struct buf request_body(size_t text_bytes)
 /* The proxy reads a request whole before it sends it on, so one thread can write and then read. */
 static struct stream stream_open(const struct buf *body)
 {
-	struct sockaddr_in address = loopback(rig.port);
-	struct stream s = { tuned(socket(AF_INET, SOCK_STREAM, 0)) };
+	struct stream s = { socket_connect(proxy.port) };
 	struct buf bytes = { 0 };
 
-	need(connect(s.client, (struct sockaddr *)&address, sizeof(address)) == 0, "connect");
 	buf_addf(&bytes,
 	         "POST /v1/chat/completions HTTP/1.1\r\nHost: 127.0.0.1:%d\r\nConnection: close\r\n"
 	         "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n",
-	         rig.port, body->len);
+	         proxy.port, body->len);
 	send_text(s.client, bytes.data);
 	send_text(s.client, body->data);
 
-	s.upstream = tuned(accept(rig.listener, NULL, NULL));
+	s.upstream = socket_tuned(accept(proxy.listener, NULL, NULL));
 	buf_truncate(&bytes, 0);
 	receive_until(s.upstream, &bytes, "\r\n\r\n");
 
@@ -327,25 +192,21 @@ static void stream_close(struct stream s)
 	while (receive(s.client, &rest))
 		;
 	need(strstr(buf_str(&rest), DONE), "receive the end of a stream");
-	reset(s.client);
-	reset(s.upstream);
+	socket_reset(s.client);
+	socket_reset(s.upstream);
 	buf_release(&rest);
 }
 
-/* Prose that no detector takes for a loop or for salad, a word a chunk. */
-static char *next_event(struct rng *rng, int position)
+static char *next_event(struct speech *speech)
 {
-	static const char *const nouns[] = { "parser", "buffer", "socket", "header", "thread",
-		                             "caller", "worker", "client", "server", "record" };
-	static const char *const verbs[] = { "reads", "holds", "opens", "sends", "keeps",
-		                             "finds", "drops", "wakes", "calls", "tests" };
-	const char *noun = nouns[rng_below(rng, ARRAY_LEN(nouns))];
-	const char *verb = verbs[rng_below(rng, ARRAY_LEN(verbs))];
-	const char *sentence[] = { "The", noun, verb, "a",   noun, "and",   "then",
-		                   verb,  "it", "in", "the", noun, "again." };
+	struct buf token = { 0 };
 
-	return xasprintf(EVENT("\"delta\":{\"content\":\" %s\"}"),
-	                 sentence[(size_t)position % ARRAY_LEN(sentence)]);
+	json_write_string(&token, speech_next(speech));
+
+	char *event = xasprintf(EVENT("\"delta\":{\"content\":%s}"), token.data);
+
+	buf_release(&token);
+	return event;
 }
 
 static void expect_event(struct stream s, const char *event)
@@ -358,29 +219,16 @@ static void expect_event(struct stream s, const char *event)
 
 /* The parts */
 
-static bool verdict(bool met)
-{
-	puts(met ? "" : "  MISSED");
-	return met;
-}
-
-static int compare_doubles(const void *a, const void *b)
-{
-	double x = *(const double *)a, y = *(const double *)b;
-
-	return (x > y) - (x < y);
-}
-
 /* Prints the spread of the time from the upstream's write to the client's read; returns its p99. */
 static double time_chunks(const char *label)
 {
 	static double us[LATENCY_CHUNKS];
 	struct buf body = request_body(SMALL_BYTES);
 	struct stream s = stream_open(&body);
-	struct rng rng = { 1 };
+	struct speech speech = { 0 };
 
 	for (int i = 0; i < LATENCY_CHUNKS; i++) {
-		char *event = next_event(&rng, i);
+		char *event = next_event(&speech);
 
 		usleep(PAUSE_US);
 
@@ -393,7 +241,7 @@ static double time_chunks(const char *label)
 	}
 	stream_close(s);
 	buf_release(&body);
-	qsort(us, LATENCY_CHUNKS, sizeof(*us), compare_doubles);
+	sort_doubles(us, LATENCY_CHUNKS);
 
 	double p99 = us[LATENCY_CHUNKS * 99 / 100];
 
@@ -409,7 +257,7 @@ static bool measure_latency(const char *label, const char *option)
 	double direct = time_chunks("direct");
 
 	putchar('\n');
-	close(rig.listener);
+	close(proxy.listener);
 	proxy_begin(option);
 
 	double added = time_chunks(label) - direct;
@@ -423,7 +271,7 @@ static bool measure_streams(const char *label, const char *option)
 {
 	struct stream streams[STREAMS];
 	char *events[STREAMS];
-	struct rng rng = { 1 };
+	struct speech speeches[STREAMS] = { 0 };
 
 	proxy_begin(option);
 
@@ -436,7 +284,7 @@ static bool measure_streams(const char *label, const char *option)
 
 	for (int round = 0; round < ROUNDS; round++) {
 		for (int i = 0; i < STREAMS; i++) {
-			events[i] = next_event(&rng, round);
+			events[i] = next_event(&speeches[i]);
 			send_text(streams[i].upstream, events[i]);
 		}
 		for (int i = 0; i < STREAMS; i++) {
@@ -455,7 +303,7 @@ static bool measure_streams(const char *label, const char *option)
 
 	printf("streams   %-7s  %d at once: %.0f chunks/s; CPU %.0f us a chunk; peak %.0f MB\n",
 	       label, STREAMS, STREAMS * ROUNDS / seconds,
-	       cost.cpu_seconds * 1e6 / (STREAMS * ROUNDS), cost.peak_mb);
+	       cost.cpu_seconds * 1e6 / (STREAMS * ROUNDS), cost.peak_bytes / 1e6);
 	return true;
 }
 
@@ -486,7 +334,7 @@ static bool measure_requests(const char *label, const char *option)
 	struct cost cost = proxy_end(REQUESTS);
 
 	printf("requests  %-7s  %.1f MB after %d, %.1f MB after %d, peak %.0f MB; %.0f a second",
-	       label, warm, WARM_REQUESTS, last, REQUESTS, cost.peak_mb, 1 / each);
+	       label, warm, WARM_REQUESTS, last, REQUESTS, cost.peak_bytes / 1e6, 1 / each);
 	return verdict(last - warm < MAX_GROWTH_MB);
 }
 
@@ -498,7 +346,7 @@ static bool measure_large(const char *label, const char *option)
 
 	printf("large     %-7s  %d requests of %d MB: %.0f ms each; peak %.0f MB\n", label,
 	       LARGE_REQUESTS, LARGE_BYTES / 1000000, each * 1e3,
-	       proxy_end(LARGE_REQUESTS).peak_mb);
+	       proxy_end(LARGE_REQUESTS).peak_bytes / 1e6);
 	return true;
 }
 
@@ -519,16 +367,13 @@ static const struct part {
 int main(int argc, char **argv)
 {
 	struct rlimit files;
-	double load = 0;
 	bool met = true;
 
-	signal(SIGPIPE, SIG_IGN);
+	rig_begin();
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < OPEN_FILES) {
 		files.rlim_cur = MIN((rlim_t)OPEN_FILES, files.rlim_max);
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
-	getloadavg(&load, 1);
-	printf("load average %.1f on %ld cores\n", load, sysconf(_SC_NPROCESSORS_ONLN));
 	for (const struct part *p = parts; p < parts + ARRAY_LEN(parts); p++)
 		if (argc < 2 || strstr(p->name, argv[1]))
 			met &= p->measure(p->option ? p->option : "plain", p->option);
