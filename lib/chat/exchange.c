@@ -8,6 +8,8 @@
 #include "chat/assembler.h"
 #include "chat/request.h"
 
+#define LAST_LOOK_SECONDS 0.1
+
 enum {
 	PREFILL_SECONDS = 10 * 60,
 	WHOLE_REPLY_SECONDS = 60 * 60,
@@ -25,7 +27,7 @@ struct exchange {
 	bool running, stream, offers_tools, has_text, finishing;
 	size_t number;
 	double last_text_at; /* or its start */
-	double retry_after_seconds;
+	bool overdue;
 
 	struct buf sent;
 	struct spool received;
@@ -90,10 +92,13 @@ static void on_timer(void *arg)
 	struct exchange *x = arg;
 	double allowed = allowed_silence(x), left = silent_since(x) + allowed - clock_seconds();
 
-	if (left > 0)
-		timer_start(x->timer, fmin(left, IDLE_SECONDS));
-	else
+	if (left <= 0 && x->overdue) {
 		conclude(x, ENDING_TIMEOUT, format_seconds(allowed).s);
+		return;
+	}
+	/* After Ctrl-Z or a blocked write the silence was ours, and text waits in the socket. */
+	x->overdue = left <= 0;
+	timer_start(x->timer, x->overdue ? LAST_LOOK_SECONDS : fmin(left, IDLE_SECONDS));
 }
 
 static void note_progress(struct exchange *x)
@@ -103,6 +108,7 @@ static void note_progress(struct exchange *x)
 	x->last_text_at = x->chat->last_text_at = clock_seconds();
 	x->chat->awaiting_text -= first;
 	x->has_text = true;
+	x->overdue = false;
 	x->finishing |= finishing;
 	/* Otherwise the timer finds out about new text when it fires. */
 	if (first || finishing)
@@ -147,7 +153,8 @@ static void on_done(void *arg, const struct http_result *result)
 
 	x->transfer = NULL;
 	x->reply.status = result->status;
-	x->retry_after_seconds = result->retry_after_seconds;
+	x->reply.retry_after_seconds = result->retry_after_seconds;
+	x->reply.server_absent = result->server_absent;
 	conclude(x, ending_of(result->outcome), result->detail);
 }
 
@@ -205,9 +212,4 @@ const struct buf *exchange_sent(const struct exchange *x)
 void exchange_received(struct exchange *x, struct buf *out)
 {
 	spool_read(&x->received, out);
-}
-
-double exchange_retry_after(const struct exchange *x)
-{
-	return x->retry_after_seconds;
 }

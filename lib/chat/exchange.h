@@ -40,7 +40,6 @@ void exchange_free(struct exchange *x);
 const struct reply *exchange_reply(const struct exchange *x);
 const struct buf *exchange_sent(const struct exchange *x);
 void exchange_received(struct exchange *x, struct buf *out); /* adds the body, as it came */
-double exchange_retry_after(const struct exchange *x);
 
 enum ending ending_of(enum http_outcome outcome);
 

@@ -1,6 +1,7 @@
 #include "chat/http.h"
 
 #include <curl/curl.h>
+#include <errno.h>
 #include <event2/event.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,6 +58,26 @@ static enum http_outcome outcome_of(const struct transfer *t, CURLcode code)
 	}
 }
 
+static void explain(const struct transfer *t, CURLcode code, struct http_result *result)
+{
+	const char *detail = t->error[0] ? t->error : curl_easy_strerror(code);
+	long cause = 0;
+
+	curl_easy_getinfo(t->easy, CURLINFO_OS_ERRNO, &cause);
+
+	/* Where IPv6 is off, the last error for "localhost" may be that of ::1. */
+	bool refused = cause == ECONNREFUSED || cause == EADDRNOTAVAIL;
+
+	if (code == CURLE_COULDNT_CONNECT)
+		detail = refused ? "nothing is listening there"
+		         : cause ? strerror((int)cause)
+		                 : "no socket could be opened (see 'ulimit -n')";
+	snprintf(result->detail, sizeof(result->detail), "%s", detail);
+	result->server_absent = result->outcome == HTTP_UNREACHABLE &&
+	                        (refused || cause == ECONNRESET || cause == EPIPE ||
+	                         cause == EHOSTUNREACH || code == CURLE_OPERATION_TIMEDOUT);
+}
+
 static void finish(struct transfer *t, CURLcode code)
 {
 	struct http_result result = { .outcome = outcome_of(t, code), .status = status_of(t) };
@@ -65,11 +86,8 @@ static void finish(struct transfer *t, CURLcode code)
 
 	curl_easy_getinfo(t->easy, CURLINFO_RETRY_AFTER, &retry_after);
 	result.retry_after_seconds = (double)retry_after;
-	if (code == CURLE_COULDNT_CONNECT)
-		snprintf(result.detail, sizeof(result.detail), "nothing is listening there");
-	else if (result.outcome != HTTP_DONE)
-		snprintf(result.detail, sizeof(result.detail), "%s",
-		         t->error[0] ? t->error : curl_easy_strerror(code));
+	if (result.outcome != HTTP_DONE)
+		explain(t, code, &result);
 	http_cancel(t);
 	receiver.done(receiver.arg, &result);
 }

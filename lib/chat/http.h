@@ -31,6 +31,8 @@ struct http_result {
 	int status;
 	double retry_after_seconds; /* 0 if not given */
 	char detail[256];           /* what went wrong, unless HTTP_DONE */
+	/* It is unreachable for want of a listener, and not of a name, a network or a socket. */
+	bool server_absent;
 };
 
 struct http_receiver {

@@ -37,7 +37,9 @@ struct usage {
 struct reply {
 	int status; /* 0 if not known */
 	enum ending ending;
-	char *ending_detail; /* may be NULL */
+	char *ending_detail;        /* may be NULL */
+	double retry_after_seconds; /* 0 if not given */
+	bool server_absent;         /* see struct http_result */
 
 	bool streamed;
 	bool has_choice;  /* it is recognisably a chat completion */

@@ -62,11 +62,17 @@ static bool blames_a_setting(const struct reply *reply, const cJSON *request)
 	return says(reply, field_phrases) && !says(reply, "messages");
 }
 
+/* Without a time to come back, a 503 is as likely a gateway's word for a crash. */
+static bool asks_for_time(const struct reply *reply)
+{
+	return status_of(reply) == 429 || (reply->status == 503 && reply->retry_after_seconds > 0);
+}
+
 static bool is_setup(const struct reply *reply, const cJSON *request)
 {
 	int status = status_of(reply);
 
-	if (status / 100 == 3 || (status >= 401 && status <= 407) || status == 429)
+	if (status / 100 == 3 || (status >= 401 && status <= 407) || asks_for_time(reply))
 		return true;
 	if (says(reply, setup_phrases) ||
 	    (says(reply, "model") && says(reply, "not found|does not exist") && status < 500))
@@ -116,7 +122,7 @@ bool reply_says_wait(const struct reply *reply)
 {
 	return refusal_of(reply, NULL) == REFUSAL_SETUP &&
 	       !says(reply, "quota|credit|error loading") &&
-	       (status_of(reply) == 429 || says(reply, "loading|rate limit|rate_limit"));
+	       (asks_for_time(reply) || says(reply, "loading|rate limit|rate_limit"));
 }
 
 static bool quote_error(const struct subject *s, struct finding *f)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "trial/saved.h"
 
 enum { PROBE_SECONDS = 30, MOST_FRUITLESS_RESTARTS = 2 };
@@ -186,8 +187,14 @@ static void explain_setup_error(const struct lab *lab, const struct play *play, 
 
 	error_setup(err, "cannot test %s: %s", url, evidence);
 	free(url);
-	if (reply->ending == ENDING_UNREACHABLE)
+	if (reply->server_absent)
 		error_append(err, "; check that the server runs, or add --wait 15m");
+	else if (reply->ending == ENDING_UNREACHABLE)
+		error_append(err, "; mend that, or add --wait 15m if it will pass");
+	else if (reply_says_wait(reply) && reply->retry_after_seconds > 0)
+		error_append(err,
+		             "; it asks for a pause of %s, so lower -j or allow that with --wait",
+		             format_seconds(reply->retry_after_seconds).s);
 	else if (reply_says_wait(reply))
 		error_append(err, "; lower -j, or allow more time with --wait 15m");
 	else if (reply->status == 402 || text_mentions(evidence, "quota|credit"))
@@ -242,7 +249,7 @@ static enum stop conclude(struct lab *lab, struct play *play, struct schedule sc
 		explain_setup_error(lab, play, err);
 		if (reply->status == 400 || reply->status == 404 || reply->status == 422)
 			lab->refused = play->order.variant;
-		if (!lab->host || reply->ending != ENDING_UNREACHABLE)
+		if (!lab->host || !reply->server_absent)
 			return STOP_ERROR;
 		add_death(lab, &trial->finding);
 		return recover(lab, &play->order, err);

@@ -180,11 +180,11 @@ static void send_request(void *arg)
 /* Sends the request again later, if the server only asks for time and has not had too much. */
 static bool wait_for_server(struct play *p, const struct reply *reply)
 {
-	double limit = p->stage->wait_seconds, asked = exchange_retry_after(p->exchange);
+	double limit = p->stage->wait_seconds, asked = reply->retry_after_seconds;
 
 	if (reply_says_wait(reply))
 		limit = fmax(limit, BUSY_SECONDS);
-	else if (reply->ending != ENDING_UNREACHABLE || p->replies)
+	else if (reply->ending != ENDING_UNREACHABLE || (reply->server_absent && p->replies))
 		return false;
 	if (p->waited_seconds >= limit || asked > fmax(limit, LONGEST_RETRY_AFTER))
 		return false;
@@ -338,7 +338,7 @@ static void on_reply(void *arg, struct exchange *exchange)
 		return;
 	if (drop_own_cap(p, reply))
 		return;
-	if (reply->ending == ENDING_UNREACHABLE && p->replies)
+	if (reply->server_absent && p->replies)
 		*finding = server_went_away;
 	record(p, reply);
 	p->previous_bytes = bytes_sent;
