@@ -133,7 +133,8 @@ $(BUILD)/flags: FORCE
 $(BUILD)/sources: FORCE
 	$(Q)$(call stamp,$(CMD_SRC) $(LIB_SRC) $(SUPPORT_SRC) $(BUNDLED))
 
-$(BUILD)/obj/tests/unit/%.o: EXTRA_CFLAGS = $(CMOCKA_CFLAGS)
+# cmocka 2 deprecates assertions whose successors cmocka 1 lacks.
+$(BUILD)/obj/tests/unit/%.o: EXTRA_CFLAGS = $(CMOCKA_CFLAGS) -Wno-deprecated-declarations
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 	$(say) CC $<
