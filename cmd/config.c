@@ -46,7 +46,9 @@ static int check_launcher(const struct doc *doc, const cJSON *config)
 
 static int check(const struct doc *doc, cJSON *config)
 {
-	if (doc_check(doc, config, keys, "this file") < 0)
+	doc_drop_extensions(config);
+	if (doc_check(doc, config, keys, "this file") < 0 ||
+	    doc_check_fields(doc, json_get(config, "request")) < 0)
 		return -1;
 	json_foreach(flag, json_get(config, "flags"))
 		if (doc_expect(doc, flag, DOC_TEXT | DOC_LIST, "a flag") < 0 ||
@@ -57,16 +59,30 @@ static int check(const struct doc *doc, cJSON *config)
 	               : check_launcher(doc, config);
 }
 
+/* Passing over one of these would test another server, with other settings. */
+static cJSON *without_file(struct error *err)
+{
+	static const char *const near_names[] = { "qwendiag.yml", CONFIG_FILE ".txt" };
+
+	for (size_t i = 0; i < ARRAY_LEN(near_names); i++) {
+		if (file_exists(near_names[i])) {
+			error_input(err, "%s: only " CONFIG_FILE " is read; rename it",
+			            near_names[i]);
+			return NULL;
+		}
+	}
+	return json_new_object();
+}
+
 cJSON *config_load(struct error *err)
 {
 	struct doc doc = { CONFIG_FILE, err };
 	struct buf text = { 0 };
 
 	if (!file_exists(CONFIG_FILE))
-		return json_new_object();
-	if (file_read_text(CONFIG_FILE, &text, err) < 0)
+		return without_file(err);
+	if (doc_read(&doc, &text) < 0)
 		return NULL;
-
 	doc_unwrap(&text);
 
 	cJSON *config = doc_parse_yaml(&doc, buf_str(&text), text.len);

@@ -5,43 +5,20 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
-static void forget_lines(cJSON *node)
+bool doc_is_bare(const cJSON *node)
 {
-	node->valueint = 0;
-	json_foreach(child, node)
-		forget_lines(child);
+	return cJSON_IsString(node) && node->valuedouble != 0;
 }
 
-cJSON *doc_parse_json(const struct doc *doc, const char *text, size_t len)
+int doc_truth(const cJSON *node)
 {
-	struct json_error problem;
-	cJSON *root = json_parse(text, len, JSON_LENIENT, &problem);
+	const char *word = doc_is_bare(node) ? node->valuestring : NULL;
 
-	if (root)
-		forget_lines(root);
-	else
-		error_input(doc->err, "%s:%d: this is not valid JSON: %s", doc->path,
-		            text_line_at(text, problem.offset), problem.why);
-	return root;
-}
-
-void doc_unwrap(struct buf *text)
-{
-	bool fenced = false;
-
-	for (char *p = text->data; p; p += strcspn(p, "\n")) {
-		p += strspn(p, " \t\n");
-		if (!text_starts(p, "//") && (fenced || !text_starts(p, "```")))
-			break;
-		fenced |= *p == '`';
-		memset(p, ' ', strcspn(p, "\n"));
-	}
-
-	const char *close = fenced ? text_find_last(text->data, text->len, "\n```") : NULL;
-
-	if (close)
-		buf_truncate(text, (size_t)(close - text->data) + 1);
+	if (cJSON_IsTrue(node) || text_is_one_of(word, "yes Yes YES on On ON"))
+		return 1;
+	return cJSON_IsFalse(node) || text_is_one_of(word, "no No NO off Off OFF") ? 0 : -1;
 }
 
 int doc_line(const cJSON *node)
@@ -87,6 +64,28 @@ static unsigned types_of(const cJSON *node)
 	return types;
 }
 
+static bool has_leading_zero(const char *s)
+{
+	s += *s == '-' || *s == '+';
+	return s[0] == '0' && is_digit(s[1]);
+}
+
+/* Where only a count or a boolean will do, "8K" and "no" can mean just one thing. */
+static void read_as_wanted(cJSON *node, unsigned types)
+{
+	int64_t count;
+
+	if (!doc_is_bare(node) || types & DOC_TEXT)
+		return;
+	if (types & DOC_BOOL && doc_truth(node) >= 0) {
+		node->type = doc_truth(node) ? cJSON_True : cJSON_False;
+	} else if (types & DOC_COUNT && !has_leading_zero(node->valuestring) &&
+	           parse_count(node->valuestring, &count)) {
+		node->type = cJSON_Number;
+		node->valuedouble = (double)count;
+	}
+}
+
 int doc_expect(const struct doc *doc, cJSON *node, unsigned types, const char *what)
 {
 	static const char *const names[] = { "text", "a whole number", "true or false", "a list",
@@ -94,6 +93,7 @@ int doc_expect(const struct doc *doc, cJSON *node, unsigned types, const char *w
 	/* JSON keeps no spelling, so a number that is wanted as text gets its plainest one. */
 	if (cJSON_IsNumber(node) && !node->valuestring && types & DOC_TEXT)
 		node->valuestring = json_text(node);
+	read_as_wanted(node, types);
 
 	unsigned found = types_of(node);
 	struct buf wanted = { 0 };
@@ -118,7 +118,8 @@ int doc_expect(const struct doc *doc, cJSON *node, unsigned types, const char *w
 		error_append(doc->err, json_present(node) ? "not a bare value" : "not empty");
 
 	if (types & (DOC_COUNT | DOC_BOOL) && cJSON_IsString(node))
-		return error_append(doc->err, "; write it plainly, without quotes or units");
+		return error_append(doc->err, "; write it plainly, without quotes%s",
+		                    types & DOC_COUNT ? " or leading zeros" : "");
 	if (types & DOC_TEXT)
 		return error_append(doc->err, "; put the text in quotes");
 	if (types & DOC_LIST)
@@ -181,5 +182,126 @@ int doc_check(const struct doc *doc, cJSON *node, const struct doc_key *keys, co
 			return doc_fail(doc, node, "%s needs the key '%s'", what, keys->name);
 		json_remove(node, keys->name);
 	}
+	return 0;
+}
+
+struct member {
+	cJSON *node;
+	size_t place;
+};
+
+static bool is_merged(const cJSON *member)
+{
+	return member->valueint < 0;
+}
+
+static int by_key_then_rank(const void *left, const void *right)
+{
+	const struct member *a = left, *b = right;
+	int order = strcmp(a->node->string, b->node->string);
+
+	if (!order)
+		order = is_merged(a->node) - is_merged(b->node);
+	return order ? order : a->place < b->place ? -1 : 1;
+}
+
+int doc_settle_keys(const struct doc *doc, cJSON *map)
+{
+	struct member *members = xcalloc((size_t)cJSON_GetArraySize(map) + 1, sizeof(*members));
+	const cJSON *winner = NULL;
+	size_t count = 0;
+	int rc = 0;
+
+	for (cJSON *node = map->child; node; node = node->next, count++)
+		members[count] = (struct member){ node, count };
+	qsort(members, count, sizeof(*members), by_key_then_rank);
+	for (size_t i = 0; i < count && rc == 0; i++) {
+		cJSON *node = members[i].node;
+
+		if (!winner || !text_equal(winner->string, node->string)) {
+			node->valueint = abs(node->valueint);
+			winner = node;
+		} else if (is_merged(node)) {
+			cJSON_Delete(cJSON_DetachItemViaPointer(map, node));
+		} else {
+			rc = doc_fail(doc, node, "the key '%.80s' is on line %d too; keep one",
+			              node->string, doc_line(winner));
+		}
+	}
+	free(members);
+	return rc;
+}
+
+static int check_subtree(const struct doc *doc, cJSON *node, int most_keys, size_t *nodes)
+{
+	if (++*nodes > DOC_MAX_NODES)
+		return doc_fail(doc, node, "here the file passes 500,000 values; make it smaller");
+	json_foreach(child, node)
+		if (check_subtree(doc, child, most_keys, nodes) < 0)
+			return -1;
+	if (!cJSON_IsObject(node))
+		return 0;
+	if (cJSON_GetArraySize(node) > most_keys)
+		return doc_fail(doc, node, "this mapping has over %s keys; split it",
+		                format_count(most_keys).s);
+	return doc_settle_keys(doc, node);
+}
+
+int doc_check_tree(const struct doc *doc, cJSON *root, int most_keys)
+{
+	return check_subtree(doc, root, most_keys, &(size_t){ 0 });
+}
+
+void doc_drop_extensions(cJSON *root)
+{
+	for (cJSON *member = json_first(root), *next; member; member = next) {
+		next = member->next;
+		if (text_starts(member->string, "x-"))
+			cJSON_Delete(cJSON_DetachItemViaPointer(root, member));
+	}
+}
+
+/* As in 010, 0x1F, 1_000, 0,6, 1e999 and .inf. */
+static bool is_doubtful_number(const char *s)
+{
+	s += *s == '-' || *s == '+';
+	if (text_equal_nocase(s, ".inf") || text_equal_nocase(s, ".nan"))
+		return true;
+	if (text_starts(s, "0x") || text_starts(s, "0o"))
+		return s[2] && !s[2 + strspn(s + 2, "0123456789abcdefABCDEF")];
+	return is_digit(*s) && (!s[strspn(s, "0123456789_,")] || isinf(strtod(s, NULL)));
+}
+
+static int check_field(const struct doc *doc, cJSON *node)
+{
+	const char *bare = doc_is_bare(node) ? node->valuestring : NULL;
+	const char *meant = text_equal(bare, "None")       ? "null"
+	                    : bare && doc_truth(node) == 1 ? "true"
+	                    : bare && doc_truth(node) == 0 ? "false"
+	                    : bare && is_doubtful_number(bare)
+	                            ? "a plain number, such as 1000 or 0.6"
+	                            : NULL;
+
+	if (meant)
+		return doc_fail(doc, node,
+		                "'%.40s' would be sent as text; write %s, or put it in quotes",
+		                bare, meant);
+	if (cJSON_IsNull(node) && text_equal(node->valuestring, "") && node->string &&
+	    strchr(node->string, ':'))
+		return doc_fail(doc, node, "'%.80s' is all one key; put a space after the colon",
+		                node->string);
+	if (text_equal(node->string, "chat_template_kwargs") && json_present(node))
+		return doc_expect(doc, node, DOC_MAP, "'chat_template_kwargs'");
+	/* Sent as it is spelled, 1e3 is no integer to a strict server. */
+	if (cJSON_IsNumber(node) && text_mentions(node->valuestring, "e"))
+		xreplace(&node->valuestring, NULL);
+	return 0;
+}
+
+int doc_check_fields(const struct doc *doc, cJSON *fields)
+{
+	json_foreach(node, fields)
+		if (check_field(doc, node) < 0 || doc_check_fields(doc, node) < 0)
+			return -1;
 	return 0;
 }

@@ -8,11 +8,12 @@
 #include "base/error.h"
 #include "base/json.h"
 
+/* A request is copied several times on its way out, and these keep that well within 512 MiB. */
 enum {
-	DOC_MAX_DEPTH = 64,
-	DOC_MAX_KEYS = 10000,    /* in one mapping */
-	DOC_MAX_NODES = 500000,  /* with aliases expanded */
-	DOC_MAX_TEXT = 64 << 20, /* likewise */
+	DOC_MAX_BYTES = 32 << 20, /* of a file, and of its text with aliases expanded */
+	DOC_MAX_NODES = 500000,   /* likewise */
+	DOC_MAX_DEPTH = 64,       /* of YAML */
+	DOC_MAX_KEYS = 10000,     /* in one mapping */
 };
 
 /* Where complaints about a tree go. */
@@ -20,6 +21,15 @@ struct doc {
 	const char *path;
 	struct error *err;
 };
+
+/* Reads the file as file_read_text() does, but refuses what is not UTF-8 text then. */
+int doc_read(const struct doc *doc, struct buf *text);
+
+/*
+ * Removes what came with a paste: a Markdown fence and the prose around it,
+ * // comments above the text, and a shell's prompts. Lines keep their numbers.
+ */
+void doc_unwrap(struct buf *text);
 
 /*
  * Parses one YAML document, with anchors and merge keys; an empty one is null.
@@ -29,9 +39,11 @@ struct doc {
 cJSON *doc_parse_yaml(const struct doc *doc, const char *text, size_t len);
 cJSON *doc_parse_json(const struct doc *doc, const char *text, size_t len);
 
-/* Blanks out a Markdown fence around the text, and // comments above it. Lines keep their numbers.
- */
-void doc_unwrap(struct buf *text);
+/* Was this string written in YAML without quotes? cJSON's unused valuedouble says so. */
+bool doc_is_bare(const cJSON *node);
+
+/* 1 for true and for a bare yes or on, 0 for their opposites, and otherwise -1. */
+int doc_truth(const cJSON *node);
 
 /* The line of a node, or of its key; 0 if unknown. It lives in cJSON's unused valueint. */
 int doc_line(const cJSON *node);
@@ -61,5 +73,24 @@ int doc_expect(const struct doc *doc, cJSON *node, unsigned types, const char *w
 
 /* Fails unless the node is a mapping with only these keys. A key left empty is removed. */
 int doc_check(const struct doc *doc, cJSON *node, const struct doc_key *keys, const char *what);
+
+/*
+ * A mapping's own keys win over merged ones, and earlier merges over later ones.
+ * Removes the losers, and fails if an own key is there twice. While it loads, a
+ * merged member has its line negated.
+ */
+int doc_settle_keys(const struct doc *doc, cJSON *map);
+
+/* Holds JSON to the rules that YAML is loaded by: no key twice, and the limits above. */
+int doc_check_tree(const struct doc *doc, cJSON *root, int most_keys);
+
+/* Removes the keys that start with "x-", which are there to hold anchors. */
+void doc_drop_extensions(cJSON *root);
+
+/*
+ * For fields that go to a server unchecked: fails at a bare word such as no or
+ * 010, which one version of YAML reads as text and another does not.
+ */
+int doc_check_fields(const struct doc *doc, cJSON *fields);
 
 #endif

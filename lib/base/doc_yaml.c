@@ -1,10 +1,14 @@
 /* YAML to a tree, from libyaml's events: its loader neither types scalars nor bounds aliases. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
 
 #include "base/doc.h"
+#include "base/slip.h"
 #include "base/text.h"
+
+enum { ANCHOR_BUCKETS = 1024 };
 
 /* What a subtree would cost to copy. */
 struct weight {
@@ -15,6 +19,7 @@ struct weight {
 struct anchor {
 	char *name;
 	cJSON *node;
+	struct anchor *earlier; /* in its bucket */
 };
 
 struct loader {
@@ -23,8 +28,9 @@ struct loader {
 	size_t len;
 	yaml_parser_t parser;
 	yaml_event_t event;
-	struct anchor *anchors;
+	struct anchor *anchors[ANCHOR_BUCKETS];
 	size_t anchor_count;
+	size_t character, byte; /* one place in the text, counted both ways */
 	struct weight total;
 };
 
@@ -44,6 +50,12 @@ static const char *remedy(const yaml_parser_t *p, const char *line)
 
 	if (memchr(line, '\t', strspn(line, " \t")))
 		return "indent with spaces, not tabs";
+	if (text_starts(line, "```"))
+		return "keep only what is inside one Markdown fence";
+	if (text_starts(line, "<<<<<<<") || text_starts(line, "======="))
+		return "resolve the merge conflict";
+	if (text_find(line, len, "\u00A0"))
+		return "replace the no-break spaces with plain ones";
 	if (text_find(line, len, "“") || text_find(line, len, "‘"))
 		return "replace the curly quotes with straight ones";
 	if (text_mentions(p->problem, "escape|hexdecimal"))
@@ -65,13 +77,18 @@ static int syntax_error(const struct loader *l)
 		                   "%s:%d: this is not YAML text: %s; save it as UTF-8",
 		                   l->doc->path,
 		                   text_line_at(l->text, MIN(p->problem_offset, l->len)), problem);
-	/* One looks like a space, and is text to YAML, which may stumble only lines later. */
-	const char *no_break = strstr(l->text, ":\xC2\xA0");
+	/* Both look like ": ", and are text to YAML, which may stumble only lines later. */
+	const char *no_break = strstr(l->text, ":\u00A0"), *wide = strstr(l->text, "：");
+	int line_of_wide = wide ? text_line_at(l->text, (size_t)(wide - l->text)) : 0;
 
 	if (no_break)
 		return error_input(
 			l->doc->err, "%s:%d: a no-break space follows the colon; type a plain one",
 			l->doc->path, text_line_at(l->text, (size_t)(no_break - l->text)));
+	if (wide && wide > l->text && is_alpha(wide[-1]) &&
+	    line_of_wide == (int)p->problem_mark.line)
+		return error_input(l->doc->err, "%s:%d: this colon is a full-width one; type ': '",
+		                   l->doc->path, line_of_wide);
 	for (size_t i = 0; i < p->problem_mark.line && strchr(line, '\n'); i++)
 		line = strchr(line, '\n') + 1;
 	error_input(l->doc->err, "%s:%zu:%zu: invalid YAML: %s", l->doc->path,
@@ -102,9 +119,9 @@ static int check_weight(const struct loader *l)
 {
 	if (l->total.depth > DOC_MAX_DEPTH)
 		return fail(l, "this nests deeper than 64 levels; flatten it");
-	if (l->total.nodes > DOC_MAX_NODES || l->total.bytes > DOC_MAX_TEXT)
+	if (l->total.nodes > DOC_MAX_NODES || l->total.bytes > DOC_MAX_BYTES)
 		return fail(l, "with its aliases expanded, this file passes 500,000 values or "
-		               "64 MiB; make it smaller");
+		               "32 MiB; make it smaller");
 	return 0;
 }
 
@@ -131,45 +148,96 @@ static char *scalar_text(const yaml_event_t *event)
 
 static bool is_number(const char *s)
 {
-	size_t len = strlen(s);
+	const char *digits = s + (*s == '-' || *s == '+');
 	char *end;
 
-	if (!len || strspn(s, "0123456789+-.eE") != len || (s[0] == '0' && is_digit(s[1])))
+	if (!*s || s[strspn(s, "0123456789+-.eE")] || (digits[0] == '0' && is_digit(digits[1])))
 		return false;
-	strtod(s, &end);
-	return !*end;
+	return isfinite(strtod(s, &end)) && !*end;
 }
 
-static cJSON *load_scalar(const yaml_event_t *event)
+/* libyaml counts characters. Events come in order, so the count only moves on. */
+static const char *text_after_event(struct loader *l)
 {
-	char *text = scalar_text(event);
-	bool plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && !event->data.scalar.tag;
+	uint32_t code;
+
+	for (; l->character < l->event.end_mark.index && l->byte < l->len; l->character++)
+		l->byte += utf8_decode(l->text + l->byte, l->len - l->byte, &code);
+	return l->text + l->byte;
+}
+
+static bool ends_in(const char *s, size_t (*kind)(const char *))
+{
+	return *s && kind(s + utf8_floor(s, strlen(s) - 1));
+}
+
+/* To YAML all of these are sound, but they do not mean what they look like. */
+static int check_bare_text(struct loader *l, bool is_key)
+{
+	const char *s = (const char *)l->event.data.scalar.value;
+
+	if (l->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+		return 0;
+
+	const char *word_end = s + strcspn(s, ": "), *rest = text_after_event(l);
+
+	if (slip_space(s + (*s == '-')) || ends_in(s, slip_space) ||
+	    (is_key && slip_has_space(s)) || (*word_end == ':' && slip_space(word_end + 1)))
+		return fail(l, "a no-break space is text to YAML; type a plain one");
+	if (slip_quote(s) && (is_key || ends_in(s, slip_quote)))
+		return fail(l, "curly quotes are text to YAML; type straight ones, or put straight "
+		               "ones around these");
+	if (is_key && slip_dash(s))
+		return fail(l, "a long dash starts no item of a list; type '-'");
+	if (*s && text_starts(rest, " #") && is_digit(rest[2]) && strchr(s, ' '))
+		return fail(l, "' #' starts a comment, which cuts this text short; put the text in "
+		               "quotes, or a space after the '#'");
+	return 0;
+}
+
+static cJSON *load_scalar(struct loader *l, const char *tag)
+{
+	if (check_bare_text(l, false) < 0)
+		return NULL;
+
+	char *text = scalar_text(&l->event);
+	bool is_typed = text_is_one_of(tag, YAML_NULL_TAG " " YAML_BOOL_TAG " " YAML_INT_TAG
+	                                                  " " YAML_FLOAT_TAG);
+	bool bare = is_typed || (!tag && l->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE);
 	cJSON *node;
 
-	if (plain && (!*text || text_is_one_of(text, "~ null Null NULL")))
+	l->total.bytes += l->event.data.scalar.length;
+	if (bare && (!*text || text_is_one_of(text, "~ null Null NULL")))
 		node = cJSON_CreateNull();
-	else if (plain && text_is_one_of(text, "true True TRUE false False FALSE"))
+	else if (bare && text_is_one_of(text, "true True TRUE false False FALSE"))
 		node = cJSON_CreateBool(to_lower(*text) == 't');
-	else if (plain && is_number(text))
+	else if (bare && is_number(text))
 		node = cJSON_CreateNumber(strtod(text, NULL));
 	else
 		node = cJSON_CreateString("");
 	node = xcheck(node);
+	if (cJSON_IsString(node))
+		node->valuedouble = bare;
 	free(node->valuestring);
 	node->valuestring = text;
 	return node;
+}
+
+static struct anchor **bucket_for(struct loader *l, const char *name)
+{
+	return &l->anchors[text_hash(name) % ANCHOR_BUCKETS];
 }
 
 static cJSON *load_alias(struct loader *l, int depth)
 {
 	const char *name = (const char *)l->event.data.alias.anchor;
 
-	for (size_t i = l->anchor_count; i-- > 0;)
-		if (text_equal(l->anchors[i].name, name))
-			return copy_within_limits(l, l->anchors[i].node, depth);
+	for (const struct anchor *a = *bucket_for(l, name); a; a = a->earlier)
+		if (text_equal(a->name, name))
+			return copy_within_limits(l, a->node, depth);
 	fail(l, "");
 	error_append(l->doc->err,
-	             "'*%s' names no complete anchor above it; if it is text, put it in quotes",
+	             "'*%.80s' names no complete anchor above it; if it is text, put it in quotes",
 	             name);
 	return NULL;
 }
@@ -191,7 +259,7 @@ static int load_sequence(struct loader *l, cJSON *list, int depth)
 	return -1;
 }
 
-/* A mapping's own keys win over merged ones, and earlier merges over later ones. */
+/* Moves members into the mapping, marked for doc_settle_keys(). */
 static int merge(const struct loader *l, cJSON *map, cJSON *from)
 {
 	if (cJSON_IsArray(from)) {
@@ -200,80 +268,130 @@ static int merge(const struct loader *l, cJSON *map, cJSON *from)
 				return -1;
 		return 0;
 	}
-	if (doc_expect(l->doc, from, DOC_MAP, "what '<<' merges") < 0)
-		return -1;
-	if (json_first(from) && cJSON_GetArraySize(map) > DOC_MAX_KEYS)
-		return fail(l, "this mapping merges over 10,000 keys; split it");
-	json_foreach(member, from)
-		if (!json_get(map, member->string))
-			json_set(map, member->string, json_copy(member));
+	if (!cJSON_IsObject(from))
+		return doc_fail(l->doc, from,
+		                "what '<<' merges must be a mapping; write '<<: *name' or "
+		                "'<<: [*one, *other]'");
+	while (from->child) {
+		cJSON *member = cJSON_DetachItemViaPointer(from, from->child);
+
+		member->valueint = -member->valueint;
+		json_push(map, member);
+	}
 	return 0;
 }
 
-static int load_member(struct loader *l, cJSON *map, cJSON *merges, int depth)
+static int load_member(struct loader *l, cJSON *map, cJSON **merged, int depth)
 {
 	if (l->event.type != YAML_SCALAR_EVENT)
 		return fail(
 			l,
 			"a key must be plain text; put text that starts with '{' or '[' in quotes");
+	if (check_bare_text(l, true) < 0)
+		return -1;
 
 	char *key = scalar_text(&l->event);
 	bool is_merge = text_equal(key, "<<") && l->event.data.scalar.plain_implicit;
-	const cJSON *twin = json_get(map, key);
 	int line = event_line(l);
 	cJSON *value = NULL;
 
-	if (twin)
-		error_input(l->doc->err, "%s:%d: the key '%.80s' is on line %d too; keep one",
-		            l->doc->path, line, key, doc_line(twin));
+	/* Parsers differ on which of two would win. */
+	if (is_merge && *merged)
+		fail(l, "this mapping has '<<' twice; write '<<: [*one, *other]', where the first "
+		        "wins");
 	else if (advance(l) == 0)
 		value = load_node(l, depth + 1);
-	if (value) {
+	if (value)
 		value->valueint = line;
-		cJSON_AddItemToObject(is_merge ? merges : map, key, value);
-	}
+	if (value && is_merge)
+		*merged = value;
+	else if (value)
+		cJSON_AddItemToObject(map, key, value);
 	free(key);
 	return value ? 0 : -1;
 }
 
 static int load_mapping(struct loader *l, cJSON *map, int depth)
 {
-	cJSON *merges = json_new_object();
-	int rc, keys = 0;
+	cJSON *merged = NULL;
+	int rc;
 
-	while ((rc = advance(l)) == 0 && l->event.type != YAML_MAPPING_END_EVENT) {
-		rc = ++keys > DOC_MAX_KEYS ? fail(l, "this mapping has over 10,000 keys; split it")
-		                           : load_member(l, map, merges, depth);
-		if (rc < 0)
+	while ((rc = advance(l)) == 0 && l->event.type != YAML_MAPPING_END_EVENT)
+		if ((rc = load_member(l, map, &merged, depth)) < 0)
 			break;
-	}
-	json_foreach(from, merges)
-		if (rc == 0)
-			rc = merge(l, map, from);
-	cJSON_Delete(merges);
-	return rc;
+	if (rc == 0 && merged)
+		rc = merge(l, map, merged);
+	cJSON_Delete(merged);
+	if (rc < 0 || doc_settle_keys(l->doc, map) < 0)
+		return -1;
+	if (cJSON_GetArraySize(map) > DOC_MAX_KEYS)
+		return doc_fail(l->doc, map->child, "this mapping has over 10,000 keys; split it");
+	return 0;
 }
 
 static int remember(struct loader *l, const char *name, const cJSON *node)
 {
-	if (l->anchor_count >= DOC_MAX_KEYS)
+	if (l->anchor_count++ >= DOC_MAX_KEYS)
 		return fail(l, "this file has over 10,000 anchors; use fewer");
 
 	cJSON *copy = copy_within_limits(l, node, 0);
 
 	if (!copy)
 		return -1;
-	*PUSH(l->anchors, l->anchor_count) = (struct anchor){ xstrdup(name), copy };
+
+	struct anchor *anchor = xmalloc(sizeof(*anchor)), **bucket = bucket_for(l, name);
+
+	*anchor = (struct anchor){ xstrdup(name), copy, *bucket };
+	*bucket = anchor;
 	return 0;
+}
+
+static void forget_anchors(struct loader *l)
+{
+	for (size_t i = 0; i < ANCHOR_BUCKETS; i++) {
+		for (struct anchor *a = l->anchors[i], *earlier; a; a = earlier) {
+			earlier = a->earlier;
+			free(a->name);
+			cJSON_Delete(a->node);
+			free(a);
+		}
+	}
+}
+
+struct properties {
+	const yaml_char_t *anchor, *tag;
+};
+
+static struct properties properties_of(const yaml_event_t *e)
+{
+	if (e->type == YAML_SCALAR_EVENT)
+		return (struct properties){ e->data.scalar.anchor, e->data.scalar.tag };
+	if (e->type == YAML_SEQUENCE_START_EVENT)
+		return (struct properties){ e->data.sequence_start.anchor,
+			                    e->data.sequence_start.tag };
+	return (struct properties){ e->data.mapping_start.anchor, e->data.mapping_start.tag };
+}
+
+/* Passing over a tag such as !include would leave a file's name for its text. */
+static int check_tag(const struct loader *l, const char *tag)
+{
+	static const char standard[] = "tag:yaml.org,2002:";
+	bool is_standard = text_starts(tag, standard);
+	const char *name = is_standard ? tag + strlen(standard) : tag;
+
+	/* Compose files have the last two. */
+	if (!tag || text_is_one_of(name, "str int float bool null seq map ! !reset !override"))
+		return 0;
+	fail(l, "");
+	return error_append(l->doc->err,
+	                    "the tag '%s%.80s' means nothing here; write the value itself, and put "
+	                    "text that starts with '!' in quotes",
+	                    is_standard ? "!!" : "", name);
 }
 
 /* Loads the node that starts at the current event. */
 static cJSON *load_node(struct loader *l, int depth)
 {
-	int line = event_line(l), rc = 0;
-	char *anchor;
-	cJSON *node;
-
 	l->total.nodes++;
 	l->total.depth = MAX(l->total.depth, depth);
 	if (check_weight(l) < 0)
@@ -281,19 +399,27 @@ static cJSON *load_node(struct loader *l, int depth)
 	if (l->event.type == YAML_ALIAS_EVENT)
 		return load_alias(l, depth);
 
+	struct properties given = properties_of(&l->event);
+
+	if (check_tag(l, (const char *)given.tag) < 0)
+		return NULL;
+
+	char *anchor = xstrdup((const char *)given.anchor);
+	int line = event_line(l), rc;
+	cJSON *node;
+
 	if (l->event.type == YAML_SCALAR_EVENT) {
-		anchor = xstrdup((const char *)l->event.data.scalar.anchor);
-		node = load_scalar(&l->event);
+		node = load_scalar(l, (const char *)given.tag);
+		rc = node ? check_weight(l) : -1;
 	} else if (l->event.type == YAML_SEQUENCE_START_EVENT) {
-		anchor = xstrdup((const char *)l->event.data.sequence_start.anchor);
 		node = json_new_array();
 		rc = load_sequence(l, node, depth);
 	} else {
-		anchor = xstrdup((const char *)l->event.data.mapping_start.anchor);
 		node = json_new_object();
 		rc = load_mapping(l, node, depth);
 	}
-	node->valueint = line;
+	if (rc == 0)
+		node->valueint = line;
 	if (rc == 0 && anchor)
 		rc = remember(l, anchor, node);
 	free(anchor);
@@ -339,11 +465,7 @@ cJSON *doc_parse_yaml(const struct doc *doc, const char *text, size_t len)
 		root = json_new_string(NULL);
 		root->valueint = 1;
 	}
-	for (size_t i = 0; i < l.anchor_count; i++) {
-		free(l.anchors[i].name);
-		cJSON_Delete(l.anchors[i].node);
-	}
-	free(l.anchors);
+	forget_anchors(&l);
 	yaml_event_delete(&l.event);
 	yaml_parser_delete(&l.parser);
 	return root;

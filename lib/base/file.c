@@ -9,13 +9,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/text.h"
 
-static int read_fd(int fd, struct buf *out)
+static int read_fd(int fd, size_t most, struct buf *out)
 {
 	char block[1 << 16];
 	struct stat st;
-	bool too_big = fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && st.st_size > FILE_MAX_BYTES;
+	bool too_big = fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && (uintmax_t)st.st_size > most;
 
 	while (!too_big) {
 		ssize_t got = read(fd, block, sizeof(block));
@@ -26,75 +27,42 @@ static int read_fd(int fd, struct buf *out)
 			return -1;
 		if (got > 0)
 			buf_add(out, block, (size_t)got);
-		too_big = out->len > FILE_MAX_BYTES;
+		too_big = out->len > most;
 	}
 	errno = EFBIG;
 	return -1;
 }
 
-static void decode_utf16(struct buf *text, size_t start, bool big_endian)
+int file_read_within(const char *path, size_t most, struct buf *out, struct error *err)
 {
-	const unsigned char *p = (const unsigned char *)text->data;
-	struct buf out = { 0 };
-	uint32_t high = 0;
+	bool standard_input = text_equal(path, "-");
+	int fd = standard_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+	int cause = fd < 0 || read_fd(fd, most, out) < 0 ? errno : 0;
 
-	for (size_t i = start; i + 1 < text->len; i += 2) {
-		uint32_t unit = (uint32_t)p[i + !big_endian] << 8 | p[i + big_endian];
-
-		if (unit >> 10 == 0xD800 >> 10) {
-			high = unit;
-			continue;
-		}
-		if (unit >> 10 == 0xDC00 >> 10)
-			unit = high ? 0x10000 + ((high & 0x3FF) << 10 | (unit & 0x3FF))
-			            : UTF8_INVALID;
-		utf8_add(&out, unit);
-		high = 0;
+	if (fd >= 0 && !standard_input)
+		close(fd);
+	if (!cause)
+		encoding_normalise(out);
+	/* Chinese grows by half from UTF-16 to UTF-8. */
+	if (!cause && out->len <= most) {
+		/* The room to grow would be half as much again. */
+		out->cap = out->len + 1;
+		out->data = xrealloc(out->data, out->cap);
+		out->data[out->len] = '\0';
+		return 0;
 	}
-	buf_release(text);
-	*text = out;
-}
-
-static void normalise(struct buf *text)
-{
-	const char *p = buf_str(text);
-
-	if (text_starts(p, "\xFF\xFE") || text_starts(p, "\xFE\xFF"))
-		decode_utf16(text, 2, text_starts(p, "\xFE"));
-	else if (text->len >= 4 && !p[0] != !p[1] && !p[0] == !p[2] && !p[1] == !p[3])
-		decode_utf16(text, 0, !p[0]);
-
-	size_t from = text_starts(buf_str(text), "\xEF\xBB\xBF") ? 3 : 0, to = 0;
-	bool only_cr = !memchr(buf_str(text), '\n', text->len);
-
-	for (; from < text->len; from++) {
-		char c = text->data[from];
-
-		if (c == '\r' && only_cr)
-			c = '\n';
-		else if (c == '\r' && text->data[from + 1] == '\n')
-			continue;
-		text->data[to++] = c;
-	}
-	buf_truncate(text, to);
+	buf_release(out);
+	if (!cause || cause == EFBIG)
+		return error_input(err, "%s: this is over %zu MiB; give a smaller part of it",
+		                   path_shown(path), most >> 20);
+	if (cause == EISDIR)
+		return error_input(err, "'%s' is a folder; name a file in it", path);
+	return error_input(err, "cannot read '%s': %s", path, strerror(cause));
 }
 
 int file_read_text(const char *path, struct buf *out, struct error *err)
 {
-	bool standard_input = text_equal(path, "-");
-	int fd = standard_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-	int cause = fd < 0 || read_fd(fd, out) < 0 ? errno : 0;
-
-	if (fd >= 0 && !standard_input)
-		close(fd);
-	if (!cause) {
-		normalise(out);
-		return 0;
-	}
-	buf_release(out);
-	if (cause == EFBIG)
-		return error_input(err, "%s: this is over 128 MiB; split it", path);
-	return error_input(err, "cannot read '%s': %s", path, strerror(cause));
+	return file_read_within(path, FILE_MAX_BYTES, out, err);
 }
 
 int file_write_fd(int fd, const char *bytes, size_t len)
@@ -204,6 +172,11 @@ const char *path_base(const char *path)
 	const char *slash = strrchr(path, '/');
 
 	return slash ? slash + 1 : path;
+}
+
+const char *path_shown(const char *path)
+{
+	return text_equal(path, "-") ? "stdin" : path;
 }
 
 char *path_join(const char *folder, const char *name)

@@ -12,6 +12,7 @@ enum { FILE_MAX_BYTES = 128 << 20 };
  * with LF line ends, however an editor or PowerShell saved it.
  */
 int file_read_text(const char *path, struct buf *out, struct error *err);
+int file_read_within(const char *path, size_t most, struct buf *out, struct error *err);
 
 /* Replaces a file all at once: a reader sees the old bytes or the new. */
 int file_write(const char *path, const struct buf *bytes, struct error *err);
@@ -29,6 +30,7 @@ void dir_list(const char *path, struct strlist *names);
 char *path_absolute(const char *path);
 char *path_dir(const char *path);
 const char *path_base(const char *path);
+const char *path_shown(const char *path); /* in a message, where "-" is "stdin" */
 char *path_join(const char *folder, const char *name);
 
 /* Removes a file, or a folder with all that it holds. Follows no link. */

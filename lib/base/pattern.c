@@ -11,6 +11,7 @@ enum {
 	 */
 	STEPS_BASE = 1000000,
 	STEPS_PER_BYTE = 50,
+	BYTES_PER_STEP = 16, /* one item, such as \w+, may run through the whole text */
 	HEAP_LIMIT_KIB = 32 * 1024,
 };
 
@@ -59,26 +60,48 @@ const char *pattern_source(const struct pattern *p)
 	return p->source;
 }
 
-static int count_step(pcre2_callout_block *block, void *data)
+size_t pattern_size(const struct pattern *p)
 {
-	size_t *steps_left = data;
+	size_t size = 0;
 
-	(void)block;
-	return --*steps_left ? 0 : PCRE2_ERROR_CALLOUT;
+	pcre2_pattern_info(p->code, PCRE2_INFO_SIZE, &size);
+	return size;
 }
 
-bool pattern_matches(const struct pattern *p, const char *text, size_t len)
+struct effort {
+	size_t steps_left, position;
+};
+
+static int count_step(pcre2_callout_block *block, void *data)
+{
+	struct effort *e = data;
+	size_t now = block->current_position;
+	size_t steps = 1 + (now > e->position ? now - e->position : 0) / BYTES_PER_STEP;
+
+	e->position = now;
+	e->steps_left -= MIN(steps, e->steps_left);
+	return e->steps_left ? 0 : PCRE2_ERROR_CALLOUT;
+}
+
+enum pattern_result pattern_search(const struct pattern *p, const char *text, size_t len)
 {
 	pcre2_match_context *context = xcheck(pcre2_match_context_create(NULL));
 	pcre2_match_data *data = xcheck(pcre2_match_data_create(1, NULL));
-	size_t steps_left = STEPS_BASE + STEPS_PER_BYTE * len;
+	struct effort effort = { STEPS_BASE + STEPS_PER_BYTE * len };
 
 	pcre2_set_heap_limit(context, HEAP_LIMIT_KIB);
-	pcre2_set_callout(context, count_step, &steps_left);
+	pcre2_set_callout(context, count_step, &effort);
 
 	int rc = pcre2_match(p->code, (PCRE2_SPTR)text, len, 0, 0, data, context);
 
 	pcre2_match_data_free(data);
 	pcre2_match_context_free(context);
-	return rc >= 0;
+	return rc >= 0                     ? PATTERN_FOUND
+	       : rc == PCRE2_ERROR_NOMATCH ? PATTERN_ABSENT
+	                                   : PATTERN_GAVE_UP;
+}
+
+bool pattern_matches(const struct pattern *p, const char *text, size_t len)
+{
+	return pattern_search(p, text, len) == PATTERN_FOUND;
 }

@@ -12,8 +12,12 @@ struct pattern;
 struct pattern *pattern_new(const char *source, struct error *err);
 void pattern_free(struct pattern *p);
 const char *pattern_source(const struct pattern *p);
+size_t pattern_size(const struct pattern *p); /* compiled, in bytes */
 
-/* Work is bounded: a pattern that backtracks out of hand does not match. */
+enum pattern_result { PATTERN_ABSENT, PATTERN_FOUND, PATTERN_GAVE_UP };
+
+/* Work is bounded: a pattern that backtracks out of hand gives up, and so does not match. */
+enum pattern_result pattern_search(const struct pattern *p, const char *text, size_t len);
 bool pattern_matches(const struct pattern *p, const char *text, size_t len);
 
 #endif

@@ -39,26 +39,44 @@ static const char *double_quoted(const char *s, struct buf *word)
 	return *s ? s + 1 : NULL;
 }
 
+void shell_add_unit(struct buf *word, uint32_t unit)
+{
+	const unsigned char *end = (const unsigned char *)buf_str(word) + word->len;
+
+	/* The first half of a pair has been added in the three bytes of a lone one. */
+	if (unit >> 10 == 0xDC00 >> 10 && word->len >= 3 && end[-3] == 0xED &&
+	    end[-2] >> 4 == 0xA) {
+		unit = 0x10000 +
+		       ((end[-2] & 0xFU) << 16 | (end[-1] & 0x3FU) << 10 | (unit & 0x3FF));
+		buf_truncate(word, word->len - 3);
+	}
+	utf8_add(word, unit <= 0x10FFFF ? unit : UTF8_INVALID);
+}
+
 /* Returns the last character of the escape that follows a backslash. */
 static const char *c_escape(const char *s, struct buf *word)
 {
 	static const char letters[] = "nrt\\'\"", values[] = "\n\r\t\\'\"";
-	const char *letter = strchr(letters, *s);
-	size_t most = *s == 'x' ? 2 : *s == 'u' ? 4 : 0, len = 0;
-	char digits[5] = "";
+	const char *letter = strchr(letters, *s), *first = s + !is_digit(*s);
+	const char *allowed = first == s ? "01234567" : "0123456789abcdefABCDEF";
+	size_t most = first == s ? 3 : *s == 'x' ? 2 : *s == 'u' ? 4 : *s == 'U' ? 8 : 0, len = 0;
+	char digits[9] = "";
 
-	while (len < most && s[len + 1] && strchr("0123456789abcdefABCDEF", s[len + 1]))
+	while (len < most && first[len] && strchr(allowed, first[len]))
 		len++;
-	memcpy(digits, s + 1, len);
+	memcpy(digits, first, len);
+
+	uint32_t value = (uint32_t)strtoul(digits, NULL, first == s ? 8 : 16);
+
 	if (letter)
 		buf_addc(word, values[letter - letters]);
 	else if (!len)
 		buf_add(word, s - 1, 2);
-	else if (*s == 'x')
-		buf_addc(word, (char)strtol(digits, NULL, 16));
+	else if (to_lower(*s) == 'u')
+		shell_add_unit(word, value);
 	else
-		utf8_add(word, (uint32_t)strtol(digits, NULL, 16));
-	return s + len;
+		buf_addc(word, (char)value);
+	return len ? first + len - 1 : s;
 }
 
 /* Browsers write these in "Copy as cURL". */

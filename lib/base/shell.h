@@ -2,6 +2,8 @@
 #ifndef BASE_SHELL_H
 #define BASE_SHELL_H
 
+#include <stdint.h>
+
 #include "base/buf.h"
 
 /* Past white space and backslash line ends. */
@@ -13,5 +15,15 @@ const char *shell_skip(const char *text);
  * $'...' and backslashes.
  */
 const char *shell_word(const char *text, struct buf *word);
+
+/* The same for the shells of Windows. Each steps over its own line continuations. */
+const char *shell_cmd_word(const char *text, struct buf *word);
+const char *shell_powershell_word(const char *text, struct buf *word);
+
+/* Removes the backslashes that guard quotes from a Windows program's own parser. */
+void shell_windows_unescape(struct buf *word);
+
+/* Adds a character that an escape gives by number, joining the halves of a UTF-16 pair. */
+void shell_add_unit(struct buf *word, uint32_t unit);
 
 #endif

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/slip.h"
 #include "base/text.h"
 
 #define LARGEST 1e15
@@ -21,7 +22,7 @@ static const char *read_quantity(const char *text, const struct unit *units, dou
 	char digits[32] = "", word[16] = "", *end;
 	size_t len;
 
-	text = text_skip_space(text);
+	text = slip_skip_space(text);
 	len = strspn(text, "0123456789.");
 	if (!len || len >= sizeof(digits))
 		return NULL;
@@ -30,7 +31,7 @@ static const char *read_quantity(const char *text, const struct unit *units, dou
 	if (*end)
 		return NULL;
 
-	text = text_skip_space(text + len);
+	text = slip_skip_space(text + len);
 	for (len = 0; len + 1 < sizeof(word) && (is_alpha(*text) || *text == '%'); len++)
 		word[len] = to_lower(*text++);
 	for (; len && units->names; units++) {
@@ -39,7 +40,24 @@ static const char *read_quantity(const char *text, const struct unit *units, dou
 			len = 0;
 		}
 	}
-	return len || *value > LARGEST ? NULL : text_skip_space(text);
+	return len || *value > LARGEST ? NULL : slip_skip_space(text);
+}
+
+/* "8,192" or "1_000". */
+static bool parse_grouped(const char *text, int64_t *count)
+{
+	size_t lead = strspn(text, "0123456789");
+
+	if (!lead || lead > 3 || *text == '0')
+		return false;
+	*count = strtol(text, NULL, 10);
+	for (text += lead; (*text == ',' || *text == '_') && *count < (int64_t)LARGEST / 1000;
+	     text += 4) {
+		if (strspn(text + 1, "0123456789") != 3)
+			return false;
+		*count = 1000 * *count + strtol(text + 1, NULL, 10);
+	}
+	return !*text;
 }
 
 bool parse_seconds(const char *text, double *seconds)
@@ -73,10 +91,17 @@ bool parse_count(const char *text, int64_t *count)
 		{ "m mtok mtokens", 1e6 },
 		{ NULL },
 	};
+	const char *point = strchr(text, '.');
 	double value;
 
+	if (parse_grouped(text, count))
+		return true;
+	/* "1.000" is a thousand in much of the world. */
+	if (point && strspn(point + 1, "0123456789") == 3 && !point[4])
+		return false;
 	text = read_quantity(text, units, &value);
-	if (!text || (*text && !text_is_one_of(text, "tok tokens")) ||
+	if (!text ||
+	    (*text && !text_equal_nocase(text, "tok") && !text_equal_nocase(text, "tokens")) ||
 	    fabs(value - round(value)) > 1e-6)
 		return false;
 	*count = (int64_t)round(value);

@@ -8,7 +8,7 @@
 /* "90", "90s", "250ms", "15m", "1h30m", "2 hours". */
 bool parse_seconds(const char *text, double *seconds);
 
-/* "8192", "8k", "1.5M", "5Mtok"; k is 1,000. */
+/* "8192", "8,192", "8k", "1.5M", "5Mtok"; k is 1,000. */
 bool parse_count(const char *text, int64_t *count);
 
 /* "200M", "2 GB", "512MiB", "100000". */

@@ -9,7 +9,7 @@
 #include "scenario/generate.h"
 #include "scenario/workspace.h"
 
-enum { MAX_PATTERNS = 10000, MAX_TOOLS = 2000, MAX_STEPS = 10000 };
+enum { MAX_PATTERNS = 10000, MAX_PATTERN_BYTES = 32 << 20, MAX_TOOLS = 2000, MAX_STEPS = 10000 };
 
 #define REGEXES (DOC_TEXT | DOC_LIST)
 
@@ -125,8 +125,14 @@ static int check_regex(const struct checker *c, cJSON *node)
 
 	if (!pattern)
 		return doc_fail(c->doc, node, "%s", why.message);
+	node->valuedouble = (double)s->pattern_count;
 	/* NOLINTNEXTLINE(bugprone-sizeof-expression): the elements are pointers */
 	*PUSH(s->patterns, s->pattern_count) = pattern;
+	s->pattern_bytes += pattern_size(pattern);
+	if (s->pattern_bytes > MAX_PATTERN_BYTES)
+		return doc_fail(
+			c->doc, node,
+			"compiled, the regexes pass 32 MiB here; use smaller repeat counts");
 	return 0;
 }
 
@@ -160,24 +166,30 @@ static int check_files(const struct checker *c, cJSON *files)
 	return 0;
 }
 
+static const cJSON *find_tool(const cJSON *tools, const char *name)
+{
+	json_foreach(tool, tools)
+		if (text_equal(tool_name(tool), name))
+			return tool;
+	return NULL;
+}
+
 static int check_tool_name(const struct checker *c, const cJSON *call)
 {
 	const cJSON *name = json_get(call, "name");
 	struct strlist names = { 0 };
 	struct buf hint = { 0 };
-	int rc = 0;
 
+	if (find_tool(c->scenario->tools, name->valuestring))
+		return 0;
 	json_foreach(tool, c->scenario->tools)
 		strlist_add(&names, tool_name(tool));
-	if (!strlist_has(&names, name->valuestring)) {
-		if (!text_suggest(&hint, name->valuestring, &names))
-			buf_adds(&hint, "; declare it under 'tools'");
-		rc = doc_fail(c->doc, name, "there is no tool '%s'%s", name->valuestring,
-		              hint.data);
-	}
+	if (!text_suggest(&hint, name->valuestring, &names))
+		buf_adds(&hint, "; declare it under 'tools'");
+	doc_fail(c->doc, name, "there is no tool '%s'%s", name->valuestring, hint.data);
 	buf_release(&hint);
 	strlist_release(&names);
-	return rc;
+	return -1;
 }
 
 static int check_expect(const struct checker *c, cJSON *expect)
@@ -215,7 +227,7 @@ static int check_solution(const struct checker *c, cJSON *solution)
 	return 0;
 }
 
-static int check_request_fields(const struct checker *c, const cJSON *request)
+static int check_request_fields(const struct checker *c, cJSON *request)
 {
 	json_foreach(field, request) {
 		if (text_is_one_of(field->string, "messages tools"))
@@ -226,7 +238,7 @@ static int check_request_fields(const struct checker *c, const cJSON *request)
 		if (text_equal(field->string, "model"))
 			return doc_fail(c->doc, field, "'request' cannot set 'model'; use --model");
 	}
-	return 0;
+	return doc_check_fields(c->doc, request);
 }
 
 static int check_turn(const struct checker *c, cJSON *turn)
@@ -263,14 +275,6 @@ static int check_tool(const struct checker *c, cJSON *tool)
 		    check_files(c, json_get(reply, "files")) < 0)
 			return -1;
 	return 0;
-}
-
-static const cJSON *find_tool(const cJSON *tools, const char *name)
-{
-	json_foreach(tool, tools)
-		if (text_equal(tool_name(tool), name))
-			return tool;
-	return NULL;
 }
 
 static void declare(struct scenario *s, const cJSON *function)
@@ -326,6 +330,8 @@ static void complete_history(cJSON *history)
 	json_foreach(message, history) {
 		cJSON *content = json_get(message, "content");
 
+		for (char *p = json_get(message, "role")->valuestring; *p; p++)
+			*p = to_lower(*p);
 		if (!content)
 			json_set_string(message, "content", "");
 		else if (json_present(content) && content->valuestring)
@@ -371,7 +377,7 @@ static int apply_preset(const struct doc *doc, cJSON *root)
 
 	if (!name)
 		return 0;
-	while (file->name && !text_equal(file->name, name))
+	while (file->name && !text_equal_nocase(file->name, name))
 		file++;
 	if (!file->name) {
 		doc_fail(doc, json_get(root, "preset"),
@@ -409,16 +415,16 @@ static int check_sizes(const struct doc *doc, cJSON *sizes)
 {
 	if (sizes && !cJSON_IsArray(sizes))
 		wrap(sizes, cJSON_Array, NULL);
+	if (cJSON_GetArraySize(sizes) > CONTEXT_SIZES_MAX)
+		return doc_fail(doc, sizes, "there are over 64 context sizes; use fewer");
 	json_foreach(size, sizes) {
+		struct error why;
 		int64_t tokens;
 
 		if (doc_expect(doc, size, DOC_TEXT, "a context size") < 0)
 			return -1;
-		if (!parse_count(size->valuestring, &tokens) || !tokens ||
-		    tokens > CONTEXT_SIZE_MAX)
-			return doc_fail(doc, size,
-			                "'%s' is not a context size up to 10M; write it like 32k",
-			                size->valuestring);
+		if (scenario_read_size(size->valuestring, &tokens, &why) < 0)
+			return doc_fail(doc, size, "%s", why.message);
 	}
 	return 0;
 }
@@ -459,6 +465,12 @@ int check_scenario(const struct doc *doc, struct scenario *s)
 	if (json_get(root, "choices"))
 		return doc_fail(doc, root,
 		                "this is a reply, not a scenario; try 'qwendiag classify'");
+	if (json_at(root, "0.role") || json_at(root, "body.messages") ||
+	    (json_at(root, "request.messages") && !json_get(root, "turns")))
+		return doc_fail(doc, root,
+		                "a saved request has 'messages' at its top; write it as "
+		                "{\"messages\": [...]}");
+	doc_drop_extensions(root);
 	if (doc_check(doc, root, scenario_keys, "a scenario") < 0 ||
 	    check_name(doc, json_get(root, "name")) < 0 ||
 	    check_range(doc, json_get(root, "fit_max_tokens"), CONTEXT_SIZE_MAX) < 0 ||

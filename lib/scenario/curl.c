@@ -1,21 +1,71 @@
 #include "scenario/curl.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
+#include "base/encoding.h"
 #include "base/shell.h"
+#include "base/slip.h"
 #include "base/text.h"
 #include "chat/url.h"
 
-enum { OBJECTS_TRIED = 16 };
+enum { OBJECTS_TRIED = 16, COMMANDS_TRIED = 16 };
+
+enum shell { SHELL_POSIX, SHELL_CMD, SHELL_POWERSHELL, SHELL_COUNT };
+
+static const char *(*const read_word[SHELL_COUNT])(const char *text, struct buf *word) = {
+	shell_word,
+	shell_cmd_word,
+	shell_powershell_word,
+};
+
+/* One command, and what follows it up to the next. */
+struct command {
+	const char *start;
+	const char *data_start, *data_end; /* as it was typed; NULL if it posts nothing */
+	struct buf data;
+	enum shell shell;
+	char **url;
+};
+
+static bool starts_with_word(const char *s, const char *word)
+{
+	size_t len = strlen(word);
+
+	return to_lower(*s) == *word && strncasecmp(s, word, len) == 0 &&
+	       (s[len] == ' ' || s[len] == '\t' || slip_space(s + len));
+}
+
+static bool starts_command(const char *s)
+{
+	static const char *const names[] = {
+		"curl", "curl.exe", "invoke-webrequest", "invoke-restmethod", "iwr", "irm"
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++)
+		if (starts_with_word(s, names[i]))
+			return true;
+	return false;
+}
+
+/* Past a prompt, "time", and PowerShell's "$reply =". */
+static const char *skip_lead_in(const char *line)
+{
+	line += strspn(line, "\n \t>`#");
+	line += slip_prompt(line);
+	line += strspn(line, " \t");
+	if (*line == '$' && text_starts(line + strcspn(line, " \n"), " = "))
+		line += strcspn(line, "=") + strlen("= ");
+	line += strspn(line, "$%");
+	return text_starts(line, "time ") ? line + strlen("time ") : line;
+}
 
 const char *curl_command_in(const char *text)
 {
-	for (const char *line = text; line; line = strchr(line, '\n')) {
-		line += strspn(line, "\n \t$%>`");
-		if (text_starts(line, "curl ") || text_starts(line, "curl.exe ") ||
-		    text_starts(line, "curl\t"))
+	for (const char *line = text; line; line = strchr(line, '\n'))
+		if (starts_command(line = skip_lead_in(line)))
 			return line;
-	}
 	return NULL;
 }
 
@@ -24,9 +74,12 @@ static const char *data_in(const char *word)
 {
 	if (text_starts(word, "--data") || text_starts(word, "--json"))
 		return strchr(word, '=') ? strchr(word, '=') + 1 : "";
-	return text_starts(word, "-d")                     ? word + 2
-	       : text_is_one_of(word, "-sd -sSd -Nd -sNd") ? ""
-	                                                   : NULL;
+	if (text_equal_nocase(word, "-Body"))
+		return "";
+
+	const char *letter = *word == '-' ? word + 1 + strspn(word + 1, "sSNfikvL") : "";
+
+	return *letter == 'd' ? letter + 1 : NULL;
 }
 
 static void note_url(const char *word, char **url)
@@ -42,78 +95,251 @@ static void note_url(const char *word, char **url)
 }
 
 /* Line ends do not end the command, since a paste often loses its backslashes. */
-static const char *find_data(const char *p, struct buf *data, char **url)
+static void find_data(struct command *c)
 {
 	struct buf word = { 0 };
-	const char *found = NULL;
 	bool data_is_next = false;
 
-	while (p && *(p = shell_skip(p)) && !(found && (*url || *p == '{'))) {
+	c->data_start = NULL;
+	buf_truncate(&c->data, 0);
+	for (const char *p = c->start;
+	     p && *(p = shell_skip(p)) && !(c->data_start && (*c->url || *p == '{'));) {
 		const char *start = p, *value;
 
 		buf_truncate(&word, 0);
-		p = shell_word(p, &word);
+		p = read_word[c->shell](p, &word);
 		value = data_is_next ? buf_str(&word) : data_in(buf_str(&word));
-		data_is_next = value && !*value && !data_is_next;
-		if (value && *value && !found) {
-			buf_adds(data, value);
-			found = start;
+		data_is_next = value && !*value;
+		if (value && *value && !c->data_start) {
+			buf_adds(&c->data, value);
+			c->data_start = start;
+			c->data_end = p ? p : start;
 		} else if (!value) {
-			note_url(buf_str(&word), url);
+			note_url(buf_str(&word), c->url);
 		}
 	}
+	/* Before version 7.3, PowerShell hands quotes to a program unguarded. */
+	if (c->shell == SHELL_POWERSHELL && *buf_str(&c->data) == '{' &&
+	    text_starts(text_skip_space(c->data.data + 1), "\\\""))
+		shell_windows_unescape(&c->data);
 	buf_release(&word);
-	return found;
 }
 
-/* For a here-document, or a body whose apostrophes broke its quoting. */
-static cJSON *find_bare_request(const char *p)
+static enum shell likeliest_shell(const char *command)
 {
-	for (int i = 0; i < OBJECTS_TRIED && (p = strchr(p, '{')); i++, p++) {
-		cJSON *body = json_parse(p, json_extent(p, strlen(p)), JSON_LENIENT, NULL);
+	const char *end = command + strcspn(command, "\n");
 
-		if (json_get(body, "messages"))
-			return body;
-		cJSON_Delete(body);
-	}
+	while (end[-1] == ' ')
+		end--;
+	if (end[-1] == '^' || text_find(command, (size_t)(end - command), " ^\""))
+		return SHELL_CMD;
+	if (to_lower(*command) == 'i' || text_starts(end - 2, " `") ||
+	    starts_with_word(command, "curl.exe"))
+		return SHELL_POWERSHELL;
+	return SHELL_POSIX;
+}
+
+static cJSON *parse_request(const char *text, size_t len)
+{
+	cJSON *body = json_parse(text, len, JSON_LENIENT, NULL);
+
+	if (json_get(body, "messages"))
+		return body;
+	cJSON_Delete(body);
 	return NULL;
 }
 
-static void explain(const struct doc *doc, const struct buf *data, int line)
+/* Finds the data by each shell's rules in turn; if none gives a request, by the likeliest's. */
+static bool find_request(struct command *c)
 {
-	struct json_error problem = { 0, "it has no 'messages'" };
+	enum shell first = likeliest_shell(c->start);
 
-	cJSON_Delete(json_parse(buf_str(data), data->len, JSON_LENIENT, &problem));
-	if (!data->len)
-		error_input(doc->err, "%s:%d: this curl command posts no data; paste all of it",
+	for (int i = 0; i <= SHELL_COUNT; i++) {
+		c->shell = (first + i) % SHELL_COUNT;
+		find_data(c);
+
+		cJSON *body =
+			i < SHELL_COUNT ? parse_request(buf_str(&c->data), c->data.len) : NULL;
+
+		cJSON_Delete(body);
+		if (body)
+			return true;
+	}
+	return false;
+}
+
+/* For a here-document, a variable, or a body whose apostrophes broke its quoting. */
+static bool find_bare_request(struct command *c, const char *p)
+{
+	struct slip slip;
+
+	for (int i = 0; i < OBJECTS_TRIED && (p = strchr(p, '{')); i++, p++) {
+		size_t len = slip_scan_json(p, strlen(p), &slip);
+		cJSON *body = parse_request(p, len);
+
+		cJSON_Delete(body);
+		if (body) {
+			buf_truncate(&c->data, 0);
+			buf_add(&c->data, p, len);
+			c->data_start = c->data_end = p;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Counts the variables that the shell would have filled in. */
+static size_t count_variables(const struct command *c, const char *text, const char **last)
+{
+	const char *end = c->data_end, *here = strstr(text, "<<");
+	char escape = c->shell == SHELL_POSIX ? '\\' : '`', quote = '\0';
+	bool in_here_document = here && here < end && end == c->data_start &&
+	                        is_alpha(here[2 + strspn(here + 2, "- ")]);
+	bool dollar_quoted = false;
+	size_t count = 0;
+
+	if (in_here_document)
+		end += c->data.len;
+	for (const char *p = c->data_start; p < end && c->shell != SHELL_CMD; p++) {
+		if (*p == escape && (quote != '\'' || dollar_quoted)) {
+			p++;
+		} else if (!in_here_document && (quote ? *p == quote : *p == '"' || *p == '\'')) {
+			dollar_quoted = !quote && p[-1] == '$';
+			quote = (char)(quote ? '\0' : *p);
+		} else if (*p == '$' && quote != '\'' && !text_starts(p, "$([char]") &&
+		           (is_alpha(p[1]) || (p[1] && strchr("_{(", p[1])))) {
+			*last = p;
+			count++;
+		}
+	}
+	return count;
+}
+
+static int line_of(const char *text, const char *p)
+{
+	return text_line_at(text, (size_t)(p - text));
+}
+
+static void explain(const struct doc *doc, const char *text, const struct command *c)
+{
+	const char *data = buf_str(&c->data), *odd = c->start;
+	int line = line_of(text, c->data_start ? c->data_start : c->start);
+
+	while (*odd && !slip_space(odd) && !slip_dash(odd))
+		odd++;
+	if (!*data && *odd) {
+		error_input(doc->err, "%s:%d: this command has %s; type a plain one", doc->path,
+		            line_of(text, odd),
+		            slip_space(odd) ? "a no-break space" : "a long dash");
+	} else if (!*data) {
+		error_input(doc->err, "%s:%d: this command posts no data; paste all of it",
 		            doc->path, line);
-	else if (data->data[0] == '@')
+	} else if (*data == '@' && !text_equal(data, "@-")) {
 		error_input(doc->err,
 		            "%s:%d: this command reads its body from '%.200s'; give that file "
 		            "to qwendiag instead",
-		            doc->path, line, data->data + 1);
-	else
-		error_input(doc->err, "%s:%d: this command's data is no chat request: %s; %s",
-		            doc->path, line + text_line_at(data->data, problem.offset) - 1,
-		            problem.why,
-		            text_mentions(data->data, "“|”")
-		                    ? "replace the curly quotes with straight ones"
-		                    : "paste the whole command");
+		            doc->path, line, data + 1);
+	} else if (slip_scan_json(data, c->data.len, &(struct slip){ 0 }) &&
+	           !strstr(data, "\"messages\"")) {
+		error_input(doc->err,
+		            "%s:%d: this command's data has no 'messages'; give a request to "
+		            "/chat/completions",
+		            doc->path, line);
+	} else {
+		const char *body = *data == '@' ? strchr(c->data_start, '{') : NULL;
+		struct slip slip = body ? slip_explain_json(body, strlen(body))
+		                        : slip_explain_json(data, c->data.len);
+
+		line = body ? line_of(text, body + slip.offset)
+		            : line + text_line_at(data, slip.offset) - 1;
+		error_input(doc->err, "%s:%d: this command's data is not valid JSON: %s; %s",
+		            doc->path, line, slip.cause, slip.remedy);
+	}
+}
+
+static void shift_lines(cJSON *node, int lines)
+{
+	node->valueint += lines;
+	json_foreach(child, node)
+		shift_lines(child, lines);
+}
+
+/* The line of a later command that posts another request, or 0. */
+static int line_of_rival(const char *text, const struct command *c)
+{
+	const char *p = c->data_end > c->data_start ? c->data_end : c->data_start + c->data.len;
+	char *url = NULL;
+	struct command next = { .url = &url };
+	bool differs = false;
+
+	for (int i = 0; i < COMMANDS_TRIED && !differs && (p = strchr(p, '\n')); i++) {
+		next.start = curl_command_in(p);
+		if (!next.start || !find_request(&next))
+			break;
+		differs = !text_equal(next.data.data, c->data.data);
+		p = next.data_end;
+	}
+	buf_release(&next.data);
+	free(url);
+	return differs ? line_of(text, next.start) : 0;
+}
+
+static cJSON *take_request(const struct doc *doc, const char *text, const struct command *c)
+{
+	cJSON *body = doc_parse_json(doc, c->data.data, c->data.len);
+	int line = line_of(text, c->data_start), rival = line_of_rival(text, c);
+	const char *variable = NULL;
+	/* A model that the server lacks gives way to the server's own. */
+	size_t harmless = strchr(json_string_or(body, "model", ""), '$') != NULL;
+
+	if (count_variables(c, text, &variable) > harmless) {
+		error_input(doc->err,
+		            "%s:%d: a shell would fill in the variables here, such as '%.*s'; put "
+		            "their values in their place",
+		            doc->path, line_of(text, variable),
+		            (int)MIN(strcspn(variable, " \n\"'\\`"), 40), variable);
+	} else if (encoding_fault(c->data.data, c->data.len)) {
+		error_input(doc->err,
+		            "%s:%d: the \\x escapes in this data are not UTF-8; copy the request's "
+		            "body alone",
+		            doc->path, line);
+	} else if (rival) {
+		error_input(doc->err, "%s:%d: this is a second request, after line %d; keep one",
+		            doc->path, rival, line);
+	} else {
+		shift_lines(body, line - 1);
+		return body;
+	}
+	cJSON_Delete(body);
+	return NULL;
 }
 
 cJSON *curl_command_request(const struct doc *doc, const char *text, char **url)
 {
-	const char *command = curl_command_in(text);
-	struct buf data = { 0 };
-	const char *at = find_data(command, &data, url);
-	cJSON *body = json_parse(buf_str(&data), data.len, JSON_LENIENT, NULL);
+	struct buf own = { 0 };
+	const char *first = curl_command_in(text), *line = first;
 
-	if (!json_get(body, "messages")) {
-		cJSON_Delete(body);
-		body = find_bare_request(command);
-	}
-	if (!body)
-		explain(doc, &data, text_line_at(text, (size_t)((at ? at : command) - text)));
-	buf_release(&data);
+	/* Prompts count from the command's own line, whatever prose is above it. */
+	while (line > text && line[-1] != '\n')
+		line--;
+	buf_adds(&own, line);
+	slip_strip_prompts(&own);
+
+	char *plain = xasprintf("%.*s%s", (int)(line - text), text, own.data);
+
+	buf_release(&own);
+
+	struct command c = { .start = curl_command_in(plain), .url = url };
+	cJSON *body = NULL;
+
+	if (!c.start)
+		c.start = plain + (line - text);
+	if (find_request(&c) || find_bare_request(&c, c.start) ||
+	    (*buf_str(&c.data) == '$' && find_bare_request(&c, plain)))
+		body = take_request(doc, plain, &c);
+	else
+		explain(doc, plain, &c);
+	buf_release(&c.data);
+	free(plain);
 	return body;
 }

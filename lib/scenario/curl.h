@@ -1,10 +1,13 @@
-/* The request inside a pasted curl command. Nothing in it is run, read or followed. */
+/*
+ * The request inside a pasted curl command, or PowerShell's like of it. Nothing
+ * in it is run, read or followed.
+ */
 #ifndef SCENARIO_CURL_H
 #define SCENARIO_CURL_H
 
 #include "base/doc.h"
 
-/* The start of the first line that is a curl command, or NULL. */
+/* The start of the first such command that opens a line, or NULL. */
 const char *curl_command_in(const char *text);
 
 /* The body that the command posts. *url, which may stay NULL, is where it went. */

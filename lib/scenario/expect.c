@@ -175,6 +175,18 @@ static void finish_calls(const struct expectation *x, struct buf *undone, struct
 	cJSON_Delete(left);
 }
 
+static bool gives_up(const struct scenario *s, const cJSON *regex, const char *text)
+{
+	return text && scenario_search(s, regex, text) == PATTERN_GAVE_UP;
+}
+
+static void blame_regex(struct buf *wrong, const cJSON *regex, const char *subject)
+{
+	if (!wrong->len)
+		buf_addf(wrong, "the regex '%.80s' backtracks too much to judge %s; simplify it",
+		         regex->valuestring, subject);
+}
+
 void expect_finish(const struct expectation *x, const struct workspace *w, const char *answer,
                    struct buf *undone, struct buf *wrong)
 {
@@ -182,7 +194,10 @@ void expect_finish(const struct expectation *x, const struct workspace *w, const
 		const struct workspace_file *file = workspace_find(w, regexes->string);
 		const cJSON *miss = file_miss(x->scenario, regexes, w);
 
-		if (miss && file && file->written && !wrong->len)
+		/* Work left undone would count against the server. */
+		if (miss && file && gives_up(x->scenario, miss, buf_str(&file->text)))
+			blame_regex(wrong, miss, regexes->string);
+		else if (miss && file && file->written && !wrong->len)
 			buf_addf(wrong, "%s was changed, but does not match '%s'", regexes->string,
 			         miss->valuestring);
 		else if (miss && !(file && file->written) && !undone->len)
@@ -193,7 +208,9 @@ void expect_finish(const struct expectation *x, const struct workspace *w, const
 
 	const cJSON *miss = first_miss(x->scenario, json_get(x->expect, "answer"), answer);
 
-	if (miss && !wrong->len)
+	if (miss && gives_up(x->scenario, miss, answer))
+		blame_regex(wrong, miss, "the answer");
+	else if (miss && !wrong->len)
 		buf_addf(wrong, "the answer does not match '%s'", miss->valuestring);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/doc.h"
 #include "base/file.h"
+#include "base/slip.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "scenario/bundled.h"
@@ -25,34 +26,67 @@ static char *name_from(const char *path)
 	return name;
 }
 
+static bool has_top_key(const char *text, const char *key)
+{
+	for (const char *p = text; (p = strstr(p, key)); p++) {
+		const char *start = p - (p > text && p[-1] == '"'), *end = p + strlen(key);
+
+		if ((start == text || start[-1] == '\n') && end[start < p && *end] == ':')
+			return true;
+	}
+	return false;
+}
+
+/* A scenario's own text may well show a curl command. */
+static bool is_command(const char *text)
+{
+	const char *command = curl_command_in(text);
+	char *before = command ? xstrndup(text, (size_t)(command - text)) : NULL;
+	bool is_own = !command || has_top_key(text, "turns") || has_top_key(before, "messages");
+
+	free(before);
+	return !is_own;
+}
+
+/* YAML could read Python's dictionaries, but would take their "\n" and None for text. */
+static bool is_meant_as_json(const char *text)
+{
+	const char *start = slip_skip_space(text), *key = slip_skip_space(start + (*start != '\0'));
+
+	return *start == '{' && (*key == '"' || *key == '\'' || *key == '/' || slip_quote(key));
+}
+
 static cJSON *parse_any(struct scenario *s, const struct doc *doc, const char *text, size_t len)
 {
-	const char *start = text_skip_space(text);
-	bool has_turns = text_starts(start, "turns:") || strstr(text, "\nturns:");
-
-	if (!has_turns && curl_command_in(text))
+	if (is_command(text))
 		return curl_command_request(doc, text, &s->pasted_url);
-	if (*start == '{' && *text_skip_space(start + 1) == '"')
-		return doc_parse_json(doc, text, len);
-	return doc_parse_yaml(doc, text, len);
+	return is_meant_as_json(text) ? doc_parse_json(doc, text, len)
+	                              : doc_parse_yaml(doc, text, len);
+}
+
+static int check_any(struct scenario *s, const struct doc *doc)
+{
+	s->is_request = json_get(s->doc, "messages") && !json_get(s->doc, "turns");
+	/* Nothing looks up the keys of a saved request, whose logit_bias may have very many. */
+	if (doc_check_tree(doc, s->doc, s->is_request ? DOC_MAX_NODES : DOC_MAX_KEYS) < 0)
+		return -1;
+	return s->is_request ? check_request(doc, s->doc) : check_scenario(doc, s);
 }
 
 struct scenario *scenario_parse(const char *path, const char *text, size_t len, struct error *err)
 {
 	struct scenario *s = xcalloc(1, sizeof(*s));
-	struct doc doc = { path, err };
+	struct doc doc = { path_shown(path), err };
 
 	s->tools = json_new_array();
 	s->doc = parse_any(s, &doc, text, len);
-	s->is_request = json_get(s->doc, "messages") && !json_get(s->doc, "turns");
-	if (!s->doc ||
-	    (s->is_request ? check_request(&doc, s->doc) : check_scenario(&doc, s)) < 0) {
+	if (!s->doc || check_any(s, &doc) < 0) {
 		scenario_free(s);
 		return NULL;
 	}
 	s->name = s->is_request ? NULL : xstrdup(json_string(s->doc, "name"));
 	if (!s->name)
-		s->name = name_from(text_equal(path, "-") ? "stdin" : path);
+		s->name = name_from(doc.path);
 	return s;
 }
 
@@ -68,13 +102,18 @@ static int unknown_scenario(const char *name, struct error *err)
 	struct buf hint = { 0 };
 	char *stem = name_from(name), *manifest = path_join(name, "run.json");
 	bool is_run = file_exists(manifest);
+	int64_t count;
 
 	scenario_bundled_names(&names);
 	if (is_run)
 		buf_adds(&hint, "; it holds a run, so name a folder under its failures/, or carry "
 		                "it on with --resume");
+	else if (dir_exists(name))
+		buf_adds(&hint, "; it is a folder, so name the files in it");
 	else if (*name && strspn(name, "0123456789") == strlen(name))
 		buf_addf(&hint, "; for a number of trials, write -n %s", name);
+	else if (parse_count(name, &count))
+		buf_adds(&hint, "; join sizes without spaces, as in --context 8k,32k");
 	else if (!text_suggest(&hint, stem, &names))
 		buf_adds(&hint, "; see 'qwendiag list scenarios'");
 	error_input(err, "'%s' is neither a file nor a bundled scenario%s", name, hint.data);
@@ -88,9 +127,13 @@ static int unknown_scenario(const char *name, struct error *err)
 struct scenario *scenario_bundled(const char *name, struct error *err)
 {
 	const struct bundled_file *file = bundled_scenarios;
+	struct buf hyphenated = { 0 };
 
-	while (file->name && !text_equal_nocase(file->name, name))
+	buf_adds(&hyphenated, name);
+	buf_replace(&hyphenated, "_", "-");
+	while (file->name && !text_equal_nocase(file->name, hyphenated.data))
 		file++;
+	buf_release(&hyphenated);
 	if (!file->name) {
 		unknown_scenario(name, err);
 		return NULL;
@@ -107,10 +150,11 @@ static struct scenario *load_file(const char *path, struct error *err)
 {
 	struct buf text = { 0 };
 
-	if (file_read_text(path, &text, err) < 0)
+	if (doc_read(&(struct doc){ path, err }, &text) < 0)
 		return NULL;
-
-	doc_unwrap(&text);
+	/* A command is found wherever it stands, and may need what is around it. */
+	if (!is_command(buf_str(&text)))
+		doc_unwrap(&text);
 
 	struct scenario *s = scenario_parse(path, buf_str(&text), text.len, err);
 
@@ -150,12 +194,23 @@ void scenario_free(struct scenario *s)
 	free(s);
 }
 
+enum pattern_result scenario_search(const struct scenario *s, const cJSON *regex, const char *text)
+{
+	return pattern_search(s->patterns[(size_t)regex->valuedouble], text, strlen(text));
+}
+
 bool scenario_matches(const struct scenario *s, const cJSON *regex, const char *text)
 {
-	for (size_t i = 0; i < s->pattern_count; i++)
-		if (text_equal(pattern_source(s->patterns[i]), regex->valuestring))
-			return pattern_matches(s->patterns[i], text, strlen(text));
-	return false;
+	return scenario_search(s, regex, text) == PATTERN_FOUND;
+}
+
+int scenario_read_size(const char *text, int64_t *tokens, struct error *err)
+{
+	if (parse_count(text, tokens) && *tokens >= CONTEXT_SIZE_MIN && *tokens <= CONTEXT_SIZE_MAX)
+		return 0;
+	return error_input(
+		err, "'%.40s' is not a context size from 1k to 10M; write it like 32k or 8192",
+		text);
 }
 
 double scenario_max_fail_rate(const struct scenario *s, double absent)

@@ -10,7 +10,12 @@
 #include "base/json.h"
 #include "base/pattern.h"
 
-enum { DEFAULT_MAX_STEPS = 50, CONTEXT_SIZE_MAX = 10000000 };
+enum {
+	DEFAULT_MAX_STEPS = 50,
+	CONTEXT_SIZE_MIN = 1000, /* less is a slip: "128" for 128k, or half of "8,192" */
+	CONTEXT_SIZE_MAX = 10000000,
+	CONTEXT_SIZES_MAX = 64, /* for one scenario */
+};
 
 struct scenario {
 	char *name;
@@ -26,8 +31,8 @@ struct scenario {
 	char *pasted_url; /* where a pasted curl command sent it; only ever suggested */
 
 	cJSON *tools; /* as a request declares them, the workspace's too; may be empty */
-	struct pattern **patterns;
-	size_t pattern_count;
+	struct pattern **patterns; /* the node of a regex has its index in valuedouble */
+	size_t pattern_count, pattern_bytes;
 };
 
 /* Takes a bundled name, a file of any kind that holds a scenario, or a saved failure's folder. */
@@ -41,7 +46,11 @@ void scenario_bundled_names(struct strlist *names);
 struct scenario *scenario_bundled(const char *name, struct error *err);
 
 /* Does one of the scenario's own regexes, given as its node, match the text? */
+enum pattern_result scenario_search(const struct scenario *s, const cJSON *regex, const char *text);
 bool scenario_matches(const struct scenario *s, const cJSON *regex, const char *text);
+
+/* Reads a size such as "32k". */
+int scenario_read_size(const char *text, int64_t *tokens, struct error *err);
 
 /* Its own limit for a gate. */
 double scenario_max_fail_rate(const struct scenario *s, double absent);

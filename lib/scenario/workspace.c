@@ -155,6 +155,7 @@ static void search_files(struct workspace *w, const cJSON *arguments, struct buf
 {
 	struct error why;
 	struct pattern *pattern = pattern_new(json_string_or(arguments, "pattern", ""), &why);
+	enum pattern_result last = PATTERN_ABSENT;
 	int hits = 0;
 
 	if (!pattern) {
@@ -166,18 +167,21 @@ static void search_files(struct workspace *w, const cJSON *arguments, struct buf
 		const char *line =
 			is_under(file->path, path_in(arguments)) ? buf_str(&file->text) : "";
 
-		for (int number = 1; *line && hits < SEARCH_MAX_HITS;
+		for (int number = 1; *line && hits < SEARCH_MAX_HITS && last != PATTERN_GAVE_UP;
 		     line = next_line(line), number++) {
 			size_t len = strcspn(line, "\n");
 
-			if (!pattern_matches(pattern, line, len))
+			last = pattern_search(pattern, line, len);
+			if (last != PATTERN_FOUND)
 				continue;
 			buf_addf(result, "%.500s:%d:%.*s\n", file->path, number,
 			         (int)MIN(len, SEARCH_MAX_LINE), line);
 			hits++;
 		}
 	}
-	if (!hits || hits == SEARCH_MAX_HITS)
+	if (last == PATTERN_GAVE_UP)
+		buf_adds(result, "error: the pattern backtracks too much; simplify it");
+	else if (!hits || hits == SEARCH_MAX_HITS)
 		buf_adds(result, hits ? "[there may be more; narrow the search]" : "No matches.");
 	pattern_free(pattern);
 }

@@ -109,21 +109,38 @@ static int check(const char *path, const cJSON *baseline, struct error *err)
 	return 0;
 }
 
+static cJSON *read_file(const char *path, struct error *err)
+{
+	struct doc doc = { path, err };
+	struct buf text = { 0 };
+
+	if (doc_read(&doc, &text) < 0) {
+		if (!file_exists(path))
+			error_append(err, "; record a baseline with 'qwendiag run -n 100 "
+			                  "--save-baseline FILE'");
+		return NULL;
+	}
+	doc_unwrap(&text);
+
+	cJSON *baseline = doc_parse_json(&doc, buf_str(&text), text.len);
+
+	buf_release(&text);
+	if (baseline && doc_check_tree(&doc, baseline, DOC_MAX_KEYS) == 0)
+		return baseline;
+	cJSON_Delete(baseline);
+	return NULL;
+}
+
 cJSON *baseline_load(const char *path, struct error *err)
 {
 	struct rundir dir = { 0 };
-	struct buf text = { 0 };
 	cJSON *baseline = NULL;
 
-	if (dir_exists(path) && rundir_open(&dir, path, err) == 0)
+	if (!dir_exists(path))
+		baseline = read_file(path, err);
+	else if (rundir_open(&dir, path, err) == 0)
 		baseline = baseline_from_run(&dir, err);
-	else if (!dir_exists(path) && file_read_text(path, &text, err) == 0)
-		baseline = doc_parse_json(&(struct doc){ path, err }, buf_str(&text), text.len);
-	else if (!dir_exists(path))
-		error_append(err,
-		             "; record a baseline with 'qwendiag run -n 100 --save-baseline FILE'");
 	rundir_release(&dir);
-	buf_release(&text);
 	if (baseline && check(path, baseline, err) == 0)
 		return baseline;
 	cJSON_Delete(baseline);

@@ -15,6 +15,7 @@ enum {
 	THINKING_ROOM = 1024,
 	TEMPLATE_TOKENS = 400, /* what a template may say about tools */
 	SMALLEST_CAP = 256,
+	PLAN_MAX_TOKENS = 50000000, /* each task keeps its filler */
 };
 
 struct task *plan_find(const struct plan *plan, const char *name)
@@ -67,6 +68,18 @@ static void add_task(struct plan *plan, const struct scenario *scenario, int64_t
 	};
 }
 
+static int check_total(const struct plan *plan, struct error *err)
+{
+	int64_t total = 0;
+
+	for (size_t i = 0; i < plan->count; i++)
+		total += plan->tasks[i].size;
+	if (total <= PLAN_MAX_TOKENS)
+		return 0;
+	return error_input(err, "the context sizes of all the scenarios add up to over 50M tokens; "
+	                        "play fewer at a time");
+}
+
 int plan_add(struct plan *plan, struct scenario *scenario, const char *sizes, struct error *err)
 {
 	struct strlist words = { 0 };
@@ -85,18 +98,17 @@ int plan_add(struct plan *plan, struct scenario *scenario, const char *sizes, st
 		strlist_add(&words, own->valuestring);
 	if (!words.count)
 		add_task(plan, scenario, 0);
+	if (words.count > CONTEXT_SIZES_MAX)
+		rc = error_input(err, "there are over 64 context sizes; use fewer");
 	for (size_t i = 0; i < words.count && rc == 0; i++) {
 		int64_t size;
 
-		if (parse_count(words.items[i], &size) && size && size <= CONTEXT_SIZE_MAX)
+		rc = scenario_read_size(words.items[i], &size, err);
+		if (rc == 0)
 			add_task(plan, scenario, size);
-		else
-			rc = error_input(
-				err, "'%s' is not a context size up to 10M; write it like 8k,32k",
-				words.items[i]);
 	}
 	strlist_release(&words);
-	return rc;
+	return rc < 0 ? -1 : check_total(plan, err);
 }
 
 void plan_release(struct plan *plan)

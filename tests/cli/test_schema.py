@@ -46,6 +46,7 @@ GOOD = [
     "workspace: {a: 1}\nturns: [{user: Hi, expect: {answer: [a, 2], files: {a: [x], b: z}}}]",
     TOOL + "turns: [{user: Hi, expect: {calls: [ls, {name: ls, match: x, arguments: {a: 1}}]}}]",
     "turns: [&first {user: Hi}, {<<: *first, tools: false}]",
+    "x-shared: &shared {top_k: 1}\nrequest: *shared" + TURNS,
 ]
 
 BAD = [
@@ -85,6 +86,7 @@ BAD = [
             "max_fail_rate: often",
             "context: 0",
             "context: 0k",
+            "context: [8,192]",
             "context: [8k, large]",
             "context: 10000001",
             "workspace: {a: {b: c}}",

@@ -1,0 +1,167 @@
+/* From a file to a document's text, and from JSON text to a tree with lines. */
+#include <string.h>
+
+#include "base/doc.h"
+#include "base/encoding.h"
+#include "base/file.h"
+#include "base/slip.h"
+#include "base/text.h"
+
+static const char *fault_in(const struct buf *text, const char **where)
+{
+	const char *s = *where = buf_str(text);
+
+	if (text_starts(s, "version https://git-lfs."))
+		return "this is only a pointer to the file; run 'git lfs pull'";
+	if (text_starts(s, "{\\rtf"))
+		return "this is rich text; save it as plain text";
+	if (memchr(s, '\0', text->len))
+		return "this is not text; unpack it, or save it as plain text in UTF-8";
+	*where = encoding_fault(s, text->len);
+	return *where ? "this line is not UTF-8, but perhaps Windows-1252 or GBK; save the file "
+	                "as UTF-8"
+	              : NULL;
+}
+
+int doc_read(const struct doc *doc, struct buf *text)
+{
+	const char *where, *fault;
+
+	if (file_read_within(doc->path, DOC_MAX_BYTES, text, doc->err) < 0)
+		return -1;
+	fault = fault_in(text, &where);
+	if (!fault)
+		return 0;
+	error_input(doc->err, "%s:%d: %s", path_shown(doc->path),
+	            text_line_at(text->data, (size_t)(where - text->data)), fault);
+	buf_release(text);
+	return -1;
+}
+
+static char *next_line(char *line)
+{
+	line += strcspn(line, "\n");
+	return line + (*line == '\n');
+}
+
+static void blank_out(char *from, const char *to)
+{
+	for (; from < to; from++)
+		*from = *from == '\n' ? '\n' : ' ';
+}
+
+/* An indented fence belongs to some text in the document. */
+static char *find_fence(char *line)
+{
+	while (*line && !text_starts(line, "```") && !text_starts(line, "~~~"))
+		line = next_line(line);
+	return *line ? line : NULL;
+}
+
+/* Of several blocks any may be meant, and a script may print one. */
+static void remove_fence(struct buf *text)
+{
+	char *open = find_fence(text->data + strspn(text->data, " \t\n"));
+	char *close = open ? find_fence(next_line(open)) : NULL;
+
+	if (!open || (close && find_fence(next_line(close))) || text_starts(text->data, "#!") ||
+	    text_find(text->data, (size_t)(open - text->data), "<<"))
+		return;
+	/* A copy may have caught only the closing one, which names no language. */
+	if (!close && open > text_skip_space(text->data) && !is_alpha(open[strlen("```")]))
+		close = open;
+	else
+		blank_out(text->data, next_line(open));
+	if (close)
+		buf_truncate(text, (size_t)(close - text->data));
+}
+
+/* "$ cat file", and the prompt that came back after it. */
+static void remove_listing(struct buf *text)
+{
+	static const char *const commands[] = { "cat ", "type ", "Get-Content " };
+	char *first = text->data + strspn(text->data, " \t\n"), *last = first;
+	size_t prompt = slip_prompt(first), i = 0;
+
+	while (i < ARRAY_LEN(commands) && !text_starts(first + prompt, commands[i]))
+		i++;
+	if (!prompt || i == ARRAY_LEN(commands))
+		return;
+	blank_out(first, next_line(first));
+	for (char *line = first; *line; line = next_line(line))
+		last = is_space(*line) ? last : line;
+	if (slip_prompt(last))
+		buf_truncate(text, (size_t)(last - text->data));
+}
+
+void doc_unwrap(struct buf *text)
+{
+	if (!text->len)
+		return;
+	remove_fence(text);
+	remove_listing(text);
+	slip_strip_prompts(text);
+	for (char *p = text->data; text_starts(p += strspn(p, " \t\n"), "//");)
+		blank_out(p, next_line(p));
+}
+
+/* A walk through valid JSON, in step with its tree. */
+struct walk {
+	const char *p, *end;
+	int line;
+};
+
+static void pass(struct walk *w, size_t len)
+{
+	const char *to = w->p + len;
+
+	for (; (w->p = memchr(w->p, '\n', (size_t)(to - w->p))); w->p++)
+		w->line++;
+	w->p = to;
+}
+
+static void pass_punctuation(struct walk *w)
+{
+	for (; w->p < w->end && (is_space(*w->p) || strchr(",:]}", *w->p)); w->p++)
+		w->line += *w->p == '\n';
+}
+
+static void pass_token(struct walk *w)
+{
+	if (w->p < w->end && (*w->p == '{' || *w->p == '['))
+		w->p++;
+	else if (w->p < w->end && *w->p == '"')
+		pass(w, json_extent(w->p, (size_t)(w->end - w->p)));
+	else
+		while (w->p < w->end && !is_space(*w->p) && !strchr(",]}", *w->p))
+			w->p++;
+	pass_punctuation(w);
+}
+
+static void note_lines(cJSON *node, struct walk *w)
+{
+	node->valueint = w->line;
+	if (node->string)
+		pass_token(w);
+	pass_token(w);
+	json_foreach(child, node)
+		note_lines(child, w);
+}
+
+cJSON *doc_parse_json(const struct doc *doc, const char *text, size_t len)
+{
+	cJSON *root = json_parse(text, len, JSON_LENIENT, NULL);
+	struct walk walk = { text, text + len, 1 };
+
+	if (root) {
+		pass_punctuation(&walk);
+		note_lines(root, &walk);
+		return root;
+	}
+
+	struct slip slip = slip_explain_json(text, len);
+
+	error_input(doc->err, "%s:%d: this is not valid JSON: %s; %s", doc->path,
+	            text_line_at(text, slip.offset), slip.cause, slip.remedy);
+	return NULL;
+}

@@ -1,0 +1,42 @@
+/* What web pages, word processors and terminals do to text on its way into a file. */
+#ifndef BASE_SLIP_H
+#define BASE_SLIP_H
+
+#include "base/buf.h"
+
+/* Each gives the size of such a character at the start of s, or 0. */
+size_t slip_space(const char *s); /* no-break, thin or invisible */
+size_t slip_quote(const char *s); /* curly */
+size_t slip_dash(const char *s);  /* anything but ASCII's */
+
+bool slip_has_space(const char *s);
+
+/* Past white space, those odd spaces included. */
+const char *slip_skip_space(const char *s);
+
+/* The size of a shell's prompt at the start of a line, with its blanks; or 0. A bare "#" is none.
+ */
+size_t slip_prompt(const char *line);
+
+/* If the first line has a prompt, removes all prompts. Lines keep their numbers. */
+void slip_strip_prompts(struct buf *text);
+
+/* A mistake in text that was meant as JSON. */
+struct slip {
+	size_t offset;
+	const char *cause, *remedy;
+	bool by_pasting; /* no program would have written it so */
+};
+
+extern const char slip_too_deep[]; /* one of the causes */
+
+/*
+ * The length of the object or array that starts the text, with slip->cause NULL;
+ * or 0 at the first thing that has no place in JSON. It knows tokens, not grammar.
+ */
+size_t slip_scan_json(const char *text, size_t len, struct slip *slip);
+
+/* Why json_parse() refuses the text, as the person who saved it would want to hear. */
+struct slip slip_explain_json(const char *text, size_t len);
+
+#endif
