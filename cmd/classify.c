@@ -1,7 +1,9 @@
 /* qwendiag classify: name the failure in replies that someone already has. */
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "chat/paste.h"
@@ -89,31 +91,59 @@ static int classify_saved(struct job *job, const char *folder, const char *sourc
 static int classify_paste(struct job *job, const char *name, struct paste *paste)
 {
 	struct reply reply = { 0 }, next = { 0 };
+	cJSON *pasted = NULL;
 	int count = 0;
 
 	for (bool more = paste_next(paste, &reply); more; count++) {
-		bool pasted = paste->request && !job->options->request;
-		cJSON *request = pasted ? json_copy(paste->request) : NULL;
 		int line = paste->line;
 
+		/* Looking ahead may find the next request. */
+		if (paste->request && !job->options->request) {
+			cJSON_Delete(pasted);
+			pasted = paste->request;
+			paste->request = NULL;
+		}
 		more = paste_next(paste, &next);
 
 		char *source = more || count ? xasprintf("%s:%d", name, line) : xstrdup(name);
 
-		judge(job, source, &(struct facts){ &reply, pasted ? request : job->request });
+		judge(job, source, &(struct facts){ &reply, pasted ? pasted : job->request });
 		free(source);
-		cJSON_Delete(request);
 		reply_release(&reply);
 		reply = next;
 		next = (struct reply){ 0 };
 	}
+	cJSON_Delete(pasted);
 	reply_release(&reply);
 	return count;
 }
 
+/* Such bytes read as garbage, and either the server or an editor may have put them there. */
+static void doubt_encoding(const char *name, const struct buf *text)
+{
+	const char *fault = encoding_fault(buf_str(text), text->len);
+
+	if (fault)
+		print_message(
+			"warning: %s:%d: this line is not UTF-8, which counts as garbage; if an "
+			"editor saved it as Windows-1252 or GBK, save it again as UTF-8",
+			name, text_line_at(text->data, (size_t)(fault - text->data)));
+}
+
+static int explain_absence(const char *name, const struct buf *text, struct error *err)
+{
+	error_input(err, "%s: no reply is in here; ", name);
+	if (memchr(buf_str(text), '\0', text->len))
+		return error_append(err, "it is not text, so unpack it, or save it as UTF-8");
+	if (strstr(buf_str(text), "ChatCompletion("))
+		return error_append(err, "print the SDK's reply with model_dump_json()");
+	return error_append(err, "give a chat completion as JSON, JSON Lines, an event stream or "
+	                         "'curl -i' output");
+}
+
 static int classify_file(struct job *job, const char *path, bool is_last, struct error *err)
 {
-	const char *name = text_equal(path, "-") ? "stdin" : path;
+	const char *name = path_shown(path);
 	struct buf text = { 0 };
 
 	if (file_read_text(path, &text, err) < 0)
@@ -122,22 +152,21 @@ static int classify_file(struct job *job, const char *path, bool is_last, struct
 	struct paste paste = { buf_str(&text), text.len };
 	int count = classify_paste(job, name, &paste), rc = 0;
 
-	if (paste.broken_line) {
-		rc = error_input(err, "%s:%d: this looks like a reply, but %s; save the whole body",
-		                 name, paste.broken_line, paste.broken_why);
+	if (count)
+		doubt_encoding(name, &text);
+	if (paste.broken_line && !(paste.broken_amid_words && (count || paste.request))) {
+		rc = error_input(err, "%s:%d: this looks like a reply, but %s; %s", name,
+		                 paste.broken_line, paste.broken_why, paste.broken_remedy);
 	} else if (!count && paste.request && (!is_last || job->seen) && !job->options->request) {
 		cJSON_Delete(job->request);
-		job->request = json_copy(paste.request);
+		job->request = paste.request;
+		paste.request = NULL;
 	} else if (!count && paste.request) {
 		rc = error_input(
 			err, "%s: this holds a request but no reply; 'qwendiag run' can send it",
 			name);
 	} else if (!count) {
-		rc = error_input(
-			err,
-			"%s: no reply is in here; give a chat completion as JSON, JSON Lines, "
-			"an event stream or 'curl -i' output",
-			name);
+		rc = explain_absence(name, &text, err);
 	}
 	paste_release(&paste);
 	buf_release(&text);
@@ -183,8 +212,12 @@ static int classify_folder(struct job *job, const char *path, struct error *err)
 	struct strlist names = { 0 };
 
 	dir_list(path, &names);
+	if (!names.count)
+		return error_input(
+			err, "the folder '%s' is empty or cannot be read; give a run, or replies",
+			path);
 
-	bool is_run = strlist_has(&names, "run.json") || !names.count;
+	bool is_run = strlist_has(&names, "run.json");
 
 	for (size_t i = 0; i < names.count && !is_run; i++) {
 		char *child = path_join(path, names.items[i]);
@@ -221,9 +254,11 @@ static void classify_path(struct job *job, const char *path, bool is_last)
 static cJSON *load_request(const char *path, struct error *err)
 {
 	struct scenario *scenario = scenario_load(path, err);
-	cJSON *request = scenario && scenario->is_request ? json_copy(scenario->doc) : NULL;
+	cJSON *request = scenario && scenario->is_request ? scenario->doc : NULL;
 
-	if (scenario && !request)
+	if (request)
+		scenario->doc = NULL;
+	else if (scenario)
 		error_input(err,
 		            "%s: --request takes a chat request with 'messages', not a scenario",
 		            path);

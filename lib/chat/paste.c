@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/doc.h"
+#include "base/slip.h"
 #include "base/text.h"
 #include "chat/assembler.h"
 
@@ -11,6 +13,12 @@ enum { LOOKAHEAD_PASSES = 16, LOOKAHEAD_SLACK = 1 << 20 };
 
 /* A stream that goes on has its next frame within this many bytes. */
 enum { FRAME_GAP_BYTES = 512 };
+
+/* A reply names its choices within this many bytes of any slip before them. */
+enum { CHOICES_GAP_BYTES = 1024 };
+
+/* Nothing so large is prose, so if it is broken, no reply is sought inside it. */
+enum { LARGE_OBJECT_BYTES = 1 << 20 };
 
 static const char *here(const struct paste *p)
 {
@@ -22,11 +30,14 @@ static bool may_look_ahead(const struct paste *p)
 	return p->wasted < LOOKAHEAD_PASSES * p->len + LOOKAHEAD_SLACK;
 }
 
-static size_t line_length(const struct paste *p)
+static size_t line_length(struct paste *p)
 {
-	const char *end = memchr(here(p), '\n', p->len - p->pos);
+	if (p->line_end <= p->pos) {
+		const char *end = memchr(here(p), '\n', p->len - p->pos);
 
-	return end ? (size_t)(end - here(p)) : p->len - p->pos;
+		p->line_end = end ? (size_t)(end - p->text) : p->len;
+	}
+	return p->line_end - p->pos;
 }
 
 static void skip_line(struct paste *p)
@@ -39,6 +50,17 @@ static int line_number(struct paste *p)
 	for (; p->counted < p->pos; p->counted++)
 		p->newlines += p->text[p->counted] == '\n';
 	return p->newlines + 1;
+}
+
+/* The slip's offset counts from the position. */
+static void note_broken(struct paste *p, struct slip slip, bool amid_words)
+{
+	if (p->broken_line && (amid_words || !p->broken_amid_words))
+		return;
+	p->broken_line = line_number(p) + text_line_at(here(p), slip.offset) - 1;
+	p->broken_why = slip.cause;
+	p->broken_remedy = slip.remedy;
+	p->broken_amid_words = amid_words;
 }
 
 /* Past indentation, a Markdown quote, or the "< " of curl -v. */
@@ -77,10 +99,38 @@ static bool restarts_stream(const struct reply *reply, const char *s, size_t len
 	       !text_find(s, len, "\"usage\"");
 }
 
-static void read_stream(struct paste *p, struct reply *reply)
+/* Is a line of a stream cut by a line end, such as a terminal adds at its edge? */
+static bool is_wrapped(const struct paste *p, const char *frame, const char *line_end)
+{
+	const char *next = line_end + 1, *end = p->text + p->len;
+
+	while (next < end && *next != '\n' && !text_starts(next, "data:"))
+		next += strcspn(next, "\n") + 1;
+	return json_extent(frame, (size_t)(MIN(next, end) - frame)) > 0;
+}
+
+/* What pasting did to a frame would pass for the server's doing. */
+static struct slip harm_to_frame(const struct paste *p, const char *s, size_t len)
+{
+	const char *value = s + strlen("data:") + strspn(s + strlen("data:"), " ");
+	struct slip slip = { 0 };
+
+	if (slip_space(value) || *value == '{')
+		slip_scan_json(value, len - (size_t)(value - s), &slip);
+	if (slip.by_pasting)
+		return (struct slip){ 0, slip.cause, slip.remedy, true };
+	if (slip.cause && s[len - 1] == '\n' && !json_extent(value, len - (size_t)(value - s)) &&
+	    is_wrapped(p, value, s + len - 1))
+		return (struct slip){ 0, "its lines are wrapped", "save it to a file with curl -o",
+			              true };
+	return (struct slip){ .cause = slip.cause };
+}
+
+/* False if the stream has been harmed, and must not be judged. */
+static bool read_stream(struct paste *p, struct reply *reply)
 {
 	struct assembler assembler = { .reply = reply };
-	bool more = true;
+	bool more = true, harmed = false;
 
 	for (; more && p->pos < p->len; skip_line(p)) {
 		const char *s = line_content(p);
@@ -90,14 +140,36 @@ static void read_stream(struct paste *p, struct reply *reply)
 			break;
 
 		size_t gap = MIN((size_t)(p->text + p->len - s) - len, FRAME_GAP_BYTES);
+		struct slip harm =
+			text_starts(s, "data:") ? harm_to_frame(p, s, len) : (struct slip){ 0 };
 
+		if (harm.by_pasting)
+			note_broken(p, harm, false);
+		harmed |= harm.by_pasting;
 		/* A dump that breaks off in a frame gains a line end, or curl's complaint. */
-		if (starts_frame(s) && !json_extent(strchr(s, '{'), len - strcspn(s, "{")) &&
+		if (harm.cause && starts_frame(s) &&
+		    !json_extent(strchr(s, '{'), len - strcspn(s, "{")) &&
 		    !text_find(s + len, gap, "data:"))
 			continue;
 		more = assembler_feed(&assembler, s, len);
+		/* The rest of a stream that is too large is no second reply. */
+		more |= reply->ending == ENDING_TOO_LARGE && !text_starts(s, "data: [DONE]");
 	}
 	assembler_finish(&assembler);
+	return !harmed;
+}
+
+/* A stream that has lost its line ends is read object by object. */
+static bool opens_stream(struct paste *p, const char *s)
+{
+	if (!starts_frame(s))
+		return text_starts(s, "data:") && slip_space(s + strlen("data:"));
+
+	const char *frame = strchr(s, '{');
+	size_t len = line_length(p) - (size_t)(frame - here(p));
+	const char *after = frame + json_extent(frame, len);
+
+	return !text_starts(after + strspn(after, " "), "data:");
 }
 
 static bool is_chunk(const cJSON *node)
@@ -115,48 +187,120 @@ static bool is_reply(const cJSON *node)
 	       text_equal(json_string(node, "object"), "error");
 }
 
-/* Queues the requests and replies in a tree; logs wrap them in objects of their own. */
-static void collect(struct paste *p, const cJSON *node)
+static bool is_wanted(const cJSON *node)
 {
-	if (is_reply(node) || json_array(node, "messages")) {
-		json_push(p->found, json_copy(node));
-		return;
-	}
+	return is_reply(node) || json_array(node, "messages");
+}
+
+/* Queues the requests and replies in a tree; logs wrap them in objects of their own. */
+static void collect(struct paste *p, cJSON *parent)
+{
 	/* A request goes first, whichever order a log has them in. */
-	json_foreach(child, node)
-		if (cJSON_IsObject(node) && json_array(child, "messages"))
-			collect(p, child);
-	json_foreach(child, node)
-		if (!cJSON_IsObject(node) || !json_array(child, "messages"))
-			collect(p, child);
+	for (int first = 1; first >= 0; first--) {
+		for (cJSON *child = parent->child, *next; child; child = next) {
+			next = child->next;
+			if (first != (cJSON_IsObject(parent) && json_array(child, "messages")))
+				continue;
+			if (is_wanted(child))
+				json_push(p->found, cJSON_DetachItemViaPointer(parent, child));
+			else
+				collect(p, child);
+		}
+	}
+}
+
+/* A line end in a key or a finish reason would hide a field, and so change the finding. */
+static bool has_wrapped_name(const cJSON *node)
+{
+	json_foreach(child, node) {
+		const char *word = text_equal(child->string, "finish_reason") ? child->valuestring
+		                                                              : child->string;
+
+		if ((word && strchr(word, '\n')) || has_wrapped_name(child))
+			return true;
+	}
+	return false;
+}
+
+static cJSON *parse_object(struct paste *p, size_t extent, struct slip *slip)
+{
+	cJSON *node =
+		extent > DOC_MAX_BYTES ? NULL : json_parse(here(p), extent, JSON_LENIENT, NULL);
+
+	if (node && (line_length(p) >= extent || !has_wrapped_name(node)))
+		return node;
+	if (node)
+		*slip = (struct slip){ 0, "its lines are wrapped",
+			               "save it to a file with curl -o" };
+	else if (extent > DOC_MAX_BYTES)
+		*slip = (struct slip){ 0, "it is over 32 MiB", "give one reply to a line" };
+	else
+		*slip = slip_explain_json(here(p), extent);
+	cJSON_Delete(node);
+	return NULL;
+}
+
+static bool names_choices(const struct paste *p, size_t len)
+{
+	len = MIN(len, p->len - p->pos);
+
+	const char *choices = text_find(here(p), len, "choices");
+
+	return choices && !text_find(here(p), (size_t)(choices - here(p)), "\n{");
+}
+
+static bool opens_line(const struct paste *p)
+{
+	const char *s = here(p);
+
+	while (s > p->text && (s[-1] == ' ' || s[-1] == '\t' || s[-1] == '>'))
+		s--;
+	return s == p->text || s[-1] == '\n';
 }
 
 /* Parses the object at the position and steps over it; or steps over its brace. */
 static void read_object(struct paste *p)
 {
-	bool opens_line = p->pos == 0 || here(p)[-1] == '\n';
-	size_t left = may_look_ahead(p) ? p->len - p->pos : 0, extent = json_extent(here(p), left);
-	struct json_error problem = { 0, "it ends before its last bracket" };
-	cJSON *node = extent ? json_parse(here(p), extent, JSON_LENIENT, &problem) : NULL;
+	struct slip slip;
+	size_t extent = slip_scan_json(here(p), p->len - p->pos, &slip);
+	cJSON *node = extent ? parse_object(p, extent, &slip) : NULL;
+	size_t read = extent ? extent : slip.offset, step = node ? extent : 1;
 
 	if (node) {
-		collect(p, node);
-		cJSON_Delete(node);
-		p->pos += extent;
-		return;
+		cJSON *holder = json_new_array();
+
+		json_push(holder, node);
+		collect(p, holder);
+		cJSON_Delete(holder);
+	} else if (extent > LARGE_OBJECT_BYTES || slip.cause == slip_too_deep) {
+		note_broken(p, slip, false);
+		step = extent ? extent : MAX(read, line_length(p));
+	} else if (names_choices(p, read + (extent ? 0 : CHOICES_GAP_BYTES))) {
+		/* Where one line breaks off, the scan runs on into the next. */
+		if (!extent && text_find(here(p), read + 1, "\n{"))
+			slip = (struct slip){ 0, "it ends before its last bracket",
+				              "save all of it" };
+		note_broken(p, slip, !opens_line(p) && !slip.by_pasting);
 	}
-	if (opens_line && !p->broken_line &&
-	    text_find(here(p), extent ? extent : left, "\"choices\"")) {
-		p->broken_line = line_number(p);
-		p->broken_why = problem.why;
+	p->wasted += node ? 0 : read;
+	p->pos += step;
+	if (!may_look_ahead(p)) {
+		note_broken(p,
+		            (struct slip){ 0, "too many brackets are never closed to read on",
+		                           "give only the lines with replies" },
+		            false);
+		p->pos = p->len;
 	}
-	p->wasted += extent ? extent : left;
-	p->pos++;
 }
 
+/* Or an object that has been spoilt, of which read_object() will tell. */
 static bool opens_object(const char *s)
 {
-	return *s == '{' && *text_skip_space(s + 1) == '"';
+	if (*s != '{')
+		return false;
+	s = slip_skip_space(s + 1);
+	return *s == '"' || *s == '\'' || *s == '\033' || slip_quote(s) ||
+	       text_starts(s - 1, "\n>");
 }
 
 /* Takes queued requests and replies until one reply is complete. */
@@ -185,37 +329,50 @@ static bool take_found(struct paste *p, struct reply *reply)
 	return false;
 }
 
-/* After a status line: skips the headers, and takes an error's body, which may be any text. */
-static bool read_response(struct paste *p, struct reply *reply)
+/* In a log, what follows a status line is soon about another request. */
+static bool is_about_another(struct paste *p)
 {
-	reply->status = status_line(line_content(p));
+	return text_find(here(p), line_length(p), "\"choices\"") || status_line(line_content(p)) ||
+	       text_find(here(p), line_length(p), " \"HTTP/");
+}
+
+/* After a status line: skips the headers, and takes an error's body, which may be any text. */
+static bool read_response(struct paste *p, struct reply *reply, int status)
+{
+	reply->status = status;
 	for (skip_line(p); p->pos < p->len; skip_line(p)) {
 		const char *s = line_content(p);
 		size_t name = strcspn(s, ": {\n");
 
-		if (!name || s[name] != ':' || starts_frame(s))
+		if (!name || s[name] != ':' || starts_frame(s) || is_about_another(p))
 			break;
 	}
 	if (reply->status < 300)
 		return false;
+	p->pos += (size_t)(text_skip_space(here(p)) - here(p));
 
-	const char *body = text_skip_space(here(p)), *end = p->text + p->len;
-	size_t len = may_look_ahead(p) ? (size_t)(end - body) : 0;
-	const char *next = status_line(body) ? body : text_find(body, len, "\nHTTP/");
+	const char *body = here(p);
+	struct slip slip = { 0 };
+	size_t extent = *body == '{' ? slip_scan_json(body, p->len - p->pos, &slip) : 0;
 	struct assembler assembler = { .reply = reply };
 
-	if (next)
-		len = (size_t)(next - body);
-	p->wasted += len;
+	p->pos += extent ? extent : slip.offset;
+	while (!extent && p->pos < p->len && !is_about_another(p))
+		skip_line(p);
 	/* curl -L shows the redirect, then what it led to. */
-	if (next && reply->status < 400)
+	if (reply->status < 400 && status_line(text_skip_space(here(p))))
 		return false;
-	if (*body == '{' && json_extent(body, len))
-		len = json_extent(body, len);
-	assembler_feed(&assembler, body, len);
+	assembler_feed(&assembler, body, (size_t)(here(p) - body));
 	assembler_finish(&assembler);
-	p->pos = (size_t)(body - p->text) + len;
 	return true;
+}
+
+/* To the next byte at which something may start. */
+static void skip_prose(struct paste *p)
+{
+	if (*here(p) != '\n')
+		p->pos += strcspn(here(p) + 1, "\n{H[");
+	p->pos++;
 }
 
 bool paste_next(struct paste *p, struct reply *reply)
@@ -228,23 +385,28 @@ bool paste_next(struct paste *p, struct reply *reply)
 
 		bool at_line_start = p->pos == 0 || here(p)[-1] == '\n';
 		const char *s = at_line_start ? line_content(p) : here(p);
+		bool is_stream = at_line_start && opens_stream(p, s);
 
-		if (reply->streamed && (status_line(s) || starts_frame(s)))
+		/* A stream's first frame may share its line with a prompt, and so come as a chunk.
+		 */
+		if (reply->streamed && (status_line(s) || (is_stream && reply->finish_reason)))
 			return true;
 		if (!reply->streamed && !reply->status)
 			p->line = line_number(p);
 		if (status_line(s)) {
-			if (read_response(p, reply))
+			if (read_response(p, reply, status_line(s)))
 				return true;
-		} else if (at_line_start && starts_frame(s)) {
-			read_stream(p, reply);
-			if (reply->has_choice || reply->error)
+		} else if (is_stream) {
+			if (read_stream(p, reply) && (reply->has_choice || reply->error))
 				return true;
 			reply_release(reply);
+		} else if (reply->streamed && text_starts(here(p), "[DONE]")) {
+			reply->done = true;
+			return true;
 		} else if (opens_object(here(p))) {
 			read_object(p);
 		} else {
-			p->pos++;
+			skip_prose(p);
 		}
 	}
 	return true;

@@ -14,13 +14,17 @@ struct paste {
 
 	/* About the reply that paste_next() found: */
 	int line;
-	cJSON *request; /* the last request that came before it, or NULL */
+	cJSON *request; /* the last request that came before it, or NULL; the caller may take it */
 
-	/* The first line that looks like a reply but is not valid JSON, and why; or 0. */
+	/*
+	 * The first line that looks like a reply but cannot be read, or 0; with the
+	 * cause and a remedy. Amid other words it may be only prose about a reply.
+	 */
 	int broken_line;
-	const char *broken_why;
+	const char *broken_why, *broken_remedy;
+	bool broken_amid_words;
 
-	size_t pos, counted, wasted;
+	size_t pos, counted, wasted, line_end;
 	int newlines;
 	cJSON *found; /* requests and replies parsed, but not yet taken */
 };
