@@ -3,8 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
+#include "base/slip.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "commands.h"
 
 enum { HELP_COLUMN = 30 };
 
@@ -16,6 +19,24 @@ static const struct option *find(const struct option *const *tables, const char 
 			if (name ? text_equal(option->name, name) : option->letter == letter)
 				return option;
 	return NULL;
+}
+
+/* Adds "; it goes with 'run' and 'report'" if there are such commands. */
+static bool name_owners(struct buf *hint, const char *option)
+{
+	struct strlist owners = { 0 };
+
+	for (const struct command *command = commands; command->name; command++)
+		if (find(command->options, option, 0))
+			strlist_add(&owners, command->name);
+	for (size_t i = 0; i < owners.count; i++)
+		buf_addf(hint, "%s'%s'",
+		         !i                     ? "; it goes with "
+		         : i + 1 < owners.count ? ", "
+		                                : " and ",
+		         owners.items[i]);
+	strlist_release(&owners);
+	return hint->len > 0;
 }
 
 static int unknown_option(const struct option *const *tables, const char *word, struct error *err)
@@ -30,7 +51,10 @@ static int unknown_option(const struct option *const *tables, const char *word, 
 			strlist_take(&names, xasprintf("--%s", option->name));
 	if (text_is_one_of(typed, "--api-key --key"))
 		buf_adds(&hint, "; set QWENDIAG_API_KEY, which stays out of the process list");
-	else if (strlen(typed) < 4 || !text_suggest(&hint, as_long, &names))
+	else if (slip_has_space(typed))
+		buf_adds(&hint, "; it has a no-break space, so type a plain one");
+	else if ((find(tables, as_long + 2, 0) || !name_owners(&hint, as_long + 2)) &&
+	         (strlen(typed) < 4 || !text_suggest(&hint, as_long, &names)))
 		buf_adds(&hint, "; see --help");
 	error_input(err, "unknown option '%s'%s", typed, hint.data);
 	strlist_release(&names);
@@ -48,7 +72,10 @@ static bool parse_budget(const char *text, struct budget *budget)
 
 	strlist_split(&parts, text, ',');
 
-	bool ok = parts.count > 0;
+	/* The second half of "1h,30m" would take the place of the first. */
+	bool ok = parts.count == 1 ||
+	          (parts.count == 2 &&
+	           text_mentions(parts.items[0], "tok") != text_mentions(parts.items[1], "tok"));
 
 	for (size_t i = 0; i < parts.count && ok; i++) {
 		const char *part = parts.items[i];
@@ -63,11 +90,59 @@ static bool parse_budget(const char *text, struct budget *budget)
 	return ok;
 }
 
+/* The shell passes these on as part of the value. A launch command has checks of its own. */
+static int check_pasting(const struct option *option, const char *value, struct error *err)
+{
+	if ((option->type != OPT_TEXT && option->type != OPT_LIST) || !*value ||
+	    text_is_one_of(option->name, "server max-fail-rate margin context") ||
+	    file_exists(value))
+		return 0;
+
+	const char *assigned = value + strcspn(value, "=");
+	const char *last = value + utf8_floor(value, strlen(value) - 1);
+
+	if (slip_quote(value) || (*assigned && slip_quote(assigned + 1)))
+		return error_input(err, "the value of --%s has curly quotes; type straight ones",
+		                   option->name);
+	if (slip_space(value) || slip_space(last) || strstr(value, "\u00A0-"))
+		return error_input(err, "the value of --%s has a no-break space; type it again",
+		                   option->name);
+	return *last != '\r' ? 0
+	                     : error_input(err,
+	                                   "the value of --%s ends in a carriage return; save the "
+	                                   "script with LF line ends",
+	                                   option->name);
+}
+
+/* What is left of an option that was pasted or typed amiss. */
+static int check_argument(const char *word, struct error *err)
+{
+	const char *plain = slip_skip_space(word);
+
+	if (file_exists(word) || dir_exists(word))
+		return 0;
+	if (slip_dash(plain))
+		return error_input(err, "'%.*s' starts with a long dash; type - or --",
+		                   (int)strcspn(word, "="), word);
+	if (slip_has_space(word) && (*plain == '-' || strstr(word, "\u00A0-")))
+		return error_input(err,
+		                   "an option has a no-break space before it; type a plain one");
+	if (*word && (!*plain || *plain == '-' || text_is_one_of(plain, "\\ ^ `")))
+		return error_input(err,
+		                   "a line continuation is broken; end the line with '\\', with "
+		                   "nothing after it, or write all on one line");
+	if (text_equal(word, "%"))
+		return error_input(err, "the shell has split off a '%%'; write the rate like 5%%");
+	return 0;
+}
+
 static int store(struct options *o, const struct option *option, const char *value,
                  struct error *err)
 {
 	void *slot = (char *)o + option->offset;
 
+	if (check_pasting(option, value, err) < 0)
+		return -1;
 	strlist_add(&o->given, option->name);
 	switch (option->type) {
 	case OPT_FLAG:
@@ -146,6 +221,8 @@ int options_parse(struct options *o, const struct option *const *tables, char **
 	o->wait = o->timeout = o->idle_timeout = o->delay = -1;
 	for (int used; *argv; argv += used) {
 		used = 1;
+		if (!only_arguments && **argv != '-' && check_argument(*argv, err) < 0)
+			return -1;
 		if (only_arguments || **argv != '-' || text_equal(*argv, "-"))
 			strlist_add(&o->arguments, *argv);
 		else if (text_equal(*argv, "--"))

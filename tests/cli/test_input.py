@@ -65,6 +65,31 @@ class BadInput(RunCase):
         self.assert_refused(("run", "--url"), "needs a value")
         self.assert_refused(("run", "--demo", "--url", self.dead_url), "--demo")
 
+    def test_a_pasted_option_is_named_for_what_it_is(self):
+        for *words, text in (
+            ("\u2013n", "3", "long dash"),
+            ("\u2014dry-run", "long dash"),
+            ("--url\u00a0localhost", "no-break space"),
+            ("chess\u00a0--demo", "no-break space"),
+            ("--model", "m\u00a0", "no-break space"),
+            ("--model", "m\r", "carriage return"),
+            ("--set", "effort=\u201clow\u201d", "curly quotes"),
+            (" --demo", "line continuation"),
+            ("--max-fail-rate", "5", "%", "like 5%"),
+            ("--context", "8k", "32k", "8k,32k"),
+            ("--context", "8,192", "'8' is not a context size"),
+            ("--budget", "1h,30m", "'1h,30m'"),
+        ):
+            self.assert_refused(("run", *words), text)
+
+    def test_an_option_of_another_command_names_it(self):
+        self.assert_refused(("bisect", "--markdown", "f"), "goes with 'run' and 'report'")
+
+    def test_names_and_units_in_either_case(self):
+        words = ("Tool_Loop", "--context", "8K", "--fail-on", "LOOP", "--budget", "2H")
+        shown = self.run_json("run", *words, "--demo", "--dry-run")
+        self.assertEqual([row["name"] for row in shown["scenarios"]], ["tool-loop@8k"])
+
     def test_help_and_version(self):
         self.assert_refused((), "usage:")
         self.assertRegex(self.run("--version").stdout, r"^qwendiag \d+\.\d+\.\d+\n$")
