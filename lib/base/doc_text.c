@@ -51,11 +51,12 @@ static void blank_out(char *from, const char *to)
 }
 
 /* An indented fence belongs to some text in the document. */
-static char *find_fence(char *line)
+static char *find_fence(char *text)
 {
-	while (*line && !text_starts(line, "```") && !text_starts(line, "~~~"))
-		line = next_line(line);
-	return *line ? line : NULL;
+	for (char *p = text; (p = strpbrk(p, "`~")); p++)
+		if ((p == text || p[-1] == '\n') && p[1] == *p && p[2] == *p)
+			return p;
+	return NULL;
 }
 
 /* Of several blocks any may be meant, and a script may print one. */

@@ -12,12 +12,12 @@
 
 enum { OBJECTS_TRIED = 16, COMMANDS_TRIED = 16 };
 
-enum shell { SHELL_POSIX, SHELL_CMD, SHELL_POWERSHELL, SHELL_COUNT };
+enum shell { SHELL_POSIX, SHELL_POWERSHELL, SHELL_CMD, SHELL_COUNT };
 
 static const char *(*const read_word[SHELL_COUNT])(const char *text, struct buf *word) = {
 	shell_word,
-	shell_cmd_word,
 	shell_powershell_word,
+	shell_cmd_word,
 };
 
 /* One command, and what follows it up to the next. */
@@ -25,7 +25,7 @@ struct command {
 	const char *start;
 	const char *data_start, *data_end; /* as it was typed; NULL if it posts nothing */
 	struct buf data;
-	enum shell shell;
+	enum shell likeliest, shell;
 	char **url;
 };
 
@@ -63,9 +63,13 @@ static const char *skip_lead_in(const char *line)
 
 const char *curl_command_in(const char *text)
 {
-	for (const char *line = text; line; line = strchr(line, '\n'))
-		if (starts_command(line = skip_lead_in(line)))
+	for (const char *line = text; line; line = strchr(line, '\n')) {
+		line += strspn(line, "\n \t");
+		/* Spares the millions of lines of a large request a closer look. */
+		if (!strchr("-\"{}]", *line) && !is_digit(*line) &&
+		    starts_command(line = skip_lead_in(line)))
 			return line;
+	}
 	return NULL;
 }
 
@@ -125,15 +129,17 @@ static void find_data(struct command *c)
 	buf_release(&word);
 }
 
-static enum shell likeliest_shell(const char *command)
+/* By the prompt, the program and the continuation on the command's first line. */
+static enum shell likeliest_shell(const char *line, const char *command)
 {
 	const char *end = command + strcspn(command, "\n");
 
 	while (end[-1] == ' ')
 		end--;
-	if (end[-1] == '^' || text_find(command, (size_t)(end - command), " ^\""))
+	if (end[-1] == '^' || text_find(command, (size_t)(end - command), " ^\"") ||
+	    text_starts(line + 1, ":\\"))
 		return SHELL_CMD;
-	if (to_lower(*command) == 'i' || text_starts(end - 2, " `") ||
+	if (text_starts(line, "PS") || to_lower(*command) == 'i' || text_starts(end - 2, " `") ||
 	    starts_with_word(command, "curl.exe"))
 		return SHELL_POWERSHELL;
 	return SHELL_POSIX;
@@ -152,10 +158,8 @@ static cJSON *parse_request(const char *text, size_t len)
 /* Finds the data by each shell's rules in turn; if none gives a request, by the likeliest's. */
 static bool find_request(struct command *c)
 {
-	enum shell first = likeliest_shell(c->start);
-
 	for (int i = 0; i <= SHELL_COUNT; i++) {
-		c->shell = (first + i) % SHELL_COUNT;
+		c->shell = (c->likeliest + i) % SHELL_COUNT;
 		find_data(c);
 
 		cJSON *body =
@@ -269,7 +273,7 @@ static int line_of_rival(const char *text, const struct command *c)
 {
 	const char *p = c->data_end > c->data_start ? c->data_end : c->data_start + c->data.len;
 	char *url = NULL;
-	struct command next = { .url = &url };
+	struct command next = { .likeliest = c->likeliest, .url = &url };
 	bool differs = false;
 
 	for (int i = 0; i < COMMANDS_TRIED && !differs && (p = strchr(p, '\n')); i++) {
@@ -329,11 +333,11 @@ cJSON *curl_command_request(const struct doc *doc, const char *text, char **url)
 
 	buf_release(&own);
 
-	struct command c = { .start = curl_command_in(plain), .url = url };
+	struct command c = { .start = skip_lead_in(plain + (line - text)),
+		             .likeliest = likeliest_shell(line, first),
+		             .url = url };
 	cJSON *body = NULL;
 
-	if (!c.start)
-		c.start = plain + (line - text);
 	if (find_request(&c) || find_bare_request(&c, c.start) ||
 	    (*buf_str(&c.data) == '$' && find_bare_request(&c, plain)))
 		body = take_request(doc, plain, &c);

@@ -40,9 +40,9 @@ static bool has_top_key(const char *text, const char *key)
 /* A scenario's own text may well show a curl command. */
 static bool is_command(const char *text)
 {
-	const char *command = curl_command_in(text);
+	const char *command = has_top_key(text, "turns") ? NULL : curl_command_in(text);
 	char *before = command ? xstrndup(text, (size_t)(command - text)) : NULL;
-	bool is_own = !command || has_top_key(text, "turns") || has_top_key(before, "messages");
+	bool is_own = !command || has_top_key(before, "messages");
 
 	free(before);
 	return !is_own;

@@ -237,6 +237,7 @@ TEST(commands_of_every_shell)
 		assert_string_equal(s->pasted_url, "http://box:8000/v1");
 		scenario_free(s);
 	}
+	scenario_free(parse("C:\\>curl -d \"{\\\"messages\\\":[{\\\"role\\\":\\\"$a\\\"}]}\""));
 	scenario_free(parse("curl -d '{\"model\":\"'$M'\",\"messages\":[{\"role\":\"$USER\"}]}'"));
 }
 
