@@ -172,11 +172,9 @@ cJSON *json_push(cJSON *array, cJSON *value)
 	return value;
 }
 
-cJSON *json_set(cJSON *object, const char *key, cJSON *value)
+/* In the place of the old member of that key, if there is one. */
+static cJSON *put(cJSON *object, cJSON *old, const char *key, cJSON *value)
 {
-	cJSON *old = json_get(object, key);
-
-	xcheck(value);
 	if (!old) {
 		cJSON_AddItemToObject(object, key, value);
 		return value;
@@ -184,6 +182,11 @@ cJSON *json_set(cJSON *object, const char *key, cJSON *value)
 	xreplace(&value->string, key);
 	cJSON_ReplaceItemViaPointer(object, old, value);
 	return value;
+}
+
+cJSON *json_set(cJSON *object, const char *key, cJSON *value)
+{
+	return put(object, json_get(object, key), key, xcheck(value));
 }
 
 cJSON *json_set_path(cJSON *object, const char *dotted_path, cJSON *value)
@@ -226,21 +229,61 @@ void json_remove(cJSON *object, const char *key)
 		cJSON_DeleteItemFromObjectCaseSensitive(object, key);
 }
 
+/* An object's members by key. A logit_bias can have so many that json_get() would be quadratic. */
+struct member_index {
+	struct slot {
+		const char *key;
+		cJSON *member; /* NULL if the object has none of that key */
+	} *slots;
+	size_t size;
+};
+
+/* The slot borrows the key from now on. */
+static struct slot *slot_for(const struct member_index *index, const char *key)
+{
+	size_t i = text_hash(key) % index->size;
+
+	while (index->slots[i].key && !text_equal(index->slots[i].key, key))
+		i = (i + 1) % index->size;
+	index->slots[i].key = key;
+	return &index->slots[i];
+}
+
+static struct member_index index_members(const cJSON *object, size_t more_keys)
+{
+	size_t size = 2 * ((size_t)cJSON_GetArraySize(object) + more_keys) + 1;
+	struct member_index index = { xcalloc(size, sizeof(struct slot)), size };
+
+	json_foreach(member, object) {
+		struct slot *slot = slot_for(&index, member->string);
+
+		if (!slot->member)
+			slot->member = member;
+	}
+	return index;
+}
+
 static void overlay(cJSON *into, const cJSON *from, bool null_removes)
 {
-	json_foreach(member, cJSON_IsObject(from) ? from : NULL) {
-		cJSON *old = json_get(into, member->string);
+	if (!cJSON_IsObject(into) || !cJSON_IsObject(from) || !from->child)
+		return;
+
+	struct member_index index = index_members(into, (size_t)cJSON_GetArraySize(from));
+
+	json_foreach(member, from) {
+		struct slot *slot = slot_for(&index, member->string);
+		bool descends = cJSON_IsObject(member);
 
 		if (null_removes && cJSON_IsNull(member)) {
-			json_remove(into, member->string);
-		} else if (cJSON_IsObject(member)) {
-			if (!cJSON_IsObject(old))
-				old = json_set(into, member->string, json_new_object());
-			overlay(old, member, null_removes);
-		} else {
-			json_set(into, member->string, json_copy(member));
+			cJSON_Delete(cJSON_DetachItemViaPointer(into, slot->member));
+			slot->member = NULL;
+		} else if (!descends || !cJSON_IsObject(slot->member)) {
+			slot->member = put(into, slot->member, member->string,
+			                   descends ? json_new_object() : json_copy(member));
 		}
+		overlay(slot->member, member, null_removes);
 	}
+	free(index.slots);
 }
 
 void json_merge(cJSON *into, const cJSON *from)

@@ -1,4 +1,4 @@
-/* The details of parsing JSON and event streams. test_formats.c has JSON's round trips. */
+/* The details of reading JSON and event streams. test_formats.c has JSON's round trips. */
 #include <string.h>
 
 #include "chat/sse.h"
@@ -70,6 +70,28 @@ TEST(an_arena_gives_the_same_tree)
 	}
 }
 
+TEST(patches_apply_in_order)
+{
+	static const char *const rows[][3] = {
+		{ "{\"a\":1,\"b\":2}", "{\"c\":3,\"a\":4}", "{\"a\":4,\"b\":2,\"c\":3}" },
+		{ "{}", "{\"a\":1,\"a\":2,\"b\":null}", "{\"a\":2}" },
+		{ "{\"a\":1,\"b\":2}", "{\"a\":null,\"a\":3}", "{\"b\":2,\"a\":3}" },
+		{ "{\"a\":1}", "{\"a\":{\"b\":null,\"c\":[null]}}", "{\"a\":{\"c\":[null]}}" },
+		{ "{\"a\":{\"b\":1}}", "{\"a\":{\"c\":2}}", "{\"a\":{\"b\":1,\"c\":2}}" },
+	};
+
+	EACH(row, rows)
+	{
+		cJSON *into = json_parse((*row)[0], strlen((*row)[0]), JSON_STRICT, NULL);
+		cJSON *patch = json_parse((*row)[1], strlen((*row)[1]), JSON_STRICT, NULL);
+
+		json_patch(into, patch);
+		assert_text(json_text(into), (*row)[2]);
+		cJSON_Delete(into);
+		cJSON_Delete(patch);
+	}
+}
+
 TEST(event_lines_of_any_length_and_ending)
 {
 	static const char *const endings[] = { "\n", "\r", "\r\n" };
@@ -102,6 +124,7 @@ int main(void)
 		cmocka_unit_test(errors_name_the_first_fault),
 		cmocka_unit_test(escapes_and_numbers),
 		cmocka_unit_test(an_arena_gives_the_same_tree),
+		cmocka_unit_test(patches_apply_in_order),
 		cmocka_unit_test(event_lines_of_any_length_and_ending),
 	};
 
