@@ -1,8 +1,9 @@
 # The benchmarks. The top Makefile includes this file.
 #
-# BENCH=NAMES picks some, and FILTER=TEXT some rows of cost or parts of proxy.
+# BENCH=NAMES picks some, and FILTER=TEXT some rows of cost, proxy or input.
+# CORPUS=FILES adds the one that reads replies.
 
-BENCH = cost proxy bisect gate $(if $(CORPUS),corpus)
+BENCH = cost proxy $(filter-out corpus,$(notdir $(BENCHMARKS))) $(if $(CORPUS),corpus)
 
 # These two run the real program, and share the rest of their folder.
 LOOPBACK = $(BUILD)/bench/cost $(BUILD)/bench/proxy
@@ -20,7 +21,7 @@ bench: $(BENCH:%=$(BUILD)/bench/%) $(PROGRAM) $(if $(filter cost,$(BENCH)),$(CLI
 	$(Q)status=0; for name in $(BENCH); do \
 		case $$name in \
 		corpus) set -- $(CORPUS) ;; \
-		cost | proxy) set -- $(call quote,$(FILTER)) ;; \
+		cost | proxy | input) set -- $(call quote,$(FILTER)) ;; \
 		*) set -- ;; \
 		esac; \
 		echo "== $$name"; \
