@@ -12,12 +12,14 @@ $QWENDIAG names the program; it defaults to build/qwendiag.
 from __future__ import annotations
 
 import contextlib
+import io
 import json
 import os
 import shlex
 import signal
 import socket
 import ssl
+import struct
 import subprocess
 import sys
 import tempfile
@@ -37,6 +39,7 @@ MODEL = "mock-model"
 TIMEOUT_S = 120  # only ends a hang; no test should come near it
 GRACE_S = 10
 POLL_S = 0.01
+DRIP_S = 0.0002
 
 # The sanitizers exit with 1 by default, which qwendiag uses for "failures seen".
 SANITIZER_EXIT = 99
@@ -234,6 +237,25 @@ class Raw:
         out.write(self.data)
 
 
+@dataclass
+class Reset(Raw):
+    """The same, but the connection then ends with a reset."""
+
+
+@dataclass
+class Drip:
+    """Another answer, sent a byte at a time."""
+
+    answer: object
+
+    def send(self, out):
+        whole = io.BytesIO()
+        self.answer.send(whole)
+        for byte in whole.getvalue():
+            out.write(bytes([byte]))
+            time.sleep(DRIP_S)
+
+
 def _head(status, headers):
     lines = [f"HTTP/1.1 {status} Mock", "Connection: close"]
     lines += [f"{name}: {value}" for name, value in headers.items()]
@@ -289,7 +311,11 @@ class _Handler(BaseHTTPRequestHandler):
     def serve(self):
         self.close_connection = True
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.answer(Request(self.command, self.path, self.headers, body)).send(self.wfile)
+        answer = self.server.answer(Request(self.command, self.path, self.headers, body))
+        answer.send(self.wfile)
+        if isinstance(answer, Reset):
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.connection.close()
 
     do_GET = do_POST = do_PUT = do_DELETE = do_OPTIONS = serve
 
@@ -300,8 +326,8 @@ class _Handler(BaseHTTPRequestHandler):
 class MockServer(ThreadingHTTPServer):
     """An OpenAI-compatible server on a free loopback port, which records every request.
 
-    handler(request) answers /v1/chat/completions with a Response, a Stream, a Raw, or a JSON value
-    to send with status 200. routes maps other paths to such an answer or to a handler. /v1/models
+    handler(request) answers /v1/chat/completions with one of the answers above, or a JSON value to
+    send with status 200. routes maps other paths to such an answer or to a handler. /v1/models
     lists MODEL unless routes says otherwise, and the rest is 404.
     """
 
@@ -346,7 +372,7 @@ class MockServer(ThreadingHTTPServer):
         self.requests.append(request)
         route = self.routes.get(request.path.partition("?")[0], error(404, "not found"))
         reply = route(request) if callable(route) else route
-        return reply if isinstance(reply, (Response, Stream, Raw)) else Response(reply)
+        return reply if hasattr(reply, "send") else Response(reply)
 
     def handle_error(self, request, client_address):
         # Clients hang up and refuse certificates on purpose; anything else is a handler's mistake.
