@@ -24,11 +24,14 @@ enum {
 	EXIT_SIGNALLED = 128,
 };
 
-/* Reads a line from us: "ok" dismisses it, and the end of the pipe means that we died. */
+/*
+ * Reads the group's number from the child itself, so that there is no moment without a guard. Then
+ * "ok" from us dismisses it, and the end of the pipe means that we died.
+ */
 static const char guard_script[] =
-	"read word; [ \"$word\" = ok ] && exit; kill -TERM -$0; n=0; "
-	"while [ $n -lt 20 ] && kill -0 -$0; do sleep 1; n=$((n+1)); done; "
-	"[ $n -lt 20 ] || kill -KILL -$0";
+	"read group && [ $group != ok ] || exit; read word && exit; kill -TERM -$group; n=0; "
+	"while [ $n -lt 20 ] && kill -0 -$group; do sleep 1; n=$((n+1)); done; "
+	"[ $n -lt 20 ] || kill -KILL -$group";
 
 struct outlet {
 	struct proc *proc;
@@ -86,11 +89,13 @@ static void drain(struct proc *p)
 }
 
 /* In the child. A negative descriptor stands for /dev/null. */
-static _Noreturn void become(char **argv, const cJSON *env, const int fds[3])
+static _Noreturn void become(char **argv, const cJSON *env, const int fds[3], int guard_fd)
 {
 	int null = open("/dev/null", O_RDWR);
 
 	setpgid(0, 0);
+	if (guard_fd >= 0)
+		dprintf(guard_fd, "%ld\n", (long)getpid());
 	for (int fd = 0; fd < 3; fd++)
 		dup2(fds[fd] < 0 ? null : fds[fd], fd);
 	for (int fd = 3; fd < FDS_TO_CLOSE; fd++)
@@ -108,12 +113,12 @@ static _Noreturn void become(char **argv, const cJSON *env, const int fds[3])
 	_exit(EXIT_CANNOT_RUN);
 }
 
-static pid_t spawn(char **argv, const cJSON *env, const int fds[3])
+static pid_t spawn(char **argv, const cJSON *env, const int fds[3], int guard_fd)
 {
 	pid_t pid = fork();
 
 	if (pid == 0)
-		become(argv, env, fds);
+		become(argv, env, fds, guard_fd);
 	/* Here too, since either side may get there first. */
 	if (pid > 0)
 		setpgid(pid, pid);
@@ -122,14 +127,12 @@ static pid_t spawn(char **argv, const cJSON *env, const int fds[3])
 
 static void post_guard(struct proc *p)
 {
-	char group[24];
-	char *argv[] = { "/bin/sh", "-c", (char *)guard_script, group, NULL };
+	char *argv[] = { "/bin/sh", "-c", (char *)guard_script, NULL };
 	int ends[2];
 
-	snprintf(group, sizeof(group), "%ld", (long)p->pid);
 	if (pipe(ends) < 0)
 		return;
-	p->guard = spawn(argv, NULL, (int[]){ ends[0], -1, -1 });
+	p->guard = spawn(argv, NULL, (int[]){ ends[0], -1, -1 }, -1);
 	p->guard_fd = ends[1];
 	close(ends[0]);
 }
@@ -172,10 +175,12 @@ struct proc *proc_start(struct loop *loop, const struct proc_spec *spec, struct 
 	/* In a container nobody else may reap orphans, and a zombie keeps its group alive. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 #endif
+	if (!spec->may_outlive)
+		post_guard(p);
 
 	int fds[3] = { -1, open_outlet(p, &p->outlets[0]), open_outlet(p, &p->outlets[1]) };
 
-	p->pid = spawn(argv, spec->env, fds);
+	p->pid = spawn(argv, spec->env, fds, p->guard_fd);
 	if (p->pid < 0)
 		error_setup(err, "cannot start '%s': %s", argv[0], strerror(errno));
 	for (int i = 1; i < 3; i++)
@@ -186,8 +191,6 @@ struct proc *proc_start(struct loop *loop, const struct proc_spec *spec, struct 
 		proc_abandon(p);
 		return NULL;
 	}
-	if (!spec->may_outlive)
-		post_guard(p);
 	return p;
 }
 
