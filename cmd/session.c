@@ -392,7 +392,10 @@ int session_open_dir(struct session *s, const cJSON *own, struct error *err)
 
 int session_record_stop(struct session *s, enum stop stop, const struct error *why)
 {
-	if (stop == STOP_ERROR && !s->options->resume && rundir_remove_if_unused(&s->dir)) {
+	/* A trial that was played but not stored has met a full disk, and the advice is to resume.
+	 */
+	if (stop == STOP_ERROR && !s->options->resume && !s->lab.trials_played &&
+	    rundir_remove_if_unused(&s->dir)) {
 		s->is_kept = false;
 		return -1;
 	}

@@ -54,11 +54,20 @@ static char *create_dated(const char *command, struct error *err)
 	}
 }
 
-/* A server that would not start leaves its log, which should not stand in the way of another try.
- */
-static bool holds_only_logs(const struct strlist *names)
+/* Is it what a server that would not start leaves, or a kill before there was a manifest? */
+static bool is_false_start(const char *path)
 {
-	return names->count == 2 && strlist_has(names, "logs") && strlist_has(names, LOG);
+	struct strlist names = { 0 };
+	char *log = path_join(path, LOG);
+	struct stat st;
+	bool is = stat(log, &st) == 0 && !st.st_size;
+
+	dir_list(path, &names);
+	for (size_t i = 0; i < names.count; i++)
+		is &= text_is_one_of(names.items[i], LOG " logs scenarios " MANIFEST ".part");
+	strlist_release(&names);
+	free(log);
+	return is;
 }
 
 static char *create_named(const char *path, struct error *err)
@@ -72,7 +81,7 @@ static char *create_named(const char *path, struct error *err)
 		                 "'%s' holds a run already; choose another --out, or carry on a "
 		                 "run or a bisect with --resume",
 		                 path);
-	else if ((names.count && !holds_only_logs(&names)) || file_exists(path))
+	else if ((names.count && !is_false_start(path)) || file_exists(path))
 		rc = error_input(err, "'%s' is not an empty folder; choose another --out", path);
 	else
 		rc = dir_create(path, err);
@@ -122,6 +131,11 @@ int rundir_open(struct rundir *dir, const char *path, struct error *err)
 		return error_input(
 			err, "'%s' is a file; give the folder that a run printed after 'saved'",
 			path);
+	if (is_false_start(path))
+		return error_input(err,
+		                   "the run in '%s' has not reached its first trial; if it has "
+		                   "ended, give its command again",
+		                   path);
 	dir->manifest = stored_json(path, MANIFEST, err);
 	if (!dir->manifest)
 		return error_append(err, "; give the folder that a run printed after 'saved'");
@@ -140,14 +154,38 @@ int rundir_open(struct rundir *dir, const char *path, struct error *err)
 	return 0;
 }
 
-static int drop_torn_line(int fd)
+static bool read_trial(struct trial *trial, const char *line, size_t len)
 {
-	off_t size = lseek(fd, 0, SEEK_END), end = size;
+	cJSON *record = json_parse(line, len, JSON_LENIENT, NULL);
+	bool is_trial = trial_from_json(trial, record);
+
+	cJSON_Delete(record);
+	return is_trial;
+}
+
+/* Where a last line that lacks its end starts; or else the size of the file. */
+static off_t end_of_whole_lines(int fd)
+{
+	off_t end = lseek(fd, 0, SEEK_END);
 	char c;
 
 	while (end > 0 && pread(fd, &c, 1, end - 1) == 1 && c != '\n')
 		end--;
-	return end < size ? ftruncate(fd, end) : 0;
+	return end;
+}
+
+/* A record that lacks only its line end, as an editor may leave it, counts in reports, and stays.
+ */
+static int mend_last_line(int fd)
+{
+	char *line = xmalloc(LINE_MAX_BYTES);
+	off_t end = end_of_whole_lines(fd);
+	ssize_t len = pread(fd, line, LINE_MAX_BYTES, end);
+	struct trial trial;
+	bool is_whole = len > 0 && read_trial(&trial, line, (size_t)len);
+
+	free(line);
+	return is_whole ? file_write_fd(fd, "\n", 1) : len > 0 ? ftruncate(fd, end) : 0;
 }
 
 int rundir_lock(struct rundir *dir, struct error *err)
@@ -160,7 +198,7 @@ int rundir_lock(struct rundir *dir, struct error *err)
 		rc = error_input(err,
 		                 "another qwendiag is writing to '%s'; wait for it, or stop it",
 		                 dir->path);
-	else if (fd < 0 || drop_torn_line(fd) < 0)
+	else if (fd < 0 || mend_last_line(fd) < 0)
 		rc = error_setup(err, "cannot write '%s': %s", path, strerror(errno));
 	if (rc == 0)
 		dir->log = xcheck(fdopen(fd, "a"));
@@ -236,7 +274,9 @@ int rundir_append(const struct rundir *dir, const struct trial *trial, struct er
 	buf_addc(&line, '\n');
 	if (file_write_fd(fd, line.data, line.len) < 0) {
 		rc = error_setup(err, "cannot write '%s/" LOG "': %s", dir->path, strerror(errno));
-		drop_torn_line(fd);
+		/* A watch goes on, and its next record must not be joined to half of this one. */
+		if (ftruncate(fd, end_of_whole_lines(fd)) < 0)
+			error_append(err, "; its last line is torn");
 	}
 	buf_release(&line);
 	cJSON_Delete(record);
@@ -251,18 +291,16 @@ int rundir_each_trial(const struct rundir *dir, void (*visit)(void *arg, const s
 	int rc = file ? 0 : error_input(err, "cannot read '%s': %s", path, strerror(errno));
 
 	for (long number = 1; rc == 0 && fgets(line, LINE_MAX_BYTES, file); number++) {
-		cJSON *record = json_parse(line, strlen(line), JSON_LENIENT, NULL);
 		struct trial trial;
 
 		/* Only a last line that lacks its end can have been torn by a kill. */
-		if (trial_from_json(&trial, record))
+		if (read_trial(&trial, line, strlen(line)))
 			visit(arg, &trial);
 		else if (*text_skip_space(line) && !feof(file))
 			rc = error_input(err,
 			                 "%s:%ld: this is not a trial's record; restore the line "
 			                 "or delete it",
 			                 path, number);
-		cJSON_Delete(record);
 	}
 	if (file)
 		fclose(file);

@@ -1,6 +1,8 @@
 """Scenarios, replies and checks that the tests of `run` share."""
 
 import json
+import resource
+import subprocess
 
 import harness
 
@@ -42,6 +44,20 @@ class RunCase(harness.TestCase):
     def play(self, server, *args, scenario="hello.json", trials=1, **options):
         """The JSON summary of a run."""
         return self.run_json("run", scenario, "--url", server.url, "-n", trials, *args, **options)
+
+    def run_limited(self, kind, limit, *args):
+        """Run qwendiag under a resource limit, with its output in pipes, which that spares."""
+        words = [harness.QWENDIAG, *map(str, args)]
+        done = subprocess.run(
+            words,
+            preexec_fn=lambda: resource.setrlimit(kind, (limit, limit)),
+            cwd=self.dir,
+            env=self.env,
+            capture_output=True,
+            text=True,
+            timeout=harness.TIMEOUT_S,
+        )
+        return harness.Result(words, done.returncode, done.stdout, done.stderr)
 
     def records(self, folder):
         """The whole lines of a run's trials.jsonl."""

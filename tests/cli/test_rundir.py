@@ -3,7 +3,6 @@
 import json
 import resource
 import signal
-import subprocess
 
 import harness
 from common import RunCase, healthy, in_turn, listing, stalls
@@ -75,20 +74,37 @@ class Stopping(RunCase):
                 self.assert_resumes(10, {"ok": 9, "stop-in-thinking": 1})
                 (self.dir / "out").rename(self.dir / f"done-{len(torn)}")
 
+    def test_a_last_record_without_its_line_end_is_kept(self):
+        self.play(self.mock(in_turn(stalls, healthy)), "-oout", expect=1)
+        log = self.dir / "out/trials.jsonl"
+        log.write_text(log.read_text().rstrip())
+        result = self.run_json("run", "--resume", "out", "-n2", expect=1)
+        self.assertEqual(result["modes"], {"stop-in-thinking": 1, "ok": 1})
+
+    def test_what_a_kill_leaves_before_the_manifest_gives_way_to_a_new_run(self):
+        for name in ("trials.jsonl", "run.json.part", "scenarios/hello.json"):
+            self.write(f"out/{name}", "")
+        self.assertIn("command again", self.run("run", "--resume", "out", expect=2).stderr)
+        self.assertEqual(self.play(self.mock(healthy), "-oout")["trials"], 1)
+
+    def fill_disk(self, server, trials):
+        """Run with room for 4 KiB in each file."""
+        args = ("run", "hello.json", "--url", server.url, "-n", trials, "-oout", "--json")
+        return self.run_limited(resource.RLIMIT_FSIZE, 4096, *args)
+
+    def test_a_failure_that_cannot_be_saved_is_still_counted(self):
+        long_stall = harness.Stream([harness.chunk("stop", reasoning=f"Let me {[*range(999)]}")])
+        result = self.fill_disk(self.mock(in_turn(long_stall, healthy)), 3)
+        self.assertEqual((result.returncode, result.json()["failed"]), (1, 1), result)
+        self.assertNotIn("saved", self.records("out")[0])
+        self.assert_resumes(3, {"stop-in-thinking": 1, "ok": 2})
+
     def test_a_full_disk_keeps_the_finished_trials(self):
-        server = self.mock(healthy)
-        result = subprocess.run(
-            [harness.QWENDIAG, "run", "hello.json", "--url", server.url, "-n60", "-oout", "--json"],
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
-            cwd=self.dir,
-            env=self.env,
-            capture_output=True,
-            text=True,
-        )
-        self.assertEqual(result.returncode, 3, result.stderr)
+        result = self.fill_disk(self.mock(healthy), 60)
+        self.assertEqual(result.returncode, 3, result)
         self.assertIn("--resume", result.stderr)
         self.assertIn(len(self.records("out")), range(10, 60))
-        self.assertEqual(json.loads(result.stdout)["trials"], len(self.records("out")))
+        self.assertEqual(result.json()["trials"], len(self.records("out")))
         self.assert_resumes(60, {"ok": 60})
 
     def test_resuming_keeps_the_settings_and_the_scenario(self):
