@@ -306,6 +306,7 @@ static void on_done(void *arg, const struct http_result *result)
 	struct finding before = w->finding;
 
 	r->transfer = NULL;
+	w->reply.retry_after_seconds = result->retry_after_seconds;
 	if (r->is_chat)
 		witness_judge(w, ending_of(result->outcome), result->detail);
 	if (r->is_chat && (r->state == SPLICING || r->state == HOLDING) && r->head.status &&

@@ -23,6 +23,7 @@ REPLIES = {
     "stall": ("Let me think about", "", "stop"),
     "garbage": ("", "!" * 400, "length"),
 }
+HALF_A_STREAM = b'HTTP/1.1 200 Fake\r\n\r\ndata: {"choices": [{"delta": {"content": "Hel"}}]}\n\n'
 
 
 class State:
@@ -114,6 +115,10 @@ class Handler(socketserver.StreamRequestHandler):
             os._exit(7)
         elif outcome == "hang":
             time.sleep(LIFETIME_S)
+        elif outcome == "dawdle":
+            self.wfile.write(HALF_A_STREAM)
+            note("dawdle")
+            time.sleep(LIFETIME_S)
         elif outcome in REPLIES:
             self.send(200, completion(state, outcome))
         else:
@@ -131,7 +136,7 @@ class Server(socketserver.ThreadingTCPServer):
 
 
 def serve(rule, prepare):
-    """rule(state) names a reply, "die" or "hang"; other text is a refusal, and none is "ok"."""
+    """rule(state) names a reply (none is "ok"), "die", "hang" or "dawdle"; or else it refuses."""
     hold_lock()
     note("start", args=sys.argv[1:], group=os.getpgrp())
     print("loading with", *sys.argv[1:], flush=True)

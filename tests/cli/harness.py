@@ -304,6 +304,10 @@ def chat(request, content=None, *, reasoning=None, calls=(), finish_reason=None)
     return Stream([chunk(role="assistant"), *deltas, chunk(finish_reason), last])
 
 
+def _openssl(words, *more):
+    subprocess.run(["openssl", *words.split(), *more], check=True, capture_output=True)
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"  # so that Expect: 100-continue is answered
     disable_nagle_algorithm = True
@@ -334,15 +338,15 @@ class MockServer(ThreadingHTTPServer):
     CHAT_PATH = "/v1/chat/completions"
     request_queue_size = 128
 
-    def __init__(self, handler, routes=None, tls_folder=None):
+    def __init__(self, handler, routes=None, tls=None, tls_folder=None):
         super().__init__((LOOPBACK, 0), _Handler)
         models = {"object": "list", "data": [{"id": MODEL, "object": "model"}]}
         self.routes = {"/v1/models": models, self.CHAT_PATH: handler, **(routes or {})}
         self.requests = []
         self.errors = []
         self.closing = threading.Event()  # a handler that stalls should wait on this
-        self.certificate = tls_folder and self._use_tls(tls_folder)
-        self.origin = f"{'https' if tls_folder else 'http'}://{LOOPBACK}:{self.port}"
+        self.certificate = tls and self._use_tls(tls, tls_folder)
+        self.origin = f"{'https' if tls else 'http'}://{LOOPBACK}:{self.port}"
         self.url = self.origin + "/v1"
         threading.Thread(target=self.serve_forever, args=(POLL_S,), daemon=True).start()
 
@@ -351,11 +355,15 @@ class MockServer(ThreadingHTTPServer):
         self.socket.bind(self.server_address)
         self.port = self.socket.getsockname()[1]
 
-    def _use_tls(self, folder):
+    def _use_tls(self, flaw, folder):
         key, certificate = (folder / f"{self.port}-{name}.pem" for name in ("key", "certificate"))
-        command = f"openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN={LOOPBACK}".split()
-        command += ["-addext", f"subjectAltName=IP:{LOOPBACK}", "-keyout", key, "-out", certificate]
-        subprocess.run(command, check=True, capture_output=True)
+        name = "DNS:other.invalid" if flaw == "misnamed" else f"IP:{LOOPBACK}"
+        _openssl(
+            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=mock",
+            *("-addext", f"subjectAltName={name}", "-keyout", key, "-out", certificate),
+        )
+        if flaw == "expired":
+            _openssl("x509 -days 0", "-in", certificate, "-signkey", key, "-out", certificate)
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(certificate, key)
         self.socket = context.wrap_socket(
@@ -463,8 +471,11 @@ class TestCase(unittest.TestCase):
         return process
 
     def mock(self, handler, routes=None, tls=False):
-        """Start a MockServer. With tls, its certificate attribute is the file to trust."""
-        server = MockServer(handler, routes, self._private if tls else None)
+        """Start a MockServer. With tls, its certificate attribute is the file to trust.
+
+        tls may also be "expired" or "misnamed", for a certificate with that flaw.
+        """
+        server = MockServer(handler, routes, tls, self._private)
         self.addCleanup(server.close)
         return server
 

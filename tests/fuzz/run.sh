@@ -40,9 +40,9 @@ gather() {
 		cp scenarios/*.yaml tests/data/captures/request*.json "$scratch/$1"
 		;;
 	rundir)
-		record run run chess -n 8
+		record run run chess -n 40
 		record gate run chess smoke --max-fail-rate 5%
-		record baseline run chess -n 8 --baseline "$scratch/runs/run"
+		record baseline run chess --baseline "$scratch/runs/run"
 		record sweep run chess -n 4 --vary thinking=on,off --vary context=1k,2k
 		record nudged run chess -n 8 --nudge
 		record bisect bisect chess --flags thinking,spec
