@@ -6,11 +6,12 @@
 
 #include "base/secret.h"
 #include "base/text.h"
+#include "chat/request.h"
 
 enum { ASK_TIMEOUT_SECONDS = 15 };
 
 static const char sampling_fields[] =
-	"temperature top_p top_k min_p presence_penalty repeat_penalty";
+	"temperature top_p top_k min_p presence_penalty repeat_penalty repetition_penalty";
 
 static cJSON *ask(const struct endpoint *e, const char *route, const cJSON *body)
 {
@@ -56,7 +57,25 @@ static char *metric_label(const char *line, const char *label)
 	return at ? xstrndup(at + strlen(label), strcspn(at + strlen(label), "\"")) : NULL;
 }
 
-static void read_vllm(cJSON *live, const struct endpoint *e)
+/* This route generates nothing. It shows a request as the engine would get it, with defaults. */
+static void read_vllm_sampling(cJSON *live, const struct server *server, const struct endpoint *e)
+{
+	cJSON *body = json_new_object();
+
+	json_set_string(body, "model", server->model);
+	json_push(json_set(body, "messages", json_new_array()), message_new("user", "Hello."));
+
+	cJSON *rendered = endpoint_fetch(e, url_api(&e->url, "/chat/completions/render"), body,
+	                                 ASK_TIMEOUT_SECONDS, NULL);
+
+	json_foreach(field, json_get(rendered, "sampling_params"))
+		if (cJSON_IsNumber(field))
+			set_sampling(live, field->string, field->valuedouble);
+	cJSON_Delete(rendered);
+	cJSON_Delete(body);
+}
+
+static void read_vllm(cJSON *live, const struct server *server, const struct endpoint *e)
 {
 	char *url = url_root(&e->url, "/metrics");
 	struct http_request request = { url, &e->headers, e->ca_file, NULL, ASK_TIMEOUT_SECONDS };
@@ -75,6 +94,7 @@ static void read_vllm(cJSON *live, const struct endpoint *e)
 	if (strstr(buf_str(&metrics), "vllm:num_requests_running"))
 		json_set_bool(live, "speculation",
 		              strstr(metrics.data, "vllm:spec_decode_") != NULL);
+	read_vllm_sampling(live, server, e);
 	free(dtype);
 	free(caching);
 	buf_release(&metrics);
@@ -135,7 +155,7 @@ cJSON *live_settings(const struct server *server, const struct endpoint *endpoin
 	if (server->dialect->id == DIALECT_LLAMA_CPP)
 		read_llama_cpp(live, endpoint);
 	else if (server->dialect->id == DIALECT_VLLM)
-		read_vllm(live, endpoint);
+		read_vllm(live, server, endpoint);
 	else if (server->dialect->id == DIALECT_SGLANG)
 		read_sglang(live, endpoint);
 	else if (server->dialect->id == DIALECT_OLLAMA)

@@ -13,6 +13,10 @@ enum { SPELL_SECONDS = 30, JSON_VALUES_PER_CHOICE = 14 };
 
 /* vLLM writes this for minus infinity, and for a token that it did not measure. */
 #define LOGPROB_FLOOR (-9999.0)
+/* Rounding stays below this; what is higher is a logit. */
+#define LOGPROB_CEILING 0.01
+
+#define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
 
 static const char *const eos_spellings[] = {
 	"<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>",      "<|end_of_text|>",
@@ -21,14 +25,19 @@ static const char *const eos_spellings[] = {
 };
 
 static const struct access {
-	const char *switches[2]; /* request fields, beside those for log-probabilities */
+	const char *on[3], *off; /* request fields, beside those for log-probabilities */
 	const char *ids_key;     /* in the choice */
 	const char *spelled_key; /* in the answer of /detokenize */
 	bool salts_cache;
 } accesses[DIALECT_COUNT] = {
-	[DIALECT_VLLM] = { { "return_token_ids" }, "token_ids", "prompt", true },
-	[DIALECT_SGLANG] = { { "return_token_ids" }, "response_token_ids", "text", true },
-	[DIALECT_LLAMA_CPP] = { { "verbose" }, NULL, "content" },
+	/* Hidden reasoning hides its tokens too, and a launch option can turn them into numbers. */
+	[DIALECT_VLLM] = { { "return_token_ids", "include_reasoning" },
+	                   "return_tokens_as_token_ids",
+	                   "token_ids",
+	                   "prompt",
+	                   true },
+	[DIALECT_SGLANG] = { { "return_token_ids" }, NULL, "response_token_ids", "text", true },
+	[DIALECT_LLAMA_CPP] = { { "verbose" }, NULL, NULL, "content" },
 };
 
 void tokens_ask(cJSON *patch, const struct dialect *dialect, int64_t most)
@@ -39,8 +48,10 @@ void tokens_ask(cJSON *patch, const struct dialect *dialect, int64_t most)
 	json_set_bool(patch, "stream", false);
 	json_set_bool(patch, "logprobs", true);
 	json_set_integer(patch, "top_logprobs", MIN(MAX(choices, 1), TOKEN_CHOICES_MAX));
-	for (const char *const *name = accesses[dialect->id].switches; *name; name++)
+	for (const char *const *name = accesses[dialect->id].on; *name; name++)
 		json_set_bool(patch, *name, true);
+	if (accesses[dialect->id].off)
+		json_set_bool(patch, accesses[dialect->id].off, false);
 }
 
 bool tokens_ask_cold(cJSON *request, const struct dialect *dialect)
@@ -137,6 +148,15 @@ static void read_entries(struct tokens *t, const cJSON *entries, const struct di
 	}
 }
 
+/* As vLLM does under --logprobs-mode raw_logits. */
+static bool gives_logits(const cJSON *entries)
+{
+	json_foreach(entry, entries)
+		if (json_number(entry, "logprob", 0) > LOGPROB_CEILING)
+			return true;
+	return false;
+}
+
 /* Takes the ids. Returns their text, to be freed, or NULL. */
 static char *spell(cJSON *ids, const struct server *server, const struct endpoint *endpoint)
 {
@@ -176,6 +196,31 @@ static void adopt_spelling(struct tokens *t, char *text, bool stopped)
 	free(text);
 }
 
+/* SGLang spells each token by itself, which spoils a character that spans two. Takes the text. */
+static void mend_spelling(struct tokens *t, char *text)
+{
+	size_t len = text ? strlen(text) : 0, at = 0;
+
+	if (!text)
+		return;
+	if (t->eos_text && text_ends(text, t->eos_text))
+		len -= strlen(t->eos_text);
+	for (size_t i = 0; i < t->count; i++) {
+		char *piece = xstrndup(t->text.data + t->items[i].offset, token_length_at(t, i));
+		bool whole = *piece && !strstr(piece, REPLACEMENT_CHARACTER);
+		const char *found = whole ? text_find(text + at, len - at, piece) : NULL;
+
+		t->items[i].offset = found ? (size_t)(found - text) : at;
+		at = t->items[i].offset + (found ? strlen(piece) : 0);
+		free(piece);
+	}
+	if (t->eos == EOS_SHOWN)
+		t->items[t->count - 1].offset = len;
+	buf_truncate(&t->text, 0);
+	buf_add(&t->text, text, len);
+	free(text);
+}
+
 /* In place, so that offsets hold and no excerpt can show half a secret. */
 static void mask_secrets(struct buf *text)
 {
@@ -197,6 +242,10 @@ void tokens_read(struct tokens *t, const struct buf *body, const struct reply *r
 	cJSON *json = json_parse(buf_str(body), body->len, JSON_LENIENT, NULL);
 	const cJSON *choice = json_at(json, "choices.0");
 	const cJSON *entries = json_array(json_get(choice, "logprobs"), "content");
+
+	if (gives_logits(entries))
+		entries = NULL;
+
 	const cJSON *last = json_last(entries), *ids = ids_key ? json_array(choice, ids_key) : NULL;
 	bool stopped = text_is_one_of(reply->finish_reason, "stop tool_calls") &&
 	               (!reply->stop_string || spells_eos(reply->stop_string));
@@ -223,6 +272,8 @@ void tokens_read(struct tokens *t, const struct buf *body, const struct reply *r
 	}
 	if (!t->complete && json_first(ids)) {
 		adopt_spelling(t, spell(json_copy(ids), server, endpoint), stopped);
+	} else if (json_first(ids) && strstr(buf_str(&t->text), REPLACEMENT_CHARACTER)) {
+		mend_spelling(t, spell(json_copy(ids), server, endpoint));
 	} else if (t->eos_id >= 0 && !t->eos_text) {
 		cJSON *one = json_new_array();
 

@@ -1,14 +1,13 @@
 #include "diagnose/layer.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "chat/request.h"
 #include "diagnose/raw_call.h"
+#include "diagnose/tagged_call.h"
 
 /* Even 100,000 tokens give a sound sampler one chance in 1,000 of an EOS this unlikely. */
 #define IMPOSSIBLE_EOS 1e-8
@@ -55,14 +54,6 @@ const char *layer_name(enum layer layer)
 	return names[layer];
 }
 
-void sample_release(struct sample *s)
-{
-	cJSON_Delete(s->request);
-	reply_release(&s->reply);
-	tokens_release(&s->tokens);
-	*s = (struct sample){ 0 };
-}
-
 PRINTF(4)
 static bool rule(struct ruling *r, enum layer layer, const char *advice, const char *format, ...)
 {
@@ -105,7 +96,10 @@ static bool blame_transport(const struct dispute *d, struct ruling *r)
 bool reply_shows_nan(const struct reply *reply)
 {
 	return reply->null_logprob || text_equal(reply->stop_string, "NaN happened") ||
-	       text_mentions(reply->error, "unsupported value: NaN|not JSON compliant: nan");
+	       text_mentions(reply->error, "unsupported value: NaN") ||
+	       /* Python names the value only from 3.12 on. */
+	       (text_mentions(reply->error, "not JSON compliant") &&
+	        !text_mentions(reply->error, "compliant: inf|compliant: -inf"));
 }
 
 static double eos_probability(const struct tokens *t)
@@ -177,7 +171,7 @@ static bool blame_cache(const struct dispute *d, struct ruling *r)
 		double odds = odds_in(warm, cold, i, same);
 
 		/* A masked secret or part of a character cannot be looked up among the choices. */
-		if (!same && len && (*text == '*' || (*text & 0x80)))
+		if (!same && (len ? *text == '*' || (*text & 0x80) : i + 1 < warm->count))
 			break;
 		if (fell_far(d, token->probability, odds))
 			return rule(r, LAYER_ENGINE,
@@ -280,67 +274,6 @@ static bool is_blank(const char *text)
 	return !*text_skip_space(text);
 }
 
-static void add_output(struct buf *out, const struct reply *reply)
-{
-	buf_addf(out, "%s %s", buf_str(&reply->reasoning), buf_str(&reply->content));
-	for (size_t i = 0; i < reply->call_count; i++)
-		buf_addf(out, " %s %s", buf_str(&reply->calls[i].name),
-		         buf_str(&reply->calls[i].arguments));
-}
-
-/* A parser may lose, move and requote words, but a new word was sampled. */
-static bool has_new_word(const struct sample *streamed, const struct sample *whole)
-{
-	struct buf words = { 0 }, known = { 0 };
-	bool found = false;
-
-	add_output(&words, &streamed->reply);
-	add_output(&known, &whole->reply);
-	buf_adds(&known, buf_str(&whole->tokens.text));
-	for (const char *at = words.data; *at && !found;) {
-		size_t len = 0;
-
-		while (isalnum((unsigned char)at[len]))
-			len++;
-
-		char *word = xstrndup(at, len);
-
-		found = !strstr(known.data, word);
-		free(word);
-		at += MAX(len, 1);
-	}
-	buf_release(&words);
-	buf_release(&known);
-	return found;
-}
-
-/* Equal counts alone could be chance, so the texts must agree as far as both go. */
-static bool same_generation(const struct sample *streamed, const struct sample *whole)
-{
-	const struct reply *a = &streamed->reply, *b = &whole->reply;
-	const char *text = buf_str(a->reasoning.len ? &a->reasoning : &a->content);
-	const char *other = buf_str(b->reasoning.len ? &b->reasoning : &b->content);
-	size_t len = strlen(text), other_len = strlen(other);
-
-	text_trim(&text, &len);
-	text_trim(&other, &other_len);
-	return a->usage.completion && a->usage.completion == b->usage.completion &&
-	       memcmp(text, other, MIN(len, other_len)) == 0 && !has_new_word(streamed, whole);
-}
-
-static bool blame_stream(const struct dispute *d, struct ruling *r)
-{
-	return d->whole && d->whole->finding.mode >= MODE_WRONG_ANSWER &&
-	       !has_decayed(d->failure) && d->failure->reply.finish_reason &&
-	       same_generation(d->failure, d->whole) &&
-	       rule(r, LAYER_PARSER,
-	            "Ask for whole replies, or try another version of the server or another "
-	            "parser.",
-	            "the same %s tokens give a healthy reply when it is not "
-	            "streamed; streamed, %s",
-	            format_count(d->whole->reply.usage.completion).s, d->failure->finding.evidence);
-}
-
 /* The text in which a call would stand: the raw one if there is one, else the reply's. */
 static const char *last_text(const struct sample *s)
 {
@@ -352,11 +285,30 @@ static const char *last_text(const struct sample *s)
 	                                                  : &s->reply.content);
 }
 
+/* A parser that mends a broken call in a whole reply is not at fault where it does not. */
+static bool blame_stream(const struct dispute *d, struct ruling *r)
+{
+	const struct sample *s = d->failure;
+	const char *text = s->tokens.complete ? last_text(s) : "";
+
+	return d->same_generation && d->whole->finding.mode >= MODE_WRONG_ANSWER &&
+	       !has_decayed(s) && s->reply.finish_reason && !breaks_off_in_call(text) &&
+	       !(ends_in_call(text, NULL) && call_flaw(text)) &&
+	       rule(r, LAYER_PARSER,
+	            "Ask for whole replies, or try another version of the server or another "
+	            "parser.",
+	            "the same %s tokens give a healthy reply when it is not "
+	            "streamed; streamed, %s",
+	            format_count(d->whole->reply.usage.completion).s, s->finding.evidence);
+}
+
 /* For a text that ends in a sound call. */
 static bool changed_call(const struct sample *s, const char *text)
 {
 	if (s->finding.mode == MODE_BAD_CALL_NAME)
 		return s->reply.call_count == 1 && !wrote_name(text, &s->reply.calls[0].name);
+	if (s->finding.mode == MODE_BAD_CALL_ARGS)
+		return tagged_calls_compare(text, &s->reply, s->request) == TAGS_SPOILED;
 	/* From tags it is the server that makes the JSON. */
 	return s->finding.mode == MODE_BAD_CALL_JSON &&
 	       (text_mentions(text, "<parameter|<arg_key>") || cut_arguments(text, &s->reply));
@@ -470,7 +422,7 @@ static bool blame_loop(const struct sample *s, struct ruling *r)
 	            s->finding.evidence);
 }
 
-/* For a call that the client did not get. */
+/* For a call that the client did not get, or not intact. */
 static bool blame_call(const struct sample *s, const char *text, struct ruling *r)
 {
 	if (!ends_in_call(text, NULL) || !call_is_closed(text))
@@ -483,11 +435,23 @@ static bool blame_call(const struct sample *s, const char *text, struct ruling *
 	            "the model called a tool that the request does not offer");
 }
 
+static bool blame_leak(const char *text, const char *after_thinking, struct ruling *r)
+{
+	if (after_thinking && strstr(after_thinking, "</think>"))
+		return rule(r, LAYER_MODEL, fix_model, "the model closed its thinking twice");
+	/* After an end of turn it would be the server that failed to stop. */
+	return strstr(text, "<|im_start|>") && !strstr(text, "<|im_end|>") &&
+	       !strstr(text, "<|endoftext|>") &&
+	       rule(r, LAYER_MODEL, fix_model,
+	            "the model began another turn without ending its own");
+}
+
 static bool blame_model(const struct dispute *d, struct ruling *r)
 {
 	const struct sample *s = d->failure;
 	const char *text = last_text(s), *after = tokens_after_thinking(&s->tokens);
 	enum mode mode = s->finding.mode;
+	bool bad_call = mode >= MODE_BAD_CALL_NAME && mode <= MODE_BAD_CALL_ARGS;
 
 	/* llama.cpp quotes what it could not parse, but perhaps not from the start of the call. */
 	if (mode == MODE_SERVER_PARSE_ERROR && s->reply.error) {
@@ -500,18 +464,18 @@ static bool blame_model(const struct dispute *d, struct ruling *r)
 	if (has_decayed(s))
 		return blame_loop(s, r);
 	r->thinking_open = !after && s->finding.where == FIELD_THINKING;
-	if (ends_in_call(text, NULL) && !call_is_closed(text) &&
-	    text_mentions(text, "<tool_call>|<function=|invoke name"))
+	if (breaks_off_in_call(text))
 		return blame_eos(d, r, "in the middle of a call");
-	if (!s->reply.call_count && blame_call(s, text, r))
+	if ((!s->reply.call_count || (bad_call && call_flaw(text))) && blame_call(s, text, r))
 		return true;
-	if (mode >= MODE_BAD_CALL_NAME && mode <= MODE_BAD_CALL_ARGS)
-		return wrote_calls_verbatim(s) &&
+	if (bad_call)
+		return (wrote_calls_verbatim(s) ||
+		        (mode == MODE_BAD_CALL_ARGS &&
+		         tagged_calls_compare(text, &s->reply, s->request) == TAGS_KEPT)) &&
 		       rule(r, LAYER_MODEL, fix_model, "the raw text has the same fault: %s",
 		            s->finding.evidence);
 	if (mode == MODE_MARKUP_LEAK)
-		return after && strstr(after, "</think>") &&
-		       rule(r, LAYER_MODEL, fix_model, "the model closed its thinking twice");
+		return blame_leak(text, after, r);
 	/* A stop is the model's only if the client got all that came before it. */
 	if (s->tokens.text.len > s->reply.text_bytes + MARKUP_BYTES)
 		return false;

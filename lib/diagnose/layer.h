@@ -2,8 +2,8 @@
 #ifndef DIAGNOSE_LAYER_H
 #define DIAGNOSE_LAYER_H
 
-#include "classify/classify.h"
 #include "diagnose/hazard.h"
+#include "diagnose/sample.h"
 
 enum layer {
 	LAYER_UNKNOWN,
@@ -15,16 +15,6 @@ enum layer {
 };
 
 const char *layer_name(enum layer layer);
-
-/* One reply, as the client received it and as the model sampled it. Starts as { 0 }. */
-struct sample {
-	cJSON *request;
-	struct reply reply;
-	struct finding finding;
-	struct tokens tokens;
-};
-
-void sample_release(struct sample *s);
 
 static inline bool mode_is_decay(enum mode mode)
 {
@@ -41,6 +31,7 @@ struct dispute {
 	const struct sample *cold;  /* the same, past the prefix cache; may be NULL */
 	const struct dialect *dialect;
 	struct sampler sampler;
+	bool same_generation; /* in failure and whole, so that failure has the raw tokens */
 	bool server_down;
 };
 

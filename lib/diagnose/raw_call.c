@@ -7,6 +7,7 @@
 
 #define OPENER "<tool_call>"
 #define CLOSER "</tool_call>"
+#define THINK_END "</think>"
 
 const char *call_markup_start(const char *text)
 {
@@ -42,6 +43,10 @@ bool call_is_closed(const char *text)
 		                               "▁end｜>",    "<tool_call|>", "_end|>" };
 	size_t len = strlen(text);
 
+	/* A call in the thinking may be the last thing before its end. */
+	text_trim(&text, &len);
+	if (len > strlen(THINK_END) && text_starts(text + len - strlen(THINK_END), THINK_END))
+		len -= strlen(THINK_END);
 	text_trim(&text, &len);
 	for (size_t i = 0; i < ARRAY_LEN(closers); i++) {
 		size_t size = strlen(closers[i]);
@@ -58,6 +63,16 @@ bool call_is_closed(const char *text)
 	while (name && name > text && *name != '{')
 		name--;
 	return name && *name == '{' && json_extent(name, len - (size_t)(name - text));
+}
+
+bool breaks_off_in_call(const char *text)
+{
+	const char *opener = text_find_last(text, strlen(text), OPENER);
+
+	if (opener && !*text_skip_space(opener + strlen(OPENER)))
+		return true;
+	return ends_in_call(text, NULL) && !call_is_closed(text) &&
+	       text_mentions(text, OPENER "|<function=|invoke name");
 }
 
 static bool starts_with_json(const char *text)

@@ -10,6 +10,9 @@ const char *call_markup_start(const char *text);
 /* Does the text end in a call, whole or not, to one of the request's tools? NULL allows any. */
 bool ends_in_call(const char *text, const cJSON *request);
 
+/* Does it end after the start of a call's markup, and before its close? */
+bool breaks_off_in_call(const char *text);
+
 /* These two are for a text that ends in a call. The flaw is a phrase, or NULL if none is seen. */
 bool call_is_closed(const char *text);
 const char *call_flaw(const char *text);

@@ -313,34 +313,33 @@ static void investigate(struct why *w)
 			whole = (struct sample){ 0 };
 		} else {
 			d.whole = &whole;
+			d.same_generation = sample_adopt_tokens(&w->latest, &whole);
 		}
 	}
 
 	struct ruling ruling = layer_find(&d);
 
-	if (w->latest.tokens.count && (!ruling.layer || ruling.layer == LAYER_MODEL))
+	if (w->latest.tokens.count && !d.whole && (!ruling.layer || ruling.layer == LAYER_MODEL))
 		check_cache(w, &d, &ruling);
 	if (ruling.layer || !w->failure.tokens.complete) {
 		/* A stream says too little by itself, so that alone is no reason to give up. */
-		int64_t more = d.server_down  ? 0
-		               : ruling.layer ? HEALTHY_TRIES
-		               : d.whole      ? w->most_replays
-		                              : HOPELESS_TRIES;
+		int64_t more = d.server_down                   ? 0
+		               : ruling.layer                  ? HEALTHY_TRIES
+		               : d.whole && !d.same_generation ? w->most_replays
+		                                               : HOPELESS_TRIES;
 
 		w->wanted_replays =
 			MIN(ruling.layer ? w->most_replays : w->wanted_replays, w->replays + more);
 		sample_release(&w->failure);
-		sample_release(&w->comparison);
 		buf_release(&w->ruling.evidence);
 		w->failure = w->latest;
-		w->comparison = whole;
 		w->ruling = ruling;
 		w->latest = (struct sample){ 0 };
 	} else {
 		sample_release(&w->latest);
-		sample_release(&whole);
 		buf_release(&ruling.evidence);
 	}
+	sample_release(&whole);
 	cJSON_Delete(w->latest_facts);
 	w->latest_facts = NULL;
 }
@@ -377,6 +376,5 @@ void why_release(struct why *w)
 	variant_release(&w->streamed);
 	hazard_release(&w->hazard);
 	sample_release(&w->failure);
-	sample_release(&w->comparison);
 	buf_release(&w->ruling.evidence);
 }

@@ -32,7 +32,7 @@ struct why {
 	bool was_refused;
 
 	/* The result. failure.request is NULL if it never recurred. */
-	struct sample failure, comparison;
+	struct sample failure;
 	struct ruling ruling;
 };
 

@@ -104,9 +104,7 @@ static void add_no_recurrence(cJSON *json, const struct why *w)
 cJSON *why_result(const struct why *w)
 {
 	bool recurred = w->failure.request != NULL;
-	const struct tokens *raw = w->failure.tokens.complete || w->ruling.layer != LAYER_PARSER
-	                                   ? &w->failure.tokens
-	                                   : &w->comparison.tokens;
+	const struct tokens *raw = &w->failure.tokens;
 	cJSON *json = json_new_object();
 
 	json_set_integer(json, "format", RUN_FORMAT);

@@ -131,6 +131,7 @@ class Layers(WhyCase):
             says([("!", None, None)] * 200, reasoning="!" * 200, finish_reason="length"),
             stops(edit=lambda c: c.update(matched_stop="NaN happened")),
             harness.error(500, "failed to encode response: json: unsupported value: NaN"),
+            harness.error(400, "Out of range float values are not JSON compliant"),
             stops(1e-12),
         ):
             self.assert_layer(self.why(handler), "engine")
@@ -369,6 +370,76 @@ class Proof(WhyCase):
         for status in (500, 502):
             death = harness.error(status, "EngineCore encountered an issue")
             self.assert_layer(self.why(common.in_turn(death, stops())), "engine", "EngineCore")
+
+
+class RealShapes(WhyCase):
+    """What vLLM and SGLang were seen to do; tests/engines has the same cases on those servers."""
+
+    def split(self, raw, streamed, whole):
+        """The same tokens, parsed one way in a stream and another in a whole reply."""
+
+        def handler(request):
+            parts = streamed if request.json["stream"] else whole
+            return says(["Hm", "</think>", raw, EOS], reasoning="Hm", **parts)(request)
+
+        return self.why(handler, subject="stream.json")
+
+    def test_half_a_call_is_the_models_though_a_whole_reply_mends_it(self):
+        cut, mended = ({"calls": [harness.tool_call("read", a)]} for a in ("{", {"path": "a"}))
+        result = self.split(CALL.partition("\n</parameter>")[0], cut, mended)
+        self.assert_layer(result, "model", "middle of a call")
+
+    def test_a_stream_that_swallows_a_call_is_judged_on_the_whole_replys_tokens(self):
+        call = '<tool_call>{"name": "read", "arguments": {}}</tool_call>'
+        result = self.split(call, {}, {"content": call})
+        self.assert_layer(result, "parser", "complete call")
+        self.assertIn(call, result["raw"])
+
+    def test_a_call_is_whole_before_the_end_of_thinking_and_not_at_its_opener(self):
+        drafted = says(["Hm\n", CALL, "\n", "</think>", EOS], reasoning="Hm\n" + CALL)
+        self.assert_layer(self.why(drafted), "parser", "inside its thinking")
+        opened = says(["Hm", "</think>", "<tool_call>\n", EOS], reasoning="Hm")
+        self.assert_layer(self.why(opened), "model", "middle of a call")
+
+    def test_arguments_in_tags_are_of_whoever_spoiled_them(self):
+        schema = {"type": "object", "properties": {"path": {"type": "integer"}}}
+        function = {"name": "read", "parameters": {**schema, "required": ["path"]}}
+        self.write("whole.json", {**common.REQUEST, "tools": [{**TOOL, "function": function}]})
+        for wrote, got, layer, status in (
+            ("a", {"path": "a"}, "model", 0),
+            ("7", {"path": "7"}, "parser", 0),
+            ("7", {}, "parser", 0),
+            ("a", {}, "unknown", 4),
+        ):
+            with self.subTest(wrote=wrote, got=got):
+                raw = CALL.replace("\na\n", f"\n{wrote}\n")
+                handler = says([raw, EOS], calls=[harness.tool_call("read", got)])
+                self.assert_layer(self.why(handler, "-n", 1, expect=status), layer)
+
+    def test_characters_that_span_tokens_are_mended_from_the_ids(self):
+        thought = "So " + "端" * 30
+        tokens = ["So", " \ufffd", *["\ufffd"] * 89, (EOS, 0.25, "</think>")]
+        handler = says(tokens, reasoning=thought, edit=lambda c: c.update(response_token_ids=[1]))
+        routes = {"/detokenize": {"text": thought + EOS}}
+        result = self.why(handler, "--set", "temperature=1", dialect="sglang", routes=routes)
+        self.assertEqual((result["raw"], result["eos_probability"]), (thought, 0.25))
+
+    def test_logits_are_no_probabilities(self):
+        def logits(choice):
+            choice["token_ids"] = [1, 2, 3, EOS_ID]
+            for token in choice["logprobs"]["content"]:
+                token["logprob"] += 20
+
+        result = self.why(stops(edit=logits), routes={"/detokenize": {"prompt": "Let me" + EOS}})
+        self.assert_layer(result, "model", "no probabilities")
+
+    def test_vllm_is_asked_for_text_and_for_its_sampling_defaults(self):
+        routes = {"/v1/chat/completions/render": {"sampling_params": {"top_p": 0.95}}}
+        result = self.why(answers(0.02), "-n", 1, routes=routes, expect=4)
+        self.assertEqual(result["hazard"]["rate"], 0)
+        (sent,) = self.server.chats
+        self.assertIs(sent["return_tokens_as_token_ids"], False)
+        self.assertIs(sent["include_reasoning"], True)
 
 
 class Subjects(WhyCase):

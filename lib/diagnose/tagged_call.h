@@ -1,0 +1,16 @@
+/* Calls written as <function=...> and <parameter=...> tags, of which the server makes the JSON. */
+#ifndef DIAGNOSE_TAGGED_CALL_H
+#define DIAGNOSE_TAGGED_CALL_H
+
+#include "chat/reply.h"
+
+enum tags {
+	TAGS_UNCLEAR,
+	TAGS_KEPT,    /* the reply's arguments are those that the tags hold */
+	TAGS_SPOILED, /* they differ, and those in the tags suit the tool */
+};
+
+/* Compares the calls in a raw text with those that the server made of it. No I/O. */
+enum tags tagged_calls_compare(const char *text, const struct reply *reply, const cJSON *request);
+
+#endif
