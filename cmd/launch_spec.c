@@ -22,7 +22,7 @@ static int add_command(cJSON *spec, const char *given, struct error *err)
 
 	if (*given != '@')
 		buf_adds(&text, given);
-	else if (file_read_text(given + 1, &text, err) < 0)
+	else if (doc_read(&(struct doc){ given + 1, err }, &text) < 0)
 		return -1;
 	else
 		json_set_string(spec, "script", given + 1);
@@ -215,5 +215,9 @@ struct launcher *launch_spec_open(const cJSON *spec, struct loop *loop, struct e
 		             : json_true(spec, "from_config") ? "qwendiag.yaml"
 		                                              : "--server");
 	strlist_release(&files);
+	if (launcher && setup_check_config(&launcher->base, err) < 0) {
+		launcher_finish(launcher, err);
+		return NULL;
+	}
 	return launcher;
 }

@@ -33,6 +33,25 @@ static cJSON *parse_value(const char *text)
 	return value || (*text && strchr("{[", *text)) ? value : json_new_string(text);
 }
 
+/* A template reads any of these strings as true. "none" is a value of some fields. */
+static const char *literal_meant(const char *text)
+{
+	return text_is_one_of(text, "yes Yes YES on On ON")   ? "true"
+	       : text_is_one_of(text, "no No NO off Off OFF") ? "false"
+	       : text_equal(text, "None")                     ? "null"
+	                                                      : NULL;
+}
+
+/* Without the blanks after the equals sign, and the single quotes that cmd.exe leaves on. */
+static char *unwrap_value(const char *text)
+{
+	const char *start = text + strspn(text, " ");
+	size_t len = strlen(start);
+	bool quoted = len > 1 && *start == '\'' && strchr(start + 1, '\'') == start + len - 1;
+
+	return quoted ? xstrndup(start + 1, len - 2) : xstrdup(*start ? start : text);
+}
+
 void patch_hide_secrets(const cJSON *patch)
 {
 	json_foreach(member, patch) {
@@ -52,8 +71,17 @@ int patch_assign(cJSON *patch, const char *assignment, struct error *err)
 	    text_find(key, len, ".."))
 		return error_input(err, "'%s' is not KEY=VALUE, as in temperature=0.6", assignment);
 
-	cJSON *value = parse_value(equals + 1);
+	char *text = unwrap_value(equals + 1);
+	const char *meant = literal_meant(text);
+	cJSON *value = meant ? NULL : parse_value(text);
 
+	free(text);
+	if (meant)
+		return error_input(
+			err,
+			"the value in '%s' would be sent as text; write %s, or put it in "
+			"double quotes",
+			assignment, meant);
 	if (!value)
 		return error_input(err,
 		                   "the value in '%s' is not valid JSON; put it in single quotes, "
@@ -70,19 +98,28 @@ int patch_assign(cJSON *patch, const char *assignment, struct error *err)
 	return 0;
 }
 
+static bool needs_no_quotes(const cJSON *value)
+{
+	char *text = cJSON_IsString(value) ? unwrap_value(value->valuestring) : NULL;
+	cJSON *reread = text && !literal_meant(text) ? parse_value(text) : NULL;
+	bool same = json_equal(reread, value);
+
+	cJSON_Delete(reread);
+	free(text);
+	return same;
+}
+
 static void add_assignments(const cJSON *patch, const char *prefix, struct strlist *out)
 {
 	json_foreach(member, patch) {
 		char *path = xasprintf("%s%s%s", prefix, *prefix ? "." : "", member->string);
-		cJSON *reread = cJSON_IsString(member) ? parse_value(member->valuestring) : NULL;
-		char *text = json_equal(reread, member) ? xstrdup(member->valuestring)
-		                                        : json_text(member);
+		char *text =
+			needs_no_quotes(member) ? xstrdup(member->valuestring) : json_text(member);
 
 		if (cJSON_IsObject(member) && member->child)
 			add_assignments(member, path, out);
 		else
 			strlist_take(out, xasprintf("%s=%s", path, text));
-		cJSON_Delete(reread);
 		free(text);
 		free(path);
 	}

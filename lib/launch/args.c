@@ -15,7 +15,6 @@ static const struct alias {
 	{ DIALECT_VLLM, "--speculative-config -sc" },
 	{ DIALECT_VLLM, "--compilation-config -cc" },
 	{ DIALECT_VLLM, "--attention-config -ac" },
-	{ DIALECT_VLLM, "--attention-backend", "VLLM_ATTENTION_BACKEND" },
 	{ DIALECT_VLLM, "--tensor-parallel-size -tp" },
 	{ DIALECT_VLLM, "--quantization -q" },
 	{ DIALECT_VLLM, "--api-key", "VLLM_API_KEY" },

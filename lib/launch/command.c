@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/doc.h"
 #include "base/quote.h"
 #include "base/secret.h"
+#include "base/slip.h"
 #include "base/text.h"
 #include "launch/view.h"
 
@@ -73,21 +75,49 @@ static void split_env_options(const struct view *v, char *text)
 			text[v->script.tokens[i].start + strlen("--env")] = ' ';
 }
 
+/* Comments and quoted text may hold any character. */
+static const char *find_slip(const struct view *v, size_t *at)
+{
+	for (size_t i = 0; i < v->script.count; i++) {
+		const struct token *token = &v->script.tokens[i];
+		const char *word = v->text + token->start;
+		size_t bare = MIN(strcspn(word, "'\""), token->end - token->start);
+
+		*at = token->start;
+		for (size_t j = 0; j < bare; j++)
+			if (slip_space(word + j))
+				return "has no-break spaces, as text from a web page does; replace "
+				       "them with plain ones";
+		/* Outside the server's own arguments they may be the words of a message. */
+		if (bare && i >= v->first && i < v->end && (slip_quote(word) || slip_dash(word)))
+			return "has curly quotes or long dashes; replace them with plain ones";
+	}
+	*at = NONE;
+	return NULL;
+}
+
 char *command_mend(const char *text, struct error *err)
 {
-	size_t len = strlen(text);
+	struct buf given = { 0 };
+
+	buf_adds(&given, text);
+	doc_unwrap(&given);
+	text = buf_str(&given);
+
+	size_t len = given.len;
 
 	text_trim(&text, &len);
 
-	char *trimmed = text_starts(text, "$ ") && len > 2 ? xstrndup(text + 2, len - 2)
-	                                                   : xstrndup(text, len);
-	char *mended = strip_debris(trimmed);
+	int lines_before = text_line_at(buf_str(&given), (size_t)(text - buf_str(&given))) - 1;
+	char *trimmed = xstrndup(text, len), *mended = strip_debris(trimmed);
 
 	free(trimmed);
+	buf_release(&given);
 	for (;;) {
 		struct view v = view_open(len > COMMAND_MAX_BYTES ? "" : mended);
 		size_t stranded = stranded_option(&v);
-		const char *problem = NULL;
+		size_t slip_at = NONE;
+		const char *problem;
 
 		if (len > COMMAND_MAX_BYTES || v.script.count > COMMAND_MAX_TOKENS)
 			problem = "is over 64 KiB or 4,000 words; give only what starts the server";
@@ -95,11 +125,8 @@ char *command_mend(const char *text, struct error *err)
 			problem = "has a quote or bracket that is never closed; close it";
 		else if (!v.end)
 			problem = "runs no program; give the line that starts the server";
-		else if (strstr(mended, "\xC2\xA0"))
-			problem = "has no-break spaces, as text from a web page does; replace them "
-				  "with plain ones";
-		else if (text_mentions(mended, " “| ‘| –| —") && !strchr(mended, '#'))
-			problem = "has curly quotes or long dashes; replace them with plain ones";
+		else
+			problem = find_slip(&v, &slip_at);
 
 		if (problem || stranded == NONE) {
 			split_env_options(&v, mended);
@@ -107,6 +134,9 @@ char *command_mend(const char *text, struct error *err)
 			if (!problem)
 				return mended;
 			error_input(err, "the command %s", problem);
+			if (slip_at != NONE && (lines_before || strchr(mended, '\n')))
+				error_prefix(err, "line %d: ",
+				             lines_before + text_line_at(mended, slip_at));
 			free(mended);
 			return NULL;
 		}

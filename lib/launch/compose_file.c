@@ -197,7 +197,7 @@ static cJSON *read_services(const char *path, const cJSON *dotenv, struct error 
 	struct buf text = { 0 };
 	cJSON *doc = NULL, *services = NULL;
 
-	if (file_read_text(path, &text, err) == 0)
+	if (doc_read(&(struct doc){ path, err }, &text) == 0)
 		doc = doc_parse_yaml(&(struct doc){ path, err }, buf_str(&text), text.len);
 	if (cJSON_IsObject(json_get(doc, "services")))
 		services = interpolated(json_get(doc, "services"), dotenv);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/doc.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "chat/patch.h"
@@ -52,10 +53,28 @@ static int unset_env(struct setup *s, const char *name, struct error *err)
 	return 0;
 }
 
+/* Only some releases of vLLM heed a false in their file, so no command line is sure to match it. */
+static int may_spell_out(const struct setup *s, struct error *err)
+{
+	char *key = setup_config_denial(s);
+	int rc = key ? error_input(err,
+	                           "its --config file has '%s: false', which only some releases "
+	                           "heed; write 'no-%s: true' there",
+	                           key, key)
+	             : 0;
+
+	free(key);
+	return rc;
+}
+
 static int set_args(struct setup *s, const char *text, struct error *err)
 {
 	/* A dotted key replaces a file's whole value, so that must come out of the file first. */
 	bool dotted = text[strcspn(text, ". =")] == '.';
+
+	if (dotted && may_spell_out(s, err) < 0)
+		return -1;
+
 	struct args args = dotted ? setup_all_args(s) : setup_args(s);
 	struct strlist more = { 0 };
 
@@ -68,7 +87,7 @@ static int set_args(struct setup *s, const char *text, struct error *err)
 	return rc;
 }
 
-static void drop_option(struct setup *s, const char *option)
+static int drop_option(struct setup *s, const char *option, struct error *err)
 {
 	struct args given = setup_args(s);
 	struct strlist variables = { 0 };
@@ -80,8 +99,10 @@ static void drop_option(struct setup *s, const char *option)
 	/* Nothing on a command line unsets what a --config file sets, so the file is spelled out.
 	 */
 	struct args all = setup_all_args(s);
+	bool in_file = args_drop(&all, option);
+	int rc = in_file ? may_spell_out(s, err) : 0;
 
-	if (args_drop(&all, option))
+	if (in_file && rc == 0)
 		take_args(s, &all);
 	strlist_release(&all.words);
 
@@ -89,18 +110,19 @@ static void drop_option(struct setup *s, const char *option)
 	for (size_t i = 0; i < variables.count && s->kind != SETUP_UNSEEN; i++)
 		unset_env(s, variables.items[i], NULL);
 	strlist_release(&variables);
+	return rc;
 }
 
 static int drop_args(struct setup *s, const char *text, struct error *err)
 {
 	struct strlist options = { 0 };
+	int rc = 0;
 
-	(void)err;
 	script_words(text, &options);
-	for (size_t i = 0; i < options.count; i++)
-		drop_option(s, options.items[i]);
+	for (size_t i = 0; i < options.count && rc == 0; i++)
+		rc = drop_option(s, options.items[i], err);
 	strlist_release(&options);
-	return 0;
+	return rc;
 }
 
 /* vLLM takes its model as a bare first argument, which no option can replace. */
@@ -192,7 +214,8 @@ static char *check_text(const char *text, struct error *err)
 
 	if (*text != '@')
 		return xstrdup(text);
-	return file_read_text(text + 1, &contents, err) < 0 ? NULL : buf_detach(&contents);
+	return doc_read(&(struct doc){ text + 1, err }, &contents) < 0 ? NULL
+	                                                               : buf_detach(&contents);
 }
 
 static char *check_command(const char *text, struct error *err)

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "launch/options.h"
+#include "launch/release.h"
 
 static bool is_quantised(const char *type)
 {
@@ -61,12 +62,15 @@ static void chunked_prefill_of_vllm(struct flag *flag, const struct situation *a
 {
 	char *model = setup_model(at->setup);
 	bool hybrid = text_mentions(model, "qwen3.5|qwen3.6|qwen3_5|qwen3-next|qwen36|qwen35");
+	bool caches = setup_has(at->setup, "--enable-prefix-caching") ||
+	              json_true(at->live, "prefix_cache") ||
+	              (vllm_since(at, VLLM_CACHES_HYBRIDS_BY_DEFAULT) &&
+	               !setup_has(at->setup, "--no-enable-prefix-caching"));
 
 	free(model);
 	if (setup_has(at->setup, "--no-enable-chunked-prefill"))
 		flag_holds(flag, "it is off already");
-	if (hybrid && (setup_has(at->setup, "--enable-prefix-caching") ||
-	               json_true(at->live, "prefix_cache")))
+	if (hybrid && caches && !vllm_since(at, VLLM_CACHES_HYBRIDS_UNCHUNKED))
 		flag_cannot(flag, "with prefix caching on this model, vLLM will not start under "
 		                  "--no-enable-chunked-prefill; chunked-prefill=32768 makes the "
 		                  "chunks larger instead");
@@ -124,9 +128,14 @@ static void attention_of_vllm(struct flag *flag, const struct situation *at)
 {
 	cJSON *config = setup_get_json(at->setup, "--attention-config");
 	char *given = setup_get(at->setup, "--attention-backend");
-	char *variable = setup_env(at->setup, "VLLM_ATTENTION_BACKEND");
+	char *variable = !given && vllm_before(at, VLLM_IGNORES_BACKEND_VARIABLE)
+	                         ? setup_env(at->setup, "VLLM_ATTENTION_BACKEND")
+	                         : NULL;
 	const char *configured = json_string(config, "backend");
-	const char *other = text_mentions(configured ? configured : given, "triton")
+	const char *other = text_mentions(configured ? configured
+	                                  : given    ? given
+	                                             : variable,
+	                                  "triton")
 	                            ? "FLASH_ATTN"
 	                            : "TRITON_ATTN";
 
@@ -134,7 +143,7 @@ static void attention_of_vllm(struct flag *flag, const struct situation *at)
 	if (configured)
 		flag_set_option(flag, "--attention-config.backend",
 		                flag->value ? flag->value : other);
-	else if (variable && text_equal(variable, given))
+	else if (variable)
 		flag_add(flag, "env:VLLM_ATTENTION_BACKEND=%s", flag->value ? flag->value : other);
 	else
 		option_set(flag, at, OPTIONS("--attention-backend", NULL, NULL), other);
@@ -171,22 +180,13 @@ void flag_dtype(struct flag *flag, const struct situation *at)
 	option_set(flag, at, OPTIONS("--dtype", "--dtype", NULL), "bfloat16");
 }
 
-/* The two parsers became one in June 2026, so any release of the late summer on has just that. */
-static bool has_one_qwen_parser(const char *version)
-{
-	char *end;
-
-	return version && is_digit(*version) &&
-	       (strtol(version, &end, 10) > 0 || (*end == '.' && strtol(end + 1, NULL, 10) >= 27));
-}
-
 void flag_tool_parser(struct flag *flag, const struct situation *at)
 {
 	bool coder = option_is(at, "--tool-call-parser", "qwen3_coder"),
 	     xml = option_is(at, "--tool-call-parser", "qwen3_xml");
 	bool vllm = server_of(at) == DIALECT_VLLM;
 
-	if (vllm && (coder || xml) && !flag->value && has_one_qwen_parser(at->server->version))
+	if (vllm && (coder || xml) && !flag->value && vllm_since(at, VLLM_HAS_ONE_QWEN_PARSER))
 		flag_cannot(flag, "in this vLLM, qwen3_coder and qwen3_xml are one parser; name "
 		                  "another with tool-parser=NAME");
 	option_set(flag, at, OPTIONS("--tool-call-parser", "--tool-call-parser", NULL),

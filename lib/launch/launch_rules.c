@@ -11,13 +11,9 @@
 #include "launch/catalogue.h"
 #include "launch/command.h"
 #include "launch/launch_rules_facts.h"
+#include "launch/release.h"
 
 enum {
-	/* Releases 0.N of vLLM that lie well inside the dates of a fault. */
-	VLLM_OLD_PARSER_UNTIL = 22,
-	VLLM_DROPS_REASONING_FROM = 17,
-	VLLM_DROPS_REASONING_UNTIL = 21,
-
 	SMALL_CONTEXT = 8192,
 	SMALL_OUTPUT = 8000,
 	MANY_CHUNKS = 20,
@@ -92,12 +88,12 @@ static bool thinks_before_xml_calls(struct launch_facts *f)
 
 static char *thinking_hides_calls(struct launch_facts *f)
 {
-	if (!thinks_before_xml_calls(f) || !f->vllm_minor || f->vllm_minor > VLLM_OLD_PARSER_UNTIL)
+	if (!thinks_before_xml_calls(f) || !vllm_before(f->at, VLLM_HAS_ONE_QWEN_PARSER))
 		return NULL;
-	return xasprintf("Thinking is on with the %s parser. vLLM 0.%d can lose a tool call that "
+	return xasprintf("Thinking is on with the %s parser. vLLM %s can lose a tool call that "
 	                 "begins inside the thinking, and the agent sees an empty turn. Upgrade, "
 	                 "or turn thinking off.",
-	                 fact_option(f, "--tool-call-parser"), f->vllm_minor);
+	                 fact_option(f, "--tool-call-parser"), f->tag);
 }
 
 static char *thinking(struct launch_facts *f)
@@ -120,11 +116,12 @@ static char *thinking(struct launch_facts *f)
 static char *reasoning_dropped(struct launch_facts *f)
 {
 	if (!fact_option(f, "--reasoning-parser") || !f->thinks ||
-	    f->vllm_minor < VLLM_DROPS_REASONING_FROM || f->vllm_minor > VLLM_DROPS_REASONING_UNTIL)
+	    !vllm_since(f->at, VLLM_DROPS_REASONING_CONTENT) ||
+	    !vllm_before(f->at, VLLM_READS_REASONING_CONTENT_AGAIN))
 		return NULL;
-	return xasprintf("vLLM 0.%d silently drops earlier thinking that an agent sends back as "
+	return xasprintf("vLLM %s silently drops earlier thinking that an agent sends back as "
 	                 "reasoning_content. Upgrade, or have the agent send it as reasoning.",
-	                 f->vllm_minor);
+	                 f->tag);
 }
 
 static char *custom_template(struct launch_facts *f)
@@ -220,8 +217,9 @@ static char *patches(struct launch_facts *f)
 static char *unchunked_prefill(struct launch_facts *f)
 {
 	return say_if(f->hybrid && f->caches_prefixes &&
-	                      fact_option(f, "--no-enable-chunked-prefill"),
-	              "With prefix caching on this model, vLLM will not start under "
+	                      fact_option(f, "--no-enable-chunked-prefill") &&
+	                      !vllm_since(f->at, VLLM_CACHES_HYBRIDS_UNCHUNKED),
+	              "With prefix caching on this model, vLLM before 0.35 will not start under "
 	              "--no-enable-chunked-prefill. Remove that option.");
 }
 
@@ -384,7 +382,7 @@ static char *unread_overrides(struct launch_facts *f, bool harmless, const char 
 		bool is_neutral =
 			text_ends(entry->string, "_penalty") && entry->valuedouble == neutral;
 
-		if (is_neutral != harmless ||
+		if (is_neutral != harmless || vllm_reads_default(f->at, entry->string) ||
 		    !text_is_one_of(entry->string, "presence_penalty frequency_penalty "
 		                                   "repeat_penalty max_tokens seed stop"))
 			continue;
@@ -394,8 +392,9 @@ static char *unread_overrides(struct launch_facts *f, bool harmless, const char 
 
 	char *message =
 		keys.len ? xasprintf("vLLM ignores %s in --override-generation-config; it takes "
-	                             "only temperature, top_p, top_k, min_p, repetition_penalty "
-	                             "and max_new_tokens from there. %s",
+	                             "temperature, top_p, top_k, min_p, repetition_penalty and "
+	                             "max_new_tokens from there, and the presence and frequency "
+	                             "penalties only from release 0.31 on. %s",
 	                             keys.data, advice)
 			 : NULL;
 
@@ -415,30 +414,40 @@ static char *ignored_neutral_sampling(struct launch_facts *f)
 	                        "must come with each request.");
 }
 
+/* NULL if the option is given too, or a script may make it from the variable. */
+static const char *lone_variable(struct launch_facts *f, const char *name, const char *option)
+{
+	bool used = f->setup->template && strstr(f->setup->template, name);
+
+	return !used && fact_lacks(f, option) ? fact_variable(f, name) : NULL;
+}
+
+static char *ignored_backend(struct launch_facts *f)
+{
+	const char *value = lone_variable(f, "VLLM_ATTENTION_BACKEND", "--attention-backend");
+
+	return say_if(value && *value && fact_lacks(f, "--attention-config") &&
+	                      !vllm_before(f->at, VLLM_IGNORES_BACKEND_VARIABLE),
+	              "Since 0.15, vLLM does not read VLLM_ATTENTION_BACKEND, and chooses the "
+	              "kernel itself. Use --attention-backend.");
+}
+
 static char *ignored_variable(struct launch_facts *f)
 {
-	const char *value = fact_variable(f, "VLLM_ENFORCE_EAGER");
-	bool used = f->setup->template && strstr(f->setup->template, "VLLM_ENFORCE_EAGER");
+	const char *value = lone_variable(f, "VLLM_ENFORCE_EAGER", "--enforce-eager");
 
-	return say_if(text_is_one_of(value, ON_WORDS) && !used && fact_lacks(f, "--enforce-eager"),
+	return say_if(text_is_one_of(value, ON_WORDS),
 	              "VLLM_ENFORCE_EAGER is not a variable that vLLM reads, so CUDA graphs stay "
 	              "on. Use --enforce-eager.");
 }
 
 static char *ignored_false(struct launch_facts *f)
 {
-	cJSON *config = setup_config(f->setup);
-	char *message = NULL;
-
-	json_foreach(entry, cJSON_IsObject(config) ? config : NULL)
-		if (!message && cJSON_IsFalse(entry) &&
-		    text_is_one_of(entry->string, "enable-prefix-caching enable_prefix_caching "
-		                                  "enable-chunked-prefill enable_chunked_prefill"))
-			message = xasprintf("vLLM drops '%s: false' from a --config file, and its "
-			                    "default applies. Write 'no-%s: true'.",
-			                    entry->string, entry->string);
-	cJSON_Delete(config);
-	return message;
+	if (!f->denial || vllm_since(f->at, VLLM_READS_FALSE_IN_CONFIG))
+		return NULL;
+	return xasprintf("Before 0.28, vLLM drops '%s: false' from a --config file, and its "
+	                 "default applies. Write 'no-%s: true'.",
+	                 f->denial, f->denial);
 }
 
 static char *ignored_json(struct launch_facts *f)
@@ -520,6 +529,7 @@ static const struct launch_rule {
 	{ { "ignore-eos", SEVERITY_PROBLEM, BASIS_FACT }, LLAMA_CPP, ignore_eos },
 	{ { "ignored-sampling", SEVERITY_PROBLEM, BASIS_FACT, "presence-penalty" }, VLLM, ignored_sampling },
 	{ { "ignored-variable", SEVERITY_PROBLEM, BASIS_FACT, "cuda-graphs" }, VLLM, ignored_variable },
+	{ { "ignored-variable", SEVERITY_PROBLEM, BASIS_FACT, "attention" }, VLLM, ignored_backend },
 	{ { "ignored-false", SEVERITY_PROBLEM, BASIS_FACT }, VLLM, ignored_false },
 	{ { "ignored-json", SEVERITY_PROBLEM, BASIS_FACT }, VLLM, ignored_json },
 	{ { "ignored-thinking-switch", SEVERITY_PROBLEM, BASIS_FACT, "thinking" }, VLLM | SGLANG | LLAMA_CPP, ignored_thinking_switch },

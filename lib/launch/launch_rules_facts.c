@@ -4,15 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "launch/catalogue.h"
 #include "launch/command.h"
-
-enum {
-	VLLM_CACHES_HYBRIDS_FROM = 28, /* by default */
-	VLLM_LATEST = 1000,
-};
+#include "launch/release.h"
 
 static const char *keep(struct launch_facts *f, char *s)
 {
@@ -92,11 +87,9 @@ double fact_number(struct launch_facts *f, const char *option)
 
 double fact_sampling(struct launch_facts *f, const char *name, const char *llama_cpp_option)
 {
-	/* vLLM does not use a presence_penalty from there. */
-	double launched = f->server == DIALECT_LLAMA_CPP ? fact_number(f, llama_cpp_option)
-	                  : text_equal(name, "presence_penalty")
-	                          ? NAN
-	                          : json_number(f->overrides, name, NAN);
+	double launched = f->server == DIALECT_LLAMA_CPP    ? fact_number(f, llama_cpp_option)
+	                  : vllm_reads_default(f->at, name) ? json_number(f->overrides, name, NAN)
+	                                                    : NAN;
 
 	return json_number(f->live, name, launched);
 }
@@ -123,31 +116,6 @@ static const char *names_of_model(struct launch_facts *f, const struct server *s
 	for (size_t i = 0; i < ARRAY_LEN(names); i++)
 		buf_addf(&all, "%s ", names[i] ? names[i] : "");
 	return keep(f, buf_detach(&all));
-}
-
-static const char *tag_of(struct launch_facts *f, const struct server *server)
-{
-	const char *image =
-		f->setup->image ? f->setup->image : keep(f, command_image(f->setup->command));
-	const char *colon = image ? strchr(path_base(image), ':') : NULL;
-
-	if (server->version)
-		return server->version;
-	/* Other people's images are numbered in their own ways. */
-	return colon && strstr(image, "vllm/vllm-openai") ? colon + 1 : NULL;
-}
-
-/* A development build is named after a release that it may be far from. */
-static int minor_of(const char *tag)
-{
-	const char *number = tag ? tag + (*tag == 'v') : "";
-
-	if (!text_starts(number, "0.") || strstr(number, "dev"))
-		return 0;
-
-	long minor = strtol(number + 2, NULL, 10);
-
-	return (int)MAX(MIN(minor, VLLM_LATEST), 0);
 }
 
 /* A wrapper script, or the entrypoint of someone's own image, may add options. */
@@ -248,7 +216,8 @@ static bool caches_prefixes(struct launch_facts *f)
 		return json_true(f->live, "prefix_cache");
 	return !fact_option(f, "--no-enable-prefix-caching") &&
 	       (fact_option(f, "--enable-prefix-caching") ||
-	        f->vllm_minor >= VLLM_CACHES_HYBRIDS_FROM);
+	        (vllm_since(f->at, VLLM_CACHES_HYBRIDS_BY_DEFAULT) &&
+	         !text_mentions(f->denial, "prefix")));
 }
 
 static double context_of(struct launch_facts *f, const struct server *server)
@@ -265,13 +234,13 @@ static double context_of(struct launch_facts *f, const struct server *server)
 
 void launch_facts_init(struct launch_facts *f, const struct situation *at)
 {
-	*f = (struct launch_facts){ at->setup, at->live, at->setup->dialect->id,
+	*f = (struct launch_facts){ at, at->setup, at->live, at->setup->dialect->id,
 		                    setup_all_args(at->setup) };
 	f->template_defaults = template_defaults(f);
 	f->overrides = setup_get_json(f->setup, "--override-generation-config");
 	f->model = names_of_model(f, at->server);
-	f->tag = tag_of(f, at->server);
-	f->vllm_minor = f->server == DIALECT_VLLM ? minor_of(f->tag) : 0;
+	f->tag = keep(f, release_tag(at));
+	f->denial = keep(f, setup_config_denial(f->setup));
 	f->context = context_of(f, at->server);
 	f->complete = is_complete(f);
 	f->hybrid = is_hybrid(f);

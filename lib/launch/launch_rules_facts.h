@@ -5,6 +5,7 @@
 #include "launch/flag.h"
 
 struct launch_facts {
+	const struct situation *at;
 	const struct setup *setup;
 	const cJSON *live; /* may be NULL */
 	enum dialect_id server;
@@ -12,13 +13,13 @@ struct launch_facts {
 	cJSON *template_defaults, *overrides; /* may be NULL */
 	struct strlist kept;                  /* the strings that have been lent out */
 
-	const char *model; /* every name that it goes by */
-	const char *tag;   /* the server's version, or its image's; may be NULL */
-	int vllm_minor;    /* N of release 0.N; 0 if that is unknown */
-	double context;    /* NAN if unknown */
-	bool complete;     /* every argument is in sight */
-	bool hybrid;       /* Qwen3.5 and its kin, which mix attention with recurrent layers */
-	bool thinks;       /* a Qwen model that does, and has not been told otherwise */
+	const char *model;  /* every name that it goes by */
+	const char *tag;    /* the server's version, or its image's; may be NULL */
+	const char *denial; /* see setup_config_denial() */
+	double context;     /* NAN if unknown */
+	bool complete;      /* every argument is in sight */
+	bool hybrid;        /* Qwen3.5 and its kin, which mix attention with recurrent layers */
+	bool thinks;        /* a Qwen model that does, and has not been told otherwise */
 	bool speculates, uses_mtp, caches_prefixes;
 };
 

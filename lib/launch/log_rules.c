@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -12,7 +13,10 @@ enum {
 	PHRASES_MAX = 20,
 	PROSE_MIN_BYTES = 80, /* a shorter answer often has no full stop */
 	EXCUSED_LINES = 5,
+	NUL_RUN_MAX = 1 << 20,
 	ESCAPE = 0x1B,
+	NO_BREAK_LEAD = 0xC2, /* in UTF-8 */
+	NO_BREAK_SPACE = 0xA0,
 };
 
 #define TAIL_OPENER "tail = \""
@@ -251,8 +255,8 @@ static bool rule_matches(const struct log_rule *rule, const char *line, const ch
 struct scan {
 	char line[LINE_MAX_BYTES + 1];
 	size_t len;
-	int64_t number;
-	bool has_text;
+	int64_t number, nul_run;
+	bool has_text, is_compressed;
 	enum { IN_TEXT, AFTER_ESCAPE, IN_SEQUENCE } colour;
 	struct {
 		int64_t first, count;
@@ -301,24 +305,30 @@ static void scan_character(struct scan *s, int c)
 		s->colour = c == '[' ? IN_SEQUENCE : IN_TEXT;
 	} else if (s->colour == IN_SEQUENCE) {
 		s->colour = c < '@' ? IN_SEQUENCE : IN_TEXT;
-	} else if (c && s->len < LINE_MAX_BYTES) {
-		s->line[s->len++] = (char)(c < 0x80 ? c : '?');
+	} else if (c && c != NO_BREAK_LEAD && s->len < LINE_MAX_BYTES) {
+		s->line[s->len++] = (char)(c < 0x80 ? c : c == NO_BREAK_SPACE ? ' ' : '?');
 	}
+	s->nul_run = c ? 0 : s->nul_run + 1;
 }
 
 /* UTF-16 without a byte order mark needs no decoding, since NULs are dropped. */
 static void scan_file(struct scan *s, FILE *file)
 {
+	struct stat info;
+	/* A log that was truncated under its writer starts with any number of NULs. */
+	bool is_finite = fstat(fileno(file), &info) == 0 && !S_ISCHR(info.st_mode);
 	int a = getc(file), b = a == EOF ? EOF : getc(file);
 	bool little_endian = a == 0xFF && b == 0xFE, big_endian = a == 0xFE && b == 0xFF;
 
-	if (little_endian || big_endian) {
+	if (a == 0x1F && b == 0x8B) {
+		s->is_compressed = true;
+	} else if (little_endian || big_endian) {
 		while ((a = getc_unlocked(file)) != EOF && (b = getc_unlocked(file)) != EOF)
 			scan_character(s, little_endian ? b << 8 | a : a << 8 | b);
 	} else {
 		if (a != EOF)
 			scan_character(s, a);
-		for (; b != EOF; b = getc_unlocked(file))
+		for (; b != EOF && (is_finite || s->nul_run < NUL_RUN_MAX); b = getc_unlocked(file))
 			scan_character(s, b);
 	}
 	end_line(s);
@@ -348,6 +358,10 @@ int log_check(const char *path, struct remarks *remarks, struct error *err)
 		scan_file(&scan, file);
 	if (!file || ferror(file))
 		rc = error_input(err, "cannot read '%s': %s", path, strerror(errno));
+	else if (scan.is_compressed)
+		rc = error_input(
+			err, "the log in %s is compressed; pipe it through gunzip -c, with --log -",
+			piped ? "standard input" : path);
 	else if (!scan.has_text)
 		rc = error_input(
 			err,

@@ -8,6 +8,7 @@
 #include "chat/patch.h"
 #include "chat/request.h"
 #include "launch/catalogue.h"
+#include "launch/release.h"
 
 enum { ADVISED_OUTPUT_TOKENS = 32768 };
 
@@ -113,9 +114,7 @@ static double sampling_now(const struct situation *at, const char *field, const 
                            const char *option)
 {
 	cJSON *overrides = setup_get_json(at->setup, "--override-generation-config");
-	/* vLLM takes a presence_penalty there without a word, and does not use it. */
-	double launched =
-		text_equal(name, "presence_penalty") ? NAN : json_number(overrides, name, NAN);
+	double launched = vllm_reads_default(at, name) ? json_number(overrides, name, NAN) : NAN;
 
 	cJSON_Delete(overrides);
 	if (server_of(at) == DIALECT_LLAMA_CPP)

@@ -123,40 +123,77 @@ static char *scalar_text(const cJSON *value)
 /* As vLLM and SGLang read such a file: true is a switch, and false is left out. */
 static void add_config_entry(struct strlist *words, const cJSON *entry)
 {
-	if (cJSON_IsFalse(entry) || cJSON_IsNull(entry))
+	if (doc_truth(entry) == 0 || cJSON_IsNull(entry))
 		return;
 	strlist_take(words, xasprintf("--%s", entry->string));
 	if (cJSON_IsObject(entry))
 		strlist_take(words, json_text(entry));
-	else if (!cJSON_IsTrue(entry) && !cJSON_IsArray(entry))
+	else if (doc_truth(entry) < 0 && !cJSON_IsArray(entry))
 		strlist_take(words, scalar_text(entry));
 	json_foreach(item, cJSON_IsArray(entry) ? entry : NULL)
 		strlist_take(words, scalar_text(item));
 }
 
-static cJSON *read_config(const struct setup *s, const char *given)
+/* A file that is not on this machine gives NULL, and is no error. */
+static int load_config(const struct setup *s, const char *given, cJSON **config, struct error *err)
 {
-	char *path = host_path(s, given);
+	char *path = given ? host_path(s, given) : NULL;
+	struct doc doc = { path, err };
 	struct buf text = { 0 };
-	struct error ignored;
-	cJSON *config =
-		path && file_exists(path) && file_read_text(path, &text, &ignored) == 0
-			? doc_parse_yaml(&(struct doc){ path, &ignored }, buf_str(&text), text.len)
-			: NULL;
+	bool exists = path && file_exists(path);
 
+	*config = exists && doc_read(&doc, &text) == 0
+	                  ? doc_parse_yaml(&doc, buf_str(&text), text.len)
+	                  : NULL;
 	buf_release(&text);
 	free(path);
+	return exists && !*config ? -1 : 0;
+}
+
+static cJSON *read_config(const struct setup *s, const char *given)
+{
+	struct error checked_already;
+	cJSON *config;
+
+	load_config(s, given, &config, &checked_already);
 	return config;
 }
 
 cJSON *setup_config(const struct setup *s)
 {
 	struct args args = setup_args(s);
-	const char *given = args_get(&args, "--config");
-	cJSON *config = given ? read_config(s, given) : NULL;
+	cJSON *config = read_config(s, args_get(&args, "--config"));
 
 	strlist_release(&args.words);
 	return config;
+}
+
+char *setup_config_denial(const struct setup *s)
+{
+	cJSON *config = s->dialect->id == DIALECT_VLLM ? setup_config(s) : NULL;
+	char *key = NULL;
+
+	json_foreach(entry, cJSON_IsObject(config) ? config : NULL)
+		if (!key && doc_truth(entry) == 0 &&
+		    text_is_one_of(entry->string, "enable-prefix-caching enable_prefix_caching "
+		                                  "enable-chunked-prefill enable_chunked_prefill "
+		                                  "async-scheduling async_scheduling"))
+			key = xstrdup(entry->string);
+	cJSON_Delete(config);
+	return key;
+}
+
+int setup_check_config(const struct setup *s, struct error *err)
+{
+	/* Another program's --config need not be YAML. */
+	bool is_yaml = s->dialect->id == DIALECT_VLLM || s->dialect->id == DIALECT_SGLANG;
+	struct args args = setup_args(s);
+	cJSON *config;
+	int rc = load_config(s, is_yaml ? args_get(&args, "--config") : NULL, &config, err);
+
+	cJSON_Delete(config);
+	strlist_release(&args.words);
+	return rc;
 }
 
 struct args setup_all_args(const struct setup *s)

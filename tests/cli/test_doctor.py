@@ -21,6 +21,10 @@ MTP = """--speculative-config '{"method":"mtp"}'"""
 DRAFT = """--speculative-config '{"method":"eagle3","model":"small"}'"""
 NO_THINKING = """--default-chat-template-kwargs '{"enable_thinking":false}'"""
 CACHING = "--enable-prefix-caching"
+UNCHUNKED = "--no-enable-chunked-prefill"
+PRESENCE = """--override-generation-config '{"presence_penalty":1.2}'"""
+FALSE = "--config false.yaml"
+BACKEND = "VLLM_ATTENTION_BACKEND=FLASHINFER"
 CODE = "/usr/lib/python3/site-packages/vllm/sampler.py"
 KEY = "sk-doctor-0123456789abcdef"
 
@@ -81,7 +85,16 @@ CASES = [
         f"{LLAMA} --reasoning-format none",
         f"{LLAMA} --reasoning-format none -rea off",
     ),
-    ("thinking-hides-calls", docker("v0.22.1"), docker("v0.27.1")),
+    ("thinking-hides-calls", docker("v0.23.0"), docker("v0.24.0")),
+    ("thinking-hides-calls", docker("v0.22.1"), docker("v0.22.1.dev900")),
+    ("reasoning-content-dropped", docker("v0.16.0"), docker("v0.15.1")),
+    ("ignored-sampling", docker("v0.30.0", PRESENCE), docker("v0.31.0", PRESENCE)),
+    ("ignored-sampling", docker("latest", PRESENCE), docker("v1.0.0", PRESENCE)),
+    ("ignored-false", docker("v0.27.1", FALSE), docker("v0.28.0", FALSE)),
+    ("spec-with-prefix-cache", docker("v0.28.0", MTP), docker("v0.28.0", f"{MTP} {FALSE}")),
+    ("unchunked-prefill", docker("v0.34.0", UNCHUNKED), docker("v0.35.0", UNCHUNKED)),
+    ("ignored-variable", f"{BACKEND} {VLLM}", f"{BACKEND} {VLLM} --attention-backend FLASHINFER"),
+    ("ignored-variable", f"{BACKEND} {VLLM}", docker("v0.14.1").replace("-v", f"-e {BACKEND} -v")),
     ("thinking-hides-calls", docker("v0.20.0"), docker("v0.20.0", NO_THINKING)),
     ("no-tool-parser", f"{LLAMA} --jinja --no-jinja", f"{LLAMA} --no-jinja --jinja"),
     ("no-reasoning-parser", "vllm serve Qwen/Qwen3.5-27B", "vllm serve Qwen/Qwen3.5-2B"),

@@ -1,5 +1,7 @@
 """What doctor finds in a server's log, and what it leaves alone."""
 
+import gzip
+
 import harness
 
 SLOT = "slot update_slots: id  1 | task 40 | "
@@ -115,6 +117,7 @@ class Logs(harness.TestCase):
             "CRLF and a BOM": text.replace("\n", "\r\n").encode("utf-8-sig"),
             "UTF-16LE": ("\ufeff" + text).encode("utf-16-le"),
             "UTF-16BE": ("\ufeff" + text).encode("utf-16-be"),
+            "no-break spaces": text.replace("a fatal", "a\u00a0fatal"),
             "colours": text.replace("fatal", "\x1b[1;31mfatal\x1b[0m"),
             "NULs": text.replace("(Engine", "\0" * 20000 + "(Engine"),
             "compose": text.replace("(Engine", "model-1  | 2026-03-01T10:00:00Z (Engine"),
@@ -130,6 +133,11 @@ class Logs(harness.TestCase):
     def test_standard_input(self):
         result = self.run("doctor", "--log", "-", "--json", stdin=DEATH, expect=1)
         self.assertIn("standard input:1", result.stdout)
+
+    def test_what_is_no_text_is_not_called_healthy(self):
+        self.write("server.log.gz", gzip.compress(DEATH.encode()))
+        self.assertIn("gunzip", self.run("doctor", "--log", "server.log.gz", expect=2).stderr)
+        self.assertIn("empty", self.run("doctor", "--log", "/dev/zero", expect=2).stderr)
 
     def test_what_cannot_be_read_is_an_error(self):
         for path in ("absent.log", "."):

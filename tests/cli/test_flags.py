@@ -67,6 +67,18 @@ CHANGES = {
         "cuda-graphs": "off already",
         "prefix-cache=launch": ["- --enable-prefix-caching", "+ --no-enable-prefix-caching"],
     },
+    "VLLM_ATTENTION_BACKEND=TRITON_ATTN vllm serve m": {
+        "attention": ["+ --attention-backend TRITON_ATTN"],
+    },
+    "docker run vllm/vllm-openai:v0.28.0 Qwen3.5-4B --tool-call-parser qwen3_xml": {
+        "chunked-prefill": "will not start",
+        "tool-parser": "one parser",
+    },
+    "docker run vllm/vllm-openai:v0.35.0 Qwen3.5-4B "
+    """--override-generation-config '{"presence_penalty":1.5}'""": {
+        "chunked-prefill": ["+ --no-enable-chunked-prefill"],
+        "presence-penalty": ['+ "presence_penalty": 0'],
+    },
     "vllm serve m -ac.backend=FLASHINFER --spec-method mtp": {
         "attention": ["- -ac.backend=FLASHINFER", """+ -ac '{"backend":"TRITON_ATTN"}'"""],
         "spec=2": ["+ --spec-tokens 2"],
@@ -225,6 +237,27 @@ class Flags(common.RunCase):
             with self.subTest(start):
                 flag = self.flag(f"{start} m --config {path} --dtype auto", "spec")
                 self.assertEqual(self.seen_by_server(flag)[0][-len(expected) :], expected)
+
+    def test_a_config_file_that_cannot_be_read_or_matched_is_said_to_be(self):
+        args = ("--server", "vllm serve m --config v.yaml", "--flags", "spec", "--dry-run")
+        self.write("v.yaml", "seed: 7\n\tdtype: half\n")
+        self.assertIn("v.yaml:2", self.run("bisect", "hello.json", *args, expect=2).stderr)
+        self.write("v.yaml", f"enable-prefix-caching: no\nspeculative_config: {MTP}\n")
+        self.assertIn("no-enable-prefix-caching: true", self.flag(args[1], "spec")["untested"])
+
+    def test_a_pasted_character_is_found_on_its_line_but_a_comment_may_hold_any(self):
+        script = "#!/bin/sh\n# it\u00a0is “slow” – very\necho – starting\nvllm serve m {}\n"
+        self.assertIsNone(self.flag(script.format("--seed 1"), "dtype")["untested"])
+        for slip, cause in (("–seed 1", "long dashes"), ("--seed\u00a01", "no-break")):
+            args = ("--server", script.format(slip), "--dry-run")
+            self.assertRegex(self.run("bisect", *args, expect=2).stderr, f"line 4: .*{cause}")
+
+    def test_a_word_for_a_boolean_is_refused_unless_it_is_quoted(self):
+        args = ("--server", "vllm serve m", "--dry-run", "--define", "own=request:a.b=off")
+        self.assertIn("write false", self.run("bisect", *args, expect=2).stderr)
+        for given, sent in (('"off"', '"off"'), (" 'low'", '"low"'), ("none", '"none"')):
+            flag = self.defined("vllm serve m", f"request:a={given}")
+            self.assertEqual(flag["diff"], [f'+ "a": {sent}'])
 
     def test_a_container_gets_its_variable_and_image(self):
         command = "docker run --rm --env=A=1 vllm/vllm-openai:v1 m"

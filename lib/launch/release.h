@@ -1,0 +1,29 @@
+/* Which release of vLLM runs, and in which ones its behaviour changed. Private to lib/launch. */
+#ifndef LAUNCH_RELEASE_H
+#define LAUNCH_RELEASE_H
+
+#include "launch/flag.h"
+
+/* Each is N of the first release 0.N of which it is true, going by the published source. */
+enum vllm_change {
+	VLLM_IGNORES_BACKEND_VARIABLE = 15,
+	VLLM_DROPS_REASONING_CONTENT = 16,
+	VLLM_READS_REASONING_CONTENT_AGAIN = 22,
+	VLLM_HAS_ONE_QWEN_PARSER = 24,
+	VLLM_CACHES_HYBRIDS_BY_DEFAULT = 28,
+	VLLM_READS_FALSE_IN_CONFIG = 28,
+	VLLM_READS_DEFAULT_PENALTIES = 31,
+	VLLM_CACHES_HYBRIDS_UNCHUNKED = 35,
+};
+
+/* The live server's version, or the tag of the official image. To be freed; may be NULL. */
+char *release_tag(const struct situation *at);
+
+/* Neither holds for another server, or if the release is not known. */
+bool vllm_since(const struct situation *at, enum vllm_change change);
+bool vllm_before(const struct situation *at, enum vllm_change change);
+
+/* Is it known to take this key from --override-generation-config? It is silent about others. */
+bool vllm_reads_default(const struct situation *at, const char *key);
+
+#endif
