@@ -49,9 +49,11 @@ PKG_LIBS := $(call pkg_libs,$(PACKAGES))
 CMOCKA_CFLAGS := $(call pkg_cflags,cmocka)
 CMOCKA_LIBS := $(call pkg_libs,cmocka)
 
+IS_CLANG := $(findstring clang,$(shell $(CC) --version 2>/dev/null))
+
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wno-missing-field-initializers
-ifeq ($(findstring clang,$(shell $(CC) --version 2>/dev/null)),)
+ifeq ($(IS_CLANG),)
 WARNINGS += -Wno-format-truncation
 endif
 ifeq ($(WERROR),1)
@@ -59,6 +61,8 @@ WARNINGS += -Werror
 endif
 ifeq ($(SANITIZE),1)
 SANITIZERS = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# clang counts NULL + 0, the end of an empty array, as an overflow.
+SANITIZERS += $(if $(IS_CLANG),-fno-sanitize=pointer-overflow)
 endif
 
 SOURCE_FLAGS = -std=c11 -Ilib -D_GNU_SOURCE -D_DARWIN_C_SOURCE \

@@ -38,7 +38,7 @@ def headings_for(command):
     """The lines that introduce a command's options: in its own page, or else in the overview."""
     page = f"qwendiag-{command}.1"
     if not (MAN / page).exists():
-        return overview_entries().get(command, "")
+        return overview_entries()[command]
     return "\n".join(re.findall(r"^\.It Fl .*$", read_page(page), re.MULTILINE))
 
 
@@ -56,7 +56,7 @@ class Manual(harness.TestCase):
         return {name: letter for letter, name in found}
 
     def test_the_overview_lists_exactly_the_commands(self):
-        self.assertCountEqual({*overview_entries(), "completion"}, self.commands())
+        self.assertCountEqual(overview_entries(), self.commands())
 
     def test_each_command_documents_exactly_its_options(self):
         for command in self.commands():
