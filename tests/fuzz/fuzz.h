@@ -8,6 +8,9 @@
 #include "base/rng.h"
 #include "classify/classify.h"
 
+/* Markup that inputs are given, and that must never come out of a report as it went in. */
+#define INTRUDER "<intruder"
+
 struct fuzz_target {
 	const char *name;
 	void (*run)(const struct buf *input);
@@ -61,5 +64,11 @@ char *fuzz_piece(struct span *rest, size_t most, struct rng *rng, size_t *len);
 
 /* Creates a file in the working folder, which is emptied after each input. */
 void fuzz_write(const char *name, const char *bytes, size_t len);
+
+/* Gives some JSON key another value. False if it found none. */
+bool mutate_value(struct buf *text, struct rng *rng);
+
+/* Drops a stretch, repeats one, or puts in a character that means something to some reader. */
+void mutate_bytes(struct buf *text, struct rng *rng);
 
 #endif

@@ -72,7 +72,7 @@ for target; do
 		cat - tests/fuzz/syntax.dict >"$scratch/dictionary"
 
 	echo "== $target"
-	FUZZ_TARGET=$target "$fuzzer" -max_total_time="$seconds" -max_len="$longest" -timeout=20 \
-		-dict="$scratch/dictionary" -artifact_prefix="$corpus/$target-" -print_final_stats=1 \
-		"$corpus/$target" "tests/fuzz/inputs/$target" "$scratch/$target"
+	FUZZ_TARGET=$target "$fuzzer" -max_total_time="$seconds" -max_len="$longest" -len_control=100 \
+		-timeout=20 -dict="$scratch/dictionary" -artifact_prefix="$corpus/$target-" \
+		-print_final_stats=1 "$corpus/$target" "tests/fuzz/inputs/$target" "$scratch/$target"
 done

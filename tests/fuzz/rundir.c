@@ -18,9 +18,6 @@
 #define OPENER "==> "
 #define CLOSER " <==\n"
 
-/* The dictionary and the inputs have it, and it must never come out as it went in. */
-#define INTRUDER "<intruder"
-
 enum { MOST_FILES = 32 };
 
 static void unpack(const struct buf *input)

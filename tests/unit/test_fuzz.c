@@ -30,23 +30,6 @@ static struct buf read_bytes(const char *path)
 	return bytes;
 }
 
-/* Drops a stretch, repeats one, or puts in a character that means something to some reader. */
-static void mutate(struct buf *text, struct rng *rng)
-{
-	static const char telling[] = "\n\r\t \"'\\{}[]:,-<$#09\033\xC3\xFF";
-	size_t at = rng_below(rng, text->len), longest = (size_t)1 << rng_below(rng, 10);
-	size_t len = rng_below(rng, MIN(longest, text->len - at) + 1), kind = rng_below(rng, 3);
-	struct buf changed = { 0 };
-
-	buf_add(&changed, buf_str(text), at + (kind == 1 ? len : 0));
-	if (kind == 2)
-		buf_addc(&changed, telling[rng_below(rng, sizeof(telling))]);
-	at += kind == 0 ? len : 0;
-	buf_add(&changed, buf_str(text) + at, text->len - at);
-	buf_release(text);
-	*text = changed;
-}
-
 /* Each file as it is, and then with ever more damage. */
 static void try_files(const char *name, const char *pattern, int mutations)
 {
@@ -62,7 +45,8 @@ static void try_files(const char *name, const char *pattern, int mutations)
 
 		for (int round = 0; round <= mutations; round++) {
 			fuzz_run(target, text.data, text.len);
-			mutate(&text, &rng);
+			if (round % 2 || !mutate_value(&text, &rng))
+				mutate_bytes(&text, &rng);
 		}
 		buf_release(&text);
 	}
