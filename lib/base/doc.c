@@ -284,7 +284,7 @@ static int check_field(const struct doc *doc, cJSON *node)
 
 	if (meant)
 		return doc_fail(doc, node,
-		                "'%.40s' would be sent as text; write %s, or put it in quotes",
+		                "'%.40s' would be taken as text; write %s, or put it in quotes",
 		                bare, meant);
 	if (cJSON_IsNull(node) && text_equal(node->valuestring, "") && node->string &&
 	    strchr(node->string, ':'))

@@ -88,7 +88,7 @@ int doc_check_tree(const struct doc *doc, cJSON *root, int most_keys);
 void doc_drop_extensions(cJSON *root);
 
 /*
- * For fields that go to a server unchecked: fails at a bare word such as no or
+ * For fields whose types only the server knows: fails at a bare word such as no or
  * 010, which one version of YAML reads as text and another does not.
  */
 int doc_check_fields(const struct doc *doc, cJSON *fields);

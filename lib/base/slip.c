@@ -59,7 +59,8 @@ static const char *sign_after_place(const char *s)
 		at++;
 	if (!is_windows && *at != '@')
 		return NULL;
-	for (const char *p = s; p < s + PROMPT_MAX_BYTES && *p && *p != '\n'; p++)
+	for (const char *p = s;
+	     p < s + PROMPT_MAX_BYTES && *p && *p != '\n' && !text_starts(p, " -"); p++)
 		if (is_windows ? *p == '>' : strchr("$#%>", *p) && (!p[1] || is_space(p[1])))
 			return p;
 	return NULL;

@@ -204,7 +204,8 @@ static int check_expect(const struct checker *c, cJSON *expect)
 		if (cJSON_IsString(call))
 			wrap(call, cJSON_Object, "name");
 		if (doc_check(c->doc, call, expected_call_keys, "an expected call") < 0 ||
-		    check_tool_name(c, call) < 0 || check_match(c, json_get(call, "match")) < 0)
+		    check_tool_name(c, call) < 0 || check_match(c, json_get(call, "match")) < 0 ||
+		    doc_check_fields(c->doc, json_get(call, "arguments")) < 0)
 			return -1;
 	}
 	return 0;

@@ -250,7 +250,8 @@ static void explain(const struct doc *doc, const char *text, const struct comman
 		            "/chat/completions",
 		            doc->path, line);
 	} else {
-		const char *body = *data == '@' ? strchr(c->data_start, '{') : NULL;
+		const char *body =
+			*data == '@' && c->data_start ? strchr(c->data_start, '{') : NULL;
 		struct slip slip = body ? slip_explain_json(body, strlen(body))
 		                        : slip_explain_json(data, c->data.len);
 

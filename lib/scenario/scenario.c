@@ -56,17 +56,29 @@ static bool is_meant_as_json(const char *text)
 	return *start == '{' && (*key == '"' || *key == '\'' || *key == '/' || slip_quote(key));
 }
 
+static bool is_request(const cJSON *root)
+{
+	return json_get(root, "messages") && !json_get(root, "turns");
+}
+
 static cJSON *parse_any(struct scenario *s, const struct doc *doc, const char *text, size_t len)
 {
 	if (is_command(text))
 		return curl_command_request(doc, text, &s->pasted_url);
-	return is_meant_as_json(text) ? doc_parse_json(doc, text, len)
-	                              : doc_parse_yaml(doc, text, len);
+	if (is_meant_as_json(text))
+		return doc_parse_json(doc, text, len);
+
+	cJSON *root = doc_parse_yaml(doc, text, len);
+
+	if (!is_request(root) || doc_check_fields(doc, root) == 0)
+		return root;
+	cJSON_Delete(root);
+	return NULL;
 }
 
 static int check_any(struct scenario *s, const struct doc *doc)
 {
-	s->is_request = json_get(s->doc, "messages") && !json_get(s->doc, "turns");
+	s->is_request = is_request(s->doc);
 	/* Nothing looks up the keys of a saved request, whose logit_bias may have very many. */
 	if (doc_check_tree(doc, s->doc, s->is_request ? DOC_MAX_NODES : DOC_MAX_KEYS) < 0)
 		return -1;
