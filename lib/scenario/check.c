@@ -9,7 +9,13 @@
 #include "scenario/generate.h"
 #include "scenario/workspace.h"
 
-enum { MAX_PATTERNS = 10000, MAX_PATTERN_BYTES = 32 << 20, MAX_TOOLS = 2000, MAX_STEPS = 10000 };
+enum {
+	MAX_PATTERNS = 10000,
+	MAX_PATTERN_BYTES = 32 << 20,
+	MAX_TOOLS = 2000,
+	MAX_CALLS = 2000,
+	MAX_STEPS = 10000
+};
 
 #define REGEXES (DOC_TEXT | DOC_LIST)
 
@@ -200,6 +206,8 @@ static int check_expect(const struct checker *c, cJSON *expect)
 	    check_regexes(c, json_get(expect, "answer")) < 0 ||
 	    check_files(c, json_get(expect, "files")) < 0)
 		return -1;
+	if (cJSON_GetArraySize(json_get(expect, "calls")) > MAX_CALLS)
+		return doc_fail(c->doc, expect, "this turn expects over 2,000 calls; split it");
 	json_foreach(call, json_get(expect, "calls")) {
 		if (cJSON_IsString(call))
 			wrap(call, cJSON_Object, "name");

@@ -19,8 +19,12 @@ static const char *relative(const char *path)
 
 struct workspace_file *workspace_find(const struct workspace *w, const char *path)
 {
+	path = relative(path);
+
+	uint64_t hash = text_hash(path);
+
 	for (size_t i = 0; i < w->count; i++)
-		if (text_equal(w->files[i].path, relative(path)))
+		if (w->files[i].hash == hash && text_equal(w->files[i].path, path))
 			return &w->files[i];
 	return NULL;
 }
@@ -30,6 +34,7 @@ static struct workspace_file *add_file(struct workspace *w, const char *path)
 	struct workspace_file *file = PUSH(w->files, w->count);
 
 	file->path = xstrdup(relative(path));
+	file->hash = text_hash(file->path);
 	return file;
 }
 

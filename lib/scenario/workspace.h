@@ -6,6 +6,7 @@
 
 struct workspace_file {
 	char *path;
+	uint64_t hash; /* of the path, for a quick search among thousands */
 	struct buf text;
 	bool written; /* by a tool, since the caller last cleared this */
 };

@@ -62,6 +62,7 @@ static const struct shape long_line = { TURN "system: ", WORDS, "\n" };
 static const struct shape fields = { TURN "request:\n  x:\n", "    k@: 1\n", "" };
 static const struct shape aliases = { TURN "x-all:\n", "- &a@ {k: 1}\n- {<<: *a@}\n", "" };
 static const struct shape yaml_values = { TURN "request:\n  x:\n", "  - a\n", "" };
+static const struct shape files = { TURN "workspace:\n", "  f@: " WORDS "\n", "" };
 static const struct shape regexes = { "turns:\n- user: Hi\n  expect:\n    answer:\n",
 	                              "    - '.|a@'\n", "" };
 static const struct shape large_regexes = { "turns:\n- user: Hi\n  expect:\n    answer:\n",
@@ -122,6 +123,7 @@ static const struct row growing[] = {
 	{ "YAML history", RUN, &history, 6000 },
 	{ "YAML request fields", RUN, &fields, 1000 },
 	{ "YAML anchors and merges", RUN, &aliases, 1000 },
+	{ "YAML workspace", RUN, &files, 1000 },
 	{ "YAML regexes", RUN, &regexes, 1000 },
 	{ "YAML regex that backtracks", RUN, &backtracking, 20000 },
 	{ "qwendiag.yaml", CONFIG, &config, 1000 },

@@ -144,6 +144,7 @@ class Limits(RunCase):
             ("10,000 regexes", answers + lines("    - a", 10001)),
             ("regexes pass 32 MiB", answers + lines("    - (?:ab){1000}", 2000)),
             ("2,000 tools", TURN + "tools:\n" + lines("- name: t@", 2001)),
+            ("2,000 calls", answers.replace("answer", "calls") + lines("    - a", 2001)),
             ("64 context sizes", TURN + "context:\n" + lines("- 8k", 65)),
             ("over 50M tokens", TURN + "context:\n" + lines("- 9M", 6)),
             ("to 10M", TURN + "context: 11M"),
