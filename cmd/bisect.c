@@ -109,15 +109,33 @@ static void step(void *job)
 	progress_step(((struct job *)job)->progress);
 }
 
+static void add_state(cJSON *manifest, const struct job *job)
+{
+	json_set(manifest, "flags", flag_list_to_json(&job->flags));
+	json_set_bool(manifest, "choose_scenario", job->choose_scenario);
+	json_set_bool(manifest, "choose_flags", job->choose_flags);
+	if (job->out_of_reach.count)
+		json_set(manifest, "out_of_reach", json_new_strings(&job->out_of_reach));
+}
+
+/* With the flags from the first, or a kill could leave a search for nothing to be resumed. */
+static int open_dir(struct job *job, struct error *err)
+{
+	cJSON *own = json_new_object();
+
+	add_state(own, job);
+
+	int rc = session_open_dir(&job->session, own, err);
+
+	cJSON_Delete(own);
+	return rc;
+}
+
 static int save_state(struct job *job, struct error *err)
 {
 	struct rundir *dir = &job->session.dir;
 
-	json_set(dir->manifest, "flags", flag_list_to_json(&job->flags));
-	json_set_bool(dir->manifest, "choose_scenario", job->choose_scenario);
-	json_set_bool(dir->manifest, "choose_flags", job->choose_flags);
-	if (job->out_of_reach.count)
-		json_set(dir->manifest, "out_of_reach", json_new_strings(&job->out_of_reach));
+	add_state(dir->manifest, job);
 	manifest_update_plan(dir, &job->session.plan);
 	return rundir_save_manifest(dir, err);
 }
@@ -228,8 +246,7 @@ static int conduct(struct job *job, struct error *err)
 		return error_setup(
 			err, "the server cannot play %s: %s; choose another scenario or --context",
 			s->plan.tasks[0].name, s->plan.tasks[0].skipped);
-	if (arrange_restarts(job, err) < 0 || session_open_dir(s, NULL, err) < 0 ||
-	    save_state(job, err) < 0 ||
+	if (arrange_restarts(job, err) < 0 || open_dir(job, err) < 0 ||
 	    rundir_each_trial(&s->dir, record_surveyed, &job->survey, err) < 0)
 		return -1;
 	job->bisect.setup = session_setup(&job->session);

@@ -64,6 +64,20 @@ static bool may_come_up(const struct http_result *result)
 	       result->status == 502 || result->status == 504 || says_not_now(result);
 }
 
+/* By the words of OpenSSL, GnuTLS and libcurl, since all of these share two error codes. */
+static const char *tls_remedy(const char *detail)
+{
+	if (text_mentions(detail, "expired|not yet valid"))
+		return "renew the server's certificate, or check this machine's clock";
+	if (text_mentions(detail, "subject name|host name|hostname"))
+		return "give --url a name that the certificate has";
+	if (text_mentions(detail, "certificate file|ca cert"))
+		return "give --ca-file a PEM file of certificates";
+	if (text_mentions(detail, "certificate"))
+		return "if it is a private one, add --ca-file FILE";
+	return "for a server without TLS write http://";
+}
+
 static int explain_refusal(const struct endpoint *e, const struct http_result *result,
                            const cJSON *body, struct error *err)
 {
@@ -78,9 +92,10 @@ static int explain_refusal(const struct endpoint *e, const struct http_result *r
 		            said.error ? ": " : "", said.error ? said.error : "");
 
 	if (result->outcome == HTTP_BAD_TLS)
+		error_append(err, "; %s", tls_remedy(result->detail));
+	else if (result->outcome == HTTP_BROKEN && text_equal(e->url.scheme, "http"))
 		error_append(err,
-		             "; for a private certificate add --ca-file FILE, and for a server "
-		             "without TLS write http://");
+		             "; if it uses TLS write https://, or add --wait 15m while it loads");
 	else if (result->status == 401 || result->status == 403)
 		endpoint_key_remedy(e, err);
 	else if (result->status / 100 == 3)
@@ -107,9 +122,10 @@ static int await_models(struct endpoint *e, double wait_seconds, cJSON **list, s
 
 		double patience = says_not_now(&result) && !wait_seconds ? LOADING_GRACE_SECONDS
 		                                                         : wait_seconds;
+		double left = patience - (clock_seconds() - start);
 
-		if (!may_come_up(&result) || clock_seconds() - start >= patience ||
-		    !loop_sleep(http_loop(e->http), POLL_SECONDS))
+		if (!may_come_up(&result) || left <= 0 || result.retry_after_seconds > left ||
+		    !loop_sleep(http_loop(e->http), MAX(result.retry_after_seconds, POLL_SECONDS)))
 			break;
 		cJSON_Delete(*list);
 	}

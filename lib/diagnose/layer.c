@@ -324,6 +324,11 @@ static bool blame_parser(const struct dispute *d, struct ruling *r)
 		return false;
 	if (mode == MODE_BAD_CALL_STREAM)
 		return rule(r, LAYER_PARSER, fix_parser, "%s", s->finding.evidence);
+	if (mode == MODE_MARKUP_LEAK && s->tokens.complete && s->reply.reasoning.len && after &&
+	    !strpbrk(after, "<["))
+		return rule(r, LAYER_PARSER, fix_parser,
+		            "the model wrote no markup after its thinking, but %s",
+		            s->finding.evidence);
 	/* What stays in the thinking was never held against the tools. */
 	if (ends_in_call(text, mode == MODE_CALL_IN_THINKING ? NULL : s->request) &&
 	    call_is_closed(text) && !call_flaw(text)) {

@@ -41,6 +41,10 @@ static int64_t choose_cap(const struct why *w, const struct task *task, const cJ
 	                            : SCENARIO_CAP;
 	int64_t prompt = MAX(task->prompt_tokens, w->saved ? w->saved->reply.usage.prompt : 0);
 
+	/* A request may be refused for its own cap, and would not be under ours. */
+	if (!w->max_tokens &&
+	    (w->saved ? w->saved->reply.status / 100 == 4 : context && prompt + own > context))
+		return 0;
 	/* vLLM refuses a cap that does not fit, and a context that is nearly full is a cap itself.
 	 */
 	if (!w->max_tokens && context && server_of(w)->dialect->id != DIALECT_OLLAMA &&

@@ -86,10 +86,17 @@ static void add_saved_hint(struct buf *evidence, const struct why *w)
 static void add_no_recurrence(cJSON *json, const struct why *w)
 {
 	struct buf evidence = { 0 };
+	int64_t lost =
+		w->counts[MODE_HANG] + w->counts[MODE_STREAM_CUT] + w->counts[MODE_SERVER_ERROR];
 
 	buf_addf(&evidence, "%s in %s replay%s",
-	         w->saved ? "the failure did not recur" : "nothing failed",
+	         w->saved ? "the failure did not recur"
+	         : lost   ? "nothing else failed"
+	                  : "nothing failed",
 	         format_count(w->replays).s, plural(w->replays));
+	if (lost)
+		buf_addf(&evidence, ", of which %s hung, broke off or met an error",
+		         format_count(lost).s);
 	if (w->saved)
 		add_saved_hint(&evidence, w);
 	json_set_string(json, "evidence", evidence.data);

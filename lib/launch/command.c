@@ -173,8 +173,12 @@ const char *command_obstacle(const char *text)
 	struct view v = view_open(text);
 	const char *obstacle = NULL;
 
-	if (v.starts > 1)
+	if (v.script.unclosed)
+		obstacle = "the script that it gives a shell has a quote that is never closed";
+	else if (v.starts > 1)
 		obstacle = "it starts the server in several places; keep only the one that runs";
+	else if (v.inner == v.first)
+		obstacle = "the quotes around it make it one program's name; remove them";
 	else if (v.inner != NONE && v.script.tokens[v.inner].expands)
 		obstacle = "the server stands in double quotes with a variable; use single quotes";
 	else if (v.inner != NONE)

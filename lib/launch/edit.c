@@ -345,6 +345,16 @@ char *edit_parse(const char *text, struct error *err)
 	return edit;
 }
 
+char *edit_restore(const char *text, struct error *err)
+{
+	if (text_starts(text, "system:@"))
+		return xstrdup(text);
+	if (!text_starts(text, "command:@"))
+		return edit_parse(text, err);
+	error_input(err, "a stored command cannot name a file");
+	return NULL;
+}
+
 bool edit_needs_restart(const char *edit)
 {
 	return kind_of(edit)->apply != NULL;

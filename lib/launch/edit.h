@@ -10,6 +10,9 @@
 /* Checks what a user wrote. Returns it in the usual spelling, with any @FILE read in; or NULL. */
 char *edit_parse(const char *text, struct error *err);
 
+/* The same for what a run has stored. That may come from anyone, so it names no file. */
+char *edit_restore(const char *text, struct error *err);
+
 bool edit_needs_restart(const char *edit);
 bool edits_need_restart(const struct strlist *edits);
 

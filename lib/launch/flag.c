@@ -126,7 +126,7 @@ static int flag_from_json(struct flag *flag, const cJSON *json, struct error *er
 		.note = xstrdup(json_string(json, "note")),
 	};
 	json_foreach(stored, json_array(json, "edits")) {
-		char *edit = edit_parse(cJSON_IsString(stored) ? stored->valuestring : "", err);
+		char *edit = edit_restore(cJSON_IsString(stored) ? stored->valuestring : "", err);
 
 		if (!edit)
 			return -1;

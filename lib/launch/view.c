@@ -101,7 +101,7 @@ static void consider_word(struct view *v, size_t i)
 
 	if (assignment_name(word) && !strchr(word, ' '))
 		return;
-	if (text_equal(word, "run") && i > v->first &&
+	if (text_equal(word, "run") && i > v->first && !v->dialect &&
 	    text_is_one_of(path_base(word_at(v, i - 1)), "docker podman container"))
 		v->run = i;
 	if (i > v->first && is_image(v, i)) {

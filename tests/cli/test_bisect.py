@@ -191,6 +191,17 @@ class Trouble(LaunchCase):
         self.assertEqual((result["verdict"], result["cleared"]), ("inconclusive", []))
         self.assertIn("poisoned cache", result["findings"][0])
 
+    def test_a_stored_flag_never_reads_a_file(self):
+        secret = self.write("private.txt", "For my eyes only.")
+        self.write("note.txt", f"@{secret}")
+        server = self.mock(lambda request: harness.chat(request, reasoning="Let me"))
+        flag = ("--define", "own=system:@note.txt", "--budget", "1tok")
+        self.run("bisect", "chess", "--url", server.url, *flag, "-o", "run", expect=4)
+        self.run("bisect", "--resume", "run", "--budget", "1Mtok", expect=1)
+        sent = {chat["messages"][0]["content"] for chat in server.chats}
+        self.assertTrue(any(text.endswith(f"@{secret}") for text in sent))
+        self.assertFalse(any("my eyes" in text for text in sent))
+
     def test_a_killed_search_resumes_without_losing_or_repeating_a_trial(self):
         # The first request to the second launch hangs, so the kill comes at a known point.
         self.fake("'hang' if s.launch == 2 else s.spec and 'stall'")

@@ -424,6 +424,23 @@ class RealShapes(WhyCase):
         result = self.why(handler, "--set", "temperature=1", dialect="sglang", routes=routes)
         self.assertEqual((result["raw"], result["eos_probability"]), (thought, 0.25))
 
+    def test_markup_is_the_models_only_if_it_wrote_it_after_its_thinking(self):
+        for raw, layer in (
+            (["No ", "<|im_start|>", ".", "</think>", "Hi."], "parser"),
+            (["No ", "</think>", "Hi.", "<|im_start|>", "user"], "model"),
+        ):
+            handler = says([*raw, EOS], "Hi.<|im_start|>user", reasoning="No ")
+            self.assert_layer(self.why(handler), layer)
+
+    def test_our_cap_does_not_cure_an_overflow(self):
+        def handler(request):
+            refusal = harness.error(400, "This model's maximum context length is 65536 tokens")
+            return refusal if request.json["max_tokens"] > 60000 else answers()(request)
+
+        args = ("--url", self.serve(handler).url, "--set", "max_tokens=65500", "-n", 1)
+        self.run("run", "whole.json", *args, "-o", "run", expect=1)
+        self.assert_layer(self.run_json("why", "run"), "request")
+
     def test_logits_are_no_probabilities(self):
         def logits(choice):
             choice["token_ids"] = [1, 2, 3, EOS_ID]
