@@ -43,6 +43,8 @@ void flag_kv_cache(struct flag *flag, const struct situation *at)
 
 	if (text_equal(flag->value, "bf16") && server_of(at) == DIALECT_VLLM)
 		xreplace(&flag->value, "bfloat16");
+	if (text_equal(flag->value, "fp8") && server_of(at) == DIALECT_SGLANG)
+		xreplace(&flag->value, "fp8_e4m3");
 	if (server_of(at) == DIALECT_LLAMA_CPP)
 		kv_cache_of_llama_cpp(flag, at);
 	else if (!flag->value && !lossy && server_of(at) != DIALECT_GENERIC)

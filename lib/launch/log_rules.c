@@ -38,6 +38,12 @@ static bool has_no_fallback(const char *line)
 	return !strstr(line, "Failed to allocate pinned memory");
 }
 
+/* vLLM prints its count of requests with NaN whenever it keeps one. */
+static bool counts_some(const char *line)
+{
+	return !strstr(line, "Corrupted: 0 reqs");
+}
+
 /* A line counts for the first rule that it matches, so causes come before their effects. */
 static const struct log_rule log_rules[] = {
 	{
@@ -56,7 +62,7 @@ static const struct log_rule log_rules[] = {
 		"Either RAM ran out, which dmesg will show, or it was told to stop and took too "
 		"long.",
 		{ "exited with code 137", "code=killed, status=9/KILL", "crashed with exit code -9",
-	          "level=ERROR*llama runner*signal: killed" },
+	          "died unexpectedly (exit code: -9)", "level=ERROR*llama runner*signal: killed" },
 	},
 	{
 		{ "log-out-of-memory", SEVERITY_PROBLEM, BASIS_FACT,
@@ -85,10 +91,13 @@ static const struct log_rule log_rules[] = {
 		"The model's numbers became NaN",
 		"Replies then turn into one repeated character, or stop short. Suspect float16, a "
 		"quantised cache, the attention kernel or damaged weights.",
-		{ "NaN in the logits", "probability tensor contains either", "logits sum to NaN",
+		{ "NaN in the logits", "NaN detected in *were sanitized", "NaN detected! ",
+	          "NaNs detected in logits", "Corrupted: * reqs",
+	          "probability tensor contains either", "logits sum to NaN",
 	          "found nan value at block",
 	          "Out of range float values are not JSON compliant: nan",
 	          "json: unsupported value: NaN", "Assertion*!isnan(" },
+		counts_some,
 	},
 	{
 		{ "log-engine-death", SEVERITY_PROBLEM, BASIS_FACT,
@@ -97,7 +106,7 @@ static const struct log_rule log_rules[] = {
 		"Requests in flight were cut off, and a restart policy can hide that. The cause is "
 		"usually within a few lines of the first.",
 		{ "EngineCore encountered a fatal error", "EngineCore failed to start",
-	          "EngineDeadError: ", "died unexpectedly, shutting down",
+	          "EngineDeadError: ", "died unexpectedly*shutting down",
 	          "Scheduler hit an exception", "atchdog timeout (self.*soft=False)",
 	          "Watchdog timeout (self.", "CUDA error: an illegal",
 	          "CUDA error: device-side assert", ": GGML_ASSERT(*) failed", ".cu:*: CUDA error",
@@ -113,7 +122,7 @@ static const struct log_rule log_rules[] = {
 		"context size, or have the agent compact its history sooner.",
 		{ "msg=\"truncating input prompt\"", "msg=\"truncating input messages",
 	          "msg=\"truncating native chat messages", "the max context length. Truncated",
-	          "| input truncated, n_ctx" },
+	          "tokens). Truncating the input", "| input truncated, n_ctx" },
 	},
 	{
 		{ "log-context-shift", SEVERITY_WARNING, BASIS_FACT },
@@ -129,7 +138,7 @@ static const struct log_rule log_rules[] = {
 		"context size, or tell the agent the real one.",
 		{ "exceeds the available context size", "Context size has been exceeded",
 	          "stopped due to running out of context", "stop processing: *truncated = 1",
-	          "This model's maximum context length is",
+	          "This model's maximum context length is", "tokens). Truncating max_new_tokens",
 	          "is longer than the model's context length" },
 	},
 	{
@@ -151,7 +160,8 @@ static const struct log_rule log_rules[] = {
 		{ "log-cache-full", SEVERITY_NOTE, BASIS_FACT },
 		"The KV cache filled up and running requests were put back in the queue",
 		"They resume later, so a client sees a pause and loses nothing.",
-		{ "KV cache pool is full. Retract requests", "is preempted by PreemptionMode" },
+		{ "KV cache pool is full. Retract requests", "is preempted by PreemptionMode",
+	          "reqs, Preemptions: " },
 	},
 	{
 		{ "log-shape-warning", SEVERITY_NOTE, BASIS_FACT, NULL,

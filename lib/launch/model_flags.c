@@ -47,6 +47,19 @@ static bool has_speculation(const struct situation *at)
 	return has;
 }
 
+/* Unless it drafts a tree, SGLang takes the length from the steps, and wants all three options. */
+static bool set_chain_of_sglang(struct flag *flag, const struct situation *at)
+{
+	if (server_of(at) != DIALECT_SGLANG ||
+	    !option_is(at, "--speculative-algorithm", "NEXTN EAGLE EAGLE3 STANDALONE") ||
+	    option_number(at, "--speculative-eagle-topk", 1) > 1)
+		return false;
+	option_set(flag, at, OPTIONS(NULL, "--speculative-num-steps", NULL), NULL);
+	flag_add(flag, "args:--speculative-eagle-topk 1 --speculative-num-draft-tokens %.0f",
+	         strtod(flag->value, NULL) + 1);
+	return true;
+}
+
 /* The value is a number of draft tokens, a method, or for vLLM a whole configuration. */
 static void change_speculation(struct flag *flag, const struct situation *at)
 {
@@ -54,15 +67,18 @@ static void change_speculation(struct flag *flag, const struct situation *at)
 		if (!is_unseen(at) && !has_speculation(at))
 			flag_cannot(flag,
 			            "the server does not speculate; name a method with spec=NAME");
-		option_set(flag, at,
-		           OPTIONS(setup_has(at->setup, "--spec-*")
-		                           ? "--spec-tokens"
-		                           : "--speculative-config.num_speculative_tokens",
-		                   "--speculative-num-draft-tokens", "--spec-draft-n-max"),
-		           NULL);
+		if (!set_chain_of_sglang(flag, at))
+			option_set(flag, at,
+			           OPTIONS(setup_has(at->setup, "--spec-*")
+			                           ? "--spec-tokens"
+			                           : "--speculative-config.num_speculative_tokens",
+			                   "--speculative-num-draft-tokens", "--spec-draft-n-max"),
+			           NULL);
 		return;
 	}
-	if (server_of(at) != DIALECT_VLLM && setup_has_draft_model(at->setup))
+	/* vLLM refuses a configuration beside its --spec-method and the like. */
+	if (server_of(at) == DIALECT_VLLM ? setup_has(at->setup, "--spec-*")
+	                                  : setup_has_draft_model(at->setup))
 		drop_speculation(flag, at);
 	if (server_of(at) == DIALECT_VLLM && *flag->value != '{') {
 		char *config =

@@ -21,6 +21,7 @@ LINES = {
     ],
     "log-killed": [
         "model-1 exited with code 137",
+        "Worker proc VllmWorker-0 died unexpectedly (exit code: -9), shutting down executor.",
         OLLAMA.format("ERROR") + '"llama runner terminated" error="signal: killed"',
     ],
     "log-out-of-memory": [
@@ -31,17 +32,22 @@ LINES = {
         "error: Insufficient Memory (00000008:kIOGPUCommandBufferCallbackErrorOutOfMemory)",
     ],
     "log-nan": [
+        "NaN detected in sampler logits; values were sanitized before sampling.",
+        "Engine 000: Running: 1 reqs, Waiting: 0 reqs, Corrupted: 2 reqs",
         "[2026-03-01 10:00:00 TP0] Detected errors during sampling! NaN in the logits.",
         "panic: failed to sample token: sample: logits sum to NaN, check model output",
     ],
     "log-engine-death": [
         DEATH,
+        "Worker proc VllmWorker-1 died unexpectedly (exit code: 1), shutting down executor.",
         "[2026-03-01 10:00:00 TP0] Scheduler hit an exception: Traceback (most recent call last):",
         "Scheduler watchdog timeout (self.watchdog_timeout=300, self.soft=False)",
         "/src/ggml.c:10: GGML_ASSERT(n > 0) failed",
         OLLAMA.format("ERROR") + '"post predict" error="Post \\"/completion\\": EOF"',
     ],
     "log-truncation": [
+        "The input (9 tokens) is longer than the model's context length (8 tokens). "
+        "Truncating the input.",
         OLLAMA.format("WARN") + '"truncating input prompt" limit=4096 prompt=5000',
         OLLAMA.format("DEBUG") + '"truncating native chat messages which exceed context length"',
     ],
@@ -49,11 +55,15 @@ LINES = {
     "log-context-full": [SLOT + "stop processing: n_tokens = 255, truncated = 1"],
     "log-eos-mid-text": [eos(PROSE), eos(PROSE + ":\\n\\n")],
     "log-eos": [SLOT + "stopped by EOS", eos(PROSE + " it works.\\n"), eos("42"), eos("")],
-    "log-cache-full": ["KV cache pool is full. Retract requests. #retracted_reqs: 1"],
+    "log-cache-full": [
+        "Running: 1 reqs, Waiting: 3 reqs, Preemptions: 2",
+        "KV cache pool is full. Retract requests. #retracted_reqs: 1",
+    ],
     "log-shape-warning": ["UserWarning: potential format mismatch: seq_len (9) < num_heads (48)."],
 }
 
 HEALTHY = f"""\
+INFO [loggers.py:1] Engine 000: Running: 1 reqs, Waiting: 0 reqs, Corrupted: 0 reqs
 INFO [gpu_worker.py:1] Available KV cache memory: 9.1 GiB
 INFO [model_runner.py:1] If out-of-memory error occurs during capture, decrease the utilization
 ggml_vulkan: Failed to allocate pinned memory (vk::Device::allocateMemory: ErrorOutOfDeviceMemory)

@@ -86,6 +86,20 @@ CHANGES = {
     "docker run -itd --name vllm vllm/vllm-openai:v1 m --kv-cache-dtype=fp8": {
         "kv-cache": ["- --kv-cache-dtype=fp8", "+ --kv-cache-dtype=auto"],
     },
+    "sglang serve --model m --speculative-algo NEXTN": {
+        "spec=2": [
+            "+ --speculative-num-steps 2",
+            "+ --speculative-eagle-topk 1",
+            "+ --speculative-num-draft-tokens 3",
+        ],
+        "kv-cache=fp8": ["+ --kv-cache-dtype fp8_e4m3"],
+    },
+    "vllm serve m --spec-method mtp": {
+        "spec=ngram": [
+            "- --spec-method mtp",
+            """+ --speculative-config '{"method":"ngram","num_speculative_tokens":3}'""",
+        ],
+    },
     SGLANG: {
         "spec": ["- --speculative-algo NEXTN", "- --speculative-num-steps 3"],
         "kv-cache": ["- --kv-cache-dtype fp8_e5m2", "+ --kv-cache-dtype auto"],
