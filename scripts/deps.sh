@@ -22,6 +22,7 @@ requirements() {
 		test     library     cmocka      libcmocka-dev         libcmocka-devel     cmocka
 		test     python      unittest    python3               python3             python
 		test     program     openssl     openssl               openssl             openssl
+		test     program     curl        curl                  curl                -
 		test     program     bash        bash                  bash                -
 		test     program     zsh         zsh                   zsh                 -
 		test     module      jsonschema  python3-jsonschema    python3-jsonschema  pip:jsonschema
