@@ -180,10 +180,16 @@ static bool parse_string(struct parser *p, char **out)
 	struct buf text = { 0 };
 
 	buf_add(&text, start, len);
-	if (decode_string(p, &text))
-		*out = copy_text(p, text.data, text.len);
+
+	bool closed = decode_string(p, &text);
+
+	len = text.len;
+	/* A prompt can be too large to hold twice. */
+	if (closed)
+		*out = p->arena ? copy_text(p, text.data, len)
+		                : xrealloc(buf_detach(&text), len + 1);
 	buf_release(&text);
-	return *out != NULL;
+	return closed;
 }
 
 /* Numbers */
