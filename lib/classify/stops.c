@@ -12,7 +12,12 @@ static bool stopped_silent(const struct subject *s)
 
 static bool seen_to_close_thinking(const struct subject *s)
 {
-	return s->reply->closed_thinking || s->parts.inline_closed;
+	const struct reply *reply = s->reply;
+
+	/* vLLM and SGLang pass on the line breaks that follow </think>, as content. */
+	return reply->closed_thinking || s->parts.inline_closed ||
+	       (reply->reasoning.len && reply->content.len > reply->early_content &&
+	        !s->parts.inline_open);
 }
 
 bool detect_stop_string(const struct subject *s, struct finding *f)
