@@ -72,8 +72,8 @@ static int check_stored(const cJSON *configs, struct error *err)
 {
 	json_foreach(config, configs) {
 		json_foreach(stored, json_array(config, "edits")) {
-			char *edit =
-				edit_parse(cJSON_IsString(stored) ? stored->valuestring : "", err);
+			char *edit = edit_restore(cJSON_IsString(stored) ? stored->valuestring : "",
+			                          err);
 			bool lost_secret = edit && strstr(edit, REDACTED), valid = edit != NULL;
 
 			free(edit);
