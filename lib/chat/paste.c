@@ -243,12 +243,10 @@ static cJSON *parse_object(struct paste *p, size_t extent, struct slip *slip)
 /* Within the object at the position, as far as its end can be told, and at most len bytes. */
 static bool names_choices(const struct paste *p, size_t len)
 {
-	len = MIN(len, p->len - p->pos);
+	const char *choices = text_find(here(p), MIN(len, p->len - p->pos), "choices");
+	size_t before = choices ? (size_t)(choices - here(p)) : 0;
 
-	size_t extent = json_extent(here(p), len);
-	const char *choices = text_find(here(p), extent ? extent : len, "choices");
-
-	return choices && !text_find(here(p), (size_t)(choices - here(p)), "\n{");
+	return choices && !text_find(here(p), before, "\n{") && !json_extent(here(p), before);
 }
 
 static bool opens_line(const struct paste *p)

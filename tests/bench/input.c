@@ -160,7 +160,7 @@ static const struct row within[] = {
 	{ "classify, 128 MiB of log", CLASSIFY, &log_lines, 1620000 },
 	{ "classify, a line of 128 MiB", CLASSIFY, &log_line, 2 * MIB - 2 },
 	{ "classify, a reply of 32 MiB", CLASSIFY, &long_reply, 465000 },
-	{ "classify, a reply of a million values", CLASSIFY, &reply_values, 999990 },
+	{ "classify, a reply of 2 million values", CLASSIFY, &reply_values, 1999990 },
 	{ "doctor --log, a line of 256 MiB", LOG, &log_line, 4 * MIB },
 };
 
