@@ -20,6 +20,8 @@
 
 enum { MOST_FILES = 32 };
 
+enum syntax { PLAIN, XML, MARKDOWN };
+
 static void unpack(const struct buf *input)
 {
 	const char *p = input->data, *end = p + input->len;
@@ -44,15 +46,31 @@ static void unpack(const struct buf *input)
 	}
 }
 
+/* Markdown takes what stands between equal runs of backticks as text. */
+static void blank_out_code(char *p)
+{
+	while ((p = strchr(p, '`'))) {
+		size_t fence = strspn(p, "`"), run = 0;
+		char *end = p + fence;
+
+		while (run != fence && (end = strchr(end, '`')))
+			end += run = strspn(end, "`");
+		REQUIRE(end);
+		memset(p, ' ', (size_t)(end - p));
+	}
+}
+
 static void check_format(const char *name, void (*render)(struct buf *, const struct dossier *),
-                         const struct dossier *d, bool is_markup)
+                         const struct dossier *d, enum syntax syntax)
 {
 	struct buf text = { 0 };
 
 	render(&text, d);
 	REQUIRE(text.len);
 	require_printable(name, &text);
-	if (is_markup && strstr(text.data, INTRUDER))
+	if (syntax == MARKDOWN)
+		blank_out_code(text.data);
+	if (syntax != PLAIN && strstr(text.data, INTRUDER))
 		fuzz_fail("%s has foreign markup: %.200s", name, strstr(text.data, INTRUDER));
 	buf_release(&text);
 }
@@ -125,11 +143,11 @@ void fuzz_rundir(const struct buf *input)
 		require_refusal(&err);
 	} else {
 		check_run(&d);
-		check_format("the text report", render_text, &d, false);
-		check_format("the HTML report", render_html, &d, true);
-		check_format("the JUnit report", render_junit, &d, true);
-		check_format("the Markdown report", render_markdown, &d, false);
-		check_format("the job summary", render_job_summary, &d, false);
+		check_format("the text report", render_text, &d, PLAIN);
+		check_format("the HTML report", render_html, &d, XML);
+		check_format("the JUnit report", render_junit, &d, XML);
+		check_format("the Markdown report", render_markdown, &d, MARKDOWN);
+		check_format("the job summary", render_job_summary, &d, MARKDOWN);
 	}
 	dossier_release(&d);
 }
