@@ -1,7 +1,6 @@
 /* qwendiag watch: stand between an agent and its server, and keep what goes wrong. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -19,12 +18,11 @@ enum {
 	DEFAULT_MAX_DISK = 1000 * 1000 * 1000,
 	DEFAULT_HANG_SECONDS = 10 * 60,
 	SAVED_OVERHEAD_BYTES = 4 * 4096, /* a block for the folder and for each of its files */
-	WANTED_DESCRIPTORS = 10240,      /* the most that macOS grants */
 };
 
 struct watch {
 	struct session session;
-	int64_t count, disk_left;
+	int64_t count, failed, disk_left;
 	bool has_warned_of_cap, has_warned_of_disk;
 	const char *url; /* the base URL for clients */
 };
@@ -106,7 +104,10 @@ static void on_judged(void *arg, struct trial *trial, struct exhibit *exhibit)
 	trial->number = ++w->count;
 	snprintf(trial->task, sizeof(trial->task), TASK_NAME);
 	keep(w, trial, exhibit);
-	if (MODE_BIT(trial->finding.mode) & MODES_FAILING && !quiet)
+	if (!(MODE_BIT(trial->finding.mode) & MODES_FAILING))
+		return;
+	w->failed++;
+	if (!quiet)
 		announce(w, trial);
 }
 
@@ -168,8 +169,22 @@ static void print_banner(const struct session *s, const char *url, const char *l
 	free(upstream);
 }
 
-static int report(struct session *s, struct error *err)
+/* The summary has only what the disk took, so the status does not go by it alone. */
+static int status_of(const struct watch *w, const struct totals *stored)
 {
+	int64_t lost = w->count - stored->trials;
+
+	if (lost > 0)
+		print_message("the summary lacks %s request%s that could not be recorded, of which "
+		              "%s failed",
+		              format_count(lost).s, plural(lost),
+		              format_count(w->failed - stored->failed).s);
+	return w->failed ? EXIT_FAILURES : lost > 0 ? EXIT_UNTESTABLE : EXIT_OK;
+}
+
+static int report(struct watch *w, struct error *err)
+{
+	struct session *s = &w->session;
 	struct dossier dossier;
 
 	session_record_stop(s, STOP_DONE, err);
@@ -177,9 +192,9 @@ static int report(struct session *s, struct error *err)
 	int status = dossier_of_live_run(&dossier, &s->dir, s->options->program, err);
 
 	if (status == 0)
-		status = publish(&dossier, s->options, err) < 0 ? -1
-		         : dossier.runs->summary.totals.failed  ? EXIT_FAILURES
-		                                                : EXIT_OK;
+		status = publish(&dossier, s->options, err) < 0
+		                 ? -1
+		                 : status_of(w, &dossier.runs->summary.totals);
 	dossier_release(&dossier);
 	return status;
 }
@@ -190,17 +205,6 @@ static char *listen_address(const char *given)
 	const char *port = given + (given[0] == ':');
 
 	return port[strspn(port, "0123456789")] ? xstrdup(given) : xasprintf("127.0.0.1:%s", port);
-}
-
-/* Each stream takes two, and macOS starts a program with 256. */
-static void allow_more_descriptors(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= WANTED_DESCRIPTORS)
-		return;
-	limit.rlim_cur = MIN(limit.rlim_max, (rlim_t)WANTED_DESCRIPTORS);
-	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 static int serve(struct watch *w, struct error *err)
@@ -228,7 +232,7 @@ static int serve(struct watch *w, struct error *err)
 		;
 	proxy_stop(proxy);
 	free(listen);
-	return rc < 0 ? -1 : report(s, err);
+	return rc < 0 ? -1 : report(w, err);
 }
 
 int cmd_watch(const struct options *o, struct error *err)
@@ -244,7 +248,6 @@ int cmd_watch(const struct options *o, struct error *err)
 		1, 1, json_new_object(), -1, .fail_on = MODES_FAILING, .nudges = MAX(o->nudges, 0)
 	};
 	s->target.never_launch = true;
-	allow_more_descriptors();
 
 	int status = find_upstream(s, err) < 0 ? -1 : serve(&w, err);
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import threading
 import time
+import unittest
 
 import harness
 from common import RunCase, healthy, in_turn, stalls
@@ -76,6 +77,22 @@ class RetryAfter(RunCase):
 
 
 class Tls(RunCase):
+    def assert_refused(self, url, *args, remedy):
+        result = self.run("run", "hello.json", "--url", url, *args, expect=3)
+        self.assert_untestable(result, remedy)
+
+    def test_each_bad_certificate_has_its_own_remedy(self):
+        for flaw, remedy in (("expired", "renew"), ("misnamed", "a name that the certificate has")):
+            server = self.mock(healthy, tls=flaw)
+            self.assert_refused(server.url, "--ca-file", server.certificate, remedy=remedy)
+            self.assert_refused(server.url, "--ca-file", "hello.json", remedy="a PEM file")
+            self.assertEqual(server.requests, [])
+
+    def test_the_wrong_scheme_is_named(self):
+        plain, secure = self.mock(healthy), self.mock(healthy, tls=True)
+        self.assert_refused(plain.url.replace("http:", "https:"), remedy="write http://")
+        self.assert_refused(secure.url.replace("https:", "http:"), remedy="write https://")
+
     def test_a_certificate_that_goes_bad_within_a_trial_is_no_failure(self):
         def renew_badly(request):
             server.socket.context.load_cert_chain(
@@ -137,3 +154,16 @@ class Watching(WatchCase):
         )
         self.await_records(proxy, 1)
         self.assertEqual(self.summary(proxy)["modes"], {"ok": 1})
+
+    @unittest.skipUnless(hasattr(resource, "prlimit"), "needs Linux")
+    def test_a_failure_that_a_full_disk_keeps_from_the_log_is_no_pass(self):
+        proxy = self.watch(self.mock(in_turn(*[healthy] * 20, stalls)), "-q")
+        for _ in range(20):
+            self.ask(proxy)
+        self.await_records(proxy, 20)
+        size = (self.dir / "seen/trials.jsonl").stat().st_size
+        resource.prlimit(proxy.pid, resource.RLIMIT_FSIZE, (size + 9, size + 9))
+        self.assertEqual(self.ask(proxy).status, 200)
+        proxy.wait_for(lambda: "traffic still passes" in proxy.stderr, "the warning")
+        self.assertEqual(self.summary(proxy, expect=1)["modes"], {"ok": 20})
+        self.assertIn("lacks 1 request that could not be recorded, of which 1", proxy.stderr)
