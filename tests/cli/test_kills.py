@@ -1,0 +1,95 @@
+"""Runs that are killed at random moments, and resumed until they end."""
+
+import random
+import signal
+import time
+
+import harness
+from launching import LaunchCase
+
+JOBS = 2
+SPEC_STALLS = "s.spec and 'stall'"
+
+
+class Kills(LaunchCase):
+    """Where a kill lands also depends on the machine, so all of this must hold for any moment."""
+
+    seed, kills = 1, 3
+
+    def kill_and_resume(self, command, *args, requests, expect):
+        """Returns the result. requests is about how many the whole of it takes."""
+        rng = random.Random(f"{self.seed} {self.id()}")
+        anew = (command, "hello.json", "--server", self.command, "-j", JOBS, "-o", "out", *args)
+
+        def start():
+            resumes = (self.dir / "out/run.json").exists()
+            if not resumes:
+                harness.wait_until(lambda: not self.alive(), "the server to follow")
+            return self.start(*((command, "--resume", "out") if resumes else anew), "--json")
+
+        kept = []
+        for _ in range(self.kills):
+            self.kill(start(), rng, requests // self.kills, expect)
+            kept = self.assert_intact(kept)
+        result = start().wait(expect).json()
+        records = self.assert_intact(kept)
+        harness.wait_until(lambda: not self.alive(), "the servers to end")
+        self.assertEqual(self.run_json("report", "out")["verdict"], result["verdict"])
+        return result, records
+
+    def kill(self, process, rng, most_requests, expect):
+        """One time in three it is not yet playing: it may be starting, or starting its server."""
+        more = rng.choice((0, 1, 1)) * rng.randint(1, most_requests)
+        due = len(self.events("chat")) + more
+        harness.wait_until(
+            lambda: len(self.events("chat")) >= due or process.popen.poll() is not None, "requests"
+        )
+        time.sleep(rng.uniform(0, 0.01 if more else 0.15))
+        process.stop(signal.SIGKILL, expect=(-signal.SIGKILL, expect))
+
+    def assert_intact(self, earlier):
+        """No trial is lost or doubled, or is the kill's own doing, and each failure is saved."""
+        records = self.records("out")
+        self.assertEqual(records[: len(earlier)], earlier)
+        self.assertEqual(len({(r.get("config"), r["trial"]) for r in records}), len(records))
+        for record in records:
+            self.assertIn(record["mode"], ("ok", "stop-in-thinking"))
+            if record["mode"] != "ok":
+                self.assertTrue((self.dir / "out" / record["saved"] / "facts.json").exists())
+        return records
+
+    def assert_wastes_only_trials_in_flight(self, records):
+        self.assertLessEqual(len(self.events("chat")) - len(records), JOBS * (self.kills + 1))
+
+    def test_a_run(self):
+        self.fake("s.number % 3 == 0 and 'stall'")
+        result, records = self.kill_and_resume("run", "-n", 60, requests=60, expect=1)
+        self.assertEqual(sorted(r["trial"] for r in records), list(range(1, 61)))
+        failed = sum(r["mode"] != "ok" for r in records)
+        self.assertEqual((result["trials"], result["failed"]), (60, failed))
+        self.assert_wastes_only_trials_in_flight(records)
+
+    def test_a_gate(self):
+        self.fake()
+        gate = ("--max-fail-rate", "5%")
+        result, records = self.kill_and_resume("run", *gate, requests=71, expect=0)
+        self.assertEqual((result["verdict"], result["trials"]), ("pass", 71))
+        self.assertGreaterEqual(len(records), 71)
+
+    def test_a_sweep(self):
+        self.fake(SPEC_STALLS)
+        sweep = ("-n", 20, "--vary", "spec=on,off")
+        result, records = self.kill_and_resume("run", *sweep, requests=40, expect=1)
+        outcomes = {(r["config"], r["mode"]) for r in records}
+        self.assertEqual(outcomes, {("spec=on", "stop-in-thinking"), ("spec=off", "ok")})
+        self.assertEqual((result["trials"], result["failed"], len(records)), (40, 20, 40))
+        self.assert_wastes_only_trials_in_flight(records)
+
+    def test_a_bisect(self):
+        self.fake(SPEC_STALLS)
+        flags = ("--flags", "kv-cache,spec")
+        result, records = self.kill_and_resume("bisect", *flags, requests=30, expect=0)
+        self.assert_fixes(result, "spec")
+        self.assertEqual(result["trials"], len(records))
+        for record in records:
+            self.assertEqual(record["mode"] == "ok", "spec" in record["config"], record)
