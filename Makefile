@@ -5,6 +5,7 @@
 #   make check          install missing packages, and run the tests under ASan and UBSan
 #   make test           run the same tests in $(BUILD) as it is configured; TESTS=FILES picks some
 #   make check-real     test against llama.cpp, Ollama and Docker Compose, fetched from conda-forge
+#   make check-vllm     test against vLLM from PyPI, on the CPU; likewise `make check-sglang`
 #   make check-package  install from a clone and from the tarball, and try the results
 #   make fuzz           fuzz each parser with clang's libFuzzer; see tests/fuzz/rules.mk
 #   make bench          run the benchmarks; see tests/bench/rules.mk
