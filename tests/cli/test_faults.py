@@ -101,6 +101,8 @@ class Tls(RunCase):
             return healthy(request)
 
         server, other = self.mock(renew_badly, tls=True), self.mock(healthy, tls=True)
+        # Newer libcurl would resume the session, in which no certificate is shown.
+        server.socket.context.num_tickets = 0
         result = self.run(
             "run", "smoke", "--url", server.url, "--ca-file", server.certificate, expect=3
         )
