@@ -66,9 +66,9 @@ struct search {
 
 	bool asked; /* config awaits its outcome */
 	flag_set config;
-	flag_set running; /* the server's launch-level flips, or SERVER_DOWN */
-	int64_t trials;
-	int batch_left; /* trials until the next decision */
+	flag_set running;      /* the server's launch-level flips, or SERVER_DOWN */
+	struct tally all, own; /* of every configuration, and of the user's setup */
+	int batch_left;        /* trials until the next decision */
 	struct lesson lessons[POSTERIOR_MAX_BATCH];
 	size_t lesson_count;
 
@@ -240,6 +240,18 @@ static void note_trial(struct search *s, bool failed)
 		s->lessons[s->lesson_count++] = (struct lesson){ s->config };
 	s->lessons[i].tally.trials++;
 	s->lessons[i].tally.failed += failed;
+	s->all.trials++;
+	s->all.failed += failed;
+	if (!s->config) {
+		s->own.trials++;
+		s->own.failed += failed;
+	}
+}
+
+static bool is_too_rare(const struct search *s)
+{
+	return !s->fix_count && s->own.failed <= 1 &&
+	       s->own.trials >= (s->own.failed ? SEARCH_STRAY_TRIALS : SEARCH_CLEAN_TRIALS);
 }
 
 static void end_batch(struct search *s)
@@ -255,12 +267,18 @@ static double allowed_doubt(const struct search *s)
 	return !s->fix_count && s->outlook.rate > SATURATED_RATE ? SATURATED_DOUBT : DOUBT;
 }
 
+/* No flip can be judged by a failure that has come only once in many trials. */
+static bool is_stray(const struct search *s)
+{
+	return s->all.failed == 1 && s->all.trials >= SEARCH_CLEAN_TRIALS;
+}
+
 /* Moves between the phases that follow reproduction, on what the posterior now says. */
 static void review(struct search *s)
 {
 	const struct answer *leader = posterior_leader(s->posterior);
 
-	if (s->phase == SEARCH_CONFIRMING && s->current.answer->mass < PAUSE_MASS)
+	if (s->phase == SEARCH_CONFIRMING && (s->current.answer->mass < PAUSE_MASS || is_stray(s)))
 		stop_proving(s);
 	s->outlook =
 		posterior_outlook(s->posterior, s->current.answer ? s->current.answer : leader);
@@ -270,7 +288,7 @@ static void review(struct search *s)
 		s->phase = SEARCH_STUCK;
 	else if (settled_mass(s) >= 1 - allowed_doubt(s))
 		s->phase = s->fix_count ? SEARCH_FIXED : SEARCH_NO_FLAG_MATTERS;
-	else if (unproved(s, leader) &&
+	else if (unproved(s, leader) && !is_stray(s) &&
 	         leader->mass >=
 	                 (s->outlook.share_left > WEAK_SHARE ? PROVE_WEAK_MASS : PROVE_MASS))
 		start_proving(s, leader);
@@ -306,7 +324,7 @@ static flag_set most_telling(struct search *s, double restart_trials)
 
 static int batch_size(const struct search *s)
 {
-	double size = MAX(BATCH_FAILURES / s->outlook.rate, BATCH_SHARE * (double)s->trials);
+	double size = MAX(BATCH_FAILURES / s->outlook.rate, BATCH_SHARE * (double)s->all.trials);
 
 	if (s->phase == SEARCH_CONFIRMING)
 		size *= 2;
@@ -330,7 +348,7 @@ static void choose_config(struct search *s, double restart_trials)
 
 		s->config = proof_next(s->current.proof, &plan);
 	} else if (s->phase == SEARCH_EXPLORING && !s->batch_left) {
-		s->config = most_telling(s, restart_trials);
+		s->config = is_stray(s) ? 0 : most_telling(s, restart_trials);
 	}
 	if (!s->batch_left)
 		s->batch_left =
@@ -358,14 +376,14 @@ void search_record(struct search *s, bool failed)
 	if (!s->asked)
 		return;
 	s->asked = false;
-	s->trials++;
 	s->flipped |= s->config;
 	s->running = s->config & s->launch_flags;
 	note_trial(s, failed);
 
 	if (phase == SEARCH_REPRODUCING && failed) {
 		s->phase = SEARCH_EXPLORING;
-	} else if (phase == SEARCH_REPRODUCING && s->trials == SEARCH_CLEAN_TRIALS) {
+	} else if (is_too_rare(s)) {
+		stop_proving(s);
 		s->phase = SEARCH_NOT_REPRODUCED;
 	} else if (phase == SEARCH_CONFIRMING &&
 	           proof_record(s->current.proof, s->config, failed, &fix)) {

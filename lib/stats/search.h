@@ -15,7 +15,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SEARCH_MAX_FLAGS = 12, SEARCH_MAX_FIXES = 16, SEARCH_CLEAN_TRIALS = 60 };
+enum { SEARCH_MAX_FLAGS = 12, SEARCH_MAX_FIXES = 16 };
+
+/*
+ * The failure is not reproduced if the user's setup has none in the first number of trials, or
+ * only one in the second. At a rate of 5% the two chances total under 5%.
+ */
+enum { SEARCH_CLEAN_TRIALS = 60, SEARCH_STRAY_TRIALS = 133 };
 
 /* A configuration: the flags that are flipped. 0 is the user's own setup. */
 typedef uint32_t flag_set;

@@ -105,6 +105,31 @@ static void a_healthy_server_is_left_alone(void **state)
 	assert_int_equal(status.cleared, 0);
 }
 
+static void a_stray_failure_does_not_use_up_the_budget(void **state)
+{
+	(void)state;
+	for (int flags = 1; flags <= 8; flags *= 2) {
+		for (int stray = 1; stray < SEARCH_CLEAN_TRIALS; stray += 29) {
+			struct search *s = search_new(flags, 0xAA);
+			struct search_status status;
+			flag_set config;
+			int trials = 0, own = 0;
+
+			while (search_next(s, (struct search_costs){ 20, 180 }, &config)) {
+				own += !config;
+				search_record(s, ++trials == stray);
+				assert_in_range(trials, 1,
+				                SEARCH_CLEAN_TRIALS + SEARCH_STRAY_TRIALS + 20);
+			}
+			search_status(s, &status);
+			assert_int_equal(status.phase, SEARCH_NOT_REPRODUCED);
+			assert_int_equal(own, SEARCH_STRAY_TRIALS);
+			assert_int_equal(status.cleared, 0);
+			search_free(s);
+		}
+	}
+}
+
 static void a_certain_failure_is_settled_quickly(void **state)
 {
 	struct world w = usual_world(1, CURE_ANY, 0x4);
@@ -131,18 +156,26 @@ static void one_culprit_is_found_at_any_rate(void **state)
 		assert_solved(usual_world(rates[i], CURE_ANY, FLAG_BIT(i % 4)), SEEDS);
 }
 
+/* Unless it stays away for SEARCH_STRAY_TRIALS, which at this rate it does 7% of the time. */
 static void a_rare_failure_is_traced_once_seen(void **state)
 {
-	struct world w = usual_world(1, CURE_ANY, 0x2);
-	struct search *s = search_new(w.flag_count, w.launch_flags);
+	int solved = 0;
 
 	(void)state;
-	world_step(&w, s);
-	w.rate = 0.02;
+	for (uint64_t seed = 0; seed < SEEDS; seed++) {
+		struct world w = usual_world(1, CURE_ANY, 0x2);
+		struct search *s = search_new(w.flag_count, w.launch_flags);
 
-	struct search_status status = finish(&w, s);
+		w.rng.state = seed;
+		world_step(&w, s);
+		w.rate = 0.02;
 
-	assert_true(world_is_solved(&w, &status));
+		struct search_status status = finish(&w, s);
+
+		solved += world_is_solved(&w, &status);
+		assert_true(world_is_solved(&w, &status) || status.phase == SEARCH_NOT_REPRODUCED);
+	}
+	assert_in_range(solved, SEEDS - 2, SEEDS);
 }
 
 static void any_mix_of_flags_works(void **state)
@@ -352,6 +385,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_healthy_server_is_left_alone),
+		cmocka_unit_test(a_stray_failure_does_not_use_up_the_budget),
 		cmocka_unit_test(a_certain_failure_is_settled_quickly),
 		cmocka_unit_test(one_culprit_is_found_at_any_rate),
 		cmocka_unit_test(a_rare_failure_is_traced_once_seen),
