@@ -1,6 +1,19 @@
 /* qwendiag report: render or compare stored runs. */
 #include "commands.h"
 #include "publish.h"
+#include "report/term.h"
+
+/* A command's server ends with us, but one under hooks or compose outlives a kill. */
+static void warn_of_leftover(const struct rundir *dir)
+{
+	const cJSON *launcher = json_get(dir->manifest, "launcher");
+
+	if (json_true(launcher, "in_use") && json_get(dir->manifest, "launches") &&
+	    (json_get(launcher, "start") || json_get(launcher, "compose")))
+		print_message("warning: '%s' has not put its server back as it was; if it was "
+		              "killed, --resume will",
+		              dir->path);
+}
 
 int cmd_report(const struct options *o, struct error *err)
 {
@@ -15,6 +28,8 @@ int cmd_report(const struct options *o, struct error *err)
 	int rc = publish_check(o, err) < 0 ? -1
 	                                   : dossier_open(&dossier, &o->arguments, o->program, err);
 
+	for (size_t i = 0; rc == 0 && i < dossier.count; i++)
+		warn_of_leftover(&dossier.runs[i].dir);
 	if (rc == 0)
 		rc = publish(&dossier, o, err);
 	dossier_release(&dossier);

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "report/phrase.h"
 #include "report/run_report.h"
 
 #define AFTER_NUDGING "    after nudging"

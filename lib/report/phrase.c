@@ -60,11 +60,6 @@ char *phrase_list(const cJSON *names, const char *separator)
 	return text;
 }
 
-bool row_may_be_copies(const struct row *row)
-{
-	return json_true(row->entry, "may_be_copies") || json_true(row->sweep, "may_be_copies");
-}
-
 char *phrase_cluster(const struct summary *s, const struct row *row)
 {
 	int64_t from = row_fails_from(s, row);

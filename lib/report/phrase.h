@@ -16,8 +16,7 @@ char *phrase_nudging(const struct summary *s, const struct totals *totals);
 /* The strings of an array, as one text. To be freed. */
 char *phrase_list(const cJSON *names, const char *separator);
 
-/* Whether the row's trials may be copies of one, and the warning to give if so. */
-bool row_may_be_copies(const struct row *row);
+/* The warning for a row whose trials may be copies of one. */
 #define PHRASE_COPIES                                                                              \
 	"With temperature 0 or a fixed seed, these trials may be copies of one, and then "         \
 	"the bounds do not hold."

@@ -1,7 +1,6 @@
 #include <math.h>
 
 #include "report/gating.h"
-#include "report/phrase.h"
 #include "report/run_report.h"
 #include "stats/interval.h"
 

@@ -201,6 +201,11 @@ const char *row_skipped(const struct row *row)
 	return json_string_or(row->entry, "skipped", json_string(row->sweep, "skipped"));
 }
 
+bool row_may_be_copies(const struct row *row)
+{
+	return json_true(row->entry, "may_be_copies") || json_true(row->sweep, "may_be_copies");
+}
+
 int64_t row_fails_from(const struct summary *s, const struct row *row)
 {
 	struct buf failed = { 0 };

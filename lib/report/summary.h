@@ -86,6 +86,9 @@ const char *row_skipped(const struct row *row);
  */
 int64_t row_fails_from(const struct summary *s, const struct row *row);
 
+/* At temperature 0 or with a fixed seed, the trials need not be independent. */
+bool row_may_be_copies(const struct row *row);
+
 /* The failing mode seen most often; MODE_OK if there is none. */
 enum mode summary_commonest(const struct summary *s, const struct totals *totals);
 

@@ -136,8 +136,10 @@ class Compose(launching.LaunchCase):
         self.bring_up()
         self.start_until_changed().stop(signal.SIGKILL)
         (self.dir / "hold").unlink()
+        self.assertIn("has not put its server back", self.run("report", "run").stderr)
         self.assert_fixes(self.run_json("bisect", "--resume", "run"), "spec")
         self.assert_left(self.service)
+        self.assertEqual(self.run("report", "run").stderr, "")
 
     def test_resuming_after_a_kill_takes_our_own_container_down(self):
         self.start_until_changed().stop(signal.SIGKILL)
