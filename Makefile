@@ -8,6 +8,7 @@
 #   make check-vllm     test against vLLM from PyPI, on the CPU; likewise `make check-sglang`
 #   make check-package  install from a clone and from the tarball, and try the results
 #   make fuzz           fuzz each parser with clang's libFuzzer; see tests/fuzz/rules.mk
+#   make benchmarks     build the benchmarks
 #   make bench          run the benchmarks; see tests/bench/rules.mk
 #   make lint           run the formatters' checks and the linters; `make format` reformats
 #   make install        copy the program, docs, completions and schema; `make uninstall` undoes it

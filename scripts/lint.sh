@@ -33,8 +33,8 @@ check layers sh scripts/check-layers.sh
 check ruff "$tools/ruff" check --quiet
 check ruff-format "$tools/ruff" format --quiet --diff
 check mypy "$tools/mypy" --no-error-summary
-check shellcheck find . -name build -prune -o \( -name '*.sh' -o -path ./.ci/run \) \
-	-exec shellcheck {} +
+check shellcheck find . -name build -prune -o \( -name '*.sh' -o -name '*.bash' \
+	-o -path ./.ci/run \) -exec shellcheck {} +
 check mandoc mandoc -Tlint -Wwarning man/*.[157]
 check clang-tidy tidy "$@"
 

@@ -17,6 +17,11 @@ $(LOOPBACK): $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/loopback/%.o \
 
 -include $(LOOPBACK_OBJ:.o=.d)
 
+.PHONY: benchmarks
+
+# Builds them all without running any.
+benchmarks: $(LOOPBACK) $(BENCHMARKS)
+
 bench: $(BENCH:%=$(BUILD)/bench/%) $(PROGRAM) $(if $(filter cost,$(BENCH)),$(CLIENTS)/installed)
 	$(Q)status=0; for name in $(BENCH); do \
 		case $$name in \
