@@ -38,6 +38,7 @@ enum probe_rule {
 	TOOL_CALLS,
 	TOOLS_REFUSED,
 	STREAM_MISMATCH,
+	GARBAGE,
 	OVERFLOW,
 	SILENT_TRUNCATION,
 };
@@ -56,6 +57,7 @@ static const struct rule rules[] = {
 	[TOOLS_REFUSED] = { "tools-refused", SEVERITY_PROBLEM, BASIS_FACT },
 	[STREAM_MISMATCH] = { "stream-mismatch", SEVERITY_PROBLEM, BASIS_FACT,
 	                      "stream tool-parser spec" },
+	[GARBAGE] = { "garbage", SEVERITY_PROBLEM, BASIS_FACT, "dtype kv-cache attention spec" },
 	[OVERFLOW] = { "overflow", SEVERITY_NOTE, BASIS_FACT },
 	[SILENT_TRUNCATION] = { "silent-truncation", SEVERITY_WARNING, BASIS_FACT },
 };
@@ -274,8 +276,13 @@ static void probe_calls(struct checkup *c)
 	}
 	pair[1] = ask_call(c, true);
 
-	if (whole->whole && streamed->whole && whole->call_count &&
-	    whole->calls_hash == streamed->calls_hash)
+	if (whole->mode == MODE_GARBAGE && streamed->mode == MODE_GARBAGE)
+		SAY(c, GARBAGE,
+		    "A short request gave garbage, both whole and streamed. `qwendiag why` can "
+		    "tell "
+		    "whether the model's numbers are NaN.");
+	else if (whole->whole && streamed->whole && whole->call_count &&
+	         whole->calls_hash == streamed->calls_hash)
 		SAY(c, TOOL_CALLS, "Streamed and whole replies gave the same tool call.");
 	else if (mismatch_repeats(c, pair))
 		SAY(c, STREAM_MISMATCH,

@@ -26,6 +26,11 @@ static bool has_new_word(const struct sample *streamed, const struct sample *who
 	for (const char *at = words.data; *at && !found;) {
 		size_t len = 0;
 
+		/* In a call's arguments the server has escaped what the model wrote. */
+		if (*at == '\\' && at[1]) {
+			at += at[1] == 'u' ? strnlen(at, strlen("\\uXXXX")) : 2;
+			continue;
+		}
 		while (isalnum((unsigned char)at[len]))
 			len++;
 

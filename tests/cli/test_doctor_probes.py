@@ -114,6 +114,11 @@ class Probes(harness.TestCase):
                 calls=lambda body, got=streamed: got if body.get("stream") else [read("a.ini")],
             )
 
+    def test_a_server_that_writes_only_garbage_is_not_called_sound(self):
+        server = self.mock(lambda request: harness.chat(request, "!" * 300))
+        findings = self.run_json("doctor", "--url", server.url, expect=1)["findings"]
+        self.assertEqual([f["rule"] for f in findings if f["severity"] != "note"], ["garbage"])
+
     def test_spacing_and_ids_are_no_mismatch(self):
         def calls(body):
             indent = 2 if body.get("stream") else None

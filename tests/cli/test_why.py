@@ -385,8 +385,8 @@ class RealShapes(WhyCase):
         return self.why(handler, subject="stream.json")
 
     def test_half_a_call_is_the_models_though_a_whole_reply_mends_it(self):
-        cut, mended = ({"calls": [harness.tool_call("read", a)]} for a in ("{", {"path": "a"}))
-        result = self.split(CALL.partition("\n</parameter>")[0], cut, mended)
+        cut, mended = ({"calls": [harness.tool_call("read", a)]} for a in ('{"path": "a\\nb', {}))
+        result = self.split(CALL.partition("</parameter>")[0] + "b", cut, mended)
         self.assert_layer(result, "model", "middle of a call")
 
     def test_a_stream_that_swallows_a_call_is_judged_on_the_whole_replys_tokens(self):

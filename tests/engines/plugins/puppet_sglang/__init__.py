@@ -1,0 +1,1 @@
+"""The package in which SGLang looks for the puppet."""

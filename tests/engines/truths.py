@@ -1,0 +1,108 @@
+"""What the puppet is made to write, and what qwendiag must then say on each server."""
+
+import json
+from typing import NamedTuple
+
+from harness import PUPPET, REQUEST
+
+THOUGHT = "The user wants the port changed.\n"
+THINKS = THOUGHT + "</think>\n\n"
+JSON_CALL = '<tool_call>\n{"name": "read_file", "arguments": {"path": "config.ini"}}\n</tool_call>'
+
+
+def scripted(name):
+    return json.loads((PUPPET / f"scripts/{name}.json").read_text())
+
+
+def says(text, then="eos"):
+    return {"thinking": [{"say": text, "then": then}], "direct": [{"say": "It is done."}]}
+
+
+def call(name, **arguments):
+    parts = (f"<parameter={key}>\n{value}\n</parameter>\n" for key, value in arguments.items())
+    return f"<tool_call>\n<function={name}>\n{''.join(parts)}</function>\n</tool_call>"
+
+
+READ = call("read_file", path="config.ini")
+
+
+class Truth(NamedTuple):
+    script: dict
+    layer: str  # at fault wherever the reply fails
+    vllm: str  # the mode, or that of a whole reply and that of a stream
+    sglang: str = ""  # if it differs
+    fields: dict = {}
+
+    def mode(self, server, streamed):
+        modes = (getattr(self, server) or self.vllm).split()
+        return modes[-1 if streamed else 0]
+
+    def request(self, streamed):
+        stream = {"stream": True, "stream_options": {"include_usage": True}} if streamed else {}
+        return {**json.loads(REQUEST.read_text()), **self.fields, **stream}
+
+
+# With the qwen3 and qwen3_coder parsers.
+TAGGED = {
+    "healthy-answer": Truth(says(THINKS + "Le port est 80 😀"), "", "ok"),
+    "healthy-two-calls": Truth(
+        says(THINKS + READ + "\n" + call("run", command="ls", timeout=9)), "", "ok"
+    ),
+    "call-in-thinking": Truth(says(THOUGHT + READ), "", "ok"),
+    "eos-at-once": Truth(says(""), "model", "empty-turn"),
+    "eos-in-thinking": Truth(says(THOUGHT + "端口设置在配置文件里面"), "model", "stop-in-thinking"),
+    "second-eos-in-thinking": Truth(says(THOUGHT + "<|endoftext|>"), "model", "stop-in-thinking"),
+    "eos-after-thinking": Truth(says(THINKS), "model", "empty-turn"),
+    "eos-after-opener": Truth(
+        says(THINKS + "<tool_call>\n"), "model", "markup-leak stop-in-thinking", "empty-turn"
+    ),
+    "eos-in-call": Truth(
+        says(THINKS + READ.partition(".ini")[0]),
+        "model",
+        "bad-call-args bad-call-json",
+        "ok bad-call-json",
+    ),
+    "announces-then-stops": Truth(
+        says(THINKS + "Now let me open the settings file:"), "model", "stop-mid-task"
+    ),
+    "bare-call-in-thinking": Truth(says(THOUGHT + READ[12:-13]), "parser", "call-in-thinking"),
+    "call-in-json": Truth(
+        says(THINKS + JSON_CALL), "parser", "call-in-answer stop-in-thinking", "empty-turn"
+    ),
+    "opener-in-thinking": Truth(
+        says("I need no <tool_call> for this.\n</think>\n\nThe port is 80."),
+        "parser",
+        "markup-leak stop-in-thinking",
+        "ok stop-in-thinking",
+    ),
+    "call-unknown-tool": Truth(
+        says(THINKS + call("open_file", path="a")), "model", "bad-call-name"
+    ),
+    "call-without-arguments": Truth(says(THINKS + call("read_file")), "model", "bad-call-args"),
+    "call-with-wrong-type": Truth(
+        says(THINKS + call("run", command="ls", timeout="soon")), "model", "bad-call-args"
+    ),
+    "role-marker-in-answer": Truth(
+        says(THINKS + "The port is set.<|im_start|>user\nThanks"), "model", "markup-leak"
+    ),
+    "cut-in-thinking": Truth(
+        says(THINKS + READ), "request", "token-limit", fields={"max_tokens": 5}
+    ),
+    "cut-in-call": Truth(says(THINKS + READ), "request", "token-limit", fields={"max_tokens": 22}),
+    "stop-string": Truth(says(THINKS + READ), "request", "stop-string", fields={"stop": ["port"]}),
+    "context-overflow": Truth(
+        says(""), "request", "context-overflow", fields={"max_tokens": 65500}
+    ),
+}
+
+# With the parser for calls in JSON: hermes in vLLM, qwen25 in SGLang.
+IN_JSON = {
+    "json-healthy-call": Truth(says(THINKS + JSON_CALL), "", "ok"),
+    "json-call-in-tags": Truth(says(THINKS + READ), "parser", "call-in-answer"),
+    "json-last-brace-missing": Truth(
+        says(THINKS + JSON_CALL.replace("}}", "}")), "model", "call-in-answer"
+    ),
+    "json-eos-in-call": Truth(
+        says(THINKS + JSON_CALL.partition(".ini")[0]), "model", "call-in-answer"
+    ),
+}
