@@ -45,11 +45,11 @@ def tokenizer():
 
 
 def hybrid_config():
-    from transformers import Qwen3_5TextConfig
+    from transformers import Qwen3_5Config
 
-    config = Qwen3_5TextConfig(num_hidden_layers=4, max_position_embeddings=262144).to_dict()
-    own = {"architectures": ["Qwen3_5ForCausalLM"], "dtype": "float16", "mtp_num_hidden_layers": 1}
-    return {**config, **own}
+    text = {"num_hidden_layers": 4, "max_position_embeddings": 262144, "mtp_num_hidden_layers": 1}
+    config = Qwen3_5Config(text_config={**text, "dtype": "float16"}).to_dict()
+    return {**config, "architectures": ["Qwen3_5ForConditionalGeneration"], "dtype": "float16"}
 
 
 def write_model(folder, hybrid):

@@ -11,6 +11,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from importlib import metadata
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -26,18 +27,22 @@ THINKING_OFF = "chat_template_kwargs.enable_thinking=false"
 PARSERS = ("--reasoning-parser", "qwen3", "--tool-call-parser", "qwen3_coder")
 
 
+def since(minor, now, before):
+    """Choose by whether the vLLM that is installed is release 0.MINOR or later."""
+    versions = [package.version for package in metadata.distributions(name="vllm")]
+    return now if any(int(v.split(".")[1]) >= minor for v in versions) else before
+
+
 class Engine:
     """A subclass has NAME, PROGRAM, OPTIONS and VARIABLES."""
 
     @classmethod
     def environment(cls):
         """No keys, no usage reports, and nothing that listens beyond the loopback."""
-        hub = {name: value for name, value in os.environ.items() if name.startswith("HF_HUB_")}
-        trust = {n: os.environ[n] for n in ("SSL_CERT_FILE",) if n in os.environ}
+        for_downloads = ("HF_HUB_", "HF_ENDPOINT", "SSL_CERT_", "REQUESTS_CA_BUNDLE")
         return {
             **cli.inherited_environment(),
-            **hub,
-            **trust,
+            **{name: v for name, v in os.environ.items() if name.startswith(for_downloads)},
             "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(BIN.parent / "home"),
             "PYTHONPATH": str(HERE / "plugins"),

@@ -2,14 +2,17 @@
 
 import json
 import shlex
+from importlib import metadata
 
 import cases
 import harness
 import truths
-from harness import Vllm, give_script
+from harness import Vllm, give_script, since
 
 NGRAM = '{"method":"ngram","num_speculative_tokens":3,"prompt_lookup_max":3,"prompt_lookup_min":1}'
 MTP = """'{"method":"mtp","num_speculative_tokens":3}'"""
+# The runner that 0.35 has for CPUs cannot speculate.
+SPECULATION = since(35, (), ("--speculative-config", NGRAM))
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
@@ -31,13 +34,13 @@ class Plain(cases.Truths, cases.Commands, harness.ServedCase):
 
 
 class Tuned(cases.Truths, harness.ServedCase):
-    """The other name of the parser, speculation, numbers for tokens and the model's own sampling."""
+    """The parser's other name, speculation, numbers for tokens and the model's own sampling."""
 
     ENGINE = Vllm
     TRUTHS = truths.TAGGED
     ARGS = (
         *("--reasoning-parser", "qwen3", "--tool-call-parser", "qwen3_xml"),
-        *("--speculative-config", NGRAM, "--return-tokens-as-token-ids"),
+        *(*SPECULATION, "--return-tokens-as-token-ids", *since(35, ["--enable-scale-out"], [])),
     )
     RECORDED = False
     DEFAULTS = {"temperature": 0.5, "top_k": 20}
@@ -77,8 +80,8 @@ class Hermes(cases.Truths, harness.ServedCase):
 
 class Restarts(cases.Restarts, harness.TestCase):
     ENGINE = Vllm
-    LOSSY = ("--kv-cache-dtype", "fp8", "--speculative-config", NGRAM)
-    INNOCENT = "spec"
+    LOSSY = ("--kv-cache-dtype", "fp8", *SPECULATION)
+    INNOCENT = "spec" if SPECULATION else "prefix-cache"
     DEATH = "server-error"
 
 
@@ -112,17 +115,19 @@ class Flags(cases.Flags, harness.TestCase):
         options = {
             "unchunked-prefill": "--enable-prefix-caching --no-enable-chunked-prefill",
             "ignored-false": f"--config {config} --no-enable-prefix-caching",
-            "ignored-json": f"-sc {MTP} --speculative-config.method ngram",
+            "ignored-json": f"-sc {MTP} --speculative-config.method mtp",
             "ignored-sampling": """--override-generation-config '{"presence_penalty":1.5}'""",
         }
-        commands = {rule: f"vllm serve {model} {rest}" for rule, rest in options.items()}
-        results = self.ENGINE.validate(commands)
-        for rule, command in commands.items():
-            self.assertIn(rule, self.alarms("--server", command))
-        self.assertIn("Chunked prefill is required", results["unchunked-prefill"]["error"])
-        self.assertIs(results["ignored-false"]["settings"]["chunked-prefill"][0], True)
-        self.assertIn("num_speculative_tokens", results["ignored-json"]["error"])
-        self.assertEqual(results["ignored-sampling"]["settings"]["sampling"], {})
+        results = Vllm.validate({r: f"vllm serve {model} {rest}" for r, rest in options.items()})
+        holds = {
+            "unchunked-prefill": "Chunked prefill is required" in str(results["unchunked-prefill"]),
+            "ignored-false": results["ignored-false"]["settings"]["chunked-prefill"][0],
+            "ignored-json": results["ignored-json"].get("settings", {}).get("spec") != ["mtp", 3],
+            "ignored-sampling": not results["ignored-sampling"]["settings"]["sampling"],
+        }
+        image = f"docker run vllm/vllm-openai:v{metadata.version('vllm')} {model}"
+        said = {r: r in self.alarms("--server", f"{image} {rest}") for r, rest in options.items()}
+        self.assertEqual(said, holds, results)
 
 
 class SmallModel(harness.TestCase):

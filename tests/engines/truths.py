@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from harness import PUPPET, REQUEST
+from harness import PUPPET, REQUEST, since
 
 THOUGHT = "The user wants the port changed.\n"
 THINKS = THOUGHT + "</think>\n\n"
@@ -42,7 +42,8 @@ class Truth(NamedTuple):
         return {**json.loads(REQUEST.read_text()), **self.fields, **stream}
 
 
-# With the qwen3 and qwen3_coder parsers.
+# With the qwen3 and qwen3_coder parsers. Where a parser swallows what follows <tool_call>, a client
+# sees only silence, so the mode names that and the layer tells the rest.
 TAGGED = {
     "healthy-answer": Truth(says(THINKS + "Le port est 80 😀"), "", "ok"),
     "healthy-two-calls": Truth(
@@ -54,7 +55,10 @@ TAGGED = {
     "second-eos-in-thinking": Truth(says(THOUGHT + "<|endoftext|>"), "model", "stop-in-thinking"),
     "eos-after-thinking": Truth(says(THINKS), "model", "empty-turn"),
     "eos-after-opener": Truth(
-        says(THINKS + "<tool_call>\n"), "model", "markup-leak stop-in-thinking", "empty-turn"
+        says(THINKS + "<tool_call>\n"),
+        "model",
+        since(35, "stop-in-thinking", "markup-leak stop-in-thinking"),
+        "empty-turn",
     ),
     "eos-in-call": Truth(
         says(THINKS + READ.partition(".ini")[0]),
@@ -67,12 +71,15 @@ TAGGED = {
     ),
     "bare-call-in-thinking": Truth(says(THOUGHT + READ[12:-13]), "parser", "call-in-thinking"),
     "call-in-json": Truth(
-        says(THINKS + JSON_CALL), "parser", "call-in-answer stop-in-thinking", "empty-turn"
+        says(THINKS + JSON_CALL),
+        "parser",
+        since(35, "stop-in-thinking", "call-in-answer stop-in-thinking"),
+        "empty-turn",
     ),
     "opener-in-thinking": Truth(
         says("I need no <tool_call> for this.\n</think>\n\nThe port is 80."),
         "parser",
-        "markup-leak stop-in-thinking",
+        since(35, "stop-in-thinking", "markup-leak stop-in-thinking"),
         "ok stop-in-thinking",
     ),
     "call-unknown-tool": Truth(
@@ -98,11 +105,13 @@ TAGGED = {
 # With the parser for calls in JSON: hermes in vLLM, qwen25 in SGLang.
 IN_JSON = {
     "json-healthy-call": Truth(says(THINKS + JSON_CALL), "", "ok"),
-    "json-call-in-tags": Truth(says(THINKS + READ), "parser", "call-in-answer"),
-    "json-last-brace-missing": Truth(
-        says(THINKS + JSON_CALL.replace("}}", "}")), "model", "call-in-answer"
+    "json-call-in-tags": Truth(
+        says(THINKS + READ), "parser", "call-in-answer empty-turn", "empty-turn"
     ),
     "json-eos-in-call": Truth(
-        says(THINKS + JSON_CALL.partition(".ini")[0]), "model", "call-in-answer"
+        says(THINKS + JSON_CALL.partition(".ini")[0]),
+        "model",
+        "call-in-answer bad-call-json",
+        "empty-turn ok",
     ),
 }

@@ -47,7 +47,6 @@ def vllm_checker():
             "tool-parser": args.tool_call_parser,
             "reasoning-parser": args.reasoning_parser,
             "template": args.chat_template,
-            "ctx-checkpoints": getattr(config.cache_config, "mamba_cache_mode", None),
             "memory": config.cache_config.gpu_memory_utilization,
             "moe-backend": config.kernel_config.moe_backend,
             "model": config.model_config.model,

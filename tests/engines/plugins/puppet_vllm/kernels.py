@@ -17,10 +17,15 @@ def compute_slot_mapping_kernel_impl(starts, positions, block_table, slots, bloc
         slots[start:end] = block_table[row, at // block_size] * block_size + at % block_size
 
 
+def silu_and_mul(out, both):
+    gate, value = both.chunk(2, dim=-1)
+    out.copy_(gate * gate.sigmoid() * value)
+
+
 # Speculative decoding. Only n-gram drafts come here, and they have no probabilities.
 
 
-def expand_kernel_impl(out, values, ends, replace_from, replace_to):
+def expand(out, values, ends, replace_from, replace_to, **_):
     for value, (start, end) in zip(values.tolist(), spans(ends)):
         out[start:end] = replace_to if value == replace_from else value
 
@@ -56,8 +61,8 @@ def sample_recovered_tokens_kernel_impl(out, ends, drafts, _draft_odds, odds, in
 
 KERNELS = (
     init_cpu_memory_env,
+    silu_and_mul,
     compute_slot_mapping_kernel_impl,
-    expand_kernel_impl,
     rejection_greedy_sample_kernel_impl,
     rejection_random_sample_kernel_impl,
     sample_recovered_tokens_kernel_impl,

@@ -1,5 +1,7 @@
 """vLLM's own CPU platform, for a wheel that was built without its CPU kernels."""
 
+from importlib.util import find_spec
+
 import torch
 from vllm.platforms.cpu import CpuPlatform
 from vllm.platforms.interface import CpuArchEnum
@@ -35,4 +37,9 @@ class PlainPlatform(CpuPlatform):
         from . import attention
 
         attention.install()
+        if find_spec("vllm.utils.cpu_triton_utils"):
+            from vllm.utils import cpu_triton_utils
+
+            # Its wrapper hands the operator a copy of any tensor of floats, and drops the result.
+            cpu_triton_utils.expand_kernel.func = kernels.expand
         return super().get_attn_backend_cls(*args, **kwargs)
