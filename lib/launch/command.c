@@ -240,6 +240,10 @@ static char *merge_args(const struct view *v, const struct strlist *args)
 			quote_shell(&out, args->items[j++]);
 		}
 	}
+	/* A number that touches a redirection would be read as its descriptor. */
+	if (out.len && is_digit(out.data[out.len - 1]) &&
+	    strspn(v->text + v->script.tokens[v->end - 1].end, "<>"))
+		buf_addc(&out, ' ');
 	free(common);
 	return buf_detach(&out);
 }
@@ -436,7 +440,8 @@ static void note_secret(const char *name, const char *value)
 
 void command_note_secrets(const char *text)
 {
-	struct view v = view_open(text);
+	/* command_mend() refuses a longer one, and shows none of it. */
+	struct view v = view_open(strlen(text) / 2 > COMMAND_MAX_BYTES ? "" : text);
 
 	for (size_t i = 0; i < v.script.count; i++) {
 		const struct token *token = &v.script.tokens[i];

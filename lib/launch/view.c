@@ -65,13 +65,22 @@ static bool is_image(const struct view *v, size_t i)
 	       image_dialect(word);
 }
 
+/* Is it what a shell's -c takes? In `bash -e start.sh -c 4096` that option is the script's. */
 static bool follows_shell_option(const struct view *v, size_t i)
 {
 	const char *option = word_at(v, i - 1);
 
-	for (size_t k = v->first; k < i && *option == '-' && text_ends(option, "c"); k++)
-		if (text_is_one_of(path_base(word_at(v, k)), "sh bash dash zsh"))
-			return word_at(v, k + 1)[0] == '-';
+	if (*option != '-' || option[1] == '-' || !text_ends(option, "c"))
+		return false;
+	for (size_t k = i - 1; k-- > v->first;) {
+		const char *word = word_at(v, k), *before = word_at(v, k - 1);
+
+		if (text_is_one_of(path_base(word), "sh bash dash zsh"))
+			return true;
+		/* `-o pipefail` may come between. */
+		if (*word != '-' && !(*before == '-' && text_ends(before, "o")))
+			return false;
+	}
 	return false;
 }
 

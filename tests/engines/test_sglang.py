@@ -5,7 +5,9 @@ import harness
 import truths
 from harness import Sglang
 
-SERVE = "sglang serve --model-path @Qwen3.5-small --device cpu"
+MODEL = "sglang serve --model-path @Qwen3.5-small --device cpu"
+# The usual prefix cache for such a model needs a GPU.
+SERVE = f"{MODEL} --disable-radix-cache"
 
 
 class Plain(cases.Truths, cases.Commands, harness.ServedCase):
@@ -31,18 +33,19 @@ class Flags(cases.Flags, harness.TestCase):
     ENGINE = Sglang
     LAUNCHES = {
         SERVE: (
-            "spec=NEXTN spec=NGRAM kv-cache=fp8 kv-cache=bf16 prefix-cache=launch chunked-prefill "
+            "spec=NEXTN spec=NGRAM kv-cache=fp8 kv-cache=bf16 chunked-prefill "
             "chunked-prefill=512 cuda-graphs attention dtype tool-parser reasoning-parser "
             "template=@own.jinja ctx-checkpoints=no_buffer memory moe-backend=triton "
             "model=@Qwen3.5-other"
         ),
         f"{SERVE} --speculative-algo NEXTN --speculative-num-steps 3 --speculative-eagle-topk 1 "
-        "--speculative-num-draft-tokens 4 --disable-radix-cache --kv-cache-dtype fp8_e4m3 "
+        "--speculative-num-draft-tokens 4 --kv-cache-dtype fp8_e4m3 "
         "--disable-cuda-graph --attention-backend triton --tool-call-parser qwen25 "
         "--reasoning-parser qwen3 --chat-template @own.jinja --mem-fraction-static 0.9": (
             "spec spec=2 kv-cache cuda-graphs=on attention tool-parser reasoning-parser template "
             "memory"
         ),
-        f"{SERVE} --speculative-algo NEXTN --disable-radix-cache": "spec spec=1",
+        f"{SERVE} --speculative-algo NEXTN": "spec spec=1",
+        f"{MODEL} --mamba-radix-cache-strategy no_buffer --disable-overlap-schedule": "prefix-cache=launch",
         f"{SERVE} --config @config.yaml": "kv-cache reasoning-parser",
     }
