@@ -89,6 +89,25 @@ static void check_editing(const struct setup *setup)
 	strlist_release(&args.words);
 }
 
+/* Does the changed command say what an edit of its arguments meant it to? */
+static void check_arrival(const char *edit, const struct setup *changed)
+{
+	struct args meant = { changed->dialect }, args = setup_args(changed);
+	bool drops = text_starts(edit, "drop-args:");
+
+	if (drops || text_starts(edit, "args:"))
+		script_words(strchr(edit, ':') + 1, &meant.words);
+	for (struct arg arg = { 0 }; args_next(&meant, &arg);) {
+		const char *value = args_get(&args, arg.word);
+
+		/* A dotted key becomes part of a JSON value. */
+		if (drops ? value != NULL : !strchr(arg.word, '.') && !text_equal(value, arg.value))
+			fuzz_fail("'%s' did not arrive, in:\n%s", edit, changed->command);
+	}
+	strlist_release(&meant.words);
+	strlist_release(&args.words);
+}
+
 static void check_flag(const struct flag_info *info, const struct situation *at)
 {
 	struct flag flag = { xstrdup(info->name), xstrdup(info->needs_value ? "a/vllm:1" : NULL) };
@@ -99,7 +118,7 @@ static void check_flag(const struct flag_info *info, const struct situation *at)
 	flag_resolve(&flag, at);
 	REQUIRE(flag.untested ? *flag.untested && !flag.edits.count : flag.edits.count);
 	for (size_t i = 0; i < flag.edits.count; i++) {
-		char *resumed = edit_parse(flag.edits.items[i], &err);
+		char *resumed = edit_restore(flag.edits.items[i], &err);
 
 		require_same_text("a stored edit", resumed, flag.edits.items[i]);
 		free(resumed);
@@ -108,6 +127,9 @@ static void check_flag(const struct flag_info *info, const struct situation *at)
 	if (edits_need_restart(&flag.edits)) {
 		REQUIRE(edits_apply(&flag.edits, &changed, &err) == 0);
 		require_closed(changed.command);
+		/* Among several commands an unknown program is a guess, which an edit can sway. */
+		if (command_dialect(changed.command) || !strpbrk(changed.command, "\n;&|()<>"))
+			check_arrival(flag.edits.items[flag.edits.count - 1], &changed);
 		setup_diff(at->setup, &changed, &diff);
 		REQUIRE(diff.count);
 	}

@@ -5,26 +5,12 @@
 
 #include "base/text.h"
 
+static const char odd_string[] = "\"" INTRUDER " \\u001b\\u009b\\u0000\\ud800\\r\\n'`|\"";
+
 static const char *const odd_values[] = {
-	"null",
-	"true",
-	"false",
-	"0",
-	"1",
-	"-1",
-	"0.5",
-	"1e999",
-	"-1e300",
-	"1e18",
-	"99999",
-	"\"\"",
-	"[]",
-	"[null]",
-	"[{}]",
-	"[\"\"]",
-	"{}",
-	"2147483648",
-	"\"" INTRUDER " \\u001b\\u009b\\u0000\\ud800\\r\\n'`|\"",
+	odd_string, "\"\"",   "null",  "true",       "false", "0",      "1",
+	"-1",       "0.5",    "99999", "2147483648", "1e18",  "-1e300", "1e999",
+	"[]",       "[null]", "[{}]",  "[\"\"]",     "{}",
 };
 
 static void replace(struct buf *text, size_t at, size_t len, struct span with)
