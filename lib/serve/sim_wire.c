@@ -22,6 +22,7 @@ const struct manner manners[DIALECT_COUNT] = {
 		.context_path = "max_model_len",
 		.reasoning_field = "reasoning",
 		.stop_field = "stop_reason",
+		.fingerprint = "vllm-simulated",
 		.call_prefix = "chatcmpl-tool-",
 		.call_digits = 16,
 		.null_content = true,
@@ -33,7 +34,6 @@ const struct manner manners[DIALECT_COUNT] = {
 		.stop_field = "matched_stop",
 		.call_prefix = "call_",
 		.call_digits = 24,
-		.null_content = true,
 		.counts_max_tokens = true,
 	},
 	[DIALECT_LLAMA_CPP] = {
@@ -142,7 +142,8 @@ static cJSON *new_envelope(const struct wire *w)
 	json_set_string(body, "object", w->streamed ? "chat.completion.chunk" : "chat.completion");
 	json_set_integer(body, "created", w->created);
 	json_set_string(body, "model", w->model);
-	if (manner_of(w)->fingerprint)
+	/* vLLM sends it once, with the usage. */
+	if (manner_of(w)->fingerprint && !speaks(w, DIALECT_VLLM))
 		json_set_string(body, "system_fingerprint", manner_of(w)->fingerprint);
 	json_set(body, "choices", json_new_array());
 	free(id);
@@ -171,7 +172,8 @@ static void add_finish(const struct wire *w, cJSON *body)
 	if (field && reply->stop_string)
 		json_set_path(speaks(w, DIALECT_LLAMA_CPP) ? body : choice, field,
 		              json_new_string(reply->stop_string));
-	else if (speaks(w, DIALECT_SGLANG) && text_equal(reply->finish_reason, "stop"))
+	else if (speaks(w, DIALECT_SGLANG) &&
+	         text_is_one_of(reply->finish_reason, w->streamed ? "stop tool_calls" : "stop"))
 		json_set_integer(choice, field, QWEN_EOS_TOKEN);
 	else if (speaks(w, DIALECT_SGLANG) || speaks(w, DIALECT_VLLM))
 		json_set_string(choice, field, NULL);
@@ -185,6 +187,11 @@ static void add_usage(const struct wire *w, cJSON *body)
 	json_set_integer(usage, "prompt_tokens", counts->prompt);
 	json_set_integer(usage, "completion_tokens", counts->completion);
 	json_set_integer(usage, "total_tokens", counts->prompt + counts->completion);
+	if (speaks(w, DIALECT_SGLANG))
+		json_set_integer(usage, "reasoning_tokens",
+		                 sim_count_tokens(buf_str(&w->reply.reasoning)));
+	if (speaks(w, DIALECT_VLLM))
+		json_set_string(body, "system_fingerprint", manner_of(w)->fingerprint);
 }
 
 static cJSON *new_call(const struct wire *w, const struct call *call, bool named,
@@ -192,7 +199,7 @@ static cJSON *new_call(const struct wire *w, const struct call *call, bool named
 {
 	cJSON *json = json_new_object();
 
-	if (w->streamed || speaks(w, DIALECT_OLLAMA))
+	if (w->streamed || speaks(w, DIALECT_OLLAMA) || speaks(w, DIALECT_SGLANG))
 		json_set_integer(json, "index", call->index);
 	if (named || speaks(w, DIALECT_SGLANG)) {
 		json_set_string(json, "id", named ? call->id : NULL);

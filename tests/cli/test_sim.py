@@ -139,6 +139,31 @@ class Routes(harness.TestCase):
         stream["stream_options"] = {"include_usage": True}
         self.assertIn('"usage"', self.post(sim, stream)[1])
 
+    def test_it_sends_only_fields_that_the_real_server_was_recorded_sending(self):
+        def fields(value, path=""):
+            if isinstance(value, dict):
+                return {f for key, item in value.items() for f in fields(item, f"{path}.{key}")}
+            if isinstance(value, list):
+                return {f for item in value for f in fields(item, path)}
+            return {(path, type(value).__name__)}
+
+        def shapes(text):
+            lines = (line.partition("data: ")[2] or line for line in text.splitlines())
+            return fields([json.loads(line) for line in lines if line.startswith("{")])
+
+        request = {**json.loads((harness.CAPTURES / "request.json").read_text()), **HELLO}
+        del request["model"]
+        stream = {"stream": True, "stream_options": {"include_usage": True}}
+        for dialect in ("vllm", "sglang"):
+            for fault in ("stop-in-thinking", "bad-call-name"):
+                sim = self.sim("--dialect", dialect, "--fault", fault)
+                for extension, more in (("json", {}), ("sse", stream)):
+                    with self.subTest(dialect=dialect, fault=fault, delivery=extension):
+                        files = (harness.CAPTURES / dialect).glob(f"*.{extension}")
+                        real = shapes("\n".join(file.read_text() for file in files))
+                        status, text = self.post(sim, {**request, **more})
+                        self.assertEqual((status, shapes(text) - real), (200, set()))
+
     def test_a_seed_repeats_its_faults(self):
         def replies(seed):
             sim = self.sim("--fault", "empty-turn=50%", "--seed", seed)

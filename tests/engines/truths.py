@@ -106,12 +106,12 @@ TAGGED = {
 IN_JSON = {
     "json-healthy-call": Truth(says(THINKS + JSON_CALL), "", "ok"),
     "json-call-in-tags": Truth(
-        says(THINKS + READ), "parser", "call-in-answer empty-turn", "empty-turn"
+        says(THINKS + READ), "parser", "call-in-answer empty-turn", "stop-in-thinking empty-turn"
     ),
     "json-eos-in-call": Truth(
         says(THINKS + JSON_CALL.partition(".ini")[0]),
         "model",
         "call-in-answer bad-call-json",
-        "empty-turn ok",
+        "stop-in-thinking ok",
     ),
 }
