@@ -29,8 +29,11 @@ static void check_stored_copy(const struct scenario *s)
 		fuzz_fail("the stored copy is refused: %s\n%.2000s", err.message, text.data);
 
 	char *before = scenario_fingerprint(s), *after = scenario_fingerprint(copy);
+	/* Unlike the original, this has lost the spelling of its numbers. */
+	cJSON *stored = json_parse(text.data, text.len, JSON_STRICT, NULL);
 
-	require_same_json("the stored copy", s->doc, copy->doc);
+	require_same_json("the stored copy", stored, copy->doc);
+	cJSON_Delete(stored);
 	require_same_text("the stored copy's fingerprint", before, after);
 	free(before);
 	free(after);
