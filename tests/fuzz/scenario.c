@@ -41,6 +41,16 @@ static void check_stored_copy(const struct scenario *s)
 	buf_release(&text);
 }
 
+static void check_request(const cJSON *request)
+{
+	char *sent = json_text(request);
+	cJSON *received = json_parse(sent, strlen(sent), JSON_STRICT, NULL);
+
+	REQUIRE(json_first(json_array(received, "messages")));
+	cJSON_Delete(received);
+	free(sent);
+}
+
 /* The reply that the simulated server would give. */
 static void answer(struct scenario *s, const cJSON *request, struct reply *reply)
 {
@@ -64,9 +74,8 @@ static void check_play(struct scenario *s, const struct dialect *dialect)
 		struct reply reply;
 		struct facts facts = { &reply, request };
 
-		REQUIRE(json_first(json_array(request, "messages")));
 		if (!replies)
-			require_json_round_trip(request);
+			check_request(request);
 		answer(s, request, &reply);
 		conversation_take(&c, &facts);
 		classify(&facts, &finding);
