@@ -118,6 +118,10 @@ static void read_sglang(cJSON *live, const struct endpoint *e)
 		              json_present(json_get(info, "speculative_algorithm")));
 	if (json_get(info, "disable_radix_cache"))
 		json_set_bool(live, "prefix_cache", !json_true(info, "disable_radix_cache"));
+	if (json_get(info, "disable_cuda_graph") || json_get(info, "disable_decode_cuda_graph"))
+		json_set_bool(live, "cuda_graphs",
+		              !json_true(info, "disable_cuda_graph") &&
+		                      !json_true(info, "disable_decode_cuda_graph"));
 	copy_as(live, "kv_cache", json_get(info, "kv_cache_dtype"));
 	cJSON_Delete(info);
 }

@@ -7,7 +7,8 @@
 /*
  * A flat object that holds only what this server tells: the sampling defaults
  * by their OpenAI or vLLM names, and "speculation", "kv_cache", "prefix_cache",
- * "template" and "model_path". SGLang adds each of its arguments. To be freed.
+ * "cuda_graphs", "template" and "model_path".
+ * SGLang adds each of its arguments. To be freed.
  */
 cJSON *live_settings(const struct server *server, const struct endpoint *endpoint);
 

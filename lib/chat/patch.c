@@ -67,7 +67,7 @@ int patch_assign(cJSON *patch, const char *assignment, struct error *err)
 	size_t len = equals ? (size_t)(equals - assignment) : 0;
 
 	text_trim(&key, &len);
-	if (!len || len > KEY_MAX_BYTES || *key == '.' || key[len - 1] == '.' ||
+	if (!equals || !len || len > KEY_MAX_BYTES || *key == '.' || key[len - 1] == '.' ||
 	    text_find(key, len, ".."))
 		return error_input(err, "'%s' is not KEY=VALUE, as in temperature=0.6", assignment);
 

@@ -17,7 +17,7 @@ const struct flag_info flag_catalogue[] = {
 	  flag_prefix_cache, "prefix_cache", .per_request = true },
 	{ "chunked-prefill", "on → off; =N sets the batch size", flag_chunked_prefill,
 	  "chunked_prefill_size" },
-	{ "cuda-graphs", "on → off", flag_cuda_graphs, "disable_cuda_graph" },
+	{ "cuda-graphs", "on → off", flag_cuda_graphs, "cuda_graphs" },
 	{ "attention", "the current kernel → Triton, or flash attention → off", flag_attention,
 	  "attention_backend" },
 	{ "dtype", "auto or float16 → bfloat16", flag_dtype, "dtype" },

@@ -53,13 +53,13 @@ static int unset_env(struct setup *s, const char *name, struct error *err)
 	return 0;
 }
 
-/* Only some releases of vLLM heed a false in their file, so no command line is sure to match it. */
+/* Whether vLLM heeds a false in its file varies, so no command line is sure to match it. */
 static int may_spell_out(const struct setup *s, struct error *err)
 {
 	char *key = setup_config_denial(s);
 	int rc = key ? error_input(err,
-	                           "its --config file has '%s: false', which only some releases "
-	                           "heed; write 'no-%s: true' there",
+	                           "its --config file has '%s: false', which vLLM does not "
+	                           "always heed; write 'no-%s: true' there",
 	                           key, key)
 	             : 0;
 

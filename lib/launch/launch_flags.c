@@ -56,6 +56,9 @@ void flag_kv_cache(struct flag *flag, const struct situation *at)
 		option_set(flag, at, OPTIONS("--kv-cache-dtype", "--kv-cache-dtype", NULL),
 		           is_quantised(set) || !json_string(at->live, "kv_cache") || is_unseen(at)
 		                   ? "auto"
+		           : server_of(at) == DIALECT_VLLM &&
+		                           option_is(at, "--dtype", "half float16")
+		                   ? "float16"
 		                   : "bfloat16");
 	free(set);
 }
@@ -101,9 +104,18 @@ void flag_chunked_prefill(struct flag *flag, const struct situation *at)
 	free(batch);
 }
 
+/* SGLang 1.0 refuses the old switch. Of the two new ones, that for decoding comes first. */
+static const char *graphs_off_in_sglang(const struct situation *at)
+{
+	return sglang_has_one_graph_switch(at) || setup_has(at->setup, "--disable-cuda-graph")
+	               ? "--disable-cuda-graph"
+	               : "--disable-decode-cuda-graph --disable-prefill-cuda-graph";
+}
+
 void flag_cuda_graphs(struct flag *flag, const struct situation *at)
 {
-	const char *off = OPTIONS("--enforce-eager", "--disable-cuda-graph", NULL)[server_of(at)];
+	const char *off = OPTIONS("--enforce-eager", graphs_off_in_sglang(at), NULL)[server_of(at)];
+	char *first = off ? xstrndup(off, strcspn(off, " ")) : NULL;
 	char *variable = setup_env(at->setup, "GGML_CUDA_DISABLE_GRAPHS");
 	bool wanted = flag_switch(flag, false);
 
@@ -117,12 +129,13 @@ void flag_cuda_graphs(struct flag *flag, const struct situation *at)
 		flag_not_here(flag, at);
 	else if (wanted)
 		flag_add(flag, "drop-args:%s", off);
-	else if (setup_has(at->setup, off))
-		flag_holds(flag, "%s has turned them off already", off);
+	else if (setup_has(at->setup, first))
+		flag_holds(flag, "%s has turned them off already", first);
 	else
 		flag_add(flag, "args:%s", off);
-	if (off && !flag->untested && setup_hides(at->setup, off))
-		flag->doubt = xasprintf("the launch may add %s by itself", off);
+	if (off && !flag->untested && setup_hides(at->setup, first))
+		flag->doubt = xasprintf("the launch may add %s by itself", first);
+	free(first);
 	free(variable);
 }
 

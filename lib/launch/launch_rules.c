@@ -443,9 +443,9 @@ static char *ignored_variable(struct launch_facts *f)
 
 static char *ignored_false(struct launch_facts *f)
 {
-	if (!f->denial || vllm_since(f->at, VLLM_READS_FALSE_IN_CONFIG))
+	if (!f->denial || vllm_heeds_false(f->at))
 		return NULL;
-	return xasprintf("Before 0.28, vLLM drops '%s: false' from a --config file, and its "
+	return xasprintf("vLLM drops '%s: false' from a --config file, and its "
 	                 "default applies. Write 'no-%s: true'.",
 	                 f->denial, f->denial);
 }

@@ -217,7 +217,7 @@ static bool caches_prefixes(struct launch_facts *f)
 	return !fact_option(f, "--no-enable-prefix-caching") &&
 	       (fact_option(f, "--enable-prefix-caching") ||
 	        (vllm_since(f->at, VLLM_CACHES_HYBRIDS_BY_DEFAULT) &&
-	         !text_mentions(f->denial, "prefix")));
+	         !(text_mentions(f->denial, "prefix") && vllm_heeds_false(f->at))));
 }
 
 static double context_of(struct launch_facts *f, const struct server *server)

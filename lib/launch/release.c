@@ -61,3 +61,18 @@ bool vllm_reads_default(const struct situation *at, const char *key)
 	       (text_is_one_of(key, "presence_penalty frequency_penalty") &&
 	        vllm_since(at, VLLM_READS_DEFAULT_PENALTIES));
 }
+
+/* Under `vllm serve` the file is read by a parser that does not know the --no- options. */
+bool vllm_heeds_false(const struct situation *at)
+{
+	return vllm_since(at, VLLM_READS_FALSE_IN_CONFIG) &&
+	       strstr(at->setup->command, "vllm.entrypoints.") != NULL;
+}
+
+bool sglang_has_one_graph_switch(const struct situation *at)
+{
+	const char *version = at->server->version;
+
+	return text_starts(version, "0.4.") ||
+	       (text_starts(version, "0.5.") && strtol(version + strlen("0.5."), NULL, 10) < 14);
+}

@@ -1,4 +1,5 @@
-/* Which release of vLLM runs, and in which ones its behaviour changed. Private to lib/launch. */
+/* Which release of a server runs, and in which ones its behaviour changed. Private to lib/launch.
+ */
 #ifndef LAUNCH_RELEASE_H
 #define LAUNCH_RELEASE_H
 
@@ -25,5 +26,11 @@ bool vllm_before(const struct situation *at, enum vllm_change change);
 
 /* Is it known to take this key from --override-generation-config? It is silent about others. */
 bool vllm_reads_default(const struct situation *at, const char *key);
+
+/* Is it known to heed a false in its --config file? */
+bool vllm_heeds_false(const struct situation *at);
+
+/* Is it an SGLang before 0.5.14, which split the switch for CUDA graphs in two? */
+bool sglang_has_one_graph_switch(const struct situation *at);
 
 #endif

@@ -105,7 +105,7 @@ CHANGES = {
         "kv-cache": ["- --kv-cache-dtype fp8_e5m2", "+ --kv-cache-dtype auto"],
         "prefix-cache=launch": ["+ --disable-radix-cache"],
         "chunked-prefill": ["+ --chunked-prefill-size -1"],
-        "cuda-graphs": ["+ --disable-cuda-graph"],
+        "cuda-graphs": ["+ --disable-decode-cuda-graph", "+ --disable-prefill-cuda-graph"],
         "attention": ["+ --attention-backend triton"],
         "memory": ["- --mem-fraction-static 0.9", "+ --mem-fraction-static 0.85"],
         "model=n": ["- --model m", "+ --model n"],

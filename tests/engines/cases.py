@@ -159,6 +159,8 @@ class Flags:
         results = self.ENGINE.validate(commands)
         for before, after, flag in changes:
             with self.subTest(after):
+                if "does not yet support: speculative" in str([results[before], results[after]]):
+                    self.skipTest("this release cannot speculate on a CPU")
                 self.assertNotIn("error", results[before], json.dumps(results[before]))
                 self.assertNotIn("error", results[after], json.dumps(results[after]))
                 old, new = (results[key]["settings"][flag] for key in (before, after))

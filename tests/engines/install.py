@@ -11,7 +11,7 @@ from importlib import metadata
 
 UNUSED = re.compile(
     r"av\b|cuda|datasets|decord|fastsafetensors|flash|humming|instanttensor|kernels|modelscope|"
-    r"nvidia|nvtx|outlines=|py-spy|pynv|quack|sgl-|sglang-kernel|tilelang|timm|tokenspeed|"
+    r"nvidia|nvtx|outlines=|py-spy|pynv|quack|sgl-|sglang-kernel|tilelang|timm|tml-|tokenspeed|"
     r"torch_memory|torchaudio|torchcodec",
     re.IGNORECASE,
 )

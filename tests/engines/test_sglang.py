@@ -38,14 +38,17 @@ class Flags(cases.Flags, harness.TestCase):
             "template=@own.jinja ctx-checkpoints=no_buffer memory moe-backend=triton "
             "model=@Qwen3.5-other"
         ),
-        f"{SERVE} --speculative-algo NEXTN --speculative-num-steps 3 --speculative-eagle-topk 1 "
-        "--speculative-num-draft-tokens 4 --kv-cache-dtype fp8_e4m3 "
-        "--disable-cuda-graph --attention-backend triton --tool-call-parser qwen25 "
+        f"{SERVE} --speculative-algorithm NEXTN --speculative-num-steps 3 "
+        "--speculative-eagle-topk 1 --speculative-num-draft-tokens 4 --kv-cache-dtype fp8_e4m3 "
+        "--disable-decode-cuda-graph --disable-prefill-cuda-graph "
+        "--attention-backend triton --tool-call-parser qwen25 "
         "--reasoning-parser qwen3 --chat-template @own.jinja --mem-fraction-static 0.9": (
             "spec spec=2 kv-cache cuda-graphs=on attention tool-parser reasoning-parser template "
             "memory"
         ),
-        f"{SERVE} --speculative-algo NEXTN": "spec spec=1",
-        f"{MODEL} --mamba-radix-cache-strategy no_buffer --disable-overlap-schedule": "prefix-cache=launch",
+        f"{SERVE} --speculative-algorithm NEXTN": "spec spec=1",
+        f"{MODEL} --mamba-radix-cache-strategy no_buffer --disable-overlap-schedule": (
+            "prefix-cache=launch"
+        ),
         f"{SERVE} --config @config.yaml": "kv-cache reasoning-parser",
     }

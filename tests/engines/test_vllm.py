@@ -89,7 +89,7 @@ class Flags(cases.Flags, harness.TestCase):
     ENGINE = Vllm
     LAUNCHES = {
         "vllm serve @Qwen3.5-small --no-enable-prefix-caching --max-model-len 32k": (
-            "spec=mtp spec=ngram kv-cache=fp8 kv-cache=bf16 chunked-prefill chunked-prefill=512 "
+            "spec=mtp spec=ngram kv-cache=fp8 kv-cache=float16 chunked-prefill chunked-prefill=512 "
             "cuda-graphs attention dtype tool-parser reasoning-parser template=@own.jinja memory "
             "moe-backend=triton model=@Qwen3.5-other"
         ),

@@ -97,8 +97,12 @@ TAGGED = {
     ),
     "cut-in-call": Truth(says(THINKS + READ), "request", "token-limit", fields={"max_tokens": 22}),
     "stop-string": Truth(says(THINKS + READ), "request", "stop-string", fields={"stop": ["port"]}),
+    # vLLM 0.35 lowers max_tokens to fit, where the others refuse.
     "context-overflow": Truth(
-        says(""), "request", "context-overflow", fields={"max_tokens": 65500}
+        says(""),
+        since(35, "model", "request"),
+        since(35, "empty-turn", "context-overflow"),
+        fields={"max_tokens": 65500},
     ),
 }
 

@@ -11,6 +11,7 @@ import json
 import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 
 def vllm_checker():
@@ -61,13 +62,17 @@ def sglang_checker():
 
     def check(words):
         args = prepare_server_args(words)
+        if hasattr(args, "resolve_once"):  # since 1.0
+            args.resolve_once()
         args.check_server_args()
+        if hasattr(args, "resolved_dict"):
+            args = SimpleNamespace(**args.resolved_dict())
         return {
             "spec": [args.speculative_algorithm, args.speculative_num_draft_tokens],
             "kv-cache": args.kv_cache_dtype,
             "prefix-cache": args.disable_radix_cache,
             "chunked-prefill": args.chunked_prefill_size,
-            "cuda-graphs": args.disable_cuda_graph,
+            "cuda-graphs": args.disable_decode_cuda_graph,
             "attention": args.attention_backend,
             "dtype": args.dtype,
             "tool-parser": args.tool_call_parser,

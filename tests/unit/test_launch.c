@@ -1,6 +1,7 @@
 #include "fixture.h"
 #include "launch/command.h"
 #include "launch/edit.h"
+#include "launch/flag.h"
 #include "launch/service.h"
 
 static const char compose_service[] =
@@ -101,12 +102,36 @@ TEST(a_service_does_not_restart_while_it_is_measured)
 	cJSON_Delete(services);
 }
 
+TEST(each_sglang_gets_the_switch_for_graphs_that_it_takes)
+{
+	static const char *const rows[][2] = {
+		{ "0.5.13.post1", "args:--disable-cuda-graph" },
+		{ "0.5.14", "args:--disable-decode-cuda-graph --disable-prefill-cuda-graph" },
+		{ "1.0.1", "args:--disable-decode-cuda-graph --disable-prefill-cuda-graph" },
+	};
+	struct setup setup;
+
+	setup_init(&setup, SETUP_SHELL, "sglang serve --model-path m");
+	for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
+		struct server server = { .dialect = setup.dialect, .version = xstrdup(rows[i][0]) };
+		struct flag flag = { xstrdup("cuda-graphs") };
+
+		flag_resolve(&flag, &(struct situation){ &setup, &server });
+		assert_int_equal(flag.edits.count, 1);
+		assert_string_equal(flag.edits.items[0], rows[i][1]);
+		flag_release(&flag);
+		free(server.version);
+	}
+	setup_release(&setup);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_launch_command_tells_where_the_server_will_be),
 		cmocka_unit_test(an_edit_leaves_the_rest_as_typed),
 		cmocka_unit_test(a_command_that_is_cut_anywhere_is_refused_or_can_be_edited),
+		cmocka_unit_test(each_sglang_gets_the_switch_for_graphs_that_it_takes),
 		cmocka_unit_test(a_service_does_not_restart_while_it_is_measured),
 	};
 

@@ -1,16 +1,30 @@
 """The puppet as an SGLang model."""
 
+from types import SimpleNamespace
+
 import torch
 from puppet_script import Puppet
 from sglang.srt.layers.logits_processor import LogitsProcessorOutput
 from sglang.srt.model_executor.forward_context import get_req_to_token_pool
-from sglang.srt.server_args import get_global_server_args
+from sglang.srt.runtime_context import get_server_args
+
+
+def seeded_noise(seeds, positions, columns):
+    """For SGLang 1.0, whose sampler draws a seeded token from a compiled hash."""
+    rows = (
+        torch.randint(1 << 32, columns.shape, generator=torch.Generator().manual_seed(hash(key)))
+        for key in zip(seeds.tolist(), positions.tolist())
+    )
+    return torch.stack(list(rows)).to(torch.uint32)
+
+
+torch.ops.sgl_kernel.murmur_hash32_cpu = SimpleNamespace(default=seeded_noise)
 
 
 class PuppetForCausalLM(torch.nn.Module):
     def __init__(self, config, quant_config=None, prefix=""):
         super().__init__()
-        settings = get_global_server_args()
+        settings = get_server_args()
         self.config = config
         self.puppet = Puppet(settings.model_path, settings.kv_cache_dtype)
 
