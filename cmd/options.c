@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/doc.h"
 #include "base/file.h"
 #include "base/slip.h"
 #include "base/text.h"
@@ -70,7 +71,7 @@ static bool parse_budget(const char *text, struct budget *budget)
 {
 	struct strlist parts = { 0 };
 
-	strlist_split(&parts, text, ',');
+	split_quantities(&parts, text);
 
 	/* The second half of "1h,30m" would take the place of the first. */
 	bool ok = parts.count == 1 ||
@@ -90,6 +91,19 @@ static bool parse_budget(const char *text, struct budget *budget)
 	return ok;
 }
 
+/* Curly quotes around the value, or around what it assigns. Any others are its text. */
+static bool has_curly_quoting(const struct option *option, const char *value)
+{
+	const char *equals = strchr(value, '='), *assigned = equals ? equals + 1 : "";
+	size_t len = strcspn(assigned, text_equal(option->name, "vary") ? "," : "");
+	/* The shell ends such a value at its first space. */
+	bool is_unclosed = slip_quote(value) && !text_mentions(value + 1, "“|”|’");
+
+	return is_unclosed || doc_in_curly_quotes(value, strlen(value)) ||
+	       doc_in_curly_quotes(assigned, len) ||
+	       doc_in_curly_quotes(assigned, strlen(assigned));
+}
+
 /* The shell passes these on as part of the value. A launch command has checks of its own. */
 static int check_pasting(const struct option *option, const char *value, struct error *err)
 {
@@ -98,10 +112,9 @@ static int check_pasting(const struct option *option, const char *value, struct 
 	    file_exists(value))
 		return 0;
 
-	const char *assigned = value + strcspn(value, "=");
 	const char *last = value + utf8_floor(value, strlen(value) - 1);
 
-	if (slip_quote(value) || (*assigned && slip_quote(assigned + 1)))
+	if (has_curly_quoting(option, value))
 		return error_input(err, "the value of --%s has curly quotes; type straight ones",
 		                   option->name);
 	if (slip_space(value) || slip_space(last) || strstr(value, "\u00A0-"))

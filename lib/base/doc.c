@@ -4,12 +4,33 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/slip.h"
 #include "base/text.h"
 #include "base/units.h"
 
 bool doc_is_bare(const cJSON *node)
 {
 	return cJSON_IsString(node) && node->valuedouble != 0;
+}
+
+static bool is_single_quote(const char *s)
+{
+	return text_starts(s, "‘") || text_starts(s, "’");
+}
+
+bool doc_in_curly_quotes(const char *text, size_t len)
+{
+	const char *last = len ? text + utf8_floor(text, len - 1) : text;
+
+	if (last == text || !slip_quote(text) || !slip_quote(last) ||
+	    is_single_quote(text) != is_single_quote(last))
+		return false;
+	/* A closing single quote may be an apostrophe. */
+	for (const char *p = text + 1; p < last; p++)
+		if (is_single_quote(text) ? text_starts(p, "‘")
+		                          : slip_quote(p) && !is_single_quote(p))
+			return false;
+	return true;
 }
 
 int doc_truth(const cJSON *node)
@@ -208,7 +229,7 @@ static int by_key_then_rank(const void *left, const void *right)
 int doc_settle_keys(const struct doc *doc, cJSON *map)
 {
 	struct member *members = xcalloc((size_t)cJSON_GetArraySize(map) + 1, sizeof(*members));
-	const cJSON *winner = NULL;
+	cJSON *winner = NULL;
 	size_t count = 0;
 	int rc = 0;
 
@@ -223,6 +244,9 @@ int doc_settle_keys(const struct doc *doc, cJSON *map)
 			winner = node;
 		} else if (is_merged(node)) {
 			cJSON_Delete(cJSON_DetachItemViaPointer(map, node));
+		} else if (doc->reader == DOC_FOR_PYYAML) {
+			cJSON_Delete(cJSON_DetachItemViaPointer(map, winner));
+			winner = node;
 		} else {
 			rc = doc_fail(doc, node, "the key '%.80s' is on line %d too; keep one",
 			              node->string, doc_line(winner));
@@ -274,7 +298,8 @@ static bool is_doubtful_number(const char *s)
 
 static int check_field(const struct doc *doc, cJSON *node)
 {
-	const char *bare = doc_is_bare(node) ? node->valuestring : NULL;
+	bool is_text = text_is_one_of(node->string, "content description");
+	const char *bare = doc_is_bare(node) && !is_text ? node->valuestring : NULL;
 	const char *meant = text_equal(bare, "None")       ? "null"
 	                    : bare && doc_truth(node) == 1 ? "true"
 	                    : bare && doc_truth(node) == 0 ? "false"
@@ -302,6 +327,68 @@ int doc_check_fields(const struct doc *doc, cJSON *fields)
 {
 	json_foreach(node, fields)
 		if (check_field(doc, node) < 0 || doc_check_fields(doc, node) < 0)
+			return -1;
+	return 0;
+}
+
+static bool allows_type(const cJSON *schema, const char *name)
+{
+	json_foreach(type, json_array(schema, "type"))
+		if (text_equal(type->valuestring, name))
+			return true;
+	return text_equal(json_string(schema, "type"), name);
+}
+
+/* A value of the type that the schema describes, or a list of such. */
+static int check_instance(const struct doc *doc, const cJSON *schema, cJSON *value)
+{
+	bool is_text = allows_type(schema, "string"), is_bool = allows_type(schema, "boolean");
+
+	if (cJSON_IsArray(value)) {
+		const cJSON *items = json_get(schema, "items");
+
+		json_foreach(item, value)
+			if (check_instance(doc, items ? items : schema, item) < 0)
+				return -1;
+		return 0;
+	}
+	if (is_bool && !is_text)
+		read_as_wanted(value, DOC_BOOL);
+	/* Among the choices of an enum without a type, yes and no are words like the others. */
+	if (doc_is_bare(value) && !is_bool &&
+	    (is_text || (!value->string && !json_get(schema, "type"))))
+		return 0;
+	return check_field(doc, value) < 0 ? -1 : doc_check_fields(doc, value);
+}
+
+static int check_keyword(const struct doc *doc, const cJSON *schema, cJSON *node)
+{
+	static const char switches[] =
+		"additionalProperties additionalItems unevaluatedProperties unevaluatedItems "
+		"uniqueItems nullable deprecated readOnly writeOnly required";
+	static const char bounds[] =
+		"minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength "
+		"minItems maxItems minProperties maxProperties";
+
+	if (text_is_one_of(node->string, "default const enum examples"))
+		return check_instance(doc, schema, node);
+	if (text_is_one_of(node->string, bounds))
+		return check_field(doc, node);
+	if (text_is_one_of(node->string, switches))
+		read_as_wanted(node, DOC_BOOL);
+	if (!text_is_one_of(node->string, "properties patternProperties definitions $defs"))
+		return doc_check_schema(doc, node);
+	/* These keys are names, even if they look like keywords. */
+	json_foreach(named, node)
+		if (doc_check_schema(doc, named) < 0)
+			return -1;
+	return 0;
+}
+
+int doc_check_schema(const struct doc *doc, cJSON *schema)
+{
+	json_foreach(node, schema)
+		if (check_keyword(doc, schema, node) < 0)
 			return -1;
 	return 0;
 }

@@ -16,10 +16,19 @@ enum {
 	DOC_MAX_KEYS = 10000,     /* in one mapping */
 };
 
+/* The program that a file is written for. What that one takes is no slip. */
+enum doc_reader {
+	DOC_FOR_US,
+	DOC_FOR_COMPOSE,
+	DOC_FOR_PYYAML, /* of a key given twice, the last wins */
+	DOC_FOR_SHELL,  /* any bytes but NUL */
+};
+
 /* Where complaints about a tree go. */
 struct doc {
 	const char *path;
 	struct error *err;
+	enum doc_reader reader;
 };
 
 /* Reads the file as file_read_text() does, but refuses what is not UTF-8 text then. */
@@ -34,13 +43,16 @@ void doc_unwrap(struct buf *text);
 /*
  * Parses one YAML document, with anchors and merge keys; an empty one is null.
  * A plain scalar that reads as a number or a boolean keeps its spelling, in
- * case text is wanted.
+ * case text is wanted. For Compose, which takes several documents, gives their list.
  */
 cJSON *doc_parse_yaml(const struct doc *doc, const char *text, size_t len);
 cJSON *doc_parse_json(const struct doc *doc, const char *text, size_t len);
 
 /* Was this string written in YAML without quotes? cJSON's unused valuedouble says so. */
 bool doc_is_bare(const cJSON *node);
+
+/* Does one pair of curly quotes enclose all of the text, as straight ones would? */
+bool doc_in_curly_quotes(const char *text, size_t len);
 
 /* 1 for true and for a bare yes or on, 0 for their opposites, and otherwise -1. */
 int doc_truth(const cJSON *node);
@@ -76,8 +88,8 @@ int doc_check(const struct doc *doc, cJSON *node, const struct doc_key *keys, co
 
 /*
  * A mapping's own keys win over merged ones, and earlier merges over later ones.
- * Removes the losers, and fails if an own key is there twice. While it loads, a
- * merged member has its line negated.
+ * Removes the losers, and fails if an own key is there twice and the reader minds.
+ * While it loads, a merged member has its line negated.
  */
 int doc_settle_keys(const struct doc *doc, cJSON *map);
 
@@ -92,5 +104,8 @@ void doc_drop_extensions(cJSON *root);
  * 010, which one version of YAML reads as text and another does not.
  */
 int doc_check_fields(const struct doc *doc, cJSON *fields);
+
+/* The same for a JSON Schema, whose keywords mostly tell what such a word means. */
+int doc_check_schema(const struct doc *doc, cJSON *schema);
 
 #endif

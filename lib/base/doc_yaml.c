@@ -5,6 +5,7 @@
 #include <yaml.h>
 
 #include "base/doc.h"
+#include "base/doc_yaml_error.h"
 #include "base/slip.h"
 #include "base/text.h"
 
@@ -19,6 +20,7 @@ struct weight {
 struct anchor {
 	char *name;
 	cJSON *node;
+	bool is_cut;            /* see is_cut_short() */
 	struct anchor *earlier; /* in its bucket */
 };
 
@@ -30,7 +32,8 @@ struct loader {
 	yaml_event_t event;
 	struct anchor *anchors[ANCHOR_BUCKETS];
 	size_t anchor_count;
-	size_t character, byte; /* one place in the text, counted both ways */
+	size_t character, byte;      /* one place in the text, counted both ways */
+	const char *key, *outer_key; /* of the value being loaded, and of its mapping */
 	struct weight total;
 };
 
@@ -44,65 +47,12 @@ static int fail(const struct loader *l, const char *message)
 	return error_input(l->doc->err, "%s:%d: %s", l->doc->path, event_line(l), message);
 }
 
-static const char *remedy(const yaml_parser_t *p, const char *line)
-{
-	size_t len = strcspn(line, "\n");
-
-	if (memchr(line, '\t', strspn(line, " \t")))
-		return "indent with spaces, not tabs";
-	if (text_starts(line, "```"))
-		return "keep only what is inside one Markdown fence";
-	if (text_starts(line, "<<<<<<<") || text_starts(line, "======="))
-		return "resolve the merge conflict";
-	if (text_find(line, len, "\u00A0"))
-		return "replace the no-break spaces with plain ones";
-	if (text_find(line, len, "“") || text_find(line, len, "‘"))
-		return "replace the curly quotes with straight ones";
-	if (text_mentions(p->problem, "escape|hexdecimal"))
-		return "use single quotes, in which a backslash stands for itself";
-	if (text_mentions(p->context, "quoted scalar"))
-		return "close the quote";
-	if (text_mentions(p->context, "flow"))
-		return "close the bracket, or put text that has one in quotes";
-	return "check the indentation, and put text with ': ', '#' or a leading symbol in quotes";
-}
-
-static int syntax_error(const struct loader *l)
-{
-	const yaml_parser_t *p = &l->parser;
-	const char *problem = p->problem ? p->problem : "it cannot be read", *line = l->text;
-
-	if (p->error == YAML_READER_ERROR)
-		return error_input(l->doc->err,
-		                   "%s:%d: this is not YAML text: %s; save it as UTF-8",
-		                   l->doc->path,
-		                   text_line_at(l->text, MIN(p->problem_offset, l->len)), problem);
-	/* Both look like ": ", and are text to YAML, which may stumble only lines later. */
-	const char *no_break = strstr(l->text, ":\u00A0"), *wide = strstr(l->text, "：");
-	int line_of_wide = wide ? text_line_at(l->text, (size_t)(wide - l->text)) : 0;
-
-	if (no_break)
-		return error_input(
-			l->doc->err, "%s:%d: a no-break space follows the colon; type a plain one",
-			l->doc->path, text_line_at(l->text, (size_t)(no_break - l->text)));
-	if (wide && wide > l->text && is_alpha(wide[-1]) &&
-	    line_of_wide == (int)p->problem_mark.line)
-		return error_input(l->doc->err, "%s:%d: this colon is a full-width one; type ': '",
-		                   l->doc->path, line_of_wide);
-	for (size_t i = 0; i < p->problem_mark.line && strchr(line, '\n'); i++)
-		line = strchr(line, '\n') + 1;
-	error_input(l->doc->err, "%s:%zu:%zu: invalid YAML: %s", l->doc->path,
-	            p->problem_mark.line + 1, p->problem_mark.column + 1, problem);
-	if (p->context && p->context_mark.line != p->problem_mark.line)
-		error_append(l->doc->err, " (%s from line %zu)", p->context,
-		             p->context_mark.line + 1);
-	return error_append(l->doc->err, "; %s", remedy(p, line));
-}
-
 static int advance(struct loader *l)
 {
 	yaml_event_delete(&l->event);
-	return yaml_parser_parse(&l->parser, &l->event) ? 0 : syntax_error(l);
+	if (yaml_parser_parse(&l->parser, &l->event))
+		return 0;
+	return doc_explain_yaml(l->doc, &l->parser, l->text, l->len);
 }
 
 static void weigh(const cJSON *node, int depth, struct weight *w)
@@ -171,27 +121,55 @@ static bool ends_in(const char *s, size_t (*kind)(const char *))
 	return *s && kind(s + utf8_floor(s, strlen(s) - 1));
 }
 
+/* Is the value being loaded a text for the model? */
+static bool is_prose(const struct loader *l)
+{
+	if (l->doc->reader != DOC_FOR_US ||
+	    text_is_one_of(l->outer_key, "request headers flags match"))
+		return false;
+	return text_equal(l->outer_key, "workspace") ||
+	       text_is_one_of(l->key, "system user content text reasoning reasoning_content think "
+	                              "say reply description line old_text new_text");
+}
+
+/* Does a comment such as "#12" or "#include" end the current event? */
+static bool is_cut_short(struct loader *l)
+{
+	if (l->event.type != YAML_SCALAR_EVENT ||
+	    l->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+		return false;
+
+	const char *rest = text_after_event(l);
+
+	rest += strspn(rest, " \t");
+	return rest[0] == '#' && rest[1] && !is_space(rest[1]);
+}
+
+static int fail_as_cut(const struct loader *l, int line)
+{
+	return error_input(l->doc->err,
+	                   "%s:%d: ' #' starts a comment, which cuts this text short; put the text "
+	                   "in quotes, or a space after the '#'",
+	                   l->doc->path, line);
+}
+
 /* To YAML all of these are sound, but they do not mean what they look like. */
 static int check_bare_text(struct loader *l, bool is_key)
 {
-	const char *s = (const char *)l->event.data.scalar.value;
+	const char *s = (const char *)l->event.data.scalar.value, *word_end = s + strcspn(s, ": ");
 
-	if (l->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+	if (l->doc->reader != DOC_FOR_US || l->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
 		return 0;
-
-	const char *word_end = s + strcspn(s, ": "), *rest = text_after_event(l);
-
+	if (is_key ? slip_quote(s) : doc_in_curly_quotes(s, strlen(s)))
+		return fail(l, "curly quotes are text to YAML; type straight ones, or put straight "
+		               "ones around these");
+	if (!is_key && is_prose(l))
+		return is_cut_short(l) ? fail_as_cut(l, (int)l->event.end_mark.line + 1) : 0;
 	if (slip_space(s + (*s == '-')) || ends_in(s, slip_space) ||
 	    (is_key && slip_has_space(s)) || (*word_end == ':' && slip_space(word_end + 1)))
 		return fail(l, "a no-break space is text to YAML; type a plain one");
-	if (slip_quote(s) && (is_key || ends_in(s, slip_quote)))
-		return fail(l, "curly quotes are text to YAML; type straight ones, or put straight "
-		               "ones around these");
 	if (is_key && slip_dash(s))
 		return fail(l, "a long dash starts no item of a list; type '-'");
-	if (*s && text_starts(rest, " #") && is_digit(rest[2]) && strchr(s, ' '))
-		return fail(l, "' #' starts a comment, which cuts this text short; put the text in "
-		               "quotes, or a space after the '#'");
 	return 0;
 }
 
@@ -231,10 +209,16 @@ static struct anchor **bucket_for(struct loader *l, const char *name)
 static cJSON *load_alias(struct loader *l, int depth)
 {
 	const char *name = (const char *)l->event.data.alias.anchor;
+	const struct anchor *a = *bucket_for(l, name);
 
-	for (const struct anchor *a = *bucket_for(l, name); a; a = a->earlier)
-		if (text_equal(a->name, name))
-			return copy_within_limits(l, a->node, depth);
+	while (a && !text_equal(a->name, name))
+		a = a->earlier;
+	if (a && a->is_cut && is_prose(l)) {
+		fail_as_cut(l, doc_line(a->node));
+		return NULL;
+	}
+	if (a)
+		return copy_within_limits(l, a->node, depth);
 	fail(l, "");
 	error_append(l->doc->err,
 	             "'*%.80s' names no complete anchor above it; if it is text, put it in quotes",
@@ -281,7 +265,21 @@ static int merge(const struct loader *l, cJSON *map, cJSON *from)
 	return 0;
 }
 
-static int load_member(struct loader *l, cJSON *map, cJSON **merged, int depth)
+static cJSON *load_value(struct loader *l, const char *key, int depth)
+{
+	const char *outer_key = l->outer_key;
+
+	l->outer_key = l->key;
+	l->key = key;
+
+	cJSON *value = advance(l) == 0 ? load_node(l, depth + 1) : NULL;
+
+	l->key = l->outer_key;
+	l->outer_key = outer_key;
+	return value;
+}
+
+static int load_member(struct loader *l, cJSON *map, cJSON *merged, int depth)
 {
 	if (l->event.type != YAML_SCALAR_EVENT)
 		return fail(
@@ -296,15 +294,15 @@ static int load_member(struct loader *l, cJSON *map, cJSON **merged, int depth)
 	cJSON *value = NULL;
 
 	/* Parsers differ on which of two would win. */
-	if (is_merge && *merged)
+	if (is_merge && merged->child && l->doc->reader != DOC_FOR_PYYAML)
 		fail(l, "this mapping has '<<' twice; write '<<: [*one, *other]', where the first "
 		        "wins");
-	else if (advance(l) == 0)
-		value = load_node(l, depth + 1);
+	else
+		value = load_value(l, key, depth);
 	if (value)
 		value->valueint = line;
 	if (value && is_merge)
-		*merged = value;
+		cJSON_InsertItemInArray(merged, 0, value); /* in PyYAML the last wins */
 	else if (value)
 		cJSON_AddItemToObject(map, key, value);
 	free(key);
@@ -313,13 +311,13 @@ static int load_member(struct loader *l, cJSON *map, cJSON **merged, int depth)
 
 static int load_mapping(struct loader *l, cJSON *map, int depth)
 {
-	cJSON *merged = NULL;
+	cJSON *merged = json_new_array();
 	int rc;
 
 	while ((rc = advance(l)) == 0 && l->event.type != YAML_MAPPING_END_EVENT)
-		if ((rc = load_member(l, map, &merged, depth)) < 0)
+		if ((rc = load_member(l, map, merged, depth)) < 0)
 			break;
-	if (rc == 0 && merged)
+	if (rc == 0)
 		rc = merge(l, map, merged);
 	cJSON_Delete(merged);
 	if (rc < 0 || doc_settle_keys(l->doc, map) < 0)
@@ -341,7 +339,7 @@ static int remember(struct loader *l, const char *name, const cJSON *node)
 
 	struct anchor *anchor = xmalloc(sizeof(*anchor)), **bucket = bucket_for(l, name);
 
-	*anchor = (struct anchor){ xstrdup(name), copy, *bucket };
+	*anchor = (struct anchor){ xstrdup(name), copy, is_cut_short(l), *bucket };
 	*bucket = anchor;
 	return 0;
 }
@@ -379,8 +377,8 @@ static int check_tag(const struct loader *l, const char *tag)
 	bool is_standard = text_starts(tag, standard);
 	const char *name = is_standard ? tag + strlen(standard) : tag;
 
-	/* Compose files have the last two. */
-	if (!tag || text_is_one_of(name, "str int float bool null seq map ! !reset !override"))
+	if (!tag || text_is_one_of(name, "str int float bool null seq map ! !reset !override") ||
+	    l->doc->reader == DOC_FOR_COMPOSE || (l->doc->reader == DOC_FOR_PYYAML && is_standard))
 		return 0;
 	fail(l, "");
 	return error_append(l->doc->err,
@@ -430,7 +428,7 @@ static cJSON *load_node(struct loader *l, int depth)
 }
 
 /* Reads to the end of the stream. An empty document, such as a last '---' makes, is ignored. */
-static int load_stream(struct loader *l, cJSON **root)
+static int load_stream(struct loader *l, cJSON *documents)
 {
 	while (advance(l) == 0) {
 		if (l->event.type == YAML_STREAM_END_EVENT)
@@ -441,11 +439,14 @@ static int load_stream(struct loader *l, cJSON **root)
 			break;
 		if (l->event.type == YAML_SCALAR_EVENT && !l->event.data.scalar.length)
 			continue;
-		if (*root)
+		if (documents->child && l->doc->reader != DOC_FOR_COMPOSE)
 			return fail(l, "a second document starts here; give it a file of its own");
-		*root = load_node(l, 0);
-		if (!*root)
+
+		cJSON *root = load_node(l, 0);
+
+		if (!root)
 			break;
+		json_push(documents, root);
 	}
 	return -1;
 }
@@ -453,18 +454,21 @@ static int load_stream(struct loader *l, cJSON **root)
 cJSON *doc_parse_yaml(const struct doc *doc, const char *text, size_t len)
 {
 	struct loader l = { .doc = doc, .text = text, .len = len };
-	cJSON *root = NULL;
+	cJSON *documents = json_new_array(), *root;
 
 	if (!yaml_parser_initialize(&l.parser))
 		xcheck(NULL);
 	yaml_parser_set_input_string(&l.parser, (const unsigned char *)text, len);
-	if (load_stream(&l, &root) < 0) {
-		cJSON_Delete(root);
+	if (load_stream(&l, documents) < 0) {
 		root = NULL;
-	} else if (!root) {
+	} else if (doc->reader == DOC_FOR_COMPOSE) {
+		root = documents;
+		documents = NULL;
+	} else if (!(root = cJSON_DetachItemFromArray(documents, 0))) {
 		root = json_new_string(NULL);
 		root->valueint = 1;
 	}
+	cJSON_Delete(documents);
 	forget_anchors(&l);
 	yaml_event_delete(&l.event);
 	yaml_parser_delete(&l.parser);

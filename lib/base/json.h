@@ -54,6 +54,12 @@ void json_write_pretty(struct buf *out, const cJSON *node);
 void json_write_string(struct buf *out, const char *s);
 char *json_text(const cJSON *node);
 
+/*
+ * A lone surrogate is written as U+FFFD, since strict parsers refuse its escape.
+ * Within a marked object, or a copy of one, it is written as the escape.
+ */
+void json_mark_verbatim(cJSON *object);
+
 #define json_foreach(item, container)                                                              \
 	for (cJSON * (item) = json_first(container); (item); (item) = (item)->next)
 

@@ -9,8 +9,18 @@
 
 enum { COMPACT = -1 };
 
+/* The surrogate whose three-byte form is at s, or 0. */
+static unsigned surrogate_at(const char *s)
+{
+	const unsigned char *p = (const unsigned char *)s;
+
+	if (p[0] != 0xED || (p[1] & 0xE0) != 0xA0 || (p[2] & 0xC0) != 0x80)
+		return 0;
+	return 0xD000 | (p[1] & 0x3FU) << 6 | (p[2] & 0x3FU);
+}
+
 /* Writes the character at s, which may need an escape, and returns its size. */
-static size_t write_special(struct buf *out, const char *s, size_t len)
+static size_t write_special(struct buf *out, const char *s, size_t len, bool verbatim)
 {
 	static const char plain[] = "\"\\\n\r\t", escaped[] = "\"\\nrt";
 	const char *common = strchr(plain, *s);
@@ -23,6 +33,12 @@ static size_t write_special(struct buf *out, const char *s, size_t len)
 	} else if (text_starts(s, JSON_NUL)) {
 		buf_adds(out, "\\u0000");
 		size = strlen(JSON_NUL);
+	} else if (surrogate_at(s)) {
+		if (verbatim)
+			buf_addf(out, "\\u%04x", surrogate_at(s));
+		else
+			utf8_add(out, UTF8_INVALID);
+		size = 3;
 	} else if (code < 0xA0) {
 		buf_addf(out, "\\u%04x", (unsigned)code);
 	} else {
@@ -31,7 +47,7 @@ static size_t write_special(struct buf *out, const char *s, size_t len)
 	return size;
 }
 
-void json_write_string(struct buf *out, const char *s)
+static void write_string(struct buf *out, const char *s, bool verbatim)
 {
 	const char *end = s + strlen(s);
 
@@ -43,9 +59,20 @@ void json_write_string(struct buf *out, const char *s)
 			s++;
 		buf_add(out, run, (size_t)(s - run));
 		if (s < end)
-			s += write_special(out, s, (size_t)(end - s));
+			s += write_special(out, s, (size_t)(end - s), verbatim);
 	}
 	buf_addc(out, '"');
+}
+
+void json_write_string(struct buf *out, const char *s)
+{
+	write_string(out, s, false);
+}
+
+/* An object has no other use for valuedouble, and a copy keeps it. */
+void json_mark_verbatim(cJSON *object)
+{
+	object->valuedouble = 1;
 }
 
 static void write_number(struct buf *out, const cJSON *node)
@@ -76,9 +103,9 @@ static void new_line(struct buf *out, int depth)
 		buf_addf(out, "\n%*s", 2 * depth, "");
 }
 
-static void write_node(struct buf *out, const cJSON *node, int depth);
+static void write_node(struct buf *out, const cJSON *node, int depth, bool verbatim);
 
-static void write_container(struct buf *out, const cJSON *node, int depth)
+static void write_container(struct buf *out, const cJSON *node, int depth, bool verbatim)
 {
 	bool object = cJSON_IsObject(node);
 	int inner = depth == COMPACT ? COMPACT : depth + 1;
@@ -87,10 +114,10 @@ static void write_container(struct buf *out, const cJSON *node, int depth)
 	json_foreach(item, node) {
 		new_line(out, inner);
 		if (object) {
-			json_write_string(out, item->string);
+			write_string(out, item->string, verbatim);
 			buf_adds(out, depth == COMPACT ? ":" : ": ");
 		}
-		write_node(out, item, inner);
+		write_node(out, item, inner, verbatim);
 		if (item->next)
 			buf_addc(out, ',');
 		else
@@ -99,28 +126,28 @@ static void write_container(struct buf *out, const cJSON *node, int depth)
 	buf_addc(out, object ? '}' : ']');
 }
 
-static void write_node(struct buf *out, const cJSON *node, int depth)
+static void write_node(struct buf *out, const cJSON *node, int depth, bool verbatim)
 {
 	if (!node || cJSON_IsNull(node))
 		buf_adds(out, "null");
 	else if (cJSON_IsBool(node))
 		buf_adds(out, cJSON_IsTrue(node) ? "true" : "false");
 	else if (cJSON_IsString(node))
-		json_write_string(out, node->valuestring);
+		write_string(out, node->valuestring, verbatim);
 	else if (cJSON_IsNumber(node))
 		write_number(out, node);
 	else
-		write_container(out, node, depth);
+		write_container(out, node, depth, verbatim || node->valuedouble != 0);
 }
 
 void json_write(struct buf *out, const cJSON *node)
 {
-	write_node(out, node, COMPACT);
+	write_node(out, node, COMPACT, false);
 }
 
 void json_write_pretty(struct buf *out, const cJSON *node)
 {
-	write_node(out, node, 0);
+	write_node(out, node, 0, false);
 	buf_addc(out, '\n');
 }
 

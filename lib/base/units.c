@@ -43,21 +43,49 @@ static const char *read_quantity(const char *text, const struct unit *units, dou
 	return len || *value > LARGEST ? NULL : slip_skip_space(text);
 }
 
-/* "8,192" or "1_000". */
-static bool parse_grouped(const char *text, int64_t *count)
+static bool is_tokens_or_nothing(const char *word)
+{
+	return !*word || text_equal_nocase(word, "tok") || text_equal_nocase(word, "token") ||
+	       text_equal_nocase(word, "tokens");
+}
+
+/* Reads "8,192" or "1_000", and returns the rest. In "8,192,128k" that is ",128k". */
+static const char *read_grouped(const char *text, int64_t *count)
 {
 	size_t lead = strspn(text, "0123456789");
 
 	if (!lead || lead > 3 || *text == '0')
-		return false;
+		return text;
 	*count = strtol(text, NULL, 10);
 	for (text += lead; (*text == ',' || *text == '_') && *count < (int64_t)LARGEST / 1000;
 	     text += 4) {
 		if (strspn(text + 1, "0123456789") != 3)
-			return false;
+			break;
+
+		const char *unit = slip_skip_space(text + 4);
+
+		if (*unit && strchr(".kKmM", *unit))
+			break;
 		*count = 1000 * *count + strtol(text + 1, NULL, 10);
 	}
-	return !*text;
+	return text;
+}
+
+void split_quantities(struct strlist *list, const char *text)
+{
+	while (*(text = text_skip_space(text))) {
+		const char *start = text;
+
+		text = read_grouped(text, &(int64_t){ 0 });
+		text += strcspn(text, ",");
+
+		size_t len = (size_t)(text - start);
+
+		text_trim(&start, &len);
+		if (len)
+			strlist_take(list, xstrndup(start, len));
+		text += *text == ',';
+	}
 }
 
 bool parse_seconds(const char *text, double *seconds)
@@ -91,18 +119,16 @@ bool parse_count(const char *text, int64_t *count)
 		{ "m mtok mtokens", 1e6 },
 		{ NULL },
 	};
-	const char *point = strchr(text, '.');
+	const char *point = strchr(text, '.'), *rest = read_grouped(text, count);
 	double value;
 
-	if (parse_grouped(text, count))
+	if (rest > text && is_tokens_or_nothing(slip_skip_space(rest)))
 		return true;
 	/* "1.000" is a thousand in much of the world. */
 	if (point && strspn(point + 1, "0123456789") == 3 && !point[4])
 		return false;
 	text = read_quantity(text, units, &value);
-	if (!text ||
-	    (*text && !text_equal_nocase(text, "tok") && !text_equal_nocase(text, "tokens")) ||
-	    fabs(value - round(value)) > 1e-6)
+	if (!text || !is_tokens_or_nothing(text) || fabs(value - round(value)) > 1e-6)
 		return false;
 	*count = (int64_t)round(value);
 	return true;

@@ -270,7 +270,8 @@ static int check_tool(const struct checker *c, cJSON *tool)
 		wrap(tool, cJSON_Object, "function");
 	}
 	if (doc_check(c->doc, tool, tool_keys, "a tool") < 0 ||
-	    doc_check(c->doc, json_get(tool, "function"), function_keys, "a tool") < 0)
+	    doc_check(c->doc, json_get(tool, "function"), function_keys, "a tool") < 0 ||
+	    doc_check_schema(c->doc, json_at(tool, "function.parameters")) < 0)
 		return -1;
 
 	cJSON *replies =
@@ -509,5 +510,6 @@ int check_request(const struct doc *doc, cJSON *request)
 		return -1;
 	if (!json_first(messages))
 		return doc_fail(doc, messages, "'messages' is empty; a request needs at least one");
+	json_mark_verbatim(request);
 	return check_messages(doc, messages);
 }

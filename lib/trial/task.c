@@ -93,7 +93,7 @@ int plan_add(struct plan *plan, struct scenario *scenario, const char *sizes, st
 			"--context cannot pad '%s', since a saved request is sent as it stands",
 			scenario->name);
 	if (sizes)
-		strlist_split(&words, sizes, ',');
+		split_quantities(&words, sizes);
 	json_foreach(own, sizes || scenario->is_request ? NULL : json_get(scenario->doc, "context"))
 		strlist_add(&words, own->valuestring);
 	if (!words.count)

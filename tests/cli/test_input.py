@@ -77,7 +77,9 @@ class BadInput(RunCase):
             (" --demo", "line continuation"),
             ("--max-fail-rate", "5", "%", "like 5%"),
             ("--context", "8k", "32k", "8k,32k"),
-            ("--context", "8,192", "'8' is not a context size"),
+            ("--context", "8,32k", "'8' is not a context size"),
+            ("--vary", "effort=\u201clow\u201d,\u201chigh\u201d", "curly quotes"),
+            ("--header", "\u201cX-Team:", "curly quotes"),
             ("--budget", "1h,30m", "'1h,30m'"),
         ):
             self.assert_refused(("run", *words), text)
@@ -89,6 +91,13 @@ class BadInput(RunCase):
         words = ("Tool_Loop", "--context", "8K", "--fail-on", "LOOP", "--budget", "2H")
         shown = self.run_json("run", *words, "--demo", "--dry-run")
         self.assertEqual([row["name"] for row in shown["scenarios"]], ["tool-loop@8k"])
+
+    def test_a_count_may_have_commas(self):
+        for words in (("--context", "8,192,32,000"), ("--vary", "context=8,192,32,000")):
+            shown = self.run_json("run", "smoke", *words, "--demo", "--dry-run")
+            names = [row["name"] for row in shown["scenarios"]]
+            self.assertEqual(names, ["smoke@8192", "smoke@32k"])
+        self.run("run", "smoke", "--budget", "100,000tok,1h", "--demo", "--dry-run")
 
     def test_help_and_version(self):
         self.assert_refused((), "usage:")

@@ -21,11 +21,11 @@ texts = json.load(sys.stdin)
 json.dump([[error.message for error in errors(yaml.safe_load(t))] for t in texts], sys.stdout)
 """
 
-# The loader takes any scalar as text.
+# The loader takes any scalar as text, and words such as 8K and no for what they mean.
 JSON_TYPES = {
     "DOC_TEXT": {"string", "number", "boolean"},
-    "DOC_COUNT": {"integer"},
-    "DOC_BOOL": {"boolean"},
+    "DOC_COUNT": {"integer", "string"},
+    "DOC_BOOL": {"boolean", "string"},
     "DOC_LIST": {"array"},
     "DOC_MAP": {"object"},
     "REGEXES": {"string", "number", "boolean", "array"},
@@ -39,6 +39,9 @@ GOOD = [
     "preset: coding-agent\nturns: [{user: 42, tools: false, expect: , request: {top_k: 1}}]",
     "context: 8000\nmax_fail_rate: 0.02" + TURNS,
     "context: [8K, 0.5M, 32k tokens, 9000]\nmax_fail_rate: 2.5 %" + TURNS,
+    "fit_max_tokens: 8K\nmax_steps: 1,000\ncontext: 8,192" + TURNS,
+    "fit_max_tokens: 16,384 tokens\ncontext:\n- 32,000\n- 1,000,000" + TURNS,
+    "generate: {rows: {lines: 1.5k, seed: 1k, line: x}}\nturns: [{user: '{{rows}}', tools: no}]",
     "history: [{role: assistant, reasoning_content: Hm}]" + TURNS,
     "tools: [{type: function, name: ls, strict: true}]" + TURNS,
     "tools: [{type: function, function: {name: ls}, replies: [{reply: 3, match: {a: x}}]}]" + TURNS,
@@ -80,6 +83,9 @@ BAD = [
             "max_steps: 0",
             "max_steps: 10001",
             "max_steps: 1.5",
+            "max_steps: 1,5",
+            "max_steps: many",
+            "tools: [{name: ls, strict: maybe}]",
             "fit_max_tokens: 10000001",
             "max_fail_rate: 100%",
             "max_fail_rate: 5",

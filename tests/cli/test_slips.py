@@ -40,6 +40,15 @@ class Slips(RunCase):
         result = self.run("run", "s.yaml", "--demo", expect=2)
         self.assertIn("s.yaml:2: a no-break space", result.stderr)
 
+    def test_half_an_emoji_is_sent_as_it_was_saved(self):
+        server = self.mock(stalls)
+        messages = [{"role": "user", "content": "cut \ud83d here"}]
+        self.write("cut.json", json.dumps({"messages": messages}))
+        self.play(server, "--out", "d", "--set", "top_k=1", scenario="cut.json", expect=1)
+        self.run("run", "--resume", "d", "-n", 2, expect=1)
+        self.play(server, scenario="d/failures/cut-1", expect=1)
+        self.assertEqual([chat["messages"] for chat in server.chats], [messages] * 3)
+
     def test_misplaced_words_get_a_hint(self):
         self.play(self.mock(healthy), "--out", "old")
         self.assertIn("-n 30", self.run("run", "chess", "30", "--demo", expect=2).stderr)

@@ -30,12 +30,15 @@ TEST(json_surrogates)
 	assert_json(parse("\"\\ud83d\\ude00\"", JSON_STRICT), "\"😀\"");
 
 	cJSON *lone = parse("\"a\\ud83dz\"", JSON_STRICT);
-	char *text = json_text(lone);
 
 	assert_string_equal(lone->valuestring, "a\xED\xA0\xBDz");
-	assert_true(text_starts(text, "\"a\xEF\xBF\xBD") && text_ends(text, "z\""));
-	free(text);
-	cJSON_Delete(lone);
+	assert_json(lone, "\"a\uFFFDz\"");
+
+	cJSON *request = parse("{\"a\":[\"\\ude00\\ud83d\"]}", JSON_STRICT);
+
+	json_mark_verbatim(request);
+	assert_json(json_copy(request), "{\"a\":[\"\\ude00\\ud83d\"]}");
+	cJSON_Delete(request);
 }
 
 TEST(json_strictness)

@@ -10,6 +10,7 @@
 #define NBSP "\u00A0"
 #define BYTES(literal) { (literal), sizeof(literal) - 1 }
 #define TURN "turns: [user: Hi]\n"
+#define TOOL(parameters) "tools: [{name: a, parameters: {" parameters "}}]"
 #define URL "http://box:8000/v1/chat/completions"
 #define SAYING(text) "{\"messages\":[{\"role\":\"user\",\"content\":\"" text "\"}]}"
 
@@ -45,11 +46,18 @@ TEST(counts)
 		const char *text;
 		int64_t count; /* 0 if refused */
 	} rows[] = {
-		{ "8K", 8000 },     { "8" NBSP "K Tokens", 8000 },
-		{ "8,192", 8192 },  { "1_000_000", 1000000 },
-		{ "1.500k", 1500 }, { "1.000" },
-		{ "1,5" },          { "1,500k" },
+		{ "8K", 8000 },
+		{ "8" NBSP "K Tokens", 8000 },
+		{ "8,192", 8192 },
+		{ "1_000_000", 1000000 },
+		{ "1.500k", 1500 },
+		{ "1.000" },
+		{ "1,5" },
+		{ "1,500k" },
 		{ "0,500" },
+		{ "100,000tok", 100000 },
+		{ "8,192 Tokens", 8192 },
+		{ "8,1920" },
 	};
 
 	EACH(row, rows)
@@ -57,6 +65,28 @@ TEST(counts)
 		int64_t count;
 
 		assert_int_equal(parse_count(row->text, &count) ? count : 0, row->count);
+	}
+}
+
+TEST(lists_of_quantities)
+{
+	static const char *const rows[][2] = {
+		{ "8,192", "8,192" },
+		{ "8,192,32,000", "8,192|32,000" },
+		{ "8,192, 128,000,", "8,192|128,000" },
+		{ "8,192,128k,1,000,000", "8,192|128k|1,000,000" },
+		{ "8000,500,4096", "8000|500|4096" },
+		{ "1h,100,000tok", "1h|100,000tok" },
+		{ "100,000 tok,120s", "100,000 tok|120s" },
+	};
+
+	EACH(row, rows)
+	{
+		struct strlist parts = { 0 };
+
+		split_quantities(&parts, (*row)[0]);
+		assert_text(strlist_join(&parts, "|"), (*row)[1]);
+		strlist_release(&parts);
 	}
 }
 
@@ -124,6 +154,21 @@ TEST(scenarios_that_mean_the_same)
 		{ "preset: Coding-Agent\nhistory: [role: User]",
 		  "preset: coding-agent\nhistory: [role: user]" },
 		{ "system: Ça va" NBSP "? “Oui”, #  1", "system: 'Ça va" NBSP "? “Oui”,'" },
+		{ "system: “明月光”的下一句是“地上霜”", "system: '“明月光”的下一句是“地上霜”'" },
+		{ "system: ‘a’ or ‘b’\nabout: ”", "system: '‘a’ or ‘b’'\nabout: '”'" },
+		{ "system: Note:" NBSP "a" NBSP, "system: 'Note:" NBSP "a" NBSP "'" },
+		{ "about: Two cards #2 GPUs\nsystem: 'a' #b\nrequest:\n  user: me #c",
+		  "about: Two cards\nsystem: a\nrequest: {user: me}" },
+		{ "system: C# or F# # why", "system: 'C# or F#'" },
+		{ TOOL("additionalProperties: no, properties: {enum: {type: boolean, default: "
+		       "no}}"),
+		  TOOL("additionalProperties: false, properties: {enum: {type: boolean, default: "
+		       "false}}") },
+		{ TOOL("anyOf: [{type: [boolean, 'null'], enum: [on], nullable: yes}]"),
+		  TOOL("anyOf: [{type: [boolean, 'null'], enum: [true], nullable: true}]") },
+		{ TOOL("required: [on], items: {type: string, default: no}, enum: [yes, 010]"),
+		  TOOL("required: ['on'], items: {type: string, default: 'no'}, enum: ['yes', "
+		       "'010']") },
 		{ "system: |\n  a\n# curl -d x\n", "system: \"a\\n\"" },
 	};
 
@@ -153,6 +198,23 @@ TEST(slips_are_named_with_their_line)
 		{ "turns：\n- user: Hi", "f:1:", "full-width" },
 		{ "turns:\n- user: Hi\n  expect: {answer: “Hello”}", "f:3:", "curly quotes" },
 		{ "about: 日本\nturns:\n- user: Fix bug #5", "f:3:", "cuts this text short" },
+		{ "turns:\n- user: Issue #12 is back", "f:2:", "cuts this text short" },
+		{ "turns:\n- user: What\n    does  #include do?", "f:3:", "cuts this text short" },
+		{ TURN "system: #1 rule", "f:2:", "cuts this text short" },
+		{ TURN "workspace:\n  a.css: color #fff", "f:3:", "cuts this text short" },
+		{ "x-a: &a Fix #12\nturns: [user: *a]", "f:1:", "cuts this text short" },
+		{ "messages:\n- role: user\n  content: 5 #a", "f:3:", "cuts this text short" },
+		{ "turns:\n- user: “It’s ‘here’”", "f:2:", "curly quotes" },
+		{ "turns:\n- user: ‘It’s here’", "f:2:", "curly quotes" },
+		{ "system: |\n  Note:" NBSP "x\nturns:\n  - user: a\n   bad: 1",
+		  "f:5:", "invalid YAML" },
+		{ "system: |\n  Note：x\n bad: 1", "f:3:", "invalid YAML" },
+		{ "system: 注意：a\nabout：b\n" TURN, "f:2:", "full-width" },
+		{ "system: a:" NBSP "b\nturns:\n- user:" NBSP "a\n\n  tools: no",
+		  "f:3:", "no-break" },
+		{ TURN TOOL("default: no"), "f:2:", "write false" },
+		{ TURN TOOL("type: integer, default: 010"), "f:2:", "plain number" },
+		{ TURN TOOL("items: {maximum: 1_000}"), "f:2:", "plain number" },
 		{ TURN "request: {a: {enable_thinking: no}}", "f:2:", "write false" },
 		{ "messages: [role: user]\nstream: off", "f:2:", "write false" },
 		{ "tools: [name: a]\nturns:\n- user: Hi\n  expect: {calls: [{name: a, arguments: "
@@ -200,6 +262,35 @@ TEST(slips_are_named_with_their_line)
 			fail_msg("%s loads", (*row)[0]);
 		assert_holds(err.message, (*row)[1]);
 		assert_holds(err.message, (*row)[2]);
+	}
+}
+
+TEST(another_programs_file_is_held_to_its_rules)
+{
+	static const struct {
+		enum doc_reader reader;
+		const char *text, *json; /* NULL if refused */
+	} rows[] = {
+		{ DOC_FOR_COMPOSE, "user: a b #2\nname: “Lab”",
+		  "[{\"user\":\"a b\",\"name\":\"“Lab”\"}]" },
+		{ DOC_FOR_COMPOSE, "a: !override [1]\n---\nb: 2", "[{\"a\":[1]},{\"b\":2}]" },
+		{ DOC_FOR_COMPOSE, "a: 1\na: 2" },
+		{ DOC_FOR_PYYAML, "a: 1\na: 2\n<<: {a: 4}\na: 3", "{\"a\":3}" },
+		{ DOC_FOR_PYYAML, "<<: {a: 1}\n<<: {a: 2}", "{\"a\":2}" },
+		{ DOC_FOR_PYYAML, "a: !include b" },
+		{ DOC_FOR_PYYAML, "a: 1\n---\nb: 2" },
+	};
+
+	EACH(row, rows)
+	{
+		struct error err;
+		cJSON *root = doc_parse_yaml(&(struct doc){ "f", &err, row->reader }, row->text,
+		                             strlen(row->text));
+
+		if (row->json)
+			assert_json(root, row->json);
+		else
+			assert_null(root);
 	}
 }
 
@@ -326,9 +417,11 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(encodings),
 		cmocka_unit_test(counts),
+		cmocka_unit_test(lists_of_quantities),
 		cmocka_unit_test(wrappings),
 		cmocka_unit_test(scenarios_that_mean_the_same),
 		cmocka_unit_test(slips_are_named_with_their_line),
+		cmocka_unit_test(another_programs_file_is_held_to_its_rules),
 		cmocka_unit_test(commands_of_every_shell),
 		cmocka_unit_test(replies_among_other_text),
 		cmocka_unit_test(a_runaway_regex_is_not_the_servers_fault),
