@@ -4,6 +4,7 @@
 #include "base/doc.h"
 #include "base/encoding.h"
 #include "base/file.h"
+#include "base/shell.h"
 #include "base/slip.h"
 #include "base/text.h"
 
@@ -40,8 +41,12 @@ int doc_read(const struct doc *doc, struct buf *text)
 
 static char *next_line(char *line)
 {
-	line += strcspn(line, "\n");
-	return line + (*line == '\n');
+	return line + (shell_next_line(line) - line);
+}
+
+static char *next_unquoted_line(char *line)
+{
+	return line + (shell_past_line(line) - line);
 }
 
 static void blank_out(char *from, const char *to)
@@ -50,12 +55,12 @@ static void blank_out(char *from, const char *to)
 		*from = *from == '\n' ? '\n' : ' ';
 }
 
-/* An indented fence belongs to some text in the document. */
-static char *find_fence(char *text)
+/* A fence that is indented or quoted belongs to some text in the document. */
+static char *find_fence(char *line)
 {
-	for (char *p = text; (p = strpbrk(p, "`~")); p++)
-		if ((p == text || p[-1] == '\n') && p[1] == *p && p[2] == *p)
-			return p;
+	for (; *line; line = next_unquoted_line(line))
+		if (text_starts(line, "```") || text_starts(line, "~~~"))
+			return line;
 	return NULL;
 }
 
@@ -65,8 +70,7 @@ static void remove_fence(struct buf *text)
 	char *open = find_fence(text->data + strspn(text->data, " \t\n"));
 	char *close = open ? find_fence(next_line(open)) : NULL;
 
-	if (!open || (close && find_fence(next_line(close))) || text_starts(text->data, "#!") ||
-	    text_find(text->data, (size_t)(open - text->data), "<<"))
+	if (!open || (close && find_fence(next_line(close))) || text_starts(text->data, "#!"))
 		return;
 	/* A copy may have caught only the closing one, which names no language. */
 	if (!close && open > text_skip_space(text->data) && !is_alpha(open[strlen("```")]))
@@ -86,12 +90,13 @@ static void remove_listing(struct buf *text)
 
 	while (i < ARRAY_LEN(commands) && !text_starts(first + prompt, commands[i]))
 		i++;
-	if (!prompt || i == ARRAY_LEN(commands))
+	if (!prompt || i == ARRAY_LEN(commands) ||
+	    strcspn(first + prompt, "<>;&\n") < strcspn(first + prompt, "\n"))
 		return;
 	blank_out(first, next_line(first));
-	for (char *line = first; *line; line = next_line(line))
+	for (char *line = first; *line; line = next_unquoted_line(line))
 		last = is_space(*line) ? last : line;
-	if (slip_prompt(last))
+	if (*last != '>' && slip_prompt(last))
 		buf_truncate(text, (size_t)(last - text->data));
 }
 
@@ -100,8 +105,12 @@ void doc_unwrap(struct buf *text)
 	if (!text->len)
 		return;
 	remove_fence(text);
-	remove_listing(text);
-	slip_strip_prompts(text);
+	slip_strip_quote_marks(text);
+	/* Any other ">" redirects output. */
+	if (*text_skip_space(text->data) != '>') {
+		remove_listing(text);
+		slip_strip_prompts(text);
+	}
 	for (char *p = text->data; text_starts(p += strspn(p, " \t\n"), "//");)
 		blank_out(p, next_line(p));
 }

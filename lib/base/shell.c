@@ -29,14 +29,20 @@ static const char *single_quoted(const char *s, struct buf *word)
 	return end ? end + 1 : NULL;
 }
 
-static const char *double_quoted(const char *s, struct buf *word)
+/* Up to the quote; a here-document has none. */
+static const char *expanding(const char *s, char quote, struct buf *word)
 {
-	for (; *s && *s != '"'; s++) {
-		if (*s == '\\' && s[1] && strchr("\"\\$`\n", s[1]) && *++s == '\n')
+	for (; *s && *s != quote; s++) {
+		if (*s == '\\' && s[1] && (s[1] == quote || strchr("\\$`\n", s[1])) && *++s == '\n')
 			continue;
 		buf_addc(word, *s);
 	}
 	return *s ? s + 1 : NULL;
+}
+
+void shell_here_text(const char *text, struct buf *plain)
+{
+	expanding(text, '\0', plain);
 }
 
 void shell_add_unit(struct buf *word, uint32_t unit)
@@ -99,7 +105,7 @@ const char *shell_word(const char *text, struct buf *word)
 		} else if (*text == '\'') {
 			text = single_quoted(text + 1, word);
 		} else if (*text == '"') {
-			text = double_quoted(text + 1, word);
+			text = expanding(text + 1, '"', word);
 		} else if (text_starts(text, "$'")) {
 			text = dollar_quoted(text + 2, word);
 		} else {
@@ -108,4 +114,74 @@ const char *shell_word(const char *text, struct buf *word)
 		}
 	}
 	return text;
+}
+
+const char *shell_next_line(const char *s)
+{
+	s += strcspn(s, "\n");
+	return s + (*s == '\n');
+}
+
+static size_t name_length(const char *s)
+{
+	size_t len = 0;
+
+	while (is_alnum(s[len]) || s[len] == '_' || s[len] == '-')
+		len++;
+	return len;
+}
+
+const char *shell_here_end(const char *s, bool *expands)
+{
+	if (!text_starts(s, "<<"))
+		return NULL;
+	s += strlen("<<");
+	s += *s == '-';
+	s += strspn(s, " \t");
+
+	const char *name = s + (*s && strchr("'\"\\", *s)), *line = shell_next_line(s);
+	size_t len = name_length(name);
+
+	if (!len || is_digit(*s))
+		return NULL;
+	*expands = name == s;
+	for (; *line; line = shell_next_line(line)) {
+		const char *word = line + strspn(line, "> \t");
+
+		if (strncmp(word, name, len) == 0 &&
+		    strchr("\r\n", word[len + strspn(word + len, " ")]))
+			break;
+	}
+	return line;
+}
+
+/* The end of the quoted text that starts at s; NULL if there is none, as in "it's". */
+static const char *closing_quote(const char *s, char before)
+{
+	bool escapes = *s == '"' || before == '$';
+
+	if ((*s != '"' && *s != '\'') || (is_alnum(before) && (is_alpha(s[1]) || is_space(s[1]))))
+		return NULL;
+	for (const char *p = s + 1; *p; p += 1 + (escapes && *p == '\\' && p[1]))
+		if (*p == *s)
+			return p;
+	return NULL;
+}
+
+const char *shell_past_line(const char *line)
+{
+	const char *s = line, *here_end = NULL, *close;
+	bool expands;
+
+	for (char before = ' '; *s && *s != '\n'; before = *s++) {
+		if (*s == '#' && is_space(before))
+			break;
+		if (*s == '\\' && s[1] && s[1] != '\n')
+			s++;
+		else if ((close = closing_quote(s, before)))
+			s = close;
+		else if (!here_end && before != '<')
+			here_end = shell_here_end(s, &expands);
+	}
+	return shell_next_line(here_end && here_end > s ? here_end : s);
 }

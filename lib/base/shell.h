@@ -20,6 +20,24 @@ const char *shell_word(const char *text, struct buf *word);
 const char *shell_cmd_word(const char *text, struct buf *word);
 const char *shell_powershell_word(const char *text, struct buf *word);
 
+/* Adds the text of a here-document, or of PowerShell's @"..."@, with its escapes undone. */
+void shell_here_text(const char *text, struct buf *plain);
+void shell_powershell_here_text(const char *text, struct buf *plain);
+
+/*
+ * If s starts with <<WORD: the line that ends that here-document, or the end of
+ * the text. Otherwise NULL. It expands unless the word is quoted.
+ */
+const char *shell_here_end(const char *s, bool *expands);
+
+const char *shell_next_line(const char *s);
+
+/*
+ * The next line that starts outside quotes and here-documents. It will do for
+ * JSON, YAML and prose too: an apostrophe, or a quote left open, quotes nothing.
+ */
+const char *shell_past_line(const char *line);
+
 /* Removes the backslashes that guard quotes from a Windows program's own parser. */
 void shell_windows_unescape(struct buf *word);
 

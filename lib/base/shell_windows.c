@@ -77,8 +77,8 @@ static const char *powershell_quoted(const char *s, char quote, struct buf *word
 	static const char letters[] = "nrt", values[] = "\n\r\t";
 
 	while (*s && (*s != quote || s[1] == quote)) {
-		const char *next = quote == '"' ? numbered_character(s, word) : NULL;
-		bool escapes = *s == quote || (quote == '"' && *s == '`' && s[1]);
+		const char *next = quote != '\'' ? numbered_character(s, word) : NULL;
+		bool escapes = *s == quote || (quote != '\'' && *s == '`' && s[1]);
 		const char *letter = escapes ? strchr(letters, s[1]) : NULL;
 
 		if (!next)
@@ -86,6 +86,11 @@ static const char *powershell_quoted(const char *s, char quote, struct buf *word
 		s = next ? next : s + 1 + escapes;
 	}
 	return *s ? s + 1 : NULL;
+}
+
+void shell_powershell_here_text(const char *text, struct buf *plain)
+{
+	powershell_quoted(text, '\0', plain);
 }
 
 const char *shell_powershell_word(const char *s, struct buf *word)

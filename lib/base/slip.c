@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/shell.h"
 #include "base/text.h"
 
 enum { PROMPT_MAX_BYTES = 200 };
@@ -84,41 +85,81 @@ size_t slip_prompt(const char *line)
 	return (size_t)(s - line) + (*s == ' ');
 }
 
-/* A shell asks for the rest of a command with "> ", which may as well redirect its output. */
-static bool has_continuation_prompts(const char *text)
+/* Past the line and all that continues it. */
+static const char *command_end(const char *line)
 {
-	for (const char *p = text; (p = strstr(p, "\n>")); p++) {
-		const char *rest = p + strspn(p + 1, "> ") + 1;
+	const char *end = shell_past_line(line);
 
-		if (*rest && strchr("-{}[", *rest))
-			return true;
-		if (*rest == '"' && text_starts(rest + 1 + strcspn(rest + 1, "\"\n"), "\":"))
-			return true;
-	}
-	return false;
+	while (*end == '>' || (*end && end - line > 1 && end[-2] == '\\'))
+		end = shell_past_line(end);
+	return end;
+}
+
+static size_t continuation_prompt(const char *line)
+{
+	return text_starts(line, ">> ") ? strlen(">> ") : *line == '>' ? slip_prompt(line) : 0;
+}
+
+/* A shell asks for each further line with "> ", but a lone one may as well redirect output. */
+static bool has_continuation_prompts(const char *first, const char *end)
+{
+	const char *second = shell_next_line(first);
+
+	for (const char *line = second; line < end; line = shell_next_line(line))
+		if (!continuation_prompt(line))
+			return false;
+	return *first == '>' || shell_next_line(second) < end || shell_past_line(first) > second ||
+	       strspn(second + continuation_prompt(second), "->'{");
+}
+
+static char *move_line(char *to, const char **from)
+{
+	size_t len = (size_t)(shell_next_line(*from) - *from);
+
+	memmove(to, *from, len);
+	*from += len;
+	return to + len;
 }
 
 void slip_strip_prompts(struct buf *text)
 {
-	const char *first = text_skip_space(buf_str(text)), *end = buf_str(text) + text->len;
+	const char *line = text_skip_space(buf_str(text));
 
-	if (!slip_prompt(first))
+	if (!slip_prompt(line))
 		return;
 
-	bool continues = *first == '>' || has_continuation_prompts(first);
-	char *to = text->data + (first - text->data);
+	char *to = text->data + (line - text->data);
 
-	for (const char *line = first; line < end;) {
-		if (continues && text_starts(line, ">> "))
-			line += strlen(">> ");
-		else if (continues || *line != '>')
-			line += slip_prompt(line);
+	while (*line) {
+		size_t prompt = slip_prompt(line);
+		const char *end = command_end(line + prompt);
+		bool continues = prompt && has_continuation_prompts(line, end);
 
-		size_t len = MIN(strcspn(line, "\n") + 1, (size_t)(end - line));
+		line += prompt;
+		to = move_line(to, &line);
+		while (line < end) {
+			line += continues ? continuation_prompt(line) : 0;
+			to = move_line(to, &line);
+		}
+	}
+	buf_truncate(text, (size_t)(to - text->data));
+}
 
-		memmove(to, line, len);
-		to += len;
-		line += len;
+void slip_strip_quote_marks(struct buf *text)
+{
+	const char *line = text_skip_space(buf_str(text));
+
+	for (const char *p = line; *p; p = text_skip_space(shell_next_line(p)))
+		if (*p != '>')
+			return;
+	if (!*line)
+		return;
+
+	char *to = text->data + (line - text->data);
+
+	while (*line) {
+		line += slip_prompt(line);
+		to = move_line(to, &line);
 	}
 	buf_truncate(text, (size_t)(to - text->data));
 }

@@ -18,8 +18,14 @@ const char *slip_skip_space(const char *s);
  */
 size_t slip_prompt(const char *line);
 
-/* If the first line has a prompt, removes all prompts. Lines keep their numbers. */
+/*
+ * If the first line has a prompt, removes the one before each command, and the
+ * "> " of its further lines if they all have it. Lines keep their numbers.
+ */
 void slip_strip_prompts(struct buf *text);
+
+/* Removes the "> " of a Markdown quote, if every line that is not blank has it. */
+void slip_strip_quote_marks(struct buf *text);
 
 /* A mistake in text that was meant as JSON. */
 struct slip {

@@ -17,6 +17,9 @@ enum { FRAME_GAP_BYTES = 512 };
 /* A reply names its choices within this many bytes of any slip before them. */
 enum { CHOICES_GAP_BYTES = 1024 };
 
+/* A log line has a request's status within this many bytes of its path. */
+enum { PATH_GAP_BYTES = 256 };
+
 /* Nothing so large is prose, so if it is broken, no reply is sought inside it. */
 enum { LARGE_OBJECT_BYTES = 1 << 20 };
 
@@ -329,16 +332,52 @@ static bool take_found(struct paste *p, struct reply *reply)
 	return false;
 }
 
+static bool at_line_start(const struct paste *p)
+{
+	return p->pos == 0 || here(p)[-1] == '\n';
+}
+
+/* Amid other text, a status counts only after the path of a chat request. A redirect is followed.
+ */
+static int status_here(const struct paste *p)
+{
+	if (at_line_start(p))
+		return status_line(line_content(p));
+
+	int status = status_line(here(p));
+	const char *from = here(p);
+
+	while (status && from > p->text && from[-1] != '\n' && here(p) - from < PATH_GAP_BYTES)
+		from--;
+	return status / 100 != 3 && text_find(from, (size_t)(here(p) - from), "/chat/completions")
+	               ? status
+	               : 0;
+}
+
+/* Does the line have a completion's choices, or open an object that has? */
+static bool opens_completion(struct paste *p)
+{
+	const char *s = line_content(p);
+	size_t len = MIN((size_t)(p->text + p->len - s), CHOICES_GAP_BYTES);
+	const char *choices = *s == '{' ? text_find(s, len, "\"choices\"") : NULL;
+
+	return text_find(here(p), line_length(p), "\"choices\"") ||
+	       (choices && !json_extent(s, (size_t)(choices - s)));
+}
+
 /* In a log, what follows a status line is soon about another request. */
 static bool is_about_another(struct paste *p)
 {
-	return text_find(here(p), line_length(p), "\"choices\"") || status_line(line_content(p)) ||
+	return opens_completion(p) || status_line(line_content(p)) ||
 	       text_find(here(p), line_length(p), " \"HTTP/");
 }
 
-/* After a status line: skips the headers, and takes an error's body, which may be any text. */
+/* At a status: skips the headers, and takes an error's body, which may be any text. */
 static bool read_response(struct paste *p, struct reply *reply, int status)
 {
+	/* A client's log has the status in quotes; without them it is someone's remark. */
+	bool has_head = at_line_start(p), is_remark = !has_head && here(p)[-1] != '"';
+
 	reply->status = status;
 	for (skip_line(p); p->pos < p->len; skip_line(p)) {
 		const char *s = line_content(p);
@@ -353,12 +392,17 @@ static bool read_response(struct paste *p, struct reply *reply, int status)
 
 	const char *body = here(p);
 	struct slip slip = { 0 };
-	size_t extent = *body == '{' ? slip_scan_json(body, p->len - p->pos, &slip) : 0;
+	bool is_own = *body == '{' && (has_head || !opens_completion(p));
+	size_t extent = is_own ? slip_scan_json(body, p->len - p->pos, &slip) : 0;
 	struct assembler assembler = { .reply = reply };
 
 	p->pos += extent ? extent : slip.offset;
 	while (!extent && p->pos < p->len && !is_about_another(p))
 		skip_line(p);
+	if (is_remark && !extent && opens_completion(p)) {
+		reply->status = 0;
+		return false;
+	}
 	/* curl -L shows the redirect, then what it led to. */
 	if (reply->status < 400 && status_line(text_skip_space(here(p))))
 		return false;
@@ -383,18 +427,17 @@ bool paste_next(struct paste *p, struct reply *reply)
 		if (p->pos >= p->len)
 			return reply->streamed;
 
-		bool at_line_start = p->pos == 0 || here(p)[-1] == '\n';
-		const char *s = at_line_start ? line_content(p) : here(p);
-		bool is_stream = at_line_start && opens_stream(p, s);
+		int status = status_here(p);
+		bool is_stream = at_line_start(p) && opens_stream(p, line_content(p));
 
 		/* A stream's first frame may share its line with a prompt, and so come as a chunk.
 		 */
-		if (reply->streamed && (status_line(s) || (is_stream && reply->finish_reason)))
+		if (reply->streamed && (status || (is_stream && reply->finish_reason)))
 			return true;
 		if (!reply->streamed && !reply->status)
 			p->line = line_number(p);
-		if (status_line(s)) {
-			if (read_response(p, reply, status_line(s)))
+		if (status) {
+			if (read_response(p, reply, status))
 				return true;
 		} else if (is_stream) {
 			if (read_stream(p, reply) && (reply->has_choice || reply->error))

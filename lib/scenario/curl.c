@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "chat/url.h"
 
-enum { OBJECTS_TRIED = 16, COMMANDS_TRIED = 16 };
+enum { OBJECTS_TRIED = 16, COMMANDS_TRIED = 16, MODEL_VARIABLES_MAX = 8 };
 
 enum shell { SHELL_POSIX, SHELL_POWERSHELL, SHELL_CMD, SHELL_COUNT };
 
@@ -20,12 +20,20 @@ static const char *(*const read_word[SHELL_COUNT])(const char *text, struct buf 
 	shell_cmd_word,
 };
 
+enum quoting {
+	QUOTING_WORD,
+	QUOTING_HERE,   /* a here-document that expands */
+	QUOTING_BROKEN, /* single quotes, with apostrophes between them */
+	QUOTING_NONE,
+};
+
 /* One command, and what follows it up to the next. */
 struct command {
 	const char *start;
 	const char *data_start, *data_end; /* as it was typed; NULL if it posts nothing */
 	struct buf data;
 	enum shell likeliest, shell;
+	enum quoting quoting;
 	char **url;
 };
 
@@ -105,6 +113,7 @@ static void find_data(struct command *c)
 	bool data_is_next = false;
 
 	c->data_start = NULL;
+	c->quoting = QUOTING_WORD;
 	buf_truncate(&c->data, 0);
 	for (const char *p = c->start;
 	     p && *(p = shell_skip(p)) && !(c->data_start && (*c->url || *p == '{'));) {
@@ -117,7 +126,7 @@ static void find_data(struct command *c)
 		if (value && *value && !c->data_start) {
 			buf_adds(&c->data, value);
 			c->data_start = start;
-			c->data_end = p ? p : start;
+			c->data_end = p ? p : start + strlen(start);
 		} else if (!value) {
 			note_url(buf_str(&word), c->url);
 		}
@@ -155,68 +164,180 @@ static cJSON *parse_request(const char *text, size_t len)
 	return NULL;
 }
 
+static bool holds_request(const struct command *c)
+{
+	cJSON *body = parse_request(buf_str(&c->data), c->data.len);
+	bool found = body != NULL;
+
+	cJSON_Delete(body);
+	return found;
+}
+
 /* Finds the data by each shell's rules in turn; if none gives a request, by the likeliest's. */
 static bool find_request(struct command *c)
 {
 	for (int i = 0; i <= SHELL_COUNT; i++) {
 		c->shell = (c->likeliest + i) % SHELL_COUNT;
 		find_data(c);
-
-		cJSON *body =
-			i < SHELL_COUNT ? parse_request(buf_str(&c->data), c->data.len) : NULL;
-
-		cJSON_Delete(body);
-		if (body)
+		if (i < SHELL_COUNT && holds_request(c))
 			return true;
 	}
 	return false;
+}
+
+/* Takes the data from the brace on, if that opens a here-document or PowerShell's like of it. */
+static bool read_here_document(struct command *c, const char *text, const char *brace)
+{
+	const char *here = text_find_last(text, (size_t)(brace - text), "<<"), *open = brace;
+	bool expands = false;
+	const char *end = here ? shell_here_end(here, &expands) : NULL;
+
+	while (open > text && is_space(open[-1]))
+		open--;
+	if (!memchr(open, '\n', (size_t)(brace - open)))
+		return false;
+	if (open - text > 1 && open[-2] == '@' && strchr("'\"", open[-1])) {
+		expands = open[-1] == '"';
+		end = strstr(brace, expands ? "\n\"@" : "\n'@");
+		c->shell = SHELL_POWERSHELL;
+	} else {
+		c->shell = SHELL_POSIX;
+	}
+	if (!end || end <= brace)
+		return false;
+
+	char *typed = xstrndup(brace, (size_t)(end - brace));
+
+	buf_truncate(&c->data, 0);
+	if (!expands)
+		buf_adds(&c->data, typed);
+	else if (c->shell == SHELL_POSIX)
+		shell_here_text(typed, &c->data);
+	else
+		shell_powershell_here_text(typed, &c->data);
+	free(typed);
+	c->data_start = brace;
+	c->data_end = end;
+	c->quoting = expands ? QUOTING_HERE : QUOTING_NONE;
+	return true;
+}
+
+/* Drops what follows the data's object, such as a pipe that touches it. */
+static bool starts_with_request(struct command *c)
+{
+	buf_truncate(&c->data, slip_scan_json(buf_str(&c->data), c->data.len, &(struct slip){ 0 }));
+	return holds_request(c);
+}
+
+/* Reads the object as the shell would, and only failing that as it stands. */
+static bool read_object(struct command *c, const char *text, const char *brace)
+{
+	const char *quote = brace;
+
+	if (read_here_document(c, text, brace))
+		return starts_with_request(c);
+	while (quote > text && is_space(*--quote))
+		continue;
+	c->shell = c->likeliest;
+	c->quoting = QUOTING_WORD;
+	if (*quote == '\'' || *quote == '"') {
+		buf_truncate(&c->data, 0);
+		c->data_start = quote - (quote > text && quote[-1] == '$');
+		c->data_end = read_word[c->shell](c->data_start, &c->data);
+		if (c->data_end && starts_with_request(c))
+			return true;
+	}
+	c->quoting = *quote == '\'' ? QUOTING_BROKEN : QUOTING_NONE;
+	c->data_start = brace;
+	c->data_end = brace + slip_scan_json(brace, strlen(brace), &(struct slip){ 0 });
+	buf_truncate(&c->data, 0);
+	buf_add(&c->data, brace, (size_t)(c->data_end - brace));
+	return holds_request(c);
 }
 
 /* For a here-document, a variable, or a body whose apostrophes broke its quoting. */
-static bool find_bare_request(struct command *c, const char *p)
+static bool find_bare_request(struct command *c, const char *text, const char *p)
 {
-	struct slip slip;
+	struct command trial = { .start = c->start, .likeliest = c->likeliest, .url = c->url };
 
 	for (int i = 0; i < OBJECTS_TRIED && (p = strchr(p, '{')); i++, p++) {
-		size_t len = slip_scan_json(p, strlen(p), &slip);
-		cJSON *body = parse_request(p, len);
-
-		cJSON_Delete(body);
-		if (body) {
-			buf_truncate(&c->data, 0);
-			buf_add(&c->data, p, len);
-			c->data_start = c->data_end = p;
+		if (read_object(&trial, text, p)) {
+			buf_release(&c->data);
+			*c = trial;
 			return true;
 		}
 	}
+	buf_release(&trial.data);
 	return false;
 }
 
-/* Counts the variables that the shell would have filled in. */
-static size_t count_variables(const struct command *c, const char *text, const char **last)
+static bool find_any_request(struct command *c, const char *text)
 {
-	const char *end = c->data_end, *here = strstr(text, "<<");
-	char escape = c->shell == SHELL_POSIX ? '\\' : '`', quote = '\0';
-	bool in_here_document = here && here < end && end == c->data_start &&
-	                        is_alpha(here[2 + strspn(here + 2, "- ")]);
-	bool dollar_quoted = false;
-	size_t count = 0;
+	return find_request(c) || find_bare_request(c, text, c->start) ||
+	       (*buf_str(&c->data) == '$' && find_bare_request(c, text, text));
+}
 
-	if (in_here_document)
-		end += c->data.len;
-	for (const char *p = c->data_start; p < end && c->shell != SHELL_CMD; p++) {
+static bool starts_variable(const char *s, enum shell shell)
+{
+	/* cmd.exe leaves an unset name alone, so "%s%d" and "%E2%80" are text. */
+	if (shell == SHELL_CMD) {
+		size_t len = *s == '%' ? strspn(s + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") : 0;
+
+		return len > 2 && s[1 + len] == '%';
+	}
+	if (*s != '$')
+		return *s == '`';
+	return is_alnum(s[1]) || (strspn(s + 1, shell == SHELL_POSIX ? "_{(@*#?!$" : "_{(?") &&
+	                          !text_starts(s, "$([char]"));
+}
+
+/* It is if spelling it otherwise gives another model. */
+static bool is_in_model(const struct command *c, const char *text, const char *variable,
+                        const char *model)
+{
+	char *changed = xstrdup(text);
+	struct command other = { .start = changed + (c->start - text),
+		                 .likeliest = c->likeliest,
+		                 .url = c->url };
+
+	changed[variable - text] = '_';
+
+	cJSON *body = find_any_request(&other, changed)
+	                      ? parse_request(other.data.data, other.data.len)
+	                      : NULL;
+	bool differs = !text_equal(json_string_or(body, "model", model), model);
+
+	cJSON_Delete(body);
+	buf_release(&other.data);
+	free(changed);
+	return differs;
+}
+
+/*
+ * The first variable that the shell would have filled in, or NULL. Those in the
+ * model do no harm, since a model that the server lacks gives way to its own.
+ */
+static const char *find_variable(const struct command *c, const char *text, const char *model)
+{
+	char escape = "\\`^"[c->shell], quote = '\0';
+	bool dollar_quoted = false;
+	int spared = 0;
+
+	for (const char *p = c->data_start; p < c->data_end && c->quoting != QUOTING_NONE; p++) {
+		if (c->quoting == QUOTING_BROKEN)
+			quote = (char)(p > c->data_start && p[-1] == '\'' ? '\0' : '\'');
 		if (*p == escape && (quote != '\'' || dollar_quoted)) {
 			p++;
-		} else if (!in_here_document && (quote ? *p == quote : *p == '"' || *p == '\'')) {
-			dollar_quoted = !quote && p[-1] == '$';
+		} else if (c->quoting == QUOTING_WORD && c->shell != SHELL_CMD &&
+		           (quote ? *p == quote : *p == '"' || *p == '\'')) {
+			dollar_quoted = !quote && p > text && p[-1] == '$';
 			quote = (char)(quote ? '\0' : *p);
-		} else if (*p == '$' && quote != '\'' && !text_starts(p, "$([char]") &&
-		           (is_alpha(p[1]) || (p[1] && strchr("_{(", p[1])))) {
-			*last = p;
-			count++;
+		} else if (quote != '\'' && starts_variable(p, c->shell) &&
+		           (spared++ == MODEL_VARIABLES_MAX || !is_in_model(c, text, p, model))) {
+			return p;
 		}
 	}
-	return count;
+	return NULL;
 }
 
 static int line_of(const char *text, const char *p)
@@ -224,8 +345,13 @@ static int line_of(const char *text, const char *p)
 	return text_line_at(text, (size_t)(p - text));
 }
 
-static void explain(const struct doc *doc, const char *text, const struct command *c)
+static void explain(const struct doc *doc, const char *text, struct command *c)
 {
+	const char *brace = c->data_start ? strchr(c->data_start, '{') : NULL;
+
+	if (brace && *buf_str(&c->data) == '@')
+		read_here_document(c, text, brace);
+
 	const char *data = buf_str(&c->data), *odd = c->start;
 	int line = line_of(text, c->data_start ? c->data_start : c->start);
 
@@ -250,13 +376,9 @@ static void explain(const struct doc *doc, const char *text, const struct comman
 		            "/chat/completions",
 		            doc->path, line);
 	} else {
-		const char *body =
-			*data == '@' && c->data_start ? strchr(c->data_start, '{') : NULL;
-		struct slip slip = body ? slip_explain_json(body, strlen(body))
-		                        : slip_explain_json(data, c->data.len);
+		struct slip slip = slip_explain_json(data, c->data.len);
 
-		line = body ? line_of(text, body + slip.offset)
-		            : line + text_line_at(data, slip.offset) - 1;
+		line += text_line_at(data, slip.offset) - 1;
 		error_input(doc->err, "%s:%d: this command's data is not valid JSON: %s; %s",
 		            doc->path, line, slip.cause, slip.remedy);
 	}
@@ -272,7 +394,7 @@ static void shift_lines(cJSON *node, int lines)
 /* The line of a later command that posts another request, or 0. */
 static int line_of_rival(const char *text, const struct command *c)
 {
-	const char *p = c->data_end > c->data_start ? c->data_end : c->data_start + c->data.len;
+	const char *p = c->data_end;
 	char *url = NULL;
 	struct command next = { .likeliest = c->likeliest, .url = &url };
 	bool differs = false;
@@ -293,16 +415,14 @@ static cJSON *take_request(const struct doc *doc, const char *text, const struct
 {
 	cJSON *body = doc_parse_json(doc, c->data.data, c->data.len);
 	int line = line_of(text, c->data_start), rival = line_of_rival(text, c);
-	const char *variable = NULL;
-	/* A model that the server lacks gives way to the server's own. */
-	size_t harmless = strchr(json_string_or(body, "model", ""), '$') != NULL;
+	const char *variable = find_variable(c, text, json_string_or(body, "model", ""));
 
-	if (count_variables(c, text, &variable) > harmless) {
+	if (variable) {
 		error_input(doc->err,
 		            "%s:%d: a shell would fill in the variables here, such as '%.*s'; put "
 		            "their values in their place",
 		            doc->path, line_of(text, variable),
-		            (int)MIN(strcspn(variable, " \n\"'\\`"), 40), variable);
+		            (int)MIN(1 + strcspn(variable + 1, " \n\"'\\`"), 40), variable);
 	} else if (encoding_fault(c->data.data, c->data.len)) {
 		error_input(doc->err,
 		            "%s:%d: the \\x escapes in this data are not UTF-8; copy the request's "
@@ -339,8 +459,7 @@ cJSON *curl_command_request(const struct doc *doc, const char *text, char **url)
 		             .url = url };
 	cJSON *body = NULL;
 
-	if (find_request(&c) || find_bare_request(&c, c.start) ||
-	    (*buf_str(&c.data) == '$' && find_bare_request(&c, plain)))
+	if (find_any_request(&c, plain))
 		body = take_request(doc, plain, &c);
 	else
 		explain(doc, plain, &c);

@@ -7,6 +7,7 @@
 
 #include "base/doc.h"
 #include "base/file.h"
+#include "base/shell.h"
 #include "base/slip.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -26,26 +27,33 @@ static char *name_from(const char *path)
 	return name;
 }
 
-static bool has_top_key(const char *text, const char *key)
+/* The first line that starts with the key of a scenario or a request, or NULL. */
+static const char *find_main_key(const char *line)
 {
-	for (const char *p = text; (p = strstr(p, key)); p++) {
-		const char *start = p - (p > text && p[-1] == '"'), *end = p + strlen(key);
+	static const char *const keys[] = { "turns:", "messages:", "\"turns\":", "\"messages\":" };
 
-		if ((start == text || start[-1] == '\n') && end[start < p && *end] == ':')
-			return true;
+	for (; *line; line = shell_next_line(line)) {
+		line = text_skip_space(line);
+		for (size_t i = 0; i < ARRAY_LEN(keys); i++)
+			if (text_starts(line, keys[i]))
+				return line;
 	}
-	return false;
+	return NULL;
 }
 
-/* A scenario's own text may well show a curl command. */
+/* A document with a mistake in it may well show a curl command, in a comment or in its text. */
 static bool is_command(const char *text)
 {
-	const char *command = has_top_key(text, "turns") ? NULL : curl_command_in(text);
-	char *before = command ? xstrndup(text, (size_t)(command - text)) : NULL;
-	bool is_own = !command || has_top_key(before, "messages");
+	const char *command = curl_command_in(text), *key = find_main_key(text), *line = command;
 
-	free(before);
-	return !is_own;
+	if (!command || !key)
+		return command != NULL;
+	while (line > text && line[-1] != '\n')
+		line--;
+	/* JSON that is not the whole file is the command's own data. */
+	if (*key == '"')
+		return *text_skip_space(text) != '{';
+	return key > command && *line != ' ' && *line != '#';
 }
 
 /* YAML could read Python's dictionaries, but would take their "\n" and None for text. */
@@ -61,10 +69,50 @@ static bool is_request(const cJSON *root)
 	return json_get(root, "messages") && !json_get(root, "turns");
 }
 
-static cJSON *parse_any(struct scenario *s, const struct doc *doc, const char *text, size_t len)
+struct member {
+	cJSON *node;
+	size_t place;
+};
+
+static int by_key_then_place(const void *left, const void *right)
 {
-	if (is_command(text))
-		return curl_command_request(doc, text, &s->pasted_url);
+	const struct member *a = left, *b = right;
+	int order = strcmp(a->node->string, b->node->string);
+
+	return order ? order : (a->place > b->place) - (a->place < b->place);
+}
+
+/* An agent may send a key twice. As in the servers, the last value takes the first one's place. */
+static void keep_last_values(struct scenario *s, const struct doc *doc, cJSON *node)
+{
+	json_foreach(child, node)
+		keep_last_values(s, doc, child);
+	if (!cJSON_IsObject(node) || !node->child)
+		return;
+
+	struct member *members = xcalloc((size_t)cJSON_GetArraySize(node), sizeof(*members));
+	size_t count = 0;
+
+	for (cJSON *child = node->child; child; child = child->next, count++)
+		members[count] = (struct member){ child, count };
+	qsort(members, count, sizeof(*members), by_key_then_place);
+	for (size_t i = 1; i < count; i++) {
+		cJSON *earlier = members[i - 1].node, *later = members[i].node;
+
+		if (!text_equal(earlier->string, later->string))
+			continue;
+		if (!s->warning)
+			s->warning = xasprintf("%s:%d: the key '%.80s' is on line %d too; only its "
+			                       "last value is sent",
+			                       doc->path, doc_line(later), later->string,
+			                       doc_line(earlier));
+		cJSON_ReplaceItemViaPointer(node, earlier, cJSON_DetachItemViaPointer(node, later));
+	}
+	free(members);
+}
+
+static cJSON *parse_document(const struct doc *doc, const char *text, size_t len)
+{
 	if (is_meant_as_json(text))
 		return doc_parse_json(doc, text, len);
 
@@ -76,9 +124,30 @@ static cJSON *parse_any(struct scenario *s, const struct doc *doc, const char *t
 	return NULL;
 }
 
+/* What reads as a document is one. Only other text is taken for a command or a paste. */
+static cJSON *parse_any(struct scenario *s, const struct doc *doc, const char *text, size_t len)
+{
+	cJSON *root = parse_document(doc, text, len);
+	struct buf bare = { 0 };
+
+	if ((json_get(root, "turns") || json_get(root, "messages")) &&
+	    !text_starts(text_skip_space(text), "//"))
+		return root;
+	cJSON_Delete(root);
+	if (is_command(text))
+		return curl_command_request(doc, text, &s->pasted_url);
+	buf_add(&bare, text, len);
+	doc_unwrap(&bare);
+	root = parse_document(doc, buf_str(&bare), bare.len);
+	buf_release(&bare);
+	return root;
+}
+
 static int check_any(struct scenario *s, const struct doc *doc)
 {
 	s->is_request = is_request(s->doc);
+	if (s->is_request)
+		keep_last_values(s, doc, s->doc);
 	/* Nothing looks up the keys of a saved request, whose logit_bias may have very many. */
 	if (doc_check_tree(doc, s->doc, s->is_request ? DOC_MAX_NODES : DOC_MAX_KEYS) < 0)
 		return -1;
@@ -164,9 +233,6 @@ static struct scenario *load_file(const char *path, struct error *err)
 
 	if (doc_read(&(struct doc){ path, err }, &text) < 0)
 		return NULL;
-	/* A command is found wherever it stands, and may need what is around it. */
-	if (!is_command(buf_str(&text)))
-		doc_unwrap(&text);
 
 	struct scenario *s = scenario_parse(path, buf_str(&text), text.len, err);
 
@@ -203,6 +269,7 @@ void scenario_free(struct scenario *s)
 	free(s->name);
 	free(s->source);
 	free(s->pasted_url);
+	free(s->warning);
 	free(s);
 }
 

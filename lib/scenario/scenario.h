@@ -29,6 +29,7 @@ struct scenario {
 	cJSON *doc;
 	bool is_request;  /* then doc is that request's body, and the rest is empty */
 	char *pasted_url; /* where a pasted curl command sent it; only ever suggested */
+	char *warning;    /* about a file that loads all the same; or NULL */
 
 	cJSON *tools; /* as a request declares them, the workspace's too; may be empty */
 	struct pattern **patterns; /* the node of a regex has its index in valuedouble */
