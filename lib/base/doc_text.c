@@ -8,7 +8,7 @@
 #include "base/slip.h"
 #include "base/text.h"
 
-static const char *fault_in(const struct buf *text, const char **where)
+static const char *fault_in(const struct doc *doc, const struct buf *text, const char **where)
 {
 	const char *s = *where = buf_str(text);
 
@@ -18,7 +18,7 @@ static const char *fault_in(const struct buf *text, const char **where)
 		return "this is rich text; save it as plain text";
 	if (memchr(s, '\0', text->len))
 		return "this is not text; unpack it, or save it as plain text in UTF-8";
-	*where = encoding_fault(s, text->len);
+	*where = doc->reader == DOC_FOR_SHELL ? NULL : encoding_fault(s, text->len);
 	return *where ? "this line is not UTF-8, but perhaps Windows-1252 or GBK; save the file "
 	                "as UTF-8"
 	              : NULL;
@@ -30,7 +30,7 @@ int doc_read(const struct doc *doc, struct buf *text)
 
 	if (file_read_within(doc->path, DOC_MAX_BYTES, text, doc->err) < 0)
 		return -1;
-	fault = fault_in(text, &where);
+	fault = fault_in(doc, text, &where);
 	if (!fault)
 		return 0;
 	error_input(doc->err, "%s:%d: %s", path_shown(doc->path),
