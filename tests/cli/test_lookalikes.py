@@ -38,7 +38,7 @@ class Requests(RunCase):
     def test_a_command_gives_what_a_shell_would_post(self):
         fake_curl = 'curl() { if [ "$3" = @- ]; then cat; else printf %s "$3"; fi; }\n'
         lines = saying("see\n$ ls\n> quoted\n% x\nme@box:~$ pwd\nturns: 2\ncurl x\n```\n.")
-        escapes = saying(r"\$5 \`a\` a\\nb C:\\\\x \"q\" one\%sline" % "\n")
+        escapes = saying(r"\$5 \`a\` a\\nb C:\\\\x \"q\" one" + "\\\nline")
         apostrophe = saying("it'\\''s $5")
         for command in (
             f"{CURL} -d '{lines}'",
