@@ -60,7 +60,7 @@ static char *wrong_tool_parser(struct launch_facts *f)
 	const char *parser = fact_option(f, "--tool-call-parser");
 
 	if (!f->hybrid || text_mentions(f->model, "qwen3-next") ||
-	    fact_option(f, "--chat-template") || !text_is_one_of(parser, "hermes qwen25"))
+	    fact_option(f, "--chat-template") || !text_is_one_of(parser, "hermes qwen qwen25"))
 		return NULL;
 	return xasprintf("The %s parser reads calls as JSON, but this model's template writes them "
 	                 "as <function=...> tags. Use --tool-call-parser qwen3_coder.",

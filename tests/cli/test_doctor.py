@@ -56,6 +56,7 @@ CASES = [
     ("cache-needs-flash-attention", f"{LLAMA} -ctv q8_0 -fa off", f"{LLAMA} -ctk q8_0 -fa off"),
     ("refused-option", f"{LLAMA} --ctx-size=65536", f"{LLAMA} --override-kv a.b=int:1"),
     ("refused-option", f"{LLAMA} --ctx-cache 2048", f"{LLAMA} --cache-ram 2048"),
+    ("wrong-tool-parser", SGLANG.replace("qwen3_coder", "qwen"), SGLANG),
     ("ignore-eos", f"{LLAMA} --ignore-eos", LLAMA),
     ("ignored-sampling", override('"presence_penalty":1.2'), override('"repetition_penalty":1.05')),
     (

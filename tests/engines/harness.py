@@ -27,10 +27,10 @@ THINKING_OFF = "chat_template_kwargs.enable_thinking=false"
 PARSERS = ("--reasoning-parser", "qwen3", "--tool-call-parser", "qwen3_coder")
 
 
-def since(minor, now, before):
-    """Choose by whether the vLLM that is installed is release 0.MINOR or later."""
-    versions = [package.version for package in metadata.distributions(name="vllm")]
-    return now if any(int(v.split(".")[1]) >= minor for v in versions) else before
+def since(server, release, now, before):
+    """Choose by whether that server is installed in that (major, minor) release or a later one."""
+    versions = [package.version.split(".") for package in metadata.distributions(name=server)]
+    return now if any(tuple(map(int, version[:2])) >= release for version in versions) else before
 
 
 class Engine:

@@ -3,7 +3,7 @@
 import cases
 import harness
 import truths
-from harness import Sglang
+from harness import Sglang, since
 
 MODEL = "sglang serve --model-path @Qwen3.5-small --device cpu"
 # The usual prefix cache for such a model needs a GPU.
@@ -13,13 +13,13 @@ SERVE = f"{MODEL} --disable-radix-cache"
 class Plain(cases.Truths, cases.Commands, harness.ServedCase):
     ENGINE = Sglang
     TRUTHS = truths.TAGGED
-    REPLAYS = "as `reasoning_content`;"
+    REPLAYS = since("sglang", (1, 0), "under either name", "as `reasoning_content`;")
 
 
-class Qwen25(cases.Truths, harness.ServedCase):
+class InJson(cases.Truths, harness.ServedCase):
     ENGINE = Sglang
     TRUTHS = truths.IN_JSON
-    ARGS = ("--reasoning-parser", "qwen3", "--tool-call-parser", "qwen25")
+    ARGS = ("--reasoning-parser", "qwen3", "--tool-call-parser", "qwen")
 
 
 class Restarts(cases.Restarts, harness.TestCase):
@@ -41,7 +41,7 @@ class Flags(cases.Flags, harness.TestCase):
         f"{SERVE} --speculative-algorithm NEXTN --speculative-num-steps 3 "
         "--speculative-eagle-topk 1 --speculative-num-draft-tokens 4 --kv-cache-dtype fp8_e4m3 "
         "--disable-decode-cuda-graph --disable-prefill-cuda-graph "
-        "--attention-backend triton --tool-call-parser qwen25 "
+        "--attention-backend triton --tool-call-parser qwen "
         "--reasoning-parser qwen3 --chat-template @own.jinja --mem-fraction-static 0.9": (
             "spec spec=2 kv-cache cuda-graphs=on attention tool-parser reasoning-parser template "
             "memory"

@@ -12,7 +12,7 @@ from harness import Vllm, give_script, since
 NGRAM = '{"method":"ngram","num_speculative_tokens":3,"prompt_lookup_max":3,"prompt_lookup_min":1}'
 MTP = """'{"method":"mtp","num_speculative_tokens":3}'"""
 # The runner that 0.35 has for CPUs cannot speculate.
-SPECULATION = since(35, (), ("--speculative-config", NGRAM))
+SPECULATION = since("vllm", (0, 35), (), ("--speculative-config", NGRAM))
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
@@ -40,7 +40,11 @@ class Tuned(cases.Truths, harness.ServedCase):
     TRUTHS = truths.TAGGED
     ARGS = (
         *("--reasoning-parser", "qwen3", "--tool-call-parser", "qwen3_xml"),
-        *(*SPECULATION, "--return-tokens-as-token-ids", *since(35, ["--enable-scale-out"], [])),
+        *(
+            *SPECULATION,
+            "--return-tokens-as-token-ids",
+            *since("vllm", (0, 35), ["--enable-scale-out"], []),
+        ),
     )
     RECORDED = False
     DEFAULTS = {"temperature": 0.5, "top_k": 20}

@@ -57,7 +57,7 @@ TAGGED = {
     "eos-after-opener": Truth(
         says(THINKS + "<tool_call>\n"),
         "model",
-        since(35, "stop-in-thinking", "markup-leak stop-in-thinking"),
+        since("vllm", (0, 35), "stop-in-thinking", "markup-leak stop-in-thinking"),
         "empty-turn",
     ),
     "eos-in-call": Truth(
@@ -73,14 +73,14 @@ TAGGED = {
     "call-in-json": Truth(
         says(THINKS + JSON_CALL),
         "parser",
-        since(35, "stop-in-thinking", "call-in-answer stop-in-thinking"),
+        since("vllm", (0, 35), "stop-in-thinking", "call-in-answer stop-in-thinking"),
         "empty-turn",
     ),
     "opener-in-thinking": Truth(
         says("I need no <tool_call> for this.\n</think>\n\nThe port is 80."),
         "parser",
-        since(35, "stop-in-thinking", "markup-leak stop-in-thinking"),
-        "ok stop-in-thinking",
+        since("vllm", (0, 35), "stop-in-thinking", "markup-leak stop-in-thinking"),
+        since("sglang", (1, 0), "stop-in-thinking", "ok stop-in-thinking"),
     ),
     "call-unknown-tool": Truth(
         says(THINKS + call("open_file", path="a")), "model", "bad-call-name"
@@ -100,13 +100,13 @@ TAGGED = {
     # vLLM 0.35 lowers max_tokens to fit, where the others refuse.
     "context-overflow": Truth(
         says(""),
-        since(35, "model", "request"),
-        since(35, "empty-turn", "context-overflow"),
+        since("vllm", (0, 35), "model", "request"),
+        since("vllm", (0, 35), "empty-turn", "context-overflow"),
         fields={"max_tokens": 65500},
     ),
 }
 
-# With the parser for calls in JSON: hermes in vLLM, qwen25 in SGLang.
+# With the parser for calls in JSON: hermes in vLLM, qwen in SGLang.
 IN_JSON = {
     "json-healthy-call": Truth(says(THINKS + JSON_CALL), "", "ok"),
     "json-call-in-tags": Truth(
