@@ -30,6 +30,8 @@ static int load_plan(struct session *s, const char *defaults, struct error *err)
 				? scenario_bundled(bundled.items[i], err)
 				: scenario_load(o->arguments.items[i - bundled.count], err);
 
+		if (scenario && scenario->warning)
+			print_message("warning: %s", scenario->warning);
 		rc = scenario ? plan_add(&s->plan, scenario, s->sizes ? s->sizes : o->context, err)
 		              : -1;
 	}

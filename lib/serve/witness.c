@@ -21,6 +21,8 @@ const cJSON *witness_request(struct witness *w)
 		return w->request;
 	w->parsed = true;
 	w->request = json_parse(buf_str(w->body), w->body->len, JSON_LENIENT, NULL);
+	if (cJSON_IsObject(w->request))
+		json_mark_verbatim(w->request);
 	json_foreach(field, cJSON_IsObject(w->request) ? w->request : NULL)
 		if (text_is_one_of(field->string, "api_key apiKey access_token"))
 			secret_add_foreign(cJSON_GetStringValue(field));

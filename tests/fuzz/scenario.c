@@ -32,6 +32,8 @@ static void check_stored_copy(const struct scenario *s)
 	/* Unlike the original, this has lost the spelling of its numbers. */
 	cJSON *stored = json_parse(text.data, text.len, JSON_STRICT, NULL);
 
+	if (s->is_request)
+		json_mark_verbatim(stored);
 	require_same_json("the stored copy", stored, copy->doc);
 	cJSON_Delete(stored);
 	require_same_text("the stored copy's fingerprint", before, after);
