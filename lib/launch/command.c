@@ -32,28 +32,44 @@ static char *replace_word(struct view *v, size_t i, char *value)
 	                   buf_detach(&quoted));
 }
 
-/* The length of what pasting has left here: a CR, or a backslash whose line end is gone. */
-static size_t debris_at(const char *text, const char *p)
+/* Pasting leaves blanks after a backslash, or takes away its line end. Returns what is kept. */
+static const char *skip_debris(struct buf *out, const char *kept, const char *p, bool starts_word)
 {
-	size_t blanks = *p == '\\' ? strspn(p + 1, " \t\r") : 0;
-	bool stands_alone = p > text && is_space(p[-1]);
+	if (p < kept || *p != '\\')
+		return kept;
 
-	if (*p == '\\' && (!p[1 + blanks] || (blanks && stands_alone && p[1 + blanks] == '-')))
-		return 1 + blanks;
-	return text_starts(p, "\r\n");
+	const char *after = p + 1 + strspn(p + 1, " \t\r");
+	bool is_stray = !*after || (starts_word && after > p + 1 && *after == '-');
+
+	if (!is_stray && *after != '\n')
+		return kept;
+	buf_add(out, kept, (size_t)(p - kept) + !is_stray);
+	return after;
 }
 
-static char *strip_debris(const char *text)
+/* Only a word's two ends are looked at, so quoted text and here-documents stay as they are. */
+static char *strip_debris(const char *given)
 {
-	struct buf out = { 0 };
+	struct buf text = { 0 }, out = { 0 };
 
-	for (const char *p = text; *(p += debris_at(text, p)); p++) {
-		size_t blanks = *p == '\\' ? strspn(p + 1, " \t\r") : 0;
+	buf_adds(&text, given);
+	buf_replace(&text, "\r\n", "\n");
 
-		buf_addc(&out, *p);
-		if (p[1 + blanks] == '\n')
-			p += blanks;
+	struct script script = script_read(buf_str(&text));
+	const char *kept = buf_str(&text);
+
+	for (const struct token *t = script.tokens; t < script.tokens + script.count; t++) {
+		if (t->kind != TOKEN_WORD)
+			continue;
+
+		const char *first = text.data + t->start, *last = text.data + t->end - 1;
+
+		kept = skip_debris(&out, kept, first, true);
+		kept = skip_debris(&out, kept, last - (last > first && is_space(*last)), false);
 	}
+	buf_adds(&out, kept);
+	script_release(&script);
+	buf_release(&text);
 	return buf_detach(&out);
 }
 
@@ -75,21 +91,39 @@ static void split_env_options(const struct view *v, char *text)
 			text[v->script.tokens[i].start + strlen("--env")] = ' ';
 }
 
-/* Comments and quoted text may hold any character. */
+/* At the start of a word or of an option's value, or anywhere in an option's name. */
+static bool has_typeset_syntax(const char *word, size_t len)
+{
+	size_t name = *word == '-' ? MIN(strcspn(word, "="), len) : 0;
+
+	for (size_t i = 0; i < name; i++)
+		if (slip_dash(word + i))
+			return true;
+	return len && (slip_quote(word) || slip_dash(word) ||
+	               (name && name < len && slip_quote(word + name + 1)));
+}
+
+/* Comments, messages, here-documents and quoted text may hold any character. */
 static const char *find_slip(const struct view *v, size_t *at)
 {
+	bool in_message = false;
+
 	for (size_t i = 0; i < v->script.count; i++) {
 		const struct token *token = &v->script.tokens[i];
 		const char *word = v->text + token->start;
 		size_t bare = MIN(strcspn(word, "'\""), token->end - token->start);
 
+		in_message = token->kind != TOKEN_BREAK &&
+		             (in_message || text_is_one_of(token->value, "echo printf"));
+		if (token->kind != TOKEN_WORD || in_message)
+			continue;
 		*at = token->start;
 		for (size_t j = 0; j < bare; j++)
 			if (slip_space(word + j))
 				return "has no-break spaces, as text from a web page does; replace "
 				       "them with plain ones";
 		/* Outside the server's own arguments they may be the words of a message. */
-		if (bare && i >= v->first && i < v->end && (slip_quote(word) || slip_dash(word)))
+		if (i >= v->first && i < v->end && has_typeset_syntax(word, bare))
 			return "has curly quotes or long dashes; replace them with plain ones";
 	}
 	*at = NONE;

@@ -119,7 +119,8 @@ class Requests(RunCase):
             '{"seed":1,"messages":[{"role":"user","content":"a","content":"b"}],"seed":2,"seed":3}'
         )
         for given in (text, f"{CURL} -d '{text}'"):
-            self.play(self.server, scenario=self.write("in.txt", given))
+            result = self.run("run", self.write("in.txt", given), "--url", self.server.url, "-n", 1)
+            self.assertIn("in.txt:1: the key 'content' is on line 1 too", result.stderr)
             members = json.loads(self.server.requests[-1].body, object_pairs_hook=list)
             wanted = [("seed", 3), ("messages", [[("role", "user"), ("content", "b")]])]
             self.assertEqual(members[:2], wanted)
@@ -139,6 +140,8 @@ class LaunchScripts(RunCase):
             f"> server.log\n{self.SERVE} \\\n  --host 127.0.0.1 \\\n> server.log 2>&1",
             f"# It's mine\n{self.SERVE} --chat-template '{FENCED}\n$ a\n> b\n'",
             f'{self.SERVE} --chat-template "{FENCED}"',
+            f"{self.SERVE} --chat-template 'a \\ -b \\ \nc'",
+            f"echo État\u00a0: ok\ncat <<'EOF'\nÉtat\u00a0: \\ \nEOF\n{self.SERVE}",
             f"cat > t.jinja <<'EOF'\n{FENCED}\n$ it's\nEOF\n{self.SERVE}",
         ):
             wanted = script.replace("fp8", "auto")
@@ -156,6 +159,13 @@ class LaunchScripts(RunCase):
             with self.subTest(script):
                 wanted = script.replace("fp8", "auto")
                 self.assertEqual(self.edited(lead + script), wanted)
+
+    def test_real_slips_are_still_mended_or_named(self):
+        mended = self.edited(f"{self.SERVE} \\  \n --seed 1\\ \n \\ --port 1 \\")
+        self.assertEqual(mended.replace("\\\n", "").split()[5:], ["--seed", "1", "--port", "1"])
+        for slip in ("--name=“q”", "-\u2013seed 1", "--max\u2011num\u2011seqs 2"):
+            args = ("--server", f"{self.SERVE} {slip}", "--url", self.dead_url, "--dry-run")
+            self.assertIn("long dashes", self.run("bisect", *args, expect=2).stderr)
 
 
 class Statuses(RunCase):
