@@ -82,7 +82,7 @@ SUPPORT_SRC := $(filter-out tests/unit/test_%,$(sort $(wildcard tests/unit/*.c))
 BENCH_SRC := $(sort $(wildcard tests/bench/*.c))
 BUNDLED := $(sort $(wildcard scenarios/*.yaml scenarios/presets/*.yaml completions/qwendiag.*))
 MAN_PAGES := $(sort $(wildcard man/*.1 man/*.5 man/*.7))
-DOCS := $(sort $(wildcard docs/*.md docs/*.png))
+DOCS := $(sort $(wildcard docs/*.md docs/*.png docs/examples/*))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 CMD_OBJ = $(call objects,$(CMD_SRC))
@@ -235,13 +235,15 @@ format: $(VENV)/installed
 
 TARBALL = qwendiag-$(VERSION).tar.gz
 
-# Calls $(1) with the mode, source, folder and name of each file that is installed.
+# Calls $(1) with the mode, source, folder and name of each file that is installed. The docs link to
+# the pages of the manual, so those go beside them too.
 each_installed = \
 	$(call $(1),755,$(PROGRAM),$(BINDIR),qwendiag) \
 	$(foreach page,$(MAN_PAGES), \
 		$(call $(1),644,$(page),$(MANDIR)/man$(subst .,,$(suffix $(page))),$(notdir $(page)))) \
 	$(foreach file,README.md LICENSE,$(call $(1),644,$(file),$(DOCDIR),$(file))) \
-	$(foreach file,$(DOCS),$(call $(1),644,$(file),$(DOCDIR)/docs,$(notdir $(file)))) \
+	$(foreach file,$(DOCS) $(MAN_PAGES), \
+		$(call $(1),644,$(file),$(DOCDIR)/$(dir $(file)),$(notdir $(file)))) \
 	$(call $(1),644,completions/qwendiag.bash,$(BASHDIR),qwendiag) \
 	$(call $(1),644,completions/qwendiag.zsh,$(ZSHDIR),_qwendiag) \
 	$(call $(1),644,schema/scenario.schema.json,$(DATADIR)/qwendiag,scenario.schema.json)
@@ -264,8 +266,9 @@ install: $(filter all,$(MAKECMDGOALS))
 
 uninstall:
 	$(Q)rm -f $(call each_installed,name_file)
-	$(Q)rmdir $(call dest,$(DATADIR)/qwendiag) $(call dest,$(DOCDIR)/docs) \
-		$(call dest,$(DOCDIR)) 2>/dev/null || :
+	$(Q)rmdir $(call dest,$(DATADIR)/qwendiag) \
+		$(foreach folder,/docs/examples /docs /man /,$(call dest,$(DOCDIR)$(folder))) \
+		2>/dev/null || :
 
 # git dates every file by the commit, so the same commit gives the same bytes.
 dist:

@@ -79,7 +79,8 @@ try_installation() {
 	qwendiag completion bash | cmp - "$1/share/bash-completion/completions/qwendiag"
 	qwendiag completion zsh | cmp - "$1/share/zsh/site-functions/_qwendiag"
 	cmp "$source/schema/scenario.schema.json" "$1/share/qwendiag/scenario.schema.json"
-	cmp "$source/docs/statistics.md" "$1/share/doc/qwendiag/docs/statistics.md"
+	diff -r "$source/docs" "$1/share/doc/qwendiag/docs"
+	diff -r "$source/man" "$1/share/doc/qwendiag/man"
 }
 
 snapshot
