@@ -232,7 +232,8 @@ static void add_findings(cJSON *findings, const struct bisect *b,
 	                 current->slots[0].launch > b->survey->arm->slots[0].launch;
 	int64_t number = 0;
 
-	if (status->phase == SEARCH_NOT_REPRODUCED && survey->failed && restarted)
+	if (status->phase == SEARCH_NOT_REPRODUCED && survey->failed && restarted &&
+	    !current->tally.failed)
 		add_text(findings,
 		         "A restart alone cured it: %lld/%lld trials failed on the server as it "
 		         "was found, and none "
