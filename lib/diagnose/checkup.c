@@ -278,9 +278,8 @@ static void probe_calls(struct checkup *c)
 
 	if (whole->mode == MODE_GARBAGE && streamed->mode == MODE_GARBAGE)
 		SAY(c, GARBAGE,
-		    "A short request gave garbage, both whole and streamed. `qwendiag why` can "
-		    "tell "
-		    "whether the model's numbers are NaN.");
+		    "A short request gave garbage, both whole and streamed. "
+		    "`qwendiag why` can tell whether the model's numbers are NaN.");
 	else if (whole->whole && streamed->whole && whole->call_count &&
 	         whole->calls_hash == streamed->calls_hash)
 		SAY(c, TOOL_CALLS, "Streamed and whole replies gave the same tool call.");
