@@ -119,10 +119,8 @@ static void absorb_message(struct reply *reply, const cJSON *message, bool whole
 
 	for (size_t i = 0; i < ARRAY_LEN(reasoning_fields) && reply->text_bytes == before; i++) {
 		append(reply, &reply->reasoning, json_string(message, reasoning_fields[i]));
-		if (reply->text_bytes > before) {
+		if (reply->text_bytes > before)
 			reply->reasoning_field = reasoning_fields[i];
-			reply->early_content = reply->content.len;
-		}
 	}
 	absorb_content(reply, &reply->content, json_get(message, "content"));
 	append(reply, &reply->content, json_string(message, "refusal"));

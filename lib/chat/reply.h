@@ -48,7 +48,6 @@ struct reply {
 
 	struct buf reasoning, content;
 	const char *reasoning_field; /* the server's name for it; NULL if none came */
-	size_t early_content; /* bytes of content that came before the last of the reasoning */
 	struct call *calls;
 	size_t call_count;
 	size_t pieces;     /* deltas that brought text */

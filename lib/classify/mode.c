@@ -180,7 +180,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"stop-in-thinking",
 		"The reply ended inside its thinking, so an agent sees an empty turn.",
 		"Only reasoning came, or a <think> is never closed, with finish_reason stop and "
-		"tokens to spare. Without raw tokens this may include a stop just after </think>.",
+		"tokens to spare. Without raw tokens this includes a stop just after </think>.",
 		"Null content beside a tool call.",
 		"The model's end-of-turn token came too early. The model may do that by itself, or "
 		"speculation or a lossy cache may push it there.",
@@ -189,11 +189,11 @@ const struct mode_info modes[MODE_COUNT] = {
 	[MODE_EMPTY_TURN] = {
 		"empty-turn",
 		"The reply holds no answer and no call.",
-		"Nothing but white space came, alone or after the thinking; or the raw text shows "
-"</think> and then the end.",
+		"Nothing but white space came, or the raw text shows </think> and then the end.",
 		NULL,
-		"A wrong chat template does this every time; numerical trouble, now and then.",
-		"kv-cache spec",
+		"A wrong chat template does this every time; numerical trouble or a stop just "
+		"after the thinking, now and then.",
+		"kv-cache spec thinking",
 	},
 	[MODE_MARKUP_LEAK] = {
 		"markup-leak",

@@ -12,12 +12,7 @@ static bool stopped_silent(const struct subject *s)
 
 static bool seen_to_close_thinking(const struct subject *s)
 {
-	const struct reply *reply = s->reply;
-
-	/* vLLM and SGLang pass on the line breaks that follow </think>, as content. */
-	return reply->closed_thinking || s->parts.inline_closed ||
-	       (reply->reasoning.len && reply->content.len > reply->early_content &&
-	        !s->parts.inline_open);
+	return s->reply->closed_thinking || s->parts.inline_closed;
 }
 
 bool detect_stop_string(const struct subject *s, struct finding *f)
@@ -66,11 +61,16 @@ bool detect_stop_in_thinking(const struct subject *s, struct finding *f)
 	if (s->parts.inline_open)
 		return found(f, FIELD_THINKING,
 		             "the content opens a think block and never closes it");
+
+	int64_t length = (int64_t)utf8_count(s->parts.thinking.text, s->parts.thinking.len);
+
+	/* vLLM and SGLang pass on the line breaks that follow </think>; the others trim them. */
 	return s->thought &&
-	       found(f, FIELD_THINKING, "%s characters of thinking, then no answer and no call",
-	             format_count(
-			     (int64_t)utf8_count(s->parts.thinking.text, s->parts.thinking.len))
-	                     .s);
+	       found(f, FIELD_THINKING, "%s characters of thinking, then %s",
+	             format_count(length).s,
+	             s->reply->content.len
+	                     ? "only white space, as if it stopped just after </think>"
+	                     : "no answer and no call");
 }
 
 bool detect_empty_turn(const struct subject *s, struct finding *f)

@@ -53,12 +53,12 @@ TAGGED = {
     "eos-at-once": Truth(says(""), "model", "empty-turn"),
     "eos-in-thinking": Truth(says(THOUGHT + "端口设置在配置文件里面"), "model", "stop-in-thinking"),
     "second-eos-in-thinking": Truth(says(THOUGHT + "<|endoftext|>"), "model", "stop-in-thinking"),
-    "eos-after-thinking": Truth(says(THINKS), "model", "empty-turn"),
+    "eos-after-thinking": Truth(says(THINKS), "model", "stop-in-thinking"),
     "eos-after-opener": Truth(
         says(THINKS + "<tool_call>\n"),
         "model",
         since("vllm", (0, 35), "stop-in-thinking", "markup-leak stop-in-thinking"),
-        "empty-turn",
+        "stop-in-thinking",
     ),
     "eos-in-call": Truth(
         says(THINKS + READ.partition(".ini")[0]),
@@ -74,7 +74,7 @@ TAGGED = {
         says(THINKS + JSON_CALL),
         "parser",
         since("vllm", (0, 35), "stop-in-thinking", "call-in-answer stop-in-thinking"),
-        "empty-turn",
+        "stop-in-thinking",
     ),
     "opener-in-thinking": Truth(
         says("I need no <tool_call> for this.\n</think>\n\nThe port is 80."),
@@ -110,7 +110,7 @@ TAGGED = {
 IN_JSON = {
     "json-healthy-call": Truth(says(THINKS + JSON_CALL), "", "ok"),
     "json-call-in-tags": Truth(
-        says(THINKS + READ), "parser", "call-in-answer empty-turn", "stop-in-thinking empty-turn"
+        says(THINKS + READ), "parser", "call-in-answer stop-in-thinking", "stop-in-thinking"
     ),
     "json-eos-in-call": Truth(
         says(THINKS + JSON_CALL.partition(".ini")[0]),
