@@ -22,7 +22,7 @@ static int add_command(cJSON *spec, const char *given, struct error *err)
 
 	if (*given != '@')
 		buf_adds(&text, given);
-	else if (doc_read(&(struct doc){ given + 1, err }, &text) < 0)
+	else if (doc_read(&(struct doc){ given + 1, err, DOC_FOR_SHELL }, &text) < 0)
 		return -1;
 	else
 		json_set_string(spec, "script", given + 1);

@@ -377,7 +377,7 @@ static int check_tag(const struct loader *l, const char *tag)
 	bool is_standard = text_starts(tag, standard);
 	const char *name = is_standard ? tag + strlen(standard) : tag;
 
-	if (!tag || text_is_one_of(name, "str int float bool null seq map ! !reset !override") ||
+	if (!tag || text_is_one_of(name, "str int float bool null seq map !") ||
 	    l->doc->reader == DOC_FOR_COMPOSE || (l->doc->reader == DOC_FOR_PYYAML && is_standard))
 		return 0;
 	fail(l, "");

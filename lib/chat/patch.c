@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/quote.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "base/units.h"
 
 enum { KEY_MAX_BYTES = 200 };
 
@@ -42,14 +44,28 @@ static const char *literal_meant(const char *text)
 	                                                      : NULL;
 }
 
-/* Without the blanks after the equals sign, and the single quotes that cmd.exe leaves on. */
-static char *unwrap_value(const char *text)
+static bool is_text(const char *text)
+{
+	cJSON *value = parse_value(text);
+	bool is_plain = !value || text_equal(cJSON_GetStringValue(value), text);
+
+	cJSON_Delete(value);
+	return is_plain && !literal_meant(text);
+}
+
+/*
+ * Without the single quotes that cmd.exe leaves on, and without blanks that only
+ * follow the equals sign. Those of "stop= User:" are part of the text.
+ */
+static char *unwrap_value(const char *text, bool is_spaced)
 {
 	const char *start = text + strspn(text, " ");
 	size_t len = strlen(start);
 	bool quoted = len > 1 && *start == '\'' && strchr(start + 1, '\'') == start + len - 1;
 
-	return quoted ? xstrndup(start + 1, len - 2) : xstrdup(*start ? start : text);
+	if (quoted)
+		return xstrndup(start + 1, len - 2);
+	return xstrdup(*start && (is_spaced || !is_text(start)) ? start : text);
 }
 
 void patch_hide_secrets(const cJSON *patch)
@@ -59,6 +75,20 @@ void patch_hide_secrets(const cJSON *patch)
 			secret_add(cJSON_GetStringValue(member));
 		patch_hide_secrets(member);
 	}
+}
+
+/* Ends a message with the word that assigns the text, as a shell needs it. */
+static int advise_text(const char *key, size_t len, const char *text, struct error *err)
+{
+	struct buf assignment = { 0 }, word = { 0 };
+
+	buf_addf(&assignment, "%.*s=", (int)len, key);
+	json_write_string(&assignment, text);
+	quote_shell(&word, assignment.data);
+	error_append(err, "; if text is meant, type %s", word.data);
+	buf_release(&assignment);
+	buf_release(&word);
+	return -1;
 }
 
 int patch_assign(cJSON *patch, const char *assignment, struct error *err)
@@ -71,22 +101,23 @@ int patch_assign(cJSON *patch, const char *assignment, struct error *err)
 	    text_find(key, len, ".."))
 		return error_input(err, "'%s' is not KEY=VALUE, as in temperature=0.6", assignment);
 
-	char *text = unwrap_value(equals + 1);
+	bool is_spaced = equals[-1] == ' ';
+	char *text = unwrap_value(equals + 1, is_spaced);
 	const char *meant = literal_meant(text);
 	cJSON *value = meant ? NULL : parse_value(text);
 
-	free(text);
 	if (meant)
-		return error_input(
-			err,
-			"the value in '%s' would be sent as text; write %s, or put it in "
-			"double quotes",
-			assignment, meant);
+		error_input(err, "the value in '%s' is ambiguous; write %s", assignment, meant);
+	else if (!value)
+		error_input(err,
+		            "the value in '%s' is not valid JSON; put it in single quotes, "
+		            "so that the shell keeps its double ones",
+		            assignment);
 	if (!value)
-		return error_input(err,
-		                   "the value in '%s' is not valid JSON; put it in single quotes, "
-		                   "so that the shell keeps its double ones",
-		                   assignment);
+		advise_text(key, len, !is_spaced && equals[1] == ' ' ? equals + 1 : text, err);
+	free(text);
+	if (!value)
+		return -1;
 
 	char *path = xstrndup(key, len);
 
@@ -100,7 +131,7 @@ int patch_assign(cJSON *patch, const char *assignment, struct error *err)
 
 static bool needs_no_quotes(const cJSON *value)
 {
-	char *text = cJSON_IsString(value) ? unwrap_value(value->valuestring) : NULL;
+	char *text = cJSON_IsString(value) ? unwrap_value(value->valuestring, false) : NULL;
 	cJSON *reread = text && !literal_meant(text) ? parse_value(text) : NULL;
 	bool same = json_equal(reread, value);
 
@@ -130,6 +161,16 @@ void patch_assignments(const cJSON *patch, struct strlist *out)
 	add_assignments(patch, "", out);
 }
 
+static void doubt_number(const cJSON *field, struct buf *doubt)
+{
+	int64_t count;
+
+	if (cJSON_IsString(field) && parse_count(field->valuestring, &count))
+		buf_addf(doubt, "is not a number; write %lld, without quotes", (long long)count);
+	else
+		buf_adds(doubt, "is not a number; write one like 1000 or 0.6, without quotes");
+}
+
 static void doubt_field(const cJSON *field, const struct dialect *dialect, struct buf *doubt)
 {
 	const char *name = field->string;
@@ -143,7 +184,7 @@ static void doubt_field(const cJSON *field, const struct dialect *dialect, struc
 		                 ? ", which calls it repeat_penalty"
 		                 : "");
 	else if (text_is_one_of(name, numeric_fields) && !cJSON_IsNumber(field))
-		buf_adds(doubt, "is not a number; write one, without quotes");
+		doubt_number(field, doubt);
 	else if (text_is_one_of(name, "enable_thinking preserve_thinking") &&
 	         dialect->id != DIALECT_GENERIC)
 		buf_addf(doubt, "is read only as chat_template_kwargs.%s", name);

@@ -192,20 +192,27 @@ static void merge_services(cJSON *into, cJSON *from, const char *folder)
 	json_merge(into, from);
 }
 
-static cJSON *read_services(const char *path, const cJSON *dotenv, struct error *err)
+static int add_services(cJSON *all, const char *path, const cJSON *dotenv, const char *folder,
+                        struct error *err)
 {
+	struct doc doc = { path, err, DOC_FOR_COMPOSE };
 	struct buf text = { 0 };
-	cJSON *doc = NULL, *services = NULL;
+	cJSON *documents =
+		doc_read(&doc, &text) == 0 ? doc_parse_yaml(&doc, buf_str(&text), text.len) : NULL;
 
-	if (doc_read(&(struct doc){ path, err }, &text) == 0)
-		doc = doc_parse_yaml(&(struct doc){ path, err }, buf_str(&text), text.len);
-	if (cJSON_IsObject(json_get(doc, "services")))
-		services = interpolated(json_get(doc, "services"), dotenv);
-	else if (doc)
-		error_input(err, "%s has no 'services'; give a compose file", path);
-	cJSON_Delete(doc);
 	buf_release(&text);
-	return services;
+	if (!documents)
+		return -1;
+	json_foreach(document, documents) {
+		const cJSON *given = json_get(document, "services");
+		cJSON *services = cJSON_IsObject(given) ? interpolated(given, dotenv) : NULL;
+
+		if (services)
+			merge_services(all, services, folder);
+		cJSON_Delete(services);
+	}
+	cJSON_Delete(documents);
+	return 0;
 }
 
 int compose_file_read(struct setup *setup, const struct strlist *files, const char *wanted,
@@ -216,13 +223,12 @@ int compose_file_read(struct setup *setup, const struct strlist *files, const ch
 	bool readable = true;
 
 	read_dotenv(dotenv, folder);
-	for (size_t i = 0; i < files->count && readable; i++) {
-		cJSON *services = read_services(files->items[i], dotenv, err);
-
-		readable = services != NULL;
-		if (readable)
-			merge_services(all, services, folder);
-		cJSON_Delete(services);
+	for (size_t i = 0; i < files->count && readable; i++)
+		readable = add_services(all, files->items[i], dotenv, folder, err) == 0;
+	/* One file of several may have only volumes or networks. */
+	if (readable && !all->child) {
+		error_input(err, "%s has no 'services'; give a compose file", files->items[0]);
+		readable = false;
 	}
 
 	const cJSON *service = readable ? service_choose(all, wanted, err) : NULL;

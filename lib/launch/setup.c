@@ -138,7 +138,7 @@ static void add_config_entry(struct strlist *words, const cJSON *entry)
 static int load_config(const struct setup *s, const char *given, cJSON **config, struct error *err)
 {
 	char *path = given ? host_path(s, given) : NULL;
-	struct doc doc = { path, err };
+	struct doc doc = { path, err, DOC_FOR_PYYAML };
 	struct buf text = { 0 };
 	bool exists = path && file_exists(path);
 

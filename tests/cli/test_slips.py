@@ -1,6 +1,7 @@
 """Slips that would otherwise pass for results, and hints for the usual ones."""
 
 import json
+import shlex
 
 import harness
 from common import HELLO, RunCase, healthy, stalls
@@ -14,6 +15,7 @@ class Slips(RunCase):
         for field, hint in [
             ("temprature=0.6", "did you mean 'temperature'"),
             ("temperature=hot", "is not a number"),
+            ("max_tokens=8K", "write 8000,"),
             ("repetition_penalty=1.1", "calls it repeat_penalty"),
             ("enable_thinking=false", "chat_template_kwargs.enable_thinking"),
         ]:
@@ -26,6 +28,48 @@ class Slips(RunCase):
         args = [word for field in fields for word in ("--set", field)]
         result = self.run("run", "hello.json", "--url", self.mock(healthy).url, "-n", 1, *args)
         self.assertNotIn("warning", result.stderr)
+
+    def test_a_value_that_may_be_meant_is_sent_as_typed(self):
+        server = self.mock(healthy)
+        fields = {
+            "a= User:": " User:",
+            "b = User:": "User:",
+            "c= 0.5": 0.5,
+            "d= False": False,
+            'e= ["x"]': ["x"],
+            "f= [INST]": " [INST]",
+            "g=\u201d": "\u201d",
+            "h=\u201ca\u201d, \u201cb\u201d": "\u201ca\u201d, \u201cb\u201d",
+            "i= ": " ",
+        }
+        self.play(server, *(word for field in fields for word in ("--set", field)))
+        self.assertEqual({field: server.chats[0][field[0]] for field in fields}, fields)
+
+    def test_the_advice_for_a_doubtful_value_works_in_a_shell(self):
+        server = self.mock(healthy)
+        for text in ("off", " no", "None", "[it's]"):
+            advice = self.run("run", "--demo", "--set", f"a={text}", expect=2).stderr
+            self.play(server, "--set", *shlex.split(advice.partition(", type ")[2]))
+            self.assertEqual(server.chats[-1]["a"], text)
+
+    def test_what_another_program_takes_is_no_slip(self):
+        self.write("v.yaml", "kv-cache-dtype: auto\nkv-cache-dtype: fp8\n")
+        self.write("volumes.yaml", "volumes: {cache: {}}\n")
+        self.write(
+            "c.yaml",
+            "services:\n  ui: {image: x, environment: {NAME: \u201cLab\u201d}}\n"
+            "  vllm: {image: vllm/vllm-openai}\n---\n"
+            "services:\n  vllm:\n    command: !override --model m --kv-cache-dtype fp8 #2 GPUs\n",
+        )
+        (self.dir / "s.sh").write_bytes(b"# r\xe9glages\nvllm serve m --kv-cache-dtype fp8\n")
+        for words in (
+            ("--compose", "c.yaml", "--compose", "volumes.yaml"),
+            ("--server", "vllm serve m --config v.yaml"),
+            ("--server", "@s.sh"),
+        ):
+            with self.subTest(words):
+                url = self.mock(healthy).url
+                self.assertIn("fp8", self.run("doctor", *words, "--url", url, expect=(0, 1)).stdout)
 
     def test_a_fenced_or_commented_scenario_loads(self):
         server = self.mock(healthy)
