@@ -211,10 +211,9 @@ struct figure format_percent(double rate)
 	               : edge >= 0.095                                 ? 1
 	               : edge >= 0.0095                                ? 2
 	                                                               : 4;
-	int len = snprintf(out.s, sizeof(out.s) - 1, "%.*f", decimals, 100 * rate);
 
-	if (text_ends(out.s, ".0"))
-		len -= 2;
-	memcpy(out.s + len, "%", 2);
+	/* A rate from a spoiled file may be too long, so its length is that of what fitted. */
+	snprintf(out.s, sizeof(out.s) - 1, "%.*f", decimals, 100 * rate);
+	memcpy(out.s + strlen(out.s) - (text_ends(out.s, ".0") ? 2 : 0), "%", 2);
 	return out;
 }

@@ -299,6 +299,20 @@ double scenario_max_fail_rate(const struct scenario *s, double absent)
 	return parse_rate(json_string_or(s->doc, "max_fail_rate", ""), &rate) ? rate : absent;
 }
 
+/* YAML keeps a number's spelling, but 0.60 is the 0.6 that a run directory gives back. */
+static void respell_numbers(cJSON *node)
+{
+	if (cJSON_IsNumber(node) && node->valuestring) {
+		cJSON *plain =
+			json_parse(node->valuestring, strlen(node->valuestring), JSON_STRICT, NULL);
+
+		xreplace(&node->valuestring, plain ? plain->valuestring : NULL);
+		cJSON_Delete(plain);
+	}
+	json_foreach(child, node)
+		respell_numbers(child);
+}
+
 char *scenario_fingerprint(const struct scenario *s)
 {
 	cJSON *essence = json_copy(s->doc);
@@ -310,6 +324,7 @@ char *scenario_fingerprint(const struct scenario *s)
 	json_remove(essence, "model");
 	json_foreach(turn, json_array(essence, "turns"))
 		json_remove(turn, "solution");
+	respell_numbers(essence);
 
 	char *text = json_text(essence);
 	uint64_t hash = text_hash(text);
