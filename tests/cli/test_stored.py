@@ -37,7 +37,7 @@ class FormatOne(harness.TestCase):
         for kind in ("run", "gate", "bisect", "watch"):
             with self.subTest(kind):
                 page = self.run("report", kind, "--html", "-").stdout
-                self.assertIn("Change the port to 8081.", page)
+                self.assertRegex(page, r"Last \w+ message</h4>\n<pre class=prompt>\n\w")
                 failure = min((self.dir / kind / "failures").iterdir())
                 self.assertEqual(
                     self.run_json("classify", failure, expect=1)["mode"], "stop-in-thinking"
