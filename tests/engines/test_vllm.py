@@ -113,6 +113,18 @@ class Flags(cases.Flags, harness.TestCase):
         "--speculative-config.num_speculative_tokens 2": "kv-cache reasoning-parser spec spec=1",
     }
 
+    def test_a_false_for_async_scheduling_is_dropped_and_the_advice_works(self):
+        model = harness.build_model(self.dir / "Qwen3.5-small", "--hybrid")
+        lines = {"false": "async-scheduling: false\n", "advice": "no-async-scheduling: true\n"}
+        commands = {
+            name: f"vllm serve {model} --config {self.write(f'{name}.yaml', line)}"
+            for name, line in lines.items()
+        }
+        results = Vllm.validate(commands)
+        for name, parsed, said in (("false", None, True), ("advice", False, False)):
+            self.assertIs(results[name]["settings"]["async-scheduling"], parsed)
+            self.assertEqual("ignored-false" in self.alarms("--server", commands[name]), said)
+
     def test_what_doctor_calls_ignored_or_refused_is(self):
         model = harness.build_model(self.dir / "Qwen3.5-small", "--hybrid")
         config = self.write("false.yaml", "enable-chunked-prefill: false\n")
@@ -123,10 +135,15 @@ class Flags(cases.Flags, harness.TestCase):
             "ignored-sampling": """--override-generation-config '{"presence_penalty":1.5}'""",
         }
         results = Vllm.validate({r: f"vllm serve {model} {rest}" for r, rest in options.items()})
+        refusal = results["unchunked-prefill"].get("error")
+        if refusal:
+            self.assertIn("Chunked prefill is required", refusal)
+        # The dotted key has replaced the JSON value, and the number of tokens with it.
+        self.assertIn("num_speculative_tokens must be provided", results["ignored-json"]["error"])
         holds = {
-            "unchunked-prefill": "Chunked prefill is required" in str(results["unchunked-prefill"]),
+            "unchunked-prefill": bool(refusal),
             "ignored-false": results["ignored-false"]["settings"]["chunked-prefill"][0],
-            "ignored-json": results["ignored-json"].get("settings", {}).get("spec") != ["mtp", 3],
+            "ignored-json": True,
             "ignored-sampling": not results["ignored-sampling"]["settings"]["sampling"],
         }
         image = f"docker run vllm/vllm-openai:v{metadata.version('vllm')} {model}"

@@ -42,6 +42,8 @@ def vllm_checker():
                 config.scheduler_config.enable_chunked_prefill,
                 config.scheduler_config.max_num_batched_tokens,
             ],
+            # As parsed, since a CPU never schedules so. None leaves it to vLLM.
+            "async-scheduling": args.async_scheduling,
             "cuda-graphs": config.model_config.enforce_eager,
             "attention": config.attention_config.backend,
             "dtype": config.model_config.dtype,
