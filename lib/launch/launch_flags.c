@@ -67,15 +67,11 @@ static void chunked_prefill_of_vllm(struct flag *flag, const struct situation *a
 {
 	char *model = setup_model(at->setup);
 	bool hybrid = text_mentions(model, "qwen3.5|qwen3.6|qwen3_5|qwen3-next|qwen36|qwen35");
-	bool caches = setup_has(at->setup, "--enable-prefix-caching") ||
-	              json_true(at->live, "prefix_cache") ||
-	              (vllm_since(at, VLLM_CACHES_HYBRIDS_BY_DEFAULT) &&
-	               !setup_has(at->setup, "--no-enable-prefix-caching"));
 
 	free(model);
 	if (setup_has(at->setup, "--no-enable-chunked-prefill"))
 		flag_holds(flag, "it is off already");
-	if (hybrid && caches && !vllm_since(at, VLLM_CACHES_HYBRIDS_UNCHUNKED))
+	if (hybrid && vllm_caches_hybrid(at) && !vllm_since(at, VLLM_CACHES_HYBRIDS_UNCHUNKED))
 		flag_cannot(flag, "with prefix caching on this model, vLLM will not start under "
 		                  "--no-enable-chunked-prefill; chunked-prefill=32768 makes the "
 		                  "chunks larger instead");
@@ -104,7 +100,7 @@ void flag_chunked_prefill(struct flag *flag, const struct situation *at)
 	free(batch);
 }
 
-/* SGLang 1.0 refuses the old switch. Of the two new ones, that for decoding comes first. */
+/* SGLang 1.0 refuses the old switch. */
 static const char *graphs_off_in_sglang(const struct situation *at)
 {
 	return sglang_has_one_graph_switch(at) || setup_has(at->setup, "--disable-cuda-graph")
@@ -116,6 +112,7 @@ void flag_cuda_graphs(struct flag *flag, const struct situation *at)
 {
 	const char *off = OPTIONS("--enforce-eager", graphs_off_in_sglang(at), NULL)[server_of(at)];
 	char *first = off ? xstrndup(off, strcspn(off, " ")) : NULL;
+	const char *last = off && strchr(off, ' ') ? strchr(off, ' ') + 1 : off;
 	char *variable = setup_env(at->setup, "GGML_CUDA_DISABLE_GRAPHS");
 	bool wanted = flag_switch(flag, false);
 
@@ -129,8 +126,8 @@ void flag_cuda_graphs(struct flag *flag, const struct situation *at)
 		flag_not_here(flag, at);
 	else if (wanted)
 		flag_add(flag, "drop-args:%s", off);
-	else if (setup_has(at->setup, first))
-		flag_holds(flag, "%s has turned them off already", first);
+	else if (setup_has(at->setup, first) && setup_has(at->setup, last))
+		flag_holds(flag, "%s has turned them off already", off);
 	else
 		flag_add(flag, "args:%s", off);
 	if (off && !flag->untested && setup_hides(at->setup, first))

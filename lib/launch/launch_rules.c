@@ -214,13 +214,19 @@ static char *patches(struct launch_facts *f)
 	return message;
 }
 
-static char *unchunked_prefill(struct launch_facts *f)
+static char *maybe_unchunked_prefill(struct launch_facts *f)
 {
 	return say_if(f->hybrid && f->caches_prefixes &&
 	                      fact_option(f, "--no-enable-chunked-prefill") &&
 	                      !vllm_since(f->at, VLLM_CACHES_HYBRIDS_UNCHUNKED),
 	              "With prefix caching on this model, vLLM before 0.35 will not start under "
 	              "--no-enable-chunked-prefill. Remove that option.");
+}
+
+static char *unchunked_prefill(struct launch_facts *f)
+{
+	return vllm_before(f->at, VLLM_CACHES_HYBRIDS_UNCHUNKED) ? maybe_unchunked_prefill(f)
+	                                                         : NULL;
 }
 
 static char *small_prefill_batch(struct launch_facts *f)
@@ -373,30 +379,45 @@ static char *ignore_eos(struct launch_facts *f)
 
 /* Settings that do not do what they say */
 
-static char *unread_overrides(struct launch_facts *f, bool harmless, const char *advice)
+enum loss { LOSS_NONE, LOSS_POSSIBLE, LOSS_CERTAIN };
+
+/* Of a default that vLLM is not known to read. */
+static enum loss loss_of(const struct launch_facts *f, const cJSON *entry)
 {
+	double neutral = text_equal(entry->string, "repeat_penalty") ? 1 : 0;
+
+	if (text_ends(entry->string, "_penalty") && entry->valuedouble == neutral)
+		return LOSS_NONE;
+	if (text_is_one_of(entry->string, VLLM_LATE_DEFAULTS) &&
+	    !vllm_before(f->at, VLLM_READS_DEFAULT_PENALTIES))
+		return LOSS_POSSIBLE;
+	return LOSS_CERTAIN;
+}
+
+static char *unread_overrides(struct launch_facts *f, enum loss loss, const char *advice)
+{
+	bool depends_on_release = true;
 	struct buf keys = { 0 };
 
 	json_foreach(entry, cJSON_IsObject(f->overrides) ? f->overrides : NULL) {
-		double neutral = text_equal(entry->string, "repeat_penalty") ? 1 : 0;
-		bool is_neutral =
-			text_ends(entry->string, "_penalty") && entry->valuedouble == neutral;
-
-		if (is_neutral != harmless || vllm_reads_default(f->at, entry->string) ||
+		if (loss_of(f, entry) != loss || vllm_reads_default(f->at, entry->string) ||
 		    !text_is_one_of(entry->string, "presence_penalty frequency_penalty "
 		                                   "repeat_penalty max_tokens seed stop"))
 			continue;
 		buf_separate(&keys, " and ");
 		buf_adds(&keys, entry->string);
+		depends_on_release &= text_is_one_of(entry->string, VLLM_LATE_DEFAULTS);
 	}
+	if (!keys.len)
+		return NULL;
 
-	char *message =
-		keys.len ? xasprintf("vLLM ignores %s in --override-generation-config; it takes "
-	                             "temperature, top_p, top_k, min_p, repetition_penalty and "
-	                             "max_new_tokens from there, and the presence and frequency "
-	                             "penalties only from release 0.31 on. %s",
-	                             keys.data, advice)
-			 : NULL;
+	const char *which = depends_on_release ? "vLLM before 0.31" : "vLLM";
+	const char *later =
+		depends_on_release ? "" : ", and since 0.31 the presence and frequency penalties";
+	char *message = xasprintf("%s ignores %s in --override-generation-config; it takes "
+	                          "temperature, top_p, top_k, min_p, repetition_penalty and "
+	                          "max_new_tokens from there%s. %s",
+	                          which, keys.data, later, advice);
 
 	buf_release(&keys);
 	return message;
@@ -404,14 +425,21 @@ static char *unread_overrides(struct launch_facts *f, bool harmless, const char 
 
 static char *ignored_sampling(struct launch_facts *f)
 {
-	return unread_overrides(f, false, "Have the agent send it with each request.");
+	return unread_overrides(f, LOSS_CERTAIN, "Have the agent send it with each request.");
+}
+
+static char *maybe_ignored_sampling(struct launch_facts *f)
+{
+	return unread_overrides(f, LOSS_POSSIBLE,
+	                        "If yours is that old, have the agent send it with each request.");
 }
 
 static char *ignored_neutral_sampling(struct launch_facts *f)
 {
-	return unread_overrides(f, true,
-	                        "At this value nothing is lost, but another would do nothing: that "
-	                        "must come with each request.");
+	return unread_overrides(
+		f, LOSS_NONE,
+		"At this value nothing is lost, but another would have to come with "
+		"each request.");
 }
 
 /* NULL if the option is given too, or a script may make it from the variable. */
@@ -535,6 +563,8 @@ static const struct launch_rule {
 	{ { "ignored-thinking-switch", SEVERITY_PROBLEM, BASIS_FACT, "thinking" }, VLLM | SGLANG | LLAMA_CPP, ignored_thinking_switch },
 	{ { "ignored-spec-none", SEVERITY_PROBLEM, BASIS_FACT, "spec" }, LLAMA_CPP, ignored_spec_none },
 
+	{ { "unchunked-prefill", SEVERITY_WARNING, BASIS_FACT }, VLLM, maybe_unchunked_prefill, "unchunked-prefill" },
+	{ { "ignored-sampling", SEVERITY_WARNING, BASIS_FACT, "presence-penalty" }, VLLM, maybe_ignored_sampling },
 	{ { "no-reasoning-parser", SEVERITY_WARNING, BASIS_FACT, "reasoning-parser" }, VLLM | SGLANG | LLAMA_CPP, no_reasoning_parser },
 	{ { "thinking-hides-calls", SEVERITY_WARNING, BASIS_FACT, "thinking" }, VLLM, thinking_hides_calls },
 	{ { "reasoning-content-dropped", SEVERITY_WARNING, BASIS_FACT }, VLLM, reasoning_dropped },

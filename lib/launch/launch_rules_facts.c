@@ -209,17 +209,6 @@ static bool speculates(struct launch_facts *f)
 	return on || json_true(f->live, "speculation");
 }
 
-/* Only the rules for hybrid models on vLLM ask. */
-static bool caches_prefixes(struct launch_facts *f)
-{
-	if (json_get(f->live, "prefix_cache"))
-		return json_true(f->live, "prefix_cache");
-	return !fact_option(f, "--no-enable-prefix-caching") &&
-	       (fact_option(f, "--enable-prefix-caching") ||
-	        (vllm_since(f->at, VLLM_CACHES_HYBRIDS_BY_DEFAULT) &&
-	         !(text_mentions(f->denial, "prefix") && vllm_heeds_false(f->at))));
-}
-
 static double context_of(struct launch_facts *f, const struct server *server)
 {
 	double given = f->server == DIALECT_OLLAMA
@@ -247,7 +236,7 @@ void launch_facts_init(struct launch_facts *f, const struct situation *at)
 	f->thinks = thinks(f);
 	f->speculates = speculates(f);
 	f->uses_mtp = uses_mtp(f);
-	f->caches_prefixes = caches_prefixes(f);
+	f->caches_prefixes = vllm_caches_hybrid(at);
 }
 
 void launch_facts_release(struct launch_facts *f)

@@ -20,7 +20,8 @@ struct launch_facts {
 	bool complete;      /* every argument is in sight */
 	bool hybrid;        /* Qwen3.5 and its kin, which mix attention with recurrent layers */
 	bool thinks;        /* a Qwen model that does, and has not been told otherwise */
-	bool speculates, uses_mtp, caches_prefixes;
+	bool speculates, uses_mtp;
+	bool caches_prefixes; /* means something only for a hybrid on vLLM */
 };
 
 void launch_facts_init(struct launch_facts *f, const struct situation *at);

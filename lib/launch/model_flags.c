@@ -47,11 +47,23 @@ static bool has_speculation(const struct situation *at)
 	return has;
 }
 
+/* SGLang takes the algorithm's name in either case. */
+static bool drafts_in_steps(const struct situation *at)
+{
+	static const char *const names[] = { "NEXTN", "EAGLE", "EAGLE3", "STANDALONE" };
+	char *algorithm = setup_get(at->setup, "--speculative-algorithm");
+	bool does = false;
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++)
+		does |= text_equal_nocase(algorithm, names[i]);
+	free(algorithm);
+	return does;
+}
+
 /* Unless it drafts a tree, SGLang takes the length from the steps, and wants all three options. */
 static bool set_chain_of_sglang(struct flag *flag, const struct situation *at)
 {
-	if (server_of(at) != DIALECT_SGLANG ||
-	    !option_is(at, "--speculative-algorithm", "NEXTN EAGLE EAGLE3 STANDALONE") ||
+	if (server_of(at) != DIALECT_SGLANG || !drafts_in_steps(at) ||
 	    option_number(at, "--speculative-eagle-topk", 1) > 1)
 		return false;
 	option_set(flag, at, OPTIONS(NULL, "--speculative-num-steps", NULL), NULL);

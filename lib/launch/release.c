@@ -17,7 +17,9 @@ char *release_tag(const struct situation *at)
 		at->setup->image ? xstrdup(at->setup->image) : command_image(at->setup->command);
 	const char *colon = image ? strchr(path_base(image), ':') : NULL;
 	/* Other people's images are numbered in their own ways. */
-	char *tag = colon && strstr(image, "vllm/vllm-openai") ? xstrdup(colon + 1) : NULL;
+	const char *official =
+		at->setup->dialect->id == DIALECT_SGLANG ? "lmsysorg/sglang" : "vllm/vllm-openai";
+	char *tag = colon && strstr(image, official) ? xstrdup(colon + 1) : NULL;
 
 	free(image);
 	return tag;
@@ -58,7 +60,7 @@ bool vllm_reads_default(const struct situation *at, const char *key)
 {
 	return text_is_one_of(key,
 	                      "temperature top_p top_k min_p repetition_penalty max_new_tokens") ||
-	       (text_is_one_of(key, "presence_penalty frequency_penalty") &&
+	       (text_is_one_of(key, VLLM_LATE_DEFAULTS) &&
 	        vllm_since(at, VLLM_READS_DEFAULT_PENALTIES));
 }
 
@@ -69,10 +71,24 @@ bool vllm_heeds_false(const struct situation *at)
 	       strstr(at->setup->command, "vllm.entrypoints.") != NULL;
 }
 
+bool vllm_caches_hybrid(const struct situation *at)
+{
+	if (json_get(at->live, "prefix_cache"))
+		return json_true(at->live, "prefix_cache");
+	return !setup_has(at->setup, "--no-enable-prefix-caching") &&
+	       (setup_has(at->setup, "--enable-prefix-caching") ||
+	        (vllm_since(at, VLLM_CACHES_HYBRIDS_BY_DEFAULT) &&
+	         !(vllm_heeds_false(at) && setup_config_denies_caching(at->setup))));
+}
+
 bool sglang_has_one_graph_switch(const struct situation *at)
 {
-	const char *version = at->server->version;
+	char *tag = release_tag(at);
+	const char *number = tag ? tag + (*tag == 'v') : "";
+	bool has_one =
+		text_starts(number, "0.4.") ||
+		(text_starts(number, "0.5.") && strtol(number + strlen("0.5."), NULL, 10) < 14);
 
-	return text_starts(version, "0.4.") ||
-	       (text_starts(version, "0.5.") && strtol(version + strlen("0.5."), NULL, 10) < 14);
+	free(tag);
+	return has_one;
 }

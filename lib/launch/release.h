@@ -17,6 +17,9 @@ enum vllm_change {
 	VLLM_CACHES_HYBRIDS_UNCHUNKED = 35,
 };
 
+/* The keys that came with VLLM_READS_DEFAULT_PENALTIES. */
+#define VLLM_LATE_DEFAULTS "presence_penalty frequency_penalty"
+
 /* The live server's version, or the tag of the official image. To be freed; may be NULL. */
 char *release_tag(const struct situation *at);
 
@@ -29,6 +32,9 @@ bool vllm_reads_default(const struct situation *at, const char *key);
 
 /* Is it known to heed a false in its --config file? */
 bool vllm_heeds_false(const struct situation *at);
+
+/* Is it known to cache prefixes, given that its model is a hybrid? */
+bool vllm_caches_hybrid(const struct situation *at);
 
 /* Is it an SGLang before 0.5.14, which split the switch for CUDA graphs in two? */
 bool sglang_has_one_graph_switch(const struct situation *at);

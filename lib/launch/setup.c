@@ -168,19 +168,33 @@ cJSON *setup_config(const struct setup *s)
 	return config;
 }
 
-char *setup_config_denial(const struct setup *s)
+#define CACHING_KEYS "enable-prefix-caching enable_prefix_caching"
+
+static char *first_false(const struct setup *s, const char *keys)
 {
 	cJSON *config = s->dialect->id == DIALECT_VLLM ? setup_config(s) : NULL;
 	char *key = NULL;
 
 	json_foreach(entry, cJSON_IsObject(config) ? config : NULL)
-		if (!key && doc_truth(entry) == 0 &&
-		    text_is_one_of(entry->string, "enable-prefix-caching enable_prefix_caching "
-		                                  "enable-chunked-prefill enable_chunked_prefill "
-		                                  "async-scheduling async_scheduling"))
+		if (!key && doc_truth(entry) == 0 && text_is_one_of(entry->string, keys))
 			key = xstrdup(entry->string);
 	cJSON_Delete(config);
 	return key;
+}
+
+char *setup_config_denial(const struct setup *s)
+{
+	return first_false(s, CACHING_KEYS " enable-chunked-prefill enable_chunked_prefill "
+	                                   "async-scheduling async_scheduling");
+}
+
+bool setup_config_denies_caching(const struct setup *s)
+{
+	char *key = first_false(s, CACHING_KEYS);
+	bool denies = key != NULL;
+
+	free(key);
+	return denies;
 }
 
 int setup_check_config(const struct setup *s, struct error *err)

@@ -45,8 +45,11 @@ cJSON *setup_get_json(const struct setup *s, const char *option);
 /* What its --config file holds; NULL if there is none that can be read. To be freed. */
 cJSON *setup_config(const struct setup *s);
 
-/* The key by which that file turns off one of vLLM's defaults, to be freed; or NULL. */
+/* The first key by which that file turns off one of vLLM's defaults, to be freed; or NULL. */
 char *setup_config_denial(const struct setup *s);
+
+/* Does it give enable-prefix-caching as false? */
+bool setup_config_denies_caching(const struct setup *s);
 
 /* Fails if that file is there but does not parse, since it would pass for an empty one. */
 int setup_check_config(const struct setup *s, struct error *err);

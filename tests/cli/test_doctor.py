@@ -250,12 +250,54 @@ class Rules(DoctorCase):
             bases = [f["basis"] for f in findings if f["rule"] == "spec-with-prefix-cache"]
             self.assertEqual(bases, [basis])
 
+    def said(self, rule, command):
+        findings = self.doctor("--server", command)["findings"]
+        return [(f["severity"], f["message"]) for f in findings if f["rule"] == rule]
+
+    def test_what_ends_with_a_release_is_a_problem_only_in_one_known_to_be_older(self):
+        for rule, options, releases in (
+            ("ignored-sampling", PRESENCE, "before 0.31"),
+            ("unchunked-prefill", f"{CACHING} {UNCHUNKED}", "before 0.35"),
+        ):
+            for command, expected in (
+                (docker("v0.30.0", options), "problem"),
+                (docker("latest", options), "warning"),
+                (f"{VLLM} {options}", "warning"),
+            ):
+                with self.subTest(command):
+                    ((severity, message),) = self.said(rule, command)
+                    self.assertEqual(severity, expected)
+                    self.assertIn(releases, message)
+
+    def test_a_default_that_no_release_reads_is_a_problem_in_any(self):
+        sure, unsure = self.said("ignored-sampling", override('"presence_penalty":1,"seed":1'))
+        self.assertEqual((sure[0], unsure[0]), ("problem", "warning"))
+        self.assertIn("vLLM ignores seed in", sure[1])
+        self.assertIn("vLLM before 0.31 ignores presence_penalty in", unsure[1])
+
+    def test_a_false_in_a_config_file_counts_wherever_it_stands(self):
+        command = (
+            "docker run --entrypoint python3 vllm/vllm-openai:v0.30.0 -m "
+            f"vllm.entrypoints.openai.api_server --model Qwen3.6-27B {FALSE} {UNCHUNKED}"
+        )
+        for more, starts in (("", False), ("enable-prefix-caching: false\n", True)):
+            with self.subTest(more):
+                self.write("false.yaml", f"async-scheduling: false\n{more}")
+                self.assertEqual(not self.said("unchunked-prefill", command), starts)
+
+    def test_the_last_of_a_repeated_key_in_a_config_file_counts(self):
+        for first, last in (("half", "bfloat16"), ("bfloat16", "half")):
+            self.write("twice.yaml", f"dtype: {first}\ndtype: {last}\n")
+            said = self.said("float16", f"{VLLM} --config twice.yaml")
+            self.assertEqual(bool(said), last == "half")
+
     def test_a_penalty_of_zero_is_still_named(self):
-        report = self.doctor("--server", override('"presence_penalty":0.0'), expect=0)
-        self.assertIn("ignored-sampling", rules_of(report))
+        ((severity, message),) = self.said("ignored-sampling", override('"presence_penalty":0.0'))
+        self.assertEqual(severity, "note")
+        self.assertIn("before 0.31 ignores presence_penalty", message)
 
     def test_the_gravest_come_first_with_their_basis(self):
-        command = override('"presence_penalty":1') + f" {MTP} {CACHING}"
+        command = docker("v0.27.1", f"{PRESENCE} {MTP} {CACHING}")
         report = self.doctor("--server", command, expect=1)
         self.assertEqual(
             [(f["severity"], f["basis"], bool(f["link"])) for f in report["findings"]],

@@ -94,6 +94,25 @@ CHANGES = {
         ],
         "kv-cache=fp8": ["+ --kv-cache-dtype fp8_e4m3"],
     },
+    "sglang serve --model m --speculative-algorithm nextn --speculative-num-steps 3 "
+    "--speculative-eagle-topk 1 --speculative-num-draft-tokens 4 --disable-decode-cuda-graph": {
+        "spec=1": [
+            "- --speculative-num-steps 3",
+            "- --speculative-num-draft-tokens 4",
+            "+ --speculative-num-steps 1",
+            "+ --speculative-num-draft-tokens 2",
+        ],
+        "cuda-graphs": ["+ --disable-prefill-cuda-graph"],
+    },
+    "sglang serve --model m --disable-prefill-cuda-graph --disable-decode-cuda-graph": {
+        "cuda-graphs": "off already",
+    },
+    "docker run lmsysorg/sglang:v0.5.9 python3 -m sglang.launch_server --model m": {
+        "cuda-graphs": ["+ --disable-cuda-graph"],
+    },
+    "docker run lmsysorg/sglang:v0.5.14-cu130 python3 -m sglang.launch_server --model m": {
+        "cuda-graphs": ["+ --disable-decode-cuda-graph", "+ --disable-prefill-cuda-graph"],
+    },
     "vllm serve m --spec-method mtp": {
         "spec=ngram": [
             "- --spec-method mtp",
@@ -258,6 +277,18 @@ class Flags(common.RunCase):
         self.assertIn("v.yaml:2", self.run("bisect", "hello.json", *args, expect=2).stderr)
         self.write("v.yaml", f"enable-prefix-caching: no\nspeculative_config: {MTP}\n")
         self.assertIn("no-enable-prefix-caching: true", self.flag(args[1], "spec")["untested"])
+
+    def test_a_config_file_is_read_past_a_repeated_key_and_another_false(self):
+        command = (
+            "docker run --entrypoint python3 vllm/vllm-openai:v0.30.0 -m "
+            "vllm.entrypoints.openai.api_server --model Qwen3.6-27B --config v.yaml"
+        )
+        start = "seed: 1\nseed: 2\nasync-scheduling: false\n"
+        self.write("v.yaml", start)
+        self.assertIn("will not start", self.flag(command, "chunked-prefill")["untested"])
+        self.write("v.yaml", f"{start}enable-prefix-caching: false\n")
+        flag = self.flag(command, "chunked-prefill")
+        self.assertEqual(flag["diff"], ["+ --no-enable-chunked-prefill"])
 
     def test_a_pasted_character_is_found_on_its_line_but_a_comment_may_hold_any(self):
         script = "#!/bin/sh\n# it\u00a0is “slow” – very\necho – starting\nvllm serve m {}\n"
