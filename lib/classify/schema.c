@@ -178,11 +178,16 @@ static bool allows(struct check *c, const cJSON *schema, const cJSON *value)
 	return ok;
 }
 
-bool schema_allows(const cJSON *schema, const cJSON *value, struct buf *why)
+bool schema_part_allows(const cJSON *root, const cJSON *part, const cJSON *value, struct buf *why)
 {
-	struct check c = { .root = schema, .why = why };
-	bool ok = allows(&c, schema, value);
+	struct check c = { .root = root, .why = why };
+	bool ok = allows(&c, part, value);
 
 	buf_release(&c.path);
 	return ok;
+}
+
+bool schema_allows(const cJSON *schema, const cJSON *value, struct buf *why)
+{
+	return schema_part_allows(schema, schema, value, why);
 }

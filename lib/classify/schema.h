@@ -11,4 +11,7 @@
  */
 bool schema_allows(const cJSON *schema, const cJSON *value, struct buf *why);
 
+/* The same for a part of a schema, whose references lead into the root. */
+bool schema_part_allows(const cJSON *root, const cJSON *part, const cJSON *value, struct buf *why);
+
 #endif

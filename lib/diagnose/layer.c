@@ -442,10 +442,10 @@ static bool blame_call(const struct sample *s, const char *text, struct ruling *
 
 static bool blame_leak(const char *text, const char *after_thinking, struct ruling *r)
 {
-	if (after_thinking && strstr(after_thinking, "</think>"))
+	if (after_thinking && stands_outside_calls(after_thinking, "</think>"))
 		return rule(r, LAYER_MODEL, fix_model, "the model closed its thinking twice");
 	/* After an end of turn it would be the server that failed to stop. */
-	return strstr(text, "<|im_start|>") && !strstr(text, "<|im_end|>") &&
+	return stands_outside_calls(text, "<|im_start|>") && !strstr(text, "<|im_end|>") &&
 	       !strstr(text, "<|endoftext|>") &&
 	       rule(r, LAYER_MODEL, fix_model,
 	            "the model began another turn without ending its own");

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "classify/classify.h"
+#include "diagnose/tagged_call.h"
 
 #define OPENER "<tool_call>"
 #define CLOSER "</tool_call>"
@@ -25,12 +26,24 @@ const char *call_markup_start(const char *text)
 	return first;
 }
 
+bool stands_outside_calls(const char *text, const char *tag)
+{
+	const char *first = strstr(text, tag), *call = call_markup_start(text);
+
+	if (!first || !call || first < call)
+		return first != NULL;
+
+	const char *end = text_find_last(call, strlen(call), CLOSER);
+
+	return end && strstr(end, tag);
+}
+
 bool ends_in_call(const char *text, const cJSON *request)
 {
 	struct reply reply = { .has_choice = true, .done = true };
 	struct finding f;
 
-	buf_adds(&reply.content, text);
+	tagged_calls_strip(&reply.content, text);
 	classify(&(struct facts){ &reply, request }, &f);
 	reply_release(&reply);
 	return (MODE_BIT(f.mode) | f.also) &
@@ -94,9 +107,23 @@ static int occurrences(const char *text, const char *tag)
 	return count;
 }
 
-const char *call_flaw(const char *text)
+/* One that a call's JSON quotes does not count. */
+static const char *last_opener(const char *text)
 {
-	const char *call = text_find_last(text, strlen(text), OPENER);
+	const char *last = NULL;
+
+	while ((text = strstr(text, OPENER))) {
+		last = text;
+		text = text_skip_space(text + strlen(OPENER));
+		if (starts_with_json(text))
+			text += json_extent(text, strlen(text));
+	}
+	return last;
+}
+
+static const char *markup_flaw(const char *text)
+{
+	const char *call = last_opener(text);
 
 	if (!call)
 		return strstr(text, CLOSER) ? "it lacks the opening tag" : NULL;
@@ -109,12 +136,38 @@ const char *call_flaw(const char *text)
 	return NULL;
 }
 
+const char *call_flaw(const char *text)
+{
+	const char *call = last_opener(text);
+
+	if (call && starts_with_json(text_skip_space(call + strlen(OPENER))))
+		return NULL;
+
+	struct buf markup = { 0 };
+
+	tagged_calls_strip(&markup, text);
+
+	const char *flaw = markup_flaw(buf_str(&markup));
+
+	buf_release(&markup);
+	return flaw;
+}
+
+static bool is_key(const char *text, const char *at, size_t len)
+{
+	size_t tag = strlen("<parameter=");
+
+	return text_starts(at + len, "\":") ||
+	       ((size_t)(at - text) >= tag && text_starts(at - tag, "<parameter="));
+}
+
 bool wrote_name(const char *text, const struct buf *name)
 {
 	const char *call = call_markup_start(text), *at = call ? call : text;
 
 	for (; name->len && (at = strstr(at, buf_str(name))); at++)
-		if (at > text && strchr("=\">", at[-1]) && strchr("\"<>\n", at[name->len]))
+		if (at > text && strchr("=\">", at[-1]) && strchr("\"<>\n", at[name->len]) &&
+		    !is_key(text, at, name->len))
 			return true;
 	return false;
 }

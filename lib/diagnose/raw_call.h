@@ -7,6 +7,9 @@
 /* Where the first call's markup begins; NULL if there is none, as with a call in bare JSON. */
 const char *call_markup_start(const char *text);
 
+/* Does the tag stand before the first call or after the last, where no argument can quote it? */
+bool stands_outside_calls(const char *text, const char *tag);
+
 /* Does the text end in a call, whole or not, to one of the request's tools? NULL allows any. */
 bool ends_in_call(const char *text, const cJSON *request);
 

@@ -1,46 +1,129 @@
 #include "diagnose/sample.h"
 
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "diagnose/raw_call.h"
+
+/* The text need not be whole JSON. Escapes go by runs, since a character may take two. */
+static void add_unescaped(struct buf *out, const char *text)
+{
+	while (*text) {
+		size_t len = strcspn(text, "\\");
+
+		buf_add(out, text, len);
+		text += len;
+		for (len = 0; text[len] == '\\';)
+			len += strnlen(text + len, text[len + 1] == 'u' ? strlen("\\uXXXX") : 2);
+
+		struct buf run = { 0 };
+
+		buf_addf(&run, "\"%.*s\"", (int)len, text);
+
+		cJSON *string = json_parse(run.data, run.len, JSON_STRICT, NULL);
+
+		buf_adds(out, string ? string->valuestring : " ");
+		cJSON_Delete(string);
+		buf_release(&run);
+		text += len;
+	}
+}
 
 static void add_output(struct buf *out, const struct reply *reply)
 {
 	buf_addf(out, "%s %s", buf_str(&reply->reasoning), buf_str(&reply->content));
-	for (size_t i = 0; i < reply->call_count; i++)
-		buf_addf(out, " %s %s", buf_str(&reply->calls[i].name),
-		         buf_str(&reply->calls[i].arguments));
+	for (size_t i = 0; i < reply->call_count; i++) {
+		buf_addf(out, " %s ", buf_str(&reply->calls[i].name));
+		add_unescaped(out, buf_str(&reply->calls[i].arguments));
+	}
+}
+
+/* Moves to the next word, and gives its length: 0 at the end. */
+static size_t next_word(const char **at)
+{
+	size_t len = 0;
+
+	while (**at && !is_alnum(**at) && !(**at & 0x80))
+		++*at;
+	while (is_alnum((*at)[len]) || ((*at)[len] & 0x80))
+		len++;
+	return len;
+}
+
+static const char *find_word(const char *text, const char *word, size_t len)
+{
+	for (size_t size; (size = next_word(&text)); text += size)
+		if (size == len && memcmp(text, word, len) == 0)
+			return text;
+	return NULL;
+}
+
+static bool has_words_in_order(const char *text, const char *words)
+{
+	for (size_t len; (len = next_word(&words)); words += len, text += len)
+		if (!(text = find_word(text, words, len)))
+			return false;
+	return true;
 }
 
 /* A parser may lose, move and requote words, but a new word was sampled. */
-static bool has_new_word(const struct sample *streamed, const struct sample *whole)
+static bool has_new_word(const struct reply *streamed, const char *known)
 {
-	struct buf words = { 0 }, known = { 0 };
-	bool found = false;
+	struct buf words = { 0 };
+	const char *last = known;
 
-	add_output(&words, &streamed->reply);
-	add_output(&known, &whole->reply);
-	buf_adds(&known, buf_str(&whole->tokens.text));
-	for (const char *at = words.data; *at && !found;) {
-		size_t len = 0;
+	add_output(&words, streamed);
 
-		/* In a call's arguments the server has escaped what the model wrote. */
-		if (*at == '\\' && at[1]) {
-			at += at[1] == 'u' ? strnlen(at, strlen("\\uXXXX")) : 2;
-			continue;
-		}
-		while (isalnum((unsigned char)at[len]))
-			len++;
+	const char *at = buf_str(&words);
 
-		char *word = xstrndup(at, len);
-
-		found = !strstr(known.data, word);
-		free(word);
-		at += MAX(len, 1);
-	}
+	/* Most words come in order, so the search starts at the last one found. */
+	for (size_t len; last && (len = next_word(&at)); at += len)
+		if (!(last = find_word(last, at, len)))
+			last = find_word(known, at, len);
 	buf_release(&words);
+	return !last;
+}
+
+static bool has_name(const struct sample *whole, const struct buf *name)
+{
+	for (size_t i = 0; i < whole->reply.call_count; i++)
+		if (text_equal(buf_str(&whole->reply.calls[i].name), buf_str(name)))
+			return true;
+	return !name->len || wrote_name(buf_str(&whole->tokens.text), name);
+}
+
+/* Known words can make a new call: as another name, or as sound JSON in another order. */
+static bool is_new_call(const struct call *call, const struct sample *whole)
+{
+	const char *arguments = buf_str(&call->arguments), *raw = buf_str(&whole->tokens.text);
+	cJSON *json = json_parse(arguments, call->arguments.len, JSON_STRICT, NULL);
+	struct buf words = { 0 }, parsed = { 0 };
+
+	add_unescaped(&words, arguments);
+	add_output(&parsed, &whole->reply);
+
+	bool reordered = json && !strstr(raw, arguments) &&
+	                 !has_words_in_order(raw, buf_str(&words)) &&
+	                 !has_words_in_order(buf_str(&parsed), buf_str(&words));
+
+	cJSON_Delete(json);
+	buf_release(&words);
+	buf_release(&parsed);
+	return reordered || !has_name(whole, &call->name);
+}
+
+static bool has_new_output(const struct reply *streamed, const struct sample *whole)
+{
+	struct buf known = { 0 };
+
+	add_output(&known, &whole->reply);
+	buf_addf(&known, " %s ", buf_str(&whole->tokens.text));
+	add_unescaped(&known, buf_str(&whole->tokens.text));
+
+	bool found = has_new_word(streamed, known.data);
+
+	for (size_t i = 0; i < streamed->call_count && !found; i++)
+		found = is_new_call(&streamed->calls[i], whole);
 	buf_release(&known);
 	return found;
 }
@@ -56,7 +139,7 @@ static bool same_generation(const struct sample *streamed, const struct sample *
 	text_trim(&text, &len);
 	text_trim(&other, &other_len);
 	return a->usage.completion && a->usage.completion == b->usage.completion &&
-	       memcmp(text, other, MIN(len, other_len)) == 0 && !has_new_word(streamed, whole);
+	       memcmp(text, other, MIN(len, other_len)) == 0 && !has_new_output(a, whole);
 }
 
 bool sample_adopt_tokens(struct sample *streamed, struct sample *whole)

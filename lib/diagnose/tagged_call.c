@@ -12,10 +12,10 @@
 #define PARAMETER "<parameter="
 #define PARAMETER_END "</parameter>"
 
-static bool suits(const cJSON *schema, const cJSON *value)
+static bool suits(const cJSON *root, const cJSON *schema, const cJSON *value)
 {
 	struct buf why = { 0 };
-	bool allowed = schema_allows(schema, value, &why);
+	bool allowed = schema_part_allows(root, schema, value, &why);
 
 	buf_release(&why);
 	return allowed;
@@ -33,17 +33,48 @@ static const char *value_end(const char *value)
 	return NULL;
 }
 
-/* The template puts a line break on either side, and writes all but strings as JSON. */
-static cJSON *read_value(const char *start, const char *end, const cJSON *schema)
+void tagged_calls_strip(struct buf *out, const char *text)
+{
+	const char *key, *value, *end;
+
+	while ((key = strstr(text, PARAMETER)) && (value = strchr(key, '>')) &&
+	       (end = value_end(value))) {
+		/* Prose may mention the tag, and one that starts a line shows a value left open. */
+		bool is_value = text_find(text, (size_t)(key - text), FUNCTION) ||
+		                text_starts(text, PARAMETER_END);
+
+		is_value = is_value && !text_find(value, (size_t)(end - value), "\n" PARAMETER);
+		buf_add(out, text, (size_t)(value - text));
+		if (is_value)
+			buf_adds(out, ">");
+		text = is_value ? end : value;
+	}
+	buf_adds(out, text);
+}
+
+/* Qwen3.5's template writes scalars as Python prints them. */
+static cJSON *parse_value(const char *text)
+{
+	const char *json = text_equal(text, "True")    ? "true"
+	                   : text_equal(text, "False") ? "false"
+	                   : text_equal(text, "None")  ? "null"
+	                                               : text;
+
+	return json_parse(json, strlen(json), JSON_STRICT, NULL);
+}
+
+/* The template puts a line break on either side, and only the schema tells a string apart. */
+static cJSON *read_value(const char *start, const char *end, const cJSON *root, const char *name)
 {
 	start += start < end && *start == '\n';
 	end -= start < end && end[-1] == '\n';
 
+	const cJSON *own = json_get(json_get(root, "properties"), name);
+	const cJSON *schema = own ? own : json_get(root, "additionalProperties");
 	char *text = xstrndup(start, (size_t)(end - start));
 	cJSON *string = json_new_string(text);
-	cJSON *other = suits(schema, string) && !json_get(schema, "$ref")
-	                       ? NULL
-	                       : json_parse(text, strlen(text), JSON_STRICT, NULL);
+	cJSON *other =
+		cJSON_IsFalse(schema) || suits(root, schema, string) ? NULL : parse_value(text);
 
 	free(text);
 	if (!other)
@@ -67,9 +98,7 @@ static cJSON *read_arguments(const char **at, const cJSON *schema)
 
 		char *name = xstrndup(key, (size_t)(value - key));
 
-		json_set(
-			arguments, name,
-			read_value(value + 1, end, json_get(json_get(schema, "properties"), name)));
+		json_set(arguments, name, read_value(value + 1, end, schema, name));
 		free(name);
 		next = strchr(end, '>');
 	}
@@ -80,17 +109,30 @@ static cJSON *read_arguments(const char **at, const cJSON *schema)
 	return NULL;
 }
 
+/* Does the root itself give each parameter's type? */
+static bool is_plain(const cJSON *root)
+{
+	json_foreach(keyword, root)
+		if (text_is_one_of(keyword->string, "$ref allOf anyOf oneOf patternProperties"))
+			return false;
+	return json_get(root, "properties");
+}
+
 static enum tags compare_call(const char **at, const struct call *call, const cJSON *request)
 {
 	const cJSON *tool = request_find_tool(request, buf_str(&call->name));
 	const cJSON *schema = json_get(tool, "parameters");
+
+	if (!is_plain(schema))
+		return TAGS_UNCLEAR;
+
 	cJSON *written = read_arguments(at, schema);
 	cJSON *received =
 		json_parse(buf_str(&call->arguments), call->arguments.len, JSON_STRICT, NULL);
-	enum tags result = !written || !received           ? TAGS_UNCLEAR
-	                   : json_equal(written, received) ? TAGS_KEPT
-	                   : suits(schema, written)        ? TAGS_SPOILED
-	                                                   : TAGS_UNCLEAR;
+	enum tags result = !written || !received            ? TAGS_UNCLEAR
+	                   : json_equal(written, received)  ? TAGS_KEPT
+	                   : suits(schema, schema, written) ? TAGS_SPOILED
+	                                                    : TAGS_UNCLEAR;
 
 	cJSON_Delete(written);
 	cJSON_Delete(received);
@@ -112,6 +154,6 @@ enum tags tagged_calls_compare(const char *text, const struct reply *reply, cons
 		if (one == TAGS_SPOILED)
 			all = one;
 	}
-	/* With a call left over, they may have been paired wrongly. */
-	return strstr(text, FUNCTION) ? TAGS_UNCLEAR : all;
+	/* With markup left over, calls may have been paired wrongly, or a value cut short. */
+	return strstr(text, FUNCTION) || strstr(text, PARAMETER_END) ? TAGS_UNCLEAR : all;
 }

@@ -13,4 +13,7 @@ enum tags {
 /* Compares the calls in a raw text with those that the server made of it. No I/O. */
 enum tags tagged_calls_compare(const char *text, const struct reply *reply, const cJSON *request);
 
+/* Adds the text without its parameters' values, in which markup is only quoted. */
+void tagged_calls_strip(struct buf *out, const char *text);
+
 #endif
