@@ -44,4 +44,10 @@ double fact_sampling(struct launch_facts *f, const char *name, const char *llama
 /* The KV cache's coarsest type; NULL if none is named. */
 const char *fact_cache_type(struct launch_facts *f);
 
+/* What a rule returns: its message, to be freed, or NULL. */
+static inline char *say_if(bool holds, const char *message)
+{
+	return holds ? xstrdup(message) : NULL;
+}
+
 #endif
