@@ -58,6 +58,8 @@ static void blank_out(char *from, const char *to)
 /* A fence that is indented or quoted belongs to some text in the document. */
 static char *find_fence(char *line)
 {
+	if (!strstr(line, "```") && !strstr(line, "~~~"))
+		return NULL;
 	for (; *line; line = next_unquoted_line(line))
 		if (text_starts(line, "```") || text_starts(line, "~~~"))
 			return line;
@@ -158,9 +160,35 @@ static void note_lines(cJSON *node, struct walk *w)
 		note_lines(child, w);
 }
 
+/* Where the commas alone prove that there are too many values, which spares building them. */
+static const char *find_excess(const char *text, size_t len)
+{
+	size_t commas = 0;
+
+	for (size_t i = 0; i < len; i++) {
+		size_t string = text[i] == '"' ? json_extent(text + i, len - i) : 1;
+
+		if (!string)
+			break;
+		if (text[i] == ',' && ++commas > DOC_MAX_NODES)
+			return text + i;
+		i += string - 1;
+	}
+	return NULL;
+}
+
 cJSON *doc_parse_json(const struct doc *doc, const char *text, size_t len)
 {
-	cJSON *root = json_parse(text, len, JSON_LENIENT, NULL);
+	const char *excess = find_excess(text, len);
+
+	if (excess) {
+		error_input(doc->err, "%s:%d: here the file passes 500,000 values; make it smaller",
+		            doc->path, text_line_at(text, (size_t)(excess - text)));
+		return NULL;
+	}
+
+	struct json_error problem;
+	cJSON *root = json_parse(text, len, JSON_LENIENT, &problem);
 	struct walk walk = { text, text + len, 1 };
 
 	if (root) {
@@ -169,7 +197,7 @@ cJSON *doc_parse_json(const struct doc *doc, const char *text, size_t len)
 		return root;
 	}
 
-	struct slip slip = slip_explain_json(text, len);
+	struct slip slip = slip_explain_json(text, len, &problem);
 
 	error_input(doc->err, "%s:%d: this is not valid JSON: %s; %s", doc->path,
 	            text_line_at(text, slip.offset), slip.cause, slip.remedy);

@@ -180,7 +180,7 @@ const char *shell_past_line(const char *line)
 			s++;
 		else if ((close = closing_quote(s, before)))
 			s = close;
-		else if (!here_end && before != '<')
+		else if (*s == '<' && before != '<' && !here_end)
 			here_end = shell_here_end(s, &expands);
 	}
 	return shell_next_line(here_end && here_end > s ? here_end : s);

@@ -252,13 +252,15 @@ size_t slip_scan_json(const char *text, size_t len, struct slip *slip)
 	return stop(slip, last, "it ends before its last bracket", "save all of it");
 }
 
-struct slip slip_explain_json(const char *text, size_t len)
+struct slip slip_explain_json(const char *text, size_t len, const struct json_error *problem)
 {
-	struct json_error problem = { 0, "it is not what is wanted here" };
+	size_t offset = MIN(problem->offset, len);
 	struct slip slip;
 
 	if (text_is_blank(text, len))
 		return (struct slip){ 0, "it is empty", "save it again" };
+	if (text_mentions(problem->why, "than"))
+		return (struct slip){ offset, problem->why, "make it smaller" };
 
 	size_t extent = slip_scan_json(text, len, &slip);
 
@@ -268,7 +270,5 @@ struct slip slip_explain_json(const char *text, size_t len)
 		return (struct slip){ (size_t)(text_skip_space(text + extent) - text),
 			              "more follows its last bracket",
 			              "keep one value in the file" };
-	cJSON_Delete(json_parse(text, len, JSON_LENIENT, &problem));
-	return (struct slip){ MIN(problem.offset, len), problem.why,
-		              text_mentions(problem.why, "than") ? "make it smaller" : "mend it" };
+	return (struct slip){ offset, problem->why, "mend it" };
 }

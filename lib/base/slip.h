@@ -3,6 +3,7 @@
 #define BASE_SLIP_H
 
 #include "base/buf.h"
+#include "base/json.h"
 
 /* Each gives the size of such a character at the start of s, or 0. */
 size_t slip_space(const char *s); /* no-break, thin or invisible */
@@ -42,7 +43,8 @@ extern const char slip_too_deep[]; /* one of the causes */
  */
 size_t slip_scan_json(const char *text, size_t len, struct slip *slip);
 
-/* Why json_parse() refuses the text, as the person who saved it would want to hear. */
-struct slip slip_explain_json(const char *text, size_t len);
+/* The problem that json_parse() had with the text, as the person who saved it would want to hear.
+ */
+struct slip slip_explain_json(const char *text, size_t len, const struct json_error *problem);
 
 #endif

@@ -227,8 +227,9 @@ static bool has_wrapped_name(const cJSON *node)
 
 static cJSON *parse_object(struct paste *p, size_t extent, struct slip *slip)
 {
+	struct json_error problem = { 0 };
 	cJSON *node =
-		extent > DOC_MAX_BYTES ? NULL : json_parse(here(p), extent, JSON_LENIENT, NULL);
+		extent > DOC_MAX_BYTES ? NULL : json_parse(here(p), extent, JSON_LENIENT, &problem);
 
 	if (node && (line_length(p) >= extent || !has_wrapped_name(node)))
 		return node;
@@ -238,7 +239,7 @@ static cJSON *parse_object(struct paste *p, size_t extent, struct slip *slip)
 	else if (extent > DOC_MAX_BYTES)
 		*slip = (struct slip){ 0, "it is over 32 MiB", "give one reply to a line" };
 	else
-		*slip = slip_explain_json(here(p), extent);
+		*slip = slip_explain_json(here(p), extent, &problem);
 	cJSON_Delete(node);
 	return NULL;
 }

@@ -143,12 +143,13 @@ char *command_mend(const char *text, struct error *err)
 	text_trim(&text, &len);
 
 	int lines_before = text_line_at(buf_str(&given), (size_t)(text - buf_str(&given))) - 1;
-	char *trimmed = xstrndup(text, len), *mended = strip_debris(trimmed);
+	char *trimmed = xstrndup(text, len > COMMAND_MAX_BYTES ? 0 : len),
+	     *mended = strip_debris(trimmed);
 
 	free(trimmed);
 	buf_release(&given);
 	for (;;) {
-		struct view v = view_open(len > COMMAND_MAX_BYTES ? "" : mended);
+		struct view v = view_open(mended);
 		size_t stranded = stranded_option(&v);
 		size_t slip_at = NONE;
 		const char *problem;

@@ -376,7 +376,11 @@ static void explain(const struct doc *doc, const char *text, struct command *c)
 		            "/chat/completions",
 		            doc->path, line);
 	} else {
-		struct slip slip = slip_explain_json(data, c->data.len);
+		struct json_error problem = { 0, "it is not what is wanted here" };
+
+		cJSON_Delete(json_parse(data, c->data.len, JSON_LENIENT, &problem));
+
+		struct slip slip = slip_explain_json(data, c->data.len, &problem);
 
 		line += text_line_at(data, slip.offset) - 1;
 		error_input(doc->err, "%s:%d: this command's data is not valid JSON: %s; %s",

@@ -133,12 +133,16 @@ static cJSON *parse_any(struct scenario *s, const struct doc *doc, const char *t
 	if ((json_get(root, "turns") || json_get(root, "messages")) &&
 	    !text_starts(text_skip_space(text), "//"))
 		return root;
-	cJSON_Delete(root);
-	if (is_command(text))
+	if (is_command(text)) {
+		cJSON_Delete(root);
 		return curl_command_request(doc, text, &s->pasted_url);
+	}
 	buf_add(&bare, text, len);
 	doc_unwrap(&bare);
-	root = parse_document(doc, buf_str(&bare), bare.len);
+	if (bare.len != len || memcmp(buf_str(&bare), text, len) != 0) {
+		cJSON_Delete(root);
+		root = parse_document(doc, buf_str(&bare), bare.len);
+	}
 	buf_release(&bare);
 	return root;
 }

@@ -93,9 +93,9 @@ static const struct shape log_line = { "", WORDS, REPLY "}\n" };
 static const struct shape cut_lines = { "",
 	                                "DEBUG body={\"id\": @, \"prompt\": [{\"text\": \"cut he\n",
 	                                REPLY "}\n" };
-static const struct shape statuses = { "",
-	                               "HTTP Request: POST /v1 \"HTTP/1.1 500 Oops\"\n" LOG_LINE,
-	                               "" };
+static const struct shape statuses = {
+	"", "HTTP Request: POST /v1/chat/completions \"HTTP/1.1 500 Oops\"\n" LOG_LINE, ""
+};
 static const struct shape braces = { "", "{\"a\":", "" };
 static const struct shape script = { "", "export K@=1\n", "vllm serve m\n" };
 static const struct shape baseline = {

@@ -10,8 +10,8 @@ NO_THINKING = "chat_template_kwargs.enable_thinking=false"
 
 # These work, but no --help lists them.
 UNLISTED_OPTIONS = {"help", "version"}
-# The page on scenarios names this option of curl's.
-FOREIGN_OPTIONS = {"qwendiag-scenario.5": {"data"}}
+# These are options of a server and of curl.
+FOREIGN_OPTIONS = {OVERVIEW: {"config"}, "qwendiag-scenario.5": {"data"}}
 
 
 def read_page(name):
