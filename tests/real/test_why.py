@@ -25,6 +25,14 @@ class Llama(WhyCase):
         self.assertAlmostEqual(cool["hazard"]["rate"], 0.33**2 / (0.33**2 + 0.67**2), places=2)
         self.assertEqual(greedy["hazard"]["rate"], 0)
 
+    def test_the_estimate_admits_a_stop_that_healthy_replies_never_come_near(self):
+        for script, admits in (("lossy-kv-and-thinking", True), ("eos-in-thinking", False)):
+            lossy = ("-ctk", "q4_0", "-ctv", "q4_0")
+            with self.subTest(script), harness.llama_server(self.puppet(script), *lossy) as server:
+                report = self.run("why", "chess", "--url", server.url, "-n", 60, "--seed", 1).stdout
+                self.assertIn("estimate", report)
+                self.assertEqual("It is more" in " ".join(report.split()), admits, report)
+
     def test_a_stop_after_thinking_is_told_apart_though_a_stream_hides_that(self):
         with harness.llama_server(self.puppet("eos-after-thinking")) as server:
             run = self.run_json("run", "chess", "--url", server.url, "-n", 1, expect=1)
