@@ -120,6 +120,8 @@ const struct option sim_options[] = {
 	{ "listen", 0, OPT_TEXT, AT(listen), "HOST:PORT", "where to listen (127.0.0.1:0, a free port)" },
 	{ "dialect", 0, OPT_TEXT, AT(dialect), "DIALECT", "vllm (default), sglang, llama.cpp, ollama, openai or generic" },
 	{ "fault", 0, OPT_LIST, AT(faults), "MODE=RATE", "end this share of trials in a mode, such as loop=10%; repeatable" },
+	{ "poison", 0, OPT_TEXT, AT(poison), "MODE=RATE", "with this chance a request, end every trial from then on in a mode" },
+	{ "die-after", 0, OPT_COUNT, AT(die_after), "N", "answer chats with 502 after this many, as a gateway would", 0, INT32_MAX },
 	{ "seed", 0, OPT_COUNT, AT(seed), "N", "seed for the faults (1)", 0, INT32_MAX },
 	{ "model", 'm', OPT_TEXT, AT(model), "NAME", "the model's name (simulated-qwen)" },
 	{ "context", 0, OPT_COUNT, AT(context_size), "SIZE", "the context size in tokens (262144)", 1, CONTEXT_SIZE_MAX },

@@ -229,7 +229,7 @@ int options_parse(struct options *o, const struct option *const *tables, char **
 {
 	bool only_arguments = false;
 
-	o->nudges = o->max_disk = o->max_tokens = -1;
+	o->nudges = o->max_disk = o->max_tokens = o->die_after = -1;
 	o->trials = o->concurrency = o->seed = o->context_size = -1;
 	o->wait = o->timeout = o->idle_timeout = o->delay = -1;
 	for (int used; *argv; argv += used) {

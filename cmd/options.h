@@ -57,9 +57,9 @@ struct options {
 	const char *request;
 
 	/* sim */
-	const char *listen, *dialect, *api_key;
+	const char *listen, *dialect, *api_key, *poison;
 	struct strlist faults;
-	int64_t context_size;
+	int64_t context_size, die_after;
 	double delay;
 };
 

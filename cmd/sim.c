@@ -72,6 +72,7 @@ int cmd_sim(const struct options *o, struct error *err)
 		.context = MAX(o->context_size, 0),
 		.seed = o->seed >= 0 ? (uint64_t)o->seed : 1,
 		.delay_seconds = MAX(o->delay, 0),
+		.first_dead_chat = o->die_after + 1,
 	};
 	struct plan plan = { 0 };
 
@@ -83,6 +84,8 @@ int cmd_sim(const struct options *o, struct error *err)
 
 	int status = parse_faults(o, config.fault_rates, err);
 
+	if (status == 0 && o->poison && parse_fault(o->poison, config.poison_rates, err) < 0)
+		status = error_prefix(err, "--poison: ");
 	for (size_t i = 0; i < o->arguments.count && status == 0; i++) {
 		struct scenario *scenario = scenario_load(o->arguments.items[i], err);
 

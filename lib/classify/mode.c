@@ -330,6 +330,50 @@ mode_set mode_set_from_json(const cJSON *names)
 	return set;
 }
 
+/* How far a reply gets. */
+enum reach { REACH_NOTHING, REACH_TEXT, REACH_STOP, REACH_ANSWER };
+
+#define TRANSPORT                                                                                  \
+	(MODE_BIT(MODE_CONTEXT_OVERFLOW) | MODE_BIT(MODE_REQUEST_REJECTED) |                       \
+	 MODE_BIT(MODE_SERVER_PARSE_ERROR) | MODE_BIT(MODE_SERVER_ERROR) | MODE_BIT(MODE_HANG) |   \
+	 MODE_BIT(MODE_STREAM_CUT) | MODE_BIT(MODE_CONTENT_FILTER) | MODE_BIT(MODE_SETUP_ERROR))
+#define DEGENERATE (MODE_BIT(MODE_GARBAGE) | MODE_BIT(MODE_LOOP) | MODE_BIT(MODE_WORD_SALAD))
+#define STOPS                                                                                      \
+	(MODE_BIT(MODE_STOP_STRING) | MODE_BIT(MODE_OUTPUT_SWALLOWED) |                            \
+	 MODE_BIT(MODE_ANSWER_IN_THINKING) | MODE_BIT(MODE_STOP_IN_THINKING))
+
+/* Degenerate text is cut off, and an empty turn may have had no text at all. */
+static enum reach reach_of(enum mode mode)
+{
+	if (MODE_BIT(mode) & (TRANSPORT | DEGENERATE | MODE_BIT(MODE_EMPTY_TURN)))
+		return REACH_NOTHING;
+	if (mode == MODE_TOKEN_LIMIT)
+		return REACH_TEXT;
+	return MODE_BIT(mode) & STOPS ? REACH_STOP : REACH_ANSWER;
+}
+
+/* How far a reply must get to show that it is free of the mode. */
+static enum reach reach_to_exclude(enum mode mode)
+{
+	if (MODE_BIT(mode) & (TRANSPORT | DEGENERATE))
+		return REACH_TEXT;
+	return MODE_BIT(mode) & (STOPS | MODE_BIT(MODE_TOKEN_LIMIT)) ? REACH_STOP : REACH_ANSWER;
+}
+
+mode_set modes_ending_early(mode_set counted)
+{
+	enum reach needed = REACH_NOTHING;
+	mode_set early = 0;
+
+	for (enum mode m = 0; m < MODE_COUNT; m++)
+		if (counted & MODE_BIT(m))
+			needed = MAX(needed, reach_to_exclude(m));
+	for (enum mode m = 0; m < MODE_COUNT; m++)
+		if (reach_of(m) < needed)
+			early |= MODE_BIT(m);
+	return early & ~counted;
+}
+
 cJSON *mode_counts_to_json(const int64_t counts[MODE_COUNT])
 {
 	cJSON *json = json_new_object();

@@ -68,6 +68,12 @@ int mode_set_parse(const char *names, mode_set *set, struct error *err);
 cJSON *mode_set_to_json(mode_set set);
 mode_set mode_set_from_json(const cJSON *names);
 
+/*
+ * The modes that end a trial before all of the counted ones could have shown. Such a trial is
+ * neither a pass nor a failure: a 502 says nothing about stops in thinking.
+ */
+mode_set modes_ending_early(mode_set counted);
+
 /* {mode: count}, for the modes that occur. */
 cJSON *mode_counts_to_json(const int64_t counts[MODE_COUNT]);
 

@@ -29,6 +29,9 @@ struct sim {
 
 	/* Apart, so that the faults of a seed do not depend on how many ids were handed out. */
 	struct rng faults, ids;
+
+	int64_t chats;
+	enum mode poison; /* MODE_OK while it is healthy */
 };
 
 /* One request, while it is being answered. */
@@ -155,6 +158,15 @@ static bool is_thinking(const struct sim *sim, const cJSON *request)
 	       !cJSON_IsFalse(json_at(request, "chat_template_kwargs.enable_thinking"));
 }
 
+static void risk_poison(struct sim *sim)
+{
+	const double *rates = sim->config.poison_rates;
+
+	for (enum mode mode = 0; mode < MODE_OK && sim->poison == MODE_OK; mode++)
+		if (rates[mode] > 0 && rng_uniform(&sim->faults) < rates[mode])
+			sim->poison = mode;
+}
+
 static void draft_reply(struct sim *sim, const cJSON *request, struct wire *wire)
 {
 	const struct sim_config *config = &sim->config;
@@ -167,9 +179,13 @@ static void draft_reply(struct sim *sim, const cJSON *request, struct wire *wire
 		.context = config->context,
 		.rng = &sim->faults,
 	};
-	double rates[MODE_COUNT];
+	double rates[MODE_COUNT] = { 0 };
 
-	memcpy(rates, config->fault_rates, sizeof(rates));
+	risk_poison(sim);
+	if (sim->poison == MODE_OK)
+		memcpy(rates, config->fault_rates, sizeof(rates));
+	else
+		rates[sim->poison] = 1;
 	if (config->demo_fault && config->speculation)
 		rates[MODE_STOP_IN_THINKING] += DEMO_RATE;
 	if (config->demo_fault && json_true(request, "logprobs"))
@@ -211,6 +227,10 @@ static void serve_chat(const struct visit *v)
 	const char *malformation = find_malformation(v);
 	int64_t prompt = sim_prompt_tokens(v->body);
 
+	if (config->first_dead_chat && ++sim->chats >= config->first_dead_chat) {
+		refuse(v, 502, "bad_gateway", "Bad Gateway");
+		return;
+	}
 	if (malformation) {
 		refuse(v, 400, "invalid_request_error", "%s", malformation);
 		return;
@@ -411,6 +431,7 @@ struct sim *sim_start(struct loop *loop, const struct sim_config *config, struct
 	sim->config.model = config->model ? config->model : DEFAULT_MODEL;
 	sim->config.context = config->context ? config->context : DEFAULT_CONTEXT;
 	sim->loop = loop;
+	sim->poison = MODE_OK;
 	sim->faults.state = config->seed;
 	sim->ids.state = ~config->seed;
 	if (load_scenarios(sim, err) == 0)

@@ -19,6 +19,12 @@ struct sim_config {
 	/* The share of whole plays, not of replies, that end in each mode. */
 	double fault_rates[MODE_COUNT];
 
+	/* The chance that a request leaves every play from then on to end in each mode. */
+	double poison_rates[MODE_COUNT];
+
+	/* Counted from 1: this chat request and all later ones get a 502. 0 for never. */
+	int64_t first_dead_chat;
+
 	/* A stop in thinking about a third of the time, while thinking and speculation are both on.
 	 */
 	bool demo_fault;
