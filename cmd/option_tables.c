@@ -123,6 +123,8 @@ const struct option sim_options[] = {
 	{ "poison", 0, OPT_TEXT, AT(poison), "MODE=RATE", "with this chance a request, end every trial from then on in a mode" },
 	{ "die-after", 0, OPT_COUNT, AT(die_after), "N", "answer chats with 502 after this many, as a gateway would", 0, INT32_MAX },
 	{ "seed", 0, OPT_COUNT, AT(seed), "N", "seed for the faults (1)", 0, INT32_MAX },
+	{ "fixed-seed", 0, OPT_FLAG, AT(fixed_seed), NULL, "give that seed to every request that has none of its own" },
+	{ "greedy", 0, OPT_FLAG, AT(greedy), NULL, "default to temperature 0, where the prompt decides the outcome" },
 	{ "model", 'm', OPT_TEXT, AT(model), "NAME", "the model's name (simulated-qwen)" },
 	{ "context", 0, OPT_COUNT, AT(context_size), "SIZE", "the context size in tokens (262144)", 1, CONTEXT_SIZE_MAX },
 	{ "api-key", 0, OPT_TEXT, AT(api_key), "KEY", "refuse requests without this key" },

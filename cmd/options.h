@@ -61,6 +61,7 @@ struct options {
 	struct strlist faults;
 	int64_t context_size, die_after;
 	double delay;
+	bool fixed_seed, greedy;
 };
 
 enum option_type { OPT_FLAG, OPT_TEXT, OPT_LIST, OPT_COUNT, OPT_SECONDS, OPT_BUDGET, OPT_BYTES };

@@ -72,6 +72,8 @@ int cmd_sim(const struct options *o, struct error *err)
 		.context = MAX(o->context_size, 0),
 		.seed = o->seed >= 0 ? (uint64_t)o->seed : 1,
 		.delay_seconds = MAX(o->delay, 0),
+		.fixed_seed = o->fixed_seed,
+		.greedy = o->greedy,
 		.first_dead_chat = o->die_after + 1,
 	};
 	struct plan plan = { 0 };

@@ -167,17 +167,56 @@ static void risk_poison(struct sim *sim)
 			sim->poison = mode;
 }
 
+/* Ollama's OpenAI route sets the temperature, so only a top_k of the model's makes it greedy. */
+static bool is_greedy(const struct sim *sim, const cJSON *request)
+{
+	return sim->config.greedy &&
+	       (speaks(sim, DIALECT_OLLAMA) || json_number(request, "temperature", 0) == 0);
+}
+
+/* Of all that could change a greedy model's mind, however innocently. */
+static uint64_t hash_request(const cJSON *request)
+{
+	struct buf text = { 0 };
+
+	json_foreach(message, json_array(request, "messages"))
+		message_text(&text, message);
+	json_foreach(field, request)
+		if (!text_is_one_of(field->string, "messages seed stream stream_options"))
+			json_write(&text, field);
+
+	uint64_t hash = text_hash(buf_str(&text));
+
+	buf_release(&text);
+	return hash;
+}
+
+/* What decides the faults of this reply: *own, unless chance has a part in it. */
+static struct rng *choose_rng(struct sim *sim, const cJSON *request, struct rng *own)
+{
+	int64_t seed = json_integer(request, "seed", (int64_t)sim->config.seed);
+
+	if (is_greedy(sim, request))
+		own->state = sim->config.seed + hash_request(request);
+	else if (sim->config.fixed_seed && seed >= 0)
+		own->state = (uint64_t)seed;
+	else
+		return &sim->faults;
+	return own;
+}
+
 static void draft_reply(struct sim *sim, const cJSON *request, struct wire *wire)
 {
 	const struct sim_config *config = &sim->config;
 	struct play play;
+	struct rng own;
 	struct scene scene = {
 		.request = request,
 		.play = &play,
 		.wire = wire,
 		.thinking = is_thinking(sim, request),
 		.context = config->context,
-		.rng = &sim->faults,
+		.rng = choose_rng(sim, request, &own),
 	};
 	double rates[MODE_COUNT] = { 0 };
 
@@ -285,14 +324,53 @@ static void serve_models(const struct visit *v)
 	send_json(v, list);
 }
 
+static void show_sampling(const struct sim *sim, cJSON *object, const char *path)
+{
+	cJSON *fields = json_set_path(object, path, json_new_object());
+
+	if (sim->config.fixed_seed)
+		json_set_integer(fields, "seed", (int64_t)sim->config.seed);
+	if (sim->config.greedy)
+		json_set_number(fields, "temperature", 0);
+}
+
 static void serve_version(const struct visit *v)
 {
 	cJSON *info = json_new_object();
 
 	json_set_string(info, v->sim->config.dialect->version_key, VERSION);
-	if (speaks(v->sim, DIALECT_LLAMA_CPP))
+	if (speaks(v->sim, DIALECT_LLAMA_CPP)) {
 		set_context(v, info, "default_generation_settings.n_ctx");
+		show_sampling(v->sim, info, "default_generation_settings.params");
+	}
+	if (speaks(v->sim, DIALECT_SGLANG))
+		json_set_bool(info, "enable_deterministic_inference", v->sim->config.fixed_seed);
 	send_json(v, info);
+}
+
+/* vLLM's view of a request, as far as it shows the server's defaults. */
+static void serve_render(const struct visit *v)
+{
+	cJSON *rendered = json_new_object();
+
+	show_sampling(v->sim, rendered, "sampling_params");
+	send_json(v, rendered);
+}
+
+/* Ollama's view of a model, likewise. */
+static void serve_show(const struct visit *v)
+{
+	const struct sim_config *config = &v->sim->config;
+	cJSON *shown = json_new_object();
+	struct buf parameters = { 0 };
+
+	if (config->fixed_seed)
+		buf_addf(&parameters, "seed %" PRIu64 "\n", config->seed);
+	if (config->greedy)
+		buf_adds(&parameters, "top_k 1\n");
+	json_set_string(shown, "parameters", buf_str(&parameters));
+	buf_release(&parameters);
+	send_json(v, shown);
 }
 
 static void serve_health(const struct visit *v)
@@ -353,6 +431,9 @@ static route *find_route(const struct sim *sim, const struct incoming *in)
 {
 	const struct dialect *dialect = sim->config.dialect;
 	bool ollama = speaks(sim, DIALECT_OLLAMA);
+	/* Only a gateway before vLLM can give every request one seed, and it would lack this route.
+	 */
+	bool renders = speaks(sim, DIALECT_VLLM) && !sim->config.fixed_seed;
 	const struct {
 		const char *method, *path; /* no path if this server lacks the route */
 		route *serve;
@@ -364,6 +445,8 @@ static route *find_route(const struct sim *sim, const struct incoming *in)
 		{ "POST", dialect->tokenize_path, serve_tokenize },
 		{ "GET", ollama ? "/api/ps" : NULL, serve_running_models },
 		{ "POST", ollama ? "/api/generate" : NULL, serve_load },
+		{ "POST", ollama ? "/api/show" : NULL, serve_show },
+		{ "POST", renders ? "/v1/chat/completions/render" : NULL, serve_render },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(routes); i++)

@@ -22,6 +22,9 @@ struct sim_config {
 	/* The chance that a request leaves every play from then on to end in each mode. */
 	double poison_rates[MODE_COUNT];
 
+	/* Unless a request says otherwise: the same draws for each, or none at all. */
+	bool fixed_seed, greedy;
+
 	/* Counted from 1: this chat request and all later ones get a 502. 0 for never. */
 	int64_t first_dead_chat;
 

@@ -27,7 +27,7 @@ const cJSON *play_turn_so_far(const cJSON *request)
 	return user ? user->next : NULL;
 }
 
-/* A nudge may have added its note. */
+/* A nudge's note or a trial's marker may follow it. */
 static bool is_turn(const cJSON *turn, const char *user)
 {
 	const char *own = json_string(turn, "user");
