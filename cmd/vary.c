@@ -48,16 +48,24 @@ static struct variant variant_of(const cJSON *config)
 	return variant;
 }
 
+/* It depends on the server as this configuration starts it, and on the replies so far. */
+static void note_copies(struct session *s, cJSON *config, struct variant *variant)
+{
+	bool copies = false;
+
+	for (struct task *task = s->plan.tasks; task < s->plan.tasks + s->plan.count; task++)
+		copies |= !task->skipped && play_may_repeat_itself(&s->lab.stage, task, variant);
+	json_set_bool(config, "may_be_copies", copies);
+}
+
 static void look_over(struct session *s, cJSON *configs)
 {
-	struct task *task = plan_pick(&s->plan, 0);
 	struct strlist warnings = { 0 };
 
 	json_foreach(config, configs) {
 		struct variant variant = variant_of(config);
 
-		json_set_bool(config, "may_be_copies",
-		              task && play_may_repeat_itself(&s->lab.stage, task, &variant));
+		note_copies(s, config, &variant);
 		patch_doubts(variant.patch, s->target.server.dialect, &warnings);
 		variant_release(&variant);
 	}
@@ -168,6 +176,8 @@ enum stop vary_enter(struct vary *v, cJSON *config, struct error *err)
 	}
 	free(wanted);
 	strlist_release(&edits);
+	if (result == LAUNCH_READY)
+		note_copies(v->session, config, &v->variant);
 	if (result == LAUNCH_FAILED)
 		skip(v, config, err->message);
 	if (result == LAUNCH_CUT_OFF)
@@ -181,6 +191,7 @@ enum stop vary_absorb(struct vary *v, cJSON *config, enum stop stop, const struc
 	bool refused = stop == STOP_ERROR && lab->refused && json_first(v->variant.patch);
 	bool dying = stop == STOP_SERVER_DOWN && v->running && *v->running;
 
+	note_copies(v->session, config, &v->variant);
 	if (dying)
 		xreplace(&v->running, NULL);
 	lab->fruitless_restarts = 0;

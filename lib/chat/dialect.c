@@ -30,6 +30,7 @@ const struct dialect dialects[DIALECT_COUNT] = {
 		.reasoning_in = "reasoning reasoning_content",
 		.max_tokens_field = "max_tokens",
 		.thinking_off = TEMPLATE_SWITCH,
+		.seeds_once = true,
 	},
 	{
 		.id = DIALECT_SGLANG,
@@ -45,6 +46,7 @@ const struct dialect dialects[DIALECT_COUNT] = {
 		.reasoning_in = "reasoning_content",
 		.max_tokens_field = "max_tokens",
 		.thinking_off = TEMPLATE_SWITCH,
+		.seeds_once = true,
 	},
 	{
 		.id = DIALECT_LLAMA_CPP,

@@ -29,6 +29,9 @@ struct dialect {
 	const char *max_tokens_field;
 	const char *ignored_fields; /* those of other servers that it takes without a word */
 	const char *thinking_off;   /* as --set takes it */
+
+	/* Its --seed starts one sequence for all requests, rather than each request's own. */
+	bool seeds_once;
 };
 
 extern const struct dialect dialects[DIALECT_COUNT];

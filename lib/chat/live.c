@@ -8,7 +8,10 @@
 #include "base/text.h"
 #include "chat/request.h"
 
-enum { ASK_TIMEOUT_SECONDS = 15 };
+enum {
+	ASK_TIMEOUT_SECONDS = 15,
+	SGLANG_DETERMINISTIC_SEED = 42,
+};
 
 static const char sampling_fields[] =
 	"temperature top_p top_k min_p presence_penalty repeat_penalty repetition_penalty";
@@ -27,19 +30,30 @@ static void copy_as(cJSON *live, const char *name, const cJSON *value)
 /* They are floats in the server, where 0.8 reads 0.800000011920929. */
 static void set_sampling(cJSON *live, const char *field, double value)
 {
-	if (text_is_one_of(field, sampling_fields))
+	/* A random one is -1, which llama.cpp shows unsigned. */
+	if (text_equal(field, "seed") && value >= 0 && value != UINT32_MAX)
+		json_set_number(live, field, value);
+	else if (text_is_one_of(field, sampling_fields))
 		json_set_number(live,
 		                text_equal(field, "repeat_penalty") ? "repetition_penalty" : field,
 		                round(value * 1e5) / 1e5);
+}
+
+static bool copy_sampling(cJSON *live, const cJSON *fields)
+{
+	if (!cJSON_IsObject(fields))
+		return false;
+	json_foreach(field, fields)
+		if (cJSON_IsNumber(field))
+			set_sampling(live, field->string, field->valuedouble);
+	return true;
 }
 
 static void read_llama_cpp(cJSON *live, const struct endpoint *e)
 {
 	cJSON *props = ask(e, "/props", NULL), *slots = ask(e, "/slots", NULL);
 
-	json_foreach(field, json_at(props, "default_generation_settings.params"))
-		if (cJSON_IsNumber(field))
-			set_sampling(live, field->string, field->valuedouble);
+	live_sampling_shown(live, &dialects[DIALECT_LLAMA_CPP], props);
 	copy_as(live, "template", json_get(props, "chat_template"));
 	copy_as(live, "model_path", json_get(props, "model_path"));
 	/* /props says "none" even while it speculates. */
@@ -58,7 +72,7 @@ static char *metric_label(const char *line, const char *label)
 }
 
 /* This route generates nothing. It shows a request as the engine would get it, with defaults. */
-static void read_vllm_sampling(cJSON *live, const struct server *server, const struct endpoint *e)
+static bool read_vllm_sampling(cJSON *live, const struct server *server, const struct endpoint *e)
 {
 	cJSON *body = json_new_object();
 
@@ -67,12 +81,11 @@ static void read_vllm_sampling(cJSON *live, const struct server *server, const s
 
 	cJSON *rendered = endpoint_fetch(e, url_api(&e->url, "/chat/completions/render"), body,
 	                                 ASK_TIMEOUT_SECONDS, NULL);
+	bool shown = copy_sampling(live, json_get(rendered, "sampling_params"));
 
-	json_foreach(field, json_get(rendered, "sampling_params"))
-		if (cJSON_IsNumber(field))
-			set_sampling(live, field->string, field->valuedouble);
 	cJSON_Delete(rendered);
 	cJSON_Delete(body);
+	return shown;
 }
 
 static void read_vllm(cJSON *live, const struct server *server, const struct endpoint *e)
@@ -126,7 +139,7 @@ static void read_sglang(cJSON *live, const struct endpoint *e)
 	cJSON_Delete(info);
 }
 
-static void read_ollama(cJSON *live, const struct server *server, const struct endpoint *e)
+static bool read_ollama(cJSON *live, const struct server *server, const struct endpoint *e)
 {
 	cJSON *body = json_new_object();
 	struct strlist lines = { 0 };
@@ -134,6 +147,7 @@ static void read_ollama(cJSON *live, const struct server *server, const struct e
 	json_set_string(body, "model", server->model);
 
 	cJSON *shown = ask(e, "/api/show", body);
+	bool is_shown = cJSON_IsObject(shown);
 
 	strlist_split(&lines, json_string_or(shown, "parameters", ""), '\n');
 	for (size_t i = 0; i < lines.count; i++) {
@@ -150,6 +164,22 @@ static void read_ollama(cJSON *live, const struct server *server, const struct e
 	strlist_release(&lines);
 	cJSON_Delete(shown);
 	cJSON_Delete(body);
+	return is_shown;
+}
+
+bool live_sampling_shown(cJSON *live, const struct dialect *dialect, const cJSON *info)
+{
+	/* SGLang takes the rest from the model's files, and does not show it. */
+	if (dialect->id == DIALECT_SGLANG && json_true(info, "enable_deterministic_inference"))
+		set_sampling(live, "seed", SGLANG_DETERMINISTIC_SEED);
+	return copy_sampling(live, json_at(info, "default_generation_settings.params"));
+}
+
+bool live_sampling_asked(cJSON *live, const struct server *server, const struct endpoint *endpoint)
+{
+	if (server->dialect->id == DIALECT_VLLM)
+		return read_vllm_sampling(live, server, endpoint);
+	return server->dialect->id == DIALECT_OLLAMA && read_ollama(live, server, endpoint);
 }
 
 cJSON *live_settings(const struct server *server, const struct endpoint *endpoint)

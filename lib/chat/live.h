@@ -12,4 +12,12 @@
  */
 cJSON *live_settings(const struct server *server, const struct endpoint *endpoint);
 
+/*
+ * These add the sampling defaults alone, with a "seed" if that is fixed, and
+ * say whether the server shows them all. The first reads the answer of the
+ * dialect's version route; the second asks the servers that have them elsewhere.
+ */
+bool live_sampling_shown(cJSON *live, const struct dialect *dialect, const cJSON *info);
+bool live_sampling_asked(cJSON *live, const struct server *server, const struct endpoint *endpoint);
+
 #endif

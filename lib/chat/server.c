@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "chat/live.h"
 #include "chat/reply.h"
 #include "chat/request.h"
 
@@ -157,6 +158,7 @@ static void recognise(struct server *s, const struct endpoint *e, const cJSON *l
 	if (s->dialect->id == DIALECT_LLAMA_CPP)
 		s->context =
 			json_integer(json_get(info, "default_generation_settings"), "n_ctx", 0);
+	s->shows_sampling = live_sampling_shown(s->sampling, s->dialect, info);
 	cJSON_Delete(info);
 }
 
@@ -274,6 +276,7 @@ int server_identify(struct server *s, struct endpoint *e, const struct server_qu
 	cJSON *list = NULL;
 
 	server_release(s);
+	s->sampling = json_new_object();
 
 	int rc = await_models(e, query->wait_seconds, &list, err);
 
@@ -285,6 +288,8 @@ int server_identify(struct server *s, struct endpoint *e, const struct server_qu
 		s->context = ollama_context(s, e, !query->touch_nothing);
 	else if (rc == 0 && s->context <= 0)
 		s->context = listed_context(json_array(list, "data"), "id", s->model);
+	if (rc == 0 && !query->touch_nothing)
+		s->shows_sampling |= live_sampling_asked(s->sampling, s, e);
 	cJSON_Delete(list);
 	return rc;
 }
@@ -294,6 +299,7 @@ void server_release(struct server *s)
 	free(s->version);
 	free(s->model);
 	strlist_release(&s->models);
+	cJSON_Delete(s->sampling);
 	*s = (struct server){ 0 };
 }
 

@@ -13,13 +13,17 @@ struct server {
 	struct strlist models; /* empty if it lists none */
 	char *model;           /* the one under test */
 	int64_t context;       /* tokens that one request may use; 0 if it does not say */
+
+	/* Its defaults, as far as it shows them: see sampling.h. May be NULL. */
+	cJSON *sampling;
+	bool shows_sampling; /* all of them */
 };
 
 struct server_query {
 	const char *model;    /* the user's choice, or NULL */
 	const char *favoured; /* taken if there is no choice and the server has it; may be NULL */
 	double wait_seconds;  /* for a server that is not up yet */
-	bool touch_nothing;   /* do not load the model to learn its context size */
+	bool touch_nothing;   /* post nothing, and so load no model to learn its context size */
 };
 
 /* Recognises the server and settles on a model. May add a missing /v1 to the endpoint. */

@@ -97,6 +97,9 @@ static void add_no_recurrence(cJSON *json, const struct why *w)
 	if (lost)
 		buf_addf(&evidence, ", of which %s hung, broke off or met an error",
 		         format_count(lost).s);
+	if (w->replays > 1 && play_may_repeat_itself(&w->lab->stage, plan_pick(w->plan, 0), NULL))
+		buf_adds(&evidence,
+		         "; with greedy sampling or one seed, those are one observation");
 	if (w->saved)
 		add_saved_hint(&evidence, w);
 	json_set_string(json, "evidence", evidence.data);

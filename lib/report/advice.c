@@ -82,7 +82,7 @@ static const struct row *best_witness(const struct summary *s, enum mode mode)
 static bool may_be_copies(const struct summary *s)
 {
 	for (size_t i = 0; i < s->count; i++)
-		if (json_true(s->rows[i].entry, "may_be_copies"))
+		if (row_may_be_copies(&s->rows[i]))
 			return true;
 	return false;
 }

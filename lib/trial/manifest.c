@@ -36,7 +36,7 @@ cJSON *manifest_describe_server(const struct server *server, const struct endpoi
 	return json;
 }
 
-static cJSON *describe_task(struct stage *stage, struct task *task, const char *file)
+static cJSON *describe_task(struct stage *stage, struct task *task, const char *file, bool is_swept)
 {
 	cJSON *json = json_new_object();
 	char *fingerprint = scenario_fingerprint(task->scenario);
@@ -52,8 +52,9 @@ static cJSON *describe_task(struct stage *stage, struct task *task, const char *
 	json_set_integer(json, "prompt_tokens", task->prompt_tokens);
 	json_set_number(json, "bytes_per_token", task->bytes_per_token);
 	json_set_bool(json, "measured", task->measured);
+	/* In a sweep it depends on the configuration, which says so itself. */
 	json_set_bool(json, "may_be_copies",
-	              !task->skipped && play_may_repeat_itself(stage, task, NULL));
+	              !task->skipped && !is_swept && play_may_repeat_itself(stage, task, NULL));
 	json_set_string(json, "skipped", task->skipped);
 	free(fingerprint);
 	return json;
@@ -63,13 +64,14 @@ int manifest_add_plan(struct rundir *dir, const struct plan *plan, struct stage 
                       struct error *err)
 {
 	cJSON *list = json_set(dir->manifest, "scenarios", json_new_array());
+	bool is_swept = json_get(dir->manifest, "configs") != NULL;
 	int rc = 0;
 
 	for (size_t i = 0; i < plan->count && rc == 0; i++) {
 		struct task *task = &plan->tasks[i];
 		char *file = xasprintf("scenarios/%s.json", task->name);
 
-		json_push(list, describe_task(stage, task, file));
+		json_push(list, describe_task(stage, task, file, is_swept));
 		rc = store_json(dir->path, file, task->scenario->doc, err);
 		free(file);
 	}
@@ -81,8 +83,15 @@ void manifest_update_plan(struct rundir *dir, const struct plan *plan)
 	json_foreach(entry, json_array(dir->manifest, "scenarios")) {
 		const struct task *task = plan_find(plan, json_string(entry, "name"));
 
-		if (task)
-			json_set_string(entry, "skipped", task->skipped);
+		if (!task)
+			continue;
+		json_set_string(entry, "skipped", task->skipped);
+		json_set(entry, "varied", varied_to_json(task->varied));
+		json_set_bool(entry, "replies_differ", task->repeats.differ);
+		if (task->repeats.replies > 1)
+			json_set_bool(entry, "replies_identical", !task->repeats.has_changed);
+		if (task->has_copies || task->repeats.differ)
+			json_set_bool(entry, "may_be_copies", !task->repeats.differ);
 	}
 }
 
@@ -120,6 +129,8 @@ static int load_task(const struct rundir *dir, const cJSON *entry, struct plan *
 		.prompt_tokens = json_integer(entry, "prompt_tokens", 0),
 		.bytes_per_token = fmax(json_number(entry, "bytes_per_token", 1), 0.5),
 		.measured = json_true(entry, "measured"),
+		.varied = varied_from_json(json_array(entry, "varied")),
+		.repeats.differ = json_true(entry, "replies_differ"),
 	};
 	return 0;
 }

@@ -13,7 +13,7 @@ cJSON *manifest_describe_server(const struct server *server, const struct endpoi
 int manifest_add_plan(struct rundir *dir, const struct plan *plan, struct stage *stage,
                       struct error *err);
 
-/* Notes in the manifest the tasks that have been skipped since. */
+/* Notes in the manifest what the trials have shown: which tasks are skipped, varied or copies. */
 void manifest_update_plan(struct rundir *dir, const struct plan *plan);
 
 /* Fills an empty plan, from the directory alone. */

@@ -56,21 +56,20 @@ static const char *words_for(enum mode stall, bool has_answered)
 	return "Keep your thinking short, and be sure to continue to an answer or a tool call.";
 }
 
-/* A new user message would make Qwen's template drop the reasoning of this whole turn. */
-static void add_to_last_message(cJSON *messages, const char *words)
+void nudge_add_note(cJSON *message, const char *words)
 {
-	cJSON *last = json_last(messages), *parts = json_array(last, "content");
+	cJSON *parts = json_array(message, "content");
 	struct buf text = { 0 };
 
 	buf_addf(&text, "%s" NUDGE_NOTE_OPENER "%s]",
-	         parts ? "" : json_string_or(last, "content", ""), words);
+	         parts ? "" : json_string_or(message, "content", ""), words);
 	if (parts) {
 		cJSON *part = json_push(parts, json_new_object());
 
 		json_set_string(part, "type", "text");
 		json_set_string(part, "text", text.data);
 	} else {
-		json_set_string(last, "content", text.data);
+		json_set_string(message, "content", text.data);
 	}
 	buf_release(&text);
 }
@@ -95,7 +94,8 @@ cJSON *nudge_request(const cJSON *original, enum mode stall, const char *shown, 
 		json_push(messages, message_new("user", words_for(stall, true)));
 	} else if ((number > 1 || is_greedy) &&
 	           (message_is(last, "user") || message_is(last, "tool"))) {
-		add_to_last_message(messages, words_for(stall, false));
+		/* A new user message would make Qwen's template drop this turn's reasoning. */
+		nudge_add_note(json_last(messages), words_for(stall, false));
 	}
 	return request;
 }

@@ -20,6 +20,9 @@ bool nudge_came_to_nothing(const struct reply *reply, const struct finding *find
 /* Adds what a streaming client has been shown as the answer, less any decay at its end. */
 void nudge_note_answer(struct buf *shown, const cJSON *request, const struct reply *reply);
 
+/* Ends a message with words that are set off from its own. */
+void nudge_add_note(cJSON *message, const char *words);
+
 /*
  * The request for a nudge, counted from 1. shown is the answer that the client
  * has seen so far, and may be empty. To be freed.

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "base/rng.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "chat/patch.h"
@@ -50,18 +49,6 @@ void stage_notice(const struct stage *stage, const char *format, ...)
 	if (stage->notice)
 		stage->notice(stage->notice_arg, buf_str(&text));
 	buf_release(&text);
-}
-
-/* Every reply gets its own, or the trials would be copies of one another. */
-static int64_t seed_for(const struct play *p)
-{
-	struct rng rng = { (uint64_t)p->stage->settings->seed };
-
-	rng.state = rng_next(&rng) + text_hash(p->trial.task);
-	rng.state = rng_next(&rng) + text_hash(p->trial.config);
-	rng.state = rng_next(&rng) + (uint64_t)p->order.number;
-	rng.state = rng_next(&rng) + (uint64_t)p->replies;
-	return (int64_t)rng_below(&rng, INT32_MAX);
 }
 
 /* Of the next request, in tokens: what the server has counted, and an estimate of the rest. */
@@ -127,7 +114,7 @@ static void apply_variant(const struct play *p, cJSON *request)
 	}
 }
 
-static cJSON *build_request(struct play *p)
+static cJSON *draft_request(struct play *p)
 {
 	const struct server *server = p->stage->server;
 	const struct settings *settings = p->stage->settings;
@@ -139,7 +126,7 @@ static cJSON *build_request(struct play *p)
 	if (!p->order.task->scenario->is_request)
 		add_defaults(p, request);
 	if (settings->seed >= 0)
-		json_set_integer(request, "seed", seed_for(p));
+		json_set_integer(request, "seed", variation_seed(p));
 	json_patch(request, settings->set);
 	apply_variant(p, request);
 	/* vLLM rejects one without the other, but a saved request's own choice stands. */
@@ -147,6 +134,17 @@ static cJSON *build_request(struct play *p)
 	    (!p->order.task->scenario->is_request || json_get(settings->set, "stream") ||
 	     json_get(p->order.variant->patch, "stream")))
 		json_remove(request, "stream_options");
+	return request;
+}
+
+static cJSON *build_request(struct play *p)
+{
+	cJSON *request = draft_request(p);
+
+	while (variation_apply(p, request)) {
+		cJSON_Delete(request);
+		request = draft_request(p);
+	}
 	return request;
 }
 
@@ -166,6 +164,7 @@ static void send_request(void *arg)
 	exchange_free(p->exchange);
 	cJSON_Delete(p->request);
 	p->request = build_request(p);
+	variation_announce(p);
 	if (p->attempts) {
 		cJSON *plain = p->request;
 
@@ -239,6 +238,25 @@ static void judge(struct play *p, const struct reply *reply)
 		return;
 	conversation_take(&p->conversation, &p->facts);
 	classify(&p->facts, finding);
+}
+
+static void begin_conversation(struct play *p)
+{
+	conversation_init(&p->conversation, p->order.task->scenario, task_filler(p->order.task),
+	                  p->stage->server->dialect);
+	p->varied = 0;
+}
+
+/* The reply counts for nothing, and what its calls did to the workspace is undone. */
+static void send_anew(struct play *p, const struct reply *reply)
+{
+	p->trial.total_prompt_tokens += reply->usage.prompt;
+	p->trial.total_output_tokens += reply_output_tokens(reply);
+	if (!p->replies) {
+		conversation_release(&p->conversation);
+		begin_conversation(p);
+	}
+	send_request(p);
 }
 
 static void record(struct play *p, const struct reply *reply)
@@ -338,6 +356,10 @@ static void on_reply(void *arg, struct exchange *exchange)
 		return;
 	if (drop_own_cap(p, reply))
 		return;
+	if (variation_learn(p, reply)) {
+		send_anew(p, reply);
+		return;
+	}
 	if (reply->server_absent && p->replies)
 		*finding = server_went_away;
 	record(p, reply);
@@ -373,8 +395,7 @@ static struct play *play_new(struct stage *stage, struct order order)
 		snprintf(p->trial.config, sizeof(p->trial.config), "%s", order.variant->label);
 	p->trial.number = order.number;
 	snprintf(p->trial.task, sizeof(p->trial.task), "%s", order.task->name);
-	conversation_init(&p->conversation, order.task->scenario, task_filler(order.task),
-	                  stage->server->dialect);
+	begin_conversation(p);
 	return p;
 }
 
@@ -413,14 +434,12 @@ cJSON *play_preview(struct stage *stage, struct order order)
 
 bool play_may_repeat_itself(struct stage *stage, struct task *task, struct variant *variant)
 {
-	cJSON *first = play_preview(stage, (struct order){ task, 1, variant });
-	cJSON *second = play_preview(stage, (struct order){ task, 2, variant });
-	bool copies = json_number(first, "temperature", 1) == 0 ||
-	              json_number(first, "top_k", 0) == 1 ||
-	              (json_number(first, "seed", -1) >= 0 &&
-	               json_equal(json_get(first, "seed"), json_get(second, "seed")));
+	struct play *p = play_new(stage, (struct order){ task, 1, variant });
 
-	cJSON_Delete(first);
-	cJSON_Delete(second);
+	p->request = build_request(p);
+
+	bool copies = p->may_be_copy && !task->repeats.differ;
+
+	play_free(p);
 	return copies;
 }

@@ -7,6 +7,7 @@
 #include "trial/settings.h"
 #include "trial/task.h"
 #include "trial/trial.h"
+#include "trial/variation.h"
 
 /* One of the configurations that a run compares, as far as requests go. Starts as { 0 }. */
 struct variant {
@@ -30,6 +31,7 @@ struct stage {
 	double wait_seconds; /* for a server that is down or loading */
 
 	struct variant plain; /* for an order without one */
+	struct variation variation;
 
 	/* News for the user that is not a trial's result. May be NULL. */
 	void (*notice)(void *arg, const char *text);
@@ -64,6 +66,10 @@ struct play {
 	struct timer *retry;
 	double started_at, waited_seconds;
 
+	unsigned varied;       /* in the present request, without being asked to */
+	bool is_deterministic; /* the first request is greedy, or has the seed of all the others */
+	bool may_be_copy;      /* in spite of what was varied */
+
 	/* With nudges: the first failure, and the rescue of the present reply. */
 	struct trial stall;
 	struct exhibit stall_exhibit;
@@ -84,7 +90,11 @@ struct exhibit play_exhibit(struct play *play);
 /* The first request that the order would send. To be freed. */
 cJSON *play_preview(struct stage *stage, struct order order);
 
-/* Greedy sampling, or one seed for all, may give one trial over and over. */
+/*
+ * Are such trials one observation, on the server as it now runs? So they are if
+ * they have one seed, or are greedy with one prompt, until their replies have
+ * been seen to differ.
+ */
 bool play_may_repeat_itself(struct stage *stage, struct task *task, struct variant *variant);
 
 #endif

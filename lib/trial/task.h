@@ -5,6 +5,7 @@
 
 #include "chat/server.h"
 #include "scenario/scenario.h"
+#include "trial/repeats.h"
 
 struct task {
 	const struct scenario *scenario;
@@ -18,6 +19,11 @@ struct task {
 	double bytes_per_token;
 	bool measured; /* by the model's own tokenizer */
 	bool uncapped; /* the server has refused our max_tokens */
+
+	/* About the trials so far: see variation.h. */
+	unsigned varied;
+	bool has_copies; /* among those of no variant */
+	struct repeats repeats;
 };
 
 /* The scenarios of a run, and their tasks. Owns both. Starts as { 0 }. */

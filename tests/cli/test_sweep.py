@@ -51,9 +51,12 @@ class Requests(common.RunCase):
         args = ("run", "hello.json", "--url", server.url, "--vary", "top_k=-5,-6")
         self.assert_untestable(self.run(*args, expect=3), "no setting", "must be positive")
 
-    def test_only_the_value_0_of_temperature_may_give_copies(self):
-        result = self.play(self.mock(healthy), "--vary", "temperature=0,1", trials=2)
-        self.assertEqual([row["may_be_copies"] for row in result["scenarios"]], [True, False])
+    def test_only_the_value_0_of_temperature_may_give_copies_of_a_saved_request(self):
+        saved = self.write("saved.json", {**common.REQUEST, "temperature": 0})
+        for scenario, copies in ((saved, [True, False]), ("hello.json", [False, False])):
+            args = ("--vary", "temperature=0,1")
+            result = self.play(self.mock(healthy), *args, scenario=scenario, trials=2)
+            self.assertEqual([row["may_be_copies"] for row in result["scenarios"]], copies)
 
     def test_mistakes_are_refused_before_any_trial(self):
         server = self.mock(healthy, common.listing(harness.MODEL, owned_by="vllm"))

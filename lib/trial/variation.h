@@ -1,0 +1,44 @@
+/*
+ * Keeping trials from being copies of one another. Where a server has a fixed
+ * seed, each request gets its own. Where seeds cannot help, each trial's prompt
+ * gets a marker. A saved request's prompt is never changed.
+ */
+#ifndef TRIAL_VARIATION_H
+#define TRIAL_VARIATION_H
+
+#include "base/json.h"
+
+enum { VARIED_SEED = 1, VARIED_PROMPT = 2 };
+
+/* What the plays against one server share. Starts as { 0 }. */
+struct variation {
+	int64_t salt;       /* stands in for --seed, so that no two runs are copies either */
+	bool has_repeated;  /* the server does not say why, so vary all that may be varied */
+	bool refuses_seeds; /* it has said so */
+	unsigned told;      /* what the user has heard to be varied */
+	bool told_of_copies;
+};
+
+struct play;
+struct reply;
+
+/* The seed of the play's next request. */
+int64_t variation_seed(const struct play *play);
+
+/*
+ * Gives an otherwise finished request its seed, if it needs one. True if the
+ * conversation has just been given a marker, so that the request is out of date.
+ */
+bool variation_apply(struct play *play, cJSON *request);
+
+/* As a request goes out: notes in the task what was varied, and tells the user once. */
+void variation_announce(struct play *play);
+
+/* Learns from a reply that has been judged. True if its request is to be built and sent anew. */
+bool variation_learn(struct play *play, const struct reply *reply);
+
+/* A list such as ["seed", "prompt"], to be freed; and back. */
+cJSON *varied_to_json(unsigned varied);
+unsigned varied_from_json(const cJSON *list);
+
+#endif
