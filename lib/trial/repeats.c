@@ -16,6 +16,11 @@ bool repeats_can_compare(const struct reply *reply)
 	       (reply->ending == ENDING_COMPLETE || reply->ending == ENDING_CUT_SHORT);
 }
 
+bool repeats_is_long(const struct reply *reply)
+{
+	return reply->text_bytes >= TELLING_BYTES;
+}
+
 /* Of the text alone: ids are random whatever the sampler does. */
 static uint64_t hash_of(const struct reply *reply)
 {
@@ -54,7 +59,7 @@ enum repeat repeats_note_sampled(struct repeats *r, const char *config, const st
                                  bool failed)
 {
 	uint64_t hash = hash_of(reply);
-	bool is_long = reply->text_bytes >= TELLING_BYTES;
+	bool is_long = repeats_is_long(reply);
 	enum repeat repeat = REPEAT_NONE;
 
 	/* A server that has gone bad repeats its garbage, however it samples. */

@@ -26,6 +26,9 @@ enum repeat {
 /* Is it the model's own, rather than an error or what was left by a broken connection? */
 bool repeats_can_compare(const struct reply *reply);
 
+/* Too long to come twice by chance? */
+bool repeats_is_long(const struct reply *reply);
+
 /* Takes a reply to a request that leaves room for chance, as far as is known. */
 enum repeat repeats_note_sampled(struct repeats *r, const char *config, const struct reply *reply,
                                  bool failed);

@@ -139,6 +139,11 @@ static bool is_telling(const struct play *p, enum repeat repeat)
 	               : repeat == REPEAT_FIRST && p->stage->server->dialect->seeds_once;
 }
 
+static bool can_vary_more(const struct play *p)
+{
+	return needs_seed(p, p->request) || needs_marker(p);
+}
+
 bool variation_learn(struct play *p, const struct reply *reply)
 {
 	struct variation *v = &p->stage->variation;
@@ -153,14 +158,15 @@ bool variation_learn(struct play *p, const struct reply *reply)
 	if (p->is_deterministic)
 		return false;
 	/* It was in flight when the repeat came. All such go again, whatever their outcome. */
-	if (v->has_repeated && (needs_seed(p, p->request) || needs_marker(p)))
+	if (v->has_repeated && can_vary_more(p))
 		return true;
 
 	bool failed = MODE_BIT(p->trial.finding.mode) & MODES_FAILING;
 
 	v->has_repeated |=
 		is_telling(p, repeats_note_sampled(repeats, p->trial.config, reply, failed));
-	return false;
+	/* A copy must not count: two failures are enough for a gate. A short one may be chance. */
+	return v->has_repeated && repeats_is_long(reply) && can_vary_more(p);
 }
 
 cJSON *varied_to_json(unsigned varied)

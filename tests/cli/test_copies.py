@@ -156,6 +156,14 @@ class Unshown(CopiesCase):
         server = self.mock(lambda r: healthy(r) if "seed" in r.json else stalls(r))
         self.assertEqual(self.play(server, trials=10, expect=1)["failed"], 2)
 
+    def test_the_copy_that_gives_a_server_away_fails_no_gate(self):
+        def handler(request):
+            unlucky = "seed" not in request.json
+            return harness.chat(request, reasoning=LONG) if unlucky else healthy(request)
+
+        result = self.play(self.mock(handler), "--max-fail-rate", "20%", trials=100)
+        self.assertEqual((result["verdict"], result["failed"]), ("pass", 1))
+
     def test_trials_in_flight_start_again_and_their_calls_are_undone(self):
         together = threading.Barrier(4)
 
@@ -169,7 +177,7 @@ class Unshown(CopiesCase):
         turn = {"user": "Write it.", "expect": {"files": {"a.txt": "new"}}}
         scenario = self.write("write.json", {"workspace": {"a.txt": "old"}, "turns": [turn]})
         result = self.play(self.mock(handler), "-j", 4, scenario=scenario, trials=4, expect=1)
-        self.assertEqual(result["modes"], {"ok": 2, "stop-mid-task": 2})
+        self.assertEqual(result["modes"], {"ok": 1, "stop-mid-task": 3})
 
     def test_a_refusal_of_our_seed_is_no_failure(self):
         refusal = harness.error(400, 'Unknown name "seed": Cannot find field.')
@@ -189,7 +197,7 @@ class Unshown(CopiesCase):
         routes = {"/v1/chat/completions/render": {"sampling_params": {}}}
         server = self.mock(handler, {**listing(harness.MODEL, owned_by="vllm"), **routes})
         self.assert_state(self.play(server, trials=10), ["seed"], False)
-        self.assertEqual(["seed" in chat for chat in server.chats], [False] * 7 + [True] * 3)
+        self.assertEqual(["seed" in chat for chat in server.chats], [False] * 7 + [True] * 4)
 
 
 class Restarts(LaunchCase):
