@@ -49,27 +49,47 @@ static int explain_mismatch(const cJSON *baseline, const struct task *task, cons
 	                    ADVISED_BASELINE);
 }
 
+static int check_baseline(const cJSON *baseline, const struct session *s, const struct task *task,
+                          int64_t fewest, struct error *err)
+{
+	char *fingerprint = scenario_fingerprint(task->scenario);
+	const cJSON *old = baseline_scenario(baseline, fingerprint, task->size);
+	const char *why;
+
+	free(fingerprint);
+	if (!old)
+		return explain_mismatch(baseline, task, s->options->baseline, err);
+
+	char *evidence = baseline_evidence(baseline, old, s->settings.fail_on, &why);
+	int64_t trials = (int64_t)strlen(evidence);
+
+	free(evidence);
+	if (why && trials < fewest)
+		return error_input(err, "the baseline of '%s' is of no use: %s; mend that, and record it again",
+		                   task->name, why);
+	if (why)
+		print_message("warning: only %lld of the baseline's %zu trials of '%s' can be used: %s",
+		              (long long)trials, strlen(json_string_or(old, "outcomes", "")), task->name, why);
+	if (trials < fewest)
+		return error_input(err,
+		                   "the baseline is too short: it has %lld trial%s of '%s', and a "
+		                   "pass takes at least %lld; record it again with -n %lld",
+		                   (long long)trials, plural(trials), task->name, (long long)fewest,
+		                   (long long)MAX(2 * fewest, ADVISED_BASELINE));
+	return 0;
+}
+
 static int check_task(const cJSON *gate, const struct session *s, const struct task *task,
                       struct error *err)
 {
 	const cJSON *baseline = json_get(gate, "baseline");
-	char *fingerprint = scenario_fingerprint(task->scenario);
-	const char *outcomes = baseline_outcomes(baseline, fingerprint, task->size);
 	double limit = scenario_max_fail_rate(task->scenario,
 	                                      json_number(gate, "max_fail_rate", GATE_NO_LIMIT));
 	int64_t fewest = gate_fewest_trials(
 		(struct gate_rule){ limit, json_number(gate, "margin", 0), .tests = 1 });
 
-	free(fingerprint);
-	if (baseline && !outcomes)
-		return explain_mismatch(baseline, task, s->options->baseline, err);
-	if (outcomes && (int64_t)strlen(outcomes) < fewest)
-		return error_input(err,
-		                   "the baseline is too short: it has %zu trials of '%s', and a "
-		                   "pass takes at least %lld; "
-		                   "record it again with -n %lld",
-		                   strlen(outcomes), task->name, (long long)fewest,
-		                   (long long)MAX(2 * fewest, ADVISED_BASELINE));
+	if (baseline && check_baseline(baseline, s, task, fewest, err) < 0)
+		return -1;
 	if (s->settings.trials < fewest)
 		return error_input(err,
 		                   "a cap of %lld trials is too small: even without a failure, "

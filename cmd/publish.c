@@ -100,17 +100,17 @@ static cJSON *dossier_json(const struct dossier *d)
 	return json;
 }
 
-static void add_cluster(struct page *page, const struct summary *s, const struct row *row)
+static void add_caveats(struct page *page, const struct summary *s, const struct row *row)
 {
-	char *cluster = phrase_cluster(s, row);
+	char *caveats = phrase_caveats(s, row);
 
-	if (!cluster)
+	if (!caveats)
 		return;
 	page_add(page, INK_YELLOW, "  ");
 	page_add_line(page, INK_YELLOW, row->title);
 	page_add(page, INK_YELLOW, ": ");
-	page_wrap(page, INK_YELLOW, 2, cluster);
-	free(cluster);
+	page_wrap(page, INK_YELLOW, 2, caveats);
+	free(caveats);
 }
 
 static void add_runs(struct page *page, const struct dossier *d)
@@ -121,14 +121,14 @@ static void add_runs(struct page *page, const struct dossier *d)
 		report_server(page, json_get(d->runs[i].dir.manifest, "server"));
 		for (const struct row *row = d->runs[i].summary.rows;
 		     row < d->runs[i].summary.rows + d->runs[i].summary.count; row++) {
-			add_cluster(page, &d->runs[i].summary, row);
-			if (!row->totals.trials || comparison_has(&d->comparison, row))
+			if (!row->outcomes.len || comparison_has(&d->comparison, row))
 				continue;
 			page_add(page, INK_PLAIN, "  only here: ");
 			page_add_line(page, INK_PLAIN, row->title);
 			page_add(page, INK_PLAIN, "  ");
-			report_rate_interval(page, row->totals.failed, row->totals.trials);
+			report_row_rate(page, row, row->totals.failed);
 			page_add(page, INK_PLAIN, "\n");
+			add_caveats(page, &d->runs[i].summary, row);
 		}
 	}
 	if (!d->comparison.count)

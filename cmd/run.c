@@ -4,6 +4,7 @@
 #include "gate_options.h"
 #include "preview.h"
 #include "publish.h"
+#include "recheck.h"
 #include "report/progress.h"
 #include "vary.h"
 
@@ -14,6 +15,7 @@ struct run {
 	cJSON *gate; /* for the manifest; may be NULL */
 	struct vary vary;
 	struct summary summary;
+	struct recheck recheck;
 	struct progress *progress;
 	double began_at; /* once the server was up */
 	bool has_result;
@@ -21,15 +23,26 @@ struct run {
 	/* The rows being played: each task's, in one configuration. */
 	size_t first_row, task;
 	int64_t number; /* the last launched of that task */
+	struct streak early; /* of its trials that this process has played */
 	struct variant *variant;
 };
 
-static bool wants_more(const struct run *run, const struct row *row)
+static const struct row *current_row(const struct run *run)
 {
-	const struct summary *s = &run->summary;
+	return &run->summary.rows[run->first_row + run->task];
+}
 
-	return !run->session.plan.tasks[run->task].skipped && row_trials_left(s, row) &&
-	       run->number < (s->gated ? row->gate.rule.cap : s->settings.trials);
+static void begin_task(struct run *run, size_t task)
+{
+	run->task = task;
+	run->number = 0;
+	run->early = (struct streak){ 0 };
+}
+
+static bool wants_more(const struct run *run)
+{
+	return !run->session.plan.tasks[run->task].skipped && !streak_is_hopeless(run->early) &&
+	       row_trials_left(&run->summary, current_row(run));
 }
 
 /* One task after another, so that repeats meet a warm prefix cache as an agent's do. */
@@ -38,17 +51,20 @@ static bool next_order(void *arg, struct order *order)
 	struct run *run = arg;
 	struct plan *plan = &run->session.plan;
 
-	for (; run->task < plan->count; run->task++, run->number = 0) {
-		const struct row *row = &run->summary.rows[run->first_row + run->task];
+	for (;; begin_task(run, run->task + 1)) {
+		const struct row *row = current_row(run);
 
-		while (wants_more(run, row)) {
+		while (wants_more(run) && run->number < row_last_trial(&run->summary, row)) {
 			*order = (struct order){ &plan->tasks[run->task], ++run->number,
 				                 run->variant };
 			if (row_outcome(row, run->number) == MODE_COUNT)
 				return true;
 		}
+		/* What is in flight may make a gate want more. */
+		if (run->task + 1 == plan->count || recheck_is_due(&run->recheck) ||
+		    (run->summary.gated && wants_more(run)))
+			return false;
 	}
-	return false;
 }
 
 static bool take_trial(void *arg, const struct trial *trial)
@@ -56,6 +72,9 @@ static bool take_trial(void *arg, const struct trial *trial)
 	struct run *run = arg;
 
 	summary_add(&run->summary, trial);
+	recheck_note(&run->recheck, trial);
+	if (summary_row_of(&run->summary, trial) == current_row(run))
+		streak_add(&run->early, summary_ends_early(&run->summary, trial->finding.mode));
 	progress_step(run->progress);
 	return summary_trials_left(&run->summary) > 0;
 }
@@ -77,6 +96,8 @@ static void describe_progress(void *arg, struct buf *line)
 	         format_count(totals->trials).s, format_count(totals->trials + left).s,
 	         format_count(totals->failed).s,
 	         format_count(totals->output_tokens + lab_tokens_in_flight(lab)).s);
+	if (totals->ended_early)
+		buf_addf(line, " · %s ended early", format_count(totals->ended_early).s);
 	if (lab->trials_played && left)
 		buf_addf(line, " · %s %s left", run->summary.gated ? "at most" : "about",
 		         format_seconds(elapsed / (double)lab->trials_played * (double)left).s);
@@ -94,9 +115,17 @@ static bool has_trials_left(const struct run *run)
 
 static enum stop play_rows(struct run *run, struct error *err)
 {
-	run->task = 0;
-	run->number = 0;
-	return lab_run(&run->session.lab, (struct schedule){ next_order, take_trial, run }, err);
+	struct schedule schedule = { next_order, take_trial, run };
+	enum stop stop = STOP_DONE;
+
+	for (begin_task(run, 0);
+	     stop == STOP_DONE && run->task < run->session.plan.count && has_trials_left(run);
+	     begin_task(run, run->task + 1)) {
+		stop = lab_run(&run->session.lab, schedule, err);
+		if (stop == STOP_DONE)
+			stop = recheck_row(&run->recheck, current_row(run), err);
+	}
+	return stop;
 }
 
 static enum stop play_sweep(struct run *run, cJSON *configs, struct error *err)
@@ -115,7 +144,7 @@ static enum stop play_sweep(struct run *run, cJSON *configs, struct error *err)
 
 	const char *why = json_string(configs->child, "skipped");
 
-	if (stop != STOP_DONE || run->summary.totals.trials || !why)
+	if (stop != STOP_DONE || run->summary.totals.trials || run->summary.totals.ended_early || !why)
 		return stop;
 	error_setup(err, "no setting could be tested; with %s: %s",
 	            json_string_or(configs->child, "name", ""), why);
@@ -168,6 +197,7 @@ static int play_all(struct run *run, struct error *err)
 
 	cJSON *configs = json_array(s->dir.manifest, "configs");
 
+	run->recheck = (struct recheck){ s, &run->summary };
 	run->began_at = clock_seconds();
 	run->progress = progress_new(s->target.loop, s->options->quiet, describe_progress, run);
 	s->lab.stage.notice = progress_note;

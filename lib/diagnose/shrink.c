@@ -17,6 +17,7 @@ enum {
 	LONG_PROMPT_BYTES = 2000,
 	SHORT_FILLER_BYTES = 200,
 	MOST_SEARCHES = 3,
+	MOST_CONTROL_TRIALS = 60,
 	TYPICAL_CANDIDATES = 30,
 	TYPICAL_HITS = 4, /* the worth of the trials that one candidate takes */
 };
@@ -25,6 +26,9 @@ enum {
 #define FILLER_MARGIN 1.02
 #define MOST_FILLER_GROWTH 4.0
 
+/* That a control on a sound server fails all of its trials. */
+#define FALSE_ALARM_CHANCE 0.01
+
 /* Trials of one task, read in launch order until there are enough. */
 struct sample {
 	struct shrink *shrink;
@@ -32,7 +36,9 @@ struct sample {
 	bool (*is_enough)(const struct sample *sample);
 	struct arm *arm;
 	struct buf outcomes; /* the mode of each slot */
-	int64_t modes[MODE_COUNT], trials, prompt_tokens;
+	int64_t modes[MODE_COUNT], prompt_tokens;
+	int64_t trials; /* less those that ended early */
+	struct streak early;
 	cJSON *failing; /* the first request that failed */
 };
 
@@ -76,6 +82,40 @@ static bool has_confirmed(const struct sample *sample)
 	return sample->trials >= keep_confirming_trials(sample->shrink->rate);
 }
 
+static double estimated_rate(struct tally tally)
+{
+	return (double)(tally.failed + 1) / (double)(tally.trials + 2);
+}
+
+static bool has_passed_or_will_not(const struct sample *sample)
+{
+	double chance = pow(estimated_rate(sample->shrink->control.tally), (double)sample->trials);
+
+	return hits_of(sample) < sample->trials || sample->trials >= MOST_CONTROL_TRIALS ||
+	       (sample->trials >= STREAK_LONG && chance <= FALSE_ALARM_CHANCE);
+}
+
+static bool is_over(const struct sample *sample)
+{
+	return sample->is_enough(sample) || streak_is_hopeless(sample->early);
+}
+
+static void count_trial(struct sample *sample, enum mode mode)
+{
+	struct shrink *s = sample->shrink;
+	mode_set counted = s->count ? MODE_BIT(s->mode) : s->lab->stage.settings->fail_on;
+	bool early = modes_ending_early(counted) & MODE_BIT(mode);
+
+	streak_add(&sample->early, early);
+	if (early)
+		return;
+	sample->modes[mode]++;
+	sample->trials++;
+	streak_add(&s->failures, counted & MODE_BIT(mode));
+	if (!s->failures.length)
+		s->vouched = s->count;
+}
+
 static bool next_order(void *arg, struct order *order)
 {
 	struct sample *sample = arg;
@@ -104,13 +144,35 @@ static bool take_trial(void *arg, const struct trial *trial)
 		buf_addc(&sample->outcomes, MODE_OK);
 	sample->outcomes.data[trial->number - 1] = (char)trial->finding.mode;
 	sample->prompt_tokens = MAX(sample->prompt_tokens, trial->prompt_tokens);
-	while (!sample->is_enough(sample) && arm->used < arm->count &&
-	       arm->slots[arm->used].state == SLOT_DONE) {
-		sample->modes[(int)sample->outcomes.data[arm->used++]]++;
-		sample->trials++;
-	}
+	while (!is_over(sample) && arm->used < arm->count &&
+	       arm->slots[arm->used].state == SLOT_DONE)
+		count_trial(sample, (enum mode)sample->outcomes.data[arm->used++]);
 	sample->shrink->step(sample->shrink->arg);
-	return !sample->is_enough(sample);
+	return !is_over(sample);
+}
+
+/* For a sample that the search cannot do without. */
+static void require_replies(struct shrink *s, const struct sample *sample, struct error *err)
+{
+	if (s->stop != STOP_DONE || !streak_is_untestable(sample->early))
+		return;
+	error_setup(err,
+	            "%lld of %lld trials ended early, before the failure could show; see that the "
+	            "server works, and what 'qwendiag run' says of this request",
+	            (long long)sample->early.hits, (long long)sample->early.trials);
+	s->stop = STOP_ERROR;
+}
+
+static void consider_as_control(struct shrink *s, const cJSON *request, struct tally tally)
+{
+	if (tally.failed == tally.trials ||
+	    (s->control.request && estimated_rate(tally) >= estimated_rate(s->control.tally)))
+		return;
+
+	cJSON *copy = json_copy(request);
+
+	cJSON_Delete(s->control.request);
+	s->control = (struct specimen){ copy, tally };
 }
 
 /* Sets s->stop. The sample's `failing` is the caller's to free. */
@@ -145,6 +207,7 @@ static struct sample sample_request(struct shrink *s, cJSON *request,
 	cJSON_Delete(sample.failing);
 	sample.failing = NULL;
 	sample.task = NULL;
+	consider_as_control(s, request, (struct tally){ hits_of(&sample), sample.trials });
 	return sample;
 }
 
@@ -178,6 +241,9 @@ static struct specimen examine(struct shrink *s, cJSON *request,
 		s->stop = STOP_DONE;
 		return (struct specimen){ request };
 	}
+	/* Nor do the few trials that got through speak for it. */
+	if (streak_is_untestable(sample.early))
+		return (struct specimen){ request };
 	return (struct specimen){ request,
 		                  { hits_of(&sample), sample.trials },
 		                  sample.prompt_tokens };
@@ -220,6 +286,8 @@ static cJSON *find_original(struct shrink *s, struct error *err)
 	struct sample sample = take_sample(s, s->task, has_a_failure, err);
 
 	s->first_look = (struct tally){ hits_of(&sample), sample.trials };
+	if (!sample.failing)
+		require_replies(s, &sample, err);
 	if (s->stop == STOP_DONE && s->task->skipped) {
 		error_setup(err, "the server cannot play %s: %s", s->task->name, s->task->skipped);
 		s->stop = STOP_ERROR;
@@ -243,6 +311,7 @@ static bool first_look(struct shrink *s, struct error *err)
 
 	s->first_look = (struct tally){ hits_of(&sample), sample.trials };
 	s->mode = commonest_failure(&sample);
+	require_replies(s, &sample, err);
 	if (s->first_look.failed < (s->stop == STOP_DONE ? FEWEST_HITS : 1)) {
 		cJSON_Delete(request);
 		return false;
@@ -375,6 +444,30 @@ static void search(struct shrink *s, struct error *err)
 	}
 }
 
+/* Failures in a row count once the server is seen to pass something. If not, they are undone. */
+static void require_recovery(struct shrink *s, struct error *err)
+{
+	if (s->stop != STOP_DONE || s->failures.length < 2)
+		return;
+	if (!s->control.request) {
+		stage_notice(&s->lab->stage,
+		             "no request passed a single trial, so the server may be failing "
+		             "everything; restart it and try the result again");
+		return;
+	}
+	sample_request(s, s->control.request, has_passed_or_will_not, err);
+	if (s->stop != STOP_DONE || !s->failures.length)
+		return;
+	error_setup(err,
+	            "the server has gone bad: it failed the last %lld trials, even of a request "
+	            "that it had passed, so the cuts since then are undone; restart it",
+	            (long long)s->failures.length);
+	s->stop = STOP_SERVER_DOWN;
+	while (s->count > MAX(s->vouched, 1))
+		cJSON_Delete(s->trail[--s->count].request);
+	publish_best(s, err);
+}
+
 /*
  * The search accepts what was lucky, so its result is measured anew; if that
  * falls short, an earlier one is. True if it had to go back.
@@ -387,6 +480,10 @@ static bool confirm(struct shrink *s, struct error *err)
 	for (size_t back = 1; s->stop == STOP_DONE; back *= 2) {
 		struct sample sample = sample_request(s, best_of(s)->request, has_confirmed, err);
 
+		require_replies(s, &sample, err);
+		/* If the original always failed, so many failures are no news. */
+		if (s->failures.length >= STREAK_LONG && s->first_look.failed < s->first_look.trials)
+			require_recovery(s, err);
 		if (s->stop != STOP_DONE)
 			break;
 		s->confirmed = hits_of(&sample) >= keep_confirming_hits(s->rate);
@@ -411,6 +508,7 @@ static void search_and_confirm(struct shrink *s, struct error *err)
 		s->confirmed = false;
 		s->fresh = (struct tally){ 0 };
 		search(s, err);
+		require_recovery(s, err);
 		if (!confirm(s, err) || !s->confirmed || best_of(s)->is_filler)
 			return;
 	}
@@ -444,4 +542,5 @@ void shrink_release(struct shrink *s)
 	for (size_t i = 0; i < s->count; i++)
 		cJSON_Delete(s->trail[i].request);
 	free(s->trail);
+	cJSON_Delete(s->control.request);
 }

@@ -3,6 +3,7 @@
 #define DIAGNOSE_SHRINK_H
 
 #include "stats/search.h"
+#include "stats/streak.h"
 #include "trial/lab.h"
 
 /* A request that fails, and the trials that showed it. */
@@ -31,6 +32,11 @@ struct shrink {
 	struct tally first_look; /* at the original, however that came out */
 	const char *doing;
 	enum stop stop;
+
+	/* On a server that has gone bad, every request "still fails". */
+	struct streak failures;  /* over the trials of all requests */
+	size_t vouched;          /* the length of the trail when a trial last passed */
+	struct specimen control; /* the request that failed least; its request may be NULL */
 };
 
 /* With STOP_DONE and an empty trail, the failure did not reproduce. */

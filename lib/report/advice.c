@@ -1,7 +1,6 @@
 #include "report/advice.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/quote.h"
 #include "base/text.h"
@@ -73,6 +72,7 @@ static const struct row *best_witness(const struct summary *s, enum mode mode)
 
 	for (const struct row *row = s->rows; row < s->rows + s->count; row++)
 		if (summary_commonest(s, &row->totals) == mode &&
+		    row->course.kind != COURSE_INHERITED &&
 		    (!best || (double)row->totals.failed * best->totals.seconds >
 		                      (double)best->totals.failed * row->totals.seconds))
 			best = row;
@@ -108,8 +108,8 @@ static void advise_longer_gate(struct advice *advice, const struct summary *s, c
 	int64_t cap = 0;
 
 	for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
-		int64_t played = row->gate.trials;
-		int64_t most = row->baseline ? (int64_t)strlen(row->baseline) : TRIALS_MAX;
+		int64_t played = row->gate.early.trials;
+		int64_t most = row->baseline ? row->gate.rule.pairs + row->gate.early.hits : TRIALS_MAX;
 
 		if (row->gate.verdict != GATE_OPEN || row_skipped(row) || played >= most)
 			continue;
@@ -190,7 +190,7 @@ struct advice advise(const struct summary *s, const char *program)
 	for (enum mode mode = 0; mode < MODE_OK; mode++)
 		if (best_witness(s, mode))
 			advise_bisect(&advice, s, best_witness(s, mode), program);
-	if (!advice.count && !s->gated)
+	if (!advice.count && !s->gated && summary_verdict(s) != VERDICT_ERROR)
 		advise_more_trials(&advice, s, program);
 	return advice;
 }

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "report/phrase.h"
 #include "stats/evidence.h"
 
 #define ERROR_RATE 0.05
@@ -31,6 +32,57 @@ static char *label_of(const char *run, const struct row *row, bool with_size)
 	return buf_detach(&label);
 }
 
+/* Was its server seen to be healthy at one time, and to keep failing at another? */
+static bool shows_poisoning(const struct row *row)
+{
+	return row->course.kind == COURSE_WENT_BAD || row->course.kind == COURSE_INHERITED ||
+	       (row->course.kind == COURSE_FROM_FIRST && row->course.passed_after_restart > 0);
+}
+
+/*
+ * The number of the last trial that may be compared. A poisoning counts as its first failure. Where
+ * any side shows one, a side that failed from its first trial may well have met another.
+ */
+static int64_t last_comparable(const struct row *row, bool poisoning)
+{
+	const struct course *c = &row->course;
+
+	if (row_is_untestable(row) || row_may_be_copies(row) || c->kind == COURSE_INHERITED)
+		return 0;
+	return c->kind != COURSE_STEADY && poisoning ? c->from : (int64_t)row->outcomes.len;
+}
+
+static void count_side(struct side *side, bool poisoning)
+{
+	const struct row *row = side->row;
+	int64_t last = last_comparable(row, poisoning);
+	char *caveats = phrase_caveats(side->summary, row);
+
+	for (int64_t n = 1; n <= last; n++) {
+		enum mode mode = row_outcome(row, n);
+
+		if (mode != MODE_COUNT && !summary_ends_early(side->summary, mode))
+			side->modes[mode]++;
+	}
+	if (caveats && !last)
+		side->caveat = xasprintf("%s It is not compared.", caveats);
+	else if (caveats && last < (int64_t)row->outcomes.len)
+		side->caveat = xasprintf("%s It is compared only up to trial %lld.", caveats, (long long)last);
+	else if (caveats)
+		side->caveat = xstrdup(caveats);
+	free(caveats);
+}
+
+static void count_sides(struct contrast *c)
+{
+	bool poisoning = false;
+
+	for (size_t i = 0; i < c->count; i++)
+		poisoning |= shows_poisoning(c->sides[i].row);
+	for (size_t i = 0; i < c->count; i++)
+		count_side(&c->sides[i], poisoning);
+}
+
 static void add_side(struct comparison *c, const struct summary *s, const struct row *row,
                      const char *run)
 {
@@ -50,18 +102,28 @@ static void add_side(struct comparison *c, const struct summary *s, const struct
 	free(scenario);
 }
 
-static int64_t count_of(const struct side *side, enum mode mode)
+static int64_t count_in(const struct side *side, mode_set set)
 {
-	return mode == MODE_COUNT ? side->row->totals.failed : side->row->totals.modes[mode];
+	int64_t count = 0;
+
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+		count += set & MODE_BIT(mode) ? side->modes[mode] : 0;
+	return count;
 }
 
-/* A trial that failed gave no answer, so it is left out of the share of wrong ones. */
+static int64_t count_of(const struct side *side, enum mode mode)
+{
+	return mode == MODE_COUNT ? count_in(side, side->summary->settings.fail_on) : side->modes[mode];
+}
+
+/* The trials that could have shown the mode. One that failed gave no answer, right or wrong. */
 static int64_t base_of(const struct side *side, enum mode mode)
 {
-	const struct totals *totals = &side->row->totals;
-
-	return mode == MODE_WRONG_ANSWER ? totals->modes[MODE_OK] + totals->modes[mode]
-	                                 : totals->trials;
+	if (mode == MODE_WRONG_ANSWER)
+		return side->modes[MODE_OK] + side->modes[mode];
+	if (mode == MODE_COUNT)
+		return count_in(side, ~(mode_set)0);
+	return summary_ends_early(side->summary, mode) ? 0 : count_in(side, ~modes_ending_early(MODE_BIT(mode)));
 }
 
 static bool is_worth_testing(const struct side *a, const struct side *b, enum mode mode)
@@ -95,7 +157,12 @@ static struct difference test_pair(const struct contrast *c, size_t i, size_t j,
 
 static void list_tests(struct contrast *c, struct test **tests, size_t *count)
 {
-	for (size_t i = 0; i < (c->count > MOST_FOR_ALL_PAIRS ? 1 : c->count); i++)
+	size_t first = 0;
+
+	count_sides(c);
+	while (first < c->count && !base_of(&c->sides[first], MODE_COUNT))
+		first++;
+	for (size_t i = first; i < (c->count > MOST_FOR_ALL_PAIRS ? first + 1 : c->count); i++)
 		for (size_t j = i + 1; j < c->count; j++)
 			for (enum mode mode = 0; mode <= MODE_COUNT; mode++)
 				if (is_worth_testing(&c->sides[i], &c->sides[j], mode))
@@ -118,8 +185,10 @@ static int by_strength(const void *a, const void *b)
 
 static void release_contrast(struct contrast *c)
 {
-	for (size_t i = 0; i < c->count; i++)
+	for (size_t i = 0; i < c->count; i++) {
 		free(c->sides[i].label);
+		free(c->sides[i].caveat);
+	}
 	free(c->sides);
 	free(c->differences);
 	free(c->scenario);
@@ -147,7 +216,7 @@ struct comparison compare(const struct summary *const *summaries, char *const *l
 	for (size_t i = 0; i < count; i++)
 		for (const struct row *row = summaries[i]->rows;
 		     row < summaries[i]->rows + summaries[i]->count; row++)
-			if (row->totals.trials)
+			if (row->outcomes.len)
 				add_side(&c, summaries[i], row, count > 1 ? labels[i] : NULL);
 	drop_lone_sides(&c);
 	for (size_t i = 0; i < c.count; i++)
@@ -193,14 +262,22 @@ static const char *subject_of(const struct contrast *c, const struct difference 
 	               : "failures";
 }
 
+/* A side that never passed may have met a server that was bad already. */
+static bool restart_may_explain(const struct contrast *c, const struct difference *d)
+{
+	const struct course *course = &c->sides[d->higher].row->course;
+
+	return course->kind == COURSE_FROM_FIRST && course->passed_after_restart == NOT_RESTARTED;
+}
+
 char *difference_describe(const struct contrast *c, const struct difference *d)
 {
 	const struct side *high = &c->sides[d->higher], *low = &c->sides[d->lower];
 
-	return xasprintf("%s: %lld/%lld with %s, but %lld/%lld with %s", subject_of(c, d),
+	return xasprintf("%s: %lld/%lld with %s, but %lld/%lld with %s%s", subject_of(c, d),
 	                 (long long)count_of(high, d->mode), (long long)base_of(high, d->mode),
 	                 high->label, (long long)count_of(low, d->mode),
-	                 (long long)base_of(low, d->mode), low->label);
+	                 (long long)base_of(low, d->mode), low->label, restart_may_explain(c, d) ? " (a restart alone may explain this)" : "");
 }
 
 cJSON *comparison_json(const struct comparison *c)
@@ -218,6 +295,7 @@ cJSON *comparison_json(const struct comparison *c)
 			json_set_string(json, "higher", contrast->sides[d->higher].label);
 			json_set_string(json, "lower", contrast->sides[d->lower].label);
 			json_set_number(json, "p", d->p);
+			json_set_bool(json, "restart_may_explain", restart_may_explain(contrast, d));
 		}
 	}
 	return list;

@@ -11,6 +11,10 @@ struct contrast {
 		char *label; /* what sets it apart: its run, its settings, its size */
 		const struct summary *summary;
 		const struct row *row;
+
+		/* Those of its trials that are separate observations, and why not all are; or NULL. */
+		int64_t modes[MODE_COUNT];
+		char *caveat;
 	} *sides;
 	size_t count;
 	bool scenario_differs; /* the name is the same, but the file was changed between runs */

@@ -38,7 +38,7 @@ static void add_table(struct page *page, const struct contrast *c)
 		page_add(page, INK_PLAIN, "\n  ");
 		page_add_line(page, INK_PLAIN, side->label);
 		page_pad(page, width + 2);
-		report_rate_interval(page, totals->failed, totals->trials);
+		report_row_rate(page, side->row, totals->failed);
 		page_pad(page, seen ? width + 2 + RATE_WIDTH : 0);
 		for (enum mode mode = 0; mode < MODE_OK; mode++)
 			if (seen & MODE_BIT(mode))
@@ -49,14 +49,14 @@ static void add_table(struct page *page, const struct contrast *c)
 			continue;
 		page_add(page, INK_DIM, "\n" AFTER_NUDGING);
 		page_pad(page, width + 2);
-		report_rate_interval(page, totals->failed_after_nudges, totals->trials);
+		report_row_rate(page, side->row, totals->failed_after_nudges);
 	}
 	page_add(page, INK_PLAIN, "\n");
 }
 
 static void add_caveats(struct page *page, const struct contrast *c)
 {
-	bool gated = false, counts_differ = false, copies = false;
+	bool gated = false, counts_differ = false;
 	mode_set counted = 0;
 
 	for (const struct side *side = c->sides; side < c->sides + c->count; side++) {
@@ -64,8 +64,6 @@ static void add_caveats(struct page *page, const struct contrast *c)
 		counted |= side->summary->settings.fail_on;
 		counts_differ |=
 			side->summary->settings.fail_on != c->sides->summary->settings.fail_on;
-		copies |= side->summary != c->sides->summary &&
-		          (row_may_be_copies(side->row) || row_may_be_copies(c->sides->row));
 	}
 	if (modes_seen(c) & MODE_BIT(MODE_WRONG_ANSWER) & ~counted)
 		page_wrap(page, INK_DIM, 2, "wrong-answer is not counted as a failure.");
@@ -83,10 +81,14 @@ static void add_caveats(struct page *page, const struct contrast *c)
 		page_wrap(page, INK_YELLOW, 2,
 		          "A gate stops when the count looks good or bad, so these figures are "
 		          "approximate.");
-	if (copies)
-		page_wrap(page, INK_YELLOW, 2,
-		          "With temperature 0 or a fixed seed, trials may be copies of one, and "
-		          "then a difference may be chance.");
+	for (const struct side *side = c->sides; side < c->sides + c->count; side++) {
+		if (!side->caveat)
+			continue;
+		page_add(page, INK_YELLOW, "  ");
+		page_add_line(page, INK_YELLOW, side->label);
+		page_add(page, INK_YELLOW, ": ");
+		page_wrap(page, INK_YELLOW, 4, side->caveat);
+	}
 }
 
 static void add_differences(struct page *page, const struct contrast *c)

@@ -20,17 +20,19 @@ void gating_begin(struct summary *s)
 	for (struct row *row = s->rows; row < s->rows + s->count; row++) {
 		struct gate_rule *rule = &row->gate.rule;
 
-		row->baseline =
-			baseline_outcomes(baseline_of(s), json_string(row->entry, "fingerprint"),
+		const cJSON *old = baseline_scenario(baseline_of(s), json_string(row->entry, "fingerprint"),
 		                          json_integer(row->entry, "size", 0));
+
+		row->baseline = old ? baseline_evidence(baseline_of(s), old, s->settings.fail_on, NULL) : NULL;
 		rule->limit = fmin(json_number(row->entry, "max_fail_rate",
 		                               json_number(gate, "max_fail_rate", GATE_NO_LIMIT)),
 		                   0.999);
 		rule->margin = row->baseline
 		                       ? fmin(fmax(json_number(gate, "margin", 0), 0.001), 0.999)
 		                       : 0;
-		rule->cap = row->baseline ? MIN(s->settings.trials, (int64_t)strlen(row->baseline))
-		                          : s->settings.trials;
+		rule->pairs = row->baseline ? (int64_t)strlen(row->baseline) : 0;
+		rule->cap = row->baseline && !rule->pairs ? 0 : s->settings.trials;
+		rule->concurrency = s->settings.concurrency;
 		tests += row_skipped(row) ? 0 : (rule->limit > 0) + (rule->margin > 0);
 	}
 	for (size_t i = 0; i < s->count; i++)
@@ -41,6 +43,8 @@ static enum outcome outcome_of(const struct summary *s, enum mode mode)
 {
 	if (summary_counts_as_failure(s, mode))
 		return OUTCOME_FAILED;
+	if (summary_ends_early(s, mode))
+		return OUTCOME_ENDED_EARLY;
 	if (mode == MODE_WRONG_ANSWER)
 		return OUTCOME_WRONG_ANSWER;
 	return mode == MODE_OK ? OUTCOME_RIGHT : OUTCOME_NO_ANSWER;
@@ -50,9 +54,8 @@ void gating_advance(const struct summary *s, struct row *row)
 {
 	struct gate *g = &row->gate;
 
-	while (g->verdict == GATE_OPEN && g->trials < g->rule.cap &&
-	       row_outcome(row, g->trials + 1) != MODE_COUNT)
-		gate_add(g, outcome_of(s, row_outcome(row, g->trials + 1)),
+	while (gate_wants_more(g) && row_outcome(row, g->early.trials + 1) != MODE_COUNT)
+		gate_add(g, outcome_of(s, row_outcome(row, g->early.trials + 1)),
 		         outcome_of(s, row->baseline ? baseline_mode(baseline_of(s),
 		                                                     row->baseline[g->trials])
 		                                     : MODE_OK));
@@ -111,11 +114,40 @@ static void explain_open(const struct summary *s, const struct row *row, struct 
 		add_baseline(g, text);
 }
 
+/* Why the trials give no rate to judge; NULL if they do, or if none is needed. */
+static const char *explain_no_rate(const struct summary *s, const struct row *row)
+{
+	enum verdict verdict = row_verdict(s, row);
+
+	if (row->course.kind == COURSE_INHERITED)
+		return "the server had gone bad, so this scenario could not be judged";
+	if (verdict == VERDICT_ERROR)
+		return "too many trials ended before a counted failure could show";
+	if (verdict == VERDICT_INCONCLUSIVE && row_may_be_copies(row) && row->totals.trials)
+		return "trials that may be copies of one cannot prove a rate";
+	if (verdict == VERDICT_PASS || row->gate.verdict == GATE_MORE_WRONG)
+		return NULL;
+	if (row->course.kind == COURSE_FROM_FIRST && row->course.passed_after_restart > 0)
+		return "every trial failed until the server was restarted";
+	if (row->course.kind == COURSE_WENT_BAD)
+		return "the server was working, and then kept failing";
+	if (verdict == VERDICT_FAIL && row_may_be_copies(row))
+		return "the requests fail as they are sent, though copies of one trial give no rate";
+	if (verdict == VERDICT_FAIL && row->course.kind == COURSE_FROM_FIRST)
+		return row->course.passed_after_restart == NOT_RESTARTED
+		               ? "every trial failed, from the first"
+		               : "every trial failed, on two launches of the server";
+	return NULL;
+}
+
 char *gating_explain(const struct summary *s, const struct row *row)
 {
 	const struct gate *g = &row->gate;
+	const char *no_rate = explain_no_rate(s, row);
 	struct buf text = { 0 };
 
+	if (no_rate)
+		return xstrdup(no_rate);
 	switch (g->verdict) {
 	case GATE_PASS:
 		explain_pass(g, &text);
@@ -134,6 +166,9 @@ char *gating_explain(const struct summary *s, const struct row *row)
 		         (long long)g->wrong_answers.only_new,
 		         (long long)g->wrong_answers.only_old);
 		break;
+	case GATE_STAYED_BAD:
+		buf_adds(&text, "it failed too many trials in a row for chance");
+		break;
 	case GATE_OPEN:
 		explain_open(s, row, &text);
 		break;
@@ -144,8 +179,8 @@ char *gating_explain(const struct summary *s, const struct row *row)
 cJSON *gating_json(const struct summary *s, const struct row *row)
 {
 	const struct gate *g = &row->gate;
-	struct interval bounds = anytime_bounds(g->failed, g->trials);
-	int64_t more = g->verdict == GATE_OPEN && !row_skipped(row) ? gate_trials_needed(g) : 0;
+	struct interval bounds = row_bounds(s, row);
+	int64_t more = g->verdict == GATE_OPEN && !row_skipped(row) && row_has_rate(row) ? gate_trials_needed(g) : 0;
 	char *reason = gating_explain(s, row);
 	cJSON *json = json_new_object();
 
@@ -155,7 +190,7 @@ cJSON *gating_json(const struct summary *s, const struct row *row)
 	json_set_number(json, "margin", g->rule.margin ? g->rule.margin : NAN);
 	json_set_number(json, "baseline_failed",
 	                g->rule.margin ? (double)baseline_failures(g) : NAN);
-	json_set_bool(json, "better", g->better);
+	json_set_bool(json, "better", g->better && row_has_rate(row));
 	json_set(json, "bounds", json_new_pair(bounds.low, bounds.high));
 	json_set_number(json, "more_trials", more ? (double)more : NAN);
 	free(reason);

@@ -70,6 +70,8 @@ static void add_header(struct buf *out, const struct stored_run *run)
 	                            json_string_or(manifest, "command", "run"), run->label,
 	                            json_string_or(manifest, "started", "")));
 	html_element_take(out, "h1 class=verdict", title);
+	if (s->totals.ended_early)
+		html_element_take(out, "p", phrase_ended_early(s, &s->totals));
 	if (nudging)
 		html_element_take(out, "p", xasprintf("These are first attempts; %s.", nudging));
 	free(nudging);
@@ -113,7 +115,7 @@ static void add_remarks(struct buf *out, const struct summary *s, const struct r
 {
 	if (row_skipped(row))
 		html_element_take(out, "p class=note", xasprintf("Skipped: %s", row_skipped(row)));
-	if (s->gated && row->totals.trials) {
+	if (s->gated && row->outcomes.len) {
 		char *why = gating_explain(s, row);
 		enum verdict verdict = row_verdict(s, row);
 
@@ -123,6 +125,8 @@ static void add_remarks(struct buf *out, const struct summary *s, const struct r
 		buf_adds(out, "</p>\n");
 		free(why);
 	}
+	if (row->totals.ended_early)
+		html_element_take(out, "p class=warning", phrase_ended_early(s, &row->totals));
 	if (row_may_be_copies(row))
 		html_element(out, "p class=warning", PHRASE_COPIES);
 }
@@ -158,7 +162,7 @@ static void add_order(struct buf *out, const struct summary *s, struct shortlist
 	buf_adds(out, "<section class=order><h2>Failures in trial order</h2>\n");
 	for (size_t i = 0; i < list.count; i++) {
 		const struct row *row = list.rows[i];
-		char *cluster = phrase_cluster(s, row);
+		char *cluster = course_describe(row);
 
 		if (row->totals.failed)
 			plot_strip(out, row->title, s, &row->outcomes);
@@ -171,7 +175,7 @@ static void add_order(struct buf *out, const struct summary *s, struct shortlist
 
 static void add_meanings(struct buf *out, const struct summary *s)
 {
-	if (s->totals.modes[MODE_OK] == s->totals.trials)
+	if (s->totals.modes[MODE_OK] == s->totals.trials + s->totals.ended_early)
 		return;
 	buf_adds(out, "<section class=meanings><h2>What went wrong</h2>\n<dl>\n");
 	for (enum mode mode = 0; mode < MODE_OK; mode++) {
@@ -212,6 +216,9 @@ static void add_differences(struct buf *out, const struct contrast *c)
 	if (c->scenario_differs)
 		buf_adds(out,
 		         "<p class=warning>The scenario itself differs between these runs.</p>\n");
+	for (size_t i = 0; i < MIN(c->count, MOST_SIDES); i++)
+		if (c->sides[i].caveat)
+			html_element_take(out, "p class=warning", xasprintf("%s: %s", c->sides[i].label, c->sides[i].caveat));
 	if (!count) {
 		buf_adds(out, "<p>No difference is beyond chance.</p>\n");
 		return;

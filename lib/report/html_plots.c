@@ -23,10 +23,9 @@ struct rate rate_of_row(const struct summary *s, const struct row *row)
 {
 	struct rate rate = rate_of_counts(row->totals.failed, row->totals.trials);
 
-	if (s->gated) {
-		rate.bounds = anytime_bounds(row->gate.failed, row->gate.trials);
+	rate.bounds = row_bounds(s, row);
+	if (s->gated)
 		rate.limit = row->gate.rule.limit;
-	}
 	return rate;
 }
 
@@ -70,7 +69,10 @@ void plot_line_begin(struct buf *out, double axis, const char *label, struct rat
 {
 	buf_adds(out, "<div class=line>");
 	html_element(out, "span class=label", label);
-	if (rate.trials)
+	if (rate.trials && rate.bounds.low == 0 && rate.bounds.high == 1)
+		buf_addf(out, "<span class=figures>%s/%s · no rate</span>\n",
+		         format_count(rate.failed).s, format_count(rate.trials).s);
+	else if (rate.trials)
 		add_rate(out, axis, rate);
 	else
 		buf_adds(out, "<span class=figures>no trials</span>\n");
@@ -129,6 +131,8 @@ static void add_cells(struct buf *out, const struct summary *s, const struct buf
 			buf_adds(out, "<i class=n title=unfinished></i>");
 		else if (summary_counts_as_failure(s, mode))
 			buf_addf(out, "<i class=x title=\"%zu: %s\"></i>", i + 1, modes[mode].name);
+		else if (summary_ends_early(s, mode))
+			buf_addf(out, "<i class=n title=\"%zu: %s\"></i>", i + 1, modes[mode].name);
 		else if (mode != MODE_OK)
 			buf_addf(out, "<i class=w title=\"%zu: %s\"></i>", i + 1, modes[mode].name);
 		else
@@ -146,7 +150,7 @@ static void add_bins(struct buf *out, const struct summary *s, const struct buf 
 		size_t to = MIN(from + size, outcomes->len), failed = 0, ended = 0;
 
 		for (size_t i = from; i < to; i++) {
-			ended += outcome_at(outcomes, i) != MODE_COUNT;
+			ended += outcome_at(outcomes, i) != MODE_COUNT && !summary_ends_early(s, outcome_at(outcomes, i));
 			failed += summary_counts_as_failure(s, outcome_at(outcomes, i));
 		}
 		buf_addf(out, "<i style=\"height:%zu%%\" title=\"%zu–%zu: %zu failed\"></i>",

@@ -90,10 +90,14 @@ static void add_row(struct suite *suite, const struct summary *s, const struct r
 {
 	char *message = phrase_row(s, row);
 	char *nudging = phrase_nudging(s, &row->totals);
+	char *caveats = phrase_caveats(s, row);
 	struct buf details = { 0 };
 
 	if (nudging)
 		buf_addf(&details, "; %s", nudging);
+	if (caveats)
+		buf_addf(&details, "\n%s", caveats);
+	free(caveats);
 	free(nudging);
 	describe_modes(&details, s, row);
 	add_case(suite, (struct test_case){ row->title, row->totals.seconds, row_verdict(s, row),
@@ -109,12 +113,13 @@ static void add_outcome(struct suite *suite, const struct summary *s)
 	const char *stop = phrase_stop(s);
 
 	if (verdict == VERDICT_PASS || suite->counts[VERDICT_FAIL] ||
+	    (verdict == VERDICT_ERROR && suite->counts[VERDICT_ERROR] && !stop) ||
 	    (verdict == VERDICT_INCONCLUSIVE && !s->gated && s->totals.trials))
 		return;
 
 	char *message = xasprintf(
 		"%s: %s", verdict == VERDICT_ERROR ? "could not test" : verdict_name(verdict),
-		stop ? stop : "not every scenario was decided");
+		stop ? stop : verdict == VERDICT_FAIL ? "the server went bad during the run" : "not every scenario was decided");
 
 	add_case(suite, (struct test_case){ s->gated ? "(gate)" : "(run)", 0,
 	                                    verdict == VERDICT_FAIL ? VERDICT_FAIL : VERDICT_ERROR,

@@ -80,7 +80,7 @@ static struct example choose_example(const struct dossier *d)
 			struct example e = { run, row };
 			enum mode mode = summary_commonest(s, &row->totals);
 
-			if (mode == MODE_OK)
+			if (mode == MODE_OK || row->course.kind == COURSE_INHERITED)
 				continue;
 			e.group = row->groups[mode];
 			e.request = load_request(&run->dir, &e.group->example);

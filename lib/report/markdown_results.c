@@ -55,7 +55,7 @@ static void add_table(struct buf *out, const struct summary *s)
 		if (!row->totals.trials)
 			continue;
 
-		char *rate = phrase_rate(s, row->totals.failed, row->totals.trials);
+		char *rate = row_has_rate(row) ? phrase_rate(s, row->totals.failed, row->totals.trials) : xstrdup("unknown");
 
 		buf_adds(out, "| ");
 		md_cell(out, row->title);
@@ -86,7 +86,7 @@ static void add_item(struct buf *out, const char *name, const char *text, const 
 static void add_remarks(struct buf *out, const struct stored_run *run, const struct row *row)
 {
 	const struct summary *s = &run->summary;
-	char *nudging = phrase_nudging(s, &row->totals), *cluster = phrase_cluster(s, row);
+	char *nudging = phrase_nudging(s, &row->totals), *caveats = phrase_caveats(s, row);
 
 	if (s->gated || (!row->totals.trials && !run->bisect)) {
 		char *why = phrase_row(s, row);
@@ -98,9 +98,8 @@ static void add_remarks(struct buf *out, const struct stored_run *run, const str
 		free(why);
 	}
 	add_item(out, row->title, nudging, ".\n");
-	add_item(out, row->title, cluster, "\n");
-	add_item(out, row->title, row_may_be_copies(row) ? PHRASE_COPIES : NULL, "\n");
-	free(cluster);
+	add_item(out, row->title, caveats, "\n");
+	free(caveats);
 	free(nudging);
 }
 

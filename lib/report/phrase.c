@@ -24,6 +24,8 @@ char *phrase_row(const struct summary *s, const struct row *row)
 {
 	struct buf text = { 0 };
 
+	if (!row->totals.trials && row->totals.ended_early)
+		return xstrdup("every trial ended before a counted failure could show");
 	if (!row->totals.trials)
 		return row_skipped(row) ? xasprintf("it was skipped: %s", row_skipped(row))
 		                        : xstrdup("no trial finished");
@@ -34,6 +36,10 @@ char *phrase_row(const struct summary *s, const struct row *row)
 
 		buf_addf(&text, "; %s", why);
 		free(why);
+	} else if (row->course.kind == COURSE_INHERITED) {
+		buf_adds(&text, "; the server had gone bad");
+	} else if (row_verdict(s, row) == VERDICT_ERROR) {
+		buf_adds(&text, "; too many trials ended before a counted failure could show");
 	} else if (row_verdict(s, row) == VERDICT_INCONCLUSIVE) {
 		buf_adds(&text, "; the run stopped before the other trials");
 	}
@@ -60,16 +66,44 @@ char *phrase_list(const cJSON *names, const char *separator)
 	return text;
 }
 
-char *phrase_cluster(const struct summary *s, const struct row *row)
+char *phrase_ended_early(const struct summary *s, const struct totals *totals)
 {
-	int64_t from = row_fails_from(s, row);
+	struct buf list = { 0 };
 
-	if (!from)
+	if (!totals->ended_early)
 		return NULL;
-	return xasprintf("The failures cluster: the server was healthy, and kept failing from "
-	                 "trial %lld on. That points to a poisoned cache; see whether a restart "
-	                 "cures it.",
-	                 (long long)from);
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
+		if (!totals->modes[mode] || !summary_ends_early(s, mode))
+			continue;
+		buf_separate(&list, ", ");
+		buf_addf(&list, "%s ×%lld", modes[mode].name, (long long)totals->modes[mode]);
+	}
+
+	char *text = xasprintf("Left out: %lld trial%s that ended early (%s), before a counted "
+	                       "failure could show.",
+	                       (long long)totals->ended_early, plural(totals->ended_early),
+	                       buf_str(&list));
+
+	buf_release(&list);
+	return text;
+}
+
+char *phrase_caveats(const struct summary *s, const struct row *row)
+{
+	char *parts[] = {
+		phrase_ended_early(s, &row->totals),
+		row_is_untestable(row) ? xstrdup("That is too many for a pass or a rate.") : NULL,
+		course_describe(row),
+		row_may_be_copies(row) ? xstrdup(PHRASE_COPIES) : NULL,
+	};
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < ARRAY_LEN(parts); i++) {
+		if (parts[i])
+			buf_addf(&text, "%s%s", text.len ? " " : "", parts[i]);
+		free(parts[i]);
+	}
+	return text.data;
 }
 
 static const char *explain_inconclusive(const cJSON *report)

@@ -9,9 +9,14 @@ static cJSON *range_json(struct range range)
 	return json_new_pair((double)range.low, (double)range.high);
 }
 
-static cJSON *nudging_json(const struct totals *totals)
+static struct interval interval_of(int64_t failed, const struct totals *totals, bool has_rate)
 {
-	struct interval interval = wilson_interval(totals->failed_after_nudges, totals->trials);
+	return has_rate ? wilson_interval(failed, totals->trials) : (struct interval){ 0, 1 };
+}
+
+static cJSON *nudging_json(const struct totals *totals, bool has_rate)
+{
+	struct interval interval = interval_of(totals->failed_after_nudges, totals, has_rate);
 	cJSON *json = json_new_object();
 
 	json_set_integer(json, "nudges", totals->nudges);
@@ -42,12 +47,13 @@ static cJSON *depths_json(const struct totals *totals)
 	return list;
 }
 
-static void add_totals(cJSON *json, const struct summary *s, const struct totals *totals)
+static void add_totals(cJSON *json, const struct summary *s, const struct totals *totals, bool has_rate)
 {
-	struct interval interval = wilson_interval(totals->failed, totals->trials);
+	struct interval interval = interval_of(totals->failed, totals, has_rate);
 
 	json_set_integer(json, "trials", totals->trials);
 	json_set_integer(json, "failed", totals->failed);
+	json_set_integer(json, "ended_early", totals->ended_early);
 	json_set(json, "rate",
 	         totals->trials
 	                 ? cJSON_CreateNumber((double)totals->failed / (double)totals->trials)
@@ -58,7 +64,7 @@ static void add_totals(cJSON *json, const struct summary *s, const struct totals
 	json_set_integer(json, "prompt_tokens", totals->prompt_tokens);
 	json_set_integer(json, "output_tokens", totals->output_tokens);
 	if (s->settings.nudges)
-		json_set(json, "after_nudging", nudging_json(totals));
+		json_set(json, "after_nudging", nudging_json(totals, has_rate));
 	if (summary_is_of_traffic(s))
 		json_set(json, "depths", depths_json(totals));
 }
@@ -70,6 +76,7 @@ static cJSON *group_json(const struct summary *s, enum mode mode, const struct g
 	json_set_string(json, "mode", modes[mode].name);
 	json_set_integer(json, "count", group->count);
 	json_set_bool(json, "fails", summary_counts_as_failure(s, mode));
+	json_set_bool(json, "ends_early", summary_ends_early(s, mode));
 	json_set(json, "finish_reasons", json_copy(group->finish_reasons));
 	json_set(json, "turn", range_json(group->turn));
 	json_set(json, "step", range_json(group->step));
@@ -81,7 +88,7 @@ static cJSON *group_json(const struct summary *s, enum mode mode, const struct g
 
 static cJSON *row_json(const struct summary *s, const struct row *row)
 {
-	int64_t fails_from = row_fails_from(s, row);
+	int64_t fails_from = row->course.kind == COURSE_WENT_BAD ? row->course.from : 0;
 	cJSON *json = json_new_object();
 
 	json_set_string(json, "name", row->name);
@@ -89,10 +96,12 @@ static cJSON *row_json(const struct summary *s, const struct row *row)
 		json_set_string(json, "config", row->config);
 		json_set(json, "values", json_copy(json_get(row->sweep, "values")));
 	}
-	add_totals(json, s, &row->totals);
+	json_set_string(json, "verdict", verdict_name(row_verdict(s, row)));
+	add_totals(json, s, &row->totals, row_has_rate(row));
 	if (s->gated)
 		json_set(json, "gate", gating_json(s, row));
 	json_set_number(json, "fails_from", fails_from ? (double)fails_from : NAN);
+	json_set(json, "kept_failing", course_json(row));
 	json_set_string(json, "skipped", row_skipped(row));
 	json_set_bool(json, "may_be_copies", row_may_be_copies(row));
 
@@ -109,10 +118,13 @@ cJSON *report_run_json(const struct summary *s, const struct advice *advice,
 {
 	const cJSON *manifest = s->dir->manifest;
 	cJSON *json = json_new_object();
+	bool has_rate = true;
 
+	for (size_t i = 0; i < s->count; i++)
+		has_rate &= row_has_rate(&s->rows[i]);
 	json_set_integer(json, "format", RUN_FORMAT);
 	json_set_string(json, "verdict", verdict_name(summary_verdict(s)));
-	add_totals(json, s, &s->totals);
+	add_totals(json, s, &s->totals, has_rate);
 	json_set_number(json, "seconds", json_number(manifest, "seconds", s->totals.seconds));
 	json_set(json, "stopped", json_copy(json_get(manifest, "stopped")));
 	json_set(json, "server", json_copy(json_get(manifest, "server")));

@@ -14,6 +14,9 @@ void report_server(struct page *page, const cJSON *server);
 /* "10/30 failed · 33% (95%: 19–51%)" */
 void report_rate_interval(struct page *page, int64_t failed, int64_t trials);
 
+/* The same for some of a row's trials, but only the count if the row has no rate. */
+void report_row_rate(struct page *page, const struct row *row, int64_t failed);
+
 /* The end of the text at fault, on one indented line. */
 void report_tail(struct page *page, int indent, const char *tail);
 

@@ -42,10 +42,23 @@ void report_rate_interval(struct page *page, int64_t failed, int64_t trials)
 	         low.s, format_percent(interval.high).s);
 }
 
-static void report_rate(struct page *page, int64_t failed, int64_t trials)
+void report_row_rate(struct page *page, const struct row *row, int64_t failed)
 {
-	if (failed) {
-		report_rate_interval(page, failed, trials);
+	if (!row->totals.trials)
+		page_add(page, INK_YELLOW, "every trial ended early");
+	else if (row_has_rate(row))
+		report_rate_interval(page, failed, row->totals.trials);
+	else
+		page_add(page, failed ? INK_RED : INK_YELLOW, "%lld/%lld failed", (long long)failed,
+		         (long long)row->totals.trials);
+}
+
+static void report_rate(struct page *page, const struct row *row)
+{
+	int64_t trials = row->totals.trials;
+
+	if (row->totals.failed || !row_has_rate(row)) {
+		report_row_rate(page, row, row->totals.failed);
 		return;
 	}
 
@@ -153,6 +166,8 @@ static void report_strip(struct page *page, const struct summary *s, const struc
 			page_add(page, INK_PLAIN, " ");
 		else if (summary_counts_as_failure(s, mode))
 			page_add(page, INK_RED, "✗");
+		else if (summary_ends_early(s, mode))
+			page_add(page, INK_YELLOW, "?");
 		else
 			page_add(page, INK_DIM, "·");
 	}
@@ -185,14 +200,19 @@ enum ink report_ink(enum verdict verdict)
 /* A gate stops when the count looks right, so only bounds that allow for that are honest. */
 static void report_gated_rate(struct page *page, const struct summary *s, const struct row *row)
 {
-	struct interval bounds = anytime_bounds(row->gate.failed, row->gate.trials);
+	struct interval bounds = row_bounds(s, row);
 	enum verdict verdict = row_verdict(s, row);
 	char *why = gating_explain(s, row);
 
-	page_add(page, row->totals.failed ? INK_RED : INK_GREEN, "%lld/%lld failed",
-	         (long long)row->totals.failed, (long long)row->totals.trials);
-	page_add(page, INK_PLAIN, " · between %s and %s (each 95%% sure)\n",
-	         format_percent(bounds.low).s, format_percent(bounds.high).s);
+	if (row_has_rate(row)) {
+		page_add(page, row->totals.failed ? INK_RED : INK_GREEN, "%lld/%lld failed",
+		         (long long)row->totals.failed, (long long)row->totals.trials);
+		page_add(page, INK_PLAIN, " · between %s and %s (each 95%% sure)",
+		         format_percent(bounds.low).s, format_percent(bounds.high).s);
+	} else {
+		report_row_rate(page, row, row->totals.failed);
+	}
+	page_add(page, INK_PLAIN, "\n");
 	page_add(page, report_ink(verdict), "  %s: ", verdict_name(verdict));
 	page_wrap(page, INK_PLAIN, 2, why);
 	free(why);
@@ -200,23 +220,23 @@ static void report_gated_rate(struct page *page, const struct summary *s, const 
 
 static void report_caveats(struct page *page, const struct summary *s, const struct row *row)
 {
-	char *cluster = phrase_cluster(s, row);
+	char *caveats = phrase_caveats(s, row);
 
 	if (row_skipped(row)) {
 		page_add(page, INK_YELLOW, "  the rest was skipped: ");
 		page_wrap(page, INK_YELLOW, 2, row_skipped(row));
 	}
-	if (cluster)
-		page_wrap(page, INK_YELLOW, 2, cluster);
-	if (row_may_be_copies(row))
-		page_wrap(page, INK_YELLOW, 2, PHRASE_COPIES);
-	free(cluster);
+	if (caveats)
+		page_wrap(page, INK_YELLOW, 2, caveats);
+	free(caveats);
 }
 
-static void report_nudging(struct page *page, const struct totals *totals)
+static void report_nudging(struct page *page, const struct row *row)
 {
+	const struct totals *totals = &row->totals;
+
 	page_label(page, COUNT_COLUMN, "  after nudging");
-	report_rate_interval(page, totals->failed_after_nudges, totals->trials);
+	report_row_rate(page, row, totals->failed_after_nudges);
 	page_add(page, INK_PLAIN, " · %s nudge%s\n", format_count(totals->nudges).s,
 	         plural(totals->nudges));
 }
@@ -245,7 +265,7 @@ static void report_row(struct page *page, const struct summary *s, const struct 
 	page_add(page, INK_PLAIN, "\n");
 	page_add_line(page, INK_BOLD, row->title);
 	page_pad(page, name_width);
-	if (!row->totals.trials) {
+	if (!row->outcomes.len) {
 		char *why = xasprintf("skipped: %s", row_skipped(row) ? row_skipped(row) : "");
 
 		page_wrap(page, INK_YELLOW, name_width,
@@ -257,7 +277,7 @@ static void report_row(struct page *page, const struct summary *s, const struct 
 	if (s->gated) {
 		report_gated_rate(page, s, row);
 	} else {
-		report_rate(page, row->totals.failed, row->totals.trials);
+		report_rate(page, row);
 		page_add(page, INK_PLAIN, "\n");
 	}
 	for (enum mode mode; (mode = next_mode(s, row, shown)) != MODE_OK; shown |= MODE_BIT(mode))
@@ -265,7 +285,7 @@ static void report_row(struct page *page, const struct summary *s, const struct 
 	if (summary_is_of_traffic(s))
 		report_depths(page, &row->totals);
 	if (s->settings.nudges)
-		report_nudging(page, &row->totals);
+		report_nudging(page, row);
 	report_caveats(page, s, row);
 }
 
@@ -276,12 +296,19 @@ static void report_footer(struct page *page, const struct summary *s, const stru
 		json_integer(s->dir->manifest, "unfinished_tokens", 0) + s->surplus_tokens;
 	const char *stop = phrase_stop(s);
 	struct buf reasons = { 0 };
+	int64_t rechecking = 0;
 
+	json_foreach(recheck, json_array(s->dir->manifest, "rechecks"))
+		rechecking += MIN(MAX(json_integer(recheck, "tokens", 0), 0), INT32_MAX);
 	page_add(page, INK_PLAIN, "\n");
 	if (s->gated) {
 		page_label(page, LABEL_COLUMN, "gate");
 		page_add(page, report_ink(summary_verdict(s)), "%s\n",
 		         verdict_name(summary_verdict(s)));
+	}
+	if (!s->gated && !stop && summary_verdict(s) == VERDICT_ERROR) {
+		page_label(page, LABEL_COLUMN, "result");
+		page_add(page, INK_YELLOW, "could not test: too many trials ended early\n");
 	}
 	if (stop) {
 		page_label(page, LABEL_COLUMN, "stopped");
@@ -297,6 +324,8 @@ static void report_footer(struct page *page, const struct summary *s, const stru
 	page_add(page, INK_PLAIN, "%s prompt and %s output tokens in %s",
 	         format_count(totals->prompt_tokens).s, format_count(totals->output_tokens).s,
 	         format_seconds(json_number(s->dir->manifest, "seconds", totals->seconds)).s);
+	if (rechecking)
+		page_add(page, INK_PLAIN, ", and %s on rechecking the server", format_count(rechecking).s);
 	if (unfinished)
 		page_add(page, INK_PLAIN, ", and %s on unfinished trials",
 		         format_count(unfinished).s);
@@ -320,7 +349,7 @@ static bool is_in_table(const struct row *row, const struct comparison *comparis
 	for (enum mode mode = 0; mode < MODE_SETUP_ERROR; mode++)
 		*shown |= row->groups[mode] ? MODE_BIT(mode) : 0;
 	return row->sweep && comparison_has(comparison, row) && *shown == before &&
-	       !json_true(row->sweep, "may_be_copies") && !row_skipped(row);
+	       !row_skipped(row);
 }
 
 void report_run_text(struct page *page, const struct summary *s, const struct advice *advice,
@@ -333,7 +362,7 @@ void report_run_text(struct page *page, const struct summary *s, const struct ad
 	for (size_t i = 0; i < s->count; i++)
 		name_width = MAX(name_width, (int)MIN(strlen(s->rows[i].title), STRIP_MAX) + 3);
 	for (const struct row *row = s->rows; row < s->rows + s->count; row++)
-		if (!is_in_table(row, comparison, &shown) || row_fails_from(s, row))
+		if (!is_in_table(row, comparison, &shown))
 			report_row(page, s, row, name_width);
 	if (!s->count)
 		page_add(page, INK_YELLOW, "\nNo chat completion passed through.\n");

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "report/gating.h"
-#include "stats/cluster.h"
 
 /* A broken server could send a new finish reason every time. */
 enum { MOST_FINISH_REASONS = 16, MOST_ROWS = 10000 };
@@ -44,14 +43,18 @@ static void add_to_totals(const struct summary *s, struct totals *totals, const 
 
 	while (bin + 1 < DEPTH_RANGES && trial->prompt_tokens >= (int64_t)SHALLOWEST_BIN << bin)
 		bin++;
-	totals->trials++;
-	totals->failed += failed;
-	totals->trials_at[bin]++;
-	totals->failed_at[bin] += failed;
+	if (summary_ends_early(s, trial->finding.mode)) {
+		totals->ended_early++;
+	} else {
+		totals->trials++;
+		totals->failed += failed;
+		totals->trials_at[bin]++;
+		totals->failed_at[bin] += failed;
+		totals->failed_after_nudges += summary_counts_as_failure(s, trial->delivered);
+	}
 	totals->modes[trial->finding.mode]++;
 	totals->nudges += trial->nudges;
 	totals->delivered[trial->delivered]++;
-	totals->failed_after_nudges += summary_counts_as_failure(s, trial->delivered);
 	count_reason(&totals->finish_reasons, trial->finish_reason);
 	totals->prompt_tokens += trial->total_prompt_tokens;
 	totals->output_tokens += trial->total_output_tokens;
@@ -104,8 +107,11 @@ void summary_add(struct summary *s, const struct trial *trial)
 			row = add_row(s, entry, trial->config);
 	if (!row || trial->number < 1 || row_outcome(row, trial->number) != MODE_COUNT)
 		return;
-	while (row->outcomes.len < (size_t)trial->number)
+	while (row->outcomes.len < (size_t)trial->number) {
 		buf_addc(&row->outcomes, MODE_COUNT);
+		buf_addc(&row->launches, 0);
+	}
+	row->launches.data[trial->number - 1] = (char)trial->launch;
 	row->outcomes.data[trial->number - 1] = (char)mode;
 	if (!row->groups[mode])
 		row->groups[mode] = xcalloc(1, sizeof(struct group));
@@ -123,6 +129,7 @@ static void summary_init(struct summary *s, const struct rundir *dir)
 
 	*s = (struct summary){ .dir = dir, .gated = json_get(manifest, "gate") != NULL };
 	settings_from_json(&s->settings, json_get(manifest, "settings"));
+	s->early = modes_ending_early(s->settings.fail_on);
 	json_foreach(config, configs)
 		json_foreach(entry, s->count < MOST_ROWS ? entries : NULL)
 			add_row(s, entry, json_string_or(config, "name", ""))->sweep = config;
@@ -142,7 +149,11 @@ static void add_stored(void *summary, const struct trial *trial)
 int summary_load(struct summary *s, const struct rundir *dir, struct error *err)
 {
 	summary_init(s, dir);
-	return rundir_each_trial(dir, add_stored, s, err);
+
+	int rc = rundir_each_trial(dir, add_stored, s, err);
+
+	course_review(s);
+	return rc;
 }
 
 struct recount {
@@ -155,7 +166,7 @@ static void add_if_gated(void *arg, const struct trial *trial)
 	struct recount *r = arg;
 	const struct row *row = find_row(r->all, trial);
 
-	if (row && trial->number <= row->gate.trials)
+	if (row && trial->number <= row->gate.early.trials)
 		summary_add(r->final, trial);
 	else
 		r->final->surplus_tokens += trial->total_prompt_tokens + trial->total_output_tokens;
@@ -171,6 +182,7 @@ int summary_load_final(struct summary *s, const struct rundir *dir, struct error
 		return rc;
 	summary_init(s, dir);
 	rc = rundir_each_trial(dir, add_if_gated, &(struct recount){ s, &all }, err);
+	course_review(s);
 	summary_release(&all);
 	return rc;
 }
@@ -187,6 +199,8 @@ void summary_release(struct summary *s)
 		}
 		cJSON_Delete(row->totals.finish_reasons);
 		buf_release(&row->outcomes);
+		buf_release(&row->launches);
+		free(row->baseline);
 		free(row->config);
 		free(row->title);
 	}
@@ -206,21 +220,23 @@ bool row_may_be_copies(const struct row *row)
 	return json_true(row->entry, "may_be_copies") || json_true(row->sweep, "may_be_copies");
 }
 
-int64_t row_fails_from(const struct summary *s, const struct row *row)
+bool row_is_untestable(const struct row *row)
 {
-	struct buf failed = { 0 };
+	return row->totals.ended_early > row->totals.trials ||
+	       streak_is_untestable(row->course.early);
+}
 
-	/* An agent's requests grow, and that alone can make the later ones fail. */
-	if (summary_is_of_traffic(s))
-		return 0;
-	while (row_outcome(row, (int64_t)failed.len + 1) != MODE_COUNT)
-		buf_addc(&failed, (char)summary_counts_as_failure(
-					  s, row_outcome(row, (int64_t)failed.len + 1)));
+bool row_has_rate(const struct row *row)
+{
+	return row->course.kind == COURSE_STEADY && !row_may_be_copies(row) && !row_is_untestable(row);
+}
 
-	size_t start = cluster_start(buf_str(&failed), failed.len);
-
-	buf_release(&failed);
-	return start ? (int64_t)start + 1 : 0;
+struct interval row_bounds(const struct summary *s, const struct row *row)
+{
+	if (!row_has_rate(row))
+		return (struct interval){ 0, 1 };
+	return s->gated ? anytime_bounds(row->gate.failed, row->gate.trials)
+	                : wilson_interval(row->totals.failed, row->totals.trials);
 }
 
 bool summary_is_of_traffic(const struct summary *s)
@@ -231,6 +247,11 @@ bool summary_is_of_traffic(const struct summary *s)
 bool summary_counts_as_failure(const struct summary *s, enum mode mode)
 {
 	return s->settings.fail_on & MODE_BIT(mode);
+}
+
+bool summary_ends_early(const struct summary *s, enum mode mode)
+{
+	return s->early & MODE_BIT(mode);
 }
 
 enum mode summary_commonest(const struct summary *s, const struct totals *totals)
@@ -247,32 +268,53 @@ enum mode summary_commonest(const struct summary *s, const struct totals *totals
 	return commonest;
 }
 
+int64_t row_last_trial(const struct summary *s, const struct row *row)
+{
+	return s->gated ? gate_last_trial(&row->gate) : s->settings.trials;
+}
+
 int64_t row_trials_left(const struct summary *s, const struct row *row)
 {
-	if (row_skipped(row) || row->gate.verdict != GATE_OPEN)
-		return 0;
-	return MAX((s->gated ? row->gate.rule.cap : s->settings.trials) - row->totals.trials, 0);
+	int64_t ended = s->gated ? row->gate.early.trials
+	                         : row->totals.trials + row->totals.ended_early;
+
+	return row_skipped(row) ? 0 : MAX(row_last_trial(s, row) - ended, 0);
+}
+
+/* Copies prove no rate, but a limit of 0 asks for none, and their failures are real. */
+static bool is_decided(const struct row *row)
+{
+	const struct gate *g = &row->gate;
+
+	if (g->verdict == GATE_OPEN || !row_may_be_copies(row))
+		return g->verdict != GATE_OPEN;
+	return g->verdict == GATE_PASS ? g->rule.limit == 0 && !g->rule.margin
+	                               : g->verdict != GATE_MORE_WRONG;
 }
 
 int64_t summary_trials_left(const struct summary *s)
 {
 	int64_t left = 0;
 
-	for (size_t i = 0; i < s->count; i++) {
+	for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
 		/* One scenario that fails the gate decides the run. */
-		if (s->gated && row_verdict(s, &s->rows[i]) == VERDICT_FAIL)
-			return 0;
-		left += row_trials_left(s, &s->rows[i]);
+		if (gate_has_failed(&row->gate) && is_decided(row))
+			return row_trials_left(s, row);
+		left += row_trials_left(s, row);
 	}
 	return left;
 }
 
 enum verdict row_verdict(const struct summary *s, const struct row *row)
 {
-	if (s->gated && row->gate.verdict != GATE_OPEN)
+	if (row->course.kind == COURSE_INHERITED)
+		return VERDICT_INCONCLUSIVE;
+	if (is_decided(row))
 		return row->gate.verdict == GATE_PASS ? VERDICT_PASS : VERDICT_FAIL;
 	if (!s->gated && row->totals.failed)
 		return VERDICT_FAIL;
+	if (row_is_untestable(row))
+		return VERDICT_ERROR;
 	return s->gated || !row->totals.trials || row_trials_left(s, row) ? VERDICT_INCONCLUSIVE
 	                                                                  : VERDICT_PASS;
 }
@@ -280,18 +322,21 @@ enum verdict row_verdict(const struct summary *s, const struct row *row)
 enum verdict summary_verdict(const struct summary *s)
 {
 	const char *stop = json_string(json_get(s->dir->manifest, "stopped"), "reason");
-	bool undecided = !s->totals.trials;
+	bool undecided = !s->totals.trials, untestable = false;
 
 	for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
-		if (row_verdict(s, row) == VERDICT_FAIL)
+		enum verdict verdict = row_verdict(s, row);
+
+		/* A server that went bad fails the run, though no row may be to blame. */
+		if (verdict == VERDICT_FAIL || row->course.kind == COURSE_INHERITED)
 			return VERDICT_FAIL;
+		untestable |= verdict == VERDICT_ERROR;
 		/* Only a gate vouches for every scenario. */
-		undecided |= row_verdict(s, row) == VERDICT_INCONCLUSIVE &&
-		             (s->gated || !row_skipped(row));
+		undecided |= verdict == VERDICT_INCONCLUSIVE && (s->gated || !row_skipped(row));
 	}
 	if (text_equal(stop, "server-down") && s->totals.failed)
 		return VERDICT_FAIL;
-	if (text_is_one_of(stop, "error server-down"))
+	if (untestable || text_is_one_of(stop, "error server-down"))
 		return VERDICT_ERROR;
 	return undecided ? VERDICT_INCONCLUSIVE : VERDICT_PASS;
 }

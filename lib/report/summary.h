@@ -1,10 +1,11 @@
 /*
  * A run's trials, added up. It is made from the manifest and the trial records
- * alone, so a live run and a stored one report alike. It grows by a byte a trial.
+ * alone, so a live run and a stored one report alike. It grows by two bytes a trial.
  */
 #ifndef REPORT_SUMMARY_H
 #define REPORT_SUMMARY_H
 
+#include "report/course.h"
 #include "stats/gate.h"
 #include "trial/rundir.h"
 #include "trial/settings.h"
@@ -26,6 +27,7 @@ enum { DEPTH_RANGES = 8, SHALLOWEST_BIN = 4000 };
 
 struct totals {
 	int64_t trials, failed;
+	int64_t ended_early; /* these are not among the trials, but are in the modes and costs */
 	int64_t nudges, delivered[MODE_COUNT], failed_after_nudges;
 	int64_t trials_at[DEPTH_RANGES], failed_at[DEPTH_RANGES];
 	int64_t modes[MODE_COUNT];
@@ -44,14 +46,17 @@ struct row {
 	struct totals totals;
 	struct group *groups[MODE_COUNT]; /* NULL for a mode not seen */
 	struct buf outcomes;              /* see row_outcome() */
+	struct buf launches; /* the low byte of each trial's */
+	struct course course; /* as of the last course_review() */
 
 	struct gate gate;     /* if the summary is gated */
-	const char *baseline; /* its letters, or NULL */
+	char *baseline; /* see baseline_evidence(); or NULL */
 };
 
 struct summary {
 	const struct rundir *dir; /* borrowed */
 	struct settings settings;
+	mode_set early; /* the modes that end a trial before a failure could show */
 	bool gated;
 	/* Each task in turn for each configuration of a sweep; a bisect's in the order first tried.
 	 */
@@ -82,12 +87,17 @@ enum mode row_outcome(const struct row *row, int64_t number);
 /* Why it has, or will have, no trials; or NULL. */
 const char *row_skipped(const struct row *row);
 
-/* The number of the trial from which a healthy server kept failing, as with a poisoned cache; or 0.
- */
-int64_t row_fails_from(const struct summary *s, const struct row *row);
-
-/* At temperature 0 or with a fixed seed, the trials need not be independent. */
+/* Greedy sampling or one pinned seed left nothing to vary between its trials: they count as one. */
 bool row_may_be_copies(const struct row *row);
+
+/* So many of its trials ended early that the rest cannot vouch for it. */
+bool row_is_untestable(const struct row *row);
+
+/* Are its trials separate observations of one rate, so that bounds hold? */
+bool row_has_rate(const struct row *row);
+
+/* Those of a gate allow for its stopping. They are 0 and 1 if it has no rate. */
+struct interval row_bounds(const struct summary *s, const struct row *row);
 
 /* The failing mode seen most often; MODE_OK if there is none. */
 enum mode summary_commonest(const struct summary *s, const struct totals *totals);
@@ -96,6 +106,10 @@ enum mode summary_commonest(const struct summary *s, const struct totals *totals
 bool summary_is_of_traffic(const struct summary *s);
 
 bool summary_counts_as_failure(const struct summary *s, enum mode mode);
+bool summary_ends_early(const struct summary *s, enum mode mode);
+
+/* The number of the last trial that the row may want, as far as is known now. */
+int64_t row_last_trial(const struct summary *s, const struct row *row);
 
 /* At most, if it is gated. */
 int64_t row_trials_left(const struct summary *s, const struct row *row);

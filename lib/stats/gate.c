@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/alloc.h"
 #include "stats/evidence.h"
 
 enum {
@@ -46,13 +47,20 @@ static bool is_over_limit(const struct gate *g)
 	return evidence(g->trials - g->failed, g->trials, 1 - limit) >= PROOF * g->rule.tests;
 }
 
+int64_t gate_last_trial(const struct gate *g)
+{
+	if (g->verdict == GATE_OPEN)
+		return g->rule.pairs ? MIN(g->rule.cap, g->rule.pairs + g->early.hits) : g->rule.cap;
+	return g->awaited_pass && g->failing.length < STREAK_LONG ? g->rule.cap : g->early.trials;
+}
+
 static bool is_below_limit(const struct gate *g)
 {
 	double limit = g->rule.limit;
 
 	/* A rate of 0 cannot be proved, so that limit is a smoke test of all the trials. */
 	if (limit <= 0)
-		return limit < 0 || g->trials >= g->rule.cap;
+		return limit < 0 || !gate_wants_more(g);
 	return evidence(g->failed, g->trials, limit) >= PROOF;
 }
 
@@ -60,7 +68,7 @@ static bool is_below_limit(const struct gate *g)
  * near. */
 static bool has_more_to_show(const struct gate *g)
 {
-	return g->trials < g->rule.cap && (evidence_of_rise(g->wrong_answers) >= HINT ||
+	return gate_wants_more(g) && (evidence_of_rise(g->wrong_answers) >= HINT ||
 	                                   (!g->better && evidence_of_fall(g->failures) >= HINT));
 }
 
@@ -72,10 +80,15 @@ static enum gate_verdict judge(struct gate *g)
 		return GATE_WORSE;
 	if (evidence_of_rise(g->wrong_answers) >= PROOF_OF_WRONG_ANSWERS * g->rule.tests)
 		return GATE_MORE_WRONG;
+	if (streak_is_lasting(g->failing))
+		return GATE_STAYED_BAD;
 	g->below_limit |= is_below_limit(g);
 	g->within_margin |=
 		!g->rule.margin || margin_evidence(g->failures, g->trials, g->rule.margin) >= PROOF;
 	g->better |= evidence_of_fall(g->failures) >= PROOF;
+	/* The last failure may have been the first of a server that has gone bad. */
+	if (g->failing.length || streak_is_untestable(g->early))
+		return GATE_OPEN;
 	return g->below_limit && g->within_margin && !has_more_to_show(g) ? GATE_PASS : GATE_OPEN;
 }
 
@@ -90,10 +103,8 @@ static bool is_answer(enum outcome outcome)
 	return outcome == OUTCOME_RIGHT || outcome == OUTCOME_WRONG_ANSWER;
 }
 
-void gate_add(struct gate *g, enum outcome now, enum outcome old)
+static void count(struct gate *g, enum outcome now, enum outcome old)
 {
-	if (g->verdict != GATE_OPEN)
-		return;
 	g->trials++;
 	g->failed += now == OUTCOME_FAILED;
 	if (g->rule.margin) {
@@ -103,7 +114,45 @@ void gate_add(struct gate *g, enum outcome now, enum outcome old)
 			compare(&g->wrong_answers, now == OUTCOME_WRONG_ANSWER,
 			        old == OUTCOME_WRONG_ANSWER);
 	}
+}
+
+/* For a gate that has just failed. */
+static int64_t first_telling_pass(const struct gate *g)
+{
+	/* Neither of these claims a rate of failures. */
+	if (g->rule.limit == 0 || g->verdict == GATE_MORE_WRONG)
+		return 0;
+	/* A trial that was in flight beside the failure may have passed before it. */
+	if (g->rule.concurrency > 1)
+		return g->early.trials + g->rule.concurrency;
+	/* A failure that follows a pass is an observation of its own. */
+	return g->failing.length == 1 && g->failing.trials > 1 ? 0 : g->early.trials + 1;
+}
+
+void gate_add(struct gate *g, enum outcome now, enum outcome old)
+{
+	bool early = now == OUTCOME_ENDED_EARLY;
+
+	if (!gate_wants_more(g))
+		return;
+	streak_add(&g->early, early);
+	if (!early)
+		streak_add(&g->failing, now == OUTCOME_FAILED);
+	if (g->verdict != GATE_OPEN) {
+		if (!early && now != OUTCOME_FAILED && g->early.trials >= g->awaited_pass)
+			g->awaited_pass = 0;
+		return;
+	}
+	if (!early)
+		count(g, now, old);
 	g->verdict = judge(g);
+	if (gate_has_failed(g))
+		g->awaited_pass = first_telling_pass(g);
+}
+
+bool gate_doubts_rate(const struct gate *g)
+{
+	return g->awaited_pass && (g->failing.length > 1 || g->failing.trials == 1);
 }
 
 static int64_t scaled(int64_t count, double factor)
@@ -118,6 +167,8 @@ int64_t gate_trials_needed(const struct gate *g)
 		struct gate later = *g;
 
 		later.trials += more;
+		later.early = (struct streak){ g->early.trials + more };
+		later.failing = (struct streak){ 0 };
 		later.failed = scaled(g->failed, factor);
 		later.failures = (struct discord){ scaled(g->failures.only_old, factor),
 			                           scaled(g->failures.only_new, factor) };

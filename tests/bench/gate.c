@@ -50,6 +50,16 @@ static const struct {
 	  { NONE, 0.1, { 0.2, 0.5 }, { 0.2, 0.5 }, 3 },
 	  FAIL_IS_WRONG },
 	{ "limit 5% and baseline 5%", { 0.05, 0.1, { 0.05 }, { 0.05 }, 1 }, BOTH_ARE_WRONG },
+	{ "limit 5%", { 0.05, 0, { 0 }, { 0.7 }, 1 }, PASS_IS_WRONG },
+	{ "limit 5%", { 0.05, 0, { 0 }, { 1 }, 1 }, PASS_IS_WRONG },
+	{ "limit 5%, poisoned by 3%", { 0.05, 0, { 0 }, { 0 }, 1, 0.03 } },
+	{ "limit 5%, poisoned by 8%", { 0.05, 0, { 0 }, { 0 }, 1, 0.08 }, PASS_IS_WRONG },
+	{ "limit 5%, poisoned by 20%", { 0.05, 0, { 0 }, { 0 }, 1, 0.2 }, PASS_IS_WRONG },
+	{ "limit 5%, poisoned by 40%", { 0.05, 0, { 0 }, { 0 }, 1, 0.4 }, PASS_IS_WRONG },
+	{ "baseline 20%, poisoned by 8%", { NONE, 0.1, { 0.2 }, { 0.2 }, 1, 0.08 } },
+	{ "limit 5%, 20% end early", { 0.05, 0, { 0 }, { 0.05 }, 1, 0, 0.2 }, BOTH_ARE_WRONG },
+	{ "limit 5%, 20% end early", { 0.05, 0, { 0 }, { 0 }, 1, 0, 0.2 }, FAIL_IS_WRONG },
+	{ "limit 5%, 70% end early", { 0.05, 0, { 0 }, { 0 }, 1, 0, 0.7 }, BOTH_ARE_WRONG },
 };
 
 int main(void)
@@ -59,15 +69,16 @@ int main(void)
 
 	printf("%d runs a row, a cap of %d and a margin of 10%%; verdicts in percent\n", RUNS,
 	       GATED_CAP);
-	printf("%-38s %5s %6s %6s %12s %6s %13s\n", "gate", "rate", "pass", "fail", "inconclusive",
+	printf("%-38s %5s %6s %6s %7s %7s %6s %13s\n", "gate", "rate", "pass", "fail", "no rate", "neither",
 	       "wrong", "median trials");
 	for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
 		struct gated_tally t = simulate_gates(&rows[i].world, RUNS, &rng);
 		double wrong = MAX(rows[i].wrong & PASS_IS_WRONG ? t.pass : 0,
 		                   rows[i].wrong & FAIL_IS_WRONG ? t.fail : 0);
 
-		printf("%-38s %4.0f%% %6.1f %6.1f %12.1f %6.1f %13d\n", rows[i].gate,
-		       100 * rows[i].world.now.fail, t.pass, t.fail, t.inconclusive, wrong,
+		wrong = MAX(wrong, t.misjudged);
+		printf("%-38s %4.0f%% %6.1f %6.1f %7.1f %7.1f %6.1f %13d\n", rows[i].gate,
+		       100 * rows[i].world.now.fail, t.pass, t.fail, t.no_rate, t.inconclusive, wrong,
 		       t.median_trials);
 		worst = MAX(worst, wrong);
 	}

@@ -133,9 +133,11 @@ class BugReport(ExportCase):
     def test_clustered_failures_and_differences_are_named(self):
         self.play(self.mock(in_turn(*[healthy] * 15, stalls)), "-oa", trials=30, expect=1)
         self.play(self.mock(healthy), "-ob", trials=30)
-        report = self.run("report", "a", "b", "--markdown", "-", expect=(0, 1)).stdout
+        self.play(self.mock(in_turn(*[healthy, stalls] * 15)), "-oc", trials=30, expect=1)
+        report = self.run("report", "a", "b", "c", "--markdown", "-", expect=(0, 1)).stdout
         self.assertIn("kept failing from trial 16 on", report)
-        self.assertIn("15/30 with a, but 0/30 with b", report)
+        self.assertIn("15/30 with c, but 0/30 with b", report)
+        self.assertNotIn("15/30 with a", report)
 
     def test_a_simulated_bisect_says_so_and_names_its_fix(self):
         result = self.run_json("bisect", "--demo", expect=(0, 1))

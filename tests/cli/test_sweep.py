@@ -14,12 +14,12 @@ def counts(result):
 
 class Requests(common.RunCase):
     def test_a_field_is_measured_at_each_value_and_the_real_difference_named(self):
-        server = self.mock(lambda r: stalls(r) if r.json["top_k"] == 1 else healthy(r))
-        result = self.play(server, "--vary", "top_k=1,20", trials=10, expect=1)
-        self.assertEqual(counts(result), {"top_k=1": (10, 10), "top_k=20": (0, 10)})
+        server = self.mock(lambda r: stalls(r) if r.json["top_k"] == 5 else healthy(r))
+        result = self.play(server, "--vary", "top_k=5,20", trials=10, expect=1)
+        self.assertEqual(counts(result), {"top_k=5": (10, 10), "top_k=20": (0, 10)})
         (difference,) = result["differences"]
         self.assertEqual(
-            (difference["mode"], difference["higher"]), ("stop-in-thinking", "top_k=1")
+            (difference["mode"], difference["higher"]), ("stop-in-thinking", "top_k=5")
         )
 
     def test_several_make_a_grid_of_fields_flags_and_json(self):

@@ -28,18 +28,20 @@ static enum outcome outcome_at(const char *picture, int64_t index)
 		return OUTCOME_WRONG_ANSWER;
 	case '-':
 		return OUTCOME_NO_ANSWER;
+	case '?':
+		return OUTCOME_ENDED_EARLY;
 	default:
 		return OUTCOME_RIGHT;
 	}
 }
 
-/* The pictures repeat: x is a failure, w a wrong answer, and - a fault that is not counted. */
+/* The pictures repeat: x is a failure, w a wrong answer, - a fault that is not counted, and ? a trial that ended early. */
 static struct gate play(struct gate_rule rule, const char *now, const char *old)
 {
 	struct gate g = { rule };
 
-	while (g.verdict == GATE_OPEN && g.trials < rule.cap)
-		gate_add(&g, outcome_at(now, g.trials), outcome_at(old, g.trials));
+	while (gate_wants_more(&g))
+		gate_add(&g, outcome_at(now, g.early.trials), outcome_at(old, g.trials));
 	return g;
 }
 
@@ -184,6 +186,77 @@ static void the_trials_still_needed_are_foreseen(void **state)
 	            (double)play(rule, ".........x", ".").trials, 20);
 }
 
+static void failures_in_a_row_prove_a_rate_only_after_a_pass(void **state)
+{
+	struct gate recovered = play(five_percent, "xxxx.", ".");
+	struct gate poisoned = play(five_percent, "....xxxxxxxxxx", ".");
+
+	(void)state;
+	assert_ends(recovered, GATE_OVER_LIMIT, 2);
+	assert_int_equal(recovered.early.trials, 5);
+	assert_false(gate_doubts_rate(&recovered));
+	assert_true(gate_has_failed(&poisoned) && gate_doubts_rate(&poisoned));
+	assert_int_equal(poisoned.early.trials, 4 + STREAK_LONG);
+}
+
+static void a_pass_beside_a_failure_is_no_recovery(void **state)
+{
+	struct gate_rule rule = five_percent;
+
+	(void)state;
+	rule.concurrency = 4;
+
+	struct gate g = play(rule, "xx.xxxxxxxxx", ".");
+
+	assert_true(gate_doubts_rate(&g));
+}
+
+static void a_server_that_stays_bad_fails_even_against_a_bad_baseline(void **state)
+{
+	struct gate g = { against_baseline };
+
+	(void)state;
+	for (int i = 0; gate_wants_more(&g); i++) {
+		enum outcome both = i < 30 ? OUTCOME_RIGHT : OUTCOME_FAILED;
+
+		gate_add(&g, both, both);
+	}
+	assert_ends(g, GATE_STAYED_BAD, 30 + STREAK_LONG);
+}
+
+static void trials_that_end_early_are_no_evidence(void **state)
+{
+	struct gate_rule smoke_test = { 0, 0, 10, 1 };
+
+	(void)state;
+	assert_ends(play(five_percent, "..?", "."), GATE_PASS, 71);
+	assert_ends(play(five_percent, "?", "."), GATE_OPEN, 0);
+	assert_ends(play(five_percent, ".??", "."), GATE_OPEN, 100);
+	assert_ends(play(smoke_test, "....?", "."), GATE_PASS, 8);
+	assert_ends(play(smoke_test, "??.", "."), GATE_OPEN, 3);
+}
+
+static void independent_trials_seldom_end_in_a_suspect_streak(void **state)
+{
+	enum { RUNS = 5000, TRIALS = 40 };
+	static const double rates[] = { 0.1, 0.3, 0.5, 0.7 };
+	struct rng rng = { 3 };
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_LEN(rates); i++) {
+		int alarms = 0;
+
+		for (int run = 0; run < RUNS; run++) {
+			struct streak streak = { 0 };
+
+			while (streak.trials < TRIALS)
+				streak_add(&streak, rng_uniform(&rng) < rates[i]);
+			alarms += streak_is_suspect(streak);
+		}
+		assert_true(alarms < RUNS / 50);
+	}
+}
+
 static void simulated_gates_have_the_known_rates(void **state)
 {
 	enum { RUNS = 2000, TOLERANCE = 4 };
@@ -230,6 +303,11 @@ int main(void)
 		cmocka_unit_test(a_baseline_tells_worse_from_the_same_and_better),
 		cmocka_unit_test(only_answers_that_both_runs_gave_are_compared),
 		cmocka_unit_test(the_trials_still_needed_are_foreseen),
+		cmocka_unit_test(failures_in_a_row_prove_a_rate_only_after_a_pass),
+		cmocka_unit_test(a_pass_beside_a_failure_is_no_recovery),
+		cmocka_unit_test(a_server_that_stays_bad_fails_even_against_a_bad_baseline),
+		cmocka_unit_test(trials_that_end_early_are_no_evidence),
+		cmocka_unit_test(independent_trials_seldom_end_in_a_suspect_streak),
 		cmocka_unit_test(simulated_gates_have_the_known_rates),
 		cmocka_unit_test(at_the_limit_each_verdict_is_rare),
 	};
