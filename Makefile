@@ -40,7 +40,7 @@ VENV = $(BUILD)/venv
 
 # Compiler flags
 
-PACKAGES = libcurl libcjson libpcre2-8 yaml-0.1 libevent
+PACKAGES = libcurl libcjson libpcre2-8 yaml-0.1 libevent zlib
 
 # Libraries' headers are system headers, so that our warnings do not apply to them.
 pkg_cflags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null))

@@ -56,8 +56,11 @@ static void judge(struct job *job, const char *source, const struct facts *facts
 	if (facts->reply->ending == ENDING_UNREACHABLE)
 		f = server_went_away;
 	job->seen |= MODE_BIT(f.mode);
+
+	struct reply choice = reply_choice(facts->reply, f.choice);
+
 	if (!job->options->json) {
-		print_finding(source, facts->reply, &f);
+		print_finding(source, &choice, &f);
 		return;
 	}
 
@@ -66,7 +69,7 @@ static void judge(struct job *job, const char *source, const struct facts *facts
 	json_set_string(json, "source", source);
 	json_set_string(json, "mode", modes[f.mode].name);
 	json_set_string(json, "where", field_name(f.where));
-	json_set_string(json, "finish_reason", facts->reply->finish_reason);
+	json_set_string(json, "finish_reason", choice.finish_reason);
 	json_set(json, "also", mode_set_to_json(f.also));
 	json_set_string(json, "evidence", f.evidence);
 	json_set_string(json, "tail", f.tail);

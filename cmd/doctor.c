@@ -1,6 +1,7 @@
 /* qwendiag doctor: check a launch command, a log or a live server for known trouble. */
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "chat/live.h"
 #include "commands.h"
@@ -19,9 +20,9 @@ struct visit {
 	cJSON *manifest; /* what the bisect command is built from */
 	struct setup setup;
 	bool lacks_url;
+	const char *unread_variables; /* see launch_check() */
 	struct target target;
 	cJSON *live; /* NULL unless a server was asked */
-	struct strlist checked;
 	struct remarks remarks;
 	int signal; /* the stop signal that came, or 0 */
 };
@@ -35,12 +36,27 @@ static void note_setup(struct visit *v, const cJSON *spec, const char *caveat)
 	char *names = strlist_join(&files, ", ");
 
 	strlist_take(
-		&v->checked,
+		&v->remarks.checked,
 		xasprintf("%s · %s%s", v->setup.dialect->title,
 	                  *names ? names : json_string_or(spec, "script", "the launch command"),
 	                  caveat));
 	free(names);
 	strlist_release(&files);
+}
+
+static bool draws_on_other_files(const struct strlist *compose_files)
+{
+	bool draws = false;
+
+	for (size_t i = 0; i < compose_files->count && !draws; i++) {
+		struct buf text = { 0 };
+		struct error ignored;
+
+		draws = file_read_text(compose_files->items[i], &text, &ignored) < 0 ||
+		        text_mentions(buf_str(&text), "env_file|extends:|include:");
+		buf_release(&text);
+	}
+	return draws;
 }
 
 /* Opening a launcher starts nothing. Compose reads its own files best, if it is installed. */
@@ -61,6 +77,8 @@ static int open_setup(struct visit *v, const cJSON *spec, struct error *err)
 	} else if (files.count && err->kind == ERROR_SETUP) {
 		*err = (struct error){ 0 };
 		rc = compose_file_read(&v->setup, &files, json_string(spec, "service"), err);
+		if (draws_on_other_files(&files))
+			v->unread_variables = "what env_file, extends or include bring in: only Docker Compose reads those";
 	}
 	if (rc == 0)
 		note_setup(v, spec,
@@ -96,22 +114,16 @@ static int read_setup(struct visit *v, struct error *err)
 
 static int read_logs(struct visit *v, struct error *err)
 {
-	for (size_t i = 0; i < v->options->logs.count; i++) {
-		const char *path = v->options->logs.items[i];
-
-		if (log_check(path, &v->remarks, err) < 0)
+	for (size_t i = 0; i < v->options->logs.count; i++)
+		if (log_check(v->options->logs.items[i], &v->remarks, err) < 0)
 			return -1;
-		strlist_take(
-			&v->checked,
-			xasprintf("log · %s", text_equal(path, "-") ? "standard input" : path));
-	}
 	return 0;
 }
 
 static bool wants_live_server(const struct visit *v)
 {
 	return v->options->url || v->options->demo || json_get(v->config, "url") ||
-	       !v->checked.count;
+	       !v->remarks.checked.count;
 }
 
 static int reach_server(struct visit *v, struct error *err)
@@ -140,7 +152,7 @@ static int reach_server(struct visit *v, struct error *err)
 	char *url = url_show(&t->endpoint.url);
 	const char *version = t->simulated ? NULL : t->server.version;
 
-	strlist_take(&v->checked,
+	strlist_take(&v->remarks.checked,
 	             xasprintf("%s%s%s%s · %s · %s", t->simulated ? "simulation of " : "",
 	                       t->server.dialect->title, version ? " " : "", version ? version : "",
 	                       t->server.model, url));
@@ -150,7 +162,7 @@ static int reach_server(struct visit *v, struct error *err)
 
 static void print_report(const struct visit *v, const struct situation *at, bool unfinished)
 {
-	struct doctor_report report = { v->options->program, &v->remarks,  &v->checked, at,
+	struct doctor_report report = { v->options->program, &v->remarks, at,
 		                        v->manifest,         v->lacks_url, unfinished };
 	struct page page = page_for(stdout);
 
@@ -170,13 +182,23 @@ static bool was_stopped(struct visit *v)
 	return v->signal != 0;
 }
 
+static void note_absent_sources(struct visit *v, bool unreachable)
+{
+	if (v->setup.kind == SETUP_UNSEEN)
+		unchecked(&v->remarks, "the launch command: give --server or --compose");
+	if (!v->options->logs.count)
+		unchecked(&v->remarks, "the server's log: give --log");
+	if (!v->live)
+		unchecked(&v->remarks, "the running server: %s", unreachable ? "it could not be reached" : "give --url");
+}
+
 /* A server that is down makes its command and its log more interesting, so those are still shown.
  */
 static int examine(struct visit *v, struct error *err)
 {
 	int rc = wants_live_server(v) ? reach_server(v, err) : 0;
 
-	if (rc < 0 && (!v->checked.count || err->kind != ERROR_SETUP))
+	if (rc < 0 && (!v->remarks.checked.count || err->kind != ERROR_SETUP))
 		return -1;
 
 	static const char usual_request[] = "{\"stream\": true}";
@@ -189,7 +211,8 @@ static int examine(struct visit *v, struct error *err)
 		                .has_later_turn = true,
 		                .offers_tools = true };
 
-	launch_check(&at, &v->remarks);
+	note_absent_sources(v, rc < 0);
+	launch_check(&at, v->unread_variables, &v->remarks);
 	if (v->live)
 		rc = checkup_probe(&v->target.endpoint, at.server, &v->remarks, err);
 	remarks_sort(&v->remarks);
@@ -218,7 +241,6 @@ int cmd_doctor(const struct options *o, struct error *err)
 	if (v.target.loop)
 		target_release(&v.target);
 	remarks_release(&v.remarks);
-	strlist_release(&v.checked);
 	setup_release(&v.setup);
 	cJSON_Delete(v.live);
 	cJSON_Delete(v.manifest);

@@ -17,6 +17,7 @@
 enum {
 	DEFAULT_MAX_DISK = 1000 * 1000 * 1000,
 	DEFAULT_HANG_SECONDS = 10 * 60,
+	MOST_WARNINGS = 16,
 	SAVED_OVERHEAD_BYTES = 4 * 4096, /* a block for the folder and for each of its files */
 };
 
@@ -24,7 +25,8 @@ struct watch {
 	struct session session;
 	int64_t count, failed, disk_left;
 	bool has_warned_of_cap, has_warned_of_disk;
-	const char *url; /* the base URL for clients */
+	struct strlist warnings; /* about traffic that could not be read */
+	const char *url;         /* the base URL for clients */
 };
 
 /* The agent's work matters more than our notes, so trouble with the disk is said once and borne. */
@@ -33,6 +35,16 @@ static void warn_once(bool *has_warned, const char *message)
 	if (!*has_warned)
 		print_message("warning: %s; traffic still passes", message);
 	*has_warned = true;
+}
+
+static void on_warning(void *arg, const char *message)
+{
+	struct watch *w = arg;
+
+	if (w->warnings.count == MOST_WARNINGS || strlist_has(&w->warnings, message))
+		return;
+	strlist_add(&w->warnings, message);
+	print_message("warning: %s", message);
 }
 
 static void keep(struct watch *w, struct trial *trial, struct exhibit *exhibit)
@@ -219,6 +231,7 @@ static int serve(struct watch *w, struct error *err)
 		(int)s->settings.nudges,
 		o->timeout > 0 ? o->timeout : DEFAULT_HANG_SECONDS,
 		on_judged,
+		on_warning,
 		w,
 	};
 	struct proxy *proxy = proxy_start(s->target.loop, &config, err);
@@ -253,5 +266,6 @@ int cmd_watch(const struct options *o, struct error *err)
 
 	/* A signal is how a watch ends, so the status is the result's. */
 	session_end(s, status);
+	strlist_release(&w.warnings);
 	return status;
 }

@@ -19,6 +19,7 @@ requirements() {
 		build    library     libpcre2-8  libpcre2-dev          pcre2-devel         pcre2
 		build    library     yaml-0.1    libyaml-dev           libyaml-devel       libyaml
 		build    library     libevent    libevent-dev          libevent-devel      libevent
+		build    library     zlib        zlib1g-dev            zlib-devel          zlib
 		test     library     cmocka      libcmocka-dev         libcmocka-devel     cmocka
 		test     python      unittest    python3               python3             python
 		test     program     openssl     openssl               openssl             openssl

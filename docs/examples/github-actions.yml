@@ -27,7 +27,7 @@ jobs:
         run: |
           sudo apt-get update
           sudo apt-get install -y build-essential pkg-config libcurl4-openssl-dev libcjson-dev \
-            libpcre2-dev libyaml-dev libevent-dev
+            libpcre2-dev libyaml-dev libevent-dev zlib1g-dev
           make -C qwendiag
 
       # Only a pass exits with 0. The verdict also appears on the job's summary page.

@@ -12,7 +12,7 @@ model-server-gate:
     - apt-get update
     - >-
       apt-get install -y git build-essential pkg-config libcurl4-openssl-dev libcjson-dev
-      libpcre2-dev libyaml-dev libevent-dev
+      libpcre2-dev libyaml-dev libevent-dev zlib1g-dev
     - git clone --depth 1 "$QWENDIAG_REPOSITORY" /tmp/qwendiag
     - make -C /tmp/qwendiag
   script:

@@ -26,6 +26,7 @@ struct exchange {
 	struct timer *timer;
 	bool running, stream, offers_tools, has_text, finishing;
 	size_t number;
+	int64_t choices;
 	double last_text_at; /* or its start */
 	bool overdue;
 
@@ -101,9 +102,14 @@ static void on_timer(void *arg)
 	timer_start(x->timer, x->overdue ? LAST_LOOK_SECONDS : fmin(left, IDLE_SECONDS));
 }
 
+static bool has_just_finished(const struct exchange *x)
+{
+	return !x->finishing && reply_is_finished(&x->reply, x->choices);
+}
+
 static void note_progress(struct exchange *x)
 {
-	bool first = !x->has_text, finishing = x->reply.finish_reason && !x->finishing;
+	bool first = !x->has_text, finishing = has_just_finished(x);
 
 	x->last_text_at = x->chat->last_text_at = clock_seconds();
 	x->chat->awaiting_text -= first;
@@ -125,7 +131,7 @@ static bool on_data(void *arg, int status, const char *bytes, size_t len)
 
 	bool more = assembler_feed(&x->assembler, bytes, len), grew = x->reply.text_bytes > before;
 
-	if (grew || (x->reply.finish_reason && !x->finishing))
+	if (grew || has_just_finished(x))
 		note_progress(x);
 	if (more && grew && !x->finishing && x->hooks.text &&
 	    !x->hooks.text(x->hooks.arg, &x->reply)) {
@@ -172,6 +178,7 @@ struct exchange *exchange_start(struct chat *chat, const cJSON *request,
 		.running = true,
 		.stream = json_true(request, "stream"),
 		.offers_tools = request_tools(request) != NULL,
+		.choices = request_choices(request),
 		.number = ++chat->started,
 		.last_text_at = clock_seconds(),
 		.assembler = { .reply = &x->reply },

@@ -98,8 +98,17 @@ static bool starts_frame(const char *s)
 /* Does this line open another completion, in a dump of several that lacks [DONE]? */
 static bool restarts_stream(const struct reply *reply, const char *s, size_t len)
 {
-	return (reply->finish_reason || reply->error) && text_find(s, len, "\"role\"") &&
-	       !text_find(s, len, "\"usage\"");
+	if (!text_find(s, len, "\"role\"") || text_find(s, len, "\"usage\""))
+		return false;
+
+	const char *brace = memchr(s, '{', len);
+	cJSON *chunk =
+		brace ? json_parse(brace, len - (size_t)(brace - s), JSON_LENIENT, NULL) : NULL;
+	bool restarts = reply->error ||
+	                (chunk ? reply_precedes(reply, chunk) : reply_is_finished(reply, 1));
+
+	cJSON_Delete(chunk);
+	return restarts;
 }
 
 /* Is a line of a stream cut by a line end, such as a terminal adds at its edge? */
@@ -314,8 +323,7 @@ static bool take_found(struct paste *p, struct reply *reply)
 		bool chunk = is_chunk(node), request = !is_reply(node);
 
 		/* Chunks that were logged without their framing add up to one reply. */
-		if (reply->streamed &&
-		    (!chunk || (reply->finish_reason && json_at(node, "choices.0"))))
+		if (reply->streamed && (!chunk || reply_precedes(reply, node)))
 			return true;
 		cJSON_DetachItemViaPointer(p->found, node);
 		if (request) {
@@ -433,7 +441,7 @@ bool paste_next(struct paste *p, struct reply *reply)
 
 		/* A stream's first frame may share its line with a prompt, and so come as a chunk.
 		 */
-		if (reply->streamed && (status || (is_stream && reply->finish_reason)))
+		if (reply->streamed && (status || (is_stream && reply_is_finished(reply, 1))))
 			return true;
 		if (!reply->streamed && !reply->status)
 			p->line = line_number(p);

@@ -158,6 +158,57 @@ static void absorb_choice(struct reply *reply, const cJSON *choice)
 	}
 }
 
+static struct reply *find_other(const struct reply *reply, int64_t index)
+{
+	for (size_t i = 0; i < reply->other_count; i++)
+		if (reply->others[i].index == index)
+			return &reply->others[i];
+	return NULL;
+}
+
+static void absorb_other(struct reply *reply, int64_t index, const cJSON *choice)
+{
+	struct reply *other = find_other(reply, index);
+
+	if (!other && reply->other_count + 1 == REPLY_MAX_CHOICES)
+		return;
+	if (!other)
+		other = PUSH(reply->others, reply->other_count);
+	other->index = index;
+	absorb_choice(other, choice);
+	reply->text_bytes += other->text_bytes;
+	reply->pieces += other->pieces;
+	other->text_bytes = other->pieces = 0;
+}
+
+/* Returns the error of the first choice that has one, or NULL. */
+static const cJSON *absorb_choices(struct reply *reply, const cJSON *choices)
+{
+	const cJSON *error = NULL;
+	int64_t position = 0;
+	bool had_first = false;
+
+	json_foreach(choice, choices) {
+		if (!cJSON_IsObject(choice))
+			continue;
+
+		int64_t index = json_integer(choice, "index", 0);
+
+		/* Whole messages are separate choices, even if they are not numbered. */
+		if (!index && had_first && json_get(choice, "message"))
+			index = position;
+		if (index)
+			absorb_other(reply, index, choice);
+		else
+			absorb_choice(reply, choice);
+		if (!error && json_first(json_get(choice, "error")))
+			error = json_get(choice, "error");
+		had_first |= !index;
+		position++;
+	}
+	return error;
+}
+
 /* The part of a body that describes an error, in any server's shape; or NULL. */
 static const cJSON *find_error(const cJSON *object)
 {
@@ -225,15 +276,11 @@ static struct usage read_timings(const cJSON *timings)
 void reply_absorb(struct reply *reply, const cJSON *object)
 {
 	const cJSON *usage = json_get(object, "usage"), *verbose = json_get(object, "__verbose");
+	const cJSON *in_choice = absorb_choices(reply, json_array(object, "choices"));
 	const cJSON *error = find_error(object);
 
-	json_foreach(choice, json_array(object, "choices")) {
-		if (!cJSON_IsObject(choice) || json_integer(choice, "index", 0) != 0)
-			continue;
-		absorb_choice(reply, choice);
-		if (!error && json_first(json_get(choice, "error")))
-			error = json_get(choice, "error");
-	}
+	if (!error)
+		error = in_choice;
 	if (json_first(usage))
 		reply->usage = read_usage(usage);
 	else if (json_at(object, "timings.cache_n"))
@@ -245,6 +292,49 @@ void reply_absorb(struct reply *reply, const cJSON *object)
 		reply->closed_thinking |=
 			text_mentions(json_string(verbose, "content"), "</think>");
 	}
+}
+
+struct reply reply_choice(const struct reply *reply, size_t number)
+{
+	static const struct reply absent;
+	struct reply view = *reply;
+
+	if (!number)
+		return view;
+
+	const struct reply *own =
+		number <= reply->other_count ? &reply->others[number - 1] : &absent;
+
+	view.has_choice = own->has_choice;
+	view.reasoning = own->reasoning;
+	view.content = own->content;
+	view.reasoning_field = own->reasoning_field;
+	view.calls = own->calls;
+	view.call_count = own->call_count;
+	view.finish_reason = own->finish_reason;
+	view.stop_string = own->stop_string;
+	view.two_ids_at_one_index = own->two_ids_at_one_index;
+	view.null_logprob = own->null_logprob;
+	view.closed_thinking = own->closed_thinking;
+	view.index = own->has_choice ? own->index : (int64_t)number;
+	return view;
+}
+
+bool reply_is_finished(const struct reply *reply, int64_t choices)
+{
+	for (size_t i = 0; i < reply->other_count; i++)
+		if (!reply->others[i].finish_reason)
+			return false;
+	return reply->finish_reason && (int64_t)reply->other_count + 1 >= choices;
+}
+
+bool reply_precedes(const struct reply *reply, const cJSON *chunk)
+{
+	const cJSON *choice = json_at(chunk, "choices.0");
+	int64_t index = json_integer(choice, "index", 0);
+	const struct reply *same = index ? find_other(reply, index) : reply;
+
+	return choice && same && same->finish_reason;
 }
 
 int64_t reply_output_tokens(const struct reply *reply)
@@ -262,6 +352,9 @@ void reply_release(struct reply *reply)
 		buf_release(&reply->calls[i].arguments);
 	}
 	free(reply->calls);
+	for (size_t i = 0; i < reply->other_count; i++)
+		reply_release(&reply->others[i]);
+	free(reply->others);
 	buf_release(&reply->reasoning);
 	buf_release(&reply->content);
 	free(reply->ending_detail);

@@ -7,7 +7,7 @@
 #include "base/buf.h"
 #include "base/json.h"
 
-enum { REPLY_MAX_CALLS = 256 };
+enum { REPLY_MAX_CALLS = 256, REPLY_MAX_CHOICES = 1024 };
 
 /* How the transfer ended. */
 enum ending {
@@ -33,7 +33,8 @@ struct usage {
 	int64_t prompt, completion, reasoning, cached;
 };
 
-/* Starts as { 0 }. Texts hold no NUL byte: see JSON_NUL. */
+/* Starts as { 0 }. The texts, calls and finish are the first choice's. No text holds a NUL byte:
+ * see JSON_NUL. */
 struct reply {
 	int status; /* 0 if not known */
 	enum ending ending;
@@ -51,7 +52,7 @@ struct reply {
 	struct call *calls;
 	size_t call_count;
 	size_t pieces;     /* deltas that brought text */
-	size_t text_bytes; /* in all fields */
+	size_t text_bytes; /* in all fields of all choices */
 
 	char *finish_reason;
 	char *stop_string; /* the stop string that fired, if the server says so */
@@ -64,10 +65,27 @@ struct reply {
 	bool two_ids_at_one_index;
 	bool null_logprob;
 	bool closed_thinking; /* the raw tokens, where given, include </think> */
+
+	/* The choices after the first, as they appeared. Read them through reply_choice(). */
+	struct reply *others;
+	size_t other_count;
+	int64_t index; /* of one of those, as the server numbers it */
 };
 
 /* Folds in a parsed stream chunk, whole reply or error body. */
 void reply_absorb(struct reply *reply, const cJSON *object);
+
+/*
+ * The reply as it would be with only this choice, from 0 to other_count; one beyond those is a
+ * choice of which nothing has come. It borrows everything, and must not be released.
+ */
+struct reply reply_choice(const struct reply *reply, size_t number);
+
+/* Have at least so many choices come, and has each one its finish reason? */
+bool reply_is_finished(const struct reply *reply, int64_t choices);
+
+/* Is this chunk about a choice that has ended already, and so part of another reply? */
+bool reply_precedes(const struct reply *reply, const cJSON *chunk);
 
 /* The server's count, or else an estimate. */
 int64_t reply_output_tokens(const struct reply *reply);

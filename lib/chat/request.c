@@ -12,6 +12,12 @@ int64_t request_max_tokens(const cJSON *request)
 	return 0;
 }
 
+int64_t request_choices(const cJSON *request)
+{
+	/* The second is llama.cpp's own name. */
+	return MAX(json_integer(request, "n", json_integer(request, "n_cmpl", 1)), 1);
+}
+
 bool request_thinking_off(const cJSON *request)
 {
 	static const char *const switches[] = {
@@ -38,6 +44,49 @@ static const cJSON *declared_tools(const cJSON *request)
 	const cJSON *tools = json_array(request, "tools");
 
 	return tools ? tools : json_array(request, "functions");
+}
+
+/* Servers keep adding kinds of media, so it is the few kinds of text that are named. */
+static void drop_media(cJSON *message)
+{
+	json_remove(message, "images");
+	json_remove(message, "audio");
+	json_foreach(part, json_array(message, "content")) {
+		for (cJSON *field = cJSON_IsObject(part) ? part->child : NULL, *next; field;
+		     field = next) {
+			next = field->next;
+			if (!text_is_one_of(field->string,
+			                    "type text thinking refusal content name input"))
+				cJSON_Delete(cJSON_DetachItemViaPointer(part, field));
+		}
+		drop_media(part);
+	}
+}
+
+cJSON *request_without_media(const cJSON *request)
+{
+	cJSON *copy = json_copy(request);
+
+	json_foreach(message, json_array(copy, "messages"))
+		drop_media(message);
+	return copy;
+}
+
+size_t request_prompt_bytes(const cJSON *request)
+{
+	cJSON *plain = request_without_media(request);
+	const cJSON *parts[] = { json_get(plain, "messages"), declared_tools(plain) };
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
+		if (parts[i])
+			json_write(&text, parts[i]);
+
+	size_t bytes = text.len;
+
+	buf_release(&text);
+	cJSON_Delete(plain);
+	return bytes;
 }
 
 const cJSON *request_tools(const cJSON *request)

@@ -7,6 +7,15 @@
 /* The cap on output tokens, under any of its names; 0 if there is none. */
 int64_t request_max_tokens(const cJSON *request);
 
+/* How many choices it asks for; at least 1. */
+int64_t request_choices(const cJSON *request);
+
+/* A copy whose messages have no images, audio, video or files. To be freed. */
+cJSON *request_without_media(const cJSON *request);
+
+/* The size of its messages and tools as JSON. Media are left out: their bytes are no tokens. */
+size_t request_prompt_bytes(const cJSON *request);
+
 /* Does it switch thinking off, in any server's spelling? */
 bool request_thinking_off(const cJSON *request);
 

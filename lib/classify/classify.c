@@ -5,6 +5,7 @@
 
 #include "base/secret.h"
 #include "base/text.h"
+#include "chat/request.h"
 #include "classify/detector.h"
 
 static detector *const detectors[MODE_COUNT] = {
@@ -128,7 +129,7 @@ static struct subject examine(const struct facts *facts)
 	return s;
 }
 
-void classify(const struct facts *facts, struct finding *finding)
+static void classify_choice(const struct facts *facts, struct finding *finding)
 {
 	struct subject s = examine(facts);
 
@@ -145,4 +146,45 @@ void classify(const struct facts *facts, struct finding *finding)
 	}
 	if (finding->where)
 		keep_tail(&s, finding);
+}
+
+/* A server may ignore n, so a choice that never began counts only if the transfer failed. */
+static size_t count_choices(const struct facts *facts)
+{
+	const struct reply *reply = facts->reply;
+	size_t seen = reply->other_count + 1;
+	bool failed = reply->ending == ENDING_BROKEN || reply->ending == ENDING_TIMEOUT;
+
+	return seen + (failed && !reply->done && (int64_t)seen < request_choices(facts->request));
+}
+
+static void classify_other(const struct facts *facts, size_t number, struct finding *worst)
+{
+	struct reply choice = reply_choice(facts->reply, number);
+	struct facts own = *facts;
+	struct finding f;
+
+	/* A scenario goes on with the first choice, and has seen no other. */
+	own.reply = &choice;
+	own.work_undone = own.wrong_answer = own.wrong_arguments = NULL;
+	own.out_of_steps = false;
+	classify_choice(&own, &f);
+
+	mode_set all = worst->also | MODE_BIT(worst->mode) | f.also | MODE_BIT(f.mode);
+
+	if (f.mode < worst->mode) {
+		*worst = f;
+		worst->choice = number;
+		found(worst, f.where, "in the choice with index %lld, %s", (long long)choice.index,
+		      f.evidence);
+	}
+	worst->also =
+		all & ~(MODE_BIT(worst->mode) | MODE_BIT(MODE_WRONG_ANSWER) | MODE_BIT(MODE_OK));
+}
+
+void classify(const struct facts *facts, struct finding *finding)
+{
+	classify_choice(facts, finding);
+	for (size_t i = 1; i < count_choices(facts); i++)
+		classify_other(facts, i, finding);
 }

@@ -36,8 +36,10 @@ struct finding {
 	mode_set also;
 	char evidence[480];
 	char tail[240]; /* the end of the text at fault; may be empty */
+	size_t choice;  /* the one at fault, for reply_choice(); not stored */
 };
 
+/* Of several choices, the one with the gravest mode gives the finding. */
 void classify(const struct facts *facts, struct finding *finding);
 
 struct span {

@@ -12,11 +12,18 @@ enum {
 	SMALLEST_CONTEXT = 1024,
 };
 
+/* The count of output tokens is then their sum. */
+static bool counts_several_choices(const struct facts *facts)
+{
+	return facts->reply->other_count || request_choices(facts->request) > 1;
+}
+
 static bool fills_context(const struct facts *facts)
 {
 	const struct usage *usage = &facts->reply->usage;
 
-	return facts->context && usage->prompt + usage->completion >= facts->context - 1;
+	return facts->context && !counts_several_choices(facts) &&
+	       usage->prompt + usage->completion >= facts->context - 1;
 }
 
 bool reached_cap(const struct facts *facts)
@@ -24,8 +31,7 @@ bool reached_cap(const struct facts *facts)
 	int64_t cap = request_max_tokens(facts->request);
 
 	return text_is_one_of(facts->reply->finish_reason, "length max_tokens model_length") ||
-	       (cap && json_integer(facts->request, "n", 1) == 1 &&
-	        facts->reply->usage.completion >= cap);
+	       (cap && !counts_several_choices(facts) && facts->reply->usage.completion >= cap);
 }
 
 bool detect_token_limit(const struct subject *s, struct finding *f)
@@ -38,7 +44,7 @@ bool detect_token_limit(const struct subject *s, struct finding *f)
 	if (fills_context(s->facts))
 		return found(f, last_field(s), "the server's context of %s tokens is full",
 		             format_count(s->facts->context).s);
-	if (cap && used >= cap)
+	if (cap && used >= cap && !counts_several_choices(s->facts))
 		return found(f, last_field(s),
 		             "all %s tokens of max_tokens are used; finish_reason is '%s'",
 		             format_count(cap).s, reason);
@@ -55,7 +61,7 @@ bool detect_output_swallowed(const struct subject *s, struct finding *f)
 		SILENT_TOKENS;
 
 	return s->stopped && counted > explained && !request_hides_reasoning(s->request) &&
-	       json_integer(s->request, "n", 1) == 1 &&
+	       !counts_several_choices(s->facts) &&
 	       found(f, last_field(s),
 	             "%s tokens were generated, but only %s bytes of text arrived",
 	             format_count(counted).s, format_count((int64_t)reply->text_bytes).s);

@@ -41,6 +41,7 @@ enum probe_rule {
 	GARBAGE,
 	OVERFLOW,
 	SILENT_TRUNCATION,
+	PROBE_FAILED,
 };
 
 /* Each probe has a note, for what is sound or could not be told, and then its alarms. */
@@ -60,9 +61,30 @@ static const struct rule rules[] = {
 	[GARBAGE] = { "garbage", SEVERITY_PROBLEM, BASIS_FACT, "dtype kv-cache attention spec" },
 	[OVERFLOW] = { "overflow", SEVERITY_NOTE, BASIS_FACT },
 	[SILENT_TRUNCATION] = { "silent-truncation", SEVERITY_WARNING, BASIS_FACT },
+	[PROBE_FAILED] = { "probe-failed", SEVERITY_PROBLEM, BASIS_FACT },
+};
+
+/* What each probe is about, by its note. */
+static const char *const subjects[] = {
+	[CONTEXT] = "the context size",
+	[THINKING_SWITCH] = "the thinking switch",
+	[REASONING_REPLAY] = "replayed reasoning",
+	[TOOL_CALLS] = "tool calls",
+	[OVERFLOW] = "overlong prompts",
 };
 
 #define SAY(c, rule, ...) ((c)->failed ? (void)0 : remark((c)->remarks, &rules[rule], __VA_ARGS__))
+
+/* Runs a probe, which returns whether it came to a result, and enters it in the verdict's scope. */
+static void run_probe(struct checkup *c, enum probe_rule note, bool (*probe)(struct checkup *c))
+{
+	if (probe(c) && !c->failed)
+		strlist_add(&c->answered, subjects[note]);
+	else if (c->failed)
+		unchecked(c->remarks, "%s: the server failed first", subjects[note]);
+	else
+		unchecked(c->remarks, "%s: the note '%s' says why", subjects[note], rules[note].name);
+}
 
 static cJSON *new_request(const struct checkup *c, const char *text, int max_tokens)
 {
@@ -90,7 +112,7 @@ static cJSON *new_tool_request(const struct checkup *c, int max_tokens)
 	return request;
 }
 
-static void probe_identity(struct checkup *c)
+static bool probe_identity(struct checkup *c)
 {
 	const struct server *s = c->server;
 
@@ -110,6 +132,7 @@ static void probe_identity(struct checkup *c)
 		    format_count(s->context).s);
 	else
 		SAY(c, CONTEXT, "A request may use %s tokens.", format_count(s->context).s);
+	return s->context > 0;
 }
 
 static struct answer ask_sum(struct checkup *c, bool thinking_off)
@@ -118,7 +141,7 @@ static struct answer ask_sum(struct checkup *c, bool thinking_off)
 
 	if (thinking_off)
 		patch_assign(request, c->server->dialect->thinking_off, c->err);
-	return checkup_ask(c, request);
+	return checkup_ask(c, thinking_off ? ASK_THINKING_OFF : ASK_PLAIN, request);
 }
 
 /* Every later probe reads a refusal as an answer to its own question, so a plain request must work.
@@ -138,7 +161,7 @@ static struct answer ask_first(struct checkup *c)
 	return a;
 }
 
-static void probe_thinking(struct checkup *c)
+static bool probe_thinking(struct checkup *c)
 {
 	const char *setting = c->server->dialect->thinking_off;
 	struct answer on = ask_first(c), off = ask_sum(c, true);
@@ -149,26 +172,33 @@ static void probe_thinking(struct checkup *c)
 	/* The switch works through the prompt, so its length shows what the model's whim cannot. */
 	bool counted = on.usage.prompt && off.usage.prompt;
 	bool same_prompt = counted && on.usage.prompt == off.usage.prompt;
+	bool whole = on.whole && off.whole;
 
-	if (!on.whole || !off.whole)
-		SAY(c, THINKING_SWITCH, "Could not tell whether %s works (%s).", setting,
-		    on.whole ? off.summary : on.summary);
-	else if (off.thinks && (same_prompt || !counted))
+	if (whole && off.thinks && (same_prompt || !counted)) {
 		SAY(c, THINKING_SWITCH_IGNORED,
 		    "With %s the model still thought in %d replies of %d%s. The chat template may "
 		    "lack the switch, or a proxy may drop it.",
 		    setting, ROUNDS, ROUNDS, same_prompt ? ", and the prompt kept its length" : "");
+		return true;
+	}
+	if (whole && on.thinks && !off.thinks && (off.speaks || (counted && !same_prompt))) {
+		SAY(c, THINKING_SWITCH, "The model thinks by default, and %s turns that off.",
+		    setting);
+		c->can_stop_thinking = true;
+		return true;
+	}
+	if (!whole)
+		SAY(c, THINKING_SWITCH, "Could not tell whether %s works (%s).", setting,
+		    on.whole ? off.summary : on.summary);
 	else if (off.thinks)
 		SAY(c, THINKING_SWITCH,
 		    "Could not tell whether %s works: it changes the prompt, yet reasoning still "
 		    "comes, from the model or from a parser that takes the answer for it.",
 		    setting);
-	else if (on.thinks && (off.speaks || (counted && !same_prompt)))
-		SAY(c, THINKING_SWITCH, "The model thinks by default, and %s turns that off.",
-		    setting);
 	else
 		SAY(c, THINKING_SWITCH, "Could not tell whether %s works: %s.", setting,
 		    on.thinks ? "the reply was empty" : "no reasoning came even without it");
+	return false;
 }
 
 /* Reasoning within a tool loop, which even templates that drop earlier turns' should keep. */
@@ -182,10 +212,10 @@ static struct answer ask_replay(struct checkup *c, const char *field)
 		json_set_string(turn, field, EARLIER_REASONING);
 	message_add_call(turn, id, TOOL, "{\"path\":\"config.ini\"}");
 	json_push(messages, message_new_result(id, "port = 80"));
-	return checkup_ask(c, request);
+	return checkup_ask(c, ASK_REPLAY, request);
 }
 
-static void probe_replay(struct checkup *c)
+static bool probe_replay(struct checkup *c)
 {
 	static const char *const fields[] = { "reasoning", "reasoning_content" };
 	struct answer bare = ask_replay(c, NULL);
@@ -198,7 +228,7 @@ static void probe_replay(struct checkup *c)
 			SAY(c, REASONING_REPLAY,
 			    "Could not tell which reasoning field survives replay (%s).",
 			    a.whole ? "the server counts no tokens" : a.summary);
-			return;
+			return false;
 		}
 		kept[i] = a.usage.prompt >= bare.usage.prompt + REPLAYED_MIN_TOKENS;
 	}
@@ -222,6 +252,7 @@ static void probe_replay(struct checkup *c)
 		SAY(c, REASONING_REPLAY,
 		    "Replayed reasoning reaches the model as `%s`; `%s` is dropped without a word.",
 		    good, lost);
+	return true;
 }
 
 static struct answer ask_call(struct checkup *c, bool stream)
@@ -233,7 +264,9 @@ static struct answer ask_call(struct checkup *c, bool stream)
 		json_set_bool(json_set(request, "stream_options", json_new_object()),
 		              "include_usage", true);
 	}
-	return checkup_ask(c, request);
+	if (c->calls_without_thinking)
+		patch_assign(request, c->server->dialect->thinking_off, c->err);
+	return checkup_ask(c, stream ? ASK_STREAMED_CALL : ASK_WHOLE_CALL, request);
 }
 
 /* Did the model, as far as can be seen, write the same both times? Some streams omit the EOS. */
@@ -260,7 +293,19 @@ static bool mismatch_repeats(struct checkup *c, const struct answer first[2])
 	return true;
 }
 
-static void probe_calls(struct checkup *c)
+/* The cap is ours, so reaching it is a failure only if no thinking took it up. */
+static void check_cap(struct checkup *c, enum question question, const struct answer *a)
+{
+	static const struct finding ran_on = {
+		MODE_TOKEN_LIMIT,
+		.evidence = "asked for one short call and not thinking, the model used all its tokens",
+	};
+
+	if (a->mode == MODE_TOKEN_LIMIT && !a->thinks && c->can_stop_thinking && a->usage.completion >= CALL_TOKENS / 2)
+		checkup_count_failure(c, question, &ran_on);
+}
+
+static bool probe_calls(struct checkup *c)
 {
 	struct answer pair[2];
 	const struct answer *whole = &pair[0], *streamed = &pair[1];
@@ -272,28 +317,44 @@ static void probe_calls(struct checkup *c)
 		    "The server refuses a request that offers a tool (%s). No agent can work until "
 		    "it has a tool parser and a chat template with tools.",
 		    whole->summary);
-		return;
+		/* That failure needs no second remark. */
+		c->failures[whole->mode].questions &= ~(1U << ASK_WHOLE_CALL);
+		c->failures[whole->mode].count--;
+		return true;
+	}
+	if (whole->mode == MODE_TOKEN_LIMIT && whole->thinks && c->can_stop_thinking) {
+		c->calls_without_thinking = true;
+		pair[0] = ask_call(c, false);
 	}
 	pair[1] = ask_call(c, true);
+	check_cap(c, ASK_WHOLE_CALL, whole);
+	check_cap(c, ASK_STREAMED_CALL, streamed);
 
-	if (whole->mode == MODE_GARBAGE && streamed->mode == MODE_GARBAGE)
+	if (whole->mode == MODE_GARBAGE && streamed->mode == MODE_GARBAGE) {
 		SAY(c, GARBAGE,
 		    "A short request gave garbage, both whole and streamed. "
 		    "`qwendiag why` can tell whether the model's numbers are NaN.");
-	else if (whole->whole && streamed->whole && whole->call_count &&
-	         whole->calls_hash == streamed->calls_hash)
-		SAY(c, TOOL_CALLS, "Streamed and whole replies gave the same tool call.");
-	else if (mismatch_repeats(c, pair))
+		c->failures[MODE_GARBAGE].count = 0;
+	} else if (whole->whole && streamed->whole && whole->call_count &&
+	           whole->calls_hash == streamed->calls_hash) {
+		SAY(c, TOOL_CALLS, "Streamed and whole replies gave the same tool call%s.",
+		    c->calls_without_thinking ? ", with thinking off" : "");
+	} else if (mismatch_repeats(c, pair)) {
 		SAY(c, STREAM_MISMATCH,
 		    "From output of the same length, %d times of %d, the whole reply gave one "
 		    "thing (%s) and the stream another (%s). Try another tool parser or server "
 		    "version.",
 		    ROUNDS, ROUNDS, whole->summary, streamed->summary);
-	else
+	} else {
 		SAY(c, TOOL_CALLS,
 		    "Could not tell whether streamed and whole tool calls agree (whole: %s; "
 		    "streamed: %s). `qwendiag run` measures how often calls fail.",
 		    whole->summary, streamed->summary);
+		return false;
+	}
+	if (c->calls_without_thinking)
+		unchecked(c->remarks, "tool calls after thinking: the model thought for longer than the probe allows");
+	return true;
 }
 
 /* An old message that alone exceeds the context: no tokenizer joins words into one token. */
@@ -311,10 +372,10 @@ static struct answer ask_too_much(struct checkup *c)
 	buf_release(&filler);
 	json_push(messages, message_new("assistant", "Noted."));
 	json_push(messages, message_new("user", "What was the first word?"));
-	return checkup_ask(c, request);
+	return checkup_ask(c, ASK_TOO_MUCH, request);
 }
 
-static void probe_truncation(struct checkup *c)
+static bool probe_truncation(struct checkup *c)
 {
 	int64_t context = c->server->context;
 	/* Ollama drops the long message whole. Others that cut would read a full context of it. */
@@ -325,7 +386,7 @@ static void probe_truncation(struct checkup *c)
 		SAY(c, OVERFLOW, "Silent truncation was not tried: %s.",
 		    context <= 0 ? "the context size is not known"
 		                 : "filling so large a context could take minutes");
-		return;
+		return false;
 	}
 
 	struct answer a = ask_too_much(c);
@@ -348,6 +409,28 @@ static void probe_truncation(struct checkup *c)
 		SAY(c, OVERFLOW,
 		    "Could not tell whether a prompt longer than the context is cut (%s).",
 		    a.whole ? "the server counts no tokens" : a.summary);
+	return a.whole ? a.usage.prompt > 0 : a.mode == MODE_CONTEXT_OVERFLOW;
+}
+
+static void report_failures(const struct checkup *c, enum mode mode)
+{
+	const struct failures *failures = &c->failures[mode];
+	const char *evidence = failures->first.evidence;
+	struct rule rule = rules[PROBE_FAILED];
+	struct buf asked = { 0 };
+
+	for (enum question question = 0; question < QUESTION_COUNT; question++) {
+		if (failures->questions & 1U << question) {
+			buf_separate(&asked, ", ");
+			buf_adds(&asked, question_name(question));
+		}
+	}
+	rule.flags = modes[mode].flags;
+	remark(c->remarks, &rule,
+	       "%d of %d probe request%s ended in %s (%s). %s Evidence: %s%s `qwendiag run` measures how often it happens.",
+	       failures->count, c->sent, plural(c->sent), modes[mode].name, buf_str(&asked), modes[mode].meaning,
+	       evidence, text_ends(evidence, ".") ? "" : ".");
+	buf_release(&asked);
 }
 
 int checkup_probe(const struct endpoint *endpoint, const struct server *server,
@@ -361,10 +444,20 @@ int checkup_probe(const struct endpoint *endpoint, const struct server *server,
 		.deadline = clock_seconds() + CHECKUP_SECONDS,
 	};
 
-	probe_identity(&c);
-	probe_thinking(&c);
-	probe_replay(&c);
-	probe_truncation(&c);
-	probe_calls(&c); /* last, since it takes the most time */
+	run_probe(&c, CONTEXT, probe_identity);
+	run_probe(&c, THINKING_SWITCH, probe_thinking);
+	run_probe(&c, REASONING_REPLAY, probe_replay);
+	run_probe(&c, OVERFLOW, probe_truncation);
+	run_probe(&c, TOOL_CALLS, probe_calls); /* last, since it takes the most time */
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+		if (c.failures[mode].count)
+			report_failures(&c, mode);
+
+	char *answered = strlist_join(&c.answered, ", ");
+
+	if (*answered)
+		strlist_take(&remarks->checked, xasprintf("probes · %s", answered));
+	free(answered);
+	strlist_release(&c.answered);
 	return c.failed ? -1 : 0;
 }

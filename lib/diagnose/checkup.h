@@ -6,7 +6,8 @@
 #include "launch/remark.h"
 
 /*
- * The server must have been identified. What is sound, or could not be told, gets a note.
+ * The server must have been identified. What is sound, or could not be told, gets a note; a
+ * request that fails is a problem.
  * Fails only if the server stops answering or a signal comes; the remarks so far stand.
  */
 int checkup_probe(const struct endpoint *endpoint, const struct server *server,

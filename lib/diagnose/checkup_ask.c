@@ -6,9 +6,23 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "classify/classify.h"
+#include "chat/request.h"
 
-enum { REQUEST_SECONDS = 30 };
+enum { REQUEST_SECONDS = 30, STALL_SECONDS = 10, TOKENS_FOR_PACE = 8 };
+
+const char *question_name(enum question question)
+{
+	static const char *const names[QUESTION_COUNT] = {
+		[ASK_PLAIN] = "a plain question",
+		[ASK_THINKING_OFF] = "a question with thinking off",
+		[ASK_REPLAY] = "a tool's result",
+		[ASK_TOO_MUCH] = "an overlong prompt",
+		[ASK_WHOLE_CALL] = "a tool call",
+		[ASK_STREAMED_CALL] = "a streamed tool call",
+	};
+
+	return names[question];
+}
 
 static void summarise(struct answer *a, const struct reply *reply)
 {
@@ -56,17 +70,13 @@ static uint64_t hash_calls(const struct reply *reply)
 	return hash;
 }
 
-static struct answer digest(const struct reply *reply, const cJSON *request)
+static struct answer digest(const struct reply *reply, const cJSON *request, enum mode mode)
 {
 	struct reply_parts parts = reply_split(reply, request);
-	struct finding finding;
-
-	classify(&(struct facts){ .reply = reply, .request = request }, &finding);
-
 	struct answer a = {
 		.whole = reply->ending == ENDING_COMPLETE && reply->finish_reason && !reply->error,
 		.status = reply->status,
-		.mode = finding.mode,
+		.mode = mode,
 		.usage = reply->usage,
 		.thinks = !text_is_blank(parts.thinking.text, parts.thinking.len),
 		.speaks = !text_is_blank(parts.answer.text, parts.answer.len),
@@ -78,39 +88,96 @@ static struct answer digest(const struct reply *reply, const cJSON *request)
 	return a;
 }
 
-static void on_done(void *done, struct exchange *exchange)
+/* Some outcomes are the answer that a probe is after, or come of its own limits. */
+static bool is_failure(enum question question, const struct answer *a, const cJSON *request)
+{
+	int64_t cap = request_max_tokens(request);
+	bool is_refusal = a->status == 400 || a->status == 413 || a->status == 422;
+
+	if (a->mode == MODE_OK || (a->whole && cap == 1 && a->mode != MODE_SERVER_ERROR))
+		return false;
+	if (a->mode == MODE_TOKEN_LIMIT)
+		return a->usage.completion && a->usage.completion < cap / 2;
+	if (question == ASK_TOO_MUCH)
+		return !is_refusal && a->mode != MODE_CONTEXT_OVERFLOW;
+	if (question == ASK_THINKING_OFF || question == ASK_REPLAY)
+		return !is_refusal || a->mode == MODE_SERVER_PARSE_ERROR;
+	return true;
+}
+
+void checkup_count_failure(struct checkup *c, enum question question, const struct finding *finding)
+{
+	struct failures *failures = &c->failures[finding->mode];
+
+	if (!failures->count++)
+		failures->first = *finding;
+	failures->questions |= 1U << question;
+}
+
+struct wait {
+	bool done, late;
+	double last_text_at; /* 0 before any */
+};
+
+static bool on_text(void *arg, const struct reply *reply)
+{
+	(void)reply;
+	((struct wait *)arg)->last_text_at = clock_seconds();
+	return true;
+}
+
+static void on_done(void *arg, struct exchange *exchange)
 {
 	(void)exchange;
-	*(bool *)done = true;
+	((struct wait *)arg)->done = true;
 }
 
-static void on_late(void *late)
+static void on_late(void *arg)
 {
-	*(bool *)late = true;
+	((struct wait *)arg)->late = true;
 }
 
-struct answer checkup_ask(struct checkup *c, cJSON *request)
+/* Could a sound server have needed longer than we waited? */
+static bool is_only_slow(const struct checkup *c, enum question question, const cJSON *request,
+                         const struct wait *wait)
 {
-	struct answer a = { .mode = MODE_HANG, .summary = "no reply in time" };
+	if (json_true(request, "stream"))
+		return wait->last_text_at && clock_seconds() - wait->last_text_at < STALL_SECONDS;
+	return question == ASK_TOO_MUCH ||
+	       c->token_seconds * (double)request_max_tokens(request) > REQUEST_SECONDS / 2.0;
+}
 
-	if (c->failed || clock_seconds() > c->deadline) {
+struct answer checkup_ask(struct checkup *c, enum question question, cJSON *request)
+{
+	double start = clock_seconds();
+
+	if (c->failed || start > c->deadline) {
 		cJSON_Delete(request);
-		return a;
+		return (struct answer){ .mode = MODE_HANG, .summary = "no time was left to ask" };
 	}
 
 	const struct endpoint *e = c->chat.endpoint;
 	struct loop *loop = http_loop(e->http);
-	bool done = false, late = false;
-	struct timer *timer = timer_new(loop, on_late, &late);
-	struct exchange *x = exchange_start(
-		&c->chat, request, (struct exchange_hooks){ .done = on_done, .arg = &done });
+	struct wait wait = { 0 };
+	struct timer *timer = timer_new(loop, on_late, &wait);
+	struct exchange *x =
+		exchange_start(&c->chat, request, (struct exchange_hooks){ on_text, on_done, &wait });
 	const struct reply *reply = exchange_reply(x);
+	struct answer a = { .mode = MODE_HANG, .summary = "no reply in time" };
+	struct finding finding = { MODE_HANG, .evidence = "the reply did not come, or stood still, in the 30 s allowed" };
 
+	c->sent++;
 	timer_start(timer, REQUEST_SECONDS);
-	while (!done && !late && loop_turn(loop))
+	while (!wait.done && !wait.late && loop_turn(loop))
 		;
-	if (done)
-		a = digest(reply, request);
+	if (wait.done) {
+		classify(&(struct facts){ .reply = reply, .request = request }, &finding);
+		a = digest(reply, request, finding.mode);
+	}
+	if (wait.done ? is_failure(question, &a, request) : !is_only_slow(c, question, request, &wait))
+		checkup_count_failure(c, question, &finding);
+	if (a.usage.completion >= TOKENS_FOR_PACE)
+		c->token_seconds = (clock_seconds() - start) / (double)a.usage.completion;
 	if (reply->reasoning_field)
 		c->written_field = reply->reasoning_field;
 	exchange_free(x);
@@ -119,7 +186,7 @@ struct answer checkup_ask(struct checkup *c, cJSON *request)
 
 	if (loop_signal(loop))
 		c->failed = error_setup(c->err, "interrupted") < 0;
-	else if (done && !a.whole && a.status / 100 != 4 && !server_is_up(c->server, e))
+	else if (wait.done && !a.whole && a.status / 100 != 4 && !server_is_up(c->server, e))
 		c->failed = error_setup(c->err, "the server stopped answering (%s); see its log",
 		                        a.summary) < 0;
 	return a;

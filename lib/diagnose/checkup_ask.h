@@ -4,8 +4,26 @@
 
 #include "chat/exchange.h"
 #include "chat/server.h"
-#include "classify/mode.h"
+#include "classify/classify.h"
 #include "launch/remark.h"
+
+/* What a request is for, which decides the replies that count as its failure. */
+enum question {
+	ASK_PLAIN,
+	ASK_THINKING_OFF,
+	ASK_REPLAY,
+	ASK_TOO_MUCH,
+	ASK_WHOLE_CALL,
+	ASK_STREAMED_CALL,
+	QUESTION_COUNT,
+};
+
+/* The requests that failed in one mode. */
+struct failures {
+	int count;
+	unsigned questions; /* a bit for each */
+	struct finding first;
+};
 
 struct checkup {
 	const struct server *server;
@@ -15,6 +33,11 @@ struct checkup {
 	double deadline;           /* no request starts after it */
 	bool failed;               /* err is set, and nothing more is asked or said */
 	const char *written_field; /* where its replies have their reasoning; NULL if not seen */
+	double token_seconds; /* the pace of the last reply that had several tokens */
+	bool can_stop_thinking, calls_without_thinking;
+	int sent;
+	struct failures failures[MODE_COUNT];
+	struct strlist answered; /* the probes that came to a result */
 };
 
 /* What the probes need of a reply. */
@@ -29,7 +52,10 @@ struct answer {
 	char summary[320]; /* its first call, or what came instead */
 };
 
-/* Sends a request and frees it. Turns the loop. Running out of time gives MODE_HANG. */
-struct answer checkup_ask(struct checkup *c, cJSON *request);
+/* Sends a request, frees it, and counts its failure. Turns the loop. Running out of time gives MODE_HANG. */
+struct answer checkup_ask(struct checkup *c, enum question question, cJSON *request);
+
+void checkup_count_failure(struct checkup *c, enum question question, const struct finding *finding);
+const char *question_name(enum question question);
 
 #endif

@@ -22,13 +22,6 @@ size_t request_bytes(const cJSON *request)
 	return bytes;
 }
 
-size_t request_prompt_bytes(const cJSON *request)
-{
-	const cJSON *tools = json_array(request, "tools");
-
-	return request_bytes(json_get(request, "messages")) + (tools ? request_bytes(tools) : 0);
-}
-
 static bool is_result(const cJSON *message)
 {
 	return message_is(message, "tool") || message_is(message, "function");

@@ -2,7 +2,7 @@
 #ifndef DIAGNOSE_REDUCE_H
 #define DIAGNOSE_REDUCE_H
 
-#include "base/json.h"
+#include "chat/request.h"
 
 /* One way to cut a request into parts. */
 struct cutter {
@@ -28,8 +28,7 @@ cJSON *reduce_to_filler(const cJSON *request, size_t bytes);
 /* Removes the tools, and the fields that servers refuse without them. */
 void reduce_remove_tools(cJSON *request);
 
-/* As JSON: of its messages and tools, and of all of it. */
-size_t request_prompt_bytes(const cJSON *request);
+/* Of all of it, as JSON. */
 size_t request_bytes(const cJSON *request);
 
 #endif

@@ -12,6 +12,7 @@
 #include "launch/command.h"
 #include "launch/launch_rules_facts.h"
 #include "launch/launch_rules_ignored.h"
+#include "launch/launch_rules_unread.h"
 #include "launch/release.h"
 
 enum {
@@ -345,7 +346,7 @@ static char *short_context(struct launch_facts *f)
 
 static char *default_context(struct launch_facts *f)
 {
-	return say_if(f->complete && isnan(f->context),
+	return say_if(f->complete && isnan(f->context) && !value_is_unknown(fact_variable(f, "OLLAMA_CONTEXT_LENGTH")),
 	              "OLLAMA_CONTEXT_LENGTH is not set, so the context may be as small as 4,096 "
 	              "tokens, past which Ollama drops old messages without a word. Set it, or "
 	              "measure it with --url.");
@@ -467,11 +468,11 @@ static bool was_said(const struct remarks *remarks, const char *rule)
 	return false;
 }
 
-void launch_check(const struct situation *at, struct remarks *remarks)
+void launch_check(const struct situation *at, const char *unread_variables, struct remarks *remarks)
 {
 	struct launch_facts facts;
 
-	launch_facts_init(&facts, at);
+	launch_facts_init(&facts, at, unread_variables, remarks);
 	for (const struct launch_rule *row = rules; row < rules + ARRAY_LEN(rules); row++) {
 		bool applies =
 			row->servers & 1U << facts.server && !was_said(remarks, row->yields_to);

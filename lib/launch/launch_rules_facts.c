@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "launch/catalogue.h"
-#include "launch/command.h"
+#include "launch/launch_rules_unread.h"
 #include "launch/release.h"
 
 static const char *keep(struct launch_facts *f, char *s)
@@ -35,6 +35,9 @@ const char *fact_option(struct launch_facts *f, const char *option)
 	const char *given = keep(f, setup_get(f->setup, option));
 	const cJSON *live = live_argument(f, option);
 
+	if (live && value_is_unknown(given))
+		given = NULL;
+	unread_value(f, option, given);
 	if (given || !json_present(live) || cJSON_IsFalse(live))
 		return given;
 	return cJSON_IsString(live) ? live->valuestring
@@ -44,7 +47,10 @@ const char *fact_option(struct launch_facts *f, const char *option)
 
 const char *fact_variable(struct launch_facts *f, const char *name)
 {
-	return keep(f, setup_env(f->setup, name));
+	const char *value = keep(f, setup_env(f->setup, name));
+
+	unread_value(f, name, value);
+	return value;
 }
 
 bool fact_switch(struct launch_facts *f, const char *option, const char *opposite)
@@ -118,38 +124,22 @@ static const char *names_of_model(struct launch_facts *f, const struct server *s
 	return keep(f, buf_detach(&all));
 }
 
-/* A wrapper script, or the entrypoint of someone's own image, may add options. */
-static bool starts_server_directly(const struct setup *s)
+/* NULL if the option is absent, or its value cannot be read. */
+static cJSON *json_option(struct launch_facts *f, const char *option)
 {
-	return command_dialect(s->command) ||
-	       (text_starts(s->command, UNSEEN_PROGRAM) &&
-	        text_mentions(s->image, "vllm/vllm-openai|/llama.cpp:|ollama/ollama"));
-}
+	cJSON *given = setup_get_json(f->setup, option);
+	const char *shown = given ? NULL : fact_option(f, option);
+	cJSON *json = shown ? json_parse(shown, strlen(shown), JSON_STRICT, NULL) : given;
 
-/* A variable or a file that we cannot read may hold any option. */
-static bool is_complete(struct launch_facts *f)
-{
-	if (f->setup->kind == SETUP_UNSEEN || args_get(&f->args, "--config") ||
-	    command_obstacle(f->setup->command) || !starts_server_directly(f->setup))
-		return false;
-	for (struct arg arg = { 0 }; args_next(&f->args, &arg);)
-		if (!arg.value && arg.at && strpbrk(arg.word, "$`") && !strstr(arg.word, ":+"))
-			return false;
-	return f->server == DIALECT_OLLAMA || keep(f, setup_model(f->setup));
+	if (shown && !json && !value_is_unknown(shown))
+		unchecked(f->remarks, "%s, whose value is not JSON", option);
+	return json;
 }
 
 static const char *template_option(const struct launch_facts *f)
 {
 	return f->server == DIALECT_LLAMA_CPP ? "--chat-template-kwargs"
 	                                      : "--default-chat-template-kwargs";
-}
-
-static cJSON *template_defaults(struct launch_facts *f)
-{
-	cJSON *given = setup_get_json(f->setup, template_option(f));
-	const char *shown = given ? NULL : fact_option(f, template_option(f));
-
-	return shown ? json_parse(shown, strlen(shown), JSON_STRICT, NULL) : given;
 }
 
 /* A served name may be any name at all, so it counts only if the model's own says nothing. */
@@ -168,6 +158,7 @@ static bool may_be_told_not_to_think(struct launch_facts *f)
 	return cJSON_IsFalse(json_get(f->template_defaults, "enable_thinking")) ||
 	       (!f->template_defaults && fact_option(f, template_option(f))) ||
 	       text_is_one_of(fact_option(f, "--reasoning"), OFF_WORDS) ||
+	       value_is_unknown(fact_option(f, "--reasoning")) ||
 	       text_equal(fact_option(f, "--reasoning-budget"), "0") ||
 	       text_mentions(fact_option(f, "--chat-template"), plain) ||
 	       text_mentions(fact_option(f, "--chat-template-file"), plain);
@@ -186,7 +177,7 @@ static bool thinks(struct launch_facts *f)
 
 static bool uses_mtp(struct launch_facts *f)
 {
-	cJSON *config = setup_get_json(f->setup, "--speculative-config");
+	cJSON *config = json_option(f, "--speculative-config");
 	bool mtp = text_mentions(json_string_or(config, "method", fact_option(f, "--spec-method")),
 	                         "mtp");
 
@@ -194,18 +185,23 @@ static bool uses_mtp(struct launch_facts *f)
 	return mtp;
 }
 
+static bool names_speculation(const char *type)
+{
+	return type && !text_equal(type, "none") && !value_is_unknown(type);
+}
+
 static bool speculates(struct launch_facts *f)
 {
 	static const char *const options[] = { "--speculative-config", "--spec-method",
 		                               "--speculative-algorithm", "--spec-default" };
 	const char *type = fact_option(f, "--spec-type");
-	bool on = setup_has_draft_model(f->setup) || (type && !text_equal(type, "none"));
+	bool on = setup_has_draft_model(f->setup) || names_speculation(type);
 
 	for (size_t i = 0; i < ARRAY_LEN(options); i++)
 		on |= fact_option(f, options[i]) != NULL;
 	for (struct arg arg = { 0 }; args_next(&f->args, &arg);)
 		on |= args_spells(f->args.dialect, arg.word, "--spec-type") &&
-		      !text_equal(arg.value, "none");
+		      names_speculation(arg.value);
 	return on || json_true(f->live, "speculation");
 }
 
@@ -221,22 +217,23 @@ static double context_of(struct launch_facts *f, const struct server *server)
 	return server->context ? (double)server->context : given > 0 ? given : NAN;
 }
 
-void launch_facts_init(struct launch_facts *f, const struct situation *at)
+void launch_facts_init(struct launch_facts *f, const struct situation *at, const char *unread_variables, struct remarks *remarks)
 {
 	*f = (struct launch_facts){ at, at->setup, at->live, at->setup->dialect->id,
-		                    setup_all_args(at->setup) };
-	f->template_defaults = template_defaults(f);
-	f->overrides = setup_get_json(f->setup, "--override-generation-config");
+		                    setup_all_args(at->setup), remarks };
+	f->complete = unread_arguments(f, unread_variables);
+	f->template_defaults = json_option(f, template_option(f));
+	f->overrides = json_option(f, "--override-generation-config");
 	f->model = names_of_model(f, at->server);
 	f->tag = keep(f, release_tag(at));
 	f->denial = keep(f, setup_config_denial(f->setup));
 	f->context = context_of(f, at->server);
-	f->complete = is_complete(f);
 	f->hybrid = is_hybrid(f);
 	f->thinks = thinks(f);
 	f->speculates = speculates(f);
 	f->uses_mtp = uses_mtp(f);
 	f->caches_prefixes = vllm_caches_hybrid(at);
+	unread_background(f);
 }
 
 void launch_facts_release(struct launch_facts *f)

@@ -3,6 +3,7 @@
 #define LAUNCH_LAUNCH_RULES_FACTS_H
 
 #include "launch/flag.h"
+#include "launch/remark.h"
 
 struct launch_facts {
 	const struct situation *at;
@@ -10,6 +11,7 @@ struct launch_facts {
 	const cJSON *live; /* may be NULL */
 	enum dialect_id server;
 	struct args args;
+	struct remarks *remarks; /* told of each setting that is asked for and cannot be read */
 	cJSON *template_defaults, *overrides; /* may be NULL */
 	struct strlist kept;                  /* the strings that have been lent out */
 
@@ -24,7 +26,7 @@ struct launch_facts {
 	bool caches_prefixes; /* means something only for a hybrid on vLLM */
 };
 
-void launch_facts_init(struct launch_facts *f, const struct situation *at);
+void launch_facts_init(struct launch_facts *f, const struct situation *at, const char *unread_variables, struct remarks *remarks);
 void launch_facts_release(struct launch_facts *f);
 
 /* Borrowed from the facts. "" for a switch; NULL if it is not known to be set. */

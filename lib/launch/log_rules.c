@@ -174,6 +174,18 @@ static const struct log_rule log_rules[] = {
 	},
 };
 
+/* What the known servers write in the ordinary course of things. */
+static const char *const signatures[] = {
+	/* vLLM */
+	"INFO *.py:*] ", "WARNING *.py:*] ", "ERROR *.py:*] ", "(APIServer pid=", "(EngineCore",
+	/* SGLang */
+	"server_args=ServerArgs(", "] Prefill batch", "] Decode batch",
+	/* llama.cpp */
+	"llama_model_load", "llama_context: ", "llama_server: ", "srv  *: ", "slot *: id ",
+	/* Ollama */
+	"level=* source=*.go:",
+};
+
 /* What follows one of these is a client's or the model's text, which may mention anything. */
 static const char *const quote_openers[] = {
 	/* vLLM and SGLang */
@@ -266,7 +278,8 @@ struct scan {
 	char line[LINE_MAX_BYTES + 1];
 	size_t len;
 	int64_t number, nul_run;
-	bool has_text, is_compressed;
+	bool has_text, is_compressed, is_recognised;
+	bool is_ollama, has_debug_lines;
 	enum { IN_TEXT, AFTER_ESCAPE, IN_SEQUENCE } colour;
 	struct {
 		int64_t first, count;
@@ -281,6 +294,14 @@ static void excuse(struct scan *s, const char *name)
 			s->hits[i].count = 0;
 }
 
+static void recognise(struct scan *s, const char *limit)
+{
+	for (size_t i = 0; i < ARRAY_LEN(signatures) && !s->is_recognised; i++)
+		s->is_recognised = has_phrase(s->line, limit, signatures[i]);
+	s->is_ollama |= has_phrase(s->line, limit, "level=INFO source=*.go:");
+	s->has_debug_lines |= has_phrase(s->line, limit, "level=DEBUG source=");
+}
+
 static void end_line(struct scan *s)
 {
 	if (!s->len)
@@ -291,11 +312,13 @@ static void end_line(struct scan *s)
 
 	const char *limit = end_of_own_words(s->line);
 
+	recognise(s, limit);
 	for (size_t i = 0; i < ARRAY_LEN(log_rules); i++) {
 		if (!rule_matches(&log_rules[i], s->line, limit))
 			continue;
 		if (!s->hits[i].count++)
 			s->hits[i].first = s->number;
+		s->is_recognised = true;
 		excuse(s, log_rules[i].excuses);
 		return;
 	}
@@ -346,6 +369,11 @@ static void scan_file(struct scan *s, FILE *file)
 
 static void report(const struct scan *s, const char *name, struct remarks *remarks)
 {
+	strlist_take(&remarks->checked, xasprintf("log · %s", name));
+	if (!s->is_recognised)
+		unchecked(remarks, "the server's log: no line in %s looks like one of vLLM, SGLang, llama.cpp or Ollama", name);
+	if (s->is_ollama && !s->has_debug_lines)
+		unchecked(remarks, "dropped messages in %s: Ollama logs them only with OLLAMA_DEBUG=1", name);
 	for (size_t i = 0; i < ARRAY_LEN(log_rules); i++) {
 		const struct log_rule *rule = &log_rules[i];
 		int64_t count = s->hits[i].count;

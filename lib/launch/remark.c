@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "base/buf.h"
+enum { MOST_UNCHECKED = 200 };
 
 void remark(struct remarks *list, const struct rule *rule, const char *format, ...)
 {
@@ -15,6 +15,19 @@ void remark(struct remarks *list, const struct rule *rule, const char *format, .
 	va_end(args);
 	list->items = xrealloc(list->items, (list->count + 1) * sizeof(*list->items));
 	list->items[list->count++] = (struct remark){ *rule, buf_detach(&message) };
+}
+
+void unchecked(struct remarks *list, const char *format, ...)
+{
+	struct buf phrase = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	buf_vaddf(&phrase, format, args);
+	va_end(args);
+	if (!strlist_has(&list->unchecked, buf_str(&phrase)) && list->unchecked.count < MOST_UNCHECKED)
+		strlist_add(&list->unchecked, buf_str(&phrase));
+	buf_release(&phrase);
 }
 
 void remarks_sort(struct remarks *list)
@@ -43,5 +56,7 @@ void remarks_release(struct remarks *list)
 	for (size_t i = 0; i < list->count; i++)
 		free(list->items[i].message);
 	free(list->items);
+	strlist_release(&list->checked);
+	strlist_release(&list->unchecked);
 	*list = (struct remarks){ 0 };
 }

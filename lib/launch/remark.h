@@ -2,7 +2,7 @@
 #ifndef LAUNCH_REMARK_H
 #define LAUNCH_REMARK_H
 
-#include "base/alloc.h"
+#include "base/buf.h"
 
 enum severity {
 	SEVERITY_PROBLEM, /* something is broken, or does not do what it says */
@@ -31,9 +31,15 @@ struct remarks {
 		char *message; /* whole sentences: what was found, why it matters, what to do */
 	} *items;
 	size_t count;
+
+	/* The scope of the verdict, as phrases for people. */
+	struct strlist checked, unchecked;
 };
 
 PRINTF(3) void remark(struct remarks *list, const struct rule *rule, const char *format, ...);
+
+/* Names something that could not be looked at, and why; once, however often it is called. */
+PRINTF(2) void unchecked(struct remarks *list, const char *format, ...);
 
 /* The gravest first, and otherwise as they were made. */
 void remarks_sort(struct remarks *list);

@@ -104,18 +104,29 @@ static void add_remark(struct page *page, const struct remark *r)
 static void add_totals(struct page *page, const struct doctor_report *report)
 {
 	const struct remarks *remarks = report->remarks;
+	const struct strlist *gaps = &remarks->unchecked;
 	int64_t problems = (int64_t)remarks_count(remarks, SEVERITY_PROBLEM),
 		warnings = (int64_t)remarks_count(remarks, SEVERITY_WARNING);
 
 	label(page, INK_DIM, "found");
 	if (problems || warnings)
-		page_add(page, INK_PLAIN, "%s problem%s and %s warning%s\n",
+		page_add(page, INK_PLAIN, "%s problem%s and %s warning%s",
 		         format_count(problems).s, plural(problems), format_count(warnings).s,
 		         plural(warnings));
 	else if (report->unfinished)
-		page_add(page, INK_PLAIN, "nothing so far, but the server could not be checked\n");
+		page_add(page, INK_PLAIN, "nothing so far, but the server could not be checked");
 	else
-		page_add(page, INK_GREEN, "no known trouble\n");
+		page_add(page, gaps->count ? INK_PLAIN : INK_GREEN, "no known trouble in what was checked");
+	page_add(page, INK_PLAIN, "\n");
+	if (gaps->count) {
+		label(page, INK_DIM, "");
+		page_add(page, INK_YELLOW, "not checked:\n");
+	}
+	for (size_t i = 0; i < gaps->count; i++) {
+		page_add(page, INK_PLAIN, "%*s- ", LABEL_COLUMN, "");
+		page_add_line(page, INK_PLAIN, gaps->items[i]);
+		page_add(page, INK_PLAIN, "\n");
+	}
 }
 
 static void add_next(struct page *page, const struct doctor_report *report)
@@ -141,9 +152,9 @@ static void add_next(struct page *page, const struct doctor_report *report)
 
 void doctor_report_text(struct page *page, const struct doctor_report *report)
 {
-	for (size_t i = 0; i < report->checked->count; i++) {
+	for (size_t i = 0; i < report->remarks->checked.count; i++) {
 		label(page, INK_DIM, i ? "" : "checked");
-		page_add_line(page, INK_PLAIN, report->checked->items[i]);
+		page_add_line(page, INK_PLAIN, report->remarks->checked.items[i]);
 		page_add(page, INK_PLAIN, "\n");
 	}
 	page_add(page, INK_PLAIN, "\n");
@@ -160,7 +171,8 @@ cJSON *doctor_report_json(const struct doctor_report *report)
 	char *command = bisect_command(report, &out_of_reach);
 
 	json_set_integer(json, "format", RUN_FORMAT);
-	json_set(json, "checked", json_new_strings(report->checked));
+	json_set(json, "checked", json_new_strings(&report->remarks->checked));
+	json_set(json, "unchecked", json_new_strings(&report->remarks->unchecked));
 
 	cJSON *findings = json_set(json, "findings", json_new_array());
 

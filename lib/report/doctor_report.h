@@ -10,7 +10,6 @@
 struct doctor_report {
 	const char *program;
 	const struct remarks *remarks; /* sorted */
-	const struct strlist *checked; /* for people: the command, each log, the live server */
 	const struct situation *situation;
 	cJSON *manifest; /* with "server" and "launcher" as a run would store them, where known */
 	bool lacks_url;  /* a bisect could not tell where the server will listen */

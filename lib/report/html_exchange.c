@@ -154,9 +154,20 @@ static void add_calls(struct buf *out, const struct reply *reply, const struct f
 	add_call(out, &reply->calls[count - 1], last_at_fault ? finding : NULL);
 }
 
-void html_exchange(struct buf *out, const cJSON *request, const struct reply *reply,
+/* A stored finding does not say which choice it is about. */
+static struct reply choice_at_fault(const cJSON *request, const struct reply *reply)
+{
+	struct finding again = { 0 };
+
+	if (reply->other_count)
+		classify(&(struct facts){ reply, request }, &again);
+	return reply_choice(reply, again.choice);
+}
+
+void html_exchange(struct buf *out, const cJSON *request, const struct reply *all,
                    const struct finding *finding)
 {
+	const struct reply choice = choice_at_fault(request, all), *reply = &choice;
 	struct reply_parts parts = reply_split(reply, request);
 
 	add_prompt(out, request);

@@ -17,10 +17,11 @@
 
 #include "base/secret.h"
 #include "base/text.h"
+#include "serve/framing.h"
+#include "serve/hangup.h"
 
 enum {
 	MAX_HEADER_BYTES = 64 << 10,
-	MAX_PIPELINED_BYTES = 64 << 10,
 	MAX_PORT = 65535,
 };
 
@@ -35,6 +36,7 @@ struct response {
 	struct evhttp_request *request;
 	struct evhttp_connection *connection;
 	struct response_hooks hooks;
+	struct hangup hangup;
 };
 
 static const struct method {
@@ -52,12 +54,45 @@ static struct bufferevent *socket_of(const struct response *response)
 	return evhttp_connection_get_bufferevent(response->connection);
 }
 
+/* What is certain to come next: the start of a status line, and a chunk size's leading zero. */
+enum { AHEAD_OF_STATUS = 'H', AHEAD_OF_CHUNK = '0' };
+
+/* Each of libevent's writes turns its reading on, and it takes the end of input for a disconnect.
+ */
+static void stop_reading(struct bufferevent *socket)
+{
+	bufferevent_disable(socket, EV_READ);
+}
+
+/* After libevent has written the head, of which the client may have the first byte already. */
+static void skip_byte_sent_ahead(struct hangup *hangup)
+{
+	struct evbuffer *output = bufferevent_get_output(hangup->socket);
+
+	if (!hangup->sent_ahead)
+		return;
+	hangup->sent_ahead = false;
+	evbuffer_unfreeze(output, 1);
+	evbuffer_drain(output, 1);
+	evbuffer_freeze(output, 1);
+}
+
+/* Before a cut: a lone zero would pass for the last chunk, and the body for a whole one. */
+static void spoil_zero_sent_ahead(struct hangup *hangup)
+{
+	if (hangup->sent_ahead && hangup->next_byte == AHEAD_OF_CHUNK)
+		send(bufferevent_getfd(hangup->socket), "1", 1, 0);
+	hangup->sent_ahead = false;
+}
+
 static void on_close(struct evhttp_connection *connection, void *arg)
 {
 	struct response *response = arg;
 	struct response_hooks hooks = response->hooks;
 
 	(void)connection;
+	spoil_zero_sent_ahead(&response->hangup);
+	hangup_release(&response->hangup);
 	/* libevent disowns the request of a client that left, and only this frees it. */
 	if (!evhttp_request_get_connection(response->request))
 		evhttp_send_reply_end(response->request);
@@ -66,21 +101,16 @@ static void on_close(struct evhttp_connection *connection, void *arg)
 		hooks.gone(hooks.arg);
 }
 
-/*
- * libevent stops reading while a request is handled, and so misses a disconnect.
- * Read on, but keep pipelined bytes from its parser, which would abort on them.
- */
+static void on_hangup(void *connection)
+{
+	evhttp_connection_free(connection);
+}
+
 static void watch_for_close(struct response *response)
 {
-	struct bufferevent *socket = socket_of(response);
-	bufferevent_data_cb on_write;
-	bufferevent_event_cb on_event;
-	void *arg;
-
-	bufferevent_getcb(socket, NULL, &on_write, &on_event, &arg);
-	bufferevent_setcb(socket, NULL, on_write, on_event, arg);
-	bufferevent_setwatermark(socket, EV_READ, 0, MAX_PIPELINED_BYTES);
-	bufferevent_enable(socket, EV_READ);
+	response->hangup = (struct hangup){ socket_of(response), on_hangup, response->connection,
+		                            AHEAD_OF_STATUS };
+	hangup_watch(&response->hangup);
 	evhttp_connection_set_closecb(response->connection, on_close, response);
 }
 
@@ -89,7 +119,7 @@ static struct evhttp_request *hand_back(struct response *response)
 {
 	struct evhttp_request *request = response->request;
 
-	bufferevent_setwatermark(socket_of(response), EV_READ, 0, 0);
+	hangup_release(&response->hangup);
 	evhttp_connection_set_closecb(response->connection, NULL, NULL);
 	free(response);
 	return request;
@@ -131,6 +161,13 @@ void response_begin(struct response *response, int status, const char *content_t
 		evhttp_remove_header(asked, "Connection");
 	set_content_type(response, content_type);
 	evhttp_send_reply_start(response->request, status, NULL);
+	stop_reading(socket_of(response));
+	skip_byte_sent_ahead(&response->hangup);
+
+	bool is_chunked = evhttp_find_header(evhttp_request_get_output_headers(response->request),
+	                                     "Transfer-Encoding");
+
+	response->hangup.next_byte = is_chunked ? AHEAD_OF_CHUNK : 0;
 }
 
 static void on_drained(struct evhttp_connection *connection, void *arg)
@@ -148,7 +185,10 @@ void response_write(struct response *response, const char *bytes, size_t len)
 
 	evbuffer_add(chunk, bytes, len);
 	evhttp_send_reply_chunk_with_cb(response->request, chunk, on_drained, response);
+	stop_reading(socket_of(response));
 	evbuffer_free(chunk);
+	if (len)
+		response->hangup.sent_ahead = false;
 }
 
 void response_send(struct response *response, int status, const char *content_type,
@@ -159,7 +199,10 @@ void response_send(struct response *response, int status, const char *content_ty
 	set_content_type(response, content_type);
 	if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
 		evbuffer_add(evhttp_request_get_output_buffer(request), buf_str(body), body->len);
-	evhttp_send_reply(hand_back(response), status, NULL, NULL);
+	evhttp_send_reply(request, status, NULL, NULL);
+	stop_reading(socket_of(response));
+	skip_byte_sent_ahead(&response->hangup);
+	hand_back(response);
 }
 
 void response_send_error(struct response *response, int status, const char *message)
@@ -179,7 +222,13 @@ void response_send_error(struct response *response, int status, const char *mess
 
 void response_end(struct response *response)
 {
+	struct bufferevent *socket = socket_of(response);
+	bool writes_last_chunk = response->hangup.next_byte == AHEAD_OF_CHUNK;
+
+	/* With nothing to write, this may free the socket or start on the next request. */
 	evhttp_send_reply_end(hand_back(response));
+	if (writes_last_chunk)
+		stop_reading(socket);
 }
 
 /* The next read then fails, and the connection is freed as if the client had left. */
@@ -187,7 +236,7 @@ static void hang_up(struct bufferevent *socket, void *arg)
 {
 	(void)arg;
 	shutdown(bufferevent_getfd(socket), SHUT_RDWR);
-	bufferevent_setwatermark(socket, EV_READ, 0, 0);
+	bufferevent_enable(socket, EV_READ);
 }
 
 void response_cut(struct response *response)
@@ -197,6 +246,8 @@ void response_cut(struct response *response)
 	void *arg;
 
 	response->hooks = (struct response_hooks){ 0 };
+	spoil_zero_sent_ahead(&response->hangup);
+	hangup_release(&response->hangup);
 	bufferevent_getcb(socket, NULL, NULL, &on_event, &arg);
 	bufferevent_setcb(socket, NULL, hang_up, on_event, arg);
 	if (!evbuffer_get_length(bufferevent_get_output(socket)))
@@ -246,7 +297,63 @@ static void on_request(struct evhttp_request *request, void *arg)
 	setsockopt(bufferevent_getfd(socket_of(response)), IPPROTO_TCP, TCP_NODELAY, &on,
 	           sizeof(on));
 	watch_for_close(response);
+
+	const char *coding = incoming_header(&in, "Transfer-Encoding");
+
+	/* libevent has left such a body packed, or unread. */
+	if (coding && !text_equal_nocase(coding, "chunked") &&
+	    !text_equal_nocase(coding, "identity")) {
+		response_add_header(response, "Connection: close");
+		response_send_error(response, 501,
+		                    "the only Transfer-Encoding that is read is chunked; compress "
+		                    "with Content-Encoding");
+		return;
+	}
 	listener->handler(listener->arg, &in, response);
+}
+
+/* By descriptor, since libevent does not tell when it is done with an idle connection. */
+static struct framing *framing_of(struct bufferevent *socket)
+{
+	static struct framing *framings;
+	static size_t count;
+	size_t fd = (size_t)bufferevent_getfd(socket);
+
+	while (count <= fd)
+		PUSH(framings, count);
+	return &framings[fd];
+}
+
+/* Sees what was read before libevent's parser does. */
+static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *socket)
+{
+	struct evbuffer_iovec piece;
+	struct evbuffer_ptr at;
+
+	for (size_t left = change->n_added; left; left -= piece.iov_len) {
+		evbuffer_ptr_set(input, &at, evbuffer_get_length(input) - left, EVBUFFER_PTR_SET);
+		evbuffer_peek(input, -1, &at, &piece, 1);
+		framing_feed(framing_of(socket), piece.iov_base, piece.iov_len);
+	}
+}
+
+static void on_first_input(struct evbuffer *input, const struct evbuffer_cb_info *change,
+                           void *socket)
+{
+	*framing_of(socket) = (struct framing){ 0 };
+	evbuffer_remove_cb(input, on_first_input, socket);
+	evbuffer_add_cb(input, on_input, socket);
+	on_input(input, change, socket);
+}
+
+static struct bufferevent *new_socket(struct event_base *base, void *arg)
+{
+	struct bufferevent *socket =
+		xcheck(bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE));
+
+	(void)arg;
+	evbuffer_add_cb(bufferevent_get_input(socket), on_first_input, socket);
+	return socket;
 }
 
 /* The host, to be freed; NULL if this is no HOST:PORT. */
@@ -350,6 +457,7 @@ struct listener *listener_start(struct loop *loop, const char *address, listener
 	evhttp_set_default_content_type(http, NULL);
 	evhttp_set_max_headers_size(http, MAX_HEADER_BYTES);
 	evhttp_set_max_body_size(http, LISTENER_MAX_BODY);
+	evhttp_set_bevcb(http, new_socket, NULL);
 	evhttp_set_gencb(http, on_request, listener);
 	xcheck(evhttp_accept_socket_with_handle(http, fd));
 	return listener;

@@ -18,6 +18,8 @@ struct proxy_config {
 	 * setup-error. The exhibit is its first attempt, or empty if there is none to keep.
 	 */
 	void (*judged)(void *arg, struct trial *trial, struct exhibit *exhibit);
+	/* Why some traffic cannot be judged in full. The same may come again and again. */
+	void (*warn)(void *arg, const char *message);
 	void *arg;
 };
 

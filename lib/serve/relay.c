@@ -6,6 +6,8 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "chat/exchange.h"
+#include "chat/request.h"
+#include "serve/inflate.h"
 #include "serve/splice.h"
 #include "serve/witness.h"
 #include "trial/nudge.h"
@@ -18,6 +20,9 @@ static const char hop_headers[] =
 	"connection keep-alive proxy-connection proxy-authorization proxy-authenticate te "
 	"trailer transfer-encoding upgrade";
 
+/* These describe the bytes of the client's body, and not those of a nudge. */
+static const char body_headers[] = "content-encoding content-md5 content-digest repr-digest digest";
+
 struct head {
 	int status;
 	struct strlist headers;
@@ -29,7 +34,7 @@ struct relay {
 	struct transfer *transfer;
 	char *method, *url;
 	struct strlist headers;
-	struct buf body, nudge_body;
+	struct buf body, unpacked_body, nudge_body;
 	bool begun, paused;
 
 	bool is_chat;
@@ -57,6 +62,7 @@ static void relay_free(struct relay *r)
 	strlist_release(&r->head.headers);
 	strlist_release(&r->earlier_head.headers);
 	buf_release(&r->body);
+	buf_release(&r->unpacked_body);
 	buf_release(&r->nudge_body);
 	buf_release(&r->shown);
 	buf_release(&r->whole);
@@ -107,7 +113,7 @@ static bool may_nudge_again(struct relay *r)
 /* Holding back a stream that is labelled as something else would keep all of it from the client. */
 static bool could_be_rescued(struct relay *r, bool is_stream)
 {
-	return may_nudge_again(r) && json_integer(witness_request(&r->witness), "n", 1) == 1 &&
+	return may_nudge_again(r) && request_choices(witness_request(&r->witness)) == 1 &&
 	       json_true(witness_request(&r->witness), "stream") == is_stream;
 }
 
@@ -126,6 +132,9 @@ static void on_head(void *arg, int status, const struct strlist *headers)
 		return;
 	}
 	if (r->is_chat && is_packed) {
+		r->config->warn(r->config->arg,
+		                "a reply came compressed, though it was asked for plain; such "
+		                "replies pass, but are not judged or counted");
 		witness_release(&r->witness);
 		r->is_chat = false;
 	}
@@ -241,6 +250,17 @@ static void send_upstream(struct relay *r, const struct buf *body)
 	                         (struct http_receiver){ on_data, on_done, r, on_head });
 }
 
+static void drop_headers(struct strlist *headers, const char *names)
+{
+	struct strlist kept = { 0 };
+
+	for (size_t i = 0; i < headers->count; i++)
+		if (!header_is_one_of(headers->items[i], names))
+			strlist_add(&kept, headers->items[i]);
+	strlist_release(headers);
+	*headers = kept;
+}
+
 static void nudge(struct relay *r)
 {
 	struct witness *w = &r->witness;
@@ -265,6 +285,7 @@ static void nudge(struct relay *r)
 	json_write(&r->nudge_body, request);
 	cJSON_Delete(request);
 	witness_next_attempt(w);
+	drop_headers(&r->headers, body_headers);
 	send_upstream(r, &r->nudge_body);
 }
 
@@ -392,6 +413,24 @@ static void collect_headers(struct relay *r, const struct incoming *in)
 	}
 }
 
+/* The request as the server will read it; empty if it cannot be unpacked here. */
+static const struct buf *readable_body(struct relay *r, const char *codings)
+{
+	struct error err;
+
+	if (!codings)
+		return &r->body;
+	if (inflate_body(&r->unpacked_body, &r->body, codings, LISTENER_MAX_BODY, &err) < 0) {
+		char *message = xasprintf("cannot read a request: %s; such requests pass and their "
+		                          "replies are judged alone, but never nudged or saved",
+		                          err.message);
+
+		r->config->warn(r->config->arg, message);
+		free(message);
+	}
+	return &r->unpacked_body;
+}
+
 void relay_start(const struct proxy_config *config, const struct incoming *in,
                  struct response *response)
 {
@@ -408,7 +447,8 @@ void relay_start(const struct proxy_config *config, const struct incoming *in,
 	if (strchr(in->target, '?'))
 		note_secret_pairs(strchr(in->target, '?') + 1, '&');
 	if (r->is_chat)
-		witness_init(&r->witness, config, &r->body);
+		witness_init(&r->witness, config,
+		             readable_body(r, incoming_header(in, "Content-Encoding")));
 	response_watch(response, (struct response_hooks){ on_drained, on_client_gone, r });
 	send_upstream(r, &r->body);
 }

@@ -60,8 +60,9 @@ static void locate(struct trial *t, const cJSON *request)
 static void record_first(struct witness *w, const struct facts *facts, int64_t prompt_tokens)
 {
 	struct trial *t = &w->trial;
+	struct reply choice = reply_choice(&w->reply, w->finding.choice);
 
-	trial_note_reply(t, &w->reply, facts->request);
+	trial_note_reply(t, &choice, facts->request);
 	t->finding = w->finding;
 	t->prompt_tokens = prompt_tokens;
 	locate(t, facts->request);
@@ -81,7 +82,8 @@ void witness_judge(struct witness *w, enum ending ending, const char *detail)
 	struct reply *reply = &w->reply;
 	struct facts facts = { reply, request };
 
-	if (reply->ending == ENDING_COMPLETE && !reply->finish_reason) {
+	if (reply->ending == ENDING_COMPLETE &&
+	    !reply_is_finished(reply, request_choices(request))) {
 		reply->ending = ending;
 		reply->ending_detail = xstrdup(detail);
 	}
@@ -94,9 +96,9 @@ void witness_judge(struct witness *w, enum ending ending, const char *detail)
 	if (!request && w->finding.mode == MODE_SERVER_ERROR && reply->status >= 400)
 		w->finding.mode = MODE_SETUP_ERROR;
 
-	int64_t prompt_tokens = reply->usage.prompt
-	                                ? reply->usage.prompt
-	                                : (int64_t)w->body->len / TYPICAL_BYTES_PER_TOKEN;
+	int64_t prompt_tokens = reply->usage.prompt ? reply->usage.prompt
+	                                            : (int64_t)request_prompt_bytes(request) /
+	                                                      TYPICAL_BYTES_PER_TOKEN;
 
 	w->trial.total_prompt_tokens += prompt_tokens;
 	w->trial.total_output_tokens += reply_output_tokens(reply);
@@ -112,8 +114,8 @@ bool witness_judge_abandoned(struct witness *w)
 	              format_seconds(silence).s);
 
 	/* People press Escape on a loop; and clients hang up as soon as they have the finish. */
-	return w->attempts > 1 || w->finding.mode != MODE_OK || w->reply.finish_reason ||
-	       w->reply.done;
+	return w->attempts > 1 || w->finding.mode != MODE_OK || w->reply.done ||
+	       reply_is_finished(&w->reply, request_choices(w->request));
 }
 
 void witness_report(struct witness *w)

@@ -11,7 +11,7 @@
 
 struct witness {
 	const struct proxy_config *config;
-	const struct buf *body; /* the client's request */
+	const struct buf *body; /* the client's request, unpacked */
 	cJSON *request;         /* see witness_request() */
 	bool parsed;
 

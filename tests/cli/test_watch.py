@@ -122,6 +122,7 @@ class Passing(WatchCase):
         self.assertEqual((answer.headers["Content-Encoding"], answer.body), ("gzip", packed))
         self.assertEqual(server.requests[-1].headers.get_all("Accept-Encoding"), ["identity"])
         self.assertEqual(self.summary(proxy, expect=0)["trials"], 0)
+        self.assertIn("not judged", proxy.stderr)
 
     def test_a_chunked_request_that_expects_continue(self):
         server = self.mock(healthy)

@@ -12,13 +12,10 @@
 #include "trial/trial.h"
 
 const struct fuzz_target fuzz_targets[] = {
-	{ "sse", fuzz_sse },
-	{ "reply", fuzz_reply },
-	{ "paste", fuzz_paste },
-	{ "scenario", fuzz_scenario },
-	{ "command", fuzz_command },
-	{ "rundir", fuzz_rundir },
-	{ NULL },
+	{ "sse", fuzz_sse },           { "reply", fuzz_reply },
+	{ "request", fuzz_request },   { "paste", fuzz_paste },
+	{ "scenario", fuzz_scenario }, { "command", fuzz_command },
+	{ "rundir", fuzz_rundir },     { NULL },
 };
 
 void (*fuzz_on_failure)(const struct buf *input);

@@ -21,6 +21,7 @@ extern const struct fuzz_target fuzz_targets[];
 
 void fuzz_sse(const struct buf *input);
 void fuzz_reply(const struct buf *input);
+void fuzz_request(const struct buf *input);
 void fuzz_paste(const struct buf *input);
 void fuzz_scenario(const struct buf *input);
 void fuzz_command(const struct buf *input);

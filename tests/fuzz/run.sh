@@ -62,6 +62,7 @@ for target; do
 	# Rather than being kept by hand, the dictionary is the short strings in the code under test.
 	case $target in
 	command) folders=lib/launch ;;
+	request) folders=lib/serve/framing.c ;;
 	scenario) folders=lib/scenario ;;
 	rundir) folders='lib/trial lib/report' ;;
 	*) folders='lib/chat lib/classify lib/diagnose/raw_call.c lib/launch/log_rules.c' ;;
