@@ -74,6 +74,16 @@ static cJSON *without_file(struct error *err)
 	return json_new_object();
 }
 
+/* The file can run commands and say where the key goes, so it must be the user's own choice. */
+static int check_place(struct error *err)
+{
+	if ((file_exists("run.json") && file_exists("trials.jsonl")) ||
+	    (file_exists("facts.json") && file_exists("request.json")))
+		return error_input(err, CONFIG_FILE ": this lies in a stored run, which may be a "
+		                                    "stranger's; work from another folder");
+	return 0;
+}
+
 cJSON *config_load(struct error *err)
 {
 	struct doc doc = { CONFIG_FILE, err };
@@ -81,7 +91,7 @@ cJSON *config_load(struct error *err)
 
 	if (!file_exists(CONFIG_FILE))
 		return without_file(err);
-	if (doc_read(&doc, &text) < 0)
+	if (check_place(err) < 0 || doc_read(&doc, &text) < 0)
 		return NULL;
 	doc_unwrap(&text);
 

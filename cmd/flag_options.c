@@ -5,6 +5,7 @@
 
 #include "base/secret.h"
 #include "config.h"
+#include "launch_spec.h"
 #include "stats/search.h"
 
 static int define_from_config(struct flag_list *defined, const char *name, const cJSON *edit,
@@ -49,24 +50,41 @@ static bool has_lost_secret(const struct flag *flag)
 	return false;
 }
 
-/* A definition may be given again only to bring back the secret that was not stored. */
-static int read_stored(struct flag_list *flags, const struct flag_list *defined,
-                       const cJSON *resumed, struct error *err)
+/* Its edits follow from the user's own command, and from nothing that could be a stranger's. */
+static bool can_be_worked_out(const struct flag *flag)
 {
-	if (flag_list_from_json(flags, json_array(resumed, "flags"), err) < 0)
+	return flag_info(flag->name) &&
+	       (!flag->value || !flag->value[strspn(flag->value, "0123456789.k")]);
+}
+
+/*
+ * A definition may be given again only to bring back the secret that was not stored, or to vouch
+ * for a change that a foreign run makes to the server's command.
+ */
+static int read_stored(struct flag_list *flags, const struct flag_list *defined,
+                       const struct rundir *resumed, struct error *err)
+{
+	bool is_distrusted = resumed->is_foreign && launch_spec_stored(resumed);
+
+	if (flag_list_from_json(flags, json_array(resumed->manifest, "flags"), err) < 0)
 		return error_prefix(err, "run.json: ");
 	for (struct flag *flag = flags->flags; flag < flags->flags + flags->count; flag++) {
 		const struct flag *again = flag_find(defined, flag->name);
+		bool may_launch = flag->edits.count ? edits_need_restart(&flag->edits) : !flag->untested;
 
-		if (!has_lost_secret(flag))
+		if (!has_lost_secret(flag) && !(is_distrusted && may_launch))
 			continue;
-		if (!again)
+		if (!again && !can_be_worked_out(flag))
 			return error_input(err,
-			                   "the secret in the flag '%s' was not stored; give its "
-			                   "--define again",
+			                   has_lost_secret(flag)
+			                           ? "the secret in the flag '%s' was not stored; give "
+			                             "its --define again"
+			                           : FOREIGN_RUN ", so its flag '%s' may not change the "
+			                                         "server's command; give it with --define",
 			                   flag->name);
 		strlist_release(&flag->edits);
-		strlist_extend(&flag->edits, &again->edits);
+		if (again)
+			strlist_extend(&flag->edits, &again->edits);
 	}
 	return 0;
 }
@@ -108,7 +126,7 @@ int flag_options_defined(struct flag_list *defined, const struct options *o, con
 }
 
 int flag_options_read(struct flag_list *flags, const struct options *o, const cJSON *config,
-                      const cJSON *resumed, struct error *err)
+                      const struct rundir *resumed, struct error *err)
 {
 	struct flag_list defined = { 0 };
 	size_t inline_count;

@@ -4,10 +4,11 @@
 
 #include "launch/flag.h"
 #include "options.h"
+#include "trial/rundir.h"
 
-/* Fills an empty list. With a resumed run's manifest, the flags are that run's. */
+/* Fills an empty list. With a resumed run, the flags are that run's. */
 int flag_options_read(struct flag_list *flags, const struct options *o, const cJSON *config,
-                      const cJSON *resumed, struct error *err);
+                      const struct rundir *resumed, struct error *err);
 
 /* Adds each built-in flag that needs no value. */
 void flag_options_add_all(struct flag_list *flags);

@@ -1,20 +1,16 @@
 #include "launch_spec.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/doc.h"
 #include "base/file.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "config.h"
 #include "launch/command.h"
-
-/* NOLINTNEXTLINE(readability-redundant-declaration): no header declares it on macOS */
-extern char **environ;
 
 static int add_command(cJSON *spec, const char *given, struct error *err)
 {
@@ -59,96 +55,145 @@ static int from_config(cJSON *spec, const cJSON *config, struct error *err)
 	                                     : 0;
 }
 
-/* A copy of the directory, on this machine or another, cannot have the same. */
-static char *origin_of(const struct rundir *dir)
+/* What run.json keeps of these is an excerpt, without secrets. */
+static const char *const scripts[] = { "command", "start", "stop" };
+
+static bool is_incomplete(const cJSON *spec)
 {
-	struct stat st = { 0 };
-	char host[256] = "";
-
-	stat(dir->path, &st);
-	gethostname(host, sizeof(host) - 1);
-
-	char *facts = xasprintf("%s %ju %ju", host, (uintmax_t)getuid(), (uintmax_t)st.st_ino);
-	char *origin = xasprintf("%016" PRIx64, text_hash(facts));
-
-	free(facts);
-	return origin;
+	for (size_t i = 0; i < ARRAY_LEN(scripts); i++)
+		if (strstr(json_string_or(spec, scripts[i], ""), REDACTED))
+			return true;
+	return false;
 }
 
-void launch_spec_seal(cJSON *spec, const struct rundir *dir)
+/* Version 0.1.0 stored the whole text. */
+static bool is_stored_as(const char *text, const char *stored)
 {
-	char *origin = origin_of(dir);
+	char *excerpt = command_excerpt(text);
+	bool same = secret_could_hide(stored, excerpt) || secret_could_hide(stored, text);
 
-	json_set_string(spec, "origin", origin);
-	free(origin);
+	free(excerpt);
+	return same;
 }
 
-/* Run directories get passed around, and this one names commands to run. */
-static int check_origin(const cJSON *stored, const struct options *o, const struct rundir *dir,
-                        struct error *err)
+/* Takes from `given` each script that agrees with what was stored of it. Says whether all did. */
+static bool complete(cJSON *spec, const cJSON *given)
 {
-	char *origin = origin_of(dir);
-	bool ours = text_equal(origin, json_string(stored, "origin"));
+	bool all = true;
 
-	free(origin);
-	if (ours || o->yes || o->dry_run)
-		return 0;
-	return error_input(
-		err,
-		"this run was made elsewhere, and resuming it would run the commands under "
-		"\"launcher\" and \"flags\" in %s/run.json; read them, then add --yes",
-		dir->path);
-}
+	for (size_t i = 0; i < ARRAY_LEN(scripts); i++) {
+		const char *text = json_string(given, scripts[i]),
+			   *stored = json_string(spec, scripts[i]);
 
-/* What was stored has lost its secrets, so the same thing given again takes its place. */
-static int restore_secrets(cJSON *spec, const cJSON *given, bool must_match, struct error *err)
-{
-	static const char *const keys[] = { "command", "start", "stop" };
-
-	for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
-		cJSON *redacted = json_copy(json_get(given, keys[i]));
-
-		command_note_secrets(json_string_or(given, keys[i], ""));
-		secret_redact_json(redacted);
-
-		bool same = json_equal(redacted, json_get(spec, keys[i]));
-
-		cJSON_Delete(redacted);
-		if (same)
-			json_set_string(spec, keys[i], json_string(given, keys[i]));
-		else if (must_match && json_get(given, keys[i]))
-			return error_input(
-				err,
-				"--resume keeps the run's own server command; leave out --server");
-		else if (strstr(json_string_or(spec, keys[i], ""), REDACTED))
-			return error_input(
-				err,
-				"the secret in the run's server command was not stored; give the "
-				"same command again with --server, or in qwendiag.yaml");
+		if (text && stored && is_stored_as(text, stored))
+			json_set_string(spec, scripts[i], text);
+		else if (text)
+			all = false;
 	}
+	return all;
+}
+
+/* From the script or the qwendiag.yaml that the run began with, in the current folder. */
+static int complete_from_source(cJSON *spec, struct error *err)
+{
+	const char *script = json_string(spec, "script");
+	bool from_file = json_true(spec, "from_config"), has_script = script && file_exists(script) &&
+	                                                              !text_starts(script, "/dev/");
+	cJSON *again = json_new_object(), *config = from_file ? config_load(err) : NULL;
+	char *option = has_script ? xasprintf("@%s", script) : NULL;
+	int rc = from_file    ? (config ? from_config(again, config, err) : -1)
+	         : has_script ? add_command(again, option, err)
+	                      : 0;
+
+	complete(spec, again);
+	if (rc == 0 && is_incomplete(spec) && json_first(again))
+		rc = error_input(err,
+		                 "%s no longer starts the server as the run did; change it back, or "
+		                 "start a new run",
+		                 has_script ? script : CONFIG_FILE);
+	else if (rc == 0 && is_incomplete(spec))
+		rc = error_input(err, "the run's server command was not stored in full; give the "
+		                      "same command again with --server, or in " CONFIG_FILE);
+	free(option);
+	cJSON_Delete(config);
+	cJSON_Delete(again);
+	return rc;
+}
+
+static bool sweeps_launches(const cJSON *manifest)
+{
+	json_foreach(config, json_array(manifest, "configs"))
+		json_foreach(edit, json_array(config, "edits"))
+			if (!text_starts(cJSON_GetStringValue(edit), "request:") &&
+			    !text_starts(cJSON_GetStringValue(edit), "system:"))
+				return true;
+	return false;
+}
+
+/*
+ * Nothing of a stranger's is run or read, even with --yes, which scripts pass to allow restarts.
+ * The user says how the server starts, as for a new run, and the stored text only has to agree.
+ */
+static int take_over(cJSON *spec, const cJSON *given, const struct options *o,
+                     const struct rundir *dir, struct error *err)
+{
+	bool in_use = json_true(spec, "in_use"), found_running = json_true(spec, "found_running");
+
+	if (sweeps_launches(dir->manifest))
+		return error_input(err, FOREIGN_RUN ", so the server options that it sweeps are not "
+		                                    "used; start a new run");
+	/* A qwendiag.yaml may have come along with the run. */
+	if (!given || (json_true(given, "from_config") && !o->yes))
+		return error_input(err,
+		                   FOREIGN_RUN ", so no command in %s/run.json is run; give the "
+		                               "server's again with --server or --compose, or read "
+		                               "./" CONFIG_FILE " and add --yes to use that",
+		                   dir->path);
+	if (!complete(spec, given) || !json_get(spec, "compose") != !json_get(given, "compose"))
+		return error_input(err,
+		                   "that is not how the run started its server, so the trials would "
+		                   "not be alike; see \"launcher\" in %s/run.json",
+		                   dir->path);
+	while (spec->child)
+		cJSON_Delete(cJSON_DetachItemViaPointer(spec, spec->child));
+	json_merge(spec, given);
+	json_set_bool(spec, "in_use", in_use);
+	json_set_bool(spec, "found_running", found_running);
 	return 0;
+}
+
+static int take_up(cJSON *spec, const cJSON *given, const struct options *o, struct error *err)
+{
+	const char *folder = json_string_or(spec, "folder", ".");
+
+	if (!complete(spec, given) && o->server)
+		return error_input(err, "--resume keeps the run's own server command; leave out --server");
+	if (chdir(folder) < 0)
+		return error_input(err, "cannot enter '%s', where the run began: %s", folder,
+		                   strerror(errno));
+	return is_incomplete(spec) ? complete_from_source(spec, err) : 0;
+}
+
+const cJSON *launch_spec_stored(const struct rundir *dir)
+{
+	const cJSON *stored = json_get(dir->manifest, "launcher");
+
+	return cJSON_IsObject(stored) ? stored : NULL;
 }
 
 static int resume(cJSON **spec, const struct options *o, const struct rundir *dir,
                   struct error *err)
 {
-	const cJSON *stored = json_get(dir->manifest, "launcher");
-	const char *folder = json_string_or(stored, "folder", ".");
+	const cJSON *stored = launch_spec_stored(dir);
 	cJSON *given = *spec;
+	int rc = 0;
 
 	*spec = stored ? json_copy(stored) : NULL;
-
-	int rc = !stored && (o->server || o->compose.count)
-	                 ? error_input(err, "that run did not start its server; leave out --server "
-	                                    "and --compose")
-	                 : 0;
-
-	if (stored && (check_origin(stored, o, dir, err) < 0 ||
-	               restore_secrets(*spec, given, o->server, err) < 0))
-		rc = -1;
-	else if (stored && chdir(folder) < 0)
-		rc = error_input(err, "cannot enter '%s', where the run began: %s", folder,
-		                 strerror(errno));
+	if (stored)
+		rc = dir->is_foreign ? take_over(*spec, given, o, dir, err) : take_up(*spec, given, o, err);
+	else if (o->server || o->compose.count)
+		rc = error_input(err,
+		                 "that run did not start its server; leave out --server and --compose");
 	cJSON_Delete(given);
 	return rc;
 }
@@ -178,19 +223,13 @@ int launch_spec_read(cJSON **spec, const struct options *o, const cJSON *config,
 	return rc == 0 && resumed ? resume(spec, o, resumed, err) : rc;
 }
 
-/* The server inherits these, and may print them in its log. */
-static void note_inherited_secrets(void)
+/* The server gets these, and may print them in its log. */
+static void note_secrets(const cJSON *spec, const struct setup *setup)
 {
-	static const char *const endings[] = { "_TOKEN", "_API_KEY", "_ACCESS_KEY", "_SECRET",
-		                               "_PASSWORD" };
-
-	for (char **entry = environ; *entry; entry++) {
-		char *name = xstrndup(*entry, strcspn(*entry, "="));
-
-		for (size_t i = 0; i < ARRAY_LEN(endings); i++)
-			if (text_ends(name, endings[i]))
-				secret_add(getenv(name));
-		free(name);
+	command_note_environment(setup->command, json_string(spec, "script"), setup->env);
+	if (json_string(spec, "start")) {
+		command_note_secrets(json_string_or(spec, "stop", ""));
+		command_note_environment(json_string(spec, "start"), NULL, NULL);
 	}
 }
 
@@ -200,7 +239,6 @@ struct launcher *launch_spec_open(const cJSON *spec, struct loop *loop, struct e
 	struct strlist files = { 0 };
 	struct launcher *launcher;
 
-	note_inherited_secrets();
 	json_strings(json_array(spec, "compose"), &files);
 	if (files.count)
 		launcher = launcher_for_compose(loop, &files, json_string(spec, "service"), err);
@@ -215,6 +253,8 @@ struct launcher *launch_spec_open(const cJSON *spec, struct loop *loop, struct e
 		             : json_true(spec, "from_config") ? "qwendiag.yaml"
 		                                              : "--server");
 	strlist_release(&files);
+	if (launcher)
+		note_secrets(spec, &launcher->base);
 	if (launcher && setup_check_config(&launcher->base, err) < 0) {
 		launcher_finish(launcher, err);
 		return NULL;

@@ -10,14 +10,16 @@
 
 /*
  * *spec stays NULL if the server is not ours to start. config and resumed may be
- * NULL. For a resumed run, this changes to the folder in which that began.
+ * NULL. For a resumed run, this changes to the folder in which that began,
+ * and reads again the script of which the run has only an excerpt. For a
+ * foreign run, only what the user gives is used.
  */
 int launch_spec_read(cJSON **spec, const struct options *o, const cJSON *config,
                      const struct rundir *resumed, struct error *err);
 
-struct launcher *launch_spec_open(const cJSON *spec, struct loop *loop, struct error *err);
+/* NULL if the run did not start its server. */
+const cJSON *launch_spec_stored(const struct rundir *dir);
 
-/* Ties it to the run directory that will store it. */
-void launch_spec_seal(cJSON *spec, const struct rundir *dir);
+struct launcher *launch_spec_open(const cJSON *spec, struct loop *loop, struct error *err);
 
 #endif

@@ -12,6 +12,7 @@
 #include "report/phrase.h"
 #include "report/run_report.h"
 #include "trial/baseline.h"
+#include "trial/shareable.h"
 
 enum { EXPORTS = 4 };
 
@@ -221,8 +222,13 @@ int publish(const struct dossier *d, const struct options *o, struct error *err)
 	list_exports(o, exports);
 	for (size_t i = 0; i < EXPORTS; i++)
 		stdout_taken |= text_equal(exports[i].path, "-");
-	if (!stdout_taken)
-		print(d, o->json);
+	/* Only the text, which is for the user, may spell out a service's whole environment. */
+	if (!stdout_taken && !o->json)
+		print(d, false);
+	for (size_t i = 0; i < d->count; i++)
+		make_result_shareable(d->runs[i].bisect);
+	if (!stdout_taken && o->json)
+		print(d, true);
 	for (size_t i = 0; i < EXPORTS; i++)
 		if (exports[i].path && write_export(d, &exports[i], err) < 0)
 			rc = -1;

@@ -211,7 +211,6 @@ static int create_dir(struct session *s, struct error *err)
 	if (!s->dir.path && rundir_create(&s->dir, s->options->out, s->command, err) < 0)
 		return -1;
 	if (s->target.spec) {
-		launch_spec_seal(s->target.spec, &s->dir);
 		json_set_bool(s->target.spec, "found_running", s->target.launcher->found_running);
 		json_set_bool(s->target.spec, "in_use", true);
 		if (s->target.launcher->base.kind == SETUP_COMPOSE) {

@@ -1,19 +1,17 @@
 /* qwendiag shrink: cut a failing conversation down to a small one that still fails. */
 #include "diagnose/shrink.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/quote.h"
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "chat/credentials.h"
 #include "commands.h"
 #include "diagnose/reduce.h"
 #include "preview.h"
@@ -34,48 +32,25 @@ struct job {
 	bool owns_path; /* we made the file there, and so may replace it */
 };
 
-/* Fails if a file has appeared there since the start. Like write_private(), returns an errno. */
-static int claim(const char *path)
-{
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-
-	return fd < 0 || close(fd) < 0 ? errno : 0;
-}
-
-/* What is left of someone's work may still be private, and mkstemp() makes it the owner's alone. */
-static int write_private(struct job *job, const struct buf *text)
-{
-	char *draft = xasprintf("%s.XXXXXX", job->path);
-	int fd = mkstemp(draft);
-	int cause = fd < 0 || file_write_fd(fd, text->data, text->len) < 0 ? errno : 0;
-
-	if (fd >= 0 && close(fd) < 0 && !cause)
-		cause = errno;
-	if (!cause && !job->owns_path)
-		cause = claim(job->path);
-	if (!cause && rename(draft, job->path) < 0)
-		cause = errno;
-	if (cause && fd >= 0)
-		unlink(draft);
-	job->owns_path |= !cause;
-	free(draft);
-	return cause;
-}
-
+/* What is left of someone's work may still be private. */
 static int save(void *arg, const cJSON *request, struct error *err)
 {
 	struct job *job = arg;
 	char *folder = path_dir(job->path);
+	cJSON *shared = json_copy(request);
 	struct buf text = { 0 };
 
-	json_write_pretty(&text, request);
+	credentials_hide(shared);
+	json_write_pretty(&text, shared);
 	secret_redact(&text);
 
-	int rc = dir_create(folder, err), cause = rc < 0 ? 0 : write_private(job, &text);
+	int rc = dir_create(folder, err) < 0 ? -1
+	         : job->owns_path            ? file_write(job->path, &text, err)
+	                                     : file_create_private(job->path, &text, err);
 
-	if (cause)
-		rc = error_setup(err, "cannot write '%s': %s", job->path, strerror(cause));
+	job->owns_path |= rc == 0;
 	buf_release(&text);
+	cJSON_Delete(shared);
 	free(folder);
 	return rc;
 }

@@ -82,24 +82,79 @@ static int discover(struct target *t, const struct options *o, const struct plan
 	return -1;
 }
 
-static int set_access(struct target *t, const struct options *o, const cJSON *stored,
+static int set_access(struct target *t, const struct options *o, const char *stored_ca_file,
                       const cJSON *config, struct error *err)
 {
-	const char *ca_file =
-		o->ca_file ? o->ca_file
-			   : json_string_or(stored, "ca_file", json_string(config, "ca_file"));
+	const char *ca_file = o->ca_file       ? o->ca_file
+	                      : stored_ca_file ? stored_ca_file
+	                                       : json_string(config, "ca_file");
 
 	for (size_t i = 0; i < o->headers.count; i++)
 		if (add_header(t, o->headers.items[i], err) < 0)
 			return -1;
-	if (add_default_headers(t, json_get(config, "headers"), err) < 0 ||
-	    add_default_headers(t, json_get(stored, "headers"), err) < 0)
+	if (add_default_headers(t, json_get(config, "headers"), err) < 0)
 		return -1;
 	if (ca_file && !file_exists(ca_file))
 		return error_input(err,
 		                   "cannot find the CA file '%s'; give a PEM file of certificates",
 		                   ca_file);
 	t->endpoint.ca_file = ca_file ? path_absolute(ca_file) : NULL;
+	return 0;
+}
+
+static bool gives_credentials(const struct options *o)
+{
+	struct buf fields = { 0 };
+
+	for (size_t i = 0; i < o->set.count; i++)
+		buf_addf(&fields, "%s\n", o->set.items[i]);
+
+	bool gives = secret_mask(&fields) || o->headers.count;
+
+	buf_release(&fields);
+	return gives;
+}
+
+/* A watch passes on its clients' keys. Version 0.1.0 did not record it, and must still resume. */
+static bool had_key(const struct rundir *run, bool is_resumed)
+{
+	const cJSON *server = json_get(run->manifest, "server");
+
+	return json_true(server, "sent_key") || (is_resumed && !json_get(server, "sent_key")) ||
+	       text_equal(json_string(run->manifest, "command"), "watch");
+}
+
+/* A stored URL gets the key only if the user names it too, or their own run sent one there. */
+static int guard_keys(struct target *t, const struct options *o, const struct rundir *run,
+                      const char *url, struct error *err)
+{
+	const char *base = getenv("OPENAI_BASE_URL");
+
+	t->endpoint.from_file = (run->is_foreign || !had_key(run, !t->uses_server_of)) &&
+	                        !(base && same_server(url, base));
+	if (t->endpoint.from_file && run->is_foreign && gives_credentials(o))
+		return error_input(err, FOREIGN_RUN ", so it does not choose where your headers and "
+		                                    "keys go; name the server with --url");
+	return 0;
+}
+
+/* To a gateway, a header can say where the request is to go on to, key and all. */
+static int add_stored_headers(struct target *t, const struct rundir *run, struct error *err)
+{
+	const cJSON *headers = json_at(run->manifest, "server.headers");
+
+	if (!run->is_foreign || t->endpoint.from_file)
+		return add_default_headers(t, headers, err);
+	json_foreach(header, headers) {
+		const char *text = cJSON_IsString(header) ? header->valuestring : "";
+		char *name = xasprintf("%.*s:", (int)strcspn(text, ":"), text);
+
+		if (!endpoint_has_header(&t->endpoint, name))
+			print_message("warning: the header '%s' of a run that was made elsewhere is "
+			              "not sent; give it with -H",
+			              name);
+		free(name);
+	}
 	return 0;
 }
 
@@ -150,15 +205,25 @@ static int locate_running(struct target *t, const struct options *o, const struc
 	return url ? -1 : error_prefix(err, "OPENAI_BASE_URL: ");
 }
 
+/* A foreign run's server is started, and so found, as a new run's would be. */
+static const char *stored_url(const struct target *t, const struct options *o,
+                              const struct rundir *run)
+{
+	if (!run || o->url || (run->is_foreign && !t->uses_server_of && launch_spec_stored(run)))
+		return NULL;
+	return json_string(json_get(run->manifest, "server"), "url");
+}
+
 static int locate(struct target *t, const struct options *o, const struct plan *plan,
                   const struct rundir *resumed, struct error *err)
 {
-	const cJSON *stored = resumed ? json_get(resumed->manifest, "server") : NULL;
-	const char *configured = json_string(t->config, "url");
-	const char *url =
-		o->url ? o->url
-		       : json_string_or(stored, "url",
-	                                o->server || o->compose.count ? NULL : configured);
+	const struct rundir *run = resumed ? resumed : t->uses_server_of;
+	const cJSON *stored = run ? json_get(run->manifest, "server") : NULL;
+	const char *configured = json_string(t->config, "url"), *recalled = stored_url(t, o, run);
+	const char *url = o->url                          ? o->url
+	                  : recalled                      ? recalled
+	                  : o->server || o->compose.count ? NULL
+	                                                  : configured;
 	/* What the file says about one server, its headers above all, is not for another. */
 	const cJSON *config =
 		!configured || url == configured || (url && same_server(url, configured))
@@ -167,15 +232,18 @@ static int locate(struct target *t, const struct options *o, const struct plan *
 	/* Hooks need a --url; a command in the file must not be run because of one. */
 	bool file_starts_it = configured || !o->url || json_get(config, "start");
 
-	t->model =
-		xstrdup(o->model ? o->model
-	                         : json_string_or(stored, "model", json_string(config, "model")));
-	t->endpoint.discovered = !o->url && json_true(stored, "discovered");
-	if (set_access(t, o, stored, config, err) < 0 ||
+	t->model = xstrdup(o->model ? o->model
+	                            : json_string_or(resumed ? stored : NULL, "model",
+	                                             json_string(config, "model")));
+	t->endpoint.discovered = recalled && json_true(stored, "discovered");
+	if ((recalled && guard_keys(t, o, run, url, err) < 0) ||
+	    set_access(t, o, run && !run->is_foreign ? json_string(stored, "ca_file") : NULL, config,
+	               err) < 0 ||
+	    (run && add_stored_headers(t, run, err) < 0) ||
 	    launch_spec_read(&t->spec, o, file_starts_it && !t->never_launch ? config : NULL,
 	                     resumed, err) < 0)
 		return -1;
-	if (stored && url && !o->url && strstr(url, REDACTED))
+	if (recalled && strstr(recalled, REDACTED))
 		return error_input(
 			err,
 			"the secret in the run's URL was not stored; give it again with --url");
@@ -185,12 +253,15 @@ static int locate(struct target *t, const struct options *o, const struct plan *
 int target_locate(struct target *t, const struct options *o, const struct plan *plan,
                   const struct rundir *resumed, struct error *err)
 {
-	t->simulated = o->demo ||
-	               (resumed && json_true(json_get(resumed->manifest, "server"), "simulated"));
+	const struct rundir *run = resumed ? resumed : t->uses_server_of;
+
+	t->simulated = o->demo || (run && json_true(json_get(run->manifest, "server"), "simulated"));
 	t->loop = loop_new();
 	t->http = http_new(t->loop);
 	t->endpoint.http = t->http;
-	t->config = t->simulated ? json_new_object() : config_load(err);
+	/* Ours is not for a stranger's server, and one that came along with the run is not ours. */
+	t->config = t->simulated || (stored_url(t, o, run) && run->is_foreign) ? json_new_object()
+	                                                                : config_load(err);
 	if (!t->simulated)
 		return t->config ? locate(t, o, plan, resumed, err) : -1;
 	t->launcher = demo_start(t->loop, o, plan, err);
@@ -217,7 +288,10 @@ int target_identify(struct target *t, const struct options *o, const struct plan
 
 cJSON *target_describe(const struct target *t)
 {
-	return manifest_describe_server(&t->server, &t->endpoint, t->simulated);
+	cJSON *json = manifest_describe_server(&t->server, &t->endpoint, t->simulated);
+
+	json_set_bool(json, "sent_key", endpoint_has_header(&t->endpoint, "authorization:"));
+	return json;
 }
 
 void target_release(struct target *t)

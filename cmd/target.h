@@ -12,8 +12,11 @@ struct target {
 	struct http *http;
 	struct endpoint endpoint;
 	struct server server;
-	bool never_launch; /* for the caller to set: qwendiag.yaml then only says where the server
-	                      is */
+
+	/* For the caller to set. */
+	bool never_launch;                   /* qwendiag.yaml then only says where the server is */
+	const struct rundir *uses_server_of; /* a run that is not being resumed; may be NULL */
+
 	bool simulated;
 	struct launcher *launcher; /* may be NULL; to be finished before the target is released */
 	cJSON *spec;               /* see launch_spec.h; may be NULL */

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/file.h"
 #include "base/quote.h"
@@ -21,11 +20,10 @@ enum { DEFAULT_REPLAYS = 30, DEFAULT_SEED = 1 };
 #define DEMO_SCENARIO "chess"
 
 struct job {
-	struct options options; /* the user's, completed from the run; owns arguments and headers */
+	struct options options; /* the user's, with the subject as its own arguments */
 	struct session session;
 	struct rundir run;
 	struct saved_exchange saved;
-	bool uses_runs_server;
 	struct why why;
 	struct progress *progress;
 };
@@ -41,8 +39,7 @@ static void count_failure(void *arg, const struct trial *trial)
 	struct census *c = arg;
 	enum mode mode = trial->finding.mode;
 
-	/* Runs get passed around, and must not choose a file outside themselves. */
-	if (!(MODE_BIT(mode) & MODES_FAILING) || strstr(trial->saved, ".."))
+	if (!(MODE_BIT(mode) & MODES_FAILING))
 		return;
 	c->counts[mode]++;
 	if (c->folders[mode] || !text_starts(trial->saved, "failures/"))
@@ -78,43 +75,22 @@ static char *commonest_failure(const struct rundir *run, struct error *err)
 	return folder;
 }
 
-static bool has_header(const struct strlist *headers, const char *header)
-{
-	for (size_t i = 0; i < headers->count; i++)
-		if (strncasecmp(headers->items[i], header, strcspn(header, ":") + 1) == 0)
-			return true;
-	return false;
-}
-
 /* Its address only: a launch command in a run directory is never started. */
 static int adopt_runs_server(struct job *job, struct error *err)
 {
-	struct options *o = &job->options;
+	const struct options *o = &job->options;
 	const cJSON *server = json_get(job->run.manifest, "server");
+	struct target *t = &job->session.target;
 
+	/* A qwendiag.yaml may have come along with a stranger's run. */
+	t->never_launch = job->run.is_foreign;
 	if (!server || o->url || o->demo || o->server || o->compose.count)
 		return 0;
-	o->demo = json_true(server, "simulated");
-	if (o->demo)
-		return 0;
-	job->uses_runs_server = job->session.target.never_launch = true;
-	o->url = json_string(server, "url");
-	o->ca_file = o->ca_file ? o->ca_file : json_string(server, "ca_file");
-	if (!o->url || strstr(o->url, REDACTED))
-		return error_input(err, "the run's URL was not stored in full; give it with --url");
-	json_foreach(entry, json_array(server, "headers")) {
-		const char *header = cJSON_GetStringValue(entry);
-
-		if (!header || has_header(&o->headers, header))
-			continue;
-		if (text_ends(header, REDACTED))
-			return error_input(err,
-			                   "the run's secret header was not stored; give it again "
-			                   "with -H '%.*s: ...'",
-			                   (int)strcspn(header, ":"), header);
-		strlist_add(&o->headers, header);
-	}
-	return 0;
+	t->uses_server_of = &job->run;
+	t->never_launch = true;
+	return json_string(server, "url")
+	               ? 0
+	               : error_input(err, "the run's URL was not stored; give it with --url");
 }
 
 /* Turns a run or a saved failure into the request to replay. Anything else is a scenario. */
@@ -153,19 +129,6 @@ static int open_subject(struct job *job, const char *name, struct error *err)
 	return saved_exchange_load(&job->saved, folder, err) < 0 ? -1 : adopt_runs_server(job, err);
 }
 
-/* A server that the run found by its port is due no key now either. */
-static int withhold_key(struct job *job, struct error *err)
-{
-	struct target *t = &job->session.target;
-
-	if (!job->uses_runs_server || job->options.headers.count ||
-	    !json_true(json_get(job->run.manifest, "server"), "discovered"))
-		return 0;
-	endpoint_release(&t->endpoint);
-	t->endpoint = (struct endpoint){ .http = t->http, .discovered = true };
-	return endpoint_set_url(&t->endpoint, job->options.url, err);
-}
-
 static int prepare(struct job *job, const struct options *given, struct error *err)
 {
 	struct session *s = &job->session;
@@ -177,11 +140,10 @@ static int prepare(struct job *job, const struct options *given, struct error *e
 	if (text_starts(name, "http://") || text_starts(name, "https://"))
 		return error_input(
 			err, "give the server with --url, after a run, saved failure or scenario");
-	if (open_subject(job, name, err) < 0 || session_load(s, "", err) < 0 ||
-	    withhold_key(job, err) < 0)
+	if (open_subject(job, name, err) < 0 || session_load(s, "", err) < 0)
 		return -1;
 	if (session_connect(s, err) < 0)
-		return job->uses_runs_server && json_get(job->run.manifest, "launcher")
+		return s->target.uses_server_of && json_get(job->run.manifest, "launcher")
 		               ? error_append(err,
 		                              "; the run started its own server, so start that "
 		                              "again or add --server or --compose")
@@ -229,7 +191,8 @@ static void add_next(cJSON *result, const struct job *job)
 	if (!job->why.failure.request || layer == LAYER_REQUEST || layer == LAYER_TRANSPORT)
 		return;
 
-	struct rundir described = { .manifest = json_new_object() };
+	struct rundir described = { .manifest = json_new_object(),
+		                    .is_foreign = s->target.endpoint.from_file && job->run.is_foreign };
 	struct buf line = invocation_begin(s->options->program, "bisect");
 
 	json_set(described.manifest, "server", target_describe(&s->target));
@@ -285,8 +248,7 @@ int cmd_why(const struct options *o, struct error *err)
 {
 	struct job job = { .options = *o, .session = { &job.options, "why" } };
 
-	job.options.arguments = job.options.headers = (struct strlist){ 0 };
-	strlist_extend(&job.options.headers, &o->headers);
+	job.options.arguments = (struct strlist){ 0 };
 
 	int status = prepare(&job, o, err);
 
@@ -301,6 +263,5 @@ int cmd_why(const struct options *o, struct error *err)
 	saved_exchange_release(&job.saved);
 	rundir_release(&job.run);
 	strlist_release(&job.options.arguments);
-	strlist_release(&job.options.headers);
 	return status;
 }

@@ -80,23 +80,113 @@ int file_write_fd(int fd, const char *bytes, size_t len)
 	return 0;
 }
 
-int file_write(const char *path, const struct buf *bytes, struct error *err)
+/* Closes the descriptor, which may be a failed open()'s. This and the next three return an errno. */
+static int fill(int fd, const struct buf *bytes)
 {
-	struct stat st;
-	/* Renaming over a device, a pipe or a link would replace it. */
-	bool in_place = lstat(path, &st) == 0 && !S_ISREG(st.st_mode);
-	char *draft = xasprintf("%s%s", path, in_place ? "" : ".part");
-	int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 	int cause = fd < 0 || file_write_fd(fd, bytes->data, bytes->len) < 0 ? errno : 0;
 
-	if (fd >= 0 && close(fd) < 0 && !cause)
+	return fd >= 0 && close(fd) < 0 && !cause ? errno : cause;
+}
+
+/* Opening /dev/stdout anew would cut off what a redirection has already put in its file. */
+static int overwrite(const char *path, const struct buf *bytes)
+{
+	struct stat target, stream;
+
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && stat(path, &target) == 0; fd++) {
+		if (fstat(fd, &stream) == 0 && stream.st_dev == target.st_dev &&
+		    stream.st_ino == target.st_ino) {
+			fflush(NULL);
+			return fill(dup(fd), bytes);
+		}
+	}
+	return fill(open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), bytes);
+}
+
+static int take_permissions(int fd, const struct stat *old)
+{
+	if (fchown(fd, old->st_uid, old->st_gid) < 0 || fchmod(fd, old->st_mode & 0777) < 0)
+		return EPERM;
+	return 0;
+}
+
+/* Through a draft beside it, under a name that nothing has. old is NULL for a new file. */
+static int replace(const char *path, const struct stat *old, const struct buf *bytes)
+{
+	char *folder = path_dir(path), *draft = NULL;
+	int fd, attempt = 0;
+
+	do {
+		free(draft);
+		draft = xasprintf("%s/" FILE_DRAFT_PREFIX "%ld-%d", folder, (long)getpid(), attempt++);
+		fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
+	} while (fd < 0 && errno == EEXIST);
+
+	int cause = fd >= 0 && old ? take_permissions(fd, old) : 0;
+
+	if (cause)
+		close(fd);
+	else
+		cause = fill(fd, bytes);
+	if (!cause && rename(draft, path) < 0)
 		cause = errno;
-	if (!cause && !in_place && rename(draft, path) < 0)
-		cause = errno;
-	if (cause && !in_place)
+	if (cause && fd >= 0)
 		unlink(draft);
 	free(draft);
+	free(folder);
+	return cause;
+}
+
+static int report_write(const char *path, int cause, struct error *err)
+{
 	return cause ? error_setup(err, "cannot write '%s': %s", path, strerror(cause)) : 0;
+}
+
+int file_write(const char *path, const struct buf *bytes, struct error *err)
+{
+	struct stat old;
+
+	if (lstat(path, &old) < 0)
+		return report_write(path, replace(path, NULL, bytes), err);
+
+	/* Renaming would replace a device, a pipe or a link, and part a file from its other names. */
+	int cause = S_ISREG(old.st_mode) && old.st_nlink == 1 ? replace(path, &old, bytes) : EPERM;
+
+	/* Nor can it serve for another user's file, a mounted one, or one in a read-only folder. */
+	if (cause == EPERM || cause == EACCES || cause == EBUSY)
+		cause = overwrite(path, bytes);
+	return report_write(path, cause, err);
+}
+
+int file_create_private(const char *path, const struct buf *bytes, struct error *err)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), cause = fill(fd, bytes);
+
+	if (cause && fd >= 0)
+		unlink(path);
+	return report_write(path, cause, err);
+}
+
+bool file_is_plain(const char *path)
+{
+	struct stat st;
+
+	return lstat(path, &st) == 0 && S_ISREG(st.st_mode);
+}
+
+/* macOS has a birth time too, but unpacking an archive sets it. */
+int64_t file_own_birth(const char *path)
+{
+#ifdef STATX_BTIME
+	struct statx st;
+
+	if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BTIME | STATX_UID, &st) == 0 &&
+	    st.stx_mask & STATX_BTIME && st.stx_uid == geteuid())
+		return st.stx_btime.tv_sec;
+#else
+	(void)path;
+#endif
+	return 0;
 }
 
 bool file_exists(const char *path)

@@ -2,6 +2,8 @@
 #ifndef BASE_FILE_H
 #define BASE_FILE_H
 
+#include <stdint.h>
+
 #include "base/buf.h"
 #include "base/error.h"
 
@@ -14,13 +16,27 @@ enum { FILE_MAX_BYTES = 128 << 20 };
 int file_read_text(const char *path, struct buf *out, struct error *err);
 int file_read_within(const char *path, size_t most, struct buf *out, struct error *err);
 
-/* Replaces a file all at once: a reader sees the old bytes or the new. */
+/* What a kill during file_write() may leave behind starts with this. */
+#define FILE_DRAFT_PREFIX ".qwendiag-draft-"
+
+/*
+ * Replaces a file all at once, so that a reader sees the old bytes or the new, and keeps its owner
+ * and permissions. What cannot be replaced, such as a link or a device, is written through.
+ */
 int file_write(const char *path, const struct buf *bytes, struct error *err);
+
+/* Makes a file that only its owner can read. Fails if anything is there. */
+int file_create_private(const char *path, const struct buf *bytes, struct error *err);
 
 /* Writes everything or fails with errno set. */
 int file_write_fd(int fd, const char *bytes, size_t len);
 
 bool file_exists(const char *path);
+bool file_is_plain(const char *path); /* no link, pipe or device */
+
+/* When this user made it, in Unix time, by a record that nothing can set; 0 if there is none. */
+int64_t file_own_birth(const char *path);
+
 bool dir_exists(const char *path);
 int dir_create(const char *path, struct error *err); /* and its parents */
 

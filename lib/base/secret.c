@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/secret_shape.h"
 #include "base/text.h"
 
 enum {
@@ -12,18 +13,18 @@ enum {
 	MOST_FOREIGN_SECRETS = 256
 };
 
-static struct strlist secrets;
+static struct strlist secrets, doubtful;
 
-static void add_spelling(const char *value)
+static void add_spelling(struct strlist *list, const char *value)
 {
-	if (strlist_has(&secrets, value))
+	if (strlist_has(list, value))
 		return;
-	strlist_add(&secrets, value);
+	strlist_add(list, value);
 
 	/* Longest first, or a secret that holds another would be left half readable. */
-	char **s = secrets.items;
+	char **s = list->items;
 
-	for (size_t i = secrets.count - 1; i > 0 && strlen(s[i]) > strlen(s[i - 1]); i--) {
+	for (size_t i = list->count - 1; i > 0 && strlen(s[i]) > strlen(s[i - 1]); i--) {
 		char *longer = s[i];
 
 		s[i] = s[i - 1];
@@ -31,22 +32,32 @@ static void add_spelling(const char *value)
 	}
 }
 
-void secret_add(const char *value)
+static void add_to(struct strlist *list, const char *value)
 {
 	struct buf escaped = { 0 };
 
 	if (!value || strlen(value) < SHORTEST_SECRET ||
 	    text_is_one_of(value, "ollama lm-studio not-needed " REDACTED))
 		return;
-	add_spelling(value);
+	add_spelling(list, value);
 
 	/* A server that echoes it does so inside a JSON string. */
 	json_write_string(&escaped, value);
 	buf_truncate(&escaped, escaped.len - 1);
-	add_spelling(escaped.data + 1);
+	add_spelling(list, escaped.data + 1);
 	if (buf_replace(&escaped, "/", "\\/"))
-		add_spelling(escaped.data + 1);
+		add_spelling(list, escaped.data + 1);
 	buf_release(&escaped);
+}
+
+void secret_add(const char *value)
+{
+	add_to(&secrets, value);
+}
+
+void secret_add_doubtful(const char *value)
+{
+	add_to(&doubtful, value);
 }
 
 void secret_add_foreign(const char *value)
@@ -56,28 +67,112 @@ void secret_add_foreign(const char *value)
 		secret_add(value);
 }
 
+void secret_add_found(const char *settings)
+{
+	const char *end = settings + strlen(settings);
+	size_t len;
+
+	for (const char *p = settings; (p = shape_find(settings, p, end, TEXT_SETTINGS, &len)); p += len) {
+		char *value = xstrndup(p, len);
+
+		secret_add_doubtful(value);
+		secret_add_foreign(value);
+		free(value);
+	}
+}
+
 bool secret_is_named(const char *name)
 {
 	if (text_mentions(name, "tokens|tokenizer|token_id|token-id|token_budget"))
 		return false;
-	return text_mentions(name, "key|token|secret|passw|auth|cookie|credential|signature");
+	return text_mentions(name, "key|token|secret|passw|auth|cookie|credential|signature") ||
+	       shape_names_secret(name, strlen(name));
 }
 
-const struct strlist *secret_list(void)
+bool secret_is_likely(const char *name, const char *value)
 {
-	return &secrets;
+	size_t len = strlen(value);
+
+	return secret_is_named(name) || shape_is_random(value, len) ||
+	       shape_find(value, value, value + len, TEXT_CONTENT, &len);
+}
+
+static void redact_values(struct buf *text, const struct strlist *values)
+{
+	for (size_t i = 0; i < values->count; i++)
+		buf_replace(text, values->items[i], REDACTED);
+}
+
+static void redact_shapes(struct buf *text, enum text_kind kind)
+{
+	const char *start = buf_str(text), *end = start + text->len, *kept = start;
+	struct buf out = { 0 };
+	size_t len;
+
+	for (const char *p; (p = shape_find(start, kept, end, kind, &len)); kept = p + len) {
+		buf_add(&out, kept, (size_t)(p - kept));
+		buf_adds(&out, REDACTED);
+	}
+	if (!out.len)
+		return;
+	buf_add(&out, kept, (size_t)(end - kept));
+	buf_release(text);
+	*text = out;
 }
 
 void secret_redact(struct buf *text)
 {
-	for (size_t i = 0; i < secrets.count; i++)
-		buf_replace(text, secrets.items[i], REDACTED);
+	redact_values(text, &secrets);
+	redact_shapes(text, TEXT_CONTENT);
+}
+
+bool secret_mask(struct buf *text)
+{
+	char *start = text->data;
+	bool any = false;
+	size_t len;
+
+	if (!text->len)
+		return false;
+	for (size_t i = 0; i < secrets.count; i++) {
+		len = strlen(secrets.items[i]);
+		for (char *at = start; (at = strstr(at, secrets.items[i])); at += len, any = true)
+			memset(at, '*', len);
+	}
+	for (const char *at = start; (at = shape_find(start, at, start + text->len, TEXT_CONTENT, &len));
+	     at += len, any = true)
+		memset(start + (at - start), '*', len);
+	return any;
+}
+
+void secret_redact_settings(struct buf *text)
+{
+	redact_values(text, &secrets);
+	redact_values(text, &doubtful);
+	redact_shapes(text, TEXT_SETTINGS);
+}
+
+bool secret_could_hide(const char *redacted, const char *text)
+{
+	for (bool is_first = true;; is_first = false) {
+		const char *gap = strstr(redacted, REDACTED);
+
+		if (!gap)
+			return is_first ? text_equal(text, redacted) : text_ends(text, redacted);
+
+		char *piece = xstrndup(redacted, (size_t)(gap - redacted));
+		const char *at = strstr(text, piece);
+
+		free(piece);
+		if (!at || (is_first && at != text))
+			return false;
+		text = at + (gap - redacted);
+		redacted = gap + strlen(REDACTED);
+	}
 }
 
 void secret_redact_json(cJSON *node)
 {
-	if (!secrets.count)
-		return;
 	if (cJSON_IsString(node)) {
 		struct buf text = { 0 };
 

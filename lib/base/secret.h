@@ -19,12 +19,29 @@ void secret_add(const char *value);
  */
 void secret_add_foreign(const char *value);
 
+/* One that may as well be an ordinary word. It is hidden in settings, and never in a prompt. */
+void secret_add_doubtful(const char *value);
+
+/* Adds those that show by their shape or name in a script, a variable or a URL. */
+void secret_add_found(const char *settings);
+
 /* Does a header, variable or option of this name usually hold a secret? */
 bool secret_is_named(const char *name);
 
-const struct strlist *secret_list(void);
+/* Is it one, by its name or by the shape of its value? */
+bool secret_is_likely(const char *name, const char *value);
 
+/* Hides those that are known, and whatever has a shape that only secrets have. */
 void secret_redact(struct buf *text);
 void secret_redact_json(cJSON *node); /* its strings, not its keys */
+
+/* The same with asterisks, so that offsets hold. Says whether there was any. */
+bool secret_mask(struct buf *text);
+
+/* For commands, variables and logs: also hides whatever is doubtful, random, or named as one. */
+void secret_redact_settings(struct buf *text);
+
+/* Could redacting the text have given this? */
+bool secret_could_hide(const char *redacted, const char *text);
 
 #endif

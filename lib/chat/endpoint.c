@@ -13,7 +13,7 @@ enum { DISCOVERY_TIMEOUT_SECONDS = 3 };
 bool header_is_secret(const char *header)
 {
 	char *name = xstrndup(header, strcspn(header, ":"));
-	bool secret = secret_is_named(name);
+	bool secret = secret_is_likely(name, header + strlen(name));
 
 	free(name);
 	return secret;
@@ -38,6 +38,7 @@ int endpoint_add_header(struct endpoint *e, const char *header, struct error *er
 		const char *after_scheme = strchr(value, ' ');
 
 		secret_add(after_scheme ? text_skip_space(after_scheme) : value);
+		secret_add_found(header);
 	}
 	strlist_add(&e->headers, header);
 	return 0;
@@ -91,7 +92,7 @@ int endpoint_set_url(struct endpoint *e, const char *url, struct error *err)
 	e->given_headers = e->headers.count;
 	if (key && strpbrk(key, "\r\n"))
 		rc = error_input(err, "the API key has a line break in it; set it again");
-	else if (key && !e->discovered && !endpoint_has_header(e, "authorization:"))
+	else if (key && !e->discovered && !e->from_file && !endpoint_has_header(e, "authorization:"))
 		strlist_take(&e->headers, xasprintf("Authorization: Bearer %s", key));
 	free(own);
 	free(openai);
@@ -106,6 +107,11 @@ void endpoint_key_remedy(const struct endpoint *e, struct error *err)
 		error_append(err,
 		             "; no key goes to a server found by its port, so set QWENDIAG_API_KEY "
 		             "and add --url %s",
+		             url);
+	else if (e->from_file)
+		error_append(err,
+		             "; a stored run does not choose where a key goes, so if you trust that "
+		             "server, set QWENDIAG_API_KEY and add --url %s",
 		             url);
 	else if (endpoint_has_header(e, "authorization:"))
 		error_append(err, "; check the key in QWENDIAG_API_KEY or --header");

@@ -14,6 +14,7 @@ struct endpoint {
 	size_t given_headers; /* these come first; a key from the environment follows */
 	char *ca_file;
 	bool discovered; /* nobody named it, so it gets no credentials */
+	bool from_file;  /* only a stored run names it, so it gets no key from the environment */
 };
 
 /* Checks a "Name: value" header, and registers its value if that is a secret. */

@@ -6,6 +6,7 @@
 #include "base/quote.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "chat/credentials.h"
 #include "base/units.h"
 
 enum { KEY_MAX_BYTES = 200 };
@@ -125,6 +126,7 @@ int patch_assign(cJSON *patch, const char *assignment, struct error *err)
 		secret_add(cJSON_GetStringValue(value));
 	patch_hide_secrets(value);
 	json_set_path(patch, path, value);
+	credentials_note(patch);
 	free(path);
 	return 0;
 }

@@ -96,32 +96,16 @@ static void visit_frames(struct scrubber *s, const struct buf *raw, struct buf *
 	}
 }
 
-static bool mask(struct buf *text)
-{
-	const struct strlist *secrets = secret_list();
-	bool any = false;
-
-	for (size_t i = 0; i < secrets->count; i++) {
-		size_t len = strlen(secrets->items[i]);
-
-		for (char *at = text->data; at && (at = strstr(at, secrets->items[i])); at += len) {
-			memset(at, '*', len);
-			any = true;
-		}
-	}
-	return any;
-}
-
 void scrub_reply(struct buf *raw)
 {
 	struct scrubber s = { 0 };
 	struct buf out = { 0 };
 
-	if (!secret_list()->count || !raw->len)
+	if (!raw->len)
 		return;
 	visit_frames(&s, raw, NULL);
 	for (size_t i = 0; i < s.count; i++)
-		s.rewriting |= mask(&s.channels[i].text);
+		s.rewriting |= secret_mask(&s.channels[i].text);
 	if (s.rewriting) {
 		visit_frames(&s, raw, &out);
 		buf_release(raw);

@@ -221,19 +221,6 @@ static void mend_spelling(struct tokens *t, char *text)
 	free(text);
 }
 
-/* In place, so that offsets hold and no excerpt can show half a secret. */
-static void mask_secrets(struct buf *text)
-{
-	const struct strlist *secrets = secret_list();
-
-	for (size_t i = 0; text->len && i < secrets->count; i++) {
-		size_t len = strlen(secrets->items[i]);
-
-		for (char *at = text->data; (at = strstr(at, secrets->items[i])); at += len)
-			memset(at, '*', len);
-	}
-}
-
 void tokens_read(struct tokens *t, const struct buf *body, const struct reply *reply,
                  const struct server *server, const struct endpoint *endpoint)
 {
@@ -280,7 +267,7 @@ void tokens_read(struct tokens *t, const struct buf *body, const struct reply *r
 		json_push(one, json_copy(json_get(last, "id")));
 		t->eos_text = spell(one, server, endpoint);
 	}
-	mask_secrets(&t->text);
+	secret_mask(&t->text);
 	cJSON_Delete(json);
 }
 

@@ -48,7 +48,7 @@ static char *take_query(CURLU *parsed)
 		if (!equals)
 			continue;
 		*equals = '\0';
-		if (secret_is_named(pairs.items[i]))
+		if (secret_is_likely(pairs.items[i], equals + 1))
 			secret_add(equals + 1);
 	}
 	strlist_release(&pairs);

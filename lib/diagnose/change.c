@@ -1,9 +1,52 @@
 #include "diagnose/change.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/secret.h"
 #include "base/text.h"
 #include "chat/patch.h"
+#include "launch/command.h"
+
+static void cut_to_excerpt(struct setup *setup)
+{
+	char *excerpt = command_excerpt(setup->command);
+
+	free(setup->command);
+	setup->command = excerpt;
+}
+
+/* Takes the changed setup apart. A diff goes into bug reports, so it shows only the server. */
+static void add_diff(struct strlist *diff, const struct setup *base, struct setup *changed)
+{
+	struct setup before;
+
+	setup_copy(&before, base);
+	cut_to_excerpt(&before);
+	cut_to_excerpt(changed);
+	setup_diff(&before, changed, diff);
+	setup_release(&before);
+	setup_release(changed);
+}
+
+static char *describe_edits(const struct strlist *edits)
+{
+	struct strlist shown = { 0 };
+
+	for (size_t i = 0; i < edits->count; i++) {
+		const char *edit = edits->items[i];
+		char *excerpt =
+			text_starts(edit, "command:") ? command_excerpt(edit + strlen("command:")) : NULL;
+
+		strlist_take(&shown, excerpt ? xasprintf("command:%s", excerpt) : xstrdup(edit));
+		free(excerpt);
+	}
+
+	char *text = edits_describe(&shown);
+
+	strlist_release(&shown);
+	return text;
+}
 
 static void describe_launch(cJSON *json, const struct strlist *edits, const struct setup *base,
                             struct launcher *launcher, struct strlist *diff)
@@ -17,21 +60,31 @@ static void describe_launch(cJSON *json, const struct strlist *edits, const stru
 		setup_copy(&changed, base);
 		edits_apply(edits, &changed, &ignored);
 	}
-	setup_diff(base, &changed, diff);
-	setup_release(&changed);
+	add_diff(diff, base, &changed);
 
 	char *recipe = launcher ? launcher_recipe(launcher, edits) : NULL;
+	struct buf shown = { 0 };
 
-	if (recipe)
-		json_set_string(json, base->kind == SETUP_COMPOSE ? "compose_override" : "command",
-		                recipe);
+	if (!recipe)
+		return;
+	if (base->kind != SETUP_COMPOSE) {
+		char *excerpt = command_excerpt(recipe);
+
+		free(recipe);
+		recipe = excerpt;
+	}
+	buf_adds(&shown, recipe);
+	secret_redact_settings(&shown);
+	json_set_string(json, base->kind == SETUP_COMPOSE ? "compose_override" : "command",
+	                buf_str(&shown));
+	buf_release(&shown);
 	free(recipe);
 }
 
 void change_describe(cJSON *json, const struct strlist *edits, const struct setup *base,
                      struct launcher *launcher)
 {
-	char *change = edits_describe(edits);
+	char *change = describe_edits(edits);
 	cJSON *patch = json_new_object();
 	struct strlist diff = { 0 };
 	struct buf system = { 0 };

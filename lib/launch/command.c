@@ -5,12 +5,9 @@
 
 #include "base/doc.h"
 #include "base/quote.h"
-#include "base/secret.h"
 #include "base/slip.h"
 #include "base/text.h"
 #include "launch/view.h"
-
-enum { COMMAND_MAX_BYTES = 64 << 10, COMMAND_MAX_TOKENS = 4000 };
 
 /* The text, with a stretch of it replaced. Closes the view and frees the replacement. */
 static char *view_splice(struct view *v, size_t start, size_t end, char *with)
@@ -453,45 +450,5 @@ void command_mounts(const char *text, struct strlist *mounts)
 	for (size_t i = v.run; i < MIN(v.image, v.end); i++)
 		if (text_is_one_of(word_at(&v, i), "-v --volume"))
 			strlist_add(mounts, word_at(&v, i + 1));
-	script_release(&v.script);
-}
-
-/* A variable's name, or the path of a file that holds the key, is no secret. */
-static void note_secret(const char *name, const char *value)
-{
-	const char *fallback = strstr(value, ":-");
-	struct strlist keys = { 0 };
-
-	if (!secret_is_named(name) || text_mentions(name, "file|path|dir") || *value == '-')
-		return;
-	if (*value == '$' && fallback)
-		strlist_take(&keys, xstrndup(fallback + 2, strcspn(fallback + 2, "}")));
-	else if (*value != '$')
-		strlist_split(&keys, value, ',');
-	for (size_t i = 0; i < keys.count; i++)
-		secret_add(keys.items[i]);
-	strlist_release(&keys);
-}
-
-void command_note_secrets(const char *text)
-{
-	/* command_mend() refuses a longer one, and shows none of it. */
-	struct view v = view_open(strlen(text) / 2 > COMMAND_MAX_BYTES ? "" : text);
-
-	for (size_t i = 0; i < v.script.count; i++) {
-		const struct token *token = &v.script.tokens[i];
-		const char *word =
-			token->value + (text_starts(token->value, "--env=") ? strlen("--env=") : 0);
-		size_t len = strcspn(word, "= \n");
-		char *name = xstrndup(text_equal(word, "-hft") ? "-key" : word, len);
-
-		if (word[len] == '=')
-			note_secret(name, word + len + 1);
-		else if (*word == '-' && !word[len])
-			note_secret(name, word_at(&v, i + 1));
-		if (token_holds_words(token))
-			command_note_secrets(word);
-		free(name);
-	}
 	script_release(&v.script);
 }

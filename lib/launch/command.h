@@ -7,7 +7,10 @@
 #define LAUNCH_COMMAND_H
 
 #include "base/error.h"
+#include "base/json.h"
 #include "chat/dialect.h"
+
+enum { COMMAND_MAX_BYTES = 64 << 10, COMMAND_MAX_TOKENS = 4000 };
 
 /* Undoes what pasting does: a prompt, blanks after a backslash, lost backslashes. NULL on error. */
 char *command_mend(const char *text, struct error *err);
@@ -44,5 +47,23 @@ void command_mounts(const char *text, struct strlist *mounts);
 
 /* Registers the keys and tokens in it as secrets. */
 void command_note_secrets(const char *text);
+
+/*
+ * Registers those that the server it starts may learn and log: from the files that it sources, from
+ * our environment, and from env, which maps names to values. script is its path, or NULL.
+ */
+void command_note_environment(const char *text, const char *script, const cJSON *env);
+
+/*
+ * What may be shared of it, without secrets: the server's command and the variables that bear on
+ * the server. Wherever something is left out, it says REDACTED. To be freed.
+ */
+char *command_excerpt(const char *text);
+
+/* Has an excerpt lost whole commands or comments? */
+bool command_is_excerpt(const char *text);
+
+/* Is a variable one that servers or their libraries read, or its value too plain to be private? */
+bool variable_is_public(const char *name, const char *value);
 
 #endif

@@ -50,7 +50,7 @@ static void end_line(struct server_log *log, struct buf *line)
 {
 	if (!line->len)
 		return;
-	secret_redact(line);
+	secret_redact_settings(line);
 	log->out_of_memory |= text_mentions(line->data, "out of memory|OutOfMemoryError");
 	remember(log, line);
 	if (log->file && log->written < LOG_MAX_BYTES)

@@ -6,9 +6,13 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "report/bisect_report.h"
+#include "trial/shareable.h"
 
 static int read_run(struct stored_run *run, const char *program, struct error *err)
 {
+	/* A live run's manifest is whole, and version 0.1.0 stored it so. */
+	make_manifest_shareable(run->dir.manifest);
+	secret_redact_json(run->dir.manifest);
 	if (summary_load_final(&run->summary, &run->dir, err) < 0)
 		return -1;
 	if (text_equal(json_string(run->dir.manifest, "command"), "bisect"))
@@ -64,8 +68,7 @@ int dossier_of_live_run(struct dossier *d, const struct rundir *dir, const char 
                         struct error *err)
 {
 	*d = (struct dossier){ xcalloc(1, sizeof(*d->runs)), 1 };
-	d->runs->dir = (struct rundir){ xstrdup(dir->path), json_copy(dir->manifest) };
-	secret_redact_json(d->runs->dir.manifest);
+	d->runs->dir = (struct rundir){ xstrdup(dir->path), json_copy(dir->manifest), .is_foreign = dir->is_foreign };
 	if (read_run(d->runs, program, err) < 0)
 		return -1;
 	compare_runs(d);

@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "chat/patch.h"
+#include "launch/command.h"
+#include "scenario/scenario.h"
 
 struct buf invocation_begin(const char *program, const char *command)
 {
@@ -60,6 +62,18 @@ void invocation_add(struct buf *line, const char *option, const char *value)
 	buf_release(&text);
 }
 
+static bool is_bundled(const char *name)
+{
+	struct strlist names = { 0 };
+
+	scenario_bundled_names(&names);
+
+	bool is = strlist_has(&names, name);
+
+	strlist_release(&names);
+	return is;
+}
+
 void invocation_add_scenario(struct buf *line, const struct rundir *dir, const cJSON *entry)
 {
 	const char *source = json_string_or(entry, "source", "-");
@@ -67,9 +81,12 @@ void invocation_add_scenario(struct buf *line, const struct rundir *dir, const c
 	/* Standard input, or a file that is gone, lives on in the run directory. */
 	bool is_gone = text_equal(source, "-") || text_starts(source, "/dev/") ||
 	               (source[0] == '/' && !file_exists(source));
-	char *stored = path_join(dir->path, json_string_or(entry, "file", ""));
+	/* A stranger's run may name a bundled scenario, but no file of ours, and no option. */
+	bool is_barred = dir->is_foreign && !is_bundled(source);
+	char *stored = xasprintf("%s/scenarios/%s", dir->path,
+	                         path_base(json_string_or(entry, "file", "")));
 
-	quote_argument(line, is_gone ? stored : source);
+	quote_argument(line, is_gone || is_barred ? stored : source);
 	invocation_add(line, "--context", size ? format_size(size).s : NULL);
 	free(stored);
 }
@@ -78,6 +95,9 @@ void invocation_add_saved(struct buf *line, const struct rundir *dir, const stru
 {
 	char *path = xasprintf("%s/%s/request.json", dir->path, trial->saved);
 
+	/* Given the folder, qwendiag follows no link in it. */
+	if (dir->is_foreign)
+		*strrchr(path, '/') = '\0';
 	quote_argument(line, path);
 	free(path);
 }
@@ -93,23 +113,38 @@ static void add_if(struct buf *line, const char *option, const char *value, bool
 	buf_release(&text);
 }
 
-/* A resumed run needs only a command whose secret it could not store. */
-static void add_launcher(struct buf *line, const cJSON *launcher, bool only_secrets)
+/* A resumed run reads a file again, and so needs only a typed command that it could not store. */
+static bool is_lost_to_resume(const cJSON *launcher)
+{
+	char *stored = command_excerpt(json_string_or(launcher, "command", ""));
+	bool is_lost = strstr(stored, REDACTED) && !json_string(launcher, "script") &&
+	               !json_true(launcher, "from_config");
+
+	free(stored);
+	return is_lost;
+}
+
+static void add_command(struct buf *line, const cJSON *launcher)
 {
 	const char *script = json_string(launcher, "script"),
 		   *command = json_string_or(launcher, "command", "");
 	char *file = script ? xasprintf("@%s", script) : NULL;
-	struct buf whole = { 0 }, redacted = { 0 };
 
-	buf_adds(&redacted, command);
-	secret_redact(&redacted);
-	if (!launcher || (only_secrets && !strstr(redacted.data, REDACTED))) {
-		free(file);
-		buf_release(&redacted);
-		return;
-	}
-	if (!json_true(launcher, "from_config")) {
+	if (!file && command_is_excerpt(command))
+		buf_adds(line, " --server \"$SERVER_COMMAND\"");
+	else
 		invocation_add(line, "--server", file ? file : *command ? command : NULL);
+	free(file);
+}
+
+static void add_launcher(struct buf *line, const cJSON *launcher, bool only_secrets)
+{
+	struct buf whole = { 0 };
+
+	if (!launcher || (only_secrets && !is_lost_to_resume(launcher)))
+		return;
+	if (!json_true(launcher, "from_config")) {
+		add_command(line, launcher);
 		json_foreach(path, json_array(launcher, "compose"))
 			invocation_add(line, "--compose", cJSON_GetStringValue(path));
 	}
@@ -121,14 +156,15 @@ static void add_launcher(struct buf *line, const cJSON *launcher, bool only_secr
 	buf_addf(&whole, " && %s", line->data);
 	buf_release(line);
 	*line = whole;
-	free(file);
-	buf_release(&redacted);
 }
 
-static void add_access(struct buf *line, const cJSON *manifest, bool only_secrets)
+static void add_access(struct buf *line, const struct rundir *dir, bool only_secrets)
 {
-	const cJSON *server = json_get(manifest, "server");
+	const cJSON *manifest = dir->manifest, *server = json_get(manifest, "server");
 
+	/* Pasted, these would pass for the user's own choice of a server and a command. */
+	if (dir->is_foreign)
+		return;
 	if (!json_true(server, "simulated")) {
 		if (!json_true(json_get(manifest, "launcher"), "gives_url"))
 			add_if(line, "--url", json_string(server, "url"), only_secrets);
@@ -159,7 +195,7 @@ void invocation_add_server(struct buf *line, const struct rundir *dir)
 
 	if (json_true(json_get(dir->manifest, "server"), "simulated"))
 		quote_argument(line, "--demo");
-	add_access(line, dir->manifest, false);
+	add_access(line, dir, false);
 	add_fields(line, dir->manifest, false);
 	if (json_integer(settings, "concurrency", 1) > 1)
 		buf_addf(line, " -j %lld", (long long)json_integer(settings, "concurrency", 1));
@@ -175,7 +211,7 @@ void invocation_add_server(struct buf *line, const struct rundir *dir)
 void invocation_add_resume(struct buf *line, const struct rundir *dir)
 {
 	invocation_add(line, "--resume", dir->path);
-	add_access(line, dir->manifest, true);
+	add_access(line, dir, true);
 	add_fields(line, dir->manifest, true);
 }
 
@@ -185,5 +221,5 @@ void invocation_add_run(struct buf *line, const struct rundir *dir)
 	                   !json_true(json_get(dir->manifest, "server"), "simulated");
 
 	quote_argument(line, dir->path);
-	add_access(line, dir->manifest, !is_launched);
+	add_access(line, dir, !is_launched);
 }

@@ -17,7 +17,7 @@ void invocation_add_scenario(struct buf *line, const struct rundir *dir, const c
 /* A trial's saved request, as a scenario. */
 void invocation_add_saved(struct buf *line, const struct rundir *dir, const struct trial *trial);
 
-/* The server, and the settings that shape requests. */
+/* The server, unless the run is foreign, and the settings that shape requests. */
 void invocation_add_server(struct buf *line, const struct rundir *dir);
 
 /* The directory, and what it takes to reach its server again, or to start it. */

@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "chat/credentials.h"
 #include "diagnose/bisect.h"
 #include "diagnose/survey.h"
 #include "report/repro.h"
@@ -26,21 +28,13 @@ struct example {
 	cJSON *request;            /* NULL if it cannot be read */
 };
 
-/* Run directories get passed around, so neither ".." nor a link may lead out of one. */
 static cJSON *load_request(const struct rundir *dir, const struct trial *trial)
 {
-	char *folder = path_join(dir->path, trial->saved), *path = path_join(folder, SAVED_REQUEST);
-	char *root = realpath(dir->path, NULL), *real = realpath(path, NULL);
-	bool is_inside = *trial->saved && *trial->saved != '/' && root && text_starts(real, root) &&
-	                 real[strlen(root)] == '/';
-	struct error ignored;
-	cJSON *request = is_inside && file_exists(real)
-	                         ? stored_json(folder, SAVED_REQUEST, &ignored)
-	                         : NULL;
+	char *folder = path_join(dir->path, trial->saved);
+	cJSON *request = *trial->saved ? stored_json(folder, SAVED_REQUEST, &(struct error){ 0 }) : NULL;
 
-	free(real);
-	free(root);
-	free(path);
+	/* Version 0.1.0 stored them. */
+	credentials_hide(request);
 	free(folder);
 	return request;
 }
@@ -59,12 +53,38 @@ static bool is_unchanged(const struct row *row)
 	return !*row->config || text_is_one_of(row->config, SURVEY_LABEL " " CURRENT_LABEL);
 }
 
+enum bearing { ONLY_SURVEYED, SEARCHED, CURED };
+
+/* What the row's scenario has to do with a bisect's result. In other runs, all are alike. */
+static enum bearing bearing_of(const struct example *e)
+{
+	const struct summary *s = &e->run->summary;
+
+	if (!e->run->bisect)
+		return CURED;
+	json_foreach(fix, json_array(e->run->bisect, "fixes"))
+		json_foreach(scenario, json_array(fix, "scenarios"))
+			if (text_equal(json_string(scenario, "name"), e->row->name) &&
+			    text_equal(json_string(scenario, "verdict"), "fixed"))
+				return CURED;
+	for (const struct row *row = s->rows; row < s->rows + s->count; row++)
+		if (row->totals.trials && text_equal(row->name, e->row->name) &&
+		    !text_equal(row->config, SURVEY_LABEL))
+			return SEARCHED;
+	return ONLY_SURVEYED;
+}
+
 static bool is_better(const struct example *a, const struct example *b)
 {
+	if (b->group && bearing_of(a) != bearing_of(b))
+		return bearing_of(a) > bearing_of(b);
 	if (!b->group || !a->request != !b->request)
 		return !b->group || a->request;
 	if (is_unchanged(a->row) != is_unchanged(b->row))
 		return is_unchanged(a->row);
+	/* The title's counts are to be those of the search. */
+	if (text_equal(a->row->config, SURVEY_LABEL) != text_equal(b->row->config, SURVEY_LABEL))
+		return text_equal(b->row->config, SURVEY_LABEL);
 	return lowest_rate(a) > lowest_rate(b);
 }
 
@@ -140,8 +160,10 @@ static void add_launch(struct buf *out, const cJSON *launcher)
 		buf_adds(out, "- The server was already running, so its options may differ from "
 		              "those below.\n");
 	for (size_t i = 0; i < ARRAY_LEN(places); i++) {
-		if (json_present(json_at(launcher, places[i]))) {
-			add_command(out, json_at(launcher, places[i]));
+		const cJSON *command = json_at(launcher, places[i]);
+
+		if (json_present(command) && !text_equal(cJSON_GetStringValue(command), REDACTED)) {
+			add_command(out, command);
 			return;
 		}
 	}

@@ -11,6 +11,7 @@
 #include "base/slip.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "chat/credentials.h"
 #include "scenario/bundled.h"
 #include "scenario/check.h"
 #include "scenario/curl.h"
@@ -169,6 +170,8 @@ struct scenario *scenario_parse(const char *path, const char *text, size_t len, 
 		scenario_free(s);
 		return NULL;
 	}
+	credentials_drop_hidden(s->doc);
+	credentials_note(s->doc);
 	s->name = s->is_request ? NULL : xstrdup(json_string(s->doc, "name"));
 	if (!s->name)
 		s->name = name_from(doc.path);
@@ -253,7 +256,7 @@ struct scenario *scenario_load(const char *name_or_path, struct error *err)
 
 	if (file_exists(name_or_path) || text_equal(name_or_path, "-"))
 		s = load_file(name_or_path, err);
-	else if (file_exists(saved))
+	else if (file_is_plain(saved)) /* a link in a stranger's folder could name any file */
 		s = load_file(saved, err);
 	else
 		s = scenario_bundled(name_or_path, err);

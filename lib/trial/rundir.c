@@ -13,6 +13,9 @@
 #include "base/file.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "chat/credentials.h"
+#include "trial/provenance.h"
+#include "trial/shareable.h"
 
 #define RUNS_FOLDER "qwendiag-runs"
 #define MANIFEST "run.json"
@@ -64,7 +67,8 @@ static bool is_false_start(const char *path)
 
 	dir_list(path, &names);
 	for (size_t i = 0; i < names.count; i++)
-		is &= text_is_one_of(names.items[i], LOG " logs scenarios " MANIFEST ".part");
+		is &= text_is_one_of(names.items[i], LOG " logs scenarios " MANIFEST ".part") ||
+		      text_starts(names.items[i], FILE_DRAFT_PREFIX);
 	strlist_release(&names);
 	free(log);
 	return is;
@@ -110,12 +114,60 @@ int rundir_create(struct rundir *dir, const char *path, const char *command, str
 	return rundir_lock(dir, err);
 }
 
+/* Fails for a link, a pipe or a device; in a folder, for one at any depth. */
+static int check_plain(const char *path, struct error *err)
+{
+	struct strlist names = { 0 };
+	struct stat st;
+	int rc = 0;
+
+	if (lstat(path, &st) < 0 || S_ISREG(st.st_mode))
+		return 0;
+	if (!S_ISDIR(st.st_mode))
+		return error_input(err, "'%s' is a link or a device, which no run holds; remove it",
+		                   path);
+	dir_list(path, &names);
+	for (size_t i = 0; i < names.count && rc == 0; i++) {
+		char *child = path_join(path, names.items[i]);
+
+		rc = check_plain(child, err);
+		free(child);
+	}
+	strlist_release(&names);
+	return rc;
+}
+
+static int check_parts(const char *folder, const char *names, struct error *err)
+{
+	struct strlist parts = { 0 };
+	int rc = 0;
+
+	strlist_split(&parts, names, ' ');
+	for (size_t i = 0; i < parts.count && rc == 0; i++) {
+		char *path = path_join(folder, parts.items[i]);
+
+		rc = check_plain(path, err);
+		free(path);
+	}
+	strlist_release(&parts);
+	return rc;
+}
+
+int stored_text(const char *folder, const char *name, struct buf *text, struct error *err)
+{
+	char *path = path_join(folder, name);
+	int rc = check_plain(path, err) < 0 ? -1 : file_read_text(path, text, err);
+
+	free(path);
+	return rc;
+}
+
 cJSON *stored_json(const char *folder, const char *name, struct error *err)
 {
 	char *path = path_join(folder, name);
 	struct buf text = { 0 };
 	cJSON *json =
-		file_read_text(path, &text, err) < 0
+		stored_text(folder, name, &text, err) < 0
 			? NULL
 			: doc_parse_json(&(struct doc){ path, err }, buf_str(&text), text.len);
 
@@ -151,7 +203,9 @@ int rundir_open(struct rundir *dir, const char *path, struct error *err)
 	if (format < 1 || !json_array(dir->manifest, "scenarios"))
 		return error_input(err, "%s/" MANIFEST ": this does not describe a qwendiag run",
 		                   path);
-	return 0;
+
+	dir->is_foreign = !provenance_is_own(dir->path, dir->manifest);
+	return check_parts(dir->path, LOG " scenarios", err);
 }
 
 static bool read_trial(struct trial *trial, const char *line, size_t len)
@@ -190,6 +244,9 @@ static int mend_last_line(int fd)
 
 int rundir_lock(struct rundir *dir, struct error *err)
 {
+	if (dir->is_foreign && check_plain(dir->path, err) < 0)
+		return -1;
+
 	char *path = path_join(dir->path, LOG);
 	int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666), rc = 0;
 
@@ -238,9 +295,6 @@ int store_bytes(const char *folder, const char *name, struct buf *bytes, struct 
 	char *path = path_join(folder, name), *parent = path_dir(path);
 
 	secret_redact(bytes);
-	/* A directory that came from elsewhere may hold a link where a file belongs. */
-	if (readlink(path, (char[1]){ 0 }, 1) >= 0)
-		unlink(path);
 
 	int rc = dir_create(parent, err) < 0 ? -1 : file_write(path, bytes, err);
 
@@ -252,15 +306,33 @@ int store_bytes(const char *folder, const char *name, struct buf *bytes, struct 
 
 int store_json(const char *folder, const char *name, const cJSON *json, struct error *err)
 {
+	cJSON *shared = json_copy(json);
 	struct buf text = { 0 };
 
-	json_write_pretty(&text, json);
+	credentials_hide(shared);
+	json_write_pretty(&text, shared);
+	cJSON_Delete(shared);
 	return store_bytes(folder, name, &text, err);
 }
 
 int rundir_save_manifest(const struct rundir *dir, struct error *err)
 {
-	return store_json(dir->path, MANIFEST, dir->manifest, err);
+	cJSON *stored = json_copy(dir->manifest);
+	char *path = path_join(dir->path, MANIFEST);
+	struct buf text = { 0 };
+
+	make_manifest_shareable(stored);
+	make_result_shareable(json_get(stored, "result"));
+	secret_redact_json(stored);
+	provenance_mark(dir->path, stored, !dir->is_foreign);
+	json_write_pretty(&text, stored);
+
+	int rc = file_write(path, &text, err);
+
+	buf_release(&text);
+	cJSON_Delete(stored);
+	free(path);
+	return rc;
 }
 
 int rundir_append(const struct rundir *dir, const struct trial *trial, struct error *err)
@@ -283,6 +355,17 @@ int rundir_append(const struct rundir *dir, const struct trial *trial, struct er
 	return rc;
 }
 
+static bool leads_outside(const struct rundir *dir, const char *saved)
+{
+	char *path = path_join(dir->path, saved), *real = realpath(path, NULL);
+	bool outside = real ? !text_starts(real, dir->path) || real[strlen(dir->path)] != '/'
+	                    : *saved == '/' || strstr(saved, "..");
+
+	free(real);
+	free(path);
+	return outside;
+}
+
 int rundir_each_trial(const struct rundir *dir, void (*visit)(void *arg, const struct trial *trial),
                       void *arg, struct error *err)
 {
@@ -292,9 +375,12 @@ int rundir_each_trial(const struct rundir *dir, void (*visit)(void *arg, const s
 
 	for (long number = 1; rc == 0 && fgets(line, LINE_MAX_BYTES, file); number++) {
 		struct trial trial;
+		bool is_trial = read_trial(&trial, line, strlen(line));
 
+		if (is_trial && *trial.saved && leads_outside(dir, trial.saved))
+			*trial.saved = '\0';
 		/* Only a last line that lacks its end can have been torn by a kill. */
-		if (read_trial(&trial, line, strlen(line)))
+		if (is_trial)
 			visit(arg, &trial);
 		else if (*text_skip_space(line) && !feof(file))
 			rc = error_input(err,

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "chat/assembler.h"
+#include "chat/credentials.h"
 #include "chat/scrub.h"
 
 static const char *const reply_files[] = { "reply.sse", "reply.json", "reply.txt" };
@@ -28,6 +29,19 @@ static void name_folder(struct trial *trial, const char *folder)
 	buf_release(&name);
 }
 
+/* A request without any keeps its exact bytes. */
+static void hide_credentials(struct buf *request)
+{
+	cJSON *json = json_parse(buf_str(request), request->len, JSON_LENIENT, NULL);
+
+	if (credentials_hide(json)) {
+		json_mark_verbatim(json);
+		buf_truncate(request, 0);
+		json_write(request, json);
+	}
+	cJSON_Delete(json);
+}
+
 int saved_exchange_store(const struct rundir *dir, const char *folder, struct trial *trial,
                          struct exhibit *exhibit, struct error *err)
 {
@@ -40,6 +54,7 @@ int saved_exchange_store(const struct rundir *dir, const char *folder, struct tr
 
 	/* A killed run may have left this folder without recording its trial. */
 	path_remove(path);
+	hide_credentials(&exhibit->request);
 	scrub_reply(&exhibit->reply);
 
 	bool saved = store_bytes(path, "request.json", &exhibit->request, err) == 0 &&
@@ -70,12 +85,8 @@ static int read_reply(struct reply *reply, const char *folder, struct error *err
 	struct buf bytes = { 0 };
 	int rc = -1;
 
-	for (size_t i = 0; i < ARRAY_LEN(reply_files) && rc < 0; i++) {
-		char *path = path_join(folder, reply_files[i]);
-
-		rc = file_read_text(path, &bytes, err);
-		free(path);
-	}
+	for (size_t i = 0; i < ARRAY_LEN(reply_files) && rc < 0; i++)
+		rc = stored_text(folder, reply_files[i], &bytes, err);
 	assembler_feed(&assembler, buf_str(&bytes), bytes.len);
 	assembler_finish(&assembler);
 	buf_release(&bytes);
