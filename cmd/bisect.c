@@ -286,7 +286,8 @@ static int load(struct job *job, struct error *err)
 	const struct options *o = s->options;
 
 	if (check_arguments(o, err) < 0 || session_load(s, o->demo ? "chess" : NULL, err) < 0 ||
-	    flag_options_read(&job->flags, o, s->target.config, o->resume ? &s->dir : NULL, err) < 0)
+	    flag_options_read(&job->flags, o, s->target.config, o->resume ? &s->dir : NULL, err) <
+	            0)
 		return -1;
 	job->choose_scenario = o->resume ? json_true(s->dir.manifest, "choose_scenario")
 	                                 : !o->arguments.count && !o->demo;

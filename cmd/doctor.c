@@ -78,7 +78,8 @@ static int open_setup(struct visit *v, const cJSON *spec, struct error *err)
 		*err = (struct error){ 0 };
 		rc = compose_file_read(&v->setup, &files, json_string(spec, "service"), err);
 		if (draws_on_other_files(&files))
-			v->unread_variables = "what env_file, extends or include bring in: only Docker Compose reads those";
+			v->unread_variables = "what env_file, extends or include bring in: only "
+					      "Docker Compose reads those";
 	}
 	if (rc == 0)
 		note_setup(v, spec,
@@ -162,7 +163,7 @@ static int reach_server(struct visit *v, struct error *err)
 
 static void print_report(const struct visit *v, const struct situation *at, bool unfinished)
 {
-	struct doctor_report report = { v->options->program, &v->remarks, at,
+	struct doctor_report report = { v->options->program, &v->remarks,  at,
 		                        v->manifest,         v->lacks_url, unfinished };
 	struct page page = page_for(stdout);
 
@@ -189,7 +190,8 @@ static void note_absent_sources(struct visit *v, bool unreachable)
 	if (!v->options->logs.count)
 		unchecked(&v->remarks, "the server's log: give --log");
 	if (!v->live)
-		unchecked(&v->remarks, "the running server: %s", unreachable ? "it could not be reached" : "give --url");
+		unchecked(&v->remarks, "the running server: %s",
+		          unreachable ? "it could not be reached" : "give --url");
 }
 
 /* A server that is down makes its command and its log more interesting, so those are still shown.

@@ -70,18 +70,20 @@ static int read_stored(struct flag_list *flags, const struct flag_list *defined,
 		return error_prefix(err, "run.json: ");
 	for (struct flag *flag = flags->flags; flag < flags->flags + flags->count; flag++) {
 		const struct flag *again = flag_find(defined, flag->name);
-		bool may_launch = flag->edits.count ? edits_need_restart(&flag->edits) : !flag->untested;
+		bool may_launch =
+			flag->edits.count ? edits_need_restart(&flag->edits) : !flag->untested;
 
 		if (!has_lost_secret(flag) && !(is_distrusted && may_launch))
 			continue;
 		if (!again && !can_be_worked_out(flag))
-			return error_input(err,
-			                   has_lost_secret(flag)
-			                           ? "the secret in the flag '%s' was not stored; give "
-			                             "its --define again"
-			                           : FOREIGN_RUN ", so its flag '%s' may not change the "
-			                                         "server's command; give it with --define",
-			                   flag->name);
+			return error_input(
+				err,
+				has_lost_secret(flag)
+					? "the secret in the flag '%s' was not stored; give "
+					  "its --define again"
+					: FOREIGN_RUN ", so its flag '%s' may not change the "
+						      "server's command; give it with --define",
+				flag->name);
 		strlist_release(&flag->edits);
 		if (again)
 			strlist_extend(&flag->edits, &again->edits);

@@ -65,11 +65,15 @@ static int check_baseline(const cJSON *baseline, const struct session *s, const 
 
 	free(evidence);
 	if (why && trials < fewest)
-		return error_input(err, "the baseline of '%s' is of no use: %s; mend that, and record it again",
-		                   task->name, why);
+		return error_input(
+			err,
+			"the baseline of '%s' is of no use: %s; mend that, and record it again",
+			task->name, why);
 	if (why)
-		print_message("warning: only %lld of the baseline's %zu trials of '%s' can be used: %s",
-		              (long long)trials, strlen(json_string_or(old, "outcomes", "")), task->name, why);
+		print_message(
+			"warning: only %lld of the baseline's %zu trials of '%s' can be used: %s",
+			(long long)trials, strlen(json_string_or(old, "outcomes", "")), task->name,
+			why);
 	if (trials < fewest)
 		return error_input(err,
 		                   "the baseline is too short: it has %lld trial%s of '%s', and a "

@@ -97,8 +97,8 @@ static bool complete(cJSON *spec, const cJSON *given)
 static int complete_from_source(cJSON *spec, struct error *err)
 {
 	const char *script = json_string(spec, "script");
-	bool from_file = json_true(spec, "from_config"), has_script = script && file_exists(script) &&
-	                                                              !text_starts(script, "/dev/");
+	bool from_file = json_true(spec, "from_config"),
+	     has_script = script && file_exists(script) && !text_starts(script, "/dev/");
 	cJSON *again = json_new_object(), *config = from_file ? config_load(err) : NULL;
 	char *option = has_script ? xasprintf("@%s", script) : NULL;
 	int rc = from_file    ? (config ? from_config(again, config, err) : -1)
@@ -107,10 +107,11 @@ static int complete_from_source(cJSON *spec, struct error *err)
 
 	complete(spec, again);
 	if (rc == 0 && is_incomplete(spec) && json_first(again))
-		rc = error_input(err,
-		                 "%s no longer starts the server as the run did; change it back, or "
-		                 "start a new run",
-		                 has_script ? script : CONFIG_FILE);
+		rc = error_input(
+			err,
+			"%s no longer starts the server as the run did; change it back, or "
+			"start a new run",
+			has_script ? script : CONFIG_FILE);
 	else if (rc == 0 && is_incomplete(spec))
 		rc = error_input(err, "the run's server command was not stored in full; give the "
 		                      "same command again with --server, or in " CONFIG_FILE);
@@ -140,8 +141,9 @@ static int take_over(cJSON *spec, const cJSON *given, const struct options *o,
 	bool in_use = json_true(spec, "in_use"), found_running = json_true(spec, "found_running");
 
 	if (sweeps_launches(dir->manifest))
-		return error_input(err, FOREIGN_RUN ", so the server options that it sweeps are not "
-		                                    "used; start a new run");
+		return error_input(err,
+		                   FOREIGN_RUN ", so the server options that it sweeps are not "
+		                               "used; start a new run");
 	/* A qwendiag.yaml may have come along with the run. */
 	if (!given || (json_true(given, "from_config") && !o->yes))
 		return error_input(err,
@@ -150,10 +152,11 @@ static int take_over(cJSON *spec, const cJSON *given, const struct options *o,
 		                               "./" CONFIG_FILE " and add --yes to use that",
 		                   dir->path);
 	if (!complete(spec, given) || !json_get(spec, "compose") != !json_get(given, "compose"))
-		return error_input(err,
-		                   "that is not how the run started its server, so the trials would "
-		                   "not be alike; see \"launcher\" in %s/run.json",
-		                   dir->path);
+		return error_input(
+			err,
+			"that is not how the run started its server, so the trials would "
+			"not be alike; see \"launcher\" in %s/run.json",
+			dir->path);
 	while (spec->child)
 		cJSON_Delete(cJSON_DetachItemViaPointer(spec, spec->child));
 	json_merge(spec, given);
@@ -167,7 +170,8 @@ static int take_up(cJSON *spec, const cJSON *given, const struct options *o, str
 	const char *folder = json_string_or(spec, "folder", ".");
 
 	if (!complete(spec, given) && o->server)
-		return error_input(err, "--resume keeps the run's own server command; leave out --server");
+		return error_input(
+			err, "--resume keeps the run's own server command; leave out --server");
 	if (chdir(folder) < 0)
 		return error_input(err, "cannot enter '%s', where the run began: %s", folder,
 		                   strerror(errno));
@@ -190,10 +194,11 @@ static int resume(cJSON **spec, const struct options *o, const struct rundir *di
 
 	*spec = stored ? json_copy(stored) : NULL;
 	if (stored)
-		rc = dir->is_foreign ? take_over(*spec, given, o, dir, err) : take_up(*spec, given, o, err);
+		rc = dir->is_foreign ? take_over(*spec, given, o, dir, err)
+		                     : take_up(*spec, given, o, err);
 	else if (o->server || o->compose.count)
-		rc = error_input(err,
-		                 "that run did not start its server; leave out --server and --compose");
+		rc = error_input(
+			err, "that run did not start its server; leave out --server and --compose");
 	cJSON_Delete(given);
 	return rc;
 }

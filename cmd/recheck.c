@@ -149,7 +149,8 @@ void recheck_note(struct recheck *r, const struct trial *trial)
 
 bool recheck_is_due(const struct recheck *r)
 {
-	return r->failures.length >= (r->summary->settings.trials >= STREAK_SHORT ? 1 : STREAK_LONG);
+	return r->failures.length >=
+	       (r->summary->settings.trials >= STREAK_SHORT ? 1 : STREAK_LONG);
 }
 
 enum stop recheck_row(struct recheck *r, const struct row *row, struct error *err)
@@ -163,8 +164,7 @@ enum stop recheck_row(struct recheck *r, const struct row *row, struct error *er
 	course_review(r->summary);
 
 	int64_t from = row->course.open_from;
-	bool needs_control = row->totals.failed == row->totals.trials &&
-	                     in_a_row >= STREAK_SHORT &&
+	bool needs_control = row->totals.failed == row->totals.trials && in_a_row >= STREAK_SHORT &&
 	                     row->course.kind != COURSE_INHERITED && r->control &&
 	                     r->control_launch == launch_now(r);
 

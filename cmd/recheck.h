@@ -16,7 +16,7 @@ struct recheck {
 
 	const struct row *control; /* the last to pass a trial, or NULL */
 	int64_t control_launch;
-	int64_t futile_launch; /* a restart that cured nothing, or 0 */
+	int64_t futile_launch;  /* a restart that cured nothing, or 0 */
 	struct streak failures; /* of the trials that this process has played */
 };
 

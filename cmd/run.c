@@ -22,7 +22,7 @@ struct run {
 
 	/* The rows being played: each task's, in one configuration. */
 	size_t first_row, task;
-	int64_t number; /* the last launched of that task */
+	int64_t number;      /* the last launched of that task */
 	struct streak early; /* of its trials that this process has played */
 	struct variant *variant;
 };
@@ -144,7 +144,8 @@ static enum stop play_sweep(struct run *run, cJSON *configs, struct error *err)
 
 	const char *why = json_string(configs->child, "skipped");
 
-	if (stop != STOP_DONE || run->summary.totals.trials || run->summary.totals.ended_early || !why)
+	if (stop != STOP_DONE || run->summary.totals.trials || run->summary.totals.ended_early ||
+	    !why)
 		return stop;
 	error_setup(err, "no setting could be tested; with %s: %s",
 	            json_string_or(configs->child, "name", ""), why);

@@ -133,8 +133,9 @@ static int guard_keys(struct target *t, const struct options *o, const struct ru
 	t->endpoint.from_file = (run->is_foreign || !had_key(run, !t->uses_server_of)) &&
 	                        !(base && same_server(url, base));
 	if (t->endpoint.from_file && run->is_foreign && gives_credentials(o))
-		return error_input(err, FOREIGN_RUN ", so it does not choose where your headers and "
-		                                    "keys go; name the server with --url");
+		return error_input(err,
+		                   FOREIGN_RUN ", so it does not choose where your headers and "
+		                               "keys go; name the server with --url");
 	return 0;
 }
 
@@ -150,9 +151,10 @@ static int add_stored_headers(struct target *t, const struct rundir *run, struct
 		char *name = xasprintf("%.*s:", (int)strcspn(text, ":"), text);
 
 		if (!endpoint_has_header(&t->endpoint, name))
-			print_message("warning: the header '%s' of a run that was made elsewhere is "
-			              "not sent; give it with -H",
-			              name);
+			print_message(
+				"warning: the header '%s' of a run that was made elsewhere is "
+				"not sent; give it with -H",
+				name);
 		free(name);
 	}
 	return 0;
@@ -237,8 +239,8 @@ static int locate(struct target *t, const struct options *o, const struct plan *
 	                                             json_string(config, "model")));
 	t->endpoint.discovered = recalled && json_true(stored, "discovered");
 	if ((recalled && guard_keys(t, o, run, url, err) < 0) ||
-	    set_access(t, o, run && !run->is_foreign ? json_string(stored, "ca_file") : NULL, config,
-	               err) < 0 ||
+	    set_access(t, o, run && !run->is_foreign ? json_string(stored, "ca_file") : NULL,
+	               config, err) < 0 ||
 	    (run && add_stored_headers(t, run, err) < 0) ||
 	    launch_spec_read(&t->spec, o, file_starts_it && !t->never_launch ? config : NULL,
 	                     resumed, err) < 0)
@@ -255,13 +257,14 @@ int target_locate(struct target *t, const struct options *o, const struct plan *
 {
 	const struct rundir *run = resumed ? resumed : t->uses_server_of;
 
-	t->simulated = o->demo || (run && json_true(json_get(run->manifest, "server"), "simulated"));
+	t->simulated =
+		o->demo || (run && json_true(json_get(run->manifest, "server"), "simulated"));
 	t->loop = loop_new();
 	t->http = http_new(t->loop);
 	t->endpoint.http = t->http;
 	/* Ours is not for a stranger's server, and one that came along with the run is not ours. */
 	t->config = t->simulated || (stored_url(t, o, run) && run->is_foreign) ? json_new_object()
-	                                                                : config_load(err);
+	                                                                       : config_load(err);
 	if (!t->simulated)
 		return t->config ? locate(t, o, plan, resumed, err) : -1;
 	t->launcher = demo_start(t->loop, o, plan, err);

@@ -192,7 +192,8 @@ static void add_next(cJSON *result, const struct job *job)
 		return;
 
 	struct rundir described = { .manifest = json_new_object(),
-		                    .is_foreign = s->target.endpoint.from_file && job->run.is_foreign };
+		                    .is_foreign =
+		                            s->target.endpoint.from_file && job->run.is_foreign };
 	struct buf line = invocation_begin(s->options->program, "bisect");
 
 	json_set(described.manifest, "server", target_describe(&s->target));

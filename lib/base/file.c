@@ -80,7 +80,8 @@ int file_write_fd(int fd, const char *bytes, size_t len)
 	return 0;
 }
 
-/* Closes the descriptor, which may be a failed open()'s. This and the next three return an errno. */
+/* Closes the descriptor, which may be a failed open()'s. This and the next three return an errno.
+ */
 static int fill(int fd, const struct buf *bytes)
 {
 	int cause = fd < 0 || file_write_fd(fd, bytes->data, bytes->len) < 0 ? errno : 0;
@@ -118,7 +119,8 @@ static int replace(const char *path, const struct stat *old, const struct buf *b
 
 	do {
 		free(draft);
-		draft = xasprintf("%s/" FILE_DRAFT_PREFIX "%ld-%d", folder, (long)getpid(), attempt++);
+		draft = xasprintf("%s/" FILE_DRAFT_PREFIX "%ld-%d", folder, (long)getpid(),
+		                  attempt++);
 		fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
 	} while (fd < 0 && errno == EEXIST);
 
@@ -149,7 +151,8 @@ int file_write(const char *path, const struct buf *bytes, struct error *err)
 	if (lstat(path, &old) < 0)
 		return report_write(path, replace(path, NULL, bytes), err);
 
-	/* Renaming would replace a device, a pipe or a link, and part a file from its other names. */
+	/* Renaming would replace a device, a pipe or a link, and part a file from its other names.
+	 */
 	int cause = S_ISREG(old.st_mode) && old.st_nlink == 1 ? replace(path, &old, bytes) : EPERM;
 
 	/* Nor can it serve for another user's file, a mounted one, or one in a read-only folder. */

@@ -82,7 +82,8 @@ static void create_key(const char *path)
 	struct error ignored;
 	uint64_t key[2];
 
-	if (source && fread(key, sizeof(key), 1, source) == 1 && dir_create(folder, &ignored) == 0) {
+	if (source && fread(key, sizeof(key), 1, source) == 1 &&
+	    dir_create(folder, &ignored) == 0) {
 		buf_addf(&text, "%016" PRIx64 " %016" PRIx64 "\n", key[0], key[1]);
 		/* A kill or a full disk may have left it empty. */
 		if (file_create_private(path, &text, &ignored) < 0 && !read_key(path, key))

@@ -60,6 +60,12 @@ void secret_add_doubtful(const char *value)
 	add_to(&doubtful, value);
 }
 
+void secret_forget_all(void)
+{
+	strlist_release(&secrets);
+	strlist_release(&doubtful);
+}
+
 void secret_add_foreign(const char *value)
 {
 	if (value && secrets.count < MOST_FOREIGN_SECRETS &&
@@ -72,7 +78,8 @@ void secret_add_found(const char *settings)
 	const char *end = settings + strlen(settings);
 	size_t len;
 
-	for (const char *p = settings; (p = shape_find(settings, p, end, TEXT_SETTINGS, &len)); p += len) {
+	for (const char *p = settings; (p = shape_find(settings, p, end, TEXT_SETTINGS, &len));
+	     p += len) {
 		char *value = xstrndup(p, len);
 
 		secret_add_doubtful(value);
@@ -139,7 +146,8 @@ bool secret_mask(struct buf *text)
 		for (char *at = start; (at = strstr(at, secrets.items[i])); at += len, any = true)
 			memset(at, '*', len);
 	}
-	for (const char *at = start; (at = shape_find(start, at, start + text->len, TEXT_CONTENT, &len));
+	for (const char *at = start;
+	     (at = shape_find(start, at, start + text->len, TEXT_CONTENT, &len));
 	     at += len, any = true)
 		memset(start + (at - start), '*', len);
 	return any;

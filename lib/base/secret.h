@@ -25,6 +25,8 @@ void secret_add_doubtful(const char *value);
 /* Adds those that show by their shape or name in a script, a variable or a URL. */
 void secret_add_found(const char *settings);
 
+void secret_forget_all(void);
+
 /* Does a header, variable or option of this name usually hold a secret? */
 bool secret_is_named(const char *name);
 

@@ -19,11 +19,11 @@ static const struct issuer {
 	const char *prefix;
 	size_t shortest; /* of what follows it */
 } issuers[] = {
-	{ "sk-", 20 },   { "sk_live_", 16 }, { "hf_", 20 },    { "ghp_", 20 },
-	{ "gho_", 20 },  { "ghs_", 20 },     { "ghu_", 20 },   { "github_pat_", 20 },
-	{ "glpat-", 20 }, { "xoxb-", 20 },   { "xoxp-", 20 },  { "nvapi-", 20 },
-	{ "gsk_", 20 },  { "xai-", 40 },     { "npm_", 30 },   { "dckr_pat_", 20 },
-	{ "tskey-", 20 }, { "AIza", 35 },    { "AKIA", 16 },   { "ASIA", 16 },
+	{ "sk-", 20 },    { "sk_live_", 16 }, { "hf_", 20 },   { "ghp_", 20 },
+	{ "gho_", 20 },   { "ghs_", 20 },     { "ghu_", 20 },  { "github_pat_", 20 },
+	{ "glpat-", 20 }, { "xoxb-", 20 },    { "xoxp-", 20 }, { "nvapi-", 20 },
+	{ "gsk_", 20 },   { "xai-", 40 },     { "npm_", 30 },  { "dckr_pat_", 20 },
+	{ "tskey-", 20 }, { "AIza", 35 },     { "AKIA", 16 },  { "ASIA", 16 },
 };
 
 static bool is_upper(char c)
@@ -138,7 +138,8 @@ static bool is_like_a_key(const char *value, size_t len)
 /* Is it filled in elsewhere, or already hidden? */
 static bool is_placeholder(const char *value, size_t len)
 {
-	return !len || strchr("$[{(*", *value) || text_starts(value, "%s") || text_starts(value, "%(");
+	return !len || strchr("$[{(*", *value) || text_starts(value, "%s") ||
+	       text_starts(value, "%(");
 }
 
 static bool is_jwt_char(char c)
@@ -146,7 +147,8 @@ static bool is_jwt_char(char c)
 	return is_word_char(c) || c == '.';
 }
 
-/* Each of these looks at the word that starts at p, and returns a secret in or after it, or NULL. */
+/* Each of these looks at the word that starts at p, and returns a secret in or after it, or NULL.
+ */
 
 static const char *issued_key(const char *p, size_t word, size_t *len)
 {
@@ -183,7 +185,8 @@ static const char *url_password(const char *p, size_t word, enum text_kind kind,
 
 	const char *login = p + word + strlen("://"), *at = NULL, *colon = NULL;
 
-	for (const char *c = login; c < login + LONGEST_LOGIN && !strchr(ENDS_VALUE "/,", *c); c++) {
+	for (const char *c = login; c < login + LONGEST_LOGIN && !strchr(ENDS_VALUE "/,", *c);
+	     c++) {
 		at = *c == '@' ? c : at;
 		colon = *c == ':' && !colon ? c : colon;
 	}
@@ -197,7 +200,8 @@ static const char *url_password(const char *p, size_t word, enum text_kind kind,
 	*len = (size_t)(at - secret);
 	if (is_placeholder(secret, *len))
 		return NULL;
-	return (has_password && kind == TEXT_SETTINGS) || is_like_a_key(secret, *len) ? secret : NULL;
+	return (has_password && kind == TEXT_SETTINGS) || is_like_a_key(secret, *len) ? secret
+	                                                                              : NULL;
 }
 
 static bool is_credential_char(char c)
@@ -243,7 +247,8 @@ static const char *named_value(const char *p, size_t word, size_t *len)
 
 	bool is_assigned = *sign == '=' || *sign == ':';
 
-	if (!(is_assigned || (text_starts(p, "--") && p[word] == ' ')) || !shape_names_secret(p, word))
+	if (!(is_assigned || (text_starts(p, "--") && p[word] == ' ')) ||
+	    !shape_names_secret(p, word))
 		return NULL;
 
 	const char *value = sign + is_assigned;
@@ -265,7 +270,8 @@ static const char *named_value(const char *p, size_t word, size_t *len)
 	if (is_among(p, word, "key token pass sig signature auth"))
 		return is_like_a_key(value, *len) && !memchr(value, '.', *len) ? value : NULL;
 	/* And "invalid api_key: please set one". */
-	return *sign == ':' && !is_quoted && span_of(value, *len, is_lower) == *len && value[*len] == ' '
+	return *sign == ':' && !is_quoted && span_of(value, *len, is_lower) == *len &&
+	                       value[*len] == ' '
 	               ? NULL
 	               : value;
 }
@@ -302,7 +308,8 @@ const char *shape_find(const char *text, const char *from, const char *end, enum
 {
 	for (const char *p = from; p < end;) {
 		size_t word = span_of(p, (size_t)(end - p), is_word_char);
-		const char *secret = word ? secret_at(p, word, p > text ? p[-1] : ' ', kind, len) : NULL;
+		const char *secret =
+			word ? secret_at(p, word, p > text ? p[-1] : ' ', kind, len) : NULL;
 
 		if (secret)
 			return secret;

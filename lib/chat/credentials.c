@@ -16,7 +16,8 @@ static int each_credential(cJSON *object, bool is_headers, visitor *visit)
 {
 	int count = 0;
 
-	for (cJSON *field = cJSON_IsObject(object) ? object->child : NULL, *next; field; field = next) {
+	for (cJSON *field = cJSON_IsObject(object) ? object->child : NULL, *next; field;
+	     field = next) {
 		const char *name = field->string;
 
 		next = field->next;

@@ -92,7 +92,8 @@ int endpoint_set_url(struct endpoint *e, const char *url, struct error *err)
 	e->given_headers = e->headers.count;
 	if (key && strpbrk(key, "\r\n"))
 		rc = error_input(err, "the API key has a line break in it; set it again");
-	else if (key && !e->discovered && !e->from_file && !endpoint_has_header(e, "authorization:"))
+	else if (key && !e->discovered && !e->from_file &&
+	         !endpoint_has_header(e, "authorization:"))
 		strlist_take(&e->headers, xasprintf("Authorization: Bearer %s", key));
 	free(own);
 	free(openai);
@@ -109,10 +110,11 @@ void endpoint_key_remedy(const struct endpoint *e, struct error *err)
 		             "and add --url %s",
 		             url);
 	else if (e->from_file)
-		error_append(err,
-		             "; a stored run does not choose where a key goes, so if you trust that "
-		             "server, set QWENDIAG_API_KEY and add --url %s",
-		             url);
+		error_append(
+			err,
+			"; a stored run does not choose where a key goes, so if you trust that "
+			"server, set QWENDIAG_API_KEY and add --url %s",
+			url);
 	else if (endpoint_has_header(e, "authorization:"))
 		error_append(err, "; check the key in QWENDIAG_API_KEY or --header");
 	else

@@ -6,8 +6,8 @@
 #include "base/quote.h"
 #include "base/secret.h"
 #include "base/text.h"
-#include "chat/credentials.h"
 #include "base/units.h"
+#include "chat/credentials.h"
 
 enum { KEY_MAX_BYTES = 200 };
 

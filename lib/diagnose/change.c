@@ -35,8 +35,9 @@ static char *describe_edits(const struct strlist *edits)
 
 	for (size_t i = 0; i < edits->count; i++) {
 		const char *edit = edits->items[i];
-		char *excerpt =
-			text_starts(edit, "command:") ? command_excerpt(edit + strlen("command:")) : NULL;
+		char *excerpt = text_starts(edit, "command:")
+		                        ? command_excerpt(edit + strlen("command:"))
+		                        : NULL;
 
 		strlist_take(&shown, excerpt ? xasprintf("command:%s", excerpt) : xstrdup(edit));
 		free(excerpt);
@@ -67,12 +68,6 @@ static void describe_launch(cJSON *json, const struct strlist *edits, const stru
 
 	if (!recipe)
 		return;
-	if (base->kind != SETUP_COMPOSE) {
-		char *excerpt = command_excerpt(recipe);
-
-		free(recipe);
-		recipe = excerpt;
-	}
 	buf_adds(&shown, recipe);
 	secret_redact_settings(&shown);
 	json_set_string(json, base->kind == SETUP_COMPOSE ? "compose_override" : "command",

@@ -83,7 +83,8 @@ static void run_probe(struct checkup *c, enum probe_rule note, bool (*probe)(str
 	else if (c->failed)
 		unchecked(c->remarks, "%s: the server failed first", subjects[note]);
 	else
-		unchecked(c->remarks, "%s: the note '%s' says why", subjects[note], rules[note].name);
+		unchecked(c->remarks, "%s: the note '%s' says why", subjects[note],
+		          rules[note].name);
 }
 
 static cJSON *new_request(const struct checkup *c, const char *text, int max_tokens)
@@ -298,10 +299,12 @@ static void check_cap(struct checkup *c, enum question question, const struct an
 {
 	static const struct finding ran_on = {
 		MODE_TOKEN_LIMIT,
-		.evidence = "asked for one short call and not thinking, the model used all its tokens",
+		.evidence =
+			"asked for one short call and not thinking, the model used all its tokens",
 	};
 
-	if (a->mode == MODE_TOKEN_LIMIT && !a->thinks && c->can_stop_thinking && a->usage.completion >= CALL_TOKENS / 2)
+	if (a->mode == MODE_TOKEN_LIMIT && !a->thinks && c->can_stop_thinking &&
+	    a->usage.completion >= CALL_TOKENS / 2)
 		checkup_count_failure(c, question, &ran_on);
 }
 
@@ -353,7 +356,8 @@ static bool probe_calls(struct checkup *c)
 		return false;
 	}
 	if (c->calls_without_thinking)
-		unchecked(c->remarks, "tool calls after thinking: the model thought for longer than the probe allows");
+		unchecked(c->remarks, "tool calls after thinking: the model thought for longer "
+		                      "than the probe allows");
 	return true;
 }
 
@@ -427,9 +431,10 @@ static void report_failures(const struct checkup *c, enum mode mode)
 	}
 	rule.flags = modes[mode].flags;
 	remark(c->remarks, &rule,
-	       "%d of %d probe request%s ended in %s (%s). %s Evidence: %s%s `qwendiag run` measures how often it happens.",
-	       failures->count, c->sent, plural(c->sent), modes[mode].name, buf_str(&asked), modes[mode].meaning,
-	       evidence, text_ends(evidence, ".") ? "" : ".");
+	       "%d of %d probe request%s ended in %s (%s). %s Evidence: %s%s `qwendiag run` "
+	       "measures how often it happens.",
+	       failures->count, c->sent, plural(c->sent), modes[mode].name, buf_str(&asked),
+	       modes[mode].meaning, evidence, text_ends(evidence, ".") ? "" : ".");
 	buf_release(&asked);
 }
 

@@ -160,11 +160,13 @@ struct answer checkup_ask(struct checkup *c, enum question question, cJSON *requ
 	struct loop *loop = http_loop(e->http);
 	struct wait wait = { 0 };
 	struct timer *timer = timer_new(loop, on_late, &wait);
-	struct exchange *x =
-		exchange_start(&c->chat, request, (struct exchange_hooks){ on_text, on_done, &wait });
+	struct exchange *x = exchange_start(&c->chat, request,
+	                                    (struct exchange_hooks){ on_text, on_done, &wait });
 	const struct reply *reply = exchange_reply(x);
 	struct answer a = { .mode = MODE_HANG, .summary = "no reply in time" };
-	struct finding finding = { MODE_HANG, .evidence = "the reply did not come, or stood still, in the 30 s allowed" };
+	struct finding finding = {
+		MODE_HANG, .evidence = "the reply did not come, or stood still, in the 30 s allowed"
+	};
 
 	c->sent++;
 	timer_start(timer, REQUEST_SECONDS);
@@ -174,7 +176,8 @@ struct answer checkup_ask(struct checkup *c, enum question question, cJSON *requ
 		classify(&(struct facts){ .reply = reply, .request = request }, &finding);
 		a = digest(reply, request, finding.mode);
 	}
-	if (wait.done ? is_failure(question, &a, request) : !is_only_slow(c, question, request, &wait))
+	if (wait.done ? is_failure(question, &a, request)
+	              : !is_only_slow(c, question, request, &wait))
 		checkup_count_failure(c, question, &finding);
 	if (a.usage.completion >= TOKENS_FOR_PACE)
 		c->token_seconds = (clock_seconds() - start) / (double)a.usage.completion;

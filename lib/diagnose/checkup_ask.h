@@ -33,7 +33,7 @@ struct checkup {
 	double deadline;           /* no request starts after it */
 	bool failed;               /* err is set, and nothing more is asked or said */
 	const char *written_field; /* where its replies have their reasoning; NULL if not seen */
-	double token_seconds; /* the pace of the last reply that had several tokens */
+	double token_seconds;      /* the pace of the last reply that had several tokens */
 	bool can_stop_thinking, calls_without_thinking;
 	int sent;
 	struct failures failures[MODE_COUNT];
@@ -52,10 +52,12 @@ struct answer {
 	char summary[320]; /* its first call, or what came instead */
 };
 
-/* Sends a request, frees it, and counts its failure. Turns the loop. Running out of time gives MODE_HANG. */
+/* Sends a request, frees it, and counts its failure. Turns the loop. Running out of time gives
+ * MODE_HANG. */
 struct answer checkup_ask(struct checkup *c, enum question question, cJSON *request);
 
-void checkup_count_failure(struct checkup *c, enum question question, const struct finding *finding);
+void checkup_count_failure(struct checkup *c, enum question question,
+                           const struct finding *finding);
 const char *question_name(enum question question);
 
 #endif

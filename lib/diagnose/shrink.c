@@ -27,7 +27,7 @@ enum {
 #define MOST_FILLER_GROWTH 4.0
 
 /* That a control on a sound server fails all of its trials. */
-#define FALSE_ALARM_CHANCE 0.01
+#define FALSE_ALARM_CHANCE 0.001
 
 /* Trials of one task, read in launch order until there are enough. */
 struct sample {
@@ -89,8 +89,12 @@ static double estimated_rate(struct tally tally)
 
 static bool has_passed_or_will_not(const struct sample *sample)
 {
-	double chance = pow(estimated_rate(sample->shrink->control.tally), (double)sample->trials);
+	struct tally seen = sample->shrink->control.tally;
+	double chance = 1;
 
+	/* Its few trials leave its rate in doubt, and each failure makes a high one likelier. */
+	for (int64_t i = 0; i < sample->trials; i++)
+		chance *= estimated_rate((struct tally){ seen.failed + i, seen.trials + i });
 	return hits_of(sample) < sample->trials || sample->trials >= MOST_CONTROL_TRIALS ||
 	       (sample->trials >= STREAK_LONG && chance <= FALSE_ALARM_CHANCE);
 }
@@ -482,7 +486,8 @@ static bool confirm(struct shrink *s, struct error *err)
 
 		require_replies(s, &sample, err);
 		/* If the original always failed, so many failures are no news. */
-		if (s->failures.length >= STREAK_LONG && s->first_look.failed < s->first_look.trials)
+		if (s->failures.length >= STREAK_LONG &&
+		    s->first_look.failed < s->first_look.trials)
 			require_recovery(s, err);
 		if (s->stop != STOP_DONE)
 			break;

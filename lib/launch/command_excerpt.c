@@ -19,16 +19,17 @@ static const char harmless[] =
 bool variable_is_public(const char *name, const char *value)
 {
 	static const char *const families[] = {
-		"VLLM_",   "SGLANG_", "SGL_",    "LLAMA_",       "GGML_",       "OLLAMA_", "HF_",
-		"CUDA_",   "NVIDIA_", "NCCL_",   "TORCH",        "PYTORCH_",    "TRITON_", "RAY_",
-		"HIP_",    "ROCM_",   "ROCR_",   "HSA_",         "OMP_",        "MKL_",    "LD_",
-		"CUBLAS_", "PYTHON",  "GLOO_",   "TRANSFORMERS_", "FLASHINFER_", "QWENDIAG_",
+		"VLLM_",   "SGLANG_", "SGL_",  "LLAMA_",        "GGML_",       "OLLAMA_",   "HF_",
+		"CUDA_",   "NVIDIA_", "NCCL_", "TORCH",         "PYTORCH_",    "TRITON_",   "RAY_",
+		"HIP_",    "ROCM_",   "ROCR_", "HSA_",          "OMP_",        "MKL_",      "LD_",
+		"CUBLAS_", "PYTHON",  "GLOO_", "TRANSFORMERS_", "FLASHINFER_", "QWENDIAG_",
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(families); i++)
 		if (text_starts(name, families[i]))
 			return true;
-	return strlen(value) <= LONGEST_PLAIN_WORD || strchr("/~$", *value) || text_starts(value, "./") ||
+	return strlen(value) <= LONGEST_PLAIN_WORD || strchr("/~$", *value) ||
+	       text_starts(value, "./") ||
 	       text_mentions(name, "model|revision|version|commit|image");
 }
 
@@ -96,9 +97,8 @@ static bool is_one_command(const struct excerpt *e)
 			return false;
 		if (is_servers || v->script.tokens[i].kind != TOKEN_WORD)
 			continue;
-		if (is_private_assignment(e, i) ||
-		    (i == first && !assignment_name(word_at(v, i)) &&
-		     !text_is_one_of(word_at(v, i), harmless)))
+		if (is_private_assignment(e, i) || (i == first && !assignment_name(word_at(v, i)) &&
+		                                    !text_is_one_of(word_at(v, i), harmless)))
 			return false;
 	}
 	return true;

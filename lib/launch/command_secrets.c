@@ -32,7 +32,8 @@ static void add_secret(const char *value)
 /* For $NAME, ${NAME} or ${NAME:-default}, whatever it may stand for. */
 static void note_reference(const char *text, const char *word)
 {
-	const char *start = word + 1 + (word[1] == '{'), *end = start, *fallback = strstr(word, ":-");
+	const char *start = word + 1 + (word[1] == '{'), *end = start,
+		   *fallback = strstr(word, ":-");
 
 	while (is_alnum(*end) || *end == '_')
 		end++;

@@ -346,7 +346,8 @@ static char *short_context(struct launch_facts *f)
 
 static char *default_context(struct launch_facts *f)
 {
-	return say_if(f->complete && isnan(f->context) && !value_is_unknown(fact_variable(f, "OLLAMA_CONTEXT_LENGTH")),
+	return say_if(f->complete && isnan(f->context) &&
+	                      !value_is_unknown(fact_variable(f, "OLLAMA_CONTEXT_LENGTH")),
 	              "OLLAMA_CONTEXT_LENGTH is not set, so the context may be as small as 4,096 "
 	              "tokens, past which Ollama drops old messages without a word. Set it, or "
 	              "measure it with --url.");

@@ -217,10 +217,12 @@ static double context_of(struct launch_facts *f, const struct server *server)
 	return server->context ? (double)server->context : given > 0 ? given : NAN;
 }
 
-void launch_facts_init(struct launch_facts *f, const struct situation *at, const char *unread_variables, struct remarks *remarks)
+void launch_facts_init(struct launch_facts *f, const struct situation *at,
+                       const char *unread_variables, struct remarks *remarks)
 {
-	*f = (struct launch_facts){ at, at->setup, at->live, at->setup->dialect->id,
-		                    setup_all_args(at->setup), remarks };
+	*f = (struct launch_facts){
+		at, at->setup, at->live, at->setup->dialect->id, setup_all_args(at->setup), remarks
+	};
 	f->complete = unread_arguments(f, unread_variables);
 	f->template_defaults = json_option(f, template_option(f));
 	f->overrides = json_option(f, "--override-generation-config");

@@ -26,7 +26,8 @@ struct launch_facts {
 	bool caches_prefixes; /* means something only for a hybrid on vLLM */
 };
 
-void launch_facts_init(struct launch_facts *f, const struct situation *at, const char *unread_variables, struct remarks *remarks);
+void launch_facts_init(struct launch_facts *f, const struct situation *at,
+                       const char *unread_variables, struct remarks *remarks);
 void launch_facts_release(struct launch_facts *f);
 
 /* Borrowed from the facts. "" for a switch; NULL if it is not known to be set. */

@@ -55,7 +55,8 @@ static bool starts_server_directly(const struct setup *s)
 	        text_mentions(s->image, "vllm/vllm-openai|/llama.cpp:|ollama/ollama"));
 }
 
-/* A variable may hold any options, unless it stands where one value is due: a model, or an option's. */
+/* A variable may hold any options, unless it stands where one value is due: a model, or an
+ * option's. */
 static bool may_hold_options(const struct launch_facts *f, const struct arg *arg, size_t at)
 {
 	static const char lists[] = "$@|$*|{@|{*|[@]|[*]|args|opts|flags|options|extra";
@@ -149,7 +150,8 @@ static const struct route {
 } routes[] = {
 	{ DIALECT_VLLM, "/metrics", "cache settings", "kv_cache prefix_cache" },
 	{ DIALECT_VLLM, "/metrics", "use of speculation", "speculation" },
-	{ DIALECT_VLLM, "/v1/chat/completions/render", "sampling defaults", "temperature top_p top_k" },
+	{ DIALECT_VLLM, "/v1/chat/completions/render", "sampling defaults",
+	  "temperature top_p top_k" },
 	{ DIALECT_SGLANG, "/server_info", "arguments", "model_path tool_call_parser speculation" },
 	{ DIALECT_LLAMA_CPP, "/props", "sampling defaults", "temperature" },
 	{ DIALECT_LLAMA_CPP, "/slots", "use of speculation", "speculation" },
@@ -181,7 +183,9 @@ void unread_background(struct launch_facts *f)
 	if (f->server == DIALECT_GENERIC)
 		return;
 	if (!text_mentions(f->model, "qwen|qwq"))
-		unchecked(f->remarks, "the rules for Qwen models: the model's name does not show one");
+		unchecked(f->remarks,
+		          "the rules for Qwen models: the model's name does not show one");
 	if (f->server == DIALECT_VLLM && !vllm_since(f->at, 1))
-		unchecked(f->remarks, "the rules for particular releases of vLLM: this one is not known");
+		unchecked(f->remarks,
+		          "the rules for particular releases of vLLM: this one is not known");
 }

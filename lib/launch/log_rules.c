@@ -177,11 +177,21 @@ static const struct log_rule log_rules[] = {
 /* What the known servers write in the ordinary course of things. */
 static const char *const signatures[] = {
 	/* vLLM */
-	"INFO *.py:*] ", "WARNING *.py:*] ", "ERROR *.py:*] ", "(APIServer pid=", "(EngineCore",
+	"INFO *.py:*] ",
+	"WARNING *.py:*] ",
+	"ERROR *.py:*] ",
+	"(APIServer pid=",
+	"(EngineCore",
 	/* SGLang */
-	"server_args=ServerArgs(", "] Prefill batch", "] Decode batch",
+	"server_args=ServerArgs(",
+	"] Prefill batch",
+	"] Decode batch",
 	/* llama.cpp */
-	"llama_model_load", "llama_context: ", "llama_server: ", "srv  *: ", "slot *: id ",
+	"llama_model_load",
+	"llama_context: ",
+	"llama_server: ",
+	"srv  *: ",
+	"slot *: id ",
 	/* Ollama */
 	"level=* source=*.go:",
 };
@@ -371,9 +381,14 @@ static void report(const struct scan *s, const char *name, struct remarks *remar
 {
 	strlist_take(&remarks->checked, xasprintf("log · %s", name));
 	if (!s->is_recognised)
-		unchecked(remarks, "the server's log: no line in %s looks like one of vLLM, SGLang, llama.cpp or Ollama", name);
+		unchecked(remarks,
+		          "the server's log: no line in %s looks like one of vLLM, SGLang, "
+		          "llama.cpp or Ollama",
+		          name);
 	if (s->is_ollama && !s->has_debug_lines)
-		unchecked(remarks, "dropped messages in %s: Ollama logs them only with OLLAMA_DEBUG=1", name);
+		unchecked(remarks,
+		          "dropped messages in %s: Ollama logs them only with OLLAMA_DEBUG=1",
+		          name);
 	for (size_t i = 0; i < ARRAY_LEN(log_rules); i++) {
 		const struct log_rule *rule = &log_rules[i];
 		int64_t count = s->hits[i].count;

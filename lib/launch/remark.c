@@ -25,7 +25,8 @@ void unchecked(struct remarks *list, const char *format, ...)
 	va_start(args, format);
 	buf_vaddf(&phrase, format, args);
 	va_end(args);
-	if (!strlist_has(&list->unchecked, buf_str(&phrase)) && list->unchecked.count < MOST_UNCHECKED)
+	if (!strlist_has(&list->unchecked, buf_str(&phrase)) &&
+	    list->unchecked.count < MOST_UNCHECKED)
 		strlist_add(&list->unchecked, buf_str(&phrase));
 	buf_release(&phrase);
 }

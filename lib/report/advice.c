@@ -109,7 +109,8 @@ static void advise_longer_gate(struct advice *advice, const struct summary *s, c
 
 	for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
 		int64_t played = row->gate.early.trials;
-		int64_t most = row->baseline ? row->gate.rule.pairs + row->gate.early.hits : TRIALS_MAX;
+		int64_t most =
+			row->baseline ? row->gate.rule.pairs + row->gate.early.hits : TRIALS_MAX;
 
 		if (row->gate.verdict != GATE_OPEN || row_skipped(row) || played >= most)
 			continue;

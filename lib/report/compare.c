@@ -67,7 +67,8 @@ static void count_side(struct side *side, bool poisoning)
 	if (caveats && !last)
 		side->caveat = xasprintf("%s It is not compared.", caveats);
 	else if (caveats && last < (int64_t)row->outcomes.len)
-		side->caveat = xasprintf("%s It is compared only up to trial %lld.", caveats, (long long)last);
+		side->caveat = xasprintf("%s It is compared only up to trial %lld.", caveats,
+		                         (long long)last);
 	else if (caveats)
 		side->caveat = xstrdup(caveats);
 	free(caveats);
@@ -113,7 +114,8 @@ static int64_t count_in(const struct side *side, mode_set set)
 
 static int64_t count_of(const struct side *side, enum mode mode)
 {
-	return mode == MODE_COUNT ? count_in(side, side->summary->settings.fail_on) : side->modes[mode];
+	return mode == MODE_COUNT ? count_in(side, side->summary->settings.fail_on)
+	                          : side->modes[mode];
 }
 
 /* The trials that could have shown the mode. One that failed gave no answer, right or wrong. */
@@ -123,7 +125,9 @@ static int64_t base_of(const struct side *side, enum mode mode)
 		return side->modes[MODE_OK] + side->modes[mode];
 	if (mode == MODE_COUNT)
 		return count_in(side, ~(mode_set)0);
-	return summary_ends_early(side->summary, mode) ? 0 : count_in(side, ~modes_ending_early(MODE_BIT(mode)));
+	return summary_ends_early(side->summary, mode)
+	               ? 0
+	               : count_in(side, ~modes_ending_early(MODE_BIT(mode)));
 }
 
 static bool is_worth_testing(const struct side *a, const struct side *b, enum mode mode)
@@ -277,7 +281,8 @@ char *difference_describe(const struct contrast *c, const struct difference *d)
 	return xasprintf("%s: %lld/%lld with %s, but %lld/%lld with %s%s", subject_of(c, d),
 	                 (long long)count_of(high, d->mode), (long long)base_of(high, d->mode),
 	                 high->label, (long long)count_of(low, d->mode),
-	                 (long long)base_of(low, d->mode), low->label, restart_may_explain(c, d) ? " (a restart alone may explain this)" : "");
+	                 (long long)base_of(low, d->mode), low->label,
+	                 restart_may_explain(c, d) ? " (a restart alone may explain this)" : "");
 }
 
 cJSON *comparison_json(const struct comparison *c)
@@ -295,7 +300,8 @@ cJSON *comparison_json(const struct comparison *c)
 			json_set_string(json, "higher", contrast->sides[d->higher].label);
 			json_set_string(json, "lower", contrast->sides[d->lower].label);
 			json_set_number(json, "p", d->p);
-			json_set_bool(json, "restart_may_explain", restart_may_explain(contrast, d));
+			json_set_bool(json, "restart_may_explain",
+			              restart_may_explain(contrast, d));
 		}
 	}
 	return list;

@@ -12,7 +12,8 @@ struct contrast {
 		const struct summary *summary;
 		const struct row *row;
 
-		/* Those of its trials that are separate observations, and why not all are; or NULL. */
+		/* Those of its trials that are separate observations, and why not all are; or NULL.
+		 */
 		int64_t modes[MODE_COUNT];
 		char *caveat;
 	} *sides;

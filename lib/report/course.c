@@ -161,11 +161,13 @@ static void review_row(const struct summary *s, struct row *row, const struct ro
 	const cJSON *control = json_get(recheck, "control_passed");
 
 	c->is_sound = cJSON_IsTrue(control) || all.hits < all.trials;
-	c->passed_after_restart = MAX(
-		json_integer(recheck, "passed_after_restart", c->passed_after_restart), NOT_RESTARTED);
+	c->passed_after_restart =
+		MAX(json_integer(recheck, "passed_after_restart", c->passed_after_restart),
+	            NOT_RESTARTED);
 	if (cJSON_IsTrue(control))
 		c->kind = COURSE_STEADY;
-	else if (all.hits && (control || (c->kind != COURSE_WENT_BAD && inherits(previous, row, all))))
+	else if (all.hits &&
+	         (control || (c->kind != COURSE_WENT_BAD && inherits(previous, row, all))))
 		inherit(row);
 }
 

@@ -20,13 +20,14 @@ enum { NOT_RESTARTED = -1 };
 struct course {
 	enum course_kind kind;
 
-	/* Unless it is steady: the first trial of the bad stretch, and the failures on each side. */
+	/* Unless it is steady: the first trial of the bad stretch, and the failures on each side.
+	 */
 	int64_t from;
 	struct streak before, since;
 	int64_t passed_after_restart; /* in a row; or NOT_RESTARTED */
 
-	int64_t open_from; /* the first of the failures that it ends in; 0 if it ends in none */
-	bool is_sound; /* the server passed something during or after its trials */
+	int64_t open_from;   /* the first of the failures that it ends in; 0 if it ends in none */
+	bool is_sound;       /* the server passed something during or after its trials */
 	struct streak early; /* over all of its trials, those that ended early */
 };
 

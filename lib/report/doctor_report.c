@@ -110,13 +110,13 @@ static void add_totals(struct page *page, const struct doctor_report *report)
 
 	label(page, INK_DIM, "found");
 	if (problems || warnings)
-		page_add(page, INK_PLAIN, "%s problem%s and %s warning%s",
-		         format_count(problems).s, plural(problems), format_count(warnings).s,
-		         plural(warnings));
+		page_add(page, INK_PLAIN, "%s problem%s and %s warning%s", format_count(problems).s,
+		         plural(problems), format_count(warnings).s, plural(warnings));
 	else if (report->unfinished)
 		page_add(page, INK_PLAIN, "nothing so far, but the server could not be checked");
 	else
-		page_add(page, gaps->count ? INK_PLAIN : INK_GREEN, "no known trouble in what was checked");
+		page_add(page, gaps->count ? INK_PLAIN : INK_GREEN,
+		         "no known trouble in what was checked");
 	page_add(page, INK_PLAIN, "\n");
 	if (gaps->count) {
 		label(page, INK_DIM, "");

@@ -68,7 +68,8 @@ int dossier_of_live_run(struct dossier *d, const struct rundir *dir, const char 
                         struct error *err)
 {
 	*d = (struct dossier){ xcalloc(1, sizeof(*d->runs)), 1 };
-	d->runs->dir = (struct rundir){ xstrdup(dir->path), json_copy(dir->manifest), .is_foreign = dir->is_foreign };
+	d->runs->dir = (struct rundir){ xstrdup(dir->path), json_copy(dir->manifest),
+		                        .is_foreign = dir->is_foreign };
 	if (read_run(d->runs, program, err) < 0)
 		return -1;
 	compare_runs(d);

@@ -20,10 +20,13 @@ void gating_begin(struct summary *s)
 	for (struct row *row = s->rows; row < s->rows + s->count; row++) {
 		struct gate_rule *rule = &row->gate.rule;
 
-		const cJSON *old = baseline_scenario(baseline_of(s), json_string(row->entry, "fingerprint"),
+		const cJSON *old =
+			baseline_scenario(baseline_of(s), json_string(row->entry, "fingerprint"),
 		                          json_integer(row->entry, "size", 0));
 
-		row->baseline = old ? baseline_evidence(baseline_of(s), old, s->settings.fail_on, NULL) : NULL;
+		row->baseline =
+			old ? baseline_evidence(baseline_of(s), old, s->settings.fail_on, NULL)
+			    : NULL;
 		rule->limit = fmin(json_number(row->entry, "max_fail_rate",
 		                               json_number(gate, "max_fail_rate", GATE_NO_LIMIT)),
 		                   0.999);
@@ -132,7 +135,8 @@ static const char *explain_no_rate(const struct summary *s, const struct row *ro
 	if (row->course.kind == COURSE_WENT_BAD)
 		return "the server was working, and then kept failing";
 	if (verdict == VERDICT_FAIL && row_may_be_copies(row))
-		return "the requests fail as they are sent, though copies of one trial give no rate";
+		return "the requests fail as they are sent, though copies of one trial give no "
+		       "rate";
 	if (verdict == VERDICT_FAIL && row->course.kind == COURSE_FROM_FIRST)
 		return row->course.passed_after_restart == NOT_RESTARTED
 		               ? "every trial failed, from the first"
@@ -180,7 +184,9 @@ cJSON *gating_json(const struct summary *s, const struct row *row)
 {
 	const struct gate *g = &row->gate;
 	struct interval bounds = row_bounds(s, row);
-	int64_t more = g->verdict == GATE_OPEN && !row_skipped(row) && row_has_rate(row) ? gate_trials_needed(g) : 0;
+	int64_t more = g->verdict == GATE_OPEN && !row_skipped(row) && row_has_rate(row)
+	                       ? gate_trials_needed(g)
+	                       : 0;
 	char *reason = gating_explain(s, row);
 	cJSON *json = json_new_object();
 

@@ -218,7 +218,9 @@ static void add_differences(struct buf *out, const struct contrast *c)
 		         "<p class=warning>The scenario itself differs between these runs.</p>\n");
 	for (size_t i = 0; i < MIN(c->count, MOST_SIDES); i++)
 		if (c->sides[i].caveat)
-			html_element_take(out, "p class=warning", xasprintf("%s: %s", c->sides[i].label, c->sides[i].caveat));
+			html_element_take(
+				out, "p class=warning",
+				xasprintf("%s: %s", c->sides[i].label, c->sides[i].caveat));
 	if (!count) {
 		buf_adds(out, "<p>No difference is beyond chance.</p>\n");
 		return;

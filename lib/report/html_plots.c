@@ -150,7 +150,8 @@ static void add_bins(struct buf *out, const struct summary *s, const struct buf 
 		size_t to = MIN(from + size, outcomes->len), failed = 0, ended = 0;
 
 		for (size_t i = from; i < to; i++) {
-			ended += outcome_at(outcomes, i) != MODE_COUNT && !summary_ends_early(s, outcome_at(outcomes, i));
+			ended += outcome_at(outcomes, i) != MODE_COUNT &&
+			         !summary_ends_early(s, outcome_at(outcomes, i));
 			failed += summary_counts_as_failure(s, outcome_at(outcomes, i));
 		}
 		buf_addf(out, "<i style=\"height:%zu%%\" title=\"%zu–%zu: %zu failed\"></i>",

@@ -119,7 +119,9 @@ static void add_outcome(struct suite *suite, const struct summary *s)
 
 	char *message = xasprintf(
 		"%s: %s", verdict == VERDICT_ERROR ? "could not test" : verdict_name(verdict),
-		stop ? stop : verdict == VERDICT_FAIL ? "the server went bad during the run" : "not every scenario was decided");
+		stop                      ? stop
+		: verdict == VERDICT_FAIL ? "the server went bad during the run"
+					  : "not every scenario was decided");
 
 	add_case(suite, (struct test_case){ s->gated ? "(gate)" : "(run)", 0,
 	                                    verdict == VERDICT_FAIL ? VERDICT_FAIL : VERDICT_ERROR,

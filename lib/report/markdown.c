@@ -31,7 +31,8 @@ struct example {
 static cJSON *load_request(const struct rundir *dir, const struct trial *trial)
 {
 	char *folder = path_join(dir->path, trial->saved);
-	cJSON *request = *trial->saved ? stored_json(folder, SAVED_REQUEST, &(struct error){ 0 }) : NULL;
+	cJSON *request =
+		*trial->saved ? stored_json(folder, SAVED_REQUEST, &(struct error){ 0 }) : NULL;
 
 	/* Version 0.1.0 stored them. */
 	credentials_hide(request);

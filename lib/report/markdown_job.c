@@ -8,7 +8,8 @@ static void add_excerpts(struct buf *out, const struct summary *s)
 		if (!s->totals.modes[mode] || !summary_counts_as_failure(s, mode))
 			continue;
 		for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
-			if (row->groups[mode] && row->course.kind != COURSE_INHERITED && md_has_room(out)) {
+			if (row->groups[mode] && row->course.kind != COURSE_INHERITED &&
+			    md_has_room(out)) {
 				md_excerpt(out, row, &row->groups[mode]->example);
 				break;
 			}

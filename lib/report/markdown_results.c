@@ -55,7 +55,9 @@ static void add_table(struct buf *out, const struct summary *s)
 		if (!row->totals.trials)
 			continue;
 
-		char *rate = row_has_rate(row) ? phrase_rate(s, row->totals.failed, row->totals.trials) : xstrdup("unknown");
+		char *rate = row_has_rate(row)
+		                     ? phrase_rate(s, row->totals.failed, row->totals.trials)
+		                     : xstrdup("unknown");
 
 		buf_adds(out, "| ");
 		md_cell(out, row->title);

@@ -17,15 +17,18 @@ char *phrase_nudging(const struct summary *s, const struct totals *totals);
 char *phrase_list(const cJSON *names, const char *separator);
 
 /* The warning for a row whose trials may be copies of one. */
-#define PHRASE_COPIES \
-	"With greedy sampling or one fixed seed, these trials may be copies of one. They count as " \
-	"a single observation, which gives no rate. For more, sample at a temperature above 0 and " \
+#define PHRASE_COPIES                                                                              \
+	"With greedy sampling or one fixed seed, these trials may be copies of one. They count "   \
+	"as "                                                                                      \
+	"a single observation, which gives no rate. For more, sample at a temperature above 0 "    \
+	"and "                                                                                     \
 	"pin no seed (--seed is safe)."
 
 /* How many trials ended early, and in which modes; or NULL. To be freed. */
 char *phrase_ended_early(const struct summary *s, const struct totals *totals);
 
-/* All that weakens the row: early endings, a server that kept failing, copies; or NULL. To be freed. */
+/* All that weakens the row: early endings, a server that kept failing, copies; or NULL. To be
+ * freed. */
 char *phrase_caveats(const struct summary *s, const struct row *row);
 
 /* The headline of a bisect_report_json(), and whether it is good news. To be freed. */

@@ -47,7 +47,8 @@ static cJSON *depths_json(const struct totals *totals)
 	return list;
 }
 
-static void add_totals(cJSON *json, const struct summary *s, const struct totals *totals, bool has_rate)
+static void add_totals(cJSON *json, const struct summary *s, const struct totals *totals,
+                       bool has_rate)
 {
 	struct interval interval = interval_of(totals->failed, totals, has_rate);
 

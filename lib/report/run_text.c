@@ -325,7 +325,8 @@ static void report_footer(struct page *page, const struct summary *s, const stru
 	         format_count(totals->prompt_tokens).s, format_count(totals->output_tokens).s,
 	         format_seconds(json_number(s->dir->manifest, "seconds", totals->seconds)).s);
 	if (rechecking)
-		page_add(page, INK_PLAIN, ", and %s on rechecking the server", format_count(rechecking).s);
+		page_add(page, INK_PLAIN, ", and %s on rechecking the server",
+		         format_count(rechecking).s);
 	if (unfinished)
 		page_add(page, INK_PLAIN, ", and %s on unfinished trials",
 		         format_count(unfinished).s);

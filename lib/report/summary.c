@@ -228,7 +228,8 @@ bool row_is_untestable(const struct row *row)
 
 bool row_has_rate(const struct row *row)
 {
-	return row->course.kind == COURSE_STEADY && !row_may_be_copies(row) && !row_is_untestable(row);
+	return row->course.kind == COURSE_STEADY && !row_may_be_copies(row) &&
+	       !row_is_untestable(row);
 }
 
 struct interval row_bounds(const struct summary *s, const struct row *row)
@@ -275,8 +276,8 @@ int64_t row_last_trial(const struct summary *s, const struct row *row)
 
 int64_t row_trials_left(const struct summary *s, const struct row *row)
 {
-	int64_t ended = s->gated ? row->gate.early.trials
-	                         : row->totals.trials + row->totals.ended_early;
+	int64_t ended =
+		s->gated ? row->gate.early.trials : row->totals.trials + row->totals.ended_early;
 
 	return row_skipped(row) ? 0 : MAX(row_last_trial(s, row) - ended, 0);
 }

@@ -46,11 +46,11 @@ struct row {
 	struct totals totals;
 	struct group *groups[MODE_COUNT]; /* NULL for a mode not seen */
 	struct buf outcomes;              /* see row_outcome() */
-	struct buf launches; /* the low byte of each trial's */
-	struct course course; /* as of the last course_review() */
+	struct buf launches;              /* the low byte of each trial's */
+	struct course course;             /* as of the last course_review() */
 
-	struct gate gate;     /* if the summary is gated */
-	char *baseline; /* see baseline_evidence(); or NULL */
+	struct gate gate; /* if the summary is gated */
+	char *baseline;   /* see baseline_evidence(); or NULL */
 };
 
 struct summary {

@@ -50,7 +50,8 @@ static bool is_over_limit(const struct gate *g)
 int64_t gate_last_trial(const struct gate *g)
 {
 	if (g->verdict == GATE_OPEN)
-		return g->rule.pairs ? MIN(g->rule.cap, g->rule.pairs + g->early.hits) : g->rule.cap;
+		return g->rule.pairs ? MIN(g->rule.cap, g->rule.pairs + g->early.hits)
+		                     : g->rule.cap;
 	return g->awaited_pass && g->failing.length < STREAK_LONG ? g->rule.cap : g->early.trials;
 }
 
@@ -69,7 +70,7 @@ static bool is_below_limit(const struct gate *g)
 static bool has_more_to_show(const struct gate *g)
 {
 	return gate_wants_more(g) && (evidence_of_rise(g->wrong_answers) >= HINT ||
-	                                   (!g->better && evidence_of_fall(g->failures) >= HINT));
+	                              (!g->better && evidence_of_fall(g->failures) >= HINT));
 }
 
 static enum gate_verdict judge(struct gate *g)

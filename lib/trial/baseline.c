@@ -33,7 +33,8 @@ static void collect(void *arg, const struct trial *trial)
 	struct collector *c = arg;
 	struct buf *outcomes = c->outcomes, *launches = c->launches;
 
-	for (const cJSON *entry = json_first(c->entries); entry; entry = entry->next, outcomes++, launches++) {
+	for (const cJSON *entry = json_first(c->entries); entry;
+	     entry = entry->next, outcomes++, launches++) {
 		if (!text_equal(json_string(entry, "name"), trial->task))
 			continue;
 		while (outcomes->len < (size_t)trial->number) {
@@ -93,13 +94,15 @@ cJSON *baseline_from_run(const struct rundir *dir, struct error *err)
 	          "dialect version model simulated");
 
 	size_t count = (size_t)cJSON_GetArraySize(entries);
-	struct collector c = { entries, xcalloc(count, sizeof(struct buf)), xcalloc(count, sizeof(struct buf)),
+	struct collector c = { entries, xcalloc(count, sizeof(struct buf)),
+		               xcalloc(count, sizeof(struct buf)),
 		               json_set(baseline, "letters", json_new_object()) };
 	cJSON *scenarios = json_set(baseline, "scenarios", json_new_array());
 	struct buf *outcomes = c.outcomes, *launches = c.launches;
 	int rc = rundir_each_trial(dir, collect, &c, err);
 
-	for (const cJSON *entry = json_first(entries); entry; entry = entry->next, outcomes++, launches++) {
+	for (const cJSON *entry = json_first(entries); entry;
+	     entry = entry->next, outcomes++, launches++) {
 		cJSON *scenario = json_push(scenarios, json_new_object());
 
 		buf_truncate(outcomes, usable_length(outcomes, launches));
@@ -220,7 +223,8 @@ char *baseline_evidence(const cJSON *baseline, const cJSON *scenario, mode_set c
 		mode_set mode = MODE_BIT(baseline_mode(baseline, *p));
 
 		if (mode & early) {
-			reason = "trials that ended before a counted failure could show are left out";
+			reason = "trials that ended before a counted failure could show are left "
+				 "out";
 			continue;
 		}
 		buf_addc(&letters, *p);

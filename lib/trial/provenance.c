@@ -85,9 +85,10 @@ bool provenance_is_own(const char *folder, const cJSON *manifest)
 	const char *seal = json_string(manifest, "seal");
 	char *text = sealed_text(folder, manifest), *origin = origin_of(folder);
 	/* Version 0.1.0 made no seal, and none is made where its key cannot be kept. */
-	bool is_own = seal ? seal_matches(seal, text)
-	                   : was_born_here(folder, manifest) &&
-	                              (!launcher || text_equal(origin, json_string(launcher, "origin")));
+	bool is_own =
+		seal ? seal_matches(seal, text)
+		     : was_born_here(folder, manifest) &&
+				(!launcher || text_equal(origin, json_string(launcher, "origin")));
 
 	free(origin);
 	free(text);

@@ -19,8 +19,8 @@ struct rundir {
 	cJSON *manifest; /* run.json */
 	FILE *log;       /* trials.jsonl, locked; NULL if only reading */
 	/*
-	 * This user did not make it here, or it has been edited. Its URL, headers, commands and paths
-	 * are then a stranger's choice. Resuming it does not change that.
+	 * This user did not make it here, or it has been edited. Its URL, headers, commands and
+	 * paths are then a stranger's choice. Resuming it does not change that.
 	 */
 	bool is_foreign;
 };

@@ -52,15 +52,16 @@ static void cut_fixes(cJSON *result)
 
 void make_manifest_shareable(cJSON *manifest)
 {
-	static const char *const scripts[] = { "launcher.command", "launcher.start", "launcher.stop",
-		                               "launcher.setup.command" };
+	static const char *const scripts[] = { "launcher.command", "launcher.start",
+		                               "launcher.stop", "launcher.setup.command" };
 	static const char *const hooks[] = { "start", "stop" };
 	cJSON *launcher = json_get(manifest, "launcher");
 	static const char *const edited[] = { "flags", "configs" };
 
 	/* One that shows no server only tells how the user reaches their machines. */
 	for (size_t i = 0; i < ARRAY_LEN(hooks); i++)
-		if (json_string(launcher, hooks[i]) && !command_dialect(json_string(launcher, hooks[i])))
+		if (json_string(launcher, hooks[i]) &&
+		    !command_dialect(json_string(launcher, hooks[i])))
 			json_set_string(launcher, hooks[i], REDACTED);
 	for (size_t i = 0; i < ARRAY_LEN(scripts); i++)
 		cut_script(json_at(manifest, scripts[i]), "");

@@ -69,8 +69,8 @@ int main(void)
 
 	printf("%d runs a row, a cap of %d and a margin of 10%%; verdicts in percent\n", RUNS,
 	       GATED_CAP);
-	printf("%-38s %5s %6s %6s %7s %7s %6s %13s\n", "gate", "rate", "pass", "fail", "no rate", "neither",
-	       "wrong", "median trials");
+	printf("%-38s %5s %6s %6s %7s %7s %6s %13s\n", "gate", "rate", "pass", "fail", "no rate",
+	       "neither", "wrong", "median trials");
 	for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
 		struct gated_tally t = simulate_gates(&rows[i].world, RUNS, &rng);
 		double wrong = MAX(rows[i].wrong & PASS_IS_WRONG ? t.pass : 0,
@@ -78,8 +78,8 @@ int main(void)
 
 		wrong = MAX(wrong, t.misjudged);
 		printf("%-38s %4.0f%% %6.1f %6.1f %7.1f %7.1f %6.1f %13d\n", rows[i].gate,
-		       100 * rows[i].world.now.fail, t.pass, t.fail, t.no_rate, t.inconclusive, wrong,
-		       t.median_trials);
+		       100 * rows[i].world.now.fail, t.pass, t.fail, t.no_rate, t.inconclusive,
+		       wrong, t.median_trials);
 		worst = MAX(worst, wrong);
 	}
 	printf("most wrong verdicts in a row: %.1f%%, of %.0f%% allowed\n", worst,

@@ -18,14 +18,14 @@ struct gated_world {
 	struct rates old, now;
 	int scenarios;
 	double poison; /* the chance that a trial leaves the server failing it and all later ones */
-	double early; /* the share of trials that end early */
+	double early;  /* the share of trials that end early */
 };
 
 /* In percent of the runs. */
 struct gated_tally {
 	double pass, fail, inconclusive;
-	double no_rate; /* failed as a server that kept failing, and not on a rate */
-	double misjudged; /* were poisoned, and yet passed or got a rate from that */
+	double no_rate;    /* failed as a server that kept failing, and not on a rate */
+	double misjudged;  /* were poisoned, and yet passed or got a rate from that */
 	int median_trials; /* of the scenario that took the most */
 };
 
@@ -49,7 +49,8 @@ static inline struct gate play_gate(const struct gated_world *w, struct rng *rng
 			++*poisoned;
 			now = OUTCOME_FAILED;
 		}
-		gate_add(&g, w->early && rng_uniform(rng) < w->early ? OUTCOME_ENDED_EARLY : now, old);
+		gate_add(&g, w->early && rng_uniform(rng) < w->early ? OUTCOME_ENDED_EARLY : now,
+		         old);
 	}
 	return g;
 }
@@ -57,7 +58,8 @@ static inline struct gate play_gate(const struct gated_world *w, struct rng *rng
 static inline struct gated_tally simulate_gates(const struct gated_world *w, int runs,
                                                 struct rng *rng)
 {
-	int passes = 0, fails = 0, no_rates = 0, misjudged = 0, median = 0, lengths[GATED_CAP + 1] = { 0 };
+	int passes = 0, fails = 0, no_rates = 0, misjudged = 0, median = 0,
+	    lengths[GATED_CAP + 1] = { 0 };
 
 	for (int run = 0; run < runs; run++) {
 		int passed = 0, longest = 0, poisoned = 0;
@@ -70,7 +72,8 @@ static inline struct gated_tally simulate_gates(const struct gated_world *w, int
 			failed = gate_has_failed(&g);
 			no_rates += gate_doubts_rate(&g);
 			/* Its first failure is an observation like any other. */
-			misjudged += poisoned > 1 && g.verdict != GATE_OPEN && !gate_doubts_rate(&g);
+			misjudged +=
+				poisoned > 1 && g.verdict != GATE_OPEN && !gate_doubts_rate(&g);
 			longest = g.early.trials > longest ? (int)g.early.trials : longest;
 		}
 		passes += passed == w->scenarios;
@@ -79,8 +82,12 @@ static inline struct gated_tally simulate_gates(const struct gated_world *w, int
 	}
 	for (int seen = lengths[0]; 2 * seen < runs;)
 		seen += lengths[++median];
-	return (struct gated_tally){ 100.0 * passes / runs, 100.0 * fails / runs,
-		                     100.0 * (runs - passes - fails) / runs, 100.0 * no_rates / runs, 100.0 * misjudged / runs, median };
+	return (struct gated_tally){ 100.0 * passes / runs,
+		                     100.0 * fails / runs,
+		                     100.0 * (runs - passes - fails) / runs,
+		                     100.0 * no_rates / runs,
+		                     100.0 * misjudged / runs,
+		                     median };
 }
 
 #endif

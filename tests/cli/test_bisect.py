@@ -214,8 +214,8 @@ class Trouble(LaunchCase):
         harness.wait_until(lambda: not self.alive(), "the server to follow")
 
         shutil.copytree(self.dir / "run", self.dir / "copy")
-        refused = self.run("bisect", "--resume", "copy", expect=2)
-        self.assertIn("--yes", refused.stderr)
+        refused = self.run("bisect", "--resume", "copy", "--yes", expect=2)
+        self.assertIn("give the server's again with --server", refused.stderr)
         self.assertEqual(len(self.events("start")), 2)
 
         result = self.run_json("bisect", "--resume", "run")
@@ -224,4 +224,5 @@ class Trouble(LaunchCase):
         self.assertEqual(after[: len(before)], before)
         self.assertEqual(len({(r["config"], r["trial"]) for r in after}), len(after))
         self.assertEqual((result["trials"], len(self.events("chat"))), (len(after), len(after) + 1))
-        self.assert_fixes(self.run_json("bisect", "--resume", "copy", "--yes"), "spec")
+        again = self.run_json("bisect", "--resume", "copy", "--server", self.command)
+        self.assert_fixes(again, "spec")

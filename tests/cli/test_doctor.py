@@ -310,6 +310,19 @@ class Rules(DoctorCase):
         self.assertIn("presence_penalty", report["findings"][0]["message"])
 
 
+class Scope(DoctorCase):
+    def test_what_cannot_be_read_is_named_and_not_called_missing(self):
+        for command, gap in (
+            ("vllm serve Qwen/Qwen3-8B $EXTRA_ARGS", "$EXTRA_ARGS"),
+            ("vllm serve Qwen/Qwen3-8B --config absent.yaml", "absent.yaml"),
+            ("source vars.sh; llama-server -m Qwen3-8B.gguf", "vars.sh"),
+        ):
+            with self.subTest(command):
+                report = self.doctor("--server", command)
+                self.assertIn(gap, "\n".join(report["unchecked"]))
+                self.assertNotIn("no-tool-parser", rules_of(report))
+
+
 class Suggestion(DoctorCase):
     def test_it_works_when_pasted_and_puts_restarts_last(self):
         self.write(

@@ -5,6 +5,7 @@ import json
 import signal
 
 import harness
+from common import stalls
 
 CONTEXT = 9000
 
@@ -80,6 +81,27 @@ class Probes(harness.TestCase):
         said = self.probe(counts=False, too_long=lambda request: self.model.reply(request, 9))
         self.assertIn("Could not tell", said["reasoning-replay"])
         self.assertIn("Could not tell", said["overflow"])
+
+    def test_a_probe_that_fails_is_a_problem(self):
+        answers = {"server-error": lambda request: harness.error(502, "no"), "stop-in": stalls}
+        for mode, answer in answers.items():
+            with self.subTest(mode):
+                self.serve()
+                self.server.routes[self.server.CHAT_PATH] = lambda request, answer=answer: (
+                    answer if "tools" in request.json else self.model
+                )(request)
+                shown = self.run("doctor", "--url", self.server.url, expect=1).stdout
+                self.assertIn("probe-failed", shown)
+                self.assertIn(mode, shown)
+                self.assertNotIn("no known trouble", shown)
+
+    def test_no_known_trouble_comes_with_what_was_not_checked(self):
+        self.serve(context=262144)
+        self.assertIn("in what was checked", self.run("doctor", "--url", self.server.url).stdout)
+        gaps = "\n".join(self.run_json("doctor", "--url", self.server.url)["unchecked"])
+        for gap in ("the launch command", "the server's log", "overlong prompts", "/metrics"):
+            self.assertIn(gap, gaps)
+        self.assertNotIn("tool calls", gaps)
 
     def test_a_small_context(self):
         self.probe(["context-too-small"], context=4096)

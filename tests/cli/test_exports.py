@@ -82,6 +82,7 @@ class BugReport(ExportCase):
             with self.subTest(shell=shell):
                 self.play(server, *options, *EXPORTS, scenario="own.json", trials=3, expect=1)
                 sent = server.chats[-1]
+                sent.pop("seed", None)  # or the loop would send copies
                 server.requests.clear()
                 lines = self.paste(shell, API_KEY="a key")
                 self.assertEqual(server.chats, [sent] * 6)  # 3/3 proves a rate over 43%
@@ -164,7 +165,7 @@ class Verdicts(ExportCase):
         self.gate(stalls, 50, expect=1)
         self.assertEqual(self.outcomes(), {"hello": "failure"})
         for text in (self.cases()["hello"].text, self.read("job.md")):
-            self.assertIn("the failure rate is above 20%", text)
+            self.assertIn("every trial failed, from the first", text)
             self.assertIn("Let me think about", text)
 
     def test_an_inconclusive_gate_is_not_green(self):

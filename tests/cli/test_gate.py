@@ -222,7 +222,8 @@ class Baseline(GateCase):
         for baseline in ("base.json", folder):
             result = self.against("...x", baseline=baseline)
             gate = gate_of(result)
-            self.assertEqual((result["trials"], gate["baseline_failed"]), (CLEAN_BASELINE_PASS, 9))
+            # Trial 36 fails, and a gate does not pass on a failure.
+            self.assertEqual((result["trials"], gate["baseline_failed"]), (37, 9))
             self.assertIn("margin 10%", gate["reason"])
             self.assertFalse(gate["better"])
 

@@ -121,7 +121,9 @@ class Overview(PageCase):
         self.assertEqual(len(self.page("run").find("header .simulated")), 1)
 
     def test_a_gate_shows_its_limit_and_its_sentence(self):
-        page = self.page(self.record(in_turn(stalls, stalls, healthy), "--max-fail-rate", "5%", trials=100))
+        page = self.page(
+            self.record(in_turn(stalls, stalls, healthy), "--max-fail-rate", "5%", trials=100)
+        )
         self.assertIn("Failed the gate", page.texts("h1")[0])
         self.assertEqual(page.texts(".gate"), ["fail: the failure rate is above 5%"])
         self.assertEqual(page.find(".limit")[0].attributes["style"], "left:5.0%")

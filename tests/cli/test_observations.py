@@ -105,7 +105,9 @@ class NoReply(EvidenceCase):
         server = self.mock(lambda r: REPLIES["?" if r.json["top_k"] == 5 else next(letters)](r))
         sweep = ("--vary", "top_k=5,20")
         result = self.judge(server, *STOPS, *sweep, trials=30, expect=1)
-        self.assertEqual((column(result, "verdict"), result["differences"]), (["error", "fail"], []))
+        self.assertEqual(
+            (column(result, "verdict"), result["differences"]), (["error", "fail"], [])
+        )
         result = self.judge(server, *sweep, trials=30, expect=1)
         self.assertEqual({each["higher"] for each in result["differences"]}, {"top_k=5"})
 
@@ -220,7 +222,9 @@ class Restarts(LaunchCase):
     def test_a_setting_that_fails_on_two_launches_is_blamed(self):
         result = self.launch("s.spec and 'stall'", "--vary", "spec=on,off", "-n", 10)
         (difference,) = result["differences"]
-        self.assertEqual((difference["higher"], difference["restart_may_explain"]), ("spec=on", False))
+        self.assertEqual(
+            (difference["higher"], difference["restart_may_explain"]), ("spec=on", False)
+        )
 
 
 class Copies(EvidenceCase):

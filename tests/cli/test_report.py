@@ -134,7 +134,7 @@ class Comparisons(common.RunCase):
 
     def test_what_weakens_a_comparison_is_said(self):
         self.record("plain", 0, trials=2)
-        self.record("gated", 0, "--max-fail-rate", "0", "--set", "temperature=0")
+        self.record("gated", 0, "--max-fail-rate", "0", "--set", "seed=1")
         self.write("hello.json", {"name": "hello", "turns": [{"user": "Hi."}]})
         self.record("changed", 0, trials=2)
         self.record("other", 0, trials=2, scenario="chess")

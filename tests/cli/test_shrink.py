@@ -3,6 +3,7 @@
 With SHRINK_RUNS=N, the class Target plays N conversations and prints the figures of the manual.
 """
 
+import itertools
 import json
 import os
 import random
@@ -288,9 +289,8 @@ class Chance(ShrinkCase):
         seeds = [chat.pop("seed") for chat in sent]
         self.assertEqual(len(set(seeds)), len(seeds))
         self.assertGreaterEqual(result["after"]["trials"], 12)
-        self.assertEqual(
-            sent[-result["after"]["trials"] :], [self.small] * result["after"]["trials"]
-        )
+        runs = [len(list(same)) for chat, same in itertools.groupby(sent) if chat == self.small]
+        self.assertGreaterEqual(runs[-1], result["after"]["trials"])
 
     def test_a_lucky_step_is_taken_back_and_the_search_goes_on(self):
         lucky = iter([True] * 3)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/quote.h"
+#include "base/secret.h"
 #include "base/shell.h"
 #include "base/text.h"
 #include "launch/command.h"
@@ -143,12 +144,11 @@ static void check_doctor(const struct situation *at)
 	struct remarks remarks = { 0 };
 	struct page page = { .width = 80 };
 	cJSON *manifest = json_new_object();
-	struct doctor_report report = { "qwendiag", &remarks, &(struct strlist){ 0 }, at,
-		                        manifest };
+	struct doctor_report report = { "qwendiag", &remarks, at, manifest };
 
 	json_set_string(json_set(manifest, "launcher", json_new_object()), "server",
 	                at->setup->command);
-	launch_check(at, &remarks);
+	launch_check(at, NULL, &remarks);
 	remarks_sort(&remarks);
 	doctor_report_text(&page, &report);
 	require_printable("doctor's report", &page.text);
@@ -192,6 +192,19 @@ static void check_setup(const struct setup *setup, struct rng *rng)
 	cJSON_Delete(request);
 }
 
+/* A resumed run must know its script by what was stored of it. */
+static void check_redaction(const struct buf *input)
+{
+	struct buf text = { 0 };
+
+	buf_adds(&text, input->data);
+	secret_redact_settings(&text);
+	REQUIRE(secret_could_hide(buf_str(&text), input->data));
+	buf_release(&text);
+	free(command_excerpt(input->data));
+	secret_forget_all();
+}
+
 void fuzz_command(const struct buf *input)
 {
 	struct rng rng = fuzz_rng(input);
@@ -200,6 +213,7 @@ void fuzz_command(const struct buf *input)
 	char *command = command_mend(input->data, &err);
 
 	check_quoting(input->data);
+	check_redaction(input);
 	if (!command) {
 		require_refusal(&err);
 		return;

@@ -63,8 +63,7 @@ void fuzz_run(const struct fuzz_target *target, const void *bytes, size_t len)
 	target->run(&current_input);
 	leave_scratch();
 	buf_release(&current_input);
-	/* The program has no reason ever to forget one, and so no function for it. */
-	strlist_release((struct strlist *)secret_list());
+	secret_forget_all();
 }
 
 void fuzz_write(const char *name, const char *bytes, size_t len)

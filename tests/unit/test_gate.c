@@ -35,7 +35,8 @@ static enum outcome outcome_at(const char *picture, int64_t index)
 	}
 }
 
-/* The pictures repeat: x is a failure, w a wrong answer, - a fault that is not counted, and ? a trial that ended early. */
+/* The pictures repeat: x is a failure, w a wrong answer, - a fault that is not counted, and ? a
+ * trial that ended early. */
 static struct gate play(struct gate_rule rule, const char *now, const char *old)
 {
 	struct gate g = { rule };
