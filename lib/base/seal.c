@@ -60,15 +60,15 @@ static char *key_path(void)
 static bool read_key(const char *path, uint64_t key[2])
 {
 	struct buf text = { 0 };
-	char *end = NULL;
+	bool is_whole = false;
 
 	if (file_read_text(path, &text, &(struct error){ 0 }) == 0) {
+		char *end;
+
 		key[0] = strtoull(text.data, &end, 16);
 		key[1] = strtoull(end, &end, 16);
+		is_whole = text_equal(end, "\n") && key[0] && key[1];
 	}
-
-	bool is_whole = text_equal(end, "\n") && key[0] && key[1];
-
 	buf_release(&text);
 	return is_whole;
 }

@@ -40,7 +40,7 @@ const char *fact_option(struct launch_facts *f, const char *option)
 	unread_value(f, option, given);
 	if (given || !json_present(live) || cJSON_IsFalse(live))
 		return given;
-	return cJSON_IsString(live) ? live->valuestring
+	return cJSON_IsString(live) ? cJSON_GetStringValue(live)
 	       : cJSON_IsTrue(live) ? ""
 	                            : keep(f, json_text(live));
 }

@@ -12,7 +12,7 @@ enum { FEWEST_TO_DIFFER = 4 };
 
 /* A row's trials that passed or failed, in launch order up to the first that has not ended. */
 struct history {
-	struct buf failed;
+	char *failed;
 	int64_t *numbers;
 	size_t count;
 };
@@ -20,7 +20,8 @@ struct history {
 static struct history read_history(const struct summary *s, struct row *row)
 {
 	int64_t last = s->gated ? row->gate.early.trials : (int64_t)row->outcomes.len;
-	struct history h = { 0 };
+	struct history h = { .failed = xcalloc((size_t)last + 1, 1),
+		             .numbers = xcalloc((size_t)last + 1, sizeof(*h.numbers)) };
 
 	for (int64_t n = 1; n <= last && row_outcome(row, n) != MODE_COUNT; n++) {
 		bool early = summary_ends_early(s, row_outcome(row, n));
@@ -28,8 +29,8 @@ static struct history read_history(const struct summary *s, struct row *row)
 		streak_add(&row->course.early, early);
 		if (early)
 			continue;
-		buf_addc(&h.failed, (char)summary_counts_as_failure(s, row_outcome(row, n)));
-		*PUSH(h.numbers, h.count) = n;
+		h.failed[h.count] = (char)summary_counts_as_failure(s, row_outcome(row, n));
+		h.numbers[h.count++] = n;
 	}
 	return h;
 }
@@ -39,7 +40,7 @@ static struct streak stretch(const struct history *h, size_t start, size_t end)
 	struct streak streak = { 0 };
 
 	for (size_t i = start; i < end; i++)
-		streak_add(&streak, h->failed.data[i]);
+		streak_add(&streak, h->failed[i]);
 	return streak;
 }
 
@@ -76,8 +77,8 @@ static void find_interrupted(const struct summary *s, struct row *row, const str
 	size_t start = 0, end = 0;
 	bool restarted = false, recovers = false;
 
-	for (size_t i = 0; i < h->count; streak_add(&streak, h->failed.data[i++])) {
-		if (h->failed.data[i] || !streak.length)
+	for (size_t i = 0; i < h->count; streak_add(&streak, h->failed[i++])) {
+		if (h->failed[i] || !streak.length)
 			continue;
 
 		size_t first = i - (size_t)streak.length;
@@ -97,7 +98,7 @@ static void find_interrupted(const struct summary *s, struct row *row, const str
 	if (!end || (recovers && !streak_is_suspect(all)))
 		return;
 	mark(&row->course, h, start, end);
-	for (size_t i = end; restarted && i < h->count && !h->failed.data[i]; i++)
+	for (size_t i = end; restarted && i < h->count && !h->failed[i]; i++)
 		row->course.passed_after_restart = (int64_t)(i - end) + 1;
 }
 
@@ -105,7 +106,7 @@ static void find_lasting(const struct summary *s, struct row *row, const struct 
 {
 	struct streak streak = stretch(h, 0, h->count);
 	size_t start = h->count - (size_t)streak.length;
-	size_t cluster = cluster_start(buf_str(&h->failed), h->count);
+	size_t cluster = cluster_start(h->failed, h->count);
 	bool is_open = streak_is_suspect(streak) || (s->gated && gate_doubts_rate(&row->gate)) ||
 	               (row->sweep && !start && streak.length >= FEWEST_TO_DIFFER);
 
@@ -154,7 +155,7 @@ static void review_row(const struct summary *s, struct row *row, const struct ro
 	find_interrupted(s, row, &h);
 	if (c->kind == COURSE_STEADY)
 		find_lasting(s, row, &h);
-	buf_release(&h.failed);
+	free(h.failed);
 	free(h.numbers);
 
 	const cJSON *recheck = find_recheck(s, row, c->open_from ? c->open_from : c->from);

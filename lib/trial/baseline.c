@@ -236,7 +236,7 @@ char *baseline_evidence(const cJSON *baseline, const cJSON *scenario, mode_set c
 	} else if (json_true(scenario, "may_be_copies") && letters.len > 1) {
 		reason = "with greedy sampling or one seed, its trials may be copies of one";
 		buf_truncate(&letters, 1);
-	} else {
+	} else if (letters.len) {
 		drop_poisonings(&letters, buf_str(&failed));
 		if (failed.len - letters.len >= STREAK_SHORT - 1)
 			reason = "its server kept failing, which is one observation";

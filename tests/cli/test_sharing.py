@@ -4,7 +4,6 @@ import json
 import shutil
 import stat
 
-import harness
 from common import REQUEST, stalls
 from launching import SPEC, LaunchCase
 
