@@ -38,9 +38,10 @@ class Gate(harness.TestCase):
         self.assertLess(result["after_nudging"]["failed"], 10)
 
     def test_a_greedy_default_makes_copies_of_a_saved_request_alone(self):
+        self.write("saved.json", {"messages": [{"role": "user", "content": "Hello."}]})
         for option in (("--temp", 0), ("--top-k", 1)):
             with harness.llama_server(self.puppet("healthy-answer"), *option) as server:
-                args = ("run", "chess", harness.REQUEST, "--url", server.url, "-n", 2)
+                args = ("run", "chess", "saved.json", "--url", server.url, "-n", 2)
                 rows = self.run_json(*args, expect=0)["scenarios"]
             self.assertEqual([row["may_be_copies"] for row in rows], [False, True])
 
