@@ -27,13 +27,10 @@ struct visit {
 	int signal; /* the stop signal that came, or 0 */
 };
 
-static void note_setup(struct visit *v, const cJSON *spec, const char *caveat)
+static void note_setup(struct visit *v, const cJSON *spec, const struct strlist *files,
+                       const char *caveat)
 {
-	struct strlist files = { 0 };
-
-	json_strings(json_array(spec, "compose"), &files);
-
-	char *names = strlist_join(&files, ", ");
+	char *names = strlist_join(files, ", ");
 
 	strlist_take(
 		&v->remarks.checked,
@@ -41,7 +38,6 @@ static void note_setup(struct visit *v, const cJSON *spec, const char *caveat)
 	                  *names ? names : json_string_or(spec, "script", "the launch command"),
 	                  caveat));
 	free(names);
-	strlist_release(&files);
 }
 
 static bool draws_on_other_files(const struct strlist *compose_files)
@@ -63,11 +59,12 @@ static bool draws_on_other_files(const struct strlist *compose_files)
 static int open_setup(struct visit *v, const cJSON *spec, struct error *err)
 {
 	struct loop *loop = loop_new();
-	struct launcher *launcher = launch_spec_open(spec, loop, err);
+	struct launcher *launcher = launch_spec_open(spec, false, loop, err);
 	struct strlist files = { 0 };
 	int rc = launcher ? 0 : -1;
 
 	json_strings(json_array(spec, "compose"), &files);
+	compose_add_implied(&files);
 	v->signal = loop_signal(loop);
 	if (v->signal) {
 		rc = -1;
@@ -82,7 +79,7 @@ static int open_setup(struct visit *v, const cJSON *spec, struct error *err)
 					      "Docker Compose reads those";
 	}
 	if (rc == 0)
-		note_setup(v, spec,
+		note_setup(v, spec, &files,
 		           launcher ? ""
 		                    : " · read without Docker, so without env_file, extends or "
 		                      "include");

@@ -228,6 +228,25 @@ int launch_spec_read(cJSON **spec, const struct options *o, const cJSON *config,
 	return rc == 0 && resumed ? resume(spec, o, resumed, err) : rc;
 }
 
+bool launch_spec_files(const cJSON *spec, const struct launcher *launcher, struct strlist *files)
+{
+	const char *folder = json_string_or(spec, "folder", "");
+	bool as_named = true;
+	const cJSON *named = json_first(json_array(spec, "compose"));
+
+	strlist_release(files);
+	json_foreach(file, json_array(launcher->project, "files")) {
+		const char *path = cJSON_IsString(file) ? file->valuestring : "";
+		bool is_near = text_starts(path, folder) && path[strlen(folder)] == '/';
+
+		strlist_add(files, is_near ? path + strlen(folder) + 1 : path);
+		as_named &= cJSON_IsString(named) &&
+		            text_equal(path_base(path), path_base(named->valuestring));
+		named = named ? named->next : NULL;
+	}
+	return as_named && !named;
+}
+
 /* The server gets these, and may print them in its log. */
 static void note_secrets(const cJSON *spec, const struct setup *setup)
 {
@@ -238,15 +257,18 @@ static void note_secrets(const cJSON *spec, const struct setup *setup)
 	}
 }
 
-struct launcher *launch_spec_open(const cJSON *spec, struct loop *loop, struct error *err)
+struct launcher *launch_spec_open(const cJSON *spec, bool as_running, struct loop *loop,
+                                  struct error *err)
 {
 	const char *command = json_string(spec, "command"), *script = json_string(spec, "script");
 	struct strlist files = { 0 };
+	const cJSON *project = json_true(spec, "in_use") ? json_get(spec, "project") : NULL;
 	struct launcher *launcher;
 
 	json_strings(json_array(spec, "compose"), &files);
 	if (files.count)
-		launcher = launcher_for_compose(loop, &files, json_string(spec, "service"), err);
+		launcher = launcher_for_compose(loop, &files, json_string(spec, "service"), project,
+		                                err);
 	else if (json_string(spec, "start"))
 		launcher = launcher_for_hooks(loop, json_string(spec, "start"),
 		                              json_string_or(spec, "stop", ""), command, err);
@@ -258,11 +280,16 @@ struct launcher *launch_spec_open(const cJSON *spec, struct loop *loop, struct e
 		             : json_true(spec, "from_config") ? "qwendiag.yaml"
 		                                              : "--server");
 	strlist_release(&files);
-	if (launcher)
-		note_secrets(spec, &launcher->base);
-	if (launcher && setup_check_config(&launcher->base, err) < 0) {
-		launcher_finish(launcher, err);
+	if (!launcher)
 		return NULL;
-	}
-	return launcher;
+
+	int rc = as_running && launcher->project && !project
+	                 ? launcher_follow_container(launcher, err)
+	                 : 0;
+
+	note_secrets(spec, &launcher->base);
+	if (rc == 0 && setup_check_config(&launcher->base, err) == 0)
+		return launcher;
+	launcher_finish(launcher, err);
+	return NULL;
 }

@@ -20,6 +20,10 @@ int launch_spec_read(cJSON **spec, const struct options *o, const cJSON *config,
 /* NULL if the run did not start its server. */
 const cJSON *launch_spec_stored(const struct rundir *dir);
 
-struct launcher *launch_spec_open(const cJSON *spec, struct loop *loop, struct error *err);
+struct launcher *launch_spec_open(const cJSON *spec, bool as_running, struct loop *loop,
+                                  struct error *err);
+
+/* Sets files to the compose files that the launcher reads. Are they the ones that were named? */
+bool launch_spec_files(const cJSON *spec, const struct launcher *launcher, struct strlist *files);
 
 #endif

@@ -8,11 +8,12 @@
 #include "base/text.h"
 #include "chat/patch.h"
 #include "commands.h"
+#include "custody.h"
 #include "launch_spec.h"
 #include "prompt.h"
 #include "trial/manifest.h"
 
-enum { DEFAULT_TRIALS = 20, ORPHAN_SECONDS = 30 };
+enum { DEFAULT_TRIALS = 20 };
 
 static int load_plan(struct session *s, const char *defaults, struct error *err)
 {
@@ -102,7 +103,7 @@ static int reopen(struct session *s, struct error *err)
 	const struct options *o = s->options;
 
 	if (rundir_open(&s->dir, o->resume, err) < 0)
-		return -1;
+		return s->dir.is_stranded && !o->dry_run ? custody_rescue(s, err) : -1;
 
 	const cJSON *manifest = s->dir.manifest;
 	const char *command = json_string_or(manifest, "command", "");
@@ -210,33 +211,20 @@ static int create_dir(struct session *s, struct error *err)
 {
 	if (!s->dir.path && rundir_create(&s->dir, s->options->out, s->command, err) < 0)
 		return -1;
-	if (s->target.spec) {
-		json_set_bool(s->target.spec, "found_running", s->target.launcher->found_running);
-		json_set_bool(s->target.spec, "in_use", true);
-		if (s->target.launcher->base.kind == SETUP_COMPOSE) {
-			json_set_path(s->target.spec, "setup.command",
-			              json_new_string(s->target.launcher->base.command));
-			json_set_path(s->target.spec, "setup.image",
-			              json_new_string(s->target.launcher->base.image));
-		}
-		json_set(s->dir.manifest, "launcher", json_copy(s->target.spec));
-	}
-	return 0;
+	return custody_begin(s, err);
 }
 
-/* After a kill -9, what runs now is ours and not the user's, and may still be on its way out. */
-static int look_for_server(struct session *s, bool *is_leftover, struct error *err)
+static void tell_compose_files(const struct session *s)
 {
-	struct launcher *launcher = s->target.launcher;
-	double deadline = clock_seconds() + ORPHAN_SECONDS;
+	struct strlist files = { 0 };
 
-	*is_leftover = json_true(s->target.spec, "in_use") && json_get(s->dir.manifest, "launches");
-	while (launcher_look(launcher, err) < 0)
-		if (!*is_leftover || clock_seconds() > deadline || !loop_sleep(s->target.loop, 0.2))
-			return -1;
-	if (*is_leftover)
-		launcher->found_running = json_true(s->target.spec, "found_running");
-	return 0;
+	if (!launch_spec_files(s->target.spec, s->target.launcher, &files) && !s->options->quiet) {
+		char *names = strlist_join(&files, ", ");
+
+		print_message("the service is made from %s", names);
+		free(names);
+	}
+	strlist_release(&files);
 }
 
 /* Starts the server, unless it is running as the user left it. */
@@ -244,9 +232,12 @@ static int launch(struct session *s, struct error *err)
 {
 	bool is_leftover;
 
-	if (look_for_server(s, &is_leftover, err) < 0)
+	tell_compose_files(s);
+	if (custody_look(s, &is_leftover, err) < 0)
 		return -1;
 	if (s->target.launcher->running && !is_leftover) {
+		if (s->target.launcher->mismatch)
+			print_message("warning: %s", s->target.launcher->mismatch);
 		/* A service that has just been brought up is still loading. */
 		s->target.wait_seconds = s->target.launcher->ready_seconds;
 		return target_identify(&s->target, s->options, &s->plan, err);
@@ -308,6 +299,13 @@ int session_allow_restarts(struct session *s, const char *reason, struct error *
 		                             "--compose FILE, put start and stop hooks in "
 		                             "qwendiag.yaml, or run this on a terminal and "
 		                             "restart it by hand",
+		                             reason);
+
+	if (t->launcher->mismatch && !s->lab.host)
+		return !reason ? 0
+		               : error_input(err,
+		                             "trying %s means restarting the server, which "
+		                             "could not be put back as it is",
 		                             reason);
 
 	bool is_allowed =
@@ -387,7 +385,6 @@ int session_open_dir(struct session *s, const cJSON *own, struct error *err)
 	json_merge(s->dir.manifest, own);
 	if (!o->resume && manifest_add_plan(&s->dir, &s->plan, &s->lab.stage, err) < 0)
 		return -1;
-	s->is_kept = true;
 	return rundir_save_manifest(&s->dir, err);
 }
 
@@ -397,7 +394,7 @@ int session_record_stop(struct session *s, enum stop stop, const struct error *w
 	 */
 	if (stop == STOP_ERROR && !s->options->resume && !s->lab.trials_played &&
 	    rundir_remove_if_unused(&s->dir)) {
-		s->is_kept = false;
+		json_remove(s->dir.manifest, "scenarios");
 		return -1;
 	}
 	if (stop >= STOP_SERVER_DOWN)
@@ -421,32 +418,11 @@ int session_record_stop(struct session *s, enum stop stop, const struct error *w
 	return 0;
 }
 
-/* The server is put back even after an error or a signal, and a failure to do so is never hidden.
- */
-static int put_server_back(struct session *s, int status)
-{
-	struct launcher *launcher = s->target.launcher;
-	bool restores = launcher && s->target.spec && launcher->touched && launcher->found_running;
-	struct error err;
-
-	if (restores && !s->options->quiet)
-		print_message("starting the server again as it was found");
-	if (launcher_finish(launcher, &err) < 0) {
-		print_message("%s", err.message);
-		return status == EXIT_OK ? EXIT_UNTESTABLE : status;
-	}
-	if (s->dir.log && s->is_kept && json_get(s->dir.manifest, "launcher")) {
-		json_set_bool(json_get(s->dir.manifest, "launcher"), "in_use", false);
-		rundir_save_manifest(&s->dir, &err);
-	}
-	return status;
-}
-
 int session_end(struct session *s, int status)
 {
 	int signal = s->target.loop ? loop_signal(s->target.loop) : 0;
 
-	status = put_server_back(s, status);
+	status = custody_end(s, status);
 	host_release(&s->host);
 	setup_release(&s->unseen);
 	target_release(&s->target);

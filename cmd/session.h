@@ -17,7 +17,6 @@ struct session {
 	struct rundir dir;
 	struct host host; /* lab.host points here once the server is ours to restart */
 	struct lab lab;
-	bool is_kept;           /* the directory holds a run */
 	double earlier_seconds; /* that a resumed run has already taken */
 };
 

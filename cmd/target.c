@@ -177,7 +177,7 @@ static int add_launched_key(struct target *t, struct error *err)
 
 static int locate_launched(struct target *t, const char *url, struct error *err)
 {
-	t->launcher = launch_spec_open(t->spec, t->loop, err);
+	t->launcher = launch_spec_open(t->spec, true, t->loop, err);
 	if (!t->launcher)
 		return -1;
 	if (!url && !t->launcher->url)

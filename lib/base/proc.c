@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #ifdef __linux__
@@ -17,6 +18,7 @@
 
 enum {
 	KILL_WAIT_SECONDS = 60, /* a process in a GPU driver can take long to die */
+	FINISH_SECONDS = 60,
 	CAPTURE_MAX_BYTES = 16 << 20,
 	FDS_TO_CLOSE = 8192,
 	EXIT_TIMEOUT = 124,
@@ -26,12 +28,21 @@ enum {
 
 /*
  * Reads the group's number from the child itself, so that there is no moment without a guard. Then
- * "ok" from us dismisses it, and the end of the pipe means that we died.
+ * "ok" from us dismisses it, and the end of the pipe means that we died. $1 and $2 are the spec's
+ * finish_seconds and may_outlive. A zombie, which kill -0 finds, may never be reaped in a
+ * container.
  */
 static const char guard_script[] =
-	"read group && [ $group != ok ] || exit; read word && exit; kill -TERM -$group; n=0; "
-	"while [ $n -lt 20 ] && kill -0 -$group; do sleep 1; n=$((n+1)); done; "
-	"[ $n -lt 20 ] || kill -KILL -$group";
+	"read group && [ $group != ok ] || exit; read word && exit\n"
+	"lives() { kill -0 $1 && { [ ! -f /proc/1/stat ] || grep -qs \"$2\" /proc/[0-9]*/stat; }; "
+	"}\n"
+	"await() { n=$1; shift; while lives \"$@\"; do\n"
+	"  [ $n -gt 0 ] || return 1; sleep 1; n=$((n-1)); done; }\n"
+	"end() { kill -$1 -$group; await 20 -$group \") [^Z] [0-9]* $group \"; }\n"
+	"await $1 $group \"^$group .*) [^Z] \"; $2 || end TERM || end KILL";
+
+/* Each guard has this as its standard output, and so shares the lock. */
+static int folder_lock = -1;
 
 struct outlet {
 	struct proc *proc;
@@ -125,14 +136,25 @@ static pid_t spawn(char **argv, const cJSON *env, const int fds[3], int guard_fd
 	return pid;
 }
 
+bool proc_lock_folder(const char *path)
+{
+	if (folder_lock < 0)
+		folder_lock = open(path, O_RDONLY | O_CLOEXEC);
+	/* Some network file systems have no locks, which is no reason to refuse. */
+	return folder_lock < 0 || flock(folder_lock, LOCK_EX | LOCK_NB) == 0 ||
+	       errno != EWOULDBLOCK;
+}
+
 static void post_guard(struct proc *p)
 {
-	char *argv[] = { "/bin/sh", "-c", (char *)guard_script, NULL };
+	char seconds[16], *spares = p->spec.may_outlive ? "true" : "false";
+	char *argv[] = { "/bin/sh", "-c", (char *)guard_script, "guard", seconds, spares, NULL };
 	int ends[2];
 
 	if (pipe(ends) < 0)
 		return;
-	p->guard = spawn(argv, NULL, (int[]){ ends[0], -1, -1 }, -1);
+	snprintf(seconds, sizeof(seconds), "%d", p->spec.finish_seconds);
+	p->guard = spawn(argv, NULL, (int[]){ ends[0], folder_lock, -1 }, -1);
 	p->guard_fd = ends[1];
 	close(ends[0]);
 }
@@ -175,8 +197,7 @@ struct proc *proc_start(struct loop *loop, const struct proc_spec *spec, struct 
 	/* In a container nobody else may reap orphans, and a zombie keeps its group alive. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 #endif
-	if (!spec->may_outlive)
-		post_guard(p);
+	post_guard(p);
 
 	int fds[3] = { -1, open_outlet(p, &p->outlets[0]), open_outlet(p, &p->outlets[1]) };
 
@@ -285,21 +306,21 @@ static void capture(void *arg, bool is_stderr, const char *bytes, size_t len)
 		buf_add(into, bytes, len);
 }
 
-int proc_run(struct loop *loop, const struct strlist *argv, const cJSON *env,
-             double timeout_seconds, struct buf *out, struct buf *errors)
+static int run(struct loop *loop, const struct strlist *argv, const cJSON *env,
+               double timeout_seconds, struct buf *buffers[2], bool must_finish)
 {
-	struct buf *buffers[] = { out, errors };
+	struct proc_spec spec = { argv, env, capture, buffers, must_finish ? FINISH_SECONDS : 1 };
 	double deadline = clock_seconds() + timeout_seconds;
 	struct error err;
-	struct proc *p =
-		proc_start(loop, &(struct proc_spec){ argv, env, capture, buffers, true }, &err);
+	struct proc *p = proc_start(loop, &spec, &err);
 	int code = EXIT_CANNOT_RUN;
 
 	if (!p) {
 		capture(buffers, true, err.message, strlen(err.message));
 		return code;
 	}
-	while (!proc_exited(p, &code) && clock_seconds() < deadline)
+	while (!proc_exited(p, &code) && clock_seconds() < deadline &&
+	       (must_finish || !loop_signal(loop)))
 		loop_linger(loop, POLL_SECONDS);
 	if (p->exited && code != EXIT_SIGNALLED + SIGTTIN) {
 		proc_abandon(p);
@@ -308,4 +329,16 @@ int proc_run(struct loop *loop, const struct strlist *argv, const cJSON *env,
 	code = p->exited ? code : EXIT_TIMEOUT;
 	proc_stop(p, 1);
 	return code;
+}
+
+int proc_run(struct loop *loop, const struct strlist *argv, const cJSON *env,
+             double timeout_seconds, struct buf *out, struct buf *errors)
+{
+	return run(loop, argv, env, timeout_seconds, (struct buf *[]){ out, errors }, true);
+}
+
+int proc_try(struct loop *loop, const struct strlist *argv, const cJSON *env,
+             double timeout_seconds, struct buf *out, struct buf *errors)
+{
+	return run(loop, argv, env, timeout_seconds, (struct buf *[]){ out, errors }, false);
 }

@@ -16,9 +16,19 @@ struct proc_spec {
 	void (*output)(void *arg, bool is_stderr, const char *bytes, size_t len);
 	void *arg;
 
-	/* Otherwise the group is ended when this program ends, even by kill -9. */
+	/*
+	 * If this program ends first, even by kill -9, a guard process gives the child so long to
+	 * finish, and then ends its group unless that may outlive us.
+	 */
+	int finish_seconds;
 	bool may_outlive;
 };
+
+/*
+ * Locks a folder until this program has ended, and all its guards have done their work. So whoever
+ * gets the lock next meets no child of ours. False if it is held by another.
+ */
+bool proc_lock_folder(const char *path);
 
 struct proc *proc_start(struct loop *loop, const struct proc_spec *spec, struct error *err);
 
@@ -40,6 +50,10 @@ void proc_abandon(struct proc *p);
  * 127 if it cannot be run and 124 if it takes too long. Either buffer may be NULL.
  */
 int proc_run(struct loop *loop, const struct strlist *argv, const cJSON *env,
+             double timeout_seconds, struct buf *out, struct buf *errors);
+
+/* The same for a command that need not finish: a stop signal ends it, as the timeout does. */
+int proc_try(struct loop *loop, const struct strlist *argv, const cJSON *env,
              double timeout_seconds, struct buf *out, struct buf *errors);
 
 #endif

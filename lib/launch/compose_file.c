@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/doc.h"
 #include "base/file.h"
@@ -37,6 +38,73 @@ static void read_dotenv(cJSON *variables, const char *folder)
 	strlist_release(&lines);
 	buf_release(&text);
 	free(path);
+}
+
+static void add_found(struct strlist *paths, const char *folder, const char *names, char separator)
+{
+	struct strlist list = { 0 };
+
+	strlist_split(&list, names, separator);
+	for (size_t i = 0; i < list.count; i++) {
+		char *path = *list.items[i] == '/' ? xstrdup(list.items[i])
+		                                   : path_join(folder, list.items[i]);
+
+		if (file_exists(path))
+			strlist_add(paths, path);
+		free(path);
+	}
+	strlist_release(&list);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+/* Of each kind Compose takes the first that is there, whatever the other is called. */
+static void add_default_files(struct strlist *paths, const char *folder)
+{
+	static const char *const kinds[] = {
+		"compose.yaml compose.yml docker-compose.yml docker-compose.yaml",
+		("compose.override.yml compose.override.yaml docker-compose.override.yml "
+		 "docker-compose.override.yaml"),
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
+		struct strlist found = { 0 };
+
+		add_found(&found, folder, kinds[i], ' ');
+		if (found.count)
+			strlist_add(paths, found.items[0]);
+		strlist_release(&found);
+	}
+}
+
+void compose_add_implied(struct strlist *files)
+{
+	if (files->count != 1)
+		return;
+
+	char *folder = path_dir(files->items[0]);
+	cJSON *dotenv = json_new_object();
+	struct strlist implied = { 0 };
+	const char *listed = getenv("COMPOSE_FILE");
+
+	read_dotenv(dotenv, folder);
+	listed = listed ? listed : json_string(dotenv, "COMPOSE_FILE");
+	if (listed)
+		add_found(&implied, folder, listed, ':');
+	else
+		add_default_files(&implied, folder);
+	for (size_t i = 1; i < implied.count && is_same_file(implied.items[0], files->items[0]);
+	     i++)
+		strlist_add(files, implied.items[i]);
+	strlist_release(&implied);
+	cJSON_Delete(dotenv);
+	free(folder);
 }
 
 static const char *closing_brace(const char *p)

@@ -5,6 +5,12 @@
 #include "launch/setup.h"
 
 /*
+ * To a single file, adds those that a plain `docker compose` in its folder would read with it: the
+ * rest of COMPOSE_FILE, or else the override file.
+ */
+void compose_add_implied(struct strlist *files);
+
+/*
  * The setup of a service, which is chosen as by service_choose(). Variables come from the
  * environment and from .env; include, extends and env_file are not followed.
  */

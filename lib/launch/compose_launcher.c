@@ -7,15 +7,19 @@
 #include "base/file.h"
 #include "base/proc.h"
 #include "base/text.h"
+#include "launch/compose_file.h"
 #include "launch/launcher.h"
 #include "launch/service.h"
+
+#define OVERRIDE_NAME "qwendiag-override.yaml"
 
 enum { QUERY_SECONDS = 120, UP_SECONDS = 2 * 60 * 60 /* it may pull an image */ };
 
 struct compose {
-	struct strlist program; /* "docker compose", then -f for each file */
-	char *name;             /* of the service */
-	cJSON *config;          /* as the last reread() saw it */
+	const char *program;
+	bool all_profiles;
+	char *name;       /* of the service */
+	cJSON *config;    /* as the last reread() saw it */
 	cJSON *variables; /* the edits of the environment, which compose may put into the file */
 	char *folder;     /* private, since an override can hold a key */
 	char *override;
@@ -30,6 +34,14 @@ static const cJSON *service_in(const struct compose *c, const cJSON *config)
 
 enum { PLAIN = 0, OVERRIDDEN = 1 << 0, WITH_VARIABLES = 1 << 1 };
 
+static void add_each(struct strlist *argv, const char *option, const cJSON *paths)
+{
+	json_foreach(path, paths) {
+		strlist_add(argv, option);
+		strlist_add(argv, cJSON_IsString(path) ? path->valuestring : "");
+	}
+}
+
 /* Runs compose with these words, then the service's name if it is given. err may be NULL. */
 static int compose(struct launcher *l, unsigned how, const char *words, const char *service,
                    struct buf *out, struct error *err)
@@ -38,7 +50,11 @@ static int compose(struct launcher *l, unsigned how, const char *words, const ch
 	struct strlist argv = { 0 };
 	struct buf errors = { 0 };
 
-	strlist_extend(&argv, &c->program);
+	strlist_split(&argv, c->program, ' ');
+	add_each(&argv, "-f", json_array(l->project, "files"));
+	add_each(&argv, "--env-file", json_array(l->project, "env_files"));
+	if (c->all_profiles)
+		strlist_split(&argv, "--profile *", ' ');
 	if (how & OVERRIDDEN && c->override) {
 		strlist_add(&argv, "-f");
 		strlist_add(&argv, c->override);
@@ -47,8 +63,12 @@ static int compose(struct launcher *l, unsigned how, const char *words, const ch
 	if (service)
 		strlist_add(&argv, service);
 
-	int code = proc_run(l->loop, &argv, how ? c->variables : NULL,
-	                    text_starts(words, "up") ? UP_SECONDS : QUERY_SECONDS, out, &errors);
+	bool is_up = text_starts(words, "up"), is_trial = is_up && how & OVERRIDDEN;
+	double seconds = is_trial && l->deadline ? l->deadline - clock_seconds()
+	                 : is_up                 ? UP_SECONDS
+	                                         : QUERY_SECONDS;
+	int code = (is_trial ? proc_try : proc_run)(l->loop, &argv, how ? c->variables : NULL,
+	                                            seconds, out, &errors);
 	const char *said = buf_str(&errors) + errors.len - MIN(errors.len, 600);
 	size_t len = strlen(said);
 
@@ -134,7 +154,7 @@ static int write_override(struct compose *c, const struct setup *setup, struct e
 			return -1;
 		}
 		c->folder = folder;
-		c->override = path_join(folder, "override.yaml");
+		c->override = path_join(folder, OVERRIDE_NAME);
 	}
 
 	char *text = service_override(service_in(c, c->config), setup, true);
@@ -173,19 +193,30 @@ static void take_logs(struct launcher *l)
 	buf_release(&out);
 }
 
-static bool was_killed_for_memory(const struct launcher *l, const char *container)
+/* What docker says of a container, as JSON; or NULL. */
+static cJSON *inspect(const struct launcher *l, const char *container, const char *field)
 {
 	struct strlist argv = { 0 };
 	struct buf out = { 0 };
 
-	strlist_split(&argv, "docker inspect --format {{.State.OOMKilled}}", ' ');
+	strlist_split(&argv, "docker inspect --format", ' ');
+	strlist_take(&argv, xasprintf("{{json %s}}", field));
 	strlist_add(&argv, container);
 	proc_run(l->loop, &argv, NULL, QUERY_SECONDS, &out, NULL);
 
-	bool killed = text_starts(buf_str(&out), "true");
+	cJSON *value = json_parse(buf_str(&out), out.len, JSON_LENIENT, NULL);
 
 	buf_release(&out);
 	strlist_release(&argv);
+	return value;
+}
+
+static bool was_killed_for_memory(const struct launcher *l, const char *container)
+{
+	cJSON *state = inspect(l, container, ".State");
+	bool killed = json_true(state, "OOMKilled");
+
+	cJSON_Delete(state);
 	return killed;
 }
 
@@ -227,18 +258,37 @@ static void list_running(struct launcher *l, struct strlist *names)
 	buf_release(&out);
 }
 
+/* The id of the service's running container, to be freed; or NULL. */
+static char *running_container(struct launcher *l)
+{
+	struct buf out = { 0 };
+
+	compose(l, PLAIN, "ps -q --status running", ((const struct compose *)l->own)->name, &out,
+	        NULL);
+
+	size_t len = strcspn(buf_str(&out), " \r\n");
+	char *id = len ? xstrndup(out.data, len) : NULL;
+
+	buf_release(&out);
+	return id;
+}
+
 static bool finds_running(struct launcher *l)
 {
 	struct compose *c = l->own;
-	struct buf out = { 0 };
+	char *id = running_container(l);
+	bool running = id != NULL;
 
 	list_running(l, &c->bystanders);
-	compose(l, PLAIN, "ps -q --status running", c->name, &out, NULL);
-
-	bool running = !text_is_blank(buf_str(&out), out.len);
-
-	buf_release(&out);
+	free(id);
 	return running;
+}
+
+/* Which of the other services the killed run brought up is not known, so they all stay. */
+static void inherit(struct launcher *l, const struct setup *setup)
+{
+	(void)setup;
+	list_running(l, &((struct compose *)l->own)->bystanders);
 }
 
 static int restore(struct launcher *l, struct error *err)
@@ -286,7 +336,6 @@ static void release(struct launcher *l)
 
 	if (c->folder)
 		path_remove(c->folder);
-	strlist_release(&c->program);
 	strlist_release(&c->bystanders);
 	cJSON_Delete(c->config);
 	cJSON_Delete(c->variables);
@@ -305,15 +354,9 @@ static int find_program(struct launcher *l, const struct strlist *files, struct 
 		if (!file_exists(files->items[i]))
 			return error_input(err, "there is no compose file '%s'", files->items[i]);
 	for (size_t i = 0; i < ARRAY_LEN(programs); i++) {
-		strlist_release(&c->program);
-		strlist_split(&c->program, programs[i], ' ');
-		if (compose(l, PLAIN, "version", NULL, NULL, NULL) < 0)
-			continue;
-		for (size_t k = 0; k < files->count; k++) {
-			strlist_add(&c->program, "-f");
-			strlist_take(&c->program, path_absolute(files->items[k]));
-		}
-		return 0;
+		c->program = programs[i];
+		if (compose(l, PLAIN, "version", NULL, NULL, NULL) == 0)
+			return 0;
 	}
 	return error_setup(
 		err,
@@ -324,13 +367,14 @@ static int read_service(struct launcher *l, const char *wanted, struct error *er
 {
 	struct compose *c = l->own;
 
+	cJSON_Delete(c->config);
 	/* A service with a profile is left out of the configuration unless that is active. */
 	c->config = read_config(l, PLAIN, "config --format json", err);
 
 	const cJSON *active = json_get(c->config, "services");
 
 	if (c->config && !(wanted ? json_get(active, wanted) : json_first(active))) {
-		strlist_split(&c->program, "--profile *", ' ');
+		c->all_profiles = true;
 		cJSON_Delete(c->config);
 		c->config = read_config(l, PLAIN, "config --format json", err);
 	}
@@ -342,24 +386,88 @@ static int read_service(struct launcher *l, const char *wanted, struct error *er
 		err->kind = ERROR_INPUT;
 		return -1;
 	}
-	c->name = xstrdup(service->string);
+	xreplace(&c->name, service->string);
 
 	cJSON *raw = read_config(l, PLAIN, "config --no-interpolate --format json", NULL);
 
+	setup_release(&l->base);
+	free(l->url);
 	service_read(&l->base, service, service_in(c, raw));
 	l->url = service_url(service, &l->base);
 	cJSON_Delete(raw);
 	return 0;
 }
 
+static cJSON *project_of_files(const struct strlist *given)
+{
+	cJSON *project = json_new_object(), *paths = json_set(project, "files", json_new_array());
+	struct strlist files = { 0 };
+
+	strlist_extend(&files, given);
+	compose_add_implied(&files);
+	for (size_t i = 0; i < files.count; i++) {
+		char *path = path_absolute(files.items[i]);
+
+		json_push(paths, json_new_string(path));
+		free(path);
+	}
+	strlist_release(&files);
+	return project;
+}
+
+/* Takes the files that one of Compose's labels lists. Notes any that cannot be read again. */
+static void take_label(struct launcher *l, cJSON *project, const char *key, const char *label)
+{
+	struct strlist paths = { 0 };
+
+	strlist_split(&paths, label ? label : "", ',');
+	for (size_t i = 0; i < paths.count && !l->mismatch; i++)
+		if (text_equal(path_base(paths.items[i]), OVERRIDE_NAME))
+			l->mismatch = xstrdup(
+				"the running container is one that qwendiag changed, and has "
+				"not put back; --resume that run, or bring the service up again");
+		else if (!file_exists(paths.items[i]))
+			l->mismatch = xasprintf(
+				"the running container was made from '%s', which is not "
+				"there; bring the service up again from the files that you have",
+				paths.items[i]);
+	if (paths.count)
+		json_set(project, key, json_new_strings(&paths));
+	strlist_release(&paths);
+}
+
+int launcher_follow_container(struct launcher *l, struct error *err)
+{
+	struct compose *c = l->own;
+	char *id = running_container(l), *name = xstrdup(c->name);
+	cJSON *labels = id ? inspect(l, id, ".Config.Labels") : NULL,
+	      *project = json_copy(l->project);
+	int rc = 0;
+
+	take_label(l, project, "files",
+	           json_string(labels, "com.docker.compose.project.config_files"));
+	take_label(l, project, "env_files",
+	           json_string(labels, "com.docker.compose.project.environment_file"));
+	if (!l->mismatch && !json_equal(project, l->project)) {
+		json_merge(l->project, project);
+		rc = read_service(l, name, err);
+	}
+	cJSON_Delete(project);
+	cJSON_Delete(labels);
+	free(name);
+	free(id);
+	return rc;
+}
+
 struct launcher *launcher_for_compose(struct loop *loop, const struct strlist *files,
-                                      const char *service, struct error *err)
+                                      const char *service, const cJSON *project, struct error *err)
 {
 	static const struct launcher_kind kind = {
 		.reread = reread,
 		.start = start,
 		.has_ended = has_ended,
 		.stop = stop,
+		.inherit = inherit,
 		.finds_running = finds_running,
 		.restore = restore,
 		.recipe = recipe,
@@ -368,8 +476,11 @@ struct launcher *launcher_for_compose(struct loop *loop, const struct strlist *f
 	};
 	struct launcher *l = launcher_new(&kind, xcalloc(1, sizeof(struct compose)), loop);
 
-	if (find_program(l, files, err) == 0 && read_service(l, service, err) == 0)
-		return l;
+	if (find_program(l, files, err) == 0) {
+		l->project = project ? json_copy(project) : project_of_files(files);
+		if (read_service(l, service, err) == 0)
+			return l;
+	}
 	launcher_finish(l, err);
 	return NULL;
 }

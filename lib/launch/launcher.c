@@ -11,6 +11,8 @@ enum {
 	PROBE_SECONDS = 5,
 };
 
+static const struct strlist no_edits;
+
 struct launcher *launcher_new(const struct launcher_kind *kind, void *own, struct loop *loop)
 {
 	struct launcher *l = xmalloc(sizeof(*l));
@@ -56,6 +58,11 @@ static bool is_vacant(const struct launcher *l)
 	return l->kind->finds_running ? !says_ready(result) : result.outcome == HTTP_UNREACHABLE;
 }
 
+bool launcher_outlives(const struct launcher *l)
+{
+	return l->kind->finds_running && l->kind->stop;
+}
+
 int launcher_look(struct launcher *l, struct error *err)
 {
 	l->running = l->found_running = l->kind->finds_running && l->kind->finds_running(l);
@@ -66,6 +73,18 @@ int launcher_look(struct launcher *l, struct error *err)
 		"something already listens on %s:%d; stop it, choose another port, or test it "
 		"as it is with --url alone",
 		l->endpoint->url.host, l->endpoint->url.port);
+}
+
+void launcher_inherit(struct launcher *l, const struct strlist *edits, bool found_running)
+{
+	struct setup setup = { 0 };
+	struct error ignored;
+
+	l->touched = l->running = true;
+	l->found_running = found_running;
+	if (l->kind->inherit && launcher_prepare(l, edits, &setup, &ignored) == 0)
+		l->kind->inherit(l, &setup);
+	setup_release(&setup);
 }
 
 int launcher_prepare(struct launcher *l, const struct strlist *edits, struct setup *setup,
@@ -92,11 +111,18 @@ char *launcher_recipe(struct launcher *l, const struct strlist *edits)
 	return command;
 }
 
+static int record(const struct launcher *l, const struct strlist *edits, struct error *err)
+{
+	return l->record ? l->record(l->record_arg, edits, err) : 0;
+}
+
 static void stop(struct launcher *l)
 {
-	if (l->running && l->kind->stop)
+	if (l->running && l->kind->stop) {
 		l->kind->stop(l);
-	l->running = false;
+		l->stopped_at = clock_seconds();
+	}
+	l->running = l->loading = false;
 }
 
 static int await_vacancy(struct launcher *l, struct error *err)
@@ -123,7 +149,12 @@ bool launcher_has_ended(struct launcher *l, struct buf *how)
 	return true;
 }
 
-static enum launch_result await_ready(struct launcher *l, double deadline, struct buf *how)
+static bool is_overdue(const struct launcher *l)
+{
+	return l->deadline && clock_seconds() >= l->deadline;
+}
+
+static enum launch_result await_ready(struct launcher *l, struct buf *how)
 {
 	double started = clock_seconds(), looked = started;
 
@@ -141,23 +172,27 @@ static enum launch_result await_ready(struct launcher *l, double deadline, struc
 			         format_seconds(l->ready_seconds).s);
 			return LAUNCH_FAILED;
 		}
-		if ((deadline && now > deadline) ||
-		    !loop_sleep(l->loop, fmin(0.02 + (now - started) / 20, 1)))
+		if (is_overdue(l) || !loop_sleep(l->loop, fmin(0.02 + (now - started) / 20, 1)))
 			return LAUNCH_CUT_OFF;
 	}
+	l->loading = false;
 	return LAUNCH_READY;
 }
 
 static enum launch_result start(struct launcher *l, const struct setup *setup,
-                                const struct strlist *edits, double deadline, struct error *err)
+                                const struct strlist *edits, struct error *err)
 {
 	struct buf how = { 0 };
 
-	l->running = true;
+	if (record(l, edits, err) < 0)
+		return LAUNCH_HOPELESS;
+	l->running = l->loading = true;
 	if (l->kind->start(l, setup, edits, err) < 0)
-		return err->kind == ERROR_INPUT ? LAUNCH_HOPELESS : LAUNCH_FAILED;
+		return err->kind == ERROR_INPUT ? LAUNCH_HOPELESS
+		       : is_overdue(l)          ? LAUNCH_CUT_OFF
+		                                : LAUNCH_FAILED;
 
-	enum launch_result result = await_ready(l, deadline, &how);
+	enum launch_result result = await_ready(l, &how);
 
 	if (result == LAUNCH_FAILED) {
 		stop(l);
@@ -171,20 +206,28 @@ static enum launch_result start(struct launcher *l, const struct setup *setup,
 	return result;
 }
 
+static int clear_the_way(struct launcher *l, const char *log_path, struct error *err)
+{
+	if (!l->touched && l->running && record(l, &no_edits, err) < 0)
+		return -1;
+	l->touched = true;
+	stop(l);
+	server_log_open(&l->log, log_path);
+	return await_vacancy(l, err);
+}
+
 enum launch_result launcher_start(struct launcher *l, const struct strlist *edits,
                                   const char *log_path, double deadline, struct error *err)
 {
 	enum launch_result result = LAUNCH_FAILED;
 	struct setup setup;
 
+	l->deadline = deadline;
 	if (launcher_prepare(l, edits, &setup, err) == 0) {
-		l->touched = true;
-		stop(l);
-		server_log_open(&l->log, log_path);
-		if (await_vacancy(l, err) < 0)
+		if (clear_the_way(l, log_path, err) < 0)
 			result = LAUNCH_HOPELESS;
 		else if (!loop_signal(l->loop))
-			result = start(l, &setup, edits, deadline, err);
+			result = start(l, &setup, edits, err);
 	}
 	setup_release(&setup);
 	err->kind = result == LAUNCH_READY ? err->kind : ERROR_SETUP;
@@ -220,13 +263,13 @@ static bool still_answers(const struct launcher *l)
 	return says_ready(result);
 }
 
-/* A stop hook may return early, and the user's server would then find its port taken. */
-static void make_way(struct launcher *l)
+bool launcher_port_clears(struct launcher *l)
 {
-	double deadline = clock_seconds() + PORT_FREE_SECONDS;
-
-	while (still_answers(l) && clock_seconds() < deadline && loop_linger(l->loop, 0.1))
-		;
+	while (still_answers(l))
+		if (clock_seconds() > l->stopped_at + PORT_FREE_SECONDS ||
+		    !loop_linger(l->loop, 0.1))
+			return false;
+	return true;
 }
 
 int launcher_finish(struct launcher *l, struct error *err)
@@ -236,15 +279,19 @@ int launcher_finish(struct launcher *l, struct error *err)
 	if (!l)
 		return 0;
 	if (l->touched) {
+		struct error no_reason_to_stay_down;
+
 		stop(l);
-		if (l->found_running && l->kind->stop)
-			make_way(l);
+		if (l->found_running)
+			record(l, &no_edits, &no_reason_to_stay_down);
 		rc = l->kind->restore ? l->kind->restore(l, err) : 0;
 	}
 	if (l->kind->release)
 		l->kind->release(l);
 	server_log_close(&l->log);
 	setup_release(&l->base);
+	cJSON_Delete(l->project);
+	free(l->mismatch);
 	free(l->url);
 	free(l);
 	return rc;

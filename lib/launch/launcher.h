@@ -19,10 +19,12 @@ struct launcher_kind {
 	/* If the server is known to have ended, adds how. */
 	bool (*has_ended)(struct launcher *l, struct buf *how);
 	void (*stop)(struct launcher *l);
+	/* Prepares to stop a server that another process started with this setup. */
+	void (*inherit)(struct launcher *l, const struct setup *setup);
 	/* Is a server running that we may stop and put back? Without this, a busy port is refused.
 	 */
 	bool (*finds_running)(struct launcher *l);
-	/* Leaves things as they were found. */
+	/* After stop: leaves things as they were found, or fails. */
 	int (*restore)(struct launcher *l, struct error *err);
 	/* What the user would paste to start this setup; otherwise its command. To be freed. */
 	char *(*recipe)(struct launcher *l, const struct strlist *edits);
@@ -35,14 +37,24 @@ struct launcher {
 	void *own; /* the kind's */
 	struct loop *loop;
 	struct setup base;
-	char *url; /* where its server will be, if that can be told */
+	char *url;      /* where its server will be, if that can be told */
+	cJSON *project; /* under compose: the "files" and "env_files" that are read */
+	char *mismatch; /* why the running server is not what base describes, or NULL */
 
 	/* For the caller to set. */
 	const struct endpoint *endpoint;
 	double ready_seconds;
+	/*
+	 * Called before the first stop and before each start, with the edits of the server that a
+	 * kill would then leave. May be NULL.
+	 */
+	int (*record)(void *arg, const struct strlist *edits, struct error *err);
+	void *record_arg;
 
 	bool found_running; /* before we touched anything */
-	bool touched, running;
+	bool touched, running, loading;
+	double deadline;   /* of the start in progress, or 0 */
+	double stopped_at; /* by clock_seconds() */
 	struct server_log log;
 };
 
@@ -56,12 +68,24 @@ struct launcher *launcher_for_command(struct loop *loop, const char *command,
 struct launcher *launcher_for_hooks(struct loop *loop, const char *start, const char *stop,
                                     const char *command, struct error *err);
 
-/* service may be NULL if only one looks like a model server. */
+/*
+ * service may be NULL if only one looks like a model server. project is that of the run which is
+ * resumed, or NULL.
+ */
 struct launcher *launcher_for_compose(struct loop *loop, const struct strlist *files,
-                                      const char *service, struct error *err);
+                                      const char *service, const cJSON *project, struct error *err);
+
+/* Under compose: reads the service from the files that its running container was made from. */
+int launcher_follow_container(struct launcher *l, struct error *err);
+
+/* Does its server go on when this program is killed? */
+bool launcher_outlives(const struct launcher *l);
 
 /* Sees whether a server is there already, and fails if that is one that we may not stop. */
 int launcher_look(struct launcher *l, struct error *err);
+
+/* In place of a look: a server with these edits was left to us, whether or not it listens. */
+void launcher_inherit(struct launcher *l, const struct strlist *edits, bool found_running);
 
 /* The setup that these edits give. To be released, even on failure. */
 int launcher_prepare(struct launcher *l, const struct strlist *edits, struct setup *setup,
@@ -84,6 +108,9 @@ enum launch_result launcher_start(struct launcher *l, const struct strlist *edit
 
 /* If the server has ended by itself, adds how. */
 bool launcher_has_ended(struct launcher *l, struct buf *how);
+
+/* For a kind's restore: waits until the stopped server has left its port. False if it has not. */
+bool launcher_port_clears(struct launcher *l);
 
 /* Stops what we started, puts back what we stopped, and frees the launcher. Takes NULL. */
 int launcher_finish(struct launcher *l, struct error *err);

@@ -8,7 +8,12 @@
 #include "launch/command.h"
 #include "launch/launcher.h"
 
-enum { GRACE_SECONDS = 20, HOOK_SECONDS = 15 * 60, DETACH_SECONDS = 3 };
+enum {
+	GRACE_SECONDS = 20,
+	HOOK_SECONDS = 15 * 60,
+	DETACH_SECONDS =
+		3, /* a start hook that runs for longer is taken to stay in the foreground */
+};
 
 struct shell {
 	char *script_name;
@@ -37,8 +42,18 @@ static int run_script(struct launcher *l, const char *script, bool detached, str
 {
 	struct shell *sh = l->own;
 	struct strlist argv = shell_argv(sh, script);
-	struct proc_spec spec = { &argv, sh->env, detached ? NULL : server_log_add, &l->log,
-		                  detached };
+	struct proc_spec spec = {
+		.argv = &argv,
+		.env = sh->env,
+		.output = detached ? NULL : server_log_add,
+		.arg = &l->log,
+		/* A hook that is cut short may not yet have noted what 'stop' needs, such as a pid.
+		 */
+		.finish_seconds = detached    ? GRACE_SECONDS
+		                  : sh->start ? DETACH_SECONDS
+		                              : 0,
+		.may_outlive = detached,
+	};
 
 	sh->proc = proc_start(l->loop, &spec, err);
 	strlist_release(&argv);
@@ -99,8 +114,9 @@ static char *quoted(const struct strlist *words)
 	return buf_detach(&text);
 }
 
-static void brief_hooks(struct shell *sh, const struct setup *setup)
+static void brief_hooks(struct launcher *l, const struct setup *setup)
 {
+	struct shell *sh = l->own;
 	struct strlist assignments = { 0 };
 
 	strlist_release(&sh->args);
@@ -129,12 +145,12 @@ static int start_hook(struct launcher *l, const struct setup *setup, const struc
 	struct shell *sh = l->own;
 
 	(void)edits;
-	brief_hooks(sh, setup);
+	brief_hooks(l, setup);
 	return run_script(l, sh->start, false, err);
 }
 
 /* Its status is not heeded: stopping what has died fails, and the port will tell. */
-static void stop_hook(struct launcher *l)
+static void run_stop_hook(struct launcher *l)
 {
 	struct shell *sh = l->own;
 	struct strlist argv = shell_argv(sh, sh->stop);
@@ -144,7 +160,19 @@ static void stop_hook(struct launcher *l)
 	server_log_add(&l->log, true, buf_str(&output), output.len);
 	buf_release(&output);
 	strlist_release(&argv);
+}
+
+static void stop_hook(struct launcher *l)
+{
+	struct shell *sh = l->own;
+	int code;
+	/* A start hook that is still at work may start the server just after 'stop' has looked. */
+	bool is_at_work = l->loading && sh->proc && !proc_exited(sh->proc, &code);
+
+	run_stop_hook(l);
 	stop_command(l);
+	if (is_at_work)
+		run_stop_hook(l);
 }
 
 static bool finds_running(struct launcher *l)
@@ -159,14 +187,24 @@ static bool finds_running(struct launcher *l)
 static int restore_by_hook(struct launcher *l, struct error *err)
 {
 	struct shell *sh = l->own;
-	double deadline = clock_seconds() + DETACH_SECONDS;
 	int code = 0;
 
+	/* A stop hook may return early, or fail. */
+	if (!launcher_port_clears(l))
+		return error_setup(
+			err,
+			"%s:%d still answers after the 'stop' hook, perhaps with a change "
+			"that was only for the test; stop that server%s",
+			l->endpoint->url.host, l->endpoint->url.port,
+			l->found_running ? ", and start yours again" : "");
 	if (!l->found_running)
 		return 0;
-	brief_hooks(sh, &l->base);
+	brief_hooks(l, &l->base);
 	if (run_script(l, sh->start, true, err) < 0)
 		return -1;
+
+	double deadline = clock_seconds() + DETACH_SECONDS;
+
 	/* A hook that stays in the foreground is left to it. */
 	while (!proc_exited(sh->proc, &code) && clock_seconds() < deadline)
 		loop_linger(l->loop, 0.02);
@@ -215,6 +253,7 @@ struct launcher *launcher_for_hooks(struct loop *loop, const char *start, const 
 		.start = start_hook,
 		.has_ended = has_ended,
 		.stop = stop_hook,
+		.inherit = brief_hooks,
 		.finds_running = finds_running,
 		.restore = restore_by_hook,
 		.release = release,
@@ -225,7 +264,7 @@ struct launcher *launcher_for_hooks(struct loop *loop, const char *start, const 
 	if (sh) {
 		sh->start = xstrdup(start);
 		sh->stop = xstrdup(stop);
-		brief_hooks(sh, &l->base);
+		brief_hooks(l, &l->base);
 		command_note_secrets(start);
 	}
 	return l;

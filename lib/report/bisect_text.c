@@ -37,7 +37,7 @@ void bisect_report_change(struct page *page, const cJSON *change)
 		page_add(page, INK_PLAIN, "\n");
 	}
 	add_to_paste(page, "the whole command:", json_string(change, "command"));
-	add_to_paste(page, "as a file to give compose with a second -f:",
+	add_to_paste(page, "as a file to give compose with a last -f, after all of your own:",
 	             json_string(change, "compose_override"));
 }
 

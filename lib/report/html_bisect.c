@@ -71,7 +71,7 @@ static void add_fix(struct buf *out, const cJSON *fix)
 	add_paragraphs(out, "p class=warning", json_array(fix, "warnings"));
 	add_paragraphs(out, "p", json_array(fix, "notes"));
 	add_to_paste(out, "The whole command", json_string(fix, "command"));
-	add_to_paste(out, "As a file to give compose with a second -f",
+	add_to_paste(out, "As a file to give compose with a last -f, after all of your own",
 	             json_string(fix, "compose_override"));
 	buf_adds(out, "</section>\n");
 	free(diff);

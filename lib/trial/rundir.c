@@ -20,6 +20,9 @@
 #define RUNS_FOLDER "qwendiag-runs"
 #define MANIFEST "run.json"
 #define LOG "trials.jsonl"
+#define STRANDED                                                                                   \
+	"the run in '%s' started a server, and has not reached its first trial; if it was "        \
+	"killed, --resume will stop that server"
 
 enum { LINE_MAX_BYTES = 1 << 16 };
 
@@ -74,13 +77,22 @@ static bool is_false_start(const char *path)
 	return is;
 }
 
+static bool is_stranded(const cJSON *manifest)
+{
+	return !json_get(manifest, "scenarios") &&
+	       json_true(json_get(manifest, "launcher"), "in_use");
+}
+
 static char *create_named(const char *path, struct error *err)
 {
+	cJSON *manifest = stored_json(path, MANIFEST, &(struct error){ 0 });
 	struct strlist names = { 0 };
 	int rc;
 
 	dir_list(path, &names);
-	if (strlist_has(&names, MANIFEST))
+	if (is_stranded(manifest))
+		rc = error_input(err, STRANDED, path);
+	else if (strlist_has(&names, MANIFEST))
 		rc = error_input(err,
 		                 "'%s' holds a run already; choose another --out, or carry on a "
 		                 "run or a bisect with --resume",
@@ -90,6 +102,7 @@ static char *create_named(const char *path, struct error *err)
 	else
 		rc = dir_create(path, err);
 	strlist_release(&names);
+	cJSON_Delete(manifest);
 	return rc < 0 ? NULL : xstrdup(path);
 }
 
@@ -200,11 +213,13 @@ int rundir_open(struct rundir *dir, const char *path, struct error *err)
 			"%s/" MANIFEST
 			": a newer qwendiag wrote this (format %lld); upgrade to open it",
 			path, (long long)format);
+	dir->is_foreign = !provenance_is_own(dir->path, dir->manifest);
+	dir->is_stranded = is_stranded(dir->manifest);
+	if (dir->is_stranded)
+		return error_input(err, STRANDED, path);
 	if (format < 1 || !json_array(dir->manifest, "scenarios"))
 		return error_input(err, "%s/" MANIFEST ": this does not describe a qwendiag run",
 		                   path);
-
-	dir->is_foreign = !provenance_is_own(dir->path, dir->manifest);
 	return check_parts(dir->path, LOG " scenarios", err);
 }
 

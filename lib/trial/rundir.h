@@ -23,6 +23,8 @@ struct rundir {
 	 * paths are then a stranger's choice. Resuming it does not change that.
 	 */
 	bool is_foreign;
+	/* It was killed while its first server loaded. Opening it fails, but gives its manifest. */
+	bool is_stranded;
 };
 
 /* Makes a new one: at path, which must be absent or empty, or else under qwendiag-runs/. */

@@ -1,6 +1,6 @@
 """Passes for `docker` with one compose service, whose container is a plain process.
 
-The compose file is JSON, as `docker compose config` prints it. Of an override it reads only
+The user's files are JSON, as `docker compose config` prints it. Of our override it reads only
 `restart`, `command` and `environment`; tests/real checks overrides with the real program.
 """
 
@@ -30,7 +30,10 @@ def read_json(path):
 
 def apply_override(service, path):
     with open(path) as file:
-        lines = [line.strip() for line in file][2:]
+        text = file.read()
+    if text.startswith("{"):
+        return service.update(*json.loads(text)["services"].values())
+    lines = [line.strip() for line in text.splitlines()][2:]
     for line in lines:
         key, _, value = line.partition(": ")
         if line == "command:":
@@ -60,7 +63,7 @@ def remove():
             os.remove(path)
 
 
-def up(service):
+def up(service, labels):
     stop()
     remove()
     words = [word.replace("$$", "$") for word in service["entrypoint"] + service["command"]]
@@ -74,7 +77,7 @@ def up(service):
             start_new_session=True,
         )
     with open(STATE, "w") as file:
-        json.dump({"group": process.pid, "service": service}, file)
+        json.dump({"group": process.pid, "service": service, "labels": labels}, file)
 
 
 def ps(name, args):
@@ -86,10 +89,14 @@ def ps(name, args):
 
 
 def compose(args):
-    files = []
-    while args[0] == "-f":
-        files.append(args[1])
+    files, env_files = [], []
+    while args[0] in ("-f", "--env-file"):
+        (files if args[0] == "-f" else env_files).append(os.path.abspath(args[1]))
         args = args[2:]
+    labels = {
+        "com.docker.compose.project.config_files": ",".join(files),
+        "com.docker.compose.project.environment_file": ",".join(env_files),
+    }
     if args[0] == "version":
         return
     config = read_json(files[0])
@@ -100,7 +107,7 @@ def compose(args):
         calls.write(json.dumps({"verb": args[0], "service": service}) + "\n")
     verbs = {
         "config": lambda: print(json.dumps(config)),
-        "up": lambda: up(service),
+        "up": lambda: up(service, labels),
         "stop": stop,
         "rm": remove,
         "ps": lambda: ps(name, args),
@@ -111,6 +118,7 @@ def compose(args):
 
 def main():
     if sys.argv[1] == "inspect":
-        print("true" if read_json(STATUS) == KILLED else "false")
+        state = {"OOMKilled": read_json(STATUS) == KILLED}
+        print(json.dumps(read_json(STATE)["labels"] if "Labels" in sys.argv[3] else state))
     else:
         compose(sys.argv[2:])

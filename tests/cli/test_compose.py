@@ -45,19 +45,19 @@ class Compose(launching.LaunchCase):
             "environment": {},
             "ports": [{"target": self.port, "published": str(self.port)}],
         }
-        self.file = self.write("compose.json", {"services": {"llm": self.service}})
+        self.file = self.write("compose.yaml", {"services": {"llm": self.service}})
         self.original = self.file.read_bytes()
 
-    def docker(self, verb):
-        command = [self.dir / "bin/docker", "compose", "-f", self.file, verb]
+    def docker(self, *words):
+        command = [self.dir / "bin/docker", "compose", "-f", self.file, *words]
         subprocess.run(command, cwd=self.dir, env=self.env, check=True)
 
-    def bring_up(self):
-        self.docker("up")
+    def bring_up(self, *options):
+        self.docker(*options, "up")
         harness.wait_until(lambda: self.events("ready"), "the service")
 
     def bisect_args(self, flags):
-        return ("bisect", "hello.json", "--compose", "compose.json", "--flags", flags)
+        return ("bisect", "hello.json", "--compose", self.file.name, "--flags", flags)
 
     def started(self):
         lines = (self.dir / fake_docker.CALLS).read_text().splitlines()
@@ -94,7 +94,7 @@ class Compose(launching.LaunchCase):
         self.assertEqual(result["cleared"], ["cuda-graphs"])
         self.assertEqual({service["restart"] for service in self.started()}, {"no"})
         self.assertNotIn("restart", result["fixes"][0]["compose_override"])
-        self.assertEqual(list(self.dir.glob("qwendiag-*/override.yaml")), [])
+        self.assertEqual(list(self.dir.glob("qwendiag-*/*override.yaml")), [])
         self.assert_left(None)
 
     def test_a_running_service_is_not_stopped_without_leave(self):
@@ -146,6 +146,45 @@ class Compose(launching.LaunchCase):
         (self.dir / "hold").unlink()
         self.assert_fixes(self.run_json("bisect", "--resume", "run"), "spec")
         self.assert_left(None)
+
+    def add_override(self, name):
+        """Returns the service as that file makes it."""
+        changes = {"command": [*self.service["command"], "--max-num-seqs", "7"]}
+        self.write(name, {"services": {"llm": changes}})
+        return {**self.service, **changes}
+
+    def test_the_override_file_is_read_as_plain_compose_would(self):
+        self.fake(SPEC_STALLS)
+        self.add_override("compose.override.yaml")
+        result = self.run(*self.bisect_args("spec"))
+        self.assertIn("made from compose.yaml, compose.override.yaml", result.stderr)
+        self.assertEqual({service["command"][-1] for service in self.started()}, {"7"})
+
+    def test_a_running_service_is_put_back_from_the_files_that_it_was_made_from(self):
+        self.add_override("compose.override.yaml")
+        self.write("gpu.env", "")
+        service = self.add_override("gpu.yaml")
+        self.fake(SPEC_STALLS)
+        self.bring_up("-f", "gpu.yaml", "--env-file", "gpu.env")
+        labels = fake_docker.read_json(self.dir / fake_docker.STATE)["labels"]
+        self.start_until_changed().stop(signal.SIGKILL)
+        (self.dir / "hold").unlink()
+        self.assert_fixes(self.run_json("bisect", "--resume", "run"), "spec")
+        self.assert_left(service)
+        self.assertEqual(fake_docker.read_json(self.dir / fake_docker.STATE)["labels"], labels)
+
+    def test_a_service_that_could_not_be_put_back_is_left_alone(self):
+        self.fake(SPEC_STALLS)
+        service = self.add_override("gone.yaml")
+        self.bring_up("-f", "gone.yaml")
+        (self.dir / "gone.yaml").unlink()
+        self.assertIn("gone.yaml", self.run(*self.bisect_args("spec"), "--yes", expect=2).stderr)
+        self.assert_left(service)
+
+    def test_what_a_killed_run_left_is_not_taken_for_the_users_service(self):
+        self.start_until_changed().stop(signal.SIGKILL)
+        result = self.run(*self.bisect_args("spec"), "--yes", expect=2)
+        self.assertIn("--resume that run", result.stderr)
 
     def test_a_kill_for_want_of_memory_is_recorded(self):
         self.fake("os.kill(os.getpid(), signal.SIGKILL) if s.number == 2 == s.launch else 'stall'")

@@ -1,7 +1,10 @@
 """Runs that are killed at random moments, and resumed until they end."""
 
 import random
+import shlex
+import shutil
 import signal
+import sys
 import time
 
 import harness
@@ -93,3 +96,81 @@ class Kills(LaunchCase):
         self.assertEqual(result["trials"], len(records))
         for record in records:
             self.assertEqual(record["mode"] == "ok", "spec" in record["config"], record)
+
+
+class SlowLoads(LaunchCase):
+    """A start hook returns at once, and its server is out of our reach, as on another machine."""
+
+    seed, kills = 1, 4
+    LOAD_S = 0.3
+
+    def setUp(self):
+        super().setUp()
+        self.fake(SPEC_STALLS, f"time.sleep(300 if os.path.exists('hold') else {self.LOAD_S})")
+        detach = "import os, sys; os.setsid(); os.execvp('sh', ['sh', '-c', sys.argv[1]])"
+        start = f"""{sys.executable} -Sc "{detach}" "exec $QWENDIAG_COMMAND" >/dev/null 2>&1 &
+                    echo $! >pid; until [ -f alive/$! ]; do sleep 0.01; done"""
+        hooks = {"start": start, "stop": "kill -9 $(cat pid); rm pid", "server": self.command}
+        self.write("qwendiag.yaml", hooks)
+        self.anew = ("bisect", "hello.json", "--flags", "spec", "--yes", "-o", "out")
+
+    def bring_up(self):
+        self.write("pid", str(self.start_by_hand().pid))
+        self.addCleanup(self.kill_servers)
+
+    def assert_only_the_users_runs(self):
+        def is_back():
+            last = self.events("start")[-1]
+            return self.alive() == [last["pid"]] == [self.events("ready")[-1]["pid"]] and last
+
+        last = harness.wait_until(is_back, "the server to be back", harness.GRACE_S)
+        self.assertEqual(last["args"], shlex.split(self.command)[1:])
+
+    def kill_in_load(self):
+        before = len(self.events("start"))
+        self.write("hold", "")
+        process = self.start(*self.anew)
+        process.wait_for(lambda: self.events("start")[before:], "a load")
+        process.stop(signal.SIGKILL)
+        (self.dir / "hold").unlink()
+
+    def test_a_kill_in_the_first_load(self):
+        self.kill_in_load()
+        self.assertIn("--resume will stop", self.run(*self.anew, expect=2).stderr)
+        self.assertEqual(len(self.alive()), 1)
+        self.assertIn("is now stopped", self.run("bisect", "--resume", "out", expect=2).stderr)
+        harness.wait_until(lambda: not self.alive(), "the server to end")
+        self.assert_fixes(self.run_json(*self.anew), "spec")
+
+    def test_a_kill_in_a_load_that_replaces_the_users_server(self):
+        self.bring_up()
+        self.kill_in_load()
+        self.assert_fixes(self.run_json("bisect", "--resume", "out"), "spec")
+        self.assert_only_the_users_runs()
+
+    def next_command(self):
+        return (
+            ("bisect", "--resume", "out", "--yes")
+            if (self.dir / "out/run.json").exists()
+            else self.anew
+        )
+
+    def kill_at_random(self, check):
+        rng = random.Random(f"{self.seed} {self.id()}")
+        for _ in range(self.kills // 2):
+            for _ in range(2):
+                process = self.start(*self.next_command())
+                time.sleep(rng.uniform(0, 4 * self.LOAD_S))
+                process.stop(signal.SIGKILL, expect=(-signal.SIGKILL, 0, 2))
+            if "is now stopped" in self.run(*self.next_command(), expect=(0, 2)).stderr:
+                self.run(*self.anew)
+            self.assert_fixes(self.run_json("report", "out"), "spec")
+            check()
+            shutil.rmtree(self.dir / "out")
+
+    def test_kills_at_any_moment_leave_no_server(self):
+        self.kill_at_random(lambda: harness.wait_until(lambda: not self.alive(), "no server"))
+
+    def test_kills_at_any_moment_leave_the_users_server(self):
+        self.bring_up()
+        self.kill_at_random(self.assert_only_the_users_runs)

@@ -85,6 +85,28 @@ class Overrides(harness.TestCase):
         self.assert_changes(["--flags=spec"], command=[*MODEL_WORDS, cache, "fp8"])
         self.assert_changes(["--flags=kv-cache"], command=[*MODEL_WORDS, *spec, cache, "auto"])
 
+    def test_the_files_that_plain_compose_reads(self):
+        def words(name):
+            return {"services": {"llm": {"image": "vllm/vllm-openai", "command": [name]}}}
+
+        def check():
+            command = [self.compose, "config", "--format", "json"]
+            config = subprocess.run(command, env=self.env, cwd=self.dir, capture_output=True)
+            (model,) = json.loads(config.stdout)["services"]["llm"]["command"]
+            self.assertIn(f'"{model}"', self.flag("--flags=cuda-graphs")["compose_override"])
+
+        self.files = [self.write("compose.yaml", words("base"))]
+        check()
+        for stem in ("docker-compose", "compose"):
+            for ending in ("yaml", "yml"):
+                self.write(f"{stem}.override.{ending}", words(stem + ending))
+                check()
+        self.write("gpu.yaml", words("gpu"))
+        self.write(".env", "COMPOSE_FILE=compose.yaml:gpu.yaml\n")
+        check()
+        self.env["COMPOSE_FILE"] = "compose.yaml"
+        check()
+
     def test_image(self):
         self.add_file(SERVICE)
         self.add_file("services: {llm: {build: .}}")
