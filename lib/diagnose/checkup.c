@@ -101,16 +101,26 @@ static cJSON *new_request(const struct checkup *c, const char *text, int max_tok
 	return request;
 }
 
-static cJSON *new_tool_request(const struct checkup *c, int max_tokens)
+static cJSON *with_tool(cJSON *request)
 {
 	static const char tools[] =
 		"[{\"type\":\"function\",\"function\":{\"name\":\"" TOOL "\","
 		"\"description\":\"Read a file.\",\"parameters\":{\"type\":\"object\","
 		"\"properties\":{\"path\":{\"type\":\"string\"}},\"required\":[\"path\"]}}}]";
-	cJSON *request = new_request(c, TOOL_TASK, max_tokens);
 
 	json_set(request, "tools", json_parse(tools, strlen(tools), JSON_STRICT, NULL));
 	return request;
+}
+
+static cJSON *new_tool_request(const struct checkup *c, int max_tokens)
+{
+	return with_tool(new_request(c, TOOL_TASK, max_tokens));
+}
+
+static void forget_failure(struct checkup *c, enum question question, enum mode mode)
+{
+	c->failures[mode].questions &= ~(1U << question);
+	c->failures[mode].count--;
 }
 
 static bool probe_identity(struct checkup *c)
@@ -139,10 +149,20 @@ static bool probe_identity(struct checkup *c)
 static struct answer ask_sum(struct checkup *c, bool thinking_off)
 {
 	cJSON *request = new_request(c, "What is 17 times 23?", THINKING_TOKENS);
+	enum question question = thinking_off ? ASK_THINKING_OFF : ASK_PLAIN;
 
 	if (thinking_off)
 		patch_assign(request, c->server->dialect->thinking_off, c->err);
-	return checkup_ask(c, thinking_off ? ASK_THINKING_OFF : ASK_PLAIN, request);
+
+	struct answer a = checkup_ask(c, question, json_copy(request));
+	/* A model may write a call though it has no tools, which a server shows or swallows. */
+	bool may_be_call = a.mode == MODE_MARKUP_LEAK || a.mode == MODE_STOP_IN_THINKING ||
+	                   a.mode == MODE_EMPTY_TURN;
+
+	if (may_be_call && checkup_ask(c, question, with_tool(json_copy(request))).call_count)
+		forget_failure(c, question, a.mode);
+	cJSON_Delete(request);
+	return a;
 }
 
 /* Every later probe reads a refusal as an answer to its own question, so a plain request must work.
@@ -321,8 +341,7 @@ static bool probe_calls(struct checkup *c)
 		    "it has a tool parser and a chat template with tools.",
 		    whole->summary);
 		/* That failure needs no second remark. */
-		c->failures[whole->mode].questions &= ~(1U << ASK_WHOLE_CALL);
-		c->failures[whole->mode].count--;
+		forget_failure(c, ASK_WHOLE_CALL, whole->mode);
 		return true;
 	}
 	if (whole->mode == MODE_TOKEN_LIMIT && whole->thinks && c->can_stop_thinking) {

@@ -80,8 +80,6 @@ static struct answer digest(const struct reply *reply, const cJSON *request, enu
 		.usage = reply->usage,
 		.thinks = !text_is_blank(parts.thinking.text, parts.thinking.len),
 		.speaks = !text_is_blank(parts.answer.text, parts.answer.len),
-		.calls_unasked = !json_get(request, "tools") &&
-		                 text_find(parts.answer.text, parts.answer.len, "<tool_call>"),
 		.call_count = reply->call_count,
 		.calls_hash = hash_calls(reply),
 	};
@@ -97,8 +95,6 @@ static bool is_failure(enum question question, const struct answer *a, const cJS
 	bool is_refusal = a->status == 400 || a->status == 413 || a->status == 422;
 
 	if (a->mode == MODE_OK || (a->whole && cap == 1 && a->mode != MODE_SERVER_ERROR))
-		return false;
-	if (a->mode == MODE_MARKUP_LEAK && a->calls_unasked)
 		return false;
 	if (a->mode == MODE_TOKEN_LIMIT)
 		return a->usage.completion && a->usage.completion < cap / 2;

@@ -47,7 +47,6 @@ struct answer {
 	enum mode mode;
 	struct usage usage;
 	bool thinks, speaks;
-	bool calls_unasked; /* it writes a call though it has no tools, so no server parses that */
 	size_t call_count;
 	uint64_t calls_hash;
 	char summary[320]; /* its first call, or what came instead */
