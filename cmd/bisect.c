@@ -28,7 +28,7 @@ struct job {
 	struct session session;
 	struct flag_list flags;
 	cJSON *live;
-	struct survey survey;
+	struct tape tape;
 	struct bisect bisect;
 	struct progress *progress;
 
@@ -88,9 +88,13 @@ static int arrange_restarts(struct job *job, struct error *err)
 	bool was_ours = s->lab.host || s->target.simulated,
 	     had_launcher = s->target.launcher != NULL;
 	char *names = launch_flag_names(job);
-	int rc = names || job->choose_flags ? session_allow_restarts(s, names, err) : 0;
+	bool expects_restarts = names || job->choose_flags;
+	/* Any flag takes restarts on a server that stays bad. */
+	int rc = expects_restarts || s->options->yes || s->target.simulated
+	                 ? session_allow_restarts(s, names, err)
+	                 : 0;
 
-	job->as_found = s->lab.host && had_launcher && !was_ours;
+	job->as_found = expects_restarts && s->lab.host && had_launcher && !was_ours;
 	job->bisect.restart_first = s->lab.host && !had_launcher && s->options->resume;
 	free(names);
 	return rc;
@@ -140,16 +144,10 @@ static int save_state(struct job *job, struct error *err)
 	return rundir_save_manifest(dir, err);
 }
 
-static void record_surveyed(void *survey, const struct trial *trial)
-{
-	if (text_equal(trial->config, SURVEY_LABEL))
-		survey_record(survey, trial);
-}
-
 static void settle_scenario(struct job *job)
 {
 	struct plan *plan = &job->session.plan;
-	const struct task *best = survey_best_task(&job->survey);
+	const struct task *best = survey_best_task(&job->tape);
 
 	for (struct task *task = plan->tasks; task < plan->tasks + plan->count; task++)
 		if (task != best && !task->skipped)
@@ -162,9 +160,10 @@ static void settle_scenario(struct job *job)
 static void settle_flags(struct job *job)
 {
 	struct scene scene = scene_of(job);
+	struct sums surveyed = survey_sum(&job->tape);
 	struct strlist names = { 0 };
 
-	survey_suspects(&job->survey, &names);
+	suspects_of(surveyed.modes, job->session.settings.fail_on, &names);
 	suspects_add(&job->flags, &names, &scene, job->session.lab.host != NULL,
 	             &job->out_of_reach);
 	strlist_release(&names);
@@ -181,18 +180,39 @@ static void settle_flags(struct job *job)
 	scene_release(&scene);
 }
 
+static enum stop survey(struct job *job, struct error *err)
+{
+	enum stop stop = STOP_DONE;
+	struct sums sums;
+	size_t before;
+
+	/* After an outage it has to make up for the trials that were set aside. */
+	do {
+		before = job->tape.recorded;
+		stop = survey_run(&job->tape, step, job, err);
+		if (stop == STOP_DONE && bisect_suspects_outage(&job->bisect))
+			stop = bisect_check_outage(&job->bisect, err);
+	} while (stop == STOP_DONE && job->tape.recorded > before);
+	sums = survey_sum(&job->tape);
+	if (stop != STOP_DONE || sums.tally.failed || !sums_are_void(&sums))
+		return stop;
+	stop = bisect_check_outage(&job->bisect, err);
+	if (stop != STOP_DONE)
+		return stop;
+	sums_explain_void(&sums, job->session.settings.fail_on, err);
+	return STOP_ERROR;
+}
+
 static enum stop search(struct job *job, struct error *err)
 {
 	struct session *s = &job->session;
-	bool has_begun = json_get(s->dir.manifest, "result") && !job->choose_scenario &&
-	                 !job->choose_flags &&
-	                 json_integer(json_get(s->dir.manifest, "result"), "trials", 0) >
-	                         job->survey.arm->tally.trials;
+	bool has_begun = tape_sum(&job->tape, (struct selection){ 0 }).trials >
+	                 survey_sum(&job->tape).trials;
 
 	if (job->choose_scenario || job->choose_flags || (job->as_found && !has_begun)) {
-		enum stop stop = survey_run(&job->survey, err);
+		enum stop stop = survey(job, err);
 
-		if (stop != STOP_DONE || !job->survey.arm->tally.failed)
+		if (stop != STOP_DONE || !survey_sum(&job->tape).tally.failed)
 			return stop;
 	}
 	if (job->choose_scenario)
@@ -206,8 +226,9 @@ static enum stop search(struct job *job, struct error *err)
 			stage_notice(&s->lab.stage, "%s will not be tested: %s", flag->name,
 			             flag->untested);
 	job->bisect.restart_first |= job->as_found;
-	if (save_state(job, err) < 0 || bisect_begin(&job->bisect, err) < 0)
+	if (save_state(job, err) < 0)
 		return STOP_ERROR;
+	bisect_begin(&job->bisect);
 	return bisect_run(&job->bisect, err);
 }
 
@@ -230,15 +251,31 @@ static int print_result(const struct job *job, enum stop stop, struct error *err
 	return stop == STOP_ERROR ? EXIT_UNTESTABLE : EXIT_INCONCLUSIVE;
 }
 
+/* "No flag matters" is true only of the flags that were tried. */
+static void add_not_tried(cJSON *result, struct job *job)
+{
+	if (!text_equal(json_string(result, "verdict"), "no-flag-matters"))
+		return;
+
+	struct scene scene = scene_of(job);
+	struct sums own = tape_sum(&job->tape, (struct selection){ CURRENT_LABEL });
+	struct strlist names = { 0 };
+	const struct session *s = &job->session;
+
+	suspects_of(own.modes, s->settings.fail_on, &names);
+	json_set(result, "not_tried",
+	         suspects_not_tried(&job->flags, &names, &scene, s->lab.host || s->target.spec));
+	strlist_release(&names);
+	scene_release(&scene);
+}
+
 static int conduct(struct job *job, struct error *err)
 {
 	struct session *s = &job->session;
 
 	job->live = live_settings(&s->target.server, &s->target.endpoint);
-	survey_init(&job->survey, &s->lab, &s->plan);
-	job->survey.step = step;
-	job->survey.arg = job;
-	job->bisect = (struct bisect){ &s->lab,           &s->plan,     &job->flags, &job->survey,
+	job->tape = (struct tape){ &s->lab, &s->plan };
+	job->bisect = (struct bisect){ &s->lab,           &s->plan,     &job->flags, &job->tape,
 		                       .live = job->live, .step = step, .arg = job };
 	if (s->target.simulated)
 		job->bisect.fixed_costs = demo_costs;
@@ -247,7 +284,7 @@ static int conduct(struct job *job, struct error *err)
 			err, "the server cannot play %s: %s; choose another scenario or --context",
 			s->plan.tasks[0].name, s->plan.tasks[0].skipped);
 	if (arrange_restarts(job, err) < 0 || open_dir(job, err) < 0 ||
-	    rundir_each_trial(&s->dir, record_surveyed, &job->survey, err) < 0)
+	    tape_load(&job->tape, err) < 0)
 		return -1;
 	job->bisect.setup = session_setup(&job->session);
 	job->bisect.launcher = s->target.launcher;
@@ -258,7 +295,7 @@ static int conduct(struct job *job, struct error *err)
 	enum stop stop = search(job, err);
 
 	progress_free(job->progress);
-	json_set(s->dir.manifest, "result", bisect_result(&job->bisect));
+	add_not_tried(json_set(s->dir.manifest, "result", bisect_result(&job->bisect)), job);
 	return session_record_stop(s, stop, err) < 0 ? -1 : print_result(job, stop, err);
 }
 
@@ -323,7 +360,7 @@ int cmd_bisect(const struct options *o, struct error *err)
 	else if (status == 0)
 		status = conduct(&job, err);
 	bisect_release(&job.bisect);
-	survey_release(&job.survey);
+	tape_release(&job.tape);
 	flag_list_release(&job.flags);
 	strlist_release(&job.out_of_reach);
 	cJSON_Delete(job.live);

@@ -317,10 +317,12 @@ bool server_is_up(const struct server *s, const struct endpoint *e)
 }
 
 static cJSON *generate_one_token(const struct server *s, const struct endpoint *e, const char *text,
-                                 double timeout_seconds)
+                                 const cJSON *fields, double timeout_seconds)
 {
 	cJSON *body = json_new_object();
 
+	json_merge(body, fields);
+	json_remove(body, "stream");
 	json_set_string(body, "model", s->model);
 	json_push(json_set(body, "messages", json_new_array()), message_new("user", text));
 	json_set_integer(body, s->dialect->max_tokens_field, 1);
@@ -332,9 +334,10 @@ static cJSON *generate_one_token(const struct server *s, const struct endpoint *
 	return reply;
 }
 
-bool server_generates(const struct server *s, const struct endpoint *e, double timeout_seconds)
+bool server_generates(const struct server *s, const struct endpoint *e, const cJSON *fields,
+                      double timeout_seconds)
 {
-	cJSON *reply = generate_one_token(s, e, "Hello", timeout_seconds);
+	cJSON *reply = generate_one_token(s, e, "Hello", fields, timeout_seconds);
 	bool generated = json_first(json_array(reply, "choices")) != NULL;
 
 	cJSON_Delete(reply);
@@ -357,7 +360,7 @@ int64_t server_count_tokens(const struct server *s, const struct endpoint *e, co
 		cJSON_Delete(body);
 	}
 	if (!count) {
-		answer = generate_one_token(s, e, text, ASK_TIMEOUT_SECONDS);
+		answer = generate_one_token(s, e, text, NULL, ASK_TIMEOUT_SECONDS);
 		count = json_integer(json_get(answer, "usage"), "prompt_tokens", 0);
 		cJSON_Delete(answer);
 	}

@@ -36,8 +36,9 @@ bool server_has_model(const struct server *s, const char *name);
 /* Does anything healthy answer there? */
 bool server_is_up(const struct server *s, const struct endpoint *e);
 
-/* Does it still produce a token for a tiny request? */
-bool server_generates(const struct server *s, const struct endpoint *e, double timeout_seconds);
+/* Does it still produce a token for a tiny request? That gets these fields, which may be NULL. */
+bool server_generates(const struct server *s, const struct endpoint *e, const cJSON *fields,
+                      double timeout_seconds);
 
 /* The length of a short text in the model's tokens; 0 if the server will not say. */
 int64_t server_count_tokens(const struct server *s, const struct endpoint *e, const char *text);

@@ -374,6 +374,25 @@ mode_set modes_ending_early(mode_set counted)
 	return early & ~counted;
 }
 
+bool mode_may_be_outage(enum mode mode)
+{
+	return mode == MODE_HANG || mode == MODE_SERVER_ERROR || mode == MODE_STREAM_CUT;
+}
+
+enum mode mode_commonest(const int64_t counts[MODE_COUNT], mode_set among)
+{
+	enum mode best = MODE_OK;
+	int64_t most = 0;
+
+	for (enum mode m = 0; m < MODE_COUNT; m++) {
+		if (among & MODE_BIT(m) && counts[m] > most) {
+			best = m;
+			most = counts[m];
+		}
+	}
+	return best;
+}
+
 cJSON *mode_counts_to_json(const int64_t counts[MODE_COUNT])
 {
 	cJSON *json = json_new_object();

@@ -74,6 +74,12 @@ mode_set mode_set_from_json(const cJSON *names);
  */
 mode_set modes_ending_early(mode_set counted);
 
+/* Would a server that has died, or a gateway in front of one, give this? */
+bool mode_may_be_outage(enum mode mode);
+
+/* Of these modes, the one with the highest count; MODE_OK if none has any. */
+enum mode mode_commonest(const int64_t counts[MODE_COUNT], mode_set among);
+
 /* {mode: count}, for the modes that occur. */
 cJSON *mode_counts_to_json(const int64_t counts[MODE_COUNT]);
 

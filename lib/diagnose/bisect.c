@@ -7,6 +7,12 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "chat/live.h"
+#include "stats/streak.h"
+
+#define STUCK_LAUNCH "failures_stuck_in_launch"
+
+/* That a flip's trials end early more often than the user's own, by chance. */
+#define VOID_CHANCE 0.01
 
 enum {
 	GUESSED_RESTART_SECONDS = 180,
@@ -46,7 +52,7 @@ static char *label_of(const struct bisect *b, flag_set config)
 	return label;
 }
 
-static flag_set config_of(const struct bisect *b, const char *label)
+flag_set bisect_config(const struct bisect *b, const char *label)
 {
 	struct strlist names = { 0 };
 	flag_set config = 0;
@@ -66,24 +72,24 @@ struct arm *bisect_find_arm(const struct bisect *b, flag_set config)
 	return NULL;
 }
 
-static struct arm *arm_for(struct bisect *b, flag_set config)
+struct arm *bisect_arm(struct bisect *b, flag_set config)
 {
 	struct arm *arm = bisect_find_arm(b, config);
-	struct strlist edits = { 0 };
 
 	if (arm)
 		return arm;
+	arm = xcalloc(1, sizeof(*arm));
+	arm->config = config;
 	for (int i = 0; i < b->count; i++)
 		if (config & FLAG_BIT(i))
-			strlist_extend(&edits, &b->tested[i]->edits);
+			strlist_extend(&arm->edits, &b->tested[i]->edits);
 
 	char *label = label_of(b, config);
 
-	arm = arm_new(config, label, &edits);
+	variant_init(&arm->variant, label, &arm->edits);
 	/* NOLINTNEXTLINE(bugprone-sizeof-expression): the elements are pointers */
 	*PUSH(b->arms, b->arm_count) = arm;
 	free(label);
-	strlist_release(&edits);
 	return arm;
 }
 
@@ -94,16 +100,48 @@ void bisect_status(const struct bisect *b, struct search_status *status)
 		search_status(b->search, status);
 }
 
-/* Where failures stick until a restart, each configuration needs a server of its own. -1 if they do
- * not. */
-static int64_t stuck_launch(const struct bisect *b)
+static bool stays_bad(const struct bisect *b)
 {
-	return b->lab->host ? json_integer(manifest_of(b), STUCK_LAUNCH, -1) : -1;
+	struct search_status status;
+
+	bisect_status(b, &status);
+	return status.stays_bad;
 }
 
-static flag_set restart_flags(const struct bisect *b)
+static struct sums sum(const struct bisect *b, flag_set config, const struct task *task,
+                       bool separate)
 {
-	return stuck_launch(b) >= 0 ? FLAG_BIT(b->count) - 1 : b->launch_flags;
+	char *label = label_of(b, config);
+	struct sums sums = tape_sum(b->tape, (struct selection){ label, task, separate });
+
+	free(label);
+	return sums;
+}
+
+struct sums bisect_sum(const struct bisect *b, flag_set config, const struct task *task)
+{
+	return sum(b, config, task, false);
+}
+
+struct sums bisect_evidence(const struct bisect *b, flag_set config, const struct task *task)
+{
+	return sum(b, config, task, stays_bad(b));
+}
+
+bool bisect_proof_is_copied(const struct bisect *b, const struct fix *fix)
+{
+	struct sums before = bisect_sum(b, 0, NULL), after = bisect_sum(b, fix->flags, NULL);
+
+	return sums_are_copies(&before) || sums_are_copies(&after);
+}
+
+bool bisect_has_replied(const struct bisect *b, flag_set launch_part)
+{
+	for (size_t i = 0; i < b->arm_count; i++)
+		if ((b->arms[i]->config & b->launch_flags) == launch_part &&
+		    bisect_sum(b, b->arms[i]->config, NULL).replied)
+			return true;
+	return !launch_part && survey_sum(b->tape).replied;
 }
 
 /* From the trials that the search has read, and the launches up to theirs, so that a replay sees
@@ -124,77 +162,83 @@ static struct search_costs costs_of(const struct bisect *b)
 	}
 	return (struct search_costs){
 		b->read_seconds /
-			(double)(MAX(b->read.trials, 1) * b->lab->stage.settings->concurrency),
+			(double)(MAX(b->read_trials, 1) * b->lab->stage.settings->concurrency),
 		count ? seconds / (double)count : GUESSED_RESTART_SECONDS,
 	};
 }
 
-/* The part of a configuration that is known not to run, or 0. */
+/* The part of a configuration that was known not to run, this far into the tape; or 0. */
 static flag_set unrunnable_part(const struct bisect *b, flag_set config)
 {
 	json_foreach(entry, json_array(manifest_of(b), UNRUNNABLE)) {
-		flag_set part = config_of(b, json_string_or(entry, "config", ""));
+		flag_set part = bisect_config(b, json_string_or(entry, "config", ""));
 
-		if (part && (config & part) == part)
+		if (part && (config & part) == part &&
+		    json_integer(entry, "after", 0) <= (int64_t)b->next_take)
 			return part;
 	}
 	return 0;
 }
 
-/* Gives the search all that it asks for and that is at hand. */
+static void read_take(struct bisect *b, size_t index)
+{
+	const struct take *take = &b->tape->takes[index];
+	bool is_survey = text_equal(take->config, SURVEY_LABEL);
+
+	if (!take_is_judged(take) || tape_is_biased(b->tape, index) ||
+	    (is_survey && (!take->task || take->task->skipped)) ||
+	    (take->launch < b->read_launch && stays_bad(b)))
+		return;
+	if (take->launch > b->read_launch && b->read_launch >= 0)
+		search_restarted(b->search);
+	b->read_launch = MAX(b->read_launch, take->launch);
+	if (is_survey) {
+		search_recall(b->search, take->state == TAKE_FAILED);
+		return;
+	}
+	search_record(b->search, bisect_config(b, take->config), take->state == TAKE_FAILED);
+	b->read_trials++;
+	b->read_seconds += take->seconds;
+}
+
+/* Gives the search all that is at hand. */
 static void feed(struct bisect *b)
 {
-	flag_set config;
+	const struct tape *tape = b->tape;
+	struct search_step step;
 
-	for (b->wanted = NULL; !b->wanted && search_next(b->search, costs_of(b), &config);) {
-		struct arm *arm = arm_for(b, config);
-		const struct slot *slot = arm->used < arm->count ? &arm->slots[arm->used] : NULL;
+	for (b->wanted = NULL; !b->wanted && search_next(b->search, costs_of(b), &step);) {
+		flag_set part = unrunnable_part(b, step.config);
 
-		if (slot && slot->state == SLOT_DONE) {
-			arm->used++;
-			if (slot->launch <= stuck_launch(b))
-				continue;
-			search_record(b->search, slot->failed);
-			b->read.trials++;
-			b->read.failed += slot->failed;
-			b->read_seconds += slot->seconds;
-			b->read_launch = MAX(b->read_launch, slot->launch);
-		} else if (unrunnable_part(b, config)) {
-			search_cannot_run(b->search, unrunnable_part(b, config));
+		if (part) {
+			search_cannot_run(b->search, part);
+		} else if (b->next_take < tape->count &&
+		           tape->takes[b->next_take].state != TAKE_RUNNING) {
+			read_take(b, b->next_take++);
 		} else {
-			b->wanted = arm;
+			b->wanted = bisect_arm(b, step.config);
+			b->wants_fresh = step.fresh;
 		}
 	}
 }
 
-static void start_search(struct bisect *b)
+void bisect_replay(struct bisect *b)
 {
+	bool can_restart = b->lab->host || json_first(json_array(manifest_of(b), "launches"));
+
+	if (!b->count)
+		return;
 	search_free(b->search);
-	b->search = search_new(b->count, restart_flags(b));
-	b->read = (struct tally){ 0 };
+	b->search = search_new(b->count, b->launch_flags, can_restart);
+	b->next_take = b->announced = 0;
+	b->read_trials = 0;
 	b->read_seconds = 0;
-	b->read_launch = 0;
-	b->announced = 0;
-	for (size_t i = 0; i < b->arm_count; i++)
-		b->arms[i]->used = 0;
+	b->read_launch = -1;
 	feed(b);
+	save_manifest(b);
 }
 
-static struct arm *record(struct bisect *b, const struct trial *trial)
-{
-	struct arm *arm = arm_for(b, config_of(b, trial->config));
-
-	arm_record(arm, trial, b->lab->stage.settings->fail_on & MODE_BIT(trial->finding.mode));
-	return arm;
-}
-
-static void record_stored(void *arg, const struct trial *trial)
-{
-	if (!text_equal(trial->config, SURVEY_LABEL))
-		record(arg, trial);
-}
-
-int bisect_begin(struct bisect *b, struct error *err)
+void bisect_begin(struct bisect *b)
 {
 	for (size_t i = 0; i < b->flags->count && b->count < SEARCH_MAX_FLAGS; i++) {
 		struct flag *flag = &b->flags->flags[i];
@@ -204,24 +248,34 @@ int bisect_begin(struct bisect *b, struct error *err)
 		b->launch_flags |= edits_need_restart(&flag->edits) ? FLAG_BIT(b->count) : 0;
 		b->tested[b->count++] = flag;
 	}
-	if (!b->count)
-		return 0;
-	if (rundir_each_trial(b->lab->dir, record_stored, b, err) < 0)
-		return -1;
-	b->served = b->restart_first && b->launch_flags ? NULL : arm_for(b, 0);
-	start_search(b);
-	save_manifest(b);
-	return 0;
+	bisect_arm(b, 0);
+	for (size_t i = 0; i < b->tape->count; i++)
+		if (b->tape->takes[i].config)
+			bisect_arm(b, bisect_config(b, b->tape->takes[i].config));
+	b->is_down = b->restart_first && b->launch_flags;
+	bisect_replay(b);
 }
 
-static void announce_fixes(struct bisect *b)
+static void announce(struct bisect *b)
 {
 	struct search_status status;
 
 	bisect_status(b, &status);
+	if (status.stays_bad && !b->told_stays_bad)
+		stage_notice(
+			&b->lab->stage,
+			"once it fails, the server goes on failing, as with a poisoned cache%s",
+			b->lab->host ? "; from now on it is restarted after each failure" : "");
+	if (status.stays_bad && !json_get(manifest_of(b), STUCK_LAUNCH))
+		json_set_integer(manifest_of(b), STUCK_LAUNCH, b->read_launch);
+	b->told_stays_bad = status.stays_bad;
 	for (; b->announced < status.fix_count; b->announced++) {
 		const struct fix *fix = &status.fixes[b->announced];
-		const struct arm *arm = arm_for(b, fix->flags);
+
+		if (bisect_proof_is_copied(b, fix))
+			continue;
+
+		const struct arm *arm = bisect_arm(b, fix->flags);
 		char *change = edits_describe(&arm->edits);
 
 		stage_notice(&b->lab->stage,
@@ -237,16 +291,16 @@ static void announce_fixes(struct bisect *b)
 static void announce_estimate(struct bisect *b)
 {
 	const struct lab *lab = b->lab;
-	const struct tally *now = &arm_for(b, 0)->tally;
 
-	if (b->estimated || b->read.trials < TRIALS_FOR_ESTIMATE || b->fixed_costs.trial_seconds)
+	if (b->estimated || b->read_trials < TRIALS_FOR_ESTIMATE || b->fixed_costs.trial_seconds)
 		return;
 	b->estimated = true;
 
+	struct tally now = bisect_sum(b, 0, NULL).tally;
 	/* Shrunk toward a third, since these are only a few trials. */
-	double rate = ((double)now->failed + 0.5) / ((double)now->trials + 1.5);
+	double rate = ((double)now.failed + 0.5) / ((double)now.trials + 1.5);
 	struct search_costs costs = costs_of(b);
-	double seconds = search_typical_seconds(b->count, restart_flags(b), rate, costs);
+	double seconds = search_typical_seconds(b->count, b->launch_flags, rate, costs);
 	double trials = search_typical_seconds(b->count, 0, rate, (struct search_costs){ 1, 0 });
 	double tokens = (double)lab->tokens_used / (double)MAX(lab->trials_played, 1) * trials;
 	char *restarts = xasprintf(" and %s a restart", format_seconds(costs.restart_seconds).s);
@@ -254,7 +308,7 @@ static void announce_estimate(struct bisect *b)
 	stage_notice(&lab->stage,
 	             "estimate: at %s a trial%s, finding one culprit takes about %s if %s of "
 	             "trials fail",
-	             format_seconds(costs.trial_seconds).s, restart_flags(b) ? restarts : "",
+	             format_seconds(costs.trial_seconds).s, b->launch_flags ? restarts : "",
 	             format_seconds(seconds).s, format_percent(rate).s);
 	if ((lab->budget.seconds && seconds > lab->budget.seconds) ||
 	    (lab->budget.tokens && tokens > (double)lab->budget.tokens))
@@ -264,56 +318,41 @@ static void announce_estimate(struct bisect *b)
 	free(restarts);
 }
 
-/* On a server gone bad, every configuration fails, and any restart would look like a fix. */
-static void watch_for_sticking(struct bisect *b, const struct arm *arm, int64_t launch)
-{
-	if (json_get(manifest_of(b), STUCK_LAUNCH) || !arm_turned_bad(arm, launch))
-		return;
-	json_set_integer(manifest_of(b), STUCK_LAUNCH, launch);
-	stage_notice(&b->lab->stage,
-	             "the server was healthy and then kept failing, as with a poisoned cache%s",
-	             b->lab->host ? "; searching anew, with a restart for each configuration" : "");
-	if (b->lab->host) {
-		b->served = NULL;
-		start_search(b);
-	}
-	save_manifest(b);
-}
-
-/*
- * The search leaves a configuration at its first failure, and so would never see that one stay bad.
- * After an unlikely run of failures, this is the one to ask again; or NULL.
- */
-static struct arm *witness_for(struct bisect *b, const struct trial *trial)
-{
-	bool failed = b->lab->stage.settings->fail_on & MODE_BIT(trial->finding.mode);
-
-	b->streak = failed ? 1 + (trial->launch == b->streak_launch ? b->streak : 0) : 0;
-	b->streak_launch = trial->launch;
-	for (size_t i = 0; i < b->arm_count && !json_get(manifest_of(b), STUCK_LAUNCH); i++)
-		if (arm_belies_streak(b->arms[i], trial->launch, b->streak) &&
-		    !unrunnable_part(b, b->arms[i]->config))
-			return b->arms[i];
-	return NULL;
-}
-
 static bool needs_restart(const struct bisect *b)
 {
-	return !b->served || (b->wanted->config ^ b->served->config) & restart_flags(b);
+	int64_t launch = b->lab->host ? b->lab->host->launch : 0;
+
+	/* A resumed run may have found a server running, of whose past nothing is known. */
+	return b->is_down || (b->wanted->config & b->launch_flags) != b->served ||
+	       (b->wants_fresh && launch <= b->read_launch) ||
+	       (launch < b->read_launch && (b->lab->host || stays_bad(b)));
+}
+
+/* Do its trials end before a counted failure could show, so that they cannot be judged? */
+static bool is_void(const struct bisect *b, flag_set config)
+{
+	struct sums sums = bisect_sum(b, config, NULL), own = bisect_sum(b, 0, NULL);
+	struct tally early = { sums.trials - sums.tally.trials, sums.trials };
+	struct tally own_early = { own.trials - own.tally.trials, own.trials };
+
+	return sums_are_void(&sums) || (early.failed > MAX(sums.tally.trials, STREAK_LONG) &&
+	                                tally_excess_p(early, own_early) < VOID_CHANCE);
 }
 
 static bool next_order(void *arg, struct order *order)
 {
 	struct bisect *b = arg;
 
-	if (!b->wanted || needs_restart(b) || !plan_playable(b->plan))
+	if (!b->wanted || needs_restart(b) || !plan_playable(b->plan) ||
+	    is_void(b, b->wanted->config) || bisect_suspects_outage(b))
 		return false;
 
-	int64_t number = arm_claim(b->wanted);
+	int64_t number = tape_next_number(b->tape, b->wanted->variant.label);
 	/* The same draw for each configuration, so that paired trials play the same scenario. */
 	struct rng rng = { (uint64_t)number };
 
 	*order = (struct order){ plan_pick(b->plan, rng_next(&rng)), number, &b->wanted->variant };
+	tape_begin(b->tape, order);
 	return true;
 }
 
@@ -321,17 +360,12 @@ static bool take_trial(void *arg, const struct trial *trial)
 {
 	struct bisect *b = arg;
 
-	watch_for_sticking(b, record(b, trial), trial->launch);
+	tape_record(b->tape, trial);
+	tape_note_losses(b->tape);
 	feed(b);
-
-	struct arm *witness = witness_for(b, trial);
-
-	if (witness && b->served && !((witness->config ^ b->served->config) & b->launch_flags))
-		b->wanted = witness;
 	announce_estimate(b);
-	announce_fixes(b);
-	if (b->step)
-		b->step(b->arg);
+	announce(b);
+	b->step(b->arg);
 	return b->wanted != NULL;
 }
 
@@ -345,6 +379,7 @@ static void bar(struct bisect *b, flag_set part, const char *why)
 
 	json_set_string(entry, "config", label);
 	json_set_string(entry, "reason", why);
+	json_set_integer(entry, "after", (int64_t)b->tape->count);
 	stage_notice(&b->lab->stage, "%s cannot run, and the search goes on without it: %.*s",
 	             label, (int)strcspn(why, "\n"), why);
 	free(label);
@@ -382,20 +417,24 @@ static bool has_served(const struct bisect *b, flag_set launch_part)
 {
 	for (size_t i = 0; i < b->arm_count; i++)
 		if ((b->arms[i]->config & b->launch_flags) == launch_part &&
-		    b->arms[i]->tally.trials)
+		    bisect_sum(b, b->arms[i]->config, NULL).trials)
 			return true;
 	return !launch_part;
 }
 
-static enum stop restart(struct bisect *b, struct error *err)
+enum stop bisect_restart(struct bisect *b, flag_set config, struct error *err)
 {
 	struct lab *lab = b->lab;
-	flag_set part = b->wanted->config & b->launch_flags;
-	const struct arm *launch = arm_for(b, part);
+	flag_set part = config & b->launch_flags;
+	const struct arm *launch = bisect_arm(b, part);
 
+	if (!lab->host) {
+		error_setup(err, "the search needs a restart of the server; allow that with --yes");
+		return STOP_ERROR;
+	}
 	stage_notice(&lab->stage, "restarting the server %s%s", part ? "with " : "as it was",
 	             part ? launch->variant.label : "");
-	b->served = NULL;
+	b->is_down = true;
 
 	enum launch_result result = host_start(lab->host, launch->variant.label, &launch->edits,
 	                                       lab_deadline(lab), err);
@@ -411,7 +450,8 @@ static enum stop restart(struct bisect *b, struct error *err)
 		bar(b, part, err->message);
 		return STOP_DONE;
 	}
-	b->served = b->wanted;
+	b->is_down = false;
+	b->served = part;
 	check_arrival(b, part);
 	return STOP_DONE;
 }
@@ -435,13 +475,12 @@ static flag_set blame_refusal(const struct bisect *b, flag_set config, const cha
 /* What only a flip brings on is a finding about that flip, and no reason to stop. */
 static enum stop absorb(struct bisect *b, enum stop stop, const struct error *err)
 {
-	flag_set refused =
-		stop == STOP_ERROR && b->lab->refused ? config_of(b, b->lab->refused->label) : 0;
-	flag_set dying =
-		stop == STOP_SERVER_DOWN && b->served ? b->served->config & b->launch_flags : 0;
+	flag_set refused = stop == STOP_ERROR && b->lab->refused
+	                           ? bisect_config(b, b->lab->refused->label)
+	                           : 0;
+	flag_set dying = stop == STOP_SERVER_DOWN && !b->is_down ? b->served : 0;
 
-	if (dying)
-		b->served = NULL;
+	b->is_down |= dying != 0;
 	b->lab->fruitless_restarts = 0;
 	if (!refused && !dying)
 		return stop;
@@ -449,25 +488,53 @@ static enum stop absorb(struct bisect *b, enum stop stop, const struct error *er
 	return STOP_DONE;
 }
 
+static enum stop give_up_on(struct bisect *b, flag_set config, struct error *err)
+{
+	struct sums sums = bisect_sum(b, config, NULL);
+
+	sums_explain_void(&sums, b->lab->stage.settings->fail_on, err);
+	if (!config)
+		return STOP_ERROR;
+	bar(b, config, err->message);
+	return STOP_DONE;
+}
+
+static enum stop advance(struct bisect *b, struct error *err)
+{
+	if (lab_out_of_budget(b->lab))
+		return STOP_BUDGET;
+	if (bisect_suspects_outage(b))
+		return bisect_check_outage(b, err);
+	if (is_void(b, b->wanted->config)) {
+		enum stop stop = b->wanted->config ? STOP_DONE : bisect_check_outage(b, err);
+
+		return stop == STOP_DONE && b->wanted && is_void(b, b->wanted->config)
+		               ? give_up_on(b, b->wanted->config, err)
+		               : stop;
+	}
+	if (needs_restart(b))
+		return bisect_restart(b, b->wanted->config, err);
+
+	enum stop stop = lab_run(b->lab, (struct schedule){ next_order, take_trial, b }, err);
+
+	tape_note_losses(b->tape);
+	b->next_take = MIN(b->next_take, b->tape->count);
+	feed(b);
+	return absorb(b, stop, err);
+}
+
 enum stop bisect_run(struct bisect *b, struct error *err)
 {
-	const struct arm *survey = b->survey->arm;
 	enum stop stop = STOP_DONE;
+	struct search_status status;
 
-	if (b->search && survey->count)
-		watch_for_sticking(b, survey, survey->slots[survey->count - 1].launch);
-	announce_fixes(b);
+	announce(b);
 	while (stop == STOP_DONE && b->wanted && plan_playable(b->plan)) {
-		if (lab_out_of_budget(b->lab))
-			return STOP_BUDGET;
-		if (needs_restart(b)) {
-			stop = restart(b, err);
-			continue;
-		}
-		stop = lab_run(b->lab, (struct schedule){ next_order, take_trial, b }, err);
-		for (size_t i = 0; i < b->arm_count; i++)
-			arm_unclaim(b->arms[i]);
-		stop = absorb(b, stop, err);
+		stop = advance(b, err);
+		bisect_status(b, &status);
+		/* A server that is gone fails every configuration alike. */
+		if (!b->wanted && !status.fix_count)
+			stop = bisect_check_outage(b, err);
 	}
 	return b->wanted ? stop : STOP_DONE;
 }
@@ -496,11 +563,9 @@ static void describe_suspects(const struct bisect *b, const struct search_status
 void bisect_describe(const struct bisect *b, struct buf *line)
 {
 	struct search_status status;
-	int64_t trials = b->survey->arm->tally.trials;
+	int64_t trials = (int64_t)b->tape->recorded;
 
 	bisect_status(b, &status);
-	for (size_t i = 0; i < b->arm_count; i++)
-		trials += b->arms[i]->tally.trials;
 	buf_addf(line, "%s · %s trial%s", format_seconds(clock_seconds() - b->lab->started_at).s,
 	         format_count(trials).s, plural(trials));
 	if (!b->wanted) {
@@ -511,10 +576,10 @@ void bisect_describe(const struct bisect *b, struct buf *line)
 	}
 
 	char *fix = label_of(b, status.confirming);
+	struct tally tally = bisect_sum(b, b->wanted->config, NULL).tally;
 
 	buf_addf(line, " · %s %s (%lld/%lld failed)", needs_restart(b) ? "starting" : "trying",
-	         b->wanted->variant.label, (long long)b->wanted->tally.failed,
-	         (long long)b->wanted->tally.trials);
+	         b->wanted->variant.label, (long long)tally.failed, (long long)tally.trials);
 	if (status.phase == SEARCH_CONFIRMING)
 		buf_addf(line, " to confirm %s", fix);
 	if (status.phase != SEARCH_REPRODUCING)
@@ -524,8 +589,11 @@ void bisect_describe(const struct bisect *b, struct buf *line)
 
 void bisect_release(struct bisect *b)
 {
-	for (size_t i = 0; i < b->arm_count; i++)
-		arm_free(b->arms[i]);
+	for (size_t i = 0; i < b->arm_count; i++) {
+		strlist_release(&b->arms[i]->edits);
+		variant_release(&b->arms[i]->variant);
+		free(b->arms[i]);
+	}
 	free(b->arms);
 	search_free(b->search);
 }

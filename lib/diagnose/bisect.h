@@ -1,9 +1,9 @@
 /*
  * Drives the search of stats/search.h with real trials and restarts.
  *
- * Each configuration's trials form a tape that the search reads in launch
- * order. What it asks for next depends only on what it has read, so a resumed
- * run replays the stored trials and arrives where it left off.
+ * The search reads the tape of trials in launch order. What it asks for next
+ * depends only on what it has read, so a resumed run replays the stored trials
+ * and arrives where it left off.
  */
 #ifndef DIAGNOSE_BISECT_H
 #define DIAGNOSE_BISECT_H
@@ -13,22 +13,28 @@
 
 #define CURRENT_LABEL "current"
 
-/* In the manifest: the configurations that cannot run, and the launch on which failures stuck. */
+/* In the manifest: the configurations that cannot run. */
 #define UNRUNNABLE "unrunnable"
-#define STUCK_LAUNCH "failures_stuck_in_launch"
+
+/* A configuration, ready to be played. */
+struct arm {
+	flag_set config;
+	struct strlist edits;
+	struct variant variant;
+};
 
 /* The caller fills the first group; it borrows all of that. */
 struct bisect {
 	struct lab *lab;
 	struct plan *plan;
 	struct flag_list *flags; /* resolved; those that are untested take no part */
-	const struct survey *survey;
+	struct tape *tape;
 	const struct setup *setup;
 	struct launcher *launcher;       /* may be NULL */
 	const cJSON *live;               /* the server's own settings, before any flip */
 	bool restart_first;              /* the survey measured a server that we did not start */
 	struct search_costs fixed_costs; /* instead of measured ones, unless 0 */
-	void (*step)(void *arg);         /* after each trial; may be NULL */
+	void (*step)(void *arg);         /* after each trial */
 	void *arg;
 
 	struct flag *tested[SEARCH_MAX_FLAGS];
@@ -39,19 +45,28 @@ struct bisect {
 
 	struct search *search;
 	struct arm *wanted; /* NULL once the search is over */
-	struct arm *served; /* the one that the server was last used for; NULL if it is down */
-	struct tally read;  /* by the search */
+	bool wants_fresh;   /* on a launch of its own */
+	bool is_down;       /* or otherwise unfit for the next trial */
+	flag_set served;    /* the launch flags that the server has */
+
+	size_t next_take; /* the search has had those before it */
+	int64_t read_trials, read_launch;
 	double read_seconds;
-	int64_t read_launch;
-	int64_t streak, streak_launch; /* failures in a row, whatever their configuration */
+	size_t vouched; /* the server was seen to work after so many takes */
+
 	size_t announced;
-	bool estimated;
+	bool estimated, told_stays_bad;
 };
 
-/* Reads the trials that the directory has already. */
-int bisect_begin(struct bisect *b, struct error *err);
+void bisect_begin(struct bisect *b);
 enum stop bisect_run(struct bisect *b, struct error *err);
 void bisect_release(struct bisect *b);
+
+/*
+ * If the latest trials got no reply, sees whether the server works at all. If it does not, they
+ * are set aside, and the run stops unless it comes back. Works without bisect_begin().
+ */
+enum stop bisect_check_outage(struct bisect *b, struct error *err);
 
 /* The state, as one line of progress. */
 void bisect_describe(const struct bisect *b, struct buf *line);
@@ -60,8 +75,31 @@ void bisect_describe(const struct bisect *b, struct buf *line);
 cJSON *bisect_result(const struct bisect *b);
 
 /* For the files of this folder. */
+struct arm *bisect_arm(struct bisect *b, flag_set config);
 struct arm *bisect_find_arm(const struct bisect *b, flag_set config);
+flag_set bisect_config(const struct bisect *b, const char *label);
 void bisect_names(const struct bisect *b, flag_set config, struct strlist *names);
 void bisect_status(const struct bisect *b, struct search_status *status);
+
+/* Of a configuration's trials; task may be NULL. */
+struct sums bisect_sum(const struct bisect *b, flag_set config, const struct task *task);
+
+/* The same, but on a server that stays bad one spell of failures counts once. */
+struct sums bisect_evidence(const struct bisect *b, flag_set config, const struct task *task);
+
+/* Does its proof rest on trials that are copies of one? */
+bool bisect_proof_is_copied(const struct bisect *b, const struct fix *fix);
+
+/* Has a trial with these launch flags ever got a reply? */
+bool bisect_has_replied(const struct bisect *b, flag_set launch_part);
+bool bisect_suspects_outage(const struct bisect *b);
+enum stop bisect_restart(struct bisect *b, flag_set config, struct error *err);
+
+/* Starts the search again from the tape's beginning. */
+void bisect_replay(struct bisect *b);
+
+cJSON *bisect_fix_json(const struct bisect *b, const struct fix *fix);
+cJSON *bisect_names_json(const struct bisect *b, flag_set config);
+cJSON *tally_json(struct tally tally);
 
 #endif

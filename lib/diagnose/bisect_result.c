@@ -1,16 +1,22 @@
 /* What a bisect has found so far. It is stored in the manifest, and reports are made from that. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "diagnose/bisect.h"
-#include "diagnose/change.h"
 #include "stats/interval.h"
 
-#define NOTABLE_DROP 0.10
+/* That the survey's failures differ from the search's by chance; and that one scenario's do. */
+#define SURVEY_CHANCE 0.05
+#define SCENARIO_CHANCE 0.01
+
+/* It takes less to doubt a flip with which a scenario has never failed. */
+#define CURE_CHANCE 0.2
 
 enum { TRIALS_TO_JUDGE = 5 };
 
-static cJSON *tally_json(struct tally tally)
+cJSON *tally_json(struct tally tally)
 {
 	struct interval interval = wilson_interval(tally.failed, tally.trials);
 	cJSON *json = json_new_object();
@@ -23,7 +29,7 @@ static cJSON *tally_json(struct tally tally)
 	return json;
 }
 
-static cJSON *names_json(const struct bisect *b, flag_set config)
+cJSON *bisect_names_json(const struct bisect *b, flag_set config)
 {
 	struct strlist names = { 0 };
 
@@ -32,79 +38,6 @@ static cJSON *names_json(const struct bisect *b, flag_set config)
 	cJSON *json = json_new_strings(&names);
 
 	strlist_release(&names);
-	return json;
-}
-
-static int64_t completed(const struct arm *arm)
-{
-	return arm->modes[MODE_OK] + arm->modes[MODE_WRONG_ANSWER];
-}
-
-static double share_right(const struct arm *arm)
-{
-	return completed(arm) ? (double)arm->modes[MODE_OK] / (double)completed(arm) : NAN;
-}
-
-/* From all of a configuration's completed trials, not only those of the proof. */
-static void add_side_effects(cJSON *json, const struct arm *arm)
-{
-	bool timed = completed(arm) && arm->passed_seconds > 0;
-
-	json_set_integer(json, "completed", completed(arm));
-	json_set_number(json, "right_answers", share_right(arm));
-	json_set_number(json, "seconds_per_trial",
-	                timed ? arm->passed_seconds / (double)completed(arm) : NAN);
-	json_set_number(json, "tokens_per_second",
-	                timed ? (double)arm->passed_tokens / arm->passed_seconds : NAN);
-}
-
-PRINTF(2) static void add_text(cJSON *list, const char *format, ...)
-{
-	struct buf text = { 0 };
-	va_list args;
-
-	va_start(args, format);
-	buf_vaddf(&text, format, args);
-	va_end(args);
-	json_push(list, json_new_string(buf_str(&text)));
-	buf_release(&text);
-}
-
-static void add_warnings(cJSON *warnings, const struct bisect *b, const struct arm *before,
-                         const struct arm *after)
-{
-	int64_t stuck = json_integer(b->lab->dir->manifest, STUCK_LAUNCH, -1);
-
-	if (share_right(after) <= share_right(before) - NOTABLE_DROP)
-		add_text(warnings,
-		         "Right answers dropped from %lld/%lld to %lld/%lld of the completed "
-		         "trials.",
-		         (long long)before->modes[MODE_OK], (long long)completed(before),
-		         (long long)after->modes[MODE_OK], (long long)completed(after));
-	if (edits_lower_precision(&after->edits, b->setup))
-		add_text(warnings, "This lowers precision. The added noise may only mask the "
-		                   "fault, and can cost quality.");
-	if (arm_tally_between(after, stuck + 1, INT64_MAX).failed)
-		add_text(warnings, "Some failures remain. Apply this fix and bisect again: a "
-		                   "second cause looks like background.");
-}
-
-static cJSON *fix_json(const struct bisect *b, const struct fix *fix)
-{
-	const struct arm *before = bisect_find_arm(b, 0), *after = bisect_find_arm(b, fix->flags);
-	cJSON *json = json_new_object();
-
-	json_set(json, "flags", names_json(b, fix->flags));
-	add_side_effects(json_set(json, "before", tally_json(fix->before)), before);
-	add_side_effects(json_set(json, "after", tally_json(fix->after)), after);
-	change_describe(json, &after->edits, b->setup, b->launcher);
-	add_warnings(json_set(json, "warnings", json_new_array()), b, before, after);
-
-	cJSON *notes = json_set(json, "notes", json_new_array());
-
-	for (int i = 0; i < b->count; i++)
-		if (fix->flags & FLAG_BIT(i) && b->tested[i]->note)
-			add_text(notes, "%s", b->tested[i]->note);
 	return json;
 }
 
@@ -118,9 +51,10 @@ static const char *doubt_thinking(const struct bisect *b, int index)
 		return NULL;
 	for (size_t i = 0; i < b->arm_count; i++) {
 		bool flipped = b->arms[i]->config & FLAG_BIT(index);
+		struct sums sums = bisect_sum(b, b->arms[i]->config, NULL);
 
-		trials[flipped] += b->arms[i]->tally.trials;
-		thought[flipped] += b->arms[i]->thought;
+		trials[flipped] += sums.replied;
+		thought[flipped] += sums.thought;
 	}
 	if (trials[0] >= TRIALS_TO_JUDGE && !thought[0])
 		return "no reply had any thinking, with or without the flip";
@@ -137,33 +71,125 @@ static const char *why_unrunnable(const struct bisect *b, const char *name)
 	return NULL;
 }
 
+/* Errors in place of replies may hide that the flip cures the failure. */
+static const char *doubt_replies(const struct bisect *b, flag_set bit)
+{
+	int64_t trials = 0;
+
+	for (size_t i = 0; i < b->arm_count; i++) {
+		struct sums sums = bisect_sum(b, b->arms[i]->config, NULL);
+
+		if (b->arms[i]->config & bit && sums.replied)
+			return NULL;
+		trials += b->arms[i]->config & bit ? sums.trials : 0;
+	}
+	return trials && bisect_sum(b, 0, NULL).replied ? "no trial with this flip got a reply"
+	                                                : NULL;
+}
+
+/* The scenario that the flip may help, although it does not help them all together; or NULL. */
+static const struct task *helped_by(const struct bisect *b, flag_set bit)
+{
+	size_t tasks = plan_playable(b->plan);
+
+	for (size_t t = 0; tasks > 1 && t < tasks; t++) {
+		const struct task *task = plan_pick(b->plan, t);
+		struct tally sides[2] = { 0 };
+
+		for (size_t i = 0; i < b->arm_count; i++) {
+			struct tally tally = bisect_evidence(b, b->arms[i]->config, task).tally;
+			struct tally *side = &sides[(b->arms[i]->config & bit) != 0];
+
+			side->failed += tally.failed;
+			side->trials += tally.trials;
+		}
+		if (tally_excess_p(sides[0], sides[1]) <
+		    (sides[1].failed ? SCENARIO_CHANCE / (double)tasks : CURE_CHANCE))
+			return task;
+	}
+	return NULL;
+}
+
+static bool own_are_copies(const struct bisect *b)
+{
+	struct sums own = b->search ? bisect_sum(b, 0, NULL) : survey_sum(b->tape);
+
+	return sums_are_copies(&own);
+}
+
+/* Returns the flags that are part of one. */
+static flag_set add_fixes(cJSON *json, const struct bisect *b, const struct search_status *status)
+{
+	flag_set proved = 0;
+
+	for (const struct fix *fix = status->fixes; fix < status->fixes + status->fix_count;
+	     fix++) {
+		if (!bisect_proof_is_copied(b, fix)) {
+			json_push(json_get(json, "fixes"), bisect_fix_json(b, fix));
+			proved |= fix->flags;
+			continue;
+		}
+		json_push_textf(json_get(json, "findings"),
+		                "The trials passed with %s and failed without, but they may be "
+		                "copies of one, "
+		                "and any change can turn a single reply.",
+		                bisect_find_arm(b, fix->flags)->variant.label);
+	}
+	return proved;
+}
+
+static flag_set innocent_flags(const struct bisect *b, const struct search_status *status,
+                               cJSON *findings)
+{
+	flag_set innocent = own_are_copies(b) ? 0 : status->cleared;
+
+	for (int i = 0; i < b->count && !status->fix_count; i++) {
+		const struct task *helped =
+			innocent & FLAG_BIT(i) ? helped_by(b, FLAG_BIT(i)) : NULL;
+
+		if (!helped)
+			continue;
+		innocent &= ~FLAG_BIT(i);
+		json_push_textf(findings,
+		                "%s may help %s, though not the scenarios together. Bisect "
+		                "that one alone.",
+		                b->tested[i]->name, helped->name);
+	}
+	return innocent;
+}
+
+static const char *why_untested(const struct bisect *b, int index,
+                                const struct search_status *status)
+{
+	const struct flag *flag = b->tested[index];
+	const char *why = why_unrunnable(b, flag->name);
+
+	why = why ? why : flag->doubt;
+	why = why ? why : doubt_replies(b, FLAG_BIT(index));
+	why = why ? why : doubt_thinking(b, index);
+	if (!why && status->untested & FLAG_BIT(index))
+		why = "no configuration that it is part of would run";
+	return why;
+}
+
 static void sort_flags(cJSON *json, const struct bisect *b, const struct search_status *status)
 {
+	flag_set proved = add_fixes(json, b, status);
+	flag_set innocent = innocent_flags(b, status, json_get(json, "findings"));
 	cJSON *cleared = json_set(json, "cleared", json_new_array());
 	cJSON *untested = json_set(json, "untested", json_new_array());
 	cJSON *undecided = json_set(json, "undecided", json_new_array());
 	cJSON *reasons = json_set(json, "untested_reasons", json_new_object());
-	/* On a server that has gone bad and stays so, even the culprit's flip fails. */
-	bool spoiled = json_get(b->lab->dir->manifest, STUCK_LAUNCH) && !b->lab->host;
-	flag_set innocent = spoiled ? 0 : status->cleared, proved = 0;
 	int index = 0;
 
-	for (size_t i = 0; i < status->fix_count; i++)
-		proved |= status->fixes[i].flags;
 	for (const struct flag *flag = b->flags->flags; flag < b->flags->flags + b->flags->count;
 	     flag++) {
 		bool took_part = index < b->count && flag == b->tested[index];
+		const char *why = took_part ? why_untested(b, index, status) : flag->untested;
 		flag_set bit = took_part ? FLAG_BIT(index++) : 0;
-		const char *why = flag->untested ? flag->untested : why_unrunnable(b, flag->name);
 
 		if (proved & bit)
 			continue;
-		if (!why)
-			why = flag->doubt ? flag->doubt
-			      : took_part ? doubt_thinking(b, index - 1)
-			                  : NULL;
-		if (!why && status->untested & bit)
-			why = "no configuration that it is part of would run";
 		if (why)
 			json_set_string(reasons, flag->name, why);
 		json_push(why              ? untested
@@ -174,124 +200,171 @@ static void sort_flags(cJSON *json, const struct bisect *b, const struct search_
 }
 
 /* A rate that drifts from launch to launch voids the guarantee, and these counts would show it. */
-static cJSON *launches_json(const struct arm *arm)
+static cJSON *launches_json(const struct tape *tape, const char *label)
 {
 	cJSON *list = json_new_array(), *entry = NULL;
 
-	for (const struct slot *slot = arm->slots; slot < arm->slots + arm->count; slot++) {
-		if (slot->state != SLOT_DONE)
+	for (size_t i = 0; i < tape->count; i++) {
+		const struct take *take = &tape->takes[i];
+
+		if (!take_is_judged(take) || !text_equal(take->config, label))
 			continue;
-		if (json_integer(entry, "launch", -1) != slot->launch) {
+		if (json_integer(entry, "launch", -1) != take->launch) {
 			entry = json_push(list, json_new_object());
-			json_set_integer(entry, "launch", slot->launch);
+			json_set_integer(entry, "launch", take->launch);
 		}
-		json_set_integer(entry, "failed", json_integer(entry, "failed", 0) + slot->failed);
+		json_set_integer(entry, "failed",
+		                 json_integer(entry, "failed", 0) + (take->state == TAKE_FAILED));
 		json_set_integer(entry, "trials", json_integer(entry, "trials", 0) + 1);
 	}
 	return list;
 }
 
-static int64_t add_configuration(cJSON *list, const struct bisect *b, const struct arm *arm)
+static void add_configuration(cJSON *list, const struct bisect *b, flag_set config,
+                              const char *label)
 {
-	if (!arm->tally.trials)
-		return 0;
+	struct sums sums = tape_sum(b->tape, (struct selection){ label });
 
-	cJSON *json = json_push(list, json_new_object()), *tally = tally_json(arm->tally);
+	if (!sums.trials)
+		return;
 
-	json_set_string(json, "name", arm->variant.label);
-	json_set(json, "flags", names_json(b, arm->config));
+	cJSON *json = json_push(list, json_new_object()), *tally = tally_json(sums.tally);
+
+	json_set_string(json, "name", label);
+	json_set(json, "flags", bisect_names_json(b, config));
 	json_merge(json, tally);
-	json_set(json, "modes", mode_counts_to_json(arm->modes));
-	json_set(json, "launches", launches_json(arm));
+	json_set_integer(json, "ended_early", sums.trials - sums.tally.trials);
+	json_set(json, "modes", mode_counts_to_json(sums.modes));
+	json_set(json, "launches", launches_json(b->tape, label));
 	cJSON_Delete(tally);
-	return arm->tally.trials;
+}
+
+static int64_t first_launch(const struct tape *tape, const char *label)
+{
+	for (size_t i = 0; i < tape->count; i++)
+		if (take_is_judged(&tape->takes[i]) && text_equal(tape->takes[i].config, label))
+			return tape->takes[i].launch;
+	return 0;
+}
+
+/* The search saw too few failures to go on. That is "not reproduced" unless there were more. */
+static const char *explain_calm(const struct bisect *b, const struct search_status *status,
+                                cJSON *findings)
+{
+	const struct task *task = plan_playable(b->plan) == 1 ? plan_pick(b->plan, 0) : NULL;
+	struct tally survey = tape_sum(b->tape, (struct selection){ SURVEY_LABEL, task }).tally;
+	struct tally own = bisect_sum(b, 0, NULL).tally;
+	bool restarted = first_launch(b->tape, CURRENT_LABEL) > first_launch(b->tape, SURVEY_LABEL);
+	bool was_worse = tally_excess_p(survey, own) < SURVEY_CHANCE;
+
+	if (was_worse && restarted)
+		json_push_textf(
+			findings,
+			"A restart alone cured it: %lld/%lld trials failed on the server as it "
+			"was found, and %lld/%lld after it was started again unchanged. Suspect "
+			"state that builds "
+			"up, such as the prefix cache.",
+			(long long)survey.failed, (long long)survey.trials, (long long)own.failed,
+			(long long)own.trials);
+	else if (status->stays_bad)
+		json_push_textf(findings, "A restart alone cured it, and it did not come back "
+		                          "often enough to be traced.");
+	else if (was_worse)
+		json_push_textf(
+			findings,
+			"The failures went away by themselves: %lld/%lld trials failed in the "
+			"survey, and %lld/%lld after it.",
+			(long long)survey.failed, (long long)survey.trials, (long long)own.failed,
+			(long long)own.trials);
+	return status->stays_bad || (was_worse && restarted) ? "cured-by-restart"
+	       : was_worse                                   ? "inconclusive"
+	                                                     : "not-reproduced";
 }
 
 static const char *verdict_of(const struct bisect *b, const struct search_status *status,
-                              const cJSON *json)
+                              cJSON *json)
 {
-	const struct tally *survey = &b->survey->arm->tally;
+	struct tally survey = survey_sum(b->tape).tally;
 
-	if (status->phase == SEARCH_FIXED)
+	if (own_are_copies(b))
+		return "inconclusive";
+	if (status->phase == SEARCH_FIXED && json_at(json, "fixes.0"))
 		return "fixed";
-	if (status->phase == SEARCH_NO_FLAG_MATTERS && json_first(json_get(json, "cleared")))
+	if (status->phase == SEARCH_NO_FLAG_MATTERS && json_at(json, "cleared.0") &&
+	    !json_at(json, "undecided.0"))
 		return "no-flag-matters";
-	if (status->phase == SEARCH_NOT_REPRODUCED ||
-	    (!b->search && !survey->failed && survey->trials >= SEARCH_CLEAN_TRIALS))
-		return "not-reproduced";
-	return "inconclusive";
+	if (status->phase == SEARCH_NOT_REPRODUCED)
+		return explain_calm(b, status, json_get(json, "findings"));
+	return !b->search && !survey.failed && survey.trials >= SEARCH_CLEAN_TRIALS
+	               ? "not-reproduced"
+	               : "inconclusive";
 }
 
 static void add_findings(cJSON *findings, const struct bisect *b,
                          const struct search_status *status)
 {
-	const cJSON *manifest = b->lab->dir->manifest;
-	const struct tally *survey = &b->survey->arm->tally;
-	const struct arm *current = bisect_find_arm(b, 0);
-	bool restarted = survey->trials && current && current->count &&
-	                 current->slots[0].launch > b->survey->arm->slots[0].launch;
-	int64_t number = 0;
+	const cJSON *launches = json_array(b->lab->dir->manifest, "launches");
+	struct sums all = tape_sum(b->tape, (struct selection){ 0 });
+	int64_t number = 0, set_aside = (int64_t)b->tape->recorded - all.trials;
 
-	if (status->phase == SEARCH_NOT_REPRODUCED && survey->failed && restarted &&
-	    !current->tally.failed)
-		add_text(findings,
-		         "A restart alone cured it: %lld/%lld trials failed on the server as it "
-		         "was found, and none "
-		         "of %lld after it was started again unchanged. Suspect state that builds "
-		         "up, such as the prefix cache.",
-		         (long long)survey->failed, (long long)survey->trials,
-		         (long long)current->tally.trials);
-	if (json_get(manifest, STUCK_LAUNCH))
-		add_text(findings,
-		         "Failures cluster: the server was healthy and then kept failing, which "
-		         "points to a poisoned cache.%s",
-		         b->lab->host ? ""
-		                      : " Without restarts between configurations, no flag can be "
-		                        "cleared.");
-	json_foreach(launch, json_array(manifest, "launches")) {
+	if (status->stays_bad)
+		json_push_textf(findings,
+		                "Once it failed, the server went on failing, which points to a "
+		                "poisoned cache. Each such spell counts as one failure.%s",
+		                json_first(launches)
+		                        ? ""
+		                        : " Without restarts no flag can be cleared or proved: add "
+		                          "--server 'COMMAND', or --compose FILE with --yes.");
+	else if (!json_first(launches) && status->cleared && all.tally.failed == all.tally.trials)
+		json_push_textf(findings,
+		                "Every trial failed, and the server was never restarted. If it had "
+		                "gone bad before the first, no flag could have shown its effect.");
+	json_foreach(launch, launches) {
 		number++;
 		if (json_string(launch, "died"))
-			add_text(findings, "In launch %lld (%s) the server %s.", (long long)number,
-			         json_string_or(launch, "config", CURRENT_LABEL),
-			         json_string(launch, "died"));
+			json_push_textf(findings, "In launch %lld (%s) the server %s.",
+			                (long long)number,
+			                json_string_or(launch, "config", CURRENT_LABEL),
+			                json_string(launch, "died"));
 	}
-	json_foreach(entry, json_array(manifest, "scenarios")) {
-		if (json_true(entry, "may_be_copies") && !json_string(entry, "skipped")) {
-			add_text(findings, "With temperature 0 or a fixed seed, trials may be "
-			                   "copies of one, and then the 5%% "
-			                   "bound on blaming an innocent flag does not hold.");
-			break;
-		}
-	}
+	if (own_are_copies(b))
+		json_push_textf(
+			findings,
+			"With greedy sampling or one seed, the trials are one observation, which "
+			"proves and clears nothing. Let the sampling vary, as with --set "
+			"temperature=0.6 "
+			"--set seed=null.");
+	if (set_aside)
+		json_push_textf(findings,
+		                "An outage took %lld trial%s, which the counts leave out.",
+		                (long long)set_aside, plural(set_aside));
 }
 
 cJSON *bisect_result(const struct bisect *b)
 {
 	const cJSON *manifest = b->lab->dir->manifest, *launches = json_array(manifest, "launches");
 	cJSON *json = json_new_object(), *configurations = json_new_array();
-	int64_t trials = add_configuration(configurations, b, b->survey->arm);
 	bool first_was_ours = json_true(json_first(launches), "first");
 	struct search_status status;
 
 	bisect_status(b, &status);
 	json_set_integer(json, "format", RUN_FORMAT);
 	json_set_string(json, "verdict", NULL);
-
-	cJSON *fixes = json_set(json, "fixes", json_new_array());
-
-	for (size_t i = 0; i < status.fix_count; i++)
-		json_push(fixes, fix_json(b, &status.fixes[i]));
+	json_set(json, "fixes", json_new_array());
+	json_set(json, "findings", json_new_array());
 	sort_flags(json, b, &status);
 	json_set_string(json, "verdict", verdict_of(b, &status, json));
+	json_set_bool(json, "stays_bad", status.stays_bad);
+	add_configuration(configurations, b, 0, SURVEY_LABEL);
 	for (size_t i = 0; i < b->arm_count; i++)
-		trials += add_configuration(configurations, b, b->arms[i]);
-	json_set_integer(json, "trials", trials);
+		add_configuration(configurations, b, b->arms[i]->config, b->arms[i]->variant.label);
+	json_set_integer(json, "trials", (int64_t)b->tape->recorded);
 	json_set_integer(json, "restarts", cJSON_GetArraySize(launches) - first_was_ours);
 	json_set(json, "configurations", configurations);
 	json_set(json, "unrunnable", json_new_object());
 	json_foreach(entry, json_array(manifest, UNRUNNABLE))
 		json_set_string(json_get(json, "unrunnable"), json_string_or(entry, "config", ""),
 		                json_string(entry, "reason"));
-	add_findings(json_set(json, "findings", json_new_array()), b, &status);
+	add_findings(json_get(json, "findings"), b, &status);
 	return json;
 }

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "diagnose/arm.h"
 #include "diagnose/reduce.h"
 #include "stats/keep.h"
 
@@ -34,8 +33,9 @@ struct sample {
 	struct shrink *shrink;
 	struct task *task;
 	bool (*is_enough)(const struct sample *sample);
-	struct arm *arm;
-	struct buf outcomes; /* the mode of each slot */
+	struct variant variant;
+	struct buf outcomes; /* the mode of each trial, or MODE_COUNT while it runs */
+	size_t read;
 	int64_t modes[MODE_COUNT], prompt_tokens;
 	int64_t trials; /* less those that ended early */
 	struct streak early;
@@ -44,14 +44,7 @@ struct sample {
 
 static enum mode commonest_failure(const struct sample *sample)
 {
-	mode_set fail_on = sample->shrink->lab->stage.settings->fail_on;
-	enum mode best = MODE_OK;
-
-	for (enum mode mode = 0; mode < MODE_OK; mode++)
-		if (fail_on & MODE_BIT(mode) &&
-		    sample->modes[mode] > (best == MODE_OK ? 0 : sample->modes[best]))
-			best = mode;
-	return best;
+	return mode_commonest(sample->modes, sample->shrink->lab->stage.settings->fail_on);
 }
 
 static int64_t hits_of(const struct sample *sample)
@@ -126,7 +119,8 @@ static bool next_order(void *arg, struct order *order)
 
 	if (sample->task->skipped)
 		return false;
-	*order = (struct order){ sample->task, arm_claim(sample->arm), &sample->arm->variant };
+	buf_addc(&sample->outcomes, MODE_COUNT);
+	*order = (struct order){ sample->task, (int64_t)sample->outcomes.len, &sample->variant };
 	return true;
 }
 
@@ -141,16 +135,12 @@ static void inspect(void *arg, const struct play *play)
 static bool take_trial(void *arg, const struct trial *trial)
 {
 	struct sample *sample = arg;
-	struct arm *arm = sample->arm;
 
-	arm_record(arm, trial, false);
-	while (sample->outcomes.len < arm->count)
-		buf_addc(&sample->outcomes, MODE_OK);
 	sample->outcomes.data[trial->number - 1] = (char)trial->finding.mode;
 	sample->prompt_tokens = MAX(sample->prompt_tokens, trial->prompt_tokens);
-	while (!is_over(sample) && arm->used < arm->count &&
-	       arm->slots[arm->used].state == SLOT_DONE)
-		count_trial(sample, (enum mode)sample->outcomes.data[arm->used++]);
+	while (!is_over(sample) && sample->read < sample->outcomes.len &&
+	       sample->outcomes.data[sample->read] != MODE_COUNT)
+		count_trial(sample, (enum mode)sample->outcomes.data[sample->read++]);
 	sample->shrink->step(sample->shrink->arg);
 	return !is_over(sample);
 }
@@ -185,11 +175,12 @@ static struct sample take_sample(struct shrink *s, struct task *task,
 {
 	/* The label makes a --seed differ from sample to sample, so that fresh trials are fresh. */
 	char *label = xasprintf("sample-%lld", (long long)s->lab->trials_played);
-	struct sample sample = { s, task, is_enough, arm_new(0, label, &(struct strlist){ 0 }) };
+	struct sample sample = { s, task, is_enough };
 
+	variant_init(&sample.variant, label, &(struct strlist){ 0 });
 	s->stop =
 		lab_run(s->lab, (struct schedule){ next_order, take_trial, &sample, inspect }, err);
-	arm_free(sample.arm);
+	variant_release(&sample.variant);
 	buf_release(&sample.outcomes);
 	free(label);
 	return sample;

@@ -1,59 +1,45 @@
 #include "diagnose/survey.h"
 
-#include <stdlib.h>
+#include "stats/poison.h"
 
-enum {
-	ENOUGH_FAILURES = 5,
-	FEWEST_ROUNDS = 3, /* so that one quick failure does not choose the scenario */
+enum { FEWEST_ROUNDS = 3 /* so that one quick failure does not choose the scenario */ };
+
+struct survey {
+	struct tape *tape;
+	struct variant variant;
+	void (*step)(void *arg);
+	void *arg;
 };
 
-void survey_init(struct survey *s, struct lab *lab, struct plan *plan)
+struct sums survey_sum(const struct tape *tape)
 {
-	*s = (struct survey){ lab, plan, arm_new(0, SURVEY_LABEL, &(struct strlist){ 0 }),
-		              xcalloc(plan->count, sizeof(struct yield)) };
+	return tape_sum(tape, (struct selection){ SURVEY_LABEL });
 }
 
-void survey_release(struct survey *s)
+/* The failures are enough to show a server that has stayed bad, before a restart hides that. */
+static bool has_enough(const struct tape *tape)
 {
-	arm_free(s->arm);
-	free(s->yields);
-}
+	struct sums sums = survey_sum(tape);
+	int64_t running = (int64_t)tape->lab->play_count;
+	int64_t fewest = FEWEST_ROUNDS * (int64_t)plan_playable(tape->plan);
 
-void survey_record(struct survey *s, const struct trial *trial)
-{
-	const struct task *task = plan_find(s->plan, trial->task);
-	bool failed = s->lab->stage.settings->fail_on & MODE_BIT(trial->finding.mode);
-
-	if (!task)
-		return;
-
-	struct yield *yield = &s->yields[task - s->plan->tasks];
-
-	arm_record(s->arm, trial, failed);
-	yield->trials++;
-	yield->failed += failed;
-	yield->seconds += trial->seconds;
-}
-
-static bool has_enough(const struct survey *s, int64_t trials)
-{
-	int64_t tasks = (int64_t)plan_playable(s->plan);
-
-	return !tasks || trials >= MAX(SEARCH_CLEAN_TRIALS, FEWEST_ROUNDS * tasks) ||
-	       (s->arm->tally.failed >= ENOUGH_FAILURES && trials >= FEWEST_ROUNDS * tasks);
+	return !fewest || (sums.trials + running >= fewest &&
+	                   (sums.tally.trials + running >= SEARCH_CLEAN_TRIALS ||
+	                    sums.tally.failed >= POISON_STREAK || sums_are_void(&sums)));
 }
 
 static bool next_order(void *arg, struct order *order)
 {
 	struct survey *s = arg;
 
-	if (has_enough(s, s->arm->tally.trials + (int64_t)s->lab->play_count))
+	if (has_enough(s->tape))
 		return false;
 
-	int64_t number = arm_claim(s->arm);
+	int64_t number = tape_next_number(s->tape, SURVEY_LABEL);
 
-	*order = (struct order){ plan_pick(s->plan, (uint64_t)number - 1), number,
-		                 &s->arm->variant };
+	*order = (struct order){ plan_pick(s->tape->plan, (uint64_t)number - 1), number,
+		                 &s->variant };
+	tape_begin(s->tape, order);
 	return true;
 }
 
@@ -61,48 +47,40 @@ static bool take_trial(void *arg, const struct trial *trial)
 {
 	struct survey *s = arg;
 
-	survey_record(s, trial);
-	if (s->step)
-		s->step(s->arg);
+	tape_record(s->tape, trial);
+	s->step(s->arg);
 	return true;
 }
 
-enum stop survey_run(struct survey *s, struct error *err)
+enum stop survey_run(struct tape *tape, void (*step)(void *arg), void *arg, struct error *err)
 {
-	return lab_run(s->lab, (struct schedule){ next_order, take_trial, s }, err);
+	struct survey s = { tape, .step = step, .arg = arg };
+
+	variant_init(&s.variant, SURVEY_LABEL, &(struct strlist){ 0 });
+
+	enum stop stop = lab_run(tape->lab, (struct schedule){ next_order, take_trial, &s }, err);
+
+	tape_note_losses(tape);
+	tape->lab->refused = NULL;
+	variant_release(&s.variant);
+	return stop;
 }
 
-struct task *survey_best_task(const struct survey *s)
+const struct task *survey_best_task(const struct tape *tape)
 {
-	const struct yield *best = NULL;
+	const struct task *best = NULL;
+	struct sums most = { 0 };
 
-	for (const struct yield *y = s->yields; y < s->yields + s->plan->count; y++)
-		if (y->failed && (!best || (double)y->failed * best->seconds >
-		                                   (double)best->failed * y->seconds))
-			best = y;
-	return best ? &s->plan->tasks[best - s->yields] : NULL;
-}
+	for (size_t i = 0; i < tape->plan->count; i++) {
+		const struct task *task = &tape->plan->tasks[i];
+		struct sums sums = tape_sum(tape, (struct selection){ SURVEY_LABEL, task });
 
-void survey_suspects(const struct survey *s, struct strlist *names)
-{
-	mode_set left = s->lab->stage.settings->fail_on;
-
-	for (;;) {
-		enum mode commonest = MODE_COUNT;
-		struct strlist flags = { 0 };
-
-		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
-			if (left & MODE_BIT(mode) &&
-			    s->arm->modes[mode] >
-			            (commonest < MODE_COUNT ? s->arm->modes[commonest] : 0))
-				commonest = mode;
-		if (commonest == MODE_COUNT)
-			return;
-		left &= ~MODE_BIT(commonest);
-		strlist_split(&flags, modes[commonest].flags, ' ');
-		for (size_t i = 0; i < flags.count; i++)
-			if (!strlist_has(names, flags.items[i]))
-				strlist_add(names, flags.items[i]);
-		strlist_release(&flags);
+		if (sums.tally.failed &&
+		    (!best || (double)sums.tally.failed * most.seconds >
+		                      (double)most.tally.failed * sums.seconds)) {
+			best = task;
+			most = sums;
+		}
 	}
+	return best;
 }

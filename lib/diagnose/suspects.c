@@ -73,6 +73,50 @@ static struct flag work_out(const char *name, const char *value, const struct sc
 	return flag;
 }
 
+void suspects_of(const int64_t counts[MODE_COUNT], mode_set counted, struct strlist *names)
+{
+	for (enum mode mode; (mode = mode_commonest(counts, counted)) != MODE_OK;
+	     counted &= ~MODE_BIT(mode)) {
+		struct strlist flags = { 0 };
+
+		strlist_split(&flags, modes[mode].flags, ' ');
+		for (size_t i = 0; i < flags.count; i++)
+			if (!strlist_has(names, flags.items[i]))
+				strlist_add(names, flags.items[i]);
+		strlist_release(&flags);
+	}
+}
+
+cJSON *suspects_not_tried(const struct flag_list *flags, const struct strlist *suspects,
+                          const struct scene *scene, bool can_restart)
+{
+	cJSON *reasons = json_new_object();
+
+	for (const struct flag_info *info = flag_catalogue; info->name; info++) {
+		if (flag_find(flags, info->name))
+			continue;
+		if (!strlist_has(suspects, info->name) || info->needs_value) {
+			json_set_string(
+				reasons, info->name,
+				strlist_has(suspects, info->name)
+					? "suspected, but only --flags can give a value to try"
+					: "not suspected of the failures seen");
+			continue;
+		}
+
+		struct flag flag = work_out(info->name, NULL, scene);
+
+		json_set_string(reasons, info->name,
+		                flag.untested ? flag.untested
+		                : flag.doubt  ? flag.doubt
+		                : !can_restart && edits_need_restart(&flag.edits)
+		                        ? "suspected, but only a restart can try it"
+		                        : "suspected, but not in --flags");
+		flag_release(&flag);
+	}
+	return reasons;
+}
+
 void suspects_add(struct flag_list *flags, const struct strlist *names, const struct scene *scene,
                   bool can_restart, struct strlist *out_of_reach)
 {

@@ -19,6 +19,13 @@ void scene_release(struct scene *scene);
 /* by_program: a launcher will make the changes, and not a person who knows the command. */
 void suspects_resolve(struct flag_list *flags, const struct scene *scene, bool by_program);
 
+/* The names of the flags to suspect for these counts of the counted modes, likeliest first. */
+void suspects_of(const int64_t counts[MODE_COUNT], mode_set counted, struct strlist *names);
+
+/* {flag: reason}, for each built-in flag that is not in the list. To be freed. */
+cJSON *suspects_not_tried(const struct flag_list *flags, const struct strlist *suspects,
+                          const struct scene *scene, bool can_restart);
+
 /*
  * Adds those of the named built-in flags that apply here, up to the number that
  * a search handles well. The names of those that only lack a way to restart the

@@ -89,6 +89,13 @@ static void add_fix(struct page *page, const cJSON *fix)
 	page_add(page, INK_GREEN, "%s%s\n", names, json_at(fix, "flags.1") ? " together" : "");
 	add_rate(page, "before", json_get(fix, "before"));
 	add_rate(page, "after", json_get(fix, "after"));
+	json_foreach(scenario, json_at(fix, "scenarios.1") ? json_array(fix, "scenarios") : NULL) {
+		char *text = phrase_fix_scenario(scenario);
+
+		label(page, INDENT, "in");
+		page_wrap(page, INK_PLAIN, DETAIL_COLUMN, text);
+		free(text);
+	}
 	add_side_effects(page, json_get(fix, "before"), json_get(fix, "after"));
 	add_remarks(page, INDENT, "warning", INK_YELLOW, json_get(fix, "warnings"));
 	add_remarks(page, INDENT, "note", INK_PLAIN, json_get(fix, "notes"));
@@ -156,7 +163,7 @@ static void add_reasons(struct page *page, const char *name, const cJSON *reason
 static void add_flags(struct page *page, const cJSON *report)
 {
 	bool searched = !text_equal(json_string(report, "verdict"), "not-reproduced");
-
+	struct strlist not_tried = { 0 };
 	size_t before = page->text.len;
 
 	page_add(page, INK_PLAIN, "\n");
@@ -165,6 +172,12 @@ static void add_flags(struct page *page, const cJSON *report)
 	add_reasons(page, "untested", json_get(report, "untested_reasons"), NULL);
 	add_reasons(page, "not run", json_get(report, "unrunnable"),
 	            json_get(report, "untested_reasons"));
+	phrase_not_tried(report, &not_tried);
+	for (size_t i = 0; i < not_tried.count; i++) {
+		label(page, 0, "not tried");
+		page_wrap(page, INK_PLAIN, LABEL_COLUMN, not_tried.items[i]);
+	}
+	strlist_release(&not_tried);
 	add_names(page, "also try", json_get(report, "out_of_reach"),
 	          ": these take restarts, so add --server 'COMMAND', or --compose FILE with --yes");
 	add_remarks(page, 0, "note", INK_YELLOW, json_get(report, "findings"));
@@ -196,7 +209,9 @@ static void add_table(struct page *page, const cJSON *configurations)
 		page_add(page, INK_BOLD, "  %*s", NARROWEST, columns.items[i]);
 	json_foreach(row, configurations) {
 		page_add(page, INK_PLAIN, "\n%-*s  %6lld  %6lld", width,
-		         json_string_or(row, "name", ""), (long long)json_integer(row, "trials", 0),
+		         json_string_or(row, "name", ""),
+		         (long long)json_integer(row, "trials", 0) +
+		                 json_integer(row, "ended_early", 0),
 		         (long long)json_integer(row, "failed", 0));
 		for (size_t i = 0; i < columns.count; i++)
 			page_add(page, INK_PLAIN, "  %*lld",

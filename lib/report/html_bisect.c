@@ -67,6 +67,8 @@ static void add_fix(struct buf *out, const cJSON *fix)
 	plot_line_begin(out, axis, "after", rate_in(after));
 	plot_line_end(out);
 	plot_end(out, "Approximate: stopping at the proof flatters the difference.");
+	json_foreach(scenario, json_at(fix, "scenarios.1") ? json_array(fix, "scenarios") : NULL)
+		html_element_take(out, "p", phrase_fix_scenario(scenario));
 	add_side_effects(out, before, after);
 	add_paragraphs(out, "p class=warning", json_array(fix, "warnings"));
 	add_paragraphs(out, "p", json_array(fix, "notes"));
@@ -100,6 +102,7 @@ static void add_reasons(struct buf *out, const char *term, const cJSON *reasons,
 static void add_flags(struct buf *out, const cJSON *report)
 {
 	const cJSON *untested = json_get(report, "untested_reasons");
+	struct strlist not_tried = { 0 };
 	struct buf list = { 0 };
 
 	add_names(&list, "cleared", json_array(report, "cleared"));
@@ -107,6 +110,12 @@ static void add_flags(struct buf *out, const cJSON *report)
 		add_names(&list, "undecided", json_array(report, "undecided"));
 	add_reasons(&list, "untested", untested, NULL);
 	add_reasons(&list, "not run", json_get(report, "unrunnable"), untested);
+	phrase_not_tried(report, &not_tried);
+	for (size_t i = 0; i < not_tried.count; i++) {
+		html_element(&list, "dt", "not tried");
+		html_element(&list, "dd", not_tried.items[i]);
+	}
+	strlist_release(&not_tried);
 	add_names(&list, "need --server or --compose", json_array(report, "out_of_reach"));
 	if (list.len)
 		buf_addf(out, "<section class=flags><h2>%s</h2>\n<dl>%s</dl></section>\n",

@@ -127,6 +127,12 @@ static void add_fix(struct buf *out, const cJSON *fix)
 	         (long long)json_integer(after, "trials", 0));
 	if (*diff)
 		md_setting(out, "diff", diff);
+	json_foreach(scenario, json_at(fix, "scenarios.1") ? json_array(fix, "scenarios") : NULL) {
+		char *text = phrase_fix_scenario(scenario);
+
+		add_paragraph(out, "Scenario", text);
+		free(text);
+	}
 	json_foreach(warning, json_array(fix, "warnings"))
 		add_paragraph(out, "Warning", cJSON_GetStringValue(warning));
 	free(diff);
@@ -135,6 +141,7 @@ static void add_fix(struct buf *out, const cJSON *fix)
 static void add_bisect(struct buf *out, const cJSON *report)
 {
 	char *verdict = phrase_bisect(report);
+	struct strlist not_tried = { 0 };
 
 	add_paragraph(out, "Bisect", verdict);
 	json_foreach(fix, json_array(report, "fixes"))
@@ -143,7 +150,18 @@ static void add_bisect(struct buf *out, const cJSON *report)
 	add_list(out, "Cleared", json_array(report, "cleared"));
 	if (!text_equal(json_string(report, "verdict"), "not-reproduced"))
 		add_list(out, "Undecided", json_array(report, "undecided"));
-	add_list(out, "Untested", json_array(report, "untested"));
+	json_foreach(name, json_array(report, "untested")) {
+		const char *flag = cJSON_IsString(name) ? name->valuestring : "";
+		const char *why = json_string_or(json_get(report, "untested_reasons"), flag, "");
+		char *text = xasprintf("%s: %.*s", flag, (int)strcspn(why, "\n"), why);
+
+		add_paragraph(out, "Untested", text);
+		free(text);
+	}
+	phrase_not_tried(report, &not_tried);
+	for (size_t i = 0; i < not_tried.count; i++)
+		add_paragraph(out, "Not tried", not_tried.items[i]);
+	strlist_release(&not_tried);
 	json_foreach(finding, json_array(report, "findings"))
 		add_paragraph(out, "Note", cJSON_GetStringValue(finding));
 	add_paragraph(out, "Note", "the rates are approximate, as the search stops at each proof.");

@@ -119,6 +119,98 @@ static const char *explain_inconclusive(const cJSON *report)
 	               : "no flag could be tested";
 }
 
+static bool is_fixed_by_any(const cJSON *report, const char *name)
+{
+	json_foreach(fix, json_array(report, "fixes"))
+		json_foreach(scenario, json_array(fix, "scenarios"))
+			if (text_equal(json_string(scenario, "name"), name) &&
+			    text_equal(json_string(scenario, "verdict"), "fixed"))
+				return true;
+	return false;
+}
+
+/* Adds which scenarios still fail, or may, whichever fix is chosen. Returns whether one does. */
+static bool add_exceptions(struct buf *text, const cJSON *report)
+{
+	bool fails = false;
+
+	json_foreach(scenario, json_at(report, "fixes.0.scenarios")) {
+		const char *name = json_string_or(scenario, "name", ""),
+			   *verdict = json_string(scenario, "verdict");
+
+		if (is_fixed_by_any(report, name) || text_equal(verdict, "unaffected"))
+			continue;
+		fails |= !text_equal(verdict, "undecided");
+		buf_addf(text, "; %s %s", name,
+		         text_equal(verdict, "worse")   ? "gets worse"
+		         : text_equal(verdict, "fails") ? "fails with it"
+		                                        : "had too few trials to tell");
+	}
+	return fails;
+}
+
+static char *phrase_fixed(const cJSON *report, int fixes)
+{
+	struct buf exceptions = { 0 };
+	bool in_part = add_exceptions(&exceptions, report);
+	char *text = xasprintf("fixed%s, by %s%d change%s%s", in_part ? " in part" : "",
+	                       fixes > 1 ? "any one of " : "", fixes, plural(fixes),
+	                       buf_str(&exceptions));
+
+	buf_release(&exceptions);
+	return text;
+}
+
+char *phrase_fix_scenario(const cJSON *scenario)
+{
+	struct buf text = { 0 };
+
+	buf_addf(&text, "%s: %s,", json_string_or(scenario, "name", ""),
+	         json_string_or(scenario, "verdict", ""));
+	for (int after = 0; after <= 1; after++) {
+		const cJSON *side = json_get(scenario, after ? "after" : "before");
+		struct buf kinds = { 0 };
+
+		for (enum mode m = 0; m < MODE_COUNT; m++) {
+			if (MODE_BIT(m) & MODES_FAILING &&
+			    json_get(json_get(side, "modes"), modes[m].name)) {
+				buf_separate(&kinds, ", ");
+				buf_adds(&kinds, modes[m].name);
+			}
+		}
+		buf_addf(&text, "%s %lld/%lld", after ? " →" : "",
+		         (long long)json_integer(side, "failed", 0),
+		         (long long)json_integer(side, "trials", 0));
+		if (kinds.len)
+			buf_addf(&text, " (%s)", kinds.data);
+		buf_release(&kinds);
+	}
+	return buf_detach(&text);
+}
+
+void phrase_not_tried(const cJSON *report, struct strlist *lines)
+{
+	const cJSON *reasons = json_get(report, "not_tried");
+	struct strlist told = { 0 };
+
+	json_foreach(first, cJSON_IsObject(reasons) ? reasons : NULL) {
+		struct buf names = { 0 };
+
+		if (!cJSON_IsString(first) || strlist_has(&told, first->valuestring))
+			continue;
+		for (const cJSON *entry = first; entry; entry = entry->next) {
+			if (text_equal(cJSON_GetStringValue(entry), first->valuestring)) {
+				buf_separate(&names, ", ");
+				buf_adds(&names, entry->string);
+			}
+		}
+		strlist_add(&told, first->valuestring);
+		buf_addf(&names, ": %s", first->valuestring);
+		strlist_take(lines, buf_detach(&names));
+	}
+	strlist_release(&told);
+}
+
 char *phrase_bisect_verdict(const cJSON *report, enum verdict *tone)
 {
 	const char *verdict = json_string(report, "verdict");
@@ -128,13 +220,18 @@ char *phrase_bisect_verdict(const cJSON *report, enum verdict *tone)
 	        : text_equal(verdict, "no-flag-matters") ? VERDICT_FAIL
 	                                                 : VERDICT_INCONCLUSIVE;
 	if (*tone == VERDICT_PASS)
-		return xasprintf(fixes > 1 ? "fixed, by any one of %d changes"
-		                           : "fixed, by %d change",
-		                 fixes);
-	if (*tone == VERDICT_FAIL)
-		return xasprintf("no flag matters%s: none accounts for most of the failures",
-		                 json_at(report, "untested.0") ? " among those that could be tested"
-		                                               : "");
+		return phrase_fixed(report, fixes);
+	if (*tone == VERDICT_FAIL) {
+		char *tried = phrase_list(json_array(report, "cleared"), ", ");
+		char *text = xasprintf("no flag matters among those tried (%s): none accounts for "
+		                       "most of the failures",
+		                       tried);
+
+		free(tried);
+		return text;
+	}
+	if (text_equal(verdict, "cured-by-restart"))
+		return xstrdup("a restart cures it: no flag was shown to matter");
 	if (text_equal(verdict, "not-reproduced"))
 		return xstrdup("not reproduced: the failure rate is below 5% (95% sure)");
 	return xasprintf("inconclusive: %s%s", explain_inconclusive(report),
@@ -161,6 +258,7 @@ char *phrase_bisect(const cJSON *report)
 		}
 		free(flags);
 	}
+	add_exceptions(&text, report);
 	free(verdict);
 	return buf_detach(&text);
 }

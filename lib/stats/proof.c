@@ -18,8 +18,10 @@ static const double bet_odds[BETS] = { 0, 0.15, 0.45, 0.8 };
 /* The fresh trials of one configuration. */
 struct arm {
 	flag_set config;
-	bool *failed;
+	enum proof_trial *trials;
 	size_t count;
+	size_t held;         /* the last so many are repeats that cannot be paired yet */
+	size_t launch_start; /* the first trial of the present launch */
 	int64_t failures;
 };
 
@@ -88,7 +90,7 @@ void proof_free(struct proof *p)
 	if (!p)
 		return;
 	for (int i = 0; i <= p->steps; i++)
-		free(p->arms[i].failed);
+		free(p->arms[i].trials);
 	free(p);
 }
 
@@ -107,8 +109,47 @@ flag_set proof_subject(const struct proof *p)
 	return p->arms[candidate_index(p)].config;
 }
 
+flag_set proof_control(const struct proof *p)
+{
+	return p->arms[control_index(p)].config;
+}
+
+int64_t proof_held(const struct proof *p)
+{
+	return (int64_t)p->arms[control_index(p)].held;
+}
+
+void proof_restart(struct proof *p)
+{
+	struct arm *control = &p->arms[control_index(p)];
+
+	control->count -= control->held;
+	control->failures -= (int64_t)control->held;
+	control->held = 0;
+	control->launch_start = control->count;
+}
+
+/* One candidate may pass on a server that has gone bad, which is no help to the next. */
+static void drop_repeats(struct arm *control)
+{
+	size_t kept = 0, launch_start = 0;
+
+	for (size_t i = 0; i < control->count; i++) {
+		if (control->trials[i] == PROOF_REPEAT)
+			continue;
+		launch_start += i < control->launch_start;
+		control->trials[kept++] = control->trials[i];
+	}
+	control->failures -= (int64_t)(control->count - kept);
+	control->count = kept;
+	control->launch_start = launch_start;
+	control->held = 0;
+}
+
 static void next_step(struct proof *p)
 {
+	if (!p->together)
+		drop_repeats(&p->arms[0]);
 	p->step++;
 	p->score = (struct score){ 0 };
 }
@@ -173,27 +214,64 @@ static struct tally tally_of(const struct arm *arm)
 	return (struct tally){ arm->failures, (int64_t)arm->count };
 }
 
-bool proof_record(struct proof *p, flag_set config, bool failed, struct fix *fix)
+static void add_trial(struct arm *arm, enum proof_trial trial)
 {
-	struct arm *control = &p->arms[control_index(p)], *candidate = &p->arms[candidate_index(p)];
-	struct arm *arm = config == control->config ? control : candidate;
+	*PUSH(arm->trials, arm->count) = trial;
+	arm->failures += trial != PROOF_PASS;
+}
+
+static void add_to_control(struct arm *control, enum proof_trial trial)
+{
+	size_t end = control->count;
+
+	if (trial == PROOF_FAILURE && end > control->launch_start &&
+	    control->trials[end - 1] != PROOF_PASS)
+		trial = PROOF_REPEAT;
+	add_trial(control, trial);
+	if (trial == PROOF_REPEAT) {
+		control->held++;
+		return;
+	}
+	control->held = 0;
+	while (end > control->launch_start && control->trials[end - 1] == PROOF_REPEAT)
+		control->trials[--end] = PROOF_FAILURE;
+}
+
+/* True as soon as a pair completes the comparison. */
+static bool score_pairs(struct proof *p, const struct arm *control, const struct arm *candidate)
+{
 	struct score *score = &p->score;
 
-	*PUSH(arm->failed, arm->count) = failed;
-	arm->failures += failed;
-	if (score->pairs == MIN(control->count, candidate->count))
-		return false;
+	while (score->pairs < MIN(control->count - control->held, candidate->count)) {
+		bool before = control->trials[score->pairs] != PROOF_PASS;
+		bool after = candidate->trials[score->pairs] != PROOF_PASS;
 
-	bool before = control->failed[score->pairs], after = candidate->failed[score->pairs];
+		score->pairs++;
+		score->control_failures += before;
+		score->wins += before && !after;
+		score->losses += after && !before;
+		if (before && !after && convincing(p, score->wins, score->losses))
+			return true;
+	}
+	return false;
+}
 
-	score->pairs++;
-	score->control_failures += before;
-	score->wins += before && !after;
-	score->losses += after && !before;
-	if (!before || after || !convincing(p, score->wins, score->losses))
+bool proof_record(struct proof *p, flag_set config, enum proof_trial trial, struct fix *fix)
+{
+	struct arm *control = &p->arms[control_index(p)], *candidate = &p->arms[candidate_index(p)];
+
+	if (config == control->config) {
+		add_to_control(control, trial);
+	} else if (config == candidate->config && control->count) {
+		add_trial(candidate, trial);
+		/* If the server has gone bad, then this flip cures even that. */
+		if (trial == PROOF_PASS)
+			control->held = 0;
+	}
+	if (!score_pairs(p, control, candidate))
 		return false;
-	next_step(p);
 	*fix = (struct fix){ candidate->config, tally_of(&p->arms[p->together ? 1 : 0]),
 		             tally_of(candidate) };
+	next_step(p);
 	return !p->together || proof_done(p);
 }

@@ -2,8 +2,9 @@
  * The proof of one answer on fresh trials: a fixed list of comparisons, each
  * of which counts only once those before it have succeeded.
  *
- * A comparison pairs the i-th trials of two configurations. No trial is ever
- * discarded, so neither the order in which they run nor a pause can bias it.
+ * A comparison pairs the i-th trials of two configurations, so neither the order
+ * in which they run nor a pause can bias it. Only the control's repeats (see
+ * stats/poison.h) are ever left out, which can only weaken the evidence.
  */
 #ifndef STATS_PROOF_H
 #define STATS_PROOF_H
@@ -17,6 +18,8 @@ struct proof_plan {
 	double restart_trials; /* the cost of a restart, in trials */
 	struct outlook outlook;
 };
+
+enum proof_trial { PROOF_PASS, PROOF_FAILURE, PROOF_REPEAT, PROOF_CERTAIN_FAILURE };
 
 struct proof;
 
@@ -41,7 +44,17 @@ void proof_skip(struct proof *p);
 
 flag_set proof_next(const struct proof *p, const struct proof_plan *plan);
 
-/* A trial of what proof_next() asked for. True if it proves a fix, which is then stored. */
-bool proof_record(struct proof *p, flag_set config, bool failed, struct fix *fix);
+/* The configuration that the fix must beat, and how many of its repeats await a pass. */
+flag_set proof_control(const struct proof *p);
+int64_t proof_held(const struct proof *p);
+
+/* The repeats that still await a pass will never count. */
+void proof_restart(struct proof *p);
+
+/*
+ * A trial of any configuration, of which it takes those that it is comparing. A certain failure is
+ * one of a configuration that fails on every launch. True if it proves a fix, which is then stored.
+ */
+bool proof_record(struct proof *p, flag_set config, enum proof_trial trial, struct fix *fix);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "stats/poison.h"
 #include "stats/posterior.h"
 #include "stats/proof.h"
 
@@ -59,13 +60,20 @@ struct docket {
 
 struct search {
 	int flag_count;
-	flag_set launch_flags;
+	flag_set launch_flags; /* all of them, once the server is known to stay bad */
+	bool can_restart;
 	enum search_phase phase;
 	struct posterior *posterior;
 	struct outlook outlook; /* of the answer being proved, or else of the leader */
 
-	bool asked; /* config awaits its outcome */
-	flag_set config;
+	struct poison_monitor monitor;
+	bool stays_bad;
+	bool is_ending; /* but for a doubt about the server's health */
+	bool is_fresh;  /* this launch has had no trial */
+
+	bool asked; /* step awaits an outcome */
+	struct search_step step;
+	flag_set config;       /* of the batch; a retest may come between its trials */
 	flag_set running;      /* the server's launch-level flips, or SERVER_DOWN */
 	struct tally all, own; /* of every configuration, and of the user's setup */
 	int batch_left;        /* trials until the next decision */
@@ -78,18 +86,21 @@ struct search {
 
 	struct docket *dockets; /* unfinished proofs */
 	size_t docket_count;
+	size_t abandoned;      /* proofs that took a risk, and will never finish */
 	struct docket current; /* one of them, while confirming */
 	struct fix fixes[SEARCH_MAX_FIXES];
 	size_t fix_count;
 };
 
-struct search *search_new(int flag_count, flag_set launch_flags)
+struct search *search_new(int flag_count, flag_set launch_flags, bool can_restart)
 {
 	struct search *s = xcalloc(1, sizeof(*s));
 
 	s->flag_count = flag_count;
 	s->launch_flags = launch_flags & (FLAG_BIT(flag_count) - 1);
+	s->can_restart = can_restart;
 	s->posterior = posterior_new(flag_count);
+	poison_init(&s->monitor, flag_count);
 	s->barred = xcalloc(FLAG_BIT(flag_count), sizeof(*s->barred));
 	return s;
 }
@@ -102,6 +113,7 @@ void search_free(struct search *s)
 		proof_free(s->dockets[i].proof);
 	free(s->dockets);
 	free(s->barred);
+	poison_release(&s->monitor);
 	posterior_free(s->posterior);
 	free(s);
 }
@@ -175,6 +187,7 @@ static flag_set untested(const struct search *s)
 static struct proof *new_proof(const struct search *s, const struct answer *answer)
 {
 	flag_set flags = unproved(s, answer);
+	double unfinished = (double)(s->docket_count + s->abandoned);
 	int order[SEARCH_MAX_FLAGS], count = 0;
 
 	/* Request-level flags come first: they cost no restart. */
@@ -183,8 +196,7 @@ static struct proof *new_proof(const struct search *s, const struct answer *answ
 			if (flags & FLAG_BIT(j) && (int)(s->launch_flags >> j & 1) == launch)
 				order[count++] = j;
 	return proof_new(answer->together, order, count,
-	                 FIRST_THRESHOLD * pow(THRESHOLD_GROWTH, (double)s->docket_count),
-	                 &s->outlook);
+	                 FIRST_THRESHOLD * pow(THRESHOLD_GROWTH, unfinished), &s->outlook);
 }
 
 static void start_proving(struct search *s, const struct answer *answer)
@@ -228,21 +240,75 @@ static void close_dockets(struct search *s)
 	}
 }
 
+/* Doubts about the server's health */
+
+/* A flip that shares the blame for a refusal runs apart from the others until it has run once. */
+static bool may_try(const struct search *s, flag_set config)
+{
+	flag_set blamed = config & s->blamed;
+
+	return !s->barred[config] && (!(blamed & ~s->flipped) || flag_set_size(blamed) == 1);
+}
+
+/*
+ * Only this launch can show whether its last failures were separate ones. So before it is left,
+ * and when they have become many, the search plays on until a trial passes.
+ */
+static bool wants_retest(const struct search *s, bool leaving, flag_set *config)
+{
+	const struct poison_monitor *m = &s->monitor;
+	const struct proof *proof = s->current.proof;
+	/* One failure is one observation either way, but the first may tell which kind this is. */
+	int64_t fewest = !leaving ? POISON_STREAK : m->has_recovered || m->launch > 1 ? 2 : 1;
+
+	if (s->stays_bad || s->running == SERVER_DOWN)
+		return false;
+	if (leaving && proof && proof_held(proof)) {
+		*config = proof_control(proof);
+		return !s->barred[*config] && poison_may_recover(m, *config, proof_held(proof));
+	}
+	if (m->streak < fewest)
+		return false;
+	*config = poison_best_retest(m, s->launch_flags);
+	return !s->barred[*config] &&
+	       poison_may_recover(m, *config, m->configs[*config].open_repeats);
+}
+
+/* The flags that have met only a server that may have gone bad before them. */
+static flag_set unfairly_tried(const struct search *s)
+{
+	return s->can_restart && !s->fix_count
+	               ? s->flipped & ~untested(s) & ~poison_flipped_separately(&s->monitor)
+	               : 0;
+}
+
+/* What must still be tried before the search may end. */
+static bool last_doubt(const struct search *s, struct search_step *step)
+{
+	flag_set flags = unfairly_tried(s);
+
+	*step = (struct search_step){ 0 };
+	if (wants_retest(s, true, &step->config))
+		return true;
+	*step = (struct search_step){ may_try(s, flags) ? flags : flags & -flags, true };
+	return flags != 0;
+}
+
 /* Deciding */
 
-static void note_trial(struct search *s, bool failed)
+static void note_trial(struct search *s, flag_set config, bool failed)
 {
 	size_t i = 0;
 
-	while (i < s->lesson_count && s->lessons[i].config != s->config)
+	while (i < s->lesson_count && s->lessons[i].config != config)
 		i++;
 	if (i == s->lesson_count)
-		s->lessons[s->lesson_count++] = (struct lesson){ s->config };
+		s->lessons[s->lesson_count++] = (struct lesson){ config };
 	s->lessons[i].tally.trials++;
 	s->lessons[i].tally.failed += failed;
 	s->all.trials++;
 	s->all.failed += failed;
-	if (!s->config) {
+	if (!config) {
 		s->own.trials++;
 		s->own.failed += failed;
 	}
@@ -267,10 +333,10 @@ static double allowed_doubt(const struct search *s)
 	return !s->fix_count && s->outlook.rate > SATURATED_RATE ? SATURATED_DOUBT : DOUBT;
 }
 
-/* No flip can be judged by a failure that has come only once in many trials. */
+/* No flip can be judged by a failure that has come only once, in many trials or for good. */
 static bool is_stray(const struct search *s)
 {
-	return s->all.failed == 1 && s->all.trials >= SEARCH_CLEAN_TRIALS;
+	return s->all.failed == 1 && (s->stays_bad || s->all.trials >= SEARCH_CLEAN_TRIALS);
 }
 
 /* Moves between the phases that follow reproduction, on what the posterior now says. */
@@ -282,24 +348,17 @@ static void review(struct search *s)
 		stop_proving(s);
 	s->outlook =
 		posterior_outlook(s->posterior, s->current.answer ? s->current.answer : leader);
+	s->is_ending = s->phase == SEARCH_EXPLORING && settled_mass(s) >= 1 - allowed_doubt(s);
 	if (s->phase != SEARCH_EXPLORING)
 		return;
 	if (untested(s) == FLAG_BIT(s->flag_count) - 1)
 		s->phase = SEARCH_STUCK;
-	else if (settled_mass(s) >= 1 - allowed_doubt(s))
+	else if (s->is_ending && !last_doubt(s, &(struct search_step){ 0 }))
 		s->phase = s->fix_count ? SEARCH_FIXED : SEARCH_NO_FLAG_MATTERS;
-	else if (unproved(s, leader) && !is_stray(s) &&
+	else if (!s->is_ending && unproved(s, leader) && !is_stray(s) &&
 	         leader->mass >=
 	                 (s->outlook.share_left > WEAK_SHARE ? PROVE_WEAK_MASS : PROVE_MASS))
 		start_proving(s, leader);
-}
-
-/* A flip that shares the blame for a refusal runs apart from the others until it has run once. */
-static bool may_try(const struct search *s, flag_set config)
-{
-	flag_set blamed = config & s->blamed;
-
-	return !s->barred[config] && (!(blamed & ~s->flipped) || flag_set_size(blamed) == 1);
 }
 
 /* The configuration that tells the most for its time. */
@@ -355,46 +414,35 @@ static void choose_config(struct search *s, double restart_trials)
 			s->phase == SEARCH_REPRODUCING ? POSTERIOR_MAX_BATCH : batch_size(s);
 }
 
-bool search_next(struct search *s, struct search_costs costs, flag_set *config)
+static struct search_step choose_step(struct search *s, double restart_trials)
+{
+	struct search_step step = { 0 };
+
+	if (s->is_ending && last_doubt(s, &step)) {
+		s->batch_left = 1;
+		return step;
+	}
+	choose_config(s, restart_trials);
+
+	bool leaving = (s->config & s->launch_flags) != s->running;
+
+	if (wants_retest(s, leaving, &step.config))
+		return step;
+	return (struct search_step){ s->config, s->stays_bad && leaving };
+}
+
+bool search_next(struct search *s, struct search_costs costs, struct search_step *step)
 {
 	if (is_over(s))
 		return false;
 	if (!s->asked)
-		choose_config(s, restart_in_trials(costs));
+		s->step = choose_step(s, restart_in_trials(costs));
 	s->asked = true;
-	*config = s->config;
+	*step = s->step;
 	return true;
 }
 
 /* Outcomes */
-
-void search_record(struct search *s, bool failed)
-{
-	enum search_phase phase = s->phase;
-	struct fix fix;
-
-	if (!s->asked)
-		return;
-	s->asked = false;
-	s->flipped |= s->config;
-	s->running = s->config & s->launch_flags;
-	note_trial(s, failed);
-
-	if (phase == SEARCH_REPRODUCING && failed) {
-		s->phase = SEARCH_EXPLORING;
-	} else if (is_too_rare(s)) {
-		stop_proving(s);
-		s->phase = SEARCH_NOT_REPRODUCED;
-	} else if (phase == SEARCH_CONFIRMING &&
-	           proof_record(s->current.proof, s->config, failed, &fix)) {
-		add_fix(s, &fix);
-		close_dockets(s);
-	}
-	if (--s->batch_left == 0 || s->phase != phase) {
-		end_batch(s);
-		review(s);
-	}
-}
 
 /* Rules out the answers whose proof needs a configuration that is barred. */
 static void rule_out_barred(struct search *s)
@@ -411,20 +459,128 @@ static void rule_out_barred(struct search *s)
 	}
 }
 
+static void teach(struct posterior *posterior, flag_set config, struct tally left)
+{
+	while (left.trials) {
+		int64_t trials = MIN(left.trials, POSTERIOR_MAX_BATCH);
+		struct tally batch = { left.failed * trials / left.trials, trials };
+
+		posterior_learn(posterior, config, batch);
+		left = (struct tally){ left.failed - batch.failed, left.trials - trials };
+	}
+}
+
+/*
+ * Forgets the repeats, and the proofs that they may have spoiled. From now on each configuration
+ * has launches of its own, and each launch ends at its first failure.
+ */
+static void accept_that_it_stays_bad(struct search *s, flag_set running)
+{
+	s->stays_bad = true;
+	s->launch_flags = FLAG_BIT(s->flag_count) - 1;
+	s->running = running;
+	s->lesson_count = 0;
+	s->batch_left = 0;
+	stop_proving(s);
+	while (s->docket_count) {
+		struct proof *proof = s->dockets[--s->docket_count].proof;
+
+		s->abandoned += proof_begun(proof);
+		proof_free(proof);
+	}
+	posterior_free(s->posterior);
+	s->posterior = posterior_new(s->flag_count);
+	s->flipped = poison_flipped_separately(&s->monitor);
+	s->all = (struct tally){ 0 };
+	for (flag_set x = 0; x < FLAG_BIT(s->flag_count); x++) {
+		struct tally separate = s->monitor.configs[x].separate;
+
+		teach(s->posterior, x, separate);
+		s->all.trials += separate.trials;
+		s->all.failed += separate.failed;
+	}
+	/* So harmful a failure is given the whole wait of a stray one to come again. */
+	s->own = (struct tally){ MAX(s->monitor.configs[0].separate.failed, 1), 0 };
+	rule_out_barred(s);
+	s->phase = s->can_restart ? SEARCH_EXPLORING : SEARCH_STUCK;
+	review(s);
+}
+
+static enum proof_trial for_proof(const struct search *s, flag_set config, bool failed)
+{
+	if (!failed)
+		return PROOF_PASS;
+	if (!s->stays_bad && poison_always_fails(&s->monitor, config))
+		return PROOF_CERTAIN_FAILURE;
+	return s->monitor.streak > 1 ? PROOF_REPEAT : PROOF_FAILURE;
+}
+
+void search_record(struct search *s, flag_set config, bool failed)
+{
+	enum search_phase phase = s->phase;
+	/* The last doubt was well founded. */
+	bool restart_cured = s->is_ending && s->step.fresh && s->is_fresh && !failed;
+	struct fix fix;
+
+	if (!s->asked || (s->stays_bad && s->running == SERVER_DOWN && !s->is_fresh))
+		return;
+	s->asked = s->is_fresh = false;
+	poison_record(&s->monitor, config, failed);
+	if (!s->stays_bad && (restart_cured || poison_is_evident(&s->monitor))) {
+		accept_that_it_stays_bad(s, failed ? SERVER_DOWN : config);
+		return;
+	}
+	s->flipped |= config;
+	s->running = s->stays_bad && failed ? SERVER_DOWN : config & s->launch_flags;
+	note_trial(s, config, failed);
+
+	if (phase == SEARCH_REPRODUCING && failed) {
+		s->phase = SEARCH_EXPLORING;
+	} else if (is_too_rare(s)) {
+		stop_proving(s);
+		s->phase = SEARCH_NOT_REPRODUCED;
+	} else if (phase == SEARCH_CONFIRMING &&
+	           proof_record(s->current.proof, config, for_proof(s, config, failed), &fix)) {
+		add_fix(s, &fix);
+		close_dockets(s);
+	}
+	if (--s->batch_left == 0 || s->phase != phase || s->running == SERVER_DOWN) {
+		end_batch(s);
+		review(s);
+	}
+}
+
+void search_restarted(struct search *s)
+{
+	s->is_fresh = true;
+	poison_restart(&s->monitor);
+	for (size_t i = 0; i < s->docket_count; i++)
+		proof_restart(s->dockets[i].proof);
+}
+
+void search_recall(struct search *s, bool failed)
+{
+	poison_record(&s->monitor, 0, failed);
+	/* The launch may have been bad for long. */
+	s->monitor.configs[0].failed_launches = 0;
+}
+
 void search_cannot_run(struct search *s, flag_set culprits)
 {
+	flag_set config = s->step.config;
+
 	if (!s->asked)
 		return;
 	s->asked = false;
 	end_batch(s);
-	if (!s->config) {
+	if (!config) {
 		stop_proving(s);
 		s->phase = s->fix_count ? SEARCH_FIXED : SEARCH_STUCK;
 		return;
 	}
-	culprits = culprits & s->config ? culprits & s->config : s->config;
+	culprits = culprits & config ? culprits & config : config;
 	s->blamed |= culprits;
-	s->running = culprits & s->launch_flags ? SERVER_DOWN : s->config & s->launch_flags;
+	s->running = culprits & s->launch_flags ? SERVER_DOWN : config & s->launch_flags;
 	for (flag_set x = 0; x < FLAG_BIT(s->flag_count); x++)
 		s->barred[x] |= flag_set_has(x, culprits);
 	rule_out_barred(s);
@@ -436,11 +592,15 @@ void search_status(const struct search *s, struct search_status *status)
 {
 	size_t count;
 	const struct answer *answers = posterior_answers(s->posterior, &count);
-	flag_set clearable = s->flipped & ~untested(s);
+	flag_set clearable = s->flipped & ~untested(s) & ~unfairly_tried(s);
 
 	*status = (struct search_status){ .phase = s->phase,
 		                          .fix_count = s->fix_count,
+		                          .stays_bad = s->stays_bad,
 		                          .untested = untested(s) };
+	/* On a server that has gone bad and cannot be restarted, even the culprit's flip fails. */
+	if (!s->can_restart && s->all.failed < s->all.trials)
+		clearable &= s->stays_bad ? 0 : poison_flipped_separately(&s->monitor);
 	if (s->phase == SEARCH_CONFIRMING)
 		status->confirming = proof_subject(s->current.proof);
 	for (size_t i = 0; i < s->fix_count; i++) {

@@ -2,8 +2,11 @@
  * The bisect's search, as a pure "what next?" machine: no I/O, no clock and no
  * randomness, so the same answers always lead it down the same path.
  *
- *	while (search_next(s, costs, &config))
- *		search_record(s, a trial of config fails);
+ *	while (search_next(s, costs, &step)) {
+ *		if (step.fresh, or step.config needs another launch)
+ *			restart the server, and search_restarted(s);
+ *		search_record(s, step.config, a trial of it fails);
+ *	}
  *
  * A Bayesian search proposes fixes; only fresh trials can prove one. The chance
  * that it ever blames an innocent flag is at most 5%. See docs/statistics.md.
@@ -36,6 +39,11 @@ struct tally {
 	int64_t failed, trials;
 };
 
+struct search_step {
+	flag_set config;
+	bool fresh; /* it needs a launch on which no trial has been recorded */
+};
+
 struct fix {
 	flag_set flags;             /* all of them are needed */
 	struct tally before, after; /* in the trials that proved it */
@@ -57,6 +65,7 @@ struct search_status {
 	enum search_phase phase;
 	struct fix fixes[SEARCH_MAX_FIXES]; /* proved and smallest, in the order of proof */
 	size_t fix_count;
+	bool stays_bad;      /* the server goes on failing until it is restarted */
 	flag_set confirming; /* the flags of the fix that is on trial */
 	flag_set cleared;
 	flag_set untested;                  /* cannot run even alone; never cleared */
@@ -66,17 +75,26 @@ struct search_status {
 struct search;
 
 /* 1 to SEARCH_MAX_FLAGS flags, of which launch_flags need a restart. The server starts as 0. */
-struct search *search_new(int flag_count, flag_set launch_flags);
+struct search *search_new(int flag_count, flag_set launch_flags, bool can_restart);
 void search_free(struct search *s);
 
-/* The configuration to try next; false when the search is over. Asking again changes nothing. */
-bool search_next(struct search *s, struct search_costs costs, flag_set *config);
-
-/* The outcome of one trial of that configuration. */
-void search_record(struct search *s, bool failed);
+/* What to try next; false when the search is over. Asking again changes nothing. */
+bool search_next(struct search *s, struct search_costs costs, struct search_step *step);
 
 /*
- * Instead of an outcome: it will not start, or its requests are refused.
+ * The outcome of a trial, in the order in which they began. It need not be of the configuration
+ * that was asked for last, since several may run at once.
+ */
+void search_record(struct search *s, flag_set config, bool failed);
+
+/* Before the first outcome of each new launch. */
+void search_restarted(struct search *s);
+
+/* An earlier trial of the user's setup. It proves nothing, but may show a server that went bad. */
+void search_recall(struct search *s, bool failed);
+
+/*
+ * Instead of an outcome: what was asked for will not start, or its requests are refused.
  * culprits is the non-empty part of it that is to blame, as far as is known.
  */
 void search_cannot_run(struct search *s, flag_set culprits);

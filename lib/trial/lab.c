@@ -57,11 +57,6 @@ static void add_evidence(struct finding *finding, const char *more)
 	snprintf(finding->evidence + len, sizeof(finding->evidence) - len, "%s", more);
 }
 
-static bool may_be_a_death(enum mode mode)
-{
-	return mode == MODE_HANG || mode == MODE_SERVER_ERROR || mode == MODE_STREAM_CUT;
-}
-
 static void add_death(const struct lab *lab, struct finding *finding)
 {
 	struct buf how = { 0 };
@@ -86,11 +81,11 @@ static bool check_on_server(const struct lab *lab, struct finding *finding)
 	bool hung = finding->mode == MODE_HANG;
 	double asked_at = clock_seconds();
 
-	if (!may_be_a_death(finding->mode))
+	if (!mode_may_be_outage(finding->mode))
 		return true;
 
 	bool works =
-		hung ? server_generates(stage->server, endpoint,
+		hung ? server_generates(stage->server, endpoint, NULL,
 	                                limit ? fmin(fmax(limit, 2), PROBE_SECONDS) : PROBE_SECONDS)
 		     : server_is_up(stage->server, endpoint);
 
@@ -160,7 +155,7 @@ static enum stop recover(struct lab *lab, const struct order *also, struct error
 		struct play *play = lab->plays[i];
 		enum mode mode = play->trial.finding.mode;
 
-		if (play->over && !may_be_a_death(mode) && mode != MODE_SETUP_ERROR) {
+		if (play->over && !mode_may_be_outage(mode) && mode != MODE_SETUP_ERROR) {
 			lab->plays[kept++] = play;
 			continue;
 		}

@@ -332,6 +332,8 @@ void play_settle(struct play *p)
 {
 	struct trial last = p->trial;
 
+	p->trial.may_be_copy = p->stall.may_be_copy =
+		p->may_be_copy && !p->order.task->repeats.differ;
 	p->trial.delivered = last.finding.mode;
 	if (!last.nudges)
 		return;
@@ -394,6 +396,8 @@ static struct play *play_new(struct stage *stage, struct order order)
 	else
 		snprintf(p->trial.config, sizeof(p->trial.config), "%s", order.variant->label);
 	p->trial.number = order.number;
+	p->trial.sequence = order.sequence;
+	p->trial.overlap = order.overlap;
 	snprintf(p->trial.task, sizeof(p->trial.task), "%s", order.task->name);
 	begin_conversation(p);
 	return p;

@@ -43,7 +43,8 @@ PRINTF(2) void stage_notice(const struct stage *stage, const char *format, ...);
 struct order {
 	struct task *task;
 	int64_t number;
-	struct variant *variant; /* may be NULL */
+	struct variant *variant;   /* may be NULL */
+	int64_t sequence, overlap; /* for its trial */
 };
 
 struct play {

@@ -31,6 +31,12 @@ cJSON *trial_to_json(const struct trial *t)
 	json_set_integer(json, "trial", t->number);
 	if (t->launch)
 		json_set_integer(json, "launch", t->launch);
+	if (t->sequence)
+		json_set_integer(json, "sequence", t->sequence);
+	if (t->overlap)
+		json_set_integer(json, "overlap", t->overlap);
+	if (t->may_be_copy)
+		json_set_bool(json, "may_be_copy", true);
 	json_set_string(json, "mode", modes[f->mode].name);
 	if (f->mode != MODE_OK) {
 		json_set_string(json, "where", field_name(f->where));
@@ -72,6 +78,9 @@ bool trial_from_json(struct trial *t, const cJSON *json)
 	*t = (struct trial){
 		.number = read_count(json, "trial"),
 		.launch = read_count(json, "launch"),
+		.sequence = read_count(json, "sequence"),
+		.overlap = read_count(json, "overlap"),
+		.may_be_copy = json_true(json, "may_be_copy"),
 		.nudges = read_count(json, "nudges"),
 		.thought = json_true(json, "thought"),
 		.finding.where = field_named(json_string(json, "where")),

@@ -13,6 +13,10 @@ struct trial {
 	char config[320]; /* its variant's label, or "" */
 	int64_t number;   /* in launch order, from 1: within its task, or in a bisect its variant */
 	int64_t launch;   /* of the server, if we started that */
+	/* In a bisect: its place in the launch order of all trials, from 1; and how many places
+	 * back the oldest was that was still running when it began. */
+	int64_t sequence, overlap;
+	bool may_be_copy;
 
 	/* About the reply that decided it: the first that failed, or else the last. */
 	struct finding finding;

@@ -12,9 +12,11 @@
 
 #include "base/alloc.h"
 #include "stats/evidence.h"
+#include "stats/poison.h"
 #include "world.h"
 
 #define BUDGET_SECONDS (4 * 3600.0)
+#define POISON_BUDGET_SECONDS (3 * BUDGET_SECONDS)
 #define MAX_FALSE_BLAME 5.0
 
 enum { DEFAULT_BISECTS = 1000, DEFAULT_SEED = 1, HAND_RUNS = 3, FIXED_RUNS = 30 };
@@ -35,6 +37,11 @@ struct truth {
 	int harmful, dead;
 	double harm_rate; /* the base rate, if 0 */
 	bool never_fails;
+
+	/* The rate is then that of poisoning, and background that of separate failures. */
+	bool poisons, silently, found_bad;
+	int masks;
+	double background;
 };
 
 static const struct truth main_truths[] = {
@@ -59,6 +66,22 @@ static const struct truth hard_truths[] = {
 	{ "two-masks", 1, .harmful = 2 },
 	{ "drift-0.5", .drift = 0.5 },
 	{ "drift-1.0", .drift = 1 },
+};
+
+static const struct truth poison_truths[] = {
+	{ "one", 1, .at_33 = { 95 }, .at_10 = { 95 }, .poisons = true },
+	{ "no-flag", 0, .poisons = true },
+	{ "one, found bad", 1, .at_33 = { 85 }, .at_10 = { 85 }, .poisons = true,
+	  .found_bad = true },
+	{ "no-flag, found bad", 0, .poisons = true, .found_bad = true },
+};
+
+static const struct truth hard_poison_truths[] = {
+	{ "one, silent", 1, .poisons = true, .silently = true },
+	{ "no-flag, silent", 0, .poisons = true, .silently = true },
+	{ "one, background", 1, .poisons = true, .background = 0.25 },
+	{ "no-flag, background", 0, .poisons = true, .background = 0.25 },
+	{ "hidden", 0, .poisons = true, .masks = 1 },
 };
 
 struct cell {
@@ -88,9 +111,14 @@ typedef void method(struct world *w, struct search_status *status);
 
 static void by_search(struct world *w, struct search_status *status)
 {
-	struct search *s = search_new(w->flag_count, w->launch_flags);
+	struct search *s = search_new(w->flag_count, w->launch_flags, true);
+	double budget = w->poison > 0 ? POISON_BUDGET_SECONDS : BUDGET_SECONDS;
 
-	while (world_seconds(w) < BUDGET_SECONDS && world_step(w, s))
+	/* As the survey of a server that is found running would. */
+	for (int i = 0; w->poisoned && i < POISON_STREAK; i++)
+		search_recall(s, world_trial_fails(w, 0));
+	w->down = w->poisoned;
+	while (world_seconds(w) < budget && world_step(w, s))
 		continue;
 	search_status(s, status);
 	search_free(s);
@@ -101,7 +129,7 @@ static int run(struct world *w, flag_set config, int trials)
 {
 	int failed = 0;
 
-	if (world_prepare(w, config))
+	if (world_prepare(w, (struct search_step){ config }))
 		return -1;
 	while (trials--)
 		failed += world_trial_fails(w, config);
@@ -175,7 +203,10 @@ static struct world new_world(const struct cell *cell, uint64_t seed)
 		.flag_count = k,
 		.launch_flags = FLAG_BIT(k / 2) - 1,
 		.costs = cell->costs,
-		.rate = t->never_fails ? 0 : cell->rate,
+		.rate = t->never_fails || t->poisons ? t->background : cell->rate,
+		.poison = t->poisons ? cell->rate : 0,
+		.poisons_silently = t->silently,
+		.poisoned = t->found_bad,
 		.residual = t->residual,
 		.cure = t->cure,
 		.harm_rate = t->harm_rate > 0 ? t->harm_rate : cell->rate,
@@ -185,6 +216,9 @@ static struct world new_world(const struct cell *cell, uint64_t seed)
 	w.dead = draw_flags(&w.rng, t->dead, k / 2, 0);
 	w.guilty = draw_flags(&w.rng, t->guilty, k, w.dead);
 	w.harmful = draw_flags(&w.rng, t->harmful, k, w.dead | w.guilty);
+	/* A request flag that hides the poison is a true fix. */
+	w.masks = draw_flags(&w.rng, t->masks, k, w.launch_flags);
+	w.guilty |= w.masks;
 	world_draw_shift(&w);
 	return w;
 }
@@ -194,7 +228,7 @@ static enum outcome judge(const struct world *w, const struct search_status *sta
 	if (blamed_flags(status) & ~w->guilty)
 		return FALSE_BLAME;
 	if (status->phase == SEARCH_NOT_REPRODUCED)
-		return w->rate > 0 ? MISSED : CORRECT;
+		return w->rate + w->poison > 0 ? MISSED : CORRECT;
 	if (status->phase == SEARCH_NO_FLAG_MATTERS)
 		return w->guilty ? MISSED : CORRECT;
 	if (status->phase == SEARCH_FIXED && world_is_solved(w, status))
@@ -272,9 +306,9 @@ static void print_baseline(const struct cell *cell, method *bisect, const struct
 
 static void print_heading(void)
 {
-	printf("%-24s %-66s | %-18s | %-18s |\n", "", "the search (percent; medians)",
+	printf("%-32s %-66s | %-18s | %-18s |\n", "", "the search (percent; medians)",
 	       "3 runs by hand", "30 runs, Holm");
-	printf("%-24s correct  part blame missed no end cleared trials restarts      min |"
+	printf("%-32s correct  part blame missed no end cleared trials restarts      min |"
 	       " correct blame  min | correct blame  min | target\n",
 	       "table flags rate truth");
 }
@@ -293,17 +327,23 @@ static bool print_row(const struct cell *cell, const struct options *o)
 
 	struct summary sum = simulate(cell, by_search, o);
 
-	printf("%-24s %7.1f %5.1f %5.1f %6.1f %6.1f %7.1f %6.0f %8.0f %8.0f |", label,
+	printf("%-32s %7.1f %5.1f %5.1f %6.1f %6.1f %7.1f %6.0f %8.0f %8.0f |", label,
 	       sum.percent[CORRECT], sum.percent[INCOMPLETE], sum.percent[FALSE_BLAME],
 	       sum.percent[MISSED], sum.percent[INCONCLUSIVE], sum.guilty_cleared, sum.trials,
 	       sum.restarts, sum.minutes);
 	print_baseline(cell, by_hand, o);
 	print_baseline(cell, by_fisher_holm, o);
 	putchar(' ');
+
+	struct target target = cell->rate >= 0.2 ? t->at_33 : t->at_10;
+
+	/* A poison that stays away for the first trials is rightly called not reproduced. */
+	if (t->poisons && !t->found_bad)
+		target.correct *= 1 - pow(1 - cell->rate, SEARCH_CLEAN_TRIALS);
 	if (t->drift > 0)
 		printf("none: drift voids the guarantee");
 	else
-		met = print_target(&sum, cell->rate > 0.2 ? &t->at_33 : &t->at_10);
+		met = print_target(&sum, &target);
 	putchar('\n');
 	fflush(stdout);
 	return met;
@@ -329,7 +369,7 @@ static bool parse_number(const char *text, uint64_t *value)
 
 int main(int argc, char **argv)
 {
-	static const double rates[] = { 0.33, 0.10 };
+	static const double rates[] = { 0.33, 0.10 }, poisons[] = { 0.03, 0.08, 0.2, 0.4 };
 	uint64_t bisects = DEFAULT_BISECTS, seed = DEFAULT_SEED;
 	int missed = 0;
 
@@ -352,6 +392,13 @@ int main(int argc, char **argv)
 		                     ARRAY_LEN(slow_truths), &o);
 	missed += print_rows((struct cell){ "hard", 8, rates[0], usual_costs, hard_truths },
 	                     ARRAY_LEN(hard_truths), &o);
+	for (size_t r = 0; r < ARRAY_LEN(poisons); r++)
+		missed += print_rows(
+			(struct cell){ "poison", 4, poisons[r], usual_costs, poison_truths },
+			ARRAY_LEN(poison_truths), &o);
+	missed += print_rows(
+		(struct cell){ "poison", 4, poisons[1], usual_costs, hard_poison_truths },
+		ARRAY_LEN(hard_poison_truths), &o);
 	printf("%zu bisects a row, seed %llu: %d rows miss their target\n", o.bisects,
 	       (unsigned long long)seed, missed);
 	return missed != 0;

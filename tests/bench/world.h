@@ -28,9 +28,14 @@ struct world {
 	double harm_rate;
 	flag_set dead; /* each keeps a configuration from running */
 	double drift;  /* the standard deviation of a shift in log odds, drawn at each launch */
+	/* The chance that a trial fails, with all later ones until a restart. Flips cure it alike.
+	 */
+	double poison;
+	bool poisons_silently; /* that trial itself passes */
+	flag_set masks;        /* each lets trials pass on a poisoned server */
 
 	flag_set running;
-	bool down;
+	bool down, poisoned;
 	double shift;
 	int64_t trials, restarts;
 };
@@ -50,15 +55,21 @@ static inline void world_draw_shift(struct world *w)
 	}
 }
 
-/* Restarts the server if need be. Returns 0, or the flips that a user would suspect if it fails. */
-static inline flag_set world_prepare(struct world *w, flag_set config)
+static inline bool world_must_restart(const struct world *w, struct search_step step)
 {
-	flag_set launch = config & w->launch_flags;
+	return step.fresh || w->down || (step.config & w->launch_flags) != w->running;
+}
 
-	if (w->down || launch != w->running) {
+/* Restarts the server if need be. Returns 0, or the flips that a user would suspect if it fails. */
+static inline flag_set world_prepare(struct world *w, struct search_step step)
+{
+	flag_set config = step.config, launch = config & w->launch_flags;
+
+	if (world_must_restart(w, step)) {
 		w->restarts++;
 		w->running = launch;
 		w->down = launch & w->dead;
+		w->poisoned = false;
 		world_draw_shift(w);
 	}
 	if (w->down)
@@ -82,20 +93,33 @@ static inline bool world_trial_fails(struct world *w, flag_set config)
 
 	rate = 1 - (1 - rate) * pow(1 - w->harm_rate, flag_set_size(config & w->harmful));
 	w->trials++;
+
+	bool was_poisoned = w->poisoned;
+
+	if (w->poison > 0)
+		w->poisoned |= rng_uniform(&w->rng) < w->poison * world_share_left(w, config);
+	if ((w->poisons_silently ? was_poisoned : w->poisoned) && !(config & w->masks))
+		return true;
 	return rng_uniform(&w->rng) < rate * odds / (1 - rate + rate * odds);
 }
 
 /* Gives the search one outcome; false if it is over. */
 static inline bool world_step(struct world *w, struct search *s)
 {
-	flag_set config, culprits;
+	struct search_step step;
+	int64_t restarts = w->restarts;
 
-	if (!search_next(s, w->costs, &config))
+	if (!search_next(s, w->costs, &step))
 		return false;
-	if ((culprits = world_prepare(w, config)))
+
+	flag_set culprits = world_prepare(w, step);
+
+	if (w->restarts > restarts)
+		search_restarted(s);
+	if (culprits)
 		search_cannot_run(s, culprits);
 	else
-		search_record(s, world_trial_fails(w, config));
+		search_record(s, step.config, world_trial_fails(w, step.config));
 	return true;
 }
 

@@ -119,6 +119,8 @@ class Handler(socketserver.StreamRequestHandler):
             self.wfile.write(HALF_A_STREAM)
             note("dawdle")
             time.sleep(LIFETIME_S)
+        elif isinstance(outcome, int):
+            self.send(outcome, json.dumps({"error": {"message": "no backend"}}))
         elif outcome in REPLIES:
             self.send(200, completion(state, outcome))
         else:
@@ -136,7 +138,10 @@ class Server(socketserver.ThreadingTCPServer):
 
 
 def serve(rule, prepare):
-    """rule(state) names a reply (none is "ok"), "die", "hang" or "dawdle"; or else it refuses."""
+    """rule(state) names a reply (none is "ok"), a status, "die", "hang" or "dawdle".
+
+    Any other text is a refusal.
+    """
     hold_lock()
     note("start", args=sys.argv[1:], group=os.getpgrp())
     print("loading with", *sys.argv[1:], flush=True)

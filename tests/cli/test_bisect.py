@@ -4,7 +4,6 @@ import shutil
 import signal
 
 import harness
-from fake_server import JOURNAL
 from launching import FP8, SPEC, LaunchCase
 
 THREE = "spec,thinking,kv-cache"
@@ -166,30 +165,6 @@ class Trouble(LaunchCase):
         result = self.bisect("spec,thinking")
         self.assert_fixes(result, "spec")
         self.assertIn("exited with status 7", result["findings"][0])
-
-    def test_failures_that_stick_do_not_make_a_restart_look_like_a_fix(self):
-        self.fake("s.launch == 1 and s.number > 20 and 'stall'")
-        for flags in (THREE, None):
-            with self.subTest(flags=flags):
-                self.write(JOURNAL, "")
-                result = self.bisect(flags, expect=4)
-                self.assertEqual((result["verdict"], result["fixes"]), ("not-reproduced", []))
-                self.assertIn("poisoned cache", " ".join(result["findings"]))
-
-    def test_failures_that_stick_do_not_clear_the_flag_that_brings_them_on(self):
-        poison = "s.thinking and s.repeat > 15 and s.env.update(POISONED='1')"
-        self.fake(f"{poison} or 'POISONED' in s.env and 'garbage'")
-        result = self.bisect("thinking,temperature=0.5")
-        self.assert_fixes(result, "thinking")
-        self.assertEqual(result["fixes"][0]["warnings"], [])
-
-    def test_failures_that_stick_clear_nothing_where_there_can_be_no_restart(self):
-        self.fake("s.number > 20 and 'garbage'")
-        self.start_by_hand()
-        args = ("hello.json", "--url", self.url, "--flags", "thinking,stream")
-        result = self.run_json("bisect", *args, expect=4)
-        self.assertEqual((result["verdict"], result["cleared"]), ("inconclusive", []))
-        self.assertIn("poisoned cache", result["findings"][0])
 
     def test_a_stored_flag_never_reads_a_file(self):
         secret = self.write("private.txt", "For my eyes only.")

@@ -158,10 +158,9 @@ class Overview(PageCase):
         self.assertIn("top_k=5", page.texts(".comparison li")[0])
 
     def test_a_bisect_shows_its_fixes_and_every_trial_and_restart(self):
-        result = self.run_json("bisect", "--demo", "-o", "run", expect=None)
+        result = self.run_json("bisect", "--demo", "-o", "run")
         page = self.page("run")
-        fixes = ["Fix: " + fix["flags"][0] for fix in result["fixes"]]
-        self.assertEqual(page.texts(".fix h2"), fixes)
+        self.assertEqual(sorted(page.texts(".fix h2")), ["Fix: spec", "Fix: thinking"])
         path = outcomes(page.find(".path")[0])
         self.assertEqual(len(path), result["trials"])
         self.assertEqual(path.count("x"), sum(c["failed"] for c in result["configurations"]))

@@ -1,5 +1,6 @@
 """Runs that are killed at random moments, and resumed until they end."""
 
+import os
 import random
 import shlex
 import shutil
@@ -101,7 +102,7 @@ class Kills(LaunchCase):
 class SlowLoads(LaunchCase):
     """A start hook returns at once, and its server is out of our reach, as on another machine."""
 
-    seed, kills = 1, 4
+    seed, kills = 1, int(os.environ.get("KILLS", "4"))  # in each of two tests
     LOAD_S = 0.3
 
     def setUp(self):

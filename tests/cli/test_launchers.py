@@ -142,7 +142,7 @@ class Hooks(LaunchCase):
         self.assertIn("--yes", self.run(*args, expect=2).stderr)
         self.assertEqual((self.alive(), self.events("chat")), ([server.pid], []))
         result = self.run_json(*args, "--yes", expect=4)
-        self.assertEqual((result["verdict"], result["restarts"]), ("not-reproduced", 1))
+        self.assertEqual((result["verdict"], result["restarts"]), ("cured-by-restart", 1))
         self.assertIn("A restart alone cured it", result["findings"][0])
         self.assert_put_back()
 

@@ -14,11 +14,8 @@ def fixes(result):
 
 class Bisect(harness.TestCase):
     def bisect(self, *args, wanted, verdict="fixed"):
-        """A search on random failures errs a few times in a hundred, so it gets one more try."""
-        for _ in range(2):
-            result = self.run_json("bisect", "chess", *args, expect=(0, 1, 4))
-            if (result["verdict"], fixes(result)) == (verdict, wanted):
-                break
+        """The seed fixes each trial of each configuration, so the search meets the same ones."""
+        result = self.run_json("bisect", "chess", "--seed", 1, *args, expect=(0, 1, 4))
         self.assertEqual((result["verdict"], fixes(result)), (verdict, wanted), result)
         return result
 

@@ -46,21 +46,22 @@ static void check_step(const struct search_status *old, const struct search_stat
 static struct search_status finish(struct world *w, struct search *s)
 {
 	struct search_status old, now;
-	flag_set config, again, flipped = 0;
+	struct search_step next, again;
+	flag_set flipped = 0;
 
 	search_status(s, &now);
 	if (w->trials)
 		flipped = ~flipped;
-	for (int step = 0; search_next(s, w->costs, &config); step++) {
+	for (int step = 0; search_next(s, w->costs, &next); step++) {
 		int64_t trials = w->trials;
 
 		assert_true(step < MAX_STEPS);
-		assert_true(config < FLAG_BIT(w->flag_count));
+		assert_true(next.config < FLAG_BIT(w->flag_count));
 		assert_true(search_next(s, (struct search_costs){ 1, 1000 * (step % 2) }, &again));
-		assert_int_equal(again, config);
+		assert_int_equal(again.config, next.config);
 		world_step(w, s);
 		if (w->trials > trials)
-			flipped |= config;
+			flipped |= next.config;
 		old = now;
 		search_status(s, &now);
 		check_step(&old, &now, flipped);
@@ -72,7 +73,7 @@ static struct search_status finish(struct world *w, struct search *s)
 
 static struct search_status bisect(struct world *w)
 {
-	return finish(w, search_new(w->flag_count, w->launch_flags));
+	return finish(w, search_new(w->flag_count, w->launch_flags, true));
 }
 
 /* Any one search may err, so this asks for most of them. */
@@ -110,14 +111,16 @@ static void a_stray_failure_does_not_use_up_the_budget(void **state)
 	(void)state;
 	for (int flags = 1; flags <= 8; flags *= 2) {
 		for (int stray = 1; stray < SEARCH_CLEAN_TRIALS; stray += 29) {
-			struct search *s = search_new(flags, 0xAA);
+			struct search *s = search_new(flags, 0xAA, true);
 			struct search_status status;
-			flag_set config;
+			struct search_step next;
 			int trials = 0, own = 0;
 
-			while (search_next(s, (struct search_costs){ 20, 180 }, &config)) {
-				own += !config;
-				search_record(s, ++trials == stray);
+			while (search_next(s, (struct search_costs){ 20, 180 }, &next)) {
+				own += !next.config;
+				if (next.fresh)
+					search_restarted(s);
+				search_record(s, next.config, ++trials == stray);
 				assert_in_range(trials, 1,
 				                SEARCH_CLEAN_TRIALS + SEARCH_STRAY_TRIALS + 20);
 			}
@@ -164,7 +167,7 @@ static void a_rare_failure_is_traced_once_seen(void **state)
 	(void)state;
 	for (uint64_t seed = 0; seed < SEEDS; seed++) {
 		struct world w = usual_world(1, CURE_ANY, 0x2);
-		struct search *s = search_new(w.flag_count, w.launch_flags);
+		struct search *s = search_new(w.flag_count, w.launch_flags, true);
 
 		w.rng.state = seed;
 		world_step(&w, s);
@@ -269,6 +272,39 @@ static void innocent_flags_are_rarely_blamed(void **state)
 	assert_solved(usual_world(1, CURE_ANY, 0), 1);
 }
 
+static void a_server_that_stays_bad_gets_no_flag_blamed(void **state)
+{
+	enum { BISECTS = 120 };
+	static const double chances[] = { 0.08, 0.2, 0.4 };
+	int blamed = 0, noticed = 0;
+
+	(void)state;
+	for (int seed = 0; seed < BISECTS; seed++) {
+		struct world w = usual_world(0, CURE_ANY, 0);
+
+		w.poison = chances[seed % 3];
+		w.rng.state = (uint64_t)seed;
+
+		struct search_status status = bisect(&w);
+
+		blamed += status.fix_count > 0;
+		noticed += status.stays_bad;
+	}
+	assert_in_range(blamed, 0, BISECTS / 20);
+	assert_in_range(noticed, BISECTS * 3 / 4, BISECTS);
+}
+
+static void the_flag_that_poisons_a_server_is_found(void **state)
+{
+	(void)state;
+	for (int flag = 0; flag < 4; flag++) {
+		struct world w = usual_world(0, CURE_ANY, FLAG_BIT(flag));
+
+		w.poison = 0.08;
+		assert_solved(w, SEEDS);
+	}
+}
+
 static void a_flag_that_cannot_run_is_untested(void **state)
 {
 	static const flag_set dead[] = { 0x1, 0x4, 0x5, 0xd };
@@ -310,7 +346,7 @@ static void run_until_fix(struct world *w, struct search *s, struct search_statu
 static void a_fix_outlives_its_flag(void **state)
 {
 	struct world w = usual_world(1, CURE_ANY, 0x6);
-	struct search *s = search_new(w.flag_count, w.launch_flags);
+	struct search *s = search_new(w.flag_count, w.launch_flags, true);
 	struct search_status status;
 
 	(void)state;
@@ -330,13 +366,13 @@ static void erratic_servers_end_the_search(void **state)
 	(void)state;
 	for (uint64_t seed = 0; seed < 200; seed++) {
 		struct world w = usual_world(0.8, (enum cure)(seed % 3), seed % 16);
-		struct search *s = search_new(w.flag_count, w.launch_flags);
-		flag_set config;
+		struct search *s = search_new(w.flag_count, w.launch_flags, true);
+		struct search_step next;
 
 		w.rng.state = seed;
-		for (int step = 0; step < 60 && search_next(s, w.costs, &config); step++) {
-			if (config && rng_below(&w.rng, 15) == 0)
-				search_cannot_run(s, config);
+		for (int step = 0; step < 60 && search_next(s, w.costs, &next); step++) {
+			if (next.config && rng_below(&w.rng, 15) == 0)
+				search_cannot_run(s, next.config);
 			else
 				world_step(&w, s);
 		}
@@ -395,6 +431,8 @@ int main(void)
 		cmocka_unit_test(flips_that_are_all_needed_are_one_fix),
 		cmocka_unit_test(fatal_flips_neither_hide_a_fix_nor_take_the_blame),
 		cmocka_unit_test(innocent_flags_are_rarely_blamed),
+		cmocka_unit_test(a_server_that_stays_bad_gets_no_flag_blamed),
+		cmocka_unit_test(the_flag_that_poisons_a_server_is_found),
 		cmocka_unit_test(a_flag_that_cannot_run_is_untested),
 		cmocka_unit_test(nothing_to_run_is_stuck),
 		cmocka_unit_test(a_fix_outlives_its_flag),
