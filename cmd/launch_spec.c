@@ -240,7 +240,7 @@ bool launch_spec_files(const cJSON *spec, const struct launcher *launcher, struc
 		bool is_near = text_starts(path, folder) && path[strlen(folder)] == '/';
 
 		strlist_add(files, is_near ? path + strlen(folder) + 1 : path);
-		as_named &= cJSON_IsString(named) &&
+		as_named &= named && cJSON_IsString(named) &&
 		            text_equal(path_base(path), path_base(named->valuestring));
 		named = named ? named->next : NULL;
 	}

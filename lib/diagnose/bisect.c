@@ -33,117 +33,6 @@ static void save_manifest(const struct bisect *b)
 	rundir_save_manifest(b->lab->dir, &next_trial_reports_it);
 }
 
-void bisect_names(const struct bisect *b, flag_set config, struct strlist *names)
-{
-	for (int i = 0; i < b->count; i++)
-		if (config & FLAG_BIT(i))
-			strlist_add(names, b->tested[i]->name);
-}
-
-static char *label_of(const struct bisect *b, flag_set config)
-{
-	struct strlist names = { 0 };
-
-	bisect_names(b, config, &names);
-
-	char *label = config ? strlist_join(&names, "+") : xstrdup(CURRENT_LABEL);
-
-	strlist_release(&names);
-	return label;
-}
-
-flag_set bisect_config(const struct bisect *b, const char *label)
-{
-	struct strlist names = { 0 };
-	flag_set config = 0;
-
-	strlist_split(&names, label, '+');
-	for (int i = 0; i < b->count; i++)
-		config |= strlist_has(&names, b->tested[i]->name) ? FLAG_BIT(i) : 0;
-	strlist_release(&names);
-	return config;
-}
-
-struct arm *bisect_find_arm(const struct bisect *b, flag_set config)
-{
-	for (size_t i = 0; i < b->arm_count; i++)
-		if (b->arms[i]->config == config)
-			return b->arms[i];
-	return NULL;
-}
-
-struct arm *bisect_arm(struct bisect *b, flag_set config)
-{
-	struct arm *arm = bisect_find_arm(b, config);
-
-	if (arm)
-		return arm;
-	arm = xcalloc(1, sizeof(*arm));
-	arm->config = config;
-	for (int i = 0; i < b->count; i++)
-		if (config & FLAG_BIT(i))
-			strlist_extend(&arm->edits, &b->tested[i]->edits);
-
-	char *label = label_of(b, config);
-
-	variant_init(&arm->variant, label, &arm->edits);
-	/* NOLINTNEXTLINE(bugprone-sizeof-expression): the elements are pointers */
-	*PUSH(b->arms, b->arm_count) = arm;
-	free(label);
-	return arm;
-}
-
-void bisect_status(const struct bisect *b, struct search_status *status)
-{
-	*status = (struct search_status){ SEARCH_REPRODUCING };
-	if (b->search)
-		search_status(b->search, status);
-}
-
-static bool stays_bad(const struct bisect *b)
-{
-	struct search_status status;
-
-	bisect_status(b, &status);
-	return status.stays_bad;
-}
-
-static struct sums sum(const struct bisect *b, flag_set config, const struct task *task,
-                       bool separate)
-{
-	char *label = label_of(b, config);
-	struct sums sums = tape_sum(b->tape, (struct selection){ label, task, separate });
-
-	free(label);
-	return sums;
-}
-
-struct sums bisect_sum(const struct bisect *b, flag_set config, const struct task *task)
-{
-	return sum(b, config, task, false);
-}
-
-struct sums bisect_evidence(const struct bisect *b, flag_set config, const struct task *task)
-{
-	return sum(b, config, task, stays_bad(b));
-}
-
-bool bisect_proof_is_copied(const struct bisect *b, const struct fix *fix)
-{
-	struct sums before = bisect_sum(b, 0, NULL), after = bisect_sum(b, fix->flags, NULL);
-
-	return sums_are_copies(&before) || sums_are_copies(&after);
-}
-
-bool bisect_has_replied(const struct bisect *b, flag_set launch_part)
-{
-	for (size_t i = 0; i < b->arm_count; i++)
-		if ((b->arms[i]->config & b->launch_flags) == launch_part &&
-		    bisect_sum(b, b->arms[i]->config, NULL).replied)
-			return true;
-	return !launch_part && survey_sum(b->tape).replied;
-}
-
 /* From the trials that the search has read, and the launches up to theirs, so that a replay sees
  * the same. */
 static struct search_costs costs_of(const struct bisect *b)
@@ -187,7 +76,7 @@ static void read_take(struct bisect *b, size_t index)
 
 	if (!take_is_judged(take) || tape_is_biased(b->tape, index) ||
 	    (is_survey && (!take->task || take->task->skipped)) ||
-	    (take->launch < b->read_launch && stays_bad(b)))
+	    (take->launch < b->read_launch && bisect_stays_bad(b)))
 		return;
 	if (take->launch > b->read_launch && b->read_launch >= 0)
 		search_restarted(b->search);
@@ -325,7 +214,7 @@ static bool needs_restart(const struct bisect *b)
 	/* A resumed run may have found a server running, of whose past nothing is known. */
 	return b->is_down || (b->wanted->config & b->launch_flags) != b->served ||
 	       (b->wants_fresh && launch <= b->read_launch) ||
-	       (launch < b->read_launch && (b->lab->host || stays_bad(b)));
+	       (launch < b->read_launch && (b->lab->host || bisect_stays_bad(b)));
 }
 
 /* Do its trials end before a counted failure could show, so that they cannot be judged? */
@@ -375,7 +264,7 @@ static void bar(struct bisect *b, flag_set part, const char *why)
 	cJSON *entry =
 		json_push(list ? list : json_set(manifest_of(b), UNRUNNABLE, json_new_array()),
 	                  json_new_object());
-	char *label = label_of(b, part);
+	char *label = bisect_label(b, part);
 
 	json_set_string(entry, "config", label);
 	json_set_string(entry, "reason", why);
@@ -575,7 +464,7 @@ void bisect_describe(const struct bisect *b, struct buf *line)
 		return;
 	}
 
-	char *fix = label_of(b, status.confirming);
+	char *fix = bisect_label(b, status.confirming);
 	struct tally tally = bisect_sum(b, b->wanted->config, NULL).tally;
 
 	buf_addf(line, " · %s %s (%lld/%lld failed)", needs_restart(b) ? "starting" : "trying",

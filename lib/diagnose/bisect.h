@@ -78,8 +78,10 @@ cJSON *bisect_result(const struct bisect *b);
 struct arm *bisect_arm(struct bisect *b, flag_set config);
 struct arm *bisect_find_arm(const struct bisect *b, flag_set config);
 flag_set bisect_config(const struct bisect *b, const char *label);
+char *bisect_label(const struct bisect *b, flag_set config); /* to be freed */
 void bisect_names(const struct bisect *b, flag_set config, struct strlist *names);
 void bisect_status(const struct bisect *b, struct search_status *status);
+bool bisect_stays_bad(const struct bisect *b);
 
 /* Of a configuration's trials; task may be NULL. */
 struct sums bisect_sum(const struct bisect *b, flag_set config, const struct task *task);

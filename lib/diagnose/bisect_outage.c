@@ -27,13 +27,13 @@ static struct silence find_silence(const struct bisect *b)
 	int64_t launch = 0;
 
 	for (size_t i = tape->count; i-- > 0 && !s.witness;) {
-		const struct take *take = &tape->takes[i];
+		struct take take = tape->takes[i];
 
-		if (take_had_reply(take)) {
-			s.witness = take;
+		if (take_had_reply(&take)) {
+			s.witness = &tape->takes[i];
 		} else if (is_silent(b, i)) {
-			launch = s.count++ ? launch : take->launch;
-			s.in_launch += take->launch == launch;
+			launch = s.count++ ? launch : take.launch;
+			s.in_launch += take.launch == launch;
 			s.first = i;
 		}
 	}
