@@ -113,8 +113,11 @@ int custody_end(struct session *s, int status)
 
 	if (is_ours && launcher->found_running && !s->options->quiet)
 		print_message("starting the server again as it was found");
+
+	int rc = launcher_finish(launcher, &err);
+
 	s->target.launcher = NULL;
-	if (launcher_finish(launcher, &err) < 0) {
+	if (rc < 0) {
 		print_message("%s", err.message);
 		return status == EXIT_OK ? EXIT_UNTESTABLE : status;
 	}

@@ -161,7 +161,7 @@ static void announce(struct bisect *b)
 	for (; b->announced < status.fix_count; b->announced++) {
 		const struct fix *fix = &status.fixes[b->announced];
 
-		if (bisect_proof_is_copied(b, fix))
+		if (bisect_doubt_proof(b, fix))
 			continue;
 
 		const struct arm *arm = bisect_arm(b, fix->flags);

@@ -89,8 +89,8 @@ struct sums bisect_sum(const struct bisect *b, flag_set config, const struct tas
 /* The same, but on a server that stays bad one spell of failures counts once. */
 struct sums bisect_evidence(const struct bisect *b, flag_set config, const struct task *task);
 
-/* Does its proof rest on trials that are copies of one? */
-bool bisect_proof_is_copied(const struct bisect *b, const struct fix *fix);
+/* Why it is no fix in spite of its proof, or NULL. */
+const char *bisect_doubt_proof(const struct bisect *b, const struct fix *fix);
 
 /* Has a trial with these launch flags ever got a reply? */
 bool bisect_has_replied(const struct bisect *b, flag_set launch_part);

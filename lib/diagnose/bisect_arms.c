@@ -98,11 +98,17 @@ struct sums bisect_evidence(const struct bisect *b, flag_set config, const struc
 	return sum(b, config, task, bisect_stays_bad(b));
 }
 
-bool bisect_proof_is_copied(const struct bisect *b, const struct fix *fix)
+const char *bisect_doubt_proof(const struct bisect *b, const struct fix *fix)
 {
-	struct sums before = bisect_sum(b, 0, NULL), after = bisect_sum(b, fix->flags, NULL);
+	struct sums before = bisect_evidence(b, 0, NULL),
+		    after = bisect_evidence(b, fix->flags, NULL);
 
-	return sums_are_copies(&before) || sums_are_copies(&after);
+	if (sums_are_copies(&before) || sums_are_copies(&after))
+		return "the trials may be copies of one, and any change can turn a single reply";
+	if (sums_hide_failures(&before, &after))
+		return "about as many trials end early instead, before a counted failure could "
+		       "show";
+	return NULL;
 }
 
 bool bisect_has_replied(const struct bisect *b, flag_set launch_part)

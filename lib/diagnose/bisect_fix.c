@@ -32,8 +32,12 @@ static void add_side_effects(cJSON *json, const struct sums *s)
 }
 
 /* The proof is of all scenarios together, and so of a single one only if it is alone. */
-static const char *judge_scenario(struct tally before, struct tally after, bool is_alone)
+static const char *judge_scenario(const struct sums *was, const struct sums *is, bool is_alone)
 {
+	struct tally before = was->tally, after = is->tally;
+
+	if (sums_hide_failures(was, is))
+		return "fails";
 	if (is_alone || tally_excess_p(before, after) <= NOTABLE_CHANCE)
 		return "fixed";
 	if (tally_excess_p(after, before) <= NOTABLE_CHANCE)
@@ -81,9 +85,8 @@ static void add_scenarios(cJSON *json, cJSON *warnings, const struct bisect *b, 
 		cJSON *entry = json_push(list, json_new_object());
 
 		json_set_string(entry, "name", task->name);
-		json_set_string(
-			entry, "verdict",
-			judge_scenario(before.tally, after.tally, plan_playable(b->plan) == 1));
+		json_set_string(entry, "verdict",
+		                judge_scenario(&before, &after, plan_playable(b->plan) == 1));
 		json_set(entry, "before", side_json(&before));
 		json_set(entry, "after", side_json(&after));
 		warn_of_new_failures(warnings, task->name, &before, &after);

@@ -14,6 +14,10 @@
 /* It takes less to doubt a flip with which a scenario has never failed. */
 #define CURE_CHANCE 0.2
 
+#define ALLOW_RESTARTS                                                                             \
+	" To allow restarts, bisect anew with --server 'COMMAND', or with --yes under compose or " \
+	"hooks."
+
 enum { TRIALS_TO_JUDGE = 5 };
 
 cJSON *tally_json(struct tally tally)
@@ -124,16 +128,16 @@ static flag_set add_fixes(cJSON *json, const struct bisect *b, const struct sear
 
 	for (const struct fix *fix = status->fixes; fix < status->fixes + status->fix_count;
 	     fix++) {
-		if (!bisect_proof_is_copied(b, fix)) {
+		const char *doubt = bisect_doubt_proof(b, fix);
+
+		if (!doubt) {
 			json_push(json_get(json, "fixes"), bisect_fix_json(b, fix));
 			proved |= fix->flags;
 			continue;
 		}
 		json_push_textf(json_get(json, "findings"),
-		                "The trials passed with %s and failed without, but they may be "
-		                "copies of one, "
-		                "and any change can turn a single reply.",
-		                bisect_find_arm(b, fix->flags)->variant.label);
+		                "Fewer trials failed with %s, but that proves nothing: %s.",
+		                bisect_find_arm(b, fix->flags)->variant.label, doubt);
 	}
 	return proved;
 }
@@ -281,10 +285,32 @@ static const char *explain_calm(const struct bisect *b, const struct search_stat
 	                                                     : "not-reproduced";
 }
 
+/* The other scenarios' passes say nothing of one whose own trials mostly ended early. */
+static bool name_unjudged(const struct bisect *b, cJSON *findings)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < plan_playable(b->plan); i++) {
+		const struct task *task = plan_pick(b->plan, i);
+		struct sums own = tape_sum(
+			b->tape,
+			(struct selection){ b->search ? CURRENT_LABEL : SURVEY_LABEL, task });
+		struct error why;
+
+		if (2 * own.tally.trials >= own.trials)
+			continue;
+		sums_explain_void(&own, b->lab->stage.settings->fail_on, &why);
+		json_push_textf(findings, "Little is known of %s: %s.", task->name, why.message);
+		any = true;
+	}
+	return any;
+}
+
 static const char *verdict_of(const struct bisect *b, const struct search_status *status,
                               cJSON *json)
 {
 	struct tally survey = survey_sum(b->tape).tally;
+	bool has_unjudged = name_unjudged(b, json_get(json, "findings"));
 
 	if (own_are_copies(b))
 		return "inconclusive";
@@ -293,6 +319,8 @@ static const char *verdict_of(const struct bisect *b, const struct search_status
 	if (status->phase == SEARCH_NO_FLAG_MATTERS && json_at(json, "cleared.0") &&
 	    !json_at(json, "undecided.0"))
 		return "no-flag-matters";
+	if (has_unjudged)
+		return "inconclusive";
 	if (status->phase == SEARCH_NOT_REPRODUCED)
 		return explain_calm(b, status, json_get(json, "findings"));
 	return !b->search && !survey.failed && survey.trials >= SEARCH_CLEAN_TRIALS
@@ -311,14 +339,14 @@ static void add_findings(cJSON *findings, const struct bisect *b,
 		json_push_textf(findings,
 		                "Once it failed, the server went on failing, which points to a "
 		                "poisoned cache. Each such spell counts as one failure.%s",
-		                json_first(launches)
-		                        ? ""
-		                        : " Without restarts no flag can be cleared or proved: add "
-		                          "--server 'COMMAND', or --compose FILE with --yes.");
+		                json_first(launches) ? ""
+		                                     : " Without restarts no flag can be cleared "
+		                                       "or proved." ALLOW_RESTARTS);
 	else if (!json_first(launches) && status->cleared && all.tally.failed == all.tally.trials)
 		json_push_textf(findings,
 		                "Every trial failed, and the server was never restarted. If it had "
-		                "gone bad before the first, no flag could have shown its effect.");
+		                "gone bad before the first, no flag could have shown its "
+		                "effect." ALLOW_RESTARTS);
 	json_foreach(launch, launches) {
 		number++;
 		if (json_string(launch, "died"))

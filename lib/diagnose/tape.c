@@ -210,6 +210,20 @@ bool sums_are_copies(const struct sums *s)
 	return 2 * s->copies > s->trials;
 }
 
+static double share(int64_t count, const struct sums *s)
+{
+	return (double)count / (double)MAX(s->trials, 1);
+}
+
+bool sums_hide_failures(const struct sums *before, const struct sums *after)
+{
+	int64_t early = after->trials - after->tally.trials;
+	double rise = share(early, after) - share(before->trials - before->tally.trials, before);
+	double drop = share(before->tally.failed, before) - share(after->tally.failed, after);
+
+	return early > 1 && rise > 0 && 2 * rise >= drop;
+}
+
 bool sums_are_void(const struct sums *s)
 {
 	int64_t early = s->trials - s->tally.trials;

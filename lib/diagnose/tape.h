@@ -81,6 +81,9 @@ struct sums tape_sum(const struct tape *t, struct selection selection);
 /* Are most of them copies of one trial? */
 bool sums_are_copies(const struct sums *s);
 
+/* Could new early endings account for half of the drop in failures? */
+bool sums_hide_failures(const struct sums *before, const struct sums *after);
+
 /* Have so many ended early that the others cannot be waited for? */
 bool sums_are_void(const struct sums *s);
 

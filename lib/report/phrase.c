@@ -119,34 +119,45 @@ static const char *explain_inconclusive(const cJSON *report)
 	               : "no flag could be tested";
 }
 
-static bool is_fixed_by_any(const cJSON *report, const char *name)
+/* Adds which scenarios a fix leaves failing, or may. Returns whether it does leave one. */
+static bool add_exceptions_of(struct buf *text, const cJSON *fix, bool by_name)
 {
-	json_foreach(fix, json_array(report, "fixes"))
-		json_foreach(scenario, json_array(fix, "scenarios"))
-			if (text_equal(json_string(scenario, "name"), name) &&
-			    text_equal(json_string(scenario, "verdict"), "fixed"))
-				return true;
-	return false;
-}
-
-/* Adds which scenarios still fail, or may, whichever fix is chosen. Returns whether one does. */
-static bool add_exceptions(struct buf *text, const cJSON *report)
-{
+	char *flags = phrase_list(json_array(fix, "flags"), " and ");
 	bool fails = false;
 
-	json_foreach(scenario, json_at(report, "fixes.0.scenarios")) {
-		const char *name = json_string_or(scenario, "name", ""),
-			   *verdict = json_string(scenario, "verdict");
+	json_foreach(scenario, json_array(fix, "scenarios")) {
+		const char *verdict = json_string(scenario, "verdict");
 
-		if (is_fixed_by_any(report, name) || text_equal(verdict, "unaffected"))
+		if (text_is_one_of(verdict, "fixed unaffected"))
 			continue;
 		fails |= !text_equal(verdict, "undecided");
-		buf_addf(text, "; %s %s", name,
+		buf_addf(text, "; %s %s with %s", json_string_or(scenario, "name", ""),
 		         text_equal(verdict, "worse")   ? "gets worse"
-		         : text_equal(verdict, "fails") ? "fails with it"
-		                                        : "had too few trials to tell");
+		         : text_equal(verdict, "fails") ? "fails"
+		                                        : "had too few trials",
+		         by_name ? flags : "it");
 	}
+	free(flags);
 	return fails;
+}
+
+/* The same for all fixes. Returns whether each of them leaves one. */
+static bool add_exceptions(struct buf *text, const cJSON *report)
+{
+	bool all_fail = true;
+
+	json_foreach(fix, json_array(report, "fixes"))
+		all_fail &= add_exceptions_of(text, fix, json_at(report, "fixes.1") != NULL);
+	return all_fail;
+}
+
+/* Then it may have gone bad before the first trial. */
+static bool never_passed_or_restarted(const cJSON *report)
+{
+	json_foreach(row, json_array(report, "configurations"))
+		if (json_integer(row, "failed", 0) < json_integer(row, "trials", 0))
+			return false;
+	return !json_integer(report, "restarts", 0);
 }
 
 static char *phrase_fixed(const cJSON *report, int fixes)
@@ -223,9 +234,10 @@ char *phrase_bisect_verdict(const cJSON *report, enum verdict *tone)
 		return phrase_fixed(report, fixes);
 	if (*tone == VERDICT_FAIL) {
 		char *tried = phrase_list(json_array(report, "cleared"), ", ");
-		char *text = xasprintf("no flag matters among those tried (%s): none accounts for "
-		                       "most of the failures",
-		                       tried);
+		char *text = xasprintf("no flag matters among those tried (%s): %s", tried,
+		                       never_passed_or_restarted(report)
+		                               ? "every trial failed, but a restart was not tried"
+		                               : "none accounts for most of the failures");
 
 		free(tried);
 		return text;

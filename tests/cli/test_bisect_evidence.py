@@ -4,6 +4,7 @@ from fake_server import JOURNAL
 from launching import LaunchCase
 
 THREE = "spec,thinking,kv-cache"
+ONLY_STALLS = ("--fail-on", "stop-in-thinking")
 POISONED = "'POISONED' in s.env and 'garbage'"
 POISON = "s.env.update(POISONED='1')"
 
@@ -42,6 +43,12 @@ class StaysBad(LaunchCase):
         self.assertEqual((result["verdict"], result["cleared"]), ("inconclusive", []))
         self.assertIn("poisoned cache", result["findings"][0])
 
+    def test_a_server_that_may_have_been_bad_from_the_start_is_said_to_be(self):
+        self.fake("'garbage'")
+        self.start_by_hand()
+        run = self.run("bisect", "hello.json", "--url", self.url, "--flags", "stream", expect=1)
+        self.assertIn("every trial failed, but a restart was not tried", run.stdout)
+
     def test_a_stopped_search_goes_on_to_the_same_fix(self):
         self.fake(f"s.spec and s.number > 8 and {POISON} or {POISONED}")
         self.bisect("spec,thinking", "--budget", "800tok", "-o", "run", expect=4)
@@ -55,11 +62,26 @@ class NoReplies(LaunchCase):
 
     def test_errors_in_place_of_the_failure_are_no_fix(self):
         self.fake("500 if not s.fp8 else s.spec and 'stall'")
-        for options in ((), ("--fail-on", "stop-in-thinking")):
+        for options in ((), ONLY_STALLS):
             with self.subTest(options=options):
                 result = self.bisect("kv-cache,spec", *options)
                 self.assert_fixes(result, "spec")
                 self.assertEqual((result["cleared"], result["untested"]), ([], ["kv-cache"]))
+
+    def test_nor_are_errors_in_just_the_trials_that_would_have_failed(self):
+        self.write("other.json", {"messages": [{"role": "user", "content": "Other."}]})
+        for trials in ("s.repeat % 3 == 0", "'Other' in s.text"):
+            with self.subTest(trials):
+                self.fake(f"{trials} and ('stall' if s.spec else 500)")
+                result = self.bisect("spec", "other.json", *ONLY_STALLS, expect=4)
+                self.assertEqual((result["fixes"], result["cleared"]), ([], []))
+
+    def test_a_scenario_without_replies_is_not_called_healthy_along_with_the_rest(self):
+        self.write("other.json", {"messages": [{"role": "user", "content": "Other."}]})
+        self.fake("'Other' in s.text and 500")
+        result = self.bisect("spec", "other.json", *ONLY_STALLS, expect=4)
+        self.assertEqual(result["verdict"], "inconclusive")
+        self.assertIn("Little is known of other", result["findings"][0])
 
     def test_errors_are_traced_like_any_failure(self):
         for flag, rule in (("spec", "s.spec and 500"), ("thinking", "s.thinking and 500")):
@@ -69,7 +91,7 @@ class NoReplies(LaunchCase):
 
     def test_a_server_that_never_replies_is_not_healthy(self):
         self.fake("502")
-        for options in ((), ("--fail-on", "stop-in-thinking")):
+        for options in ((), ONLY_STALLS):
             for flags in ("spec,thinking", None):
                 with self.subTest(options=options, flags=flags):
                     result = self.bisect(flags, *options, expect=1)
@@ -78,7 +100,7 @@ class NoReplies(LaunchCase):
 
     def test_trials_that_all_end_early_are_not_a_clean_bill(self):
         self.fake("s.request.get('max_tokens') != 1 and 500")
-        run = self.run(*self.bisect_args("spec"), "--fail-on", "stop-in-thinking", expect=3)
+        run = self.run(*self.bisect_args("spec"), *ONLY_STALLS, expect=3)
         self.assertIn("ended before a counted failure could show", run.stderr)
         self.assertNotIn("not reproduced", run.stdout)
 

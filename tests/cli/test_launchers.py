@@ -146,6 +146,12 @@ class Hooks(LaunchCase):
         self.assertIn("A restart alone cured it", result["findings"][0])
         self.assert_put_back()
 
+    def test_the_server_is_put_back_if_not_even_one_trial_could_be_played(self):
+        self.found_running("401")
+        result = self.run("run", "hello.json", "--vary", "spec=2,3", "--yes", expect=3)
+        self.assertIn("401", result.stderr)
+        self.assert_put_back()
+
     def test_an_interrupted_search_lets_the_port_clear_before_it_puts_the_server_back(self):
         # Out of our process group and slow to end, as on another machine.
         slow = "signal.signal(signal.SIGTERM, lambda *_: signal.setitimer(0, 0.5))"
