@@ -1,6 +1,7 @@
 #include "custody.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 #include "base/proc.h"
 #include "commands.h"
@@ -68,6 +69,14 @@ int custody_begin(struct session *s, struct error *err)
 	return await_guards(s, err);
 }
 
+/* One that is loading does not answer, and a second must not be started beside it. */
+static bool may_be_loading(const struct session *s)
+{
+	int64_t put_back_at = json_integer(s->target.spec, "put_back_at", 0);
+
+	return (double)(time(NULL) - put_back_at) < s->target.launcher->ready_seconds;
+}
+
 int custody_look(struct session *s, bool *is_leftover, struct error *err)
 {
 	struct launcher *launcher = s->target.launcher;
@@ -77,8 +86,13 @@ int custody_look(struct session *s, bool *is_leftover, struct error *err)
 	*is_leftover = json_true(spec, "in_use") && json_get(s->dir.manifest, "launches");
 	if (s->dir.path && await_guards(s, err) < 0)
 		return -1;
-	if (!*is_leftover || !launcher_outlives(launcher))
-		return launcher_look(launcher, err);
+	if (!*is_leftover || !launcher_outlives(launcher)) {
+		if (launcher_look(launcher, err) < 0)
+			return -1;
+		if (launcher->running || !may_be_loading(s))
+			return 0;
+		*is_leftover = true;
+	}
 	json_strings(json_array(spec, "edits"), &edits);
 	launcher_inherit(launcher, &edits, json_true(spec, "found_running"));
 	strlist_release(&edits);
@@ -109,9 +123,10 @@ int custody_end(struct session *s, int status)
 {
 	struct launcher *launcher = s->target.launcher;
 	bool is_ours = launcher && s->target.spec && launcher->touched;
+	bool restores = is_ours && launcher->found_running;
 	struct error err;
 
-	if (is_ours && launcher->found_running && !s->options->quiet)
+	if (restores && !s->options->quiet)
 		print_message("starting the server again as it was found");
 
 	int rc = launcher_finish(launcher, &err);
@@ -125,6 +140,7 @@ int custody_end(struct session *s, int status)
 		return status;
 	json_set_bool(s->target.spec, "in_use", false);
 	json_remove(s->target.spec, "edits");
+	json_set_integer(s->target.spec, "put_back_at", restores ? time(NULL) : 0);
 	if (has_scenarios(s))
 		save(s, &err);
 	else

@@ -224,6 +224,8 @@ static bool is_void(const struct bisect *b, flag_set config)
 	struct tally early = { sums.trials - sums.tally.trials, sums.trials };
 	struct tally own_early = { own.trials - own.tally.trials, own.trials };
 
+	if (sums.trials > STREAK_LONG && !sums.replied && own.replied)
+		return true;
 	return sums_are_void(&sums) || (early.failed > MAX(sums.tally.trials, STREAK_LONG) &&
 	                                tally_excess_p(early, own_early) < VOID_CHANCE);
 }
@@ -381,7 +383,10 @@ static enum stop give_up_on(struct bisect *b, flag_set config, struct error *err
 {
 	struct sums sums = bisect_sum(b, config, NULL);
 
-	sums_explain_void(&sums, b->lab->stage.settings->fail_on, err);
+	if (sums.tally.trials == sums.trials)
+		error_setup(err, "none of its %lld trials got a reply", (long long)sums.trials);
+	else
+		sums_explain_void(&sums, b->lab->stage.settings->fail_on, err);
 	if (!config)
 		return STOP_ERROR;
 	bar(b, config, err->message);

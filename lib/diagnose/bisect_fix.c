@@ -31,20 +31,30 @@ static void add_side_effects(cJSON *json, const struct sums *s)
 	                timed ? (double)s->completed_tokens / s->completed_seconds : NAN);
 }
 
-/* The proof is of all scenarios together, and so of a single one only if it is alone. */
-static const char *judge_scenario(const struct sums *was, const struct sums *is, bool is_alone)
+/* Whether or not --fail-on counts them. */
+static struct tally all_failures(const struct sums *s)
 {
-	struct tally before = was->tally, after = is->tally;
+	int64_t failed = 0;
 
-	if (sums_hide_failures(was, is))
-		return "fails";
-	if (is_alone || tally_excess_p(before, after) <= NOTABLE_CHANCE)
+	for (enum mode m = 0; m < MODE_COUNT; m++)
+		failed += MODE_BIT(m) & MODES_FAILING ? s->modes[m] : 0;
+	return (struct tally){ MAX(failed, s->tally.failed), s->trials };
+}
+
+/* The proof is of all scenarios together, and so of a single one only if it is alone. */
+static const char *judge_scenario(const struct sums *before, const struct sums *after,
+                                  bool is_alone)
+{
+	struct tally was = all_failures(before), is = all_failures(after);
+
+	if (is_alone || (tally_excess_p(before->tally, after->tally) <= NOTABLE_CHANCE &&
+	                 !sums_hide_failures(before, after)))
 		return "fixed";
-	if (tally_excess_p(after, before) <= NOTABLE_CHANCE)
+	if (tally_excess_p(is, was) <= NOTABLE_CHANCE)
 		return "worse";
-	if (after.failed)
+	if (is.failed)
 		return "fails";
-	return before.failed || !before.trials || !after.trials ? "undecided" : "unaffected";
+	return was.failed || !was.trials || !is.trials ? "undecided" : "unaffected";
 }
 
 static cJSON *side_json(const struct sums *s)

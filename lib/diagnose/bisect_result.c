@@ -238,6 +238,10 @@ static void add_configuration(cJSON *list, const struct bisect *b, flag_set conf
 	json_set(json, "flags", bisect_names_json(b, config));
 	json_merge(json, tally);
 	json_set_integer(json, "ended_early", sums.trials - sums.tally.trials);
+	if (bisect_stays_bad(b))
+		json_set(json, "separate",
+		         tally_json(tape_sum(b->tape, (struct selection){ label, .separate = true })
+		                            .tally));
 	json_set(json, "modes", mode_counts_to_json(sums.modes));
 	json_set(json, "launches", launches_json(b->tape, label));
 	cJSON_Delete(tally);
@@ -328,6 +332,20 @@ static const char *verdict_of(const struct bisect *b, const struct search_status
 	               : "inconclusive";
 }
 
+/* A resumed search that has played too little to tell goes by what was stored. */
+static bool may_be_greedy(const struct bisect *b)
+{
+	json_foreach(entry, json_array(b->lab->dir->manifest, "scenarios")) {
+		const struct task *task = plan_find(b->plan, json_string_or(entry, "name", ""));
+
+		if (task && !task->skipped &&
+		    (task_may_be_greedy(task) ||
+		     (json_true(entry, "may_be_greedy") && !task->repeats.has_changed)))
+			return true;
+	}
+	return false;
+}
+
 static void add_findings(cJSON *findings, const struct bisect *b,
                          const struct search_status *status)
 {
@@ -337,8 +355,11 @@ static void add_findings(cJSON *findings, const struct bisect *b,
 
 	if (status->stays_bad)
 		json_push_textf(findings,
-		                "Once it failed, the server went on failing, which points to a "
-		                "poisoned cache. Each such spell counts as one failure.%s",
+		                "Once it failed, the server went on failing, which points to %s. "
+		                "Each such spell counts as one failure.%s",
+		                mode_may_be_outage(mode_commonest(all.modes, MODES_FAILING))
+		                        ? "an engine that dies"
+		                        : "a poisoned cache",
 		                json_first(launches) ? ""
 		                                     : " Without restarts no flag can be cleared "
 		                                       "or proved." ALLOW_RESTARTS);
@@ -362,6 +383,8 @@ static void add_findings(cJSON *findings, const struct bisect *b,
 			"proves and clears nothing. Let the sampling vary, as with --set "
 			"temperature=0.6 "
 			"--set seed=null.");
+	if (may_be_greedy(b))
+		json_push_textf(findings, GREEDY_CAVEAT);
 	if (set_aside)
 		json_push_textf(findings,
 		                "An outage took %lld trial%s, which the counts leave out.",
@@ -383,6 +406,7 @@ cJSON *bisect_result(const struct bisect *b)
 	sort_flags(json, b, &status);
 	json_set_string(json, "verdict", verdict_of(b, &status, json));
 	json_set_bool(json, "stays_bad", status.stays_bad);
+	json_set_bool(json, "may_be_greedy", may_be_greedy(b));
 	add_configuration(configurations, b, 0, SURVEY_LABEL);
 	for (size_t i = 0; i < b->arm_count; i++)
 		add_configuration(configurations, b, b->arms[i]->config, b->arms[i]->variant.label);

@@ -84,8 +84,11 @@ static void note_login(const char *option, const char *value)
 {
 	const char *colon = strchr(value, ':');
 
-	if (colon && !strchr(colon, '$') && text_is_one_of(option, "-u --user -U --proxy-user"))
-		secret_add_foreign(colon + 1);
+	if (!colon || strchr(colon, '$') || !text_is_one_of(option, "-u --user -U --proxy-user"))
+		return;
+	secret_add_foreign(colon + 1);
+	if (strlen(colon + 1) >= SHORTEST_DOUBTFUL)
+		secret_add_doubtful(colon + 1);
 }
 
 /* text is the whole, in which variables are looked up. */

@@ -203,6 +203,8 @@ void course_review(struct summary *s)
 
 	for (struct row *row = s->rows; row < s->rows + s->count; row++) {
 		row->course = (struct course){ .passed_after_restart = NOT_RESTARTED };
+		row->has_spells = row->totals.failed &&
+		                  json_true(json_get(s->dir->manifest, "result"), "stays_bad");
 		if (is_run)
 			review_row(s, row, previous);
 		if (row->totals.trials)

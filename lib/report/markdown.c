@@ -44,6 +44,15 @@ static double lowest_rate(const struct example *e)
 {
 	int64_t count = e->group->count, trials = e->row->totals.trials;
 
+	/* A fresh server must first go bad. */
+	json_foreach(config, json_array(e->run->bisect, "configurations")) {
+		const cJSON *separate = json_get(config, "separate");
+
+		if (separate && text_equal(json_string(config, "name"), e->row->config))
+			return wilson_interval(MAX(json_integer(separate, "failed", 0), 0),
+			                       MAX(json_integer(separate, "trials", 0), 0))
+			        .low;
+	}
 	return e->run->summary.gated ? anytime_bounds(count, trials).low
 	                             : wilson_interval(count, trials).low;
 }
@@ -120,7 +129,10 @@ static void add_title(struct buf *out, const struct example *e)
 {
 	const cJSON *server = json_get(e->run->dir.manifest, "server");
 
-	if (e->group)
+	if (e->group && e->row->has_spells)
+		buf_addf(out, "# `%s` that lasts until a restart, with ",
+		         modes[e->group->example.finding.mode].name);
+	else if (e->group)
 		buf_addf(out, "# `%s` in %lld of %lld trials with ",
 		         modes[e->group->example.finding.mode].name, (long long)e->group->count,
 		         (long long)e->row->totals.trials);

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "report/gating.h"
 #include "stats/interval.h"
+#include "trial/variation.h"
 
 char *phrase_rate(const struct summary *s, int64_t failed, int64_t trials)
 {
@@ -95,6 +96,9 @@ char *phrase_caveats(const struct summary *s, const struct row *row)
 		row_is_untestable(row) ? xstrdup("That is too many for a pass or a rate.") : NULL,
 		course_describe(row),
 		row_may_be_copies(row) ? xstrdup(PHRASE_COPIES) : NULL,
+		json_true(row->entry, "may_be_greedy") && !json_get(s->dir->manifest, "result")
+			? xstrdup(GREEDY_CAVEAT)
+			: NULL,
 	};
 	struct buf text = { 0 };
 
@@ -186,7 +190,10 @@ char *phrase_fix_scenario(const cJSON *scenario)
 			if (MODE_BIT(m) & MODES_FAILING &&
 			    json_get(json_get(side, "modes"), modes[m].name)) {
 				buf_separate(&kinds, ", ");
-				buf_adds(&kinds, modes[m].name);
+				buf_addf(&kinds, "%lld %s",
+				         (long long)json_integer(json_get(side, "modes"),
+				                                 modes[m].name, 0),
+				         modes[m].name);
 			}
 		}
 		buf_addf(&text, "%s %lld/%lld", after ? " →" : "",
@@ -222,7 +229,7 @@ void phrase_not_tried(const cJSON *report, struct strlist *lines)
 	strlist_release(&told);
 }
 
-char *phrase_bisect_verdict(const cJSON *report, enum verdict *tone)
+static char *phrase_bare_verdict(const cJSON *report, enum verdict *tone)
 {
 	const char *verdict = json_string(report, "verdict");
 	int fixes = cJSON_GetArraySize(json_get(report, "fixes"));
@@ -250,11 +257,25 @@ char *phrase_bisect_verdict(const cJSON *report, enum verdict *tone)
 	                 fixes ? ", but what follows is proved" : "");
 }
 
+static const char *greedy_doubt(const cJSON *report)
+{
+	return json_true(report, "may_be_greedy") ? "; but this may rest on one observation" : "";
+}
+
+char *phrase_bisect_verdict(const cJSON *report, enum verdict *tone)
+{
+	char *bare = phrase_bare_verdict(report, tone);
+	char *text = xasprintf("%s%s", bare, greedy_doubt(report));
+
+	free(bare);
+	return text;
+}
+
 char *phrase_bisect(const cJSON *report)
 {
 	const cJSON *fixes = json_array(report, "fixes");
 	enum verdict tone;
-	char *verdict = phrase_bisect_verdict(report, &tone);
+	char *verdict = phrase_bare_verdict(report, &tone);
 	struct buf text = { 0 };
 
 	if (tone != VERDICT_PASS)
@@ -271,6 +292,7 @@ char *phrase_bisect(const cJSON *report)
 		free(flags);
 	}
 	add_exceptions(&text, report);
+	buf_adds(&text, greedy_doubt(report));
 	free(verdict);
 	return buf_detach(&text);
 }

@@ -228,7 +228,7 @@ bool row_is_untestable(const struct row *row)
 
 bool row_has_rate(const struct row *row)
 {
-	return row->course.kind == COURSE_STEADY && !row_may_be_copies(row) &&
+	return row->course.kind == COURSE_STEADY && !row_may_be_copies(row) && !row->has_spells &&
 	       !row_is_untestable(row);
 }
 

@@ -48,6 +48,7 @@ struct row {
 	struct buf outcomes;              /* see row_outcome() */
 	struct buf launches;              /* the low byte of each trial's */
 	struct course course;             /* as of the last course_review() */
+	bool has_spells;                  /* in a bisect: its failures went on until a restart */
 
 	struct gate gate; /* if the summary is gated */
 	char *baseline;   /* see baseline_evidence(); or NULL */

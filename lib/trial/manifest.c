@@ -88,8 +88,10 @@ void manifest_update_plan(struct rundir *dir, const struct plan *plan)
 		json_set_string(entry, "skipped", task->skipped);
 		json_set(entry, "varied", varied_to_json(task->varied));
 		json_set_bool(entry, "replies_differ", task->repeats.differ);
-		if (task->repeats.replies > 1)
+		if (task->repeats.replies > 1) {
 			json_set_bool(entry, "replies_identical", !task->repeats.has_changed);
+			json_set_bool(entry, "may_be_greedy", task_may_be_greedy(task));
+		}
 		if (task->has_copies || task->repeats.differ)
 			json_set_bool(entry, "may_be_copies", !task->repeats.differ);
 	}

@@ -125,6 +125,14 @@ void plan_release(struct plan *plan)
 	*plan = (struct plan){ 0 };
 }
 
+bool task_may_be_greedy(const struct task *task)
+{
+	enum { FEWEST_REPLIES = 3 };
+
+	return task->hides_sampling && !task->has_copies &&
+	       task->repeats.replies >= FEWEST_REPLIES && !task->repeats.has_changed;
+}
+
 const cJSON *task_filler(struct task *task)
 {
 	if (!task->filler)

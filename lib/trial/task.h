@@ -22,7 +22,9 @@ struct task {
 
 	/* About the trials so far: see variation.h. */
 	unsigned varied;
-	bool has_copies; /* among those of no variant */
+	bool has_copies;     /* among those of no variant */
+	bool hides_sampling; /* neither the request nor the server shows a temperature, nor may a
+	                        prompt vary */
 	struct repeats repeats;
 };
 
@@ -48,6 +50,9 @@ size_t plan_playable(const struct plan *plan);
 struct task *plan_pick(const struct plan *plan, uint64_t index);
 
 void plan_release(struct plan *plan);
+
+/* Have its replies all been the same, where nothing rules out greedy sampling? */
+bool task_may_be_greedy(const struct task *task);
 
 /* Made when first wanted. */
 const cJSON *task_filler(struct task *task);

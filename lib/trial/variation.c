@@ -116,6 +116,8 @@ void variation_announce(struct play *p)
 	v->told |= news;
 	v->told_of_copies |= is_copy;
 	task->varied |= p->varied;
+	task->hides_sampling |= task->scenario->is_request && !p->stage->server->shows_sampling &&
+	                        !json_present(json_get(p->request, "temperature"));
 	task->has_copies |= p->may_be_copy && p->order.variant == &p->stage->plain;
 }
 

@@ -41,4 +41,8 @@ bool variation_learn(struct play *play, const struct reply *reply);
 cJSON *varied_to_json(unsigned varied);
 unsigned varied_from_json(const cJSON *list);
 
+#define GREEDY_CAVEAT                                                                              \
+	"The replies were the same word for word. If the server is greedy by default, they are "   \
+	"one observation, which any change may turn; give it a temperature with --set."
+
 #endif

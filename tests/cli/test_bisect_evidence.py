@@ -27,6 +27,10 @@ class StaysBad(LaunchCase):
         result = self.bisect("thinking,temperature=0.5")
         self.assert_fixes(result, "thinking")
         self.assertEqual((result["stays_bad"], result["fixes"][0]["warnings"]), (True, []))
+        self.run("report", result["dir"], "--markdown", "bug.md")
+        report = (self.dir / "bug.md").read_text()
+        self.assertIn("# `garbage` that lasts until a restart", report)
+        self.assertRegex(report, r"current` \| \d+/\d+ \| unknown")
 
     def test_no_flag_is_blamed_if_none_brings_it_on(self):
         self.fake("s.number > 8 and 'garbage'")
@@ -67,6 +71,8 @@ class NoReplies(LaunchCase):
                 result = self.bisect("kv-cache,spec", *options)
                 self.assert_fixes(result, "spec")
                 self.assertEqual((result["cleared"], result["untested"]), ([], ["kv-cache"]))
+                errors = [row["modes"].get("server-error", 0) for row in result["configurations"]]
+                self.assertLessEqual(max(errors), 8)
 
     def test_nor_are_errors_in_just_the_trials_that_would_have_failed(self):
         self.write("other.json", {"messages": [{"role": "user", "content": "Other."}]})
@@ -142,6 +148,16 @@ class Copies(LaunchCase):
                 self.assertEqual((result["fixes"], result["cleared"]), ([], []))
                 self.assertIn("one observation", " ".join(result["findings"]))
 
+    def test_a_server_that_may_be_greedy_without_showing_it_is_said_to_be(self):
+        self.fake("s.spec and 'stall'")
+        self.write("hello.json", {"messages": [{"role": "user", "content": "Hello."}]})
+        text = self.run(*self.bisect_args("spec")).stdout
+        self.assertIn("fixed, by 1 change; but this may rest on one observation", text)
+        self.assertEqual(self.bisect("spec", "--set", "temperature=0.6")["findings"], [])
+        self.fake()
+        gate = ("run", "hello.json", "--server", self.command, "--max-fail-rate", "20%")
+        self.assertIn("one observation", " ".join(self.run(*gate).stdout.split()))
+
 
 class Scope(LaunchCase):
     def bisect_both(self, *options, expect=0):
@@ -162,6 +178,11 @@ class Scope(LaunchCase):
         self.assertIn("fixed in part", self.run("report", result["dir"]).stdout)
         for name in ("bug.md", "bug.html"):
             self.assertRegex((self.dir / name).read_text(), r"other: (fails|worse)")
+
+    def test_failures_that_are_not_counted_still_affect_a_scenario(self):
+        self.fake("not s.spec and 'garbage' if 'Other' in s.text else s.spec and 'stall'")
+        (fix,) = self.bisect_both(*ONLY_STALLS)["fixes"]
+        self.assertIn(fix["scenarios"][1]["verdict"], ("fails", "worse"))
 
     def test_a_flag_that_trades_one_scenario_for_another_is_not_cleared(self):
         self.fake("('Other' in s.text) != s.spec and 'stall'")

@@ -149,6 +149,14 @@ class SlowLoads(LaunchCase):
         self.assert_fixes(self.run_json("bisect", "--resume", "out"), "spec")
         self.assert_only_the_users_runs()
 
+    def test_resuming_while_the_users_server_is_still_loading(self):
+        self.bring_up()
+        self.write("hold", "")
+        self.run(*self.anew, "--budget", "2s", expect=4)
+        (self.dir / "hold").unlink()
+        self.assert_fixes(self.run_json("bisect", "--resume", "out"), "spec")
+        self.assert_only_the_users_runs()
+
     def next_command(self):
         return (
             ("bisect", "--resume", "out", "--yes")
