@@ -80,9 +80,9 @@ class BugReport(ExportCase):
         server = self.mock(stalls)
         for shell, options in (("sh", ["-j3"]), ("bash", ["--no-stream"])):
             with self.subTest(shell=shell):
+                options += ["--set", "seed=null"]  # or some trials would get seeds of their own
                 self.play(server, *options, *EXPORTS, scenario="own.json", trials=3, expect=1)
                 sent = server.chats[-1]
-                sent.pop("seed", None)  # or the loop would send copies
                 server.requests.clear()
                 lines = self.paste(shell, API_KEY="a key")
                 self.assertEqual(server.chats, [sent] * 6)  # 3/3 proves a rate over 43%
