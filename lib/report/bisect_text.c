@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "launch/command.h"
 #include "report/bisect_report.h"
 #include "report/phrase.h"
 #include "report/run_report.h"
@@ -36,7 +37,11 @@ void bisect_report_change(struct page *page, const cJSON *change)
 		page_add_line(page, *text == '+' ? INK_GREEN : INK_RED, text);
 		page_add(page, INK_PLAIN, "\n");
 	}
-	add_to_paste(page, "the whole command:", json_string(change, "command"));
+	add_to_paste(page,
+	             command_is_excerpt(json_string_or(change, "command", ""))
+	                     ? "the server's part of your script:"
+	                     : "the whole command:",
+	             json_string(change, "command"));
 	add_to_paste(page, "as a file to give compose with a last -f, after all of your own:",
 	             json_string(change, "compose_override"));
 }

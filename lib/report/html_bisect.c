@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "launch/command.h"
 #include "report/html_parts.h"
 #include "report/phrase.h"
 
@@ -72,7 +73,11 @@ static void add_fix(struct buf *out, const cJSON *fix)
 	add_side_effects(out, before, after);
 	add_paragraphs(out, "p class=warning", json_array(fix, "warnings"));
 	add_paragraphs(out, "p", json_array(fix, "notes"));
-	add_to_paste(out, "The whole command", json_string(fix, "command"));
+	add_to_paste(out,
+	             command_is_excerpt(json_string_or(fix, "command", ""))
+	                     ? "The server's part of your script"
+	                     : "The whole command",
+	             json_string(fix, "command"));
 	add_to_paste(out, "As a file to give compose with a last -f, after all of your own",
 	             json_string(fix, "compose_override"));
 	buf_adds(out, "</section>\n");

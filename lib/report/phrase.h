@@ -35,9 +35,13 @@ char *phrase_caveats(const struct summary *s, const struct row *row);
 char *phrase_bisect_verdict(const cJSON *report, enum verdict *tone);
 
 /* The same with the fixes named, for where they do not follow. To be freed. */
-char *phrase_fix_scenario(const cJSON *scenario);
-void phrase_not_tried(const cJSON *report, struct strlist *lines); /* one for each reason */
 char *phrase_bisect(const cJSON *report);
+
+/* One of a fix's scenarios, with its counts before and after. To be freed. */
+char *phrase_fix_scenario(const cJSON *scenario);
+
+/* Adds a line for each reason that flags were not tried. */
+void phrase_not_tried(const cJSON *report, struct strlist *lines);
 
 /* Why the run ended early, or NULL. */
 const char *phrase_stop(const struct summary *s);

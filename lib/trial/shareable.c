@@ -50,6 +50,12 @@ static void cut_fixes(cJSON *result)
 	}
 }
 
+static void cut_edits(cJSON *holder)
+{
+	json_foreach(edit, json_array(holder, "edits"))
+		cut_script(edit, "command:");
+}
+
 void make_manifest_shareable(cJSON *manifest)
 {
 	static const char *const scripts[] = { "launcher.command", "launcher.start",
@@ -67,7 +73,7 @@ void make_manifest_shareable(cJSON *manifest)
 		cut_script(json_at(manifest, scripts[i]), "");
 	for (size_t i = 0; i < ARRAY_LEN(edited); i++)
 		json_foreach(entry, json_array(manifest, edited[i]))
-			json_foreach(edit, json_array(entry, "edits"))
-				cut_script(edit, "command:");
+			cut_edits(entry);
+	cut_edits(launcher);
 	cut_fixes(json_get(manifest, "result"));
 }

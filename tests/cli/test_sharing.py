@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import signal
 import stat
 
+import harness
 from common import REQUEST, stalls
 from launching import SPEC, LaunchCase
 
@@ -19,6 +21,7 @@ export https_proxy=http://me:planted-proxy@proxy.invalid:3128
 export DB_PASS=planted-db GH_PAT=planted-pat AWS_SECRET_KEY=planted-aws
 export VLLM_USE_V1=1 WEIGHTS="https://store.invalid/m?sv=1&sig=planted-sig"
 warm_up() {{ curl -H 'Authorization: Basic planted-header' localhost:1; }}
+echo curl -u me:planted1 localhost:1
 env
 {command} --api-key planted-first planted-second
 """
@@ -62,6 +65,21 @@ class Giving(SharingCase):
         report = (self.dir / "out/bug.md").read_text()
         for needed in ("VLLM_USE_V1=1", SPEC, "--kv-cache-dtype fp8"):
             self.assertIn(needed, report)
+
+    def test_a_part_of_a_script_is_not_called_the_whole_command(self):
+        text = self.run(*self.args).stdout
+        self.assertIn("the server's part of your script", text)
+        self.assertNotIn("the whole command", text)
+
+    def test_a_killed_run_keeps_no_script_that_a_flag_was_trying(self):
+        self.write("other.sh", "# the old key was planted-here\n" + self.command.replace(SPEC, ""))
+        self.fake("'stall' if s.spec else 'hang'")
+        flag = ("--define", "other=command:@other.sh")
+        process = self.start("bisect", "hello.json", "--server", self.command, *flag, "-o", "run")
+        process.wait_for(lambda: self.events("ready")[1:], "the second launch")
+        process.stop(signal.SIGKILL)
+        harness.wait_until(lambda: not self.alive(), "the server to follow")
+        self.assert_nothing_planted()
 
     def test_a_resumed_run_reads_the_script_again_and_refuses_another_server(self):
         self.run(*self.args, "--budget", "60tok", expect=4)
