@@ -87,15 +87,7 @@ static enum stop restart(struct recheck *r, const char *why, struct error *err)
 	struct lab *lab = &r->session->lab;
 
 	stage_notice(&lab->stage, "restarting the server %s", why);
-
-	enum launch_result result = host_restart(lab->host, lab_deadline(lab), err);
-
-	/* The old one may not yet have let go of the GPU. */
-	if (result == LAUNCH_FAILED)
-		result = host_restart(lab->host, lab_deadline(lab), err);
-	if (result == LAUNCH_CUT_OFF)
-		return loop_signal(r->session->target.loop) ? STOP_INTERRUPTED : STOP_BUDGET;
-	return result == LAUNCH_READY ? STOP_DONE : STOP_SERVER_DOWN;
+	return lab_restart(lab, err);
 }
 
 static enum stop try_restart(struct recheck *r, const struct row *row, cJSON *record,
@@ -170,10 +162,8 @@ enum stop recheck_row(struct recheck *r, const struct row *row, struct error *er
 
 	if (!from || (!needs_control && row->course.kind == COURSE_STEADY))
 		return STOP_DONE;
-	if (!json_array(dir->manifest, "rechecks"))
-		json_set(dir->manifest, "rechecks", json_new_array());
 
-	cJSON *record = json_push(json_array(dir->manifest, "rechecks"), json_new_object());
+	cJSON *record = json_push_to(dir->manifest, "rechecks", json_new_object());
 
 	json_set_string(record, "scenario", row->name);
 	if (row->sweep)

@@ -147,6 +147,13 @@ cJSON *json_new_string(const char *s)
 	return xcheck(s ? cJSON_CreateString(s) : cJSON_CreateNull());
 }
 
+cJSON *json_push_to(cJSON *object, const char *key, cJSON *value)
+{
+	cJSON *array = json_array(object, key);
+
+	return json_push(array ? array : json_set(object, key, json_new_array()), value);
+}
+
 void json_push_textf(cJSON *array, const char *format, ...)
 {
 	struct buf text = { 0 };

@@ -92,6 +92,7 @@ cJSON *json_copy(const cJSON *node);
 
 /* These take ownership of value and return it. Setting a key again keeps its place. */
 cJSON *json_push(cJSON *array, cJSON *value);
+cJSON *json_push_to(cJSON *object, const char *key, cJSON *value); /* makes the array if need be */
 cJSON *json_set(cJSON *object, const char *key, cJSON *value);
 cJSON *json_set_path(cJSON *object, const char *dotted_path, cJSON *value);
 

@@ -147,9 +147,7 @@ void message_text(struct buf *out, const cJSON *message)
 
 void message_add_call(cJSON *message, const char *id, const char *name, const char *arguments)
 {
-	cJSON *calls = json_array(message, "tool_calls");
-	cJSON *call = json_push(calls ? calls : json_set(message, "tool_calls", json_new_array()),
-	                        json_new_object());
+	cJSON *call = json_push_to(message, "tool_calls", json_new_object());
 
 	json_set_string(call, "id", id);
 	json_set_string(call, "type", "function");

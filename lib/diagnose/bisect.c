@@ -221,8 +221,8 @@ static bool needs_restart(const struct bisect *b)
 static bool is_void(const struct bisect *b, flag_set config)
 {
 	struct sums sums = bisect_sum(b, config, NULL), own = bisect_sum(b, 0, NULL);
-	struct tally early = { sums.trials - sums.tally.trials, sums.trials };
-	struct tally own_early = { own.trials - own.tally.trials, own.trials };
+	struct tally early = { sums.ended_early, sums.trials };
+	struct tally own_early = { own.ended_early, own.trials };
 
 	if (sums.trials > STREAK_LONG && !sums.replied && own.replied)
 		return true;
@@ -262,10 +262,7 @@ static bool take_trial(void *arg, const struct trial *trial)
 
 static void bar(struct bisect *b, flag_set part, const char *why)
 {
-	cJSON *list = json_array(manifest_of(b), UNRUNNABLE);
-	cJSON *entry =
-		json_push(list ? list : json_set(manifest_of(b), UNRUNNABLE, json_new_array()),
-	                  json_new_object());
+	cJSON *entry = json_push_to(manifest_of(b), UNRUNNABLE, json_new_object());
 	char *label = bisect_label(b, part);
 
 	json_set_string(entry, "config", label);
@@ -383,7 +380,7 @@ static enum stop give_up_on(struct bisect *b, flag_set config, struct error *err
 {
 	struct sums sums = bisect_sum(b, config, NULL);
 
-	if (sums.tally.trials == sums.trials)
+	if (!sums.ended_early)
 		error_setup(err, "none of its %lld trials got a reply", (long long)sums.trials);
 	else
 		sums_explain_void(&sums, b->lab->stage.settings->fail_on, err);

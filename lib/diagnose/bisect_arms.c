@@ -72,10 +72,7 @@ void bisect_status(const struct bisect *b, struct search_status *status)
 
 bool bisect_stays_bad(const struct bisect *b)
 {
-	struct search_status status;
-
-	bisect_status(b, &status);
-	return status.stays_bad;
+	return b->search && search_stays_bad(b->search);
 }
 
 static struct sums sum(const struct bisect *b, flag_set config, const struct task *task,

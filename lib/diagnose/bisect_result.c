@@ -237,7 +237,7 @@ static void add_configuration(cJSON *list, const struct bisect *b, flag_set conf
 	json_set_string(json, "name", label);
 	json_set(json, "flags", bisect_names_json(b, config));
 	json_merge(json, tally);
-	json_set_integer(json, "ended_early", sums.trials - sums.tally.trials);
+	json_set_integer(json, "ended_early", sums.ended_early);
 	if (bisect_stays_bad(b))
 		json_set(json, "separate",
 		         tally_json(tape_sum(b->tape, (struct selection){ label, .separate = true })

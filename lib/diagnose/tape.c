@@ -85,9 +85,7 @@ int tape_load(struct tape *t, struct error *err)
 
 void tape_set_aside(struct tape *t, size_t first)
 {
-	cJSON *manifest = t->lab->dir->manifest, *ranges = json_array(manifest, SET_ASIDE);
-	cJSON *range = json_push(ranges ? ranges : json_set(manifest, SET_ASIDE, json_new_array()),
-	                         json_new_object());
+	cJSON *range = json_push_to(t->lab->dir->manifest, SET_ASIDE, json_new_object());
 
 	json_set_integer(range, "first", (int64_t)first + 1);
 	json_set_integer(range, "last", (int64_t)t->count);
@@ -175,6 +173,7 @@ static void add_take(struct sums *s, const struct take *take)
 	s->trials++;
 	s->tally.trials += take_is_judged(take);
 	s->tally.failed += take->state == TAKE_FAILED;
+	s->ended_early += take->state == TAKE_ENDED_EARLY;
 	s->replied += take_had_reply(take);
 	s->thought += take->thought;
 	s->copies += take->may_be_copy;
@@ -217,18 +216,15 @@ static double share(int64_t count, const struct sums *s)
 
 bool sums_hide_failures(const struct sums *before, const struct sums *after)
 {
-	int64_t early = after->trials - after->tally.trials;
-	double rise = share(early, after) - share(before->trials - before->tally.trials, before);
+	double rise = share(after->ended_early, after) - share(before->ended_early, before);
 	double drop = share(before->tally.failed, before) - share(after->tally.failed, after);
 
-	return early > 1 && rise > 0 && 2 * rise >= drop;
+	return after->ended_early > 1 && rise > 0 && 2 * rise >= drop;
 }
 
 bool sums_are_void(const struct sums *s)
 {
-	int64_t early = s->trials - s->tally.trials;
-
-	return early >= FEWEST_VOID && early >= VOID_PER_JUDGED * s->tally.trials;
+	return s->ended_early >= FEWEST_VOID && s->ended_early >= VOID_PER_JUDGED * s->tally.trials;
 }
 
 void sums_explain_void(const struct sums *s, mode_set counted, struct error *err)
@@ -238,8 +234,7 @@ void sums_explain_void(const struct sums *s, mode_set counted, struct error *err
 	error_setup(
 		err,
 		"%lld of %lld trials ended before a counted failure could show, most of them in %s",
-		(long long)(s->trials - s->tally.trials), (long long)s->trials,
-		modes[commonest].name);
+		(long long)s->ended_early, (long long)s->trials, modes[commonest].name);
 }
 
 double tally_excess_p(struct tally first, struct tally second)

@@ -68,7 +68,7 @@ struct selection {
 struct sums {
 	int64_t trials;     /* also those that ended early */
 	struct tally tally; /* of the others */
-	int64_t replied, thought, copies;
+	int64_t ended_early, replied, thought, copies;
 	int64_t modes[MODE_COUNT];
 	double seconds;
 	/* Of the trials that ran to their end, since a failure may be quick. */

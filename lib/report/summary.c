@@ -257,16 +257,7 @@ bool summary_ends_early(const struct summary *s, enum mode mode)
 
 enum mode summary_commonest(const struct summary *s, const struct totals *totals)
 {
-	enum mode commonest = MODE_OK;
-	int64_t most = 0;
-
-	for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
-		if (summary_counts_as_failure(s, mode) && totals->modes[mode] > most) {
-			most = totals->modes[mode];
-			commonest = mode;
-		}
-	}
-	return commonest;
+	return mode_commonest(totals->modes, s->settings.fail_on);
 }
 
 int64_t row_last_trial(const struct summary *s, const struct row *row)

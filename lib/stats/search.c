@@ -619,6 +619,11 @@ void search_status(const struct search *s, struct search_status *status)
 	}
 }
 
+bool search_stays_bad(const struct search *s)
+{
+	return s->stays_bad;
+}
+
 double search_typical_seconds(int flag_count, flag_set launch_flags, double rate,
                               struct search_costs costs)
 {

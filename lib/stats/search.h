@@ -100,6 +100,7 @@ void search_recall(struct search *s, bool failed);
 void search_cannot_run(struct search *s, flag_set culprits);
 
 void search_status(const struct search *s, struct search_status *status);
+bool search_stays_bad(const struct search *s); /* as in the status, without its cost */
 
 /* The median time that a whole search takes to find one culprit, at this failure rate. */
 double search_typical_seconds(int flag_count, flag_set launch_flags, double rate,

@@ -7,9 +7,7 @@
 
 static cJSON *launches_of(const struct host *h)
 {
-	cJSON *launches = json_array(h->dir->manifest, "launches");
-
-	return launches ? launches : json_set(h->dir->manifest, "launches", json_new_array());
+	return json_array(h->dir->manifest, "launches");
 }
 
 /* Until it has its scenarios the directory is no run, and a first launch that fails leaves only its
@@ -48,7 +46,7 @@ enum launch_result host_restart(struct host *h, double deadline, struct error *e
 		[LAUNCH_CUT_OFF] = "cut-off",
 		[LAUNCH_HOPELESS] = "cut-off",
 	};
-	cJSON *record = json_push(launches_of(h), json_new_object());
+	cJSON *record = json_push_to(h->dir->manifest, "launches", json_new_object());
 
 	h->launch = cJSON_GetArraySize(launches_of(h));
 	h->starting_since = clock_seconds();

@@ -125,6 +125,18 @@ static void note_unfinished(struct lab *lab, const struct play *play)
 		lab->unfinished_tokens += reply_output_tokens(exchange_reply(play->exchange));
 }
 
+enum stop lab_restart(struct lab *lab, struct error *err)
+{
+	enum launch_result result = host_restart(lab->host, lab_deadline(lab), err);
+
+	/* The old one may not yet have let go of the GPU. */
+	if (result == LAUNCH_FAILED)
+		result = host_restart(lab->host, lab_deadline(lab), err);
+	if (result == LAUNCH_CUT_OFF)
+		return loop_signal(loop_of(lab)) ? STOP_INTERRUPTED : STOP_BUDGET;
+	return result == LAUNCH_READY ? STOP_DONE : STOP_SERVER_DOWN;
+}
+
 static enum stop bring_back(struct lab *lab, struct error *err)
 {
 	if (!lab->host)
@@ -132,15 +144,7 @@ static enum stop bring_back(struct lab *lab, struct error *err)
 	if (lab->fruitless_restarts++ >= MOST_FRUITLESS_RESTARTS)
 		return STOP_SERVER_DOWN;
 	stage_notice(&lab->stage, "the server is down; starting it again");
-
-	enum launch_result result = host_restart(lab->host, lab_deadline(lab), err);
-
-	/* The one that died may not yet have let go of the GPU. */
-	if (result == LAUNCH_FAILED)
-		result = host_restart(lab->host, lab_deadline(lab), err);
-	if (result == LAUNCH_CUT_OFF)
-		return loop_signal(loop_of(lab)) ? STOP_INTERRUPTED : STOP_BUDGET;
-	return result == LAUNCH_READY ? STOP_DONE : STOP_SERVER_DOWN;
+	return lab_restart(lab, err);
 }
 
 /* One death is one failure, so the other trials that it took with it are played again. */

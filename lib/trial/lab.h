@@ -52,6 +52,9 @@ struct lab {
 /* Turns the loop until the schedule has no more. err is set for the last two kinds of stop. */
 enum stop lab_run(struct lab *lab, struct schedule schedule, struct error *err);
 
+/* Has the host start the server again as it was. STOP_DONE if it is ready. */
+enum stop lab_restart(struct lab *lab, struct error *err);
+
 /* When the time budget ends, by clock_seconds(); 0 if there is none. */
 double lab_deadline(const struct lab *lab);
 bool lab_out_of_budget(const struct lab *lab);

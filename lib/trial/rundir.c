@@ -127,12 +127,28 @@ int rundir_create(struct rundir *dir, const char *path, const char *command, str
 	return rundir_lock(dir, err);
 }
 
+static int check_plain(const char *path, struct error *err);
+
+/* Releases the names. */
+static int check_each(const char *folder, struct strlist *names, struct error *err)
+{
+	int rc = 0;
+
+	for (size_t i = 0; i < names->count && rc == 0; i++) {
+		char *path = path_join(folder, names->items[i]);
+
+		rc = check_plain(path, err);
+		free(path);
+	}
+	strlist_release(names);
+	return rc;
+}
+
 /* Fails for a link, a pipe or a device; in a folder, for one at any depth. */
 static int check_plain(const char *path, struct error *err)
 {
 	struct strlist names = { 0 };
 	struct stat st;
-	int rc = 0;
 
 	if (lstat(path, &st) < 0 || S_ISREG(st.st_mode))
 		return 0;
@@ -140,30 +156,7 @@ static int check_plain(const char *path, struct error *err)
 		return error_input(err, "'%s' is a link or a device, which no run holds; remove it",
 		                   path);
 	dir_list(path, &names);
-	for (size_t i = 0; i < names.count && rc == 0; i++) {
-		char *child = path_join(path, names.items[i]);
-
-		rc = check_plain(child, err);
-		free(child);
-	}
-	strlist_release(&names);
-	return rc;
-}
-
-static int check_parts(const char *folder, const char *names, struct error *err)
-{
-	struct strlist parts = { 0 };
-	int rc = 0;
-
-	strlist_split(&parts, names, ' ');
-	for (size_t i = 0; i < parts.count && rc == 0; i++) {
-		char *path = path_join(folder, parts.items[i]);
-
-		rc = check_plain(path, err);
-		free(path);
-	}
-	strlist_release(&parts);
-	return rc;
+	return check_each(path, &names, err);
 }
 
 int stored_text(const char *folder, const char *name, struct buf *text, struct error *err)
@@ -220,7 +213,11 @@ int rundir_open(struct rundir *dir, const char *path, struct error *err)
 	if (format < 1 || !json_array(dir->manifest, "scenarios"))
 		return error_input(err, "%s/" MANIFEST ": this does not describe a qwendiag run",
 		                   path);
-	return check_parts(dir->path, LOG " scenarios", err);
+
+	struct strlist parts = { 0 };
+
+	strlist_split(&parts, LOG " scenarios", ' ');
+	return check_each(dir->path, &parts, err);
 }
 
 static bool read_trial(struct trial *trial, const char *line, size_t len)
