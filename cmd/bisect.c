@@ -1,20 +1,19 @@
 /* qwendiag bisect: find the smallest change of settings that removes the failures. */
-#include "diagnose/bisect.h"
+#include "bisect/bisect.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/text.h"
-#include "base/units.h"
-#include "chat/live.h"
 #include "commands.h"
-#include "diagnose/suspects.h"
 #include "flag_options.h"
 #include "preview.h"
 #include "publish.h"
-#include "report/progress.h"
+#include "server/live.h"
+#include "session/progress.h"
 #include "trial/manifest.h"
+#include "trial/suspects.h"
 
 enum {
 	DEFAULT_BUDGET_SECONDS = 4 * 60 * 60,
@@ -28,7 +27,7 @@ struct job {
 	struct session session;
 	struct flag_list flags;
 	cJSON *live;
-	struct tape tape;
+	struct trial_log trial_log;
 	struct bisect bisect;
 	struct progress *progress;
 
@@ -42,8 +41,8 @@ static struct scene scene_of(struct job *job)
 {
 	struct scene scene;
 
-	scene_init(&scene, &job->session.lab.stage, &job->session.plan,
-	           session_setup(&job->session), job->live);
+	scene_init(&scene, &job->session.runner.ctx, &job->session.plan,
+	           session_launch_config(&job->session), job->live);
 	return scene;
 }
 
@@ -68,10 +67,10 @@ static char *launch_flag_names(struct job *job)
 	for (const struct flag *flag = copy.flags; flag < copy.flags + copy.count; flag++) {
 		/* Of an unknown server we cannot even say what to change, but it would take a
 		 * restart. */
-		bool beyond_url = flag->untested &&
-		                  session_setup(&job->session)->dialect->id == DIALECT_GENERIC &&
-		                  !job->session.target.launcher &&
-		                  !flag_info(flag->name)->per_request;
+		bool beyond_url =
+			flag->untested &&
+			session_launch_config(&job->session)->dialect->id == DIALECT_GENERIC &&
+			!job->session.target.launcher && !flag_info(flag->name)->per_request;
 
 		if (edits_need_restart(&flag->edits) || beyond_url)
 			buf_addf(&names, "%s%s", names.len ? ", " : "", flag->name);
@@ -85,7 +84,7 @@ static char *launch_flag_names(struct job *job)
 static int arrange_restarts(struct job *job, struct error *err)
 {
 	struct session *s = &job->session;
-	bool was_ours = s->lab.host || s->target.simulated,
+	bool was_ours = s->runner.managed || s->target.simulated,
 	     had_launcher = s->target.launcher != NULL;
 	char *names = launch_flag_names(job);
 	bool expects_restarts = names || job->choose_flags;
@@ -94,8 +93,8 @@ static int arrange_restarts(struct job *job, struct error *err)
 	                 ? session_allow_restarts(s, names, err)
 	                 : 0;
 
-	job->as_found = expects_restarts && s->lab.host && had_launcher && !was_ours;
-	job->bisect.restart_first = s->lab.host && !had_launcher && s->options->resume;
+	job->as_found = expects_restarts && s->runner.managed && had_launcher && !was_ours;
+	job->bisect.restart_first = s->runner.managed && !had_launcher && s->options->resume;
 	free(names);
 	return rc;
 }
@@ -147,12 +146,12 @@ static int save_state(struct job *job, struct error *err)
 static void settle_scenario(struct job *job)
 {
 	struct plan *plan = &job->session.plan;
-	const struct task *best = survey_best_task(&job->tape);
+	const struct task *best = survey_best_task(&job->trial_log);
 
 	for (struct task *task = plan->tasks; task < plan->tasks + plan->count; task++)
 		if (task != best && !task->skipped)
 			task->skipped = xstrdup("another scenario fails more often");
-	stage_notice(&job->session.lab.stage,
+	trial_notice(&job->session.runner.ctx,
 	             "using %s, the scenario with the most failures a minute", best->name);
 	job->choose_scenario = false;
 }
@@ -160,11 +159,11 @@ static void settle_scenario(struct job *job)
 static void settle_flags(struct job *job)
 {
 	struct scene scene = scene_of(job);
-	struct sums surveyed = survey_sum(&job->tape);
+	struct sums surveyed = survey_sum(&job->trial_log);
 	struct strlist names = { 0 };
 
 	suspects_of(surveyed.modes, job->session.settings.fail_on, &names);
-	suspects_add(&job->flags, &names, &scene, job->session.lab.host != NULL,
+	suspects_add(&job->flags, &names, &scene, job->session.runner.managed != NULL,
 	             &job->out_of_reach);
 	strlist_release(&names);
 	for (size_t i = 0; i < job->flags.count; i++)
@@ -172,7 +171,7 @@ static void settle_flags(struct job *job)
 
 	char *list = strlist_join(&names, ", ");
 
-	stage_notice(&job->session.lab.stage, "suspects for the failures seen: %s",
+	trial_notice(&job->session.runner.ctx, "suspects for the failures seen: %s",
 	             *list ? list : "none that can be tried");
 	job->choose_flags = false;
 	free(list);
@@ -188,31 +187,31 @@ static enum stop survey(struct job *job, struct error *err)
 
 	/* After an outage it has to make up for the trials that were set aside. */
 	do {
-		before = job->tape.recorded;
-		stop = survey_run(&job->tape, step, job, err);
+		before = job->trial_log.recorded;
+		stop = survey_run(&job->trial_log, step, job, err);
 		if (stop == STOP_DONE && bisect_suspects_outage(&job->bisect))
 			stop = bisect_check_outage(&job->bisect, err);
-	} while (stop == STOP_DONE && job->tape.recorded > before);
-	sums = survey_sum(&job->tape);
-	if (stop != STOP_DONE || sums.tally.failed || !sums_are_void(&sums))
+	} while (stop == STOP_DONE && job->trial_log.recorded > before);
+	sums = survey_sum(&job->trial_log);
+	if (stop != STOP_DONE || sums.tally.failed || !sums_mostly_ended_early(&sums))
 		return stop;
 	stop = bisect_check_outage(&job->bisect, err);
 	if (stop != STOP_DONE)
 		return stop;
-	sums_explain_void(&sums, job->session.settings.fail_on, err);
+	sums_explain_early_endings(&sums, job->session.settings.fail_on, err);
 	return STOP_ERROR;
 }
 
 static enum stop search(struct job *job, struct error *err)
 {
 	struct session *s = &job->session;
-	bool has_begun = tape_sum(&job->tape, (struct selection){ 0 }).trials >
-	                 survey_sum(&job->tape).trials;
+	bool has_begun = trial_log_sum(&job->trial_log, (struct selection){ 0 }).trials >
+	                 survey_sum(&job->trial_log).trials;
 
 	if (job->choose_scenario || job->choose_flags || (job->as_found && !has_begun)) {
 		enum stop stop = survey(job, err);
 
-		if (stop != STOP_DONE || !survey_sum(&job->tape).tally.failed)
+		if (stop != STOP_DONE || !survey_sum(&job->trial_log).tally.failed)
 			return stop;
 	}
 	if (job->choose_scenario)
@@ -223,7 +222,7 @@ static enum stop search(struct job *job, struct error *err)
 	for (const struct flag *flag = job->flags.flags; flag < job->flags.flags + job->flags.count;
 	     flag++)
 		if (flag->untested)
-			stage_notice(&s->lab.stage, "%s will not be tested: %s", flag->name,
+			trial_notice(&s->runner.ctx, "%s will not be tested: %s", flag->name,
 			             flag->untested);
 	job->bisect.restart_first |= job->as_found;
 	if (save_state(job, err) < 0)
@@ -236,12 +235,12 @@ static int print_result(const struct job *job, enum stop stop, struct error *err
 {
 	const struct session *s = &job->session;
 	const char *verdict = json_string(json_get(s->dir.manifest, "result"), "verdict");
-	struct dossier dossier;
-	int rc = dossier_of_live_run(&dossier, &s->dir, s->options->program, err) < 0
+	struct run_set run_set;
+	int rc = run_set_of_live_run(&run_set, &s->dir, s->options->program, err) < 0
 	                 ? -1
-	                 : publish(&dossier, s->options, err);
+	                 : publish(&run_set, s->options, err);
 
-	dossier_release(&dossier);
+	run_set_release(&run_set);
 	if (rc < 0)
 		return -1;
 	if (text_equal(verdict, "fixed"))
@@ -258,13 +257,14 @@ static void add_not_tried(cJSON *result, struct job *job)
 		return;
 
 	struct scene scene = scene_of(job);
-	struct sums own = tape_sum(&job->tape, (struct selection){ CURRENT_LABEL });
+	struct sums own = trial_log_sum(&job->trial_log, (struct selection){ CURRENT_LABEL });
 	struct strlist names = { 0 };
 	const struct session *s = &job->session;
 
 	suspects_of(own.modes, s->settings.fail_on, &names);
 	json_set(result, "not_tried",
-	         suspects_not_tried(&job->flags, &names, &scene, s->lab.host || s->target.spec));
+	         suspects_not_tried(&job->flags, &names, &scene,
+	                            s->runner.managed || s->target.spec));
 	strlist_release(&names);
 	scene_release(&scene);
 }
@@ -274,9 +274,10 @@ static int conduct(struct job *job, struct error *err)
 	struct session *s = &job->session;
 
 	job->live = live_settings(&s->target.server, &s->target.endpoint);
-	job->tape = (struct tape){ &s->lab, &s->plan };
-	job->bisect = (struct bisect){ &s->lab,           &s->plan,     &job->flags, &job->tape,
-		                       .live = job->live, .step = step, .arg = job };
+	job->trial_log = (struct trial_log){ &s->runner, &s->plan };
+	job->bisect =
+		(struct bisect){ &s->runner,        &s->plan,     &job->flags, &job->trial_log,
+		                 .live = job->live, .step = step, .arg = job };
 	if (s->target.simulated)
 		job->bisect.fixed_costs = demo_costs;
 	if (!plan_playable(&s->plan))
@@ -284,13 +285,13 @@ static int conduct(struct job *job, struct error *err)
 			err, "the server cannot play %s: %s; choose another scenario or --context",
 			s->plan.tasks[0].name, s->plan.tasks[0].skipped);
 	if (arrange_restarts(job, err) < 0 || open_dir(job, err) < 0 ||
-	    tape_load(&job->tape, err) < 0)
+	    trial_log_load(&job->trial_log, err) < 0)
 		return -1;
-	job->bisect.setup = session_setup(&job->session);
+	job->bisect.launch = session_launch_config(&job->session);
 	job->bisect.launcher = s->target.launcher;
 	job->progress = progress_new(s->target.loop, s->options->quiet, describe_progress, job);
-	s->lab.stage.notice = progress_note;
-	s->lab.stage.notice_arg = job->progress;
+	s->runner.ctx.notice = progress_note;
+	s->runner.ctx.notice_arg = job->progress;
 
 	enum stop stop = search(job, err);
 
@@ -333,8 +334,8 @@ static int load(struct job *job, struct error *err)
 	for (size_t i = 0; i < s->plan.count && job->choose_scenario && !o->context; i++)
 		if (s->plan.tasks[i].size > LARGEST_SURVEYED_CONTEXT)
 			xreplace(&s->plan.tasks[i].skipped, "it is too slow for a survey");
-	if (!s->lab.budget.seconds)
-		s->lab.budget.seconds = DEFAULT_BUDGET_SECONDS;
+	if (!s->runner.budget.seconds)
+		s->runner.budget.seconds = DEFAULT_BUDGET_SECONDS;
 	return session_connect(s, err);
 }
 
@@ -347,7 +348,7 @@ static void preview(struct job *job)
 	if (s->target.server.models.count)
 		job->live = live_settings(&s->target.server, &s->target.endpoint);
 	resolve(job, &job->flags);
-	preview_flags(s, &job->flags, session_setup(&job->session));
+	preview_flags(s, &job->flags, session_launch_config(&job->session));
 }
 
 int cmd_bisect(const struct options *o, struct error *err)
@@ -360,7 +361,7 @@ int cmd_bisect(const struct options *o, struct error *err)
 	else if (status == 0)
 		status = conduct(&job, err);
 	bisect_release(&job.bisect);
-	tape_release(&job.tape);
+	trial_log_release(&job.trial_log);
 	flag_list_release(&job.flags);
 	strlist_release(&job.out_of_reach);
 	cJSON_Delete(job.live);

@@ -3,13 +3,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "chat/paste.h"
 #include "commands.h"
+#include "input/text_file.h"
+#include "protocol/reply_reader.h"
 #include "report/run_report.h"
-#include "trial/saved.h"
+#include "store/saved.h"
 
 enum { DETAIL_INDENT = 4 };
 
@@ -24,24 +24,24 @@ static void print_finding(const char *source, const struct reply *reply, const s
 {
 	struct page page = page_for(stdout);
 
-	page_add_line(&page, INK_PLAIN, source);
-	page_add(&page, INK_PLAIN, ": ");
-	page_add(&page, f->mode == MODE_OK ? INK_GREEN : INK_RED, "%s", modes[f->mode].name);
+	page_add_line(&page, COLOUR_PLAIN, source);
+	page_add(&page, COLOUR_PLAIN, ": ");
+	page_add(&page, f->mode == MODE_OK ? COLOUR_GREEN : COLOUR_RED, "%s", modes[f->mode].name);
 	if (f->where)
-		page_add(&page, INK_PLAIN, " · in the %s", field_name(f->where));
+		page_add(&page, COLOUR_PLAIN, " · in the %s", field_name(f->where));
 	if (reply->finish_reason) {
-		page_add(&page, INK_PLAIN, " · finish_reason ");
-		page_add_line(&page, INK_PLAIN, reply->finish_reason);
+		page_add(&page, COLOUR_PLAIN, " · finish_reason ");
+		page_add_line(&page, COLOUR_PLAIN, reply->finish_reason);
 	}
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
 		if (f->also & MODE_BIT(mode))
-			page_add(&page, INK_PLAIN, " · also %s", modes[mode].name);
-	page_add(&page, INK_PLAIN, "\n");
+			page_add(&page, COLOUR_PLAIN, " · also %s", modes[mode].name);
+	page_add(&page, COLOUR_PLAIN, "\n");
 	if (f->mode != MODE_OK) {
 		char *text = xasprintf("%s Evidence: %s.", modes[f->mode].meaning, f->evidence);
 
 		report_tail(&page, DETAIL_INDENT, f->tail);
-		page_wrap(&page, INK_PLAIN, DETAIL_INDENT, text);
+		page_wrap(&page, COLOUR_PLAIN, DETAIL_INDENT, text);
 		free(text);
 	}
 	page_flush(&page);
@@ -91,22 +91,22 @@ static int classify_saved(struct job *job, const char *folder, const char *sourc
 }
 
 /* Returns how many replies there were. Each is named by its line if there are several. */
-static int classify_paste(struct job *job, const char *name, struct paste *paste)
+static int classify_paste(struct job *job, const char *name, struct reply_reader *reader)
 {
 	struct reply reply = { 0 }, next = { 0 };
 	cJSON *pasted = NULL;
 	int count = 0;
 
-	for (bool more = paste_next(paste, &reply); more; count++) {
-		int line = paste->line;
+	for (bool more = reply_reader_next(reader, &reply); more; count++) {
+		int line = reader->line;
 
 		/* Looking ahead may find the next request. */
-		if (paste->request && !job->options->request) {
+		if (reader->request && !job->options->request) {
 			cJSON_Delete(pasted);
-			pasted = paste->request;
-			paste->request = NULL;
+			pasted = reader->request;
+			reader->request = NULL;
 		}
-		more = paste_next(paste, &next);
+		more = reply_reader_next(reader, &next);
 
 		char *source = more || count ? xasprintf("%s:%d", name, line) : xstrdup(name);
 
@@ -152,26 +152,26 @@ static int classify_file(struct job *job, const char *path, bool is_last, struct
 	if (file_read_text(path, &text, err) < 0)
 		return -1;
 
-	struct paste paste = { buf_str(&text), text.len };
-	int count = classify_paste(job, name, &paste), rc = 0;
+	struct reply_reader reader = { buf_str(&text), text.len };
+	int count = classify_paste(job, name, &reader), rc = 0;
 
 	if (count)
 		doubt_encoding(name, &text);
-	if (paste.broken_line && !(paste.broken_amid_words && (count || paste.request))) {
+	if (reader.broken_line && !(reader.broken_amid_words && (count || reader.request))) {
 		rc = error_input(err, "%s:%d: this looks like a reply, but %s; %s", name,
-		                 paste.broken_line, paste.broken_why, paste.broken_remedy);
-	} else if (!count && paste.request && (!is_last || job->seen) && !job->options->request) {
+		                 reader.broken_line, reader.broken_why, reader.broken_remedy);
+	} else if (!count && reader.request && (!is_last || job->seen) && !job->options->request) {
 		cJSON_Delete(job->request);
-		job->request = paste.request;
-		paste.request = NULL;
-	} else if (!count && paste.request) {
+		job->request = reader.request;
+		reader.request = NULL;
+	} else if (!count && reader.request) {
 		rc = error_input(
 			err, "%s: this holds a request but no reply; 'qwendiag run' can send it",
 			name);
 	} else if (!count) {
 		rc = explain_absence(name, &text, err);
 	}
-	paste_release(&paste);
+	reply_reader_release(&reader);
 	buf_release(&text);
 	return rc;
 }

@@ -14,10 +14,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/shell.h"
+#include "base/bundled.h"
 #include "base/text.h"
 #include "commands.h"
-#include "scenario/bundled.h"
+#include "input/shell.h"
 
 /* The files of completions/, by shell. */
 extern const struct bundled_file bundled_completions[];
@@ -269,13 +269,13 @@ static void print_offer(const struct offer *offer)
 	const char *head[] = { offer->paths, lead, offer->stem, offer->ending };
 
 	for (size_t i = 0; i < ARRAY_LEN(head); i++) {
-		page_add_line(&page, INK_PLAIN, head[i]);
+		page_add_line(&page, COLOUR_PLAIN, head[i]);
 		buf_addc(&page.text, '\n');
 	}
 	json_foreach(row, offer->rows) {
-		page_add_line(&page, INK_PLAIN, json_string(row, "name"));
+		page_add_line(&page, COLOUR_PLAIN, json_string(row, "name"));
 		buf_addc(&page.text, '\t');
-		page_add_line(&page, INK_PLAIN, json_string_or(row, "about", ""));
+		page_add_line(&page, COLOUR_PLAIN, json_string_or(row, "about", ""));
 		buf_addc(&page.text, '\n');
 	}
 	page_flush(&page);

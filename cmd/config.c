@@ -1,7 +1,7 @@
 #include "config.h"
 
 #include "base/file.h"
-#include "chat/patch.h"
+#include "server/patch.h"
 
 static const struct doc_key keys[] = {
 	{ "url", DOC_TEXT },

@@ -2,7 +2,7 @@
 #ifndef CMD_CONFIG_H
 #define CMD_CONFIG_H
 
-#include "base/doc.h"
+#include "input/doc.h"
 
 #define CONFIG_FILE "qwendiag.yaml"
 

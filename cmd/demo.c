@@ -1,6 +1,6 @@
 #include "demo.h"
 
-#include "serve/sim.h"
+#include "sim/sim.h"
 
 /* Long enough for speculation to show as speed. */
 #define CHUNK_SECONDS 0.00005
@@ -9,12 +9,12 @@ static const char pretended_command[] =
 	"vllm serve simulated-qwen --reasoning-parser qwen3 --kv-cache-dtype fp8 "
 	"--speculative-config '{\"method\":\"mtp\",\"num_speculative_tokens\":3}'";
 
-static int restart(struct launcher *l, const struct setup *setup, const struct strlist *edits,
-                   struct error *err)
+static int restart(struct launcher *l, const struct launch_config *launch,
+                   const struct strlist *edits, struct error *err)
 {
 	(void)edits;
 	(void)err;
-	sim_set_speculation(l->own, setup_has(setup, "--speculative-config"));
+	sim_set_speculation(l->own, launch_config_has(launch, "--speculative-config"));
 	return 0;
 }
 
@@ -61,7 +61,7 @@ struct launcher *demo_start(struct loop *loop, const struct options *o, const st
 	struct launcher *l = sim ? launcher_new(&kind, sim, loop) : NULL;
 
 	if (l) {
-		setup_init(&l->base, SETUP_SHELL, pretended_command);
+		launch_config_init(&l->base, CONFIG_SHELL, pretended_command);
 		l->url = xstrdup(sim_url(sim));
 	}
 	return l;

@@ -3,27 +3,28 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "chat/live.h"
 #include "commands.h"
 #include "config.h"
-#include "diagnose/checkup.h"
-#include "launch/compose_file.h"
-#include "launch/launch_rules.h"
-#include "launch/log_rules.h"
+#include "config/compose_file.h"
+#include "doctor/launch_rules.h"
+#include "doctor/log_rules.h"
+#include "doctor/probes.h"
+#include "input/text_file.h"
 #include "launch_spec.h"
 #include "report/doctor_report.h"
+#include "server/live.h"
 #include "target.h"
 
 struct visit {
 	const struct options *options;
 	cJSON *config;   /* read only if the options name nothing to check */
 	cJSON *manifest; /* what the bisect command is built from */
-	struct setup setup;
+	struct launch_config launch;
 	bool lacks_url;
 	const char *unread_variables; /* see launch_check() */
 	struct target target;
 	cJSON *live; /* NULL unless a server was asked */
-	struct remarks remarks;
+	struct doctor_findings findings;
 	int signal; /* the stop signal that came, or 0 */
 };
 
@@ -33,8 +34,8 @@ static void note_setup(struct visit *v, const cJSON *spec, const struct strlist 
 	char *names = strlist_join(files, ", ");
 
 	strlist_take(
-		&v->remarks.checked,
-		xasprintf("%s · %s%s", v->setup.dialect->title,
+		&v->findings.checked,
+		xasprintf("%s · %s%s", v->launch.dialect->title,
 	                  *names ? names : json_string_or(spec, "script", "the launch command"),
 	                  caveat));
 	free(names);
@@ -69,11 +70,11 @@ static int open_setup(struct visit *v, const cJSON *spec, struct error *err)
 	if (v->signal) {
 		rc = -1;
 	} else if (launcher) {
-		setup_copy(&v->setup, &launcher->base);
+		launch_config_copy(&v->launch, &launcher->base);
 		v->lacks_url = !launcher->url;
 	} else if (files.count && err->kind == ERROR_SETUP) {
 		*err = (struct error){ 0 };
-		rc = compose_file_read(&v->setup, &files, json_string(spec, "service"), err);
+		rc = compose_file_read(&v->launch, &files, json_string(spec, "service"), err);
 		if (draws_on_other_files(&files))
 			v->unread_variables = "what env_file, extends or include bring in: only "
 					      "Docker Compose reads those";
@@ -103,7 +104,7 @@ static int read_setup(struct visit *v, struct error *err)
 	int rc = launch_spec_read(&spec, o, v->config, NULL, err);
 
 	if (!spec) {
-		setup_init(&v->setup, SETUP_UNSEEN, NULL);
+		launch_config_init(&v->launch, CONFIG_UNSEEN, NULL);
 		return rc;
 	}
 	json_set(v->manifest, "launcher", spec);
@@ -113,7 +114,7 @@ static int read_setup(struct visit *v, struct error *err)
 static int read_logs(struct visit *v, struct error *err)
 {
 	for (size_t i = 0; i < v->options->logs.count; i++)
-		if (log_check(v->options->logs.items[i], &v->remarks, err) < 0)
+		if (log_check(v->options->logs.items[i], &v->findings, err) < 0)
 			return -1;
 	return 0;
 }
@@ -121,7 +122,7 @@ static int read_logs(struct visit *v, struct error *err)
 static bool wants_live_server(const struct visit *v)
 {
 	return v->options->url || v->options->demo || json_get(v->config, "url") ||
-	       !v->remarks.checked.count;
+	       !v->findings.checked.count;
 }
 
 static int reach_server(struct visit *v, struct error *err)
@@ -140,7 +141,7 @@ static int reach_server(struct visit *v, struct error *err)
 	    target_identify(t, &running, &no_plan, err) < 0)
 		return -1;
 	if (t->server.dialect->id != DIALECT_GENERIC)
-		v->setup.dialect = t->server.dialect;
+		v->launch.dialect = t->server.dialect;
 	v->live = live_settings(&t->server, &t->endpoint);
 	v->lacks_url = false;
 	/* A bisect finds the server's only model by itself, so only the user's choice is passed on.
@@ -150,7 +151,7 @@ static int reach_server(struct visit *v, struct error *err)
 	char *url = url_show(&t->endpoint.url);
 	const char *version = t->simulated ? NULL : t->server.version;
 
-	strlist_take(&v->remarks.checked,
+	strlist_take(&v->findings.checked,
 	             xasprintf("%s%s%s%s · %s · %s", t->simulated ? "simulation of " : "",
 	                       t->server.dialect->title, version ? " " : "", version ? version : "",
 	                       t->server.model, url));
@@ -158,9 +159,9 @@ static int reach_server(struct visit *v, struct error *err)
 	return 0;
 }
 
-static void print_report(const struct visit *v, const struct situation *at, bool unfinished)
+static void print_report(const struct visit *v, const struct flag_context *at, bool unfinished)
 {
-	struct doctor_report report = { v->options->program, &v->remarks,  at,
+	struct doctor_report report = { v->options->program, &v->findings, at,
 		                        v->manifest,         v->lacks_url, unfinished };
 	struct page page = page_for(stdout);
 
@@ -182,12 +183,12 @@ static bool was_stopped(struct visit *v)
 
 static void note_absent_sources(struct visit *v, bool unreachable)
 {
-	if (v->setup.kind == SETUP_UNSEEN)
-		unchecked(&v->remarks, "the launch command: give --server or --compose");
+	if (v->launch.kind == CONFIG_UNSEEN)
+		unchecked(&v->findings, "the launch command: give --server or --compose");
 	if (!v->options->logs.count)
-		unchecked(&v->remarks, "the server's log: give --log");
+		unchecked(&v->findings, "the server's log: give --log");
 	if (!v->live)
-		unchecked(&v->remarks, "the running server: %s",
+		unchecked(&v->findings, "the running server: %s",
 		          unreachable ? "it could not be reached" : "give --url");
 }
 
@@ -197,31 +198,32 @@ static int examine(struct visit *v, struct error *err)
 {
 	int rc = wants_live_server(v) ? reach_server(v, err) : 0;
 
-	if (rc < 0 && (!v->remarks.checked.count || err->kind != ERROR_SETUP))
+	if (rc < 0 && (!v->findings.checked.count || err->kind != ERROR_SETUP))
 		return -1;
 
 	static const char usual_request[] = "{\"stream\": true}";
 	cJSON *request = json_parse(usual_request, sizeof(usual_request) - 1, JSON_STRICT, NULL);
-	struct server unasked = { v->setup.dialect };
-	struct situation at = { &v->setup,
-		                v->live ? &v->target.server : &unasked,
-		                v->live,
-		                request,
-		                .has_later_turn = true,
-		                .offers_tools = true };
+	struct server unasked = { v->launch.dialect };
+	struct flag_context at = { &v->launch,
+		                   v->live ? &v->target.server : &unasked,
+		                   v->live,
+		                   request,
+		                   .has_later_turn = true,
+		                   .offers_tools = true };
 
 	note_absent_sources(v, rc < 0);
-	launch_check(&at, v->unread_variables, &v->remarks);
+	launch_check(&at, v->unread_variables, &v->findings);
 	if (v->live)
-		rc = checkup_probe(&v->target.endpoint, at.server, &v->remarks, err);
-	remarks_sort(&v->remarks);
+		rc = probes_run(&v->target.endpoint, at.server, &v->findings, err);
+	doctor_findings_sort(&v->findings);
 	if (!was_stopped(v))
 		print_report(v, &at, rc < 0);
 	cJSON_Delete(request);
 	if (rc < 0)
 		return -1;
-	return remarks_count(&v->remarks, SEVERITY_NOTE) < v->remarks.count ? EXIT_FAILURES
-	                                                                    : EXIT_OK;
+	return doctor_findings_count(&v->findings, SEVERITY_NOTE) < v->findings.count
+	               ? EXIT_FAILURES
+	               : EXIT_OK;
 }
 
 int cmd_doctor(const struct options *o, struct error *err)
@@ -239,8 +241,8 @@ int cmd_doctor(const struct options *o, struct error *err)
 	launcher_finish(v.target.launcher, err);
 	if (v.target.loop)
 		target_release(&v.target);
-	remarks_release(&v.remarks);
-	setup_release(&v.setup);
+	doctor_findings_release(&v.findings);
+	launch_config_release(&v.launch);
 	cJSON_Delete(v.live);
 	cJSON_Delete(v.manifest);
 	cJSON_Delete(v.config);

@@ -2,9 +2,9 @@
 #ifndef CMD_FLAG_OPTIONS_H
 #define CMD_FLAG_OPTIONS_H
 
-#include "launch/flag.h"
+#include "flags/flag.h"
 #include "options.h"
-#include "trial/rundir.h"
+#include "store/rundir.h"
 
 /* Fills an empty list. With a resumed run, the flags are that run's. */
 int flag_options_read(struct flag_list *flags, const struct options *o, const cJSON *config,

@@ -5,8 +5,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "input/quantity.h"
 #include "stats/gate.h"
-#include "trial/baseline.h"
+#include "store/baseline.h"
 
 enum { DEFAULT_CAP = 300, ADVISED_BASELINE = 100 };
 

@@ -5,12 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/doc.h"
 #include "base/file.h"
 #include "base/secret.h"
 #include "base/text.h"
 #include "config.h"
-#include "launch/command.h"
+#include "config/command.h"
+#include "input/doc.h"
 
 static int add_command(cJSON *spec, const char *given, struct error *err)
 {
@@ -248,9 +248,9 @@ bool launch_spec_files(const cJSON *spec, const struct launcher *launcher, struc
 }
 
 /* The server gets these, and may print them in its log. */
-static void note_secrets(const cJSON *spec, const struct setup *setup)
+static void note_secrets(const cJSON *spec, const struct launch_config *launch)
 {
-	command_note_environment(setup->command, json_string(spec, "script"), setup->env);
+	command_note_environment(launch->command, json_string(spec, "script"), launch->env);
 	if (json_string(spec, "start")) {
 		command_note_secrets(json_string_or(spec, "stop", ""));
 		command_note_environment(json_string(spec, "start"), NULL, NULL);
@@ -288,7 +288,7 @@ struct launcher *launch_spec_open(const cJSON *spec, bool as_running, struct loo
 	                 : 0;
 
 	note_secrets(spec, &launcher->base);
-	if (rc == 0 && setup_check_config(&launcher->base, err) == 0)
+	if (rc == 0 && launch_config_check_file(&launcher->base, err) == 0)
 		return launcher;
 	launcher_finish(launcher, err);
 	return NULL;

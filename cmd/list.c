@@ -109,8 +109,8 @@ int cmd_list(const struct options *o, struct error *err)
 		return EXIT_OK;
 	}
 	json_foreach(row, rc == 0 ? rows : NULL) {
-		page_add(&page, INK_BOLD, "%s", json_string(row, "name"));
-		page_wrap(&page, INK_PLAIN, ABOUT_COLUMN, json_string_or(row, "about", ""));
+		page_add(&page, COLOUR_BOLD, "%s", json_string(row, "name"));
+		page_wrap(&page, COLOUR_PLAIN, ABOUT_COLUMN, json_string_or(row, "about", ""));
 	}
 	page_flush(&page);
 	cJSON_Delete(rows);
@@ -121,9 +121,9 @@ static void add_section(struct page *page, const char *label, const char *text)
 {
 	if (!text || !*text)
 		return;
-	page_add(page, INK_PLAIN, "\n");
-	page_add(page, INK_BOLD, "%s", label);
-	page_wrap(page, INK_PLAIN, LABEL_COLUMN, text);
+	page_add(page, COLOUR_PLAIN, "\n");
+	page_add(page, COLOUR_BOLD, "%s", label);
+	page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, text);
 }
 
 int cmd_explain(const struct options *o, struct error *err)
@@ -145,8 +145,8 @@ int cmd_explain(const struct options *o, struct error *err)
 
 	buf_adds(&flags, info->flags);
 	buf_replace(&flags, " ", ", ");
-	page_add(&page, INK_BOLD, "%s: ", info->name);
-	page_wrap(&page, INK_PLAIN, 0, info->meaning);
+	page_add(&page, COLOUR_BOLD, "%s: ", info->name);
+	page_wrap(&page, COLOUR_PLAIN, 0, info->meaning);
 	add_section(&page, "Evidence", info->evidence);
 	add_section(&page, "Not this", info->not_this);
 	add_section(&page, "Advice", info->advice);

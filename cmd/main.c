@@ -11,7 +11,7 @@
  *	lib/trial/     playing trials; the run directory
  *	lib/diagnose/  the drivers of bisect, sweeps and shrink
  *	lib/report/    text, JSON, JUnit, Markdown and HTML
- *	lib/serve/     the simulated server and the proxy
+ *	lib/watch/     the simulated server and the proxy
  *
  * A layer includes only those above it, and cmd/ includes any.
  */
@@ -95,14 +95,14 @@ static void print_usage(FILE *stream)
 {
 	struct page page = page_for(stream);
 
-	page_add(&page, INK_PLAIN,
+	page_add(&page, COLOUR_PLAIN,
 	         "usage: qwendiag COMMAND [OPTION...]\n\n"
 	         "Reproduce and name the failures of an OpenAI-compatible LLM server.\n\n");
 	for (const struct command *command = commands; command->name; command++) {
-		page_add(&page, INK_BOLD, "  %-12s", command->name);
-		page_add(&page, INK_PLAIN, "%s\n", command->summary);
+		page_add(&page, COLOUR_BOLD, "  %-12s", command->name);
+		page_add(&page, COLOUR_PLAIN, "%s\n", command->summary);
 	}
-	page_add(&page, INK_PLAIN,
+	page_add(&page, COLOUR_PLAIN,
 	         "\nTo begin:   qwendiag run chess --url http://localhost:8000\n"
 	         "No server:  qwendiag run chess --demo\n"
 	         "More:       qwendiag COMMAND --help, qwendiag --version, man qwendiag\n");
@@ -113,7 +113,7 @@ static void print_help(const struct command *command)
 {
 	struct page page = page_for(stdout);
 
-	page_add(&page, INK_PLAIN, "usage: qwendiag %s %s%s\n\n%c%s.\n", command->name,
+	page_add(&page, COLOUR_PLAIN, "usage: qwendiag %s %s%s\n\n%c%s.\n", command->name,
 	         command->arguments, *command->options ? " [OPTION...]" : "",
 	         command->summary[0] - 'a' + 'A', command->summary + 1);
 	options_help(&page, command->options);

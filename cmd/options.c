@@ -3,12 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/doc.h"
 #include "base/file.h"
-#include "base/slip.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "commands.h"
+#include "input/doc.h"
+#include "input/pasted.h"
+#include "input/quantity.h"
 
 enum { HELP_COLUMN = 30 };
 
@@ -52,7 +53,7 @@ static int unknown_option(const struct option *const *tables, const char *word, 
 			strlist_take(&names, xasprintf("--%s", option->name));
 	if (text_is_one_of(typed, "--api-key --key"))
 		buf_adds(&hint, "; set QWENDIAG_API_KEY, which stays out of the process list");
-	else if (slip_has_space(typed))
+	else if (pasted_has_space(typed))
 		buf_adds(&hint, "; it has a no-break space, so type a plain one");
 	else if ((find(tables, as_long + 2, 0) || !name_owners(&hint, as_long + 2)) &&
 	         (strlen(typed) < 4 || !text_suggest(&hint, as_long, &names)))
@@ -97,7 +98,7 @@ static bool has_curly_quoting(const struct option *option, const char *value)
 	const char *equals = strchr(value, '='), *assigned = equals ? equals + 1 : "";
 	size_t len = strcspn(assigned, text_equal(option->name, "vary") ? "," : "");
 	/* The shell ends such a value at its first space. */
-	bool is_unclosed = slip_quote(value) && !text_mentions(value + 1, "“|”|’");
+	bool is_unclosed = pasted_quote(value) && !text_mentions(value + 1, "“|”|’");
 
 	return is_unclosed || doc_in_curly_quotes(value, strlen(value)) ||
 	       doc_in_curly_quotes(assigned, len) ||
@@ -117,7 +118,7 @@ static int check_pasting(const struct option *option, const char *value, struct 
 	if (has_curly_quoting(option, value))
 		return error_input(err, "the value of --%s has curly quotes; type straight ones",
 		                   option->name);
-	if (slip_space(value) || slip_space(last) || strstr(value, "\u00A0-"))
+	if (pasted_space(value) || pasted_space(last) || strstr(value, "\u00A0-"))
 		return error_input(err, "the value of --%s has a no-break space; type it again",
 		                   option->name);
 	return *last != '\r' ? 0
@@ -130,14 +131,14 @@ static int check_pasting(const struct option *option, const char *value, struct 
 /* What is left of an option that was pasted or typed amiss. */
 static int check_argument(const char *word, struct error *err)
 {
-	const char *plain = slip_skip_space(word);
+	const char *plain = pasted_skip_space(word);
 
 	if (file_exists(word) || dir_exists(word))
 		return 0;
-	if (slip_dash(plain))
+	if (pasted_dash(plain))
 		return error_input(err, "'%.*s' starts with a long dash; type - or --",
 		                   (int)strcspn(word, "="), word);
-	if (slip_has_space(word) && (*plain == '-' || strstr(word, "\u00A0-")))
+	if (pasted_has_space(word) && (*plain == '-' || strstr(word, "\u00A0-")))
 		return error_input(err,
 		                   "an option has a no-break space before it; type a plain one");
 	if (*word && (!*plain || *plain == '-' || text_is_one_of(plain, "\\ ^ `")))
@@ -251,18 +252,18 @@ int options_parse(struct options *o, const struct option *const *tables, char **
 void options_help(struct page *page, const struct option *const *tables)
 {
 	for (; *tables; tables++) {
-		page_add(page, INK_PLAIN, "\n");
+		page_add(page, COLOUR_PLAIN, "\n");
 		for (const struct option *option = *tables; option->name; option++) {
 			if (option->letter)
-				page_add(page, INK_BOLD, "  -%c, --%s", option->letter,
+				page_add(page, COLOUR_BOLD, "  -%c, --%s", option->letter,
 				         option->name);
 			else
-				page_add(page, INK_BOLD, "      --%s", option->name);
+				page_add(page, COLOUR_BOLD, "      --%s", option->name);
 			if (option->value)
-				page_add(page, INK_PLAIN, option->implied ? "[=%s]" : " %s",
+				page_add(page, COLOUR_PLAIN, option->implied ? "[=%s]" : " %s",
 				         option->value);
 			page_pad(page, HELP_COLUMN);
-			page_wrap(page, INK_PLAIN, HELP_COLUMN, option->help);
+			page_wrap(page, COLOUR_PLAIN, HELP_COLUMN, option->help);
 		}
 	}
 }

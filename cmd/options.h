@@ -5,8 +5,8 @@
 
 #include "base/buf.h"
 #include "base/error.h"
-#include "report/term.h"
-#include "trial/lab.h"
+#include "base/term.h"
+#include "trial/runner.h"
 
 /* What the command line said. A count or a time that was not given is negative. */
 struct options {

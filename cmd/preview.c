@@ -1,7 +1,7 @@
 #include "preview.h"
 
 #include "base/units.h"
-#include "diagnose/change.h"
+#include "bisect/change.h"
 #include "report/bisect_report.h"
 #include "report/run_report.h"
 
@@ -15,7 +15,8 @@ static cJSON *preview(struct session *s, struct task *task)
 	json_set_string(json, "skipped", task->skipped);
 	json_set_integer(json, "prompt_tokens", task->prompt_tokens);
 	if (!task->skipped)
-		json_set(json, "request", play_preview(&s->lab.stage, (struct order){ task, 1 }));
+		json_set(json, "request",
+		         trial_first_request(&s->runner.ctx, (struct trial_spec){ task, 1 }));
 	return json;
 }
 
@@ -30,7 +31,7 @@ static cJSON *preview_configs(struct session *s, const cJSON *configs)
 		json_strings(json_get(config, "edits"), &edits);
 		json_set_string(entry, "name", json_string(config, "name"));
 		json_set_bool(entry, "restart", edits_need_restart(&edits));
-		change_describe(entry, &edits, session_setup(s), s->target.launcher);
+		change_describe(entry, &edits, session_launch_config(s), s->target.launcher);
 		strlist_release(&edits);
 	}
 	return list;
@@ -43,12 +44,13 @@ static void print_previews(const struct session *s, const cJSON *json)
 	if (json_get(json, "server"))
 		report_server(&page, json_get(json, "server"));
 	json_foreach(task, json_get(json, "scenarios")) {
-		page_add(&page, INK_BOLD, "\n%s: ", json_string(task, "name"));
+		page_add(&page, COLOUR_BOLD, "\n%s: ", json_string(task, "name"));
 		if (json_string(task, "skipped")) {
-			page_add(&page, INK_YELLOW, "skipped: %s\n", json_string(task, "skipped"));
+			page_add(&page, COLOUR_YELLOW, "skipped: %s\n",
+			         json_string(task, "skipped"));
 			continue;
 		}
-		page_add(&page, INK_PLAIN,
+		page_add(&page, COLOUR_PLAIN,
 		         "%s trial%s, each opening with this request of about %s tokens\n",
 		         format_count(s->settings.trials).s, plural(s->settings.trials),
 		         format_count(json_integer(task, "prompt_tokens", 0)).s);
@@ -56,15 +58,15 @@ static void print_previews(const struct session *s, const cJSON *json)
 		struct buf request = { 0 };
 
 		json_write_pretty(&request, json_get(task, "request"));
-		page_add(&page, INK_PLAIN, "%s", request.data);
+		page_add(&page, COLOUR_PLAIN, "%s", request.data);
 		buf_release(&request);
 	}
 	json_foreach(config, json_get(json, "configs")) {
-		page_add(&page, INK_BOLD, "\n%s\n", json_string(config, "name"));
+		page_add(&page, COLOUR_BOLD, "\n%s\n", json_string(config, "name"));
 		if (*json_string(config, "change"))
 			bisect_report_change(&page, config);
 		else
-			page_add(&page, INK_PLAIN, "  as it is now\n");
+			page_add(&page, COLOUR_PLAIN, "  as it is now\n");
 	}
 	page_flush(&page);
 }
@@ -107,14 +109,14 @@ static void print_flags(const cJSON *json)
 		const char *untested = json_string(flag, "untested"),
 			   *doubt = json_string(flag, "doubt");
 
-		page_add(&page, INK_BOLD, "\n%s", json_string(flag, "name"));
-		page_add(&page, INK_PLAIN, "%s\n",
+		page_add(&page, COLOUR_BOLD, "\n%s", json_string(flag, "name"));
+		page_add(&page, COLOUR_PLAIN, "%s\n",
 		         untested                     ? ""
 		         : json_true(flag, "restart") ? " (takes a restart)"
 		                                      : " (in the request)");
 		if (untested || doubt) {
-			page_add(&page, INK_YELLOW, "  %s", untested ? "untested" : "doubt");
-			page_wrap(&page, INK_PLAIN, REASON_COLUMN, untested ? untested : doubt);
+			page_add(&page, COLOUR_YELLOW, "  %s", untested ? "untested" : "doubt");
+			page_wrap(&page, COLOUR_PLAIN, REASON_COLUMN, untested ? untested : doubt);
 		}
 		/* Among many flags, the whole command each time would bury the changes. */
 		if (json_at(json, "flags.4")) {
@@ -127,7 +129,8 @@ static void print_flags(const cJSON *json)
 	page_flush(&page);
 }
 
-void preview_flags(struct session *s, const struct flag_list *flags, const struct setup *setup)
+void preview_flags(struct session *s, const struct flag_list *flags,
+                   const struct launch_config *launch)
 {
 	cJSON *json = begin_preview(s), *list = json_set(json, "flags", json_new_array());
 
@@ -140,7 +143,7 @@ void preview_flags(struct session *s, const struct flag_list *flags, const struc
 			continue;
 		json_set_string(entry, "doubt", flag->doubt);
 		json_set_bool(entry, "restart", edits_need_restart(&flag->edits));
-		change_describe(entry, &flag->edits, setup, s->target.launcher);
+		change_describe(entry, &flag->edits, launch, s->target.launcher);
 	}
 	if (s->options->json) {
 		print_json(stdout, json);

@@ -2,7 +2,7 @@
 #ifndef CMD_PREVIEW_H
 #define CMD_PREVIEW_H
 
-#include "launch/flag.h"
+#include "flags/flag.h"
 #include "session.h"
 
 /* The first request of each task, and the change that each of a sweep's configurations, if any,
@@ -10,6 +10,7 @@
 void preview_requests(struct session *s, const cJSON *configs);
 
 /* The exact change that each resolved flag makes. */
-void preview_flags(struct session *s, const struct flag_list *flags, const struct setup *setup);
+void preview_flags(struct session *s, const struct flag_list *flags,
+                   const struct launch_config *launch);
 
 #endif

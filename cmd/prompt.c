@@ -5,8 +5,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "base/term.h"
 #include "base/text.h"
-#include "report/term.h"
 
 bool prompt_is_possible(void)
 {
@@ -46,27 +46,27 @@ bool prompt_yes(struct loop *loop, const char *question)
 	struct page page = page_for(stderr);
 	char answer = 'n';
 
-	page_add(&page, INK_BOLD, "%s [y/N] ", question);
+	page_add(&page, COLOUR_BOLD, "%s [y/N] ", question);
 	return ask(loop, &page, &answer) && answer == 'y';
 }
 
-static int start_by_hand(struct launcher *l, const struct setup *setup, const struct strlist *edits,
-                         struct error *err)
+static int start_by_hand(struct launcher *l, const struct launch_config *launch,
+                         const struct strlist *edits, struct error *err)
 {
 	struct page page = page_for(stderr);
 	char answer = 'n';
 
-	(void)setup;
-	page_add(&page, INK_BOLD, "\nRestart the server as you first had it%s\n",
+	(void)launch;
+	page_add(&page, COLOUR_BOLD, "\nRestart the server as you first had it%s\n",
 	         edits_need_restart(edits) ? ", but:" : ".");
 	for (size_t i = 0; i < edits->count; i++) {
 		char *change = edits_describe(&(struct strlist){ &edits->items[i], 1 });
 
 		if (edit_needs_restart(edits->items[i]))
-			page_add(&page, INK_PLAIN, "    %s\n", change);
+			page_add(&page, COLOUR_PLAIN, "    %s\n", change);
 		free(change);
 	}
-	page_add(&page, INK_PLAIN,
+	page_add(&page, COLOUR_PLAIN,
 	         "Press Enter once the old server has gone, or type n if the new one will not "
 	         "start.\n");
 	if (!ask(l->loop, &page, &answer))
@@ -88,7 +88,7 @@ struct launcher *launcher_by_hand(struct loop *loop, const struct dialect *diale
 	static const struct launcher_kind kind = { .start = start_by_hand, .restore = remind };
 	struct launcher *l = launcher_new(&kind, NULL, loop);
 
-	setup_init(&l->base, SETUP_UNSEEN, NULL);
+	launch_config_init(&l->base, CONFIG_UNSEEN, NULL);
 	l->base.dialect = dialect;
 	l->running = true;
 	return l;

@@ -11,15 +11,15 @@
 #include "report/bisect_report.h"
 #include "report/phrase.h"
 #include "report/run_report.h"
-#include "trial/baseline.h"
-#include "trial/shareable.h"
+#include "store/baseline.h"
+#include "store/shareable.h"
 
 enum { EXPORTS = 4 };
 
 struct export
 {
 	const char *path;                                         /* NULL if it is not wanted */
-	void (*render)(struct buf *out, const struct dossier *d); /* NULL for the baseline */
+	void (*render)(struct buf *out, const struct run_set *d); /* NULL for the baseline */
 	bool quotes_requests;
 };
 
@@ -83,7 +83,7 @@ static cJSON *run_json(const struct stored_run *run, const struct comparison *co
 	                   : report_run_json(&run->summary, &run->advice, comparison);
 }
 
-static cJSON *dossier_json(const struct dossier *d)
+static cJSON *run_set_json(const struct run_set *d)
 {
 	if (d->count == 1)
 		return run_json(d->runs, &d->comparison);
@@ -107,43 +107,43 @@ static void add_caveats(struct page *page, const struct summary *s, const struct
 
 	if (!caveats)
 		return;
-	page_add(page, INK_YELLOW, "  ");
-	page_add_line(page, INK_YELLOW, row->title);
-	page_add(page, INK_YELLOW, ": ");
-	page_wrap(page, INK_YELLOW, 2, caveats);
+	page_add(page, COLOUR_YELLOW, "  ");
+	page_add_line(page, COLOUR_YELLOW, row->title);
+	page_add(page, COLOUR_YELLOW, ": ");
+	page_wrap(page, COLOUR_YELLOW, 2, caveats);
 	free(caveats);
 }
 
-static void add_runs(struct page *page, const struct dossier *d)
+static void add_runs(struct page *page, const struct run_set *d)
 {
 	for (size_t i = 0; i < d->count; i++) {
-		page_add_line(page, INK_BOLD, d->runs[i].label);
-		page_add(page, INK_PLAIN, ": ");
+		page_add_line(page, COLOUR_BOLD, d->runs[i].label);
+		page_add(page, COLOUR_PLAIN, ": ");
 		report_server(page, json_get(d->runs[i].dir.manifest, "server"));
 		for (const struct row *row = d->runs[i].summary.rows;
 		     row < d->runs[i].summary.rows + d->runs[i].summary.count; row++) {
 			if (!row->outcomes.len || comparison_has(&d->comparison, row))
 				continue;
-			page_add(page, INK_PLAIN, "  only here: ");
-			page_add_line(page, INK_PLAIN, row->title);
-			page_add(page, INK_PLAIN, "  ");
+			page_add(page, COLOUR_PLAIN, "  only here: ");
+			page_add_line(page, COLOUR_PLAIN, row->title);
+			page_add(page, COLOUR_PLAIN, "  ");
 			report_row_rate(page, row, row->totals.failed);
-			page_add(page, INK_PLAIN, "\n");
+			page_add(page, COLOUR_PLAIN, "\n");
 			add_caveats(page, &d->runs[i].summary, row);
 		}
 	}
 	if (!d->comparison.count)
-		page_add(page, INK_YELLOW,
+		page_add(page, COLOUR_YELLOW,
 		         "\nThese runs share no scenario, so there is nothing to compare.\n");
 	report_comparison(page, &d->comparison);
 }
 
-static void print(const struct dossier *d, bool json)
+static void print(const struct run_set *d, bool json)
 {
 	struct page page = page_for(stdout);
 
 	if (json)
-		print_json(stdout, dossier_json(d));
+		print_json(stdout, run_set_json(d));
 	else if (d->count > 1)
 		add_runs(&page, d);
 	else if (d->runs->bisect)
@@ -169,7 +169,7 @@ static void warn_if_short(const cJSON *baseline)
 	}
 }
 
-static int render_baseline(struct buf *out, const struct dossier *d, struct error *err)
+static int render_baseline(struct buf *out, const struct run_set *d, struct error *err)
 {
 	cJSON *baseline = baseline_from_run(&d->runs->dir, err);
 
@@ -197,11 +197,11 @@ static int write_out(const char *path, struct buf *text, struct error *err)
 	return rc;
 }
 
-static int write_export(const struct dossier *d, const struct export *export, struct error *err)
+static int write_export(const struct run_set *d, const struct export *export, struct error *err)
 {
 	struct buf text = { 0 };
 
-	if (export->quotes_requests && dossier_is_private(d))
+	if (export->quotes_requests && run_set_is_private(d))
 		print_message("warning: this run holds recorded requests, with any private code or "
 		              "data in them; "
 		              "read '%s' before you share it",
@@ -213,7 +213,7 @@ static int write_export(const struct dossier *d, const struct export *export, st
 	return write_out(export->path, &text, err);
 }
 
-int publish(const struct dossier *d, const struct options *o, struct error *err)
+int publish(const struct run_set *d, const struct options *o, struct error *err)
 {
 	struct export exports[EXPORTS];
 	bool stdout_taken = false;
@@ -247,7 +247,7 @@ void publish_untested(const struct options *o, const char *why)
 		print_message("warning: %s", err.message);
 }
 
-void publish_job_summary(const struct dossier *d)
+void publish_job_summary(const struct run_set *d)
 {
 	const char *path = getenv("GITHUB_STEP_SUMMARY");
 	struct buf text = { 0 };

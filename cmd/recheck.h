@@ -1,12 +1,12 @@
 /*
  * When a scenario or setting ends in a run of failures, finds out whether the server has gone bad:
  * by playing something that passed before, and by a restart. These trials count in no rate. What
- * they show goes into the manifest's "rechecks", where report/course.h reads it.
+ * they show goes into the manifest's "rechecks", where run/trend.h reads it.
  */
 #ifndef CMD_RECHECK_H
 #define CMD_RECHECK_H
 
-#include "report/summary.h"
+#include "run/summary.h"
 #include "session.h"
 
 /* Starts as { session, summary }. */

@@ -1,7 +1,7 @@
 /* qwendiag report: render or compare stored runs. */
+#include "base/term.h"
 #include "commands.h"
 #include "publish.h"
-#include "report/term.h"
 
 /* A command's server ends with us, but one under hooks or compose outlives a kill. */
 static void warn_of_leftover(const struct rundir *dir)
@@ -17,7 +17,7 @@ static void warn_of_leftover(const struct rundir *dir)
 
 int cmd_report(const struct options *o, struct error *err)
 {
-	struct dossier dossier = { 0 };
+	struct run_set run_set = { 0 };
 
 	if (!o->arguments.count)
 		return error_input(
@@ -26,12 +26,12 @@ int cmd_report(const struct options *o, struct error *err)
 		return error_input(err, "--save-baseline takes one run");
 
 	int rc = publish_check(o, err) < 0 ? -1
-	                                   : dossier_open(&dossier, &o->arguments, o->program, err);
+	                                   : run_set_open(&run_set, &o->arguments, o->program, err);
 
-	for (size_t i = 0; rc == 0 && i < dossier.count; i++)
-		warn_of_leftover(&dossier.runs[i].dir);
+	for (size_t i = 0; rc == 0 && i < run_set.count; i++)
+		warn_of_leftover(&run_set.runs[i].dir);
 	if (rc == 0)
-		rc = publish(&dossier, o, err);
-	dossier_release(&dossier);
+		rc = publish(&run_set, o, err);
+	run_set_release(&run_set);
 	return rc;
 }

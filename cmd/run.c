@@ -5,7 +5,7 @@
 #include "preview.h"
 #include "publish.h"
 #include "recheck.h"
-#include "report/progress.h"
+#include "session/progress.h"
 #include "vary.h"
 
 #define QUICK_SCENARIOS "smoke chess tool-loop"
@@ -46,7 +46,7 @@ static bool wants_more(const struct run *run)
 }
 
 /* One task after another, so that repeats meet a warm prefix cache as an agent's do. */
-static bool next_order(void *arg, struct order *order)
+static bool next_spec(void *arg, struct trial_spec *spec)
 {
 	struct run *run = arg;
 	struct plan *plan = &run->session.plan;
@@ -55,8 +55,8 @@ static bool next_order(void *arg, struct order *order)
 		const struct row *row = current_row(run);
 
 		while (wants_more(run) && run->number < row_last_trial(&run->summary, row)) {
-			*order = (struct order){ &plan->tasks[run->task], ++run->number,
-				                 run->variant };
+			*spec = (struct trial_spec){ &plan->tasks[run->task], ++run->number,
+				                     run->variant };
 			if (row_outcome(row, run->number) == MODE_COUNT)
 				return true;
 		}
@@ -82,25 +82,25 @@ static bool take_trial(void *arg, const struct trial *trial)
 static void describe_progress(void *arg, struct buf *line)
 {
 	const struct run *run = arg;
-	const struct lab *lab = &run->session.lab;
+	const struct runner *runner = &run->session.runner;
 	const struct totals *totals = &run->summary.totals;
 	int64_t left = summary_trials_left(&run->summary);
 	double elapsed = clock_seconds() - run->began_at;
 
 	if (run->session.target.simulated)
 		buf_adds(line, "simulation · ");
-	if (lab->play_count)
-		buf_addf(line, "%s%s%s · ", lab->plays[0]->trial.task, run->variant ? " " : "",
-		         lab->plays[0]->trial.config);
+	if (runner->active_count)
+		buf_addf(line, "%s%s%s · ", runner->active[0]->trial.task, run->variant ? " " : "",
+		         runner->active[0]->trial.config);
 	buf_addf(line, "%s/%s trials · %s failed · %s output tokens",
 	         format_count(totals->trials).s, format_count(totals->trials + left).s,
 	         format_count(totals->failed).s,
-	         format_count(totals->output_tokens + lab_tokens_in_flight(lab)).s);
+	         format_count(totals->output_tokens + runner_tokens_in_flight(runner)).s);
 	if (totals->ended_early)
 		buf_addf(line, " · %s ended early", format_count(totals->ended_early).s);
-	if (lab->trials_played && left)
+	if (runner->trials_played && left)
 		buf_addf(line, " · %s %s left", run->summary.gated ? "at most" : "about",
-		         format_seconds(elapsed / (double)lab->trials_played * (double)left).s);
+		         format_seconds(elapsed / (double)runner->trials_played * (double)left).s);
 	else
 		buf_addf(line, " · %s", format_seconds(elapsed).s);
 }
@@ -115,13 +115,13 @@ static bool has_trials_left(const struct run *run)
 
 static enum stop play_rows(struct run *run, struct error *err)
 {
-	struct schedule schedule = { next_order, take_trial, run };
+	struct schedule schedule = { next_spec, take_trial, run };
 	enum stop stop = STOP_DONE;
 
 	for (begin_task(run, 0);
 	     stop == STOP_DONE && run->task < run->session.plan.count && has_trials_left(run);
 	     begin_task(run, run->task + 1)) {
-		stop = lab_run(&run->session.lab, schedule, err);
+		stop = runner_run(&run->session.runner, schedule, err);
 		if (stop == STOP_DONE)
 			stop = recheck_row(&run->recheck, current_row(run), err);
 	}
@@ -160,16 +160,16 @@ static int report(const struct session *s, struct error *err)
 		[VERDICT_INCONCLUSIVE] = EXIT_INCONCLUSIVE,
 		[VERDICT_ERROR] = EXIT_UNTESTABLE,
 	};
-	struct dossier dossier;
-	int status = dossier_of_live_run(&dossier, &s->dir, s->options->program, err);
+	struct run_set run_set;
+	int status = run_set_of_live_run(&run_set, &s->dir, s->options->program, err);
 
 	if (status == 0) {
-		publish_job_summary(&dossier);
-		status = publish(&dossier, s->options, err) < 0
+		publish_job_summary(&run_set);
+		status = publish(&run_set, s->options, err) < 0
 		                 ? -1
-		                 : statuses[summary_verdict(&dossier.runs->summary)];
+		                 : statuses[summary_verdict(&run_set.runs->summary)];
 	}
-	dossier_release(&dossier);
+	run_set_release(&run_set);
 	return status;
 }
 
@@ -201,8 +201,8 @@ static int play_all(struct run *run, struct error *err)
 	run->recheck = (struct recheck){ s, &run->summary };
 	run->began_at = clock_seconds();
 	run->progress = progress_new(s->target.loop, s->options->quiet, describe_progress, run);
-	s->lab.stage.notice = progress_note;
-	s->lab.stage.notice_arg = run->progress;
+	s->runner.ctx.notice = progress_note;
+	s->runner.ctx.notice_arg = run->progress;
 
 	enum stop stop = configs                ? play_sweep(run, configs, err)
 	                 : has_trials_left(run) ? play_rows(run, err)

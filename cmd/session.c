@@ -6,11 +6,11 @@
 
 #include "base/secret.h"
 #include "base/text.h"
-#include "chat/patch.h"
 #include "commands.h"
 #include "custody.h"
 #include "launch_spec.h"
 #include "prompt.h"
+#include "server/patch.h"
 #include "trial/manifest.h"
 
 enum { DEFAULT_TRIALS = 20 };
@@ -103,7 +103,7 @@ static int reopen(struct session *s, struct error *err)
 	const struct options *o = s->options;
 
 	if (rundir_open(&s->dir, o->resume, err) < 0)
-		return s->dir.is_stranded && !o->dry_run ? custody_rescue(s, err) : -1;
+		return s->dir.killed_while_loading && !o->dry_run ? custody_rescue(s, err) : -1;
 
 	const cJSON *manifest = s->dir.manifest;
 	const char *command = json_string_or(manifest, "command", "");
@@ -157,7 +157,8 @@ static void adopt_launcher(struct session *s, struct launcher *launcher)
 	launcher->endpoint = &t->endpoint;
 	if (s->options->wait > 0)
 		launcher->ready_seconds = s->options->wait;
-	s->host = (struct host){ launcher, &t->endpoint, &t->server, t->model, &s->dir };
+	s->managed =
+		(struct managed_server){ launcher, &t->endpoint, &t->server, t->model, &s->dir };
 }
 
 int session_load(struct session *s, const char *defaults, struct error *err)
@@ -173,19 +174,19 @@ int session_load(struct session *s, const char *defaults, struct error *err)
 	if (o->trials > 0)
 		s->settings.trials = o->trials;
 	if (o->timeout > 0)
-		s->settings.patience.first_seconds = o->timeout;
+		s->settings.timeouts.first_seconds = o->timeout;
 	if (o->idle_timeout > 0)
-		s->settings.patience.idle_seconds = o->idle_timeout;
+		s->settings.timeouts.idle_seconds = o->idle_timeout;
 
 	int rc = target_locate(&s->target, o, &s->plan, o->resume ? &s->dir : NULL, err);
 
 	if (!o->resume)
 		complete_set(s);
-	s->lab = (struct lab){
-		.stage.chat = { &s->target.endpoint, s->settings.patience },
-		.stage.server = &s->target.server,
-		.stage.settings = &s->settings,
-		.stage.wait_seconds = s->target.spec ? 0 : MAX(o->wait, 0),
+	s->runner = (struct runner){
+		.ctx.pool = { &s->target.endpoint, s->settings.timeouts },
+		.ctx.server = &s->target.server,
+		.ctx.settings = &s->settings,
+		.ctx.wait_seconds = s->target.spec ? 0 : MAX(o->wait, 0),
 		.dir = &s->dir,
 		.budget = o->budget,
 	};
@@ -246,10 +247,10 @@ static int launch(struct session *s, struct error *err)
 		return -1;
 	if (!s->options->quiet)
 		print_message("starting the server; its log goes to %s/logs", s->dir.path);
-	s->lab.host = &s->host;
+	s->runner.managed = &s->managed;
 
-	enum launch_result result =
-		host_start(&s->host, NULL, &(struct strlist){ 0 }, lab_deadline(&s->lab), err);
+	enum launch_result result = managed_server_start(&s->managed, NULL, &(struct strlist){ 0 },
+	                                                 runner_deadline(&s->runner), err);
 
 	if (result == LAUNCH_CUT_OFF) {
 		error_setup(err, "the budget ran out before the server was ready; raise --budget");
@@ -262,10 +263,11 @@ static int launch(struct session *s, struct error *err)
 static int pretend(struct session *s, struct error *err)
 {
 	struct target *t = &s->target;
-	char *served = t->spec ? setup_get(&t->launcher->base, "--served-model-name") : NULL;
+	char *served =
+		t->spec ? launch_config_get(&t->launcher->base, "--served-model-name") : NULL;
 
 	if (t->spec && !served)
-		served = setup_model(&t->launcher->base);
+		served = launch_config_model(&t->launcher->base);
 	if (!t->spec) {
 		if (t->endpoint.url.host && target_identify(t, s->options, &s->plan, err) == 0)
 			return 0;
@@ -280,7 +282,7 @@ static int pretend(struct session *s, struct error *err)
 	return 0;
 }
 
-struct setup *session_setup(struct session *s)
+struct launch_config *session_launch_config(struct session *s)
 {
 	return s->target.launcher ? &s->target.launcher->base : &s->unseen;
 }
@@ -301,7 +303,7 @@ int session_allow_restarts(struct session *s, const char *reason, struct error *
 		                             "restart it by hand",
 		                             reason);
 
-	if (t->launcher->mismatch && !s->lab.host)
+	if (t->launcher->mismatch && !s->runner.managed)
 		return !reason ? 0
 		               : error_input(err,
 		                             "trying %s means restarting the server, which "
@@ -309,13 +311,13 @@ int session_allow_restarts(struct session *s, const char *reason, struct error *
 		                             reason);
 
 	bool is_allowed =
-		s->lab.host || !t->spec || s->options->yes ||
+		s->runner.managed || !t->spec || s->options->yes ||
 		(prompt_is_possible() &&
 	         prompt_yes(t->loop, "The server is running. May qwendiag stop and restart "
 	                             "it? It will be put back at the end."));
 
 	if (is_allowed)
-		s->lab.host = &s->host;
+		s->runner.managed = &s->managed;
 	if (is_allowed || !reason)
 		return 0;
 	return error_input(
@@ -329,20 +331,20 @@ int session_connect(struct session *s, struct error *err)
 	const struct options *o = s->options;
 	struct target *t = &s->target;
 
-	s->lab.started_at = clock_seconds();
+	s->runner.started_at = clock_seconds();
 	if (o->dry_run ? pretend(s, err)
 	    : t->spec  ? launch(s, err)
 	               : target_identify(t, o, &s->plan, err))
 		return -1;
 	if (!o->resume)
 		plan_fit(&s->plan, &t->server, o->dry_run ? NULL : &t->endpoint);
-	setup_init(&s->unseen, SETUP_UNSEEN, NULL);
+	launch_config_init(&s->unseen, CONFIG_UNSEEN, NULL);
 	if (t->server.dialect->id != DIALECT_GENERIC)
-		session_setup(s)->dialect = t->server.dialect;
+		session_launch_config(s)->dialect = t->server.dialect;
 	warn_about_fields(s);
 	/* Waiting for someone else's server spends no budget. */
-	if (!s->lab.host)
-		s->lab.started_at = clock_seconds();
+	if (!s->runner.managed)
+		s->runner.started_at = clock_seconds();
 	return 0;
 }
 
@@ -383,7 +385,7 @@ int session_open_dir(struct session *s, const cJSON *own, struct error *err)
 	json_set(s->dir.manifest, "settings", settings_to_json(&s->settings));
 	json_remove(s->dir.manifest, "stopped");
 	json_merge(s->dir.manifest, own);
-	if (!o->resume && manifest_add_plan(&s->dir, &s->plan, &s->lab.stage, err) < 0)
+	if (!o->resume && manifest_add_plan(&s->dir, &s->plan, &s->runner.ctx, err) < 0)
 		return -1;
 	return rundir_save_manifest(&s->dir, err);
 }
@@ -392,7 +394,7 @@ int session_record_stop(struct session *s, enum stop stop, const struct error *w
 {
 	/* A trial that was played but not stored has met a full disk, and the advice is to resume.
 	 */
-	if (stop == STOP_ERROR && !s->options->resume && !s->lab.trials_played &&
+	if (stop == STOP_ERROR && !s->options->resume && !s->runner.trials_played &&
 	    rundir_remove_if_unused(&s->dir)) {
 		json_remove(s->dir.manifest, "scenarios");
 		return -1;
@@ -401,7 +403,7 @@ int session_record_stop(struct session *s, enum stop stop, const struct error *w
 		print_message("%s", why->message);
 
 	cJSON *stopped = json_set(s->dir.manifest, "stopped", json_new_object());
-	double seconds = s->earlier_seconds + clock_seconds() - s->lab.started_at;
+	double seconds = s->earlier_seconds + clock_seconds() - s->runner.started_at;
 	struct error err;
 
 	json_set_string(stopped, "reason", stop_name(stop));
@@ -410,7 +412,7 @@ int session_record_stop(struct session *s, enum stop stop, const struct error *w
 	json_set_number(s->dir.manifest, "seconds", round(seconds * 1000) / 1000);
 	json_set_integer(s->dir.manifest, "unfinished_tokens",
 	                 json_integer(s->dir.manifest, "unfinished_tokens", 0) +
-	                         s->lab.unfinished_tokens);
+	                         s->runner.unfinished_tokens);
 	manifest_update_plan(&s->dir, &s->plan);
 	/* The trials are safe without this, and the result must still be shown. */
 	if (rundir_save_manifest(&s->dir, &err) < 0 && stop != STOP_ERROR)
@@ -423,8 +425,8 @@ int session_end(struct session *s, int status)
 	int signal = s->target.loop ? loop_signal(s->target.loop) : 0;
 
 	status = custody_end(s, status);
-	host_release(&s->host);
-	setup_release(&s->unseen);
+	managed_server_release(&s->managed);
+	launch_config_release(&s->unseen);
 	target_release(&s->target);
 	plan_release(&s->plan);
 	settings_release(&s->settings);

@@ -13,10 +13,10 @@ struct session {
 	struct plan plan;
 	struct settings settings;
 	struct target target;
-	struct setup unseen; /* stands in where there is no launcher */
+	struct launch_config unseen; /* stands in where there is no launcher */
 	struct rundir dir;
-	struct host host; /* lab.host points here once the server is ours to restart */
-	struct lab lab;
+	struct managed_server managed; /* lab.host points here once the server is ours to restart */
+	struct runner runner;
 	double earlier_seconds; /* that a resumed run has already taken */
 };
 
@@ -31,7 +31,7 @@ int session_load(struct session *s, const char *defaults, struct error *err);
 int session_connect(struct session *s, struct error *err);
 
 /* How the server is started, as far as that is known. After session_connect(). */
-struct setup *session_setup(struct session *s);
+struct launch_config *session_launch_config(struct session *s);
 
 /*
  * Makes the server ours to restart, asking the user where that is due. reason

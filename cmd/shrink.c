@@ -1,5 +1,5 @@
 /* qwendiag shrink: cut a failing conversation down to a small one that still fails. */
-#include "diagnose/shrink.h"
+#include "shrink/shrink.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,15 +11,15 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "chat/credentials.h"
 #include "commands.h"
-#include "diagnose/reduce.h"
 #include "preview.h"
+#include "protocol/credentials.h"
 #include "publish.h"
-#include "report/invocation.h"
-#include "report/progress.h"
+#include "report/next_command.h"
 #include "report/repro.h"
 #include "report/shrink_report.h"
+#include "session/progress.h"
+#include "shrink/reduce.h"
 #include "stats/interval.h"
 
 enum { DEFAULT_BUDGET_SECONDS = 4 * 60 * 60 };
@@ -64,29 +64,30 @@ static void describe_progress(void *arg, struct buf *line)
 {
 	const struct job *job = arg;
 	const struct shrink *s = &job->shrink;
-	const struct specimen *best = shrink_best(s);
+	const struct candidate *best = shrink_best(s);
 
 	buf_addf(line, "%s%s · %s trial%s · %s",
 	         job->session.target.simulated ? "simulation · " : "",
-	         format_seconds(clock_seconds() - s->lab->started_at).s,
-	         format_count(s->lab->trials_played).s, plural(s->lab->trials_played), s->doing);
+	         format_seconds(clock_seconds() - s->runner->started_at).s,
+	         format_count(s->runner->trials_played).s, plural(s->runner->trials_played),
+	         s->doing);
 	if (best)
 		buf_addf(line, " · best so far: %s tokens", format_count(best->prompt_tokens).s);
 }
 
-static cJSON *specimen_json(const struct specimen *specimen, struct tally tally)
+static cJSON *candidate_json(const struct candidate *candidate, struct tally tally)
 {
 	cJSON *json = json_new_object();
 
 	json_set_integer(json, "failed", tally.failed);
 	json_set_integer(json, "trials", tally.trials);
-	if (specimen) {
+	if (candidate) {
 		json_set_integer(json, "messages",
-		                 cJSON_GetArraySize(json_get(specimen->request, "messages")));
+		                 cJSON_GetArraySize(json_get(candidate->request, "messages")));
 		json_set_integer(json, "tools",
-		                 cJSON_GetArraySize(json_array(specimen->request, "tools")));
-		json_set_integer(json, "bytes", (int64_t)request_bytes(specimen->request));
-		json_set_integer(json, "prompt_tokens", specimen->prompt_tokens);
+		                 cJSON_GetArraySize(json_array(candidate->request, "tools")));
+		json_set_integer(json, "bytes", (int64_t)request_bytes(candidate->request));
+		json_set_integer(json, "prompt_tokens", candidate->prompt_tokens);
 	}
 	return json;
 }
@@ -96,7 +97,7 @@ static void add_commands(cJSON *json, const struct job *job, struct tally tally)
 	const struct session *s = &job->session;
 	const cJSON *server = json_get(json, "server");
 	struct rundir described = { .manifest = json_new_object() };
-	struct buf loop = { 0 }, line = invocation_begin(s->options->program, "bisect");
+	struct buf loop = { 0 }, line = next_command_begin(s->options->program, "bisect");
 
 	if (!s->target.simulated) {
 		repro_curl(&loop,
@@ -114,7 +115,7 @@ static void add_commands(cJSON *json, const struct job *job, struct tally tally)
 	if (s->target.spec)
 		json_set(described.manifest, "launcher", json_copy(s->target.spec));
 	quote_argument(&line, job->path);
-	invocation_add_server(&line, &described);
+	next_command_add_server(&line, &described);
 	json_push(json_set(json, "next", json_new_array()), json_new_string(line.data));
 	buf_release(&line);
 	buf_release(&loop);
@@ -124,7 +125,7 @@ static void add_commands(cJSON *json, const struct job *job, struct tally tally)
 static cJSON *result_json(const struct job *job)
 {
 	const struct shrink *s = &job->shrink;
-	const struct specimen *best = shrink_best(s);
+	const struct candidate *best = shrink_best(s);
 	struct tally tally = !best || s->fresh.trials ? s->fresh : best->tally;
 	cJSON *json = json_new_object();
 
@@ -135,12 +136,12 @@ static cJSON *result_json(const struct job *job)
 	                                                : "inconclusive");
 	json_set_string(json, "stopped", stop_name(s->stop));
 	json_set_string(json, "mode", s->mode == MODE_OK ? NULL : modes[s->mode].name);
-	json_set(json, "before", specimen_json(best ? s->trail : NULL, s->first_look));
-	json_set(json, "after", best ? specimen_json(best, tally) : cJSON_CreateNull());
+	json_set(json, "before", candidate_json(best ? s->trail : NULL, s->first_look));
+	json_set(json, "after", best ? candidate_json(best, tally) : cJSON_CreateNull());
 	json_set_bool(json, "needs_only_length", best && best->is_filler);
-	json_set_integer(json, "trials", s->lab->trials_played);
-	json_set_integer(json, "tokens", s->lab->tokens_used + s->lab->unfinished_tokens);
-	json_set_number(json, "seconds", clock_seconds() - s->lab->started_at);
+	json_set_integer(json, "trials", s->runner->trials_played);
+	json_set_integer(json, "tokens", s->runner->tokens_used + s->runner->unfinished_tokens);
+	json_set_number(json, "seconds", clock_seconds() - s->runner->started_at);
 	json_set(json, "server", target_describe(&job->session.target));
 	json_set_string(json, "file", best ? job->path : NULL);
 	if (best)
@@ -163,7 +164,7 @@ static void warn_about_task(struct session *s, struct task *task)
 {
 	if (s->plan.count > 1 && !s->options->quiet)
 		print_message("shrinking %s; choose another size with --context", task->name);
-	if (play_may_repeat_itself(&s->lab.stage, task, NULL))
+	if (trials_may_be_copies(&s->runner.ctx, task, NULL))
 		print_message(
 			"warning: with greedy sampling or a fixed seed, trials may be copies, "
 			"which confirm nothing; --seed gives each its own seed");
@@ -172,7 +173,7 @@ static void warn_about_task(struct session *s, struct task *task)
 static void preview(struct session *s, struct task *task)
 {
 	struct page page = page_for(stdout);
-	cJSON *request = play_preview(&s->lab.stage, (struct order){ task, 1 });
+	cJSON *request = trial_first_request(&s->runner.ctx, (struct trial_spec){ task, 1 });
 
 	shrink_report_preview(&page, task->name, request);
 	page_flush(&page);
@@ -184,12 +185,12 @@ static int conduct(struct job *job, struct task *task, struct error *err)
 	struct session *s = &job->session;
 	struct page page = page_for(stdout);
 
-	job->shrink = (struct shrink){ &s->lab, task, save, step, job, .doing = "starting" };
+	job->shrink = (struct shrink){ &s->runner, task, save, step, job, .doing = "starting" };
 	warn_about_task(s, task);
 	job->progress = progress_new(s->target.loop, s->options->quiet, describe_progress, job);
-	s->lab.dir = NULL;
-	s->lab.stage.notice = progress_note;
-	s->lab.stage.notice_arg = job->progress;
+	s->runner.dir = NULL;
+	s->runner.ctx.notice = progress_note;
+	s->runner.ctx.notice_arg = job->progress;
 
 	enum stop stop = shrink_run(&job->shrink, err);
 
@@ -239,8 +240,8 @@ static int prepare(struct job *job, struct error *err)
 	if ((o->output && check_output(o->output, err) < 0) || session_load(s, "", err) < 0)
 		return -1;
 	job->path = o->output ? path_absolute(o->output) : NULL;
-	if (!s->lab.budget.seconds)
-		s->lab.budget.seconds = DEFAULT_BUDGET_SECONDS;
+	if (!s->runner.budget.seconds)
+		s->runner.budget.seconds = DEFAULT_BUDGET_SECONDS;
 	if (session_connect(s, err) < 0)
 		return -1;
 	if (!plan_playable(&s->plan))

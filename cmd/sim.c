@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/units.h"
 #include "commands.h"
-#include "serve/sim.h"
+#include "input/quantity.h"
+#include "sim/sim.h"
 
 /* "MODE=RATE", or "MODE" for always. */
 static int parse_fault(const char *text, double *rates, struct error *err)

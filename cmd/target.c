@@ -10,6 +10,7 @@
 #include "config.h"
 #include "demo.h"
 #include "launch_spec.h"
+#include "server/discover.h"
 #include "trial/manifest.h"
 
 /* A resumed run remembers that its server was found by port, and so is due no secret. */
@@ -73,7 +74,7 @@ static bool same_server(const char *a, const char *b)
 static int discover(struct target *t, const struct options *o, const struct plan *plan,
                     struct error *err)
 {
-	if (endpoint_discover(&t->endpoint, MAX(o->wait, 0), err) == 0)
+	if (server_discover(&t->endpoint, MAX(o->wait, 0), err) == 0)
 		return 0;
 	for (size_t i = 0; i < plan->scenario_count; i++)
 		if (plan->scenarios[i]->pasted_url)
@@ -163,7 +164,7 @@ static int add_stored_headers(struct target *t, const struct rundir *run, struct
 /* A server that we start with a key is owed that key. */
 static int add_launched_key(struct target *t, struct error *err)
 {
-	char *keys = setup_get(&t->launcher->base, "--api-key");
+	char *keys = launch_config_get(&t->launcher->base, "--api-key");
 	char *header =
 		keys && *keys && !endpoint_has_header(&t->endpoint, "authorization:")
 			? xasprintf("Authorization: Bearer %.*s", (int)strcspn(keys, ","), keys)

@@ -5,10 +5,10 @@
 
 #include "base/secret.h"
 #include "base/text.h"
-#include "chat/live.h"
-#include "chat/patch.h"
-#include "diagnose/sweep.h"
 #include "flag_options.h"
+#include "run/sweep.h"
+#include "server/live.h"
+#include "server/patch.h"
 
 int vary_read(struct vary *v, struct session *s, struct error *err)
 {
@@ -54,7 +54,7 @@ static void note_copies(struct session *s, cJSON *config, struct variant *varian
 	bool copies = false;
 
 	for (struct task *task = s->plan.tasks; task < s->plan.tasks + s->plan.count; task++)
-		copies |= !task->skipped && play_may_repeat_itself(&s->lab.stage, task, variant);
+		copies |= !task->skipped && trials_may_be_copies(&s->runner.ctx, task, variant);
 	json_set_bool(config, "may_be_copies", copies);
 }
 
@@ -115,7 +115,7 @@ int vary_plan(struct vary *v, struct error *err)
 	                      ? live_settings(&s->target.server, &s->target.endpoint)
 	                      : NULL;
 
-	scene_init(&scene, &s->lab.stage, &s->plan, session_setup(s), live);
+	scene_init(&scene, &s->runner.ctx, &s->plan, session_launch_config(s), live);
 	if (flag_options_defined(&defined, o, s->target.config, NULL, err) == 0 &&
 	    !(v->configs = sweep_plan(&o->vary, &defined, &scene, err)))
 		error_prefix(err, "--vary: ");
@@ -151,27 +151,28 @@ static void skip(struct vary *v, cJSON *config, const char *why)
 
 	json_set_string(config, "skipped", first_line);
 	json_set_string(config, "error", why);
-	stage_notice(&v->session->lab.stage, "skipping %s: %s", v->variant.label, first_line);
+	trial_notice(&v->session->runner.ctx, "skipping %s: %s", v->variant.label, first_line);
 	free(first_line);
 }
 
 enum stop vary_enter(struct vary *v, cJSON *config, struct error *err)
 {
-	struct lab *lab = &v->session->lab;
+	struct runner *runner = &v->session->runner;
 	struct strlist edits = { 0 };
 	enum launch_result result = LAUNCH_READY;
 
 	variant_release(&v->variant);
 	v->variant = variant_of(config);
-	if (lab_out_of_budget(lab))
+	if (runner_out_of_budget(runner))
 		return STOP_BUDGET;
 	sweep_launch_edits(config, &edits);
 
 	char *wanted = strlist_join(&edits, "\n");
 
 	if (!text_equal(wanted, v->running)) {
-		stage_notice(&lab->stage, "restarting the server for %s", v->variant.label);
-		result = host_start(lab->host, v->variant.label, &edits, lab_deadline(lab), err);
+		trial_notice(&runner->ctx, "restarting the server for %s", v->variant.label);
+		result = managed_server_start(runner->managed, v->variant.label, &edits,
+		                              runner_deadline(runner), err);
 		xreplace(&v->running, result == LAUNCH_READY ? wanted : NULL);
 	}
 	free(wanted);
@@ -187,14 +188,14 @@ enum stop vary_enter(struct vary *v, cJSON *config, struct error *err)
 
 enum stop vary_absorb(struct vary *v, cJSON *config, enum stop stop, const struct error *err)
 {
-	struct lab *lab = &v->session->lab;
-	bool refused = stop == STOP_ERROR && lab->refused && json_first(v->variant.patch);
+	struct runner *runner = &v->session->runner;
+	bool refused = stop == STOP_ERROR && runner->refused && json_first(v->variant.patch);
 	bool dying = stop == STOP_SERVER_DOWN && v->running && *v->running;
 
 	note_copies(v->session, config, &v->variant);
 	if (dying)
 		xreplace(&v->running, NULL);
-	lab->fruitless_restarts = 0;
+	runner->fruitless_restarts = 0;
 	if (!refused && !dying)
 		return stop;
 	skip(v, config, err->message);

@@ -7,10 +7,10 @@
 #include "base/units.h"
 #include "commands.h"
 #include "publish.h"
-#include "report/invocation.h"
-#include "serve/proxy.h"
+#include "report/next_command.h"
 #include "session.h"
-#include "trial/saved.h"
+#include "store/saved.h"
+#include "watch/proxy.h"
 
 #define TASK_NAME "traffic"
 
@@ -47,17 +47,19 @@ static void on_warning(void *arg, const char *message)
 	print_message("warning: %s", message);
 }
 
-static void keep(struct watch *w, struct trial *trial, struct exhibit *exhibit)
+static void keep(struct watch *w, struct trial *trial, struct raw_exchange *raw_exchange)
 {
 	const struct rundir *dir = &w->session.dir;
-	int64_t size = (int64_t)(exhibit->request.len + exhibit->reply.len) + SAVED_OVERHEAD_BYTES;
+	int64_t size = (int64_t)(raw_exchange->request.len + raw_exchange->reply.len) +
+	               SAVED_OVERHEAD_BYTES;
 	struct error err;
 
-	if (exhibit->facts && size > w->disk_left)
+	if (raw_exchange->facts && size > w->disk_left)
 		warn_once(
 			&w->has_warned_of_cap,
 			"--max-disk has no room for this failure, so it is counted but not saved");
-	else if (exhibit->facts && saved_exchange_store(dir, "failures", trial, exhibit, &err) < 0)
+	else if (raw_exchange->facts &&
+	         saved_exchange_store(dir, "failures", trial, raw_exchange, &err) < 0)
 		warn_once(&w->has_warned_of_disk, err.message);
 	w->disk_left -= trial->saved[0] ? size : 0;
 	if (rundir_append(dir, trial, &err) < 0)
@@ -69,35 +71,35 @@ static void announce(const struct watch *w, const struct trial *trial)
 	const struct session *s = &w->session;
 	struct page page = page_for(stderr);
 
-	page_add(&page, INK_RED, "%s", modes[trial->finding.mode].name);
-	page_add(&page, INK_PLAIN, " · request %lld · context %s", (long long)trial->number,
+	page_add(&page, COLOUR_RED, "%s", modes[trial->finding.mode].name);
+	page_add(&page, COLOUR_PLAIN, " · request %lld · context %s", (long long)trial->number,
 	         format_count(trial->prompt_tokens).s);
 	if (trial->nudges && trial->delivered != MODE_OK && trial->delivered != trial->finding.mode)
-		page_add(&page, INK_YELLOW, " · %s after %lld nudge%s",
+		page_add(&page, COLOUR_YELLOW, " · %s after %lld nudge%s",
 		         modes[trial->delivered].name, (long long)trial->nudges,
 		         plural(trial->nudges));
 	else if (trial->nudges)
-		page_add(&page, trial->delivered == MODE_OK ? INK_GREEN : INK_YELLOW,
+		page_add(&page, trial->delivered == MODE_OK ? COLOUR_GREEN : COLOUR_YELLOW,
 		         " · %s %lld nudge%s",
 		         trial->delivered == MODE_OK ? "rescued by" : "not rescued by",
 		         (long long)trial->nudges, plural(trial->nudges));
-	page_add(&page, INK_PLAIN, " · ");
+	page_add(&page, COLOUR_PLAIN, " · ");
 	if (trial->saved[0]) {
-		struct buf line = invocation_begin(s->options->program, "run");
+		struct buf line = next_command_begin(s->options->program, "run");
 
-		invocation_add_saved(&line, &s->dir, trial);
-		invocation_add_server(&line, &s->dir);
-		page_add(&page, INK_DIM, "repeat it: ");
-		page_add_line(&page, INK_PLAIN, line.data);
+		next_command_add_saved(&line, &s->dir, trial);
+		next_command_add_server(&line, &s->dir);
+		page_add(&page, COLOUR_DIM, "repeat it: ");
+		page_add_line(&page, COLOUR_PLAIN, line.data);
 		buf_release(&line);
 	} else {
-		page_add_line(&page, INK_PLAIN, trial->finding.evidence);
+		page_add_line(&page, COLOUR_PLAIN, trial->finding.evidence);
 	}
-	page_add(&page, INK_PLAIN, "\n");
+	page_add(&page, COLOUR_PLAIN, "\n");
 	page_flush(&page);
 }
 
-static void on_judged(void *arg, struct trial *trial, struct exhibit *exhibit)
+static void on_judged(void *arg, struct trial *trial, struct raw_exchange *raw_exchange)
 {
 	struct watch *w = arg;
 	bool quiet = w->session.options->quiet;
@@ -115,7 +117,7 @@ static void on_judged(void *arg, struct trial *trial, struct exhibit *exhibit)
 		return;
 	trial->number = ++w->count;
 	snprintf(trial->task, sizeof(trial->task), TASK_NAME);
-	keep(w, trial, exhibit);
+	keep(w, trial, raw_exchange);
 	if (!(MODE_BIT(trial->finding.mode) & MODES_FAILING))
 		return;
 	w->failed++;
@@ -197,17 +199,17 @@ static int status_of(const struct watch *w, const struct totals *stored)
 static int report(struct watch *w, struct error *err)
 {
 	struct session *s = &w->session;
-	struct dossier dossier;
+	struct run_set run_set;
 
 	session_record_stop(s, STOP_DONE, err);
 
-	int status = dossier_of_live_run(&dossier, &s->dir, s->options->program, err);
+	int status = run_set_of_live_run(&run_set, &s->dir, s->options->program, err);
 
 	if (status == 0)
-		status = publish(&dossier, s->options, err) < 0
+		status = publish(&run_set, s->options, err) < 0
 		                 ? -1
-		                 : status_of(w, &dossier.runs->summary.totals);
-	dossier_release(&dossier);
+		                 : status_of(w, &run_set.runs->summary.totals);
+	run_set_release(&run_set);
 	return status;
 }
 
@@ -237,7 +239,7 @@ static int serve(struct watch *w, struct error *err)
 	struct proxy *proxy = proxy_start(s->target.loop, &config, err);
 	int rc = proxy ? open_dir(s, err) : -1;
 
-	s->lab.started_at = clock_seconds();
+	s->runner.started_at = clock_seconds();
 	w->url = proxy ? proxy_url(proxy) : NULL;
 	if (rc == 0)
 		print_banner(s, w->url, listen);

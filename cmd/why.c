@@ -1,5 +1,5 @@
 /* qwendiag why: replay a failure with raw tokens on, and name the layer at fault. */
-#include "diagnose/why.h"
+#include "why/why.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,9 +11,9 @@
 #include "base/units.h"
 #include "commands.h"
 #include "preview.h"
-#include "report/invocation.h"
-#include "report/progress.h"
+#include "report/next_command.h"
 #include "report/why_report.h"
+#include "session/progress.h"
 
 enum { DEFAULT_REPLAYS = 30, DEFAULT_SEED = 1 };
 
@@ -153,8 +153,8 @@ static int prepare(struct job *job, const struct options *given, struct error *e
 		                   s->plan.tasks[0].skipped);
 	/* Seeds let one reply be had again: whole, or from a cold cache. */
 	s->settings.seed = given->seed >= 0 ? given->seed : DEFAULT_SEED;
-	s->lab.dir = NULL;
-	job->why.lab = &s->lab;
+	s->runner.dir = NULL;
+	job->why.runner = &s->runner;
 	job->why.plan = &s->plan;
 	job->why.most_replays = given->trials > 0 ? given->trials : DEFAULT_REPLAYS;
 	job->why.max_tokens = MAX(given->max_tokens, 0);
@@ -172,7 +172,7 @@ static void describe_progress(void *arg, struct buf *line)
 {
 	const struct job *job = arg;
 	const struct why *w = &job->why;
-	double seconds = clock_seconds() - w->lab->started_at;
+	double seconds = clock_seconds() - w->runner->started_at;
 
 	buf_addf(line, "%s%s · %s of at most %s replays",
 	         job->session.target.simulated ? "simulation · " : "", format_seconds(seconds).s,
@@ -185,7 +185,7 @@ static void describe_progress(void *arg, struct buf *line)
 static void add_next(cJSON *result, const struct job *job)
 {
 	const struct session *s = &job->session;
-	enum layer layer = job->why.ruling.layer;
+	enum layer layer = job->why.verdict.layer;
 	cJSON *next = json_set(result, "next", json_new_array());
 
 	if (!job->why.failure.request || layer == LAYER_REQUEST || layer == LAYER_TRANSPORT)
@@ -194,15 +194,15 @@ static void add_next(cJSON *result, const struct job *job)
 	struct rundir described = { .manifest = json_new_object(),
 		                    .is_foreign =
 		                            s->target.endpoint.from_file && job->run.is_foreign };
-	struct buf line = invocation_begin(s->options->program, "bisect");
+	struct buf line = next_command_begin(s->options->program, "bisect");
 
 	json_set(described.manifest, "server", target_describe(&s->target));
 	json_set(described.manifest, "settings", settings_to_json(&s->settings));
 	if (s->target.spec)
 		json_set(described.manifest, "launcher", json_copy(s->target.spec));
 	quote_argument(&line, s->plan.scenarios[0]->source);
-	invocation_add(&line, "--context", s->options->context);
-	invocation_add_server(&line, &described);
+	next_command_add(&line, "--context", s->options->context);
+	next_command_add_server(&line, &described);
 	json_push(next, json_new_string(line.data));
 	buf_release(&line);
 	rundir_release(&described);
@@ -216,8 +216,8 @@ static int conduct(struct job *job, struct error *err)
 	job->progress = progress_new(s->target.loop, s->options->quiet, describe_progress, job);
 	job->why.step = step;
 	job->why.arg = job;
-	s->lab.stage.notice = progress_note;
-	s->lab.stage.notice_arg = job->progress;
+	s->runner.ctx.notice = progress_note;
+	s->runner.ctx.notice_arg = job->progress;
 
 	enum stop stop = why_run(&job->why, err);
 
@@ -240,9 +240,9 @@ static int conduct(struct job *job, struct error *err)
 		page_flush(&page);
 		cJSON_Delete(result);
 	}
-	return job->why.ruling.layer ? EXIT_OK
-	       : stop == STOP_ERROR  ? EXIT_UNTESTABLE
-	                             : EXIT_INCONCLUSIVE;
+	return job->why.verdict.layer ? EXIT_OK
+	       : stop == STOP_ERROR   ? EXIT_UNTESTABLE
+	                              : EXIT_INCONCLUSIVE;
 }
 
 int cmd_why(const struct options *o, struct error *err)

@@ -2,7 +2,8 @@
 # Checks that each layer of lib/ includes only itself and the layers before it.
 set -eu
 
-LAYERS='base chat classify scenario stats launch trial diagnose report serve'
+LAYERS='base input http protocol server classify scenario stats config flags launch store trial sim'
+LAYERS="$LAYERS session run bisect shrink why doctor watch report"
 
 awk -v layers="$LAYERS" '
 function complain(message) {

@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/encoding.h"
 #include "base/text.h"
 
 static int read_fd(int fd, size_t most, struct buf *out)
@@ -33,7 +32,13 @@ static int read_fd(int fd, size_t most, struct buf *out)
 	return -1;
 }
 
-int file_read_within(const char *path, size_t most, struct buf *out, struct error *err)
+int file_refuse_size(const char *path, size_t most, struct error *err)
+{
+	return error_input(err, "%s: this is over %zu MiB; give a smaller part of it",
+	                   path_shown(path), most >> 20);
+}
+
+int file_read(const char *path, size_t most, struct buf *out, struct error *err)
 {
 	bool standard_input = text_equal(path, "-");
 	int fd = standard_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
@@ -42,27 +47,13 @@ int file_read_within(const char *path, size_t most, struct buf *out, struct erro
 	if (fd >= 0 && !standard_input)
 		close(fd);
 	if (!cause)
-		encoding_normalise(out);
-	/* Chinese grows by half from UTF-16 to UTF-8. */
-	if (!cause && out->len <= most) {
-		/* The room to grow would be half as much again. */
-		out->cap = out->len + 1;
-		out->data = xrealloc(out->data, out->cap);
-		out->data[out->len] = '\0';
 		return 0;
-	}
 	buf_release(out);
-	if (!cause || cause == EFBIG)
-		return error_input(err, "%s: this is over %zu MiB; give a smaller part of it",
-		                   path_shown(path), most >> 20);
+	if (cause == EFBIG)
+		return file_refuse_size(path, most, err);
 	if (cause == EISDIR)
 		return error_input(err, "'%s' is a folder; name a file in it", path);
 	return error_input(err, "cannot read '%s': %s", path, strerror(cause));
-}
-
-int file_read_text(const char *path, struct buf *out, struct error *err)
-{
-	return file_read_within(path, FILE_MAX_BYTES, out, err);
 }
 
 int file_write_fd(int fd, const char *bytes, size_t len)

@@ -9,12 +9,9 @@
 
 enum { FILE_MAX_BYTES = 128 << 20 };
 
-/*
- * Reads a file, or standard input for "-", into an empty buffer as UTF-8
- * with LF line ends, however an editor or PowerShell saved it.
- */
-int file_read_text(const char *path, struct buf *out, struct error *err);
-int file_read_within(const char *path, size_t most, struct buf *out, struct error *err);
+/* Reads the bytes of a file, or of standard input for "-", into an empty buffer. */
+int file_read(const char *path, size_t most, struct buf *out, struct error *err);
+int file_refuse_size(const char *path, size_t most, struct error *err);
 
 /* What a kill during file_write() may leave behind starts with this. */
 #define FILE_DRAFT_PREFIX ".qwendiag-draft-"

@@ -62,7 +62,7 @@ static bool read_key(const char *path, uint64_t key[2])
 	struct buf text = { 0 };
 	bool is_whole = false;
 
-	if (file_read_text(path, &text, &(struct error){ 0 }) == 0) {
+	if (file_read(path, FILE_MAX_BYTES, &text, &(struct error){ 0 }) == 0 && text.len) {
 		char *end;
 
 		key[0] = strtoull(text.data, &end, 16);

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "chat/request.h"
 #include "classify/detector.h"
 #include "classify/schema.h"
+#include "protocol/request.h"
 
 typedef bool call_check(const struct subject *s, const struct call *call, struct finding *f);
 

@@ -5,8 +5,8 @@
 
 #include "base/secret.h"
 #include "base/text.h"
-#include "chat/request.h"
 #include "classify/detector.h"
+#include "protocol/request.h"
 
 static detector *const detectors[MODE_COUNT] = {
 	[MODE_GARBAGE] = detect_garbage,

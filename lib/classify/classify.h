@@ -2,9 +2,9 @@
 #ifndef CLASSIFY_CLASSIFY_H
 #define CLASSIFY_CLASSIFY_H
 
-#include "chat/reply.h"
-#include "classify/decay.h"
+#include "classify/degeneration.h"
 #include "classify/mode.h"
+#include "protocol/reply.h"
 
 enum field { FIELD_NONE, FIELD_THINKING, FIELD_ANSWER, FIELD_CALL };
 
@@ -60,12 +60,13 @@ struct reply_parts reply_split(const struct reply *reply, const cJSON *request);
 bool reply_says_wait(const struct reply *reply);
 
 /* Watches a reply as it streams. Starts as { 0 }. */
-struct lookout {
-	struct decay_watch reasoning, content, arguments;
+struct stream_monitor {
+	struct degeneration_monitor reasoning, content, arguments;
 	size_t call_count;
 };
 
 /* True if the reply has decayed beyond doubt; classify() is then sure to say so. */
-bool lookout_sees_decay(struct lookout *lookout, const struct reply *reply);
+bool stream_monitor_sees_degeneration(struct stream_monitor *stream_monitor,
+                                      const struct reply *reply);
 
 #endif

@@ -184,7 +184,7 @@ static bool run_condemns(const char *text, size_t len, const struct run *run, en
 	       (end == TEXT_STREAMING ? run_limits[kind].streaming : run_limits[kind].finished);
 }
 
-bool garbage_find_run(const char *text, size_t len, enum text_end end, struct decay *out)
+bool garbage_find_run(const char *text, size_t len, enum text_end end, struct degeneration *out)
 {
 	struct run run;
 
@@ -194,9 +194,10 @@ bool garbage_find_run(const char *text, size_t len, enum text_end end, struct de
 	align(text, len, &run);
 	if (!run_condemns(text, len, &run, end))
 		return false;
-	return decay_report(out, run.start, "'%s' %s%zu times in a row",
-	                    excerpt_of(text + run.start, run.period).text,
-	                    len - run.start > MAX_RUN - MAX_TOKEN ? "at least " : "", run.copies);
+	return degeneration_report(out, run.start, "'%s' %s%zu times in a row",
+	                           excerpt_of(text + run.start, run.period).text,
+	                           len - run.start > MAX_RUN - MAX_TOKEN ? "at least " : "",
+	                           run.copies);
 }
 
 /* Tokens drawn at random from the vocabulary. */
@@ -280,7 +281,7 @@ static bool is_ascii(const char *s, size_t len)
 	return !(bits & 0x80);
 }
 
-static bool find_soup(const char *text, size_t len, size_t window, struct decay *out)
+static bool find_soup(const char *text, size_t len, size_t window, struct degeneration *out)
 {
 	size_t start = tail_start(text, len, window),
 	       last = tail_start(text, len, window / SOUP_PARTS);
@@ -290,12 +291,12 @@ static bool find_soup(const char *text, size_t len, size_t window, struct decay 
 		return false;
 	count_seams(text + start, len - start, &seams);
 	if (seams.broken * BROKEN_SHARE >= seams.glyphs && window == LONG_WINDOW)
-		return decay_report(out, start, "%u of the last %u characters are not valid",
-		                    seams.broken, seams.glyphs);
+		return degeneration_report(out, start, "%u of the last %u characters are not valid",
+		                           seams.broken, seams.glyphs);
 	return seams_are_odd(&seams) &&
-	       decay_report(out, start,
-	                    "the script changes inside a word %u times in %u characters",
-	                    seams.total, seams.glyphs);
+	       degeneration_report(out, start,
+	                           "the script changes inside a word %u times in %u characters",
+	                           seams.total, seams.glyphs);
 }
 
 /* Syllables that are each said a few times before the next takes over. */
@@ -324,7 +325,7 @@ static size_t echo_at(const char *s, size_t len)
 	return 0;
 }
 
-static bool find_stutter(const char *text, size_t len, size_t window, struct decay *out)
+static bool find_stutter(const char *text, size_t len, size_t window, struct degeneration *out)
 {
 	size_t start = tail_start(text, len, window), size = len - start, echoed = 0;
 	const char *s = text + start;
@@ -334,7 +335,7 @@ static bool find_stutter(const char *text, size_t len, size_t window, struct dec
 	if (!memchr(s, ' ', size) && is_ascii(s, size)) /* base64, DNA and the like */
 		return false;
 
-	struct variety syllables = { 0 };
+	struct distinct_set syllables = { 0 };
 
 	for (size_t at = 0; at < size;) {
 		size_t echo = (s[at] & 0xC0) == 0x80 ? 0 : echo_at(s + at, size - at), from = at++;
@@ -347,14 +348,14 @@ static bool find_stutter(const char *text, size_t len, size_t window, struct dec
 		while (at < size && s[at] == s[at - echo])
 			at++;
 		echoed += at - from;
-		variety_add(&syllables, MAX(hash, 1U));
+		distinct_set_add(&syllables, MAX(hash, 1U));
 	}
 	return syllables.count >= MIN_SYLLABLES && echoed * 100 >= size * STUTTER_PERCENT &&
-	       decay_report(out, start, "%zu%% of the last %zu bytes stutter, as in '%s'",
-	                    echoed * 100 / size, size, excerpt_of(s, size).text);
+	       degeneration_report(out, start, "%zu%% of the last %zu bytes stutter, as in '%s'",
+	                           echoed * 100 / size, size, excerpt_of(s, size).text);
 }
 
-bool garbage_find(const char *text, size_t len, enum text_end end, struct decay *out)
+bool garbage_find(const char *text, size_t len, enum text_end end, struct degeneration *out)
 {
 	size_t chomped = tail_chomp(text, len);
 

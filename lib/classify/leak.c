@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "chat/request.h"
 #include "classify/detector.h"
 #include "classify/prose.h"
+#include "protocol/request.h"
 
 enum { TOKEN_MAX_BYTES = 48, TOKENS_EXAMINED = 256 };
 

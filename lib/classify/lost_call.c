@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "chat/request.h"
 #include "classify/detector.h"
 #include "classify/prose.h"
+#include "protocol/request.h"
 
 enum { NAME_MAX_BYTES = 128, TAG_MAX_BYTES = 60, JSON_STARTS_TRIED = 64 };
 

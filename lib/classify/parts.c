@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "chat/request.h"
 #include "classify/prose.h"
+#include "protocol/request.h"
 
 static const struct think_tags {
 	const char *open, *close;

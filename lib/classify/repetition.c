@@ -104,29 +104,29 @@ static bool numbers_a_list(const char *text, size_t len, size_t at)
 }
 
 static bool says_something(const char *text, size_t len, const struct cycle *c,
-                           const struct makeup *unit)
+                           const struct text_stats *unit)
 {
 	size_t copies = (len - c->start) / c->period,
 	       items = MAX((c->ticks + copies / 2) / copies, 1U);
 
 	if (!c->ticks)
-		return makeup_is_prose(unit);
+		return text_stats_is_prose(unit);
 	if (numbers_a_list(text, len, c->counter) && unit->lines <= ITEM_LINES * items &&
 	    unit->glyphs >= ITEM_GLYPHS * items)
 		return true;
 	/* Logs and generated code count too, but not in sentences. */
-	return makeup_is_prose(unit) && unit->words >= SENTENCE_WORDS * items && unit->stops &&
+	return text_stats_is_prose(unit) && unit->words >= SENTENCE_WORDS * items && unit->stops &&
 	       !unit->code;
 }
 
 /* Reads the last period, moved back so as not to split a word. */
-static void read_unit(const char *text, size_t len, const struct cycle *c, struct makeup *unit)
+static void read_unit(const char *text, size_t len, const struct cycle *c, struct text_stats *unit)
 {
 	size_t end = utf8_floor(text, len - 1);
 
 	while (len - end < c->period && (is_alpha(text[end - 1]) || text[end - 1] == '\\'))
 		end--;
-	makeup_read(text + end - c->period, c->period, unit);
+	text_stats_read(text + end - c->period, c->period, unit);
 }
 
 static bool reaches(struct limit have, struct limit need)
@@ -144,7 +144,7 @@ static bool cycle_condemns(const char *text, size_t len, const struct cycle *c, 
 	if (reaches(have, open_data))
 		return true;
 
-	struct makeup unit = { 0 };
+	struct text_stats unit = { 0 };
 	bool ended = end != TEXT_STREAMING, cut = ended && !tail_ends_a_line(text, len, c->period);
 
 	read_unit(text, len, c, &unit);
@@ -159,17 +159,18 @@ static bool cycle_condemns(const char *text, size_t len, const struct cycle *c, 
 	return reaches(have, open_prose);
 }
 
-static bool report_cycle(const char *text, size_t len, const struct cycle *c, struct decay *out)
+static bool report_cycle(const char *text, size_t len, const struct cycle *c,
+                         struct degeneration *out)
 {
 	size_t start = utf8_floor(text, c->start);
 
-	return decay_report(out, start, "%zu characters repeat %zu times%s: '%s'",
-	                    utf8_count(text + start, c->period), (len - start) / c->period,
-	                    c->ticks ? " with a counter" : "",
-	                    excerpt_of(text + start, c->period).text);
+	return degeneration_report(out, start, "%zu characters repeat %zu times%s: '%s'",
+	                           utf8_count(text + start, c->period), (len - start) / c->period,
+	                           c->ticks ? " with a counter" : "",
+	                           excerpt_of(text + start, c->period).text);
 }
 
-bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct decay *out)
+bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct degeneration *out)
 {
 	size_t whole = tail_end(text, len), steps = 0;
 
@@ -200,11 +201,11 @@ bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct dec
 	return false;
 }
 
-bool loop_find(const char *text, size_t len, enum text_end end, struct decay *out)
+bool loop_find(const char *text, size_t len, enum text_end end, struct degeneration *out)
 {
 	size_t chomped = tail_chomp(text, len);
 
 	return loop_find_cycle(text, len, end, out) ||
 	       (chomped < len && loop_find_cycle(text, chomped, TEXT_STREAMING, out)) ||
-	       loop_find_churn(text, len, end, out);
+	       loop_find_aperiodic(text, len, end, out);
 }

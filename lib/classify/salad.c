@@ -26,7 +26,7 @@ struct stretch {
 
 struct sample {
 	size_t grammar, sorted;
-	struct variety vocabulary;
+	struct distinct_set vocabulary;
 };
 
 static bool joins_words(uint32_t code)
@@ -101,7 +101,7 @@ static void read_sample(const char *text, const struct stretch *s, size_t skip, 
 
 		if (n++ < skip)
 			continue;
-		variety_add(&sample->vocabulary, hash);
+		distinct_set_add(&sample->vocabulary, hash);
 		sample->grammar += is_grammar(text + start, at - start);
 		sample->sorted += is_alpha(text[start]) && to_lower(text[start]) >= initial;
 		initial = to_lower(text[start]);
@@ -132,7 +132,7 @@ static bool grows_from_prose(const char *text, const struct stretch *s)
 	return opening.grammar >= (s->after == '.' ? 1 : OPENING_GRAMMAR);
 }
 
-bool salad_find(const char *text, size_t len, enum text_end end, struct decay *out)
+bool salad_find(const char *text, size_t len, enum text_end end, struct degeneration *out)
 {
 	struct stretch s = last_stretch(text, tail_end(text, len));
 	bool cjk = s.cjk > s.words / 2;
@@ -148,7 +148,7 @@ bool salad_find(const char *text, size_t len, enum text_end end, struct decay *o
 	    last.grammar * 100 > SAMPLE_WORDS * MAX_GRAMMAR_PERCENT ||
 	    last.sorted * 100 >= SAMPLE_WORDS * SORTED_PERCENT)
 		return false;
-	return decay_report(out, s.start,
-	                    "%zu %s without punctuation, %zu of the last %d different", s.words,
-	                    cjk ? "characters" : "words", last.vocabulary.count, SAMPLE_WORDS);
+	return degeneration_report(
+		out, s.start, "%zu %s without punctuation, %zu of the last %d different", s.words,
+		cjk ? "characters" : "words", last.vocabulary.count, SAMPLE_WORDS);
 }

@@ -1,9 +1,9 @@
 /* Replies that end cleanly, but too soon or in the wrong place. */
 #include "base/text.h"
 #include "base/units.h"
-#include "chat/request.h"
 #include "classify/detector.h"
 #include "classify/prose.h"
+#include "protocol/request.h"
 
 static bool stopped_silent(const struct subject *s)
 {

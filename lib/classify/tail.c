@@ -80,7 +80,7 @@ bool word_is_literal(const char *word, size_t len)
 	return text_is_one_of(lower, "null true false none nil nan inf na ff");
 }
 
-void variety_add(struct variety *v, uint32_t hash)
+void distinct_set_add(struct distinct_set *v, uint32_t hash)
 {
 	size_t i = (hash * 2654435761U >> 16) % ARRAY_LEN(v->slots);
 
@@ -157,7 +157,7 @@ struct excerpt excerpt_of(const char *text, size_t len)
 	return e;
 }
 
-bool decay_report(struct decay *out, size_t start, const char *format, ...)
+bool degeneration_report(struct degeneration *out, size_t start, const char *format, ...)
 {
 	va_list args;
 
@@ -176,7 +176,8 @@ enum {
 	PROSE_VOCABULARY = 10,
 };
 
-static void read_word(const char *s, size_t len, size_t *at, enum script script, struct makeup *m)
+static void read_word(const char *s, size_t len, size_t *at, enum script script,
+                      struct text_stats *m)
 {
 	size_t start = *at;
 	uint32_t hash = word_next(s, len, at);
@@ -188,16 +189,16 @@ static void read_word(const char *s, size_t len, size_t *at, enum script script,
 	m->letters += letters;
 	m->words++;
 	m->spaced_words += script == SCRIPT_LATIN;
-	variety_add(&m->vocabulary, hash);
+	distinct_set_add(&m->vocabulary, hash);
 }
 
-static void read_number(const char *s, size_t len, struct makeup *m)
+static void read_number(const char *s, size_t len, struct text_stats *m)
 {
 	uint32_t hash = 1;
 
 	for (size_t i = 0; i < len && is_digit(s[i]); i++)
 		hash = hash * 31 + (unsigned char)s[i];
-	variety_add(&m->values, MAX(hash, 1U));
+	distinct_set_add(&m->values, MAX(hash, 1U));
 }
 
 /* Punctuation that ends a clause. Outside ASCII, any will do. */
@@ -206,7 +207,7 @@ static bool is_stop(uint32_t code)
 	return code >= 0x80 || memchr(".,;!?", (int)code, 5);
 }
 
-void makeup_read(const char *s, size_t len, struct makeup *m)
+void text_stats_read(const char *s, size_t len, struct text_stats *m)
 {
 	/* Beside real newlines, a backslash and an n are no escape: think of \neq. */
 	bool raw = memchr(s, '\n', len);
@@ -233,7 +234,7 @@ void makeup_read(const char *s, size_t len, struct makeup *m)
 	}
 }
 
-bool makeup_is_prose(const struct makeup *m)
+bool text_stats_is_prose(const struct text_stats *m)
 {
 	size_t different = m->vocabulary.count;
 

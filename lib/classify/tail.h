@@ -1,9 +1,9 @@
-/* What the detectors of decay.h share: ways to read the end of a text. Private to them. */
+/* What the detectors of degeneration.h share: ways to read the end of a text. Private to them. */
 #ifndef CLASSIFY_TAIL_H
 #define CLASSIFY_TAIL_H
 
 #include "base/text.h"
-#include "classify/decay.h"
+#include "classify/degeneration.h"
 
 enum script {
 	SCRIPT_NONE, /* digits, punctuation, symbols, emoji and white space */
@@ -35,28 +35,28 @@ uint32_t word_next(const char *text, size_t len, size_t *at);
 bool word_is_literal(const char *word, size_t len);
 
 /* Counts different non-zero hashes, up to half of its slots. Starts as { 0 }. */
-struct variety {
+struct distinct_set {
 	uint32_t slots[512];
 	size_t count;
 };
 
-void variety_add(struct variety *v, uint32_t hash);
+void distinct_set_add(struct distinct_set *v, uint32_t hash);
 
 /* What a passage is made of. Starts as { 0 }. */
-struct makeup {
+struct text_stats {
 	size_t glyphs;       /* characters other than white space */
 	size_t letters;      /* in words of two or more that are not literals */
 	size_t syntax, code; /* characters typical of structured data, and of programs */
 	size_t labels;       /* numbers that follow a letter, as in e4 */
 	size_t spaces, lines, stops;
 	size_t words, spaced_words;
-	struct variety vocabulary, values;
+	struct distinct_set vocabulary, values;
 };
 
-void makeup_read(const char *s, size_t len, struct makeup *m);
+void text_stats_read(const char *s, size_t len, struct text_stats *m);
 
 /* Prose has no reason to repeat itself, whereas data often has. */
-bool makeup_is_prose(const struct makeup *m);
+bool text_stats_is_prose(const struct text_stats *m);
 
 /* A newline, as it is or escaped. */
 bool is_line_break(const char *text, size_t len, size_t at);
@@ -90,12 +90,12 @@ struct excerpt {
 struct excerpt excerpt_of(const char *text, size_t len);
 
 /* Fills in a finding and returns true. */
-PRINTF(3) bool decay_report(struct decay *out, size_t start, const char *format, ...);
+PRINTF(3) bool degeneration_report(struct degeneration *out, size_t start, const char *format, ...);
 
 /* The parts of garbage_find() and loop_find() that the watch runs at different intervals. */
-bool garbage_find_run(const char *text, size_t len, enum text_end end, struct decay *out);
-bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct decay *out);
+bool garbage_find_run(const char *text, size_t len, enum text_end end, struct degeneration *out);
+bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct degeneration *out);
 
-bool loop_find_churn(const char *text, size_t len, enum text_end end, struct decay *out);
+bool loop_find_aperiodic(const char *text, size_t len, enum text_end end, struct degeneration *out);
 
 #endif

@@ -1,8 +1,8 @@
 /* What the token counts give away. */
 #include "base/text.h"
 #include "base/units.h"
-#include "chat/request.h"
 #include "classify/detector.h"
+#include "protocol/request.h"
 
 enum {
 	/* Tokens that rightly yield no text: think tags and the end of turn; a call's markup. */

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "chat/request.h"
 #include "classify/detector.h"
+#include "protocol/request.h"
 
 enum {
 	FLOOD_CALLS = 32,

@@ -7,9 +7,9 @@
 #include "base/file.h"
 #include "base/proc.h"
 #include "base/text.h"
-#include "launch/compose_file.h"
+#include "config/compose_file.h"
+#include "config/service.h"
 #include "launch/launcher.h"
-#include "launch/service.h"
 
 #define OVERRIDE_NAME "qwendiag-override.yaml"
 
@@ -115,7 +115,7 @@ static void collect_variables(struct compose *c, const struct strlist *edits)
 	}
 }
 
-static int reread(struct launcher *l, const struct strlist *edits, struct setup *setup,
+static int reread(struct launcher *l, const struct strlist *edits, struct launch_config *launch,
                   struct error *err)
 {
 	struct compose *c = l->own;
@@ -132,13 +132,13 @@ static int reread(struct launcher *l, const struct strlist *edits, struct setup 
 	}
 	cJSON_Delete(c->config);
 	c->config = config;
-	setup_release(setup);
-	service_read(setup, service_in(c, config), NULL);
-	setup->dialect = l->base.dialect;
+	launch_config_release(launch);
+	service_read(launch, service_in(c, config), NULL);
+	launch->dialect = l->base.dialect;
 	return 0;
 }
 
-static int write_override(struct compose *c, const struct setup *setup, struct error *err)
+static int write_override(struct compose *c, const struct launch_config *launch, struct error *err)
 {
 	const char *temporary = getenv("TMPDIR");
 	struct buf yaml = { 0 };
@@ -157,7 +157,7 @@ static int write_override(struct compose *c, const struct setup *setup, struct e
 		c->override = path_join(folder, OVERRIDE_NAME);
 	}
 
-	char *text = service_override(service_in(c, c->config), setup, true);
+	char *text = service_override(service_in(c, c->config), launch, true);
 
 	buf_adds(&yaml, text);
 	free(text);
@@ -168,14 +168,14 @@ static int write_override(struct compose *c, const struct setup *setup, struct e
 	return rc;
 }
 
-static int start(struct launcher *l, const struct setup *setup, const struct strlist *edits,
-                 struct error *err)
+static int start(struct launcher *l, const struct launch_config *launch,
+                 const struct strlist *edits, struct error *err)
 {
 	struct compose *c = l->own;
 
 	(void)edits;
 	c->logs_taken = false;
-	if (write_override(c, setup, err) < 0)
+	if (write_override(c, launch, err) < 0)
 		return -1;
 	return compose(l, OVERRIDDEN, "up -d --force-recreate", c->name, NULL, err);
 }
@@ -285,9 +285,9 @@ static bool finds_running(struct launcher *l)
 }
 
 /* Which of the other services the killed run brought up is not known, so they all stay. */
-static void inherit(struct launcher *l, const struct setup *setup)
+static void inherit(struct launcher *l, const struct launch_config *launch)
 {
-	(void)setup;
+	(void)launch;
 	list_running(l, &((struct compose *)l->own)->bystanders);
 }
 
@@ -316,17 +316,17 @@ static int restore(struct launcher *l, struct error *err)
 static char *recipe(struct launcher *l, const struct strlist *edits)
 {
 	struct compose *c = l->own;
-	struct setup setup;
+	struct launch_config launch;
 	struct error ignored;
-	cJSON *config = launcher_prepare(l, edits, &setup, &ignored) == 0
+	cJSON *config = launcher_prepare(l, edits, &launch, &ignored) == 0
 	                        ? read_config(l, PLAIN, "config --format json", NULL)
 	                        : NULL;
 	char *override = service_in(c, config)
-	                         ? service_override(service_in(c, config), &setup, false)
+	                         ? service_override(service_in(c, config), &launch, false)
 	                         : NULL;
 
 	cJSON_Delete(config);
-	setup_release(&setup);
+	launch_config_release(&launch);
 	return override;
 }
 
@@ -390,7 +390,7 @@ static int read_service(struct launcher *l, const char *wanted, struct error *er
 
 	cJSON *raw = read_config(l, PLAIN, "config --no-interpolate --format json", NULL);
 
-	setup_release(&l->base);
+	launch_config_release(&l->base);
 	free(l->url);
 	service_read(&l->base, service, service_in(c, raw));
 	l->url = service_url(service, &l->base);

@@ -77,23 +77,23 @@ int launcher_look(struct launcher *l, struct error *err)
 
 void launcher_inherit(struct launcher *l, const struct strlist *edits, bool found_running)
 {
-	struct setup setup = { 0 };
+	struct launch_config launch = { 0 };
 	struct error ignored;
 
 	l->touched = l->running = true;
 	l->found_running = found_running;
-	if (l->kind->inherit && launcher_prepare(l, edits, &setup, &ignored) == 0)
-		l->kind->inherit(l, &setup);
-	setup_release(&setup);
+	if (l->kind->inherit && launcher_prepare(l, edits, &launch, &ignored) == 0)
+		l->kind->inherit(l, &launch);
+	launch_config_release(&launch);
 }
 
-int launcher_prepare(struct launcher *l, const struct strlist *edits, struct setup *setup,
+int launcher_prepare(struct launcher *l, const struct strlist *edits, struct launch_config *launch,
                      struct error *err)
 {
-	setup_copy(setup, &l->base);
-	if (l->kind->reread && l->kind->reread(l, edits, setup, err) < 0)
+	launch_config_copy(launch, &l->base);
+	if (l->kind->reread && l->kind->reread(l, edits, launch, err) < 0)
 		return -1;
-	return edits_apply(edits, setup, err);
+	return edits_apply(edits, launch, err);
 }
 
 char *launcher_recipe(struct launcher *l, const struct strlist *edits)
@@ -101,13 +101,13 @@ char *launcher_recipe(struct launcher *l, const struct strlist *edits)
 	if (l->kind->recipe)
 		return l->kind->recipe(l, edits);
 
-	struct setup setup;
+	struct launch_config launch;
 	struct error ignored;
 	bool known =
-		launcher_prepare(l, edits, &setup, &ignored) == 0 && setup.kind != SETUP_UNSEEN;
-	char *command = known ? xstrdup(setup.command) : NULL;
+		launcher_prepare(l, edits, &launch, &ignored) == 0 && launch.kind != CONFIG_UNSEEN;
+	char *command = known ? xstrdup(launch.command) : NULL;
 
-	setup_release(&setup);
+	launch_config_release(&launch);
 	return command;
 }
 
@@ -179,7 +179,7 @@ static enum launch_result await_ready(struct launcher *l, struct buf *how)
 	return LAUNCH_READY;
 }
 
-static enum launch_result start(struct launcher *l, const struct setup *setup,
+static enum launch_result start(struct launcher *l, const struct launch_config *launch,
                                 const struct strlist *edits, struct error *err)
 {
 	struct buf how = { 0 };
@@ -187,7 +187,7 @@ static enum launch_result start(struct launcher *l, const struct setup *setup,
 	if (record(l, edits, err) < 0)
 		return LAUNCH_HOPELESS;
 	l->running = l->loading = true;
-	if (l->kind->start(l, setup, edits, err) < 0)
+	if (l->kind->start(l, launch, edits, err) < 0)
 		return err->kind == ERROR_INPUT ? LAUNCH_HOPELESS
 		       : is_overdue(l)          ? LAUNCH_CUT_OFF
 		                                : LAUNCH_FAILED;
@@ -220,16 +220,16 @@ enum launch_result launcher_start(struct launcher *l, const struct strlist *edit
                                   const char *log_path, double deadline, struct error *err)
 {
 	enum launch_result result = LAUNCH_FAILED;
-	struct setup setup;
+	struct launch_config launch;
 
 	l->deadline = deadline;
-	if (launcher_prepare(l, edits, &setup, err) == 0) {
+	if (launcher_prepare(l, edits, &launch, err) == 0) {
 		if (clear_the_way(l, log_path, err) < 0)
 			result = LAUNCH_HOPELESS;
 		else if (!loop_signal(l->loop))
-			result = start(l, &setup, edits, err);
+			result = start(l, &launch, edits, err);
 	}
-	setup_release(&setup);
+	launch_config_release(&launch);
 	err->kind = result == LAUNCH_READY ? err->kind : ERROR_SETUP;
 	return loop_signal(l->loop) ? LAUNCH_CUT_OFF : result;
 }
@@ -289,7 +289,7 @@ int launcher_finish(struct launcher *l, struct error *err)
 	if (l->kind->release)
 		l->kind->release(l);
 	server_log_close(&l->log);
-	setup_release(&l->base);
+	launch_config_release(&l->base);
 	cJSON_Delete(l->project);
 	free(l->mismatch);
 	free(l->url);

@@ -3,8 +3,8 @@
 #ifndef LAUNCH_LAUNCHER_H
 #define LAUNCH_LAUNCHER_H
 
-#include "chat/endpoint.h"
-#include "launch/edit.h"
+#include "config/edit.h"
+#include "http/endpoint.h"
 #include "launch/server_log.h"
 
 struct launcher;
@@ -12,15 +12,15 @@ struct launcher;
 /* One way of starting servers. Only start is required. */
 struct launcher_kind {
 	/* The base setup as edits of the environment leave it; otherwise it is just copied. */
-	int (*reread)(struct launcher *l, const struct strlist *edits, struct setup *setup,
+	int (*reread)(struct launcher *l, const struct strlist *edits, struct launch_config *launch,
 	              struct error *err);
-	int (*start)(struct launcher *l, const struct setup *setup, const struct strlist *edits,
-	             struct error *err);
+	int (*start)(struct launcher *l, const struct launch_config *launch,
+	             const struct strlist *edits, struct error *err);
 	/* If the server is known to have ended, adds how. */
 	bool (*has_ended)(struct launcher *l, struct buf *how);
 	void (*stop)(struct launcher *l);
 	/* Prepares to stop a server that another process started with this setup. */
-	void (*inherit)(struct launcher *l, const struct setup *setup);
+	void (*inherit)(struct launcher *l, const struct launch_config *launch);
 	/* Is a server running that we may stop and put back? Without this, a busy port is refused.
 	 */
 	bool (*finds_running)(struct launcher *l);
@@ -36,7 +36,7 @@ struct launcher {
 	const struct launcher_kind *kind;
 	void *own; /* the kind's */
 	struct loop *loop;
-	struct setup base;
+	struct launch_config base;
 	char *url;      /* where its server will be, if that can be told */
 	cJSON *project; /* under compose: the "files" and "env_files" that are read */
 	char *mismatch; /* why the running server is not what base describes, or NULL */
@@ -88,7 +88,7 @@ int launcher_look(struct launcher *l, struct error *err);
 void launcher_inherit(struct launcher *l, const struct strlist *edits, bool found_running);
 
 /* The setup that these edits give. To be released, even on failure. */
-int launcher_prepare(struct launcher *l, const struct strlist *edits, struct setup *setup,
+int launcher_prepare(struct launcher *l, const struct strlist *edits, struct launch_config *launch,
                      struct error *err);
 char *launcher_recipe(struct launcher *l, const struct strlist *edits);
 

@@ -5,7 +5,7 @@
 
 #include "base/proc.h"
 #include "base/quote.h"
-#include "launch/command.h"
+#include "config/command.h"
 #include "launch/launcher.h"
 
 enum {
@@ -60,11 +60,11 @@ static int run_script(struct launcher *l, const char *script, bool detached, str
 	return sh->proc ? 0 : -1;
 }
 
-static int start_command(struct launcher *l, const struct setup *setup, const struct strlist *edits,
-                         struct error *err)
+static int start_command(struct launcher *l, const struct launch_config *launch,
+                         const struct strlist *edits, struct error *err)
 {
 	(void)edits;
-	return run_script(l, setup->command, false, err);
+	return run_script(l, launch->command, false, err);
 }
 
 /* A script may put the server in the background and end well; a hook may even hand it to systemd.
@@ -114,16 +114,16 @@ static char *quoted(const struct strlist *words)
 	return buf_detach(&text);
 }
 
-static void brief_hooks(struct launcher *l, const struct setup *setup)
+static void brief_hooks(struct launcher *l, const struct launch_config *launch)
 {
 	struct shell *sh = l->own;
 	struct strlist assignments = { 0 };
 
 	strlist_release(&sh->args);
-	command_args(setup->command, &sh->args);
+	command_args(launch->command, &sh->args);
 	cJSON_Delete(sh->env);
-	sh->env = json_copy(setup->env);
-	json_foreach(variable, setup->env)
+	sh->env = json_copy(launch->env);
+	json_foreach(variable, launch->env)
 		if (cJSON_IsString(variable))
 			strlist_take(&assignments,
 			             xasprintf("%s=%s", variable->string, variable->valuestring));
@@ -133,19 +133,19 @@ static void brief_hooks(struct launcher *l, const struct setup *setup)
 	json_set_string(sh->env, "QWENDIAG_ARGS", args);
 	json_set_string(sh->env, "QWENDIAG_ENV", env);
 	json_set_string(sh->env, "QWENDIAG_COMMAND",
-	                setup->kind == SETUP_UNSEEN ? "" : setup->command);
+	                launch->kind == CONFIG_UNSEEN ? "" : launch->command);
 	free(args);
 	free(env);
 	strlist_release(&assignments);
 }
 
-static int start_hook(struct launcher *l, const struct setup *setup, const struct strlist *edits,
-                      struct error *err)
+static int start_hook(struct launcher *l, const struct launch_config *launch,
+                      const struct strlist *edits, struct error *err)
 {
 	struct shell *sh = l->own;
 
 	(void)edits;
-	brief_hooks(l, setup);
+	brief_hooks(l, launch);
 	return run_script(l, sh->start, false, err);
 }
 
@@ -217,15 +217,15 @@ static int restore_by_hook(struct launcher *l, struct error *err)
 static struct launcher *shell_launcher(const struct launcher_kind *kind, struct loop *loop,
                                        const char *command, struct error *err)
 {
-	char *mended = command ? command_mend(command, err) : NULL;
+	char *mended = command ? command_repair(command, err) : NULL;
 
 	if (command && !mended)
 		return NULL;
 
 	struct launcher *l = launcher_new(kind, xcalloc(1, sizeof(struct shell)), loop);
 
-	setup_init(&l->base, mended ? SETUP_SHELL : SETUP_UNSEEN, mended);
-	l->url = mended ? setup_url(&l->base) : NULL;
+	launch_config_init(&l->base, mended ? CONFIG_SHELL : CONFIG_UNSEEN, mended);
+	l->url = mended ? launch_config_url(&l->base) : NULL;
 	free(mended);
 	return l;
 }

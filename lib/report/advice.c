@@ -5,8 +5,8 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "launch/flag.h"
-#include "report/invocation.h"
+#include "flags/flag.h"
+#include "report/next_command.h"
 
 enum { TRIALS_FOR_5_PERCENT = 60 };
 
@@ -47,12 +47,12 @@ static void advise_bisect(struct advice *advice, const struct summary *s, const 
 
 	sort_suspects(s, row, mode, &flags, &beyond);
 
-	struct buf line = invocation_begin(program, flags.len ? "bisect" : "explain");
+	struct buf line = next_command_begin(program, flags.len ? "bisect" : "explain");
 
 	if (flags.len) {
-		invocation_add_scenario(&line, s->dir, row->entry);
-		invocation_add_server(&line, s->dir);
-		invocation_add(&line, "--flags", flags.data);
+		next_command_add_scenario(&line, s->dir, row->entry);
+		next_command_add_server(&line, s->dir);
+		next_command_add(&line, "--flags", flags.data);
 	} else {
 		quote_argument(&line, modes[mode].name);
 	}
@@ -66,13 +66,13 @@ static void advise_bisect(struct advice *advice, const struct summary *s, const 
 }
 
 /* Of the scenarios that mostly fail in this mode, the one that gives failures fastest. */
-static const struct row *best_witness(const struct summary *s, enum mode mode)
+static const struct row *best_control(const struct summary *s, enum mode mode)
 {
 	const struct row *best = NULL;
 
 	for (const struct row *row = s->rows; row < s->rows + s->count; row++)
 		if (summary_commonest(s, &row->totals) == mode &&
-		    row->course.kind != COURSE_INHERITED &&
+		    row->trend.kind != TREND_INHERITED &&
 		    (!best || (double)row->totals.failed * best->totals.seconds >
 		                      (double)best->totals.failed * row->totals.seconds))
 			best = row;
@@ -89,15 +89,15 @@ static bool may_be_copies(const struct summary *s)
 
 static void advise_more_trials(struct advice *advice, const struct summary *s, const char *program)
 {
-	struct buf line = invocation_begin(program, "run");
+	struct buf line = next_command_begin(program, "run");
 
 	if (s->totals.trials && s->settings.trials < TRIALS_FOR_5_PERCENT && !may_be_copies(s)) {
-		invocation_add_resume(&line, s->dir);
+		next_command_add_resume(&line, s->dir);
 		buf_addf(&line, " -n %d", TRIALS_FOR_5_PERCENT);
 		add_step(advice, &line, xstrdup("rule out a rate of 5%"));
 	} else {
 		quote_argument(&line, "--all");
-		invocation_add_server(&line, s->dir);
+		next_command_add_server(&line, s->dir);
 		add_step(advice, &line, xstrdup("try every scenario that fits this server"));
 	}
 }
@@ -123,9 +123,9 @@ static void advise_longer_gate(struct advice *advice, const struct summary *s, c
 	if (!cap)
 		return;
 
-	struct buf line = invocation_begin(program, "run");
+	struct buf line = next_command_begin(program, "run");
 
-	invocation_add_resume(&line, s->dir);
+	next_command_add_resume(&line, s->dir);
 	buf_addf(&line, " -n %lld", (long long)cap);
 	add_step(advice, &line, xstrdup("let the gate go on"));
 }
@@ -136,9 +136,9 @@ static void advise_why(struct advice *advice, const struct summary *s, const cha
 	if (!(MODE_BIT(summary_commonest(s, &s->totals)) & MODES_FAILING))
 		return;
 
-	struct buf line = invocation_begin(program, "why");
+	struct buf line = next_command_begin(program, "why");
 
-	invocation_add_run(&line, s->dir);
+	next_command_add_run(&line, s->dir);
 	add_step(advice, &line, xstrdup("see whether the model, the parser or the engine did it"));
 }
 
@@ -146,22 +146,22 @@ static void advise_on_traffic(struct advice *advice, const struct summary *s, co
 {
 	enum mode mode = summary_commonest(s, &s->totals);
 	const struct trial *example =
-		mode == MODE_OK ? NULL : &best_witness(s, mode)->groups[mode]->example;
+		mode == MODE_OK ? NULL : &best_control(s, mode)->groups[mode]->example;
 
 	if (!example || !example->saved[0])
 		return;
 
-	struct buf shrink = invocation_begin(program, "shrink"),
-		   bisect = invocation_begin(program, "bisect");
+	struct buf shrink = next_command_begin(program, "shrink"),
+		   bisect = next_command_begin(program, "bisect");
 
 	advise_why(advice, s, program);
-	invocation_add_saved(&shrink, s->dir, example);
-	invocation_add_server(&shrink, s->dir);
+	next_command_add_saved(&shrink, s->dir, example);
+	next_command_add_server(&shrink, s->dir);
 	buf_addf(&shrink, " -o small-%s.json", modes[mode].name);
 	add_step(advice, &shrink,
 	         xasprintf("make a small request that shows %s", modes[mode].name));
-	invocation_add_saved(&bisect, s->dir, example);
-	invocation_add_server(&bisect, s->dir);
+	next_command_add_saved(&bisect, s->dir, example);
+	next_command_add_server(&bisect, s->dir);
 	add_step(advice, &bisect,
 	         xstrdup("find the setting that fixes it; quicker on the small one"));
 }
@@ -176,9 +176,9 @@ struct advice advise(const struct summary *s, const char *program)
 		return advice;
 	}
 	if (left) {
-		struct buf line = invocation_begin(program, "run");
+		struct buf line = next_command_begin(program, "run");
 
-		invocation_add_resume(&line, s->dir);
+		next_command_add_resume(&line, s->dir);
 		add_step(&advice, &line,
 		         xasprintf("play the %s trial%s left", format_count(left).s, plural(left)));
 	} else if (s->gated && summary_verdict(s) == VERDICT_INCONCLUSIVE)
@@ -189,8 +189,8 @@ struct advice advise(const struct summary *s, const char *program)
 		return advice;
 	advise_why(&advice, s, program);
 	for (enum mode mode = 0; mode < MODE_OK; mode++)
-		if (best_witness(s, mode))
-			advise_bisect(&advice, s, best_witness(s, mode), program);
+		if (best_control(s, mode))
+			advise_bisect(&advice, s, best_control(s, mode), program);
 	if (!advice.count && !s->gated && summary_verdict(s) != VERDICT_ERROR)
 		advise_more_trials(&advice, s, program);
 	return advice;

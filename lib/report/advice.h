@@ -2,7 +2,7 @@
 #ifndef REPORT_ADVICE_H
 #define REPORT_ADVICE_H
 
-#include "report/summary.h"
+#include "run/summary.h"
 
 struct advice {
 	struct step {

@@ -1,7 +1,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "report/bisect_report.h"
-#include "report/invocation.h"
+#include "report/next_command.h"
 
 static void add_count(cJSON *object, const char *key, int64_t count)
 {
@@ -47,9 +47,9 @@ static void advise(cJSON *next, const struct rundir *dir, const cJSON *report, c
 	const cJSON *modes_seen = json_at(report, "configurations.0.modes"), *commonest = NULL;
 
 	if (!text_equal(reason, "done")) {
-		struct buf line = invocation_begin(program, "bisect");
+		struct buf line = next_command_begin(program, "bisect");
 
-		invocation_add_resume(&line, dir);
+		next_command_add_resume(&line, dir);
 		add_next(next, &line);
 		return;
 	}
@@ -58,7 +58,7 @@ static void advise(cJSON *next, const struct rundir *dir, const cJSON *report, c
 		    (!commonest || mode->valuedouble > commonest->valuedouble))
 			commonest = mode;
 	if (commonest && !json_at(report, "fixes.0")) {
-		struct buf line = invocation_begin(program, "explain");
+		struct buf line = next_command_begin(program, "explain");
 
 		quote_argument(&line, commonest->string);
 		add_next(next, &line);

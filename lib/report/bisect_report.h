@@ -2,8 +2,8 @@
 #ifndef REPORT_BISECT_REPORT_H
 #define REPORT_BISECT_REPORT_H
 
-#include "report/summary.h"
-#include "report/term.h"
+#include "base/term.h"
+#include "run/summary.h"
 
 /* program is how the user calls qwendiag. To be freed. */
 cJSON *bisect_report_json(const struct summary *s, const char *program);

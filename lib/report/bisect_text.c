@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "launch/command.h"
+#include "config/command.h"
 #include "report/bisect_report.h"
 #include "report/phrase.h"
 #include "report/run_report.h"
@@ -13,7 +13,7 @@ enum { LABEL_COLUMN = 11, INDENT = 2, DETAIL_COLUMN = 11 };
 
 static void label(struct page *page, int indent, const char *name)
 {
-	page_add(page, indent ? INK_DIM : INK_BOLD, "%*s%s", indent, "", name);
+	page_add(page, indent ? COLOUR_DIM : COLOUR_BOLD, "%*s%s", indent, "", name);
 	page_pad(page, LABEL_COLUMN);
 }
 
@@ -22,20 +22,20 @@ static void add_to_paste(struct page *page, const char *caption, const char *tex
 {
 	if (!text)
 		return;
-	page_add(page, INK_DIM, "%*s%s\n", INDENT, "", caption);
-	page_add(page, INK_PLAIN, "%s%s", text, text_ends(text, "\n") ? "" : "\n");
+	page_add(page, COLOUR_DIM, "%*s%s\n", INDENT, "", caption);
+	page_add(page, COLOUR_PLAIN, "%s%s", text, text_ends(text, "\n") ? "" : "\n");
 }
 
 void bisect_report_change(struct page *page, const cJSON *change)
 {
 	label(page, INDENT, "change");
-	page_wrap(page, INK_PLAIN, DETAIL_COLUMN, json_string_or(change, "change", ""));
+	page_wrap(page, COLOUR_PLAIN, DETAIL_COLUMN, json_string_or(change, "change", ""));
 	json_foreach(line, json_array(change, "diff")) {
 		const char *text = cJSON_IsString(line) ? line->valuestring : "";
 
 		page_pad(page, DETAIL_COLUMN);
-		page_add_line(page, *text == '+' ? INK_GREEN : INK_RED, text);
-		page_add(page, INK_PLAIN, "\n");
+		page_add_line(page, *text == '+' ? COLOUR_GREEN : COLOUR_RED, text);
+		page_add(page, COLOUR_PLAIN, "\n");
 	}
 	add_to_paste(page,
 	             command_is_excerpt(json_string_or(change, "command", ""))
@@ -51,7 +51,7 @@ static void add_rate(struct page *page, const char *name, const cJSON *side)
 	label(page, INDENT, name);
 	report_rate_interval(page, json_integer(side, "failed", 0),
 	                     json_integer(side, "trials", 0));
-	page_add(page, INK_PLAIN, "\n");
+	page_add(page, COLOUR_PLAIN, "\n");
 }
 
 static void add_side_effects(struct page *page, const cJSON *before, const cJSON *after)
@@ -63,25 +63,26 @@ static void add_side_effects(struct page *page, const cJSON *before, const cJSON
 
 	label(page, INDENT, "speed");
 	if (isnan(speeds[0] + speeds[1])) {
-		page_add(page, INK_PLAIN,
+		page_add(page, COLOUR_PLAIN,
 		         "unknown, as are right answers: too few trials ran to their end\n");
 		return;
 	}
-	page_add(page, INK_PLAIN, "%s → %s tokens/s · %s → %s a trial\n",
+	page_add(page, COLOUR_PLAIN, "%s → %s tokens/s · %s → %s a trial\n",
 	         format_count(llround(speeds[0])).s, format_count(llround(speeds[1])).s,
 	         format_seconds(json_number(before, "seconds_per_trial", 0)).s,
 	         format_seconds(json_number(after, "seconds_per_trial", 0)).s);
 	label(page, INDENT, "answers");
-	page_add(page, INK_PLAIN, "%s → %s right\n", format_percent(right[0]).s,
+	page_add(page, COLOUR_PLAIN, "%s → %s right\n", format_percent(right[0]).s,
 	         format_percent(right[1]).s);
 }
 
-static void add_remarks(struct page *page, int indent, const char *name, enum ink ink,
-                        const cJSON *texts)
+static void add_findings(struct page *page, int indent, const char *name, enum colour colour,
+                         const cJSON *texts)
 {
 	json_foreach(text, texts) {
 		label(page, indent, name);
-		page_wrap(page, ink, DETAIL_COLUMN, cJSON_IsString(text) ? text->valuestring : "");
+		page_wrap(page, colour, DETAIL_COLUMN,
+		          cJSON_IsString(text) ? text->valuestring : "");
 	}
 }
 
@@ -89,21 +90,21 @@ static void add_fix(struct page *page, const cJSON *fix)
 {
 	char *names = phrase_list(json_get(fix, "flags"), " and ");
 
-	page_add(page, INK_PLAIN, "\n");
+	page_add(page, COLOUR_PLAIN, "\n");
 	label(page, 0, "fix");
-	page_add(page, INK_GREEN, "%s%s\n", names, json_at(fix, "flags.1") ? " together" : "");
+	page_add(page, COLOUR_GREEN, "%s%s\n", names, json_at(fix, "flags.1") ? " together" : "");
 	add_rate(page, "before", json_get(fix, "before"));
 	add_rate(page, "after", json_get(fix, "after"));
 	json_foreach(scenario, json_at(fix, "scenarios.1") ? json_array(fix, "scenarios") : NULL) {
 		char *text = phrase_fix_scenario(scenario);
 
 		label(page, INDENT, "in");
-		page_wrap(page, INK_PLAIN, DETAIL_COLUMN, text);
+		page_wrap(page, COLOUR_PLAIN, DETAIL_COLUMN, text);
 		free(text);
 	}
 	add_side_effects(page, json_get(fix, "before"), json_get(fix, "after"));
-	add_remarks(page, INDENT, "warning", INK_YELLOW, json_get(fix, "warnings"));
-	add_remarks(page, INDENT, "note", INK_PLAIN, json_get(fix, "notes"));
+	add_findings(page, INDENT, "warning", COLOUR_YELLOW, json_get(fix, "warnings"));
+	add_findings(page, INDENT, "note", COLOUR_PLAIN, json_get(fix, "notes"));
 	bisect_report_change(page, fix);
 	free(names);
 }
@@ -114,10 +115,10 @@ static void add_verdict(struct page *page, const cJSON *report)
 	char *verdict = phrase_bisect_verdict(report, &tone);
 	char *scenarios = phrase_list(json_get(report, "scenarios"), ", ");
 
-	page_add(page, INK_BOLD,
+	page_add(page, COLOUR_BOLD,
 	         "\n%s: ", json_at(report, "scenarios.3") ? "all scenarios" : scenarios);
-	page_add(page, report_ink(tone), "%s", verdict);
-	page_add(page, INK_PLAIN, "\n");
+	page_add(page, report_colour(tone), "%s", verdict);
+	page_add(page, COLOUR_PLAIN, "\n");
 	free(scenarios);
 	free(verdict);
 }
@@ -128,7 +129,7 @@ static void add_names(struct page *page, const char *name, const cJSON *names, c
 
 	if (*list) {
 		label(page, 0, name);
-		page_wrap(page, INK_PLAIN, LABEL_COLUMN, text);
+		page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, text);
 	}
 	free(text);
 	free(list);
@@ -158,8 +159,9 @@ static void add_reasons(struct page *page, const char *name, const cJSON *reason
 
 		if (!is_explained(reason->string, shown)) {
 			label(page, 0, name);
-			page_wrap(page, INK_PLAIN, LABEL_COLUMN, text);
-			page_add(page, INK_DIM, "%s%s", rest + (*rest != '\0'), *rest ? "\n" : "");
+			page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, text);
+			page_add(page, COLOUR_DIM, "%s%s", rest + (*rest != '\0'),
+			         *rest ? "\n" : "");
 		}
 		free(text);
 	}
@@ -171,7 +173,7 @@ static void add_flags(struct page *page, const cJSON *report)
 	struct strlist not_tried = { 0 };
 	size_t before = page->text.len;
 
-	page_add(page, INK_PLAIN, "\n");
+	page_add(page, COLOUR_PLAIN, "\n");
 	add_names(page, "cleared", json_get(report, "cleared"), "");
 	add_names(page, "undecided", searched ? json_get(report, "undecided") : NULL, "");
 	add_reasons(page, "untested", json_get(report, "untested_reasons"), NULL);
@@ -180,12 +182,12 @@ static void add_flags(struct page *page, const cJSON *report)
 	phrase_not_tried(report, &not_tried);
 	for (size_t i = 0; i < not_tried.count; i++) {
 		label(page, 0, "not tried");
-		page_wrap(page, INK_PLAIN, LABEL_COLUMN, not_tried.items[i]);
+		page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, not_tried.items[i]);
 	}
 	strlist_release(&not_tried);
 	add_names(page, "also try", json_get(report, "out_of_reach"),
 	          ": these take restarts, so add --server 'COMMAND', or --compose FILE with --yes");
-	add_remarks(page, 0, "note", INK_YELLOW, json_get(report, "findings"));
+	add_findings(page, 0, "note", COLOUR_YELLOW, json_get(report, "findings"));
 	if (page->text.len == before + 1)
 		buf_truncate(&page->text, before);
 }
@@ -209,22 +211,22 @@ static void add_table(struct page *page, const cJSON *configurations)
 	list_columns(configurations, &columns);
 	json_foreach(row, configurations)
 		width = MAX(width, (int)strlen(json_string_or(row, "name", "")));
-	page_add(page, INK_BOLD, "\n%-*s  trials  failed", width, "configuration");
+	page_add(page, COLOUR_BOLD, "\n%-*s  trials  failed", width, "configuration");
 	for (size_t i = 0; i < columns.count; i++)
-		page_add(page, INK_BOLD, "  %*s", NARROWEST, columns.items[i]);
+		page_add(page, COLOUR_BOLD, "  %*s", NARROWEST, columns.items[i]);
 	json_foreach(row, configurations) {
-		page_add(page, INK_PLAIN, "\n%-*s  %6lld  %6lld", width,
+		page_add(page, COLOUR_PLAIN, "\n%-*s  %6lld  %6lld", width,
 		         json_string_or(row, "name", ""),
 		         (long long)json_integer(row, "trials", 0) +
 		                 json_integer(row, "ended_early", 0),
 		         (long long)json_integer(row, "failed", 0));
 		for (size_t i = 0; i < columns.count; i++)
-			page_add(page, INK_PLAIN, "  %*lld",
+			page_add(page, COLOUR_PLAIN, "  %*lld",
 			         MAX((int)strlen(columns.items[i]), NARROWEST),
 			         (long long)json_integer(json_get(row, "modes"), columns.items[i],
 			                                 0));
 	}
-	page_add(page, INK_PLAIN, "\n");
+	page_add(page, COLOUR_PLAIN, "\n");
 	strlist_release(&columns);
 }
 
@@ -233,20 +235,20 @@ static void add_footer(struct page *page, const cJSON *report)
 	int64_t trials = json_integer(report, "trials", 0),
 		restarts = json_integer(report, "restarts", 0);
 
-	page_add(page, INK_PLAIN, "\n");
+	page_add(page, COLOUR_PLAIN, "\n");
 	label(page, 0, "used");
-	page_add(page, INK_PLAIN,
+	page_add(page, COLOUR_PLAIN,
 	         "%s trial%s, %s restart%s, %s prompt and %s output tokens in %s\n",
 	         format_count(trials).s, plural(trials), format_count(restarts).s, plural(restarts),
 	         format_count(json_integer(report, "prompt_tokens", 0)).s,
 	         format_count(json_integer(report, "output_tokens", 0)).s,
 	         format_seconds(json_number(report, "seconds", 0)).s);
 	label(page, 0, "saved");
-	page_add_line(page, INK_PLAIN, json_string_or(report, "dir", ""));
-	page_add(page, INK_PLAIN, "\n");
+	page_add_line(page, COLOUR_PLAIN, json_string_or(report, "dir", ""));
+	page_add(page, COLOUR_PLAIN, "\n");
 	json_foreach(command, json_array(report, "next")) {
 		label(page, 0, "next");
-		page_add(page, INK_PLAIN, "%s\n", command->valuestring);
+		page_add(page, COLOUR_PLAIN, "%s\n", command->valuestring);
 	}
 }
 
@@ -257,7 +259,7 @@ void bisect_report_text(struct page *page, const cJSON *report)
 	json_foreach(fix, json_array(report, "fixes"))
 		add_fix(page, fix);
 	if (json_at(report, "fixes.0"))
-		page_add(page, INK_DIM,
+		page_add(page, COLOUR_DIM,
 		         "\nBefore and after are approximate: stopping at the proof flatters the "
 		         "difference.\n");
 	add_flags(page, report);

@@ -35,8 +35,8 @@ static char *label_of(const char *run, const struct row *row, bool with_size)
 /* Was its server seen to be healthy at one time, and to keep failing at another? */
 static bool shows_poisoning(const struct row *row)
 {
-	return row->course.kind == COURSE_WENT_BAD || row->course.kind == COURSE_INHERITED ||
-	       (row->course.kind == COURSE_FROM_FIRST && row->course.passed_after_restart > 0);
+	return row->trend.kind == TREND_WENT_BAD || row->trend.kind == TREND_INHERITED ||
+	       (row->trend.kind == TREND_FROM_FIRST && row->trend.passed_after_restart > 0);
 }
 
 /*
@@ -45,11 +45,11 @@ static bool shows_poisoning(const struct row *row)
  */
 static int64_t last_comparable(const struct row *row, bool poisoning)
 {
-	const struct course *c = &row->course;
+	const struct trend *c = &row->trend;
 
-	if (row_is_untestable(row) || row_may_be_copies(row) || c->kind == COURSE_INHERITED)
+	if (row_is_untestable(row) || row_may_be_copies(row) || c->kind == TREND_INHERITED)
 		return 0;
-	return c->kind != COURSE_STEADY && poisoning ? c->from : (int64_t)row->outcomes.len;
+	return c->kind != TREND_STEADY && poisoning ? c->from : (int64_t)row->outcomes.len;
 }
 
 static void count_side(struct side *side, bool poisoning)
@@ -269,9 +269,9 @@ static const char *subject_of(const struct contrast *c, const struct difference 
 /* A side that never passed may have met a server that was bad already. */
 static bool restart_may_explain(const struct contrast *c, const struct difference *d)
 {
-	const struct course *course = &c->sides[d->higher].row->course;
+	const struct trend *trend = &c->sides[d->higher].row->trend;
 
-	return course->kind == COURSE_FROM_FIRST && course->passed_after_restart == NOT_RESTARTED;
+	return trend->kind == TREND_FROM_FIRST && trend->passed_after_restart == NOT_RESTARTED;
 }
 
 char *difference_describe(const struct contrast *c, const struct difference *d)

@@ -2,7 +2,7 @@
 #ifndef REPORT_COMPARE_H
 #define REPORT_COMPARE_H
 
-#include "report/summary.h"
+#include "run/summary.h"
 
 /* Rows that played the same scenario, side by side. */
 struct contrast {

@@ -26,32 +26,32 @@ static void add_table(struct page *page, const struct contrast *c)
 	for (size_t i = 0; i < c->count; i++)
 		width = MAX(width,
 		            2 + (int)utf8_count(c->sides[i].label, strlen(c->sides[i].label)));
-	page_add(page, INK_PLAIN, "\n");
-	page_add_line(page, INK_BOLD, c->scenario);
+	page_add(page, COLOUR_PLAIN, "\n");
+	page_add_line(page, COLOUR_BOLD, c->scenario);
 	page_pad(page, seen ? width + 2 + RATE_WIDTH : 0);
 	for (enum mode mode = 0; mode < MODE_OK; mode++)
 		if (seen & MODE_BIT(mode))
-			page_add(page, INK_BOLD, "  %*s", NARROWEST, modes[mode].name);
+			page_add(page, COLOUR_BOLD, "  %*s", NARROWEST, modes[mode].name);
 	for (const struct side *side = c->sides; side < c->sides + c->count; side++) {
 		const struct totals *totals = &side->row->totals;
 
-		page_add(page, INK_PLAIN, "\n  ");
-		page_add_line(page, INK_PLAIN, side->label);
+		page_add(page, COLOUR_PLAIN, "\n  ");
+		page_add_line(page, COLOUR_PLAIN, side->label);
 		page_pad(page, width + 2);
 		report_row_rate(page, side->row, totals->failed);
 		page_pad(page, seen ? width + 2 + RATE_WIDTH : 0);
 		for (enum mode mode = 0; mode < MODE_OK; mode++)
 			if (seen & MODE_BIT(mode))
-				page_add(page, totals->modes[mode] ? INK_PLAIN : INK_DIM, "  %*lld",
-				         MAX((int)strlen(modes[mode].name), NARROWEST),
+				page_add(page, totals->modes[mode] ? COLOUR_PLAIN : COLOUR_DIM,
+				         "  %*lld", MAX((int)strlen(modes[mode].name), NARROWEST),
 				         (long long)totals->modes[mode]);
 		if (!side->summary->settings.nudges)
 			continue;
-		page_add(page, INK_DIM, "\n" AFTER_NUDGING);
+		page_add(page, COLOUR_DIM, "\n" AFTER_NUDGING);
 		page_pad(page, width + 2);
 		report_row_rate(page, side->row, totals->failed_after_nudges);
 	}
-	page_add(page, INK_PLAIN, "\n");
+	page_add(page, COLOUR_PLAIN, "\n");
 }
 
 static void add_caveats(struct page *page, const struct contrast *c)
@@ -66,45 +66,46 @@ static void add_caveats(struct page *page, const struct contrast *c)
 			side->summary->settings.fail_on != c->sides->summary->settings.fail_on;
 	}
 	if (modes_seen(c) & MODE_BIT(MODE_WRONG_ANSWER) & ~counted)
-		page_wrap(page, INK_DIM, 2, "wrong-answer is not counted as a failure.");
+		page_wrap(page, COLOUR_DIM, 2, "wrong-answer is not counted as a failure.");
 	if (c->scenario_differs)
-		page_wrap(page, INK_YELLOW, 2, "The scenario itself differs between these runs.");
+		page_wrap(page, COLOUR_YELLOW, 2,
+		          "The scenario itself differs between these runs.");
 	if (summary_is_of_traffic(c->sides->summary))
-		page_wrap(page, INK_YELLOW, 2,
+		page_wrap(page, COLOUR_YELLOW, 2,
 		          "Each watch saw its own requests, so a difference need not be the "
 		          "server's.");
 	if (counts_differ)
 		page_wrap(
-			page, INK_YELLOW, 2,
+			page, COLOUR_YELLOW, 2,
 			"--fail-on differs between these runs, so they are compared mode by mode.");
 	if (gated)
-		page_wrap(page, INK_YELLOW, 2,
+		page_wrap(page, COLOUR_YELLOW, 2,
 		          "A gate stops when the count looks good or bad, so these figures are "
 		          "approximate.");
 	for (const struct side *side = c->sides; side < c->sides + c->count; side++) {
 		if (!side->caveat)
 			continue;
-		page_add(page, INK_YELLOW, "  ");
-		page_add_line(page, INK_YELLOW, side->label);
-		page_add(page, INK_YELLOW, ": ");
-		page_wrap(page, INK_YELLOW, 4, side->caveat);
+		page_add(page, COLOUR_YELLOW, "  ");
+		page_add_line(page, COLOUR_YELLOW, side->label);
+		page_add(page, COLOUR_YELLOW, ": ");
+		page_wrap(page, COLOUR_YELLOW, 4, side->caveat);
 	}
 }
 
 static void add_differences(struct page *page, const struct contrast *c)
 {
-	page_add(page, INK_BOLD,
+	page_add(page, COLOUR_BOLD,
 	         c->difference_count ? "  Real differences (95%% sure, all together):\n"
 	                             : "  No difference is beyond chance.\n");
 	for (size_t i = 0; i < MIN(c->difference_count, MOST_DIFFERENCES); i++) {
 		char *text = difference_describe(c, &c->differences[i]);
 
-		page_add(page, INK_PLAIN, "    - ");
-		page_wrap(page, INK_PLAIN, 6, text);
+		page_add(page, COLOUR_PLAIN, "    - ");
+		page_wrap(page, COLOUR_PLAIN, 6, text);
 		free(text);
 	}
 	if (c->difference_count > MOST_DIFFERENCES)
-		page_add(page, INK_DIM, "    and %zu more, which --json lists\n",
+		page_add(page, COLOUR_DIM, "    and %zu more, which --json lists\n",
 		         c->difference_count - MOST_DIFFERENCES);
 }
 

@@ -5,17 +5,17 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "report/invocation.h"
+#include "report/next_command.h"
 
 enum { LABEL_COLUMN = 9, MOST_FLAGS = 8 };
 
 static const struct {
 	const char *name;
-	enum ink ink;
+	enum colour colour;
 } severities[] = {
-	[SEVERITY_PROBLEM] = { "problem", INK_RED },
-	[SEVERITY_WARNING] = { "warning", INK_YELLOW },
-	[SEVERITY_NOTE] = { "note", INK_PLAIN },
+	[SEVERITY_PROBLEM] = { "problem", COLOUR_RED },
+	[SEVERITY_WARNING] = { "warning", COLOUR_YELLOW },
+	[SEVERITY_NOTE] = { "note", COLOUR_PLAIN },
 };
 
 static const char *const bases[] = {
@@ -29,14 +29,14 @@ struct suspects {
 	struct strlist per_request, per_launch;
 };
 
-static void add_suspect(struct suspects *s, const char *word, const struct situation *at)
+static void add_suspect(struct suspects *s, const char *word, const struct flag_context *at)
 {
 	const char *equals = strchr(word, '=');
 	struct flag flag = { xstrndup(word, strcspn(word, "=")),
 		             xstrdup(equals ? equals + 1 : NULL) };
 	const struct flag_info *info = flag_info(flag.name);
 	/* From a log alone, nothing is known that would rule a flag out. */
-	bool blind = at->setup->kind == SETUP_UNSEEN && !at->live;
+	bool blind = at->launch->kind == CONFIG_UNSEEN && !at->live;
 
 	if (info && !blind)
 		flag_resolve(&flag, at);
@@ -55,11 +55,11 @@ static struct suspects suspects_of(const struct doctor_report *report)
 	struct suspects suspects = { 0 };
 	struct strlist words = { 0 };
 
-	for (size_t i = 0; i < report->remarks->count; i++)
-		if (report->remarks->items[i].rule.flags)
-			strlist_split(&words, report->remarks->items[i].rule.flags, ' ');
+	for (size_t i = 0; i < report->findings->count; i++)
+		if (report->findings->items[i].rule.flags)
+			strlist_split(&words, report->findings->items[i].rule.flags, ' ');
 	for (size_t i = 0; i < words.count; i++)
-		add_suspect(&suspects, words.items[i], report->situation);
+		add_suspect(&suspects, words.items[i], report->flag_context);
 	strlist_release(&words);
 	return suspects;
 }
@@ -68,7 +68,7 @@ static struct suspects suspects_of(const struct doctor_report *report)
 static char *bisect_command(const struct doctor_report *report, struct strlist *out_of_reach)
 {
 	struct suspects suspects = suspects_of(report);
-	struct buf line = invocation_begin(report->program, "bisect");
+	struct buf line = next_command_begin(report->program, "bisect");
 	bool can_restart = json_get(report->manifest, "launcher") ||
 	                   json_true(json_get(report->manifest, "server"), "simulated");
 
@@ -76,56 +76,57 @@ static char *bisect_command(const struct doctor_report *report, struct strlist *
 
 	char *flags = strlist_join(&suspects.per_request, ",");
 
-	invocation_add_server(&line, &(struct rundir){ .manifest = report->manifest });
-	invocation_add(&line, "--flags", *flags ? flags : NULL);
+	next_command_add_server(&line, &(struct rundir){ .manifest = report->manifest });
+	next_command_add(&line, "--flags", *flags ? flags : NULL);
 	free(flags);
 	strlist_release(&suspects.per_request);
 	strlist_release(&suspects.per_launch);
 	return buf_detach(&line);
 }
 
-static void label(struct page *page, enum ink ink, const char *text)
+static void label(struct page *page, enum colour colour, const char *text)
 {
-	page_add(page, ink, "%s", text);
+	page_add(page, colour, "%s", text);
 	page_pad(page, LABEL_COLUMN);
 }
 
-static void add_remark(struct page *page, const struct remark *r)
+static void add_remark(struct page *page, const struct doctor_finding *r)
 {
-	label(page, severities[r->rule.severity].ink, severities[r->rule.severity].name);
-	page_add(page, INK_BOLD, "%s", r->rule.name);
-	page_add(page, INK_DIM, " · %s\n", bases[r->rule.basis]);
-	page_wrap(page, INK_PLAIN, LABEL_COLUMN, r->message);
+	label(page, severities[r->rule.severity].colour, severities[r->rule.severity].name);
+	page_add(page, COLOUR_BOLD, "%s", r->rule.name);
+	page_add(page, COLOUR_DIM, " · %s\n", bases[r->rule.basis]);
+	page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, r->message);
 	if (r->rule.link)
-		page_wrap(page, INK_DIM, LABEL_COLUMN, r->rule.link);
-	page_add(page, INK_PLAIN, "\n");
+		page_wrap(page, COLOUR_DIM, LABEL_COLUMN, r->rule.link);
+	page_add(page, COLOUR_PLAIN, "\n");
 }
 
 static void add_totals(struct page *page, const struct doctor_report *report)
 {
-	const struct remarks *remarks = report->remarks;
-	const struct strlist *gaps = &remarks->unchecked;
-	int64_t problems = (int64_t)remarks_count(remarks, SEVERITY_PROBLEM),
-		warnings = (int64_t)remarks_count(remarks, SEVERITY_WARNING);
+	const struct doctor_findings *findings = report->findings;
+	const struct strlist *gaps = &findings->unchecked;
+	int64_t problems = (int64_t)doctor_findings_count(findings, SEVERITY_PROBLEM),
+		warnings = (int64_t)doctor_findings_count(findings, SEVERITY_WARNING);
 
-	label(page, INK_DIM, "found");
+	label(page, COLOUR_DIM, "found");
 	if (problems || warnings)
-		page_add(page, INK_PLAIN, "%s problem%s and %s warning%s", format_count(problems).s,
-		         plural(problems), format_count(warnings).s, plural(warnings));
+		page_add(page, COLOUR_PLAIN, "%s problem%s and %s warning%s",
+		         format_count(problems).s, plural(problems), format_count(warnings).s,
+		         plural(warnings));
 	else if (report->unfinished)
-		page_add(page, INK_PLAIN, "nothing so far, but the server could not be checked");
+		page_add(page, COLOUR_PLAIN, "nothing so far, but the server could not be checked");
 	else
-		page_add(page, gaps->count ? INK_PLAIN : INK_GREEN,
+		page_add(page, gaps->count ? COLOUR_PLAIN : COLOUR_GREEN,
 		         "no known trouble in what was checked");
-	page_add(page, INK_PLAIN, "\n");
+	page_add(page, COLOUR_PLAIN, "\n");
 	if (gaps->count) {
-		label(page, INK_DIM, "");
-		page_add(page, INK_YELLOW, "not checked:\n");
+		label(page, COLOUR_DIM, "");
+		page_add(page, COLOUR_YELLOW, "not checked:\n");
 	}
 	for (size_t i = 0; i < gaps->count; i++) {
-		page_add(page, INK_PLAIN, "%*s- ", LABEL_COLUMN, "");
-		page_add_line(page, INK_PLAIN, gaps->items[i]);
-		page_add(page, INK_PLAIN, "\n");
+		page_add(page, COLOUR_PLAIN, "%*s- ", LABEL_COLUMN, "");
+		page_add_line(page, COLOUR_PLAIN, gaps->items[i]);
+		page_add(page, COLOUR_PLAIN, "\n");
 	}
 }
 
@@ -135,16 +136,17 @@ static void add_next(struct page *page, const struct doctor_report *report)
 	char *command = bisect_command(report, &out_of_reach),
 	     *more = strlist_join(&out_of_reach, ", ");
 
-	label(page, INK_DIM, "next");
-	page_add(page, INK_DIM, "# if replies fail, measure which setting is to blame\n");
+	label(page, COLOUR_DIM, "next");
+	page_add(page, COLOUR_DIM, "# if replies fail, measure which setting is to blame\n");
 	if (*more)
-		page_add(page, INK_DIM,
+		page_add(page, COLOUR_DIM,
 		         "%*s# to try %s too, add --compose FILE or --server 'COMMAND'\n",
 		         LABEL_COLUMN, "", more);
 	if (report->lacks_url)
-		page_add(page, INK_DIM, "%*s# add --url, since the server's port cannot be told\n",
-		         LABEL_COLUMN, "");
-	page_add(page, INK_PLAIN, "%*s%s\n", LABEL_COLUMN, "", command);
+		page_add(page, COLOUR_DIM,
+		         "%*s# add --url, since the server's port cannot be told\n", LABEL_COLUMN,
+		         "");
+	page_add(page, COLOUR_PLAIN, "%*s%s\n", LABEL_COLUMN, "", command);
 	free(more);
 	free(command);
 	strlist_release(&out_of_reach);
@@ -152,14 +154,14 @@ static void add_next(struct page *page, const struct doctor_report *report)
 
 void doctor_report_text(struct page *page, const struct doctor_report *report)
 {
-	for (size_t i = 0; i < report->remarks->checked.count; i++) {
-		label(page, INK_DIM, i ? "" : "checked");
-		page_add_line(page, INK_PLAIN, report->remarks->checked.items[i]);
-		page_add(page, INK_PLAIN, "\n");
+	for (size_t i = 0; i < report->findings->checked.count; i++) {
+		label(page, COLOUR_DIM, i ? "" : "checked");
+		page_add_line(page, COLOUR_PLAIN, report->findings->checked.items[i]);
+		page_add(page, COLOUR_PLAIN, "\n");
 	}
-	page_add(page, INK_PLAIN, "\n");
-	for (size_t i = 0; i < report->remarks->count; i++)
-		add_remark(page, &report->remarks->items[i]);
+	page_add(page, COLOUR_PLAIN, "\n");
+	for (size_t i = 0; i < report->findings->count; i++)
+		add_remark(page, &report->findings->items[i]);
 	add_totals(page, report);
 	add_next(page, report);
 }
@@ -171,13 +173,13 @@ cJSON *doctor_report_json(const struct doctor_report *report)
 	char *command = bisect_command(report, &out_of_reach);
 
 	json_set_integer(json, "format", RUN_FORMAT);
-	json_set(json, "checked", json_new_strings(&report->remarks->checked));
-	json_set(json, "unchecked", json_new_strings(&report->remarks->unchecked));
+	json_set(json, "checked", json_new_strings(&report->findings->checked));
+	json_set(json, "unchecked", json_new_strings(&report->findings->unchecked));
 
 	cJSON *findings = json_set(json, "findings", json_new_array());
 
-	for (size_t i = 0; i < report->remarks->count; i++) {
-		const struct remark *r = &report->remarks->items[i];
+	for (size_t i = 0; i < report->findings->count; i++) {
+		const struct doctor_finding *r = &report->findings->items[i];
 		cJSON *finding = json_push(findings, json_new_object());
 
 		json_set_string(finding, "rule", r->rule.name);

@@ -2,15 +2,15 @@
 #ifndef REPORT_DOCTOR_REPORT_H
 #define REPORT_DOCTOR_REPORT_H
 
-#include "launch/flag.h"
-#include "launch/remark.h"
-#include "report/term.h"
+#include "base/term.h"
+#include "doctor/finding.h"
+#include "flags/flag.h"
 
 /* All is borrowed. */
 struct doctor_report {
 	const char *program;
-	const struct remarks *remarks; /* sorted */
-	const struct situation *situation;
+	const struct doctor_findings *findings; /* sorted */
+	const struct flag_context *flag_context;
 	cJSON *manifest; /* with "server" and "launcher" as a run would store them, where known */
 	bool lacks_url;  /* a bisect could not tell where the server will listen */
 	bool unfinished; /* the server could not be reached, or stopped answering */

@@ -4,10 +4,10 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "chat/dialect.h"
-#include "report/gating.h"
 #include "report/html_parts.h"
 #include "report/phrase.h"
+#include "run/gating.h"
+#include "server/dialect.h"
 
 enum { MOST_ROWS = 200, MOST_CONTRASTS = 40, MOST_SIDES = 40, MOST_DIFFERENCES = 12 };
 
@@ -111,7 +111,7 @@ static struct shortlist shortlist(const struct summary *s, size_t room)
 	return list;
 }
 
-static void add_remarks(struct buf *out, const struct summary *s, const struct row *row)
+static void add_findings(struct buf *out, const struct summary *s, const struct row *row)
 {
 	if (row_skipped(row))
 		html_element_take(out, "p class=note", xasprintf("Skipped: %s", row_skipped(row)));
@@ -144,7 +144,7 @@ static void add_rates(struct buf *out, const struct summary *s, struct shortlist
 	plot_begin(out, axis);
 	for (size_t i = 0; i < list.count; i++) {
 		plot_row_begin(out, axis, list.rows[i]->title, s, list.rows[i]);
-		add_remarks(out, s, list.rows[i]);
+		add_findings(out, s, list.rows[i]);
 		plot_line_end(out);
 	}
 	plot_end(out,
@@ -162,7 +162,7 @@ static void add_order(struct buf *out, const struct summary *s, struct shortlist
 	buf_adds(out, "<section class=order><h2>Failures in trial order</h2>\n");
 	for (size_t i = 0; i < list.count; i++) {
 		const struct row *row = list.rows[i];
-		char *cluster = course_describe(row);
+		char *cluster = trend_describe(row);
 
 		if (row->totals.failed)
 			plot_strip(out, row->title, s, &row->outcomes);
@@ -233,7 +233,7 @@ static void add_differences(struct buf *out, const struct contrast *c)
 }
 
 /* A lone run's rates stand just above, so only several runs need plots here. */
-static void add_comparison(struct buf *out, const struct dossier *d)
+static void add_comparison(struct buf *out, const struct run_set *d)
 {
 	const struct comparison *comparison = &d->comparison;
 	size_t count = MIN(comparison->count, MOST_CONTRASTS);
@@ -268,7 +268,7 @@ static void add_next(struct buf *out, const struct stored_run *run)
 	buf_adds(out, "</section>\n");
 }
 
-static void add_run(struct buf *out, const struct dossier *d, const struct stored_run *run)
+static void add_run(struct buf *out, const struct run_set *d, const struct stored_run *run)
 {
 	const struct summary *s = &run->summary;
 
@@ -293,7 +293,7 @@ static void add_run(struct buf *out, const struct dossier *d, const struct store
 }
 
 /* To be freed. */
-static char *overview_headline(const struct dossier *d)
+static char *overview_headline(const struct run_set *d)
 {
 	int64_t real = 0;
 
@@ -307,7 +307,7 @@ static char *overview_headline(const struct dossier *d)
 	                 plural(real));
 }
 
-static void add_overview(struct buf *out, const struct dossier *d)
+static void add_overview(struct buf *out, const struct run_set *d)
 {
 	buf_adds(out, "<header><p class=note>qwendiag report</p>\n");
 	html_element_take(out, "h1", overview_headline(d));
@@ -326,7 +326,7 @@ static void add_overview(struct buf *out, const struct dossier *d)
 	add_comparison(out, d);
 }
 
-void render_html(struct buf *out, const struct dossier *d)
+void render_html(struct buf *out, const struct run_set *d)
 {
 	enum verdict tone;
 	char *title = d->count > 1 ? overview_headline(d) : headline(d->runs, &tone);

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "launch/command.h"
+#include "config/command.h"
 #include "report/html_parts.h"
 #include "report/phrase.h"
 

@@ -43,7 +43,8 @@ static void add_abridged(struct buf *out, const char *text, size_t len)
 	add_bytes(out, text + tail, len - tail);
 }
 
-static bool find_decay(const struct buf *text, enum mode mode, enum text_end end, struct decay *out)
+static bool find_degeneration(const struct buf *text, enum mode mode, enum text_end end,
+                              struct degeneration *out)
 {
 	return (mode == MODE_GARBAGE && garbage_find(text->data, text->len, end, out)) ||
 	       (mode == MODE_LOOP && loop_find(text->data, text->len, end, out)) ||
@@ -53,11 +54,11 @@ static bool find_decay(const struct buf *text, enum mode mode, enum text_end end
 /* From where the text decays, or else its tail; its length if it does not hold the evidence. */
 static size_t evidence_start(const struct buf *text, const struct finding *finding)
 {
-	struct decay decay;
+	struct degeneration degeneration;
 
-	if (find_decay(text, finding->mode, TEXT_FINISHED, &decay) ||
-	    find_decay(text, finding->mode, TEXT_DROPPED, &decay))
-		return boundary(text->data, MIN(decay.start, text->len));
+	if (find_degeneration(text, finding->mode, TEXT_FINISHED, &degeneration) ||
+	    find_degeneration(text, finding->mode, TEXT_DROPPED, &degeneration))
+		return boundary(text->data, MIN(degeneration.start, text->len));
 
 	const char *tail =
 		*finding->tail ? text_find_last(text->data, text->len, finding->tail) : NULL;

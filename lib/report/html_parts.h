@@ -2,7 +2,7 @@
 #ifndef REPORT_HTML_PARTS_H
 #define REPORT_HTML_PARTS_H
 
-#include "report/dossier.h"
+#include "report/run_set.h"
 
 /* html_markup.c. Foreign text enters the page only through these. */
 

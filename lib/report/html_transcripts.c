@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/html_parts.h"
-#include "trial/saved.h"
+#include "store/saved.h"
 
 enum {
 	MOST_TRANSCRIPTS = 40,

@@ -169,7 +169,7 @@ static void add_suite(struct buf *out, const struct stored_run *run, bool is_alo
 	free(name);
 }
 
-void render_junit(struct buf *out, const struct dossier *d)
+void render_junit(struct buf *out, const struct run_set *d)
 {
 	buf_adds(out, OPENING);
 	for (size_t i = 0; i < d->count; i++)

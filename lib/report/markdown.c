@@ -8,9 +8,9 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "chat/credentials.h"
-#include "diagnose/bisect.h"
-#include "diagnose/survey.h"
+#include "bisect/bisect.h"
+#include "bisect/survey.h"
+#include "protocol/credentials.h"
 #include "report/repro.h"
 #include "stats/interval.h"
 
@@ -99,7 +99,7 @@ static bool is_better(const struct example *a, const struct example *b)
 }
 
 /* Of the failures whose request is at hand, the surest to come again. */
-static struct example choose_example(const struct dossier *d)
+static struct example choose_example(const struct run_set *d)
 {
 	struct example best = { d->runs };
 
@@ -110,7 +110,7 @@ static struct example choose_example(const struct dossier *d)
 			struct example e = { run, row };
 			enum mode mode = summary_commonest(s, &row->totals);
 
-			if (mode == MODE_OK || row->course.kind == COURSE_INHERITED)
+			if (mode == MODE_OK || row->trend.kind == TREND_INHERITED)
 				continue;
 			e.group = row->groups[mode];
 			e.request = load_request(&run->dir, &e.group->example);
@@ -306,7 +306,7 @@ static void add_reproduction(struct buf *out, const struct example *e)
 	free(path);
 }
 
-void render_markdown(struct buf *out, const struct dossier *d)
+void render_markdown(struct buf *out, const struct run_set *d)
 {
 	struct example e = choose_example(d);
 

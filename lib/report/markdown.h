@@ -5,7 +5,7 @@
 #ifndef REPORT_MARKDOWN_H
 #define REPORT_MARKDOWN_H
 
-#include "report/dossier.h"
+#include "report/run_set.h"
 
 /* These cut what is very long, and reduce an absolute path to its last part. */
 void md_code(struct buf *out, const char *text);

@@ -8,7 +8,7 @@ static void add_excerpts(struct buf *out, const struct summary *s)
 		if (!s->totals.modes[mode] || !summary_counts_as_failure(s, mode))
 			continue;
 		for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
-			if (row->groups[mode] && row->course.kind != COURSE_INHERITED &&
+			if (row->groups[mode] && row->trend.kind != TREND_INHERITED &&
 			    md_has_room(out)) {
 				md_excerpt(out, row, &row->groups[mode]->example);
 				break;
@@ -17,7 +17,7 @@ static void add_excerpts(struct buf *out, const struct summary *s)
 	}
 }
 
-void render_job_summary(struct buf *out, const struct dossier *d)
+void render_job_summary(struct buf *out, const struct run_set *d)
 {
 	for (const struct stored_run *run = d->runs; run < d->runs + d->count; run++) {
 		const cJSON *server = json_get(run->dir.manifest, "server");

@@ -3,9 +3,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "chat/dialect.h"
 #include "report/markdown.h"
 #include "report/phrase.h"
+#include "server/dialect.h"
 
 void md_server(struct buf *out, const struct stored_run *run)
 {
@@ -85,7 +85,7 @@ static void add_item(struct buf *out, const char *name, const char *text, const 
 	buf_addf(out, "%s%s", text, end);
 }
 
-static void add_remarks(struct buf *out, const struct stored_run *run, const struct row *row)
+static void add_findings(struct buf *out, const struct stored_run *run, const struct row *row)
 {
 	const struct summary *s = &run->summary;
 	char *nudging = phrase_nudging(s, &row->totals), *caveats = phrase_caveats(s, row);
@@ -179,7 +179,7 @@ void md_results(struct buf *out, const struct stored_run *run)
 	size_t before = out->len;
 
 	for (const struct row *row = s->rows; row < s->rows + s->count && md_has_room(out); row++)
-		add_remarks(out, run, row);
+		add_findings(out, run, row);
 	buf_adds(out, out->len > before ? "\n" : "");
 	add_paragraph(out, "Stopped early", phrase_stop(s));
 }

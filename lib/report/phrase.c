@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "report/gating.h"
+#include "run/gating.h"
 #include "stats/interval.h"
 #include "trial/variation.h"
 
@@ -37,7 +37,7 @@ char *phrase_row(const struct summary *s, const struct row *row)
 
 		buf_addf(&text, "; %s", why);
 		free(why);
-	} else if (row->course.kind == COURSE_INHERITED) {
+	} else if (row->trend.kind == TREND_INHERITED) {
 		buf_adds(&text, "; the server had gone bad");
 	} else if (row_verdict(s, row) == VERDICT_ERROR) {
 		buf_adds(&text, "; too many trials ended before a counted failure could show");
@@ -94,7 +94,7 @@ char *phrase_caveats(const struct summary *s, const struct row *row)
 	char *parts[] = {
 		phrase_ended_early(s, &row->totals),
 		row_is_untestable(row) ? xstrdup("That is too many for a pass or a rate.") : NULL,
-		course_describe(row),
+		trend_describe(row),
 		row_may_be_copies(row) ? xstrdup(PHRASE_COPIES) : NULL,
 		json_true(row->entry, "may_be_greedy") && !json_get(s->dir->manifest, "result")
 			? xstrdup(GREEDY_CAVEAT)

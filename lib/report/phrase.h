@@ -2,7 +2,7 @@
 #ifndef REPORT_PHRASE_H
 #define REPORT_PHRASE_H
 
-#include "report/dossier.h"
+#include "report/run_set.h"
 
 /* "33% (95%: 19% to 51%)"; for a gate, the bounds that allow for its stopping. To be freed. */
 char *phrase_rate(const struct summary *s, int64_t failed, int64_t trials);

@@ -6,7 +6,7 @@
 
 #include "base/quote.h"
 #include "base/text.h"
-#include "report/invocation.h"
+#include "report/next_command.h"
 
 enum { REPEATS_MIN = 5, REQUEST_SECONDS = 600 };
 
@@ -80,7 +80,7 @@ void repro_save_request(struct buf *out, const char *path, const cJSON *request)
 static void add_option(struct buf *out, const char *option, const char *value)
 {
 	buf_adds(out, " \\\n   ");
-	invocation_add(out, option, value);
+	next_command_add(out, option, value);
 }
 
 static void add_headers(struct buf *out, const cJSON *headers)

@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "report/gating.h"
 #include "report/run_report.h"
+#include "run/gating.h"
 #include "stats/interval.h"
 
 static cJSON *range_json(struct range range)
@@ -89,7 +89,7 @@ static cJSON *group_json(const struct summary *s, enum mode mode, const struct g
 
 static cJSON *row_json(const struct summary *s, const struct row *row)
 {
-	int64_t fails_from = row->course.kind == COURSE_WENT_BAD ? row->course.from : 0;
+	int64_t fails_from = row->trend.kind == TREND_WENT_BAD ? row->trend.from : 0;
 	cJSON *json = json_new_object();
 
 	json_set_string(json, "name", row->name);
@@ -102,7 +102,7 @@ static cJSON *row_json(const struct summary *s, const struct row *row)
 	if (s->gated)
 		json_set(json, "gate", gating_json(s, row));
 	json_set_number(json, "fails_from", fails_from ? (double)fails_from : NAN);
-	json_set(json, "kept_failing", course_json(row));
+	json_set(json, "kept_failing", trend_json(row));
 	json_set_string(json, "skipped", row_skipped(row));
 	json_set_bool(json, "may_be_copies", row_may_be_copies(row));
 

@@ -2,11 +2,11 @@
 #ifndef REPORT_RUN_REPORT_H
 #define REPORT_RUN_REPORT_H
 
+#include "base/term.h"
 #include "report/advice.h"
 #include "report/compare.h"
-#include "report/term.h"
 
-enum ink report_ink(enum verdict verdict);
+enum colour report_colour(enum verdict verdict);
 
 /* "vLLM 0.27.1 · qwen · http://localhost:8000/v1", from a manifest's "server". */
 void report_server(struct page *page, const cJSON *server);

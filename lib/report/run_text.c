@@ -4,10 +4,10 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "chat/dialect.h"
-#include "report/gating.h"
 #include "report/phrase.h"
 #include "report/run_report.h"
+#include "run/gating.h"
+#include "server/dialect.h"
 #include "stats/interval.h"
 
 enum { STRIP_MAX = 40, LABEL_COLUMN = 8, COUNT_COLUMN = 21, DETAIL_INDENT = 6 };
@@ -18,16 +18,17 @@ void report_server(struct page *page, const cJSON *server)
 	const char *version = json_string(server, "version");
 
 	if (json_true(server, "simulated")) {
-		page_add(page, INK_YELLOW, "Built-in simulation, not a real server\n");
+		page_add(page, COLOUR_YELLOW, "Built-in simulation, not a real server\n");
 		return;
 	}
-	page_add(page, INK_BOLD, "%s%s", dialect ? dialect->title : "Server", version ? " " : "");
-	page_add_line(page, INK_BOLD, version ? version : "");
-	page_add(page, INK_PLAIN, " · ");
-	page_add_line(page, INK_PLAIN, json_string_or(server, "model", "any model"));
-	page_add(page, INK_PLAIN, " · ");
-	page_add_line(page, INK_PLAIN, json_string_or(server, "url", ""));
-	page_add(page, INK_PLAIN, "\n");
+	page_add(page, COLOUR_BOLD, "%s%s", dialect ? dialect->title : "Server",
+	         version ? " " : "");
+	page_add_line(page, COLOUR_BOLD, version ? version : "");
+	page_add(page, COLOUR_PLAIN, " · ");
+	page_add_line(page, COLOUR_PLAIN, json_string_or(server, "model", "any model"));
+	page_add(page, COLOUR_PLAIN, " · ");
+	page_add_line(page, COLOUR_PLAIN, json_string_or(server, "url", ""));
+	page_add(page, COLOUR_PLAIN, "\n");
 }
 
 void report_rate_interval(struct page *page, int64_t failed, int64_t trials)
@@ -35,9 +36,9 @@ void report_rate_interval(struct page *page, int64_t failed, int64_t trials)
 	struct interval interval = wilson_interval(failed, trials);
 	struct figure low = format_percent(interval.low);
 
-	page_add(page, failed ? INK_RED : INK_GREEN, "%lld/%lld failed", (long long)failed,
+	page_add(page, failed ? COLOUR_RED : COLOUR_GREEN, "%lld/%lld failed", (long long)failed,
 	         (long long)trials);
-	page_add(page, INK_PLAIN, " · %s (95%%: %.*s–%s)",
+	page_add(page, COLOUR_PLAIN, " · %s (95%%: %.*s–%s)",
 	         format_percent((double)failed / (double)MAX(trials, 1)).s, (int)strlen(low.s) - 1,
 	         low.s, format_percent(interval.high).s);
 }
@@ -45,12 +46,12 @@ void report_rate_interval(struct page *page, int64_t failed, int64_t trials)
 void report_row_rate(struct page *page, const struct row *row, int64_t failed)
 {
 	if (!row->totals.trials)
-		page_add(page, INK_YELLOW, "every trial ended early");
+		page_add(page, COLOUR_YELLOW, "every trial ended early");
 	else if (row_has_rate(row))
 		report_rate_interval(page, failed, row->totals.trials);
 	else
-		page_add(page, failed ? INK_RED : INK_YELLOW, "%lld/%lld failed", (long long)failed,
-		         (long long)row->totals.trials);
+		page_add(page, failed ? COLOUR_RED : COLOUR_YELLOW, "%lld/%lld failed",
+		         (long long)failed, (long long)row->totals.trials);
 }
 
 static void report_rate(struct page *page, const struct row *row)
@@ -65,8 +66,8 @@ static void report_rate(struct page *page, const struct row *row)
 	/* Rounded up, since it is a promise. */
 	double bound = clean_bound(trials), step = bound >= 0.1 ? 100 : bound >= 0.001 ? 1000 : 1e6;
 
-	page_add(page, INK_GREEN, "0/%lld failed", (long long)trials);
-	page_add(page, INK_PLAIN, " · below %s (95%% sure)",
+	page_add(page, COLOUR_GREEN, "0/%lld failed", (long long)trials);
+	page_add(page, COLOUR_PLAIN, " · below %s (95%% sure)",
 	         format_percent(ceil(bound * step) / step).s);
 }
 
@@ -80,10 +81,10 @@ void report_tail(struct page *page, int indent, const char *tail)
 	while (start > tail && room--)
 		start = tail + utf8_floor(tail, (size_t)(start - tail) - 1);
 	page_pad(page, indent);
-	page_add(page, INK_DIM, "%s", start > tail ? "…" : "");
-	page_add_line(page, INK_DIM, start);
-	page_add(page, INK_RED, "▌");
-	page_add(page, INK_PLAIN, "\n");
+	page_add(page, COLOUR_DIM, "%s", start > tail ? "…" : "");
+	page_add_line(page, COLOUR_DIM, start);
+	page_add(page, COLOUR_RED, "▌");
+	page_add(page, COLOUR_PLAIN, "\n");
 }
 
 static void add_range(struct buf *text, struct range range)
@@ -124,7 +125,7 @@ static void report_circumstances(struct page *page, const struct group *group)
 	}
 	buf_adds(&text, " · context ");
 	add_range(&text, group->prompt_tokens);
-	page_wrap(page, INK_PLAIN, COUNT_COLUMN + 7, text.data);
+	page_wrap(page, COLOUR_PLAIN, COUNT_COLUMN + 7, text.data);
 	buf_release(&text);
 }
 
@@ -134,13 +135,13 @@ static void report_group(struct page *page, const struct summary *s, enum mode m
 	const struct trial *example = &group->example;
 	bool fails = summary_counts_as_failure(s, mode);
 
-	page_add(page, fails ? INK_RED : INK_YELLOW, "  %s", modes[mode].name);
+	page_add(page, fails ? COLOUR_RED : COLOUR_YELLOW, "  %s", modes[mode].name);
 	page_pad(page, COUNT_COLUMN);
-	page_add(page, INK_BOLD, "%4lld", (long long)group->count);
+	page_add(page, COLOUR_BOLD, "%4lld", (long long)group->count);
 	if (mode == MODE_WRONG_ANSWER && !fails) {
 		char *why = xasprintf("not a server failure: %s", example->finding.evidence);
 
-		page_wrap(page, INK_DIM, COUNT_COLUMN + 7, why);
+		page_wrap(page, COLOUR_DIM, COUNT_COLUMN + 7, why);
 		free(why);
 		return;
 	}
@@ -151,7 +152,7 @@ static void report_group(struct page *page, const struct summary *s, enum mode m
 	                       fails ? "" : " --fail-on leaves it out.", (long long)example->number,
 	                       example->finding.evidence);
 
-	page_wrap(page, INK_PLAIN, DETAIL_INDENT, text);
+	page_wrap(page, COLOUR_PLAIN, DETAIL_INDENT, text);
 	free(text);
 }
 
@@ -163,15 +164,15 @@ static void report_strip(struct page *page, const struct summary *s, const struc
 		enum mode mode = row_outcome(row, number);
 
 		if (mode == MODE_COUNT)
-			page_add(page, INK_PLAIN, " ");
+			page_add(page, COLOUR_PLAIN, " ");
 		else if (summary_counts_as_failure(s, mode))
-			page_add(page, INK_RED, "✗");
+			page_add(page, COLOUR_RED, "✗");
 		else if (summary_ends_early(s, mode))
-			page_add(page, INK_YELLOW, "?");
+			page_add(page, COLOUR_YELLOW, "?");
 		else
-			page_add(page, INK_DIM, "·");
+			page_add(page, COLOUR_DIM, "·");
 	}
-	page_add(page, INK_PLAIN, "   ");
+	page_add(page, COLOUR_PLAIN, "   ");
 }
 
 /* Commonest first, with what does not fail the run last. */
@@ -192,9 +193,11 @@ static enum mode next_mode(const struct summary *s, const struct row *row, mode_
 	return best;
 }
 
-enum ink report_ink(enum verdict verdict)
+enum colour report_colour(enum verdict verdict)
 {
-	return verdict == VERDICT_PASS ? INK_GREEN : verdict == VERDICT_FAIL ? INK_RED : INK_YELLOW;
+	return verdict == VERDICT_PASS   ? COLOUR_GREEN
+	       : verdict == VERDICT_FAIL ? COLOUR_RED
+	                                 : COLOUR_YELLOW;
 }
 
 /* A gate stops when the count looks right, so only bounds that allow for that are honest. */
@@ -205,16 +208,16 @@ static void report_gated_rate(struct page *page, const struct summary *s, const 
 	char *why = gating_explain(s, row);
 
 	if (row_has_rate(row)) {
-		page_add(page, row->totals.failed ? INK_RED : INK_GREEN, "%lld/%lld failed",
+		page_add(page, row->totals.failed ? COLOUR_RED : COLOUR_GREEN, "%lld/%lld failed",
 		         (long long)row->totals.failed, (long long)row->totals.trials);
-		page_add(page, INK_PLAIN, " · between %s and %s (each 95%% sure)",
+		page_add(page, COLOUR_PLAIN, " · between %s and %s (each 95%% sure)",
 		         format_percent(bounds.low).s, format_percent(bounds.high).s);
 	} else {
 		report_row_rate(page, row, row->totals.failed);
 	}
-	page_add(page, INK_PLAIN, "\n");
-	page_add(page, report_ink(verdict), "  %s: ", verdict_name(verdict));
-	page_wrap(page, INK_PLAIN, 2, why);
+	page_add(page, COLOUR_PLAIN, "\n");
+	page_add(page, report_colour(verdict), "  %s: ", verdict_name(verdict));
+	page_wrap(page, COLOUR_PLAIN, 2, why);
 	free(why);
 }
 
@@ -223,11 +226,11 @@ static void report_caveats(struct page *page, const struct summary *s, const str
 	char *caveats = phrase_caveats(s, row);
 
 	if (row_skipped(row)) {
-		page_add(page, INK_YELLOW, "  the rest was skipped: ");
-		page_wrap(page, INK_YELLOW, 2, row_skipped(row));
+		page_add(page, COLOUR_YELLOW, "  the rest was skipped: ");
+		page_wrap(page, COLOUR_YELLOW, 2, row_skipped(row));
 	}
 	if (caveats)
-		page_wrap(page, INK_YELLOW, 2, caveats);
+		page_wrap(page, COLOUR_YELLOW, 2, caveats);
 	free(caveats);
 }
 
@@ -237,7 +240,7 @@ static void report_nudging(struct page *page, const struct row *row)
 
 	page_label(page, COUNT_COLUMN, "  after nudging");
 	report_row_rate(page, row, totals->failed_after_nudges);
-	page_add(page, INK_PLAIN, " · %s nudge%s\n", format_count(totals->nudges).s,
+	page_add(page, COLOUR_PLAIN, " · %s nudge%s\n", format_count(totals->nudges).s,
 	         plural(totals->nudges));
 }
 
@@ -248,12 +251,12 @@ static void report_depths(struct page *page, const struct totals *totals)
 
 		if (!totals->trials_at[bin])
 			continue;
-		page_add(page, INK_PLAIN, "  context %s%s%s", format_size(bin ? limit / 2 : 0).s,
+		page_add(page, COLOUR_PLAIN, "  context %s%s%s", format_size(bin ? limit / 2 : 0).s,
 		         bin + 1 < DEPTH_RANGES ? "–" : "+",
 		         bin + 1 < DEPTH_RANGES ? format_size(limit).s : "");
 		page_pad(page, COUNT_COLUMN);
 		report_rate_interval(page, totals->failed_at[bin], totals->trials_at[bin]);
-		page_add(page, INK_PLAIN, "\n");
+		page_add(page, COLOUR_PLAIN, "\n");
 	}
 }
 
@@ -262,13 +265,13 @@ static void report_row(struct page *page, const struct summary *s, const struct 
 {
 	mode_set shown = 0;
 
-	page_add(page, INK_PLAIN, "\n");
-	page_add_line(page, INK_BOLD, row->title);
+	page_add(page, COLOUR_PLAIN, "\n");
+	page_add_line(page, COLOUR_BOLD, row->title);
 	page_pad(page, name_width);
 	if (!row->outcomes.len) {
 		char *why = xasprintf("skipped: %s", row_skipped(row) ? row_skipped(row) : "");
 
-		page_wrap(page, INK_YELLOW, name_width,
+		page_wrap(page, COLOUR_YELLOW, name_width,
 		          row_skipped(row) ? why : "no trial finished");
 		free(why);
 		return;
@@ -278,7 +281,7 @@ static void report_row(struct page *page, const struct summary *s, const struct 
 		report_gated_rate(page, s, row);
 	} else {
 		report_rate(page, row);
-		page_add(page, INK_PLAIN, "\n");
+		page_add(page, COLOUR_PLAIN, "\n");
 	}
 	for (enum mode mode; (mode = next_mode(s, row, shown)) != MODE_OK; shown |= MODE_BIT(mode))
 		report_group(page, s, mode, row->groups[mode]);
@@ -300,44 +303,45 @@ static void report_footer(struct page *page, const struct summary *s, const stru
 
 	json_foreach(recheck, json_array(s->dir->manifest, "rechecks"))
 		rechecking += MIN(MAX(json_integer(recheck, "tokens", 0), 0), INT32_MAX);
-	page_add(page, INK_PLAIN, "\n");
+	page_add(page, COLOUR_PLAIN, "\n");
 	if (s->gated) {
 		page_label(page, LABEL_COLUMN, "gate");
-		page_add(page, report_ink(summary_verdict(s)), "%s\n",
+		page_add(page, report_colour(summary_verdict(s)), "%s\n",
 		         verdict_name(summary_verdict(s)));
 	}
 	if (!s->gated && !stop && summary_verdict(s) == VERDICT_ERROR) {
 		page_label(page, LABEL_COLUMN, "result");
-		page_add(page, INK_YELLOW, "could not test: too many trials ended early\n");
+		page_add(page, COLOUR_YELLOW, "could not test: too many trials ended early\n");
 	}
 	if (stop) {
 		page_label(page, LABEL_COLUMN, "stopped");
-		page_wrap(page, INK_YELLOW, LABEL_COLUMN, stop);
+		page_wrap(page, COLOUR_YELLOW, LABEL_COLUMN, stop);
 	}
 	if (totals->trials) {
 		add_reasons(&reasons, totals->finish_reasons);
 		page_label(page, LABEL_COLUMN, "ended");
-		page_wrap(page, INK_PLAIN, LABEL_COLUMN, reasons.data);
+		page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, reasons.data);
 		buf_release(&reasons);
 	}
 	page_label(page, LABEL_COLUMN, "used");
-	page_add(page, INK_PLAIN, "%s prompt and %s output tokens in %s",
+	page_add(page, COLOUR_PLAIN, "%s prompt and %s output tokens in %s",
 	         format_count(totals->prompt_tokens).s, format_count(totals->output_tokens).s,
 	         format_seconds(json_number(s->dir->manifest, "seconds", totals->seconds)).s);
 	if (rechecking)
-		page_add(page, INK_PLAIN, ", and %s on rechecking the server",
+		page_add(page, COLOUR_PLAIN, ", and %s on rechecking the server",
 		         format_count(rechecking).s);
 	if (unfinished)
-		page_add(page, INK_PLAIN, ", and %s on unfinished trials",
+		page_add(page, COLOUR_PLAIN, ", and %s on unfinished trials",
 		         format_count(unfinished).s);
-	page_add(page, INK_PLAIN, "\n");
+	page_add(page, COLOUR_PLAIN, "\n");
 	page_label(page, LABEL_COLUMN, "saved");
-	page_add_line(page, INK_PLAIN, s->dir->path);
-	page_add(page, INK_PLAIN, "\n");
+	page_add_line(page, COLOUR_PLAIN, s->dir->path);
+	page_add(page, COLOUR_PLAIN, "\n");
 	for (size_t i = 0; i < advice->count; i++) {
 		page_label(page, LABEL_COLUMN, i ? "" : "next");
-		page_add(page, INK_DIM, "# %s", advice->steps[i].reason);
-		page_add(page, INK_PLAIN, "\n%*s%s\n", LABEL_COLUMN, "", advice->steps[i].command);
+		page_add(page, COLOUR_DIM, "# %s", advice->steps[i].reason);
+		page_add(page, COLOUR_PLAIN, "\n%*s%s\n", LABEL_COLUMN, "",
+		         advice->steps[i].command);
 	}
 }
 
@@ -366,7 +370,7 @@ void report_run_text(struct page *page, const struct summary *s, const struct ad
 		if (!is_in_table(row, comparison, &shown))
 			report_row(page, s, row, name_width);
 	if (!s->count)
-		page_add(page, INK_YELLOW, "\nNo chat completion passed through.\n");
+		page_add(page, COLOUR_YELLOW, "\nNo chat completion passed through.\n");
 	report_comparison(page, comparison);
 	report_footer(page, s, advice);
 }

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bundled.h"
 #include "base/units.h"
-#include "chat/request.h"
-#include "scenario/bundled.h"
+#include "input/quantity.h"
+#include "protocol/request.h"
 #include "scenario/generate.h"
 #include "scenario/workspace.h"
 

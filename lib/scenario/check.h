@@ -2,8 +2,8 @@
 #ifndef SCENARIO_CHECK_H
 #define SCENARIO_CHECK_H
 
-#include "base/doc.h"
 #include "base/text.h"
+#include "input/doc.h"
 #include "scenario/scenario.h"
 
 enum { NAME_MAX_LEN = 64 };

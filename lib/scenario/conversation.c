@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "chat/request.h"
+#include "protocol/request.h"
 
 /* Far past any context, so only a server that ignores its limits gets here. */
 enum { CONVERSATION_MAX_BYTES = 32 << 20 };

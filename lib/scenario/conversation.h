@@ -11,9 +11,9 @@
 #ifndef SCENARIO_CONVERSATION_H
 #define SCENARIO_CONVERSATION_H
 
-#include "chat/dialect.h"
 #include "classify/classify.h"
 #include "scenario/expect.h"
+#include "server/dialect.h"
 
 struct conversation {
 	const struct scenario *scenario;

@@ -4,11 +4,11 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/encoding.h"
-#include "base/shell.h"
-#include "base/slip.h"
 #include "base/text.h"
-#include "chat/url.h"
+#include "http/url.h"
+#include "input/pasted.h"
+#include "input/shell.h"
+#include "input/text_file.h"
 
 enum { OBJECTS_TRIED = 16, COMMANDS_TRIED = 16, MODEL_VARIABLES_MAX = 8 };
 
@@ -42,7 +42,7 @@ static bool starts_with_word(const char *s, const char *word)
 	size_t len = strlen(word);
 
 	return to_lower(*s) == *word && strncasecmp(s, word, len) == 0 &&
-	       (s[len] == ' ' || s[len] == '\t' || slip_space(s + len));
+	       (s[len] == ' ' || s[len] == '\t' || pasted_space(s + len));
 }
 
 static bool starts_command(const char *s)
@@ -61,7 +61,7 @@ static bool starts_command(const char *s)
 static const char *skip_lead_in(const char *line)
 {
 	line += strspn(line, "\n \t>`#");
-	line += slip_prompt(line);
+	line += pasted_prompt(line);
 	line += strspn(line, " \t");
 	if (*line == '$' && text_starts(line + strcspn(line, " \n"), " = "))
 		line += strcspn(line, "=") + strlen("= ");
@@ -225,7 +225,8 @@ static bool read_here_document(struct command *c, const char *text, const char *
 /* Drops what follows the data's object, such as a pipe that touches it. */
 static bool starts_with_request(struct command *c)
 {
-	buf_truncate(&c->data, slip_scan_json(buf_str(&c->data), c->data.len, &(struct slip){ 0 }));
+	buf_truncate(&c->data,
+	             pasted_scan_json(buf_str(&c->data), c->data.len, &(struct paste_error){ 0 }));
 	return holds_request(c);
 }
 
@@ -249,7 +250,7 @@ static bool read_object(struct command *c, const char *text, const char *brace)
 	}
 	c->quoting = *quote == '\'' ? QUOTING_BROKEN : QUOTING_NONE;
 	c->data_start = brace;
-	c->data_end = brace + slip_scan_json(brace, strlen(brace), &(struct slip){ 0 });
+	c->data_end = brace + pasted_scan_json(brace, strlen(brace), &(struct paste_error){ 0 });
 	buf_truncate(&c->data, 0);
 	buf_add(&c->data, brace, (size_t)(c->data_end - brace));
 	return holds_request(c);
@@ -355,12 +356,12 @@ static void explain(const struct doc *doc, const char *text, struct command *c)
 	const char *data = buf_str(&c->data), *odd = c->start;
 	int line = line_of(text, c->data_start ? c->data_start : c->start);
 
-	while (*odd && !slip_space(odd) && !slip_dash(odd))
+	while (*odd && !pasted_space(odd) && !pasted_dash(odd))
 		odd++;
 	if (!*data && *odd) {
 		error_input(doc->err, "%s:%d: this command has %s; type a plain one", doc->path,
 		            line_of(text, odd),
-		            slip_space(odd) ? "a no-break space" : "a long dash");
+		            pasted_space(odd) ? "a no-break space" : "a long dash");
 	} else if (!*data) {
 		error_input(doc->err, "%s:%d: this command posts no data; paste all of it",
 		            doc->path, line);
@@ -369,7 +370,7 @@ static void explain(const struct doc *doc, const char *text, struct command *c)
 		            "%s:%d: this command reads its body from '%.200s'; give that file "
 		            "to qwendiag instead",
 		            doc->path, line, data + 1);
-	} else if (slip_scan_json(data, c->data.len, &(struct slip){ 0 }) &&
+	} else if (pasted_scan_json(data, c->data.len, &(struct paste_error){ 0 }) &&
 	           !strstr(data, "\"messages\"")) {
 		error_input(doc->err,
 		            "%s:%d: this command's data has no 'messages'; give a request to "
@@ -380,11 +381,11 @@ static void explain(const struct doc *doc, const char *text, struct command *c)
 
 		cJSON_Delete(json_parse(data, c->data.len, JSON_LENIENT, &problem));
 
-		struct slip slip = slip_explain_json(data, c->data.len, &problem);
+		struct paste_error mistake = pasted_explain_json(data, c->data.len, &problem);
 
-		line += text_line_at(data, slip.offset) - 1;
+		line += text_line_at(data, mistake.offset) - 1;
 		error_input(doc->err, "%s:%d: this command's data is not valid JSON: %s; %s",
-		            doc->path, line, slip.cause, slip.remedy);
+		            doc->path, line, mistake.cause, mistake.remedy);
 	}
 }
 
@@ -452,7 +453,7 @@ cJSON *curl_command_request(const struct doc *doc, const char *text, char **url)
 	while (line > text && line[-1] != '\n')
 		line--;
 	buf_adds(&own, line);
-	slip_strip_prompts(&own);
+	pasted_strip_prompts(&own);
 
 	char *plain = xasprintf("%.*s%s", (int)(line - text), text, own.data);
 

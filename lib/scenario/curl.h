@@ -5,7 +5,7 @@
 #ifndef SCENARIO_CURL_H
 #define SCENARIO_CURL_H
 
-#include "base/doc.h"
+#include "input/doc.h"
 
 /* The start of the first such command that opens a line, or NULL. */
 const char *curl_command_in(const char *text);

@@ -6,7 +6,7 @@
 
 #include "base/rng.h"
 #include "base/text.h"
-#include "chat/request.h"
+#include "protocol/request.h"
 
 enum {
 	MAX_LINES = 100000,

@@ -2,7 +2,7 @@
 #ifndef SCENARIO_GENERATE_H
 #define SCENARIO_GENERATE_H
 
-#include "base/doc.h"
+#include "input/doc.h"
 
 /* Replaces each {{NAME}} in a checked scenario with its lines, and removes the 'generate' key. */
 int generate_expand(const struct doc *doc, cJSON *scenario);

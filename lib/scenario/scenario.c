@@ -5,14 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/doc.h"
+#include "base/bundled.h"
 #include "base/file.h"
-#include "base/shell.h"
-#include "base/slip.h"
 #include "base/text.h"
-#include "base/units.h"
-#include "chat/credentials.h"
-#include "scenario/bundled.h"
+#include "input/doc.h"
+#include "input/pasted.h"
+#include "input/quantity.h"
+#include "input/shell.h"
+#include "protocol/credentials.h"
 #include "scenario/check.h"
 #include "scenario/curl.h"
 
@@ -60,9 +60,10 @@ static bool is_command(const char *text)
 /* YAML could read Python's dictionaries, but would take their "\n" and None for text. */
 static bool is_meant_as_json(const char *text)
 {
-	const char *start = slip_skip_space(text), *key = slip_skip_space(start + (*start != '\0'));
+	const char *start = pasted_skip_space(text),
+		   *key = pasted_skip_space(start + (*start != '\0'));
 
-	return *start == '{' && (*key == '"' || *key == '\'' || *key == '/' || slip_quote(key));
+	return *start == '{' && (*key == '"' || *key == '\'' || *key == '/' || pasted_quote(key));
 }
 
 static bool is_request(const cJSON *root)

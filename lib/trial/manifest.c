@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "input/text_file.h"
 
 enum { FILLER_MAX_BYTES = 8 * CONTEXT_SIZE_MAX };
 
@@ -36,7 +37,8 @@ cJSON *manifest_describe_server(const struct server *server, const struct endpoi
 	return json;
 }
 
-static cJSON *describe_task(struct stage *stage, struct task *task, const char *file, bool is_swept)
+static cJSON *describe_task(struct trial_context *ctx, struct task *task, const char *file,
+                            bool is_swept)
 {
 	cJSON *json = json_new_object();
 	char *fingerprint = scenario_fingerprint(task->scenario);
@@ -54,13 +56,13 @@ static cJSON *describe_task(struct stage *stage, struct task *task, const char *
 	json_set_bool(json, "measured", task->measured);
 	/* In a sweep it depends on the configuration, which says so itself. */
 	json_set_bool(json, "may_be_copies",
-	              !task->skipped && !is_swept && play_may_repeat_itself(stage, task, NULL));
+	              !task->skipped && !is_swept && trials_may_be_copies(ctx, task, NULL));
 	json_set_string(json, "skipped", task->skipped);
 	free(fingerprint);
 	return json;
 }
 
-int manifest_add_plan(struct rundir *dir, const struct plan *plan, struct stage *stage,
+int manifest_add_plan(struct rundir *dir, const struct plan *plan, struct trial_context *ctx,
                       struct error *err)
 {
 	cJSON *list = json_set(dir->manifest, "scenarios", json_new_array());
@@ -71,7 +73,7 @@ int manifest_add_plan(struct rundir *dir, const struct plan *plan, struct stage 
 		struct task *task = &plan->tasks[i];
 		char *file = xasprintf("scenarios/%s.json", task->name);
 
-		json_push(list, describe_task(stage, task, file, is_swept));
+		json_push(list, describe_task(ctx, task, file, is_swept));
 		rc = store_json(dir->path, file, task->scenario->doc, err);
 		free(file);
 	}

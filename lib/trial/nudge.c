@@ -1,7 +1,7 @@
 #include "trial/nudge.h"
 
 #include "base/text.h"
-#include "chat/request.h"
+#include "protocol/request.h"
 
 #define LOST_CALLS                                                                                 \
 	(MODE_BIT(MODE_CALL_IN_THINKING) | MODE_BIT(MODE_CALL_IN_ANSWER) |                         \
@@ -34,13 +34,13 @@ bool nudge_came_to_nothing(const struct reply *reply, const struct finding *find
 void nudge_note_answer(struct buf *shown, const cJSON *request, const struct reply *reply)
 {
 	struct span answer = reply_split(reply, request).answer;
-	struct decay decay;
+	struct degeneration degeneration;
 
 	/* Shown its own loop, a model takes it up again. */
-	if (garbage_find(answer.text, answer.len, TEXT_DROPPED, &decay) ||
-	    loop_find(answer.text, answer.len, TEXT_FINISHED, &decay) ||
-	    salad_find(answer.text, answer.len, TEXT_FINISHED, &decay))
-		answer.len = utf8_floor(answer.text, MIN(decay.start, answer.len));
+	if (garbage_find(answer.text, answer.len, TEXT_DROPPED, &degeneration) ||
+	    loop_find(answer.text, answer.len, TEXT_FINISHED, &degeneration) ||
+	    salad_find(answer.text, answer.len, TEXT_FINISHED, &degeneration))
+		answer.len = utf8_floor(answer.text, MIN(degeneration.start, answer.len));
 	if (!text_is_blank(answer.text, answer.len))
 		buf_add(shown, answer.text, answer.len);
 }

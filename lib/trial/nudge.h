@@ -6,8 +6,6 @@
 
 #define NUDGE_NOTE_OPENER "\n\n["
 
-enum { NUDGES_MAX = 20 };
-
 /*
  * Never once a call has come, which the client may already be running; and
  * never on a guess from the wording, which may be a real final answer.

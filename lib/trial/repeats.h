@@ -2,7 +2,7 @@
 #ifndef TRIAL_REPEATS_H
 #define TRIAL_REPEATS_H
 
-#include "chat/reply.h"
+#include "protocol/reply.h"
 
 /* Starts as { 0 }. */
 struct repeats {

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "input/quantity.h"
 #include "scenario/conversation.h"
 #include "scenario/generate.h"
 

@@ -3,8 +3,8 @@
 #ifndef TRIAL_TASK_H
 #define TRIAL_TASK_H
 
-#include "chat/server.h"
 #include "scenario/scenario.h"
+#include "server/server.h"
 #include "trial/repeats.h"
 
 struct task {

@@ -19,23 +19,23 @@ struct variation {
 	bool told_of_copies;
 };
 
-struct play;
+struct active_trial;
 struct reply;
 
 /* The seed of the play's next request. */
-int64_t variation_seed(const struct play *play);
+int64_t variation_seed(const struct active_trial *active);
 
 /*
  * Gives an otherwise finished request its seed, if it needs one. True if the
  * conversation has just been given a marker, so that the request is out of date.
  */
-bool variation_apply(struct play *play, cJSON *request);
+bool variation_apply(struct active_trial *active, cJSON *request);
 
 /* As a request goes out: notes in the task what was varied, and tells the user once. */
-void variation_announce(struct play *play);
+void variation_announce(struct active_trial *active);
 
 /* Learns from a reply that has been judged. True if its request is to be built and sent anew. */
-bool variation_learn(struct play *play, const struct reply *reply);
+bool variation_learn(struct active_trial *active, const struct reply *reply);
 
 /* A list such as ["seed", "prompt"], to be freed; and back. */
 cJSON *varied_to_json(unsigned varied);

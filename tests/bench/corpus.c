@@ -1,5 +1,5 @@
 /*
- * Measures the detectors of classify/decay.h on JSON Lines files of chat
+ * Measures the detectors of classify/degeneration.h on JSON Lines files of chat
  * completions. What they flag is a false alarm in a file of healthy replies,
  * and a catch in a file of degenerate ones. With -v, prints every verdict.
  */
@@ -10,7 +10,7 @@
 #include <time.h>
 
 #include "base/text.h"
-#include "classify/decay.h"
+#include "classify/degeneration.h"
 
 enum { PIECE = 4, FIELDS = 3 };
 
@@ -26,19 +26,19 @@ static const cJSON *member(const cJSON *object, const char *name)
 
 static size_t stream(const char *text, struct totals *t)
 {
-	struct decay_watch watch = { 0 };
+	struct degeneration_monitor watch = { 0 };
 	size_t len = strlen(text), cut = 0;
 	clock_t start = clock();
 
 	for (size_t at = 0; at < len && !cut; t->pieces++) {
 		at = MIN(at + PIECE, len);
-		cut = decay_watch_feed(&watch, text, at);
+		cut = degeneration_monitor_feed(&watch, text, at);
 	}
 	t->cpu += clock() - start;
 	return cut;
 }
 
-static const char *judge(const char *text, struct totals *t, struct decay *found)
+static const char *judge(const char *text, struct totals *t, struct degeneration *found)
 {
 	size_t len = strlen(text);
 
@@ -62,7 +62,7 @@ static void measure_reply(const cJSON *reply, bool verbose, struct totals *t)
 	static const char *const names[FIELDS] = { "reasoning", "reasoning_content", "content" };
 	const cJSON *message = member(cJSON_GetArrayItem(member(reply, "choices"), 0), "message");
 	const char *last = "";
-	struct decay found = { 0 };
+	struct degeneration found = { 0 };
 	size_t cut = 0;
 
 	for (size_t i = 0; i < FIELDS; i++) {

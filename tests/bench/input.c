@@ -14,7 +14,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "base/units.h"
+#include "input/text_file.h"
 
 #define REFUSAL_SECONDS 1.0
 

@@ -222,8 +222,8 @@ class Rules(DoctorCase):
                 re.findall(r'\{ "([a-z0-9-]+)", SEVERITY_', (harness.ROOT / path).read_text())
             )
 
-        launch = declared("lib/launch/launch_rules.c")
-        others = declared("lib/launch/log_rules.c") | declared("lib/diagnose/checkup.c")
+        launch = declared("lib/doctor/launch_rules.c")
+        others = declared("lib/doctor/log_rules.c") | declared("lib/doctor/probes.c")
         manual = (harness.ROOT / "man/qwendiag-doctor.1").read_text()
         self.assertEqual(launch, {case[0] for case in CASES})
         self.assertEqual(set(re.findall(r"\bSy ([a-z0-9-]+)", manual)), launch | others)

@@ -9,11 +9,11 @@
 
 #include "base/quote.h"
 #include "base/secret.h"
-#include "base/shell.h"
 #include "base/text.h"
-#include "launch/command.h"
-#include "launch/launch_rules.h"
-#include "launch/script.h"
+#include "config/command.h"
+#include "doctor/launch_rules.h"
+#include "input/script.h"
+#include "input/shell.h"
 #include "report/doctor_report.h"
 
 #define CONFIG "serve.yaml"
@@ -79,21 +79,21 @@ static void check_new_variable(const char *command, const struct strlist *args)
 	free(changed);
 }
 
-static void check_editing(const struct setup *setup)
+static void check_editing(const struct launch_config *launch)
 {
-	struct args args = setup_args(setup);
+	struct args args = launch_config_args(launch);
 
-	if (command_dialect(setup->command) && !command_obstacle(setup->command)) {
-		check_new_variable(setup->command, &args.words);
-		check_new_option(setup->command, &args.words);
+	if (command_dialect(launch->command) && !command_obstacle(launch->command)) {
+		check_new_variable(launch->command, &args.words);
+		check_new_option(launch->command, &args.words);
 	}
 	strlist_release(&args.words);
 }
 
 /* Does the changed command say what an edit of its arguments meant it to? */
-static void check_arrival(const char *edit, const struct setup *changed)
+static void check_arrival(const char *edit, const struct launch_config *changed)
 {
-	struct args meant = { changed->dialect }, args = setup_args(changed);
+	struct args meant = { changed->dialect }, args = launch_config_args(changed);
 	bool drops = text_starts(edit, "drop-args:");
 
 	if (drops || text_starts(edit, "args:"))
@@ -109,11 +109,11 @@ static void check_arrival(const char *edit, const struct setup *changed)
 	strlist_release(&args.words);
 }
 
-static void check_flag(const struct flag_info *info, const struct situation *at)
+static void check_flag(const struct flag_info *info, const struct flag_context *at)
 {
 	struct flag flag = { xstrdup(info->name), xstrdup(info->needs_value ? "a/vllm:1" : NULL) };
 	struct strlist diff = { 0 };
-	struct setup changed;
+	struct launch_config changed;
 	struct error err;
 
 	flag_resolve(&flag, at);
@@ -124,47 +124,47 @@ static void check_flag(const struct flag_info *info, const struct situation *at)
 		require_same_text("a stored edit", resumed, flag.edits.items[i]);
 		free(resumed);
 	}
-	setup_copy(&changed, at->setup);
+	launch_config_copy(&changed, at->launch);
 	if (edits_need_restart(&flag.edits)) {
 		REQUIRE(edits_apply(&flag.edits, &changed, &err) == 0);
 		require_closed(changed.command);
 		/* Among several commands an unknown program is a guess, which an edit can sway. */
 		if (command_dialect(changed.command) || !strpbrk(changed.command, "\n;&|()<>"))
 			check_arrival(flag.edits.items[flag.edits.count - 1], &changed);
-		setup_diff(at->setup, &changed, &diff);
+		launch_config_diff(at->launch, &changed, &diff);
 		REQUIRE(diff.count);
 	}
 	strlist_release(&diff);
-	setup_release(&changed);
+	launch_config_release(&changed);
 	flag_release(&flag);
 }
 
-static void check_doctor(const struct situation *at)
+static void check_doctor(const struct flag_context *at)
 {
-	struct remarks remarks = { 0 };
+	struct doctor_findings findings = { 0 };
 	struct page page = { .width = 80 };
 	cJSON *manifest = json_new_object();
-	struct doctor_report report = { "qwendiag", &remarks, at, manifest };
+	struct doctor_report report = { "qwendiag", &findings, at, manifest };
 
 	json_set_string(json_set(manifest, "launcher", json_new_object()), "server",
-	                at->setup->command);
-	launch_check(at, NULL, &remarks);
-	remarks_sort(&remarks);
+	                at->launch->command);
+	launch_check(at, NULL, &findings);
+	doctor_findings_sort(&findings);
 	doctor_report_text(&page, &report);
 	require_printable("doctor's report", &page.text);
 	buf_release(&page.text);
-	remarks_release(&remarks);
+	doctor_findings_release(&findings);
 	cJSON_Delete(manifest);
 }
 
 /* No file is to be read but the one that we make. */
-static bool prepare_config(const struct setup *setup)
+static bool prepare_config(const struct launch_config *launch)
 {
-	struct args args = setup_args(setup);
+	struct args args = launch_config_args(launch);
 	bool ours = true;
 
 	for (struct arg arg = { 0 }; ours && args_next(&args, &arg);) {
-		if (!args_spells(setup->dialect, arg.word, "--config"))
+		if (!args_spells(launch->dialect, arg.word, "--config"))
 			continue;
 		ours = text_equal(arg.value, CONFIG);
 		fuzz_write(CONFIG, config, sizeof(config) - 1);
@@ -173,20 +173,20 @@ static bool prepare_config(const struct setup *setup)
 	return ours;
 }
 
-static void check_setup(const struct setup *setup, struct rng *rng)
+static void check_setup(const struct launch_config *launch, struct rng *rng)
 {
 	cJSON *request = json_new_object();
-	struct server server = { setup->dialect };
-	struct situation at = { setup, &server, NULL, request, 1000, true, true };
+	struct server server = { launch->dialect };
+	struct flag_context at = { launch, &server, NULL, request, 1000, true, true };
 
 	json_set_bool(request, "stream", true);
-	check_editing(setup);
+	check_editing(launch);
 	/* All of these on every input would leave time for few inputs. */
 	for (const struct flag_info *info = flag_catalogue; info->name; info++)
 		if (!rng_below(rng, 8))
 			check_flag(info, &at);
 	if (!rng_below(rng, 8))
-		free(setup_url(setup));
+		free(launch_config_url(launch));
 	if (!rng_below(rng, 32))
 		check_doctor(&at);
 	cJSON_Delete(request);
@@ -209,8 +209,8 @@ void fuzz_command(const struct buf *input)
 {
 	struct rng rng = fuzz_rng(input);
 	struct error err = { 0 };
-	struct setup setup;
-	char *command = command_mend(input->data, &err);
+	struct launch_config launch;
+	char *command = command_repair(input->data, &err);
 
 	check_quoting(input->data);
 	check_redaction(input);
@@ -218,9 +218,9 @@ void fuzz_command(const struct buf *input)
 		require_refusal(&err);
 		return;
 	}
-	setup_init(&setup, SETUP_SHELL, command);
-	if (prepare_config(&setup))
-		check_setup(&setup, &rng);
-	setup_release(&setup);
+	launch_config_init(&launch, CONFIG_SHELL, command);
+	if (prepare_config(&launch))
+		check_setup(&launch, &rng);
+	launch_config_release(&launch);
 	free(command);
 }

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/secret.h"
 #include "base/text.h"
-#include "trial/trial.h"
+#include "store/trial.h"
 
 const struct fuzz_target fuzz_targets[] = {
 	{ "sse", fuzz_sse },           { "reply", fuzz_reply },

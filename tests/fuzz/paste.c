@@ -5,18 +5,20 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "chat/paste.h"
-#include "launch/log_rules.h"
+#include "doctor/log_rules.h"
+#include "input/text_file.h"
+#include "protocol/reply_reader.h"
 
 #define PATH "pasted.txt"
 
 static void check_replies(const struct buf *text)
 {
-	struct paste paste = { .text = buf_str(text), .len = text->len };
+	struct reply_reader paste = { .text = buf_str(text), .len = text->len };
 	int lines = text_line_at(paste.text, paste.len), previous = 1;
 	size_t count = 0;
 
-	for (struct reply reply = { 0 }; paste_next(&paste, &reply); reply = (struct reply){ 0 }) {
+	for (struct reply reply = { 0 }; reply_reader_next(&paste, &reply);
+	     reply = (struct reply){ 0 }) {
 		struct finding finding;
 
 		REQUIRE(++count <= text->len);
@@ -27,23 +29,23 @@ static void check_replies(const struct buf *text)
 		reply_release(&reply);
 	}
 	REQUIRE(paste.broken_line <= lines && (!paste.broken_line || paste.broken_why));
-	paste_release(&paste);
+	reply_reader_release(&paste);
 }
 
 static void check_log(void)
 {
-	struct remarks remarks = { 0 };
+	struct doctor_findings findings = { 0 };
 	struct error err = { 0 };
 
-	if (log_check(PATH, &remarks, &err) < 0)
+	if (log_check(PATH, &findings, &err) < 0)
 		require_refusal(&err);
-	for (size_t i = 0; i < remarks.count; i++) {
-		char *message = remarks.items[i].message;
+	for (size_t i = 0; i < findings.count; i++) {
+		char *message = findings.items[i].message;
 
 		require_printable("a remark", &(struct buf){ message, strlen(message) });
 		REQUIRE(strstr(message, PATH ":"));
 	}
-	remarks_release(&remarks);
+	doctor_findings_release(&findings);
 }
 
 void fuzz_paste(const struct buf *input)

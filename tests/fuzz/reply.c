@@ -10,9 +10,9 @@
 
 #include "base/secret.h"
 #include "base/text.h"
-#include "chat/assembler.h"
-#include "chat/scrub.h"
-#include "diagnose/layer.h"
+#include "protocol/assembler.h"
+#include "protocol/scrub.h"
+#include "why/layer.h"
 
 #define SECRET "sk-fuzz-0123"
 
@@ -30,7 +30,7 @@ struct response {
 };
 
 /* As an exchange does it. With a lookout, the reply may be cut short. */
-static struct reply receive(struct response *r, size_t most, struct lookout *lookout)
+static struct reply receive(struct response *r, size_t most, struct stream_monitor *stream_monitor)
 {
 	struct reply reply = { .status = r->status };
 	struct assembler assembler = { .reply = &reply };
@@ -42,8 +42,8 @@ static struct reply receive(struct response *r, size_t most, struct lookout *loo
 
 		more = assembler_feed(&assembler, piece, len);
 		free(piece);
-		if (more && lookout && !reply.finish_reason &&
-		    lookout_sees_decay(lookout, &reply)) {
+		if (more && stream_monitor && !reply.finish_reason &&
+		    stream_monitor_sees_degeneration(stream_monitor, &reply)) {
 			reply.ending = ENDING_CUT_SHORT;
 			more = false;
 		}
@@ -102,7 +102,7 @@ static char *describe(const struct reply *reply, const struct finding *f)
 	return buf_detach(&out);
 }
 
-static void check_chunking(struct response *r, const struct sample *whole)
+static void check_chunking(struct response *r, const struct replay *whole)
 {
 	char *expected = describe(&whole->reply, &whole->finding);
 	struct reply reply = receive(r, (size_t)1 << rng_below(&r->rng, 10), NULL);
@@ -117,9 +117,9 @@ static void check_chunking(struct response *r, const struct sample *whole)
 
 static void check_cutting_short(struct response *r)
 {
-	struct reply reply = receive(r, 256, &(struct lookout){ 0 });
+	struct reply reply = receive(r, 256, &(struct stream_monitor){ 0 });
 
-	REQUIRE(reply.ending != ENDING_CUT_SHORT || mode_is_decay(judge(r, &reply).mode));
+	REQUIRE(reply.ending != ENDING_CUT_SHORT || mode_is_degenerate(judge(r, &reply).mode));
 	reply_release(&reply);
 }
 
@@ -142,7 +142,7 @@ static void check_json(struct span text)
 static void check_tokens(const struct tokens *t)
 {
 	for (size_t i = 0; i < t->count; i++) {
-		const struct token *token = &t->items[i];
+		const struct raw_token *token = &t->items[i];
 
 		REQUIRE(token->offset + token_length_at(t, i) <= t->text.len);
 		REQUIRE(isnan(token->probability) ||
@@ -155,28 +155,28 @@ static void check_tokens(const struct tokens *t)
 }
 
 /* What `why` does with a whole reply. */
-static void check_why(struct sample *sample, const struct buf *body, const struct dialect *dialect)
+static void check_why(struct replay *sample, const struct buf *body, const struct dialect *dialect)
 {
 	struct loop *loop = loop_new();
 	/* libcurl knows no such scheme, so asking the server to spell tokens opens no socket. */
 	struct endpoint nowhere = { http_new(loop), { "none", "", "none", 1, "none", "/v1", "" } };
 	struct sampler sampler = sampler_of(sample->request, NULL, dialect);
-	struct hazard hazard = { 0 };
+	struct eos_risk eos_risk = { 0 };
 
 	tokens_read(&sample->tokens, body, &sample->reply,
 	            &(struct server){ dialect, .model = "m" }, &nowhere);
 	check_tokens(&sample->tokens);
 	if (sample->finding.mode == MODE_OK) {
-		hazard_add(&hazard, &sample->tokens, &sample->reply, &sampler);
-		REQUIRE(hazard.rate_sum >= 0 && hazard.rate_sum <= 1);
+		eos_risk_add(&eos_risk, &sample->tokens, &sample->reply, &sampler);
+		REQUIRE(eos_risk.rate_sum >= 0 && eos_risk.rate_sum <= 1);
 	} else if (MODE_BIT(sample->finding.mode) & MODES_FAILING) {
-		struct ruling ruling = layer_find(
-			&(struct dispute){ sample, .dialect = dialect, .sampler = sampler });
+		struct layer_verdict verdict = layer_find(
+			&(struct layer_evidence){ sample, .dialect = dialect, .sampler = sampler });
 
-		REQUIRE(ruling.evidence.len);
-		buf_release(&ruling.evidence);
+		REQUIRE(verdict.evidence.len);
+		buf_release(&verdict.evidence);
 	}
-	hazard_release(&hazard);
+	eos_risk_release(&eos_risk);
 	http_free(nowhere.http);
 	loop_free(loop);
 }
@@ -213,7 +213,7 @@ void fuzz_reply(const struct buf *input)
 	secret_add(SECRET);
 	buf_add(&body, r.body.text, r.body.len);
 
-	struct sample whole = { r.request, receive(&r, SIZE_MAX, NULL) };
+	struct replay whole = { r.request, receive(&r, SIZE_MAX, NULL) };
 
 	whole.finding = judge(&r, &whole.reply);
 	check_chunking(&r, &whole);
@@ -226,6 +226,6 @@ void fuzz_reply(const struct buf *input)
 	if (strstr(buf_str(&whole.reply.reasoning), SECRET) ||
 	    strstr(buf_str(&whole.reply.content), SECRET))
 		check_scrubbing(&r, &body);
-	sample_release(&whole);
+	replay_release(&whole);
 	buf_release(&body);
 }

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "serve/framing.h"
-#include "serve/inflate.h"
+#include "http/framing.h"
+#include "http/inflate.h"
 
 static struct buf follow(const struct buf *input, size_t most, struct rng *rng)
 {

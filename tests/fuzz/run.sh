@@ -61,11 +61,11 @@ for target; do
 	esac
 	# Rather than being kept by hand, the dictionary is the short strings in the code under test.
 	case $target in
-	command) folders=lib/launch ;;
-	request) folders=lib/serve/framing.c ;;
-	scenario) folders=lib/scenario ;;
-	rundir) folders='lib/trial lib/report' ;;
-	*) folders='lib/chat lib/classify lib/diagnose/raw_call.c lib/launch/log_rules.c' ;;
+	command) folders='lib/config lib/flags' ;;
+	request) folders=lib/http/framing.c ;;
+	scenario) folders='lib/scenario lib/input' ;;
+	rundir) folders='lib/store lib/run lib/report' ;;
+	*) folders='lib/protocol lib/classify lib/why/raw_call.c lib/doctor/log_rules.c' ;;
 	esac
 	# shellcheck disable=SC2086 # one argument for each folder
 	grep -rhv '^#include' $folders "tests/fuzz/$target.c" | grep -o '"[^"]*"' |

@@ -9,9 +9,9 @@
 
 #include "base/text.h"
 #include "report/bisect_report.h"
-#include "report/dossier.h"
 #include "report/run_report.h"
-#include "trial/baseline.h"
+#include "report/run_set.h"
+#include "store/baseline.h"
 #include "trial/manifest.h"
 
 #define RUN "run"
@@ -60,8 +60,8 @@ static void blank_out_code(char *p)
 	}
 }
 
-static void check_format(const char *name, void (*render)(struct buf *, const struct dossier *),
-                         const struct dossier *d, enum syntax syntax)
+static void check_format(const char *name, void (*render)(struct buf *, const struct run_set *),
+                         const struct run_set *d, enum syntax syntax)
 {
 	struct buf text = { 0 };
 
@@ -75,7 +75,7 @@ static void check_format(const char *name, void (*render)(struct buf *, const st
 	buf_release(&text);
 }
 
-static void render_text(struct buf *out, const struct dossier *d)
+static void render_text(struct buf *out, const struct run_set *d)
 {
 	struct page page = { .width = 80 };
 
@@ -119,7 +119,7 @@ static void check_reuse(const struct rundir *dir)
 	cJSON_Delete(baseline);
 }
 
-static void check_run(const struct dossier *d)
+static void check_run(const struct run_set *d)
 {
 	const struct stored_run *run = d->runs;
 	cJSON *json = run->bisect ? json_copy(run->bisect)
@@ -135,11 +135,11 @@ void fuzz_rundir(const struct buf *input)
 {
 	struct rng rng = fuzz_rng(input);
 	struct strlist paths = { (char *[]){ RUN, RUN }, rng_below(&rng, 4) ? 1 : 2 };
-	struct dossier d = { 0 };
+	struct run_set d = { 0 };
 	struct error err = { 0 };
 
 	unpack(input);
-	if (dossier_open(&d, &paths, "qwendiag", &err) < 0) {
+	if (run_set_open(&d, &paths, "qwendiag", &err) < 0) {
 		require_refusal(&err);
 	} else {
 		check_run(&d);
@@ -149,5 +149,5 @@ void fuzz_rundir(const struct buf *input)
 		check_format("the Markdown report", render_markdown, &d, MARKDOWN);
 		check_format("the job summary", render_job_summary, &d, MARKDOWN);
 	}
-	dossier_release(&d);
+	run_set_release(&d);
 }

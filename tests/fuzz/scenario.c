@@ -8,9 +8,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "chat/request.h"
+#include "protocol/request.h"
 #include "scenario/conversation.h"
-#include "serve/sim_play.h"
+#include "sim/solution.h"
 
 #define PATH "fuzz.yaml"
 
@@ -56,12 +56,12 @@ static void check_request(const cJSON *request)
 /* The reply that the simulated server would give. */
 static void answer(struct scenario *s, const cJSON *request, struct reply *reply)
 {
-	struct play play;
+	struct solution play;
 
 	*reply = (struct reply){ .status = 200, .has_choice = true, .done = true };
-	play_find(&play, &s, 1, request);
-	cue_write(&play.cues[play.due], true, reply);
-	play_release(&play);
+	solution_find(&play, &s, 1, request);
+	solution_reply_write(&play.replies[play.due], true, reply);
+	solution_release(&play);
 }
 
 static void check_play(struct scenario *s, const struct dialect *dialect)

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "chat/sse.h"
+#include "http/sse.h"
 
 static void note_line(struct buf *lines, enum sse_field field, const char *value, size_t len)
 {

@@ -1,8 +1,8 @@
 #include "fixture.h"
 
-#include "base/doc.h"
-#include "chat/assembler.h"
-#include "chat/request.h"
+#include "input/doc.h"
+#include "protocol/assembler.h"
+#include "protocol/request.h"
 
 cJSON *yaml(const char *text)
 {

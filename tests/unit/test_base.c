@@ -8,9 +8,11 @@
 #include "base/pattern.h"
 #include "base/quote.h"
 #include "base/secret.h"
-#include "base/shell.h"
 #include "base/units.h"
-#include "chat/url.h"
+#include "http/url.h"
+#include "input/quantity.h"
+#include "input/shell.h"
+#include "input/text_file.h"
 #include "stats/interval.h"
 
 #define REFUSED (-1)

@@ -3,8 +3,9 @@
 
 #include "base/file.h"
 #include "base/rng.h"
-#include "chat/assembler.h"
-#include "chat/paste.h"
+#include "input/text_file.h"
+#include "protocol/assembler.h"
+#include "protocol/reply_reader.h"
 
 typedef void reader(const struct buf *capture, struct reply *reply);
 
@@ -107,12 +108,12 @@ static void with_crlf(const struct buf *capture, struct reply *reply)
 
 static void as_paste(const struct buf *capture, struct reply *reply)
 {
-	struct paste paste = { .text = capture->data, .len = capture->len };
+	struct reply_reader replies = { .text = capture->data, .len = capture->len };
 	struct reply another = { 0 };
 
-	assert_true(paste_next(&paste, reply));
-	assert_false(paste_next(&paste, &another));
-	paste_release(&paste);
+	assert_true(reply_reader_next(&replies, reply));
+	assert_false(reply_reader_next(&replies, &another));
+	reply_reader_release(&replies);
 }
 
 static void amid_prose(const struct buf *capture, struct reply *reply)

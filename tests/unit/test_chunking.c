@@ -3,7 +3,7 @@
 #include "fixture.h"
 
 #include "base/rng.h"
-#include "chat/assembler.h"
+#include "protocol/assembler.h"
 
 #define PROSE "The port is in config.ini — café, 你好 — and it is 8081.\n"
 #define SENTENCE "Wait, let me check that sum once more before answering. "
@@ -59,8 +59,8 @@ static struct buf stream_of(const struct text *t, size_t longest_delta, struct r
 }
 
 /* Returns how much text had come when it was cut short, or 0. */
-static size_t receive(const struct buf *stream, struct lookout *lookout, struct rng *rng,
-                      struct finding *finding)
+static size_t receive(const struct buf *stream, struct stream_monitor *stream_monitor,
+                      struct rng *rng, struct finding *finding)
 {
 	cJSON *request = yaml(TOOLS);
 	struct reply reply = { .status = 200 };
@@ -71,7 +71,8 @@ static size_t receive(const struct buf *stream, struct lookout *lookout, struct 
 		len = 1 + rng_below(rng, LONGEST_READ);
 		len = MIN(len, stream->len - at);
 		assembler_feed(&assembler, stream->data + at, len);
-		if (lookout && !reply.finish_reason && lookout_sees_decay(lookout, &reply)) {
+		if (stream_monitor && !reply.finish_reason &&
+		    stream_monitor_sees_degeneration(stream_monitor, &reply)) {
 			reply.ending = ENDING_CUT_SHORT;
 			cut_at = reply.text_bytes;
 		}
@@ -89,7 +90,7 @@ static void check_text(const struct text *t, struct rng *rng)
 
 	for (int round = 0; round < ROUNDS; round++) {
 		struct buf stream = stream_of(t, (size_t)1 << (round % 8), rng);
-		size_t cut_at = receive(&stream, &(struct lookout){ 0 }, rng, &watched);
+		size_t cut_at = receive(&stream, &(struct stream_monitor){ 0 }, rng, &watched);
 
 		receive(&stream, NULL, rng, &whole);
 		first = round ? first : whole;

@@ -1,7 +1,7 @@
 /* JSON and YAML, as they are read and written. */
 #include "fixture.h"
 
-#include "base/doc.h"
+#include "input/doc.h"
 
 static cJSON *parse(const char *text, enum json_rules rules)
 {

@@ -1,8 +1,8 @@
+#include "config/command.h"
+#include "config/edit.h"
+#include "config/service.h"
 #include "fixture.h"
-#include "launch/command.h"
-#include "launch/edit.h"
-#include "launch/flag.h"
-#include "launch/service.h"
+#include "flags/flag.h"
 
 static const char compose_service[] =
 	"llm: {image: vllm, restart: always, deploy: {restart_policy: {condition: any}},"
@@ -28,36 +28,37 @@ TEST(a_launch_command_tells_where_the_server_will_be)
 
 	EACH(row, rows)
 	{
-		struct setup setup;
+		struct launch_config launch;
 
-		setup_init(&setup, SETUP_SHELL, row->command);
+		launch_config_init(&launch, CONFIG_SHELL, row->command);
 		if (row->url)
-			assert_text(setup_url(&setup), row->url);
+			assert_text(launch_config_url(&launch), row->url);
 		else
-			assert_null(setup_url(&setup));
-		setup_release(&setup);
+			assert_null(launch_config_url(&launch));
+		launch_config_release(&launch);
 	}
 }
 
-static void apply(struct setup *setup, const char *edit)
+static void apply(struct launch_config *launch, const char *edit)
 {
 	struct strlist edits = { 0 };
 	struct error err;
 
 	strlist_add(&edits, edit);
-	assert_int_equal(edits_apply(&edits, setup, &err), 0);
+	assert_int_equal(edits_apply(&edits, launch, &err), 0);
 	strlist_release(&edits);
 }
 
 TEST(an_edit_leaves_the_rest_as_typed)
 {
-	struct setup setup;
+	struct launch_config launch;
 
-	setup_init(&setup, SETUP_SHELL, "vllm serve ~/m \\\n\t--a \"$A\" \\\n\t--b_c 1 >log # why");
-	apply(&setup, "args:--b-c 2 --d");
-	assert_string_equal(setup.command,
+	launch_config_init(&launch, CONFIG_SHELL,
+	                   "vllm serve ~/m \\\n\t--a \"$A\" \\\n\t--b_c 1 >log # why");
+	apply(&launch, "args:--b-c 2 --d");
+	assert_string_equal(launch.command,
 	                    "vllm serve ~/m \\\n\t--a \"$A\" \\\n\t--b_c 2 \\\n\t--d >log # why");
-	setup_release(&setup);
+	launch_config_release(&launch);
 }
 
 /* The sanitizers are the judge of most of this. */
@@ -69,17 +70,17 @@ TEST(a_command_that_is_cut_anywhere_is_refused_or_can_be_edited)
 
 	for (size_t len = 0; len < sizeof(whole); len++) {
 		struct error err = { 0 };
-		char *cut = xstrndup(whole, len), *mended = command_mend(cut, &err);
-		struct setup setup;
+		char *cut = xstrndup(whole, len), *mended = command_repair(cut, &err);
+		struct launch_config launch;
 
 		assert_true(mended || text_starts(err.message, "the command "));
 		if (mended) {
-			setup_init(&setup, SETUP_SHELL, mended);
-			free(setup_url(&setup));
-			apply(&setup, "unset-env:A");
-			apply(&setup, "env:NEW=1");
-			assert_holds(setup.command, "NEW=1");
-			setup_release(&setup);
+			launch_config_init(&launch, CONFIG_SHELL, mended);
+			free(launch_config_url(&launch));
+			apply(&launch, "unset-env:A");
+			apply(&launch, "env:NEW=1");
+			assert_holds(launch.command, "NEW=1");
+			launch_config_release(&launch);
 		}
 		free(mended);
 		free(cut);
@@ -89,16 +90,16 @@ TEST(a_command_that_is_cut_anywhere_is_refused_or_can_be_edited)
 TEST(a_service_does_not_restart_while_it_is_measured)
 {
 	cJSON *services = yaml(compose_service);
-	struct setup setup;
+	struct launch_config launch;
 
-	service_read(&setup, services->child, NULL);
-	assert_text(service_url(services->child, &setup), "http://[::1]:9/v1");
-	apply(&setup, "first-arg:$n");
-	assert_text(service_override(services->child, &setup, true),
+	service_read(&launch, services->child, NULL);
+	assert_text(service_url(services->child, &launch), "http://[::1]:9/v1");
+	apply(&launch, "first-arg:$n");
+	assert_text(service_override(services->child, &launch, true),
 	            "services:\n  \"llm\":\n    restart: \"no\"\n"
 	            "    deploy: {restart_policy: !override {condition: none}}\n"
 	            "    command:\n      - \"$$n\"\n      - \"--seed\"\n      - \"$$1\"\n");
-	setup_release(&setup);
+	launch_config_release(&launch);
 	cJSON_Delete(services);
 }
 
@@ -109,20 +110,21 @@ TEST(each_sglang_gets_the_switch_for_graphs_that_it_takes)
 		{ "0.5.14", "args:--disable-decode-cuda-graph --disable-prefill-cuda-graph" },
 		{ "1.0.1", "args:--disable-decode-cuda-graph --disable-prefill-cuda-graph" },
 	};
-	struct setup setup;
+	struct launch_config launch;
 
-	setup_init(&setup, SETUP_SHELL, "sglang serve --model-path m");
+	launch_config_init(&launch, CONFIG_SHELL, "sglang serve --model-path m");
 	for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
-		struct server server = { .dialect = setup.dialect, .version = xstrdup(rows[i][0]) };
+		struct server server = { .dialect = launch.dialect,
+			                 .version = xstrdup(rows[i][0]) };
 		struct flag flag = { xstrdup("cuda-graphs") };
 
-		flag_resolve(&flag, &(struct situation){ &setup, &server });
+		flag_resolve(&flag, &(struct flag_context){ &launch, &server });
 		assert_int_equal(flag.edits.count, 1);
 		assert_string_equal(flag.edits.items[0], rows[i][1]);
 		flag_release(&flag);
 		free(server.version);
 	}
-	setup_release(&setup);
+	launch_config_release(&launch);
 }
 
 int main(void)

@@ -1,10 +1,10 @@
 /* Files as people save and paste them give the clean file's result, or say what is wrong. */
 #include "fixture.h"
 
-#include "base/doc.h"
-#include "base/encoding.h"
-#include "base/units.h"
-#include "chat/paste.h"
+#include "input/doc.h"
+#include "input/quantity.h"
+#include "input/text_file.h"
+#include "protocol/reply_reader.h"
 #include "scenario/conversation.h"
 
 #define NBSP "\u00A0"
@@ -325,9 +325,9 @@ TEST(commands_of_every_shell)
 		"# curl " URL " –d" NBSP "‘" SAYING("it's \\\"$5\\\"!\\n😀") "’",
 	};
 
-	EACH(paste, pastes)
+	EACH(reader, pastes)
 	{
-		struct scenario *s = parse(*paste);
+		struct scenario *s = parse(*reader);
 
 		assert_text(json_text(s->doc), body);
 		assert_string_equal(s->pasted_url, "http://box:8000/v1");
@@ -345,15 +345,15 @@ TEST(commands_of_every_shell)
 /* The modes of the replies, and then any complaint. */
 static char *findings_in(const char *text)
 {
-	struct paste paste = { text, strlen(text) };
+	struct reply_reader reader = { text, strlen(text) };
 	struct buf out = { 0 };
 
-	for (struct reply reply = { 0 }; paste_next(&paste, &reply); reply_release(&reply))
+	for (struct reply reply = { 0 }; reply_reader_next(&reader, &reply); reply_release(&reply))
 		buf_addf(&out, "%s ", mode_of(&reply, NULL));
-	if (paste.broken_line && !paste.broken_amid_words)
-		buf_addf(&out, "%d: %s ", paste.broken_line, paste.broken_why);
+	if (reader.broken_line && !reader.broken_amid_words)
+		buf_addf(&out, "%d: %s ", reader.broken_line, reader.broken_why);
 	buf_truncate(&out, out.len - 1);
-	paste_release(&paste);
+	reply_reader_release(&reader);
 	return buf_detach(&out);
 }
 

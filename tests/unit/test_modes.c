@@ -1,9 +1,9 @@
-/* Each mode, and its look-alikes. Decay is in test_decay.c and wording in test_prose.c. */
+/* Each mode, and its look-alikes. Decay is in test_degeneration.c and wording in test_prose.c. */
 #include "fixture.h"
 
-#include "chat/assembler.h"
-#include "chat/request.h"
 #include "classify/schema.h"
+#include "protocol/assembler.h"
+#include "protocol/request.h"
 
 #define CALL(name, text) .tool = (name), .arguments = (text), .request = TOOLS
 #define NO_THINKING "chat_template_kwargs: {enable_thinking: false}"

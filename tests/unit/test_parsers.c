@@ -1,8 +1,8 @@
 /* The details of reading JSON and event streams. test_formats.c has JSON's round trips. */
 #include <string.h>
 
-#include "chat/sse.h"
 #include "fixture.h"
+#include "http/sse.h"
 
 TEST(errors_name_the_first_fault)
 {

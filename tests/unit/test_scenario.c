@@ -1,7 +1,7 @@
 /* Loading scenarios, and playing them without a server. */
 #include "fixture.h"
 
-#include "chat/request.h"
+#include "protocol/request.h"
 #include "scenario/conversation.h"
 
 #define BODY "{\"messages\":[{\"role\":\"user\",\"content\":\"Hi\"}]}"

@@ -4,7 +4,7 @@
 #include "base/rng.h"
 #include "base/seal.h"
 #include "base/secret.h"
-#include "launch/command.h"
+#include "config/command.h"
 
 static void assert_redacted(void (*redact)(struct buf *), const char *text, const char *expected)
 {

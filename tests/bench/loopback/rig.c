@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "input/text_file.h"
 
 #ifdef __APPLE__
 #define MAXRSS_BYTES 1
@@ -84,13 +85,13 @@ static struct sockaddr_in loopback(int port)
 
 int socket_tuned(int fd)
 {
-	struct timeval patience = { PATIENCE_SECONDS };
+	struct timeval timeouts = { PATIENCE_SECONDS };
 	int on = 1;
 
 	need(fd >= 0, "open a socket");
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeouts, sizeof(timeouts));
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeouts, sizeof(timeouts));
 	return fd;
 }
 

@@ -1,0 +1,17 @@
+/* The files of scenarios/, which the build compiles in. */
+#ifndef BASE_BUNDLED_H
+#define BASE_BUNDLED_H
+
+#include <stddef.h>
+
+struct bundled_file {
+	const char *name;          /* without folder or extension */
+	const unsigned char *data; /* followed by a NUL */
+	size_t len;
+};
+
+/* Each is sorted by name and ends with a NULL name. */
+extern const struct bundled_file bundled_scenarios[]; /* scenarios/NAME.yaml */
+extern const struct bundled_file bundled_presets[];   /* scenarios/presets/NAME.yaml */
+
+#endif

@@ -1,0 +1,119 @@
+/* Tells a server that fails its requests from one that is gone, behind a gateway that is not. */
+#include "base/text.h"
+#include "base/units.h"
+#include "bisect/bisect.h"
+#include "stats/streak.h"
+
+enum { PROBE_SECONDS = 60 };
+
+/* The latest trials, none of which got a reply. */
+struct silence {
+	size_t first;
+	int64_t count, in_launch;
+	const struct logged_trial *control; /* the last that did get one, or NULL */
+};
+
+static bool is_silent(const struct bisect *b, size_t index)
+{
+	const struct logged_trial *entry = &b->trial_log->entries[index];
+
+	return index >= b->vouched && logged_trial_counts(entry) && !logged_trial_had_reply(entry);
+}
+
+static struct silence find_silence(const struct bisect *b)
+{
+	const struct trial_log *trial_log = b->trial_log;
+	struct silence s = { trial_log->count };
+	int64_t launch = 0;
+
+	for (size_t i = trial_log->count; i-- > 0 && !s.control;) {
+		struct logged_trial entry = trial_log->entries[i];
+
+		if (logged_trial_had_reply(&entry)) {
+			s.control = &trial_log->entries[i];
+		} else if (is_silent(b, i)) {
+			launch = s.count++ ? launch : entry.launch;
+			s.in_launch += entry.launch == launch;
+			s.first = i;
+		}
+	}
+
+	/* Of trials that ran together, an earlier one may have come too late for a reply. */
+	size_t last = s.control ? (size_t)(s.control - trial_log->entries) : 0;
+
+	for (size_t i = last; s.count && s.control && i-- > last - (size_t)s.control->overlap;)
+		if (is_silent(b, i))
+			s.first = i;
+	return s;
+}
+
+/* A launch that has never replied may be the flip's own doing, which the search is there to see. */
+bool bisect_suspects_outage(const struct bisect *b)
+{
+	return find_silence(b).in_launch >= STREAK_SHORT && bisect_has_replied(b, b->served);
+}
+
+/* With the request fields of a configuration that has worked, in case no other does. */
+static bool works(struct bisect *b, flag_set control)
+{
+	const struct trial_context *ctx = &b->runner->ctx;
+
+	return !b->is_down &&
+	       server_generates(ctx->server, ctx->pool.endpoint,
+	                        bisect_arm(b, control)->variant.patch, PROBE_SECONDS);
+}
+
+static bool comes_back(struct bisect *b, flag_set control)
+{
+	const struct trial_context *ctx = &b->runner->ctx;
+	double deadline = clock_seconds() + ctx->wait_seconds;
+
+	if (ctx->wait_seconds)
+		trial_notice(ctx, "the server gives no replies; waiting for it to come back");
+	while (clock_seconds() < deadline && !runner_out_of_budget(b->runner) &&
+	       loop_sleep(http_loop(ctx->pool.endpoint->http), 1))
+		if (works(b, control))
+			return true;
+	return false;
+}
+
+/* What was concluded from those trials goes with them. */
+static void set_aside(struct bisect *b, size_t first)
+{
+	cJSON *unrunnable = json_array(b->runner->dir->manifest, UNRUNNABLE);
+
+	while (json_integer(json_last(unrunnable), "after", 0) > (int64_t)first)
+		cJSON_Delete(cJSON_DetachItemViaPointer(unrunnable, json_last(unrunnable)));
+	trial_log_set_aside(b->trial_log, first);
+	bisect_replay(b);
+}
+
+enum stop bisect_check_outage(struct bisect *b, struct error *err)
+{
+	struct silence s = find_silence(b);
+	flag_set control = s.control ? bisect_config(b, s.control->config) : 0;
+	struct loop *loop = http_loop(b->runner->ctx.pool.endpoint->http);
+	bool is_up = !s.count || works(b, control);
+
+	if (!is_up && b->runner->managed && s.control && !loop_signal(loop)) {
+		enum stop stop = bisect_restart(b, control, err);
+
+		if (stop != STOP_DONE && stop != STOP_ERROR)
+			return stop;
+		is_up = works(b, control);
+	}
+	if (loop_signal(loop))
+		return STOP_INTERRUPTED;
+	if (is_up) {
+		b->vouched = b->trial_log->count;
+		return STOP_DONE;
+	}
+	set_aside(b, s.first);
+	if (comes_back(b, control))
+		return STOP_DONE;
+	error_setup(err,
+	            "the server gave no reply in the last %lld trial%s, nor to a tiny request, so "
+	            "they are set aside; see that its backend runs, and carry on with --resume",
+	            (long long)s.count, plural(s.count));
+	return loop_signal(loop) ? STOP_INTERRUPTED : STOP_SERVER_DOWN;
+}

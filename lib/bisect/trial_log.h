@@ -1,0 +1,96 @@
+/* All the trials of a bisect in the order in which they began, and what they add up to. */
+#ifndef BISECT_TRIAL_LOG_H
+#define BISECT_TRIAL_LOG_H
+
+#include "stats/search.h"
+#include "trial/runner.h"
+
+enum logged_state {
+	LOGGED_LOST, /* it was cancelled, and has no record */
+	LOGGED_RUNNING,
+	LOGGED_PASSED,
+	LOGGED_FAILED,
+	LOGGED_ENDED_EARLY, /* before a counted failure could show */
+	LOGGED_SET_ASIDE,   /* it met an outage */
+};
+
+/* One trial. Its sequence number is its index plus 1. */
+struct logged_trial {
+	enum logged_state state;
+	char *config;
+	const struct task *task; /* NULL if the plan has no such task */
+	enum mode mode;
+	int64_t number, launch, overlap, output_tokens;
+	double seconds;
+	bool thought, may_be_copy;
+};
+
+/* The caller fills the first group. */
+struct trial_log {
+	struct runner *runner;
+	const struct plan *plan;
+
+	struct logged_trial *entries;
+	size_t count, recorded;
+};
+
+/* Reads the trials that the run directory has already. */
+int trial_log_load(struct trial_log *t, struct error *err);
+void trial_log_release(struct trial_log *t);
+
+/* The number for the next trial of a configuration. */
+int64_t trial_log_next_number(const struct trial_log *t, const char *config);
+
+/* Gives an order its place, and then takes its trial. */
+void trial_log_begin(struct trial_log *t, struct trial_spec *spec);
+void trial_log_record(struct trial_log *t, const struct trial *trial);
+
+/* Gives up the trials that the lab is no longer playing. */
+void trial_log_note_losses(struct trial_log *t);
+
+/* Leaves out this trial and all later ones, also when the run is resumed. */
+void trial_log_set_aside(struct trial_log *t, size_t first);
+
+bool logged_trial_counts(const struct logged_trial *entry); /* it ended, and was not set aside */
+bool logged_trial_is_judged(const struct logged_trial *entry);
+bool logged_trial_had_reply(const struct logged_trial *entry);
+
+/* Did it end while an earlier one, which never ended, was running? Those favour quick failures. */
+bool trial_log_is_biased(const struct trial_log *t, size_t index);
+
+/* Each that is NULL or false leaves nothing out. */
+struct selection {
+	const char *config;
+	const struct task *task;
+	bool separate; /* no failure that follows another on the same launch */
+};
+
+struct sums {
+	int64_t trials;     /* also those that ended early */
+	struct tally tally; /* of the others */
+	int64_t ended_early, replied, thought, copies;
+	int64_t modes[MODE_COUNT];
+	double seconds;
+	/* Of the trials that ran to their end, since a failure may be quick. */
+	int64_t completed_tokens;
+	double completed_seconds;
+};
+
+struct sums trial_log_sum(const struct trial_log *t, struct selection selection);
+
+/* Are most of them copies of one trial? */
+bool sums_are_copies(const struct sums *s);
+
+/* Could new early endings account for half of the drop in failures? */
+bool sums_hide_failures(const struct sums *before, const struct sums *after);
+
+/* Have so many ended early that the others cannot be waited for? */
+bool sums_mostly_ended_early(const struct sums *s);
+
+/* Sets err to say so. */
+void sums_explain_early_endings(const struct sums *s, mode_set counted, struct error *err);
+
+/* Fisher's p-value for "the first fails more often". */
+double tally_excess_p(struct tally first, struct tally second);
+
+#endif

@@ -1,0 +1,89 @@
+/* Garbage, loops and word salad: which text to show to the detectors of degeneration.h, and when.
+ */
+#include "base/text.h"
+#include "classify/detector.h"
+
+typedef bool degeneration_finder(const char *text, size_t len, enum text_end end,
+                                 struct degeneration *out);
+
+static enum text_end how_it_ends(const struct subject *s, enum field field)
+{
+	/* Text that another field follows did exit, so it is held to the standard of a stream. */
+	if (field < last_field(s))
+		return TEXT_STREAMING;
+	return s->reply->finish_reason || s->reply->ending == ENDING_CUT_SHORT ? TEXT_FINISHED
+	                                                                       : TEXT_DROPPED;
+}
+
+static bool search(const struct subject *s, struct finding *f, degeneration_finder *find)
+{
+	const struct reply *reply = s->reply;
+	enum field content = s->parts.inline_open ? FIELD_THINKING : FIELD_ANSWER;
+	struct degeneration degeneration;
+
+	if (find(buf_str(&reply->reasoning), reply->reasoning.len, how_it_ends(s, FIELD_THINKING),
+	         &degeneration))
+		return found(f, FIELD_THINKING, "%s", degeneration.evidence);
+	if (find(buf_str(&reply->content), reply->content.len, how_it_ends(s, content),
+	         &degeneration))
+		return found(f, content, "%s", degeneration.evidence);
+	if (!s->called)
+		return false;
+
+	const struct buf *arguments = &reply->calls[reply->call_count - 1].arguments;
+	/* Arguments that the model closed by itself have ended properly. */
+	bool closed = s->stopped && json_extent(buf_str(arguments), arguments->len);
+
+	return find(buf_str(arguments), arguments->len,
+	            closed ? TEXT_STREAMING : how_it_ends(s, FIELD_CALL), &degeneration) &&
+	       found(f, FIELD_CALL, "%s", degeneration.evidence);
+}
+
+bool detect_garbage(const struct subject *s, struct finding *f)
+{
+	if (search(s, f, garbage_find))
+		return true;
+	if (text_equal(s->reply->stop_string, "NaN happened"))
+		return found(f, last_field(s), "the server reports 'NaN happened'");
+	return s->reply->null_logprob &&
+	       found(f, last_field(s), "a token's log-probability is not a number");
+}
+
+bool detect_loop(const struct subject *s, struct finding *f)
+{
+	return search(s, f, loop_find) ||
+	       (text_equal(s->reply->finish_reason, "repetition") &&
+	        found(f, last_field(s), "the server's own repetition detector ended it"));
+}
+
+bool detect_word_salad(const struct subject *s, struct finding *f)
+{
+	return search(s, f, salad_find);
+}
+
+/* A piece can bring both the end of a loop and its way out, so look again at the whole. */
+static bool has_decayed(struct degeneration_monitor *watch, const struct buf *field)
+{
+	static degeneration_finder *const finders[] = { garbage_find, loop_find, salad_find };
+	struct degeneration degeneration;
+
+	if (!field->len || !degeneration_monitor_feed(watch, field->data, field->len))
+		return false;
+	for (size_t i = 0; i < ARRAY_LEN(finders); i++)
+		if (finders[i](field->data, field->len, TEXT_STREAMING, &degeneration))
+			return true;
+	watch->condemned = false;
+	return false;
+}
+
+bool stream_monitor_sees_degeneration(struct stream_monitor *stream_monitor,
+                                      const struct reply *reply)
+{
+	if (stream_monitor->call_count != reply->call_count)
+		stream_monitor->arguments = (struct degeneration_monitor){ 0 };
+	stream_monitor->call_count = reply->call_count;
+	return has_decayed(&stream_monitor->reasoning, &reply->reasoning) ||
+	       has_decayed(&stream_monitor->content, &reply->content) ||
+	       (reply->call_count && has_decayed(&stream_monitor->arguments,
+	                                         &reply->calls[reply->call_count - 1].arguments));
+}

@@ -1,0 +1,32 @@
+#include "classify/degeneration.h"
+
+#include "classify/tail.h"
+
+/*
+ * The text is judged at fixed offsets, so that the size of the pieces cannot
+ * matter. The more evidence a detector needs, the less often it has to look.
+ */
+enum { RUN_STEP = 64, CYCLE_STEP = 512, FULL_STEP = 4096 };
+
+static bool condemned(const char *text, size_t len)
+{
+	struct degeneration found;
+
+	if (len % CYCLE_STEP)
+		return garbage_find_run(text, len, TEXT_STREAMING, &found);
+	if (garbage_find(text, len, TEXT_STREAMING, &found) ||
+	    salad_find(text, len, TEXT_STREAMING, &found))
+		return true;
+	if (len % FULL_STEP)
+		return loop_find_cycle(text, len, TEXT_STREAMING, &found);
+	return loop_find(text, len, TEXT_STREAMING, &found);
+}
+
+size_t degeneration_monitor_feed(struct degeneration_monitor *watch, const char *text, size_t len)
+{
+	while (!watch->condemned && watch->checked + RUN_STEP <= len) {
+		watch->checked += RUN_STEP;
+		watch->condemned = condemned(text, watch->checked);
+	}
+	return watch->condemned ? watch->checked : 0;
+}

@@ -1,0 +1,341 @@
+#include "config/args.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/quote.h"
+#include "base/text.h"
+
+/* The usual name first. */
+static const struct alias {
+	enum dialect_id dialect;
+	const char *spellings;
+	const char *variables;
+} aliases[] = {
+	{ DIALECT_VLLM, "--speculative-config -sc" },
+	{ DIALECT_VLLM, "--compilation-config -cc" },
+	{ DIALECT_VLLM, "--attention-config -ac" },
+	{ DIALECT_VLLM, "--tensor-parallel-size -tp" },
+	{ DIALECT_VLLM, "--quantization -q" },
+	{ DIALECT_VLLM, "--api-key", "VLLM_API_KEY" },
+	{ DIALECT_SGLANG, "--model-path --model" },
+	{ DIALECT_SGLANG, "--tensor-parallel-size --tp-size --tp" },
+	{ DIALECT_SGLANG, "--speculative-algorithm --speculative-algo" },
+	{ DIALECT_SGLANG, "--speculative-draft-model-path --speculative-draft-model" },
+	{ DIALECT_LLAMA_CPP, "--model -m", "LLAMA_ARG_MODEL" },
+	{ DIALECT_LLAMA_CPP, "--hf-repo -hf -hfr", "LLAMA_ARG_HF_REPO" },
+	{ DIALECT_LLAMA_CPP, "--hf-file -hff", "LLAMA_ARG_HF_FILE" },
+	{ DIALECT_LLAMA_CPP, "--hf-token -hft" },
+	{ DIALECT_LLAMA_CPP, "--host", "LLAMA_ARG_HOST" },
+	{ DIALECT_LLAMA_CPP, "--port", "LLAMA_ARG_PORT" },
+	{ DIALECT_LLAMA_CPP, "--api-key", "LLAMA_API_KEY" },
+	{ DIALECT_LLAMA_CPP, "--ctx-size -c", "LLAMA_ARG_CTX_SIZE" },
+	{ DIALECT_LLAMA_CPP, "--parallel -np", "LLAMA_ARG_N_PARALLEL" },
+	{ DIALECT_LLAMA_CPP, "--n-predict -n --predict", "LLAMA_ARG_N_PREDICT" },
+	{ DIALECT_LLAMA_CPP, "--n-gpu-layers -ngl --gpu-layers", "LLAMA_ARG_N_GPU_LAYERS" },
+	{ DIALECT_LLAMA_CPP, "--batch-size -b", "LLAMA_ARG_BATCH" },
+	{ DIALECT_LLAMA_CPP, "--ubatch-size -ub", "LLAMA_ARG_UBATCH" },
+	{ DIALECT_LLAMA_CPP, "--cache-type-k -ctk", "LLAMA_ARG_CACHE_TYPE_K" },
+	{ DIALECT_LLAMA_CPP, "--cache-type-v -ctv", "LLAMA_ARG_CACHE_TYPE_V" },
+	{ DIALECT_LLAMA_CPP, "--cache-ram -cram", "LLAMA_ARG_CACHE_RAM" },
+	{ DIALECT_LLAMA_CPP, "--cache-prompt", "LLAMA_ARG_CACHE_PROMPT" },
+	{ DIALECT_LLAMA_CPP, "--flash-attn -fa", "LLAMA_ARG_FLASH_ATTN" },
+	{ DIALECT_LLAMA_CPP, "--ctx-checkpoints -ctxcp --swa-checkpoints",
+	  "LLAMA_ARG_CTX_CHECKPOINTS" },
+	{ DIALECT_LLAMA_CPP, "--reasoning -rea", "LLAMA_ARG_REASONING" },
+	{ DIALECT_LLAMA_CPP, "--reasoning-budget", "LLAMA_ARG_THINK_BUDGET" },
+	{ DIALECT_LLAMA_CPP, "--reasoning-format", "LLAMA_ARG_THINK" },
+	{ DIALECT_LLAMA_CPP, "--chat-template", "LLAMA_ARG_CHAT_TEMPLATE" },
+	{ DIALECT_LLAMA_CPP, "--chat-template-file", "LLAMA_ARG_CHAT_TEMPLATE_FILE" },
+	{ DIALECT_LLAMA_CPP, "--chat-template-kwargs",
+	  "LLAMA_ARG_CHAT_TEMPLATE_KWARGS LLAMA_CHAT_TEMPLATE_KWARGS" },
+	{ DIALECT_LLAMA_CPP, "--temp --temperature" },
+	{ DIALECT_LLAMA_CPP, "--seed -s" },
+	{ DIALECT_LLAMA_CPP, "--spec-type", "LLAMA_ARG_SPEC_TYPE" },
+	{ DIALECT_LLAMA_CPP, "--spec-draft-model -md --model-draft",
+	  "LLAMA_ARG_SPEC_DRAFT_MODEL LLAMA_ARG_MODEL_DRAFT" },
+	{ DIALECT_LLAMA_CPP, "--spec-draft-hf -hfd -hfrd --hf-repo-draft",
+	  "LLAMA_ARG_SPEC_DRAFT_HF_REPO LLAMA_ARG_HFD_REPO" },
+	{ DIALECT_LLAMA_CPP, "--spec-draft-ngl -ngld --gpu-layers-draft --n-gpu-layers-draft" },
+	{ DIALECT_LLAMA_CPP, "--spec-draft-n-max --draft-max --draft --draft-n" },
+	{ DIALECT_LLAMA_CPP, "--spec-draft-n-min --draft-min --draft-n-min" },
+	{ DIALECT_LLAMA_CPP, "--spec-draft-p-min --draft-p-min" },
+};
+
+/* What follows one of these is not its value. */
+static const char *const switches[] = {
+	"--enable-*",
+	"--disable-*",
+	"--no-*",
+	"--enforce-eager",
+	"--trust-remote-code",
+	"--language-model-only",
+	"--async-scheduling",
+	"--jinja",
+	"--cache-prompt",
+	"--spec-default",
+};
+
+static const char list_options[] =
+	"--served-model-name --api-key --lora-modules --cudagraph-capture-sizes --cuda-graph-bs";
+
+static bool is_option(const char *word)
+{
+	return word[0] == '-' && (is_alpha(word[1]) || (word[1] == '-' && is_alnum(word[2])));
+}
+
+/* "$@" and "${ARGS[@]}" stand for more options. */
+static bool is_value(const char *word)
+{
+	return !is_option(word) && !strstr(word, "$@") && !strstr(word, "[@]}") &&
+	       !text_equal(word, "--");
+}
+
+/* The usual name of the option that a word spells, without its dotted key or its value. */
+static char *usual_name(const struct dialect *dialect, const char *word)
+{
+	char *name = xstrndup(word, strcspn(word, ".="));
+
+	for (char *p = name; *p; p++)
+		if (*p == '_')
+			*p = '-';
+	for (size_t i = 0; i < ARRAY_LEN(aliases); i++) {
+		if (aliases[i].dialect == dialect->id &&
+		    text_is_one_of(name, aliases[i].spellings)) {
+			free(name);
+			return xstrndup(aliases[i].spellings, strcspn(aliases[i].spellings, " "));
+		}
+	}
+	return name;
+}
+
+bool args_spells(const struct dialect *dialect, const char *word, const char *name)
+{
+	char *a = usual_name(dialect, word), *b = usual_name(dialect, name);
+	bool same = is_option(word) &&
+	            (text_ends(b, "*") ? strncmp(a, b, strlen(b) - 1) == 0 : text_equal(a, b));
+
+	free(a);
+	free(b);
+	return same;
+}
+
+static size_t most_values(const struct dialect *dialect, const char *word)
+{
+	for (size_t i = 0; i < ARRAY_LEN(switches); i++)
+		if (args_spells(dialect, word, switches[i]))
+			return 0;
+	return text_is_one_of(word, list_options) ? SIZE_MAX : 1;
+}
+
+bool args_next(const struct args *args, struct arg *arg)
+{
+	char *const *words = args->words.items;
+	size_t at = arg->at + arg->count;
+
+	if (at >= args->words.count)
+		return false;
+	*arg = (struct arg){ at, 1, words[at] };
+	if (!is_option(arg->word))
+		return true;
+
+	const char *equals = strchr(arg->word, '=');
+	size_t most = equals ? 0 : most_values(args->dialect, arg->word);
+
+	while (arg->count <= most && at + arg->count < args->words.count &&
+	       is_value(words[at + arg->count]))
+		arg->count++;
+	arg->value = equals ? equals + 1 : arg->count > 1 ? words[at + 1] : "";
+	return true;
+}
+
+/* What follows the first dot of an option's name, or NULL. To be freed. */
+static char *dotted_key(const char *word)
+{
+	const char *dot = word + strcspn(word, ".=");
+
+	return *dot == '.' ? xstrndup(dot + 1, strcspn(dot + 1, "=")) : NULL;
+}
+
+const char *args_get(const struct args *args, const char *name)
+{
+	const char *value = NULL;
+
+	for (struct arg arg = { 0 }; args_next(args, &arg);)
+		if (args_spells(args->dialect, arg.word, name))
+			value = arg.value;
+	return value;
+}
+
+static cJSON *json_or_string(const char *text)
+{
+	cJSON *value = json_parse(text, strlen(text), JSON_STRICT, NULL);
+
+	return value ? value : json_new_string(text);
+}
+
+cJSON *args_get_json(const struct args *args, const char *name)
+{
+	cJSON *dotted = NULL;
+
+	for (struct arg arg = { 0 }; args_next(args, &arg);) {
+		char *key =
+			args_spells(args->dialect, arg.word, name) ? dotted_key(arg.word) : NULL;
+
+		if (key && !dotted)
+			dotted = json_new_object();
+		if (key)
+			json_set_path(dotted, key, json_or_string(arg.value));
+		free(key);
+	}
+	/* In vLLM dotted keys replace a whole value; they do not add to it. */
+	if (dotted || !args_get(args, name))
+		return dotted;
+
+	cJSON *whole = json_or_string(args_get(args, name));
+
+	if (cJSON_IsObject(whole))
+		return whole;
+	cJSON_Delete(whole);
+	return NULL;
+}
+
+/* Replaces count words at a place with others. */
+static void splice(struct strlist *words, size_t at, size_t count, const struct strlist *with)
+{
+	struct strlist out = { 0 };
+
+	for (size_t i = 0; i <= words->count; i++) {
+		if (i == at && with)
+			strlist_extend(&out, with);
+		if (i < words->count && (i < at || i >= at + count))
+			strlist_add(&out, words->items[i]);
+	}
+	strlist_release(words);
+	*words = out;
+}
+
+/* Removes every spelling. *first is where the first stood, and *spelled how; else they stay. */
+static size_t remove_all(struct args *args, const char *name, size_t *first, char **spelled)
+{
+	size_t count = 0;
+
+	for (struct arg arg = { 0 }; args_next(args, &arg);) {
+		if (!args_spells(args->dialect, arg.word, name))
+			continue;
+		if (!count++ && first)
+			*first = arg.at;
+		if (spelled && !*spelled)
+			*spelled = xstrdup(arg.word);
+		splice(&args->words, arg.at, arg.count, NULL);
+		arg.count = 0;
+	}
+	return count;
+}
+
+size_t args_drop(struct args *args, const char *name)
+{
+	return remove_all(args, name, NULL, NULL);
+}
+
+static void put(struct args *args, const char *name, const struct strlist *values)
+{
+	char *plain = usual_name(args->dialect, name), *spelled = NULL;
+	char *opposite = text_starts(plain, "--no-") ? xasprintf("-%s", plain + 4)
+	                                             : xasprintf("--no%s", plain + 1);
+	struct strlist words = { 0 };
+	size_t at = SIZE_MAX;
+
+	remove_all(args, opposite, &at, NULL);
+	remove_all(args, plain, &at, &spelled);
+
+	/* The user's own spelling stays, so that a diff shows only the value. */
+	const char *own = spelled ? spelled : name;
+	int len = (int)strcspn(own, ".=");
+
+	if (own[len] == '=' && values->count == 1 && args->dialect->id != DIALECT_LLAMA_CPP) {
+		strlist_take(&words, xasprintf("%.*s=%s", len, own, values->items[0]));
+	} else {
+		strlist_take(&words, xstrndup(own, (size_t)len));
+		strlist_extend(&words, values);
+	}
+	splice(&args->words, MIN(at, args->words.count), 0, &words);
+	strlist_release(&words);
+	free(spelled);
+	free(opposite);
+	free(plain);
+}
+
+/* Written out again, a variable would be quoted and so lose its meaning. */
+static bool uses_variables(const struct args *args, const char *name)
+{
+	for (struct arg arg = { 0 }; args_next(args, &arg);)
+		if (args_spells(args->dialect, arg.word, name) && strpbrk(arg.value, "$`"))
+			return true;
+	return false;
+}
+
+static int set_one(struct args *args, const struct args *more, const struct arg *arg,
+                   struct error *err)
+{
+	char *key = dotted_key(arg->word);
+	cJSON *json = key ? args_get_json(args, arg->word) : NULL;
+	struct strlist values = { 0 };
+	int rc = 0;
+
+	if (key && ((!json && args_get(args, arg->word)) || uses_variables(args, arg->word))) {
+		rc = error_input(err, "the value that '%s' would change is not plain JSON",
+		                 arg->word);
+	} else if (key) {
+		json = json ? json : json_new_object();
+		json_set_path(json, key, json_or_string(arg->value));
+		strlist_take(&values, json_text(json));
+	} else if (strchr(arg->word, '=')) {
+		strlist_add(&values, arg->value);
+	} else {
+		strlist_extend(&values, &(struct strlist){ more->words.items + arg->at + 1,
+		                                           arg->count - 1 });
+	}
+	if (rc == 0)
+		put(args, arg->word, &values);
+	strlist_release(&values);
+	cJSON_Delete(json);
+	free(key);
+	return rc;
+}
+
+int args_set(struct args *args, const struct strlist *more, struct error *err)
+{
+	struct args given = { args->dialect, *more };
+
+	for (struct arg arg = { 0 }; args_next(&given, &arg);) {
+		if (!arg.value)
+			strlist_add(&args->words, arg.word);
+		else if (set_one(args, &given, &arg, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+void args_variables(const struct dialect *dialect, const char *name, struct strlist *out)
+{
+	for (size_t i = 0; i < ARRAY_LEN(aliases); i++) {
+		char *usual = xstrndup(aliases[i].spellings, strcspn(aliases[i].spellings, " "));
+
+		if (aliases[i].dialect == dialect->id && aliases[i].variables &&
+		    args_spells(dialect, usual, name))
+			strlist_split(out, aliases[i].variables, ' ');
+		free(usual);
+	}
+}
+
+void args_lines(const struct args *args, struct strlist *out)
+{
+	for (struct arg arg = { 0 }; args_next(args, &arg);) {
+		struct buf line = { 0 };
+
+		for (size_t i = 0; i < arg.count; i++)
+			quote_argument(&line, args->words.items[arg.at + i]);
+		strlist_take(out, buf_detach(&line));
+	}
+}

@@ -1,0 +1,69 @@
+/*
+ * The shell text that starts a server, from one line to a whole script. It finds
+ * the server among wrappers (uv run, docker run, bash -c '...') and edits only
+ * what must change, so that the result can be pasted back. Edits return new text.
+ */
+#ifndef CONFIG_COMMAND_H
+#define CONFIG_COMMAND_H
+
+#include "base/error.h"
+#include "base/json.h"
+#include "server/dialect.h"
+
+enum { COMMAND_MAX_BYTES = 64 << 10, COMMAND_MAX_TOKENS = 4000 };
+
+/* Undoes what pasting does: a prompt, blanks after a backslash, lost backslashes. NULL on error. */
+char *command_repair(const char *text, struct error *err);
+
+/* From the program or image; NULL if there is none that is known. */
+const struct dialect *command_dialect(const char *text);
+const struct dialect *image_dialect(const char *image);
+
+/* For a wrapper or a renamed build: from options that only one server has; or NULL. */
+const struct dialect *options_dialect(const char *text);
+
+/* Why a change of the arguments would not be sure to reach the server, or NULL. */
+const char *command_obstacle(const char *text);
+
+/* The server's arguments. If the program is unknown, those of the likeliest command. */
+void command_args(const char *text, struct strlist *args);
+char *command_with_args(const char *text, const struct strlist *args);
+
+/* What the text assigns to a variable, or NULL. To be freed. */
+char *command_env(const char *text, const char *name);
+
+/* A NULL value unsets it. */
+char *command_with_env(const char *text, const char *name, const char *value);
+
+/* Both give NULL unless it is a `docker run` of an image that is known. To be freed. */
+char *command_image(const char *text);
+char *command_with_image(const char *text, const char *image);
+
+/* The host's port for one inside a `docker run`; otherwise the same. */
+int command_host_port(const char *text, int port);
+
+/* Adds each SOURCE:TARGET of a `docker run`. */
+void command_mounts(const char *text, struct strlist *mounts);
+
+/* Registers the keys and tokens in it as secrets. */
+void command_note_secrets(const char *text);
+
+/*
+ * Registers those that the server it starts may learn and log: from the files that it sources, from
+ * our environment, and from env, which maps names to values. script is its path, or NULL.
+ */
+void command_note_environment(const char *text, const char *script, const cJSON *env);
+
+/*
+ * What may be shared of it, without secrets: the server's command and the variables that bear on
+ * the server. Wherever something is left out, it says REDACTED. To be freed.
+ */
+char *command_excerpt(const char *text);
+
+/* Has an excerpt lost whole commands or comments? */
+bool command_is_excerpt(const char *text);
+
+/* Is a variable one that servers or their libraries read, or its value too plain to be private? */
+bool variable_is_public(const char *name, const char *value);
+
+#endif

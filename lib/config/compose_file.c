@@ -1,0 +1,312 @@
+#include "config/compose_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "config/service.h"
+#include "input/doc.h"
+#include "input/text_file.h"
+
+enum { DEEPEST_DEFAULT = 16 };
+
+static void read_dotenv(cJSON *variables, const char *folder)
+{
+	char *path = path_join(folder, ".env");
+	struct buf text = { 0 };
+	struct strlist lines = { 0 };
+	struct error ignored;
+
+	if (file_exists(path) && file_read_text(path, &text, &ignored) == 0)
+		strlist_split(&lines, buf_str(&text), '\n');
+	for (size_t i = 0; i < lines.count; i++) {
+		char *name = lines.items[i], *value = strchr(name, '='), *end;
+
+		if (!value || *name == '#')
+			continue;
+		*value++ = '\0';
+		end = *value == '"' || *value == '\'' ? strrchr(value + 1, *value) : NULL;
+		value += end != NULL;
+		end = end ? end : strstr(value, " #");
+		if (end)
+			*end = '\0';
+		json_set_string(variables,
+		                text_starts(name, "export ") ? name + strlen("export ") : name,
+		                value);
+	}
+	strlist_release(&lines);
+	buf_release(&text);
+	free(path);
+}
+
+static void add_found(struct strlist *paths, const char *folder, const char *names, char separator)
+{
+	struct strlist list = { 0 };
+
+	strlist_split(&list, names, separator);
+	for (size_t i = 0; i < list.count; i++) {
+		char *path = *list.items[i] == '/' ? xstrdup(list.items[i])
+		                                   : path_join(folder, list.items[i]);
+
+		if (file_exists(path))
+			strlist_add(paths, path);
+		free(path);
+	}
+	strlist_release(&list);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+/* Of each kind Compose takes the first that is there, whatever the other is called. */
+static void add_default_files(struct strlist *paths, const char *folder)
+{
+	static const char *const kinds[] = {
+		"compose.yaml compose.yml docker-compose.yml docker-compose.yaml",
+		("compose.override.yml compose.override.yaml docker-compose.override.yml "
+		 "docker-compose.override.yaml"),
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
+		struct strlist found = { 0 };
+
+		add_found(&found, folder, kinds[i], ' ');
+		if (found.count)
+			strlist_add(paths, found.items[0]);
+		strlist_release(&found);
+	}
+}
+
+void compose_add_implied(struct strlist *files)
+{
+	if (files->count != 1)
+		return;
+
+	char *folder = path_dir(files->items[0]);
+	cJSON *dotenv = json_new_object();
+	struct strlist implied = { 0 };
+	const char *listed = getenv("COMPOSE_FILE");
+
+	read_dotenv(dotenv, folder);
+	listed = listed ? listed : json_string(dotenv, "COMPOSE_FILE");
+	if (listed)
+		add_found(&implied, folder, listed, ':');
+	else
+		add_default_files(&implied, folder);
+	for (size_t i = 1; i < implied.count && is_same_file(implied.items[0], files->items[0]);
+	     i++)
+		strlist_add(files, implied.items[i]);
+	strlist_release(&implied);
+	cJSON_Delete(dotenv);
+	free(folder);
+}
+
+static const char *closing_brace(const char *p)
+{
+	for (int depth = 1; *p; p++) {
+		depth += (*p == '{') - (*p == '}');
+		if (!depth)
+			break;
+	}
+	return p;
+}
+
+static void substitute(struct buf *out, const char *text, const cJSON *dotenv, int depth);
+
+/* Adds the value of the $NAME or ${NAME...} whose dollar sign precedes p. Returns its end. */
+static const char *add_variable(struct buf *out, const char *p, const cJSON *dotenv, int depth)
+{
+	bool braced = *p == '{';
+	const char *start = p + braced, *sign = start;
+
+	while (is_alnum(*sign) || *sign == '_')
+		sign++;
+
+	char *name = xstrndup(start, (size_t)(sign - start));
+	const char *value = getenv(name), *end = braced ? closing_brace(sign) : sign;
+
+	value = value ? value : json_string(dotenv, name);
+
+	bool set = value && (*value || !braced || *sign != ':');
+
+	sign += braced && *sign == ':';
+	if (sign < end && *sign == (set ? '+' : '-') && depth < DEEPEST_DEFAULT) {
+		char *other = xstrndup(sign + 1, (size_t)(end - sign) - 1);
+
+		substitute(out, other, dotenv, depth + 1);
+		free(other);
+	} else if (set) {
+		buf_adds(out, value);
+	} else if (!value && (sign == end || *sign == '?')) {
+		/* It may be set where the server is started, so it stays in sight as unknown. */
+		buf_addf(out, "$${%s}", name);
+	}
+	free(name);
+	return end + (braced && *end);
+}
+
+/* "$$" stays, as it does in what compose prints. */
+static void substitute(struct buf *out, const char *text, const cJSON *dotenv, int depth)
+{
+	for (const char *p = text; *p;) {
+		size_t plain = text_starts(p, "$$") ? 2 : 1;
+
+		if (*p == '$' && (p[1] == '{' || p[1] == '_' || is_alpha(p[1]))) {
+			p = add_variable(out, p + 1, dotenv, depth);
+		} else {
+			buf_add(out, p, plain);
+			p += plain;
+		}
+	}
+}
+
+static char *text_of(const cJSON *scalar, const cJSON *dotenv)
+{
+	char *written = scalar->valuestring ? xstrdup(scalar->valuestring) : json_text(scalar);
+	struct buf text = { 0 };
+
+	substitute(&text, written, dotenv, 0);
+	free(written);
+	return buf_detach(&text);
+}
+
+/* A copy in which each scalar is text, with its variables put in. */
+static cJSON *interpolated(const cJSON *node, const cJSON *dotenv)
+{
+	if (cJSON_IsNull(node))
+		return json_new_string(NULL);
+	if (cJSON_IsArray(node) || cJSON_IsObject(node)) {
+		cJSON *copy = cJSON_IsArray(node) ? json_new_array() : json_new_object();
+
+		json_foreach(child, node) {
+			if (cJSON_IsArray(node))
+				json_push(copy, interpolated(child, dotenv));
+			else
+				json_set(copy, child->string, interpolated(child, dotenv));
+		}
+		return copy;
+	}
+
+	char *text = text_of(node, dotenv);
+	cJSON *copy = json_new_string(text);
+
+	free(text);
+	return copy;
+}
+
+static void map_environment(cJSON *service)
+{
+	struct strlist list = { 0 };
+
+	if (!json_array(service, "environment"))
+		return;
+	json_strings(json_array(service, "environment"), &list);
+
+	cJSON *map = json_set(service, "environment", json_new_object());
+
+	for (size_t i = 0; i < list.count; i++) {
+		char *equals = strchr(list.items[i], '=');
+
+		if (equals)
+			*equals = '\0';
+		json_set_string(map, list.items[i], equals ? equals + 1 : getenv(list.items[i]));
+	}
+	strlist_release(&list);
+}
+
+static cJSON *long_volume(const cJSON *volume, const char *folder)
+{
+	if (!cJSON_IsString(volume))
+		return json_copy(volume);
+
+	struct strlist parts = { 0 };
+	cJSON *spelled = json_new_object();
+
+	strlist_split(&parts, volume->valuestring, ':');
+	if (parts.count > 1) {
+		const char *given = parts.items[0];
+		char *source = *given == '.' ? path_join(folder, given) : xstrdup(given);
+
+		json_set_string(spelled, "type", strchr("./~$", *given) ? "bind" : "volume");
+		json_set_string(spelled, "source", source);
+		json_set_string(spelled, "target", parts.items[1]);
+		free(source);
+	}
+	strlist_release(&parts);
+	return spelled;
+}
+
+/* A later file adds to the volumes and the environment, and replaces the rest. */
+static void merge_services(cJSON *into, cJSON *from, const char *folder)
+{
+	json_foreach(service, from) {
+		if (!cJSON_IsObject(service))
+			continue;
+
+		const cJSON *earlier = json_array(json_get(into, service->string), "volumes");
+		cJSON *volumes = earlier ? json_copy(earlier) : json_new_array();
+
+		json_foreach(volume, json_array(service, "volumes"))
+			json_push(volumes, long_volume(volume, folder));
+		json_set(service, "volumes", volumes);
+		map_environment(service);
+	}
+	json_merge(into, from);
+}
+
+static int add_services(cJSON *all, const char *path, const cJSON *dotenv, const char *folder,
+                        struct error *err)
+{
+	struct doc doc = { path, err, DOC_FOR_COMPOSE };
+	struct buf text = { 0 };
+	cJSON *documents =
+		doc_read(&doc, &text) == 0 ? doc_parse_yaml(&doc, buf_str(&text), text.len) : NULL;
+
+	buf_release(&text);
+	if (!documents)
+		return -1;
+	json_foreach(document, documents) {
+		const cJSON *given = json_get(document, "services");
+		cJSON *services = cJSON_IsObject(given) ? interpolated(given, dotenv) : NULL;
+
+		if (services)
+			merge_services(all, services, folder);
+		cJSON_Delete(services);
+	}
+	cJSON_Delete(documents);
+	return 0;
+}
+
+int compose_file_read(struct launch_config *launch, const struct strlist *files, const char *wanted,
+                      struct error *err)
+{
+	char *folder = path_dir(files->items[0]);
+	cJSON *dotenv = json_new_object(), *all = json_new_object();
+	bool readable = true;
+
+	read_dotenv(dotenv, folder);
+	for (size_t i = 0; i < files->count && readable; i++)
+		readable = add_services(all, files->items[i], dotenv, folder, err) == 0;
+	/* One file of several may have only volumes or networks. */
+	if (readable && !all->child) {
+		error_input(err, "%s has no 'services'; give a compose file", files->items[0]);
+		readable = false;
+	}
+
+	const cJSON *service = readable ? service_choose(all, wanted, err) : NULL;
+	int rc = service ? 0 : -1;
+
+	if (service)
+		service_read(launch, service, NULL);
+	cJSON_Delete(all);
+	cJSON_Delete(dotenv);
+	free(folder);
+	return rc;
+}

@@ -1,0 +1,64 @@
+#include "doctor/finding.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+enum { MOST_UNCHECKED = 200 };
+
+void doctor_findings_add(struct doctor_findings *list, const struct rule *rule, const char *format,
+                         ...)
+{
+	struct buf message = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	buf_vaddf(&message, format, args);
+	va_end(args);
+	list->items = xrealloc(list->items, (list->count + 1) * sizeof(*list->items));
+	list->items[list->count++] = (struct doctor_finding){ *rule, buf_detach(&message) };
+}
+
+void unchecked(struct doctor_findings *list, const char *format, ...)
+{
+	struct buf phrase = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	buf_vaddf(&phrase, format, args);
+	va_end(args);
+	if (!strlist_has(&list->unchecked, buf_str(&phrase)) &&
+	    list->unchecked.count < MOST_UNCHECKED)
+		strlist_add(&list->unchecked, buf_str(&phrase));
+	buf_release(&phrase);
+}
+
+void doctor_findings_sort(struct doctor_findings *list)
+{
+	for (size_t i = 1; i < list->count; i++) {
+		struct doctor_finding moved = list->items[i];
+		size_t at = i;
+
+		for (; at && list->items[at - 1].rule.severity > moved.rule.severity; at--)
+			list->items[at] = list->items[at - 1];
+		list->items[at] = moved;
+	}
+}
+
+size_t doctor_findings_count(const struct doctor_findings *list, enum severity severity)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < list->count; i++)
+		count += list->items[i].rule.severity == severity;
+	return count;
+}
+
+void doctor_findings_release(struct doctor_findings *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free(list->items[i].message);
+	free(list->items);
+	strlist_release(&list->checked);
+	strlist_release(&list->unchecked);
+	*list = (struct doctor_findings){ 0 };
+}

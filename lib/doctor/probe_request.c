@@ -1,0 +1,196 @@
+#include "doctor/probe_request.h"
+
+#include <string.h>
+
+#include "base/quote.h"
+#include "base/secret.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "protocol/request.h"
+
+enum { REQUEST_SECONDS = 30, STALL_SECONDS = 10, TOKENS_FOR_PACE = 8 };
+
+const char *question_name(enum question question)
+{
+	static const char *const names[QUESTION_COUNT] = {
+		[ASK_PLAIN] = "a plain question",
+		[ASK_THINKING_OFF] = "a question with thinking off",
+		[ASK_REPLAY] = "a tool's result",
+		[ASK_TOO_MUCH] = "an overlong prompt",
+		[ASK_WHOLE_CALL] = "a tool call",
+		[ASK_STREAMED_CALL] = "a streamed tool call",
+	};
+
+	return names[question];
+}
+
+static void summarise(struct answer *a, const struct reply *reply)
+{
+	struct buf raw = { 0 }, text = { 0 };
+
+	if (reply->error)
+		buf_addf(&raw, "HTTP %d: %s", reply->status, reply->error);
+	else if (a->whole && reply->call_count)
+		buf_addf(&raw, "%zu call%s: %s %s", reply->call_count,
+		         plural((int64_t)reply->call_count), buf_str(&reply->calls[0].name),
+		         buf_str(&reply->calls[0].arguments));
+	else if (a->mode == MODE_OK)
+		buf_adds(&raw, "a plain answer");
+	else if (reply->status >= 300)
+		buf_addf(&raw, "HTTP %d", reply->status);
+	else
+		buf_adds(&raw, modes[a->mode].name);
+	secret_redact(&raw); /* before a secret can be cut in two */
+	quote_line(&text, buf_str(&raw));
+	memcpy(a->summary, text.data, utf8_floor(text.data, MIN(text.len, sizeof(a->summary) - 1)));
+	buf_release(&raw);
+	buf_release(&text);
+}
+
+/* Ids, and the spacing of the arguments, may differ between two sound replies. */
+static uint64_t hash_calls(const struct reply *reply)
+{
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < reply->call_count; i++) {
+		const struct buf *raw = &reply->calls[i].arguments;
+		cJSON *arguments = json_parse(buf_str(raw), raw->len, JSON_STRICT, NULL);
+
+		buf_addf(&text, "\n%s ", buf_str(&reply->calls[i].name));
+		if (arguments)
+			json_write(&text, arguments);
+		else
+			buf_adds(&text, buf_str(raw));
+		cJSON_Delete(arguments);
+	}
+
+	uint64_t hash = text_hash(buf_str(&text));
+
+	buf_release(&text);
+	return hash;
+}
+
+static struct answer digest(const struct reply *reply, const cJSON *request, enum mode mode)
+{
+	struct reply_parts parts = reply_split(reply, request);
+	struct answer a = {
+		.whole = reply->ending == ENDING_COMPLETE && reply->finish_reason && !reply->error,
+		.status = reply->status,
+		.mode = mode,
+		.usage = reply->usage,
+		.thinks = !text_is_blank(parts.thinking.text, parts.thinking.len),
+		.speaks = !text_is_blank(parts.answer.text, parts.answer.len),
+		.call_count = reply->call_count,
+		.calls_hash = hash_calls(reply),
+	};
+
+	summarise(&a, reply);
+	return a;
+}
+
+/* Some outcomes are the answer that a probe is after, or come of its own limits. */
+static bool is_failure(enum question question, const struct answer *a, const cJSON *request)
+{
+	int64_t cap = request_max_tokens(request);
+	bool is_refusal = a->status == 400 || a->status == 413 || a->status == 422;
+
+	if (a->mode == MODE_OK || (a->whole && cap == 1 && a->mode != MODE_SERVER_ERROR))
+		return false;
+	if (a->mode == MODE_TOKEN_LIMIT)
+		return a->usage.completion && a->usage.completion < cap / 2;
+	if (question == ASK_TOO_MUCH)
+		return !is_refusal && a->mode != MODE_CONTEXT_OVERFLOW;
+	if (question == ASK_THINKING_OFF || question == ASK_REPLAY)
+		return !is_refusal || a->mode == MODE_SERVER_PARSE_ERROR;
+	return true;
+}
+
+void probe_count_failure(struct probes *c, enum question question, const struct finding *finding)
+{
+	struct failures *failures = &c->failures[finding->mode];
+
+	if (!failures->count++)
+		failures->first = *finding;
+	failures->questions |= 1U << question;
+}
+
+struct wait {
+	bool done, late;
+	double last_text_at; /* 0 before any */
+};
+
+static bool on_text(void *arg, const struct reply *reply)
+{
+	(void)reply;
+	((struct wait *)arg)->last_text_at = clock_seconds();
+	return true;
+}
+
+static void on_done(void *arg, struct exchange *exchange)
+{
+	(void)exchange;
+	((struct wait *)arg)->done = true;
+}
+
+static void on_late(void *arg)
+{
+	((struct wait *)arg)->late = true;
+}
+
+/* Could a sound server have needed longer than we waited? */
+static bool is_only_slow(const struct probes *c, enum question question, const cJSON *request,
+                         const struct wait *wait)
+{
+	if (json_true(request, "stream"))
+		return wait->last_text_at && clock_seconds() - wait->last_text_at < STALL_SECONDS;
+	return question == ASK_TOO_MUCH ||
+	       c->token_seconds * (double)request_max_tokens(request) > REQUEST_SECONDS / 2.0;
+}
+
+struct answer probe_send(struct probes *c, enum question question, cJSON *request)
+{
+	double start = clock_seconds();
+
+	if (c->failed || start > c->deadline) {
+		cJSON_Delete(request);
+		return (struct answer){ .mode = MODE_HANG, .summary = "no time was left to ask" };
+	}
+
+	const struct endpoint *e = c->pool.endpoint;
+	struct loop *loop = http_loop(e->http);
+	struct wait wait = { 0 };
+	struct timer *timer = timer_new(loop, on_late, &wait);
+	struct exchange *x = exchange_start(&c->pool, request,
+	                                    (struct exchange_hooks){ on_text, on_done, &wait });
+	const struct reply *reply = exchange_reply(x);
+	struct answer a = { .mode = MODE_HANG, .summary = "no reply in time" };
+	struct finding finding = {
+		MODE_HANG, .evidence = "the reply did not come, or stood still, in the 30 s allowed"
+	};
+
+	c->sent++;
+	timer_start(timer, REQUEST_SECONDS);
+	while (!wait.done && !wait.late && loop_turn(loop))
+		;
+	if (wait.done) {
+		classify(&(struct facts){ .reply = reply, .request = request }, &finding);
+		a = digest(reply, request, finding.mode);
+	}
+	if (wait.done ? is_failure(question, &a, request)
+	              : !is_only_slow(c, question, request, &wait))
+		probe_count_failure(c, question, &finding);
+	if (a.usage.completion >= TOKENS_FOR_PACE)
+		c->token_seconds = (clock_seconds() - start) / (double)a.usage.completion;
+	if (reply->reasoning_field)
+		c->written_field = reply->reasoning_field;
+	exchange_free(x);
+	timer_free(timer);
+	cJSON_Delete(request);
+
+	if (loop_signal(loop))
+		c->failed = error_setup(c->err, "interrupted") < 0;
+	else if (wait.done && !a.whole && a.status / 100 != 4 && !server_is_up(c->server, e))
+		c->failed = error_setup(c->err, "the server stopped answering (%s); see its log",
+		                        a.summary) < 0;
+	return a;
+}

@@ -1,0 +1,320 @@
+#include "flags/flag.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "flags/catalogue.h"
+#include "input/quantity.h"
+
+enum { FLAG_NAME_MAX = 24 };
+
+const struct flag_info *flag_info(const char *name)
+{
+	for (const struct flag_info *info = flag_catalogue; info->name; info++)
+		if (text_equal(info->name, name))
+			return info;
+	return NULL;
+}
+
+/* Says why a change to the request would do nothing, or returns false. */
+static bool request_is_unmoved(struct flag *flag, const struct flag_context *at, struct buf *why)
+{
+	const struct dialect *dialect = at->launch->dialect;
+	cJSON *patch = json_new_object(), *patched = json_copy(at->request);
+	struct buf system = { 0 };
+	bool moved = false;
+
+	edits_for_request(&flag->edits, patch, &system);
+	json_patch(patched, patch);
+	json_foreach(field, patch) {
+		const cJSON *before = json_get(at->request, field->string),
+			    *after = json_get(patched, field->string);
+
+		buf_truncate(why, 0);
+		flag->holds_already = !text_is_one_of(field->string, dialect->ignored_fields);
+		if (!flag->holds_already)
+			buf_addf(why, "%s ignores '%s' in a request", dialect->title,
+			         field->string);
+		else if ((!before && !after) || json_equal(before, after))
+			buf_addf(why, "the request has that '%s' already", field->string);
+		else if (!before && json_equal(json_get(at->live, field->string), after))
+			buf_addf(why, "that '%s' is the server's default already", field->string);
+		else
+			moved = true;
+	}
+	moved |= system.len > 0;
+	buf_release(&system);
+	cJSON_Delete(patch);
+	cJSON_Delete(patched);
+	return !moved;
+}
+
+/* The same for a change to the launch. */
+static bool launch_is_unmoved(struct flag *flag, const struct flag_context *at, struct buf *why)
+{
+	struct strlist diff = { 0 };
+	struct launch_config changed;
+	struct error err;
+
+	launch_config_copy(&changed, at->launch);
+
+	bool failed = edits_apply(&flag->edits, &changed, &err) < 0;
+
+	launch_config_diff(at->launch, &changed, &diff);
+
+	/* Of a command that we cannot see, the user may still remove a part by hand. */
+	bool unmoved = failed || (!diff.count && at->launch->kind != CONFIG_UNSEEN);
+
+	buf_truncate(why, 0);
+	flag->holds_already = !failed;
+	buf_adds(why, failed ? err.message : "the server is started that way already");
+	strlist_release(&diff);
+	launch_config_release(&changed);
+	return unmoved;
+}
+
+static void work_out(struct flag *flag, const struct flag_context *at)
+{
+	const struct flag_info *info = flag_info(flag->name);
+
+	info->work_out(flag, at);
+	/* A file that can be read has given way to its options. */
+	if (flag->untested && !info->per_request && launch_config_has(at->launch, "--config")) {
+		char *reason = flag->untested;
+
+		flag->untested =
+			xasprintf("%s (but the --config file cannot be read from here)", reason);
+		free(reason);
+	}
+}
+
+void flag_resolve(struct flag *flag, const struct flag_context *at)
+{
+	struct buf why = { 0 };
+
+	if (!flag->edits.count && !flag->untested && flag_info(flag->name))
+		work_out(flag, at);
+	if (flag->untested)
+		return;
+	if (edits_need_restart(&flag->edits) ? launch_is_unmoved(flag, at, &why)
+	                                     : request_is_unmoved(flag, at, &why))
+		flag_cannot(flag, "%s", buf_str(&why));
+	buf_release(&why);
+}
+
+static cJSON *flag_to_json(const struct flag *flag)
+{
+	cJSON *json = json_new_object();
+
+	json_set_string(json, "name", flag->name);
+	json_set_string(json, "value", flag->value);
+	json_set(json, "edits", json_new_strings(&flag->edits));
+	json_set_string(json, "untested", flag->untested);
+	json_set_string(json, "doubt", flag->doubt);
+	json_set_string(json, "note", flag->note);
+	return json;
+}
+
+static int flag_from_json(struct flag *flag, const cJSON *json, struct error *err)
+{
+	*flag = (struct flag){
+		.name = xstrdup(json_string_or(json, "name", "")),
+		.value = xstrdup(json_string(json, "value")),
+		.untested = xstrdup(json_string(json, "untested")),
+		.doubt = xstrdup(json_string(json, "doubt")),
+		.note = xstrdup(json_string(json, "note")),
+	};
+	json_foreach(stored, json_array(json, "edits")) {
+		char *edit = edit_restore(cJSON_IsString(stored) ? stored->valuestring : "", err);
+
+		if (!edit)
+			return -1;
+		strlist_take(&flag->edits, edit);
+	}
+	return 0;
+}
+
+void flag_release(struct flag *flag)
+{
+	free(flag->name);
+	free(flag->value);
+	strlist_release(&flag->edits);
+	free(flag->untested);
+	free(flag->doubt);
+	free(flag->note);
+}
+
+struct flag *flag_find(const struct flag_list *list, const char *name)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (text_equal(list->flags[i].name, name))
+			return &list->flags[i];
+	return NULL;
+}
+
+cJSON *flag_list_to_json(const struct flag_list *list)
+{
+	cJSON *json = json_new_array();
+
+	for (size_t i = 0; i < list->count; i++)
+		json_push(json, flag_to_json(&list->flags[i]));
+	return json;
+}
+
+int flag_list_from_json(struct flag_list *list, const cJSON *json, struct error *err)
+{
+	json_foreach(flag, json)
+		if (flag_from_json(PUSH(list->flags, list->count), flag, err) < 0)
+			return -1;
+	return 0;
+}
+
+void flag_list_release(struct flag_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		flag_release(&list->flags[i]);
+	free(list->flags);
+	*list = (struct flag_list){ 0 };
+}
+
+/* The name that starts the text, in lower case and with hyphens. To be freed. */
+static char *read_name(const char *text)
+{
+	size_t len = strcspn(text, "=,");
+
+	text_trim(&text, &len);
+
+	char *name = xstrndup(text, len);
+
+	for (char *p = name; *p; p++)
+		*p = (char)(*p == '_' ? '-' : to_lower(*p));
+	return name;
+}
+
+int flags_define(struct flag_list *list, const char *definition, struct error *err)
+{
+	const char *equals = strchr(definition, '=');
+	char *name = read_name(definition), *edit = NULL;
+	size_t len = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-.");
+
+	if (!equals || name[len] || !is_alnum(*name) || len > FLAG_NAME_MAX ||
+	    text_is_one_of(name, "current survey"))
+		error_input(err, "write NAME=KIND:CHANGE with a short name of your own, such as "
+		                 "'cool=request:temperature=0.6'");
+	else
+		edit = edit_parse(text_skip_space(equals + 1), err);
+	if (edit) {
+		struct flag *flag = flag_find(list, name);
+
+		flag = flag ? flag : PUSH(list->flags, list->count);
+		xreplace(&flag->name, name);
+		strlist_take(&flag->edits, edit);
+	}
+	free(name);
+	return edit ? 0 : -1;
+}
+
+static bool starts_with_flag(const char *text, const struct flag_list *defined)
+{
+	char *name = read_name(text);
+	bool known = flag_info(name) || flag_find(defined, name);
+
+	free(name);
+	return known;
+}
+
+/* A value may hold commas: prose or JSON ends only where another flag's name follows. */
+static const char *value_end(const char *value, const struct flag_list *defined)
+{
+	const char *end = value + strcspn(value, ",");
+
+	while (*end && memchr(value, *value == '{' ? '{' : ' ', strlen(value)) &&
+	       !starts_with_flag(end + 1, defined))
+		end += 1 + strcspn(end + 1, ",");
+	return end;
+}
+
+static int unknown_flag(const char *name, const struct flag_list *defined, struct error *err)
+{
+	struct strlist names = { 0 };
+	struct buf hint = { 0 };
+
+	for (const struct flag_info *info = flag_catalogue; info->name; info++)
+		strlist_add(&names, info->name);
+	for (size_t i = 0; i < defined->count; i++)
+		strlist_add(&names, defined->flags[i].name);
+	if (!text_suggest(&hint, name, &names))
+		buf_adds(&hint, "; see 'qwendiag list flags', or make your own with --define");
+	error_input(err, "unknown flag '%s'%s", name, hint.data);
+	strlist_release(&names);
+	buf_release(&hint);
+	return -1;
+}
+
+/* Now, and not after the server has taken minutes to start. */
+static const char *wanted_instead(const char *name, const char *value)
+{
+	int64_t count;
+	char *end;
+
+	strtod(value, &end);
+	if (text_is_one_of(name, "temperature repetition-penalty presence-penalty min-p"))
+		return *end || !strpbrk(value, "0123456789") ? "a number" : NULL;
+	if (text_equal(name, "max-tokens"))
+		return parse_count(value, &count) && count ? NULL : "a number of tokens";
+	if (text_is_one_of(name, "thinking preserve-thinking stream cuda-graphs"))
+		return text_is_one_of(value, ON_WORDS " " OFF_WORDS) ? NULL : "on or off";
+	return NULL;
+}
+
+static int choose_one(struct flag_list *list, const char *name, const char *value,
+                      const struct flag_list *defined, struct error *err)
+{
+	const struct flag *own = flag_find(defined, name);
+	const struct flag_info *info = flag_info(name);
+
+	if (!own && !info)
+		return unknown_flag(name, defined, err);
+	if (own && value)
+		return error_input(err, "'%s' is defined by you, so it takes no value", name);
+	if (!own && (value ? !*value : info->needs_value))
+		return error_input(err, "'%s' needs a value: write %s=VALUE", name, name);
+	if (value && wanted_instead(name, value))
+		return error_input(err, "'%s' takes %s, not '%s'", name,
+		                   wanted_instead(name, value), value);
+	if (flag_find(list, name))
+		return error_input(err,
+		                   "'%s' is named twice; to compare two values, give each a name "
+		                   "with --define",
+		                   name);
+
+	struct flag *flag = PUSH(list->flags, list->count);
+
+	*flag = (struct flag){ xstrdup(name), xstrdup(value) };
+	if (own)
+		strlist_extend(&flag->edits, &own->edits);
+	return 0;
+}
+
+int flags_choose(struct flag_list *list, const char *names, const struct flag_list *defined,
+                 struct error *err)
+{
+	int rc = 0;
+
+	while (rc == 0 && *(names += strspn(names, ", "))) {
+		char *name = read_name(names), *value = NULL;
+
+		names += strcspn(names, "=,");
+		if (*names == '=') {
+			const char *start = text_skip_space(names + 1);
+
+			names = value_end(start, defined);
+			value = xstrndup(start, (size_t)(names - start));
+		}
+		rc = choose_one(list, name, value, defined, err);
+		free(name);
+		free(value);
+	}
+	return rc;
+}

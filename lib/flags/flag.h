@@ -1,0 +1,69 @@
+/* A flag: a named change to the user's setup, worked out for one server. */
+#ifndef FLAGS_FLAG_H
+#define FLAGS_FLAG_H
+
+#include "config/edit.h"
+#include "server/server.h"
+
+struct flag {
+	char *name;
+	char *value; /* as the user gave it; may be NULL */
+	struct strlist edits;
+	char *untested;     /* why it cannot be tried; then it has no edits */
+	bool holds_already; /* if untested: because the setup is as it would make it */
+	char *doubt;        /* why it may do nothing here: it is tried, but never cleared */
+	char *note;         /* what to know if it is the fix */
+};
+
+/* What a flag's change depends on. All is borrowed. */
+struct flag_context {
+	const struct launch_config *launch;
+	const struct server *server;
+	const cJSON *live;    /* see live.h; may be NULL */
+	const cJSON *request; /* a first request, as it is sent now */
+	int64_t prompt_tokens;
+	bool has_later_turn; /* some request has a user turn after an assistant's */
+	bool offers_tools;
+};
+
+struct flag_info {
+	const char *name;
+	const char *change; /* from → to */
+	void (*work_out)(struct flag *flag, const struct flag_context *at);
+	const char *live_key; /* the live setting that it changes, where a server shows that */
+	bool needs_value;
+	bool per_request; /* on every server that has it */
+};
+
+/* The built-in flags; ends with a NULL name. */
+extern const struct flag_info flag_catalogue[];
+
+const struct flag_info *flag_info(const char *name); /* NULL if it is not built in */
+
+/* Works out a built-in flag unless it has edits of its own; then sees whether those do anything. */
+void flag_resolve(struct flag *flag, const struct flag_context *at);
+
+/* Makes it untested, unless it is so already. */
+PRINTF(2) void flag_cannot(struct flag *flag, const char *format, ...);
+
+void flag_release(struct flag *flag);
+
+/* Starts as { 0 }. */
+struct flag_list {
+	struct flag *flags;
+	size_t count;
+};
+
+struct flag *flag_find(const struct flag_list *list, const char *name);
+cJSON *flag_list_to_json(const struct flag_list *list);
+int flag_list_from_json(struct flag_list *list, const cJSON *json, struct error *err);
+void flag_list_release(struct flag_list *list);
+
+/* Reads NAME=KIND:TEXT. A second definition of a name adds to the first. */
+int flags_define(struct flag_list *list, const char *definition, struct error *err);
+
+/* Adds the flags of "a,b=VALUE", each either defined or built in. */
+int flags_choose(struct flag_list *list, const char *names, const struct flag_list *defined,
+                 struct error *err);
+
+#endif

@@ -1,0 +1,85 @@
+#include "input/doc_yaml_error.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "input/pasted.h"
+
+static const char *remedy(const yaml_parser_t *p, const char *line)
+{
+	size_t len = strcspn(line, "\n");
+
+	if (memchr(line, '\t', strspn(line, " \t")))
+		return "indent with spaces, not tabs";
+	if (text_starts(line, "```"))
+		return "keep only what is inside one Markdown fence";
+	if (text_starts(line, "<<<<<<<") || text_starts(line, "======="))
+		return "resolve the merge conflict";
+	if (text_find(line, len, "\u00A0"))
+		return "replace the no-break spaces with plain ones";
+	if (text_find(line, len, "“") || text_find(line, len, "‘"))
+		return "replace the curly quotes with straight ones";
+	if (text_mentions(p->problem, "escape|hexdecimal"))
+		return "use single quotes, in which a backslash stands for itself";
+	if (text_mentions(p->context, "quoted scalar"))
+		return "close the quote";
+	if (text_mentions(p->context, "flow"))
+		return "close the bracket, or put text that has one in quotes";
+	return "check the indentation, and put text with ': ', '#' or a leading symbol in quotes";
+}
+
+static const char *line_start(const char *text, size_t index)
+{
+	const char *line = text;
+
+	for (; index && strchr(line, '\n'); index--)
+		line = strchr(line, '\n') + 1;
+	return line;
+}
+
+/* What only looks like ": " makes text of a key, and YAML stumbles at the next one. */
+static int check_colon(const struct doc *doc, const yaml_parser_t *p, const char *text)
+{
+	const char *at;
+
+	if (text_mentions(p->context, "simple key")) {
+		at = line_start(text, p->context_mark.line);
+	} else if (text_mentions(p->problem, "mapping values")) {
+		at = line_start(text, p->problem_mark.line);
+		while (at > text && is_space(at[-1]))
+			at--;
+		while (at > text && at[-1] != '\n')
+			at--;
+	} else {
+		return 0;
+	}
+	at += strspn(at, " -");
+	while (*at && !strchr(":# \n", *at) && !text_starts(at, "："))
+		at++;
+
+	const char *cause = text_starts(at, "：") ? "this colon is a full-width one; type ': '"
+	                    : *at == ':' && pasted_space(at + 1)
+	                            ? "a no-break space follows the colon; type a plain one"
+	                            : NULL;
+
+	return cause ? error_input(doc->err, "%s:%d: %s", doc->path,
+	                           text_line_at(text, (size_t)(at - text)), cause)
+	             : 0;
+}
+
+int doc_explain_yaml(const struct doc *doc, const yaml_parser_t *p, const char *text, size_t len)
+{
+	const char *problem = p->problem ? p->problem : "it cannot be read";
+
+	if (p->error == YAML_READER_ERROR)
+		return error_input(doc->err, "%s:%d: this is not YAML text: %s; save it as UTF-8",
+		                   doc->path, text_line_at(text, MIN(p->problem_offset, len)),
+		                   problem);
+	if (check_colon(doc, p, text) < 0)
+		return -1;
+	error_input(doc->err, "%s:%zu:%zu: invalid YAML: %s", doc->path, p->problem_mark.line + 1,
+	            p->problem_mark.column + 1, problem);
+	if (p->context && p->context_mark.line != p->problem_mark.line)
+		error_append(doc->err, " (%s from line %zu)", p->context, p->context_mark.line + 1);
+	return error_append(doc->err, "; %s", remedy(p, line_start(text, p->problem_mark.line)));
+}

@@ -1,0 +1,40 @@
+/* A shell script as tokens that remember their place, so that edits leave the rest as typed. */
+#ifndef INPUT_SCRIPT_H
+#define INPUT_SCRIPT_H
+
+#include "base/buf.h"
+
+struct shell_token {
+	enum { TOKEN_WORD, TOKEN_REDIRECT, TOKEN_BREAK } kind; /* a break ends a simple command */
+	size_t start, end;
+	char *value;  /* a word without its quoting; variables stay as they are written */
+	bool expands; /* the shell would put something else in its place */
+};
+
+/*
+ * Ends with a break. Comments and here-documents are left out. An array,
+ * NAME=(a b) or NAME+=(a b), is one word with the value "NAME= a b".
+ */
+struct script {
+	struct shell_token *tokens;
+	size_t count;
+	bool unclosed; /* a quote or bracket runs to the end */
+};
+
+struct script script_read(const char *text);
+void script_release(struct script *script);
+
+/* Is it an array, or quoted text with blanks? Then its value is shorter, and can be read in turn.
+ */
+bool token_holds_words(const struct shell_token *token);
+
+/* Adds the values of its words. */
+void script_words(const char *text, struct strlist *words);
+
+/* The length of the NAME that a word of the form NAME=value starts with; else 0. */
+size_t assignment_name(const char *word);
+
+/* Does the text use $NAME or ${NAME...}? */
+bool script_uses_variable(const char *text, const char *name);
+
+#endif

@@ -1,0 +1,95 @@
+/* What a server sent for one chat request, put together. It records; lib/classify judges. */
+#ifndef PROTOCOL_REPLY_H
+#define PROTOCOL_REPLY_H
+
+#include <stdint.h>
+
+#include "base/buf.h"
+#include "base/json.h"
+
+enum { REPLY_MAX_CALLS = 256, REPLY_MAX_CHOICES = 1024 };
+
+/* How the transfer ended. */
+enum ending {
+	ENDING_COMPLETE,
+	ENDING_BROKEN,      /* the connection failed after the request went out */
+	ENDING_UNREACHABLE, /* it never went out */
+	ENDING_TIMEOUT,     /* we gave up waiting for text */
+	ENDING_CUT_SHORT,   /* we had seen enough */
+	ENDING_TOO_LARGE,   /* we could take no more */
+};
+
+const char *ending_name(enum ending ending);
+enum ending ending_named(const char *name); /* ENDING_COMPLETE if unknown */
+
+struct call {
+	int64_t index;
+	char *id; /* may be NULL */
+	struct buf name, arguments;
+};
+
+/* A count that the server did not give is 0. */
+struct usage {
+	int64_t prompt, completion, reasoning, cached;
+};
+
+/* Starts as { 0 }. The texts, calls and finish are the first choice's. No text holds a NUL byte:
+ * see JSON_NUL. */
+struct reply {
+	int status; /* 0 if not known */
+	enum ending ending;
+	char *ending_detail;        /* may be NULL */
+	double retry_after_seconds; /* 0 if not given */
+	bool server_absent;         /* see struct http_result */
+
+	bool streamed;
+	bool has_choice;  /* it is recognisably a chat completion */
+	bool done;        /* a stream's [DONE] came, or a whole reply parsed */
+	char *unreadable; /* the start of the first frame or body that made no sense */
+
+	struct buf reasoning, content;
+	const char *reasoning_field; /* the server's name for it; NULL if none came */
+	struct call *calls;
+	size_t call_count;
+	size_t pieces;     /* deltas that brought text */
+	size_t text_bytes; /* in all fields of all choices */
+
+	char *finish_reason;
+	char *stop_string; /* the stop string that fired, if the server says so */
+	struct usage usage;
+
+	char *error;      /* the message of an error body or frame */
+	char *error_type; /* its type and its code, where those are text */
+	int error_code;
+
+	bool two_ids_at_one_index;
+	bool null_logprob;
+	bool closed_thinking; /* the raw tokens, where given, include </think> */
+
+	/* The choices after the first, as they appeared. Read them through reply_choice(). */
+	struct reply *others;
+	size_t other_count;
+	int64_t index; /* of one of those, as the server numbers it */
+};
+
+/* Folds in a parsed stream chunk, whole reply or error body. */
+void reply_absorb(struct reply *reply, const cJSON *object);
+
+/*
+ * The reply as it would be with only this choice, from 0 to other_count; one beyond those is a
+ * choice of which nothing has come. It borrows everything, and must not be released.
+ */
+struct reply reply_choice(const struct reply *reply, size_t number);
+
+/* Have at least so many choices come, and has each one its finish reason? */
+bool reply_is_finished(const struct reply *reply, int64_t choices);
+
+/* Is this chunk about a choice that has ended already, and so part of another reply? */
+bool reply_precedes(const struct reply *reply, const cJSON *chunk);
+
+/* The server's count, or else an estimate. */
+int64_t reply_output_tokens(const struct reply *reply);
+
+void reply_release(struct reply *reply);
+
+#endif

@@ -1,0 +1,36 @@
+/*
+ * Finds the replies in whatever someone saved or pasted: a JSON reply, JSON
+ * Lines, an event stream, `curl -i` output, or any of those amid other text.
+ */
+#ifndef PROTOCOL_REPLY_READER_H
+#define PROTOCOL_REPLY_READER_H
+
+#include "protocol/reply.h"
+
+/* Starts as { .text = ..., .len = ... }, with a NUL after the text. */
+struct reply_reader {
+	const char *text;
+	size_t len;
+
+	/* About the reply that reply_reader_next() found: */
+	int line;
+	cJSON *request; /* the last request that came before it, or NULL; the caller may take it */
+
+	/*
+	 * The first line that looks like a reply but cannot be read, or 0; with the
+	 * cause and a remedy. Amid other words it may be only prose about a reply.
+	 */
+	int broken_line;
+	const char *broken_why, *broken_remedy;
+	bool broken_amid_words;
+
+	size_t pos, counted, wasted, line_end;
+	int newlines;
+	cJSON *found; /* requests and replies parsed, but not yet taken */
+};
+
+/* Fills an empty reply. False when there are no more. */
+bool reply_reader_next(struct reply_reader *p, struct reply *reply);
+void reply_reader_release(struct reply_reader *p);
+
+#endif

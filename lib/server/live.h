@@ -1,0 +1,23 @@
+/* The settings that a running server shows, under names that are the same for every server. */
+#ifndef SERVER_LIVE_H
+#define SERVER_LIVE_H
+
+#include "server/server.h"
+
+/*
+ * A flat object that holds only what this server tells: the sampling defaults
+ * by their OpenAI or vLLM names, and "speculation", "kv_cache", "prefix_cache",
+ * "cuda_graphs", "template" and "model_path".
+ * SGLang adds each of its arguments. To be freed.
+ */
+cJSON *live_settings(const struct server *server, const struct endpoint *endpoint);
+
+/*
+ * These add the sampling defaults alone, with a "seed" if that is fixed, and
+ * say whether the server shows them all. The first reads the answer of the
+ * dialect's version route; the second asks the servers that have them elsewhere.
+ */
+bool live_sampling_shown(cJSON *live, const struct dialect *dialect, const cJSON *info);
+bool live_sampling_asked(cJSON *live, const struct server *server, const struct endpoint *endpoint);
+
+#endif

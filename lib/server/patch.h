@@ -1,0 +1,26 @@
+/* A patch is an object of request fields, laid over a request by json_patch(). */
+#ifndef SERVER_PATCH_H
+#define SERVER_PATCH_H
+
+#include "base/error.h"
+#include "server/dialect.h"
+
+/* As a field's value, this stands for a string that is new in each request. */
+#define FRESH_VALUE "$fresh"
+
+/* Reads "key=value" into a patch. The key may be dotted; a value that is not JSON is a string. */
+int patch_assign(cJSON *patch, const char *assignment, struct error *err);
+
+/* Adds the assignments that make up a patch. */
+void patch_assignments(const cJSON *patch, struct strlist *out);
+
+/* From now on, redacts the values of its fields that are named like secrets. */
+void patch_hide_secrets(const cJSON *patch);
+
+/*
+ * Servers say nothing about a field that they do not know or cannot read, so a
+ * slip looks like a setting without effect. Adds a warning for each likely one.
+ */
+void patch_doubts(const cJSON *patch, const struct dialect *dialect, struct strlist *warnings);
+
+#endif

@@ -1,0 +1,368 @@
+#include "server/server.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "protocol/reply.h"
+#include "protocol/request.h"
+#include "server/live.h"
+
+#define POLL_SECONDS 0.25
+
+enum {
+	ASK_TIMEOUT_SECONDS = 30,
+	LOAD_TIMEOUT_SECONDS = 900,
+	LOADING_GRACE_SECONDS = 10, /* for a server that says "not now", even without --wait */
+	MODELS_SHOWN = 12,
+};
+
+static cJSON *ask(const struct endpoint *e, const char *route, const cJSON *body)
+{
+	return endpoint_fetch(e, url_root(&e->url, route), body, ASK_TIMEOUT_SECONDS, NULL);
+}
+
+static cJSON *fetch_models(const struct endpoint *e, struct http_result *result)
+{
+	return endpoint_fetch(e, url_api(&e->url, "/models"), NULL, ASK_TIMEOUT_SECONDS, result);
+}
+
+/* Behind a proxy the base may have any path, with or without a /v1 after it. */
+static cJSON *find_models(struct endpoint *e, struct http_result *result)
+{
+	cJSON *list = fetch_models(e, result);
+
+	if (json_get(list, "data") || result->outcome != HTTP_DONE || text_ends(e->url.path, "/v1"))
+		return list;
+
+	char *given = e->url.path;
+	struct http_result second;
+
+	e->url.path = xasprintf("%s/v1", given);
+
+	cJSON *other = fetch_models(e, &second);
+
+	if (json_get(other, "data") || (result->status == 404 && second.status == 401)) {
+		*result = second;
+		cJSON_Delete(list);
+		free(given);
+		return other;
+	}
+	cJSON_Delete(other);
+	free(e->url.path);
+	e->url.path = given;
+	return list;
+}
+
+static bool says_not_now(const struct http_result *result)
+{
+	return result->status == 429 || result->status == 503;
+}
+
+static bool may_come_up(const struct http_result *result)
+{
+	return result->outcome == HTTP_UNREACHABLE || result->outcome == HTTP_BROKEN ||
+	       result->status == 502 || result->status == 504 || says_not_now(result);
+}
+
+/* By the words of OpenSSL, GnuTLS and libcurl, since all of these share two error codes. */
+static const char *tls_remedy(const char *detail)
+{
+	if (text_mentions(detail, "expired|not yet valid"))
+		return "renew the server's certificate, or check this machine's clock";
+	if (text_mentions(detail, "subject name|host name|hostname"))
+		return "give --url a name that the certificate has";
+	if (text_mentions(detail, "certificate file|ca cert"))
+		return "give --ca-file a PEM file of certificates";
+	if (text_mentions(detail, "certificate"))
+		return "if it is a private one, add --ca-file FILE";
+	return "for a server without TLS write http://";
+}
+
+static int explain_refusal(const struct endpoint *e, const struct http_result *result,
+                           const cJSON *body, struct error *err)
+{
+	char *url = url_show(&e->url);
+	struct reply said = { 0 };
+
+	reply_absorb(&said, body);
+	if (result->outcome != HTTP_DONE)
+		error_setup(err, "cannot reach %s: %s", url, result->detail);
+	else
+		error_setup(err, "%s answers HTTP %d%s%.300s", url, result->status,
+		            said.error ? ": " : "", said.error ? said.error : "");
+
+	if (result->outcome == HTTP_BAD_TLS)
+		error_append(err, "; %s", tls_remedy(result->detail));
+	else if (result->outcome == HTTP_BROKEN && text_equal(e->url.scheme, "http"))
+		error_append(err,
+		             "; if it uses TLS write https://, or add --wait 15m while it loads");
+	else if (result->status == 401 || result->status == 403)
+		endpoint_key_remedy(e, err);
+	else if (result->status / 100 == 3)
+		error_append(err, "; redirects are not followed, so give --url the final address");
+	else if (says_not_now(result))
+		error_append(err, "; if it is still loading or busy, add --wait 15m");
+	else
+		error_append(
+			err,
+			"; check --url and that the server runs, or add --wait 15m while it loads");
+	reply_release(&said);
+	free(url);
+	return -1;
+}
+
+/* A server may lack the list altogether, which leaves *list NULL. */
+static int await_models(struct endpoint *e, double wait_seconds, cJSON **list, struct error *err)
+{
+	double start = clock_seconds();
+	struct http_result result;
+
+	for (;;) {
+		*list = find_models(e, &result);
+
+		double timeouts = says_not_now(&result) && !wait_seconds ? LOADING_GRACE_SECONDS
+		                                                         : wait_seconds;
+		double left = timeouts - (clock_seconds() - start);
+
+		if (!may_come_up(&result) || left <= 0 || result.retry_after_seconds > left ||
+		    !loop_sleep(http_loop(e->http), MAX(result.retry_after_seconds, POLL_SECONDS)))
+			break;
+		cJSON_Delete(*list);
+	}
+	if (result.outcome == HTTP_DONE && (result.status == 200 || result.status == 404 ||
+	                                    result.status == 405 || result.status == 501))
+		return 0;
+	return explain_refusal(e, &result, *list, err);
+}
+
+static void recognise(struct server *s, const struct endpoint *e, const cJSON *list)
+{
+	const char *owner = cJSON_GetStringValue(json_at(list, "data.0.owned_by"));
+
+	/* Ollama has no mark in its list, so its version route decides. */
+	s->dialect = &dialects[endpoint_is_openai(e) ? DIALECT_OPENAI : DIALECT_OLLAMA];
+	for (size_t i = 0; i < DIALECT_COUNT; i++)
+		if (text_equal(owner, dialects[i].owner))
+			s->dialect = &dialects[i];
+	if (!s->dialect->version_path)
+		return;
+
+	cJSON *info = ask(e, s->dialect->version_path, NULL);
+
+	if (!info && s->dialect->id == DIALECT_SGLANG)
+		info = ask(e, "/get_server_info", NULL);
+	s->version = xstrdup(json_string(info, s->dialect->version_key));
+	if (!s->version && s->dialect->id == DIALECT_OLLAMA)
+		s->dialect = &dialects[DIALECT_GENERIC];
+	if (s->dialect->id == DIALECT_LLAMA_CPP)
+		s->context =
+			json_integer(json_get(info, "default_generation_settings"), "n_ctx", 0);
+	s->shows_sampling = live_sampling_shown(s->sampling, s->dialect, info);
+	cJSON_Delete(info);
+}
+
+/* Ollama implies a ":latest", and gateways list patterns such as "openai/" and a star. */
+static bool names_model(const char *name, const char *listed)
+{
+	size_t len = strlen(name), stem = strcspn(listed, "*");
+
+	if (listed[stem])
+		return strncmp(name, listed, stem) == 0;
+	return text_starts(listed, name) && (!listed[len] || text_equal(listed + len, ":latest"));
+}
+
+bool server_has_model(const struct server *s, const char *name)
+{
+	/* A gateway takes routing hints after a colon. */
+	char *plain = xstrndup(name, s->dialect->id == DIALECT_GENERIC ? strcspn(name, ":") : 0);
+	bool found = !s->models.count;
+
+	for (size_t i = 0; i < s->models.count && !found; i++)
+		found = names_model(name, s->models.items[i]) ||
+		        text_equal(plain, s->models.items[i]);
+	free(plain);
+	return found;
+}
+
+static int offer_models(const struct server *s, const char *wanted, struct error *err)
+{
+	struct strlist first = { s->models.items, MIN(s->models.count, MODELS_SHOWN) };
+	char *names = strlist_join(&first, ", ");
+	struct buf hint = { 0 };
+
+	if (wanted)
+		text_suggest(&hint, wanted, &s->models);
+	error_append(err, "; choose with --model from: %s%s%s", names,
+	             s->models.count > MODELS_SHOWN ? ", ..." : "", buf_str(&hint));
+	buf_release(&hint);
+	free(names);
+	return -1;
+}
+
+static int choose_model(struct server *s, const cJSON *list, const struct server_query *query,
+                        struct error *err)
+{
+	const cJSON *entries = json_array(list, "data");
+	const char *model = query->model;
+
+	json_foreach(entry, entries) {
+		if (json_string(entry, "id"))
+			strlist_add(&s->models, json_string(entry, "id"));
+		json_foreach(alias, json_array(entry, "aliases"))
+			if (cJSON_IsString(alias) && !strlist_has(&s->models, alias->valuestring))
+				strlist_add(&s->models, alias->valuestring);
+	}
+	if (!model && query->favoured && server_has_model(s, query->favoured))
+		model = query->favoured;
+	if (!model && s->models.count && cJSON_GetArraySize(entries) == 1)
+		model = s->models.items[0];
+
+	if (!model && !s->models.count)
+		return error_setup(
+			err, "the server lists no models; check --url, or name one with --model");
+	if (!model) {
+		error_input(err, "the server has several models");
+		return offer_models(s, NULL, err);
+	}
+	if (!server_has_model(s, model)) {
+		error_setup(err, "the server has no model '%s'", model);
+		return offer_models(s, model, err);
+	}
+	s->model = xstrdup(model);
+	return 0;
+}
+
+/* The first of the dotted paths that gives a size in the model's entry of a list. */
+static int64_t listed_context(const cJSON *entries, const char *name_key, const char *model)
+{
+	static const char *const paths[] = { "max_model_len", "meta.n_ctx", "context_length" };
+
+	json_foreach(entry, entries) {
+		if (!names_model(model, json_string_or(entry, name_key, "")))
+			continue;
+		for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
+			double size = cJSON_GetNumberValue(json_at(entry, paths[i]));
+
+			if (size > 0 && size < INT32_MAX)
+				return (int64_t)size;
+		}
+	}
+	return 0;
+}
+
+/* Ollama picks the size when it loads a model, which a request without a prompt makes it do. */
+static int64_t ollama_context(const struct server *s, const struct endpoint *e, bool load)
+{
+	if (load) {
+		cJSON *body = json_new_object();
+
+		json_set_string(body, "model", s->model);
+		cJSON_Delete(endpoint_fetch(e, url_root(&e->url, "/api/generate"), body,
+		                            LOAD_TIMEOUT_SECONDS, NULL));
+		cJSON_Delete(body);
+	}
+
+	cJSON *running = ask(e, "/api/ps", NULL);
+	int64_t context = listed_context(json_array(running, "models"), "name", s->model);
+
+	cJSON_Delete(running);
+	return context;
+}
+
+int server_identify(struct server *s, struct endpoint *e, const struct server_query *query,
+                    struct error *err)
+{
+	cJSON *list = NULL;
+
+	server_release(s);
+	s->sampling = json_new_object();
+
+	int rc = await_models(e, query->wait_seconds, &list, err);
+
+	if (rc == 0) {
+		recognise(s, e, list);
+		rc = choose_model(s, list, query, err);
+	}
+	if (rc == 0 && s->dialect->id == DIALECT_OLLAMA)
+		s->context = ollama_context(s, e, !query->touch_nothing);
+	else if (rc == 0 && s->context <= 0)
+		s->context = listed_context(json_array(list, "data"), "id", s->model);
+	if (rc == 0 && !query->touch_nothing)
+		s->shows_sampling |= live_sampling_asked(s->sampling, s, e);
+	cJSON_Delete(list);
+	return rc;
+}
+
+void server_release(struct server *s)
+{
+	free(s->version);
+	free(s->model);
+	strlist_release(&s->models);
+	cJSON_Delete(s->sampling);
+	*s = (struct server){ 0 };
+}
+
+bool server_is_up(const struct server *s, const struct endpoint *e)
+{
+	struct http_result result;
+
+	/* vLLM goes on listing its models after its engine has died. */
+	if (s->dialect->id == DIALECT_VLLM)
+		cJSON_Delete(endpoint_fetch(e, url_root(&e->url, "/health"), NULL,
+		                            ASK_TIMEOUT_SECONDS, &result));
+	else
+		cJSON_Delete(fetch_models(e, &result));
+	return result.outcome == HTTP_DONE && (result.status < 500 || result.status == 501);
+}
+
+static cJSON *generate_one_token(const struct server *s, const struct endpoint *e, const char *text,
+                                 const cJSON *fields, double timeout_seconds)
+{
+	cJSON *body = json_new_object();
+
+	json_merge(body, fields);
+	json_remove(body, "stream");
+	json_set_string(body, "model", s->model);
+	json_push(json_set(body, "messages", json_new_array()), message_new("user", text));
+	json_set_integer(body, s->dialect->max_tokens_field, 1);
+
+	cJSON *reply = endpoint_fetch(e, url_api(&e->url, "/chat/completions"), body,
+	                              timeout_seconds, NULL);
+
+	cJSON_Delete(body);
+	return reply;
+}
+
+bool server_generates(const struct server *s, const struct endpoint *e, const cJSON *fields,
+                      double timeout_seconds)
+{
+	cJSON *reply = generate_one_token(s, e, "Hello", fields, timeout_seconds);
+	bool generated = json_first(json_array(reply, "choices")) != NULL;
+
+	cJSON_Delete(reply);
+	return generated;
+}
+
+int64_t server_count_tokens(const struct server *s, const struct endpoint *e, const char *text)
+{
+	cJSON *answer;
+	int64_t count = 0;
+
+	if (s->dialect->tokenize_path) {
+		cJSON *body = json_new_object();
+
+		json_set_string(body, "model", s->model);
+		json_set_string(body, s->dialect->tokenize_key, text);
+		answer = ask(e, s->dialect->tokenize_path, body);
+		count = cJSON_GetArraySize(json_array(answer, "tokens"));
+		cJSON_Delete(answer);
+		cJSON_Delete(body);
+	}
+	if (!count) {
+		answer = generate_one_token(s, e, text, NULL, ASK_TIMEOUT_SECONDS);
+		count = json_integer(json_get(answer, "usage"), "prompt_tokens", 0);
+		cJSON_Delete(answer);
+	}
+	return MAX(count, 0);
+}

@@ -1,0 +1,46 @@
+/* What a server is, learned by asking it. All of this turns the loop: never call it from a
+ * callback. */
+#ifndef SERVER_SERVER_H
+#define SERVER_SERVER_H
+
+#include "http/endpoint.h"
+#include "server/dialect.h"
+
+/* Starts as { 0 }. */
+struct server {
+	const struct dialect *dialect;
+	char *version;         /* may be NULL */
+	struct strlist models; /* empty if it lists none */
+	char *model;           /* the one under test */
+	int64_t context;       /* tokens that one request may use; 0 if it does not say */
+
+	/* Its defaults, as far as it shows them: see sampling.h. May be NULL. */
+	cJSON *sampling;
+	bool shows_sampling; /* all of them */
+};
+
+struct server_query {
+	const char *model;    /* the user's choice, or NULL */
+	const char *favoured; /* taken if there is no choice and the server has it; may be NULL */
+	double wait_seconds;  /* for a server that is not up yet */
+	bool touch_nothing;   /* post nothing, and so load no model to learn its context size */
+};
+
+/* Recognises the server and settles on a model. May add a missing /v1 to the endpoint. */
+int server_identify(struct server *s, struct endpoint *e, const struct server_query *query,
+                    struct error *err);
+void server_release(struct server *s);
+
+bool server_has_model(const struct server *s, const char *name);
+
+/* Does anything healthy answer there? */
+bool server_is_up(const struct server *s, const struct endpoint *e);
+
+/* Does it still produce a token for a tiny request? That gets these fields, which may be NULL. */
+bool server_generates(const struct server *s, const struct endpoint *e, const cJSON *fields,
+                      double timeout_seconds);
+
+/* The length of a short text in the model's tokens; 0 if the server will not say. */
+int64_t server_count_tokens(const struct server *s, const struct endpoint *e, const char *text);
+
+#endif

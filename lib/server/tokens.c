@@ -1,0 +1,316 @@
+#include "server/tokens.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/secret.h"
+#include "base/text.h"
+
+enum { SPELL_SECONDS = 30, JSON_VALUES_PER_CHOICE = 14 };
+
+/* vLLM writes this for minus infinity, and for a token that it did not measure. */
+#define LOGPROB_FLOOR (-9999.0)
+/* Rounding stays below this; what is higher is a logit. */
+#define LOGPROB_CEILING 0.01
+
+#define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
+
+static const char *const eos_spellings[] = {
+	"<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>",      "<|end_of_text|>",
+	"</s>",       "<eos>",         "<turn|>",    "<end_of_turn>",   "<|return|>",
+	"<|call|>",   "<|user|>",      "[e~[",       "<|observation|>", "<｜end▁of▁sentence｜>",
+};
+
+static const struct access {
+	const char *on[3], *off; /* request fields, beside those for log-probabilities */
+	const char *ids_key;     /* in the choice */
+	const char *spelled_key; /* in the answer of /detokenize */
+	bool salts_cache;
+} accesses[DIALECT_COUNT] = {
+	/* Hidden reasoning hides its tokens too, and a launch option can turn them into numbers. */
+	[DIALECT_VLLM] = { { "return_token_ids", "include_reasoning" },
+	                   "return_tokens_as_token_ids",
+	                   "token_ids",
+	                   "prompt",
+	                   true },
+	[DIALECT_SGLANG] = { { "return_token_ids" }, NULL, "response_token_ids", "text", true },
+	[DIALECT_LLAMA_CPP] = { { "verbose" }, NULL, NULL, "content" },
+};
+
+void tokens_ask(cJSON *patch, const struct dialect *dialect, int64_t most)
+{
+	/* A long reply gets fewer choices, or it would be more JSON than we read. */
+	int64_t choices = JSON_MAX_VALUES / JSON_VALUES_PER_CHOICE / MAX(most, 1) - 1;
+
+	json_set_bool(patch, "stream", false);
+	json_set_bool(patch, "logprobs", true);
+	json_set_integer(patch, "top_logprobs", MIN(MAX(choices, 1), TOKEN_CHOICES_MAX));
+	for (const char *const *name = accesses[dialect->id].on; *name; name++)
+		json_set_bool(patch, *name, true);
+	if (accesses[dialect->id].off)
+		json_set_bool(patch, accesses[dialect->id].off, false);
+}
+
+bool tokens_ask_cold(cJSON *request, const struct dialect *dialect)
+{
+	if (dialect->id == DIALECT_LLAMA_CPP) {
+		json_set_bool(request, "cache_prompt", false);
+		return true;
+	}
+	if (!accesses[dialect->id].salts_cache)
+		return false;
+
+	char *salt = xasprintf("qwendiag-%llx-%lx-%.6f", (long long)time(NULL), (long)getpid(),
+	                       clock_seconds());
+
+	json_set_string(request, "cache_salt", salt);
+	free(salt);
+	return true;
+}
+
+static bool spells_eos(const char *text)
+{
+	for (size_t i = 0; i < ARRAY_LEN(eos_spellings); i++)
+		if (text_equal(text, eos_spellings[i]))
+			return true;
+	return false;
+}
+
+/* llama.cpp and Ollama give a control token no text. Part of a character at least has bytes. */
+static bool is_unspelled(const cJSON *entry)
+{
+	return text_equal(json_string(entry, "token"), "") &&
+	       !json_first(json_array(entry, "bytes"));
+}
+
+/* llama.cpp also empties a token that might begin a stop string, but spells it among the choices.
+ */
+static bool is_final_eos(const cJSON *entry)
+{
+	int64_t id = json_integer(entry, "id", -1);
+
+	json_foreach(choice, json_array(entry, "top_logprobs"))
+		if (id >= 0 && json_integer(choice, "id", -1) == id && !is_unspelled(choice))
+			return false;
+	return spells_eos(json_string(entry, "token")) || is_unspelled(entry);
+}
+
+static double probability_of(const cJSON *entry)
+{
+	double logprob = json_number(entry, "logprob", NAN);
+
+	return logprob > 0 ? 1 : exp(logprob);
+}
+
+static int likelier_first(const void *a, const void *b)
+{
+	double first = ((const struct token_choice *)a)->probability,
+	       second = ((const struct token_choice *)b)->probability;
+
+	return (first < second) - (first > second);
+}
+
+static void read_choices(struct tokens *t, struct raw_token *token, const cJSON *entry)
+{
+	json_foreach(choice, json_array(entry, "top_logprobs")) {
+		const char *text = json_string_or(choice, "token", "");
+		int64_t id = json_integer(choice, "id", -1);
+
+		/* Only a sampler's cuts, or a grammar, leave a likeliest token no chance at all. */
+		t->tempered |= json_number(choice, "logprob", 0) == LOGPROB_FLOOR;
+		if (token->choice_count < TOKEN_CHOICES_MAX && !isnan(probability_of(choice)))
+			*PUSH(token->choices, token->choice_count) = (struct token_choice){
+				xstrdup(text), id, probability_of(choice),
+				spells_eos(text) || (is_unspelled(choice) && id == t->eos_id)
+			};
+	}
+	if (token->choice_count)
+		qsort(token->choices, token->choice_count, sizeof(*token->choices), likelier_first);
+}
+
+static void read_entries(struct tokens *t, const cJSON *entries, const struct dialect *dialect)
+{
+	json_foreach(entry, entries) {
+		struct raw_token *token = PUSH(t->items, t->count);
+
+		token->offset = t->text.len;
+		token->probability = probability_of(entry);
+		read_choices(t, token, entry);
+		/* What llama.cpp accepts from a draft looks certain, and has no choices. */
+		if (!token->choice_count && (dialect->id == DIALECT_LLAMA_CPP ||
+		                             json_number(entry, "logprob", 0) == LOGPROB_FLOOR))
+			token->probability = NAN;
+		if (entry->next || t->eos != EOS_SHOWN)
+			buf_adds(&t->text, json_string_or(entry, "token", ""));
+	}
+}
+
+/* As vLLM does under --logprobs-mode raw_logits. */
+static bool gives_logits(const cJSON *entries)
+{
+	json_foreach(entry, entries)
+		if (json_number(entry, "logprob", 0) > LOGPROB_CEILING)
+			return true;
+	return false;
+}
+
+/* Takes the ids. Returns their text, to be freed, or NULL. */
+static char *spell(cJSON *ids, const struct server *server, const struct endpoint *endpoint)
+{
+	const char *key = accesses[server->dialect->id].spelled_key;
+	cJSON *body = json_new_object();
+
+	json_set_string(body, "model", server->model);
+	json_set(body, "tokens", ids);
+	json_set_bool(body, "skip_special_tokens", false);
+
+	cJSON *answer = key ? endpoint_fetch(endpoint, url_root(&endpoint->url, "/detokenize"),
+	                                     body, SPELL_SECONDS, NULL)
+	                    : NULL;
+	char *text = answer ? xstrdup(json_string(answer, key)) : NULL;
+
+	cJSON_Delete(answer);
+	cJSON_Delete(body);
+	return text;
+}
+
+/* Takes the text of all the ids, in place of log-probabilities that are missing or have gaps. */
+static void adopt_spelling(struct tokens *t, char *text, bool stopped)
+{
+	if (!text)
+		return;
+	tokens_release(t);
+	t->complete = true;
+	t->eos_id = -1;
+	buf_adds(&t->text, text);
+	for (size_t i = 0; stopped && !t->eos && i < ARRAY_LEN(eos_spellings); i++) {
+		if (!text_ends(text, eos_spellings[i]))
+			continue;
+		buf_truncate(&t->text, t->text.len - strlen(eos_spellings[i]));
+		t->eos = EOS_SHOWN;
+		t->eos_text = xstrdup(eos_spellings[i]);
+	}
+	free(text);
+}
+
+/* SGLang spells each token by itself, which spoils a character that spans two. Takes the text. */
+static void repair_spelling(struct tokens *t, char *text)
+{
+	size_t len = text ? strlen(text) : 0, at = 0;
+
+	if (!text)
+		return;
+	if (t->eos_text && text_ends(text, t->eos_text))
+		len -= strlen(t->eos_text);
+	for (size_t i = 0; i < t->count; i++) {
+		char *piece = xstrndup(t->text.data + t->items[i].offset, token_length_at(t, i));
+		bool whole = *piece && !strstr(piece, REPLACEMENT_CHARACTER);
+		const char *found = whole ? text_find(text + at, len - at, piece) : NULL;
+
+		t->items[i].offset = found ? (size_t)(found - text) : at;
+		at = t->items[i].offset + (found ? strlen(piece) : 0);
+		free(piece);
+	}
+	if (t->eos == EOS_SHOWN)
+		t->items[t->count - 1].offset = len;
+	buf_truncate(&t->text, 0);
+	buf_add(&t->text, text, len);
+	free(text);
+}
+
+void tokens_read(struct tokens *t, const struct buf *body, const struct reply *reply,
+                 const struct server *server, const struct endpoint *endpoint)
+{
+	const struct dialect *dialect = server->dialect;
+	const char *ids_key = accesses[dialect->id].ids_key;
+	cJSON *json = json_parse(buf_str(body), body->len, JSON_LENIENT, NULL);
+	const cJSON *choice = json_at(json, "choices.0");
+	const cJSON *entries = json_array(json_get(choice, "logprobs"), "content");
+
+	if (gives_logits(entries))
+		entries = NULL;
+
+	const cJSON *last = json_last(entries), *ids = ids_key ? json_array(choice, ids_key) : NULL;
+	bool stopped = text_is_one_of(reply->finish_reason, "stop tool_calls") &&
+	               (!reply->stop_string || spells_eos(reply->stop_string));
+
+	*t = (struct tokens){ .tempered = dialect->id == DIALECT_SGLANG, .eos_id = -1 };
+	if (stopped && last && is_final_eos(last)) {
+		t->eos = EOS_SHOWN;
+		t->eos_id = json_integer(last, "id", -1);
+		t->eos_text = is_unspelled(last) ? NULL : xstrdup(json_string(last, "token"));
+	}
+	read_entries(t, entries, dialect);
+
+	int64_t unseen = reply->usage.completion - (int64_t)t->count;
+
+	/* llama.cpp lists the tokens of one character as one. */
+	t->complete = t->count && reply->usage.completion &&
+	              (unseen <= (t->eos ? 0 : 1) || dialect->id == DIALECT_LLAMA_CPP);
+	/* A draft can run past the stop, and what follows that was never part of the reply. */
+	if (unseen < 0 && ids_key && !t->eos)
+		t->complete = false;
+	if (stopped && !t->eos && unseen == 1 && dialect->id == DIALECT_OLLAMA) {
+		t->eos = EOS_COUNTED;
+		t->complete = true;
+	}
+	if (!t->complete && json_first(ids)) {
+		adopt_spelling(t, spell(json_copy(ids), server, endpoint), stopped);
+	} else if (json_first(ids) && strstr(buf_str(&t->text), REPLACEMENT_CHARACTER)) {
+		repair_spelling(t, spell(json_copy(ids), server, endpoint));
+	} else if (t->eos_id >= 0 && !t->eos_text) {
+		cJSON *one = json_new_array();
+
+		json_push(one, json_copy(json_get(last, "id")));
+		t->eos_text = spell(one, server, endpoint);
+	}
+	secret_mask(&t->text);
+	cJSON_Delete(json);
+}
+
+bool tokens_mostly_measured(const struct tokens *t)
+{
+	size_t measured = 0;
+
+	for (size_t i = 0; i < t->count; i++)
+		measured += t->items[i].choice_count > 0;
+	return 2 * measured > t->count;
+}
+
+size_t token_length_at(const struct tokens *t, size_t index)
+{
+	return (index + 1 < t->count ? t->items[index + 1].offset : t->text.len) -
+	       t->items[index].offset;
+}
+
+const char *tokens_after_thinking(const struct tokens *t)
+{
+	static const char *const closers[] = { "</think>", "[/THINK]", "</mm:think>", "<channel|>",
+		                               "<|end|>" };
+
+	for (size_t i = 0; i < ARRAY_LEN(closers); i++) {
+		const char *text = buf_str(&t->text);
+
+		/* One in backticks is only being talked about. */
+		for (const char *at = text; (at = strstr(at, closers[i])); at++)
+			if (at == text || at[-1] != '`' || at[strlen(closers[i])] != '`')
+				return at + strlen(closers[i]);
+	}
+	return NULL;
+}
+
+void tokens_release(struct tokens *t)
+{
+	for (size_t i = 0; i < t->count; i++) {
+		for (size_t j = 0; j < t->items[i].choice_count; j++)
+			free(t->items[i].choices[j].text);
+		free(t->items[i].choices);
+	}
+	free(t->items);
+	free(t->eos_text);
+	buf_release(&t->text);
+	*t = (struct tokens){ 0 };
+}

@@ -1,0 +1,526 @@
+#include "sim/fault.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "protocol/request.h"
+#include "sim/tokenizer.h"
+
+#define SPARE_THOUGHT "Before going on, I should work out what the last result means for the task."
+
+/*
+ * Two faults take several replies to show. They end a call's id with a mark,
+ * which no hexadecimal id has, and know it again when the client replays it.
+ */
+#define LOOP_MARK "loop"
+#define SLIP_MARK "slip"
+
+/* So that rounding cannot let a play slip past a rate of 1. */
+#define ROUNDING 1e-9
+
+enum {
+	RUN_ON_TOKENS = 8000, /* without max_tokens */
+	RUN_ON_MAX_TOKENS = 1 << 20,
+	OLLAMA_MAX_REPEATS = 31,
+	SALAD_WORDS = 400,
+	SWALLOWED_TOKENS = 200,
+};
+
+/* What a reply must have for a fault to be possible. */
+enum need {
+	NEED_TOOLS = 1 << 0,
+	NEED_THINKING = 1 << 1,
+	NEED_THINKING_OFF = 1 << 2,
+	NEED_STREAM = 1 << 3,
+	NEED_USAGE = 1 << 4,
+	NEED_STOP_FIELD = 1 << 5,
+	NEED_CHECKED_WORK = 1 << 6,
+};
+
+/* Shared steps */
+
+static void set_text(struct buf *field, const char *text)
+{
+	buf_truncate(field, 0);
+	buf_adds(field, text);
+}
+
+static void drop_calls(struct reply *r, const char *finish_reason)
+{
+	sim_reply_keep_calls(r, 0);
+	xreplace(&r->finish_reason, finish_reason);
+}
+
+/* Leaves the field that the model writes first, and returns it. */
+static struct buf *keep_opening(const struct fault_context *s, struct reply *r)
+{
+	struct buf *field = s->thinking ? &r->reasoning : &r->content;
+
+	drop_calls(r, "stop");
+	buf_truncate(&r->content, 0);
+	if (text_is_blank(buf_str(field), field->len))
+		set_text(field, SPARE_THOUGHT);
+	return field;
+}
+
+static void break_off(const struct fault_context *s, struct reply *r)
+{
+	struct buf *field = keep_opening(s, r);
+	size_t blank = (size_t)(text_skip_space(field->data) - field->data);
+	uint64_t tokens = (uint64_t)sim_count_tokens(field->data + blank);
+	uint64_t kept = tokens - tokens / 2 + rng_below(s->rng, tokens / 2);
+
+	buf_truncate(field, blank + sim_token_bytes(field->data + blank, (int64_t)kept));
+}
+
+static cJSON *new_sample_value(const cJSON *schema)
+{
+	const char *type = json_string(schema, "type");
+
+	if (json_at(schema, "enum.0"))
+		return json_copy(json_at(schema, "enum.0"));
+	if (text_is_one_of(type, "integer number"))
+		return xcheck(cJSON_CreateNumber(1));
+	if (text_equal(type, "boolean"))
+		return xcheck(cJSON_CreateTrue());
+	if (text_equal(type, "array"))
+		return json_new_array();
+	return text_equal(type, "object") ? json_new_object() : json_new_string("example");
+}
+
+/* The reply's last call. If it has none, its answer gives way to a call to the first tool. */
+static struct call *need_call(const struct fault_context *s, struct reply *r)
+{
+	if (r->call_count)
+		return &r->calls[r->call_count - 1];
+
+	const cJSON *tool = json_first(request_tools(s->request));
+	const cJSON *schema = json_get(tool_function(tool), "parameters");
+	struct call *call = sim_add_call(r, tool ? tool_name(tool) : "look_up", "");
+	cJSON *arguments = json_new_object();
+
+	json_foreach(key, json_array(schema, "required"))
+		if (cJSON_IsString(key))
+			json_set(arguments, key->valuestring,
+			         new_sample_value(json_get(json_get(schema, "properties"),
+			                                   key->valuestring)));
+	json_write(&call->arguments, arguments);
+	cJSON_Delete(arguments);
+	buf_truncate(&r->content, 0);
+	xreplace(&r->finish_reason, "tool_calls");
+	return call;
+}
+
+static cJSON *parse_arguments(const struct call *call)
+{
+	return json_parse(buf_str(&call->arguments), call->arguments.len, JSON_STRICT, NULL);
+}
+
+static void mark_call(const struct fault_context *s, struct call *call, const char *mark)
+{
+	char *id = wire_call_id(s->wire->dialect, s->rng);
+
+	call->id = xasprintf("%.*s%s", (int)(strlen(id) - strlen(mark)), id, mark);
+	free(id);
+}
+
+/* Text that decays */
+
+static void run_on(const struct fault_context *s, struct reply *r, const char *unit)
+{
+	struct buf *field = keep_opening(s, r);
+	int64_t cap = request_max_tokens(s->request);
+	int64_t tokens = cap ? MIN(cap, RUN_ON_MAX_TOKENS) : RUN_ON_TOKENS;
+
+	/* Twice too much, because tokens merge across the joins. */
+	for (int64_t n = 2 * tokens / sim_count_tokens(unit); n >= 0; n--)
+		buf_adds(field, unit);
+	sim_reply_truncate(r, tokens);
+	xreplace(&r->finish_reason, "length");
+}
+
+static void garbage(const struct fault_context *s, struct reply *r)
+{
+	if (s->wire->dialect->id != DIALECT_OLLAMA) {
+		run_on(s, r, "!");
+		return;
+	}
+
+	struct buf *field = keep_opening(s, r);
+
+	for (int i = 0; i < OLLAMA_MAX_REPEATS; i++)
+		buf_addc(field, '!');
+	xreplace(&r->finish_reason, NULL);
+}
+
+static void loop(const struct fault_context *s, struct reply *r)
+{
+	run_on(s, r, " Wait, I should check that once more before I go on.");
+}
+
+static void word_salad(const struct fault_context *s, struct reply *r)
+{
+	static const char *const parts[][12] = {
+		{ "re", "un", "pre", "de", "over", "inter", "sub", "trans", "co", "mis", "out",
+		  "" },
+		{ "form", "act", "port", "press", "struct", "tract", "sign", "lect", "vent", "ject",
+		  "duct", "fend" },
+		{ "ing", "ed", "ive", "ively", "ion", "ions", "able", "ably", "ment", "ness", "ors",
+		  "ual" },
+	};
+	struct buf *field = keep_opening(s, r);
+
+	buf_adds(field, "\n\nThat is the way to go on with it");
+	for (int n = 0; n < SALAD_WORDS; n++) {
+		buf_addc(field, ' ');
+		for (size_t i = 0; i < ARRAY_LEN(parts); i++)
+			buf_adds(field, parts[i][rng_below(s->rng, ARRAY_LEN(parts[i]))]);
+	}
+}
+
+/* Errors, and replies that never arrive whole */
+
+static void refuse(struct reply *r, int status, const char *type, const char *message)
+{
+	sim_reply_truncate(r, 0);
+	sim_set_error(r, status, type, message);
+}
+
+static void context_overflow(const struct fault_context *s, struct reply *r)
+{
+	(void)s;
+	refuse(r, 400, "invalid_request_error", "The prompt exceeds the model's context length.");
+}
+
+static void request_rejected(const struct fault_context *s, struct reply *r)
+{
+	(void)s;
+	refuse(r, 400, "invalid_request_error", "Jinja Exception: Unexpected message role.");
+}
+
+static void setup_error(const struct fault_context *s, struct reply *r)
+{
+	(void)s;
+	refuse(r, 402, "insufficient_quota", "The account has insufficient credit.");
+}
+
+static void server_parse_error(const struct fault_context *s, struct reply *r)
+{
+	keep_opening(s, r);
+	sim_set_error(r, 500, "server_error", "Failed to parse input at pos 0: <tool_call>");
+}
+
+static void server_error(const struct fault_context *s, struct reply *r)
+{
+	break_off(s, r);
+	sim_set_error(r, 500, "server_error", "The engine encountered an issue.");
+}
+
+static void hang(const struct fault_context *s, struct reply *r)
+{
+	break_off(s, r);
+	r->ending = ENDING_TIMEOUT;
+}
+
+static void stream_cut(const struct fault_context *s, struct reply *r)
+{
+	break_off(s, r);
+	r->ending = ENDING_BROKEN;
+}
+
+static void token_limit(const struct fault_context *s, struct reply *r)
+{
+	break_off(s, r);
+	xreplace(&r->finish_reason, "length");
+}
+
+static void content_filter(const struct fault_context *s, struct reply *r)
+{
+	break_off(s, r);
+	xreplace(&r->finish_reason, "content_filter");
+}
+
+/* Calls that are lost or broken */
+
+static void lose_call(const struct fault_context *s, struct reply *r, struct buf *field)
+{
+	const struct call *call = need_call(s, r);
+	cJSON *arguments = parse_arguments(call);
+
+	buf_separate(field, "\n\n");
+	buf_addf(field, "<tool_call>\n<function=%s>\n", buf_str(&call->name));
+	json_foreach(argument, arguments) {
+		buf_addf(field, "<parameter=%s>\n", argument->string);
+		if (cJSON_IsString(argument))
+			buf_adds(field, argument->valuestring);
+		else
+			json_write(field, argument);
+		buf_adds(field, "\n</parameter>\n");
+	}
+	buf_adds(field, "</function>\n</tool_call>");
+	cJSON_Delete(arguments);
+	drop_calls(r, "stop");
+}
+
+static void call_in_thinking(const struct fault_context *s, struct reply *r)
+{
+	lose_call(s, r, &r->reasoning);
+	buf_truncate(&r->content, 0);
+}
+
+static void call_in_answer(const struct fault_context *s, struct reply *r)
+{
+	lose_call(s, r, &r->content);
+}
+
+static void bad_call_stream(const struct fault_context *s, struct reply *r)
+{
+	struct call last = *need_call(s, r);
+
+	sim_add_call(r, buf_str(&last.name), buf_str(&last.arguments))->index = last.index;
+}
+
+static void bad_call_name(const struct fault_context *s, struct reply *r)
+{
+	buf_adds(&need_call(s, r)->name, "\n</function");
+}
+
+static void bad_call_json(const struct fault_context *s, struct reply *r)
+{
+	struct buf *arguments = &need_call(s, r)->arguments;
+
+	buf_truncate(arguments, arguments->len - 1);
+}
+
+/* Encoded twice, which breaks any schema. */
+static void bad_call_args(const struct fault_context *s, struct reply *r)
+{
+	struct buf *arguments = &need_call(s, r)->arguments;
+	char *once = buf_detach(arguments);
+
+	json_write_string(arguments, once);
+	free(once);
+}
+
+static void finish_mismatch(const struct fault_context *s, struct reply *r)
+{
+	(void)s;
+	drop_calls(r, "tool_calls");
+}
+
+static void tool_loop(const struct fault_context *s, struct reply *r)
+{
+	mark_call(s, need_call(s, r), LOOP_MARK);
+}
+
+/* Replies that end cleanly, but are not what they should be */
+
+static void stop_string(const struct fault_context *s, struct reply *r)
+{
+	break_off(s, r);
+	buf_truncate(&r->content, 0);
+	xreplace(&r->stop_string, "\n\n");
+}
+
+static void output_swallowed(const struct fault_context *s, struct reply *r)
+{
+	r->usage.completion = (int64_t)keep_opening(s, r)->len + SWALLOWED_TOKENS;
+}
+
+static void answer_in_thinking(const struct fault_context *s, struct reply *r)
+{
+	(void)s;
+	set_text(&r->reasoning, r->content.len ? r->content.data : SPARE_THOUGHT);
+	buf_truncate(&r->content, 0);
+	drop_calls(r, "stop");
+}
+
+static void empty_turn(const struct fault_context *s, struct reply *r)
+{
+	(void)s;
+	sim_reply_truncate(r, 0);
+	drop_calls(r, "stop");
+}
+
+static void markup_leak(const struct fault_context *s, struct reply *r)
+{
+	char *answer = buf_detach(&r->content);
+
+	(void)s;
+	buf_addf(&r->content, "<|im_start|>assistant\n%s", answer);
+	free(answer);
+}
+
+static void stop_mid_task(const struct fault_context *s, struct reply *r)
+{
+	(void)s;
+	set_text(&r->content, "Let me check the files now:");
+	drop_calls(r, "stop");
+}
+
+static void context_truncated(const struct fault_context *s, struct reply *r)
+{
+	r->usage.prompt = s->context;
+}
+
+/* The argument that holds the text which a workspace tool writes, or NULL. */
+static const char *written_argument(const char *tool)
+{
+	return text_equal(tool, "write_file")  ? "content"
+	       : text_equal(tool, "edit_file") ? "new_text"
+	                                       : NULL;
+}
+
+static bool writes_a_file(const cJSON *step)
+{
+	return written_argument(json_string(json_last(json_array(step, "calls")), "name")) != NULL;
+}
+
+/* Is this the answer that its turn checks, or else the last write to the files that it checks? */
+static bool is_checked(const struct solution_reply *planned)
+{
+	if (json_at(planned->turn, "expect.answer"))
+		return !planned->step->next;
+	if (!json_at(planned->turn, "expect.files") || !writes_a_file(planned->step))
+		return false;
+	for (const cJSON *later = planned->step->next; later; later = later->next)
+		if (writes_a_file(later))
+			return false;
+	return true;
+}
+
+static void wrong_answer(const struct fault_context *s, struct reply *r)
+{
+	if (!r->call_count) {
+		set_text(&r->content, "That cannot be known.");
+		return;
+	}
+
+	struct call *call = need_call(s, r);
+	cJSON *arguments = parse_arguments(call);
+
+	json_set_string(arguments, written_argument(call->name.data), "To be written.\n");
+	buf_truncate(&call->arguments, 0);
+	json_write(&call->arguments, arguments);
+	cJSON_Delete(arguments);
+	mark_call(s, call, SLIP_MARK);
+}
+
+static const struct fault {
+	void (*damage)(const struct fault_context *s, struct reply *r);
+	unsigned needs;
+} faults[MODE_OK] = {
+	[MODE_GARBAGE] = { garbage },
+	[MODE_LOOP] = { loop },
+	[MODE_WORD_SALAD] = { word_salad },
+	[MODE_CONTEXT_OVERFLOW] = { context_overflow },
+	[MODE_REQUEST_REJECTED] = { request_rejected },
+	[MODE_SERVER_PARSE_ERROR] = { server_parse_error },
+	[MODE_SERVER_ERROR] = { server_error },
+	[MODE_HANG] = { hang },
+	[MODE_STREAM_CUT] = { stream_cut },
+	[MODE_TOKEN_LIMIT] = { token_limit },
+	[MODE_CALL_IN_THINKING] = { call_in_thinking, NEED_THINKING },
+	[MODE_CALL_IN_ANSWER] = { call_in_answer, NEED_TOOLS },
+	[MODE_BAD_CALL_STREAM] = { bad_call_stream, NEED_STREAM },
+	[MODE_BAD_CALL_NAME] = { bad_call_name },
+	[MODE_BAD_CALL_JSON] = { bad_call_json, NEED_TOOLS },
+	[MODE_BAD_CALL_ARGS] = { bad_call_args, NEED_TOOLS },
+	[MODE_FINISH_MISMATCH] = { finish_mismatch },
+	[MODE_STOP_STRING] = { stop_string, NEED_STOP_FIELD },
+	[MODE_OUTPUT_SWALLOWED] = { output_swallowed, NEED_USAGE },
+	[MODE_ANSWER_IN_THINKING] = { answer_in_thinking, NEED_THINKING_OFF },
+	[MODE_STOP_IN_THINKING] = { break_off, NEED_THINKING },
+	[MODE_EMPTY_TURN] = { empty_turn },
+	[MODE_MARKUP_LEAK] = { markup_leak },
+	[MODE_TOOL_LOOP] = { tool_loop, NEED_TOOLS },
+	[MODE_STOP_MID_TASK] = { stop_mid_task, NEED_TOOLS },
+	[MODE_CONTEXT_TRUNCATED] = { context_truncated, NEED_USAGE },
+	[MODE_CONTENT_FILTER] = { content_filter },
+	[MODE_SETUP_ERROR] = { setup_error },
+	[MODE_WRONG_ANSWER] = { wrong_answer, NEED_CHECKED_WORK },
+};
+
+/* Choosing one */
+
+static bool is_possible(const struct fault_context *s, enum mode mode, size_t reply)
+{
+	const struct solution_reply *planned = &s->solution->replies[reply];
+	const struct wire *w = s->wire;
+	const struct wire_style *wire_style = &wire_styles[w->dialect->id];
+	unsigned met = (planned->has_tools ? NEED_TOOLS : 0) | (s->thinking ? NEED_THINKING : 0) |
+	               (!s->thinking && wire_style->reasoning_field ? NEED_THINKING_OFF : 0) |
+	               (w->streamed ? NEED_STREAM : 0) | (w->with_usage ? NEED_USAGE : 0) |
+	               (wire_style->stop_field ? NEED_STOP_FIELD : 0) |
+	               (is_checked(planned) ? NEED_CHECKED_WORK : 0);
+
+	return !(faults[mode].needs & ~met);
+}
+
+/*
+ * A mode's rate is shared evenly among the replies where it is possible. The
+ * due reply's shares are then drawn from the plays that have come this far.
+ */
+static enum mode draw(const struct fault_context *s, const double rates[MODE_COUNT])
+{
+	const struct solution *solution = s->solution;
+	double shares[MODE_OK] = { 0 }, total = 0, ended = 0;
+
+	for (enum mode mode = 0; mode < MODE_OK; mode++) {
+		size_t possible = 0, past = 0;
+
+		for (size_t i = 0; rates[mode] > 0 && i < solution->count; i++) {
+			possible += is_possible(s, mode, i);
+			past += i < solution->due && is_possible(s, mode, i);
+		}
+		if (!possible)
+			continue;
+		total += rates[mode];
+		ended += rates[mode] * (double)past / (double)possible;
+		if (is_possible(s, mode, solution->due))
+			shares[mode] = rates[mode] / (double)possible;
+	}
+
+	double lot = rng_uniform(s->rng) * (MAX(total, 1) - ended) * (1 - ROUNDING);
+
+	for (enum mode mode = 0; mode < MODE_OK; mode++) {
+		if (shares[mode] > 0 && lot < shares[mode])
+			return mode;
+		lot -= shares[mode];
+	}
+	return MODE_OK;
+}
+
+/* A call of this turn that has the mark, or NULL. */
+static const cJSON *find_marked(const cJSON *request, const char *mark)
+{
+	for (const cJSON *m = solution_turn_so_far(request); m; m = m->next)
+		json_foreach(call, json_array(m, "tool_calls"))
+			if (text_ends(json_string(call, "id"), mark))
+				return call;
+	return NULL;
+}
+
+static void repeat_call(const cJSON *call, struct reply *r)
+{
+	sim_reply_truncate(r, 0);
+	set_text(&r->content, "I'll try that again.");
+	sim_add_call(r, tool_name(call), json_string_or(tool_function(call), "arguments", "{}"));
+	xreplace(&r->finish_reason, "tool_calls");
+}
+
+void fault_inject(const struct fault_context *ctx, const double rates[MODE_COUNT])
+{
+	struct reply *reply = &ctx->wire->reply;
+	const cJSON *looping = find_marked(ctx->request, LOOP_MARK);
+
+	if (looping) {
+		repeat_call(looping, reply);
+	} else if (!find_marked(ctx->request, SLIP_MARK)) {
+		enum mode mode = draw(ctx, rates);
+
+		if (mode != MODE_OK)
+			faults[mode].damage(ctx, reply);
+	}
+}

@@ -1,0 +1,53 @@
+/* A simulated server: it plays scenarios by their solutions, over real HTTP, and fails on cue. */
+#ifndef SIM_SIM_H
+#define SIM_SIM_H
+
+#include "base/loop.h"
+#include "classify/mode.h"
+#include "scenario/scenario.h"
+#include "server/dialect.h"
+
+struct sim_config {
+	const char *listen; /* "HOST:PORT"; port 0 picks a free one */
+	const struct dialect *dialect;
+	const char *model;   /* NULL for "simulated-qwen" */
+	const char *api_key; /* NULL for none */
+	int64_t context;     /* in tokens; 0 for 262,144 */
+	uint64_t seed;
+	double delay_seconds; /* between chunks */
+
+	/* The share of whole plays, not of replies, that end in each mode. */
+	double fault_rates[MODE_COUNT];
+
+	/* The chance that a request leaves every play from then on to end in each mode. */
+	double poison_rates[MODE_COUNT];
+
+	/* Unless a request says otherwise: the same draws for each, or none at all. */
+	bool fixed_seed, greedy;
+
+	/* Counted from 1: this chat request and all later ones get a 502. 0 for never. */
+	int64_t first_dead_chat;
+
+	/* A stop in thinking about a third of the time, while thinking and speculation are both on.
+	 */
+	bool demo_fault;
+	bool speculation;
+
+	/* Played as well as the bundled ones, and found before them. Borrowed while the sim lives.
+	 */
+	struct scenario *const *scenarios;
+	size_t scenario_count;
+};
+
+struct sim;
+
+/* Copies the configuration, whose strings must outlive the sim. */
+struct sim *sim_start(struct loop *loop, const struct sim_config *config, struct error *err);
+void sim_stop(struct sim *sim); /* closes its connections; takes NULL */
+
+const char *sim_url(const struct sim *sim); /* such as http://127.0.0.1:41234/v1 */
+
+/* What a restart with speculation on or off would do, for the demo. */
+void sim_set_speculation(struct sim *sim, bool on);
+
+#endif

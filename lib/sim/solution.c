@@ -1,0 +1,128 @@
+#include "sim/solution.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "protocol/request.h"
+#include "trial/nudge.h"
+
+#define GENERIC_THOUGHT "No scenario that I know has a reply for this, so a short one will do."
+#define GENERIC_ANSWER "This is a simulated server, and it has no script for this conversation."
+
+static const cJSON *last_user_message(const cJSON *request)
+{
+	const cJSON *last = NULL;
+
+	json_foreach(message, json_array(request, "messages"))
+		if (message_is(message, "user"))
+			last = message;
+	return last;
+}
+
+const cJSON *solution_turn_so_far(const cJSON *request)
+{
+	const cJSON *user = last_user_message(request);
+
+	return user ? user->next : NULL;
+}
+
+/* A nudge's note or a trial's marker may follow it. */
+static bool is_turn(const cJSON *turn, const char *user)
+{
+	const char *own = json_string(turn, "user");
+
+	return own && text_starts(user, own) &&
+	       (!user[strlen(own)] || text_starts(user + strlen(own), NUDGE_NOTE_OPENER));
+}
+
+static const cJSON *find_turn(const struct scenario *s, const char *user)
+{
+	json_foreach(turn, s->is_request ? NULL : json_array(s->doc, "turns"))
+		if (is_turn(turn, user))
+			return turn;
+	return NULL;
+}
+
+static const cJSON *find_step(const cJSON *turn, const cJSON *request)
+{
+	const cJSON *step = json_first(json_array(turn, "solution"));
+
+	for (const cJSON *m = solution_turn_so_far(request); m && step; m = m->next)
+		if (message_is(m, "assistant"))
+			step = step->next;
+	return json_at(step, "calls.0") && !request_tools(request) ? NULL : step;
+}
+
+static void list_replies(struct solution *solution, const struct scenario *s, const cJSON *due)
+{
+	json_foreach(turn, json_array(s->doc, "turns")) {
+		bool has_tools = json_first(s->tools) && !cJSON_IsFalse(json_get(turn, "tools"));
+
+		json_foreach(step, json_array(turn, "solution")) {
+			struct solution_reply *planned = PUSH(solution->replies, solution->count);
+
+			*planned = (struct solution_reply){ turn, step, has_tools };
+			if (step == due)
+				solution->due = solution->count - 1;
+		}
+	}
+}
+
+void solution_find(struct solution *solution, struct scenario *const *scenarios, size_t count,
+                   const cJSON *request)
+{
+	struct buf user = { 0 };
+	const cJSON *turn = NULL;
+
+	*solution = (struct solution){ 0 };
+	message_text(&user, last_user_message(request));
+	for (size_t i = 0; i < count && !turn; i++) {
+		turn = find_turn(scenarios[i], buf_str(&user));
+
+		const cJSON *step = find_step(turn, request);
+
+		if (step)
+			list_replies(solution, scenarios[i], step);
+	}
+	if (!solution->count) {
+		solution->replies = xcalloc(1, sizeof(*solution->replies));
+		solution->count = 1;
+	}
+	solution->replies[solution->due].has_tools = request_tools(request) != NULL;
+	buf_release(&user);
+}
+
+void solution_release(struct solution *solution)
+{
+	free(solution->replies);
+	*solution = (struct solution){ 0 };
+}
+
+struct call *sim_add_call(struct reply *reply, const char *name, const char *arguments)
+{
+	struct call *call = PUSH(reply->calls, reply->call_count);
+
+	call->index = (int64_t)reply->call_count - 1;
+	buf_adds(&call->name, name);
+	buf_adds(&call->arguments, arguments);
+	return call;
+}
+
+void solution_reply_write(const struct solution_reply *planned, bool thinking, struct reply *reply)
+{
+	const cJSON *step = planned->step;
+
+	if (thinking)
+		buf_adds(&reply->reasoning,
+		         step ? json_string_or(step, "think", "") : GENERIC_THOUGHT);
+	buf_adds(&reply->content, step ? json_string_or(step, "say", "") : GENERIC_ANSWER);
+	json_foreach(call, json_array(step, "calls")) {
+		const cJSON *given = json_get(call, "arguments");
+		char *arguments = given ? json_text(given) : xstrdup("{}");
+
+		sim_add_call(reply, json_string(call, "name"), arguments);
+		free(arguments);
+	}
+	xreplace(&reply->finish_reason, reply->call_count ? "tool_calls" : "stop");
+}

@@ -1,0 +1,25 @@
+/* How trials are played and counted. Stored with a run, so that it resumes the same way. */
+#ifndef STORE_SETTINGS_H
+#define STORE_SETTINGS_H
+
+#include "classify/mode.h"
+#include "protocol/exchange.h"
+
+enum { CONCURRENCY_MAX = 1024, TRIALS_MAX = 10000000, NUDGES_MAX = 20 };
+
+struct settings {
+	int64_t trials; /* for each task */
+	int64_t concurrency;
+	cJSON *set;   /* patched over every request; owned */
+	int64_t seed; /* from which each trial's own derives; negative for none */
+	bool no_abort, save_all;
+	mode_set fail_on;
+	int64_t nudges; /* the most for one reply */
+	struct timeouts timeouts;
+};
+
+cJSON *settings_to_json(const struct settings *s);
+void settings_from_json(struct settings *s, const cJSON *json);
+void settings_release(struct settings *s);
+
+#endif

@@ -1,0 +1,52 @@
+/* The record of one trial: a line of trials.jsonl. */
+#ifndef STORE_TRIAL_H
+#define STORE_TRIAL_H
+
+#include "classify/classify.h"
+
+#define FINISH_NONE "none"           /* the server gave no reason */
+#define FINISH_CUT_SHORT "cut-short" /* we did not wait for one */
+
+/* Holds no pointers, so it can be copied. */
+struct trial {
+	char task[96];
+	char config[320]; /* its variant's label, or "" */
+	int64_t number;   /* in launch order, from 1: within its task, or in a bisect its variant */
+	int64_t launch;   /* of the server, if we started that */
+	/* In a bisect: its place in the launch order of all trials, from 1; and how many places
+	 * back the oldest was that was still running when it began. */
+	int64_t sequence, overlap;
+	bool may_be_copy;
+
+	/* About the reply that decided it: the first that failed, or else the last. */
+	struct finding finding;
+	char finish_reason[32];
+	int64_t turn, step;
+	int64_t prompt_tokens, output_tokens;
+
+	/* About all of its replies. */
+	int64_t total_prompt_tokens, total_output_tokens;
+	double seconds;
+	bool thought;
+
+	/* With nudges, the finding is the first failure, and this is how the trial ended in spite
+	 * of it. */
+	int64_t nudges;
+	enum mode delivered;
+
+	char saved[200]; /* the folder with its request and reply, within the run directory; or ""
+	                  */
+};
+
+/* A server that cannot be reached is a setup-error, unless the trial had begun. */
+extern const struct finding server_went_away;
+
+/* Takes its finish reason and output tokens, and whether it thought. */
+void trial_note_reply(struct trial *t, const struct reply *reply, const cJSON *request);
+
+cJSON *trial_to_json(const struct trial *t);
+
+/* False if this is no trial's record. */
+bool trial_from_json(struct trial *t, const cJSON *json);
+
+#endif

@@ -1,0 +1,101 @@
+/* One trial in flight: request after request, until a reply fails or the scenario ends. */
+#ifndef TRIAL_ACTIVE_TRIAL_H
+#define TRIAL_ACTIVE_TRIAL_H
+
+#include "scenario/conversation.h"
+#include "store/raw_exchange.h"
+#include "store/settings.h"
+#include "store/trial.h"
+#include "trial/task.h"
+#include "trial/variation.h"
+
+/* One of the configurations that a run compares, as far as requests go. Starts as { 0 }. */
+struct variant {
+	char *label;
+	cJSON *patch; /* over the settings' own; may be NULL */
+	char *system; /* added to the system prompt; may be NULL */
+
+	/* Replies with and without a lone </think> in their content. */
+	int64_t inline_replies, other_replies;
+};
+
+/* Takes the request's part of these edits. */
+void variant_init(struct variant *v, const char *label, const struct strlist *edits);
+void variant_release(struct variant *v);
+
+/* What the plays against one server share. */
+struct trial_context {
+	struct exchange_pool pool;
+	const struct server *server;
+	const struct settings *settings;
+	double wait_seconds; /* for a server that is down or loading */
+
+	struct variant plain; /* for an order without one */
+	struct variation variation;
+
+	/* News for the user that is not a trial's result. May be NULL. */
+	void (*notice)(void *arg, const char *text);
+	void *notice_arg;
+};
+
+PRINTF(2) void trial_notice(const struct trial_context *ctx, const char *format, ...);
+
+struct trial_spec {
+	struct task *task;
+	int64_t number;
+	struct variant *variant;   /* may be NULL */
+	int64_t sequence, overlap; /* for its trial */
+};
+
+struct active_trial {
+	struct trial_context *ctx;
+	struct trial_spec spec;
+
+	/* Once it is over these are the result. A setup-error means that it was no trial. */
+	bool over;
+	struct trial trial;
+	struct exchange *exchange; /* the last one */
+	struct facts facts;
+
+	struct conversation conversation;
+	cJSON *request;
+	bool own_cap; /* the request's max_tokens is our choice */
+	struct stream_monitor stream_monitor;
+	struct finding wrong_answer; /* an earlier turn's */
+	int64_t replies, previous_prompt;
+	size_t previous_bytes;
+	struct timer *retry;
+	double started_at, waited_seconds;
+
+	unsigned varied;       /* in the present request, without being asked to */
+	bool is_deterministic; /* the first request is greedy, or has the seed of all the others */
+	bool may_be_copy;      /* in spite of what was varied */
+
+	/* With nudges: the first failure, and the rescue of the present reply. */
+	struct trial stall;
+	struct raw_exchange stall_exchange;
+	enum mode rescuing;
+	int attempts;
+	struct buf shown;
+};
+
+struct active_trial *active_trial_start(struct trial_context *ctx, struct trial_spec spec);
+void active_trial_free(struct active_trial *active); /* cancels it if it is not over */
+
+/* For a play that is over: makes its trial that of the first failure, if nudges got past one. */
+void active_trial_settle(struct active_trial *active);
+
+/* The exchange that its trial is about. */
+struct raw_exchange active_trial_raw_exchange(struct active_trial *active);
+
+/* The first request that the order would send. To be freed. */
+cJSON *trial_first_request(struct trial_context *ctx, struct trial_spec spec);
+
+/*
+ * Are such trials one observation, on the server as it now runs? So they are if
+ * they have one seed, or are greedy with one prompt, until their replies have
+ * been seen to differ.
+ */
+bool trials_may_be_copies(struct trial_context *ctx, struct task *task, struct variant *variant);
+
+#endif
