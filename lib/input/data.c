@@ -1,0 +1,42 @@
+#include "input/data.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/bundled.h"
+#include "base/text.h"
+#include "input/doc.h"
+
+static cJSON *parse(const char *name)
+{
+	struct error err = { 0 };
+	char *path = xasprintf("data/%s.yaml", name);
+	struct doc doc = { path, &err };
+	const struct bundled_file *file = bundled_data;
+	cJSON *tree = NULL;
+
+	while (file->name && !text_equal(file->name, name))
+		file++;
+	if (file->name)
+		tree = doc_parse_yaml(&doc, (const char *)file->data, file->len);
+	else
+		doc_fail(&doc, NULL, "no such file was compiled in");
+	if (!tree) {
+		fprintf(stderr, "qwendiag: bug: %s\n", err.message);
+		abort();
+	}
+	free(path);
+	return tree;
+}
+
+const cJSON *data_file(const char *name)
+{
+	static cJSON *parsed;
+
+	if (!parsed)
+		parsed = json_new_object();
+
+	const cJSON *tree = json_get(parsed, name);
+
+	return tree ? tree : json_set(parsed, name, parse(name));
+}

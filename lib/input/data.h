@@ -1,0 +1,13 @@
+/* The YAML files of data/, which the build compiles in. */
+#ifndef INPUT_DATA_H
+#define INPUT_DATA_H
+
+#include "base/json.h"
+
+/*
+ * The tree of data/NAME.yaml, for a name such as "markup" or "servers/vllm". It is parsed at first
+ * use and lasts as long as the process. A missing or broken file is a bug, and aborts.
+ */
+const cJSON *data_file(const char *name);
+
+#endif
