@@ -114,8 +114,7 @@ bool detect_bad_call_args(const struct subject *s, struct finding *f)
 
 bool detect_finish_mismatch(const struct subject *s, struct finding *f)
 {
-	return s->finished && !s->called &&
-	       text_is_one_of(s->reply->finish_reason, "tool_calls function_call") &&
+	return s->finished && !s->called && s->finish == FINISH_CALLS &&
 	       found(f, last_field(s), "finish_reason is '%s', but no call came",
 	             s->reply->finish_reason);
 }

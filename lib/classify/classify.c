@@ -6,39 +6,6 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "classify/detector.h"
-#include "protocol/request.h"
-
-static detector *const detectors[MODE_COUNT] = {
-	[MODE_GARBAGE] = detect_garbage,
-	[MODE_LOOP] = detect_loop,
-	[MODE_WORD_SALAD] = detect_word_salad,
-	[MODE_CONTEXT_OVERFLOW] = detect_context_overflow,
-	[MODE_REQUEST_REJECTED] = detect_request_rejected,
-	[MODE_SERVER_PARSE_ERROR] = detect_server_parse_error,
-	[MODE_SERVER_ERROR] = detect_server_error,
-	[MODE_HANG] = detect_hang,
-	[MODE_STREAM_CUT] = detect_stream_cut,
-	[MODE_TOKEN_LIMIT] = detect_token_limit,
-	[MODE_CALL_IN_THINKING] = detect_call_in_thinking,
-	[MODE_CALL_IN_ANSWER] = detect_call_in_answer,
-	[MODE_BAD_CALL_STREAM] = detect_bad_call_stream,
-	[MODE_BAD_CALL_NAME] = detect_bad_call_name,
-	[MODE_BAD_CALL_JSON] = detect_bad_call_json,
-	[MODE_BAD_CALL_ARGS] = detect_bad_call_args,
-	[MODE_FINISH_MISMATCH] = detect_finish_mismatch,
-	[MODE_STOP_STRING] = detect_stop_string,
-	[MODE_OUTPUT_SWALLOWED] = detect_output_swallowed,
-	[MODE_ANSWER_IN_THINKING] = detect_answer_in_thinking,
-	[MODE_STOP_IN_THINKING] = detect_stop_in_thinking,
-	[MODE_EMPTY_TURN] = detect_empty_turn,
-	[MODE_MARKUP_LEAK] = detect_markup_leak,
-	[MODE_TOOL_LOOP] = detect_tool_loop,
-	[MODE_STOP_MID_TASK] = detect_stop_mid_task,
-	[MODE_CONTEXT_TRUNCATED] = detect_context_truncated,
-	[MODE_CONTENT_FILTER] = detect_content_filter,
-	[MODE_SETUP_ERROR] = detect_setup_error,
-	[MODE_WRONG_ANSWER] = detect_wrong_answer,
-};
 
 static const char *const field_names[] = { NULL, "thinking", "answer", "call" };
 
@@ -63,7 +30,7 @@ bool found(struct finding *f, enum field where, const char *format, ...)
 	va_start(args, format);
 	buf_vaddf(&text, format, args);
 	va_end(args);
-	/* Before the cut, which could leave half a key that nothing would recognise. */
+	/* Redact before cutting, which could leave half a key that nothing would recognise. */
 	secret_redact(&text);
 	if (text.len >= sizeof(f->evidence)) {
 		buf_truncate(&text, utf8_floor(text.data, sizeof(f->evidence) - sizeof("…")));
@@ -115,6 +82,8 @@ static struct subject examine(const struct facts *facts)
 		.facts = facts,
 		.reply = reply,
 		.request = facts->request,
+		.asked = request_view(facts->request),
+		.finish = reply_finish(reply),
 		.parts = reply_split(reply, facts->request),
 		.refusal = refusal_of(reply, facts->request),
 		.called = reply->call_count > 0,
@@ -123,9 +92,9 @@ static struct subject examine(const struct facts *facts)
 	s.thought = !text_is_blank(s.parts.thinking.text, s.parts.thinking.len);
 	s.answered = !text_is_blank(s.parts.answer.text, s.parts.answer.len);
 	s.finished = !s.refusal && reply->has_choice && (reply->finish_reason || reply->done);
-	s.at_cap = s.finished && reached_cap(facts);
-	s.stopped = s.finished && !s.at_cap &&
-	            !text_is_one_of(reply->finish_reason, "content_filter repetition");
+	s.at_cap = s.finished && reached_cap(&s);
+	s.stopped = s.finished && !s.at_cap && s.finish != FINISH_FILTER &&
+	            s.finish != FINISH_REPETITION;
 	return s;
 }
 
@@ -137,7 +106,7 @@ static void classify_choice(const struct facts *facts, struct finding *finding)
 	for (enum mode mode = 0; mode < MODE_OK; mode++) {
 		struct finding match = { .mode = mode };
 
-		if (!detectors[mode](&s, &match))
+		if (!modes[mode].detect(&s, &match))
 			continue;
 		if (finding->mode == MODE_OK)
 			*finding = match;

@@ -1,5 +1,4 @@
-/* Garbage, loops and word salad: which text to show to the detectors of degeneration.h, and when.
- */
+/* Garbage, loops and word salad: which text of a reply goes to degeneration.h, and when. */
 #include "base/text.h"
 #include "classify/detector.h"
 
@@ -8,7 +7,7 @@ typedef bool degeneration_finder(const char *text, size_t len, enum text_end end
 
 static enum text_end how_it_ends(const struct subject *s, enum field field)
 {
-	/* Text that another field follows did exit, so it is held to the standard of a stream. */
+	/* A field that another follows did end, so it needs as much evidence as a stream. */
 	if (field < last_field(s))
 		return TEXT_STREAMING;
 	return s->reply->finish_reason || s->reply->ending == ENDING_CUT_SHORT ? TEXT_FINISHED
@@ -19,14 +18,13 @@ static bool search(const struct subject *s, struct finding *f, degeneration_find
 {
 	const struct reply *reply = s->reply;
 	enum field content = s->parts.inline_open ? FIELD_THINKING : FIELD_ANSWER;
-	struct degeneration degeneration;
+	struct degeneration hit;
 
 	if (find(buf_str(&reply->reasoning), reply->reasoning.len, how_it_ends(s, FIELD_THINKING),
-	         &degeneration))
-		return found(f, FIELD_THINKING, "%s", degeneration.evidence);
-	if (find(buf_str(&reply->content), reply->content.len, how_it_ends(s, content),
-	         &degeneration))
-		return found(f, content, "%s", degeneration.evidence);
+	         &hit))
+		return found(f, FIELD_THINKING, "%s", hit.evidence);
+	if (find(buf_str(&reply->content), reply->content.len, how_it_ends(s, content), &hit))
+		return found(f, content, "%s", hit.evidence);
 	if (!s->called)
 		return false;
 
@@ -35,8 +33,8 @@ static bool search(const struct subject *s, struct finding *f, degeneration_find
 	bool closed = s->stopped && json_extent(buf_str(arguments), arguments->len);
 
 	return find(buf_str(arguments), arguments->len,
-	            closed ? TEXT_STREAMING : how_it_ends(s, FIELD_CALL), &degeneration) &&
-	       found(f, FIELD_CALL, "%s", degeneration.evidence);
+	            closed ? TEXT_STREAMING : how_it_ends(s, FIELD_CALL), &hit) &&
+	       found(f, FIELD_CALL, "%s", hit.evidence);
 }
 
 bool detect_garbage(const struct subject *s, struct finding *f)
@@ -52,7 +50,7 @@ bool detect_garbage(const struct subject *s, struct finding *f)
 bool detect_loop(const struct subject *s, struct finding *f)
 {
 	return search(s, f, loop_find) ||
-	       (text_equal(s->reply->finish_reason, "repetition") &&
+	       (s->finish == FINISH_REPETITION &&
 	        found(f, last_field(s), "the server's own repetition detector ended it"));
 }
 
@@ -62,28 +60,28 @@ bool detect_word_salad(const struct subject *s, struct finding *f)
 }
 
 /* A piece can bring both the end of a loop and its way out, so look again at the whole. */
-static bool has_decayed(struct degeneration_monitor *watch, const struct buf *field)
+static bool has_degenerated(struct degeneration_monitor *monitor, const struct buf *field)
 {
 	static degeneration_finder *const finders[] = { garbage_find, loop_find, salad_find };
-	struct degeneration degeneration;
+	struct degeneration hit;
 
-	if (!field->len || !degeneration_monitor_feed(watch, field->data, field->len))
+	if (!field->len || !degeneration_monitor_feed(monitor, field->data, field->len))
 		return false;
 	for (size_t i = 0; i < ARRAY_LEN(finders); i++)
-		if (finders[i](field->data, field->len, TEXT_STREAMING, &degeneration))
+		if (finders[i](field->data, field->len, TEXT_STREAMING, &hit))
 			return true;
-	watch->condemned = false;
+	monitor->condemned = false;
 	return false;
 }
 
-bool stream_monitor_sees_degeneration(struct stream_monitor *stream_monitor,
-                                      const struct reply *reply)
+bool stream_monitor_sees_degeneration(struct stream_monitor *monitor, const struct reply *reply)
 {
-	if (stream_monitor->call_count != reply->call_count)
-		stream_monitor->arguments = (struct degeneration_monitor){ 0 };
-	stream_monitor->call_count = reply->call_count;
-	return has_decayed(&stream_monitor->reasoning, &reply->reasoning) ||
-	       has_decayed(&stream_monitor->content, &reply->content) ||
-	       (reply->call_count && has_decayed(&stream_monitor->arguments,
-	                                         &reply->calls[reply->call_count - 1].arguments));
+	if (monitor->call_count != reply->call_count)
+		monitor->arguments = (struct degeneration_monitor){ 0 };
+	monitor->call_count = reply->call_count;
+	return has_degenerated(&monitor->reasoning, &reply->reasoning) ||
+	       has_degenerated(&monitor->content, &reply->content) ||
+	       (reply->call_count &&
+	        has_degenerated(&monitor->arguments,
+	                        &reply->calls[reply->call_count - 1].arguments));
 }

@@ -3,6 +3,7 @@
 #define CLASSIFY_DETECTOR_H
 
 #include "classify/classify.h"
+#include "protocol/request.h"
 
 enum refusal {
 	REFUSAL_NONE,
@@ -18,6 +19,8 @@ struct subject {
 	const struct facts *facts;
 	const struct reply *reply;
 	const cJSON *request;
+	struct request_view asked;
+	enum finish finish;
 	struct reply_parts parts;
 	enum refusal refusal;
 
@@ -27,15 +30,13 @@ struct subject {
 	bool stopped; /* finished, and by the model's own choice */
 };
 
-/* Returns true, having called found(), if the reply shows its mode. */
-typedef bool detector(const struct subject *s, struct finding *f);
-
+/* Fills in the finding, and returns true. */
 PRINTF(3) bool found(struct finding *f, enum field where, const char *format, ...);
 
 /* The field that was being written when the reply ended. */
 enum field last_field(const struct subject *s);
 
-/* degenerate.c */
+/* degenerate_reply.c */
 detector detect_garbage, detect_loop, detect_word_salad;
 
 /* transport.c */
@@ -44,7 +45,7 @@ detector detect_context_overflow, detect_request_rejected, detect_server_parse_e
 	detect_server_error, detect_hang, detect_stream_cut, detect_setup_error;
 
 /* tokens.c */
-bool reached_cap(const struct facts *facts);
+bool reached_cap(const struct subject *s);
 detector detect_token_limit, detect_output_swallowed, detect_context_truncated;
 
 /* lost_call.c */

@@ -5,16 +5,9 @@
 #include "base/text.h"
 #include "classify/detector.h"
 #include "classify/prose.h"
-#include "protocol/request.h"
+#include "protocol/markup.h"
 
 enum { TOKEN_MAX_BYTES = 48, TOKENS_EXAMINED = 256 };
-
-static const char *const tags[] = {
-	"<think>",         "</think>",      "[THINK]",         "[/THINK]",
-	"<mm:think>",      "</mm:think>",   "<channel|>",      "<|channel>",
-	"<start_of_turn>", "<end_of_turn>", "[TOOL_CALLS]",    "[/INST]",
-	"<tool_call>",     "</tool_call>",  "<tool_response>", "</tool_response>",
-};
 
 /* The length of a special token such as <|im_end|>, with DeepSeek's wide bars or plain ones. */
 static size_t barred_token(struct span s, const char *open, const char *close)
@@ -32,22 +25,22 @@ static size_t token_length(struct span s)
 {
 	if (*s.text != '<' && *s.text != '[')
 		return 0;
-	for (size_t i = 0; i < ARRAY_LEN(tags); i++)
-		if (span_starts(s, tags[i]))
-			return strlen(tags[i]);
-	return MAX(barred_token(s, "<|", "|>"), barred_token(s, "<｜", "｜>"));
+
+	size_t listed = markup_starting("leaks", s.text, s.len);
+
+	return listed ? listed : MAX(barred_token(s, "<|", "|>"), barred_token(s, "<｜", "｜>"));
 }
 
 /* Did the user or the system prompt bring the token up, in its opening or closing form? */
-static bool was_asked_about(const cJSON *request, struct span token)
+static bool was_asked_about(const struct request_view *request, struct span token)
 {
 	size_t skip = span_starts(token, "</") ? 2 : 1;
 	char *stem = xstrndup(token.text + skip, token.len - skip);
 	struct buf text = { 0 };
 
-	json_foreach(message, json_array(request, "messages"))
-		if (!message_is(message, "assistant"))
-			message_text(&text, message);
+	message_foreach(m, request)
+		if (m.role != ROLE_ASSISTANT)
+			message_add_text(&text, &m);
 
 	bool asked = text_find(buf_str(&text), text.len, stem) != NULL;
 
@@ -84,7 +77,7 @@ static bool is_mention(const struct subject *s, struct span token)
 	bool in_sentence = span_ends(before, " ") || span_starts(after, " ");
 	bool call_markup = text_find(token.text, token.len, "tool_") != NULL;
 
-	return (in_sentence || call_markup) && was_asked_about(s->request, token);
+	return (in_sentence || call_markup) && was_asked_about(&s->asked, token);
 }
 
 bool detect_markup_leak(const struct subject *s, struct finding *f)

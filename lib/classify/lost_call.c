@@ -5,31 +5,9 @@
 #include "base/text.h"
 #include "classify/detector.h"
 #include "classify/prose.h"
-#include "protocol/request.h"
+#include "protocol/markup.h"
 
 enum { NAME_MAX_BYTES = 128, TAG_MAX_BYTES = 60, JSON_STARTS_TRIED = 64 };
-
-/* Where a tool's name stands. No row needs the call's opening tag, which parsers often eat. */
-static const struct name_mark {
-	const char *text;
-	bool name_first;
-} name_marks[] = {
-	{ "<function=" },                         /* Qwen 3.5, Llama 3.1 */
-	{ "invoke name=\"" },                     /* DeepSeek V3.2, MiniMax */
-	{ "<tool_call>" },                        /* GLM */
-	{ "<arg_key>", true },                    /* GLM */
-	{ "<｜tool▁sep｜>" },                     /* DeepSeek R1 */
-	{ "<｜tool▁sep｜>", true },               /* DeepSeek V3.1 */
-	{ "<|tool_call_argument_begin|>", true }, /* Kimi */
-	{ "[ARGS]", true },                       /* Mistral */
-	{ "[TOOL_CALLS]" },                       /* Mistral */
-	{ "to=functions." },                      /* gpt-oss */
-	{ "call:" },                              /* Gemma 4 */
-};
-
-static const char *const closers[] = {
-	"</tool_call>", "</function>", "invoke>", "▁end｜>", "_end|>", "<tool_call|>", "<|call|>",
-};
 
 static bool is_name_char(char c)
 {
@@ -51,21 +29,6 @@ static bool only_markup(struct span s)
 	return true;
 }
 
-/* Where the last argument's tag opens; NULL if the call has no such tags. */
-static const char *last_argument(struct span rest)
-{
-	static const char *const openers[] = { "parameter=", "parameter name=", "<arg_key>" };
-	const char *last = NULL;
-
-	for (size_t i = 0; i < ARRAY_LEN(openers); i++) {
-		const char *at = text_find_last(rest.text, rest.len, openers[i]);
-
-		if (at && (!last || at > last))
-			last = at;
-	}
-	return last;
-}
-
 /* A value that never closes was broken off; words after one that does are an explanation. */
 static bool argument_runs_to_end(struct span argument)
 {
@@ -84,18 +47,12 @@ static bool argument_runs_to_end(struct span argument)
 /* Given what follows a tool's name: does that call, whole or broken off, end the text? */
 static bool call_runs_to_end(struct span rest)
 {
-	const char *after = NULL;
+	const char *after;
 
-	for (size_t i = 0; i < ARRAY_LEN(closers); i++) {
-		const char *closer = text_find_last(rest.text, rest.len, closers[i]);
-
-		if (closer && (!after || closer > after))
-			after = closer + strlen(closers[i]);
-	}
-	if (after)
+	if (markup_find_last("call_closers", rest.text, rest.len, &after))
 		return only_markup(span_from(rest, after));
 
-	const char *argument = last_argument(rest);
+	const char *argument = markup_find_last("argument_openers", rest.text, rest.len, &after);
 
 	if (argument)
 		return argument_runs_to_end(span_from(rest, argument));
@@ -156,32 +113,32 @@ static bool line_is_set_off(struct span text, const char *at)
 }
 
 /* In code, or in an indented or quoted block that lasts to the end of the text. */
-static bool is_shown(struct span text, const char *at)
+static bool is_quoted(struct span text, const char *at)
 {
 	return prose_is_code(text, at) ||
 	       (line_is_set_off(text, at) && line_is_set_off(text, text.text + text.len));
 }
 
-/* The tool that a call at this mark names, if the text ends in that call. */
-static char *call_at(struct span text, const struct name_mark *mark, const char *at)
+/* The tool named by a call in one of data/markup.yaml's formats, if the text ends in that call. */
+static char *marked_call(struct span text, const cJSON *format)
 {
-	struct span name = mark->name_first ? name_before(text, at)
-	                                    : name_after(span_from(text, at + strlen(mark->text)));
+	const char *mark = json_string(format, "mark");
+	const char *at = json_true(format, "repeats") ? text_find(text.text, text.len, mark)
+	                                              : text_find_last(text.text, text.len, mark);
+
+	if (!at)
+		return NULL;
+
+	struct span name = json_true(format, "name_first")
+	                           ? name_before(text, at)
+	                           : name_after(span_from(text, at + strlen(mark)));
 	struct span rest = span_from(text, name.text + name.len);
 
 	if (!name.len || name.len > NAME_MAX_BYTES || !markup_follows(rest) ||
-	    (text_equal(mark->text, "call:") && !span_starts(rest, "{")) ||
-	    !call_runs_to_end(rest) || is_shown(text, at))
+	    !span_starts(rest, json_string_or(format, "then", "")) || !call_runs_to_end(rest) ||
+	    is_quoted(text, at))
 		return NULL;
 	return xstrndup(name.text, name.len);
-}
-
-static const char *find_mark(struct span text, const struct name_mark *mark)
-{
-	/* Each argument of a GLM call has this mark, and only the first follows the name. */
-	if (text_equal(mark->text, "<arg_key>"))
-		return text_find(text.text, text.len, mark->text);
-	return text_find_last(text.text, text.len, mark->text);
 }
 
 static char *json_call_name(const cJSON *node)
@@ -200,7 +157,7 @@ static char *tagged_json_call(struct span text)
 {
 	const char *tag = text_find_last(text.text, text.len, "<tool_call>");
 
-	if (!tag || is_shown(text, tag))
+	if (!tag || is_quoted(text, tag))
 		return NULL;
 
 	struct span rest = span_trim(span_from(text, tag + strlen("<tool_call>")));
@@ -232,7 +189,7 @@ static char *bare_json_call(struct span text)
 		struct span rest = span_from(text, p);
 		size_t extent = json_extent(rest.text, rest.len);
 
-		if (!extent || !only_markup(span_from(rest, p + extent)) || is_shown(text, p))
+		if (!extent || !only_markup(span_from(rest, p + extent)) || is_quoted(text, p))
 			continue;
 
 		cJSON *node = json_parse(p, extent, JSON_LENIENT, NULL);
@@ -273,12 +230,9 @@ static char *trailing_call(struct span text, const cJSON *request)
 	char *name = NULL;
 
 	text = span_trim(text);
-	for (size_t i = 0; i < ARRAY_LEN(name_marks); i++) {
-		const char *at = find_mark(text, &name_marks[i]);
-
-		if (at && take_if_declared(call_at(text, &name_marks[i], at), request, &name))
+	json_foreach(format, markup_list("calls"))
+		if (take_if_declared(marked_call(text, format), request, &name))
 			return name;
-	}
 	if (take_if_declared(tagged_json_call(text), request, &name) ||
 	    take_if_declared(bare_json_call(text), request, &name) ||
 	    take_if_declared(python_call(text, request), request, &name))
@@ -326,6 +280,6 @@ static struct span unfence(struct span text)
 
 bool detect_call_in_answer(const struct subject *s, struct finding *f)
 {
-	return s->stopped && !s->called && (!s->request || request_tools(s->request)) &&
+	return s->stopped && !s->called && (!s->request || s->asked.offers_tools) &&
 	       report(trailing_call(unfence(s->parts.answer), s->request), f, FIELD_ANSWER);
 }

@@ -1,11 +1,12 @@
 #include "classify/mode.h"
 
 #include "base/text.h"
+#include "classify/detector.h"
 
 /* clang-format off */
 const struct mode_info modes[MODE_COUNT] = {
 	[MODE_GARBAGE] = {
-		"garbage",
+		"garbage", detect_garbage, TRAIT_DEGENERATE,
 		"The output is not language, which usually means NaN inside the engine.",
 		"One token (!, ?, /, <pad>) runs on to the end; or scripts mix into junk; or a "
 		"token's log-probability is null; or SGLang reports \"NaN happened\".",
@@ -15,7 +16,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"prefix-cache kv-cache spec dtype attention patches",
 	},
 	[MODE_LOOP] = {
-		"loop",
+		"loop", detect_loop, TRAIT_DEGENERATE,
 		"The model repeats itself and never gets out.",
 		"The tail of the thinking, the answer or a call is periodic, or nearly so.",
 		"Boards, grids, tables and lists that end properly; a draft repeated once.",
@@ -24,7 +25,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"repetition-penalty temperature spec kv-cache",
 	},
 	[MODE_WORD_SALAD] = {
-		"word-salad",
+		"word-salad", detect_word_salad, TRAIT_DEGENERATE,
 		"The prose decays into an endless run of ever new words.",
 		"A long stretch without punctuation, in which few words recur.",
 		"Word lists, CJK text and minified code.",
@@ -32,7 +33,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"presence-penalty repetition-penalty",
 	},
 	[MODE_CONTEXT_OVERFLOW] = {
-		"context-overflow",
+		"context-overflow", detect_context_overflow, TRAIT_UNSERVED | TRAIT_REFUSAL | TRAIT_LIMIT,
 		"The request does not fit the server's context.",
 		"An error, under any HTTP status, that names the context length.",
 		NULL,
@@ -41,7 +42,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"max-tokens",
 	},
 	[MODE_REQUEST_REJECTED] = {
-		"request-rejected",
+		"request-rejected", detect_request_rejected, TRAIT_UNSERVED | TRAIT_REFUSAL,
 		"The server refused the conversation before it generated anything.",
 		"A template, role-order, history or grammar error before any token.",
 		"A refused key, an unknown model or a rate limit: see setup-error.",
@@ -50,7 +51,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"template",
 	},
 	[MODE_SERVER_PARSE_ERROR] = {
-		"server-parse-error",
+		"server-parse-error", detect_server_parse_error, TRAIT_UNSERVED,
 		"The server could not parse what its own model wrote.",
 		"A 500 or an error frame that comes from the server's output parser.",
 		"A crash: see server-error.",
@@ -58,7 +59,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"template tool-parser",
 	},
 	[MODE_SERVER_ERROR] = {
-		"server-error",
+		"server-error", detect_server_error, TRAIT_UNSERVED | TRAIT_OUTAGE,
 		"The server failed while it was answering.",
 		"Any other 5xx status, error frame or abort; a frame that is not JSON; a reply "
 		"past 64 MiB.",
@@ -67,7 +68,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"spec attention memory",
 	},
 	[MODE_HANG] = {
-		"hang",
+		"hang", detect_hang, TRAIT_CUT_OFF | TRAIT_OUTAGE | TRAIT_STREAMED,
 		"The server stopped sending text but kept the connection open.",
 		"No new text for the timeout. Keep-alives are not progress.",
 		"A long prefill, a call that the server holds back until it is whole, and waiting "
@@ -77,7 +78,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"spec attention",
 	},
 	[MODE_STREAM_CUT] = {
-		"stream-cut",
+		"stream-cut", detect_stream_cut, TRAIT_UNSERVED | TRAIT_OUTAGE | TRAIT_STREAMED,
 		"The connection ended before the reply did.",
 		"The reply ends with neither a finish reason nor [DONE].",
 		"A reply that qwendiag itself cut short.",
@@ -85,7 +86,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"spec",
 	},
 	[MODE_TOKEN_LIMIT] = {
-		"token-limit",
+		"token-limit", detect_token_limit, TRAIT_LIMIT,
 		"The reply ran out of tokens before it was finished.",
 		"finish_reason is length, or the tokens reach the cap whatever it says: vLLM "
 		"labels a cut call tool_calls.",
@@ -95,7 +96,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"max-tokens thinking",
 	},
 	[MODE_CALL_IN_THINKING] = {
-		"call-in-thinking",
+		"call-in-thinking", detect_call_in_thinking, TRAIT_LOST_CALL,
 		"The model called a tool inside its thinking, so the agent never got the call.",
 		"No call was parsed, and the reasoning ends in call markup.",
 		"A call that is drafted in the thinking and then really made.",
@@ -103,7 +104,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"thinking reasoning-parser image",
 	},
 	[MODE_CALL_IN_ANSWER] = {
-		"call-in-answer",
+		"call-in-answer", detect_call_in_answer, TRAIT_LOST_CALL,
 		"A tool call arrived as plain text, so the agent never ran it.",
 		"No call was parsed, and the answer ends in a call to a declared tool, in any "
 		"model family's markup; or a fenced call is the whole answer.",
@@ -112,7 +113,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"stream tool-parser thinking",
 	},
 	[MODE_BAD_CALL_STREAM] = {
-		"bad-call-stream",
+		"bad-call-stream", detect_bad_call_stream, TRAIT_BAD_CALL | TRAIT_STREAMED,
 		"The streamed pieces of a tool call do not add up.",
 		"Two ids at one index, a call that is never named, or arguments sent twice.",
 		"A whole call in one delta; interleaved calls.",
@@ -120,7 +121,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"stream spec",
 	},
 	[MODE_BAD_CALL_NAME] = {
-		"bad-call-name",
+		"bad-call-name", detect_bad_call_name, TRAIT_BAD_CALL,
 		"The call names a tool that does not exist.",
 		"The name was not declared, or has markup inside it.",
 		NULL,
@@ -128,7 +129,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"spec tool-parser",
 	},
 	[MODE_BAD_CALL_JSON] = {
-		"bad-call-json",
+		"bad-call-json", detect_bad_call_json, TRAIT_BAD_CALL,
 		"The call's arguments are not JSON.",
 		"The joined arguments do not parse.",
 		"Empty arguments for a tool that needs none.",
@@ -136,7 +137,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"spec stream tool-parser",
 	},
 	[MODE_BAD_CALL_ARGS] = {
-		"bad-call-args",
+		"bad-call-args", detect_bad_call_args, TRAIT_BAD_CALL,
 		"The call's arguments are not what the tool or the task demands.",
 		"They break the tool's schema (type, required, enum, items, anyOf, $ref), or "
 		"differ from an exact value that the scenario demands.",
@@ -145,7 +146,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"spec stream preserve-thinking",
 	},
 	[MODE_FINISH_MISMATCH] = {
-		"finish-mismatch",
+		"finish-mismatch", detect_finish_mismatch, TRAIT_LOST_CALL,
 		"The server says that a tool was called, but sent no call.",
 		"finish_reason is tool_calls, and there is no call.",
 		"finish_reason stop with a good call.",
@@ -153,7 +154,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"stream tool-parser",
 	},
 	[MODE_STOP_STRING] = {
-		"stop-string",
+		"stop-string", detect_stop_string, TRAIT_EARLY_STOP | TRAIT_SILENT,
 		"A stop string ended the reply before any answer.",
 		"The server names the stop string that fired, and nothing but thinking came first.",
 		"A stop string after the answer.",
@@ -161,7 +162,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"",
 	},
 	[MODE_OUTPUT_SWALLOWED] = {
-		"output-swallowed",
+		"output-swallowed", detect_output_swallowed, TRAIT_EARLY_STOP | TRAIT_SILENT,
 		"The server generated far more than it delivered.",
 		"More tokens are counted than the text that arrived could hold.",
 		"Reasoning that is hidden on purpose; a reply without usage.",
@@ -169,7 +170,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"stream tool-parser",
 	},
 	[MODE_ANSWER_IN_THINKING] = {
-		"answer-in-thinking",
+		"answer-in-thinking", detect_answer_in_thinking, TRAIT_EARLY_STOP,
 		"Thinking was off, yet the whole reply was filed as reasoning.",
 		"Only reasoning came, though the request switched thinking off.",
 		NULL,
@@ -177,7 +178,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"reasoning-parser stream",
 	},
 	[MODE_STOP_IN_THINKING] = {
-		"stop-in-thinking",
+		"stop-in-thinking", detect_stop_in_thinking, TRAIT_EARLY_STOP | TRAIT_SILENT,
 		"The reply ended inside its thinking, so an agent sees an empty turn.",
 		"Only reasoning came, or a <think> is never closed, with finish_reason stop and "
 		"tokens to spare. Without raw tokens this includes a stop just after </think>.",
@@ -187,7 +188,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"thinking spec kv-cache preserve-thinking",
 	},
 	[MODE_EMPTY_TURN] = {
-		"empty-turn",
+		"empty-turn", detect_empty_turn, TRAIT_SILENT,
 		"The reply holds no answer and no call.",
 		"Nothing but white space came, or the raw text shows </think> and then the end.",
 		NULL,
@@ -196,7 +197,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"kv-cache spec thinking",
 	},
 	[MODE_MARKUP_LEAK] = {
-		"markup-leak",
+		"markup-leak", detect_markup_leak, 0,
 		"Template markup reached the answer.",
 		"An unquoted think tag or special token stands in the answer.",
 		"Quoted tags; a leading think block, which is reasoning.",
@@ -204,7 +205,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"stream reasoning-parser",
 	},
 	[MODE_TOOL_LOOP] = {
-		"tool-loop",
+		"tool-loop", detect_tool_loop, 0,
 		"The model keeps making calls that get it nowhere.",
 		"The same call after the same result, three times running or as A-B-A-B; a flood "
 		"of calls in one reply; or no answer within the scenario's max_steps.",
@@ -213,7 +214,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"preserve-thinking repetition-penalty",
 	},
 	[MODE_STOP_MID_TASK] = {
-		"stop-mid-task",
+		"stop-mid-task", detect_stop_mid_task, 0,
 		"The model ended its turn with work left to do.",
 		"Tools were offered and none was called, while the scenario's files or calls are "
 		"unmet, a call was required, or the answer ends by announcing an action.",
@@ -222,7 +223,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"thinking preserve-thinking template",
 	},
 	[MODE_CONTEXT_TRUNCATED] = {
-		"context-truncated",
+		"context-truncated", detect_context_truncated, TRAIT_LIMIT,
 		"The server silently dropped part of the prompt.",
 		"prompt_tokens stops growing with the prompt, or is far too small for it.",
 		"Cached tokens.",
@@ -230,7 +231,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"",
 	},
 	[MODE_CONTENT_FILTER] = {
-		"content-filter",
+		"content-filter", detect_content_filter, TRAIT_CUT_OFF,
 		"A content filter ended the reply.",
 		"finish_reason is content_filter.",
 		NULL,
@@ -238,7 +239,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"",
 	},
 	[MODE_SETUP_ERROR] = {
-		"setup-error",
+		"setup-error", detect_setup_error, TRAIT_UNSERVED | TRAIT_REFUSAL,
 		"Nothing could be tested. This is neither a pass nor a failure.",
 		"A refused key, no credit, an unknown model, a rate limit, nothing listening, or a "
 		"request field that the server does not take.",
@@ -247,7 +248,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"",
 	},
 	[MODE_WRONG_ANSWER] = {
-		"wrong-answer",
+		"wrong-answer", detect_wrong_answer, TRAIT_HEALTHY,
 		"The reply is well formed but wrong. That is no fault of the server.",
 		"A complete reply misses the scenario's expectation.",
 		NULL,
@@ -255,7 +256,7 @@ const struct mode_info modes[MODE_COUNT] = {
 		"",
 	},
 	[MODE_OK] = {
-		"ok",
+		"ok", NULL, TRAIT_HEALTHY,
 		"Nothing is wrong with the reply.",
 		"No other mode matches.",
 		NULL,
@@ -330,34 +331,39 @@ mode_set mode_set_from_json(const cJSON *names)
 	return set;
 }
 
+mode_set modes_with(unsigned traits)
+{
+	mode_set set = 0;
+
+	for (enum mode m = 0; m < MODE_COUNT; m++)
+		if (mode_has(m, traits))
+			set |= MODE_BIT(m);
+	return set;
+}
+
 /* How far a reply gets. */
 enum reach { REACH_NOTHING, REACH_TEXT, REACH_STOP, REACH_ANSWER };
 
-#define TRANSPORT                                                                                  \
-	(MODE_BIT(MODE_CONTEXT_OVERFLOW) | MODE_BIT(MODE_REQUEST_REJECTED) |                       \
-	 MODE_BIT(MODE_SERVER_PARSE_ERROR) | MODE_BIT(MODE_SERVER_ERROR) | MODE_BIT(MODE_HANG) |   \
-	 MODE_BIT(MODE_STREAM_CUT) | MODE_BIT(MODE_CONTENT_FILTER) | MODE_BIT(MODE_SETUP_ERROR))
-#define DEGENERATE (MODE_BIT(MODE_GARBAGE) | MODE_BIT(MODE_LOOP) | MODE_BIT(MODE_WORD_SALAD))
-#define STOPS                                                                                      \
-	(MODE_BIT(MODE_STOP_STRING) | MODE_BIT(MODE_OUTPUT_SWALLOWED) |                            \
-	 MODE_BIT(MODE_ANSWER_IN_THINKING) | MODE_BIT(MODE_STOP_IN_THINKING))
+/* qwendiag cuts degenerate text off, so such a reply does not reach its end either. */
+enum { UNFINISHED = TRAIT_UNSERVED | TRAIT_CUT_OFF | TRAIT_DEGENERATE };
 
-/* Degenerate text is cut off, and an empty turn may have had no text at all. */
+/* An empty turn may have had no text at all. */
 static enum reach reach_of(enum mode mode)
 {
-	if (MODE_BIT(mode) & (TRANSPORT | DEGENERATE | MODE_BIT(MODE_EMPTY_TURN)))
+	if (mode_has(mode, UNFINISHED) || mode == MODE_EMPTY_TURN)
 		return REACH_NOTHING;
 	if (mode == MODE_TOKEN_LIMIT)
 		return REACH_TEXT;
-	return MODE_BIT(mode) & STOPS ? REACH_STOP : REACH_ANSWER;
+	return mode_has(mode, TRAIT_EARLY_STOP) ? REACH_STOP : REACH_ANSWER;
 }
 
 /* How far a reply must get to show that it is free of the mode. */
 static enum reach reach_to_exclude(enum mode mode)
 {
-	if (MODE_BIT(mode) & (TRANSPORT | DEGENERATE))
+	if (mode_has(mode, UNFINISHED))
 		return REACH_TEXT;
-	return MODE_BIT(mode) & (STOPS | MODE_BIT(MODE_TOKEN_LIMIT)) ? REACH_STOP : REACH_ANSWER;
+	return mode_has(mode, TRAIT_EARLY_STOP) || mode == MODE_TOKEN_LIMIT ? REACH_STOP
+	                                                                    : REACH_ANSWER;
 }
 
 mode_set modes_ending_early(mode_set counted)
@@ -372,11 +378,6 @@ mode_set modes_ending_early(mode_set counted)
 		if (reach_of(m) < needed)
 			early |= MODE_BIT(m);
 	return early & ~counted;
-}
-
-bool mode_may_be_outage(enum mode mode)
-{
-	return mode == MODE_HANG || mode == MODE_SERVER_ERROR || mode == MODE_STREAM_CUT;
 }
 
 enum mode mode_commonest(const int64_t counts[MODE_COUNT], mode_set among)

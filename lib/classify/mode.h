@@ -49,8 +49,32 @@ typedef uint64_t mode_set;
 #define MODE_BIT(mode) ((mode_set)1 << (mode))
 #define MODES_FAILING (MODE_BIT(MODE_SETUP_ERROR) - 1)
 
+/* What other code needs to know of a mode, so that it keeps no lists of them. */
+enum mode_trait {
+	TRAIT_DEGENERATE = 1 << 0, /* garbage, or text that has lost its way */
+	TRAIT_UNSERVED = 1 << 1,   /* an error, or a broken connection */
+	TRAIT_REFUSAL = 1 << 2,    /* an error about the request, before any token */
+	TRAIT_CUT_OFF = 1 << 3,    /* ended without an error, but not by the model or a limit */
+	TRAIT_OUTAGE = 1 << 4,     /* a server that has died, or its gateway, would give it */
+	TRAIT_LIMIT = 1 << 5,      /* the context or max_tokens was too small */
+	TRAIT_STREAMED = 1 << 6,   /* it may take a stream to see it again */
+	TRAIT_LOST_CALL = 1 << 7,  /* the model made a call, and none was delivered */
+	TRAIT_BAD_CALL = 1 << 8,   /* a call was delivered, and cannot be run */
+	TRAIT_EARLY_STOP = 1 << 9, /* the reply ended before its answer could be judged */
+	TRAIT_SILENT = 1 << 10,    /* no answer came; these look alike without raw tokens */
+	TRAIT_HEALTHY = 1 << 11,   /* the serving stack did its part */
+};
+
+struct finding;
+struct subject;
+
+/* Returns true, having called found(), if the reply shows its mode. See detector.h. */
+typedef bool detector(const struct subject *s, struct finding *f);
+
 struct mode_info {
 	const char *name;
+	detector *detect;
+	unsigned traits;
 	const char *meaning;  /* one sentence */
 	const char *evidence; /* how it is recognised */
 	const char *not_this; /* its look-alikes; may be NULL */
@@ -59,6 +83,14 @@ struct mode_info {
 };
 
 extern const struct mode_info modes[MODE_COUNT];
+
+/* Each means any of the traits. */
+static inline bool mode_has(enum mode mode, unsigned traits)
+{
+	return modes[mode].traits & traits;
+}
+
+mode_set modes_with(unsigned traits);
 
 /* Forgives letter case and underscores. The error suggests a name. */
 int mode_parse(const char *name, enum mode *mode, struct error *err);
@@ -74,8 +106,9 @@ mode_set mode_set_from_json(const cJSON *names);
  */
 mode_set modes_ending_early(mode_set counted);
 
-/* Would a server that has died, or a gateway in front of one, give this? */
-bool mode_may_be_outage(enum mode mode);
+/* SHIM */
+#define mode_may_be_outage(m) mode_has(m, TRAIT_OUTAGE)
+#define mode_is_degenerate(m) mode_has(m, TRAIT_DEGENERATE)
 
 /* Of these modes, the one with the highest count; MODE_OK if none has any. */
 enum mode mode_commonest(const int64_t counts[MODE_COUNT], mode_set among);

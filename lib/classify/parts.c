@@ -3,39 +3,33 @@
 
 #include "base/text.h"
 #include "classify/prose.h"
+#include "protocol/markup.h"
 #include "protocol/request.h"
 
-static const struct think_tags {
-	const char *open, *close;
-} think_tags[] = {
-	{ "<think>", "</think>" },
-	{ "[THINK]", "[/THINK]" },
-	{ "<mm:think>", "</mm:think>" },
-	{ "<|channel>thought", "<channel|>" },
-};
-
 static void split_at(struct reply_parts *parts, const char *start, const char *close,
-                     const struct think_tags *tags)
+                     const cJSON *tags)
 {
 	struct span content = parts->answer;
 	const char *end = content.text + content.len;
 
 	if (!parts->thinking.len)
 		parts->thinking = (struct span){ start, (size_t)((close ? close : end) - start) };
-	parts->answer = span_from(content, close ? close + strlen(tags->close) : end);
+	parts->answer =
+		span_from(content, close ? close + strlen(json_string(tags, "close")) : end);
 	parts->inline_closed = close != NULL;
 	parts->inline_open = !close;
 }
 
 /* Where the template has opened the block, only its closing tag is generated, ending a line. */
-static const char *find_lone_close(struct span content, const struct think_tags *tags)
+static const char *find_lone_close(struct span content, const cJSON *tags)
 {
-	const char *close = text_find(content.text, content.len, tags->close);
+	const char *close = text_find(content.text, content.len, json_string(tags, "close"));
 
-	if (!close || text_find(content.text, (size_t)(close - content.text), tags->open))
+	if (!close ||
+	    text_find(content.text, (size_t)(close - content.text), json_string(tags, "open")))
 		return NULL;
 
-	char next = close[strlen(tags->close)];
+	char next = close[strlen(json_string(tags, "close"))];
 	bool ends_line = next == '\n' || !next;
 
 	return ends_line && (close == content.text || close[-1] != ' ') &&
@@ -53,22 +47,22 @@ struct reply_parts reply_split(const struct reply *reply, const cJSON *request)
 		.answer = content,
 	};
 
-	for (size_t i = 0; i < ARRAY_LEN(think_tags); i++) {
-		const struct think_tags *tags = &think_tags[i];
-
-		if (span_starts(trimmed, tags->open)) {
-			split_at(&parts, trimmed.text + strlen(tags->open),
-			         text_find(trimmed.text, trimmed.len, tags->close), tags);
+	json_foreach(tags, markup_list("thinking")) {
+		if (span_starts(trimmed, json_string(tags, "open"))) {
+			split_at(&parts, trimmed.text + strlen(json_string(tags, "open")),
+			         text_find(trimmed.text, trimmed.len, json_string(tags, "close")),
+			         tags);
 			return parts;
 		}
 	}
 	if (reply->reasoning.len || request_thinking_off(request))
 		return parts;
 
-	const char *close = find_lone_close(content, &think_tags[0]);
+	const cJSON *tags = json_first(markup_list("thinking"));
+	const char *close = find_lone_close(content, tags);
 
 	if (close) {
-		split_at(&parts, content.text, close, &think_tags[0]);
+		split_at(&parts, content.text, close, tags);
 		parts.opener_in_prompt = true;
 	}
 	return parts;

@@ -3,7 +3,6 @@
 #include "base/units.h"
 #include "classify/detector.h"
 #include "classify/prose.h"
-#include "protocol/request.h"
 
 static bool stopped_silent(const struct subject *s)
 {
@@ -28,7 +27,7 @@ bool detect_stop_string(const struct subject *s, struct finding *f)
 bool detect_answer_in_thinking(const struct subject *s, struct finding *f)
 {
 	return stopped_silent(s) && s->thought && s->reply->reasoning.len &&
-	       request_thinking_off(s->request) &&
+	       s->asked.thinking_off &&
 	       found(f, FIELD_THINKING, "only reasoning came, though thinking was off");
 }
 
@@ -39,8 +38,7 @@ bool detect_answer_in_thinking(const struct subject *s, struct finding *f)
 static bool is_unmarked_thinking(const struct subject *s, struct finding *f)
 {
 	if (!s->stopped || s->called || s->thought || s->parts.inline_closed ||
-	    s->reply->usage.reasoning || request_thinking_off(s->request) ||
-	    request_hides_reasoning(s->request))
+	    s->reply->usage.reasoning || s->asked.thinking_off || s->asked.hides_reasoning)
 		return false;
 	if (s->facts->thinks_inline)
 		return found(f, FIELD_ANSWER,
@@ -87,11 +85,11 @@ bool detect_stop_mid_task(const struct subject *s, struct finding *f)
 {
 	struct span sentence;
 
-	if (!s->stopped || !s->answered || s->called || !request_tools(s->request))
+	if (!s->stopped || !s->answered || s->called || !s->asked.offers_tools)
 		return false;
 	if (s->facts->work_undone)
 		return found(f, FIELD_ANSWER, "the model answered, but %s", s->facts->work_undone);
-	if (request_requires_call(s->request))
+	if (s->asked.requires_call)
 		return found(f, FIELD_ANSWER, "tool_choice requires a call, and none came");
 	return prose_announces_action(s->parts.answer, &sentence) &&
 	       found(f, FIELD_ANSWER, "the answer ends in '%.*s', and no call follows",
@@ -100,7 +98,7 @@ bool detect_stop_mid_task(const struct subject *s, struct finding *f)
 
 bool detect_content_filter(const struct subject *s, struct finding *f)
 {
-	return text_equal(s->reply->finish_reason, "content_filter") &&
+	return s->finish == FINISH_FILTER &&
 	       found(f, last_field(s), "finish_reason is 'content_filter'");
 }
 

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "classify/detector.h"
-#include "protocol/request.h"
+#include "protocol/markup.h"
 
 enum {
 	/* Tokens that rightly yield no text: think tags and the end of turn; a call's markup. */
@@ -12,42 +12,44 @@ enum {
 	SMALLEST_CONTEXT = 1024,
 };
 
-/* The count of output tokens is then their sum. */
-static bool counts_several_choices(const struct facts *facts)
+/* With several choices, the count of output tokens is their sum. */
+static bool counts_several_choices(const struct subject *s)
 {
-	return facts->reply->other_count || request_choices(facts->request) > 1;
+	return s->reply->other_count || s->asked.choices > 1;
 }
 
-static bool fills_context(const struct facts *facts)
+static bool fills_context(const struct subject *s)
 {
-	const struct usage *usage = &facts->reply->usage;
+	const struct usage *usage = &s->reply->usage;
 
-	return facts->context && !counts_several_choices(facts) &&
-	       usage->prompt + usage->completion >= facts->context - 1;
+	return s->facts->context && !counts_several_choices(s) &&
+	       usage->prompt + usage->completion >= s->facts->context - 1;
 }
 
-bool reached_cap(const struct facts *facts)
+static bool uses_max_tokens(const struct subject *s)
 {
-	int64_t cap = request_max_tokens(facts->request);
+	return s->asked.max_tokens && !counts_several_choices(s) &&
+	       s->reply->usage.completion >= s->asked.max_tokens;
+}
 
-	return text_is_one_of(facts->reply->finish_reason, "length max_tokens model_length") ||
-	       (cap && !counts_several_choices(facts) && facts->reply->usage.completion >= cap);
+bool reached_cap(const struct subject *s)
+{
+	return s->finish == FINISH_LENGTH || uses_max_tokens(s);
 }
 
 bool detect_token_limit(const struct subject *s, struct finding *f)
 {
-	int64_t cap = request_max_tokens(s->request), used = s->reply->usage.completion;
 	const char *reason = s->reply->finish_reason ? s->reply->finish_reason : "";
 
 	if (!s->at_cap)
 		return false;
-	if (fills_context(s->facts))
+	if (fills_context(s))
 		return found(f, last_field(s), "the server's context of %s tokens is full",
 		             format_count(s->facts->context).s);
-	if (cap && used >= cap && !counts_several_choices(s->facts))
+	if (uses_max_tokens(s))
 		return found(f, last_field(s),
 		             "all %s tokens of max_tokens are used; finish_reason is '%s'",
-		             format_count(cap).s, reason);
+		             format_count(s->asked.max_tokens).s, reason);
 	return found(f, last_field(s), "finish_reason is '%s'", reason);
 }
 
@@ -60,8 +62,8 @@ bool detect_output_swallowed(const struct subject *s, struct finding *f)
 		(int64_t)(reply->text_bytes + reply->call_count * SILENT_TOKENS_PER_CALL) +
 		SILENT_TOKENS;
 
-	return s->stopped && counted > explained && !request_hides_reasoning(s->request) &&
-	       !counts_several_choices(s->facts) &&
+	return s->stopped && counted > explained && !s->asked.hides_reasoning &&
+	       !counts_several_choices(s) &&
 	       found(f, last_field(s),
 	             "%s tokens were generated, but only %s bytes of text arrived",
 	             format_count(counted).s, format_count((int64_t)reply->text_bytes).s);
@@ -85,15 +87,15 @@ static int64_t count_words(const char *s)
 }
 
 /* Templates may drop what an assistant thought, even from its content, so that is left out. */
-static int64_t words_from(const cJSON *message)
+static int64_t prompt_words(const struct request_view *request)
 {
 	struct buf text = { 0 };
 	int64_t words = 0;
 
-	for (; message; message = message->next) {
-		message_text(&text, message);
+	message_foreach(m, request) {
+		message_add_text(&text, &m);
 
-		const char *thought = text_find_last(text.data, text.len, "</think>");
+		const char *thought = text_find_last(text.data, text.len, markup_think_end());
 
 		words += count_words(thought ? thought : text.data);
 		buf_truncate(&text, 0);
@@ -106,7 +108,6 @@ bool detect_context_truncated(const struct subject *s, struct finding *f)
 {
 	const struct facts *facts = s->facts;
 	const struct usage *usage = &s->reply->usage;
-	const cJSON *messages = json_array(s->request, "messages");
 	/* A few servers leave cached tokens out of the count. */
 	int64_t prompt = usage->prompt, at_most = prompt + usage->cached;
 
@@ -116,13 +117,13 @@ bool detect_context_truncated(const struct subject *s, struct finding *f)
 		return found(f, FIELD_NONE, "prompt_tokens is %s, the server's whole context",
 		             format_count(prompt).s);
 	/* Only within a turn: a new user message may make the template drop earlier reasoning. */
-	if (facts->previous_prompt >= SMALLEST_CONTEXT && message_is(json_last(messages), "tool") &&
+	if (facts->previous_prompt >= SMALLEST_CONTEXT &&
+	    message_last(&s->asked).role == ROLE_TOOL &&
 	    (usage->cached > prompt ? at_most : prompt) <= facts->previous_prompt)
 		return found(f, FIELD_NONE, "the prompt grew, yet prompt_tokens went from %s to %s",
 		             format_count(facts->previous_prompt).s, format_count(prompt).s);
 
-	int64_t least =
-		MAX(words_from(json_first(messages)) * 3 / 4, facts->expected_prompt * 3 / 5);
+	int64_t least = MAX(prompt_words(&s->asked) * 3 / 4, facts->expected_prompt * 3 / 5);
 
 	return least > SMALLEST_CONTEXT && at_most < least &&
 	       found(f, FIELD_NONE, "prompt_tokens is %s for a prompt of well over %s",

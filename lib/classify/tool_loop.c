@@ -1,9 +1,9 @@
 /* Calls that go round in circles. The earlier ones, and their results, are in the request. */
-#include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "classify/detector.h"
-#include "protocol/request.h"
+#include "protocol/protocol.h"
 
 enum {
 	FLOOD_CALLS = 32,
@@ -27,21 +27,17 @@ static void add_call(struct step *step, const char *name, const cJSON *given, co
 	json_push(pair, parsed ? parsed : json_new_string(text));
 }
 
-static void add_earlier_call(struct step *step, const cJSON *call)
+static void add_past_call(struct step *step, struct past_call call)
 {
-	const cJSON *arguments = json_get(tool_function(call), "arguments");
-	struct buf text = { 0 };
+	const char *text = cJSON_IsString(call.arguments) ? call.arguments->valuestring : "";
 
-	buf_adds(&text, json_string_or(tool_function(call), "arguments", ""));
-	add_call(step, tool_name(call), cJSON_IsObject(arguments) ? arguments : NULL, text.data,
-	         text.len);
-	buf_release(&text);
+	add_call(step, call.name, cJSON_IsObject(call.arguments) ? call.arguments : NULL, text,
+	         strlen(text));
 }
 
 /* Fills steps, newest first, from this turn of the conversation. Returns how many there are. */
 static size_t recall(const struct subject *s, struct step *steps)
 {
-	const cJSON *messages = json_array(s->request, "messages");
 	size_t count = 1;
 
 	for (size_t i = 0; i < s->reply->call_count; i++) {
@@ -50,16 +46,16 @@ static size_t recall(const struct subject *s, struct step *steps)
 		add_call(&steps[0], buf_str(&call->name), NULL, buf_str(&call->arguments),
 		         call->arguments.len);
 	}
-	for (const cJSON *m = json_last(messages); m && count < REMEMBERED;
-	     m = m == json_first(messages) ? NULL : m->prev) {
-		if (message_is(m, "tool")) {
-			message_text(&steps[count].results, m);
+	for (struct message m = message_last(&s->asked); m.node && count < REMEMBERED;
+	     m = message_before(&s->asked, &m)) {
+		if (m.role == ROLE_TOOL) {
+			message_add_text(&steps[count].results, &m);
 			continue;
 		}
-		if (!json_first(json_array(m, "tool_calls")))
+		if (!json_first(m.calls))
 			break;
-		json_foreach(call, json_array(m, "tool_calls"))
-			add_earlier_call(&steps[count], call);
+		json_foreach(call, m.calls)
+			add_past_call(&steps[count], s->asked.protocol->call(call));
 		count++;
 	}
 	return count;

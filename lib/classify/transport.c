@@ -3,34 +3,7 @@
 
 #include "base/text.h"
 #include "classify/detector.h"
-
-static const char overflow_phrases[] =
-	"context length|context size|context window|context_length|context_size|maximum context|"
-	"max_model_len|maximum model length|prompt is too long|input is too long|"
-	"tokens is too large|tokens' is too large|context the overflows|maximum allowed length|"
-	"exceeds the maximum number of tokens|max_tokens must be at least 1, got -|"
-	"`max_new_tokens` must be <=";
-
-static const char parse_phrases[] =
-	"failed to parse input|does not match the expected|invalid diff|error parsing tool call|"
-	"xml syntax error|failed to parse tool call|tool call parsing|unexpected tokens remaining|"
-	"tool_use_failed|failed to call a function|while expecting start token";
-
-static const char request_phrases[] =
-	"jinja|template|grammar|roles must alternate|no user query|system message must|"
-	"unexpected message role|tool call arguments as json|failed to parse messages|"
-	"failed to parse tools";
-
-static const char setup_phrases[] =
-	"api key|api_key|unauthorized|authentication|permission_|rate limit|rate_limit|"
-	"insufficient_quota|insufficient credit|model_not_found|invalid model|not a valid model|"
-	"loading model|model is loading|no models loaded|model is required|"
-	"enable-auto-tool-choice|requires --jinja|does not support tools|does not support thinking|"
-	"does not support chat";
-
-static const char field_phrases[] =
-	"unrecognized request argument|unknown parameter|unknown field|unsupported parameter|"
-	"unsupported value|extra inputs are not permitted|extra_forbidden";
+#include "input/data.h"
 
 /* An error inside a stream, or pasted without its headers, has its status only in its body. */
 static int status_of(const struct reply *reply)
@@ -49,6 +22,15 @@ static bool says(const struct reply *reply, const char *phrases)
 	       text_mentions(reply->error_type, phrases);
 }
 
+/* The kinds are those of data/server-errors.yaml. */
+static bool is_error_of(const struct reply *reply, const char *kind)
+{
+	json_foreach(phrase, json_array(json_get(data_file("server-errors"), kind), "phrases"))
+		if (says(reply, phrase->valuestring))
+			return true;
+	return false;
+}
+
 /* Is the complaint about a setting in the request, rather than about the conversation? */
 static bool blames_a_setting(const struct reply *reply, const cJSON *request)
 {
@@ -59,7 +41,7 @@ static bool blames_a_setting(const struct reply *reply, const cJSON *request)
 		    !text_is_one_of(field->string, "messages tools model stream user stop") &&
 		    strstr(message_of(reply), field->string))
 			return true;
-	return says(reply, field_phrases) && !says(reply, "messages");
+	return is_error_of(reply, "field") && !says(reply, "messages");
 }
 
 /* Without a time to come back, a 503 is as likely a gateway's word for a crash. */
@@ -68,16 +50,16 @@ static bool asks_for_time(const struct reply *reply)
 	return status_of(reply) == 429 || (reply->status == 503 && reply->retry_after_seconds > 0);
 }
 
-static bool is_setup(const struct reply *reply, const cJSON *request)
+static bool is_setup_error(const struct reply *reply, const cJSON *request)
 {
 	int status = status_of(reply);
 
 	if (status / 100 == 3 || (status >= 401 && status <= 407) || asks_for_time(reply))
 		return true;
-	if (says(reply, setup_phrases) ||
+	if (is_error_of(reply, "setup") ||
 	    (says(reply, "model") && says(reply, "not found|does not exist") && status < 500))
 		return true;
-	return status < 500 && !says(reply, request_phrases) && blames_a_setting(reply, request);
+	return status < 500 && !is_error_of(reply, "request") && blames_a_setting(reply, request);
 }
 
 static enum refusal read_error(const struct reply *reply, const cJSON *request)
@@ -86,14 +68,14 @@ static enum refusal read_error(const struct reply *reply, const cJSON *request)
 	bool before_any_token = !reply->text_bytes;
 
 	/* This one quotes the model's output, in which any of the other phrases may stand. */
-	if (says(reply, parse_phrases) && !says(reply, "tool call arguments as json"))
+	if (is_error_of(reply, "parse") && !says(reply, "tool call arguments as json"))
 		return REFUSAL_PARSE;
-	if (says(reply, overflow_phrases))
+	if (is_error_of(reply, "overflow"))
 		return REFUSAL_OVERFLOW;
-	if (before_any_token && is_setup(reply, request))
+	if (before_any_token && is_setup_error(reply, request))
 		return REFUSAL_SETUP;
 	if (before_any_token &&
-	    (says(reply, request_phrases) || (status / 100 == 4 && status != 408) ||
+	    (is_error_of(reply, "request") || (status / 100 == 4 && status != 408) ||
 	     (!status && says(reply, "invalid_request|badrequest"))))
 		return REFUSAL_REQUEST;
 	return REFUSAL_OTHER;
@@ -111,7 +93,7 @@ enum refusal refusal_of(const struct reply *reply, const cJSON *request)
 		return REFUSAL_SETUP;
 	if (reply->error || reply->status >= 300)
 		return read_error(reply, request);
-	if (reply->unreadable || text_is_one_of(reply->finish_reason, "abort error") ||
+	if (reply->unreadable || reply_finish(reply) == FINISH_ERROR ||
 	    (reply->ending == ENDING_TOO_LARGE && reply->call_count < REPLY_MAX_CALLS) ||
 	    (reply->done && !reply->has_choice))
 		return REFUSAL_OTHER;

@@ -6,7 +6,7 @@
 #include "base/spool.h"
 #include "base/units.h"
 #include "protocol/assembler.h"
-#include "protocol/request.h"
+#include "protocol/protocol.h"
 
 #define LAST_LOOK_SECONDS 0.1
 
@@ -15,7 +15,7 @@ enum {
 	WHOLE_REPLY_SECONDS = 60 * 60,
 	IDLE_SECONDS = 2 * 60,
 	USAGE_SECONDS = 5, /* for what follows the finish reason */
-	/* A request that so many later ones have overtaken, for each in flight, is in no queue. */
+	/* A request is not merely queued once so many later ones per stream have overtaken it. */
 	QUEUE_OVERTAKES = 8,
 };
 
@@ -38,17 +38,17 @@ struct exchange {
 
 static double allowed_silence(const struct exchange *x)
 {
-	const struct timeouts *p = &x->pool->timeouts;
-	double first = p->first_seconds ? p->first_seconds
-	               : x->stream      ? PREFILL_SECONDS
-	                                : WHOLE_REPLY_SECONDS;
+	const struct timeouts *limits = &x->pool->timeouts;
+	double first = limits->first_seconds ? limits->first_seconds
+	               : x->stream           ? PREFILL_SECONDS
+	                                     : WHOLE_REPLY_SECONDS;
 
 	if (x->finishing)
 		return fmin(first, USAGE_SECONDS);
 	if (!x->has_text)
 		return first;
-	if (p->idle_seconds)
-		return p->idle_seconds;
+	if (limits->idle_seconds)
+		return limits->idle_seconds;
 	/* A server may hold a whole call back, or stall everyone for another request's prefill. */
 	if (x->offers_tools || x->pool->awaiting_text)
 		return first;
@@ -97,7 +97,7 @@ static void on_timer(void *arg)
 		conclude(x, ENDING_TIMEOUT, format_seconds(allowed).s);
 		return;
 	}
-	/* After Ctrl-Z or a blocked write the silence was ours, and text waits in the socket. */
+	/* After Ctrl-Z or a blocked write, text may be waiting in the socket: look once more. */
 	x->overdue = left <= 0;
 	timer_start(x->timer, x->overdue ? LAST_LOOK_SECONDS : fmin(left, IDLE_SECONDS));
 }
@@ -169,19 +169,21 @@ struct exchange *exchange_start(struct exchange_pool *pool, const cJSON *request
 {
 	const struct endpoint *e = pool->endpoint;
 	struct exchange *x = xmalloc(sizeof(*x));
-	char *url = url_api(&e->url, "/chat/completions");
+	struct request_view view = request_view(request);
+	char *url = url_api(&e->url, view.protocol->route);
 
 	*x = (struct exchange){
 		.pool = pool,
 		.hooks = hooks,
 		.timer = timer_new(http_loop(e->http), on_timer, x),
 		.running = true,
-		.stream = json_true(request, "stream"),
-		.offers_tools = request_tools(request) != NULL,
-		.choices = request_choices(request),
+		.stream = view.streams,
+		.offers_tools = view.offers_tools,
+		.choices = view.choices,
 		.number = ++pool->started,
 		.last_text_at = clock_seconds(),
 		.assembler = { .reply = &x->reply },
+		.reply = { .protocol = view.protocol },
 	};
 	pool->in_flight++;
 	pool->awaiting_text++;

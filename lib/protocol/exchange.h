@@ -1,4 +1,4 @@
-/* One chat request in flight: its reply, its raw bytes, and the clock that tells a hang. */
+/* One request in flight: its reply, its raw bytes, and the clock that tells a hang. */
 #ifndef PROTOCOL_EXCHANGE_H
 #define PROTOCOL_EXCHANGE_H
 
@@ -16,7 +16,7 @@ struct exchange_pool {
 	const struct endpoint *endpoint;
 	struct timeouts timeouts;
 
-	/* A request may be waiting behind our own others, which is no hang. */
+	/* A request may be waiting behind the pool's others, which is no hang. */
 	size_t in_flight, awaiting_text, started;
 	double last_text_at;
 };

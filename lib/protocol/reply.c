@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "protocol/protocol.h"
 
-enum { ERROR_MAX_BYTES = 4096, TYPICAL_BYTES_PER_TOKEN = 4 };
+enum { TYPICAL_BYTES_PER_TOKEN = 4 };
 
 static const char *const ending_names[] = {
 	[ENDING_COMPLETE] = "complete",       [ENDING_BROKEN] = "broken",
@@ -36,7 +37,7 @@ static int surrogate_bits(const char *s, int half)
 	return (p[1] & 0x0F) << 6 | (p[2] & 0x3F);
 }
 
-static void append(struct reply *reply, struct buf *field, const char *text)
+void reply_append(struct reply *reply, struct buf *field, const char *text)
 {
 	if (!text || !*text)
 		return;
@@ -55,243 +56,22 @@ static void append(struct reply *reply, struct buf *field, const char *text)
 	buf_adds(field, text);
 }
 
-/* Content is a string, or a list of typed parts. */
-static void absorb_content(struct reply *reply, struct buf *field, const cJSON *content)
+void reply_absorb(struct reply *reply, const cJSON *frame)
 {
-	append(reply, field, cJSON_GetStringValue(content));
-	json_foreach(part, cJSON_IsArray(content) ? content : NULL) {
-		append(reply, field, json_string(part, "text"));
-		absorb_content(reply, &reply->reasoning, json_get(part, "thinking"));
-	}
+	if (!reply->protocol)
+		reply->protocol = protocol_of_frame(frame);
+	reply->protocol->absorb(reply, frame);
 }
 
-static struct call *call_for(struct reply *reply, const cJSON *delta, bool whole)
+const struct protocol *reply_protocol(const struct reply *reply)
 {
-	int64_t index = json_integer(delta, "index", -1);
-	const char *id = json_string_or(delta, "id", "");
-	struct call *call = NULL;
-
-	for (size_t i = whole ? 0 : reply->call_count; i > 0 && !call; i--)
-		if (index < 0 || reply->calls[i - 1].index == index)
-			call = &reply->calls[i - 1];
-	if (call && *id && call->id && !text_equal(call->id, id)) {
-		reply->two_ids_at_one_index |= index >= 0;
-		call = NULL;
-	}
-	if (!call) {
-		if (reply->call_count == REPLY_MAX_CALLS)
-			return NULL;
-		call = PUSH(reply->calls, reply->call_count);
-		call->index = index;
-	}
-	if (*id && !call->id)
-		call->id = xstrdup(id);
-	return call;
+	return reply->protocol ? reply->protocol : protocol_default();
 }
 
-static void absorb_call(struct reply *reply, const cJSON *delta, const cJSON *function, bool whole)
+enum finish reply_finish(const struct reply *reply)
 {
-	struct call *call = call_for(reply, delta, whole);
-	const cJSON *arguments = json_get(function, "arguments");
-	const char *name = json_string(function, "name");
-
-	if (!call)
-		return;
-	/* Some servers repeat the name in every delta; a few send it in pieces. */
-	if (!text_equal(name, buf_str(&call->name)))
-		append(reply, &call->name, name);
-	if (json_present(arguments) && !cJSON_IsString(arguments)) {
-		char *text = json_text(arguments);
-
-		append(reply, &call->arguments, text);
-		free(text);
-	} else {
-		append(reply, &call->arguments, cJSON_GetStringValue(arguments));
-	}
-}
-
-static void absorb_message(struct reply *reply, const cJSON *message, bool whole)
-{
-	/* For some months vLLM sent the same text under both names. */
-	static const char *const reasoning_fields[] = { "reasoning_content", "reasoning" };
-	const cJSON *legacy_call = json_get(message, "function_call");
-	size_t before = reply->text_bytes;
-
-	for (size_t i = 0; i < ARRAY_LEN(reasoning_fields) && reply->text_bytes == before; i++) {
-		append(reply, &reply->reasoning, json_string(message, reasoning_fields[i]));
-		if (reply->text_bytes > before)
-			reply->reasoning_field = reasoning_fields[i];
-	}
-	absorb_content(reply, &reply->content, json_get(message, "content"));
-	append(reply, &reply->content, json_string(message, "refusal"));
-	json_foreach(call, json_array(message, "tool_calls"))
-		absorb_call(reply, call, json_get(call, "function"), whole);
-	if (cJSON_IsObject(legacy_call) && !json_first(json_array(message, "tool_calls")))
-		absorb_call(reply, NULL, legacy_call, whole);
-	reply->pieces += reply->text_bytes > before;
-}
-
-static void keep(char **slot, const char *text)
-{
-	if (text && *text)
-		xreplace(slot, text);
-}
-
-static void absorb_choice(struct reply *reply, const cJSON *choice)
-{
-	const cJSON *delta = json_get(choice, "delta"), *message = json_get(choice, "message");
-
-	reply->has_choice = true;
-	if (cJSON_IsObject(delta))
-		absorb_message(reply, delta, false);
-	else if (cJSON_IsObject(message))
-		absorb_message(reply, message, true);
-	else
-		append(reply, &reply->content, json_string(choice, "text"));
-
-	keep(&reply->finish_reason, json_string(choice, "finish_reason"));
-	keep(&reply->stop_string, json_string(choice, "stop_reason"));
-	keep(&reply->stop_string, json_string(choice, "matched_stop"));
-	json_foreach(token, json_array(json_get(choice, "logprobs"), "content")) {
-		reply->null_logprob |= cJSON_IsNull(json_get(token, "logprob"));
-		reply->closed_thinking |= text_equal(json_string(token, "token"), "</think>");
-	}
-}
-
-static struct reply *find_other(const struct reply *reply, int64_t index)
-{
-	for (size_t i = 0; i < reply->other_count; i++)
-		if (reply->others[i].index == index)
-			return &reply->others[i];
-	return NULL;
-}
-
-static void absorb_other(struct reply *reply, int64_t index, const cJSON *choice)
-{
-	struct reply *other = find_other(reply, index);
-
-	if (!other && reply->other_count + 1 == REPLY_MAX_CHOICES)
-		return;
-	if (!other)
-		other = PUSH(reply->others, reply->other_count);
-	other->index = index;
-	absorb_choice(other, choice);
-	reply->text_bytes += other->text_bytes;
-	reply->pieces += other->pieces;
-	other->text_bytes = other->pieces = 0;
-}
-
-/* Returns the error of the first choice that has one, or NULL. */
-static const cJSON *absorb_choices(struct reply *reply, const cJSON *choices)
-{
-	const cJSON *error = NULL;
-	int64_t position = 0;
-	bool had_first = false;
-
-	json_foreach(choice, choices) {
-		if (!cJSON_IsObject(choice))
-			continue;
-
-		int64_t index = json_integer(choice, "index", 0);
-
-		/* Whole messages are separate choices, even if they are not numbered. */
-		if (!index && had_first && json_get(choice, "message"))
-			index = position;
-		if (index)
-			absorb_other(reply, index, choice);
-		else
-			absorb_choice(reply, choice);
-		if (!error && json_first(json_get(choice, "error")))
-			error = json_get(choice, "error");
-		had_first |= !index;
-		position++;
-	}
-	return error;
-}
-
-/* The part of a body that describes an error, in any server's shape; or NULL. */
-static const cJSON *find_error(const cJSON *object)
-{
-	const cJSON *error = json_get(object, "error");
-
-	if (json_first(error) || *json_string_or(object, "error", ""))
-		return error;
-	if (json_get(object, "choices"))
-		return NULL;
-	if (text_equal(json_string(object, "object"), "error") || json_string(object, "message"))
-		return object;
-	return json_get(object, "detail");
-}
-
-static void absorb_error(struct reply *reply, const cJSON *error)
-{
-	const char *message =
-		cJSON_IsString(error) ? cJSON_GetStringValue(error) : json_string(error, "message");
-	/* OpenRouter says "Provider returned error", and has the provider's own words here. */
-	const char *raw = json_string(json_get(error, "metadata"), "raw");
-	char *text = !message ? json_text(error)
-	             : raw    ? xasprintf("%s: %s", message, raw)
-	                      : xstrdup(message);
-	int64_t code = json_integer(error, "code", 0);
-
-	reply->error = xstrndup(text, MIN(strlen(text), ERROR_MAX_BYTES));
-	reply->error_type = xasprintf("%.100s %.100s", json_string_or(error, "type", ""),
-	                              json_string_or(error, "code", ""));
-	reply->error_code = code >= 100 && code < 600 ? (int)code : 0;
-	free(text);
-}
-
-static int64_t token_count(const cJSON *object, const char *key)
-{
-	int64_t count = json_integer(object, key, 0);
-
-	return count > 0 && count <= INT32_MAX ? count : 0;
-}
-
-static struct usage read_usage(const cJSON *usage)
-{
-	int64_t reasoning =
-		token_count(json_get(usage, "completion_tokens_details"), "reasoning_tokens");
-
-	return (struct usage){
-		.prompt = token_count(usage, "prompt_tokens"),
-		.completion = token_count(usage, "completion_tokens"),
-		.reasoning = reasoning ? reasoning : token_count(usage, "reasoning_tokens"),
-		.cached = token_count(json_get(usage, "prompt_tokens_details"), "cached_tokens"),
-	};
-}
-
-/* llama.cpp ends a stream with these even if the client has not asked for usage. */
-static struct usage read_timings(const cJSON *timings)
-{
-	int64_t cached = token_count(timings, "cache_n");
-
-	return (struct usage){
-		.prompt = cached + token_count(timings, "prompt_n"),
-		.completion = token_count(timings, "predicted_n"),
-		.cached = cached,
-	};
-}
-
-void reply_absorb(struct reply *reply, const cJSON *object)
-{
-	const cJSON *usage = json_get(object, "usage"), *verbose = json_get(object, "__verbose");
-	const cJSON *in_choice = absorb_choices(reply, json_array(object, "choices"));
-	const cJSON *error = find_error(object);
-
-	if (!error)
-		error = in_choice;
-	if (json_first(usage))
-		reply->usage = read_usage(usage);
-	else if (json_at(object, "timings.cache_n"))
-		reply->usage = read_timings(json_get(object, "timings"));
-	if (json_present(error) && !reply->error)
-		absorb_error(reply, error);
-	if (verbose) {
-		keep(&reply->stop_string, json_string(verbose, "stopping_word"));
-		reply->closed_thinking |=
-			text_mentions(json_string(verbose, "content"), "</think>");
-	}
+	return reply->finish_reason ? reply_protocol(reply)->finish(reply->finish_reason)
+	                            : FINISH_MISSING;
 }
 
 struct reply reply_choice(const struct reply *reply, size_t number)
@@ -326,15 +106,6 @@ bool reply_is_finished(const struct reply *reply, int64_t choices)
 		if (!reply->others[i].finish_reason)
 			return false;
 	return reply->finish_reason && (int64_t)reply->other_count + 1 >= choices;
-}
-
-bool reply_precedes(const struct reply *reply, const cJSON *chunk)
-{
-	const cJSON *choice = json_at(chunk, "choices.0");
-	int64_t index = json_integer(choice, "index", 0);
-	const struct reply *same = index ? find_other(reply, index) : reply;
-
-	return choice && same && same->finish_reason;
 }
 
 int64_t reply_output_tokens(const struct reply *reply)

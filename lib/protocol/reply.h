@@ -1,4 +1,4 @@
-/* What a server sent for one chat request, put together. It records; lib/classify judges. */
+/* What a server sent for one request, put together. It records; lib/classify judges. */
 #ifndef PROTOCOL_REPLY_H
 #define PROTOCOL_REPLY_H
 
@@ -14,13 +14,25 @@ enum ending {
 	ENDING_COMPLETE,
 	ENDING_BROKEN,      /* the connection failed after the request went out */
 	ENDING_UNREACHABLE, /* it never went out */
-	ENDING_TIMEOUT,     /* we gave up waiting for text */
-	ENDING_CUT_SHORT,   /* we had seen enough */
-	ENDING_TOO_LARGE,   /* we could take no more */
+	ENDING_TIMEOUT,     /* qwendiag gave up waiting for text */
+	ENDING_CUT_SHORT,   /* qwendiag had seen enough to judge it */
+	ENDING_TOO_LARGE,   /* it passed the limits of assembler.h */
 };
 
 const char *ending_name(enum ending ending);
 enum ending ending_named(const char *name); /* ENDING_COMPLETE if unknown */
+
+/* Why the server ended a reply, whatever its protocol calls that. */
+enum finish {
+	FINISH_MISSING,
+	FINISH_STOP, /* at the model's end of turn, or at a stop string */
+	FINISH_CALLS,
+	FINISH_LENGTH,
+	FINISH_FILTER,
+	FINISH_REPETITION, /* by the server's own detector of loops */
+	FINISH_ERROR,
+	FINISH_OTHER,
+};
 
 struct call {
 	int64_t index;
@@ -33,18 +45,21 @@ struct usage {
 	int64_t prompt, completion, reasoning, cached;
 };
 
-/* Starts as { 0 }. The texts, calls and finish are the first choice's. No text holds a NUL byte:
- * see JSON_NUL. */
+/*
+ * Starts as { 0 }. The texts, calls and finish are the first choice's. No text holds a NUL byte:
+ * see JSON_NUL.
+ */
 struct reply {
-	int status; /* 0 if not known */
+	const struct protocol *protocol; /* if NULL, the first frame decides */
+	int status;                      /* 0 if not known */
 	enum ending ending;
 	char *ending_detail;        /* may be NULL */
 	double retry_after_seconds; /* 0 if not given */
 	bool server_absent;         /* see struct http_result */
 
 	bool streamed;
-	bool has_choice;  /* it is recognisably a chat completion */
-	bool done;        /* a stream's [DONE] came, or a whole reply parsed */
+	bool has_choice;  /* it is recognisably a completion */
+	bool done;        /* a stream's last event came, or a whole reply parsed */
 	char *unreadable; /* the start of the first frame or body that made no sense */
 
 	struct buf reasoning, content;
@@ -54,8 +69,8 @@ struct reply {
 	size_t pieces;     /* deltas that brought text */
 	size_t text_bytes; /* in all fields of all choices */
 
-	char *finish_reason;
-	char *stop_string; /* the stop string that fired, if the server says so */
+	char *finish_reason; /* in the server's words, for showing; see reply_finish() */
+	char *stop_string;   /* the stop string that fired, if the server says so */
 	struct usage usage;
 
 	char *error;      /* the message of an error body or frame */
@@ -73,7 +88,13 @@ struct reply {
 };
 
 /* Folds in a parsed stream chunk, whole reply or error body. */
-void reply_absorb(struct reply *reply, const cJSON *object);
+void reply_absorb(struct reply *reply, const cJSON *frame);
+
+/* For a protocol's absorb(): adds text, which may be NULL, to one of the reply's buffers. */
+void reply_append(struct reply *reply, struct buf *field, const char *text);
+
+const struct protocol *reply_protocol(const struct reply *reply);
+enum finish reply_finish(const struct reply *reply);
 
 /*
  * The reply as it would be with only this choice, from 0 to other_count; one beyond those is a
@@ -84,8 +105,9 @@ struct reply reply_choice(const struct reply *reply, size_t number);
 /* Have at least so many choices come, and has each one its finish reason? */
 bool reply_is_finished(const struct reply *reply, int64_t choices);
 
-/* Is this chunk about a choice that has ended already, and so part of another reply? */
-bool reply_precedes(const struct reply *reply, const cJSON *chunk);
+/* SHIM */
+bool chat_starts_next(const struct reply *reply, const cJSON *chunk);
+#define reply_precedes chat_starts_next
 
 /* The server's count, or else an estimate. */
 int64_t reply_output_tokens(const struct reply *reply);

@@ -1,14 +1,62 @@
-/* Reading the body of a chat request. Each of these takes NULL for a request that is not known. */
+/*
+ * A view of a request, the same for every protocol. It points into the request, which stays as its
+ * author wrote it, and it holds nothing that must be released.
+ */
 #ifndef PROTOCOL_REQUEST_H
 #define PROTOCOL_REQUEST_H
 
 #include "base/json.h"
+#include "protocol/message.h"
 
-/* The cap on output tokens, under any of its names; 0 if there is none. */
-int64_t request_max_tokens(const cJSON *request);
+struct protocol;
 
-/* How many choices it asks for; at least 1. */
-int64_t request_choices(const cJSON *request);
+struct request_view {
+	const struct protocol *protocol;
+	cJSON *history;     /* the list of messages; NULL if there is none */
+	cJSON *tools;       /* all that are declared; may be NULL */
+	bool offers_tools;  /* there is one that the model may call */
+	bool requires_call; /* of the tool that is named, unless that is "" */
+	const char *required_tool;
+	int64_t max_tokens; /* 0 if there is no cap */
+	int64_t choices;    /* at least 1 */
+	bool streams, has_stop_strings;
+	bool thinking_off;    /* in any server's spelling */
+	bool hides_reasoning; /* the server is to keep it to itself */
+};
+
+/* Takes NULL for a request that is not known. */
+struct request_view request_view(const cJSON *request);
+
+enum role { ROLE_OTHER, ROLE_SYSTEM, ROLE_USER, ROLE_ASSISTANT, ROLE_TOOL };
+
+struct message {
+	cJSON *node; /* in the history */
+	enum role role;
+	const char *text;    /* NULL if it has none, or has it in parts */
+	cJSON *parts;        /* may be NULL; see part_text() */
+	cJSON *calls;        /* may be NULL; see the protocol's call() */
+	const char *call_id; /* of a tool's result; may be NULL */
+	bool has_reasoning;
+};
+
+struct past_call {
+	const char *id; /* may be NULL */
+	const char *name;
+	const cJSON *arguments; /* an object, or its text */
+};
+
+/* Past either end of the history, a message's node is NULL. */
+struct message message_first(const struct request_view *view);
+struct message message_last(const struct request_view *view);
+struct message message_after(const struct request_view *view, const struct message *m);
+struct message message_before(const struct request_view *view, const struct message *m);
+
+#define message_foreach(m, view)                                                                   \
+	for (struct message m = message_first(view); (m).node; (m) = message_after(view, &(m)))
+
+/* NULL for an image or the like. */
+const char *part_text(const cJSON *part);
+void message_add_text(struct buf *out, const struct message *m);
 
 /* A copy whose messages have no images, audio, video or files. To be freed. */
 cJSON *request_without_media(const cJSON *request);
@@ -16,31 +64,20 @@ cJSON *request_without_media(const cJSON *request);
 /* The size of its messages and tools as JSON. Media are left out: their bytes are no tokens. */
 size_t request_prompt_bytes(const cJSON *request);
 
-/* Does it switch thinking off, in any server's spelling? */
-bool request_thinking_off(const cJSON *request);
-
-/* Does it ask the server to keep the reasoning to itself? */
-bool request_hides_reasoning(const cJSON *request);
-
-/* The tools that the model may call; NULL if there are none. */
-const cJSON *request_tools(const cJSON *request);
-bool request_requires_call(const cJSON *request);
-
-/* The `function` of a tool or of a call, or the object itself in the flat form. */
+/* The function of a tool, whether that is nested or flat. */
 const cJSON *tool_function(const cJSON *tool);
 const char *tool_name(const cJSON *tool); /* "" if it has none */
 
 /* The function of the declared tool with this name, or NULL. */
 const cJSON *request_find_tool(const cJSON *request, const char *name);
 
+/* SHIM */
+#define request_max_tokens(r) request_view(r).max_tokens
+#define request_choices(r) request_view(r).choices
+#define request_thinking_off(r) request_view(r).thinking_off
+#define request_tools(r) (request_view(r).offers_tools ? request_view(r).tools : NULL)
+#define request_requires_call(r) request_view(r).requires_call
 bool message_is(const cJSON *message, const char *role);
-cJSON *message_new(const char *role, const char *content);
-
-/* Adds a message's text, whether that is a string or a list of parts. */
 void message_text(struct buf *out, const cJSON *message);
-
-/* Adds a call to an assistant message. */
-void message_add_call(cJSON *message, const char *id, const char *name, const char *arguments);
-cJSON *message_new_result(const char *call_id, const char *content);
 
 #endif

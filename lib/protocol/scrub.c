@@ -5,6 +5,7 @@
 
 #include "base/secret.h"
 #include "base/text.h"
+#include "protocol/protocol.h"
 
 enum { MOST_CHANNELS = 1024 };
 
@@ -57,15 +58,10 @@ static void visit(struct scrubber *s, cJSON *node, struct buf *path)
 
 static void visit_frame(struct scrubber *s, cJSON *frame)
 {
-	static const char *const raw_tokens[] = { "logprobs", "token_ids", "response_token_ids" };
 	struct buf path = { 0 };
 
-	json_remove(frame, "__verbose");
-	json_foreach(choice, json_array(frame, "choices")) {
-		for (size_t i = 0; i < ARRAY_LEN(raw_tokens); i++)
-			json_remove(choice, raw_tokens[i]);
-		visit(s, choice, &path);
-	}
+	json_foreach(item, protocol_of_frame(frame)->strip_tokens(frame))
+		visit(s, item, &path);
 	buf_release(&path);
 }
 

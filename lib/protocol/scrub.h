@@ -1,5 +1,4 @@
-/* A secret that a model repeats arrives a token at a time, where no search of the bytes finds it.
- */
+/* Hiding a secret that a model repeats a token at a time, where no search of bytes finds it. */
 #ifndef PROTOCOL_SCRUB_H
 #define PROTOCOL_SCRUB_H
 

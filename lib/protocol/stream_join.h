@@ -11,14 +11,14 @@ enum stream_join_part { PART_THINKING, PART_ANSWER, PART_COUNT };
 
 /* Starts as { 0 }. */
 struct stream_join {
-	int attempt;             /* from 0; the first attempt's bytes pass unchanged */
-	struct buf event;        /* one that is not complete yet */
-	struct buf held;         /* from this attempt's finish on */
-	struct buf fallback;     /* a valid ending, in case the next attempt brings nothing */
-	cJSON *identity;         /* what names the response in its first frame */
-	struct usage earlier;    /* the first prompt, and all output before this attempt */
-	bool wrote[PART_COUNT];  /* an earlier attempt has text there */
-	bool parted[PART_COUNT]; /* this attempt's has been set off from it */
+	int attempt;                /* from 0; the first attempt's bytes pass unchanged */
+	struct buf event;           /* one that is not complete yet */
+	struct buf held;            /* from this attempt's finish on */
+	struct buf fallback;        /* a valid ending, in case the next attempt brings nothing */
+	cJSON *identity;            /* what names the response in its first frame */
+	struct usage earlier;       /* the first prompt, and all output before this attempt */
+	bool wrote[PART_COUNT];     /* an earlier attempt has text there */
+	bool separated[PART_COUNT]; /* this attempt's has been set off from it */
 };
 
 /* Feeds the assembler, and adds to out what the client may have now. */
@@ -33,6 +33,9 @@ void stream_join_finish(struct stream_join *s, struct buf *out);
 
 /* The attempt brought nothing: adds the ending of the one before. */
 void stream_join_fall_back(struct stream_join *s, struct buf *out);
+
+/* For a protocol: the length of the first event that is held. */
+size_t stream_join_first_held(const struct stream_join *s);
 
 void stream_join_release(struct stream_join *s);
 

@@ -4,14 +4,15 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "protocol/request.h"
+#include "protocol/message.h"
+#include "protocol/protocol.h"
 
 /* Far past any context, so only a server that ignores its limits gets here. */
 enum { CONVERSATION_MAX_BYTES = 32 << 20 };
 
 static void add_message(struct conversation *c, cJSON *message)
 {
-	dialect_place_reasoning(c->dialect, json_push(c->messages, message));
+	message_place_reasoning(json_push(c->messages, message), c->dialect->reasoning_in);
 }
 
 static void begin_turn(struct conversation *c, const cJSON *turn)
@@ -63,11 +64,11 @@ cJSON *conversation_request(const struct conversation *c)
 	if (s->is_request)
 		return json_copy(s->doc);
 
-	cJSON *request = json_new_object();
+	bool has_tools = json_first(s->tools) && !cJSON_IsFalse(json_get(c->turn, "tools"));
+	cJSON *request = protocol_default()->build(
+		cJSON_CreateArrayReference(c->messages->child),
+		has_tools ? cJSON_CreateArrayReference(s->tools->child) : NULL);
 
-	cJSON_AddItemReferenceToObject(request, "messages", c->messages);
-	if (json_first(s->tools) && !cJSON_IsFalse(json_get(c->turn, "tools")))
-		cJSON_AddItemReferenceToObject(request, "tools", s->tools);
 	json_merge(request, json_get(s->doc, "request"));
 	json_merge(request, json_get(c->turn, "request"));
 	return request;

@@ -1,5 +1,5 @@
 /*
- * One play of a scenario, as an agent would hold it. No I/O:
+ * One pass through a scenario, as an agent would hold it. No I/O:
  *
  *	do {
  *		request = conversation_request(c);

@@ -6,7 +6,7 @@
 
 #include "base/rng.h"
 #include "base/text.h"
-#include "protocol/request.h"
+#include "protocol/message.h"
 
 enum {
 	MAX_LINES = 100000,

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "protocol/request.h"
+#include "protocol/protocol.h"
 #include "scenario/generate.h"
 
 enum {
@@ -22,29 +22,30 @@ size_t request_bytes(const cJSON *request)
 	return bytes;
 }
 
-static bool is_result(const cJSON *message)
+static void remove_item(cJSON *list, cJSON *item)
 {
-	return message_is(message, "tool") || message_is(message, "function");
+	cJSON_Delete(cJSON_DetachItemViaPointer(list, item));
 }
 
 /* Messages. A part is one message, together with any tool results that follow it. */
 
 struct part {
-	const cJSON *first;
+	enum role role;
 	size_t messages;
 	bool keep;
 };
 
 static size_t list_parts(const cJSON *request, struct part **parts)
 {
+	struct request_view view = request_view(request);
 	size_t count = 0;
 
 	*parts = NULL;
-	json_foreach(message, json_array(request, "messages")) {
-		if (count && is_result(message))
+	message_foreach(m, &view) {
+		if (count && m.role == ROLE_TOOL)
 			(*parts)[count - 1].messages++;
 		else
-			*PUSH(*parts, count) = (struct part){ message, 1 };
+			*PUSH(*parts, count) = (struct part){ m.role, 1 };
 	}
 	return count;
 }
@@ -58,16 +59,11 @@ static size_t count_messages(const cJSON *request)
 	return count;
 }
 
-static bool is_system(const struct part *part)
-{
-	return message_is(part->first, "system") || message_is(part->first, "developer");
-}
-
 /* Brings back the nearest user message from a place on, in one direction, if there is one. */
 static bool keep_user(struct part *parts, size_t count, size_t from, bool backwards)
 {
 	for (size_t i = from; i < count; i += backwards ? SIZE_MAX : 1) {
-		if (message_is(parts[i].first, "user")) {
+		if (parts[i].role == ROLE_USER) {
 			parts[i].keep = true;
 			return true;
 		}
@@ -80,7 +76,7 @@ static void make_valid(struct part *parts, size_t count)
 {
 	size_t first = 0, last = count - 1;
 
-	while (first < last && (!parts[first].keep || is_system(&parts[first])))
+	while (first < last && (!parts[first].keep || parts[first].role == ROLE_SYSTEM))
 		first++;
 	if (!keep_user(parts, count, first, true))
 		keep_user(parts, count, first, false);
@@ -94,8 +90,8 @@ static void make_valid(struct part *parts, size_t count)
 
 static cJSON *cut_messages(const cJSON *request, const bool *keep)
 {
-	cJSON *smaller = json_copy(request),
-	      *messages = json_set(smaller, "messages", json_new_array());
+	cJSON *smaller = json_copy(request), *history = request_view(smaller).history;
+	cJSON *message = json_first(history);
 	struct part *parts;
 	size_t count = list_parts(request, &parts);
 
@@ -104,11 +100,13 @@ static cJSON *cut_messages(const cJSON *request, const bool *keep)
 	if (count)
 		make_valid(parts, count);
 	for (size_t i = 0; i < count; i++) {
-		const cJSON *message = parts[i].first;
+		for (size_t k = 0; k < parts[i].messages; k++) {
+			cJSON *next = message->next;
 
-		for (size_t k = 0; parts[i].keep && k < parts[i].messages;
-		     k++, message = message->next)
-			json_push(messages, json_copy(message));
+			if (!parts[i].keep)
+				remove_item(history, message);
+			message = next;
+		}
 	}
 	free(parts);
 	return smaller;
@@ -121,12 +119,13 @@ cJSON *reduce_to_last_turn(const cJSON *request)
 
 /* Lists within a message, of which one item always stays: its calls, and its parts of content. */
 
-static size_t count_items(const cJSON *request, const char *key)
+static size_t count_items(const cJSON *request, bool are_calls)
 {
+	struct request_view view = request_view(request);
 	size_t count = 0;
 
-	json_foreach(message, json_array(request, "messages")) {
-		int items = cJSON_GetArraySize(json_array(message, key));
+	message_foreach(m, &view) {
+		int items = cJSON_GetArraySize(are_calls ? m.calls : m.parts);
 
 		count += items > 1 ? (size_t)items : 0;
 	}
@@ -134,26 +133,28 @@ static size_t count_items(const cJSON *request, const char *key)
 }
 
 /* False if the call has no result that can be told from the others, and so must stay. */
-static bool remove_result(cJSON *messages, const cJSON *message, const cJSON *call)
+static bool remove_result(const struct request_view *view, const struct message *caller,
+                          const cJSON *call)
 {
-	const char *id = json_string(call, "id");
+	const char *id = view->protocol->call(call).id;
 
-	for (cJSON *result = message->next; id && is_result(result); result = result->next) {
-		if (text_equal(json_string(result, "tool_call_id"), id)) {
-			cJSON_Delete(cJSON_DetachItemViaPointer(messages, result));
+	for (struct message m = message_after(view, caller); m.role == ROLE_TOOL;
+	     m = message_after(view, &m)) {
+		if (text_equal(m.call_id, id)) {
+			remove_item(view->history, m.node);
 			return true;
 		}
 	}
 	return false;
 }
 
-static cJSON *cut_items(const cJSON *request, const bool *keep, const char *key)
+static cJSON *cut_items(const cJSON *request, const bool *keep, bool are_calls)
 {
-	cJSON *smaller = json_copy(request), *messages = json_array(smaller, "messages");
-	bool are_calls = text_equal(key, "tool_calls");
+	cJSON *smaller = json_copy(request);
+	struct request_view view = request_view(smaller);
 
-	json_foreach(message, messages) {
-		cJSON *items = json_array(message, key);
+	message_foreach(m, &view) {
+		cJSON *items = are_calls ? m.calls : m.parts;
 
 		if (cJSON_GetArraySize(items) < 2)
 			continue;
@@ -161,8 +162,8 @@ static cJSON *cut_items(const cJSON *request, const bool *keep, const char *key)
 			next = item->next;
 			if (*keep++ || (item == items->child && !next))
 				continue;
-			if (!are_calls || remove_result(messages, message, item))
-				cJSON_Delete(cJSON_DetachItemViaPointer(items, item));
+			if (!are_calls || remove_result(&view, &m, item))
+				remove_item(items, item);
 		}
 	}
 	return smaller;
@@ -170,85 +171,81 @@ static cJSON *cut_items(const cJSON *request, const bool *keep, const char *key)
 
 static size_t count_calls(const cJSON *request)
 {
-	return count_items(request, "tool_calls");
+	return count_items(request, true);
 }
 
 static cJSON *cut_calls(const cJSON *request, const bool *keep)
 {
-	return cut_items(request, keep, "tool_calls");
+	return cut_items(request, keep, true);
 }
 
 static size_t count_content(const cJSON *request)
 {
-	return count_items(request, "content");
+	return count_items(request, false);
 }
 
 static cJSON *cut_content(const cJSON *request, const bool *keep)
 {
-	return cut_items(request, keep, "content");
+	return cut_items(request, keep, false);
 }
 
 /* Tools. */
 
+/* SHIM */
 void reduce_remove_tools(cJSON *request)
 {
-	json_remove(request, "tools");
-	json_remove(request, "tool_choice");
-	json_remove(request, "parallel_tool_calls");
+	protocol_of_request(request)->drop_tools(request);
 }
 
 static size_t count_tools(const cJSON *request)
 {
-	return (size_t)cJSON_GetArraySize(json_array(request, "tools"));
+	return (size_t)cJSON_GetArraySize(request_view(request).tools);
 }
 
 static cJSON *cut_tools(const cJSON *request, const bool *keep)
 {
-	cJSON *smaller = json_copy(request), *tools = json_set(smaller, "tools", json_new_array());
-	const char *demanded = tool_name(json_get(request, "tool_choice"));
+	cJSON *smaller = json_copy(request);
+	struct request_view view = request_view(smaller);
 
-	json_foreach(tool, json_array(request, "tools"))
-		if (*keep++ || (*demanded && text_equal(tool_name(tool), demanded)))
-			json_push(tools, json_copy(tool));
+	for (cJSON *tool = json_first(view.tools), *next; tool; tool = next) {
+		next = tool->next;
+		if (!*keep++ &&
+		    !(*view.required_tool && text_equal(tool_name(tool), view.required_tool)))
+			remove_item(view.tools, tool);
+	}
 	/* Servers refuse an empty list. */
-	if (!tools->child)
-		reduce_remove_tools(smaller);
+	if (!json_first(view.tools))
+		view.protocol->drop_tools(smaller);
 	return smaller;
 }
 
 /* Earlier reasoning. */
 
-static bool has_reasoning(const cJSON *message)
-{
-	return *json_string_or(message, "reasoning", "") ||
-	       *json_string_or(message, "reasoning_content", "");
-}
-
 static size_t count_reasoning(const cJSON *request)
 {
+	struct request_view view = request_view(request);
 	size_t count = 0;
 
-	json_foreach(message, json_array(request, "messages"))
-		count += has_reasoning(message);
+	message_foreach(m, &view)
+		count += m.has_reasoning;
 	return count;
 }
 
 static cJSON *cut_reasoning(const cJSON *request, const bool *keep)
 {
 	cJSON *smaller = json_copy(request);
+	struct request_view view = request_view(smaller);
 
-	json_foreach(message, json_array(smaller, "messages")) {
-		if (has_reasoning(message) && !*keep++) {
-			json_remove(message, "reasoning");
-			json_remove(message, "reasoning_content");
-		}
-	}
+	message_foreach(m, &view)
+		if (m.has_reasoning && !*keep++)
+			view.protocol->drop_reasoning(m.node);
 	return smaller;
 }
 
 /* Text. Each long string is cut into pieces, which are numbered through the whole request. */
 
 struct pieces {
+	const struct protocol *protocol;
 	size_t bytes, count;
 	const bool *keep; /* NULL just to count them */
 };
@@ -307,15 +304,13 @@ static void cut_arguments(struct pieces *pieces, cJSON *node)
 
 static void cut_strings(struct pieces *pieces, cJSON *node, bool in_arguments)
 {
-	static const char prose[] = "content text reasoning reasoning_content description";
-
 	json_foreach(child, node) {
 		const char *key = child->string ? child->string : "";
-		bool is_arguments = text_equal(key, "arguments");
+		bool is_arguments = text_equal(key, pieces->protocol->arguments_key);
 
 		if (!cJSON_IsString(child))
 			cut_strings(pieces, child, in_arguments || is_arguments);
-		else if (in_arguments || text_is_one_of(key, prose))
+		else if (in_arguments || text_is_one_of(key, pieces->protocol->prose_keys))
 			cut_string(pieces, child);
 		else if (is_arguments)
 			cut_arguments(pieces, child);
@@ -324,12 +319,13 @@ static void cut_strings(struct pieces *pieces, cJSON *node, bool in_arguments)
 
 static cJSON *cut_text_counting(const cJSON *request, const bool *keep, size_t *count)
 {
-	struct pieces pieces = { MAX(SHORTEST_PIECE, request_prompt_bytes(request) / MOST_PIECES),
-		                 .keep = keep };
 	cJSON *smaller = json_copy(request);
+	struct request_view view = request_view(smaller);
+	size_t bytes = MAX(SHORTEST_PIECE, request_prompt_bytes(request) / MOST_PIECES);
+	struct pieces pieces = { view.protocol, bytes, .keep = keep };
 
-	cut_strings(&pieces, json_get(smaller, "messages"), false);
-	cut_strings(&pieces, json_get(smaller, "tools"), false);
+	cut_strings(&pieces, view.history, false);
+	cut_strings(&pieces, view.tools, false);
 	*count = pieces.count;
 	return smaller;
 }
@@ -362,12 +358,15 @@ const struct reducer reducers[] = {
 cJSON *reduce_to_filler(const cJSON *request, size_t bytes)
 {
 	cJSON *neutral = json_copy(request);
+	struct request_view view = request_view(neutral);
 	char *code = generate_sample(bytes, 1);
 	char *text =
 		xasprintf("%.*s\n\nSay in one sentence what this code does.", (int)bytes, code);
 
-	json_push(json_set(neutral, "messages", json_new_array()), message_new("user", text));
-	reduce_remove_tools(neutral);
+	while (json_first(view.history))
+		remove_item(view.history, view.history->child);
+	view.protocol->add_message(neutral, ROLE_USER, text);
+	view.protocol->drop_tools(neutral);
 	free(text);
 	free(code);
 	return neutral;

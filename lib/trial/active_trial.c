@@ -311,7 +311,7 @@ static bool nudge(struct active_trial *p, const struct reply *reply)
 	if (refused)
 		p->trial.finding.mode = p->rescuing;
 	if (refused || p->attempts >= p->ctx->settings->nudges ||
-	    !nudge_is_due(p->request, reply, &p->trial.finding)) {
+	    !nudge_may_help(p->request, reply, &p->trial.finding)) {
 		p->attempts = 0;
 		buf_truncate(&p->shown, 0);
 		return false;

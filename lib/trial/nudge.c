@@ -1,53 +1,46 @@
 #include "trial/nudge.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
-#include "protocol/request.h"
 
-#define LOST_CALLS                                                                                 \
-	(MODE_BIT(MODE_CALL_IN_THINKING) | MODE_BIT(MODE_CALL_IN_ANSWER) |                         \
-	 MODE_BIT(MODE_FINISH_MISMATCH))
-#define DECAYS (MODE_BIT(MODE_GARBAGE) | MODE_BIT(MODE_LOOP) | MODE_BIT(MODE_WORD_SALAD))
-#define UNSERVED                                                                                   \
-	(MODE_BIT(MODE_CONTEXT_OVERFLOW) | MODE_BIT(MODE_REQUEST_REJECTED) |                       \
-	 MODE_BIT(MODE_SERVER_PARSE_ERROR) | MODE_BIT(MODE_SERVER_ERROR) |                         \
-	 MODE_BIT(MODE_STREAM_CUT) | MODE_BIT(MODE_SETUP_ERROR))
-
-bool nudge_is_due(const cJSON *request, const struct reply *reply, const struct finding *finding)
+bool nudge_may_help(const cJSON *request, const struct reply *reply, const struct finding *finding)
 {
-	if (!json_first(json_array(request, "messages")) || json_integer(request, "n", 1) != 1 ||
-	    reply->call_count || reply->error)
+	struct request_view view = request_view(request);
+
+	if (!json_first(view.history) || view.choices != 1 || reply->call_count || reply->error)
 		return false;
 	if (finding->mode == MODE_STOP_IN_THINKING)
 		return finding->where == FIELD_THINKING;
-	if (MODE_BIT(finding->mode) & LOST_CALLS)
-		return request_tools(request) != NULL;
-	return MODE_BIT(finding->mode) & (DECAYS | MODE_BIT(MODE_EMPTY_TURN));
+	if (mode_has(finding->mode, TRAIT_LOST_CALL))
+		return view.offers_tools;
+	return mode_has(finding->mode, TRAIT_DEGENERATE) || finding->mode == MODE_EMPTY_TURN;
 }
 
 bool nudge_came_to_nothing(const struct reply *reply, const struct finding *finding)
 {
 	bool was_shown = reply->streamed && (reply->text_bytes || reply->call_count);
 
-	return (MODE_BIT(finding->mode) & UNSERVED) && !was_shown;
+	return mode_has(finding->mode, TRAIT_UNSERVED) && !was_shown;
 }
 
 void nudge_note_answer(struct buf *shown, const cJSON *request, const struct reply *reply)
 {
 	struct span answer = reply_split(reply, request).answer;
-	struct degeneration degeneration;
+	struct degeneration hit;
 
 	/* Shown its own loop, a model takes it up again. */
-	if (garbage_find(answer.text, answer.len, TEXT_DROPPED, &degeneration) ||
-	    loop_find(answer.text, answer.len, TEXT_FINISHED, &degeneration) ||
-	    salad_find(answer.text, answer.len, TEXT_FINISHED, &degeneration))
-		answer.len = utf8_floor(answer.text, MIN(degeneration.start, answer.len));
+	if (garbage_find(answer.text, answer.len, TEXT_DROPPED, &hit) ||
+	    loop_find(answer.text, answer.len, TEXT_FINISHED, &hit) ||
+	    salad_find(answer.text, answer.len, TEXT_FINISHED, &hit))
+		answer.len = utf8_floor(answer.text, MIN(hit.start, answer.len));
 	if (!text_is_blank(answer.text, answer.len))
 		buf_add(shown, answer.text, answer.len);
 }
 
 static const char *words_for(enum mode stall, bool has_answered)
 {
-	if (MODE_BIT(stall) & LOST_CALLS)
+	if (mode_has(stall, TRAIT_LOST_CALL))
 		return "Your last tool call was written as text, so it did not run. If you still "
 		       "want it, make it now as a real call, after your thinking has ended.";
 	if (has_answered)
@@ -56,28 +49,19 @@ static const char *words_for(enum mode stall, bool has_answered)
 	return "Keep your thinking short, and be sure to continue to an answer or a tool call.";
 }
 
-void nudge_add_note(cJSON *message, const char *words)
+void nudge_add_note(const struct protocol *protocol, cJSON *message, const char *words)
 {
-	cJSON *parts = json_array(message, "content");
-	struct buf text = { 0 };
+	char *note = xasprintf(NUDGE_NOTE_OPENER "%s]", words);
 
-	buf_addf(&text, "%s" NUDGE_NOTE_OPENER "%s]",
-	         parts ? "" : json_string_or(message, "content", ""), words);
-	if (parts) {
-		cJSON *part = json_push(parts, json_new_object());
-
-		json_set_string(part, "type", "text");
-		json_set_string(part, "text", text.data);
-	} else {
-		json_set_string(message, "content", text.data);
-	}
-	buf_release(&text);
+	protocol->append_text(message, note);
+	free(note);
 }
 
 cJSON *nudge_request(const cJSON *original, enum mode stall, const char *shown, int number)
 {
-	cJSON *request = json_copy(original), *messages = json_array(request, "messages");
-	const cJSON *last = json_last(messages);
+	cJSON *request = json_copy(original);
+	struct request_view view = request_view(request);
+	struct message last = message_last(&view);
 	bool is_greedy = json_number(request, "temperature", 1) == 0 ||
 	                 json_number(request, "top_k", 0) == 1;
 
@@ -90,12 +74,12 @@ cJSON *nudge_request(const cJSON *original, enum mode stall, const char *shown, 
 	 * tends to stall at the same place. A first nudge just draws again.
 	 */
 	if (*shown) {
-		json_push(messages, message_new("assistant", shown));
-		json_push(messages, message_new("user", words_for(stall, true)));
+		view.protocol->add_message(request, ROLE_ASSISTANT, shown);
+		view.protocol->add_message(request, ROLE_USER, words_for(stall, true));
 	} else if ((number > 1 || is_greedy) &&
-	           (message_is(last, "user") || message_is(last, "tool"))) {
+	           (last.role == ROLE_USER || last.role == ROLE_TOOL)) {
 		/* A new user message would make Qwen's template drop this turn's reasoning. */
-		nudge_add_note(json_last(messages), words_for(stall, false));
+		nudge_add_note(view.protocol, last.node, words_for(stall, false));
 	}
 	return request;
 }

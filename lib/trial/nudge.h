@@ -3,6 +3,7 @@
 #define TRIAL_NUDGE_H
 
 #include "classify/classify.h"
+#include "protocol/protocol.h"
 
 #define NUDGE_NOTE_OPENER "\n\n["
 
@@ -10,16 +11,17 @@
  * Never once a call has come, which the client may already be running; and
  * never on a guess from the wording, which may be a real final answer.
  */
-bool nudge_is_due(const cJSON *request, const struct reply *reply, const struct finding *finding);
+bool nudge_may_help(const cJSON *request, const struct reply *reply, const struct finding *finding);
 
 /* Did a nudge meet an error before the client had any of it? Then the stall stands. */
 bool nudge_came_to_nothing(const struct reply *reply, const struct finding *finding);
 
-/* Adds what a streaming client has been shown as the answer, less any decay at its end. */
+/* Adds what a streaming client has been shown as the answer, less any degenerate text at its end.
+ */
 void nudge_note_answer(struct buf *shown, const cJSON *request, const struct reply *reply);
 
 /* Ends a message with words that are set off from its own. */
-void nudge_add_note(cJSON *message, const char *words);
+void nudge_add_note(const struct protocol *protocol, cJSON *message, const char *words);
 
 /*
  * The request for a nudge, counted from 1. shown is the answer that the client

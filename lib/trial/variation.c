@@ -59,7 +59,7 @@ static void add_marker(struct active_trial *p)
 {
 	char *marker = xasprintf("trace id: %06x", (unsigned)(variation_seed(p) % MARKERS));
 
-	nudge_add_note(json_last(p->conversation.messages), marker);
+	nudge_add_note(protocol_default(), json_last(p->conversation.messages), marker);
 	p->varied |= VARIED_PROMPT;
 	free(marker);
 }

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "http/inflate.h"
 #include "protocol/exchange.h"
-#include "protocol/request.h"
+#include "protocol/protocol.h"
 #include "protocol/stream_join.h"
 #include "trial/nudge.h"
 #include "watch/traffic_judge.h"
@@ -37,12 +37,12 @@ struct relay {
 	struct buf body, unpacked_body, nudge_body;
 	bool begun, paused;
 
-	bool is_chat;
+	const struct protocol *protocol; /* NULL for traffic that is not judged */
 	struct traffic_judge judge;
 
 	enum {
 		PASSING,  /* every byte goes on as it comes */
-		SPLICING, /* a stream whose finish is held back */
+		JOINING,  /* a stream whose finish is held back */
 		HOLDING,  /* a whole reply, of which the client has nothing yet */
 		IGNORING, /* a nudge that the server has refused */
 	} state;
@@ -55,7 +55,7 @@ struct relay {
 static void relay_free(struct relay *r)
 {
 	http_cancel(r->transfer);
-	if (r->is_chat)
+	if (r->protocol)
 		traffic_judge_release(&r->judge);
 	stream_join_release(&r->join);
 	strlist_release(&r->headers);
@@ -84,7 +84,7 @@ static bool has_header(const struct strlist *headers, const char *name, const ch
 static void begin(struct relay *r, const struct head *head)
 {
 	bool length_holds =
-		r->state != SPLICING && !has_header(&head->headers, "transfer-encoding", "chunked");
+		r->state != JOINING && !has_header(&head->headers, "transfer-encoding", "chunked");
 
 	for (size_t i = 0; i < head->headers.count; i++) {
 		const char *header = head->headers.items[i];
@@ -107,39 +107,44 @@ static void deliver(struct relay *r, struct buf *bytes)
 
 static bool may_nudge_again(struct relay *r)
 {
-	return r->is_chat && r->judge.attempts < r->config->nudges;
+	return r->protocol && r->judge.attempts < r->config->nudges;
 }
 
 /* Holding back a stream that is labelled as something else would keep all of it from the client. */
 static bool could_be_rescued(struct relay *r, bool is_stream)
 {
-	return may_nudge_again(r) && request_choices(traffic_judge_request(&r->judge)) == 1 &&
-	       json_true(traffic_judge_request(&r->judge), "stream") == is_stream;
+	if (!may_nudge_again(r))
+		return false;
+
+	struct request_view view = request_view(traffic_judge_request(&r->judge));
+
+	return view.choices == 1 && view.streams == is_stream;
 }
 
 static void on_head(void *arg, int status, const struct strlist *headers)
 {
 	struct relay *r = arg;
 	bool is_stream = has_header(headers, "content-type", "text/event-stream");
-	bool is_packed = has_header(headers, "content-encoding", "zip|br|deflate|zstd|compress");
+	bool is_compressed =
+		has_header(headers, "content-encoding", "zip|br|deflate|zstd|compress");
 
 	r->head.status = status;
 	strlist_extend(&r->head.headers, headers);
 	r->judge.reply.status = status;
-	if (r->is_chat && r->judge.attempts) {
-		if (status != 200 || is_packed || is_stream != (r->state == SPLICING))
+	if (r->protocol && r->judge.attempts) {
+		if (status != 200 || is_compressed || is_stream != (r->state == JOINING))
 			r->state = IGNORING;
 		return;
 	}
-	if (r->is_chat && is_packed) {
+	if (r->protocol && is_compressed) {
 		r->config->warn(r->config->arg,
 		                "a reply came compressed, though it was asked for plain; such "
 		                "replies pass, but are not judged or counted");
 		traffic_judge_release(&r->judge);
-		r->is_chat = false;
+		r->protocol = NULL;
 	}
 	if (status == 200 && could_be_rescued(r, is_stream))
-		r->state = is_stream ? SPLICING : HOLDING;
+		r->state = is_stream ? JOINING : HOLDING;
 	if (r->state != HOLDING)
 		begin(r, &r->head);
 }
@@ -159,14 +164,14 @@ static void give_up_holding(struct relay *r)
 
 static bool sees_degeneration(struct relay *r)
 {
-	struct traffic_judge *w = &r->judge;
+	struct traffic_judge *j = &r->judge;
 
-	return may_nudge_again(r) && !w->reply.call_count && !w->reply.finish_reason &&
-	       !w->reply.error && json_first(json_array(traffic_judge_request(w), "messages")) &&
-	       stream_monitor_sees_degeneration(&w->stream_monitor, &w->reply);
+	return may_nudge_again(r) && !j->reply.call_count && !j->reply.finish_reason &&
+	       !j->reply.error && stream_monitor_sees_degeneration(&j->stream_monitor, &j->reply) &&
+	       json_first(request_view(traffic_judge_request(j)).history);
 }
 
-/* Once the event with [DONE] is complete, or plainly never will be. */
+/* Once the last event is complete, or plainly never will be. */
 static bool stream_is_over(const struct relay *r)
 {
 	size_t unfinished = r->join.event.len;
@@ -177,8 +182,8 @@ static bool stream_is_over(const struct relay *r)
 static bool on_data(void *arg, int status, const char *bytes, size_t len)
 {
 	struct relay *r = arg;
-	struct traffic_judge *w = &r->judge;
-	size_t text_before = w->reply.text_bytes;
+	struct traffic_judge *j = &r->judge;
+	size_t text_before = j->reply.text_bytes;
 	struct buf out = { 0 };
 
 	(void)status;
@@ -188,19 +193,19 @@ static bool on_data(void *arg, int status, const char *bytes, size_t len)
 		response_write(r->response, bytes, len);
 	else if (r->state == HOLDING)
 		buf_add(&r->whole, bytes, len);
-	if (r->state == SPLICING)
-		stream_join_feed(&r->join, &w->assembler, bytes, len, &out);
-	else if (r->is_chat)
-		assembler_feed(&w->assembler, bytes, len);
+	if (r->state == JOINING)
+		stream_join_feed(&r->join, &j->assembler, bytes, len, &out);
+	else if (r->protocol)
+		assembler_feed(&j->assembler, bytes, len);
 	deliver(r, &out);
-	if (r->is_chat)
-		traffic_judge_note(w, bytes, len, text_before);
-	if (r->state != PASSING && w->reply.ending == ENDING_TOO_LARGE)
+	if (r->protocol)
+		traffic_judge_note(j, bytes, len, text_before);
+	if (r->state != PASSING && j->reply.ending == ENDING_TOO_LARGE)
 		give_up_holding(r);
 
-	if (r->state == SPLICING && sees_degeneration(r))
-		w->reply.ending = ENDING_CUT_SHORT;
-	if (r->state == SPLICING && (w->reply.ending == ENDING_CUT_SHORT || stream_is_over(r)))
+	if (r->state == JOINING && sees_degeneration(r))
+		j->reply.ending = ENDING_CUT_SHORT;
+	if (r->state == JOINING && (j->reply.ending == ENDING_CUT_SHORT || stream_is_over(r)))
 		return false;
 	if (r->begun && !r->paused && response_backlog(r->response) > BACKLOG_BYTES) {
 		r->paused = true;
@@ -225,10 +230,10 @@ static void on_client_gone(void *arg)
 	struct relay *r = arg;
 	enum mode before = r->judge.finding.mode;
 
-	/* That silence was the client's doing. */
+	/* A stream that was paused for a slow client is no hang of the server. */
 	if (r->paused)
 		r->judge.last_text_at = clock_seconds();
-	if (r->is_chat && traffic_judge_abandoned(&r->judge)) {
+	if (r->protocol && traffic_judge_abandoned(&r->judge)) {
 		/* A nudge that was never finished has rescued nothing. */
 		if (r->judge.attempts > 1 && !r->judge.reply.finish_reason)
 			r->judge.finding.mode = before;
@@ -263,13 +268,13 @@ static void drop_headers(struct strlist *headers, const char *names)
 
 static void nudge(struct relay *r)
 {
-	struct traffic_judge *w = &r->judge;
+	struct traffic_judge *j = &r->judge;
 	struct buf last_text = { 0 };
 
-	if (r->state == SPLICING) {
-		stream_join_retry(&r->join, &w->reply, &last_text);
+	if (r->state == JOINING) {
+		stream_join_retry(&r->join, &j->reply, &last_text);
 		deliver(r, &last_text);
-		nudge_note_answer(&r->shown, w->request, &w->reply);
+		nudge_note_answer(&r->shown, j->request, &j->reply);
 	}
 	strlist_release(&r->earlier_head.headers);
 	buf_release(&r->earlier_whole);
@@ -279,17 +284,17 @@ static void nudge(struct relay *r)
 	r->whole = (struct buf){ 0 };
 
 	cJSON *request =
-		nudge_request(w->request, w->finding.mode, buf_str(&r->shown), w->attempts);
+		nudge_request(j->request, j->finding.mode, buf_str(&r->shown), j->attempts);
 
 	buf_truncate(&r->nudge_body, 0);
 	json_write(&r->nudge_body, request);
 	cJSON_Delete(request);
-	traffic_judge_next_attempt(w);
+	traffic_judge_next_attempt(j);
 	drop_headers(&r->headers, body_headers);
 	send_upstream(r, &r->nudge_body);
 }
 
-/* The client gets the stall that it would have had without us. */
+/* The client gets the stall that it would have had without the proxy. */
 static void fall_back(struct relay *r)
 {
 	struct buf ending = { 0 };
@@ -323,30 +328,31 @@ static void conclude(struct relay *r, const struct http_result *result)
 static void on_done(void *arg, const struct http_result *result)
 {
 	struct relay *r = arg;
-	struct traffic_judge *w = &r->judge;
-	struct finding before = w->finding;
+	struct traffic_judge *j = &r->judge;
+	struct finding before = j->finding;
 
 	r->transfer = NULL;
-	w->reply.retry_after_seconds = result->retry_after_seconds;
-	if (r->is_chat)
-		traffic_judge_attempt(w, ending_of(result->outcome), result->detail);
-	if (r->is_chat && (r->state == SPLICING || r->state == HOLDING) && r->head.status &&
-	    w->attempts <= r->config->nudges && nudge_is_due(w->request, &w->reply, &w->finding)) {
+	j->reply.retry_after_seconds = result->retry_after_seconds;
+	if (r->protocol)
+		traffic_judge_attempt(j, ending_of(result->outcome), result->detail);
+	if (r->protocol && (r->state == JOINING || r->state == HOLDING) && r->head.status &&
+	    j->attempts <= r->config->nudges &&
+	    nudge_may_help(j->request, &j->reply, &j->finding)) {
 		nudge(r);
 		return;
 	}
 
-	bool nudge_failed = r->is_chat && w->attempts > 1 && r->state != PASSING &&
-	                    (r->state == IGNORING || nudge_came_to_nothing(&w->reply, &w->finding));
+	bool nudge_failed = r->protocol && j->attempts > 1 && r->state != PASSING &&
+	                    (r->state == IGNORING || nudge_came_to_nothing(&j->reply, &j->finding));
 
 	if (nudge_failed) {
-		w->finding = before;
+		j->finding = before;
 		fall_back(r);
 	} else {
 		conclude(r, result);
 	}
-	if (r->is_chat)
-		traffic_judge_report(w);
+	if (r->protocol)
+		traffic_judge_report(j);
 	relay_free(r);
 }
 
@@ -391,7 +397,7 @@ static void add_client_header(void *arg, const char *name, const char *value)
 		note_secret_header(header, value);
 	if (!header_is_one_of(header, hop_headers) &&
 	    !header_is_one_of(header, "host content-length expect") &&
-	    !(r->is_chat && header_is_one_of(header, "accept-encoding")))
+	    !(r->protocol && header_is_one_of(header, "accept-encoding")))
 		strlist_add(&r->headers, header);
 	free(header);
 }
@@ -402,7 +408,7 @@ static void collect_headers(struct relay *r, const struct incoming *in)
 
 	incoming_each_header(in, add_client_header, r);
 	/* A compressed completion could not be read on its way. */
-	if (r->is_chat)
+	if (r->protocol)
 		strlist_add(&r->headers, "Accept-Encoding: identity");
 	for (size_t i = 0; i < own->count; i++) {
 		char *name = xstrndup(own->items[i], strcspn(own->items[i], ":"));
@@ -440,14 +446,13 @@ void relay_start(const struct proxy_config *config, const struct incoming *in,
 	r->response = response;
 	r->method = xstrdup(in->method);
 	r->url = url_at(&config->upstream->url, in->target);
-	r->is_chat = text_equal(in->method, "POST") && (text_ends(in->path, "/chat/completions") ||
-	                                                text_ends(in->path, "/chat/completions/"));
+	r->protocol = text_equal(in->method, "POST") ? protocol_at(in->path) : NULL;
 	buf_add(&r->body, in->body, in->body_len);
 	collect_headers(r, in);
 	if (strchr(in->target, '?'))
 		note_secret_pairs(strchr(in->target, '?') + 1, '&');
-	if (r->is_chat)
-		traffic_judge_init(&r->judge, config,
+	if (r->protocol)
+		traffic_judge_init(&r->judge, config, r->protocol,
 		                   readable_body(r, incoming_header(in, "Content-Encoding")));
 	response_watch(response, (struct response_hooks){ on_drained, on_client_gone, r });
 	send_upstream(r, &r->body);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "protocol/markup.h"
 #include "protocol/request.h"
 #include "why/raw_call.h"
 #include "why/tagged_call.h"
@@ -55,16 +56,16 @@ const char *layer_name(enum layer layer)
 }
 
 PRINTF(4)
-static bool rule(struct layer_verdict *r, enum layer layer, const char *advice, const char *format,
-                 ...)
+static bool conclude(struct layer_verdict *v, enum layer layer, const char *advice,
+                     const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	buf_vaddf(&r->evidence, format, args);
+	buf_vaddf(&v->evidence, format, args);
 	va_end(args);
-	r->layer = layer;
-	r->advice = advice;
+	v->layer = layer;
+	v->advice = advice;
 	return true;
 }
 
@@ -73,25 +74,26 @@ static bool reports_death(const struct reply *reply)
 	return text_mentions(reply->error, "EngineCore|EngineDead|CUDA error|out of memory");
 }
 
-static bool blame_transport(const struct layer_evidence *d, struct layer_verdict *r)
+static bool blame_transport(const struct layer_evidence *e, struct layer_verdict *v)
 {
-	const struct finding *f = &d->failure->finding;
-	int status = d->failure->reply.status;
+	const struct finding *f = &e->failure->finding;
+	int status = e->failure->reply.status;
 
 	if (f->mode != MODE_STREAM_CUT &&
 	    !(f->mode == MODE_SERVER_ERROR && (status == 502 || status == 504)))
 		return false;
-	if (reports_death(&d->failure->reply))
+	if (reports_death(&e->failure->reply))
 		return false;
-	if (d->server_down)
-		return rule(r, LAYER_UNKNOWN, see_log, "%s: either it died, or the way to it did",
-		            f->evidence);
-	if (d->dialect->id == DIALECT_OLLAMA && d->failure->reply.ending == ENDING_COMPLETE &&
+	if (e->server_down)
+		return conclude(v, LAYER_UNKNOWN, see_log,
+		                "%s: either it died, or the way to it did", f->evidence);
+	if (e->dialect->id == DIALECT_OLLAMA && e->failure->reply.ending == ENDING_COMPLETE &&
 	    f->mode == MODE_STREAM_CUT)
-		return rule(r, LAYER_UNKNOWN, see_log,
-		            "%s, which is also how Ollama ends on an error or a repeated token",
-		            f->evidence);
-	return rule(r, LAYER_TRANSPORT, check_path, "%s; the server still answers", f->evidence);
+		return conclude(v, LAYER_UNKNOWN, see_log,
+		                "%s, which is also how Ollama ends on an error or a repeated token",
+		                f->evidence);
+	return conclude(v, LAYER_TRANSPORT, check_path, "%s; the server still answers",
+	                f->evidence);
 }
 
 bool reply_shows_nan(const struct reply *reply)
@@ -108,7 +110,7 @@ static double eos_probability(const struct tokens *t)
 	return t->eos == EOS_SHOWN && t->count ? t->items[t->count - 1].probability : NAN;
 }
 
-static bool has_decayed(const struct replay *s)
+static bool is_degenerate(const struct replay *s)
 {
 	return mode_is_degenerate(s->finding.mode);
 }
@@ -144,11 +146,11 @@ static double odds_in(const struct tokens *a, const struct tokens *b, size_t ind
 	return there->choice_count ? fmax(rest, 0) : NAN;
 }
 
-static bool fell_far(const struct layer_evidence *d, double warm, double cold)
+static bool fell_far(const struct layer_evidence *e, double warm, double cold)
 {
-	double temperature = d->sampler.temperature;
+	double temperature = e->sampler.temperature;
 	/* A low temperature magnifies small differences, and a cut makes them infinite. */
-	bool tempered = d->failure->tokens.tempered;
+	bool tempered = e->failure->tokens.tempered;
 	double power = tempered && temperature > 0 ? fmin(temperature, 1) : 1;
 
 	return warm - cold > CACHE_SHIFT &&
@@ -156,10 +158,10 @@ static bool fell_far(const struct layer_evidence *d, double warm, double cold)
 }
 
 /* Two replies may part by chance, so what counts is the odds after the very same text. */
-static bool blame_cache(const struct layer_evidence *d, struct layer_verdict *r)
+static bool blame_cache(const struct layer_evidence *e, struct layer_verdict *v)
 {
-	const struct tokens *warm = &d->failure->tokens, *cold = &d->cold->tokens;
-	bool same = d->cold->finding.mode >= MODE_WRONG_ANSWER;
+	const struct tokens *warm = &e->failure->tokens, *cold = &e->cold->tokens;
+	bool same = mode_has(e->cold->finding.mode, TRAIT_HEALTHY);
 
 	for (size_t i = 0; same && i < MIN(warm->count, cold->count); i++) {
 		const struct raw_token *token = &warm->items[i];
@@ -174,23 +176,24 @@ static bool blame_cache(const struct layer_evidence *d, struct layer_verdict *r)
 		/* A masked secret or part of a character cannot be looked up among the choices. */
 		if (!same && (len ? *text == '*' || (*text & 0x80) : i + 1 < warm->count))
 			break;
-		if (fell_far(d, token->probability, odds))
-			return rule(r, LAYER_ENGINE,
-			            "Switch the prefix cache off, or try another version of the "
-			            "server; bisect can confirm it.",
-			            "after the same text, token %zu has probability %.2f, but %.2f "
-			            "with the prefix cache bypassed, and that reply is healthy",
-			            i + 1, token->probability, odds);
+		if (fell_far(e, token->probability, odds))
+			return conclude(
+				v, LAYER_ENGINE,
+				"Switch the prefix cache off, or try another version of the "
+				"server; bisect can confirm it.",
+				"after the same text, token %zu has probability %.2f, but %.2f "
+				"with the prefix cache bypassed, and that reply is healthy",
+				i + 1, token->probability, odds);
 	}
 	return false;
 }
 
-/* A server that we do not know may write null for what it did not measure. */
-static bool broke_down(const struct layer_evidence *d, const struct replay *s)
+/* An unknown server may write null for what it did not measure. */
+static bool broke_down(const struct layer_evidence *e, const struct replay *s)
 {
 	if (!s || !reply_shows_nan(&s->reply))
 		return false;
-	if (!s->reply.null_logprob || d->dialect->id != DIALECT_GENERIC)
+	if (!s->reply.null_logprob || e->dialect->id != DIALECT_GENERIC)
 		return true;
 
 	struct reply text_only = s->reply;
@@ -201,73 +204,69 @@ static bool broke_down(const struct layer_evidence *d, const struct replay *s)
 	return mode_is_degenerate(f.mode);
 }
 
-static bool blame_engine(const struct layer_evidence *d, struct layer_verdict *r)
+static bool blame_engine(const struct layer_evidence *e, struct layer_verdict *v)
 {
-	const struct replay *s = d->failure;
+	const struct replay *s = e->failure;
 	double eos = eos_probability(&s->tokens);
 
-	if (broke_down(d, s) || broke_down(d, d->whole))
-		return rule(r, LAYER_ENGINE, fix_engine,
-		            "the log-probabilities are NaN: the computation broke down, and the "
-		            "tokens are no choice of the model's");
+	if (broke_down(e, s) || broke_down(e, e->whole))
+		return conclude(
+			v, LAYER_ENGINE, fix_engine,
+			"the log-probabilities are NaN: the computation broke down, and the "
+			"tokens are no choice of the model's");
 	if (s->finding.mode == MODE_SERVER_ERROR && reports_death(&s->reply))
-		return rule(r, LAYER_ENGINE, see_log, "%s", s->finding.evidence);
+		return conclude(v, LAYER_ENGINE, see_log, "%s", s->finding.evidence);
 	/* A grammar may force any token, within a call or at its end. */
 	if (eos < IMPOSSIBLE_EOS && !s->reply.call_count &&
 	    !call_markup_start(buf_str(&s->tokens.text))) {
-		r->by_eos = true;
-		if (d->sampler.bent)
-			return rule(
-				r, LAYER_UNKNOWN,
+		v->by_eos = true;
+		if (e->sampler.bent)
+			return conclude(
+				v, LAYER_UNKNOWN,
 				"Replay it at temperature 1 or less, without penalties, a logit "
 				"bias or a grammar.",
 				"the model gave EOS a probability of only %.1e, but these "
 				"sampling settings may have lifted it",
 				eos);
-		return rule(r, LAYER_ENGINE, fix_engine,
-		            "the reply ended on an EOS to which the model gave a probability of "
-		            "only %.1e",
-		            eos);
+		return conclude(
+			v, LAYER_ENGINE, fix_engine,
+			"the reply ended on an EOS to which the model gave a probability of "
+			"only %.1e",
+			eos);
 	}
-	if (has_decayed(s) && !d->sampler.bent && !s->reply.call_count &&
+	if (is_degenerate(s) && !e->sampler.bent && !s->reply.call_count &&
 	    count_impossible(&s->tokens) >= IMPOSSIBLE_TOKENS)
-		return rule(r, LAYER_ENGINE, fix_engine,
-		            "%d tokens came to which the model gave next to no probability",
-		            count_impossible(&s->tokens));
-	return d->cold && blame_cache(d, r);
+		return conclude(v, LAYER_ENGINE, fix_engine,
+		                "%d tokens came to which the model gave next to no probability",
+		                count_impossible(&s->tokens));
+	return e->cold && blame_cache(e, v);
 }
 
-static bool sets_stop_strings(const cJSON *request)
+static bool blame_request(const struct layer_evidence *e, struct layer_verdict *v)
 {
-	return json_string(request, "stop") || json_first(json_array(request, "stop"));
-}
-
-static bool blame_request(const struct layer_evidence *d, struct layer_verdict *r)
-{
-	const struct replay *s = d->failure;
+	const struct replay *s = e->failure;
 	const struct finding *f = &s->finding;
-	mode_set limits = MODE_BIT(MODE_CONTEXT_OVERFLOW) | MODE_BIT(MODE_CONTEXT_TRUNCATED) |
-	                  MODE_BIT(MODE_TOKEN_LIMIT);
 	static const char drop_stop[] = "Take the stop string out of the request.";
 
-	if (MODE_BIT(f->mode) & limits)
-		return rule(r, LAYER_REQUEST,
-		            "Fit the prompt and max_tokens to the server's context, or raise the "
-		            "limit that was met.",
-		            "%s", f->evidence);
+	if (mode_has(f->mode, TRAIT_LIMIT))
+		return conclude(
+			v, LAYER_REQUEST,
+			"Fit the prompt and max_tokens to the server's context, or raise the "
+			"limit that was met.",
+			"%s", f->evidence);
 	if (f->mode == MODE_REQUEST_REJECTED)
-		return rule(r, LAYER_REQUEST, "Change what the server objects to.", "%s",
-		            f->evidence);
-	if (has_decayed(s) || !text_equal(s->reply.finish_reason, "stop") || s->tokens.eos)
+		return conclude(v, LAYER_REQUEST, "Change what the server objects to.", "%s",
+		                f->evidence);
+	if (is_degenerate(s) || reply_finish(&s->reply) != FINISH_STOP || s->tokens.eos)
 		return false;
 	if (s->reply.stop_string && !text_starts(s->reply.stop_string, "<|"))
-		return rule(r, LAYER_REQUEST, drop_stop, "the stop string '%s' ended the reply",
-		            s->reply.stop_string);
-	return d->dialect->id == DIALECT_LLAMA_CPP && s->tokens.count &&
-	       sets_stop_strings(s->request) &&
-	       rule(r, LAYER_REQUEST, drop_stop,
-	            "the last token is no EOS, so one of the request's stop strings ended the "
-	            "reply");
+		return conclude(v, LAYER_REQUEST, drop_stop, "the stop string '%s' ended the reply",
+		                s->reply.stop_string);
+	return e->dialect->id == DIALECT_LLAMA_CPP && s->tokens.count &&
+	       request_view(s->request).has_stop_strings &&
+	       conclude(v, LAYER_REQUEST, drop_stop,
+	                "the last token is no EOS, so one of the request's stop strings ended the "
+	                "reply");
 }
 
 static bool is_blank(const char *text)
@@ -286,21 +285,21 @@ static const char *last_text(const struct replay *s)
 	                                                  : &s->reply.content);
 }
 
-/* A parser that mends a broken call in a whole reply is not at fault where it does not. */
-static bool blame_stream(const struct layer_evidence *d, struct layer_verdict *r)
+/* A parser that repairs a broken call in a whole reply is not at fault where it does not. */
+static bool blame_stream(const struct layer_evidence *e, struct layer_verdict *v)
 {
-	const struct replay *s = d->failure;
+	const struct replay *s = e->failure;
 	const char *text = s->tokens.complete ? last_text(s) : "";
 
-	return d->same_generation && d->whole->finding.mode >= MODE_WRONG_ANSWER &&
-	       !has_decayed(s) && s->reply.finish_reason && !breaks_off_in_call(text) &&
+	return e->same_generation && mode_has(e->whole->finding.mode, TRAIT_HEALTHY) &&
+	       !is_degenerate(s) && s->reply.finish_reason && !breaks_off_in_call(text) &&
 	       !(ends_in_call(text, NULL) && call_flaw(text)) &&
-	       rule(r, LAYER_PARSER,
-	            "Ask for whole replies, or try another version of the server or another "
-	            "parser.",
-	            "the same %s tokens give a healthy reply when it is not "
-	            "streamed; streamed, %s",
-	            format_count(d->whole->reply.usage.completion).s, s->finding.evidence);
+	       conclude(v, LAYER_PARSER,
+	                "Ask for whole replies, or try another version of the server or another "
+	                "parser.",
+	                "the same %s tokens give a healthy reply when it is not "
+	                "streamed; streamed, %s",
+	                format_count(e->whole->reply.usage.completion).s, s->finding.evidence);
 }
 
 /* For a text that ends in a sound call. */
@@ -309,89 +308,93 @@ static bool changed_call(const struct replay *s, const char *text)
 	if (s->finding.mode == MODE_BAD_CALL_NAME)
 		return s->reply.call_count == 1 && !wrote_name(text, &s->reply.calls[0].name);
 	if (s->finding.mode == MODE_BAD_CALL_ARGS)
-		return tagged_calls_compare(text, &s->reply, s->request) == TAGS_SPOILED;
+		return tagged_calls_compare(text, &s->reply, s->request) == TAGS_CHANGED;
 	/* From tags it is the server that makes the JSON. */
 	return s->finding.mode == MODE_BAD_CALL_JSON &&
 	       (text_mentions(text, "<parameter|<arg_key>") || cut_arguments(text, &s->reply));
 }
 
-static bool blame_parser(const struct layer_evidence *d, struct layer_verdict *r)
+static bool blame_parser(const struct layer_evidence *e, struct layer_verdict *v)
 {
-	const struct replay *s = d->failure;
+	const struct replay *s = e->failure;
 	const char *text = last_text(s), *after = tokens_after_thinking(&s->tokens);
 	enum mode mode = s->finding.mode;
 
-	if (has_decayed(s) || s->reply.error)
+	if (is_degenerate(s) || s->reply.error)
 		return false;
 	if (mode == MODE_BAD_CALL_STREAM)
-		return rule(r, LAYER_PARSER, fix_parser, "%s", s->finding.evidence);
+		return conclude(v, LAYER_PARSER, fix_parser, "%s", s->finding.evidence);
 	if (mode == MODE_MARKUP_LEAK && s->tokens.complete && s->reply.reasoning.len && after &&
 	    !strpbrk(after, "<["))
-		return rule(r, LAYER_PARSER, fix_parser,
-		            "the model wrote no markup after its thinking, but %s",
-		            s->finding.evidence);
+		return conclude(v, LAYER_PARSER, fix_parser,
+		                "the model wrote no markup after its thinking, but %s",
+		                s->finding.evidence);
 	/* What stays in the thinking was never held against the tools. */
 	if (ends_in_call(text, mode == MODE_CALL_IN_THINKING ? NULL : s->request) &&
 	    call_is_closed(text) && !call_flaw(text)) {
 		if (!s->reply.call_count && !call_markup_start(text))
-			return rule(r, LAYER_UNKNOWN,
-			            "If bare JSON is this model's format for calls, choose the "
-			            "parser that "
-			            "is meant for it. If not, the model left its format.",
-			            "the model wrote a call as bare JSON, and the reply has no "
-			            "tool_calls");
+			return conclude(v, LAYER_UNKNOWN,
+			                "If bare JSON is this model's format for calls, choose the "
+			                "parser that "
+			                "is meant for it. If not, the model left its format.",
+			                "the model wrote a call as bare JSON, and the reply has no "
+			                "tool_calls");
 		if (!s->reply.call_count)
-			return rule(r, LAYER_PARSER, fix_parser,
-			            "the model wrote a complete call%s, and the reply has no "
-			            "tool_calls",
-			            mode == MODE_CALL_IN_THINKING ? " inside its thinking" : "");
+			return conclude(v, LAYER_PARSER, fix_parser,
+			                "the model wrote a complete call%s, and the reply has no "
+			                "tool_calls",
+			                mode == MODE_CALL_IN_THINKING ? " inside its thinking"
+			                                              : "");
 		if (s->tokens.complete && changed_call(s, text))
-			return rule(r, LAYER_PARSER, fix_parser,
-			            "the raw text holds a complete call, but %s",
-			            s->finding.evidence);
+			return conclude(v, LAYER_PARSER, fix_parser,
+			                "the raw text holds a complete call, but %s",
+			                s->finding.evidence);
 	}
 	return s->tokens.complete && after && !is_blank(after) && !s->reply.call_count &&
 	       is_blank(buf_str(&s->reply.content)) && !ends_in_call(after, NULL) &&
 	       !strchr("<[{", *text_skip_space(after)) &&
-	       rule(r, LAYER_PARSER, fix_parser,
-	            "the model closed its thinking and wrote an answer, which the reply lacks");
+	       conclude(v, LAYER_PARSER, fix_parser,
+	                "the model closed its thinking and wrote an answer, which the reply lacks");
 }
 
-static bool blame_eos(const struct layer_evidence *d, struct layer_verdict *r, const char *where)
+static bool blame_eos(const struct layer_evidence *e, struct layer_verdict *v, const char *where)
 {
-	const struct tokens *t = &d->failure->tokens;
+	const struct tokens *t = &e->failure->tokens;
 	double probability = eos_probability(t);
 
-	if (!t->eos || (t->eos == EOS_COUNTED && sets_stop_strings(d->failure->request)))
+	if (!t->eos ||
+	    (t->eos == EOS_COUNTED && request_view(e->failure->request).has_stop_strings))
 		return false;
-	r->by_eos = true;
+	v->by_eos = true;
 	/* Whether the model or the drafting put it there is the very question. */
 	if (t->eos == EOS_SHOWN && t->count && isnan(probability))
-		return rule(
-			r, LAYER_UNKNOWN, need_no_draft,
+		return conclude(
+			v, LAYER_UNKNOWN, need_no_draft,
 			"the reply ended on EOS %s, but the server gives no probability for it, as "
 			"for any token that it accepts from a draft",
 			where);
 	if (t->eos == EOS_SHOWN && t->count &&
-	    sampler_bars_eos(&d->sampler, &t->items[t->count - 1], t->tempered))
-		return rule(r, LAYER_UNKNOWN,
-		            "Either the server ignores these sampling settings, or its speculative "
-		            "decoding gets round them; bisect can try without.",
-		            "the reply ended on EOS %s, with probability %.2g, though the sampling "
-		            "settings rule that token out",
-		            where, probability);
+	    sampler_bars_eos(&e->sampler, &t->items[t->count - 1], t->tempered))
+		return conclude(
+			v, LAYER_UNKNOWN,
+			"Either the server ignores these sampling settings, or its speculative "
+			"decoding gets round them; bisect can try without.",
+			"the reply ended on EOS %s, with probability %.2g, though the sampling "
+			"settings rule that token out",
+			where, probability);
 	/* A grammar may have forced it. */
 	if (probability < IMPOSSIBLE_EOS)
 		return false;
-	rule(r, LAYER_MODEL, r->thinking_open ? fix_stop : fix_late_stop, "the model sampled %s %s",
-	     t->eos_text && *t->eos_text ? t->eos_text : "EOS", where);
+	conclude(v, LAYER_MODEL, v->thinking_open ? fix_stop : fix_late_stop,
+	         "the model sampled %s %s", t->eos_text && *t->eos_text ? t->eos_text : "EOS",
+	         where);
 	if (t->eos == EOS_COUNTED)
-		buf_adds(&r->evidence, ", going by the token count: Ollama shows every token but "
+		buf_adds(&v->evidence, ", going by the token count: Ollama shows every token but "
 		                       "that one, so its probability is not known");
 	else if (isnan(probability))
-		buf_adds(&r->evidence, "; the server gave no probabilities");
+		buf_adds(&v->evidence, "; the server gave no probabilities");
 	else
-		buf_addf(&r->evidence, ", with probability %.2g%s", probability,
+		buf_addf(&v->evidence, ", with probability %.2g%s", probability,
 		         t->tempered ? " after the temperature" : "");
 	return true;
 }
@@ -413,126 +416,129 @@ static bool wrote_calls_verbatim(const struct replay *s)
 	       (s->finding.mode != MODE_BAD_CALL_JSON || !cut_arguments(raw, &s->reply));
 }
 
-static bool blame_loop(const struct replay *s, struct layer_verdict *r)
+static bool blame_loop(const struct replay *s, struct layer_verdict *v)
 {
 	if (s->finding.mode != MODE_LOOP || !s->tokens.count || count_impossible(&s->tokens))
 		return false;
 	if (!tokens_mostly_measured(&s->tokens))
-		return rule(r, LAYER_UNKNOWN, need_no_draft,
-		            "the repetition is in the raw tokens, but most have no probability, as "
-		            "when they are accepted from a draft: %s",
-		            s->finding.evidence);
-	return rule(r, LAYER_MODEL, fix_model,
-	            "the repetition is in the raw tokens, and none of them is NaN or out of the "
-	            "model's reach: %s",
-	            s->finding.evidence);
+		return conclude(
+			v, LAYER_UNKNOWN, need_no_draft,
+			"the repetition is in the raw tokens, but most have no probability, as "
+			"when they are accepted from a draft: %s",
+			s->finding.evidence);
+	return conclude(
+		v, LAYER_MODEL, fix_model,
+		"the repetition is in the raw tokens, and none of them is NaN or out of the "
+		"model's reach: %s",
+		s->finding.evidence);
 }
 
 /* For a call that the client did not get, or not intact. */
-static bool blame_call(const struct replay *s, const char *text, struct layer_verdict *r)
+static bool blame_call(const struct replay *s, const char *text, struct layer_verdict *v)
 {
 	if (!ends_in_call(text, NULL) || !call_is_closed(text))
 		return false;
 	if (call_flaw(text))
-		return rule(r, LAYER_MODEL, fix_call, "the model wrote a malformed call: %s",
-		            call_flaw(text));
+		return conclude(v, LAYER_MODEL, fix_call, "the model wrote a malformed call: %s",
+		                call_flaw(text));
 	return !ends_in_call(text, s->request) &&
-	       rule(r, LAYER_MODEL, "Declare the tool, or see that the prompt does not ask for it.",
-	            "the model called a tool that the request does not offer");
+	       conclude(v, LAYER_MODEL,
+	                "Declare the tool, or see that the prompt does not ask for it.",
+	                "the model called a tool that the request does not offer");
 }
 
-static bool blame_leak(const char *text, const char *after_thinking, struct layer_verdict *r)
+static bool blame_leak(const char *text, const char *after_thinking, struct layer_verdict *v)
 {
-	if (after_thinking && stands_outside_calls(after_thinking, "</think>"))
-		return rule(r, LAYER_MODEL, fix_model, "the model closed its thinking twice");
+	if (after_thinking && stands_outside_calls(after_thinking, markup_think_end()))
+		return conclude(v, LAYER_MODEL, fix_model, "the model closed its thinking twice");
 	/* After an end of turn it would be the server that failed to stop. */
 	return stands_outside_calls(text, "<|im_start|>") && !strstr(text, "<|im_end|>") &&
 	       !strstr(text, "<|endoftext|>") &&
-	       rule(r, LAYER_MODEL, fix_model,
-	            "the model began another turn without ending its own");
+	       conclude(v, LAYER_MODEL, fix_model,
+	                "the model began another turn without ending its own");
 }
 
-static bool blame_model(const struct layer_evidence *d, struct layer_verdict *r)
+static bool blame_model(const struct layer_evidence *e, struct layer_verdict *v)
 {
-	const struct replay *s = d->failure;
+	const struct replay *s = e->failure;
 	const char *text = last_text(s), *after = tokens_after_thinking(&s->tokens);
 	enum mode mode = s->finding.mode;
-	bool bad_call = mode >= MODE_BAD_CALL_NAME && mode <= MODE_BAD_CALL_ARGS;
+	bool bad_call = mode_has(mode, TRAIT_BAD_CALL) && !mode_has(mode, TRAIT_STREAMED);
 
 	/* llama.cpp quotes what it could not parse, but perhaps not from the start of the call. */
 	if (mode == MODE_SERVER_PARSE_ERROR && s->reply.error) {
 		const char *quoted = strstr(s->reply.error, "<tool_call>");
 
-		return quoted && blame_call(s, quoted, r);
+		return quoted && blame_call(s, quoted, v);
 	}
 	if (!s->tokens.complete)
 		return false;
-	if (has_decayed(s))
-		return blame_loop(s, r);
-	r->thinking_open = !after && s->finding.where == FIELD_THINKING;
+	if (is_degenerate(s))
+		return blame_loop(s, v);
+	v->thinking_open = !after && s->finding.where == FIELD_THINKING;
 	if (breaks_off_in_call(text))
-		return blame_eos(d, r, "in the middle of a call");
-	if ((!s->reply.call_count || (bad_call && call_flaw(text))) && blame_call(s, text, r))
+		return blame_eos(e, v, "in the middle of a call");
+	if ((!s->reply.call_count || (bad_call && call_flaw(text))) && blame_call(s, text, v))
 		return true;
 	if (bad_call)
 		return (wrote_calls_verbatim(s) ||
 		        (mode == MODE_BAD_CALL_ARGS &&
 		         tagged_calls_compare(text, &s->reply, s->request) == TAGS_KEPT)) &&
-		       rule(r, LAYER_MODEL, fix_model, "the raw text has the same fault: %s",
-		            s->finding.evidence);
+		       conclude(v, LAYER_MODEL, fix_model, "the raw text has the same fault: %s",
+		                s->finding.evidence);
 	if (mode == MODE_MARKUP_LEAK)
-		return blame_leak(text, after, r);
+		return blame_leak(text, after, v);
 	/* A stop is the model's only if the client got all that came before it. */
 	if (s->tokens.text.len > s->reply.text_bytes + MARKUP_BYTES)
 		return false;
 	if (mode == MODE_STOP_MID_TASK)
-		return blame_eos(d, r, "after its answer, without beginning a call");
+		return blame_eos(e, v, "after its answer, without beginning a call");
 	if (mode != MODE_STOP_IN_THINKING && mode != MODE_EMPTY_TURN)
 		return false;
 	if (after)
-		return is_blank(after) && blame_eos(d, r, "right after it closed its thinking");
-	r->thinking_open = mode == MODE_STOP_IN_THINKING;
-	return blame_eos(d, r,
-	                 r->thinking_open ? "while its thinking was still open"
+		return is_blank(after) && blame_eos(e, v, "right after it closed its thinking");
+	v->thinking_open = mode == MODE_STOP_IN_THINKING;
+	return blame_eos(e, v,
+	                 v->thinking_open ? "while its thinking was still open"
 	                                  : "before it had written anything");
 }
 
-static bool admit_ignorance(const struct layer_evidence *d, struct layer_verdict *r)
+static bool blame_nothing(const struct layer_evidence *e, struct layer_verdict *v)
 {
-	const struct replay *s = d->failure;
+	const struct replay *s = e->failure;
 	const char *evidence = s->finding.evidence;
 
 	if (s->finding.mode == MODE_SERVER_PARSE_ERROR)
-		return rule(
-			r, LAYER_UNKNOWN,
+		return conclude(
+			v, LAYER_UNKNOWN,
 			"Read the output that the error or the server's log quotes: if that is a "
 			"sound call to a declared tool, it is the parser, and otherwise the model.",
 			"%s", evidence);
 	if (s->reply.error || s->finding.mode == MODE_HANG || s->finding.mode == MODE_SERVER_ERROR)
-		return rule(r, LAYER_UNKNOWN, see_log, "%s; no raw tokens came with that",
-		            evidence);
-	if (d->whole && d->whole->tokens.complete)
-		return rule(
-			r, LAYER_UNKNOWN, "Allow more replays with -n.",
+		return conclude(v, LAYER_UNKNOWN, see_log, "%s; no raw tokens came with that",
+		                evidence);
+	if (e->whole && e->whole->tokens.complete)
+		return conclude(
+			v, LAYER_UNKNOWN, "Allow more replays with -n.",
 			"%s; it came only in a stream, which has no raw tokens, and the same seed "
 			"gave another reply when not streamed",
 			evidence);
 	if (!s->tokens.complete)
-		return rule(r, LAYER_UNKNOWN, need_tokens, "%s; the server gave %s raw tokens",
-		            evidence, s->tokens.count ? "only some of the" : "no");
-	return rule(r, LAYER_UNKNOWN, need_bisect, "%s; the raw tokens do not single out a layer",
-	            evidence);
+		return conclude(v, LAYER_UNKNOWN, need_tokens, "%s; the server gave %s raw tokens",
+		                evidence, s->tokens.count ? "only some of the" : "no");
+	return conclude(v, LAYER_UNKNOWN, need_bisect,
+	                "%s; the raw tokens do not single out a layer", evidence);
 }
 
-struct layer_verdict layer_find(const struct layer_evidence *d)
+struct layer_verdict layer_find(const struct layer_evidence *e)
 {
 	static bool (*const suspects[])(const struct layer_evidence *, struct layer_verdict *) = {
-		blame_transport, blame_engine, blame_request,   blame_stream,
-		blame_parser,    blame_model,  admit_ignorance,
+		blame_transport, blame_engine, blame_request, blame_stream,
+		blame_parser,    blame_model,  blame_nothing,
 	};
-	struct layer_verdict r = { 0 };
+	struct layer_verdict v = { 0 };
 
-	for (size_t i = 0; !suspects[i](d, &r);)
+	for (size_t i = 0; !suspects[i](e, &v);)
 		i++;
-	return r;
+	return v;
 }

@@ -16,11 +16,6 @@ enum layer {
 
 const char *layer_name(enum layer layer);
 
-static inline bool mode_is_degenerate(enum mode mode)
-{
-	return mode == MODE_GARBAGE || mode == MODE_LOOP || mode == MODE_WORD_SALAD;
-}
-
 /* Does the reply, or the error in its place, show that the logits were NaN? */
 bool reply_shows_nan(const struct reply *reply);
 
@@ -44,6 +39,6 @@ struct layer_verdict {
 };
 
 /* Where several layers fit, names the first. Where the evidence is short, names none. */
-struct layer_verdict layer_find(const struct layer_evidence *d);
+struct layer_verdict layer_find(const struct layer_evidence *e);
 
 #endif

@@ -4,26 +4,15 @@
 
 #include "base/text.h"
 #include "classify/classify.h"
+#include "protocol/markup.h"
 #include "why/tagged_call.h"
 
 #define OPENER "<tool_call>"
 #define CLOSER "</tool_call>"
-#define THINK_END "</think>"
 
 const char *call_markup_start(const char *text)
 {
-	static const char *const marks[] = { "tool_call",    "<function",    "invoke name",
-		                             "tool▁call",    "[TOOL_CALLS]", "<|python_tag|>",
-		                             "to=functions." };
-	const char *first = NULL;
-
-	for (size_t i = 0; i < ARRAY_LEN(marks); i++) {
-		const char *at = strstr(text, marks[i]);
-
-		if (at && (!first || at < first))
-			first = at;
-	}
-	return first;
+	return markup_find("raw_call_starts", text);
 }
 
 bool stands_outside_calls(const char *text, const char *tag)
@@ -52,21 +41,19 @@ bool ends_in_call(const char *text, const cJSON *request)
 
 bool call_is_closed(const char *text)
 {
-	static const char *const closers[] = { "tool_call>", "</function>",  "invoke>", "_calls>",
-		                               "▁end｜>",    "<tool_call|>", "_end|>" };
+	const char *think_end = markup_think_end();
 	size_t len = strlen(text);
 
 	/* A call in the thinking may be the last thing before its end. */
 	text_trim(&text, &len);
-	if (len > strlen(THINK_END) && text_starts(text + len - strlen(THINK_END), THINK_END))
-		len -= strlen(THINK_END);
+	if (len > strlen(think_end) && text_starts(text + len - strlen(think_end), think_end))
+		len -= strlen(think_end);
 	text_trim(&text, &len);
-	for (size_t i = 0; i < ARRAY_LEN(closers); i++) {
-		size_t size = strlen(closers[i]);
 
-		if (len > size && memcmp(text + len - size, closers[i], size) == 0)
-			return text[len - size - 1] != '<';
-	}
+	size_t closer = markup_ending("raw_call_ends", text, len);
+
+	if (closer && closer < len)
+		return text[len - closer - 1] != '<';
 	if (text_mentions(text, "<parameter|<arg_key>"))
 		return false;
 

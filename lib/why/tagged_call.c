@@ -131,7 +131,7 @@ static enum tags compare_call(const char **at, const struct call *call, const cJ
 		json_parse(buf_str(&call->arguments), call->arguments.len, JSON_STRICT, NULL);
 	enum tags result = !written || !received            ? TAGS_UNCLEAR
 	                   : json_equal(written, received)  ? TAGS_KEPT
-	                   : suits(schema, schema, written) ? TAGS_SPOILED
+	                   : suits(schema, schema, written) ? TAGS_CHANGED
 	                                                    : TAGS_UNCLEAR;
 
 	cJSON_Delete(written);
@@ -151,7 +151,7 @@ enum tags tagged_calls_compare(const char *text, const struct reply *reply, cons
 
 		if (one == TAGS_UNCLEAR)
 			return one;
-		if (one == TAGS_SPOILED)
+		if (one == TAGS_CHANGED)
 			all = one;
 	}
 	/* With markup left over, calls may have been paired wrongly, or a value cut short. */

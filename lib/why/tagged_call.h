@@ -7,7 +7,7 @@
 enum tags {
 	TAGS_UNCLEAR,
 	TAGS_KEPT,    /* the reply's arguments are those that the tags hold */
-	TAGS_SPOILED, /* they differ, and those in the tags suit the tool */
+	TAGS_CHANGED, /* they differ, and those in the tags suit the tool */
 };
 
 /* Compares the calls in a raw text with those that the server made of it. No I/O. */

@@ -1,0 +1,20 @@
+/* OpenAI's chat completions. Private to lib/protocol. */
+#ifndef PROTOCOL_CHAT_H
+#define PROTOCOL_CHAT_H
+
+#include "protocol/protocol.h"
+
+extern const struct protocol chat_protocol;
+
+/* chat_reply.c */
+enum frame_kind chat_frame_kind(const cJSON *json);
+void chat_absorb(struct reply *reply, const cJSON *frame);
+bool chat_starts_next(const struct reply *reply, const cJSON *chunk);
+enum finish chat_finish(const char *reason);
+cJSON *chat_strip_tokens(cJSON *frame);
+
+/* chat_join.c */
+void chat_join_event(struct stream_join *s, struct buf *out);
+void chat_join_retry(struct stream_join *s, const struct reply *reply, struct buf *out);
+
+#endif
