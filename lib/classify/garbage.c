@@ -240,7 +240,8 @@ static void count_seams(const char *s, size_t len, struct seams *seams)
 	}
 }
 
-/* Chinese, Japanese, Korean and Thai put no space beside a foreign word, but a text has one host.
+/* Chinese, Japanese, Korean and Thai put no space beside a foreign word, but a text has one main
+ * script.
  */
 static enum script host_script(const struct seams *seams)
 {

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-/* References can form cycles and multiply; past these limits the value gets the benefit. */
+/* References can form cycles and multiply; past these limits the value is allowed. */
 enum { MAX_STEPS = 1000000, MAX_DEPTH = 256 };
 
 struct check {

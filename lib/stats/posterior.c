@@ -44,7 +44,8 @@ static const double shape_priors[MAX_DETAILED + 2][SHAPES] = {
 #define MIN_WEIGHT 1e-24F
 #define MIN_LOG_LIKELIHOOD (-27.0F)
 
-/* A story of harm is dropped at this share of its prior, as a true one is with at most this chance.
+/* A hypothesis of harm is dropped at this share of its prior, as a true one is with at most this
+ * chance.
  */
 #define DROP_SHARE 1e-4
 
@@ -52,7 +53,7 @@ static const double shape_priors[MAX_DETAILED + 2][SHAPES] = {
 #define NEGLIGIBLE 1e-3
 
 /* One way in which an answer could be right, with a weight for each residual and base rate. */
-struct story {
+struct hypothesis {
 	enum shape shape;
 	int harm;         /* index of the rate at which a harmful flip adds failures */
 	flag_set harmful; /* those flips */
@@ -60,8 +61,8 @@ struct story {
 	float weights[CELLS];
 };
 
-struct stories {
-	struct story *items;
+struct hypotheses {
+	struct hypothesis *items;
 	size_t count;
 };
 
@@ -69,8 +70,8 @@ struct posterior {
 	int flag_count;
 	size_t config_count, answer_count;
 	struct answer *answers;
-	struct stories *stories; /* of each answer */
-	double total;            /* of all weights: they are rescaled on their next update */
+	struct hypotheses *hypotheses; /* of each answer */
+	double total;                  /* of all weights: they are rescaled on their next update */
 	float log_fail[WHOLE + 1][HARM_STATES][CELLS], log_pass[WHOLE + 1][HARM_STATES][CELLS];
 	unsigned char *sizes;           /* of every flag set */
 	double *harm, *mean, *variance; /* scratch, by configuration */
@@ -122,18 +123,20 @@ static double choose(int n, int r)
 	return ways;
 }
 
-static void add_story(struct stories *list, enum shape shape, flag_set harmful, int harm,
-                      double prior)
+static void add_hypothesis(struct hypotheses *list, enum shape shape, flag_set harmful, int harm,
+                           double prior)
 {
-	struct story *story = PUSH(list->items, list->count);
+	struct hypothesis *hypothesis = PUSH(list->items, list->count);
 
-	*story = (struct story){ shape, harm, harmful, prior, prior };
+	*hypothesis = (struct hypothesis){ shape, harm, harmful, prior, prior };
 	for (int r = 0; r < RESIDUALS; r++)
 		for (int b = 0; b < BASES; b++)
-			story->weights[r * BASES + b] = (float)(prior * residual_priors[r] / BASES);
+			hypothesis->weights[r * BASES + b] =
+				(float)(prior * residual_priors[r] / BASES);
 }
 
-static void add_shape(struct posterior *p, struct stories *list, flag_set flags, enum shape shape)
+static void add_shape(struct posterior *p, struct hypotheses *list, flag_set flags,
+                      enum shape shape)
 {
 	int size = p->sizes[flags];
 	int most_harmful = size <= 1 ? MAX_HARMFUL : size <= MAX_DETAILED;
@@ -142,7 +145,7 @@ static void add_shape(struct posterior *p, struct stories *list, flag_set flags,
 
 	if (prior == 0)
 		return;
-	add_story(list, shape, 0, 0, prior * harmful_count_priors[0]);
+	add_hypothesis(list, shape, 0, 0, prior * harmful_count_priors[0]);
 	for (flag_set harmful = 1; most_harmful && harmful < p->config_count; harmful++) {
 		int n = p->sizes[harmful];
 
@@ -152,13 +155,14 @@ static void add_shape(struct posterior *p, struct stories *list, flag_set flags,
 		double share = harmful_count_priors[n] / choose(p->flag_count - size, n);
 
 		for (int harm = 0; harm < HARMS; harm++)
-			add_story(list, shape, harmful, harm, prior * share * harm_priors[harm]);
+			add_hypothesis(list, shape, harmful, harm,
+			               prior * share * harm_priors[harm]);
 	}
 }
 
 static void add_answer(struct posterior *p, flag_set flags, bool together)
 {
-	struct stories *list = &p->stories[p->answer_count];
+	struct hypotheses *list = &p->hypotheses[p->answer_count];
 
 	p->answers[p->answer_count++] = (struct answer){ flags, together };
 	add_shape(p, list, flags, together ? SHAPE_SHARED : SHAPE_ANY);
@@ -172,8 +176,8 @@ static void normalise(struct posterior *p)
 	for (size_t a = 0; a < p->answer_count; a++) {
 		double mass = 0;
 
-		for (size_t i = 0; i < p->stories[a].count; i++)
-			mass += p->stories[a].items[i].mass;
+		for (size_t i = 0; i < p->hypotheses[a].count; i++)
+			mass += p->hypotheses[a].items[i].mass;
 		p->answers[a].mass = mass;
 		p->total += mass;
 	}
@@ -189,7 +193,7 @@ struct posterior *posterior_new(int flag_count)
 	p->flag_count = flag_count;
 	p->config_count = configs;
 	p->answers = xcalloc(2 * configs, sizeof(*p->answers));
-	p->stories = xcalloc(2 * configs, sizeof(*p->stories));
+	p->hypotheses = xcalloc(2 * configs, sizeof(*p->hypotheses));
 	p->sizes = xcalloc(configs, sizeof(*p->sizes));
 	p->harm = xcalloc(configs, sizeof(*p->harm));
 	p->mean = xcalloc(configs, sizeof(*p->mean));
@@ -211,9 +215,9 @@ void posterior_free(struct posterior *p)
 	if (!p)
 		return;
 	for (size_t a = 0; a < p->answer_count; a++)
-		free(p->stories[a].items);
+		free(p->hypotheses[a].items);
 	free(p->answers);
-	free(p->stories);
+	free(p->hypotheses);
 	free(p->sizes);
 	free(p->harm);
 	free(p->mean);
@@ -237,7 +241,7 @@ const struct answer *posterior_leader(const struct posterior *p)
 	return leader;
 }
 
-/* The likelihood of one batch in every cell, worked out as stories ask for it. */
+/* The likelihood of one batch in every cell, worked out as hypotheses ask for it. */
 struct likelihood {
 	float failed, passed;
 	float best; /* the log likelihood at the batch's own rate */
@@ -294,23 +298,25 @@ void posterior_learn(struct posterior *p, flag_set config, struct tally tally)
 	l.best =
 		log_share(l.failed, (float)tally.trials) + log_share(l.passed, (float)tally.trials);
 	for (size_t a = 0; a < p->answer_count; a++) {
-		struct stories *list = &p->stories[a];
+		struct hypotheses *list = &p->hypotheses[a];
 		flag_set flags = p->answers[a].flags;
 
 		for (size_t i = list->count; i-- > 0;) {
-			struct story *story = &list->items[i];
+			struct hypothesis *hypothesis = &list->items[i];
 
-			if (story->harmful && story->mass * scale < story->prior * DROP_SHARE) {
-				*story = list->items[--list->count];
+			if (hypothesis->harmful &&
+			    hypothesis->mass * scale < hypothesis->prior * DROP_SHARE) {
+				*hypothesis = list->items[--list->count];
 				continue;
 			}
 
-			int left = sixths_left(story->shape, p->sizes[flags],
+			int left = sixths_left(hypothesis->shape, p->sizes[flags],
 			                       p->sizes[flags & config]);
-			int state = harm_state(story->harm, p->sizes[story->harmful & config]);
+			int state = harm_state(hypothesis->harm,
+			                       p->sizes[hypothesis->harmful & config]);
 
-			story->mass =
-				reweigh(story->weights, likelihood_of(p, &l, left, state), scale);
+			hypothesis->mass = reweigh(hypothesis->weights,
+			                           likelihood_of(p, &l, left, state), scale);
 		}
 	}
 	normalise(p);
@@ -318,7 +324,7 @@ void posterior_learn(struct posterior *p, flag_set config, struct tally tally)
 
 void posterior_rule_out(struct posterior *p, const struct answer *answer)
 {
-	struct stories *list = &p->stories[answer - p->answers];
+	struct hypotheses *list = &p->hypotheses[answer - p->answers];
 
 	if (!answer->flags || !list->count)
 		return;
@@ -326,14 +332,15 @@ void posterior_rule_out(struct posterior *p, const struct answer *answer)
 	normalise(p);
 }
 
-/* An answer's mean failure rates, as sums over its stories that are yet to be divided by mass. */
+/* An answer's mean failure rates, as sums over its hypotheses that are yet to be divided by mass.
+ */
 struct forecast {
 	double mass;
 	double rate[SEARCH_MAX_FLAGS + 1]; /* by how many of its flags are flipped */
 	double harm[SEARCH_MAX_FLAGS];     /* that each flip adds */
 };
 
-static void forecast_story(const struct story *story, int size, struct forecast *f)
+static void forecast_hypothesis(const struct hypothesis *hypothesis, int size, struct forecast *f)
 {
 	float base = 0, fixed = 0;
 
@@ -341,36 +348,36 @@ static void forecast_story(const struct story *story, int size, struct forecast 
 		float rate = 0;
 
 		for (int b = 0; b < BASES; b++)
-			rate += story->weights[r * BASES + b] * base_rates[b];
+			rate += hypothesis->weights[r * BASES + b] * base_rates[b];
 		base += rate;
 		fixed += rate * residuals[r];
 	}
-	f->mass += story->mass;
+	f->mass += hypothesis->mass;
 	for (int flipped = 0; flipped <= size; flipped++)
 		f->rate[flipped] += fixed + (double)(base - fixed) *
-		                                    sixths_left(story->shape, size, flipped) /
+		                                    sixths_left(hypothesis->shape, size, flipped) /
 		                                    WHOLE;
-	for (int j = 0; story->harmful >> j; j++)
-		if (story->harmful & FLAG_BIT(j))
-			f->harm[j] += story->mass * harm_rates[story->harm];
+	for (int j = 0; hypothesis->harmful >> j; j++)
+		if (hypothesis->harmful & FLAG_BIT(j))
+			f->harm[j] += hypothesis->mass * harm_rates[hypothesis->harm];
 }
 
 static struct forecast forecast(const struct posterior *p, size_t a)
 {
-	const struct stories *list = &p->stories[a];
+	const struct hypotheses *list = &p->hypotheses[a];
 	double least = NEGLIGIBLE * p->answers[a].mass * p->total;
 	struct forecast f = { 0 };
 
 	for (size_t i = 0; i < list->count; i++)
 		if (list->items[i].mass >= least)
-			forecast_story(&list->items[i], p->sizes[p->answers[a].flags], &f);
+			forecast_hypothesis(&list->items[i], p->sizes[p->answers[a].flags], &f);
 	return f;
 }
 
 struct outlook posterior_outlook(const struct posterior *p, const struct answer *answer)
 {
 	size_t a = (size_t)(answer - p->answers);
-	const struct stories *list = &p->stories[a];
+	const struct hypotheses *list = &p->hypotheses[a];
 	struct forecast f = forecast(p, a);
 	struct outlook o = { f.rate[0] / f.mass, f.rate[p->sizes[answer->flags]] / f.rate[0] };
 

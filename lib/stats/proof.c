@@ -54,7 +54,7 @@ static int candidate_index(const struct proof *p)
 	return p->together ? 0 : p->step + 1;
 }
 
-/* Backs the likeliest residual more than its chance: success comes in whole failures. */
+/* Overweights the likeliest residual, since evidence grows a whole failure at a time. */
 static void place_stakes(struct proof *p, const struct outlook *outlook)
 {
 	double total = 0;
@@ -201,7 +201,8 @@ flag_set proof_next(const struct proof *p, const struct proof_plan *plan)
 	if ((control->config ^ candidate->config) & launch) {
 		if ((control->config & launch) == plan->running)
 			return (far_enough(p, control, plan) ? candidate : control)->config;
-		/* The candidate never opens: the launch that made it look good may be a lucky one.
+		/* The candidate never runs first: the launch that made it look good may be a lucky
+		 * one.
 		 */
 		if ((candidate->config & launch) == plan->running && control->count)
 			return (far_enough(p, candidate, plan) ? control : candidate)->config;

@@ -47,13 +47,13 @@
 
 #define SERVER_DOWN (~(flag_set)0)
 
-/* Trials that the posterior has yet to hear of. */
-struct lesson {
+/* Trials that the posterior has not learned from yet. */
+struct batch_tally {
 	flag_set config;
 	struct tally tally;
 };
 
-struct docket {
+struct open_proof {
 	const struct answer *answer;
 	struct proof *proof;
 };
@@ -77,17 +77,17 @@ struct search {
 	flag_set running;      /* the server's launch-level flips, or SERVER_DOWN */
 	struct tally all, own; /* of every configuration, and of the user's setup */
 	int batch_left;        /* trials until the next decision */
-	struct lesson lessons[POSTERIOR_MAX_BATCH];
-	size_t lesson_count;
+	struct batch_tally batch[POSTERIOR_MAX_BATCH];
+	size_t batch_count;
 
 	flag_set flipped; /* in some trial */
 	flag_set blamed;  /* in part, for a configuration that could not run */
 	bool *barred;     /* by configuration */
 
-	struct docket *dockets; /* unfinished proofs */
-	size_t docket_count;
-	size_t abandoned;      /* proofs that took a risk, and will never finish */
-	struct docket current; /* one of them, while confirming */
+	struct open_proof *proofs; /* unfinished proofs */
+	size_t proof_count;
+	size_t abandoned;          /* proofs that took a risk, and will never finish */
+	struct open_proof current; /* one of them, while confirming */
 	struct fix fixes[SEARCH_MAX_FIXES];
 	size_t fix_count;
 };
@@ -109,9 +109,9 @@ void search_free(struct search *s)
 {
 	if (!s)
 		return;
-	for (size_t i = 0; i < s->docket_count; i++)
-		proof_free(s->dockets[i].proof);
-	free(s->dockets);
+	for (size_t i = 0; i < s->proof_count; i++)
+		proof_free(s->proofs[i].proof);
+	free(s->proofs);
 	free(s->barred);
 	poison_release(&s->monitor);
 	posterior_free(s->posterior);
@@ -187,7 +187,7 @@ static flag_set untested(const struct search *s)
 static struct proof *new_proof(const struct search *s, const struct answer *answer)
 {
 	flag_set flags = unproved(s, answer);
-	double unfinished = (double)(s->docket_count + s->abandoned);
+	double unfinished = (double)(s->proof_count + s->abandoned);
 	int order[SEARCH_MAX_FLAGS], count = 0;
 
 	/* Request-level flags come first: they cost no restart. */
@@ -203,31 +203,31 @@ static void start_proving(struct search *s, const struct answer *answer)
 {
 	size_t i = 0;
 
-	while (i < s->docket_count && s->dockets[i].answer != answer)
+	while (i < s->proof_count && s->proofs[i].answer != answer)
 		i++;
-	if (i == s->docket_count) {
-		struct docket docket = { answer, new_proof(s, answer) };
+	if (i == s->proof_count) {
+		struct open_proof open = { answer, new_proof(s, answer) };
 
-		s->dockets = xrealloc(s->dockets, ++s->docket_count * sizeof(*s->dockets));
-		s->dockets[i] = docket;
+		s->proofs = xrealloc(s->proofs, ++s->proof_count * sizeof(*s->proofs));
+		s->proofs[i] = open;
 	}
-	s->current = s->dockets[i];
+	s->current = s->proofs[i];
 	s->phase = SEARCH_CONFIRMING;
 }
 
 static void stop_proving(struct search *s)
 {
-	s->current = (struct docket){ 0 };
+	s->current = (struct open_proof){ 0 };
 	if (s->phase == SEARCH_CONFIRMING)
 		s->phase = SEARCH_EXPLORING;
 }
 
 /* Closes the proofs with nothing left to prove, and those that can never make a first comparison.
  */
-static void close_dockets(struct search *s)
+static void close_proofs(struct search *s)
 {
-	for (size_t i = s->docket_count; i-- > 0;) {
-		struct proof *proof = s->dockets[i].proof;
+	for (size_t i = s->proof_count; i-- > 0;) {
+		struct proof *proof = s->proofs[i].proof;
 
 		while (!proof_done(proof) && has_fix_within(s, proof_subject(proof)))
 			proof_skip(proof);
@@ -236,7 +236,7 @@ static void close_dockets(struct search *s)
 		if (proof == s->current.proof)
 			stop_proving(s);
 		proof_free(proof);
-		s->dockets[i] = s->dockets[--s->docket_count];
+		s->proofs[i] = s->proofs[--s->proof_count];
 	}
 }
 
@@ -300,12 +300,12 @@ static void note_trial(struct search *s, flag_set config, bool failed)
 {
 	size_t i = 0;
 
-	while (i < s->lesson_count && s->lessons[i].config != config)
+	while (i < s->batch_count && s->batch[i].config != config)
 		i++;
-	if (i == s->lesson_count)
-		s->lessons[s->lesson_count++] = (struct lesson){ config };
-	s->lessons[i].tally.trials++;
-	s->lessons[i].tally.failed += failed;
+	if (i == s->batch_count)
+		s->batch[s->batch_count++] = (struct batch_tally){ config };
+	s->batch[i].tally.trials++;
+	s->batch[i].tally.failed += failed;
 	s->all.trials++;
 	s->all.failed += failed;
 	if (!config) {
@@ -322,9 +322,9 @@ static bool is_too_rare(const struct search *s)
 
 static void end_batch(struct search *s)
 {
-	for (size_t i = 0; i < s->lesson_count; i++)
-		posterior_learn(s->posterior, s->lessons[i].config, s->lessons[i].tally);
-	s->lesson_count = 0;
+	for (size_t i = 0; i < s->batch_count; i++)
+		posterior_learn(s->posterior, s->batch[i].config, s->batch[i].tally);
+	s->batch_count = 0;
 	s->batch_left = 0;
 }
 
@@ -362,7 +362,7 @@ static void review(struct search *s)
 }
 
 /* The configuration that tells the most for its time. */
-static flag_set most_telling(struct search *s, double restart_trials)
+static flag_set most_informative(struct search *s, double restart_trials)
 {
 	const double *information = posterior_information(s->posterior);
 	double stay = STAY_FAILURES / s->outlook.rate, best_score = -1;
@@ -407,7 +407,7 @@ static void choose_config(struct search *s, double restart_trials)
 
 		s->config = proof_next(s->current.proof, &plan);
 	} else if (s->phase == SEARCH_EXPLORING && !s->batch_left) {
-		s->config = is_stray(s) ? 0 : most_telling(s, restart_trials);
+		s->config = is_stray(s) ? 0 : most_informative(s, restart_trials);
 	}
 	if (!s->batch_left)
 		s->batch_left =
@@ -459,7 +459,7 @@ static void rule_out_barred(struct search *s)
 	}
 }
 
-static void teach(struct posterior *posterior, flag_set config, struct tally left)
+static void learn_in_batches(struct posterior *posterior, flag_set config, struct tally left)
 {
 	while (left.trials) {
 		int64_t trials = MIN(left.trials, POSTERIOR_MAX_BATCH);
@@ -471,7 +471,7 @@ static void teach(struct posterior *posterior, flag_set config, struct tally lef
 }
 
 /*
- * Forgets the repeats, and the proofs that they may have spoiled. From now on each configuration
+ * Forgets the repeats, and the proofs that they may have distorted. From now on each configuration
  * has launches of its own, and each launch ends at its first failure.
  */
 static void accept_that_it_stays_bad(struct search *s, flag_set running)
@@ -479,11 +479,11 @@ static void accept_that_it_stays_bad(struct search *s, flag_set running)
 	s->stays_bad = true;
 	s->launch_flags = FLAG_BIT(s->flag_count) - 1;
 	s->running = running;
-	s->lesson_count = 0;
+	s->batch_count = 0;
 	s->batch_left = 0;
 	stop_proving(s);
-	while (s->docket_count) {
-		struct proof *proof = s->dockets[--s->docket_count].proof;
+	while (s->proof_count) {
+		struct proof *proof = s->proofs[--s->proof_count].proof;
 
 		s->abandoned += proof_begun(proof);
 		proof_free(proof);
@@ -495,11 +495,11 @@ static void accept_that_it_stays_bad(struct search *s, flag_set running)
 	for (flag_set x = 0; x < FLAG_BIT(s->flag_count); x++) {
 		struct tally separate = s->monitor.configs[x].separate;
 
-		teach(s->posterior, x, separate);
+		learn_in_batches(s->posterior, x, separate);
 		s->all.trials += separate.trials;
 		s->all.failed += separate.failed;
 	}
-	/* So harmful a failure is given the whole wait of a stray one to come again. */
+	/* A failure that lasts is worth waiting for: SEARCH_STRAY_TRIALS start from here. */
 	s->own = (struct tally){ MAX(s->monitor.configs[0].separate.failed, 1), 0 };
 	rule_out_barred(s);
 	s->phase = s->can_restart ? SEARCH_EXPLORING : SEARCH_STUCK;
@@ -518,7 +518,7 @@ static enum proof_trial for_proof(const struct search *s, flag_set config, bool 
 void search_record(struct search *s, flag_set config, bool failed)
 {
 	enum search_phase phase = s->phase;
-	/* The last doubt was well founded. */
+	/* The fresh launch that last_doubt() asked for has cured the failures. */
 	bool restart_cured = s->is_ending && s->step.fresh && s->is_fresh && !failed;
 	struct fix fix;
 
@@ -542,7 +542,7 @@ void search_record(struct search *s, flag_set config, bool failed)
 	} else if (phase == SEARCH_CONFIRMING &&
 	           proof_record(s->current.proof, config, for_proof(s, config, failed), &fix)) {
 		add_fix(s, &fix);
-		close_dockets(s);
+		close_proofs(s);
 	}
 	if (--s->batch_left == 0 || s->phase != phase || s->running == SERVER_DOWN) {
 		end_batch(s);
@@ -554,8 +554,8 @@ void search_restarted(struct search *s)
 {
 	s->is_fresh = true;
 	poison_restart(&s->monitor);
-	for (size_t i = 0; i < s->docket_count; i++)
-		proof_restart(s->dockets[i].proof);
+	for (size_t i = 0; i < s->proof_count; i++)
+		proof_restart(s->proofs[i].proof);
 }
 
 void search_recall(struct search *s, bool failed)
@@ -584,7 +584,7 @@ void search_cannot_run(struct search *s, flag_set culprits)
 	for (flag_set x = 0; x < FLAG_BIT(s->flag_count); x++)
 		s->barred[x] |= flag_set_has(x, culprits);
 	rule_out_barred(s);
-	close_dockets(s);
+	close_proofs(s);
 	review(s);
 }
 
