@@ -6,79 +6,6 @@
 #include "base/quote.h"
 #include "base/text.h"
 
-/* The usual name first. */
-static const struct alias {
-	enum dialect_id dialect;
-	const char *spellings;
-	const char *variables;
-} aliases[] = {
-	{ DIALECT_VLLM, "--speculative-config -sc" },
-	{ DIALECT_VLLM, "--compilation-config -cc" },
-	{ DIALECT_VLLM, "--attention-config -ac" },
-	{ DIALECT_VLLM, "--tensor-parallel-size -tp" },
-	{ DIALECT_VLLM, "--quantization -q" },
-	{ DIALECT_VLLM, "--api-key", "VLLM_API_KEY" },
-	{ DIALECT_SGLANG, "--model-path --model" },
-	{ DIALECT_SGLANG, "--tensor-parallel-size --tp-size --tp" },
-	{ DIALECT_SGLANG, "--speculative-algorithm --speculative-algo" },
-	{ DIALECT_SGLANG, "--speculative-draft-model-path --speculative-draft-model" },
-	{ DIALECT_LLAMA_CPP, "--model -m", "LLAMA_ARG_MODEL" },
-	{ DIALECT_LLAMA_CPP, "--hf-repo -hf -hfr", "LLAMA_ARG_HF_REPO" },
-	{ DIALECT_LLAMA_CPP, "--hf-file -hff", "LLAMA_ARG_HF_FILE" },
-	{ DIALECT_LLAMA_CPP, "--hf-token -hft" },
-	{ DIALECT_LLAMA_CPP, "--host", "LLAMA_ARG_HOST" },
-	{ DIALECT_LLAMA_CPP, "--port", "LLAMA_ARG_PORT" },
-	{ DIALECT_LLAMA_CPP, "--api-key", "LLAMA_API_KEY" },
-	{ DIALECT_LLAMA_CPP, "--ctx-size -c", "LLAMA_ARG_CTX_SIZE" },
-	{ DIALECT_LLAMA_CPP, "--parallel -np", "LLAMA_ARG_N_PARALLEL" },
-	{ DIALECT_LLAMA_CPP, "--n-predict -n --predict", "LLAMA_ARG_N_PREDICT" },
-	{ DIALECT_LLAMA_CPP, "--n-gpu-layers -ngl --gpu-layers", "LLAMA_ARG_N_GPU_LAYERS" },
-	{ DIALECT_LLAMA_CPP, "--batch-size -b", "LLAMA_ARG_BATCH" },
-	{ DIALECT_LLAMA_CPP, "--ubatch-size -ub", "LLAMA_ARG_UBATCH" },
-	{ DIALECT_LLAMA_CPP, "--cache-type-k -ctk", "LLAMA_ARG_CACHE_TYPE_K" },
-	{ DIALECT_LLAMA_CPP, "--cache-type-v -ctv", "LLAMA_ARG_CACHE_TYPE_V" },
-	{ DIALECT_LLAMA_CPP, "--cache-ram -cram", "LLAMA_ARG_CACHE_RAM" },
-	{ DIALECT_LLAMA_CPP, "--cache-prompt", "LLAMA_ARG_CACHE_PROMPT" },
-	{ DIALECT_LLAMA_CPP, "--flash-attn -fa", "LLAMA_ARG_FLASH_ATTN" },
-	{ DIALECT_LLAMA_CPP, "--ctx-checkpoints -ctxcp --swa-checkpoints",
-	  "LLAMA_ARG_CTX_CHECKPOINTS" },
-	{ DIALECT_LLAMA_CPP, "--reasoning -rea", "LLAMA_ARG_REASONING" },
-	{ DIALECT_LLAMA_CPP, "--reasoning-budget", "LLAMA_ARG_THINK_BUDGET" },
-	{ DIALECT_LLAMA_CPP, "--reasoning-format", "LLAMA_ARG_THINK" },
-	{ DIALECT_LLAMA_CPP, "--chat-template", "LLAMA_ARG_CHAT_TEMPLATE" },
-	{ DIALECT_LLAMA_CPP, "--chat-template-file", "LLAMA_ARG_CHAT_TEMPLATE_FILE" },
-	{ DIALECT_LLAMA_CPP, "--chat-template-kwargs",
-	  "LLAMA_ARG_CHAT_TEMPLATE_KWARGS LLAMA_CHAT_TEMPLATE_KWARGS" },
-	{ DIALECT_LLAMA_CPP, "--temp --temperature" },
-	{ DIALECT_LLAMA_CPP, "--seed -s" },
-	{ DIALECT_LLAMA_CPP, "--spec-type", "LLAMA_ARG_SPEC_TYPE" },
-	{ DIALECT_LLAMA_CPP, "--spec-draft-model -md --model-draft",
-	  "LLAMA_ARG_SPEC_DRAFT_MODEL LLAMA_ARG_MODEL_DRAFT" },
-	{ DIALECT_LLAMA_CPP, "--spec-draft-hf -hfd -hfrd --hf-repo-draft",
-	  "LLAMA_ARG_SPEC_DRAFT_HF_REPO LLAMA_ARG_HFD_REPO" },
-	{ DIALECT_LLAMA_CPP, "--spec-draft-ngl -ngld --gpu-layers-draft --n-gpu-layers-draft" },
-	{ DIALECT_LLAMA_CPP, "--spec-draft-n-max --draft-max --draft --draft-n" },
-	{ DIALECT_LLAMA_CPP, "--spec-draft-n-min --draft-min --draft-n-min" },
-	{ DIALECT_LLAMA_CPP, "--spec-draft-p-min --draft-p-min" },
-};
-
-/* What follows one of these is not its value. */
-static const char *const switches[] = {
-	"--enable-*",
-	"--disable-*",
-	"--no-*",
-	"--enforce-eager",
-	"--trust-remote-code",
-	"--language-model-only",
-	"--async-scheduling",
-	"--jinja",
-	"--cache-prompt",
-	"--spec-default",
-};
-
-static const char list_options[] =
-	"--served-model-name --api-key --lora-modules --cudagraph-capture-sizes --cuda-graph-bs";
-
 static bool is_option(const char *word)
 {
 	return word[0] == '-' && (is_alpha(word[1]) || (word[1] == '-' && is_alnum(word[2])));
@@ -99,13 +26,9 @@ static char *usual_name(const struct dialect *dialect, const char *word)
 	for (char *p = name; *p; p++)
 		if (*p == '_')
 			*p = '-';
-	for (size_t i = 0; i < ARRAY_LEN(aliases); i++) {
-		if (aliases[i].dialect == dialect->id &&
-		    text_is_one_of(name, aliases[i].spellings)) {
-			free(name);
-			return xstrndup(aliases[i].spellings, strcspn(aliases[i].spellings, " "));
-		}
-	}
+	json_foreach(option, dialect_get(dialect, "launch.options"))
+		if (data_has(json_get(option, "also"), name))
+			xreplace(&name, option->string);
 	return name;
 }
 
@@ -122,30 +45,30 @@ bool args_spells(const struct dialect *dialect, const char *word, const char *na
 
 static size_t most_values(const struct dialect *dialect, const char *word)
 {
-	for (size_t i = 0; i < ARRAY_LEN(switches); i++)
-		if (args_spells(dialect, word, switches[i]))
+	json_foreach(name, dialects_gather("launch.switches"))
+		if (args_spells(dialect, word, name->valuestring))
 			return 0;
-	return text_is_one_of(word, list_options) ? SIZE_MAX : 1;
+	return data_has(dialects_gather("launch.list_options"), word) ? SIZE_MAX : 1;
 }
 
 bool args_next(const struct args *args, struct arg *arg)
 {
 	char *const *words = args->words.items;
-	size_t at = arg->at + arg->count;
+	size_t start = arg->start + arg->count;
 
-	if (at >= args->words.count)
+	if (start >= args->words.count)
 		return false;
-	*arg = (struct arg){ at, 1, words[at] };
+	*arg = (struct arg){ start, 1, words[start] };
 	if (!is_option(arg->word))
 		return true;
 
 	const char *equals = strchr(arg->word, '=');
 	size_t most = equals ? 0 : most_values(args->dialect, arg->word);
 
-	while (arg->count <= most && at + arg->count < args->words.count &&
-	       is_value(words[at + arg->count]))
+	while (arg->count <= most && start + arg->count < args->words.count &&
+	       is_value(words[start + arg->count]))
 		arg->count++;
-	arg->value = equals ? equals + 1 : arg->count > 1 ? words[at + 1] : "";
+	arg->value = equals ? equals + 1 : arg->count > 1 ? words[start + 1] : "";
 	return true;
 }
 
@@ -201,14 +124,15 @@ cJSON *args_get_json(const struct args *args, const char *name)
 }
 
 /* Replaces count words at a place with others. */
-static void splice(struct strlist *words, size_t at, size_t count, const struct strlist *with)
+static void replace_words(struct strlist *words, size_t start, size_t count,
+                          const struct strlist *with)
 {
 	struct strlist out = { 0 };
 
 	for (size_t i = 0; i <= words->count; i++) {
-		if (i == at && with)
+		if (i == start && with)
 			strlist_extend(&out, with);
-		if (i < words->count && (i < at || i >= at + count))
+		if (i < words->count && (i < start || i >= start + count))
 			strlist_add(&out, words->items[i]);
 	}
 	strlist_release(words);
@@ -224,10 +148,10 @@ static size_t remove_all(struct args *args, const char *name, size_t *first, cha
 		if (!args_spells(args->dialect, arg.word, name))
 			continue;
 		if (!count++ && first)
-			*first = arg.at;
+			*first = arg.start;
 		if (spelled && !*spelled)
 			*spelled = xstrdup(arg.word);
-		splice(&args->words, arg.at, arg.count, NULL);
+		replace_words(&args->words, arg.start, arg.count, NULL);
 		arg.count = 0;
 	}
 	return count;
@@ -244,22 +168,23 @@ static void put(struct args *args, const char *name, const struct strlist *value
 	char *opposite = text_starts(plain, "--no-") ? xasprintf("-%s", plain + 4)
 	                                             : xasprintf("--no%s", plain + 1);
 	struct strlist words = { 0 };
-	size_t at = SIZE_MAX;
+	size_t start = SIZE_MAX;
 
-	remove_all(args, opposite, &at, NULL);
-	remove_all(args, plain, &at, &spelled);
+	remove_all(args, opposite, &start, NULL);
+	remove_all(args, plain, &start, &spelled);
 
 	/* The user's own spelling stays, so that a diff shows only the value. */
 	const char *own = spelled ? spelled : name;
 	int len = (int)strcspn(own, ".=");
 
-	if (own[len] == '=' && values->count == 1 && args->dialect->id != DIALECT_LLAMA_CPP) {
+	if (own[len] == '=' && values->count == 1 &&
+	    !dialect_has(args->dialect, "launch.refuses_equals")) {
 		strlist_take(&words, xasprintf("%.*s=%s", len, own, values->items[0]));
 	} else {
 		strlist_take(&words, xstrndup(own, (size_t)len));
 		strlist_extend(&words, values);
 	}
-	splice(&args->words, MIN(at, args->words.count), 0, &words);
+	replace_words(&args->words, MIN(start, args->words.count), 0, &words);
 	strlist_release(&words);
 	free(spelled);
 	free(opposite);
@@ -293,7 +218,7 @@ static int set_one(struct args *args, const struct args *more, const struct arg 
 	} else if (strchr(arg->word, '=')) {
 		strlist_add(&values, arg->value);
 	} else {
-		strlist_extend(&values, &(struct strlist){ more->words.items + arg->at + 1,
+		strlist_extend(&values, &(struct strlist){ more->words.items + arg->start + 1,
 		                                           arg->count - 1 });
 	}
 	if (rc == 0)
@@ -319,14 +244,9 @@ int args_set(struct args *args, const struct strlist *more, struct error *err)
 
 void args_variables(const struct dialect *dialect, const char *name, struct strlist *out)
 {
-	for (size_t i = 0; i < ARRAY_LEN(aliases); i++) {
-		char *usual = xstrndup(aliases[i].spellings, strcspn(aliases[i].spellings, " "));
-
-		if (aliases[i].dialect == dialect->id && aliases[i].variables &&
-		    args_spells(dialect, usual, name))
-			strlist_split(out, aliases[i].variables, ' ');
-		free(usual);
-	}
+	json_foreach(option, dialect_get(dialect, "launch.options"))
+		if (args_spells(dialect, option->string, name))
+			json_strings(json_get(option, "variables"), out);
 }
 
 void args_lines(const struct args *args, struct strlist *out)
@@ -335,7 +255,7 @@ void args_lines(const struct args *args, struct strlist *out)
 		struct buf line = { 0 };
 
 		for (size_t i = 0; i < arg.count; i++)
-			quote_argument(&line, args->words.items[arg.at + i]);
+			quote_argument(&line, args->words.items[arg.start + i]);
 		strlist_take(out, buf_detach(&line));
 	}
 }

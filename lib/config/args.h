@@ -16,9 +16,9 @@ struct args {
 
 /* One option with its values, or one positional word. */
 struct arg {
-	size_t at, count;  /* in words */
-	const char *word;  /* the first of them */
-	const char *value; /* "" for a switch; NULL for a positional word */
+	size_t start, count; /* in words */
+	const char *word;    /* the first of them */
+	const char *value;   /* "" for a switch; NULL for a positional word */
 };
 
 /* Walks the list. Start with { 0 }. */

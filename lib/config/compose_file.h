@@ -11,7 +11,7 @@
 void compose_add_implied(struct strlist *files);
 
 /*
- * The setup of a service, which is chosen as by service_choose(). Variables come from the
+ * The launch of a service, which is chosen as by service_choose(). Variables come from the
  * environment and from .env; include, extends and env_file are not followed.
  */
 int compose_file_read(struct launch_config *launch, const struct strlist *files, const char *wanted,

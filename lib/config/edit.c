@@ -10,53 +10,53 @@
 #include "input/script.h"
 #include "server/patch.h"
 
-static void take_command(struct launch_config *s, char *command)
+static void take_command(struct launch_config *launch, char *command)
 {
-	free(s->command);
-	s->command = command;
+	free(launch->command);
+	launch->command = command;
 }
 
-static void take_args(struct launch_config *s, struct args *args)
+static void take_args(struct launch_config *launch, struct args *args)
 {
-	take_command(s, command_with_args(s->command, &args->words));
+	take_command(launch, command_with_args(launch->command, &args->words));
 	strlist_release(&args->words);
 }
 
-static void set_variable(struct launch_config *s, const char *name, const char *value)
+static void set_variable(struct launch_config *launch, const char *name, const char *value)
 {
-	char *assigned = command_env(s->command, name);
+	char *assigned = command_env(launch->command, name);
 
-	if (s->kind != CONFIG_COMPOSE || assigned)
-		take_command(s, command_with_env(s->command, name, value));
-	json_set_string(s->env, name, value);
+	if (launch->kind != CONFIG_COMPOSE || assigned)
+		take_command(launch, command_with_env(launch->command, name, value));
+	json_set_string(launch->env, name, value);
 	free(assigned);
 }
 
-static int set_env(struct launch_config *s, const char *text, struct error *err)
+static int set_env(struct launch_config *launch, const char *text, struct error *err)
 {
 	char *name = xstrndup(text, assignment_name(text));
 
 	(void)err;
-	set_variable(s, name, text + strlen(name) + 1);
+	set_variable(launch, name, text + strlen(name) + 1);
 	free(name);
 	return 0;
 }
 
-static int unset_env(struct launch_config *s, const char *name, struct error *err)
+static int unset_env(struct launch_config *launch, const char *name, struct error *err)
 {
-	char *value = launch_config_env(s, name);
+	char *value = launch_config_env(launch, name);
 
 	(void)err;
-	if (value || s->kind == CONFIG_UNSEEN)
-		set_variable(s, name, NULL);
+	if (value || launch->kind == CONFIG_UNSEEN)
+		set_variable(launch, name, NULL);
 	free(value);
 	return 0;
 }
 
 /* Whether vLLM heeds a false in its file varies, so no command line is sure to match it. */
-static int may_spell_out(const struct launch_config *s, struct error *err)
+static int may_spell_out(const struct launch_config *launch, struct error *err)
 {
-	char *key = launch_config_file_denial(s);
+	char *key = launch_config_file_denial(launch);
 	int rc = key ? error_input(err,
 	                           "its --config file has '%s: false', which vLLM does not "
 	                           "always heed; write 'no-%s: true' there",
@@ -67,126 +67,125 @@ static int may_spell_out(const struct launch_config *s, struct error *err)
 	return rc;
 }
 
-static int set_args(struct launch_config *s, const char *text, struct error *err)
+static int set_args(struct launch_config *launch, const char *text, struct error *err)
 {
 	/* A dotted key replaces a file's whole value, so that must come out of the file first. */
 	bool dotted = text[strcspn(text, ". =")] == '.';
 
-	if (dotted && may_spell_out(s, err) < 0)
+	if (dotted && may_spell_out(launch, err) < 0)
 		return -1;
 
-	struct args args = dotted ? launch_config_all_args(s) : launch_config_args(s);
+	struct args args = dotted ? launch_config_all_args(launch) : launch_config_args(launch);
 	struct strlist more = { 0 };
 
 	script_words(text, &more);
 
 	int rc = args_set(&args, &more, err);
 
-	take_args(s, &args);
+	take_args(launch, &args);
 	strlist_release(&more);
 	return rc;
 }
 
-static int drop_option(struct launch_config *s, const char *option, struct error *err)
+static int drop_option(struct launch_config *launch, const char *option, struct error *err)
 {
-	struct args given = launch_config_args(s);
+	struct args given = launch_config_args(launch);
 	struct strlist variables = { 0 };
 
 	if (args_drop(&given, option))
-		take_args(s, &given);
+		take_args(launch, &given);
 	strlist_release(&given.words);
 
-	/* Nothing on a command line unsets what a --config file sets, so the file is spelled out.
-	 */
-	struct args all = launch_config_all_args(s);
+	/* No option unsets what a --config file sets, so the file is spelled out as options. */
+	struct args all = launch_config_all_args(launch);
 	bool in_file = args_drop(&all, option);
-	int rc = in_file ? may_spell_out(s, err) : 0;
+	int rc = in_file ? may_spell_out(launch, err) : 0;
 
 	if (in_file && rc == 0)
-		take_args(s, &all);
+		take_args(launch, &all);
 	strlist_release(&all.words);
 
-	args_variables(s->dialect, option, &variables);
-	for (size_t i = 0; i < variables.count && s->kind != CONFIG_UNSEEN; i++)
-		unset_env(s, variables.items[i], NULL);
+	args_variables(launch->dialect, option, &variables);
+	for (size_t i = 0; i < variables.count && launch->kind != CONFIG_UNSEEN; i++)
+		unset_env(launch, variables.items[i], NULL);
 	strlist_release(&variables);
 	return rc;
 }
 
-static int drop_args(struct launch_config *s, const char *text, struct error *err)
+static int drop_args(struct launch_config *launch, const char *text, struct error *err)
 {
 	struct strlist options = { 0 };
 	int rc = 0;
 
 	script_words(text, &options);
 	for (size_t i = 0; i < options.count && rc == 0; i++)
-		rc = drop_option(s, options.items[i], err);
+		rc = drop_option(launch, options.items[i], err);
 	strlist_release(&options);
 	return rc;
 }
 
 /* vLLM takes its model as a bare first argument, which no option can replace. */
-static int set_first_arg(struct launch_config *s, const char *text, struct error *err)
+static int set_first_arg(struct launch_config *launch, const char *text, struct error *err)
 {
-	struct args args = launch_config_args(s);
+	struct args args = launch_config_args(launch);
 
 	if (!args.words.count || args.words.items[0][0] == '-') {
 		strlist_release(&args.words);
 		return error_input(err, "the command has no bare first argument");
 	}
 	xreplace(&args.words.items[0], text);
-	take_args(s, &args);
+	take_args(launch, &args);
 	return 0;
 }
 
-static int set_command(struct launch_config *s, const char *text, struct error *err)
+static int set_command(struct launch_config *launch, const char *text, struct error *err)
 {
 	(void)err;
-	take_command(s, xstrdup(text));
+	take_command(launch, xstrdup(text));
 	if (command_dialect(text))
-		s->dialect = command_dialect(text);
+		launch->dialect = command_dialect(text);
 	return 0;
 }
 
-static int set_image(struct launch_config *s, const char *image, struct error *err)
+static int set_image(struct launch_config *launch, const char *image, struct error *err)
 {
-	if (s->kind == CONFIG_COMPOSE) {
-		xreplace(&s->image, image);
+	if (launch->kind == CONFIG_COMPOSE) {
+		xreplace(&launch->image, image);
 		return 0;
 	}
 
-	char *command = command_with_image(s->command, image);
+	char *command = command_with_image(launch->command, image);
 
 	if (!command)
 		return error_input(
 			err,
 			"only --compose, or a 'docker run' of an image named after its server, "
 			"has an image to change");
-	take_command(s, command);
+	take_command(launch, command);
 	return 0;
 }
 
-static int drop_volume(struct launch_config *s, const char *path, struct error *err)
+static int drop_volume(struct launch_config *launch, const char *path, struct error *err)
 {
 	cJSON *kept = json_new_array();
 
-	json_foreach(volume, s->volumes)
+	json_foreach(volume, launch->volumes)
 		if (!text_equal(json_string(volume, "target"), path) &&
 		    !text_equal(json_string(volume, "source"), path))
 			json_push(kept, json_copy(volume));
-	cJSON_Delete(s->volumes);
-	s->volumes = kept;
-	return s->kind == CONFIG_COMPOSE ? 0 : error_input(err, "only --compose has volumes");
+	cJSON_Delete(launch->volumes);
+	launch->volumes = kept;
+	return launch->kind == CONFIG_COMPOSE ? 0 : error_input(err, "only --compose has volumes");
 }
 
-static int add_volume(struct launch_config *s, const char *text, struct error *err)
+static int add_volume(struct launch_config *launch, const char *text, struct error *err)
 {
 	struct strlist parts = { 0 };
 
 	strlist_split(&parts, text, ':');
 
-	int rc = drop_volume(s, parts.items[1], err);
-	cJSON *volume = json_push(s->volumes, json_new_object());
+	int rc = drop_volume(launch, parts.items[1], err);
+	cJSON *volume = json_push(launch->volumes, json_new_object());
 
 	json_set_string(volume, "type", *text == '/' ? "bind" : "volume");
 	json_set_string(volume, "source", parts.items[0]);
@@ -270,8 +269,8 @@ static const struct edit_kind {
 	const char *names; /* the usual one first */
 	const char *verb;
 	char *(*check)(const char *text, struct error *err);
-	int (*apply)(struct launch_config *s, const char *text,
-	             struct error *err); /* NULL: it changes the request */
+	/* NULL if it changes the request. */
+	int (*apply)(struct launch_config *launch, const char *text, struct error *err);
 } kinds[] = {
 	{ "command", "run", check_command, set_command },
 	{ "request", "request", check_request },
@@ -405,10 +404,9 @@ int edits_apply(const struct strlist *edits, struct launch_config *launch, struc
 	return 0;
 }
 
-static int bits_of(const struct launch_config *s, const char *setting)
+static int bits_of(const struct launch_config *launch, const char *setting)
 {
-	char *type =
-		*setting == '-' ? launch_config_get(s, setting) : launch_config_env(s, setting);
+	char *type = launch_config_get(launch, setting);
 	int bits = type_bits(type);
 
 	free(type);
@@ -417,17 +415,14 @@ static int bits_of(const struct launch_config *s, const char *setting)
 
 bool edits_lower_precision(const struct strlist *edits, const struct launch_config *base)
 {
-	static const char *const settings[] = { "--kv-cache-dtype", "--cache-type-k",
-		                                "--cache-type-v",   "--dtype",
-		                                "--quantization",   "OLLAMA_KV_CACHE_TYPE" };
 	struct error ignored;
 	struct launch_config changed;
 	bool lower = false;
 
 	launch_config_copy(&changed, base);
 	edits_apply(edits, &changed, &ignored);
-	for (size_t i = 0; i < ARRAY_LEN(settings); i++)
-		lower |= bits_of(&changed, settings[i]) < bits_of(base, settings[i]);
+	json_foreach(name, dialects_gather("launch.precision_settings"))
+		lower |= bits_of(&changed, name->valuestring) < bits_of(base, name->valuestring);
 	launch_config_release(&changed);
 	return lower;
 }

@@ -9,20 +9,21 @@
 #include "input/doc.h"
 #include "input/script.h"
 
-void launch_config_init(struct launch_config *s, enum launch_config_kind kind, const char *command)
+void launch_config_init(struct launch_config *launch, enum launch_config_kind kind,
+                        const char *command)
 {
-	*s = (struct launch_config){
+	*launch = (struct launch_config){
 		.kind = kind,
 		.command = xstrdup(command ? command : UNSEEN_PROGRAM),
 		.env = json_new_object(),
 		.volumes = json_new_array(),
 	};
-	s->dialect = command_dialect(s->command);
-	if (!s->dialect)
-		s->dialect = options_dialect(s->command);
-	if (!s->dialect)
-		s->dialect = &dialects[DIALECT_GENERIC];
-	command_note_secrets(s->command);
+	launch->dialect = command_dialect(launch->command);
+	if (!launch->dialect)
+		launch->dialect = options_dialect(launch->command);
+	if (!launch->dialect)
+		launch->dialect = dialect_generic();
+	command_note_secrets(launch->command);
 }
 
 void launch_config_copy(struct launch_config *to, const struct launch_config *from)
@@ -35,26 +36,26 @@ void launch_config_copy(struct launch_config *to, const struct launch_config *fr
 	to->template = xstrdup(from->template);
 }
 
-void launch_config_release(struct launch_config *s)
+void launch_config_release(struct launch_config *launch)
 {
-	free(s->command);
-	cJSON_Delete(s->env);
-	free(s->image);
-	cJSON_Delete(s->volumes);
-	free(s->template);
-	*s = (struct launch_config){ 0 };
+	free(launch->command);
+	cJSON_Delete(launch->env);
+	free(launch->image);
+	cJSON_Delete(launch->volumes);
+	free(launch->template);
+	*launch = (struct launch_config){ 0 };
 }
 
-struct args launch_config_args(const struct launch_config *s)
+struct args launch_config_args(const struct launch_config *launch)
 {
-	struct args args = { s->dialect };
+	struct args args = { launch->dialect };
 
-	command_args(s->command, &args.words);
+	command_args(launch->command, &args.words);
 	return args;
 }
 
 /* The value of $NAME, ${NAME}, ${NAME:-default} or ~/path; anything else stays as it is. */
-static char *expand(const struct launch_config *s, const char *word, bool follow)
+static char *expand(const struct launch_config *launch, const char *word, bool follow)
 {
 	if (text_starts(word, "~/") && getenv("HOME"))
 		return xasprintf("%s%s", getenv("HOME"), word + 1);
@@ -68,10 +69,11 @@ static char *expand(const struct launch_config *s, const char *word, bool follow
 		end++;
 
 	char *name = xstrndup(start, (size_t)(end - start));
-	char *assigned = follow ? command_env(s->command, name) : NULL;
-	const char *outer = s->kind == CONFIG_COMPOSE ? json_string(s->env, name) : getenv(name);
-	char *value =
-		assigned ? expand(s, assigned, false) : xstrdup(outer && *outer ? outer : NULL);
+	char *assigned = follow ? command_env(launch->command, name) : NULL;
+	const char *outer =
+		launch->kind == CONFIG_COMPOSE ? json_string(launch->env, name) : getenv(name);
+	char *value = assigned ? expand(launch, assigned, false)
+	                       : xstrdup(outer && *outer ? outer : NULL);
 	const char *rest = braced ? end + strcspn(end, "}") : end;
 
 	if (!value && braced && text_starts(end, ":-"))
@@ -86,14 +88,14 @@ static char *expand(const struct launch_config *s, const char *word, bool follow
 }
 
 /* Where the server's file is on this machine; NULL if no mount brings it into the service. */
-static char *host_path(const struct launch_config *s, const char *path)
+static char *host_path(const struct launch_config *launch, const char *path)
 {
-	char *found = xstrdup(s->kind == CONFIG_COMPOSE ? NULL : path);
+	char *found = xstrdup(launch->kind == CONFIG_COMPOSE ? NULL : path);
 	struct strlist mounts = { 0 };
 	size_t longest = 0;
 
-	command_mounts(s->command, &mounts);
-	json_foreach(volume, s->volumes)
+	command_mounts(launch->command, &mounts);
+	json_foreach(volume, launch->volumes)
 		strlist_take(&mounts, xasprintf("%s:%s", json_string_or(volume, "source", ""),
 		                                json_string_or(volume, "target", "")));
 	for (size_t i = 0; i < mounts.count; i++) {
@@ -108,7 +110,7 @@ static char *host_path(const struct launch_config *s, const char *path)
 		}
 	}
 
-	char *expanded = found ? expand(s, found, true) : NULL;
+	char *expanded = found ? expand(launch, found, true) : NULL;
 
 	strlist_release(&mounts);
 	free(found);
@@ -121,7 +123,7 @@ static char *scalar_text(const cJSON *value)
 }
 
 /* As vLLM and SGLang read such a file: true is a switch, and false is left out. */
-static void add_config_entry(struct strlist *words, const cJSON *entry)
+static void add_file_entry(struct strlist *words, const cJSON *entry)
 {
 	if (doc_truth(entry) == 0 || cJSON_IsNull(entry))
 		return;
@@ -135,157 +137,154 @@ static void add_config_entry(struct strlist *words, const cJSON *entry)
 }
 
 /* A file that is not on this machine gives NULL, and is no error. */
-static int load_config(const struct launch_config *s, const char *given, cJSON **config,
-                       struct error *err)
+static int load_file(const struct launch_config *launch, const char *given, cJSON **file,
+                     struct error *err)
 {
-	char *path = given ? host_path(s, given) : NULL;
+	char *path = given ? host_path(launch, given) : NULL;
 	struct doc doc = { path, err, DOC_FOR_PYYAML };
 	struct buf text = { 0 };
 	bool exists = path && file_exists(path);
 
-	*config = exists && doc_read(&doc, &text) == 0
-	                  ? doc_parse_yaml(&doc, buf_str(&text), text.len)
-	                  : NULL;
+	*file = exists && doc_read(&doc, &text) == 0
+	                ? doc_parse_yaml(&doc, buf_str(&text), text.len)
+	                : NULL;
 	buf_release(&text);
 	free(path);
-	return exists && !*config ? -1 : 0;
+	return exists && !*file ? -1 : 0;
 }
 
-static cJSON *read_config(const struct launch_config *s, const char *given)
+static cJSON *read_file(const struct launch_config *launch, const char *given)
 {
 	struct error checked_already;
-	cJSON *config;
+	cJSON *file;
 
-	load_config(s, given, &config, &checked_already);
-	return config;
+	load_file(launch, given, &file, &checked_already);
+	return file;
 }
 
-cJSON *launch_config_file(const struct launch_config *s)
+/* The --config file's first key that turns off a default; one of keys, unless that is NULL. */
+static char *first_false(const struct launch_config *launch, const char *keys)
 {
-	struct args args = launch_config_args(s);
-	cJSON *config = read_config(s, args_get(&args, "--config"));
-
-	strlist_release(&args.words);
-	return config;
-}
-
-#define CACHING_KEYS "enable-prefix-caching enable_prefix_caching"
-
-static char *first_false(const struct launch_config *s, const char *keys)
-{
-	cJSON *config = s->dialect->id == DIALECT_VLLM ? launch_config_file(s) : NULL;
+	const cJSON *defaults = dialect_get(launch->dialect, "launch.on_by_default");
+	struct args args = launch_config_args(launch);
+	cJSON *file = defaults ? read_file(launch, args_get(&args, "--config")) : NULL;
 	char *key = NULL;
 
-	json_foreach(entry, cJSON_IsObject(config) ? config : NULL)
-		if (!key && doc_truth(entry) == 0 && text_is_one_of(entry->string, keys))
+	json_foreach(entry, cJSON_IsObject(file) ? file : NULL)
+		if (!key && doc_truth(entry) == 0 && data_has(defaults, entry->string) &&
+		    (!keys || text_is_one_of(entry->string, keys)))
 			key = xstrdup(entry->string);
-	cJSON_Delete(config);
+	cJSON_Delete(file);
+	strlist_release(&args.words);
 	return key;
 }
 
-char *launch_config_file_denial(const struct launch_config *s)
+char *launch_config_file_denial(const struct launch_config *launch)
 {
-	return first_false(s, CACHING_KEYS " enable-chunked-prefill enable_chunked_prefill "
-	                                   "async-scheduling async_scheduling");
+	return first_false(launch, NULL);
 }
 
-bool launch_config_file_denies_caching(const struct launch_config *s)
+bool launch_config_file_denies_caching(const struct launch_config *launch)
 {
-	char *key = first_false(s, CACHING_KEYS);
+	char *key = first_false(launch, "enable-prefix-caching enable_prefix_caching");
 	bool denies = key != NULL;
 
 	free(key);
 	return denies;
 }
 
-int launch_config_check_file(const struct launch_config *s, struct error *err)
+int launch_config_check_file(const struct launch_config *launch, struct error *err)
 {
 	/* Another program's --config need not be YAML. */
-	bool is_yaml = s->dialect->id == DIALECT_VLLM || s->dialect->id == DIALECT_SGLANG;
-	struct args args = launch_config_args(s);
-	cJSON *config;
-	int rc = load_config(s, is_yaml ? args_get(&args, "--config") : NULL, &config, err);
+	bool is_yaml = dialect_has(launch->dialect, "launch.yaml_config");
+	struct args args = launch_config_args(launch);
+	cJSON *file;
+	int rc = load_file(launch, is_yaml ? args_get(&args, "--config") : NULL, &file, err);
 
-	cJSON_Delete(config);
+	cJSON_Delete(file);
 	strlist_release(&args.words);
 	return rc;
 }
 
-struct args launch_config_all_args(const struct launch_config *s)
+struct args launch_config_all_args(const struct launch_config *launch)
 {
-	struct args given = launch_config_args(s), all = { s->dialect };
+	struct args given = launch_config_args(launch), all = { launch->dialect };
 	bool has_positional = given.words.count && given.words.items[0][0] != '-';
 
 	for (struct arg arg = { 0 }; args_next(&given, &arg);) {
-		cJSON *config = args_spells(s->dialect, arg.word, "--config")
-		                        ? read_config(s, arg.value)
-		                        : NULL;
+		cJSON *file = args_spells(launch->dialect, arg.word, "--config")
+		                      ? read_file(launch, arg.value)
+		                      : NULL;
 
-		if (!cJSON_IsObject(config))
-			strlist_extend(&all.words,
-			               &(struct strlist){ given.words.items + arg.at, arg.count });
-		json_foreach(entry, cJSON_IsObject(config) ? config : NULL) {
+		if (!cJSON_IsObject(file))
+			strlist_extend(&all.words, &(struct strlist){ given.words.items + arg.start,
+			                                              arg.count });
+		json_foreach(entry, cJSON_IsObject(file) ? file : NULL) {
 			char *option = xasprintf("--%s", entry->string),
 			     *negated = xasprintf("--no-%s", entry->string);
 
 			/* The command line outranks the file. */
 			if (!args_get(&given, option) && !args_get(&given, negated) &&
 			    !(has_positional && text_equal(option, "--model")))
-				add_config_entry(&all.words, entry);
+				add_file_entry(&all.words, entry);
 			free(option);
 			free(negated);
 		}
-		cJSON_Delete(config);
+		cJSON_Delete(file);
 	}
 	strlist_release(&given.words);
 	return all;
 }
 
-char *launch_config_env(const struct launch_config *s, const char *name)
+char *launch_config_env(const struct launch_config *launch, const char *name)
 {
-	const cJSON *own = json_get(s->env, name);
+	const cJSON *own = json_get(launch->env, name);
 
-	/* Outside compose these are our changes, which outrank a default in the script. */
-	if (cJSON_IsNull(own) || (own && s->kind != CONFIG_COMPOSE))
+	/* Outside compose, env holds qwendiag's changes, which outrank a default in the script. */
+	if (cJSON_IsNull(own) || (own && launch->kind != CONFIG_COMPOSE))
 		return xstrdup(cJSON_GetStringValue(own));
 
-	char *assigned = command_env(s->command, name);
-	const char *outer = s->kind == CONFIG_SHELL ? getenv(name) : json_string(s->env, name);
-	char *value = assigned ? expand(s, assigned, false) : xstrdup(outer);
+	char *assigned = command_env(launch->command, name);
+	const char *outer =
+		launch->kind == CONFIG_SHELL ? getenv(name) : json_string(launch->env, name);
+	char *value = assigned ? expand(launch, assigned, false) : xstrdup(outer);
 
 	free(assigned);
 	return value;
 }
 
-char *launch_config_get(const struct launch_config *s, const char *option)
+char *launch_config_get(const struct launch_config *launch, const char *option)
 {
-	struct args args = launch_config_all_args(s);
+	if (*option != '-')
+		return launch_config_env(launch, option);
+
+	struct args args = launch_config_all_args(launch);
 	struct strlist variables = { 0 };
 	const char *given = args_get(&args, option);
-	char *value = given ? expand(s, given, true) : NULL;
+	char *value = given ? expand(launch, given, true) : NULL;
 
-	args_variables(s->dialect, option, &variables);
+	args_variables(launch->dialect, option, &variables);
 	for (size_t i = 0; i < variables.count && !value; i++)
-		value = launch_config_env(s, variables.items[i]);
+		value = launch_config_env(launch, variables.items[i]);
 	strlist_release(&variables);
 	strlist_release(&args.words);
 	return value;
 }
 
-bool launch_config_has(const struct launch_config *s, const char *option)
+bool launch_config_has(const struct launch_config *launch, const char *option)
 {
-	char *value = launch_config_get(s, option);
+	char *value = launch_config_get(launch, option);
 	bool has = value != NULL;
 
 	free(value);
 	return has;
 }
 
-cJSON *launch_config_get_json(const struct launch_config *s, const char *option)
+cJSON *launch_config_get_json(const struct launch_config *launch, const char *option)
 {
-	struct args args = launch_config_all_args(s);
+	struct args args = launch_config_all_args(launch);
 	cJSON *json = args_get_json(&args, option);
-	char *text = json ? NULL : launch_config_get(s, option);
+	char *text = json ? NULL : launch_config_get(launch, option);
 
 	if (text)
 		json = json_parse(text, strlen(text), JSON_STRICT, NULL);
@@ -294,87 +293,94 @@ cJSON *launch_config_get_json(const struct launch_config *s, const char *option)
 	return json;
 }
 
-char *launch_config_model(const struct launch_config *s)
+/* The value of the first option that is set, of those that any server has under this key. */
+static char *get_any(const struct launch_config *launch, const char *key)
 {
-	struct args args = launch_config_args(s);
-	char *model = launch_config_get(s, "--model");
+	char *value = NULL;
 
-	if (!model)
-		model = launch_config_get(s, "--hf-repo");
+	json_foreach(option, dialects_gather(key))
+		if (!value)
+			value = launch_config_get(launch, option->valuestring);
+	return value;
+}
+
+char *launch_config_model(const struct launch_config *launch)
+{
+	struct args args = launch_config_args(launch);
+	char *model = get_any(launch, "launch.model_options");
+
 	if (!model && args.words.count && args.words.items[0][0] != '-')
 		model = xstrdup(args.words.items[0]);
 	strlist_release(&args.words);
 	return model;
 }
 
-bool launch_config_has_draft_model(const struct launch_config *s)
+bool launch_config_has_draft_model(const struct launch_config *launch)
 {
-	cJSON *config = launch_config_get_json(s, "--speculative-config");
-	bool has =
-		json_string(config, "model") && !text_equal(json_string(config, "method"), "ngram");
-	static const char *const options[] = { "--spec-model", "--speculative-model",
-		                               "--speculative-draft-model-path",
-		                               "--spec-draft-model", "--spec-draft-hf" };
+	cJSON *file = launch_config_get_json(launch, "--speculative-config");
+	char *draft = get_any(launch, "launch.draft_options");
+	bool has = draft || (json_string(file, "model") &&
+	                     !text_equal(json_string(file, "method"), "ngram"));
 
-	for (size_t i = 0; i < ARRAY_LEN(options); i++)
-		has |= launch_config_has(s, options[i]);
-	cJSON_Delete(config);
+	free(draft);
+	cJSON_Delete(file);
 	return has;
 }
 
 bool path_is_server_code(const char *path)
 {
-	return text_mentions(path, "/site-packages|/dist-packages|/vllm-workspace/vllm|"
-	                           "/sgl-workspace/sglang|/workspace/vllm/") ||
-	       (text_starts(path, "/app/") && text_mentions(path, "llama-server|.so"));
+	json_foreach(place, dialects_gather("launch.code"))
+		if (text_starts(path, json_string_or(place, "under", "")) &&
+		    data_mentions(json_get(place, "any"), path))
+			return true;
+	return false;
 }
 
-int launch_config_port(const struct launch_config *s)
+int launch_config_port(const struct launch_config *launch)
 {
-	bool ollama = s->dialect->id == DIALECT_OLLAMA;
-	char *text = ollama ? launch_config_env(s, "OLLAMA_HOST") : launch_config_get(s, "--port"),
-	     *end = NULL;
-	const char *digits = ollama && text ? strrchr(text, ':') : text;
-	long port = digits           ? strtol(digits + ollama, &end, 10)
-	            : s->dialect->id ? s->dialect->port
-	                             : 0;
+	const char *address = dialect_setting(launch->dialect, "address");
+	char *text = launch_config_get(launch, address ? address : "--port"), *end = NULL;
+	const char *colon = address && text ? strrchr(text, ':') : NULL;
+	const char *digits = colon ? colon + 1 : address ? NULL : text;
+	long usual = launch->dialect->is_generic ? 0 : launch->dialect->port;
+	long port = digits ? strtol(digits, &end, 10) : usual;
 
-	if ((end && *end) || port > UINT16_MAX || (!text && launch_config_hides(s, "--port")))
+	if ((end && *end) || port > UINT16_MAX || (!text && launch_config_hides(launch, "--port")))
 		port = 0;
 	free(text);
 	return (int)MAX(port, 0);
 }
 
-char *launch_config_url(const struct launch_config *s)
+char *launch_config_url(const struct launch_config *launch)
 {
-	char *host = launch_config_get(s, "--host");
-	int inside = launch_config_port(s), port = command_host_port(s->command, inside);
+	char *host = launch_config_get(launch, "--host");
+	int inside = launch_config_port(launch), port = command_host_port(launch->command, inside);
 	bool anywhere =
 		!host || port != inside || text_is_one_of(host, "0.0.0.0 ::") || strchr(host, '$');
-	bool tls =
-		launch_config_has(s, "--ssl-certfile") || launch_config_has(s, "--ssl-cert-file");
+	char *tls = get_any(launch, "launch.tls_options");
 	bool bracketed = !anywhere && strchr(host, ':');
 	char *url =
 		port > 0 ? xasprintf("http%s://%s%s%s:%d/v1", tls ? "s" : "", bracketed ? "[" : "",
 	                             anywhere ? "127.0.0.1" : host, bracketed ? "]" : "", port)
 			 : NULL;
 
+	free(tls);
 	free(host);
 	return url;
 }
 
 /* ${NAME:+--option} counts only while NAME is set. */
-static bool word_gives(const struct launch_config *s, const char *word, const char *option)
+static bool word_gives(const struct launch_config *launch, const char *word, const char *option)
 {
 	const char *plus = text_starts(word, "${") ? strstr(word, ":+") : NULL;
 
 	if (!plus)
-		return args_spells(s->dialect, word, option);
+		return args_spells(launch->dialect, word, option);
 
 	char *name = xstrndup(word + 2, (size_t)(plus - word) - 2),
-	     *value = launch_config_env(s, name);
+	     *value = launch_config_env(launch, name);
 	char *given = xstrndup(plus + 2, strcspn(plus + 2, " }"));
-	bool gives = value && *value && args_spells(s->dialect, given, option);
+	bool gives = value && *value && args_spells(launch->dialect, given, option);
 
 	free(given);
 	free(value);
@@ -383,7 +389,8 @@ static bool word_gives(const struct launch_config *s, const char *word, const ch
 }
 
 /* Counts the words that spell the option; in arrays and quoted scripts too, but not in messages. */
-static size_t count_mentions(const struct launch_config *s, const char *text, const char *option)
+static size_t count_mentions(const struct launch_config *launch, const char *text,
+                             const char *option)
 {
 	struct script script = script_read(text);
 	bool is_message = false;
@@ -396,17 +403,17 @@ static size_t count_mentions(const struct launch_config *s, const char *text, co
 		word += word > token->value;
 		is_message = token->kind != TOKEN_BREAK && (is_message || text_equal(word, "echo"));
 		if (!is_message)
-			count += token_holds_words(token) ? count_mentions(s, word, option)
-			                                  : word_gives(s, word, option);
+			count += token_holds_words(token) ? count_mentions(launch, word, option)
+			                                  : word_gives(launch, word, option);
 	}
 	script_release(&script);
 	return count;
 }
 
-bool launch_config_hides(const struct launch_config *s, const char *option)
+bool launch_config_hides(const struct launch_config *launch, const char *option)
 {
-	struct args args = launch_config_args(s);
-	bool hides = count_mentions(s, s->command, option) > args_drop(&args, option);
+	struct args args = launch_config_args(launch);
+	bool hides = count_mentions(launch, launch->command, option) > args_drop(&args, option);
 
 	strlist_release(&args.words);
 	return hides;
@@ -421,21 +428,21 @@ int type_bits(const char *type)
 	return text_is_one_of(type, "f32 float float32") ? 32 : 16;
 }
 
-static void list_parts(const struct launch_config *s, const struct launch_config *other,
+static void list_parts(const struct launch_config *launch, const struct launch_config *other,
                        struct strlist *parts)
 {
-	struct args args = launch_config_args(s);
+	struct args args = launch_config_args(launch);
 
-	if (s->image)
-		strlist_take(parts, xasprintf("image: %s", s->image));
-	json_foreach(volume, s->volumes)
+	if (launch->image)
+		strlist_take(parts, xasprintf("image: %s", launch->image));
+	json_foreach(volume, launch->volumes)
 		strlist_take(parts, xasprintf("volume: %s:%s", json_string_or(volume, "source", ""),
 		                              json_string_or(volume, "target", "")));
 	for (int side = 0; side < 2; side++) {
-		json_foreach(variable, (side ? other : s)->env) {
-			char *value = side && json_get(s->env, variable->string)
+		json_foreach(variable, (side ? other : launch)->env) {
+			char *value = side && json_get(launch->env, variable->string)
 			                      ? NULL
-			                      : launch_config_env(s, variable->string);
+			                      : launch_config_env(launch, variable->string);
 
 			if (value)
 				strlist_take(parts, xasprintf("%s=%s", variable->string, value));
@@ -454,31 +461,31 @@ static void add_missing(struct strlist *lines, const char *sign, const struct st
 			strlist_take(lines, xasprintf("%s %s", sign, from->items[i]));
 }
 
-/* The command without the server's arguments and the variables that we know to differ. */
-static char *frame_of(const struct launch_config *s, const struct launch_config *changed)
+/* The command without the server's arguments and the variables that are known to differ. */
+static char *without_settings(const struct launch_config *launch,
+                              const struct launch_config *changed)
 {
-	char *frame = command_with_args(s->command, &(struct strlist){ 0 });
+	char *rest = command_with_args(launch->command, &(struct strlist){ 0 });
 
-	json_foreach(variable, s->kind == CONFIG_COMPOSE ? NULL : changed->env) {
-		char *next = cJSON_IsString(variable)
-		                     ? command_with_env(frame, variable->string, "")
-		                     : xstrdup("");
+	json_foreach(variable, launch->kind == CONFIG_COMPOSE ? NULL : changed->env) {
+		char *next = cJSON_IsString(variable) ? command_with_env(rest, variable->string, "")
+		                                      : xstrdup("");
 
-		free(frame);
-		frame = next;
+		free(rest);
+		rest = next;
 	}
-	return frame;
+	return rest;
 }
 
 void launch_config_diff(const struct launch_config *from, const struct launch_config *to,
                         struct strlist *lines)
 {
 	struct strlist before = { 0 }, after = { 0 };
-	char *old_frame = frame_of(from, to), *new_frame = frame_of(to, to);
+	char *old_rest = without_settings(from, to), *new_rest = without_settings(to, to);
 
-	if (!text_equal(old_frame, new_frame)) {
-		strlist_add(&before, old_frame);
-		strlist_add(&after, new_frame);
+	if (!text_equal(old_rest, new_rest)) {
+		strlist_add(&before, old_rest);
+		strlist_add(&after, new_rest);
 	}
 	list_parts(from, to, &before);
 	list_parts(to, from, &after);
@@ -486,6 +493,6 @@ void launch_config_diff(const struct launch_config *from, const struct launch_co
 	add_missing(lines, "+", &after, &before);
 	strlist_release(&before);
 	strlist_release(&after);
-	free(old_frame);
-	free(new_frame);
+	free(old_rest);
+	free(new_rest);
 }

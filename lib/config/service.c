@@ -103,7 +103,7 @@ static bool serves_a_model(const cJSON *service)
 
 	service_read(&launch, service, NULL);
 
-	bool serves = launch.dialect->id != DIALECT_GENERIC;
+	bool serves = !launch.dialect->is_generic;
 
 	launch_config_release(&launch);
 	return serves;

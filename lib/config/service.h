@@ -1,4 +1,4 @@
-/* A compose service as a setup, and a changed setup as an override file. No I/O. */
+/* A compose service as a launch configuration, and a changed one as an override file. No I/O. */
 #ifndef CONFIG_SERVICE_H
 #define CONFIG_SERVICE_H
 
@@ -13,7 +13,7 @@ void service_read(struct launch_config *launch, const cJSON *service, const cJSO
 /* Where this machine reaches it; NULL if that cannot be told. To be freed. */
 char *service_url(const cJSON *service, const struct launch_config *launch);
 
-/* The YAML that turns the service into this setup. While measuring, restarts are turned off. */
+/* The YAML that turns the service into this launch. While measuring, restarts are turned off. */
 char *service_override(const cJSON *service, const struct launch_config *launch, bool measuring);
 
 #endif

@@ -3,7 +3,27 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "base/text.h"
+#include "input/data.h"
+
 enum { MOST_UNCHECKED = 200 };
+
+struct rule rule_read(const cJSON *entry)
+{
+	const char *severity = json_string(entry, "severity"), *basis = json_string(entry, "basis");
+
+	return (struct rule){
+		.name = json_string(entry, "name"),
+		.severity = text_equal(severity, "problem")   ? SEVERITY_PROBLEM
+		            : text_equal(severity, "warning") ? SEVERITY_WARNING
+		                                              : SEVERITY_NOTE,
+		.basis = text_equal(basis, "fact")       ? BASIS_FACT
+		         : text_equal(basis, "reported") ? BASIS_REPORTED
+		                                         : BASIS_SUSPECTED,
+		.flags = data_text(json_get(entry, "flags")),
+		.link = json_string(entry, "link"),
+	};
+}
 
 void doctor_findings_add(struct doctor_findings *list, const struct rule *rule, const char *format,
                          ...)
@@ -14,8 +34,7 @@ void doctor_findings_add(struct doctor_findings *list, const struct rule *rule, 
 	va_start(args, format);
 	buf_vaddf(&message, format, args);
 	va_end(args);
-	list->items = xrealloc(list->items, (list->count + 1) * sizeof(*list->items));
-	list->items[list->count++] = (struct doctor_finding){ *rule, buf_detach(&message) };
+	*PUSH(list->items, list->count) = (struct doctor_finding){ *rule, buf_detach(&message) };
 }
 
 void unchecked(struct doctor_findings *list, const char *format, ...)
@@ -36,11 +55,11 @@ void doctor_findings_sort(struct doctor_findings *list)
 {
 	for (size_t i = 1; i < list->count; i++) {
 		struct doctor_finding moved = list->items[i];
-		size_t at = i;
+		size_t place = i;
 
-		for (; at && list->items[at - 1].rule.severity > moved.rule.severity; at--)
-			list->items[at] = list->items[at - 1];
-		list->items[at] = moved;
+		for (; place && list->items[place - 1].rule.severity > moved.rule.severity; place--)
+			list->items[place] = list->items[place - 1];
+		list->items[place] = moved;
 	}
 }
 

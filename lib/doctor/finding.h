@@ -1,8 +1,8 @@
-/* What doctor has to say about a setup, a log or a live server. */
+/* What doctor has to say about a launch, a log or a live server. */
 #ifndef DOCTOR_FINDING_H
 #define DOCTOR_FINDING_H
 
-#include "base/buf.h"
+#include "base/json.h"
 
 enum severity {
 	SEVERITY_PROBLEM, /* something is broken, or does not do what it says */
@@ -23,6 +23,9 @@ struct rule {
 	const char *flags; /* for a bisect to try, parted by spaces; may be NULL */
 	const char *link;  /* may be NULL, unless it is BASIS_REPORTED */
 };
+
+/* From an entry of data/launch-rules.yaml or data/log-rules.yaml. */
+struct rule rule_read(const cJSON *entry);
 
 /* Starts as { 0 }. */
 struct doctor_findings {

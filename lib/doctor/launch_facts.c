@@ -5,18 +5,25 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "doctor/launch_rules_unread.h"
-#include "flags/catalogue.h"
+#include "doctor/launch_unread.h"
 #include "flags/release.h"
+#include "server/live.h"
 
-static const char *keep(struct launch_facts *f, char *s)
+#define SAMPLING_PREFIX "sampling."
+
+static char *truth(bool holds)
 {
-	if (s)
-		strlist_take(&f->kept, s);
-	return s;
+	return holds ? xstrdup("") : NULL;
 }
 
-/* SGLang shows each of its arguments, as tool_call_parser for --tool-call-parser. */
+static char *number(double value)
+{
+	return isnan(value) ? NULL : xasprintf("%.17g", value);
+}
+
+/* Options and variables */
+
+/* A server may show each of its arguments, as tool_call_parser for --tool-call-parser. */
 static const cJSON *live_argument(const struct launch_facts *f, const char *option)
 {
 	struct buf key = { 0 };
@@ -24,112 +31,42 @@ static const cJSON *live_argument(const struct launch_facts *f, const char *opti
 	buf_adds(&key, option + strspn(option, "-"));
 	buf_replace(&key, "-", "_");
 
-	const cJSON *value = f->server == DIALECT_SGLANG ? json_get(f->live, buf_str(&key)) : NULL;
+	const cJSON *value = json_get(f->ctx->live, buf_str(&key));
 
 	buf_release(&key);
-	return value;
+	return live_route(f->dialect, "arguments") ? value : NULL;
 }
 
-const char *fact_option(struct launch_facts *f, const char *option)
+static char *read_option(struct launch_facts *f, const char *option)
 {
-	const char *given = keep(f, launch_config_get(f->launch, option));
+	char *given = launch_config_get(f->launch, option);
 	const cJSON *live = live_argument(f, option);
 
 	if (live && value_is_unknown(given))
-		given = NULL;
+		xreplace(&given, NULL);
 	unread_value(f, option, given);
 	if (given || !json_present(live) || cJSON_IsFalse(live))
 		return given;
-	return cJSON_IsString(live) ? cJSON_GetStringValue(live)
-	       : cJSON_IsTrue(live) ? ""
-	                            : keep(f, json_text(live));
+	if (cJSON_IsString(live))
+		return xstrdup(live->valuestring);
+	return cJSON_IsTrue(live) ? xstrdup("") : json_text(live);
 }
 
-const char *fact_variable(struct launch_facts *f, const char *name)
+static char *read_sampling(struct launch_facts *f, const char *field)
 {
-	const char *value = keep(f, launch_config_env(f->launch, name));
+	const char *option = json_string(dialect_get(f->dialect, "sampling.options"), field);
+	double launched = option ? fact_number(f, option) : NAN;
 
-	unread_value(f, name, value);
-	return value;
-}
-
-bool fact_switch(struct launch_facts *f, const char *option, const char *opposite)
-{
-	bool on = fact_option(f, option) != NULL;
-
-	for (struct arg arg = { 0 }; args_next(&f->args, &arg);) {
-		if (args_spells(f->args.dialect, arg.word, option))
-			on = true;
-		else if (args_spells(f->args.dialect, arg.word, opposite))
-			on = false;
-	}
-	return on;
-}
-
-bool fact_lacks(struct launch_facts *f, const char *option)
-{
-	return !fact_option(f, option) &&
-	       (live_argument(f, option) ||
-	        (f->complete && !launch_config_hides(f->launch, option)));
-}
-
-/* vLLM takes sizes such as 128k. */
-static double number_in(const char *text)
-{
-	char *end = NULL;
-	double number = text ? strtod(text, &end) : NAN;
-
-	if (!text || end == text || !isfinite(number))
-		return NAN;
-	return !*end                  ? number
-	       : text_equal(end, "k") ? number * 1000
-	       : text_equal(end, "K") ? number * 1024
-	                              : NAN;
-}
-
-double fact_number(struct launch_facts *f, const char *option)
-{
-	return number_in(fact_option(f, option));
-}
-
-double fact_sampling(struct launch_facts *f, const char *name, const char *llama_cpp_option)
-{
-	double launched = f->server == DIALECT_LLAMA_CPP    ? fact_number(f, llama_cpp_option)
-	                  : vllm_reads_default(f->at, name) ? json_number(f->overrides, name, NAN)
-	                                                    : NAN;
-
-	return json_number(f->live, name, launched);
-}
-
-const char *fact_cache_type(struct launch_facts *f)
-{
-	const char *keys = fact_option(f, "--cache-type-k"),
-		   *values = fact_option(f, "--cache-type-v");
-
-	if (f->server == DIALECT_OLLAMA)
-		return fact_variable(f, "OLLAMA_KV_CACHE_TYPE");
-	if (f->server == DIALECT_LLAMA_CPP)
-		return type_bits(keys) < type_bits(values) ? keys : values;
-	return json_string_or(f->live, "kv_cache", fact_option(f, "--kv-cache-dtype"));
-}
-
-static const char *names_of_model(struct launch_facts *f, const struct server *server)
-{
-	const char *names[] = { keep(f, launch_config_model(f->launch)),
-		                fact_option(f, "--served-model-name"), server->model,
-		                json_string(f->live, "model_path") };
-	struct buf all = { 0 };
-
-	for (size_t i = 0; i < ARRAY_LEN(names); i++)
-		buf_addf(&all, "%s ", names[i] ? names[i] : "");
-	return keep(f, buf_detach(&all));
+	if (!option && release_reads_default(f->ctx, field))
+		launched = json_number(f->sampling_defaults, field, NAN);
+	return number(json_number(f->ctx->live, field, launched));
 }
 
 /* NULL if the option is absent, or its value cannot be read. */
-static cJSON *json_option(struct launch_facts *f, const char *option)
+static cJSON *read_json(struct launch_facts *f, const char *option)
 {
 	cJSON *given = launch_config_get_json(f->launch, option);
-	const char *shown = given ? NULL : fact_option(f, option);
+	const char *shown = given ? NULL : fact(f, option);
 	cJSON *json = shown ? json_parse(shown, strlen(shown), JSON_STRICT, NULL) : given;
 
 	if (shown && !json && !value_is_unknown(shown))
@@ -137,19 +74,76 @@ static cJSON *json_option(struct launch_facts *f, const char *option)
 	return json;
 }
 
-static const char *template_option(const struct launch_facts *f)
+/* The named facts */
+
+static char *has_launch(struct launch_facts *f)
 {
-	return f->server == DIALECT_LLAMA_CPP ? "--chat-template-kwargs"
-	                                      : "--default-chat-template-kwargs";
+	return truth(f->launch->kind != CONFIG_UNSEEN);
+}
+
+static char *is_live(struct launch_facts *f)
+{
+	return truth(f->ctx->live != NULL);
+}
+
+static char *is_complete(struct launch_facts *f)
+{
+	return truth(f->complete);
+}
+
+static char *entrypoint(struct launch_facts *f)
+{
+	return xstrdup(f->launch->template);
+}
+
+static char *release(struct launch_facts *f)
+{
+	return release_tag(f->ctx);
+}
+
+static char *servers(struct launch_facts *f)
+{
+	(void)f;
+	return dialect_titles();
+}
+
+static char *config_false(struct launch_facts *f)
+{
+	return launch_config_file_denial(f->launch);
+}
+
+static char *heeds_false(struct launch_facts *f)
+{
+	return truth(release_heeds_false(f->ctx));
+}
+
+static char *caches_prefixes(struct launch_facts *f)
+{
+	return truth(release_caches_hybrid(f->ctx));
+}
+
+static char *model_names(struct launch_facts *f)
+{
+	char *own = launch_config_model(f->launch);
+	const char *names[] = { own, fact(f, "--served-model-name"), f->ctx->server->model,
+		                json_string(f->ctx->live, "model_path") };
+	struct buf all = { 0 };
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++)
+		buf_addf(&all, "%s ", names[i] ? names[i] : "");
+	free(own);
+	return buf_detach(&all);
 }
 
 /* A served name may be any name at all, so it counts only if the model's own says nothing. */
-static bool is_hybrid(struct launch_facts *f)
+static char *is_hybrid(struct launch_facts *f)
 {
-	const char *own = keep(f, launch_config_model(f->launch));
+	char *own = launch_config_model(f->launch);
+	bool is = text_mentions(text_mentions(own, "qwen2|qwen3") ? own : fact(f, "model"),
+	                        "qwen3.5|qwen3.6|qwen3.8|qwen3_5|qwen3_6|qwen35|qwen36|qwen3-next");
 
-	return text_mentions(text_mentions(own, "qwen2|qwen3") ? own : f->model,
-	                     "qwen3.5|qwen3.6|qwen3.8|qwen3_5|qwen3_6|qwen35|qwen36|qwen3-next");
+	free(own);
+	return truth(is);
 }
 
 static bool may_be_told_not_to_think(struct launch_facts *f)
@@ -157,33 +151,32 @@ static bool may_be_told_not_to_think(struct launch_facts *f)
 	static const char plain[] = "nothink|no_think|no-think|nonthink|non_think|non-think";
 
 	return cJSON_IsFalse(json_get(f->template_defaults, "enable_thinking")) ||
-	       (!f->template_defaults && fact_option(f, template_option(f))) ||
-	       text_is_one_of(fact_option(f, "--reasoning"), OFF_WORDS) ||
-	       value_is_unknown(fact_option(f, "--reasoning")) ||
-	       text_equal(fact_option(f, "--reasoning-budget"), "0") ||
-	       text_mentions(fact_option(f, "--chat-template"), plain) ||
-	       text_mentions(fact_option(f, "--chat-template-file"), plain);
+	       (!f->template_defaults && fact(f, "template_defaults")) ||
+	       text_is_one_of(fact(f, "--reasoning"), OFF_WORDS) ||
+	       value_is_unknown(fact(f, "--reasoning")) ||
+	       text_equal(fact(f, "--reasoning-budget"), "0") ||
+	       text_mentions(fact(f, "--chat-template"), plain) ||
+	       text_mentions(fact(f, "--chat-template-file"), plain);
 }
 
-static bool thinks(struct launch_facts *f)
+static char *thinks(struct launch_facts *f)
 {
+	const char *model = fact(f, "model");
+
 	/* The two smallest of Qwen3.5 think only when asked. */
-	if (text_mentions(f->model, "qwen3.5-0.8b|qwen3.5-2b") &&
+	if (text_mentions(model, "qwen3.5-0.8b|qwen3.5-2b") &&
 	    !json_true(f->template_defaults, "enable_thinking"))
-		return false;
-	return text_mentions(f->model, "qwen3|qwen-3|qwq") &&
-	       !text_mentions(f->model, "instruct|coder|embed|rerank|b-base") &&
-	       !may_be_told_not_to_think(f);
+		return NULL;
+	return truth(text_mentions(model, "qwen3|qwen-3|qwq") &&
+	             !text_mentions(model, "instruct|coder|embed|rerank|b-base") &&
+	             !may_be_told_not_to_think(f));
 }
 
-static bool uses_mtp(struct launch_facts *f)
+static char *xml_calls(struct launch_facts *f)
 {
-	cJSON *config = json_option(f, "--speculative-config");
-	bool mtp = text_mentions(json_string_or(config, "method", fact_option(f, "--spec-method")),
-	                         "mtp");
-
-	cJSON_Delete(config);
-	return mtp;
+	return truth((fact(f, "thinks") || json_true(f->template_defaults, "enable_thinking")) &&
+	             fact(f, "--reasoning-parser") &&
+	             text_is_one_of(fact(f, "--tool-call-parser"), "qwen3_coder qwen3_xml"));
 }
 
 static bool names_speculation(const char *type)
@@ -191,61 +184,197 @@ static bool names_speculation(const char *type)
 	return type && !text_equal(type, "none") && !value_is_unknown(type);
 }
 
-static bool speculates(struct launch_facts *f)
+static char *speculates(struct launch_facts *f)
 {
-	static const char *const options[] = { "--speculative-config", "--spec-method",
-		                               "--speculative-algorithm", "--spec-default" };
-	const char *type = fact_option(f, "--spec-type");
-	bool on = launch_config_has_draft_model(f->launch) || names_speculation(type);
+	bool on = names_speculation(fact(f, "--spec-type"));
 
-	for (size_t i = 0; i < ARRAY_LEN(options); i++)
-		on |= fact_option(f, options[i]) != NULL;
+	json_foreach(option, dialects_gather("launch.speculation_options"))
+		on |= fact(f, option->valuestring) != NULL;
+	/* llama.cpp adds up its types, so an earlier one counts too. */
 	for (struct arg arg = { 0 }; args_next(&f->args, &arg);)
-		on |= args_spells(f->args.dialect, arg.word, "--spec-type") &&
+		on |= args_spells(f->dialect, arg.word, "--spec-type") &&
 		      names_speculation(arg.value);
-	return on || json_true(f->live, "speculation");
+	return truth(on || launch_config_has_draft_model(f->launch) ||
+	             json_true(f->ctx->live, "speculation"));
 }
 
-static double context_of(struct launch_facts *f, const struct server *server)
+static char *uses_mtp(struct launch_facts *f)
 {
-	double given = f->server == DIALECT_OLLAMA
-	                       ? number_in(fact_variable(f, "OLLAMA_CONTEXT_LENGTH"))
-	               : f->server == DIALECT_LLAMA_CPP ? fact_number(f, "--ctx-size")
-	               : f->server == DIALECT_SGLANG    ? fact_number(f, "--context-length")
-	                                                : fact_number(f, "--max-model-len");
+	cJSON *config = read_json(f, "--speculative-config");
+	bool mtp = text_mentions(json_string_or(config, "method", fact(f, "--spec-method")), "mtp");
 
-	/* 0 and -1 leave it to the model. */
-	return server->context ? (double)server->context : given > 0 ? given : NAN;
+	cJSON_Delete(config);
+	return truth(mtp);
 }
 
-void launch_facts_init(struct launch_facts *f, const struct flag_context *at,
+static char *has_draft_model(struct launch_facts *f)
+{
+	bool has = launch_config_has_draft_model(f->launch);
+
+	json_foreach(option, dialect_get(f->dialect, "launch.draft_options"))
+		has = has || fact(f, option->valuestring);
+	return truth(has);
+}
+
+static char *context(struct launch_facts *f)
+{
+	double given = fact_number(f, dialect_setting(f->dialect, "context"));
+
+	if (f->ctx->server->context)
+		return number((double)f->ctx->server->context);
+	return number(given > 0 ? given : NAN); /* 0 and -1 leave it to the model */
+}
+
+static char *context_unread(struct launch_facts *f)
+{
+	return truth(value_is_unknown(fact(f, dialect_setting(f->dialect, "context"))));
+}
+
+static char *batches_per_context(struct launch_facts *f)
+{
+	return number(fact_number(f, "context") / fact_number(f, "prefill_batch"));
+}
+
+static char *cache_type(struct launch_facts *f)
+{
+	if (!dialect_setting(f->dialect, "key_cache"))
+		return xstrdup(json_string_or(f->ctx->live, "kv_cache", fact(f, "kv_cache")));
+
+	const char *keys = fact(f, "key_cache"), *values = fact(f, "value_cache");
+
+	return xstrdup(type_bits(keys) < type_bits(values) ? keys : values);
+}
+
+static char *cache_bits(struct launch_facts *f)
+{
+	return number(type_bits(fact(f, "cache-type")));
+}
+
+static char *value_cache_bits(struct launch_facts *f)
+{
+	return number(type_bits(fact(f, "value_cache")));
+}
+
+/* The comment of data/launch-rules.yaml explains each. */
+static const struct fact_function named_facts[] = {
+	{ "launch", has_launch },
+	{ "live", is_live },
+	{ "complete", is_complete },
+	{ "entrypoint", entrypoint },
+	{ "release", release },
+	{ "servers", servers },
+	{ "config-false", config_false },
+	{ "heeds-false", heeds_false },
+	{ "caches-prefixes", caches_prefixes },
+	{ "model", model_names },
+	{ "hybrid", is_hybrid },
+	{ "thinks", thinks },
+	{ "xml-calls", xml_calls },
+	{ "speculates", speculates },
+	{ "mtp", uses_mtp },
+	{ "draft-model", has_draft_model },
+	{ "context", context },
+	{ "context-unread", context_unread },
+	{ "batches-per-context", batches_per_context },
+	{ "cache-type", cache_type },
+	{ "cache-bits", cache_bits },
+	{ "value-cache-bits", value_cache_bits },
+};
+
+const struct fact_function *fact_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_LEN(named_facts); i++)
+		if (text_equal(named_facts[i].name, name))
+			return &named_facts[i];
+	return NULL;
+}
+
+/* Asking */
+
+static char *find(struct launch_facts *f, const char *subject)
+{
+	const struct fact_function *named = fact_named(subject);
+	const char *option = dialect_setting(f->dialect, subject);
+
+	if (named)
+		return named->find(f);
+	if (text_starts(subject, SAMPLING_PREFIX))
+		return read_sampling(f, subject + strlen(SAMPLING_PREFIX));
+	if (*subject == '-' || *subject != to_lower(*subject))
+		return read_option(f, subject);
+	return option ? read_option(f, option) : NULL;
+}
+
+const char *fact(struct launch_facts *f, const char *subject)
+{
+	if (!json_get(f->answers, subject)) {
+		char *value = find(f, subject);
+
+		json_set_string(f->answers, subject, value);
+		free(value);
+	}
+	return json_string(f->answers, subject);
+}
+
+/* vLLM takes sizes such as 128k. */
+double fact_number(struct launch_facts *f, const char *subject)
+{
+	const char *text = fact(f, subject);
+	char *end = NULL;
+	double value = text ? strtod(text, &end) : NAN;
+
+	if (!text || end == text || !isfinite(value))
+		return NAN;
+	if (text_is_one_of(end, "k K"))
+		return value * (*end == 'k' ? 1000 : 1024);
+	return *end ? NAN : value;
+}
+
+bool fact_switch(struct launch_facts *f, const char *option, const char *opposite)
+{
+	bool on = fact(f, option) != NULL;
+
+	for (struct arg arg = { 0 }; args_next(&f->args, &arg);) {
+		if (args_spells(f->dialect, arg.word, option))
+			on = true;
+		else if (args_spells(f->dialect, arg.word, opposite))
+			on = false;
+	}
+	return on;
+}
+
+bool fact_lacks(struct launch_facts *f, const char *option)
+{
+	return !fact(f, option) && (live_argument(f, option) ||
+	                            (f->complete && !launch_config_hides(f->launch, option)));
+}
+
+void launch_facts_init(struct launch_facts *f, const struct flag_context *ctx,
                        const char *unread_variables, struct doctor_findings *findings)
 {
-	*f = (struct launch_facts){ at,
-		                    at->launch,
-		                    at->live,
-		                    at->launch->dialect->id,
-		                    launch_config_all_args(at->launch),
-		                    findings };
+	/* What these cannot read is reported as unchecked, whichever rules apply. */
+	static const char *const basics[] = { "model", "context", "thinks", "speculates", "mtp" };
+
+	*f = (struct launch_facts){
+		.ctx = ctx,
+		.launch = ctx->launch,
+		.dialect = ctx->launch->dialect,
+		.args = launch_config_all_args(ctx->launch),
+		.findings = findings,
+		.answers = json_new_object(),
+	};
 	f->complete = unread_arguments(f, unread_variables);
-	f->template_defaults = json_option(f, template_option(f));
-	f->overrides = json_option(f, "--override-generation-config");
-	f->model = names_of_model(f, at->server);
-	f->tag = keep(f, release_tag(at));
-	f->denial = keep(f, launch_config_file_denial(f->launch));
-	f->context = context_of(f, at->server);
-	f->hybrid = is_hybrid(f);
-	f->thinks = thinks(f);
-	f->speculates = speculates(f);
-	f->uses_mtp = uses_mtp(f);
-	f->caches_prefixes = vllm_caches_hybrid(at);
+	f->template_defaults = read_json(f, dialect_setting(f->dialect, "template_defaults"));
+	f->sampling_defaults = read_json(f, dialect_setting(f->dialect, "sampling_defaults"));
+	for (size_t i = 0; i < ARRAY_LEN(basics); i++)
+		fact(f, basics[i]);
 	unread_background(f);
 }
 
 void launch_facts_release(struct launch_facts *f)
 {
 	strlist_release(&f->args.words);
-	strlist_release(&f->kept);
 	cJSON_Delete(f->template_defaults);
-	cJSON_Delete(f->overrides);
+	cJSON_Delete(f->sampling_defaults);
+	cJSON_Delete(f->answers);
 }

@@ -1,4 +1,4 @@
-/* What the launch rules may ask, whether the command or the live server tells it. Private. */
+/* What the launch rules may ask, whether the command or the running server tells it. Private. */
 #ifndef DOCTOR_LAUNCH_FACTS_H
 #define DOCTOR_LAUNCH_FACTS_H
 
@@ -6,34 +6,28 @@
 #include "flags/flag.h"
 
 struct launch_facts {
-	const struct flag_context *at;
+	const struct flag_context *ctx;
 	const struct launch_config *launch;
-	const cJSON *live; /* may be NULL */
-	enum dialect_id server;
+	const struct dialect *dialect;
 	struct args args;
-	struct doctor_findings
-		*findings; /* told of each setting that is asked for and cannot be read */
-	cJSON *template_defaults, *overrides; /* may be NULL */
-	struct strlist kept;                  /* the strings that have been lent out */
-
-	const char *model;  /* every name that it goes by */
-	const char *tag;    /* the server's version, or its image's; may be NULL */
-	const char *denial; /* see launch_config_file_denial() */
-	double context;     /* NAN if unknown */
-	bool complete;      /* every argument is in sight */
-	bool hybrid;        /* Qwen3.5 and its kin, which mix attention with recurrent layers */
-	bool thinks;        /* a Qwen model that does, and has not been told otherwise */
-	bool speculates, uses_mtp;
-	bool caches_prefixes; /* means something only for a hybrid on vLLM */
+	struct doctor_findings *findings;             /* told of each setting that cannot be read */
+	bool complete;                                /* every argument is in sight */
+	cJSON *template_defaults, *sampling_defaults; /* may be NULL */
+	cJSON *answers;                               /* of fact(), so far */
 };
 
-void launch_facts_init(struct launch_facts *f, const struct flag_context *at,
+void launch_facts_init(struct launch_facts *f, const struct flag_context *ctx,
                        const char *unread_variables, struct doctor_findings *findings);
 void launch_facts_release(struct launch_facts *f);
 
-/* Borrowed from the facts. "" for a switch; NULL if it is not known to be set. */
-const char *fact_option(struct launch_facts *f, const char *option);
-const char *fact_variable(struct launch_facts *f, const char *name);
+/*
+ * The value of a subject, of the kinds that data/launch-rules.yaml lists. "" for a switch that is
+ * set or a fact that holds; NULL if it is not known to. Borrowed from the facts.
+ */
+const char *fact(struct launch_facts *f, const char *subject);
+
+/* NAN, with which no comparison holds, if it is unknown or no number. */
+double fact_number(struct launch_facts *f, const char *subject);
 
 /* Is the switch set, and not undone by its opposite later on? */
 bool fact_switch(struct launch_facts *f, const char *option, const char *opposite);
@@ -41,17 +35,17 @@ bool fact_switch(struct launch_facts *f, const char *option, const char *opposit
 /* Is the option known not to be set? */
 bool fact_lacks(struct launch_facts *f, const char *option);
 
-/* These give NAN, with which no comparison holds, for what is unknown. */
-double fact_number(struct launch_facts *f, const char *option);
-double fact_sampling(struct launch_facts *f, const char *name, const char *llama_cpp_option);
+/* A named fact, or a rule's `check`. The function returns its text, to be freed, or NULL. */
+struct fact_function {
+	const char *name;
+	char *(*find)(struct launch_facts *f);
+};
 
-/* The KV cache's coarsest type; NULL if none is named. */
-const char *fact_cache_type(struct launch_facts *f);
+/* Both give NULL if there is none of that name. */
+const struct fact_function *fact_named(const char *name);
+const struct fact_function *launch_check_named(const char *name);
 
-/* What a rule returns: its message, to be freed, or NULL. */
-static inline char *say_if(bool holds, const char *message)
-{
-	return holds ? xstrdup(message) : NULL;
-}
+/* The message of an entry of the rules, to be freed; NULL if its conditions or its check fail. */
+char *launch_rule_message(struct launch_facts *f, const cJSON *rule);
 
 #endif

@@ -1,4 +1,4 @@
-/* Doctor's rules for how a server is started. */
+/* Applies data/launch-rules.yaml to how a server is started. */
 #ifndef DOCTOR_LAUNCH_RULES_H
 #define DOCTOR_LAUNCH_RULES_H
 
@@ -6,10 +6,11 @@
 #include "flags/flag.h"
 
 /*
- * Adds at most one remark for each rule. It reads the situation's setup, which may be
- * CONFIG_UNSEEN, and its server and live settings, which may be empty. It contacts nothing.
+ * Adds at most one finding for each entry of the rules. The context's launch may be CONFIG_UNSEEN,
+ * and its server and live settings empty. unread_variables, which may be NULL, names variables of
+ * the server that could not be read. Contacts nothing.
  */
-void launch_check(const struct flag_context *at, const char *unread_variables,
+void launch_check(const struct flag_context *ctx, const char *unread_variables,
                   struct doctor_findings *findings);
 
 #endif

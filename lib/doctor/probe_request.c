@@ -88,7 +88,7 @@ static struct answer digest(const struct reply *reply, const cJSON *request, enu
 	return a;
 }
 
-/* Some outcomes are the answer that a probe is after, or come of its own limits. */
+/* A refusal may be the answer that a probe is after, and a token limit may be the probe's own. */
 static bool is_failure(enum question question, const struct answer *a, const cJSON *request)
 {
 	int64_t cap = request_max_tokens(request);
@@ -105,9 +105,9 @@ static bool is_failure(enum question question, const struct answer *a, const cJS
 	return true;
 }
 
-void probe_count_failure(struct probes *c, enum question question, const struct finding *finding)
+void probe_count_failure(struct probes *p, enum question question, const struct finding *finding)
 {
-	struct failures *failures = &c->failures[finding->mode];
+	struct failures *failures = &p->failures[finding->mode];
 
 	if (!failures->count++)
 		failures->first = *finding;
@@ -137,30 +137,30 @@ static void on_late(void *arg)
 	((struct wait *)arg)->late = true;
 }
 
-/* Could a sound server have needed longer than we waited? */
-static bool is_only_slow(const struct probes *c, enum question question, const cJSON *request,
+/* Could a sound server have needed longer than the time allowed? */
+static bool is_only_slow(const struct probes *p, enum question question, const cJSON *request,
                          const struct wait *wait)
 {
 	if (json_true(request, "stream"))
 		return wait->last_text_at && clock_seconds() - wait->last_text_at < STALL_SECONDS;
 	return question == ASK_TOO_MUCH ||
-	       c->token_seconds * (double)request_max_tokens(request) > REQUEST_SECONDS / 2.0;
+	       p->token_seconds * (double)request_max_tokens(request) > REQUEST_SECONDS / 2.0;
 }
 
-struct answer probe_send(struct probes *c, enum question question, cJSON *request)
+struct answer probe_send(struct probes *p, enum question question, cJSON *request)
 {
 	double start = clock_seconds();
 
-	if (c->failed || start > c->deadline) {
+	if (p->failed || start > p->deadline) {
 		cJSON_Delete(request);
 		return (struct answer){ .mode = MODE_HANG, .summary = "no time was left to ask" };
 	}
 
-	const struct endpoint *e = c->pool.endpoint;
+	const struct endpoint *e = p->pool.endpoint;
 	struct loop *loop = http_loop(e->http);
 	struct wait wait = { 0 };
 	struct timer *timer = timer_new(loop, on_late, &wait);
-	struct exchange *x = exchange_start(&c->pool, request,
+	struct exchange *x = exchange_start(&p->pool, request,
 	                                    (struct exchange_hooks){ on_text, on_done, &wait });
 	const struct reply *reply = exchange_reply(x);
 	struct answer a = { .mode = MODE_HANG, .summary = "no reply in time" };
@@ -168,7 +168,7 @@ struct answer probe_send(struct probes *c, enum question question, cJSON *reques
 		MODE_HANG, .evidence = "the reply did not come, or stood still, in the 30 s allowed"
 	};
 
-	c->sent++;
+	p->sent++;
 	timer_start(timer, REQUEST_SECONDS);
 	while (!wait.done && !wait.late && loop_turn(loop))
 		;
@@ -177,20 +177,20 @@ struct answer probe_send(struct probes *c, enum question question, cJSON *reques
 		a = digest(reply, request, finding.mode);
 	}
 	if (wait.done ? is_failure(question, &a, request)
-	              : !is_only_slow(c, question, request, &wait))
-		probe_count_failure(c, question, &finding);
+	              : !is_only_slow(p, question, request, &wait))
+		probe_count_failure(p, question, &finding);
 	if (a.usage.completion >= TOKENS_FOR_PACE)
-		c->token_seconds = (clock_seconds() - start) / (double)a.usage.completion;
+		p->token_seconds = (clock_seconds() - start) / (double)a.usage.completion;
 	if (reply->reasoning_field)
-		c->written_field = reply->reasoning_field;
+		p->written_field = reply->reasoning_field;
 	exchange_free(x);
 	timer_free(timer);
 	cJSON_Delete(request);
 
 	if (loop_signal(loop))
-		c->failed = error_setup(c->err, "interrupted") < 0;
-	else if (wait.done && !a.whole && a.status / 100 != 4 && !server_is_up(c->server, e))
-		c->failed = error_setup(c->err, "the server stopped answering (%s); see its log",
+		p->failed = error_setup(p->err, "interrupted") < 0;
+	else if (wait.done && !a.whole && a.status / 100 != 4 && !server_is_up(p->server, e))
+		p->failed = error_setup(p->err, "the server stopped answering (%s); see its log",
 		                        a.summary) < 0;
 	return a;
 }

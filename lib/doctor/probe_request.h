@@ -1,4 +1,4 @@
-/* One request of a checkup, under its time limits, and what came of it. */
+/* One request of doctor's probes, under its time limits, and what came of it. */
 #ifndef DOCTOR_PROBE_REQUEST_H
 #define DOCTOR_PROBE_REQUEST_H
 
@@ -52,11 +52,10 @@ struct answer {
 	char summary[320]; /* its first call, or what came instead */
 };
 
-/* Sends a request, frees it, and counts its failure. Turns the loop. Running out of time gives
- * MODE_HANG. */
-struct answer probe_send(struct probes *c, enum question question, cJSON *request);
+/* Sends a request, frees it, and counts its failure; a timeout is MODE_HANG. Turns the loop. */
+struct answer probe_send(struct probes *p, enum question question, cJSON *request);
 
-void probe_count_failure(struct probes *c, enum question question, const struct finding *finding);
+void probe_count_failure(struct probes *p, enum question question, const struct finding *finding);
 const char *question_name(enum question question);
 
 #endif

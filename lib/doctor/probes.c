@@ -44,7 +44,7 @@ enum probe_rule {
 	PROBE_FAILED,
 };
 
-/* Each probe has a note, for what is sound or could not be told, and then its alarms. */
+/* Each probe has a note, for a sound or unclear result, and then its warnings and problems. */
 static const struct rule rules[] = {
 	[DIALECT] = { "dialect", SEVERITY_NOTE, BASIS_FACT },
 	[CONTEXT] = { "context", SEVERITY_NOTE, BASIS_FACT },
@@ -73,31 +73,30 @@ static const char *const subjects[] = {
 	[OVERFLOW] = "overlong prompts",
 };
 
-#define SAY(c, rule, ...)                                                                          \
-	((c)->failed ? (void)0 : doctor_findings_add((c)->findings, &rules[rule], __VA_ARGS__))
+#define SAY(p, rule, ...)                                                                          \
+	((p)->failed ? (void)0 : doctor_findings_add((p)->findings, &rules[rule], __VA_ARGS__))
 
 /* Runs a probe, which returns whether it came to a result, and enters it in the verdict's scope. */
-static void run_probe(struct probes *c, enum probe_rule note, bool (*probe)(struct probes *c))
+static void run_probe(struct probes *p, enum probe_rule note, bool (*probe)(struct probes *p))
 {
-	if (probe(c) && !c->failed)
-		strlist_add(&c->answered, subjects[note]);
-	else if (c->failed)
-		unchecked(c->findings, "%s: the server failed first", subjects[note]);
+	if (probe(p) && !p->failed)
+		strlist_add(&p->answered, subjects[note]);
+	else if (p->failed)
+		unchecked(p->findings, "%s: the server failed first", subjects[note]);
 	else
-		unchecked(c->findings, "%s: the note '%s' says why", subjects[note],
+		unchecked(p->findings, "%s: the note '%s' says why", subjects[note],
 		          rules[note].name);
 }
 
-static cJSON *new_request(const struct probes *c, const char *text, int max_tokens)
+static cJSON *new_request(const struct probes *p, const char *text, int max_tokens)
 {
-	const struct dialect *dialect = c->server->dialect;
+	const struct dialect *dialect = p->server->dialect;
 	cJSON *request = json_new_object();
 
-	json_set_string(request, "model", c->server->model);
+	json_set_string(request, "model", p->server->model);
 	json_push(json_set(request, "messages", json_new_array()), message_new("user", text));
 	json_set_integer(request, dialect->max_tokens_field, max_tokens);
-	/* OpenAI's reasoning models refuse a temperature. */
-	if (dialect->id != DIALECT_OPENAI)
+	if (!dialect_has(dialect, "sampling.refuses_temperature"))
 		json_set_integer(request, "temperature", 0);
 	return request;
 }
@@ -113,141 +112,140 @@ static cJSON *with_tool(cJSON *request)
 	return request;
 }
 
-static cJSON *new_tool_request(const struct probes *c, int max_tokens)
+static cJSON *new_tool_request(const struct probes *p, int max_tokens)
 {
-	return with_tool(new_request(c, TOOL_TASK, max_tokens));
+	return with_tool(new_request(p, TOOL_TASK, max_tokens));
 }
 
-static void forget_failure(struct probes *c, enum question question, enum mode mode)
+static void forget_failure(struct probes *p, enum question question, enum mode mode)
 {
-	c->failures[mode].questions &= ~(1U << question);
-	c->failures[mode].count--;
+	p->failures[mode].questions &= ~(1U << question);
+	p->failures[mode].count--;
 }
 
-static bool probe_identity(struct probes *c)
+static bool probe_identity(struct probes *p)
 {
-	const struct server *s = c->server;
+	const struct server *s = p->server;
 
-	if (s->dialect->id == DIALECT_GENERIC)
-		SAY(c, DIALECT,
+	if (s->dialect->is_generic)
+		SAY(p, DIALECT,
 		    "The server is of no known kind, so it is taken as plain OpenAI-compatible.");
 	else
-		SAY(c, DIALECT, "The server is %s%s%.80s.", s->dialect->title,
+		SAY(p, DIALECT, "The server is %s%s%.80s.", s->dialect->title,
 		    s->version ? " " : "", s->version ? s->version : "");
 
 	if (s->context <= 0)
-		SAY(c, CONTEXT, "Could not tell the context size: the server does not give it.");
+		SAY(p, CONTEXT, "Could not tell the context size: the server does not give it.");
 	else if (s->context < AGENT_MIN_CONTEXT)
-		SAY(c, SMALL_CONTEXT,
+		SAY(p, SMALL_CONTEXT,
 		    "A request may use only %s tokens, which an agent's instructions and tools can "
 		    "fill by themselves. Raise the context size.",
 		    format_count(s->context).s);
 	else
-		SAY(c, CONTEXT, "A request may use %s tokens.", format_count(s->context).s);
+		SAY(p, CONTEXT, "A request may use %s tokens.", format_count(s->context).s);
 	return s->context > 0;
 }
 
-static struct answer ask_sum(struct probes *c, bool thinking_off)
+static struct answer ask_sum(struct probes *p, bool thinking_off)
 {
-	cJSON *request = new_request(c, "What is 17 times 23?", THINKING_TOKENS);
+	cJSON *request = new_request(p, "What is 17 times 23?", THINKING_TOKENS);
 	enum question question = thinking_off ? ASK_THINKING_OFF : ASK_PLAIN;
 
 	if (thinking_off)
-		patch_assign(request, c->server->dialect->thinking_off, c->err);
+		patch_assign(request, p->server->dialect->thinking_off, p->err);
 
-	struct answer a = probe_send(c, question, json_copy(request));
+	struct answer a = probe_send(p, question, json_copy(request));
 	/* A model may write a call though it has no tools, which a server shows or swallows. */
 	bool may_be_call = a.mode == MODE_MARKUP_LEAK || a.mode == MODE_STOP_IN_THINKING ||
 	                   a.mode == MODE_EMPTY_TURN;
 
-	if (may_be_call && probe_send(c, question, with_tool(json_copy(request))).call_count)
-		forget_failure(c, question, a.mode);
+	if (may_be_call && probe_send(p, question, with_tool(json_copy(request))).call_count)
+		forget_failure(p, question, a.mode);
 	cJSON_Delete(request);
 	return a;
 }
 
-/* Every later probe reads a refusal as an answer to its own question, so a plain request must work.
- */
-static struct answer ask_first(struct probes *c)
+/* A plain request must work, since later probes take a refusal for their question's answer. */
+static struct answer ask_first(struct probes *p)
 {
-	struct answer a = ask_sum(c, false);
+	struct answer a = ask_sum(p, false);
 
 	for (int i = 1; i < ROUNDS && !a.whole && a.mode != MODE_HANG && a.status / 100 != 4; i++)
-		a = ask_sum(c, false);
-	if (c->failed || a.whole || a.status == 200)
+		a = ask_sum(p, false);
+	if (p->failed || a.whole || a.status == 200)
 		return a;
-	c->failed =
-		error_setup(c->err, "the server fails a plain chat request (%s)", a.summary) < 0;
+	p->failed =
+		error_setup(p->err, "the server fails a plain chat request (%s)", a.summary) < 0;
 	if (a.status == 401 || a.status == 403)
-		endpoint_key_remedy(c->pool.endpoint, c->err);
+		endpoint_key_remedy(p->pool.endpoint, p->err);
 	return a;
 }
 
-static bool probe_thinking(struct probes *c)
+static bool probe_thinking(struct probes *p)
 {
-	const char *setting = c->server->dialect->thinking_off;
-	struct answer on = ask_first(c), off = ask_sum(c, true);
+	const char *setting = p->server->dialect->thinking_off;
+	struct answer on = ask_first(p), off = ask_sum(p, true);
 
 	for (int i = 1; i < ROUNDS && off.whole && off.thinks; i++)
-		off = ask_sum(c, true);
+		off = ask_sum(p, true);
 
-	/* The switch works through the prompt, so its length shows what the model's whim cannot. */
+	/* The switch works through the prompt, so the prompt's length shows whether it acted. */
 	bool counted = on.usage.prompt && off.usage.prompt;
 	bool same_prompt = counted && on.usage.prompt == off.usage.prompt;
 	bool whole = on.whole && off.whole;
 
 	if (whole && off.thinks && (same_prompt || !counted)) {
-		SAY(c, THINKING_SWITCH_IGNORED,
+		SAY(p, THINKING_SWITCH_IGNORED,
 		    "With %s the model still thought in %d replies of %d%s. The chat template may "
 		    "lack the switch, or a proxy may drop it.",
 		    setting, ROUNDS, ROUNDS, same_prompt ? ", and the prompt kept its length" : "");
 		return true;
 	}
 	if (whole && on.thinks && !off.thinks && (off.speaks || (counted && !same_prompt))) {
-		SAY(c, THINKING_SWITCH, "The model thinks by default, and %s turns that off.",
+		SAY(p, THINKING_SWITCH, "The model thinks by default, and %s turns that off.",
 		    setting);
-		c->can_stop_thinking = true;
+		p->can_stop_thinking = true;
 		return true;
 	}
 	if (!whole)
-		SAY(c, THINKING_SWITCH, "Could not tell whether %s works (%s).", setting,
+		SAY(p, THINKING_SWITCH, "Could not tell whether %s works (%s).", setting,
 		    on.whole ? off.summary : on.summary);
 	else if (off.thinks)
-		SAY(c, THINKING_SWITCH,
+		SAY(p, THINKING_SWITCH,
 		    "Could not tell whether %s works: it changes the prompt, yet reasoning still "
 		    "comes, from the model or from a parser that takes the answer for it.",
 		    setting);
 	else
-		SAY(c, THINKING_SWITCH, "Could not tell whether %s works: %s.", setting,
+		SAY(p, THINKING_SWITCH, "Could not tell whether %s works: %s.", setting,
 		    on.thinks ? "the reply was empty" : "no reasoning came even without it");
 	return false;
 }
 
-/* Reasoning within a tool loop, which even templates that drop earlier turns' should keep. */
-static struct answer ask_replay(struct probes *c, const char *field)
+/* Replays reasoning within a tool loop, which even templates that drop older reasoning keep. */
+static struct answer ask_replay(struct probes *p, const char *field)
 {
 	static const char id[] = "call00001"; /* Mistral's template wants nine letters or digits */
-	cJSON *request = new_tool_request(c, 1), *messages = json_array(request, "messages");
+	cJSON *request = new_tool_request(p, 1), *messages = json_array(request, "messages");
 	cJSON *turn = json_push(messages, message_new("assistant", ""));
 
 	if (field)
 		json_set_string(turn, field, EARLIER_REASONING);
 	message_add_call(turn, id, TOOL, "{\"path\":\"config.ini\"}");
 	json_push(messages, message_new_result(id, "port = 80"));
-	return probe_send(c, ASK_REPLAY, request);
+	return probe_send(p, ASK_REPLAY, request);
 }
 
-static bool probe_replay(struct probes *c)
+static bool probe_replay(struct probes *p)
 {
 	static const char *const fields[] = { "reasoning", "reasoning_content" };
-	struct answer bare = ask_replay(c, NULL);
+	struct answer bare = ask_replay(p, NULL);
 	bool kept[ARRAY_LEN(fields)];
 
 	for (size_t i = 0; i < ARRAY_LEN(fields); i++) {
-		struct answer a = bare.usage.prompt ? ask_replay(c, fields[i]) : bare;
+		struct answer a = bare.usage.prompt ? ask_replay(p, fields[i]) : bare;
 
 		if (!a.usage.prompt) {
-			SAY(c, REASONING_REPLAY,
+			SAY(p, REASONING_REPLAY,
 			    "Could not tell which reasoning field survives replay (%s).",
 			    a.whole ? "the server counts no tokens" : a.summary);
 			return false;
@@ -258,37 +256,37 @@ static bool probe_replay(struct probes *c)
 	const char *good = fields[kept[1]], *lost = fields[!kept[1]];
 
 	if (kept[0] && kept[1])
-		SAY(c, REASONING_REPLAY,
+		SAY(p, REASONING_REPLAY,
 		    "Replayed reasoning reaches the model under either name, `%s` or `%s`.",
 		    fields[0], fields[1]);
 	else if (!kept[0] && !kept[1])
-		SAY(c, REASONING_REPLAY,
+		SAY(p, REASONING_REPLAY,
 		    "Replayed reasoning reaches the model under neither name. Some chat templates "
 		    "mean that; Qwen's keep it between tool calls.");
-	else if (text_equal(c->written_field, lost))
-		SAY(c, REASONING_DROPPED,
+	else if (text_equal(p->written_field, lost))
+		SAY(p, REASONING_DROPPED,
 		    "The server writes `%s` but reads only `%s`, so a client that sends replies "
 		    "back as they came loses the reasoning between tool calls. Have it send both.",
 		    lost, good);
 	else
-		SAY(c, REASONING_REPLAY,
+		SAY(p, REASONING_REPLAY,
 		    "Replayed reasoning reaches the model as `%s`; `%s` is dropped without a word.",
 		    good, lost);
 	return true;
 }
 
-static struct answer ask_call(struct probes *c, bool stream)
+static struct answer ask_call(struct probes *p, bool stream)
 {
-	cJSON *request = new_tool_request(c, CALL_TOKENS);
+	cJSON *request = new_tool_request(p, CALL_TOKENS);
 
 	if (stream) {
 		json_set_bool(request, "stream", true);
 		json_set_bool(json_set(request, "stream_options", json_new_object()),
 		              "include_usage", true);
 	}
-	if (c->calls_without_thinking)
-		patch_assign(request, c->server->dialect->thinking_off, c->err);
-	return probe_send(c, stream ? ASK_STREAMED_CALL : ASK_WHOLE_CALL, request);
+	if (p->calls_without_thinking)
+		patch_assign(request, p->server->dialect->thinking_off, p->err);
+	return probe_send(p, stream ? ASK_STREAMED_CALL : ASK_WHOLE_CALL, request);
 }
 
 /* Did the model, as far as can be seen, write the same both times? Some streams omit the EOS. */
@@ -299,14 +297,14 @@ static bool same_output(const struct answer *a, const struct answer *b)
 	       llabs(a->usage.completion - b->usage.completion) <= 1;
 }
 
-static bool mismatch_repeats(struct probes *c, const struct answer first[2])
+static bool mismatch_repeats(struct probes *p, const struct answer first[2])
 {
 	if (first[0].calls_hash == first[1].calls_hash || !same_output(&first[0], &first[1]))
 		return false;
-	/* Each goes first in turn, so that a model that alternates cannot pass for a parser. */
+	/* Whole and streamed take turns to go first, so an alternating model is no mismatch. */
 	for (int i = 2; i < 2 * ROUNDS; i++) {
 		bool stream = (i + i / 2) % 2;
-		struct answer again = ask_call(c, stream);
+		struct answer again = ask_call(p, stream);
 
 		if (again.calls_hash != first[stream].calls_hash ||
 		    !same_output(&again, &first[stream]))
@@ -315,8 +313,8 @@ static bool mismatch_repeats(struct probes *c, const struct answer first[2])
 	return true;
 }
 
-/* The cap is ours, so reaching it is a failure only if no thinking took it up. */
-static void check_cap(struct probes *c, enum question question, const struct answer *a)
+/* qwendiag chose this cap, so reaching it is a failure only if no thinking used it up. */
+static void check_cap(struct probes *p, enum question question, const struct answer *a)
 {
 	static const struct finding ran_on = {
 		MODE_TOKEN_LIMIT,
@@ -324,121 +322,121 @@ static void check_cap(struct probes *c, enum question question, const struct ans
 			"asked for one short call and not thinking, the model used all its tokens",
 	};
 
-	if (a->mode == MODE_TOKEN_LIMIT && !a->thinks && c->can_stop_thinking &&
+	if (a->mode == MODE_TOKEN_LIMIT && !a->thinks && p->can_stop_thinking &&
 	    a->usage.completion >= CALL_TOKENS / 2)
-		probe_count_failure(c, question, &ran_on);
+		probe_count_failure(p, question, &ran_on);
 }
 
-static bool probe_calls(struct probes *c)
+static bool probe_calls(struct probes *p)
 {
 	struct answer pair[2];
 	const struct answer *whole = &pair[0], *streamed = &pair[1];
 
-	pair[0] = ask_call(c, false);
+	pair[0] = ask_call(p, false);
 	if ((whole->status == 400 || whole->status == 422) &&
 	    whole->mode != MODE_CONTEXT_OVERFLOW && whole->mode != MODE_SERVER_PARSE_ERROR) {
-		SAY(c, TOOLS_REFUSED,
+		SAY(p, TOOLS_REFUSED,
 		    "The server refuses a request that offers a tool (%s). No agent can work until "
 		    "it has a tool parser and a chat template with tools.",
 		    whole->summary);
-		/* That failure needs no second remark. */
-		forget_failure(c, ASK_WHOLE_CALL, whole->mode);
+		/* That failure needs no second finding. */
+		forget_failure(p, ASK_WHOLE_CALL, whole->mode);
 		return true;
 	}
-	if (whole->mode == MODE_TOKEN_LIMIT && whole->thinks && c->can_stop_thinking) {
-		c->calls_without_thinking = true;
-		pair[0] = ask_call(c, false);
+	if (whole->mode == MODE_TOKEN_LIMIT && whole->thinks && p->can_stop_thinking) {
+		p->calls_without_thinking = true;
+		pair[0] = ask_call(p, false);
 	}
-	pair[1] = ask_call(c, true);
-	check_cap(c, ASK_WHOLE_CALL, whole);
-	check_cap(c, ASK_STREAMED_CALL, streamed);
+	pair[1] = ask_call(p, true);
+	check_cap(p, ASK_WHOLE_CALL, whole);
+	check_cap(p, ASK_STREAMED_CALL, streamed);
 
 	if (whole->mode == MODE_GARBAGE && streamed->mode == MODE_GARBAGE) {
-		SAY(c, GARBAGE,
+		SAY(p, GARBAGE,
 		    "A short request gave garbage, both whole and streamed. "
 		    "`qwendiag why` can tell whether the model's numbers are NaN.");
-		c->failures[MODE_GARBAGE].count = 0;
+		p->failures[MODE_GARBAGE].count = 0;
 	} else if (whole->whole && streamed->whole && whole->call_count &&
 	           whole->calls_hash == streamed->calls_hash) {
-		SAY(c, TOOL_CALLS, "Streamed and whole replies gave the same tool call%s.",
-		    c->calls_without_thinking ? ", with thinking off" : "");
-	} else if (mismatch_repeats(c, pair)) {
-		SAY(c, STREAM_MISMATCH,
+		SAY(p, TOOL_CALLS, "Streamed and whole replies gave the same tool call%s.",
+		    p->calls_without_thinking ? ", with thinking off" : "");
+	} else if (mismatch_repeats(p, pair)) {
+		SAY(p, STREAM_MISMATCH,
 		    "From output of the same length, %d times of %d, the whole reply gave one "
 		    "thing (%s) and the stream another (%s). Try another tool parser or server "
 		    "version.",
 		    ROUNDS, ROUNDS, whole->summary, streamed->summary);
 	} else {
-		SAY(c, TOOL_CALLS,
+		SAY(p, TOOL_CALLS,
 		    "Could not tell whether streamed and whole tool calls agree (whole: %s; "
 		    "streamed: %s). `qwendiag run` measures how often calls fail.",
 		    whole->summary, streamed->summary);
 		return false;
 	}
-	if (c->calls_without_thinking)
-		unchecked(c->findings, "tool calls after thinking: the model thought for longer "
+	if (p->calls_without_thinking)
+		unchecked(p->findings, "tool calls after thinking: the model thought for longer "
 		                       "than the probe allows");
 	return true;
 }
 
 /* An old message that alone exceeds the context: no tokenizer joins words into one token. */
-static struct answer ask_too_much(struct probes *c)
+static struct answer ask_too_much(struct probes *p)
 {
 	static const char *const words[] = { "river ", "stone ", "cloud ", "field ", "light " };
 	struct buf filler = { 0 };
 
-	for (size_t i = 0; i < (size_t)c->server->context + FILLER_EXCESS_TOKENS; i++)
+	for (size_t i = 0; i < (size_t)p->server->context + FILLER_EXCESS_TOKENS; i++)
 		buf_adds(&filler, words[i % ARRAY_LEN(words)]);
 
-	cJSON *request = new_request(c, buf_str(&filler), 1);
+	cJSON *request = new_request(p, buf_str(&filler), 1);
 	cJSON *messages = json_array(request, "messages");
 
 	buf_release(&filler);
 	json_push(messages, message_new("assistant", "Noted."));
 	json_push(messages, message_new("user", "What was the first word?"));
-	return probe_send(c, ASK_TOO_MUCH, request);
+	return probe_send(p, ASK_TOO_MUCH, request);
 }
 
-static bool probe_truncation(struct probes *c)
+static bool probe_truncation(struct probes *p)
 {
-	int64_t context = c->server->context;
-	/* Ollama drops the long message whole. Others that cut would read a full context of it. */
-	int64_t most =
-		c->server->dialect->id == DIALECT_OLLAMA ? FILLER_MAX_TOKENS : PREFILL_MAX_TOKENS;
+	int64_t context = p->server->context;
+	/* A server that drops whole messages skips the long one; others read a full context. */
+	bool drops = dialect_has(p->server->dialect, "truncates_prompts");
+	int64_t most = drops ? FILLER_MAX_TOKENS : PREFILL_MAX_TOKENS;
 
 	if (context <= 0 || context > most) {
-		SAY(c, OVERFLOW, "Silent truncation was not tried: %s.",
+		SAY(p, OVERFLOW, "Silent truncation was not tried: %s.",
 		    context <= 0 ? "the context size is not known"
 		                 : "filling so large a context could take minutes");
 		return false;
 	}
 
-	struct answer a = ask_too_much(c);
+	struct answer a = ask_too_much(p);
 
 	if (a.mode == MODE_CONTEXT_OVERFLOW && !a.whole)
-		SAY(c, OVERFLOW,
+		SAY(p, OVERFLOW,
 		    "A prompt longer than the context is refused, as it should be. The server's "
 		    "log may now show that refusal.");
 	else if (a.usage.prompt > context)
-		SAY(c, OVERFLOW,
+		SAY(p, OVERFLOW,
 		    "The server read a prompt of %s tokens, more than the context that it claims.",
 		    format_count(a.usage.prompt).s);
 	else if (a.whole && a.usage.prompt)
-		SAY(c, SILENT_TRUNCATION,
+		SAY(p, SILENT_TRUNCATION,
 		    "Sent more than its %s tokens of context, the server read %s and answered with "
 		    "no error. In a long session the model loses earlier messages, and the task "
 		    "with them. Raise the context size, and keep the agent's own limit below it.",
 		    format_count(context).s, format_count(a.usage.prompt).s);
 	else
-		SAY(c, OVERFLOW,
+		SAY(p, OVERFLOW,
 		    "Could not tell whether a prompt longer than the context is cut (%s).",
 		    a.whole ? "the server counts no tokens" : a.summary);
 	return a.whole ? a.usage.prompt > 0 : a.mode == MODE_CONTEXT_OVERFLOW;
 }
 
-static void report_failures(const struct probes *c, enum mode mode)
+static void report_failures(const struct probes *p, enum mode mode)
 {
-	const struct failures *failures = &c->failures[mode];
+	const struct failures *failures = &p->failures[mode];
 	const char *evidence = failures->first.evidence;
 	struct rule rule = rules[PROBE_FAILED];
 	struct buf asked = { 0 };
@@ -451,10 +449,10 @@ static void report_failures(const struct probes *c, enum mode mode)
 	}
 	rule.flags = modes[mode].flags;
 	doctor_findings_add(
-		c->findings, &rule,
+		p->findings, &rule,
 		"%d of %d probe request%s ended in %s (%s). %s Evidence: %s%s `qwendiag run` "
 		"measures how often it happens.",
-		failures->count, c->sent, plural(c->sent), modes[mode].name, buf_str(&asked),
+		failures->count, p->sent, plural(p->sent), modes[mode].name, buf_str(&asked),
 		modes[mode].meaning, evidence, text_ends(evidence, ".") ? "" : ".");
 	buf_release(&asked);
 }
@@ -462,7 +460,7 @@ static void report_failures(const struct probes *c, enum mode mode)
 int probes_run(const struct endpoint *endpoint, const struct server *server,
                struct doctor_findings *findings, struct error *err)
 {
-	struct probes c = {
+	struct probes p = {
 		.server = server,
 		.pool = { .endpoint = endpoint },
 		.findings = findings,
@@ -470,20 +468,20 @@ int probes_run(const struct endpoint *endpoint, const struct server *server,
 		.deadline = clock_seconds() + PROBES_SECONDS,
 	};
 
-	run_probe(&c, CONTEXT, probe_identity);
-	run_probe(&c, THINKING_SWITCH, probe_thinking);
-	run_probe(&c, REASONING_REPLAY, probe_replay);
-	run_probe(&c, OVERFLOW, probe_truncation);
-	run_probe(&c, TOOL_CALLS, probe_calls); /* last, since it takes the most time */
+	run_probe(&p, CONTEXT, probe_identity);
+	run_probe(&p, THINKING_SWITCH, probe_thinking);
+	run_probe(&p, REASONING_REPLAY, probe_replay);
+	run_probe(&p, OVERFLOW, probe_truncation);
+	run_probe(&p, TOOL_CALLS, probe_calls); /* last, since it takes the most time */
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
-		if (c.failures[mode].count)
-			report_failures(&c, mode);
+		if (p.failures[mode].count)
+			report_failures(&p, mode);
 
-	char *answered = strlist_join(&c.answered, ", ");
+	char *answered = strlist_join(&p.answered, ", ");
 
 	if (*answered)
 		strlist_take(&findings->checked, xasprintf("probes · %s", answered));
 	free(answered);
-	strlist_release(&c.answered);
-	return c.failed ? -1 : 0;
+	strlist_release(&p.answered);
+	return p.failed ? -1 : 0;
 }

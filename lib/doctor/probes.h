@@ -8,7 +8,7 @@
 /*
  * The server must have been identified. What is sound, or could not be told, gets a note; a
  * request that fails is a problem.
- * Fails only if the server stops answering or a signal comes; the remarks so far stand.
+ * Fails only if the server stops answering or a signal comes; the findings so far stand.
  */
 int probes_run(const struct endpoint *endpoint, const struct server *server,
                struct doctor_findings *findings, struct error *err);

@@ -4,31 +4,23 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "flags/catalogue.h"
+#include "flags/change.h"
 #include "input/quantity.h"
 
 enum { FLAG_NAME_MAX = 24 };
 
-const struct flag_info *flag_info(const char *name)
-{
-	for (const struct flag_info *info = flag_catalogue; info->name; info++)
-		if (text_equal(info->name, name))
-			return info;
-	return NULL;
-}
-
 /* Says why a change to the request would do nothing, or returns false. */
-static bool request_is_unmoved(struct flag *flag, const struct flag_context *at, struct buf *why)
+static bool leaves_request_alone(struct flag *flag, const struct flag_context *ctx, struct buf *why)
 {
-	const struct dialect *dialect = at->launch->dialect;
-	cJSON *patch = json_new_object(), *patched = json_copy(at->request);
+	const struct dialect *dialect = ctx->launch->dialect;
+	cJSON *patch = json_new_object(), *patched = json_copy(ctx->request);
 	struct buf system = { 0 };
-	bool moved = false;
+	bool changes = false;
 
 	edits_for_request(&flag->edits, patch, &system);
 	json_patch(patched, patch);
 	json_foreach(field, patch) {
-		const cJSON *before = json_get(at->request, field->string),
+		const cJSON *before = json_get(ctx->request, field->string),
 			    *after = json_get(patched, field->string);
 
 		buf_truncate(why, 0);
@@ -38,67 +30,52 @@ static bool request_is_unmoved(struct flag *flag, const struct flag_context *at,
 			         field->string);
 		else if ((!before && !after) || json_equal(before, after))
 			buf_addf(why, "the request has that '%s' already", field->string);
-		else if (!before && json_equal(json_get(at->live, field->string), after))
+		else if (!before && json_equal(json_get(ctx->live, field->string), after))
 			buf_addf(why, "that '%s' is the server's default already", field->string);
 		else
-			moved = true;
+			changes = true;
 	}
-	moved |= system.len > 0;
+	changes |= system.len > 0;
 	buf_release(&system);
 	cJSON_Delete(patch);
 	cJSON_Delete(patched);
-	return !moved;
+	return !changes;
 }
 
 /* The same for a change to the launch. */
-static bool launch_is_unmoved(struct flag *flag, const struct flag_context *at, struct buf *why)
+static bool leaves_launch_alone(struct flag *flag, const struct flag_context *ctx, struct buf *why)
 {
 	struct strlist diff = { 0 };
 	struct launch_config changed;
 	struct error err;
 
-	launch_config_copy(&changed, at->launch);
+	launch_config_copy(&changed, ctx->launch);
 
 	bool failed = edits_apply(&flag->edits, &changed, &err) < 0;
 
-	launch_config_diff(at->launch, &changed, &diff);
+	launch_config_diff(ctx->launch, &changed, &diff);
 
-	/* Of a command that we cannot see, the user may still remove a part by hand. */
-	bool unmoved = failed || (!diff.count && at->launch->kind != CONFIG_UNSEEN);
+	/* If the command cannot be seen, the user may still remove a part of it by hand. */
+	bool same = failed || (!diff.count && ctx->launch->kind != CONFIG_UNSEEN);
 
 	buf_truncate(why, 0);
 	flag->holds_already = !failed;
 	buf_adds(why, failed ? err.message : "the server is started that way already");
 	strlist_release(&diff);
 	launch_config_release(&changed);
-	return unmoved;
+	return same;
 }
 
-static void work_out(struct flag *flag, const struct flag_context *at)
-{
-	const struct flag_info *info = flag_info(flag->name);
-
-	info->work_out(flag, at);
-	/* A file that can be read has given way to its options. */
-	if (flag->untested && !info->per_request && launch_config_has(at->launch, "--config")) {
-		char *reason = flag->untested;
-
-		flag->untested =
-			xasprintf("%s (but the --config file cannot be read from here)", reason);
-		free(reason);
-	}
-}
-
-void flag_resolve(struct flag *flag, const struct flag_context *at)
+void flag_resolve(struct flag *flag, const struct flag_context *ctx)
 {
 	struct buf why = { 0 };
 
 	if (!flag->edits.count && !flag->untested && flag_info(flag->name))
-		work_out(flag, at);
+		flag_work_out(flag, ctx);
 	if (flag->untested)
 		return;
-	if (edits_need_restart(&flag->edits) ? launch_is_unmoved(flag, at, &why)
-	                                     : request_is_unmoved(flag, at, &why))
+	if (edits_need_restart(&flag->edits) ? leaves_launch_alone(flag, ctx, &why)
+	                                     : leaves_request_alone(flag, ctx, &why))
 		flag_cannot(flag, "%s", buf_str(&why));
 	buf_release(&why);
 }
@@ -240,7 +217,7 @@ static int unknown_flag(const char *name, const struct flag_list *defined, struc
 	struct strlist names = { 0 };
 	struct buf hint = { 0 };
 
-	for (const struct flag_info *info = flag_catalogue; info->name; info++)
+	for (const struct flag_info *info = flag_infos(); info->name; info++)
 		strlist_add(&names, info->name);
 	for (size_t i = 0; i < defined->count; i++)
 		strlist_add(&names, defined->flags[i].name);
@@ -252,18 +229,19 @@ static int unknown_flag(const char *name, const struct flag_list *defined, struc
 	return -1;
 }
 
-/* Now, and not after the server has taken minutes to start. */
-static const char *wanted_instead(const char *name, const char *value)
+/* What the flag takes, if the value is not that. This is checked before any slow restart. */
+static const char *wanted_instead(const struct flag_info *info, const char *value)
 {
+	const char *takes = json_string(info->entry, "takes");
 	int64_t count;
 	char *end;
 
 	strtod(value, &end);
-	if (text_is_one_of(name, "temperature repetition-penalty presence-penalty min-p"))
+	if (text_equal(takes, "number"))
 		return *end || !strpbrk(value, "0123456789") ? "a number" : NULL;
-	if (text_equal(name, "max-tokens"))
+	if (text_equal(takes, "tokens"))
 		return parse_count(value, &count) && count ? NULL : "a number of tokens";
-	if (text_is_one_of(name, "thinking preserve-thinking stream cuda-graphs"))
+	if (text_equal(takes, "switch"))
 		return text_is_one_of(value, ON_WORDS " " OFF_WORDS) ? NULL : "on or off";
 	return NULL;
 }
@@ -280,9 +258,9 @@ static int choose_one(struct flag_list *list, const char *name, const char *valu
 		return error_input(err, "'%s' is defined by you, so it takes no value", name);
 	if (!own && (value ? !*value : info->needs_value))
 		return error_input(err, "'%s' needs a value: write %s=VALUE", name, name);
-	if (value && wanted_instead(name, value))
+	if (value && wanted_instead(info, value))
 		return error_input(err, "'%s' takes %s, not '%s'", name,
-		                   wanted_instead(name, value), value);
+		                   wanted_instead(info, value), value);
 	if (flag_find(list, name))
 		return error_input(err,
 		                   "'%s' is named twice; to compare two values, give each a name "

@@ -1,16 +1,19 @@
-/* A flag: a named change to the user's setup, worked out for one server. */
+/* A flag: a named change to the user's launch or request, worked out for one server. */
 #ifndef FLAGS_FLAG_H
 #define FLAGS_FLAG_H
 
 #include "config/edit.h"
 #include "server/server.h"
 
+#define ON_WORDS "on true yes 1"
+#define OFF_WORDS "off false no 0"
+
 struct flag {
 	char *name;
 	char *value; /* as the user gave it; may be NULL */
 	struct strlist edits;
 	char *untested;     /* why it cannot be tried; then it has no edits */
-	bool holds_already; /* if untested: because the setup is as it would make it */
+	bool holds_already; /* if untested: because the change has been made already */
 	char *doubt;        /* why it may do nothing here: it is tried, but never cleared */
 	char *note;         /* what to know if it is the fix */
 };
@@ -26,22 +29,21 @@ struct flag_context {
 	bool offers_tools;
 };
 
+/* An entry of data/flags.yaml, which explains the keys. */
 struct flag_info {
-	const char *name;
-	const char *change; /* from → to */
-	void (*work_out)(struct flag *flag, const struct flag_context *at);
-	const char *live_key; /* the live setting that it changes, where a server shows that */
-	bool needs_value;
-	bool per_request; /* on every server that has it */
+	const char *name, *change, *live_key;
+	bool needs_value, per_request;
+	const cJSON *entry;
 };
 
-/* The built-in flags; ends with a NULL name. */
-extern const struct flag_info flag_catalogue[];
+/* The built-in flags, and then one with a NULL name. */
+const struct flag_info *flag_infos(void);
+#define flag_catalogue flag_infos() /* SHIM: for callers that took it for an array */
 
 const struct flag_info *flag_info(const char *name); /* NULL if it is not built in */
 
 /* Works out a built-in flag unless it has edits of its own; then sees whether those do anything. */
-void flag_resolve(struct flag *flag, const struct flag_context *at);
+void flag_resolve(struct flag *flag, const struct flag_context *ctx);
 
 /* Makes it untested, unless it is so already. */
 PRINTF(2) void flag_cannot(struct flag *flag, const char *format, ...);

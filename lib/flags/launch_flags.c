@@ -1,9 +1,8 @@
-/* The built-in flags that change a server's settings. Each knows every server's spelling. */
+/* The functions for flags that change how a server is started. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/text.h"
-#include "flags/options.h"
+#include "flags/change.h"
 #include "flags/release.h"
 
 static bool is_quantised(const char *type)
@@ -11,299 +10,266 @@ static bool is_quantised(const char *type)
 	return type_bits(type) < 16;
 }
 
-static void kv_cache_of_llama_cpp(struct flag *flag, const struct flag_context *at)
+static void kv_cache(struct flag *flag, const struct flag_context *ctx)
 {
-	static const char *const options[] = { "--cache-type-k", "--cache-type-v" };
+	const char *setting = dialect_setting(ctx->launch->dialect, "kv_cache");
+	const char *own_name = json_string(flag_key(flag, ctx, "values"), flag->value);
+	const char *usual = flag_text(flag, ctx, "to"), *shown = json_string(ctx->live, "kv_cache");
+	char *set = launch_config_get(ctx->launch, setting);
+	const char *now = shown ? shown : set;
+	bool lossy = is_quantised(now) || (is_unseen(ctx) && !now) ||
+	             launch_config_hides(ctx->launch, setting);
+	bool needs_float16 = cJSON_IsTrue(flag_key(flag, ctx, "follows_dtype")) &&
+	                     option_is(ctx, "--dtype", "half float16");
 
-	for (size_t i = 0; i < ARRAY_LEN(options); i++) {
-		char *now = launch_config_get(at->launch, options[i]);
-		bool differs = flag->value ? !text_equal(now ? now : "f16", flag->value)
-		                           : is_quantised(now);
-
-		if (!option_is_hidden(flag, at, options[i]) && (differs || is_unseen(at)))
-			flag_set_option(flag, options[i], flag->value ? flag->value : "f16");
-		free(now);
-	}
-	if (!flag->edits.count)
-		flag_holds(
-			flag,
-			flag->value
-				? "the cache has that type already"
-				: "the cache is not quantised; against garbage, try kv-cache=bf16");
-}
-
-void flag_kv_cache(struct flag *flag, const struct flag_context *at)
-{
-	bool ollama = server_of(at) == DIALECT_OLLAMA;
-	char *set = ollama ? launch_config_env(at->launch, "OLLAMA_KV_CACHE_TYPE")
-	                   : launch_config_get(at->launch, "--kv-cache-dtype");
-	const char *now = json_string_or(at->live, "kv_cache", set);
-	bool lossy = is_quantised(now) || (is_unseen(at) && !now) ||
-	             launch_config_hides(at->launch, "--kv-cache-dtype");
-
-	if (text_equal(flag->value, "bf16") && server_of(at) == DIALECT_VLLM)
-		xreplace(&flag->value, "bfloat16");
-	if (text_equal(flag->value, "fp8") && server_of(at) == DIALECT_SGLANG)
-		xreplace(&flag->value, "fp8_e4m3");
-	if (server_of(at) == DIALECT_LLAMA_CPP)
-		kv_cache_of_llama_cpp(flag, at);
-	else if (!flag->value && !lossy && server_of(at) != DIALECT_GENERIC)
+	/* A checkpoint can make "auto" mean fp8, and then only a named type turns that off. */
+	if (!usual && shown && !is_quantised(set) && !is_unseen(ctx))
+		usual = needs_float16 ? "float16" : "bfloat16";
+	if (own_name)
+		xreplace(&flag->value, own_name);
+	if (!flag->value && !lossy && !ctx->launch->dialect->is_generic)
 		flag_cannot(flag,
 		            "the cache is not set to be quantised; name a type with kv-cache=TYPE");
-	else if (ollama)
-		flag_add(flag, "env:OLLAMA_KV_CACHE_TYPE=%s", flag->value ? flag->value : "f16");
-	else /* A checkpoint may make "auto" mean fp8. */
-		option_set(flag, at, OPTIONS("--kv-cache-dtype", "--kv-cache-dtype", NULL),
-		           is_quantised(set) || !json_string(at->live, "kv_cache") || is_unseen(at)
-		                   ? "auto"
-		           : server_of(at) == DIALECT_VLLM &&
-		                           option_is(at, "--dtype", "half float16")
-		                   ? "float16"
-		                   : "bfloat16");
+	else
+		option_set(flag, ctx, flag_text(flag, ctx, "set"), usual ? usual : "auto");
 	free(set);
 }
 
-static void chunked_prefill_of_vllm(struct flag *flag, const struct flag_context *at)
+/* For a server whose keys and values have a type each. */
+static void kv_cache_halves(struct flag *flag, const struct flag_context *ctx)
 {
-	char *model = launch_config_model(at->launch);
+	static const char *const halves[] = { "key_cache", "value_cache" };
+	const char *usual = flag_text(flag, ctx, "to");
+
+	for (size_t i = 0; i < ARRAY_LEN(halves); i++) {
+		const char *option = dialect_setting(ctx->launch->dialect, halves[i]);
+		char *now = launch_config_get(ctx->launch, option);
+		bool differs = flag->value ? !text_equal(now ? now : usual, flag->value)
+		                           : is_quantised(now);
+
+		if (!option_is_hidden(flag, ctx, option) && (differs || is_unseen(ctx)))
+			flag_set_option(flag, option, flag->value ? flag->value : usual);
+		free(now);
+	}
+	if (!flag->edits.count && flag->value)
+		flag_holds(flag, "the cache has that type already");
+	else if (!flag->edits.count)
+		flag_holds(flag, "the cache is not quantised; against garbage, try kv-cache=bf16");
+}
+
+/* For a server that turns chunked prefill off by a switch. */
+static void unchunk(struct flag *flag, const struct flag_context *ctx)
+{
+	if (flag->value) {
+		flag_plain_change(flag, ctx);
+		return;
+	}
+
+	const char *off = flag_text(flag, ctx, "turned_off_by");
+	char *model = launch_config_model(ctx->launch);
 	bool hybrid = text_mentions(model, "qwen3.5|qwen3.6|qwen3_5|qwen3-next|qwen36|qwen35");
 
 	free(model);
-	if (launch_config_has(at->launch, "--no-enable-chunked-prefill"))
+	if (launch_config_has(ctx->launch, off))
 		flag_holds(flag, "it is off already");
-	if (hybrid && vllm_caches_hybrid(at) && !vllm_since(at, VLLM_CACHES_HYBRIDS_UNCHUNKED))
-		flag_cannot(flag, "with prefix caching on this model, vLLM will not start under "
-		                  "--no-enable-chunked-prefill; chunked-prefill=32768 makes the "
-		                  "chunks larger instead");
-	flag_add(flag, "args:--no-enable-chunked-prefill");
-	/* Unchunked, a batch smaller than the context is refused. */
-	options_drop(flag, at, "--max-num-batched-tokens");
+	if (hybrid && release_caches_hybrid(ctx) && !release_since(ctx, "caches-hybrids-unchunked"))
+		flag_cannot(flag,
+		            "with prefix caching on this model, %s will not start under %s; "
+		            "chunked-prefill=32768 makes the chunks larger instead",
+		            ctx->launch->dialect->title, off);
+	flag_add(flag, "args:%s", off);
+	/* Without chunks, the server refuses a batch that is smaller than the context. */
+	options_drop(flag, ctx, flag_text(flag, ctx, "set"));
 }
 
-void flag_chunked_prefill(struct flag *flag, const struct flag_context *at)
+/* For a server that holds its physical batch down to a logical one. */
+static void physical_batch(struct flag *flag, const struct flag_context *ctx)
 {
-	char *batch = launch_config_get(at->launch, "--batch-size");
+	const char *limit = flag_text(flag, ctx, "limit"), *usual = flag_text(flag, ctx, "to");
+	char *logical = launch_config_get(ctx->launch, limit);
 
-	if (server_of(at) == DIALECT_VLLM && !flag->value)
-		chunked_prefill_of_vllm(flag, at);
-	else
-		option_set(flag, at,
-		           OPTIONS("--max-num-batched-tokens", "--chunked-prefill-size",
-		                   "--ubatch-size"),
-		           server_of(at) == DIALECT_SGLANG ? "-1"
-		           : batch                         ? batch
-		                                           : "2048");
-	/* llama.cpp holds the physical batch down to the logical one. */
-	if (server_of(at) == DIALECT_LLAMA_CPP && flag->value &&
-	    strtod(flag->value, NULL) > option_number(at, "--batch-size", 2048))
-		flag_set_option(flag, "--batch-size", flag->value);
-	free(batch);
+	option_set(flag, ctx, flag_text(flag, ctx, "set"), logical ? logical : usual);
+	if (flag->value &&
+	    strtod(flag->value, NULL) > option_number(ctx, limit, strtod(usual, NULL)))
+		flag_set_option(flag, limit, flag->value);
+	free(logical);
 }
 
-/* SGLang 1.0 refuses the old switch. */
-static const char *graphs_off_in_sglang(const struct flag_context *at)
+/* The switches that turn CUDA graphs off in this release; NULL if the server has none. */
+static const cJSON *graph_switches(const struct flag *flag, const struct flag_context *ctx)
 {
-	return sglang_has_one_graph_switch(at) ||
-	                       launch_config_has(at->launch, "--disable-cuda-graph")
-	               ? "--disable-cuda-graph"
-	               : "--disable-decode-cuda-graph --disable-prefill-cuda-graph";
+	const cJSON *former = flag_key(flag, ctx, "formerly_off_by");
+	bool is_old =
+		release_since(ctx, "one-graph-switch") && !release_since(ctx, "two-graph-switches");
+
+	if (former && (is_old || launch_config_has(ctx->launch, data_text(former))))
+		return former;
+	return flag_key(flag, ctx, "turned_off_by");
 }
 
-void flag_cuda_graphs(struct flag *flag, const struct flag_context *at)
+static void cuda_graphs(struct flag *flag, const struct flag_context *ctx)
 {
-	const char *off = OPTIONS("--enforce-eager", graphs_off_in_sglang(at), NULL)[server_of(at)];
-	char *first = off ? xstrndup(off, strcspn(off, " ")) : NULL;
-	const char *last = off && strchr(off, ' ') ? strchr(off, ' ') + 1 : off;
-	char *variable = launch_config_env(at->launch, "GGML_CUDA_DISABLE_GRAPHS");
+	const cJSON *switches = graph_switches(flag, ctx);
+	const char *off = data_text(switches), *first = data_text(json_first(switches));
+	const char *variable = flag_text(flag, ctx, "variable");
 	bool wanted = flag_switch(flag, false);
 
-	if (variable && !off && !wanted)
-		flag_holds(flag,
-		           "GGML_CUDA_DISABLE_GRAPHS, of any value, has turned them off already");
-	else if (server_of(at) == DIALECT_LLAMA_CPP || server_of(at) == DIALECT_OLLAMA)
-		flag_add(flag, wanted ? "unset-env:GGML_CUDA_DISABLE_GRAPHS"
-		                      : "env:GGML_CUDA_DISABLE_GRAPHS=1");
+	json_foreach(name, off || wanted ? NULL : dialects_gather("flags.cuda-graphs.variable"))
+		if (launch_config_has(ctx->launch, name->valuestring))
+			flag_holds(flag, "%s, of any value, has turned them off already",
+			           name->valuestring);
+	if (variable)
+		flag_add(flag, wanted ? "unset-env:%s" : "env:%s=1", variable);
 	else if (!off)
-		flag_not_here(flag, at);
+		flag_not_here(flag, ctx);
 	else if (wanted)
 		flag_add(flag, "drop-args:%s", off);
-	else if (launch_config_has(at->launch, first) && launch_config_has(at->launch, last))
+	else if (launch_config_has(ctx->launch, first) &&
+	         launch_config_has(ctx->launch, data_text(json_last(switches))))
 		flag_holds(flag, "%s has turned them off already", off);
 	else
 		flag_add(flag, "args:%s", off);
-	if (off && !flag->untested && launch_config_hides(at->launch, first))
+	if (off && !flag->untested && launch_config_hides(ctx->launch, first))
 		flag->doubt = xasprintf("the launch may add %s by itself", first);
-	free(first);
-	free(variable);
 }
 
-static void attention_of_vllm(struct flag *flag, const struct flag_context *at)
+/* For a server that takes the backend from a JSON option, a plain option or a variable. */
+static void attention_backend(struct flag *flag, const struct flag_context *ctx)
 {
-	cJSON *config = launch_config_get_json(at->launch, "--attention-config");
-	char *given = launch_config_get(at->launch, "--attention-backend");
-	char *variable = !given && vllm_before(at, VLLM_IGNORES_BACKEND_VARIABLE)
-	                         ? launch_config_env(at->launch, "VLLM_ATTENTION_BACKEND")
+	const char *option = flag_text(flag, ctx, "set"), *name = flag_text(flag, ctx, "variable");
+	char *dotted = xasprintf("%s.backend", flag_text(flag, ctx, "config"));
+	cJSON *config = launch_config_get_json(ctx->launch, flag_text(flag, ctx, "config"));
+	char *given = launch_config_get(ctx->launch, option);
+	char *variable = !given && release_before(ctx, "ignores-backend-variable")
+	                         ? launch_config_env(ctx->launch, name)
 	                         : NULL;
-	const char *configured = json_string(config, "backend");
-	const char *other = text_mentions(configured ? configured
-	                                  : given    ? given
-	                                             : variable,
-	                                  "triton")
-	                            ? "FLASH_ATTN"
-	                            : "TRITON_ATTN";
+	const char *now = json_string_or(config, "backend", given ? given : variable);
+	const char *other = flag_text(flag, ctx, text_mentions(now, "triton") ? "or" : "to");
 
 	/* vLLM refuses both options at once, and a build that reads the variable may lack them. */
-	if (configured)
-		flag_set_option(flag, "--attention-config.backend",
-		                flag->value ? flag->value : other);
-	else if (variable)
-		flag_add(flag, "env:VLLM_ATTENTION_BACKEND=%s", flag->value ? flag->value : other);
+	if (json_string(config, "backend"))
+		flag_set_option(flag, dotted, flag->value ? flag->value : other);
 	else
-		option_set(flag, at, OPTIONS("--attention-backend", NULL, NULL), other);
+		option_set(flag, ctx, variable ? name : option, other);
 	free(variable);
 	free(given);
+	free(dotted);
 	cJSON_Delete(config);
 }
 
-void flag_attention(struct flag *flag, const struct flag_context *at)
+static void attention(struct flag *flag, const struct flag_context *ctx)
 {
-	const char *const *options = OPTIONS(NULL, "--attention-backend", "--flash-attn");
-	bool ollama = server_of(at) == DIALECT_OLLAMA;
-	char *cache = ollama ? launch_config_env(at->launch, "OLLAMA_KV_CACHE_TYPE")
-	                     : launch_config_get(at->launch, "--cache-type-v");
+	const char *variable = flag_text(flag, ctx, "variable");
+	char *cache = launch_config_get(ctx->launch,
+	                                dialect_setting(ctx->launch->dialect, "value_cache"));
 
 	if (!flag->value && is_quantised(cache))
 		flag_cannot(flag,
 		            "a quantised V cache needs flash attention; bisect kv-cache first");
-	else if (ollama)
-		flag_add(flag, "env:OLLAMA_FLASH_ATTENTION=%d", flag_switch(flag, false));
-	else if (server_of(at) == DIALECT_VLLM)
-		attention_of_vllm(flag, at);
-	else if (server_of(at) == DIALECT_LLAMA_CPP)
-		option_set(flag, at, options, "off");
+	else if (flag_key(flag, ctx, "config"))
+		attention_backend(flag, ctx);
+	else if (variable)
+		flag_add(flag, "env:%s=%d", variable, flag_switch(flag, false));
 	else
-		option_set(flag, at, options,
-		           option_is(at, "--attention-backend", "triton") ? "flashinfer"
-		                                                          : "triton");
+		flag_plain_change(flag, ctx);
 	free(cache);
 }
 
-void flag_dtype(struct flag *flag, const struct flag_context *at)
+static void tool_parser(struct flag *flag, const struct flag_context *ctx)
 {
-	option_set(flag, at, OPTIONS("--dtype", "--dtype", NULL), "bfloat16");
-}
+	const char *option = flag_text(flag, ctx, "set"), *needed = flag_text(flag, ctx, "needs");
+	const char *usual = flag_text(flag, ctx, "to"), *other = flag_text(flag, ctx, "or");
+	bool has_usual = option_is(ctx, option, usual);
 
-void flag_tool_parser(struct flag *flag, const struct flag_context *at)
-{
-	bool coder = option_is(at, "--tool-call-parser", "qwen3_coder"),
-	     xml = option_is(at, "--tool-call-parser", "qwen3_xml");
-	bool vllm = server_of(at) == DIALECT_VLLM;
-
-	if (vllm && (coder || xml) && !flag->value && vllm_since(at, VLLM_HAS_ONE_QWEN_PARSER))
-		flag_cannot(flag, "in this vLLM, qwen3_coder and qwen3_xml are one parser; name "
-		                  "another with tool-parser=NAME");
-	option_set(flag, at, OPTIONS("--tool-call-parser", "--tool-call-parser", NULL),
-	           !coder ? "qwen3_coder"
-	           : vllm ? "qwen3_xml"
-	                  : NULL);
-	if (vllm && !launch_config_has(at->launch, "--enable-auto-tool-choice"))
-		flag_add(flag, "args:--enable-auto-tool-choice");
-	if (!at->offers_tools)
+	if ((has_usual || option_is(ctx, option, other)) && !flag->value &&
+	    release_since(ctx, "one-qwen-parser"))
+		flag_cannot(flag,
+		            "in this %s, %s and %s are one parser; name another with "
+		            "tool-parser=NAME",
+		            ctx->launch->dialect->title, usual, other);
+	option_set(flag, ctx, option, has_usual ? other : usual);
+	if (needed && !launch_config_has(ctx->launch, needed))
+		flag_add(flag, "args:%s", needed);
+	if (!ctx->offers_tools)
 		flag->doubt = xstrdup("the scenario offers no tools");
 }
 
-void flag_reasoning_parser(struct flag *flag, const struct flag_context *at)
+static void reasoning_parser(struct flag *flag, const struct flag_context *ctx)
 {
-	bool off = !flag->value || text_is_one_of(flag->value, "off none");
+	const char *option = flag_text(flag, ctx, "set");
+	bool off = option && (!flag->value || text_is_one_of(flag->value, "off none"));
 
-	if (server_of(at) == DIALECT_LLAMA_CPP)
-		flag_add(flag, "request:reasoning_format=%s",
-		         !off                                                          ? flag->value
-		         : !flag->value && option_is(at, "--reasoning-format", "none") ? "deepseek"
-		                                                                       : "none");
-	else if (server_of(at) != DIALECT_VLLM && server_of(at) != DIALECT_SGLANG)
-		flag_not_here(flag, at);
-	else if (off && options_drop(flag, at, "--reasoning-parser"))
+	if (off && options_drop(flag, ctx, option))
 		flag->note = xstrdup(
 			"Without the parser, clients get the thinking as part of the answer.");
 	else if (off && flag->value)
 		flag_holds(flag, "there is none already");
 	else
-		option_set(flag, at, OPTIONS("--reasoning-parser", "--reasoning-parser", NULL),
-		           "qwen3");
+		flag_plain_change(flag, ctx);
 }
 
-void flag_template(struct flag *flag, const struct flag_context *at)
+/* For a server whose reasoning parser a request can choose. */
+static void reasoning_format(struct flag *flag, const struct flag_context *ctx)
 {
-	if (server_of(at) == DIALECT_LLAMA_CPP &&
-	    launch_config_has(at->launch, "--chat-template")) {
-		options_drop(flag, at, "--chat-template");
-		if (!flag->value)
-			return;
-	}
-	option_reset(flag, at,
-	             OPTIONS("--chat-template", "--chat-template", "--chat-template-file"));
+	const char *format = flag->value;
+
+	if (!format)
+		format = option_is(ctx, "--reasoning-format", "none") ? "deepseek" : "none";
+	flag_add(flag, "request:reasoning_format=%s", text_equal(format, "off") ? "none" : format);
 }
 
-void flag_ctx_checkpoints(struct flag *flag, const struct flag_context *at)
+static void template(struct flag *flag, const struct flag_context *ctx)
 {
-	const char *const *options =
-		OPTIONS("--mamba-cache-mode", "--mamba-radix-cache-strategy", "--ctx-checkpoints");
+	const char *other = flag_text(flag, ctx, "replaces");
+	bool has_other = other && launch_config_has(ctx->launch, other);
 
-	if (server_of(at) == DIALECT_LLAMA_CPP)
-		option_set(flag, at, options, "0");
-	else
-		option_reset(flag, at, options);
+	if (has_other)
+		options_drop(flag, ctx, other);
+	if (!has_other || flag->value)
+		flag_plain_change(flag, ctx);
 }
 
-void flag_memory(struct flag *flag, const struct flag_context *at)
+/* For a server that takes a share of the GPU's memory. */
+static void lower_share(struct flag *flag, const struct flag_context *ctx)
 {
-	const char *const *options =
-		OPTIONS("--gpu-memory-utilization", "--mem-fraction-static", "--cache-ram");
-	const char *option = options[server_of(at)];
-	double share = option ? option_number(at, option,
-	                                      json_number(at->live, "mem_fraction_static", 0.9))
-	                      : 0;
+	const char *option = flag_text(flag, ctx, "set");
+	double shown = json_number(ctx->live, flag_info(flag->name)->live_key, 0.9);
+	double share = option_number(ctx, option, shown);
 	char *lower = xasprintf("%.2f", share - 0.05);
 
-	if (server_of(at) == DIALECT_OLLAMA)
-		flag_add(flag, "env:OLLAMA_GPU_OVERHEAD=%s",
-		         flag->value ? flag->value : "2147483648");
-	else if (server_of(at) == DIALECT_LLAMA_CPP)
-		option_set(flag, at, options, "0");
-	else if (option && !flag->value && share <= 0.8)
+	if (!flag->value && share <= 0.8)
 		flag_cannot(flag, "%s is %g, which leaves room already; name a share with memory=N",
 		            option, share);
 	else
-		option_set(flag, at, options, lower);
+		option_set(flag, ctx, option, lower);
 	free(lower);
 }
 
-void flag_moe_backend(struct flag *flag, const struct flag_context *at)
+static void patches(struct flag *flag, const struct flag_context *ctx)
 {
-	option_reset(flag, at, OPTIONS("--moe-backend", "--moe-runner-backend", NULL));
-}
-
-static bool overlays_code(const cJSON *volume)
-{
-	return text_equal(json_string(volume, "type"), "bind") &&
-	       path_is_server_code(json_string_or(volume, "target", ""));
-}
-
-void flag_patches(struct flag *flag, const struct flag_context *at)
-{
-	json_foreach(volume, at->launch->volumes)
-		if (overlays_code(volume) &&
+	json_foreach(volume, ctx->launch->volumes)
+		if (text_equal(json_string(volume, "type"), "bind") &&
+		    path_is_server_code(json_string_or(volume, "target", "")) &&
 		    (!flag->value || text_mentions(json_string(volume, "source"), flag->value)))
 			flag_add(flag, "drop-volume:%s", json_string(volume, "target"));
 	if (!flag->edits.count)
-		flag_cannot(flag, at->launch->kind == CONFIG_COMPOSE
+		flag_cannot(flag, ctx->launch->kind == CONFIG_COMPOSE
 		                          ? "no bind mount overlays the server's code"
 		                          : "only --compose has mounts to drop");
 }
 
-void flag_image(struct flag *flag, const struct flag_context *at)
-{
-	(void)at;
-	flag_add(flag, "image:%s", flag->value);
-}
+const struct flag_function launch_flag_functions[] = {
+	{ "kv_cache", kv_cache },
+	{ "kv_cache_halves", kv_cache_halves },
+	{ "unchunk", unchunk },
+	{ "physical_batch", physical_batch },
+	{ "cuda_graphs", cuda_graphs },
+	{ "attention", attention },
+	{ "tool_parser", tool_parser },
+	{ "reasoning_parser", reasoning_parser },
+	{ "reasoning_format", reasoning_format },
+	{ "template", template },
+	{ "lower_share", lower_share },
+	{ "patches", patches },
+	{ NULL },
+};

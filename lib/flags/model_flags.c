@@ -1,164 +1,161 @@
-/* The built-in flags that change which models run: the model itself, and whatever drafts for it. */
+/* The functions for flags that change which models run: the model, and whatever drafts for it. */
 #include <stdlib.h>
 
 #include "base/text.h"
 #include "config/command.h"
-#include "flags/options.h"
+#include "flags/change.h"
 
-/* The options that turn speculation on, then those that only tune it. */
-static bool drop_speculation(struct flag *flag, const struct flag_context *at)
+/* Removes the options that turn speculation on, and then those that only tune it. */
+static bool drop_speculation(struct flag *flag, const struct flag_context *ctx)
 {
-	const char *on = OPTIONS(
-		"--speculative-config --speculative-model --spec-method --spec-model",
-		"--speculative-algorithm",
-		"--spec-type --spec-draft-model --spec-draft-hf --spec-default")[server_of(at)];
-	const char *tuning = OPTIONS("--spec-* --num-speculative-tokens --ngram-prompt-lookup-*",
-	                             "--speculative-*", "--spec-*")[server_of(at)];
+	const char *on = dialect_text(ctx->launch->dialect, "flags.spec.turned_on_by");
+	const char *tuning = dialect_text(ctx->launch->dialect, "flags.spec.tuned_by");
 	struct launch_config rest;
 	struct error ignored;
 
-	if (!on || !options_drop(flag, at, on))
+	if (!on || !options_drop(flag, ctx, on))
 		return false;
-	launch_config_copy(&rest, at->launch);
+	launch_config_copy(&rest, ctx->launch);
 	edits_apply(&flag->edits, &rest, &ignored);
-	if (!is_unseen(at))
+	if (tuning && !is_unseen(ctx))
 		options_drop(flag, &(struct flag_context){ &rest }, tuning);
 	launch_config_release(&rest);
 	return true;
 }
 
 /* llama.cpp adds up its types, so a last "none" cancels nothing. */
-static bool asks_for_no_speculation(const struct flag_context *at)
+static bool asks_for_no_speculation(const struct flag_context *ctx)
 {
-	struct args args = launch_config_args(at->launch);
-	bool none = option_is(at, "--spec-type", "none") &&
-	            !launch_config_has_draft_model(at->launch) &&
-	            !launch_config_has(at->launch, "--spec-default") &&
+	struct args args = launch_config_args(ctx->launch);
+	bool none = option_is(ctx, "--spec-type", "none") &&
+	            !launch_config_has_draft_model(ctx->launch) &&
+	            !launch_config_has(ctx->launch, "--spec-default") &&
 	            args_drop(&args, "--spec-type") <= 1;
 
 	strlist_release(&args.words);
 	return none;
 }
 
-static bool has_speculation(const struct flag_context *at)
+static bool has_speculation(const struct flag_context *ctx)
 {
 	struct flag probe = { xstrdup("spec") };
-	bool has = drop_speculation(&probe, at);
+	bool has = drop_speculation(&probe, ctx);
 
 	flag_release(&probe);
 	return has;
 }
 
-/* SGLang takes the algorithm's name in either case. */
-static bool drafts_in_steps(const struct flag_context *at)
+/* Is the method one that drafts a chain in steps, rather than a tree? Its case does not matter. */
+static bool drafts_in_steps(const struct flag *flag, const struct flag_context *ctx)
 {
-	static const char *const names[] = { "NEXTN", "EAGLE", "EAGLE3", "STANDALONE" };
-	char *algorithm = launch_config_get(at->launch, "--speculative-algorithm");
+	char *method = launch_config_get(ctx->launch, flag_text(flag, ctx, "set"));
 	bool does = false;
 
-	for (size_t i = 0; i < ARRAY_LEN(names); i++)
-		does |= text_equal_nocase(algorithm, names[i]);
-	free(algorithm);
-	return does;
+	json_foreach(name, flag_key(flag, ctx, "chains"))
+		does |= text_equal_nocase(method, name->valuestring);
+	free(method);
+	return does && !(option_number(ctx, "--speculative-eagle-topk", 1) > 1);
 }
 
-/* Unless it drafts a tree, SGLang takes the length from the steps, and wants all three options. */
-static bool set_chain_of_sglang(struct flag *flag, const struct flag_context *at)
+static void set_draft_length(struct flag *flag, const struct flag_context *ctx)
 {
-	if (server_of(at) != DIALECT_SGLANG || !drafts_in_steps(at) ||
-	    option_number(at, "--speculative-eagle-topk", 1) > 1)
-		return false;
-	option_set(flag, at, OPTIONS(NULL, "--speculative-num-steps", NULL), NULL);
-	flag_add(flag, "args:--speculative-eagle-topk 1 --speculative-num-draft-tokens %.0f",
-	         strtod(flag->value, NULL) + 1);
-	return true;
-}
+	bool is_short =
+		flag_key(flag, ctx, "short_length") && launch_config_has(ctx->launch, "--spec-*");
 
-/* The value is a number of draft tokens, a method, or for vLLM a whole configuration. */
-static void change_speculation(struct flag *flag, const struct flag_context *at)
-{
-	if (is_digit(*flag->value)) {
-		if (!is_unseen(at) && !has_speculation(at))
-			flag_cannot(flag,
-			            "the server does not speculate; name a method with spec=NAME");
-		if (!set_chain_of_sglang(flag, at))
-			option_set(flag, at,
-			           OPTIONS(launch_config_has(at->launch, "--spec-*")
-			                           ? "--spec-tokens"
-			                           : "--speculative-config.num_speculative_tokens",
-			                   "--speculative-num-draft-tokens", "--spec-draft-n-max"),
-			           NULL);
+	if (!is_unseen(ctx) && !has_speculation(ctx))
+		flag_cannot(flag, "the server does not speculate; name a method with spec=NAME");
+	if (!drafts_in_steps(flag, ctx)) {
+		option_set(flag, ctx, flag_text(flag, ctx, is_short ? "short_length" : "length"),
+		           NULL);
 		return;
 	}
-	/* vLLM refuses a configuration beside its --spec-method and the like. */
-	if (server_of(at) == DIALECT_VLLM ? launch_config_has(at->launch, "--spec-*")
-	                                  : launch_config_has_draft_model(at->launch))
-		drop_speculation(flag, at);
-	if (server_of(at) == DIALECT_VLLM && *flag->value != '{') {
-		char *config =
-			xasprintf("{\"method\":\"%s\",\"num_speculative_tokens\":3}", flag->value);
-
-		if (!option_is_hidden(flag, at, "--speculative-config"))
-			flag_set_option(flag, "--speculative-config", config);
-		free(config);
-	} else {
-		option_set(
-			flag, at,
-			OPTIONS("--speculative-config", "--speculative-algorithm", "--spec-type"),
-			NULL);
-	}
+	/* SGLang takes a chain's length from the steps, and wants all three options. */
+	option_set(flag, ctx, "--speculative-num-steps", NULL);
+	flag_add(flag, "args:--speculative-eagle-topk 1 --speculative-num-draft-tokens %.0f",
+	         strtod(flag->value, NULL) + 1);
 }
 
-static const char *why_no_speculation(const struct flag_context *at)
+/* The value is a method; or a whole configuration, for a server that takes it as JSON. */
+static void set_draft_method(struct flag *flag, const struct flag_context *ctx)
 {
-	if (json_true(at->live, "speculation"))
+	const char *option = flag_text(flag, ctx, "set"), *json = flag_text(flag, ctx, "method");
+	struct buf config = { 0 };
+
+	/* vLLM refuses a configuration beside its --spec-method and the like. */
+	if (json ? launch_config_has(ctx->launch, "--spec-*")
+	         : launch_config_has_draft_model(ctx->launch))
+		drop_speculation(flag, ctx);
+	if (!json || *flag->value == '{') {
+		option_set(flag, ctx, option, NULL);
+	} else if (!option_is_hidden(flag, ctx, option)) {
+		buf_adds(&config, json);
+		buf_replace(&config, "{value}", flag->value);
+		flag_set_option(flag, option, config.data);
+	}
+	buf_release(&config);
+}
+
+static const char *why_no_speculation(const struct flag_context *ctx)
+{
+	if (json_true(ctx->live, "speculation"))
 		return "the server speculates, but not by an option that can be seen; say how to "
 		       "turn it off with --define 'spec=...'";
 	return "the server does not speculate";
 }
 
-void flag_spec(struct flag *flag, const struct flag_context *at)
+static void spec(struct flag *flag, const struct flag_context *ctx)
 {
-	const cJSON *live = json_get(at->live, "speculation");
+	const cJSON *live = json_get(ctx->live, "speculation");
+	bool changes = flag->value && !text_is_one_of(flag->value, "off none 0");
 
-	if (server_of(at) == DIALECT_OLLAMA)
-		flag_cannot(flag, "Ollama sets it in a Modelfile; make a second model, and flip "
-		                  "with model=NAME");
-	else if (server_of(at) == DIALECT_GENERIC || server_of(at) == DIALECT_OPENAI)
-		flag_not_here(flag, at);
-	else if (flag->value && !text_is_one_of(flag->value, "off none 0"))
-		change_speculation(flag, at);
-	else if ((is_unseen(at) && cJSON_IsFalse(live)) || asks_for_no_speculation(at) ||
-	         !drop_speculation(flag, at))
-		flag_cannot(flag, "%s", why_no_speculation(at));
+	if (!flag_key(flag, ctx, "set"))
+		flag_not_here(flag, ctx);
+	else if (changes && is_digit(*flag->value))
+		set_draft_length(flag, ctx);
+	else if (changes)
+		set_draft_method(flag, ctx);
+	else if ((is_unseen(ctx) && cJSON_IsFalse(live)) || asks_for_no_speculation(ctx) ||
+	         !drop_speculation(flag, ctx))
+		flag_cannot(flag, "%s", why_no_speculation(ctx));
 }
 
-void flag_model(struct flag *flag, const struct flag_context *at)
+static void replace_model(struct flag *flag, const struct flag_context *ctx)
 {
-	bool listed = at->server->models.count && server_has_model(at->server, flag->value);
-	bool is_repository = server_of(at) == DIALECT_LLAMA_CPP && !text_ends(flag->value, ".gguf");
-	const char *option = OPTIONS("--model", "--model-path",
-	                             is_repository ? "--hf-repo" : "--model")[server_of(at)];
+	const char *repository = flag_text(flag, ctx, "repository");
+	bool is_repository = repository && !text_ends(flag->value, ".gguf");
+	const char *option = is_repository ? repository : flag_text(flag, ctx, "set");
 	bool first_is_model =
-		command_dialect(at->launch->command) || at->launch->kind == CONFIG_COMPOSE;
-	char *now = launch_config_model(at->launch);
+		cJSON_IsTrue(flag_key(flag, ctx, "positional")) &&
+		(command_dialect(ctx->launch->command) || ctx->launch->kind == CONFIG_COMPOSE);
+	char *now = launch_config_model(ctx->launch);
 
-	if (listed || (!option && !at->server->models.count)) {
-		flag_add(flag, "request:model=%s", flag->value);
-	} else if (!option) {
-		flag_cannot(flag, "the server does not list that model");
-	} else {
-		/* A draft model fits only the model that it was made for. */
-		if (launch_config_has_draft_model(at->launch))
-			drop_speculation(flag, at);
-		if (server_of(at) == DIALECT_LLAMA_CPP && !is_unseen(at))
-			options_drop(flag, at,
-			             is_repository ? "--model --hf-file" : "--hf-repo --hf-file");
-		if (server_of(at) == DIALECT_VLLM && now && first_is_model &&
-		    !launch_config_has(at->launch, option))
-			flag_add(flag, "first-arg:%s", flag->value);
-		else if (!option_is_hidden(flag, at, option))
-			flag_set_option(flag, option, flag->value);
-	}
+	/* A draft model fits only the model that it was made for. */
+	if (launch_config_has_draft_model(ctx->launch))
+		drop_speculation(flag, ctx);
+	if (repository && !is_unseen(ctx))
+		options_drop(flag, ctx,
+		             is_repository ? "--model --hf-file" : "--hf-repo --hf-file");
+	if (now && first_is_model && !launch_config_has(ctx->launch, option))
+		flag_add(flag, "first-arg:%s", flag->value);
+	else if (!option_is_hidden(flag, ctx, option))
+		flag_set_option(flag, option, flag->value);
 	free(now);
 }
+
+static void model(struct flag *flag, const struct flag_context *ctx)
+{
+	bool has_option = flag_key(flag, ctx, "set") != NULL;
+
+	if (ctx->server->models.count ? server_has_model(ctx->server, flag->value) : !has_option)
+		flag_add(flag, "request:model=%s", flag->value);
+	else if (has_option)
+		replace_model(flag, ctx);
+	else
+		flag_cannot(flag, "the server does not list that model");
+}
+
+const struct flag_function model_flag_functions[] = {
+	{ "spec", spec },
+	{ "model", model },
+	{ NULL },
+};

@@ -1,6 +1,5 @@
 #include "flags/release.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,87 +7,100 @@
 #include "base/text.h"
 #include "config/command.h"
 
-char *release_tag(const struct flag_context *at)
-{
-	if (at->server->version)
-		return xstrdup(at->server->version);
+enum { VERSION_PARTS = 3, PART_LIMIT = 1000 };
 
-	char *image =
-		at->launch->image ? xstrdup(at->launch->image) : command_image(at->launch->command);
+char *release_tag(const struct flag_context *ctx)
+{
+	const struct launch_config *launch = ctx->launch;
+
+	if (ctx->server->version)
+		return xstrdup(ctx->server->version);
+
+	char *image = launch->image ? xstrdup(launch->image) : command_image(launch->command);
 	const char *colon = image ? strchr(path_base(image), ':') : NULL;
 	/* Other people's images are numbered in their own ways. */
-	const char *official =
-		at->launch->dialect->id == DIALECT_SGLANG ? "lmsysorg/sglang" : "vllm/vllm-openai";
-	char *tag = colon && strstr(image, official) ? xstrdup(colon + 1) : NULL;
+	const char *official = dialect_text(launch->dialect, "releases.image");
+	char *tag = colon && official && strstr(image, official) ? xstrdup(colon + 1) : NULL;
 
 	free(image);
 	return tag;
 }
 
-/* N of release 0.N, or 0. */
-static long minor_of(const struct flag_context *at, bool *is_development)
+/* "v0.5.14.post1" gives 5014. What has no dot, or starts with 0.0, names no release: it gives 0. */
+static long version_number(const char *tag)
 {
-	char *tag = at->launch->dialect->id == DIALECT_VLLM ? release_tag(at) : NULL, *end;
-	const char *number = tag ? tag + (*tag == 'v') : "";
-	long major = strtol(number, &end, 10);
-	long minor = !is_digit(*number) || *end != '.' ? 0
-	             : major                           ? LONG_MAX
-	                                               : strtol(end + 1, NULL, 10);
+	const char *text = tag ? tag + (*tag == 'v') : "";
+	long number = 0;
 
-	*is_development = strstr(number, "dev") != NULL;
+	if (!is_digit(*text) || text[strspn(text, "0123456789")] != '.')
+		return 0;
+	for (int i = 0; i < VERSION_PARTS; i++) {
+		char *end = NULL;
+		long part = is_digit(*text) ? strtol(text, &end, 10) : 0;
+
+		number = number * PART_LIMIT + MIN(part, PART_LIMIT - 1);
+		text = end && *end == '.' ? end + 1 : "";
+	}
+	return number < PART_LIMIT ? 0 : number;
+}
+
+static long running_number(const struct flag_context *ctx)
+{
+	char *tag = release_tag(ctx);
+	long number = version_number(tag);
+
 	free(tag);
-	return minor;
+	return number;
 }
 
-bool vllm_since(const struct flag_context *at, enum vllm_change change)
+bool release_is_known(const struct flag_context *ctx)
 {
-	bool is_development;
-
-	return minor_of(at, &is_development) >= (long)change;
+	return running_number(ctx) > 0;
 }
 
-/* A development build is named after a release that it may be far beyond. */
-bool vllm_before(const struct flag_context *at, enum vllm_change change)
+const char *release_of(const struct flag_context *ctx, const char *change)
 {
-	bool is_development;
-	long minor = minor_of(at, &is_development);
-
-	return minor > 0 && minor < (long)change && !is_development;
+	return json_string(dialect_get(ctx->launch->dialect, "releases.changes"), change);
 }
 
-bool vllm_reads_default(const struct flag_context *at, const char *key)
+bool release_since(const struct flag_context *ctx, const char *change)
 {
-	return text_is_one_of(key,
-	                      "temperature top_p top_k min_p repetition_penalty max_new_tokens") ||
-	       (text_is_one_of(key, VLLM_LATE_DEFAULTS) &&
-	        vllm_since(at, VLLM_READS_DEFAULT_PENALTIES));
+	const char *first = release_of(ctx, change);
+
+	return first && running_number(ctx) >= version_number(first);
+}
+
+bool release_before(const struct flag_context *ctx, const char *change)
+{
+	char *tag = release_tag(ctx);
+	long number = version_number(tag);
+	/* A development build is named after a release that it may be far beyond. */
+	bool is_exact = number && !strstr(tag, "dev");
+
+	free(tag);
+	return is_exact && number < version_number(release_of(ctx, change));
+}
+
+bool release_reads_default(const struct flag_context *ctx, const char *key)
+{
+	return data_has(dialects_gather("sampling.default_keys"), key) ||
+	       (data_has(dialect_get(ctx->launch->dialect, "sampling.late_default_keys"), key) &&
+	        release_since(ctx, "reads-default-penalties"));
 }
 
 /* Under `vllm serve` the file is read by a parser that does not know the --no- options. */
-bool vllm_heeds_false(const struct flag_context *at)
+bool release_heeds_false(const struct flag_context *ctx)
 {
-	return vllm_since(at, VLLM_READS_FALSE_IN_CONFIG) &&
-	       strstr(at->launch->command, "vllm.entrypoints.") != NULL;
+	return release_since(ctx, "reads-false-in-config") &&
+	       strstr(ctx->launch->command, "vllm.entrypoints.") != NULL;
 }
 
-bool vllm_caches_hybrid(const struct flag_context *at)
+bool release_caches_hybrid(const struct flag_context *ctx)
 {
-	if (json_get(at->live, "prefix_cache"))
-		return json_true(at->live, "prefix_cache");
-	return !launch_config_has(at->launch, "--no-enable-prefix-caching") &&
-	       (launch_config_has(at->launch, "--enable-prefix-caching") ||
-	        (vllm_since(at, VLLM_CACHES_HYBRIDS_BY_DEFAULT) &&
-	         !(vllm_heeds_false(at) && launch_config_file_denies_caching(at->launch))));
-}
-
-bool sglang_has_one_graph_switch(const struct flag_context *at)
-{
-	char *tag = release_tag(at);
-	const char *number = tag ? tag + (*tag == 'v') : "";
-	bool has_one =
-		text_starts(number, "0.4.") ||
-		(text_starts(number, "0.5.") && strtol(number + strlen("0.5."), NULL, 10) < 14);
-
-	free(tag);
-	return has_one;
+	if (json_get(ctx->live, "prefix_cache"))
+		return json_true(ctx->live, "prefix_cache");
+	return !launch_config_has(ctx->launch, "--no-enable-prefix-caching") &&
+	       (launch_config_has(ctx->launch, "--enable-prefix-caching") ||
+	        (release_since(ctx, "caches-hybrids-by-default") &&
+	         !(release_heeds_false(ctx) && launch_config_file_denies_caching(ctx->launch))));
 }

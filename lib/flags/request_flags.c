@@ -1,10 +1,10 @@
-/* The built-in flags that a request can flip, with no restart. */
+/* The functions for flags that a request can flip, with no restart. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "flags/catalogue.h"
+#include "flags/change.h"
 #include "flags/release.h"
 #include "input/quantity.h"
 #include "protocol/request.h"
@@ -12,13 +12,12 @@
 
 enum { ADVISED_OUTPUT_TOKENS = 32768 };
 
-/* 1, 0, or -1 if neither the request nor the launch says. */
-static int template_switch(const struct flag_context *at, const char *key)
+/* A switch of the chat template: 1, 0, or -1 if neither the request nor the launch says. */
+static int template_switch(const struct flag_context *ctx, const char *key)
 {
-	bool llama = server_of(at) == DIALECT_LLAMA_CPP;
-	cJSON *defaults = launch_config_get_json(
-		at->launch, llama ? "--chat-template-kwargs" : "--default-chat-template-kwargs");
-	const cJSON *asked = json_get(json_get(at->request, "chat_template_kwargs"), key);
+	const char *option = dialect_setting(ctx->launch->dialect, "template_defaults");
+	cJSON *defaults = launch_config_get_json(ctx->launch, option);
+	const cJSON *asked = json_get(json_get(ctx->request, "chat_template_kwargs"), key);
 	const cJSON *value = asked ? asked : json_get(defaults, key);
 	int state = cJSON_IsBool(value) ? cJSON_IsTrue(value) : -1;
 
@@ -26,101 +25,101 @@ static int template_switch(const struct flag_context *at, const char *key)
 	return state;
 }
 
-static bool is_thinking(const struct flag_context *at)
+static bool is_thinking(const struct flag_context *ctx)
 {
-	int state = template_switch(at, "enable_thinking");
+	int state = template_switch(ctx, "enable_thinking");
 
-	if (request_thinking_off(at->request) || state >= 0)
-		return !request_thinking_off(at->request) && state;
-	return !option_is(at, "--reasoning", "off") && !option_is(at, "--reasoning-budget", "0");
+	if (request_thinking_off(ctx->request) || state >= 0)
+		return !request_thinking_off(ctx->request) && state;
+	return !option_is(ctx, "--reasoning", "off") && !option_is(ctx, "--reasoning-budget", "0");
 }
 
-void flag_thinking(struct flag *flag, const struct flag_context *at)
+static void note_launch_option(struct flag *flag, const char *options)
 {
-	const char *off = at->launch->dialect->thinking_off;
+	if (options)
+		flag->note =
+			xasprintf("For every client at once, start the server with %s.", options);
+}
+
+static void thinking(struct flag *flag, const struct flag_context *ctx)
+{
+	const char *off = ctx->launch->dialect->thinking_off;
 	bool wanted = flag_switch(flag, false);
 
-	if (wanted == is_thinking(at))
+	if (wanted == is_thinking(ctx))
 		flag_holds(flag, "thinking is %s already", wanted ? "on" : "off");
 	else if (!wanted)
 		flag_add(flag, "request:%s", off);
 	else
 		flag_add(flag, "request:%.*s=%s", (int)strcspn(off, "="), off,
 		         text_ends(off, "=false") ? "true" : "medium");
-
-	if (!wanted && (server_of(at) == DIALECT_VLLM || server_of(at) == DIALECT_SGLANG))
-		flag->note =
-			xstrdup("For every client at once, start the server with "
-		                "--default-chat-template-kwargs '{\"enable_thinking\": false}'.");
-	else if (!wanted && server_of(at) == DIALECT_LLAMA_CPP)
-		flag->note =
-			xstrdup("For every client at once, start the server with --reasoning off.");
+	if (!wanted)
+		note_launch_option(flag, flag_text(flag, ctx, "turned_off_by"));
 }
 
-void flag_preserve_thinking(struct flag *flag, const struct flag_context *at)
+static void preserve_thinking(struct flag *flag, const struct flag_context *ctx)
 {
-	const char *template = json_string(at->live, "template");
-	bool now = template_switch(at, "preserve_thinking") > 0 ||
-	           launch_config_has(at->launch, "--reasoning-preserve");
+	const char *template = json_string(ctx->live, "template");
+	bool now = template_switch(ctx, "preserve_thinking") > 0 ||
+	           launch_config_has(ctx->launch, "--reasoning-preserve");
 	bool wanted = flag_switch(flag, !now);
 
-	if (server_of(at) == DIALECT_OLLAMA || server_of(at) == DIALECT_OPENAI)
-		flag_not_here(flag, at);
+	if (cJSON_IsTrue(flag_key(flag, ctx, "missing")))
+		flag_not_here(flag, ctx);
 	else if (template && !strstr(template, "preserve_thinking"))
 		flag_cannot(flag, "the server's chat template does not read preserve_thinking");
 	else if (wanted == now)
 		flag_holds(flag, "it is %s already", now ? "on" : "off");
 	flag_add(flag, "request:chat_template_kwargs.preserve_thinking=%s",
 	         wanted ? "true" : "false");
-	if (!at->has_later_turn)
+	if (!ctx->has_later_turn)
 		flag->doubt = xstrdup(
 			"it acts only from a second user turn on, and the scenario has none");
 }
 
-void flag_prefix_cache(struct flag *flag, const struct flag_context *at)
+static void prefix_cache(struct flag *flag, const struct flag_context *ctx)
 {
-	static const char *const launch_off[DIALECT_COUNT] = {
-		[DIALECT_VLLM] = "--no-enable-prefix-caching",
-		[DIALECT_SGLANG] = "--disable-radix-cache",
-		[DIALECT_LLAMA_CPP] = "--no-cache-prompt",
-	};
-	const char *off = launch_off[server_of(at)];
+	const char *off = flag_text(flag, ctx, "turned_off_by");
+	const char *salt_field = dialect_text(ctx->launch->dialect, "cache.salt_field");
+	const char *field =
+		salt_field ? salt_field : dialect_text(ctx->launch->dialect, "cache.switch_field");
 
-	if (!off) {
-		flag_not_here(flag, at);
-	} else if (launch_config_has(at->launch, off) ||
-	           option_is(at, "--cache-prompt", "0 false off") ||
-	           cJSON_IsFalse(json_get(at->live, "prefix_cache"))) {
+	if (!off || !field) {
+		flag_not_here(flag, ctx);
+	} else if (launch_config_has(ctx->launch, off) ||
+	           option_is(ctx, "--cache-prompt", "0 false off") ||
+	           cJSON_IsFalse(json_get(ctx->live, "prefix_cache"))) {
 		flag_holds(flag, "the server has it off already");
 	} else if (text_equal(flag->value, "launch")) {
 		flag_add(flag, "args:%s", off);
 	} else if (flag_switch(flag, false)) {
 		flag_holds(flag, "it is on already");
 	} else {
-		flag_add(flag, server_of(at) == DIALECT_LLAMA_CPP
-		                       ? "request:cache_prompt=false"
-		                       : "request:cache_salt=" FRESH_VALUE);
-		flag->note = xasprintf("For every client at once, start the server with %s.", off);
+		flag_add(flag, "request:%s=%s", field, salt_field ? FRESH_VALUE : "false");
+		note_launch_option(flag, off);
 	}
 }
 
-void flag_stream(struct flag *flag, const struct flag_context *at)
+static void stream(struct flag *flag, const struct flag_context *ctx)
 {
 	flag_add(flag, "request:stream=%s",
-	         flag_switch(flag, !json_true(at->request, "stream")) ? "true" : "false");
+	         flag_switch(flag, !json_true(ctx->request, "stream")) ? "true" : "false");
 }
 
 /* What the server samples with now, or NAN if that is the model's own and unknown. */
-static double sampling_now(const struct flag_context *at, const char *field, const char *name,
-                           const char *option)
+static double sampling_now(const struct flag_context *ctx, const char *name)
 {
-	cJSON *overrides = launch_config_get_json(at->launch, "--override-generation-config");
-	double launched = vllm_reads_default(at, name) ? json_number(overrides, name, NAN) : NAN;
+	const struct dialect *dialect = ctx->launch->dialect;
+	const char *option = json_string(dialect_get(dialect, "sampling.options"), name);
+	cJSON *defaults =
+		launch_config_get_json(ctx->launch, dialect_setting(dialect, "sampling_defaults"));
+	double launched = option                             ? option_number(ctx, option, NAN)
+	                  : release_reads_default(ctx, name) ? json_number(defaults, name, NAN)
+	                                                     : NAN;
 
-	cJSON_Delete(overrides);
-	if (server_of(at) == DIALECT_LLAMA_CPP)
-		launched = option_number(at, option, NAN);
-	return json_number(at->request, field, json_number(at->live, name, launched));
+	cJSON_Delete(defaults);
+	return json_number(ctx->request, dialect_field(dialect, name),
+	                   json_number(ctx->live, name, launched));
 }
 
 static void set_sampling(struct flag *flag, const char *field, double now, double usual)
@@ -135,53 +134,32 @@ static void set_sampling(struct flag *flag, const char *field, double now, doubl
 	flag_add(flag, "request:%s=%g", field, wanted);
 }
 
-void flag_temperature(struct flag *flag, const struct flag_context *at)
+static void sampling(struct flag *flag, const struct flag_context *ctx)
 {
-	set_sampling(flag, "temperature", sampling_now(at, "temperature", "temperature", "--temp"),
-	             1);
+	const char *name = flag_text(flag, ctx, "field"),
+		   *also = flag_text(flag, ctx, "also_field");
+	double neutral = cJSON_GetNumberValue(flag_key(flag, ctx, "neutral")); /* NAN if absent */
+	double now = sampling_now(ctx, name);
+	double usual = now > neutral ? neutral : strtod(flag_text(flag, ctx, "to"), NULL);
+
+	if (isnan(now))
+		now = cJSON_GetNumberValue(flag_key(flag, ctx, "default"));
+	set_sampling(flag, dialect_field(ctx->launch->dialect, name), now, usual);
+	if (also)
+		set_sampling(flag, also, now, usual);
 }
 
-void flag_repetition_penalty(struct flag *flag, const struct flag_context *at)
+static void max_tokens(struct flag *flag, const struct flag_context *ctx)
 {
-	const char *field =
-		server_of(at) == DIALECT_LLAMA_CPP ? "repeat_penalty" : "repetition_penalty";
-	double now = sampling_now(at, field, "repetition_penalty", "--repeat-penalty");
-
-	if (server_of(at) == DIALECT_OLLAMA)
-		flag_cannot(flag, "Ollama takes it only from a Modelfile; make a second model, and "
-		                  "flip with model=NAME");
-	set_sampling(flag, field, now, now > 1 ? 1 : 1.1);
-	/* An unknown server may read either name. */
-	if (server_of(at) == DIALECT_GENERIC)
-		set_sampling(flag, "repeat_penalty", now, now > 1 ? 1 : 1.1);
-}
-
-void flag_presence_penalty(struct flag *flag, const struct flag_context *at)
-{
-	double now = sampling_now(at, "presence_penalty", "presence_penalty", "--presence-penalty");
-
-	set_sampling(flag, "presence_penalty", now, now > 0 ? 0 : 1.5);
-}
-
-void flag_min_p(struct flag *flag, const struct flag_context *at)
-{
-	double now = sampling_now(at, "min_p", "min_p", "--min-p");
-	bool defaults_to_zero = server_of(at) == DIALECT_VLLM || server_of(at) == DIALECT_SGLANG;
-
-	set_sampling(flag, "min_p", isnan(now) && defaults_to_zero ? 0 : now, 0);
-}
-
-void flag_max_tokens(struct flag *flag, const struct flag_context *at)
-{
-	const char *field = json_get(at->request, "max_completion_tokens")
+	const char *field = json_get(ctx->request, "max_completion_tokens")
 	                            ? "max_completion_tokens"
-	                            : at->launch->dialect->max_tokens_field;
-	int64_t now = request_max_tokens(at->request), context = at->server->context;
+	                            : ctx->launch->dialect->max_tokens_field;
+	int64_t now = request_max_tokens(ctx->request), context = ctx->server->context;
 	int64_t wanted = MAX(2 * now, ADVISED_OUTPUT_TOKENS);
 
 	/* The prompt grows in a tool loop, and vLLM refuses a cap that no longer fits beside it. */
 	if (context)
-		wanted = MIN(wanted, context - at->prompt_tokens - context / 8);
+		wanted = MIN(wanted, context - ctx->prompt_tokens - context / 8);
 	if (flag->value && (!parse_count(flag->value, &wanted) || !wanted))
 		flag_cannot(flag, "'%s' is not a number of tokens", flag->value);
 	else if (!flag->value && !now)
@@ -192,8 +170,12 @@ void flag_max_tokens(struct flag *flag, const struct flag_context *at)
 	flag_add(flag, "request:%s=%lld", field, (long long)wanted);
 }
 
-void flag_system(struct flag *flag, const struct flag_context *at)
-{
-	(void)at;
-	flag_add(flag, "system:%s", flag->value);
-}
+const struct flag_function request_flag_functions[] = {
+	{ "thinking", thinking },
+	{ "preserve_thinking", preserve_thinking },
+	{ "prefix_cache", prefix_cache },
+	{ "stream", stream },
+	{ "sampling", sampling },
+	{ "max_tokens", max_tokens },
+	{ NULL },
+};

@@ -40,3 +40,37 @@ const cJSON *data_file(const char *name)
 
 	return tree ? tree : json_set(parsed, name, parse(name));
 }
+
+const char *data_text(const cJSON *node)
+{
+	static struct strlist joined;
+	struct buf text = { 0 };
+	size_t i = 0;
+
+	if (!cJSON_IsArray(node))
+		return cJSON_GetStringValue(node);
+	json_foreach(word, node)
+		buf_addf(&text, "%s%s", text.len ? " " : "", word->valuestring);
+	while (i < joined.count && !text_equal(joined.items[i], buf_str(&text)))
+		i++;
+	if (i == joined.count)
+		strlist_add(&joined, buf_str(&text));
+	buf_release(&text);
+	return joined.items[i];
+}
+
+bool data_has(const cJSON *list, const char *word)
+{
+	json_foreach(item, list)
+		if (text_equal(item->valuestring, word))
+			return true;
+	return false;
+}
+
+bool data_mentions(const cJSON *list, const char *text)
+{
+	json_foreach(phrase, text ? list : NULL)
+		if (text_find_nocase(text, phrase->valuestring))
+			return true;
+	return false;
+}

@@ -10,4 +10,11 @@
  */
 const cJSON *data_file(const char *name);
 
+/* A text, or a list's words parted by spaces; otherwise NULL. It lasts as long as the process. */
+const char *data_text(const cJSON *node);
+
+/* Is the word in the list? Does the text hold one of its phrases, in either case? Take NULL. */
+bool data_has(const cJSON *list, const char *word);
+bool data_mentions(const cJSON *list, const char *text);
+
 #endif

@@ -1,112 +1,171 @@
 #include "server/dialect.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/bundled.h"
 #include "base/text.h"
 
-#define TEMPLATE_SWITCH "chat_template_kwargs.enable_thinking=false"
+#define FOLDER "servers/"
 
-const struct dialect dialects[DIALECT_COUNT] = {
-	{
-		.id = DIALECT_GENERIC,
-		.name = "generic",
-		.title = "OpenAI-compatible server",
-		.port = 1234, /* LM Studio */
-		.max_tokens_field = "max_tokens",
-		.thinking_off = TEMPLATE_SWITCH,
-	},
-	{
-		.id = DIALECT_VLLM,
-		.name = "vllm",
-		.title = "vLLM",
-		.port = 8000,
-		.ignored_fields = "repeat_penalty cache_prompt",
-		.owner = "vllm",
-		.version_path = "/version",
-		.version_key = "version",
-		.tokenize_path = "/tokenize",
-		.tokenize_key = "prompt",
-		/* Which one it reads depends on the month of the build. */
-		.reasoning_in = "reasoning reasoning_content",
-		.max_tokens_field = "max_tokens",
-		.thinking_off = TEMPLATE_SWITCH,
-		.seeds_once = true,
-	},
-	{
-		.id = DIALECT_SGLANG,
-		.name = "sglang",
-		.title = "SGLang",
-		.port = 30000,
-		.ignored_fields = "repeat_penalty cache_prompt",
-		.owner = "sglang",
-		.version_path = "/server_info",
-		.version_key = "version",
-		.tokenize_path = "/tokenize",
-		.tokenize_key = "prompt",
-		.reasoning_in = "reasoning_content",
-		.max_tokens_field = "max_tokens",
-		.thinking_off = TEMPLATE_SWITCH,
-		.seeds_once = true,
-	},
-	{
-		.id = DIALECT_LLAMA_CPP,
-		.name = "llama.cpp",
-		.title = "llama.cpp",
-		.port = 8080,
-		.ignored_fields = "repetition_penalty cache_salt",
-		.owner = "llamacpp",
-		.version_path = "/props",
-		.version_key = "build_info",
-		.tokenize_path = "/tokenize",
-		.tokenize_key = "content",
-		.reasoning_in = "reasoning_content",
-		.max_tokens_field = "max_tokens",
-		.thinking_off = TEMPLATE_SWITCH,
-	},
-	{
-		.id = DIALECT_OLLAMA,
-		.name = "ollama",
-		.title = "Ollama",
-		.port = 11434,
-		.ignored_fields =
-			"top_k min_p repetition_penalty repeat_penalty chat_template_kwargs "
-			"max_completion_tokens ignore_eos tool_choice cache_prompt cache_salt",
-		.version_path = "/api/version",
-		.version_key = "version",
-		.reasoning_in = "reasoning",
-		.max_tokens_field = "max_tokens",
-		.thinking_off = "reasoning_effort=none",
-	},
-	{
-		.id = DIALECT_OPENAI,
-		.name = "openai",
-		.title = "OpenAI",
-		.reasoning_in = "",
-		.max_tokens_field = "max_completion_tokens",
-		.thinking_off = "reasoning_effort=none",
-	},
-};
+static struct dialect read_dialect(const char *name, const cJSON *file)
+{
+	return (struct dialect){
+		.name = name,
+		.title = json_string(file, "title"),
+		.is_generic = text_equal(name, "generic"),
+		.port = (int)json_integer(file, "port", 0),
+		.owner = json_string(file, "owner"),
+		.max_tokens_field = json_string(file, "max_tokens_field"),
+		.thinking_off = json_string(file, "thinking_off"),
+		.ignored_fields = data_text(json_get(file, "ignored_fields")),
+		.seeds_once = json_true(json_get(file, "sampling"), "seeds_once"),
+		.file = file,
+		.id = (int)json_integer(file, "order", 0), /* SHIM */
+	};
+}
+
+static int by_order(const void *a, const void *b)
+{
+	return (int)(json_integer(((const struct dialect *)a)->file, "order", 0) -
+	             json_integer(((const struct dialect *)b)->file, "order", 0));
+}
+
+const struct dialect *dialect_list(void)
+{
+	static struct dialect *list;
+	size_t count = 0;
+
+	if (list)
+		return list;
+	for (const struct bundled_file *file = bundled_data; file->name; file++)
+		if (text_starts(file->name, FOLDER))
+			*PUSH(list, count) =
+				read_dialect(file->name + strlen(FOLDER), data_file(file->name));
+	*PUSH(list, count) = (struct dialect){ 0 };
+	qsort(list, count - 1, sizeof(*list), by_order);
+	return list;
+}
+
+size_t dialect_count(void)
+{
+	size_t count = 0;
+
+	while (dialect_list()[count].name)
+		count++;
+	return count;
+}
 
 const struct dialect *dialect_named(const char *name)
 {
-	for (size_t i = 0; i < DIALECT_COUNT; i++)
-		if (text_equal_nocase(name, dialects[i].name) ||
-		    text_equal_nocase(name, dialects[i].owner))
-			return &dialects[i];
+	for (const struct dialect *d = dialect_list(); d->name; d++)
+		if (text_equal_nocase(name, d->name) || text_equal_nocase(name, d->owner))
+			return d;
 	return NULL;
+}
+
+const struct dialect *dialect_generic(void)
+{
+	return dialect_named("generic");
+}
+
+char *dialect_names(void)
+{
+	struct buf text = { 0 };
+
+	for (const struct dialect *d = dialect_list(); d->name; d++)
+		if (!d->is_generic)
+			buf_addf(&text, "%s%s", text.len ? ", " : "", d->name);
+	buf_addf(&text, " or %s", dialect_generic()->name);
+	return buf_detach(&text);
+}
+
+char *dialect_titles(void)
+{
+	struct buf text = { 0 };
+	const char *last = "";
+
+	for (const struct dialect *d = dialect_list(); d->name; d++) {
+		if (dialect_has(d, "launch.programs")) {
+			buf_addf(&text, "%s%s", text.len ? ", " : "", last);
+			last = d->title;
+		}
+	}
+	buf_addf(&text, " or %s", last);
+	return buf_detach(&text);
+}
+
+const cJSON *dialect_get(const struct dialect *dialect, const char *key)
+{
+	return json_at(dialect->file, key);
+}
+
+const char *dialect_text(const struct dialect *dialect, const char *key)
+{
+	return data_text(dialect_get(dialect, key));
+}
+
+bool dialect_has(const struct dialect *dialect, const char *key)
+{
+	const cJSON *value = dialect_get(dialect, key);
+
+	return value && !cJSON_IsFalse(value);
+}
+
+static void add_once(cJSON *list, const cJSON *item)
+{
+	json_foreach(earlier, list)
+		if (json_equal(earlier, item))
+			return;
+	json_push(list, json_copy(item));
+}
+
+const cJSON *dialects_gather(const char *key)
+{
+	static cJSON *gathered;
+
+	if (!gathered)
+		gathered = json_new_object();
+
+	cJSON *list = json_get(gathered, key);
+
+	if (list)
+		return list;
+	list = json_set(gathered, key, json_new_array());
+	for (const struct dialect *d = dialect_list(); d->name; d++) {
+		const cJSON *value = dialect_get(d, key);
+
+		if (cJSON_IsString(value))
+			add_once(list, value);
+		json_foreach(item, value)
+			add_once(list, item);
+	}
+	return list;
+}
+
+const char *dialect_setting(const struct dialect *dialect, const char *name)
+{
+	return json_string_or(dialect_get(dialect, "settings"), name,
+	                      json_string(dialect_get(dialect_generic(), "settings"), name));
+}
+
+const char *dialect_field(const struct dialect *dialect, const char *field)
+{
+	return json_string_or(dialect_get(dialect, "renamed_fields"), field, field);
 }
 
 void dialect_place_reasoning(const struct dialect *dialect, cJSON *message)
 {
 	static const char *const fields[] = { "reasoning", "reasoning_content" };
+	const cJSON *wanted = dialect_get(dialect, "reasoning_in");
 
-	if (!dialect->reasoning_in)
+	if (!wanted)
 		return;
 
 	char *text = xstrdup(json_string_or(message, fields[0], json_string(message, fields[1])));
 
 	for (size_t i = 0; text && i < ARRAY_LEN(fields); i++) {
-		if (text_is_one_of(fields[i], dialect->reasoning_in))
+		if (data_has(wanted, fields[i]))
 			json_set_string(message, fields[i], text);
 		else
 			json_remove(message, fields[i]);

@@ -1,44 +1,54 @@
-/* Where the servers differ, as one table. */
+/* What is known of each kind of server: the files of data/servers/. All lasts for the process. */
 #ifndef SERVER_DIALECT_H
 #define SERVER_DIALECT_H
 
-#include "base/json.h"
+#include "input/data.h"
 
-enum dialect_id {
-	DIALECT_GENERIC,
-	DIALECT_VLLM,
-	DIALECT_SGLANG,
-	DIALECT_LLAMA_CPP,
-	DIALECT_OLLAMA,
-	DIALECT_OPENAI,
-	DIALECT_COUNT,
-};
-
+/* The most used keys of a server's file. data/server-keys.yaml explains these and the rest. */
 struct dialect {
-	enum dialect_id id;
 	const char *name;  /* in options and files */
 	const char *title; /* for people */
-	int port;          /* its default; 0 if it has none */
-
-	const char *owner; /* owned_by in the list of models */
-	const char *version_path, *version_key;
-	const char *tokenize_path, *tokenize_key;
-
-	/* The fields from which it reads earlier reasoning. NULL: the one that it wrote. */
-	const char *reasoning_in;
-	const char *max_tokens_field;
-	const char *ignored_fields; /* those of other servers that it takes without a word */
-	const char *thinking_off;   /* as --set takes it */
-
-	/* Its --seed starts one sequence for all requests, rather than each request's own. */
+	bool is_generic;   /* it stands for any server of no known kind */
+	int port;
+	const char *owner;
+	const char *max_tokens_field, *thinking_off;
+	const char *ignored_fields; /* parted by spaces; may be NULL */
 	bool seeds_once;
+	const cJSON *file;
+	int id; /* SHIM: see below */
 };
 
-extern const struct dialect dialects[DIALECT_COUNT];
+/* In their order, and then one with a NULL name. */
+const struct dialect *dialect_list(void);
+size_t dialect_count(void);
 
 const struct dialect *dialect_named(const char *name); /* NULL if unknown */
+const struct dialect *dialect_generic(void);
+
+/* For messages: "a, b or c". The first has every name, the second the servers that one launches. */
+char *dialect_names(void);
+char *dialect_titles(void);
+
+/* These take a key of the server's file, as a dotted path. Text is as data_text() gives it. */
+const cJSON *dialect_get(const struct dialect *dialect, const char *key);
+const char *dialect_text(const struct dialect *dialect, const char *key);
+bool dialect_has(const struct dialect *dialect, const char *key); /* present, and not false */
+
+/* What all the servers have under a key, as one list without repeats. */
+const cJSON *dialects_gather(const char *key);
+
+/* The option or variable for a key of `settings`; NULL if there is none. */
+const char *dialect_setting(const struct dialect *dialect, const char *name);
+
+/* The server's own name for a request field. */
+const char *dialect_field(const struct dialect *dialect, const char *field);
 
 /* Moves an assistant message's reasoning to where this server reads it. */
 void dialect_place_reasoning(const struct dialect *dialect, cJSON *message);
+
+/* SHIM: these, and the member id, go once their callers ask for capabilities. */
+enum { DIALECT_GENERIC, DIALECT_VLLM, DIALECT_SGLANG, DIALECT_LLAMA_CPP, DIALECT_OLLAMA };
+#define DIALECT_COUNT dialect_count()
+#define dialects dialect_list()
 
 #endif

@@ -16,9 +16,9 @@ static int list_ports(struct strlist *ports, struct error *err)
 	struct buf list = { 0 };
 	int rc = 0;
 
-	for (size_t i = 0; !chosen && i < DIALECT_COUNT; i++)
-		if (dialects[i].port)
-			buf_addf(&list, "%d,", dialects[i].port);
+	for (const struct dialect *d = dialect_list(); !chosen && d->name; d++)
+		if (d->port)
+			buf_addf(&list, "%d,", d->port);
 	buf_adds(&list, chosen ? chosen : "");
 	buf_replace(&list, " ", ",");
 	strlist_split(&words, list.data, ',');
@@ -39,7 +39,7 @@ static int list_ports(struct strlist *ports, struct error *err)
 	return rc;
 }
 
-/* One that wants a key, or is still loading, is there all the same. */
+/* A server that wants a key, or is still loading, counts too. */
 static bool serves_models(struct http *http, const char *base)
 {
 	struct endpoint bare = { .http = http };

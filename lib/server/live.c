@@ -8,29 +8,42 @@
 #include "base/text.h"
 #include "protocol/request.h"
 
-enum {
-	ASK_TIMEOUT_SECONDS = 15,
-	SGLANG_DETERMINISTIC_SEED = 42,
-};
+enum { ASK_TIMEOUT_SECONDS = 15 };
 
 static const char sampling_fields[] =
 	"temperature top_p top_k min_p presence_penalty repeat_penalty repetition_penalty";
 
-static cJSON *ask(const struct endpoint *e, const char *route, const cJSON *body)
+/* One entry of `live` in a server's file, while it is being read. */
+struct reading {
+	cJSON *live;
+	const cJSON *route;
+	const struct server *server;
+	const struct endpoint *endpoint;
+};
+
+static char *route_url(const struct reading *r, const char *path)
 {
-	return endpoint_fetch(e, url_root(&e->url, route), body, ASK_TIMEOUT_SECONDS, NULL);
+	return text_starts(path, "/v1/") ? url_api(&r->endpoint->url, path + strlen("/v1"))
+	                                 : url_root(&r->endpoint->url, path);
 }
 
-static void copy_as(cJSON *live, const char *name, const cJSON *value)
+/* Takes the body, which is NULL for a GET. */
+static cJSON *ask(const struct reading *r, cJSON *body)
 {
-	if (json_present(value))
-		json_set(live, name, json_copy(value));
+	const char *paths[] = { json_string(r->route, "path"), json_string(r->route, "old_path") };
+	cJSON *answer = NULL;
+
+	for (size_t i = 0; i < ARRAY_LEN(paths) && paths[i] && !answer; i++)
+		answer = endpoint_fetch(r->endpoint, route_url(r, paths[i]), body,
+		                        ASK_TIMEOUT_SECONDS, NULL);
+	cJSON_Delete(body);
+	return answer;
 }
 
-/* They are floats in the server, where 0.8 reads 0.800000011920929. */
+/* Rounds the value: servers keep floats, in which 0.8 reads 0.800000011920929. */
 static void set_sampling(cJSON *live, const char *field, double value)
 {
-	/* A random one is -1, which llama.cpp shows unsigned. */
+	/* A random seed is -1, which llama.cpp shows unsigned. */
 	if (text_equal(field, "seed") && value >= 0 && value != UINT32_MAX)
 		json_set_number(live, field, value);
 	else if (text_is_one_of(field, sampling_fields))
@@ -39,8 +52,12 @@ static void set_sampling(cJSON *live, const char *field, double value)
 		                round(value * 1e5) / 1e5);
 }
 
-static bool copy_sampling(cJSON *live, const cJSON *fields)
+/* Says whether the answer has sampling defaults where the route says. */
+static bool copy_sampling(cJSON *live, const cJSON *route, const cJSON *answer)
 {
+	const char *path = json_string(route, "sampling");
+	const cJSON *fields = path ? json_at(answer, path) : NULL;
+
 	if (!cJSON_IsObject(fields))
 		return false;
 	json_foreach(field, fields)
@@ -49,104 +66,116 @@ static bool copy_sampling(cJSON *live, const cJSON *fields)
 	return true;
 }
 
-static void read_llama_cpp(cJSON *live, const struct endpoint *e)
+/* Takes the answer, and copies from it what the route names. */
+static bool copy_settings(const struct reading *r, cJSON *answer)
 {
-	cJSON *props = ask(e, "/props", NULL), *slots = ask(e, "/slots", NULL);
+	bool shows_sampling = copy_sampling(r->live, r->route, answer);
 
-	live_sampling_shown(live, &dialects[DIALECT_LLAMA_CPP], props);
-	copy_as(live, "template", json_get(props, "chat_template"));
-	copy_as(live, "model_path", json_get(props, "model_path"));
-	/* /props says "none" even while it speculates. */
-	copy_as(live, "speculation", json_at(slots, "0.speculative"));
-	cJSON_Delete(props);
-	cJSON_Delete(slots);
+	json_foreach(setting, json_get(r->route, "on_if_set")) {
+		const cJSON *value = json_get(answer, setting->valuestring);
+
+		if (value)
+			json_set_bool(r->live, setting->string, json_present(value));
+	}
+	json_foreach(setting, json_get(r->route, "off_if")) {
+		bool shown = false, off = false;
+
+		json_foreach(key, setting) {
+			shown |= json_get(answer, key->valuestring) != NULL;
+			off |= json_true(answer, key->valuestring);
+		}
+		if (shown)
+			json_set_bool(r->live, setting->string, !off);
+	}
+	json_foreach(setting, json_get(r->route, "copy")) {
+		const cJSON *value = json_at(answer, setting->valuestring);
+
+		if (json_present(value))
+			json_set(r->live, setting->string, json_copy(value));
+	}
+	cJSON_Delete(answer);
+	return shows_sampling;
 }
 
-static char *metric_label(const char *line, const char *label)
+static bool read_json(const struct reading *r)
 {
-	const char *at = line ? text_find(line, strcspn(line, "\n"), label) : NULL;
-
-	while (at && at[-1] != '{' && at[-1] != ',')
-		at = text_find(at + 1, strcspn(at + 1, "\n"), label);
-	return at ? xstrndup(at + strlen(label), strcspn(at + strlen(label), "\"")) : NULL;
+	return copy_settings(r, ask(r, NULL));
 }
 
-/* This route generates nothing. It shows a request as the engine would get it, with defaults. */
-static bool read_vllm_sampling(cJSON *live, const struct server *server, const struct endpoint *e)
+/* An object of all the launch arguments, with the API key among them. */
+static bool read_arguments(const struct reading *r)
 {
-	cJSON *body = json_new_object();
+	cJSON *answer = ask(r, NULL);
 
-	json_set_string(body, "model", server->model);
-	json_push(json_set(body, "messages", json_new_array()), message_new("user", "Hello."));
-
-	cJSON *rendered = endpoint_fetch(e, url_api(&e->url, "/chat/completions/render"), body,
-	                                 ASK_TIMEOUT_SECONDS, NULL);
-	bool shown = copy_sampling(live, json_get(rendered, "sampling_params"));
-
-	cJSON_Delete(rendered);
-	cJSON_Delete(body);
-	return shown;
+	json_foreach(argument, cJSON_IsObject(answer) ? answer : NULL) {
+		if (text_ends(argument->string, "api_key"))
+			secret_add(cJSON_GetStringValue(argument));
+		else if (!argument->child)
+			json_set(r->live, argument->string, json_copy(argument));
+	}
+	return copy_settings(r, answer);
 }
 
-static void read_vllm(cJSON *live, const struct server *server, const struct endpoint *e)
+static char *metric_label(const char *line, const char *name)
 {
-	char *url = url_root(&e->url, "/metrics");
+	char *label = xasprintf("%s=\"", name);
+	const char *found = line ? text_find(line, strcspn(line, "\n"), label) : NULL;
+
+	while (found && found[-1] != '{' && found[-1] != ',')
+		found = text_find(found + 1, strcspn(found + 1, "\n"), label);
+	found = found ? found + strlen(label) : NULL;
+	free(label);
+	return found ? xstrndup(found, strcspn(found, "\"")) : NULL;
+}
+
+/* Prometheus's text format. */
+static bool read_metrics(const struct reading *r)
+{
+	const struct endpoint *e = r->endpoint;
+	const cJSON *names = json_get(r->route, "metrics");
+	char *url = route_url(r, json_string(r->route, "path"));
 	struct http_request request = { url, &e->headers, e->ca_file, NULL, ASK_TIMEOUT_SECONDS };
 	struct buf metrics = { 0 };
 
 	http_fetch(e->http, &request, &metrics);
 
-	const char *info = strstr(buf_str(&metrics), "vllm:cache_config_info{");
-	char *dtype = metric_label(info, "cache_dtype=\""),
-	     *caching = metric_label(info, "enable_prefix_caching=\"");
+	const char *cache = strstr(buf_str(&metrics), json_string(names, "cache"));
+	char *type = metric_label(cache, json_string(names, "type_label"));
+	char *caching = metric_label(cache, json_string(names, "caching_label"));
 
-	if (dtype)
-		json_set_string(live, "kv_cache", dtype);
+	if (type)
+		json_set_string(r->live, "kv_cache", type);
 	if (caching)
-		json_set_bool(live, "prefix_cache", text_equal_nocase(caching, "true"));
-	if (strstr(buf_str(&metrics), "vllm:num_requests_running"))
-		json_set_bool(live, "speculation",
-		              strstr(metrics.data, "vllm:spec_decode_") != NULL);
-	read_vllm_sampling(live, server, e);
-	free(dtype);
+		json_set_bool(r->live, "prefix_cache", text_equal_nocase(caching, "true"));
+	if (strstr(buf_str(&metrics), json_string(names, "always")))
+		json_set_bool(r->live, "speculation",
+		              strstr(metrics.data, json_string(names, "speculation")) != NULL);
+	free(type);
 	free(caching);
 	buf_release(&metrics);
 	free(url);
+	return false;
 }
 
-static void read_sglang(cJSON *live, const struct endpoint *e)
+/* A route that generates nothing, but shows a request as the engine would get it, with defaults. */
+static bool read_render(const struct reading *r)
 {
-	cJSON *info = ask(e, "/server_info", NULL);
+	cJSON *body = json_new_object();
 
-	if (!info)
-		info = ask(e, "/get_server_info", NULL);
-	json_foreach(argument, cJSON_IsObject(info) ? info : NULL) {
-		if (text_ends(argument->string, "api_key"))
-			secret_add(cJSON_GetStringValue(argument));
-		else if (!argument->child)
-			json_set(live, argument->string, json_copy(argument));
-	}
-	if (json_get(info, "speculative_algorithm"))
-		json_set_bool(live, "speculation",
-		              json_present(json_get(info, "speculative_algorithm")));
-	if (json_get(info, "disable_radix_cache"))
-		json_set_bool(live, "prefix_cache", !json_true(info, "disable_radix_cache"));
-	if (json_get(info, "disable_cuda_graph") || json_get(info, "disable_decode_cuda_graph"))
-		json_set_bool(live, "cuda_graphs",
-		              !json_true(info, "disable_cuda_graph") &&
-		                      !json_true(info, "disable_decode_cuda_graph"));
-	copy_as(live, "kv_cache", json_get(info, "kv_cache_dtype"));
-	cJSON_Delete(info);
+	json_set_string(body, "model", r->server->model);
+	json_push(json_set(body, "messages", json_new_array()), message_new("user", "Hello."));
+	return copy_settings(r, ask(r, body));
 }
 
-static bool read_ollama(cJSON *live, const struct server *server, const struct endpoint *e)
+/* The PARAMETER lines of a model's Modelfile. */
+static bool read_modelfile(const struct reading *r)
 {
 	cJSON *body = json_new_object();
 	struct strlist lines = { 0 };
 
-	json_set_string(body, "model", server->model);
+	json_set_string(body, "model", r->server->model);
 
-	cJSON *shown = ask(e, "/api/show", body);
+	cJSON *shown = ask(r, body);
 	bool is_shown = cJSON_IsObject(shown);
 
 	strlist_split(&lines, json_string_or(shown, "parameters", ""), '\n');
@@ -156,43 +185,75 @@ static bool read_ollama(cJSON *live, const struct server *server, const struct e
 		if (!space)
 			continue;
 		*space = '\0';
-		set_sampling(live, lines.items[i], strtod(space + 1, NULL));
+		set_sampling(r->live, lines.items[i], strtod(space + 1, NULL));
 	}
-	/* On its OpenAI route these two do not fall back to the model's values. */
-	json_set_number(live, "temperature", 1);
-	json_set_number(live, "top_p", 1);
+	json_foreach(field, dialect_get(r->server->dialect, "sampling.fixed"))
+		set_sampling(r->live, field->string, field->valuedouble);
 	strlist_release(&lines);
 	cJSON_Delete(shown);
-	cJSON_Delete(body);
 	return is_shown;
+}
+
+static const struct style {
+	const char *name;
+	bool (*read)(const struct reading *r); /* says whether all sampling defaults were shown */
+	bool is_for_sampling;
+} styles[] = {
+	{ "json", read_json },
+	{ "arguments", read_arguments },
+	{ "metrics", read_metrics },
+	{ "render", read_render, true },
+	{ "modelfile", read_modelfile, true },
+};
+
+static bool read_routes(cJSON *live, const struct server *server, const struct endpoint *endpoint,
+                        bool only_sampling)
+{
+	bool shown = false;
+
+	json_foreach(route, dialect_get(server->dialect, "live"))
+		for (const struct style *s = styles; s < styles + ARRAY_LEN(styles); s++)
+			if (text_equal(s->name, json_string(route, "style")) &&
+			    (s->is_for_sampling || !only_sampling))
+				shown |=
+					s->read(&(struct reading){ live, route, server, endpoint });
+	return shown;
+}
+
+bool live_style_exists(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_LEN(styles); i++)
+		if (text_equal(styles[i].name, name))
+			return true;
+	return false;
+}
+
+const cJSON *live_route(const struct dialect *dialect, const char *style)
+{
+	json_foreach(route, dialect_get(dialect, "live"))
+		if (text_equal(json_string(route, "style"), style))
+			return route;
+	return NULL;
 }
 
 bool live_sampling_shown(cJSON *live, const struct dialect *dialect, const cJSON *info)
 {
-	/* SGLang takes the rest from the model's files, and does not show it. */
-	if (dialect->id == DIALECT_SGLANG && json_true(info, "enable_deterministic_inference"))
-		set_sampling(live, "seed", SGLANG_DETERMINISTIC_SEED);
-	return copy_sampling(live, json_at(info, "default_generation_settings.params"));
+	const cJSON *fixed = dialect_get(dialect, "version.fixed_seed");
+
+	if (json_true(info, json_string(fixed, "if")))
+		set_sampling(live, "seed", json_number(fixed, "seed", -1));
+	return copy_sampling(live, dialect_get(dialect, "version"), info);
 }
 
 bool live_sampling_asked(cJSON *live, const struct server *server, const struct endpoint *endpoint)
 {
-	if (server->dialect->id == DIALECT_VLLM)
-		return read_vllm_sampling(live, server, endpoint);
-	return server->dialect->id == DIALECT_OLLAMA && read_ollama(live, server, endpoint);
+	return read_routes(live, server, endpoint, true);
 }
 
 cJSON *live_settings(const struct server *server, const struct endpoint *endpoint)
 {
 	cJSON *live = json_new_object();
 
-	if (server->dialect->id == DIALECT_LLAMA_CPP)
-		read_llama_cpp(live, endpoint);
-	else if (server->dialect->id == DIALECT_VLLM)
-		read_vllm(live, server, endpoint);
-	else if (server->dialect->id == DIALECT_SGLANG)
-		read_sglang(live, endpoint);
-	else if (server->dialect->id == DIALECT_OLLAMA)
-		read_ollama(live, server, endpoint);
+	read_routes(live, server, endpoint, false);
 	return live;
 }

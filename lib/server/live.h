@@ -7,8 +7,8 @@
 /*
  * A flat object that holds only what this server tells: the sampling defaults
  * by their OpenAI or vLLM names, and "speculation", "kv_cache", "prefix_cache",
- * "cuda_graphs", "template" and "model_path".
- * SGLang adds each of its arguments. To be freed.
+ * "cuda_graphs", "template" and "model_path". A route of the style "arguments"
+ * adds each launch argument. To be freed.
  */
 cJSON *live_settings(const struct server *server, const struct endpoint *endpoint);
 
@@ -19,5 +19,9 @@ cJSON *live_settings(const struct server *server, const struct endpoint *endpoin
  */
 bool live_sampling_shown(cJSON *live, const struct dialect *dialect, const cJSON *info);
 bool live_sampling_asked(cJSON *live, const struct server *server, const struct endpoint *endpoint);
+
+/* The entry of `live` in a server's file that has this style, or NULL. */
+const cJSON *live_route(const struct dialect *dialect, const char *style);
+bool live_style_exists(const char *name);
 
 #endif

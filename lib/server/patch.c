@@ -36,7 +36,7 @@ static cJSON *parse_value(const char *text)
 	return value || (*text && strchr("{[", *text)) ? value : json_new_string(text);
 }
 
-/* A template reads any of these strings as true. "none" is a value of some fields. */
+/* As strings, a chat template would read all of these as true. "none" is a real value. */
 static const char *literal_meant(const char *text)
 {
 	return text_is_one_of(text, "yes Yes YES on On ON")   ? "true"
@@ -55,8 +55,8 @@ static bool is_text(const char *text)
 }
 
 /*
- * Without the single quotes that cmd.exe leaves on, and without blanks that only
- * follow the equals sign. Those of "stop= User:" are part of the text.
+ * The value without the single quotes that cmd.exe leaves on, and without blanks
+ * that only follow the equals sign. Those of "stop= User:" are part of the text.
  */
 static char *unwrap_value(const char *text, bool is_spaced)
 {
@@ -175,20 +175,18 @@ static void doubt_number(const cJSON *field, struct buf *doubt)
 
 static void doubt_field(const cJSON *field, const struct dialect *dialect, struct buf *doubt)
 {
-	const char *name = field->string;
+	const char *name = field->string, *own = dialect_field(dialect, name);
 	struct strlist known = { 0 };
 
 	strlist_split(&known, numeric_fields, ' ');
 	strlist_split(&known, other_fields, ' ');
-	if (text_is_one_of(name, dialect->ignored_fields))
-		buf_addf(doubt, "is ignored by %s%s", dialect->title,
-		         dialect->id == DIALECT_LLAMA_CPP && text_starts(name, "repetition")
-		                 ? ", which calls it repeat_penalty"
-		                 : "");
+	if (text_is_one_of(name, dialect->ignored_fields) && !text_equal(own, name))
+		buf_addf(doubt, "is ignored by %s, which calls it %s", dialect->title, own);
+	else if (text_is_one_of(name, dialect->ignored_fields))
+		buf_addf(doubt, "is ignored by %s", dialect->title);
 	else if (text_is_one_of(name, numeric_fields) && !cJSON_IsNumber(field))
 		doubt_number(field, doubt);
-	else if (text_is_one_of(name, "enable_thinking preserve_thinking") &&
-	         dialect->id != DIALECT_GENERIC)
+	else if (text_is_one_of(name, "enable_thinking preserve_thinking") && !dialect->is_generic)
 		buf_addf(doubt, "is read only as chat_template_kwargs.%s", name);
 	else if (!strlist_has(&known, name) && strlen(name) > 4 &&
 	         text_suggest(doubt, name, &known))

@@ -19,7 +19,7 @@ void patch_hide_secrets(const cJSON *patch);
 
 /*
  * Servers say nothing about a field that they do not know or cannot read, so a
- * slip looks like a setting without effect. Adds a warning for each likely one.
+ * typo looks like a setting without effect. Adds a warning for each likely one.
  */
 void patch_doubts(const cJSON *patch, const struct dialect *dialect, struct strlist *warnings);
 

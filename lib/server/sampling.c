@@ -5,21 +5,22 @@
 #include "base/text.h"
 
 /* Model cards write "greedy" as a temperature or top_p this low. */
-#define NEXT_TO_NOTHING 0.01
+#define NEARLY_ZERO 0.01
 
 static double setting(const struct server *server, const cJSON *request, const char *field,
                       double absent)
 {
-	const char *ignored = server->dialect->ignored_fields;
 	double own = json_number(server->sampling, field, absent);
 
-	return ignored && text_is_one_of(field, ignored) ? own : json_number(request, field, own);
+	return text_is_one_of(field, server->dialect->ignored_fields)
+	               ? own
+	               : json_number(request, field, own);
 }
 
 bool sampling_is_greedy(const struct server *server, const cJSON *request)
 {
-	return setting(server, request, "temperature", 1) <= NEXT_TO_NOTHING ||
-	       setting(server, request, "top_p", 1) <= NEXT_TO_NOTHING ||
+	return setting(server, request, "temperature", 1) <= NEARLY_ZERO ||
+	       setting(server, request, "top_p", 1) <= NEARLY_ZERO ||
 	       setting(server, request, "top_k", 0) == 1 ||
 	       setting(server, request, "min_p", 0) >= 1;
 }

@@ -1,5 +1,6 @@
 #include "server/server.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -121,9 +122,9 @@ static int await_models(struct endpoint *e, double wait_seconds, cJSON **list, s
 	for (;;) {
 		*list = find_models(e, &result);
 
-		double timeouts = says_not_now(&result) && !wait_seconds ? LOADING_GRACE_SECONDS
-		                                                         : wait_seconds;
-		double left = timeouts - (clock_seconds() - start);
+		double allowed = says_not_now(&result) && !wait_seconds ? LOADING_GRACE_SECONDS
+		                                                        : wait_seconds;
+		double left = allowed - (clock_seconds() - start);
 
 		if (!may_come_up(&result) || left <= 0 || result.retry_after_seconds > left ||
 		    !loop_sleep(http_loop(e->http), MAX(result.retry_after_seconds, POLL_SECONDS)))
@@ -136,30 +137,43 @@ static int await_models(struct endpoint *e, double wait_seconds, cJSON **list, s
 	return explain_refusal(e, &result, *list, err);
 }
 
+/* Takes the server for one of this kind, and reads what its version route shows. */
+static void read_version(struct server *s, const struct endpoint *e, const struct dialect *dialect)
+{
+	const cJSON *route = dialect_get(dialect, "version");
+	const char *old_path = json_string(route, "old_path");
+	const char *context = json_string(route, "context");
+	cJSON *info = route ? ask(e, json_string(route, "path"), NULL) : NULL;
+
+	if (!info && old_path)
+		info = ask(e, old_path, NULL);
+
+	double size = context ? cJSON_GetNumberValue(json_at(info, context)) : 0;
+
+	s->dialect = dialect;
+	s->version = xstrdup(json_string(info, json_string(route, "key")));
+	s->context = size > 0 ? (int64_t)fmin(size, 0x1p53) : 0;
+	s->shows_sampling = live_sampling_shown(s->sampling, dialect, info);
+	cJSON_Delete(info);
+}
+
 static void recognise(struct server *s, const struct endpoint *e, const cJSON *list)
 {
 	const char *owner = cJSON_GetStringValue(json_at(list, "data.0.owned_by"));
 
-	/* Ollama has no mark in its list, so its version route decides. */
-	s->dialect = &dialects[endpoint_is_openai(e) ? DIALECT_OPENAI : DIALECT_OLLAMA];
-	for (size_t i = 0; i < DIALECT_COUNT; i++)
-		if (text_equal(owner, dialects[i].owner))
-			s->dialect = &dialects[i];
-	if (!s->dialect->version_path)
+	for (const struct dialect *d = dialect_list(); d->name && !s->dialect; d++)
+		if (text_equal(owner, d->owner))
+			read_version(s, e, d);
+	if (!s->dialect && endpoint_is_openai(e))
+		s->dialect = dialect_named("openai");
+	if (s->dialect)
 		return;
-
-	cJSON *info = ask(e, s->dialect->version_path, NULL);
-
-	if (!info && s->dialect->id == DIALECT_SGLANG)
-		info = ask(e, "/get_server_info", NULL);
-	s->version = xstrdup(json_string(info, s->dialect->version_key));
-	if (!s->version && s->dialect->id == DIALECT_OLLAMA)
-		s->dialect = &dialects[DIALECT_GENERIC];
-	if (s->dialect->id == DIALECT_LLAMA_CPP)
-		s->context =
-			json_integer(json_get(info, "default_generation_settings"), "n_ctx", 0);
-	s->shows_sampling = live_sampling_shown(s->sampling, s->dialect, info);
-	cJSON_Delete(info);
+	/* A server with no mark in its list of models is known by its version route. */
+	for (const struct dialect *d = dialect_list(); d->name && !s->version; d++)
+		if (!d->owner)
+			read_version(s, e, d);
+	if (!s->version)
+		s->dialect = dialect_generic();
 }
 
 /* Ollama implies a ":latest", and gateways list patterns such as "openai/" and a star. */
@@ -175,7 +189,7 @@ static bool names_model(const char *name, const char *listed)
 bool server_has_model(const struct server *s, const char *name)
 {
 	/* A gateway takes routing hints after a colon. */
-	char *plain = xstrndup(name, s->dialect->id == DIALECT_GENERIC ? strcspn(name, ":") : 0);
+	char *plain = xstrndup(name, s->dialect->is_generic ? strcspn(name, ":") : 0);
 	bool found = !s->models.count;
 
 	for (size_t i = 0; i < s->models.count && !found; i++)
@@ -233,16 +247,14 @@ static int choose_model(struct server *s, const cJSON *list, const struct server
 	return 0;
 }
 
-/* The first of the dotted paths that gives a size in the model's entry of a list. */
+/* The context size in the model's entry of a list; 0 if it has none. */
 static int64_t listed_context(const cJSON *entries, const char *name_key, const char *model)
 {
-	static const char *const paths[] = { "max_model_len", "meta.n_ctx", "context_length" };
-
 	json_foreach(entry, entries) {
 		if (!names_model(model, json_string_or(entry, name_key, "")))
 			continue;
-		for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
-			double size = cJSON_GetNumberValue(json_at(entry, paths[i]));
+		json_foreach(key, dialects_gather("context_keys")) {
+			double size = cJSON_GetNumberValue(json_at(entry, key->valuestring));
 
 			if (size > 0 && size < INT32_MAX)
 				return (int64_t)size;
@@ -251,19 +263,20 @@ static int64_t listed_context(const cJSON *entries, const char *name_key, const 
 	return 0;
 }
 
-/* Ollama picks the size when it loads a model, which a request without a prompt makes it do. */
-static int64_t ollama_context(const struct server *s, const struct endpoint *e, bool load)
+/* For a server that picks the size when it loads a model. A request without a prompt loads one. */
+static int64_t loaded_context(const struct server *s, const struct endpoint *e, bool load)
 {
 	if (load) {
+		const char *path = dialect_text(s->dialect, "on_demand.load_path");
 		cJSON *body = json_new_object();
 
 		json_set_string(body, "model", s->model);
-		cJSON_Delete(endpoint_fetch(e, url_root(&e->url, "/api/generate"), body,
-		                            LOAD_TIMEOUT_SECONDS, NULL));
+		cJSON_Delete(endpoint_fetch(e, url_root(&e->url, path), body, LOAD_TIMEOUT_SECONDS,
+		                            NULL));
 		cJSON_Delete(body);
 	}
 
-	cJSON *running = ask(e, "/api/ps", NULL);
+	cJSON *running = ask(e, dialect_text(s->dialect, "on_demand.loaded_path"), NULL);
 	int64_t context = listed_context(json_array(running, "models"), "name", s->model);
 
 	cJSON_Delete(running);
@@ -284,8 +297,8 @@ int server_identify(struct server *s, struct endpoint *e, const struct server_qu
 		recognise(s, e, list);
 		rc = choose_model(s, list, query, err);
 	}
-	if (rc == 0 && s->dialect->id == DIALECT_OLLAMA)
-		s->context = ollama_context(s, e, !query->touch_nothing);
+	if (rc == 0 && dialect_has(s->dialect, "on_demand"))
+		s->context = loaded_context(s, e, !query->touch_nothing);
 	else if (rc == 0 && s->context <= 0)
 		s->context = listed_context(json_array(list, "data"), "id", s->model);
 	if (rc == 0 && !query->touch_nothing)
@@ -305,14 +318,11 @@ void server_release(struct server *s)
 
 bool server_is_up(const struct server *s, const struct endpoint *e)
 {
+	const char *health = dialect_text(s->dialect, "health_path");
+	char *url = health ? url_root(&e->url, health) : url_api(&e->url, "/models");
 	struct http_result result;
 
-	/* vLLM goes on listing its models after its engine has died. */
-	if (s->dialect->id == DIALECT_VLLM)
-		cJSON_Delete(endpoint_fetch(e, url_root(&e->url, "/health"), NULL,
-		                            ASK_TIMEOUT_SECONDS, &result));
-	else
-		cJSON_Delete(fetch_models(e, &result));
+	cJSON_Delete(endpoint_fetch(e, url, NULL, ASK_TIMEOUT_SECONDS, &result));
 	return result.outcome == HTTP_DONE && (result.status < 500 || result.status == 501);
 }
 
@@ -346,15 +356,16 @@ bool server_generates(const struct server *s, const struct endpoint *e, const cJ
 
 int64_t server_count_tokens(const struct server *s, const struct endpoint *e, const char *text)
 {
+	const cJSON *route = dialect_get(s->dialect, "tokenize");
 	cJSON *answer;
 	int64_t count = 0;
 
-	if (s->dialect->tokenize_path) {
+	if (route) {
 		cJSON *body = json_new_object();
 
 		json_set_string(body, "model", s->model);
-		json_set_string(body, s->dialect->tokenize_key, text);
-		answer = ask(e, s->dialect->tokenize_path, body);
+		json_set_string(body, json_string(route, "key"), text);
+		answer = ask(e, json_string(route, "path"), body);
 		count = cJSON_GetArraySize(json_array(answer, "tokens"));
 		cJSON_Delete(answer);
 		cJSON_Delete(body);

@@ -1,5 +1,4 @@
-/* What a server is, learned by asking it. All of this turns the loop: never call it from a
- * callback. */
+/* What a server is, learned by asking it. This turns the loop: never call it from a callback. */
 #ifndef SERVER_SERVER_H
 #define SERVER_SERVER_H
 
@@ -36,7 +35,7 @@ bool server_has_model(const struct server *s, const char *name);
 /* Does anything healthy answer there? */
 bool server_is_up(const struct server *s, const struct endpoint *e);
 
-/* Does it still produce a token for a tiny request? That gets these fields, which may be NULL. */
+/* Does it still produce a token for a tiny request? The request gets fields, which may be NULL. */
 bool server_generates(const struct server *s, const struct endpoint *e, const cJSON *fields,
                       double timeout_seconds);
 

@@ -24,49 +24,32 @@ static const char *const eos_spellings[] = {
 	"<|call|>",   "<|user|>",      "[e~[",       "<|observation|>", "<｜end▁of▁sentence｜>",
 };
 
-static const struct access {
-	const char *on[3], *off; /* request fields, beside those for log-probabilities */
-	const char *ids_key;     /* in the choice */
-	const char *spelled_key; /* in the answer of /detokenize */
-	bool salts_cache;
-} accesses[DIALECT_COUNT] = {
-	/* Hidden reasoning hides its tokens too, and a launch option can turn them into numbers. */
-	[DIALECT_VLLM] = { { "return_token_ids", "include_reasoning" },
-	                   "return_tokens_as_token_ids",
-	                   "token_ids",
-	                   "prompt",
-	                   true },
-	[DIALECT_SGLANG] = { { "return_token_ids" }, NULL, "response_token_ids", "text", true },
-	[DIALECT_LLAMA_CPP] = { { "verbose" }, NULL, NULL, "content" },
-};
-
 void tokens_ask(cJSON *patch, const struct dialect *dialect, int64_t most)
 {
-	/* A long reply gets fewer choices, or it would be more JSON than we read. */
+	/* A long reply gets fewer choices, or it would be more JSON than the parser takes. */
 	int64_t choices = JSON_MAX_VALUES / JSON_VALUES_PER_CHOICE / MAX(most, 1) - 1;
 
 	json_set_bool(patch, "stream", false);
 	json_set_bool(patch, "logprobs", true);
 	json_set_integer(patch, "top_logprobs", MIN(MAX(choices, 1), TOKEN_CHOICES_MAX));
-	for (const char *const *name = accesses[dialect->id].on; *name; name++)
-		json_set_bool(patch, *name, true);
-	if (accesses[dialect->id].off)
-		json_set_bool(patch, accesses[dialect->id].off, false);
+	json_foreach(field, dialect_get(dialect, "tokens.ask"))
+		json_set_bool(patch, field->string, cJSON_IsTrue(field));
 }
 
 bool tokens_ask_cold(cJSON *request, const struct dialect *dialect)
 {
-	if (dialect->id == DIALECT_LLAMA_CPP) {
-		json_set_bool(request, "cache_prompt", false);
-		return true;
-	}
-	if (!accesses[dialect->id].salts_cache)
-		return false;
+	const char *switch_field = dialect_text(dialect, "cache.switch_field");
+	const char *salt_field = dialect_text(dialect, "cache.salt_field");
+
+	if (switch_field)
+		json_set_bool(request, switch_field, false);
+	if (!salt_field)
+		return switch_field != NULL;
 
 	char *salt = xasprintf("qwendiag-%llx-%lx-%.6f", (long long)time(NULL), (long)getpid(),
 	                       clock_seconds());
 
-	json_set_string(request, "cache_salt", salt);
+	json_set_string(request, salt_field, salt);
 	free(salt);
 	return true;
 }
@@ -86,8 +69,7 @@ static bool is_unspelled(const cJSON *entry)
 	       !json_first(json_array(entry, "bytes"));
 }
 
-/* llama.cpp also empties a token that might begin a stop string, but spells it among the choices.
- */
+/* llama.cpp also empties a token that may begin a stop string, but spells it in the choices. */
 static bool is_final_eos(const cJSON *entry)
 {
 	int64_t id = json_integer(entry, "id", -1);
@@ -139,8 +121,8 @@ static void read_entries(struct tokens *t, const cJSON *entries, const struct di
 		token->offset = t->text.len;
 		token->probability = probability_of(entry);
 		read_choices(t, token, entry);
-		/* What llama.cpp accepts from a draft looks certain, and has no choices. */
-		if (!token->choice_count && (dialect->id == DIALECT_LLAMA_CPP ||
+		/* A token accepted from a draft may look certain without having been measured. */
+		if (!token->choice_count && (dialect_has(dialect, "tokens.drafts_lack_choices") ||
 		                             json_number(entry, "logprob", 0) == LOGPROB_FLOOR))
 			token->probability = NAN;
 		if (entry->next || t->eos != EOS_SHOWN)
@@ -148,7 +130,7 @@ static void read_entries(struct tokens *t, const cJSON *entries, const struct di
 	}
 }
 
-/* As vLLM does under --logprobs-mode raw_logits. */
+/* vLLM gives logits under --logprobs-mode raw_logits. */
 static bool gives_logits(const cJSON *entries)
 {
 	json_foreach(entry, entries)
@@ -160,15 +142,16 @@ static bool gives_logits(const cJSON *entries)
 /* Takes the ids. Returns their text, to be freed, or NULL. */
 static char *spell(cJSON *ids, const struct server *server, const struct endpoint *endpoint)
 {
-	const char *key = accesses[server->dialect->id].spelled_key;
+	const char *path = dialect_text(server->dialect, "tokens.detokenize.path");
+	const char *key = dialect_text(server->dialect, "tokens.detokenize.key");
 	cJSON *body = json_new_object();
 
 	json_set_string(body, "model", server->model);
 	json_set(body, "tokens", ids);
 	json_set_bool(body, "skip_special_tokens", false);
 
-	cJSON *answer = key ? endpoint_fetch(endpoint, url_root(&endpoint->url, "/detokenize"),
-	                                     body, SPELL_SECONDS, NULL)
+	cJSON *answer = key ? endpoint_fetch(endpoint, url_root(&endpoint->url, path), body,
+	                                     SPELL_SECONDS, NULL)
 	                    : NULL;
 	char *text = answer ? xstrdup(json_string(answer, key)) : NULL;
 
@@ -196,10 +179,10 @@ static void adopt_spelling(struct tokens *t, char *text, bool stopped)
 	free(text);
 }
 
-/* SGLang spells each token by itself, which spoils a character that spans two. Takes the text. */
+/* SGLang spells each token by itself, which breaks a character that spans two. Takes the text. */
 static void repair_spelling(struct tokens *t, char *text)
 {
-	size_t len = text ? strlen(text) : 0, at = 0;
+	size_t len = text ? strlen(text) : 0, offset = 0;
 
 	if (!text)
 		return;
@@ -208,10 +191,10 @@ static void repair_spelling(struct tokens *t, char *text)
 	for (size_t i = 0; i < t->count; i++) {
 		char *piece = xstrndup(t->text.data + t->items[i].offset, token_length_at(t, i));
 		bool whole = *piece && !strstr(piece, REPLACEMENT_CHARACTER);
-		const char *found = whole ? text_find(text + at, len - at, piece) : NULL;
+		const char *found = whole ? text_find(text + offset, len - offset, piece) : NULL;
 
-		t->items[i].offset = found ? (size_t)(found - text) : at;
-		at = t->items[i].offset + (found ? strlen(piece) : 0);
+		t->items[i].offset = found ? (size_t)(found - text) : offset;
+		offset = t->items[i].offset + (found ? strlen(piece) : 0);
 		free(piece);
 	}
 	if (t->eos == EOS_SHOWN)
@@ -225,7 +208,7 @@ void tokens_read(struct tokens *t, const struct buf *body, const struct reply *r
                  const struct server *server, const struct endpoint *endpoint)
 {
 	const struct dialect *dialect = server->dialect;
-	const char *ids_key = accesses[dialect->id].ids_key;
+	const char *ids_key = dialect_text(dialect, "tokens.ids_key");
 	cJSON *json = json_parse(buf_str(body), body->len, JSON_LENIENT, NULL);
 	const cJSON *choice = json_at(json, "choices.0");
 	const cJSON *entries = json_array(json_get(choice, "logprobs"), "content");
@@ -233,11 +216,12 @@ void tokens_read(struct tokens *t, const struct buf *body, const struct reply *r
 	if (gives_logits(entries))
 		entries = NULL;
 
-	const cJSON *last = json_last(entries), *ids = ids_key ? json_array(choice, ids_key) : NULL;
+	const cJSON *last = json_last(entries), *ids = json_array(choice, ids_key);
 	bool stopped = text_is_one_of(reply->finish_reason, "stop tool_calls") &&
 	               (!reply->stop_string || spells_eos(reply->stop_string));
 
-	*t = (struct tokens){ .tempered = dialect->id == DIALECT_SGLANG, .eos_id = -1 };
+	*t = (struct tokens){ .tempered = dialect_has(dialect, "tokens.after_temperature"),
+		              .eos_id = -1 };
 	if (stopped && last && is_final_eos(last)) {
 		t->eos = EOS_SHOWN;
 		t->eos_id = json_integer(last, "id", -1);
@@ -247,13 +231,13 @@ void tokens_read(struct tokens *t, const struct buf *body, const struct reply *r
 
 	int64_t unseen = reply->usage.completion - (int64_t)t->count;
 
-	/* llama.cpp lists the tokens of one character as one. */
-	t->complete = t->count && reply->usage.completion &&
-	              (unseen <= (t->eos ? 0 : 1) || dialect->id == DIALECT_LLAMA_CPP);
+	t->complete =
+		t->count && reply->usage.completion &&
+		(unseen <= (t->eos ? 0 : 1) || dialect_has(dialect, "tokens.joins_characters"));
 	/* A draft can run past the stop, and what follows that was never part of the reply. */
 	if (unseen < 0 && ids_key && !t->eos)
 		t->complete = false;
-	if (stopped && !t->eos && unseen == 1 && dialect->id == DIALECT_OLLAMA) {
+	if (stopped && !t->eos && unseen == 1 && dialect_has(dialect, "tokens.counts_unseen_eos")) {
 		t->eos = EOS_COUNTED;
 		t->complete = true;
 	}

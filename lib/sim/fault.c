@@ -14,15 +14,14 @@
  * which no hexadecimal id has, and know it again when the client replays it.
  */
 #define LOOP_MARK "loop"
-#define SLIP_MARK "slip"
+#define WRONG_ANSWER_MARK "slip"
 
-/* So that rounding cannot let a play slip past a rate of 1. */
+/* So that rounding cannot let a trial escape a rate of 1. */
 #define ROUNDING 1e-9
 
 enum {
 	RUN_ON_TOKENS = 8000, /* without max_tokens */
 	RUN_ON_MAX_TOKENS = 1 << 20,
-	OLLAMA_MAX_REPEATS = 31,
 	SALAD_WORDS = 400,
 	SWALLOWED_TOKENS = 200,
 };
@@ -53,9 +52,9 @@ static void drop_calls(struct reply *r, const char *finish_reason)
 }
 
 /* Leaves the field that the model writes first, and returns it. */
-static struct buf *keep_opening(const struct fault_context *s, struct reply *r)
+static struct buf *keep_opening(const struct fault_context *ctx, struct reply *r)
 {
-	struct buf *field = s->thinking ? &r->reasoning : &r->content;
+	struct buf *field = ctx->thinking ? &r->reasoning : &r->content;
 
 	drop_calls(r, "stop");
 	buf_truncate(&r->content, 0);
@@ -64,12 +63,12 @@ static struct buf *keep_opening(const struct fault_context *s, struct reply *r)
 	return field;
 }
 
-static void break_off(const struct fault_context *s, struct reply *r)
+static void break_off(const struct fault_context *ctx, struct reply *r)
 {
-	struct buf *field = keep_opening(s, r);
+	struct buf *field = keep_opening(ctx, r);
 	size_t blank = (size_t)(text_skip_space(field->data) - field->data);
 	uint64_t tokens = (uint64_t)sim_count_tokens(field->data + blank);
-	uint64_t kept = tokens - tokens / 2 + rng_below(s->rng, tokens / 2);
+	uint64_t kept = tokens - tokens / 2 + rng_below(ctx->rng, tokens / 2);
 
 	buf_truncate(field, blank + sim_token_bytes(field->data + blank, (int64_t)kept));
 }
@@ -90,12 +89,12 @@ static cJSON *new_sample_value(const cJSON *schema)
 }
 
 /* The reply's last call. If it has none, its answer gives way to a call to the first tool. */
-static struct call *need_call(const struct fault_context *s, struct reply *r)
+static struct call *need_call(const struct fault_context *ctx, struct reply *r)
 {
 	if (r->call_count)
 		return &r->calls[r->call_count - 1];
 
-	const cJSON *tool = json_first(request_tools(s->request));
+	const cJSON *tool = json_first(request_tools(ctx->request));
 	const cJSON *schema = json_get(tool_function(tool), "parameters");
 	struct call *call = sim_add_call(r, tool ? tool_name(tool) : "look_up", "");
 	cJSON *arguments = json_new_object();
@@ -117,49 +116,51 @@ static cJSON *parse_arguments(const struct call *call)
 	return json_parse(buf_str(&call->arguments), call->arguments.len, JSON_STRICT, NULL);
 }
 
-static void mark_call(const struct fault_context *s, struct call *call, const char *mark)
+static void mark_call(const struct fault_context *ctx, struct call *call, const char *mark)
 {
-	char *id = wire_call_id(s->wire->dialect, s->rng);
+	char *id = wire_call_id(ctx->wire->dialect, ctx->rng);
 
 	call->id = xasprintf("%.*s%s", (int)(strlen(id) - strlen(mark)), id, mark);
 	free(id);
 }
 
-/* Text that decays */
+/* Text that degenerates */
 
-static void run_on(const struct fault_context *s, struct reply *r, const char *unit)
+static void run_on(const struct fault_context *ctx, struct reply *r, const char *unit)
 {
-	struct buf *field = keep_opening(s, r);
-	int64_t cap = request_max_tokens(s->request);
+	struct buf *field = keep_opening(ctx, r);
+	int64_t cap = request_max_tokens(ctx->request);
 	int64_t tokens = cap ? MIN(cap, RUN_ON_MAX_TOKENS) : RUN_ON_TOKENS;
 
-	/* Twice too much, because tokens merge across the joins. */
+	/* Twice as much as needed, because tokens merge across the joins. */
 	for (int64_t n = 2 * tokens / sim_count_tokens(unit); n >= 0; n--)
 		buf_adds(field, unit);
 	sim_reply_truncate(r, tokens);
 	xreplace(&r->finish_reason, "length");
 }
 
-static void garbage(const struct fault_context *s, struct reply *r)
+static void garbage(const struct fault_context *ctx, struct reply *r)
 {
-	if (s->wire->dialect->id != DIALECT_OLLAMA) {
-		run_on(s, r, "!");
+	int64_t most = json_integer(dialect_get(ctx->wire->dialect, "sim"), "most_repeats", 0);
+
+	if (!most) {
+		run_on(ctx, r, "!");
 		return;
 	}
 
-	struct buf *field = keep_opening(s, r);
+	struct buf *field = keep_opening(ctx, r);
 
-	for (int i = 0; i < OLLAMA_MAX_REPEATS; i++)
+	for (int64_t i = 0; i < most; i++)
 		buf_addc(field, '!');
 	xreplace(&r->finish_reason, NULL);
 }
 
-static void loop(const struct fault_context *s, struct reply *r)
+static void loop(const struct fault_context *ctx, struct reply *r)
 {
-	run_on(s, r, " Wait, I should check that once more before I go on.");
+	run_on(ctx, r, " Wait, I should check that once more before I go on.");
 }
 
-static void word_salad(const struct fault_context *s, struct reply *r)
+static void word_salad(const struct fault_context *ctx, struct reply *r)
 {
 	static const char *const parts[][12] = {
 		{ "re", "un", "pre", "de", "over", "inter", "sub", "trans", "co", "mis", "out",
@@ -169,13 +170,13 @@ static void word_salad(const struct fault_context *s, struct reply *r)
 		{ "ing", "ed", "ive", "ively", "ion", "ions", "able", "ably", "ment", "ness", "ors",
 		  "ual" },
 	};
-	struct buf *field = keep_opening(s, r);
+	struct buf *field = keep_opening(ctx, r);
 
 	buf_adds(field, "\n\nThat is the way to go on with it");
 	for (int n = 0; n < SALAD_WORDS; n++) {
 		buf_addc(field, ' ');
 		for (size_t i = 0; i < ARRAY_LEN(parts); i++)
-			buf_adds(field, parts[i][rng_below(s->rng, ARRAY_LEN(parts[i]))]);
+			buf_adds(field, parts[i][rng_below(ctx->rng, ARRAY_LEN(parts[i]))]);
 	}
 }
 
@@ -187,65 +188,65 @@ static void refuse(struct reply *r, int status, const char *type, const char *me
 	sim_set_error(r, status, type, message);
 }
 
-static void context_overflow(const struct fault_context *s, struct reply *r)
+static void context_overflow(const struct fault_context *ctx, struct reply *r)
 {
-	(void)s;
+	(void)ctx;
 	refuse(r, 400, "invalid_request_error", "The prompt exceeds the model's context length.");
 }
 
-static void request_rejected(const struct fault_context *s, struct reply *r)
+static void request_rejected(const struct fault_context *ctx, struct reply *r)
 {
-	(void)s;
+	(void)ctx;
 	refuse(r, 400, "invalid_request_error", "Jinja Exception: Unexpected message role.");
 }
 
-static void setup_error(const struct fault_context *s, struct reply *r)
+static void setup_error(const struct fault_context *ctx, struct reply *r)
 {
-	(void)s;
+	(void)ctx;
 	refuse(r, 402, "insufficient_quota", "The account has insufficient credit.");
 }
 
-static void server_parse_error(const struct fault_context *s, struct reply *r)
+static void server_parse_error(const struct fault_context *ctx, struct reply *r)
 {
-	keep_opening(s, r);
+	keep_opening(ctx, r);
 	sim_set_error(r, 500, "server_error", "Failed to parse input at pos 0: <tool_call>");
 }
 
-static void server_error(const struct fault_context *s, struct reply *r)
+static void server_error(const struct fault_context *ctx, struct reply *r)
 {
-	break_off(s, r);
+	break_off(ctx, r);
 	sim_set_error(r, 500, "server_error", "The engine encountered an issue.");
 }
 
-static void hang(const struct fault_context *s, struct reply *r)
+static void hang(const struct fault_context *ctx, struct reply *r)
 {
-	break_off(s, r);
+	break_off(ctx, r);
 	r->ending = ENDING_TIMEOUT;
 }
 
-static void stream_cut(const struct fault_context *s, struct reply *r)
+static void stream_cut(const struct fault_context *ctx, struct reply *r)
 {
-	break_off(s, r);
+	break_off(ctx, r);
 	r->ending = ENDING_BROKEN;
 }
 
-static void token_limit(const struct fault_context *s, struct reply *r)
+static void token_limit(const struct fault_context *ctx, struct reply *r)
 {
-	break_off(s, r);
+	break_off(ctx, r);
 	xreplace(&r->finish_reason, "length");
 }
 
-static void content_filter(const struct fault_context *s, struct reply *r)
+static void content_filter(const struct fault_context *ctx, struct reply *r)
 {
-	break_off(s, r);
+	break_off(ctx, r);
 	xreplace(&r->finish_reason, "content_filter");
 }
 
 /* Calls that are lost or broken */
 
-static void lose_call(const struct fault_context *s, struct reply *r, struct buf *field)
+static void lose_call(const struct fault_context *ctx, struct reply *r, struct buf *field)
 {
-	const struct call *call = need_call(s, r);
+	const struct call *call = need_call(ctx, r);
 	cJSON *arguments = parse_arguments(call);
 
 	buf_separate(field, "\n\n");
@@ -263,105 +264,105 @@ static void lose_call(const struct fault_context *s, struct reply *r, struct buf
 	drop_calls(r, "stop");
 }
 
-static void call_in_thinking(const struct fault_context *s, struct reply *r)
+static void call_in_thinking(const struct fault_context *ctx, struct reply *r)
 {
-	lose_call(s, r, &r->reasoning);
+	lose_call(ctx, r, &r->reasoning);
 	buf_truncate(&r->content, 0);
 }
 
-static void call_in_answer(const struct fault_context *s, struct reply *r)
+static void call_in_answer(const struct fault_context *ctx, struct reply *r)
 {
-	lose_call(s, r, &r->content);
+	lose_call(ctx, r, &r->content);
 }
 
-static void bad_call_stream(const struct fault_context *s, struct reply *r)
+static void bad_call_stream(const struct fault_context *ctx, struct reply *r)
 {
-	struct call last = *need_call(s, r);
+	struct call last = *need_call(ctx, r);
 
 	sim_add_call(r, buf_str(&last.name), buf_str(&last.arguments))->index = last.index;
 }
 
-static void bad_call_name(const struct fault_context *s, struct reply *r)
+static void bad_call_name(const struct fault_context *ctx, struct reply *r)
 {
-	buf_adds(&need_call(s, r)->name, "\n</function");
+	buf_adds(&need_call(ctx, r)->name, "\n</function");
 }
 
-static void bad_call_json(const struct fault_context *s, struct reply *r)
+static void bad_call_json(const struct fault_context *ctx, struct reply *r)
 {
-	struct buf *arguments = &need_call(s, r)->arguments;
+	struct buf *arguments = &need_call(ctx, r)->arguments;
 
 	buf_truncate(arguments, arguments->len - 1);
 }
 
-/* Encoded twice, which breaks any schema. */
-static void bad_call_args(const struct fault_context *s, struct reply *r)
+/* Encodes the arguments twice, which breaks any schema. */
+static void bad_call_args(const struct fault_context *ctx, struct reply *r)
 {
-	struct buf *arguments = &need_call(s, r)->arguments;
+	struct buf *arguments = &need_call(ctx, r)->arguments;
 	char *once = buf_detach(arguments);
 
 	json_write_string(arguments, once);
 	free(once);
 }
 
-static void finish_mismatch(const struct fault_context *s, struct reply *r)
+static void finish_mismatch(const struct fault_context *ctx, struct reply *r)
 {
-	(void)s;
+	(void)ctx;
 	drop_calls(r, "tool_calls");
 }
 
-static void tool_loop(const struct fault_context *s, struct reply *r)
+static void tool_loop(const struct fault_context *ctx, struct reply *r)
 {
-	mark_call(s, need_call(s, r), LOOP_MARK);
+	mark_call(ctx, need_call(ctx, r), LOOP_MARK);
 }
 
 /* Replies that end cleanly, but are not what they should be */
 
-static void stop_string(const struct fault_context *s, struct reply *r)
+static void stop_string(const struct fault_context *ctx, struct reply *r)
 {
-	break_off(s, r);
+	break_off(ctx, r);
 	buf_truncate(&r->content, 0);
 	xreplace(&r->stop_string, "\n\n");
 }
 
-static void output_swallowed(const struct fault_context *s, struct reply *r)
+static void output_swallowed(const struct fault_context *ctx, struct reply *r)
 {
-	r->usage.completion = (int64_t)keep_opening(s, r)->len + SWALLOWED_TOKENS;
+	r->usage.completion = (int64_t)keep_opening(ctx, r)->len + SWALLOWED_TOKENS;
 }
 
-static void answer_in_thinking(const struct fault_context *s, struct reply *r)
+static void answer_in_thinking(const struct fault_context *ctx, struct reply *r)
 {
-	(void)s;
+	(void)ctx;
 	set_text(&r->reasoning, r->content.len ? r->content.data : SPARE_THOUGHT);
 	buf_truncate(&r->content, 0);
 	drop_calls(r, "stop");
 }
 
-static void empty_turn(const struct fault_context *s, struct reply *r)
+static void empty_turn(const struct fault_context *ctx, struct reply *r)
 {
-	(void)s;
+	(void)ctx;
 	sim_reply_truncate(r, 0);
 	drop_calls(r, "stop");
 }
 
-static void markup_leak(const struct fault_context *s, struct reply *r)
+static void markup_leak(const struct fault_context *ctx, struct reply *r)
 {
 	char *answer = buf_detach(&r->content);
 
-	(void)s;
+	(void)ctx;
 	buf_addf(&r->content, "<|im_start|>assistant\n%s", answer);
 	free(answer);
 }
 
-static void stop_mid_task(const struct fault_context *s, struct reply *r)
+static void stop_mid_task(const struct fault_context *ctx, struct reply *r)
 {
-	(void)s;
+	(void)ctx;
 	set_text(&r->content, "Let me check the files now:");
 	drop_calls(r, "stop");
 }
 
-static void context_truncated(const struct fault_context *s, struct reply *r)
+static void context_truncated(const struct fault_context *ctx, struct reply *r)
 {
-	r->usage.prompt = s->context;
+	r->usage.prompt = ctx->context;
 }
 
 /* The argument that holds the text which a workspace tool writes, or NULL. */
@@ -390,25 +391,25 @@ static bool is_checked(const struct solution_reply *planned)
 	return true;
 }
 
-static void wrong_answer(const struct fault_context *s, struct reply *r)
+static void wrong_answer(const struct fault_context *ctx, struct reply *r)
 {
 	if (!r->call_count) {
 		set_text(&r->content, "That cannot be known.");
 		return;
 	}
 
-	struct call *call = need_call(s, r);
+	struct call *call = need_call(ctx, r);
 	cJSON *arguments = parse_arguments(call);
 
 	json_set_string(arguments, written_argument(call->name.data), "To be written.\n");
 	buf_truncate(&call->arguments, 0);
 	json_write(&call->arguments, arguments);
 	cJSON_Delete(arguments);
-	mark_call(s, call, SLIP_MARK);
+	mark_call(ctx, call, WRONG_ANSWER_MARK);
 }
 
 static const struct fault {
-	void (*damage)(const struct fault_context *s, struct reply *r);
+	void (*damage)(const struct fault_context *ctx, struct reply *r);
 	unsigned needs;
 } faults[MODE_OK] = {
 	[MODE_GARBAGE] = { garbage },
@@ -444,15 +445,15 @@ static const struct fault {
 
 /* Choosing one */
 
-static bool is_possible(const struct fault_context *s, enum mode mode, size_t reply)
+static bool is_possible(const struct fault_context *ctx, enum mode mode, size_t reply)
 {
-	const struct solution_reply *planned = &s->solution->replies[reply];
-	const struct wire *w = s->wire;
-	const struct wire_style *wire_style = &wire_styles[w->dialect->id];
-	unsigned met = (planned->has_tools ? NEED_TOOLS : 0) | (s->thinking ? NEED_THINKING : 0) |
-	               (!s->thinking && wire_style->reasoning_field ? NEED_THINKING_OFF : 0) |
+	const struct solution_reply *planned = &ctx->solution->replies[reply];
+	const struct wire *w = ctx->wire;
+	bool can_think = dialect_has(w->dialect, "sim.reasoning_field");
+	unsigned met = (planned->has_tools ? NEED_TOOLS : 0) | (ctx->thinking ? NEED_THINKING : 0) |
+	               (!ctx->thinking && can_think ? NEED_THINKING_OFF : 0) |
 	               (w->streamed ? NEED_STREAM : 0) | (w->with_usage ? NEED_USAGE : 0) |
-	               (wire_style->stop_field ? NEED_STOP_FIELD : 0) |
+	               (dialect_has(w->dialect, "sim.stop_field") ? NEED_STOP_FIELD : 0) |
 	               (is_checked(planned) ? NEED_CHECKED_WORK : 0);
 
 	return !(faults[mode].needs & ~met);
@@ -460,29 +461,29 @@ static bool is_possible(const struct fault_context *s, enum mode mode, size_t re
 
 /*
  * A mode's rate is shared evenly among the replies where it is possible. The
- * due reply's shares are then drawn from the plays that have come this far.
+ * current reply's shares are then drawn from the trials that have come this far.
  */
-static enum mode draw(const struct fault_context *s, const double rates[MODE_COUNT])
+static enum mode draw(const struct fault_context *ctx, const double rates[MODE_COUNT])
 {
-	const struct solution *solution = s->solution;
+	const struct solution *solution = ctx->solution;
 	double shares[MODE_OK] = { 0 }, total = 0, ended = 0;
 
 	for (enum mode mode = 0; mode < MODE_OK; mode++) {
 		size_t possible = 0, past = 0;
 
 		for (size_t i = 0; rates[mode] > 0 && i < solution->count; i++) {
-			possible += is_possible(s, mode, i);
-			past += i < solution->due && is_possible(s, mode, i);
+			possible += is_possible(ctx, mode, i);
+			past += i < solution->current && is_possible(ctx, mode, i);
 		}
 		if (!possible)
 			continue;
 		total += rates[mode];
 		ended += rates[mode] * (double)past / (double)possible;
-		if (is_possible(s, mode, solution->due))
+		if (is_possible(ctx, mode, solution->current))
 			shares[mode] = rates[mode] / (double)possible;
 	}
 
-	double lot = rng_uniform(s->rng) * (MAX(total, 1) - ended) * (1 - ROUNDING);
+	double lot = rng_uniform(ctx->rng) * (MAX(total, 1) - ended) * (1 - ROUNDING);
 
 	for (enum mode mode = 0; mode < MODE_OK; mode++) {
 		if (shares[mode] > 0 && lot < shares[mode])
@@ -517,7 +518,7 @@ void fault_inject(const struct fault_context *ctx, const double rates[MODE_COUNT
 
 	if (looping) {
 		repeat_call(looping, reply);
-	} else if (!find_marked(ctx->request, SLIP_MARK)) {
+	} else if (!find_marked(ctx->request, WRONG_ANSWER_MARK)) {
 		enum mode mode = draw(ctx, rates);
 
 		if (mode != MODE_OK)

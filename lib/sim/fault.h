@@ -17,7 +17,7 @@ struct fault_context {
 };
 
 /*
- * Perhaps damages the reply, so that rates[m] of whole plays end in the mode m.
+ * Perhaps damages the reply, so that rates[m] of whole trials end in the mode m.
  * Rates that add up to more than 1 are scaled down. Tokens that the reply hides
  * are left in its usage.completion.
  */

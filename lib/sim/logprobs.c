@@ -18,7 +18,7 @@ static cJSON *add_choice(cJSON *list, const char *token, double probability)
 	return choice;
 }
 
-/* The rival has the rest of the probability. */
+/* The rival token gets the rest of the probability. */
 static void add_token(cJSON *list, const char *token, double probability, const char *rival)
 {
 	cJSON *top =

@@ -4,7 +4,7 @@
 
 #include "sim/tokenizer.h"
 
-/* Far more often than the real one, so that a short timeout meets them too. */
+/* Far more often than a real server, so that a test with a short timeout sees keep-alives too. */
 #define KEEP_ALIVE_SECONDS 0.25
 
 enum { BURST_BYTES = 8192 };
@@ -52,7 +52,7 @@ static void send_whole(void *arg)
 	sender_free(s);
 }
 
-/* Adds the events that are due now. False once the text has run out. */
+/* Adds the events to send now. False once the text has run out. */
 static bool add_burst(struct sender *s, struct buf *out)
 {
 	do {
@@ -70,7 +70,7 @@ static void send_events(void *arg)
 	bool more = add_burst(s, &out);
 
 	s->stalled = !more && ending == ENDING_TIMEOUT;
-	if (s->stalled && s->wire.dialect->id == DIALECT_LLAMA_CPP)
+	if (s->stalled && dialect_has(s->wire.dialect, "sim.keeps_alive"))
 		buf_adds(&out, ":\n\n");
 	if (!more && ending == ENDING_COMPLETE)
 		wire_close(&s->wire, &out);

@@ -8,11 +8,13 @@
 
 #include "base/text.h"
 #include "protocol/request.h"
+#include "server/live.h"
 #include "sim/fault.h"
 #include "sim/send.h"
 #include "sim/tokenizer.h"
 
 #define DEFAULT_MODEL "simulated-qwen"
+#define UNKNOWN_MODEL "The model `{model}` does not exist."
 #define VERSION "simulated"
 #define DEMO_RATE (1.0 / 3)
 
@@ -27,7 +29,8 @@ struct sim {
 	struct scenario **scenarios; /* the borrowed ones, then the bundled */
 	size_t scenario_count;
 
-	/* Apart, so that the faults of a seed do not depend on how many ids were handed out. */
+	/* Two generators, so that the faults of a seed do not depend on how many ids were handed
+	 * out. */
 	struct rng faults, ids;
 
 	int64_t chats;
@@ -35,39 +38,40 @@ struct sim {
 };
 
 /* One request, while it is being answered. */
-struct visit {
+struct sim_request {
 	struct sim *sim;
 	struct response *response;
 	const cJSON *body; /* NULL for a GET */
 };
 
-typedef void route(const struct visit *v);
+typedef void route(const struct sim_request *req);
 
-static bool speaks(const struct sim *sim, enum dialect_id id)
+static bool has(const struct sim *sim, const char *key)
 {
-	return sim->config.dialect->id == id;
+	return dialect_has(sim->config.dialect, key);
 }
 
-static void send_text(const struct visit *v, int status, struct buf *text)
+static void send_text(const struct sim_request *req, int status, struct buf *text)
 {
-	response_send(v->response, status, "application/json", text);
+	response_send(req->response, status, "application/json", text);
 	buf_release(text);
 }
 
 /* Takes ownership of the body. */
-static void send_json(const struct visit *v, cJSON *body)
+static void send_json(const struct sim_request *req, cJSON *body)
 {
 	struct buf text = { 0 };
 
 	json_write(&text, body);
 	cJSON_Delete(body);
-	send_text(v, 200, &text);
+	send_text(req, 200, &text);
 }
 
 PRINTF(4)
-static void refuse(const struct visit *v, int status, const char *type, const char *format, ...)
+static void refuse(const struct sim_request *req, int status, const char *type, const char *format,
+                   ...)
 {
-	struct wire wire = { .dialect = v->sim->config.dialect };
+	struct wire wire = { .dialect = req->sim->config.dialect };
 	struct buf message = { 0 }, text = { 0 };
 	va_list args;
 
@@ -76,17 +80,17 @@ static void refuse(const struct visit *v, int status, const char *type, const ch
 	va_end(args);
 	sim_set_error(&wire.reply, status, type, buf_str(&message));
 	wire_whole(&wire, &text);
-	send_text(v, status, &text);
+	send_text(req, status, &text);
 	reply_release(&wire.reply);
 	buf_release(&message);
 }
 
 /* Chat */
 
-static const char *find_malformation(const struct visit *v)
+static const char *find_malformation(const struct sim_request *req)
 {
-	const cJSON *messages = json_array(v->body, "messages");
-	const cJSON *stream = json_get(v->body, "stream"), *tools = json_get(v->body, "tools");
+	const cJSON *messages = json_array(req->body, "messages");
+	const cJSON *stream = json_get(req->body, "stream"), *tools = json_get(req->body, "tools");
 
 	if (!json_first(messages))
 		return "'messages' must be a list of at least one message";
@@ -97,51 +101,53 @@ static const char *find_malformation(const struct visit *v)
 		return "'tools' must be a list";
 	if (json_present(stream) && !cJSON_IsBool(stream))
 		return "'stream' must be true or false";
-	if (speaks(v->sim, DIALECT_VLLM) && json_present(json_get(v->body, "stream_options")) &&
-	    !cJSON_IsTrue(stream))
+	if (has(req->sim, "sim.refuses_lone_stream_options") &&
+	    json_present(json_get(req->body, "stream_options")) && !cJSON_IsTrue(stream))
 		return "'stream_options' can only be given with 'stream'";
 	return NULL;
 }
 
-/* Refuses the request, and says so, if it names a model that is not ours. */
-static bool refuse_model(const struct visit *v)
+/* Refuses the request, and says so, if it names another model than the simulated one. */
+static bool refuse_model(const struct sim_request *req)
 {
-	const char *ours = v->sim->config.model, *named = json_string_or(v->body, "model", ours);
+	const cJSON *style = dialect_get(req->sim->config.dialect, "sim");
+	const char *model = req->sim->config.model,
+		   *named = json_string_or(req->body, "model", model);
+	const char *tag = text_starts(named, model) ? named + strlen(model) : NULL;
 
-	if (text_equal(named, ours) || speaks(v->sim, DIALECT_LLAMA_CPP))
+	if (text_equal(tag, "") || text_equal(tag, json_string(style, "implied_tag")) ||
+	    json_true(style, "takes_any_model"))
 		return false;
-	if (!speaks(v->sim, DIALECT_OLLAMA))
-		refuse(v, 404, "not_found_error", "The model `%.200s` does not exist.", named);
-	else if (text_starts(named, ours) && text_equal(named + strlen(ours), ":latest"))
-		return false;
-	else
-		refuse(v, 404, "not_found_error", "model '%.200s' not found", named);
+
+	const char *wording = json_string_or(style, "unknown_model", UNKNOWN_MODEL);
+	const char *gap = strstr(wording, "{model}");
+
+	refuse(req, 404, "not_found_error", "%.*s%.200s%s", (int)(gap - wording), wording, named,
+	       gap + strlen("{model}"));
 	return true;
 }
 
-/* Likewise, if it does not fit the context. Ollama never objects. */
-static bool refuse_overflow(const struct visit *v, int64_t prompt)
+/* Refuses the request, and says so, if it does not fit the context. */
+static bool refuse_overflow(const struct sim_request *req, int64_t prompt)
 {
-	const struct sim_config *config = &v->sim->config;
-	int64_t context = config->context;
-	int64_t cap = wire_styles[config->dialect->id].counts_max_tokens
-	                      ? request_max_tokens(v->body)
-	                      : 0;
+	const char *own_type = dialect_text(req->sim->config.dialect, "sim.overflow_type");
+	int64_t context = req->sim->config.context;
+	int64_t cap = has(req->sim, "sim.counts_max_tokens") ? request_max_tokens(req->body) : 0;
 
-	if (prompt + MAX(cap, 1) <= context || speaks(v->sim, DIALECT_OLLAMA))
+	if (prompt + MAX(cap, 1) <= context || has(req->sim, "truncates_prompts"))
 		return false;
-	if (speaks(v->sim, DIALECT_LLAMA_CPP))
-		refuse(v, 400, "exceed_context_size_error",
+	if (own_type)
+		refuse(req, 400, own_type,
 		       "request (%" PRId64 " tokens) exceeds the available context size (%" PRId64
 		       " tokens)",
 		       prompt, context);
 	else if (prompt >= context)
-		refuse(v, 400, "invalid_request_error",
+		refuse(req, 400, "invalid_request_error",
 		       "This model's maximum context length is %" PRId64
 		       " tokens, but the prompt has %" PRId64 ".",
 		       context, prompt);
 	else
-		refuse(v, 400, "invalid_request_error",
+		refuse(req, 400, "invalid_request_error",
 		       "This model's maximum context length is %" PRId64
 		       " tokens, but you requested %" PRId64 " output tokens (max_tokens) and "
 		       "the prompt has %" PRId64 ".",
@@ -152,10 +158,10 @@ static bool refuse_overflow(const struct visit *v, int64_t prompt)
 /* A switch in another server's spelling is ignored, as it would be by the real one. */
 static bool is_thinking(const struct sim *sim, const cJSON *request)
 {
-	if (!wire_styles[sim->config.dialect->id].reasoning_field ||
+	if (!has(sim, "sim.reasoning_field") ||
 	    text_equal(json_string(request, "reasoning_effort"), "none"))
 		return false;
-	return speaks(sim, DIALECT_OLLAMA) ||
+	return text_is_one_of("chat_template_kwargs", sim->config.dialect->ignored_fields) ||
 	       !cJSON_IsFalse(json_at(request, "chat_template_kwargs.enable_thinking"));
 }
 
@@ -168,14 +174,14 @@ static void risk_poison(struct sim *sim)
 			sim->poison = mode;
 }
 
-/* Ollama's OpenAI route sets the temperature, so only a top_k of the model's makes it greedy. */
+/* A server whose default temperature is fixed is greedy by top_k, whatever the request says. */
 static bool is_greedy(const struct sim *sim, const cJSON *request)
 {
-	return sim->config.greedy &&
-	       (speaks(sim, DIALECT_OLLAMA) || json_number(request, "temperature", 0) == 0);
+	return sim->config.greedy && (has(sim, "sampling.fixed.temperature") ||
+	                              json_number(request, "temperature", 0) == 0);
 }
 
-/* Of all that could change a greedy model's mind, however innocently. */
+/* Covers all of a request that could change a greedy model's reply. */
 static uint64_t hash_request(const cJSON *request)
 {
 	struct buf text = { 0 };
@@ -192,7 +198,7 @@ static uint64_t hash_request(const cJSON *request)
 	return hash;
 }
 
-/* What decides the faults of this reply: *own, unless chance has a part in it. */
+/* The generator for this reply's faults: *own, seeded, if the reply does not depend on chance. */
 static struct rng *choose_rng(struct sim *sim, const cJSON *request, struct rng *own)
 {
 	int64_t seed = json_integer(request, "seed", (int64_t)sim->config.seed);
@@ -231,8 +237,8 @@ static void draft_reply(struct sim *sim, const cJSON *request, struct wire *wire
 	if (config->demo_fault && json_true(request, "logprobs"))
 		wire->stop_odds = rates[MODE_STOP_IN_THINKING];
 	solution_find(&solution, sim->scenarios, sim->scenario_count, request);
-	solution_reply_write(&solution.replies[solution.due], ctx.thinking, &wire->reply);
-	/* A request for one token is a probe of the server, and no play. */
+	solution_reply_write(&solution.replies[solution.current], ctx.thinking, &wire->reply);
+	/* A request for one token is a probe of the server, not part of a trial. */
 	if (request_max_tokens(request) != 1)
 		fault_inject(&ctx, rates);
 	solution_release(&solution);
@@ -243,7 +249,7 @@ static void apply_limits(const struct sim *sim, const cJSON *request, int64_t pr
                          struct reply *reply)
 {
 	int64_t cap = request_max_tokens(request);
-	int64_t room = speaks(sim, DIALECT_OLLAMA) ? INT64_MAX : sim->config.context - prompt;
+	int64_t room = has(sim, "truncates_prompts") ? INT64_MAX : sim->config.context - prompt;
 	int64_t limit = cap ? MIN(cap, room) : room;
 	int64_t tokens = sim_reply_tokens(reply) + reply->usage.completion;
 
@@ -251,34 +257,33 @@ static void apply_limits(const struct sim *sim, const cJSON *request, int64_t pr
 	if (tokens <= limit)
 		return;
 	sim_reply_truncate(reply, limit);
-	if (speaks(sim, DIALECT_OLLAMA))
+	if (has(sim, "sim.drops_cut_calls"))
 		sim_reply_keep_calls(reply, 0);
 
-	/* vLLM hides the cause behind a call that it has cut off. */
-	bool hidden = speaks(sim, DIALECT_VLLM) && reply->call_count && limit == cap;
+	bool hidden = has(sim, "sim.cut_calls_hide_length") && reply->call_count && limit == cap;
 
 	xreplace(&reply->finish_reason, hidden ? "tool_calls" : "length");
 }
 
-static void serve_chat(const struct visit *v)
+static void serve_chat(const struct sim_request *req)
 {
-	struct sim *sim = v->sim;
+	struct sim *sim = req->sim;
 	const struct sim_config *config = &sim->config;
-	const char *malformation = find_malformation(v);
-	int64_t prompt = sim_prompt_tokens(v->body);
+	const char *malformation = find_malformation(req);
+	int64_t prompt = sim_prompt_tokens(req->body);
 
 	if (config->first_dead_chat && ++sim->chats >= config->first_dead_chat) {
-		refuse(v, 502, "bad_gateway", "Bad Gateway");
+		refuse(req, 502, "bad_gateway", "Bad Gateway");
 		return;
 	}
 	if (malformation) {
-		refuse(v, 400, "invalid_request_error", "%s", malformation);
+		refuse(req, 400, "invalid_request_error", "%s", malformation);
 		return;
 	}
-	if (refuse_model(v) || refuse_overflow(v, prompt))
+	if (refuse_model(req) || refuse_overflow(req, prompt))
 		return;
 
-	bool streamed = json_true(v->body, "stream");
+	bool streamed = json_true(req->body, "stream");
 	struct wire wire = {
 		.dialect = config->dialect,
 		.model = config->model,
@@ -286,43 +291,44 @@ static void serve_chat(const struct visit *v)
 		.created = time(NULL),
 		.streamed = streamed,
 		.with_usage = !streamed ||
-		              json_true(json_get(v->body, "stream_options"), "include_usage"),
+		              json_true(json_get(req->body, "stream_options"), "include_usage"),
 		.reply.usage.prompt = MIN(prompt, config->context),
 	};
 
-	draft_reply(sim, v->body, &wire);
-	apply_limits(sim, v->body, prompt, &wire.reply);
+	draft_reply(sim, req->body, &wire);
+	apply_limits(sim, req->body, prompt, &wire.reply);
 	for (size_t i = 0; i < wire.reply.call_count; i++)
 		if (!wire.reply.calls[i].id)
 			wire.reply.calls[i].id = wire_call_id(config->dialect, &sim->ids);
-	sim_send(sim->loop, v->response, &wire,
+	sim_send(sim->loop, req->response, &wire,
 	         (struct pace){ config->delay_seconds,
 	                        config->speculation ? SPECULATED_TOKENS : 1 });
 }
 
 /* The other routes */
 
-static void set_context(const struct visit *v, cJSON *object, const char *path)
+static void set_context(const struct sim_request *req, cJSON *object, const char *path)
 {
-	json_set_path(object, path, xcheck(cJSON_CreateNumber((double)v->sim->config.context)));
+	if (path)
+		json_set_path(object, path,
+		              xcheck(cJSON_CreateNumber((double)req->sim->config.context)));
 }
 
-static void serve_models(const struct visit *v)
+static void serve_models(const struct sim_request *req)
 {
-	const struct dialect *dialect = v->sim->config.dialect;
-	const struct wire_style *wire_style = &wire_styles[dialect->id];
+	const struct dialect *dialect = req->sim->config.dialect;
+	const char *owner = dialect->owner ? dialect->owner : dialect_text(dialect, "sim.owner");
 	cJSON *list = json_new_object();
 
 	json_set_string(list, "object", "list");
 
 	cJSON *model = json_push(json_set(list, "data", json_new_array()), json_new_object());
 
-	json_set_string(model, "id", v->sim->config.model);
+	json_set_string(model, "id", req->sim->config.model);
 	json_set_string(model, "object", "model");
-	json_set_string(model, "owned_by", dialect->owner ? dialect->owner : wire_style->owner);
-	if (wire_style->context_path)
-		set_context(v, model, wire_style->context_path);
-	send_json(v, list);
+	json_set_string(model, "owned_by", owner);
+	set_context(req, model, dialect_text(dialect, "sim.context_key"));
+	send_json(req, list);
 }
 
 static void show_sampling(const struct sim *sim, cJSON *object, const char *path)
@@ -335,33 +341,35 @@ static void show_sampling(const struct sim *sim, cJSON *object, const char *path
 		json_set_number(fields, "temperature", 0);
 }
 
-static void serve_version(const struct visit *v)
+static void serve_version(const struct sim_request *req)
 {
+	const cJSON *keys = dialect_get(req->sim->config.dialect, "version");
+	const char *seed_switch = json_string(json_get(keys, "fixed_seed"), "if");
 	cJSON *info = json_new_object();
 
-	json_set_string(info, v->sim->config.dialect->version_key, VERSION);
-	if (speaks(v->sim, DIALECT_LLAMA_CPP)) {
-		set_context(v, info, "default_generation_settings.n_ctx");
-		show_sampling(v->sim, info, "default_generation_settings.params");
-	}
-	if (speaks(v->sim, DIALECT_SGLANG))
-		json_set_bool(info, "enable_deterministic_inference", v->sim->config.fixed_seed);
-	send_json(v, info);
+	json_set_string(info, json_string(keys, "key"), VERSION);
+	set_context(req, info, json_string(keys, "context"));
+	if (json_string(keys, "sampling"))
+		show_sampling(req->sim, info, json_string(keys, "sampling"));
+	if (seed_switch)
+		json_set_bool(info, seed_switch, req->sim->config.fixed_seed);
+	send_json(req, info);
 }
 
-/* vLLM's view of a request, as far as it shows the server's defaults. */
-static void serve_render(const struct visit *v)
+/* A request as the engine would get it, as far as that shows the server's defaults. */
+static void serve_render(const struct sim_request *req)
 {
+	const cJSON *keys = live_route(req->sim->config.dialect, "render");
 	cJSON *rendered = json_new_object();
 
-	show_sampling(v->sim, rendered, "sampling_params");
-	send_json(v, rendered);
+	show_sampling(req->sim, rendered, json_string(keys, "sampling"));
+	send_json(req, rendered);
 }
 
-/* Ollama's view of a model, likewise. */
-static void serve_show(const struct visit *v)
+/* A model's Modelfile, as far as that shows the server's defaults. */
+static void serve_show(const struct sim_request *req)
 {
-	const struct sim_config *config = &v->sim->config;
+	const struct sim_config *config = &req->sim->config;
 	cJSON *shown = json_new_object();
 	struct buf parameters = { 0 };
 
@@ -371,70 +379,70 @@ static void serve_show(const struct visit *v)
 		buf_adds(&parameters, "top_k 1\n");
 	json_set_string(shown, "parameters", buf_str(&parameters));
 	buf_release(&parameters);
-	send_json(v, shown);
+	send_json(req, shown);
 }
 
-static void serve_health(const struct visit *v)
+static void serve_health(const struct sim_request *req)
 {
+	const char *body = dialect_text(req->sim->config.dialect, "sim.health_body");
 	struct buf text = { 0 };
 
-	if (speaks(v->sim, DIALECT_LLAMA_CPP))
-		buf_adds(&text, "{\"status\":\"ok\"}");
-	send_text(v, 200, &text);
+	if (body)
+		buf_adds(&text, body);
+	send_text(req, 200, &text);
 }
 
 /* Written as text, because a tree of a long prompt's tokens would be huge. */
-static void serve_tokenize(const struct visit *v)
+static void serve_tokenize(const struct sim_request *req)
 {
-	const char *key = v->sim->config.dialect->tokenize_key, *prompt = json_string(v->body, key);
+	const char *key = dialect_text(req->sim->config.dialect, "tokenize.key");
+	const char *prompt = json_string(req->body, key);
 	struct buf text = { 0 };
 
-	if (!prompt && !json_array(v->body, "messages")) {
-		refuse(v, 400, "invalid_request_error", "'%s' must be a string", key);
+	if (!prompt && !json_array(req->body, "messages")) {
+		refuse(req, 400, "invalid_request_error", "'%s' must be a string", key);
 		return;
 	}
 
-	int64_t count = prompt ? sim_count_tokens(prompt) : sim_prompt_tokens(v->body);
+	int64_t count = prompt ? sim_count_tokens(prompt) : sim_prompt_tokens(req->body);
 
 	buf_addf(&text, "{\"count\":%" PRId64 ",\"tokens\":[", count);
 	for (int64_t i = 0; i < count; i++)
 		buf_adds(&text, i ? ",1" : "1");
 	buf_adds(&text, "]}");
-	send_text(v, 200, &text);
+	send_text(req, 200, &text);
 }
 
-static void serve_running_models(const struct visit *v)
+static void serve_running_models(const struct sim_request *req)
 {
 	cJSON *list = json_new_object();
 	cJSON *model = json_push(json_set(list, "models", json_new_array()), json_new_object());
 
-	json_set_string(model, "name", v->sim->config.model);
-	set_context(v, model, "context_length");
-	send_json(v, list);
+	json_set_string(model, "name", req->sim->config.model);
+	set_context(req, model, "context_length");
+	send_json(req, list);
 }
 
 /* Ollama's own route for completions, as far as it serves to load a model. */
-static void serve_load(const struct visit *v)
+static void serve_load(const struct sim_request *req)
 {
-	if (refuse_model(v))
+	if (refuse_model(req))
 		return;
 
 	cJSON *loaded = json_new_object();
 
-	json_set_string(loaded, "model", v->sim->config.model);
+	json_set_string(loaded, "model", req->sim->config.model);
 	json_set_string(loaded, "response", "");
 	json_set_bool(loaded, "done", true);
 	json_set_string(loaded, "done_reason", "load");
-	send_json(v, loaded);
+	send_json(req, loaded);
 }
 
 static route *find_route(const struct sim *sim, const struct incoming *in)
 {
 	const struct dialect *dialect = sim->config.dialect;
-	bool ollama = speaks(sim, DIALECT_OLLAMA);
-	/* Only a gateway before vLLM can give every request one seed, and it would lack this route.
-	 */
-	bool renders = speaks(sim, DIALECT_VLLM) && !sim->config.fixed_seed;
+	/* Only a gateway can give every request to vLLM one seed, and it would lack this route. */
+	const cJSON *render = sim->config.fixed_seed ? NULL : live_route(dialect, "render");
 	const struct {
 		const char *method, *path; /* no path if this server lacks the route */
 		route *serve;
@@ -442,12 +450,12 @@ static route *find_route(const struct sim *sim, const struct incoming *in)
 		{ "POST", "/v1/chat/completions", serve_chat },
 		{ "GET", "/v1/models", serve_models },
 		{ "GET", "/health", serve_health },
-		{ "GET", dialect->version_path, serve_version },
-		{ "POST", dialect->tokenize_path, serve_tokenize },
-		{ "GET", ollama ? "/api/ps" : NULL, serve_running_models },
-		{ "POST", ollama ? "/api/generate" : NULL, serve_load },
-		{ "POST", ollama ? "/api/show" : NULL, serve_show },
-		{ "POST", renders ? "/v1/chat/completions/render" : NULL, serve_render },
+		{ "GET", dialect_text(dialect, "version.path"), serve_version },
+		{ "POST", dialect_text(dialect, "tokenize.path"), serve_tokenize },
+		{ "GET", dialect_text(dialect, "on_demand.loaded_path"), serve_running_models },
+		{ "POST", dialect_text(dialect, "on_demand.load_path"), serve_load },
+		{ "POST", json_string(live_route(dialect, "modelfile"), "path"), serve_show },
+		{ "POST", json_string(render, "path"), serve_render },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(routes); i++)
@@ -460,9 +468,10 @@ static route *find_route(const struct sim *sim, const struct incoming *in)
 static bool is_admitted(const struct sim *sim, const struct incoming *in)
 {
 	const char *given = incoming_header(in, "Authorization");
+	const char *guarded = dialect_text(sim->config.dialect, "sim.key_guards");
 
 	if (!sim->config.api_key || text_equal(in->path, "/health") ||
-	    (speaks(sim, DIALECT_VLLM) && !text_starts(in->path, "/v1")))
+	    (guarded && !text_starts(in->path, guarded)))
 		return true;
 	return text_starts(given, "Bearer ") &&
 	       text_equal(given + strlen("Bearer "), sim->config.api_key);
@@ -475,17 +484,17 @@ static void on_request(void *arg, const struct incoming *in, struct response *re
 	bool posted = text_equal(in->method, "POST");
 	char *text = posted ? xstrndup(in->body, in->body_len) : NULL;
 	cJSON *body = text ? json_parse(text, in->body_len, JSON_STRICT, NULL) : NULL;
-	struct visit v = { sim, response, body };
+	struct sim_request req = { sim, response, body };
 
 	free(text);
 	if (!is_admitted(sim, in))
-		refuse(&v, 401, "authentication_error", "Invalid API Key");
+		refuse(&req, 401, "authentication_error", "Invalid API Key");
 	else if (!serve)
-		refuse(&v, 404, "not_found_error", "Not Found");
+		refuse(&req, 404, "not_found_error", "Not Found");
 	else if (posted && !cJSON_IsObject(body))
-		refuse(&v, 400, "invalid_request_error", "the body must be a JSON object");
+		refuse(&req, 400, "invalid_request_error", "the body must be a JSON object");
 	else
-		serve(&v);
+		serve(&req);
 	cJSON_Delete(body);
 }
 

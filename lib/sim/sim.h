@@ -16,10 +16,10 @@ struct sim_config {
 	uint64_t seed;
 	double delay_seconds; /* between chunks */
 
-	/* The share of whole plays, not of replies, that end in each mode. */
+	/* The share of whole trials, not of replies, that end in each mode. */
 	double fault_rates[MODE_COUNT];
 
-	/* The chance that a request leaves every play from then on to end in each mode. */
+	/* The chance that a request leaves every trial from then on to end in each mode. */
 	double poison_rates[MODE_COUNT];
 
 	/* Unless a request says otherwise: the same draws for each, or none at all. */
@@ -28,13 +28,11 @@ struct sim_config {
 	/* Counted from 1: this chat request and all later ones get a 502. 0 for never. */
 	int64_t first_dead_chat;
 
-	/* A stop in thinking about a third of the time, while thinking and speculation are both on.
-	 */
+	/* A third of the trials stop in thinking, while thinking and speculation are both on. */
 	bool demo_fault;
 	bool speculation;
 
-	/* Played as well as the bundled ones, and found before them. Borrowed while the sim lives.
-	 */
+	/* Searched before the bundled scenarios. Borrowed while the sim lives. */
 	struct scenario *const *scenarios;
 	size_t scenario_count;
 };

@@ -27,7 +27,7 @@ const cJSON *solution_turn_so_far(const cJSON *request)
 	return user ? user->next : NULL;
 }
 
-/* A nudge's note or a trial's marker may follow it. */
+/* A nudge's note or a trial's marker may follow the turn's text. */
 static bool is_turn(const cJSON *turn, const char *user)
 {
 	const char *own = json_string(turn, "user");
@@ -54,7 +54,7 @@ static const cJSON *find_step(const cJSON *turn, const cJSON *request)
 	return json_at(step, "calls.0") && !request_tools(request) ? NULL : step;
 }
 
-static void list_replies(struct solution *solution, const struct scenario *s, const cJSON *due)
+static void list_replies(struct solution *solution, const struct scenario *s, const cJSON *current)
 {
 	json_foreach(turn, json_array(s->doc, "turns")) {
 		bool has_tools = json_first(s->tools) && !cJSON_IsFalse(json_get(turn, "tools"));
@@ -63,8 +63,8 @@ static void list_replies(struct solution *solution, const struct scenario *s, co
 			struct solution_reply *planned = PUSH(solution->replies, solution->count);
 
 			*planned = (struct solution_reply){ turn, step, has_tools };
-			if (step == due)
-				solution->due = solution->count - 1;
+			if (step == current)
+				solution->current = solution->count - 1;
 		}
 	}
 }
@@ -89,7 +89,7 @@ void solution_find(struct solution *solution, struct scenario *const *scenarios,
 		solution->replies = xcalloc(1, sizeof(*solution->replies));
 		solution->count = 1;
 	}
-	solution->replies[solution->due].has_tools = request_tools(request) != NULL;
+	solution->replies[solution->current].has_tools = request_tools(request) != NULL;
 	buf_release(&user);
 }
 

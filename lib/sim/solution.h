@@ -1,20 +1,20 @@
-/* Which reply is due. The request alone says so: the server remembers nothing. */
+/* Which reply of a scenario comes next. The request alone says so: the server remembers nothing. */
 #ifndef SIM_SOLUTION_H
 #define SIM_SOLUTION_H
 
 #include "protocol/reply.h"
 #include "scenario/scenario.h"
 
-/* One reply of a play. */
+/* One reply of a trial. */
 struct solution_reply {
 	const cJSON *turn, *step; /* of the scenario and its solution; NULL for a generic answer */
 	bool has_tools;
 };
 
-/* All the replies of a correct play, of which there is at least one. */
+/* All the replies of a correct trial, of which there is at least one. */
 struct solution {
 	struct solution_reply *replies;
-	size_t count, due;
+	size_t count, current;
 };
 
 /* Takes the first scenario that has the request's last user message as a turn. */

@@ -7,78 +7,15 @@
 #include "sim/logprobs.h"
 #include "sim/tokenizer.h"
 
-enum { QWEN_EOS_TOKEN = 248046 };
-
-const struct wire_style wire_styles[DIALECT_COUNT] = {
-	[DIALECT_GENERIC] = {
-		.owner = "qwendiag",
-		.context_path = "context_length",
-		.reasoning_field = "reasoning_content",
-		.stop_field = "stop_reason",
-		.call_prefix = "call_",
-		.call_digits = 16,
-	},
-	[DIALECT_VLLM] = {
-		.context_path = "max_model_len",
-		.reasoning_field = "reasoning",
-		.stop_field = "stop_reason",
-		.fingerprint = "vllm-simulated",
-		.call_prefix = "chatcmpl-tool-",
-		.call_digits = 16,
-		.null_content = true,
-		.counts_max_tokens = true,
-	},
-	[DIALECT_SGLANG] = {
-		.context_path = "max_model_len",
-		.reasoning_field = "reasoning_content",
-		.stop_field = "matched_stop",
-		.call_prefix = "call_",
-		.call_digits = 24,
-		.counts_max_tokens = true,
-	},
-	[DIALECT_LLAMA_CPP] = {
-		.context_path = "meta.n_ctx",
-		.reasoning_field = "reasoning_content",
-		.stop_field = "__verbose.stopping_word",
-		.fingerprint = "simulated",
-		.call_prefix = "",
-		.call_digits = 32,
-	},
-	[DIALECT_OLLAMA] = {
-		.owner = "library",
-		.reasoning_field = "reasoning",
-		.fingerprint = "fp_ollama",
-		.call_prefix = "call_",
-		.call_digits = 8,
-		.whole_calls = true,
-	},
-	[DIALECT_OPENAI] = {
-		.owner = "system",
-		/* The real one keeps this to itself, but then --context could not be found out. */
-		.context_path = "context_length",
-		.call_prefix = "call_",
-		.call_digits = 24,
-		.null_content = true,
-		.counts_max_tokens = true,
-	},
-};
-
-static const struct wire_style *wire_style_of(const struct wire *w)
-{
-	return &wire_styles[w->dialect->id];
-}
-
-static bool speaks(const struct wire *w, enum dialect_id id)
-{
-	return w->dialect->id == id;
-}
+enum { QWEN_EOS_TOKEN = 248046, USUAL_CALL_DIGITS = 16 };
 
 char *wire_call_id(const struct dialect *dialect, struct rng *rng)
 {
+	const cJSON *style = dialect_get(dialect, "sim");
 	struct buf id = { 0 };
 
-	buf_adds(&id, wire_styles[dialect->id].call_prefix);
-	for (int i = 0; i < wire_styles[dialect->id].call_digits; i++)
+	buf_adds(&id, json_string_or(style, "call_prefix", ""));
+	for (int64_t n = json_integer(style, "call_digits", USUAL_CALL_DIGITS); n > 0; n--)
 		buf_addf(&id, "%x", (unsigned)rng_below(rng, 16));
 	return buf_detach(&id);
 }
@@ -90,19 +27,17 @@ void sim_set_error(struct reply *reply, int status, const char *type, const char
 	xreplace(&reply->error, message);
 }
 
-/* Ollama cannot report an error inside a stream: it would look like a cut. */
 bool wire_is_refusal(const struct wire *w)
 {
-	return w->reply.error &&
-	       (!w->streamed || w->reply.status < 500 || speaks(w, DIALECT_OLLAMA));
+	return w->reply.error && (!w->streamed || w->reply.status < 500 ||
+	                          dialect_has(w->dialect, "errors_look_like_cuts"));
 }
 
-/* vLLM and SGLang name errors after Python's exceptions. */
 static const char *error_type(const struct wire *w)
 {
 	int status = w->reply.status;
 
-	if (!speaks(w, DIALECT_VLLM) && !speaks(w, DIALECT_SGLANG))
+	if (!dialect_has(w->dialect, "sim.python_errors"))
 		return w->reply.error_type;
 	return status >= 500   ? "InternalServerError"
 	       : status == 404 ? "NotFoundError"
@@ -114,19 +49,19 @@ static cJSON *new_error(const struct wire *w)
 	const struct reply *reply = &w->reply;
 	cJSON *body = json_new_object(), *error = body;
 
-	if (reply->status == 401 && (speaks(w, DIALECT_VLLM) || speaks(w, DIALECT_SGLANG))) {
+	if (reply->status == 401 && dialect_has(w->dialect, "sim.python_errors")) {
 		json_set_string(body, "error", "Unauthorized");
 		return body;
 	}
-	if (speaks(w, DIALECT_SGLANG) && wire_is_refusal(w))
+	if (dialect_has(w->dialect, "sim.flat_refusals") && wire_is_refusal(w))
 		json_set_string(body, "object", "error");
 	else
 		error = json_set(body, "error", json_new_object());
 	json_set_string(error, "message", reply->error);
 	json_set_string(error, "type", error_type(w));
-	if (!speaks(w, DIALECT_LLAMA_CPP))
+	if (!dialect_has(w->dialect, "sim.errors_lack_param"))
 		json_set_string(error, "param", NULL);
-	if (speaks(w, DIALECT_OLLAMA) || speaks(w, DIALECT_OPENAI))
+	if (dialect_has(w->dialect, "sim.null_error_code"))
 		json_set_string(error, "code", NULL);
 	else
 		json_set_integer(error, "code", reply->status);
@@ -135,6 +70,7 @@ static cJSON *new_error(const struct wire *w)
 
 static cJSON *new_envelope(const struct wire *w)
 {
+	const char *fingerprint = dialect_text(w->dialect, "sim.fingerprint");
 	cJSON *body = json_new_object();
 	char *id = xasprintf("chatcmpl-%016" PRIx64, w->id);
 
@@ -142,9 +78,8 @@ static cJSON *new_envelope(const struct wire *w)
 	json_set_string(body, "object", w->streamed ? "chat.completion.chunk" : "chat.completion");
 	json_set_integer(body, "created", w->created);
 	json_set_string(body, "model", w->model);
-	/* vLLM sends it once, with the usage. */
-	if (wire_style_of(w)->fingerprint && !speaks(w, DIALECT_VLLM))
-		json_set_string(body, "system_fingerprint", wire_style_of(w)->fingerprint);
+	if (fingerprint && !dialect_has(w->dialect, "sim.fingerprint_with_usage"))
+		json_set_string(body, "system_fingerprint", fingerprint);
 	json_set(body, "choices", json_new_array());
 	free(id);
 	return body;
@@ -165,17 +100,17 @@ static cJSON *new_completion(const struct wire *w, cJSON *message)
 static void add_finish(const struct wire *w, cJSON *body)
 {
 	const struct reply *reply = &w->reply;
-	const char *field = wire_style_of(w)->stop_field;
+	const char *field = dialect_text(w->dialect, "sim.stop_field");
 	cJSON *choice = json_at(body, "choices.0");
 
 	json_set_string(choice, "finish_reason", reply->finish_reason);
 	if (field && reply->stop_string)
-		json_set_path(speaks(w, DIALECT_LLAMA_CPP) ? body : choice, field,
-		              json_new_string(reply->stop_string));
-	else if (speaks(w, DIALECT_SGLANG) &&
+		json_set_path(dialect_has(w->dialect, "sim.stop_field_in_body") ? body : choice,
+		              field, json_new_string(reply->stop_string));
+	else if (field && dialect_has(w->dialect, "sim.stop_field_names_eos") &&
 	         text_is_one_of(reply->finish_reason, w->streamed ? "stop tool_calls" : "stop"))
 		json_set_integer(choice, field, QWEN_EOS_TOKEN);
-	else if (speaks(w, DIALECT_SGLANG) || speaks(w, DIALECT_VLLM))
+	else if (field && dialect_has(w->dialect, "sim.stop_field_always"))
 		json_set_string(choice, field, NULL);
 }
 
@@ -187,11 +122,12 @@ static void add_usage(const struct wire *w, cJSON *body)
 	json_set_integer(usage, "prompt_tokens", counts->prompt);
 	json_set_integer(usage, "completion_tokens", counts->completion);
 	json_set_integer(usage, "total_tokens", counts->prompt + counts->completion);
-	if (speaks(w, DIALECT_SGLANG))
+	if (dialect_has(w->dialect, "sim.counts_reasoning_tokens"))
 		json_set_integer(usage, "reasoning_tokens",
 		                 sim_count_tokens(buf_str(&w->reply.reasoning)));
-	if (speaks(w, DIALECT_VLLM))
-		json_set_string(body, "system_fingerprint", wire_style_of(w)->fingerprint);
+	if (dialect_has(w->dialect, "sim.fingerprint_with_usage"))
+		json_set_string(body, "system_fingerprint",
+		                dialect_text(w->dialect, "sim.fingerprint"));
 }
 
 static cJSON *new_call(const struct wire *w, const struct call *call, bool named,
@@ -199,9 +135,9 @@ static cJSON *new_call(const struct wire *w, const struct call *call, bool named
 {
 	cJSON *json = json_new_object();
 
-	if (w->streamed || speaks(w, DIALECT_OLLAMA) || speaks(w, DIALECT_SGLANG))
+	if (w->streamed || dialect_has(w->dialect, "sim.indexes_whole_calls"))
 		json_set_integer(json, "index", call->index);
-	if (named || speaks(w, DIALECT_SGLANG)) {
+	if (named || dialect_has(w->dialect, "sim.nulls_in_call_deltas")) {
 		json_set_string(json, "id", named ? call->id : NULL);
 		json_set_string(json, "type", "function");
 		json_set_path(json, "function.name",
@@ -218,11 +154,12 @@ static cJSON *new_message(const struct wire *w)
 
 	json_set_string(message, "role", "assistant");
 	json_set_string(message, "content",
-	                reply->content.len || !wire_style_of(w)->null_content
+	                reply->content.len || !dialect_has(w->dialect, "sim.null_content")
 	                        ? buf_str(&reply->content)
 	                        : NULL);
 	if (reply->reasoning.len)
-		json_set_string(message, wire_style_of(w)->reasoning_field, reply->reasoning.data);
+		json_set_string(message, dialect_text(w->dialect, "sim.reasoning_field"),
+		                reply->reasoning.data);
 
 	cJSON *calls = reply->call_count ? json_set(message, "tool_calls", json_new_array()) : NULL;
 
@@ -256,12 +193,11 @@ static void add_event(struct buf *out, cJSON *data)
 	cJSON_Delete(data);
 }
 
-/* Ollama repeats the role in every delta; the others send it once, in one of its own. */
 static cJSON *new_delta(const struct wire *w)
 {
 	cJSON *delta = json_new_object();
 
-	if (speaks(w, DIALECT_OLLAMA)) {
+	if (dialect_has(w->dialect, "sim.role_in_every_delta")) {
 		json_set_string(delta, "role", "assistant");
 		json_set_string(delta, "content", "");
 	}
@@ -270,18 +206,19 @@ static cJSON *new_delta(const struct wire *w)
 
 void wire_open(const struct wire *w, struct buf *out)
 {
-	if (speaks(w, DIALECT_OLLAMA))
+	if (dialect_has(w->dialect, "sim.role_in_every_delta"))
 		return;
 
 	cJSON *delta = json_new_object();
 
 	json_set_string(delta, "role", "assistant");
-	json_set_string(delta, "content", speaks(w, DIALECT_LLAMA_CPP) ? NULL : "");
+	json_set_string(delta, "content",
+	                dialect_has(w->dialect, "sim.opens_with_null") ? NULL : "");
 	add_event(out, new_completion(w, delta));
 }
 
 /* The next tokens of a field, to be freed. */
-static char *take(const struct buf *field, size_t *sent, int64_t tokens)
+static char *next_tokens(const struct buf *field, size_t *sent, int64_t tokens)
 {
 	const char *start = buf_str(field) + *sent;
 	size_t len = sim_token_bytes(start, tokens);
@@ -293,7 +230,7 @@ static char *take(const struct buf *field, size_t *sent, int64_t tokens)
 static void add_text_piece(cJSON *delta, const char *key, const struct buf *field, size_t *sent,
                            int tokens)
 {
-	char *piece = take(field, sent, tokens);
+	char *piece = next_tokens(field, sent, tokens);
 
 	json_set_string(delta, key, piece);
 	free(piece);
@@ -302,8 +239,9 @@ static void add_text_piece(cJSON *delta, const char *key, const struct buf *fiel
 static void add_call_piece(struct wire *w, cJSON *delta, int tokens)
 {
 	const struct call *call = &w->reply.calls[w->calls_sent];
-	int64_t wanted = wire_style_of(w)->whole_calls ? INT64_MAX : w->call_named ? tokens : 0;
-	char *piece = take(&call->arguments, &w->arguments_sent, wanted);
+	bool whole = dialect_has(w->dialect, "sim.whole_calls");
+	int64_t wanted = whole ? INT64_MAX : w->call_named ? tokens : 0;
+	char *piece = next_tokens(&call->arguments, &w->arguments_sent, wanted);
 
 	json_push(json_set(delta, "tool_calls", json_new_array()),
 	          new_call(w, call, !w->call_named, piece));
@@ -327,8 +265,8 @@ bool wire_next(struct wire *w, int tokens, struct buf *out)
 	cJSON *delta = new_delta(w);
 
 	if (thinking)
-		add_text_piece(delta, wire_style_of(w)->reasoning_field, &reply->reasoning,
-		               &w->reasoning_sent, tokens);
+		add_text_piece(delta, dialect_text(w->dialect, "sim.reasoning_field"),
+		               &reply->reasoning, &w->reasoning_sent, tokens);
 	else if (answering)
 		add_text_piece(delta, "content", &reply->content, &w->content_sent, tokens);
 	else
@@ -358,6 +296,7 @@ void wire_close(const struct wire *w, struct buf *out)
 		add_event(out, new_error(w));
 	else if (reply->finish_reason)
 		add_last_chunks(w, out);
-	if (reply->error ? !speaks(w, DIALECT_LLAMA_CPP) : reply->finish_reason != NULL)
+	if (reply->error ? !dialect_has(w->dialect, "sim.no_done_after_error")
+	                 : reply->finish_reason != NULL)
 		buf_adds(out, "data: [DONE]\n\n");
 }

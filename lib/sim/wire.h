@@ -1,6 +1,6 @@
 /*
- * How each server writes a reply. The sim drafts the struct reply that a client
- * should end up with, and this module is the assembler's inverse.
+ * How each server writes a reply, by the `sim` keys of its file. The sim drafts the
+ * struct reply that a client should end up with; this is the assembler's inverse.
  */
 #ifndef SIM_WIRE_H
 #define SIM_WIRE_H
@@ -8,22 +8,6 @@
 #include "base/rng.h"
 #include "protocol/reply.h"
 #include "server/dialect.h"
-
-/* What the client's table of dialects has no need to know. */
-struct wire_style {
-	const char *owner;           /* where the dialect has none to be recognised by */
-	const char *context_path;    /* in an entry of the list of models; may be NULL */
-	const char *reasoning_field; /* NULL if it never shows reasoning */
-	const char *stop_field;      /* where it names a stop string; may be NULL */
-	const char *fingerprint;     /* may be NULL */
-	const char *call_prefix;
-	int call_digits;
-	bool null_content;      /* rather than "" */
-	bool whole_calls;       /* in one delta */
-	bool counts_max_tokens; /* against the context, before it starts */
-};
-
-extern const struct wire_style wire_styles[DIALECT_COUNT];
 
 /* One reply on its way out. */
 struct wire {
@@ -42,7 +26,7 @@ struct wire {
 	bool call_named;
 };
 
-/* The prefix, then hexadecimal digits. To be freed. */
+/* A new id for a tool call. To be freed. */
 char *wire_call_id(const struct dialect *dialect, struct rng *rng);
 
 void sim_set_error(struct reply *reply, int status, const char *type, const char *message);

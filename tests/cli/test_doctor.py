@@ -216,17 +216,18 @@ class Rules(DoctorCase):
                 self.assertIn(rule, rules_of(self.doctor("--server", guilty)))
                 self.assertNotIn(rule, rules_of(self.doctor("--server", innocent)))
 
-    def test_every_rule_has_a_case_and_is_in_the_manual(self):
-        def declared(path):
-            return set(
-                re.findall(r'\{ "([a-z0-9-]+)", SEVERITY_', (harness.ROOT / path).read_text())
-            )
+    def test_every_rule_is_in_the_manual(self):
+        """tests/unit/test_data.c runs the examples that each rule of data/ carries."""
 
-        launch = declared("lib/doctor/launch_rules.c")
-        others = declared("lib/doctor/log_rules.c") | declared("lib/doctor/probes.c")
-        manual = (harness.ROOT / "man/qwendiag-doctor.1").read_text()
-        self.assertEqual(launch, {case[0] for case in CASES})
-        self.assertEqual(set(re.findall(r"\bSy ([a-z0-9-]+)", manual)), launch | others)
+        def find(pattern, path):
+            return set(re.findall(pattern, (harness.ROOT / path).read_text(), re.MULTILINE))
+
+        name = r"^[- ] name: ([a-z0-9-]+)"
+        launch, log = find(name, "data/launch-rules.yaml"), find(name, "data/log-rules.yaml")
+        probes = find(r'\{ "([a-z0-9-]+)", SEVERITY_', "lib/doctor/probes.c")
+        manual = find(r"\bSy ([a-z0-9-]+)", "man/qwendiag-doctor.1")
+        self.assertLessEqual({case[0] for case in CASES}, launch)
+        self.assertEqual(manual, launch | log | probes)
 
     def test_sound_setups_get_no_alarm(self):
         for command in (

@@ -109,14 +109,14 @@ static void check_arrival(const char *edit, const struct launch_config *changed)
 	strlist_release(&args.words);
 }
 
-static void check_flag(const struct flag_info *info, const struct flag_context *at)
+static void check_flag(const struct flag_info *info, const struct flag_context *ctx)
 {
 	struct flag flag = { xstrdup(info->name), xstrdup(info->needs_value ? "a/vllm:1" : NULL) };
 	struct strlist diff = { 0 };
 	struct launch_config changed;
 	struct error err;
 
-	flag_resolve(&flag, at);
+	flag_resolve(&flag, ctx);
 	REQUIRE(flag.untested ? *flag.untested && !flag.edits.count : flag.edits.count);
 	for (size_t i = 0; i < flag.edits.count; i++) {
 		char *resumed = edit_restore(flag.edits.items[i], &err);
@@ -124,14 +124,14 @@ static void check_flag(const struct flag_info *info, const struct flag_context *
 		require_same_text("a stored edit", resumed, flag.edits.items[i]);
 		free(resumed);
 	}
-	launch_config_copy(&changed, at->launch);
+	launch_config_copy(&changed, ctx->launch);
 	if (edits_need_restart(&flag.edits)) {
 		REQUIRE(edits_apply(&flag.edits, &changed, &err) == 0);
 		require_closed(changed.command);
 		/* Among several commands an unknown program is a guess, which an edit can sway. */
 		if (command_dialect(changed.command) || !strpbrk(changed.command, "\n;&|()<>"))
 			check_arrival(flag.edits.items[flag.edits.count - 1], &changed);
-		launch_config_diff(at->launch, &changed, &diff);
+		launch_config_diff(ctx->launch, &changed, &diff);
 		REQUIRE(diff.count);
 	}
 	strlist_release(&diff);
@@ -139,16 +139,16 @@ static void check_flag(const struct flag_info *info, const struct flag_context *
 	flag_release(&flag);
 }
 
-static void check_doctor(const struct flag_context *at)
+static void check_doctor(const struct flag_context *ctx)
 {
 	struct doctor_findings findings = { 0 };
 	struct page page = { .width = 80 };
 	cJSON *manifest = json_new_object();
-	struct doctor_report report = { "qwendiag", &findings, at, manifest };
+	struct doctor_report report = { "qwendiag", &findings, ctx, manifest };
 
 	json_set_string(json_set(manifest, "launcher", json_new_object()), "server",
-	                at->launch->command);
-	launch_check(at, NULL, &findings);
+	                ctx->launch->command);
+	launch_check(ctx, NULL, &findings);
 	doctor_findings_sort(&findings);
 	doctor_report_text(&page, &report);
 	require_printable("doctor's report", &page.text);
@@ -157,38 +157,38 @@ static void check_doctor(const struct flag_context *at)
 	cJSON_Delete(manifest);
 }
 
-/* No file is to be read but the one that we make. */
+/* No file is to be read but the one that this writes. */
 static bool prepare_config(const struct launch_config *launch)
 {
 	struct args args = launch_config_args(launch);
-	bool ours = true;
+	bool is_known = true;
 
-	for (struct arg arg = { 0 }; ours && args_next(&args, &arg);) {
+	for (struct arg arg = { 0 }; is_known && args_next(&args, &arg);) {
 		if (!args_spells(launch->dialect, arg.word, "--config"))
 			continue;
-		ours = text_equal(arg.value, CONFIG);
+		is_known = text_equal(arg.value, CONFIG);
 		fuzz_write(CONFIG, config, sizeof(config) - 1);
 	}
 	strlist_release(&args.words);
-	return ours;
+	return is_known;
 }
 
-static void check_setup(const struct launch_config *launch, struct rng *rng)
+static void check_launch(const struct launch_config *launch, struct rng *rng)
 {
 	cJSON *request = json_new_object();
 	struct server server = { launch->dialect };
-	struct flag_context at = { launch, &server, NULL, request, 1000, true, true };
+	struct flag_context ctx = { launch, &server, NULL, request, 1000, true, true };
 
 	json_set_bool(request, "stream", true);
 	check_editing(launch);
 	/* All of these on every input would leave time for few inputs. */
-	for (const struct flag_info *info = flag_catalogue; info->name; info++)
+	for (const struct flag_info *info = flag_infos(); info->name; info++)
 		if (!rng_below(rng, 8))
-			check_flag(info, &at);
+			check_flag(info, &ctx);
 	if (!rng_below(rng, 8))
 		free(launch_config_url(launch));
 	if (!rng_below(rng, 32))
-		check_doctor(&at);
+		check_doctor(&ctx);
 	cJSON_Delete(request);
 }
 
@@ -220,7 +220,7 @@ void fuzz_command(const struct buf *input)
 	}
 	launch_config_init(&launch, CONFIG_SHELL, command);
 	if (prepare_config(&launch))
-		check_setup(&launch, &rng);
+		check_launch(&launch, &rng);
 	launch_config_release(&launch);
 	free(command);
 }

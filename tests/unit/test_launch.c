@@ -1,3 +1,4 @@
+/* Reading and editing launch commands and compose services. */
 #include "config/command.h"
 #include "config/edit.h"
 #include "config/service.h"
@@ -61,7 +62,7 @@ TEST(an_edit_leaves_the_rest_as_typed)
 	launch_config_release(&launch);
 }
 
-/* The sanitizers are the judge of most of this. */
+/* This mostly relies on the sanitizers to notice a fault. */
 TEST(a_command_that_is_cut_anywhere_is_refused_or_can_be_edited)
 {
 	static const char whole[] = "a+=(x # '\n \"$(b ')')\")\ncat <<-'E'\n'\n\tE\n"
@@ -70,19 +71,19 @@ TEST(a_command_that_is_cut_anywhere_is_refused_or_can_be_edited)
 
 	for (size_t len = 0; len < sizeof(whole); len++) {
 		struct error err = { 0 };
-		char *cut = xstrndup(whole, len), *mended = command_repair(cut, &err);
+		char *cut = xstrndup(whole, len), *repaired = command_repair(cut, &err);
 		struct launch_config launch;
 
-		assert_true(mended || text_starts(err.message, "the command "));
-		if (mended) {
-			launch_config_init(&launch, CONFIG_SHELL, mended);
+		assert_true(repaired || text_starts(err.message, "the command "));
+		if (repaired) {
+			launch_config_init(&launch, CONFIG_SHELL, repaired);
 			free(launch_config_url(&launch));
 			apply(&launch, "unset-env:A");
 			apply(&launch, "env:NEW=1");
 			assert_holds(launch.command, "NEW=1");
 			launch_config_release(&launch);
 		}
-		free(mended);
+		free(repaired);
 		free(cut);
 	}
 }

@@ -1,6 +1,6 @@
 /* What the launch rules cannot see, and so must neither pass nor call missing. Private. */
-#ifndef DOCTOR_LAUNCH_RULES_UNREAD_H
-#define DOCTOR_LAUNCH_RULES_UNREAD_H
+#ifndef DOCTOR_LAUNCH_UNREAD_H
+#define DOCTOR_LAUNCH_UNREAD_H
 
 #include "doctor/launch_facts.h"
 

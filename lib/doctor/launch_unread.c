@@ -1,4 +1,4 @@
-#include "doctor/launch_rules_unread.h"
+#include "doctor/launch_unread.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -48,28 +48,28 @@ void unread_value(struct launch_facts *f, const char *setting, const char *value
 }
 
 /* A wrapper script, or the entrypoint of someone's own image, may add options. */
-static bool starts_server_directly(const struct launch_config *s)
+static bool starts_server_directly(const struct launch_config *launch)
 {
-	return command_dialect(s->command) ||
-	       (text_starts(s->command, UNSEEN_PROGRAM) &&
-	        text_mentions(s->image, "vllm/vllm-openai|/llama.cpp:|ollama/ollama"));
+	return command_dialect(launch->command) ||
+	       (text_starts(launch->command, UNSEEN_PROGRAM) &&
+	        data_mentions(dialects_gather("launch.direct_images"), launch->image));
 }
 
-/* A variable may hold any options, unless it stands where one value is due: a model, or an
- * option's. */
-static bool may_hold_options(const struct launch_facts *f, const struct arg *arg, size_t at)
+/* A variable may hold any options, unless it stands for one value: the model, or an option's. */
+static bool may_hold_options(const struct launch_facts *f, const struct arg *arg, size_t i)
 {
 	static const char lists[] = "$@|$*|{@|{*|[@]|[*]|args|opts|flags|options|extra";
 	static const char switches[] = "-enable-|-disable-|-no-|-trust-|-enforce-|--jinja|-only";
-	const char *word = f->args.words.items[at], *expansion = find_expansion(word);
+	const char *word = f->args.words.items[i], *expansion = find_expansion(word);
 
 	if (!expansion || strstr(word, ":+"))
 		return false;
 	if (!arg->value)
-		return at || (expansion == word && text_mentions(word, lists));
+		return i || (expansion == word && text_mentions(word, lists));
 	if (expansion != word)
 		return false;
-	return at != arg->at + 1 || strchr(arg->word, '=') || text_mentions(arg->word, switches) ||
+	return i != arg->start + 1 || strchr(arg->word, '=') ||
+	       text_mentions(arg->word, switches) ||
 	       (text_mentions(word, lists) && !text_mentions(arg->word, "args|config"));
 }
 
@@ -78,10 +78,10 @@ static bool options_are_spelt_out(struct launch_facts *f)
 	bool spelt_out = true;
 
 	for (struct arg arg = { 0 }; args_next(&f->args, &arg);) {
-		for (size_t at = arg.at; at < arg.at + arg.count; at++) {
-			if (!may_hold_options(f, &arg, at))
+		for (size_t i = arg.start; i < arg.start + arg.count; i++) {
+			if (!may_hold_options(f, &arg, i))
 				continue;
-			unread_expansion(f, "any options that come", f->args.words.items[at]);
+			unread_expansion(f, "any options that come", f->args.words.items[i]);
 			spelt_out = false;
 		}
 	}
@@ -121,9 +121,9 @@ bool unread_arguments(struct launch_facts *f, const char *unread_variables)
 		   *obstacle = command_obstacle(f->launch->command);
 	bool is_direct = starts_server_directly(f->launch), spelt_out = options_are_spelt_out(f);
 	bool variables_hidden = reads_variables_from_files(f) || unread_variables;
-	bool variables_are_options = f->server == DIALECT_OLLAMA || f->server == DIALECT_LLAMA_CPP;
+	bool variables_are_options = dialect_has(f->dialect, "launch.variables_are_options");
 	char *model = launch_config_model(f->launch);
-	bool has_model = model || f->server == DIALECT_OLLAMA;
+	bool has_model = model || dialect_has(f->dialect, "launch.needs_no_model");
 
 	if (unread_variables)
 		unchecked(f->findings, "%s", unread_variables);
@@ -131,7 +131,7 @@ bool unread_arguments(struct launch_facts *f, const char *unread_variables)
 		unchecked(f->findings, "the options in '%.200s', which could not be read", config);
 	if (obstacle)
 		unchecked(f->findings, "parts of the launch command: %s", obstacle);
-	if (f->server == DIALECT_GENERIC)
+	if (f->dialect->is_generic)
 		unchecked(f->findings, "the server's options: the command starts no known server");
 	else if (!is_direct)
 		unchecked(f->findings,
@@ -145,49 +145,38 @@ bool unread_arguments(struct launch_facts *f, const char *unread_variables)
 	       !(variables_hidden && variables_are_options);
 }
 
-static const struct route {
-	enum dialect_id server;
-	const char *path, *shows;
-	const char *keys; /* of the live settings; it has answered if any is there */
-} routes[] = {
-	{ DIALECT_VLLM, "/metrics", "cache settings", "kv_cache prefix_cache" },
-	{ DIALECT_VLLM, "/metrics", "use of speculation", "speculation" },
-	{ DIALECT_VLLM, "/v1/chat/completions/render", "sampling defaults",
-	  "temperature top_p top_k" },
-	{ DIALECT_SGLANG, "/server_info", "arguments", "model_path tool_call_parser speculation" },
-	{ DIALECT_LLAMA_CPP, "/props", "sampling defaults", "temperature" },
-	{ DIALECT_LLAMA_CPP, "/slots", "use of speculation", "speculation" },
-	{ DIALECT_OLLAMA, "/api/show", "penalties", "presence_penalty repetition_penalty" },
-};
-
-static bool has_any(const cJSON *live, const char *keys)
+static bool has_any(const cJSON *live, const cJSON *keys)
 {
-	json_foreach(setting, live)
-		if (text_is_one_of(setting->string, keys))
+	json_foreach(key, keys)
+		if (json_get(live, key->valuestring))
 			return true;
 	return false;
 }
 
 static void unread_routes(struct launch_facts *f)
 {
-	if (f->at->server->dialect->id == DIALECT_GENERIC)
+	const struct dialect *running = f->ctx->server->dialect;
+
+	if (running->is_generic)
 		unchecked(f->findings, "the running server's settings: it is of no known kind");
-	for (const struct route *r = routes; r < routes + ARRAY_LEN(routes); r++)
-		if (r->server == f->at->server->dialect->id && !has_any(f->live, r->keys))
-			unchecked(f->findings, "the running server's %s: %s gave nothing", r->shows,
-			          r->path);
+	json_foreach(route, dialect_get(running, "live"))
+		json_foreach(keys, json_get(route, "shows"))
+			if (!has_any(f->ctx->live, keys))
+				unchecked(f->findings, "the running server's %s: %s gave nothing",
+				          keys->string, json_string(route, "path"));
 }
 
 void unread_background(struct launch_facts *f)
 {
-	if (f->live)
+	if (f->ctx->live)
 		unread_routes(f);
-	if (f->server == DIALECT_GENERIC)
+	if (f->dialect->is_generic)
 		return;
-	if (!text_mentions(f->model, "qwen|qwq"))
+	if (!text_mentions(fact(f, "model"), "qwen|qwq"))
 		unchecked(f->findings,
 		          "the rules for Qwen models: the model's name does not show one");
-	if (f->server == DIALECT_VLLM && !vllm_since(f->at, 1))
+	if (dialect_has(f->dialect, "releases.say_if_unknown") && !release_is_known(f->ctx))
 		unchecked(f->findings,
-		          "the rules for particular releases of vLLM: this one is not known");
+		          "the rules for particular releases of %s: this one is not known",
+		          f->dialect->title);
 }

@@ -1,0 +1,37 @@
+# Any OpenAI-compatible server of no known kind. ../server-keys.yaml explains the keys.
+title: OpenAI-compatible server
+order: 0
+port: 1234  # LM Studio
+max_tokens_field: max_tokens
+thinking_off: chat_template_kwargs.enable_thinking=false
+context_keys: [max_model_len, meta.n_ctx, context_length]
+
+launch:
+  code:
+    - any: [/site-packages, /dist-packages]
+  switches: [--enable-*, --disable-*, --no-*]
+  model_options: [--model]
+
+settings:
+  context: --max-model-len
+  kv_cache: --kv-cache-dtype
+  value_cache: --cache-type-v
+  template_defaults: --default-chat-template-kwargs
+  sampling_defaults: --override-generation-config
+
+flags:
+  # An unknown server may read either name.
+  repetition-penalty: {also_field: repeat_penalty}
+
+log:
+  # Bodies, as JSON or as Python prints them.
+  quote_openers: ['"messages"', '"prompt"', '"content"', '"reasoning_content"', '"arguments"',
+                  "'messages'", "'content'"]
+
+sim:
+  owner: qwendiag
+  context_key: context_length
+  reasoning_field: reasoning_content
+  stop_field: stop_reason
+  call_prefix: call_
+  call_digits: 16

@@ -1,0 +1,146 @@
+# llama.cpp's llama-server. ../server-keys.yaml explains the keys.
+title: llama.cpp
+order: 3
+port: 8080
+owner: llamacpp
+version:
+  path: /props
+  key: build_info
+  context: default_generation_settings.n_ctx
+  sampling: default_generation_settings.params
+tokenize: {path: /tokenize, key: content}
+max_tokens_field: max_tokens
+thinking_off: chat_template_kwargs.enable_thinking=false
+reasoning_in: [reasoning_content]
+ignored_fields: [repetition_penalty, cache_salt]
+renamed_fields: {repetition_penalty: repeat_penalty}
+cache: {switch_field: cache_prompt}
+
+sampling:
+  temperature_last: true
+  options:
+    temperature: --temp
+    repetition_penalty: --repeat-penalty
+    presence_penalty: --presence-penalty
+    min_p: --min-p
+
+live:
+  - path: /props
+    style: json
+    sampling: default_generation_settings.params
+    copy: {template: chat_template, model_path: model_path}
+    shows:
+      sampling defaults: [temperature]
+  - path: /slots  # /props says "none" even while it speculates.
+    style: json
+    copy: {speculation: 0.speculative}
+    shows:
+      use of speculation: [speculation]
+
+tokens:
+  ask: {verbose: true}
+  detokenize: {path: /detokenize, key: content}
+  drafts_lack_choices: true
+  joins_characters: true
+  hides_stop_string: true
+
+launch:
+  programs: [llama-server, llama-server.exe]
+  image_words: {rank: 3, any: [llama.cpp, llama-cpp, llamacpp]}
+  option_words: {rank: 1, any: [.gguf, " -ctk ", " -ngl ", --spec-type, --cache-type-]}
+  direct_images: ["/llama.cpp:"]
+  code:
+    - {under: /app/, any: [llama-server, .so]}
+  options:
+    --model: {also: [-m], variables: [LLAMA_ARG_MODEL]}
+    --hf-repo: {also: [-hf, -hfr], variables: [LLAMA_ARG_HF_REPO]}
+    --hf-file: {also: [-hff], variables: [LLAMA_ARG_HF_FILE]}
+    --hf-token: {also: [-hft]}
+    --host: {variables: [LLAMA_ARG_HOST]}
+    --port: {variables: [LLAMA_ARG_PORT]}
+    --api-key: {variables: [LLAMA_API_KEY]}
+    --ctx-size: {also: [-c], variables: [LLAMA_ARG_CTX_SIZE]}
+    --parallel: {also: [-np], variables: [LLAMA_ARG_N_PARALLEL]}
+    --n-predict: {also: [-n, --predict], variables: [LLAMA_ARG_N_PREDICT]}
+    --n-gpu-layers: {also: [-ngl, --gpu-layers], variables: [LLAMA_ARG_N_GPU_LAYERS]}
+    --batch-size: {also: [-b], variables: [LLAMA_ARG_BATCH]}
+    --ubatch-size: {also: [-ub], variables: [LLAMA_ARG_UBATCH]}
+    --cache-type-k: {also: [-ctk], variables: [LLAMA_ARG_CACHE_TYPE_K]}
+    --cache-type-v: {also: [-ctv], variables: [LLAMA_ARG_CACHE_TYPE_V]}
+    --cache-ram: {also: [-cram], variables: [LLAMA_ARG_CACHE_RAM]}
+    --cache-prompt: {variables: [LLAMA_ARG_CACHE_PROMPT]}
+    --flash-attn: {also: [-fa], variables: [LLAMA_ARG_FLASH_ATTN]}
+    --ctx-checkpoints: {also: [-ctxcp, --swa-checkpoints], variables: [LLAMA_ARG_CTX_CHECKPOINTS]}
+    --reasoning: {also: [-rea], variables: [LLAMA_ARG_REASONING]}
+    --reasoning-budget: {variables: [LLAMA_ARG_THINK_BUDGET]}
+    --reasoning-format: {variables: [LLAMA_ARG_THINK]}
+    --chat-template: {variables: [LLAMA_ARG_CHAT_TEMPLATE]}
+    --chat-template-file: {variables: [LLAMA_ARG_CHAT_TEMPLATE_FILE]}
+    --chat-template-kwargs:
+      variables: [LLAMA_ARG_CHAT_TEMPLATE_KWARGS, LLAMA_CHAT_TEMPLATE_KWARGS]
+    --temp: {also: [--temperature]}
+    --seed: {also: [-s]}
+    --spec-type: {variables: [LLAMA_ARG_SPEC_TYPE]}
+    --spec-draft-model:
+      also: [-md, --model-draft]
+      variables: [LLAMA_ARG_SPEC_DRAFT_MODEL, LLAMA_ARG_MODEL_DRAFT]
+    --spec-draft-hf:
+      also: [-hfd, -hfrd, --hf-repo-draft]
+      variables: [LLAMA_ARG_SPEC_DRAFT_HF_REPO, LLAMA_ARG_HFD_REPO]
+    --spec-draft-ngl: {also: [-ngld, --gpu-layers-draft, --n-gpu-layers-draft]}
+    --spec-draft-n-max: {also: [--draft-max, --draft, --draft-n]}
+    --spec-draft-n-min: {also: [--draft-min, --draft-n-min]}
+    --spec-draft-p-min: {also: [--draft-p-min]}
+  switches: [--jinja, --cache-prompt, --spec-default]
+  model_options: [--model, --hf-repo]
+  draft_options: [--spec-draft-model, --spec-draft-hf]
+  speculation_options: [--spec-default]
+  precision_settings: [--cache-type-k, --cache-type-v]
+  tls_options: [--ssl-cert-file]
+  refuses_equals: true
+  variables_are_options: true
+  cache_may_overflow: true
+
+settings:
+  context: --ctx-size
+  key_cache: --cache-type-k
+  value_cache: --cache-type-v
+  template_defaults: --chat-template-kwargs
+
+flags:
+  thinking: {turned_off_by: [--reasoning, "off"]}
+  spec:
+    turned_on_by: [--spec-type, --spec-draft-model, --spec-draft-hf, --spec-default]
+    tuned_by: [--spec-*]
+    set: --spec-type
+    length: --spec-draft-n-max
+  kv-cache: {function: kv_cache_halves, to: f16}
+  prefix-cache: {turned_off_by: [--no-cache-prompt]}
+  chunked-prefill: {function: physical_batch, set: --ubatch-size, to: "2048", limit: --batch-size}
+  cuda-graphs: {variable: GGML_CUDA_DISABLE_GRAPHS}
+  attention: {set: --flash-attn, to: "off"}
+  reasoning-parser: {function: reasoning_format}
+  template: {reset: --chat-template-file, replaces: --chat-template}
+  ctx-checkpoints: {set: --ctx-checkpoints, to: "0"}
+  memory: {set: --cache-ram, to: "0"}
+  model: {set: --model, repository: --hf-repo}
+
+log:
+  signatures: [llama_model_load, "llama_context: ", "llama_server: ", "srv  .*: ", "slot .*: id "]
+  quote_openers: ['tail = "', "request: {", "response: {", "to_send: ", "streamed chunk: ",
+                  "Parsed message: ", Parsing PEG input, Parsing input, "next token: "]
+
+sim:
+  context_key: meta.n_ctx
+  health_body: '{"status":"ok"}'
+  takes_any_model: true
+  overflow_type: exceed_context_size_error
+  reasoning_field: reasoning_content
+  opens_with_null: true
+  keeps_alive: true
+  fingerprint: simulated
+  stop_field: __verbose.stopping_word
+  stop_field_in_body: true
+  call_digits: 32
+  errors_lack_param: true
+  no_done_after_error: true

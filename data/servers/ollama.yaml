@@ -1,0 +1,75 @@
+# Ollama, on its OpenAI route. ../server-keys.yaml explains the keys.
+title: Ollama
+order: 4
+port: 11434
+version: {path: /api/version, key: version}
+on_demand: {load_path: /api/generate, loaded_path: /api/ps}
+max_tokens_field: max_tokens
+thinking_off: reasoning_effort=none
+reasoning_in: [reasoning]
+ignored_fields: [top_k, min_p, repetition_penalty, repeat_penalty, chat_template_kwargs,
+                 max_completion_tokens, ignore_eos, tool_choice, cache_prompt, cache_salt]
+truncates_prompts: true
+errors_look_like_cuts: true
+
+sampling:
+  temperature_last: true
+  only_openai_fields: true
+  fixed: {temperature: 1, top_p: 1}
+
+live:
+  - path: /api/show
+    style: modelfile
+    shows:
+      penalties: [presence_penalty, repetition_penalty]
+
+tokens: {counts_unseen_eos: true}
+
+launch:
+  programs: [ollama serve]
+  image_words: {rank: 4, any: [ollama]}
+  direct_images: [ollama/ollama]
+  precision_settings: [OLLAMA_KV_CACHE_TYPE]
+  variables_are_options: true
+  needs_no_model: true
+
+settings:
+  address: OLLAMA_HOST
+  context: OLLAMA_CONTEXT_LENGTH
+  kv_cache: OLLAMA_KV_CACHE_TYPE
+  value_cache: OLLAMA_KV_CACHE_TYPE
+
+flags:
+  preserve-thinking: {missing: true}
+  spec:
+    cannot: Ollama sets it in a Modelfile; make a second model, and flip with model=NAME
+  kv-cache: {set: OLLAMA_KV_CACHE_TYPE, to: f16}
+  cuda-graphs: {variable: GGML_CUDA_DISABLE_GRAPHS}
+  attention: {variable: OLLAMA_FLASH_ATTENTION}
+  memory: {set: OLLAMA_GPU_OVERHEAD, to: "2147483648"}
+  repetition-penalty:
+    cannot: Ollama takes it only from a Modelfile; make a second model, and flip with model=NAME
+
+log:
+  signatures: ['level=.* source=.*\.go:']
+  quote_openers: [" string=", " content=", " text=", " events="]
+  gaps:
+    - if: 'level=INFO source=.*\.go:'
+      unless: level=DEBUG source=
+      what: dropped messages
+      why: Ollama logs them only with OLLAMA_DEBUG=1
+
+sim:
+  owner: library
+  implied_tag: ":latest"
+  unknown_model: model '{model}' not found
+  reasoning_field: reasoning
+  role_in_every_delta: true
+  fingerprint: fp_ollama
+  call_prefix: call_
+  call_digits: 8
+  whole_calls: true
+  indexes_whole_calls: true
+  drops_cut_calls: true
+  most_repeats: 31
+  null_error_code: true

@@ -1,0 +1,143 @@
+# vLLM. ../server-keys.yaml explains the keys.
+title: vLLM
+order: 1
+port: 8000
+owner: vllm
+version: {path: /version, key: version}
+health_path: /health  # It goes on listing its models after its engine has died.
+tokenize: {path: /tokenize, key: prompt}
+max_tokens_field: max_tokens
+thinking_off: chat_template_kwargs.enable_thinking=false
+reasoning_in: [reasoning, reasoning_content]  # Which one it reads depends on the release.
+ignored_fields: [repeat_penalty, cache_prompt]
+cache: {salt_field: cache_salt}
+
+sampling:
+  seeds_once: true
+  default_keys: [temperature, top_p, top_k, min_p, repetition_penalty, max_new_tokens]
+  late_default_keys: [presence_penalty, frequency_penalty]
+
+live:
+  - path: /metrics
+    style: metrics
+    metrics:
+      cache: "vllm:cache_config_info{"
+      type_label: cache_dtype
+      caching_label: enable_prefix_caching
+      always: vllm:num_requests_running
+      speculation: "vllm:spec_decode_"
+    shows:
+      cache settings: [kv_cache, prefix_cache]
+      use of speculation: [speculation]
+  - path: /v1/chat/completions/render
+    style: render
+    sampling: sampling_params
+    shows:
+      sampling defaults: [temperature, top_p, top_k]
+
+tokens:
+  # Hidden reasoning hides its tokens too, and a launch option can turn tokens into numbers.
+  ask: {return_token_ids: true, include_reasoning: true, return_tokens_as_token_ids: false}
+  ids_key: token_ids
+  detokenize: {path: /detokenize, key: prompt}
+
+launch:
+  programs: [vllm serve, vllm.entrypoints.cli.main serve, vllm.entrypoints.openai.api_server]
+  image_words: {rank: 2, any: [vllm]}
+  option_words:
+    rank: 3
+    any: [--speculative-config, --max-model-len, --gpu-memory-util, --enable-auto-tool]
+  direct_images: [vllm/vllm-openai]
+  code:
+    - any: [/vllm-workspace/vllm, /workspace/vllm/]
+  options:
+    --speculative-config: {also: [-sc]}
+    --compilation-config: {also: [-cc]}
+    --attention-config: {also: [-ac]}
+    --tensor-parallel-size: {also: [-tp]}
+    --quantization: {also: [-q]}
+    --api-key: {variables: [VLLM_API_KEY]}
+  switches: [--enforce-eager, --trust-remote-code, --language-model-only, --async-scheduling]
+  list_options: [--served-model-name, --api-key, --lora-modules, --cudagraph-capture-sizes]
+  draft_options: [--spec-model, --speculative-model]
+  speculation_options: [--speculative-config, --spec-method]
+  precision_settings: [--kv-cache-dtype, --dtype, --quantization]
+  tls_options: [--ssl-certfile]
+  yaml_config: true
+  on_by_default: [enable-prefix-caching, enable_prefix_caching, enable-chunked-prefill,
+                  enable_chunked_prefill, async-scheduling, async_scheduling]
+
+settings:
+  context: --max-model-len
+  kv_cache: --kv-cache-dtype
+  template_defaults: --default-chat-template-kwargs
+  sampling_defaults: --override-generation-config
+  memory_share: --gpu-memory-utilization
+  prefill_batch: --max-num-batched-tokens
+
+releases:
+  image: vllm/vllm-openai
+  say_if_unknown: true
+  changes:  # From the published source of 0.13 to 0.35.
+    ignores-backend-variable: "0.15"
+    drops-reasoning-content: "0.16"
+    reads-reasoning-content-again: "0.22"
+    one-qwen-parser: "0.24"
+    caches-hybrids-by-default: "0.28"
+    reads-false-in-config: "0.28"
+    reads-default-penalties: "0.31"
+    caches-hybrids-unchunked: "0.35"
+
+flags:
+  thinking:
+    turned_off_by: [--default-chat-template-kwargs, '''{"enable_thinking": false}''']
+  spec:
+    turned_on_by: [--speculative-config, --speculative-model, --spec-method, --spec-model]
+    tuned_by: [--spec-*, --num-speculative-tokens, --ngram-prompt-lookup-*]
+    set: --speculative-config
+    method: '{"method":"{value}","num_speculative_tokens":3}'
+    length: --speculative-config.num_speculative_tokens
+    short_length: --spec-tokens
+  kv-cache: {set: --kv-cache-dtype, values: {bf16: bfloat16}, follows_dtype: true}
+  prefix-cache: {turned_off_by: [--no-enable-prefix-caching]}
+  chunked-prefill:
+    function: unchunk
+    set: --max-num-batched-tokens
+    turned_off_by: [--no-enable-chunked-prefill]
+  cuda-graphs: {turned_off_by: [--enforce-eager]}
+  attention:
+    set: --attention-backend
+    to: TRITON_ATTN
+    or: FLASH_ATTN
+    config: --attention-config
+    variable: VLLM_ATTENTION_BACKEND
+  dtype: {set: --dtype}
+  tool-parser: {set: --tool-call-parser, or: qwen3_xml, needs: --enable-auto-tool-choice}
+  reasoning-parser: {set: --reasoning-parser}
+  template: {reset: --chat-template}
+  ctx-checkpoints: {reset: --mamba-cache-mode}
+  memory: {function: lower_share, set: --gpu-memory-utilization}
+  moe-backend: {reset: --moe-backend}
+  min-p: {default: 0}
+  model: {set: --model, positional: true}
+
+log:
+  signatures: ['INFO .*\.py:.*\] ', 'WARNING .*\.py:.*\] ', 'ERROR .*\.py:.*\] ',
+               '\(APIServer pid=', '\(EngineCore']
+  quote_openers: ["Received request ", "Generated response ", "prompt: ", "prompt="]
+
+sim:
+  context_key: max_model_len
+  key_guards: /v1
+  refuses_lone_stream_options: true
+  counts_max_tokens: true
+  reasoning_field: reasoning
+  null_content: true
+  fingerprint: vllm-simulated
+  fingerprint_with_usage: true
+  stop_field: stop_reason
+  stop_field_always: true
+  call_prefix: chatcmpl-tool-
+  call_digits: 16
+  cut_calls_hide_length: true
+  python_errors: true
