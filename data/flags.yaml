@@ -1,8 +1,8 @@
 # The built-in flags: the changes that `bisect` can try, in the order of `qwendiag list flags`. Each
 # flips toward the plainer or more precise setting, or toward the model maker's advice.
 #
-# A new flag needs an entry here, its spelling under `flags` in the file of each server that has it
-# (servers/NAME.yaml), and a paragraph in the manual.
+# A new flag needs an entry here, and its spelling under `flags` in the file of each server that has
+# it (servers/NAME.yaml).
 #
 #   name         public, and never changes
 #   change       for people: from → to

@@ -28,7 +28,8 @@
 #   SUBJECT: false          it is not known to
 #   --option: missing       it is known not to be set
 #   SUBJECT: {TEST: ...}    is, is_not: [words] (both need it set); starts: text;
-#                           mentions, omits: [phrases, in either case]; below, above, at_least: number;
+#                           mentions, omits: [phrases, in either case];
+#                           below, above, at_least: number;
 #                           undone_by: --option (it is set, and that one does not follow it)
 #
 # A subject is an --option under its usual name, a VARIABLE, a key of `settings` in the server's

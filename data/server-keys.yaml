@@ -7,7 +7,6 @@
 #   NAME    stands for any key.
 #   a path  into JSON is dotted, as in choices.0.text.
 #   (all)   The lists of all servers count for each one, since a wrapper may hide which server runs.
-#   (C)     The value names a C function; the comment says where they are listed.
 
 title: vLLM                       # for people
 order: 1                          # in lists, and when ports and routes are tried
@@ -55,7 +54,7 @@ sampling:
 live:
   - path: /props                  # one that starts with /v1/ follows the URL's own base
     old_path: /get_props
-    style: json                   # (C) json, arguments, metrics, render or modelfile: lib/server/live.c
+    style: json                   # json, arguments, metrics, render or modelfile: lib/server/live.c
     sampling: params              # a path to the sampling defaults
     copy: {NAME: chat_template}   # a setting, and the path to its value
     on_if_set: {NAME: algorithm}  # a setting that is on unless this key is null

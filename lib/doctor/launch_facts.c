@@ -74,53 +74,7 @@ static cJSON *read_json(struct launch_facts *f, const char *option)
 	return json;
 }
 
-/* The named facts */
-
-static char *has_launch(struct launch_facts *f)
-{
-	return truth(f->launch->kind != CONFIG_UNSEEN);
-}
-
-static char *is_live(struct launch_facts *f)
-{
-	return truth(f->ctx->live != NULL);
-}
-
-static char *is_complete(struct launch_facts *f)
-{
-	return truth(f->complete);
-}
-
-static char *entrypoint(struct launch_facts *f)
-{
-	return xstrdup(f->launch->template);
-}
-
-static char *release(struct launch_facts *f)
-{
-	return release_tag(f->ctx);
-}
-
-static char *servers(struct launch_facts *f)
-{
-	(void)f;
-	return dialect_titles();
-}
-
-static char *config_false(struct launch_facts *f)
-{
-	return launch_config_file_denial(f->launch);
-}
-
-static char *heeds_false(struct launch_facts *f)
-{
-	return truth(release_heeds_false(f->ctx));
-}
-
-static char *caches_prefixes(struct launch_facts *f)
-{
-	return truth(release_caches_hybrid(f->ctx));
-}
+/* The facts that are worked out when a rule asks, since they may report a setting as unchecked */
 
 static char *model_names(struct launch_facts *f)
 {
@@ -257,15 +211,6 @@ static char *value_cache_bits(struct launch_facts *f)
 
 /* The comment of data/launch-rules.yaml explains each. */
 static const struct fact_function named_facts[] = {
-	{ "launch", has_launch },
-	{ "live", is_live },
-	{ "complete", is_complete },
-	{ "entrypoint", entrypoint },
-	{ "release", release },
-	{ "servers", servers },
-	{ "config-false", config_false },
-	{ "heeds-false", heeds_false },
-	{ "caches-prefixes", caches_prefixes },
 	{ "model", model_names },
 	{ "hybrid", is_hybrid },
 	{ "thinks", thinks },
@@ -281,7 +226,7 @@ static const struct fact_function named_facts[] = {
 	{ "value-cache-bits", value_cache_bits },
 };
 
-const struct fact_function *fact_named(const char *name)
+static const struct fact_function *fact_named(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_LEN(named_facts); i++)
 		if (text_equal(named_facts[i].name, name))
@@ -305,15 +250,23 @@ static char *find(struct launch_facts *f, const char *subject)
 	return option ? read_option(f, option) : NULL;
 }
 
+/* Takes the value. */
+static void answer(struct launch_facts *f, const char *subject, char *value)
+{
+	json_set_string(f->answers, subject, value);
+	free(value);
+}
+
 const char *fact(struct launch_facts *f, const char *subject)
 {
-	if (!json_get(f->answers, subject)) {
-		char *value = find(f, subject);
-
-		json_set_string(f->answers, subject, value);
-		free(value);
-	}
+	if (!json_get(f->answers, subject))
+		answer(f, subject, find(f, subject));
 	return json_string(f->answers, subject);
+}
+
+bool fact_exists(const struct launch_facts *f, const char *name)
+{
+	return fact_named(name) || json_get(f->answers, name);
 }
 
 /* vLLM takes sizes such as 128k. */
@@ -364,6 +317,15 @@ void launch_facts_init(struct launch_facts *f, const struct flag_context *ctx,
 		.answers = json_new_object(),
 	};
 	f->complete = unread_arguments(f, unread_variables);
+	answer(f, "complete", truth(f->complete));
+	answer(f, "launch", truth(f->launch->kind != CONFIG_UNSEEN));
+	answer(f, "live", truth(ctx->live != NULL));
+	answer(f, "entrypoint", xstrdup(f->launch->template));
+	answer(f, "release", release_tag(ctx));
+	answer(f, "servers", dialect_titles());
+	answer(f, "config-false", launch_config_file_denial(f->launch));
+	answer(f, "heeds-false", truth(release_heeds_false(ctx)));
+	answer(f, "caches-prefixes", truth(release_caches_hybrid(ctx)));
 	f->template_defaults = read_json(f, dialect_setting(f->dialect, "template_defaults"));
 	f->sampling_defaults = read_json(f, dialect_setting(f->dialect, "sampling_defaults"));
 	for (size_t i = 0; i < ARRAY_LEN(basics); i++)

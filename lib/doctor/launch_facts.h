@@ -26,6 +26,9 @@ void launch_facts_release(struct launch_facts *f);
  */
 const char *fact(struct launch_facts *f, const char *subject);
 
+/* Is it a named fact, or a subject that has been asked for? */
+bool fact_exists(const struct launch_facts *f, const char *name);
+
 /* NAN, with which no comparison holds, if it is unknown or no number. */
 double fact_number(struct launch_facts *f, const char *subject);
 
@@ -41,9 +44,7 @@ struct fact_function {
 	char *(*find)(struct launch_facts *f);
 };
 
-/* Both give NULL if there is none of that name. */
-const struct fact_function *fact_named(const char *name);
-const struct fact_function *launch_check_named(const char *name);
+const struct fact_function *launch_check_named(const char *name); /* NULL if there is none */
 
 /* The message of an entry of the rules, to be freed; NULL if its conditions or its check fail. */
 char *launch_rule_message(struct launch_facts *f, const cJSON *rule);

@@ -279,9 +279,9 @@ const char *tokens_after_thinking(const struct tokens *t)
 		const char *text = buf_str(&t->text);
 
 		/* One in backticks is only being talked about. */
-		for (const char *at = text; (at = strstr(at, closers[i])); at++)
-			if (at == text || at[-1] != '`' || at[strlen(closers[i])] != '`')
-				return at + strlen(closers[i]);
+		for (const char *tag = text; (tag = strstr(tag, closers[i])); tag++)
+			if (tag == text || tag[-1] != '`' || tag[strlen(closers[i])] != '`')
+				return tag + strlen(closers[i]);
 	}
 	return NULL;
 }

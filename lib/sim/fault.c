@@ -180,66 +180,17 @@ static void word_salad(const struct fault_context *ctx, struct reply *r)
 	}
 }
 
-/* Errors, and replies that never arrive whole */
+/* Replies that an error or a limit ends */
 
-static void refuse(struct reply *r, int status, const char *type, const char *message)
+static void drop_all(const struct fault_context *ctx, struct reply *r)
 {
+	(void)ctx;
 	sim_reply_truncate(r, 0);
-	sim_set_error(r, status, type, message);
 }
 
-static void context_overflow(const struct fault_context *ctx, struct reply *r)
-{
-	(void)ctx;
-	refuse(r, 400, "invalid_request_error", "The prompt exceeds the model's context length.");
-}
-
-static void request_rejected(const struct fault_context *ctx, struct reply *r)
-{
-	(void)ctx;
-	refuse(r, 400, "invalid_request_error", "Jinja Exception: Unexpected message role.");
-}
-
-static void setup_error(const struct fault_context *ctx, struct reply *r)
-{
-	(void)ctx;
-	refuse(r, 402, "insufficient_quota", "The account has insufficient credit.");
-}
-
-static void server_parse_error(const struct fault_context *ctx, struct reply *r)
+static void drop_rest(const struct fault_context *ctx, struct reply *r)
 {
 	keep_opening(ctx, r);
-	sim_set_error(r, 500, "server_error", "Failed to parse input at pos 0: <tool_call>");
-}
-
-static void server_error(const struct fault_context *ctx, struct reply *r)
-{
-	break_off(ctx, r);
-	sim_set_error(r, 500, "server_error", "The engine encountered an issue.");
-}
-
-static void hang(const struct fault_context *ctx, struct reply *r)
-{
-	break_off(ctx, r);
-	r->ending = ENDING_TIMEOUT;
-}
-
-static void stream_cut(const struct fault_context *ctx, struct reply *r)
-{
-	break_off(ctx, r);
-	r->ending = ENDING_BROKEN;
-}
-
-static void token_limit(const struct fault_context *ctx, struct reply *r)
-{
-	break_off(ctx, r);
-	xreplace(&r->finish_reason, "length");
-}
-
-static void content_filter(const struct fault_context *ctx, struct reply *r)
-{
-	break_off(ctx, r);
-	xreplace(&r->finish_reason, "content_filter");
 }
 
 /* Calls that are lost or broken */
@@ -337,13 +288,6 @@ static void answer_in_thinking(const struct fault_context *ctx, struct reply *r)
 	drop_calls(r, "stop");
 }
 
-static void empty_turn(const struct fault_context *ctx, struct reply *r)
-{
-	(void)ctx;
-	sim_reply_truncate(r, 0);
-	drop_calls(r, "stop");
-}
-
 static void markup_leak(const struct fault_context *ctx, struct reply *r)
 {
 	char *answer = buf_detach(&r->content);
@@ -411,17 +355,32 @@ static void wrong_answer(const struct fault_context *ctx, struct reply *r)
 static const struct fault {
 	void (*damage)(const struct fault_context *ctx, struct reply *r);
 	unsigned needs;
+
+	/* How the reply then ends, where that is given. */
+	const char *finish_reason;
+	enum ending ending;
+	struct {
+		int status;
+		const char *type, *message;
+	} error;
 } faults[MODE_OK] = {
 	[MODE_GARBAGE] = { garbage },
 	[MODE_LOOP] = { loop },
 	[MODE_WORD_SALAD] = { word_salad },
-	[MODE_CONTEXT_OVERFLOW] = { context_overflow },
-	[MODE_REQUEST_REJECTED] = { request_rejected },
-	[MODE_SERVER_PARSE_ERROR] = { server_parse_error },
-	[MODE_SERVER_ERROR] = { server_error },
-	[MODE_HANG] = { hang },
-	[MODE_STREAM_CUT] = { stream_cut },
-	[MODE_TOKEN_LIMIT] = { token_limit },
+	[MODE_CONTEXT_OVERFLOW] = { drop_all,
+	                            .error = { 400, "invalid_request_error",
+	                                       "The prompt exceeds the model's context length." } },
+	[MODE_REQUEST_REJECTED] = { drop_all,
+	                            .error = { 400, "invalid_request_error",
+	                                       "Jinja Exception: Unexpected message role." } },
+	[MODE_SERVER_PARSE_ERROR] = { drop_rest,
+	                              .error = { 500, "server_error",
+	                                         "Failed to parse input at pos 0: <tool_call>" } },
+	[MODE_SERVER_ERROR] = { break_off, .error = { 500, "server_error",
+	                                              "The engine encountered an issue." } },
+	[MODE_HANG] = { break_off, .ending = ENDING_TIMEOUT },
+	[MODE_STREAM_CUT] = { break_off, .ending = ENDING_BROKEN },
+	[MODE_TOKEN_LIMIT] = { break_off, .finish_reason = "length" },
 	[MODE_CALL_IN_THINKING] = { call_in_thinking, NEED_THINKING },
 	[MODE_CALL_IN_ANSWER] = { call_in_answer, NEED_TOOLS },
 	[MODE_BAD_CALL_STREAM] = { bad_call_stream, NEED_STREAM },
@@ -433,13 +392,14 @@ static const struct fault {
 	[MODE_OUTPUT_SWALLOWED] = { output_swallowed, NEED_USAGE },
 	[MODE_ANSWER_IN_THINKING] = { answer_in_thinking, NEED_THINKING_OFF },
 	[MODE_STOP_IN_THINKING] = { break_off, NEED_THINKING },
-	[MODE_EMPTY_TURN] = { empty_turn },
+	[MODE_EMPTY_TURN] = { drop_all, .finish_reason = "stop" },
 	[MODE_MARKUP_LEAK] = { markup_leak },
 	[MODE_TOOL_LOOP] = { tool_loop, NEED_TOOLS },
 	[MODE_STOP_MID_TASK] = { stop_mid_task, NEED_TOOLS },
 	[MODE_CONTEXT_TRUNCATED] = { context_truncated, NEED_USAGE },
-	[MODE_CONTENT_FILTER] = { content_filter },
-	[MODE_SETUP_ERROR] = { setup_error },
+	[MODE_CONTENT_FILTER] = { break_off, .finish_reason = "content_filter" },
+	[MODE_SETUP_ERROR] = { drop_all, .error = { 402, "insufficient_quota",
+	                                            "The account has insufficient credit." } },
 	[MODE_WRONG_ANSWER] = { wrong_answer, NEED_CHECKED_WORK },
 };
 
@@ -511,6 +471,17 @@ static void repeat_call(const cJSON *call, struct reply *r)
 	xreplace(&r->finish_reason, "tool_calls");
 }
 
+static void inflict(const struct fault *fault, const struct fault_context *ctx, struct reply *r)
+{
+	fault->damage(ctx, r);
+	if (fault->finish_reason)
+		xreplace(&r->finish_reason, fault->finish_reason);
+	if (fault->ending)
+		r->ending = fault->ending;
+	if (fault->error.status)
+		sim_set_error(r, fault->error.status, fault->error.type, fault->error.message);
+}
+
 void fault_inject(const struct fault_context *ctx, const double rates[MODE_COUNT])
 {
 	struct reply *reply = &ctx->wire->reply;
@@ -522,6 +493,6 @@ void fault_inject(const struct fault_context *ctx, const double rates[MODE_COUNT
 		enum mode mode = draw(ctx, rates);
 
 		if (mode != MODE_OK)
-			faults[mode].damage(ctx, reply);
+			inflict(&faults[mode], ctx, reply);
 	}
 }

@@ -29,8 +29,7 @@ struct sim {
 	struct scenario **scenarios; /* the borrowed ones, then the bundled */
 	size_t scenario_count;
 
-	/* Two generators, so that the faults of a seed do not depend on how many ids were handed
-	 * out. */
+	/* Two generators, so that a seed's faults do not depend on how many ids were drawn. */
 	struct rng faults, ids;
 
 	int64_t chats;

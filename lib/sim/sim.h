@@ -1,4 +1,4 @@
-/* A simulated server: it plays scenarios by their solutions, over real HTTP, and fails on cue. */
+/* A simulated server: it answers scenarios from their solutions, over HTTP, and fails on cue. */
 #ifndef SIM_SIM_H
 #define SIM_SIM_H
 

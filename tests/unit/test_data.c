@@ -300,11 +300,31 @@ static bool applies_to(const cJSON *rule, const struct dialect *dialect)
 	return !servers || data_has(servers, dialect->name);
 }
 
+static bool is_fact(const char *name)
+{
+	struct doctor_findings findings = { 0 };
+	struct launch_config launch;
+	struct launch_facts facts;
+
+	launch_config_init(&launch, CONFIG_UNSEEN, NULL);
+
+	struct flag_context ctx = { &launch, &(struct server){ launch.dialect } };
+
+	launch_facts_init(&facts, &ctx, NULL, &findings);
+
+	bool is = *name >= 'a' && fact_exists(&facts, name);
+
+	launch_facts_release(&facts);
+	launch_config_release(&launch);
+	doctor_findings_release(&findings);
+	return is;
+}
+
 static void check_subject(const cJSON *rule, const cJSON *node, const char *name)
 {
 	const char *field = text_starts(name, "sampling.") ? name + strlen("sampling.") : NULL;
 
-	if (fact_named(name) || data_has(dialects_gather("sampling.default_keys"), field) ||
+	if (is_fact(name) || data_has(dialects_gather("sampling.default_keys"), field) ||
 	    data_has(dialects_gather("sampling.late_default_keys"), field))
 		return;
 	for (const struct dialect *d = dialect_list(); d->name; d++) {
