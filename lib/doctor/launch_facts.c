@@ -48,7 +48,7 @@ static char *read_option(struct launch_facts *f, const char *option)
 	if (given || !json_present(live) || cJSON_IsFalse(live))
 		return given;
 	if (cJSON_IsString(live))
-		return xstrdup(live->valuestring);
+		return xstrdup(cJSON_GetStringValue(live));
 	return cJSON_IsTrue(live) ? xstrdup("") : json_text(live);
 }
 
