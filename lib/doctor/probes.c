@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "doctor/probe_request.h"
-#include "protocol/request.h"
+#include "protocol/protocol.h"
 #include "server/patch.h"
 
 enum {
@@ -94,7 +94,7 @@ static cJSON *new_request(const struct probes *p, const char *text, int max_toke
 	cJSON *request = json_new_object();
 
 	json_set_string(request, "model", p->server->model);
-	json_push(json_set(request, "messages", json_new_array()), message_new("user", text));
+	protocol_default()->add_message(request, ROLE_USER, text);
 	json_set_integer(request, dialect->max_tokens_field, max_tokens);
 	if (!dialect_has(dialect, "sampling.refuses_temperature"))
 		json_set_integer(request, "temperature", 0);
@@ -225,7 +225,7 @@ static bool probe_thinking(struct probes *p)
 static struct answer ask_replay(struct probes *p, const char *field)
 {
 	static const char id[] = "call00001"; /* Mistral's template wants nine letters or digits */
-	cJSON *request = new_tool_request(p, 1), *messages = json_array(request, "messages");
+	cJSON *request = new_tool_request(p, 1), *messages = request_view(request).history;
 	cJSON *turn = json_push(messages, message_new("assistant", ""));
 
 	if (field)
@@ -281,8 +281,7 @@ static struct answer ask_call(struct probes *p, bool stream)
 
 	if (stream) {
 		json_set_bool(request, "stream", true);
-		json_set_bool(json_set(request, "stream_options", json_new_object()),
-		              "include_usage", true);
+		protocol_default()->ask_usage(request, true);
 	}
 	if (p->calls_without_thinking)
 		patch_assign(request, p->server->dialect->thinking_off, p->err);
@@ -389,11 +388,10 @@ static struct answer ask_too_much(struct probes *p)
 		buf_adds(&filler, words[i % ARRAY_LEN(words)]);
 
 	cJSON *request = new_request(p, buf_str(&filler), 1);
-	cJSON *messages = json_array(request, "messages");
 
 	buf_release(&filler);
-	json_push(messages, message_new("assistant", "Noted."));
-	json_push(messages, message_new("user", "What was the first word?"));
+	protocol_default()->add_message(request, ROLE_ASSISTANT, "Noted.");
+	protocol_default()->add_message(request, ROLE_USER, "What was the first word?");
 	return probe_send(p, ASK_TOO_MUCH, request);
 }
 

@@ -77,7 +77,5 @@ const cJSON *request_find_tool(const cJSON *request, const char *name);
 #define request_thinking_off(r) request_view(r).thinking_off
 #define request_tools(r) (request_view(r).offers_tools ? request_view(r).tools : NULL)
 #define request_requires_call(r) request_view(r).requires_call
-bool message_is(const cJSON *message, const char *role);
-void message_text(struct buf *out, const cJSON *message);
 
 #endif

@@ -12,7 +12,8 @@ enum { CONVERSATION_MAX_BYTES = 32 << 20 };
 
 static void add_message(struct conversation *c, cJSON *message)
 {
-	message_place_reasoning(json_push(c->messages, message), c->dialect->reasoning_in);
+	message_place_reasoning(json_push(c->messages, message),
+	                        dialect_text(c->dialect, "reasoning_in"));
 }
 
 static void begin_turn(struct conversation *c, const cJSON *turn)

@@ -153,22 +153,3 @@ const char *dialect_field(const struct dialect *dialect, const char *field)
 {
 	return json_string_or(dialect_get(dialect, "renamed_fields"), field, field);
 }
-
-void dialect_place_reasoning(const struct dialect *dialect, cJSON *message)
-{
-	static const char *const fields[] = { "reasoning", "reasoning_content" };
-	const cJSON *wanted = dialect_get(dialect, "reasoning_in");
-
-	if (!wanted)
-		return;
-
-	char *text = xstrdup(json_string_or(message, fields[0], json_string(message, fields[1])));
-
-	for (size_t i = 0; text && i < ARRAY_LEN(fields); i++) {
-		if (data_has(wanted, fields[i]))
-			json_set_string(message, fields[i], text);
-		else
-			json_remove(message, fields[i]);
-	}
-	free(text);
-}

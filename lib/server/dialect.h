@@ -43,9 +43,6 @@ const char *dialect_setting(const struct dialect *dialect, const char *name);
 /* The server's own name for a request field. */
 const char *dialect_field(const struct dialect *dialect, const char *field);
 
-/* Moves an assistant message's reasoning to where this server reads it. */
-void dialect_place_reasoning(const struct dialect *dialect, cJSON *message);
-
 /* SHIM: these, and the member id, go once their callers ask for capabilities. */
 enum { DIALECT_GENERIC, DIALECT_VLLM, DIALECT_SGLANG, DIALECT_LLAMA_CPP, DIALECT_OLLAMA };
 #define DIALECT_COUNT dialect_count()

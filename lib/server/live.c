@@ -6,7 +6,7 @@
 
 #include "base/secret.h"
 #include "base/text.h"
-#include "protocol/request.h"
+#include "protocol/protocol.h"
 
 enum { ASK_TIMEOUT_SECONDS = 15 };
 
@@ -163,7 +163,7 @@ static bool read_render(const struct reading *r)
 	cJSON *body = json_new_object();
 
 	json_set_string(body, "model", r->server->model);
-	json_push(json_set(body, "messages", json_new_array()), message_new("user", "Hello."));
+	protocol_default()->add_message(body, ROLE_USER, "Hello.");
 	return copy_settings(r, ask(r, body));
 }
 

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "protocol/protocol.h"
 #include "protocol/reply.h"
-#include "protocol/request.h"
 #include "server/live.h"
 
 #define POLL_SECONDS 0.25
@@ -326,20 +326,29 @@ bool server_is_up(const struct server *s, const struct endpoint *e)
 	return result.outcome == HTTP_DONE && (result.status < 500 || result.status == 501);
 }
 
-static cJSON *generate_one_token(const struct server *s, const struct endpoint *e, const char *text,
-                                 const cJSON *fields, double timeout_seconds)
+static struct reply generate_one_token(const struct server *s, const struct endpoint *e,
+                                       const char *text, const cJSON *fields,
+                                       double timeout_seconds)
 {
-	cJSON *body = json_new_object();
+	struct reply reply = { .protocol = protocol_default() };
+	cJSON *body = json_new_object(), *messages = json_new_array();
+
+	json_push(messages, message_new("user", text));
+
+	cJSON *question = reply.protocol->build(messages, NULL);
 
 	json_merge(body, fields);
 	json_remove(body, "stream");
 	json_set_string(body, "model", s->model);
-	json_push(json_set(body, "messages", json_new_array()), message_new("user", text));
+	json_merge(body, question);
 	json_set_integer(body, s->dialect->max_tokens_field, 1);
 
-	cJSON *reply = endpoint_fetch(e, url_api(&e->url, "/chat/completions"), body,
+	cJSON *frame = endpoint_fetch(e, url_api(&e->url, reply.protocol->route), body,
 	                              timeout_seconds, NULL);
 
+	reply_absorb(&reply, frame);
+	cJSON_Delete(frame);
+	cJSON_Delete(question);
 	cJSON_Delete(body);
 	return reply;
 }
@@ -347,17 +356,16 @@ static cJSON *generate_one_token(const struct server *s, const struct endpoint *
 bool server_generates(const struct server *s, const struct endpoint *e, const cJSON *fields,
                       double timeout_seconds)
 {
-	cJSON *reply = generate_one_token(s, e, "Hello", fields, timeout_seconds);
-	bool generated = json_first(json_array(reply, "choices")) != NULL;
+	struct reply reply = generate_one_token(s, e, "Hello", fields, timeout_seconds);
+	bool generated = reply.has_choice;
 
-	cJSON_Delete(reply);
+	reply_release(&reply);
 	return generated;
 }
 
 int64_t server_count_tokens(const struct server *s, const struct endpoint *e, const char *text)
 {
 	const cJSON *route = dialect_get(s->dialect, "tokenize");
-	cJSON *answer;
 	int64_t count = 0;
 
 	if (route) {
@@ -365,15 +373,18 @@ int64_t server_count_tokens(const struct server *s, const struct endpoint *e, co
 
 		json_set_string(body, "model", s->model);
 		json_set_string(body, json_string(route, "key"), text);
-		answer = ask(e, json_string(route, "path"), body);
+
+		cJSON *answer = ask(e, json_string(route, "path"), body);
+
 		count = cJSON_GetArraySize(json_array(answer, "tokens"));
 		cJSON_Delete(answer);
 		cJSON_Delete(body);
 	}
 	if (!count) {
-		answer = generate_one_token(s, e, text, NULL, ASK_TIMEOUT_SECONDS);
-		count = json_integer(json_get(answer, "usage"), "prompt_tokens", 0);
-		cJSON_Delete(answer);
+		struct reply reply = generate_one_token(s, e, text, NULL, ASK_TIMEOUT_SECONDS);
+
+		count = reply.usage.prompt;
+		reply_release(&reply);
 	}
-	return MAX(count, 0);
+	return count;
 }

@@ -8,6 +8,7 @@
 
 #include "base/secret.h"
 #include "base/text.h"
+#include "protocol/markup.h"
 
 enum { SPELL_SECONDS = 30, JSON_VALUES_PER_CHOICE = 14 };
 
@@ -17,12 +18,6 @@ enum { SPELL_SECONDS = 30, JSON_VALUES_PER_CHOICE = 14 };
 #define LOGPROB_CEILING 0.01
 
 #define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
-
-static const char *const eos_spellings[] = {
-	"<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>",      "<|end_of_text|>",
-	"</s>",       "<eos>",         "<turn|>",    "<end_of_turn>",   "<|return|>",
-	"<|call|>",   "<|user|>",      "[e~[",       "<|observation|>", "<｜end▁of▁sentence｜>",
-};
 
 void tokens_ask(cJSON *patch, const struct dialect *dialect, int64_t most)
 {
@@ -56,10 +51,7 @@ bool tokens_ask_cold(cJSON *request, const struct dialect *dialect)
 
 static bool spells_eos(const char *text)
 {
-	for (size_t i = 0; i < ARRAY_LEN(eos_spellings); i++)
-		if (text_equal(text, eos_spellings[i]))
-			return true;
-	return false;
+	return data_has(markup_list("end_of_turn"), text);
 }
 
 /* llama.cpp and Ollama give a control token no text. Part of a character at least has bytes. */
@@ -169,12 +161,13 @@ static void adopt_spelling(struct tokens *t, char *text, bool stopped)
 	t->complete = true;
 	t->eos_id = -1;
 	buf_adds(&t->text, text);
-	for (size_t i = 0; stopped && !t->eos && i < ARRAY_LEN(eos_spellings); i++) {
-		if (!text_ends(text, eos_spellings[i]))
-			continue;
-		buf_truncate(&t->text, t->text.len - strlen(eos_spellings[i]));
+
+	size_t eos = stopped ? markup_ending("end_of_turn", text, t->text.len) : 0;
+
+	if (eos) {
+		buf_truncate(&t->text, t->text.len - eos);
 		t->eos = EOS_SHOWN;
-		t->eos_text = xstrdup(eos_spellings[i]);
+		t->eos_text = xstrdup(text + t->text.len);
 	}
 	free(text);
 }
@@ -217,8 +210,9 @@ void tokens_read(struct tokens *t, const struct buf *body, const struct reply *r
 		entries = NULL;
 
 	const cJSON *last = json_last(entries), *ids = json_array(choice, ids_key);
-	bool stopped = text_is_one_of(reply->finish_reason, "stop tool_calls") &&
-	               (!reply->stop_string || spells_eos(reply->stop_string));
+	bool stopped =
+		(reply_finish(reply) == FINISH_STOP || reply_finish(reply) == FINISH_CALLS) &&
+		(!reply->stop_string || spells_eos(reply->stop_string));
 
 	*t = (struct tokens){ .tempered = dialect_has(dialect, "tokens.after_temperature"),
 		              .eos_id = -1 };
@@ -272,16 +266,13 @@ size_t token_length_at(const struct tokens *t, size_t index)
 
 const char *tokens_after_thinking(const struct tokens *t)
 {
-	static const char *const closers[] = { "</think>", "[/THINK]", "</mm:think>", "<channel|>",
-		                               "<|end|>" };
-
-	for (size_t i = 0; i < ARRAY_LEN(closers); i++) {
-		const char *text = buf_str(&t->text);
+	json_foreach(item, markup_list("thinking_ends")) {
+		const char *text = buf_str(&t->text), *closer = item->valuestring;
 
 		/* One in backticks is only being talked about. */
-		for (const char *tag = text; (tag = strstr(tag, closers[i])); tag++)
-			if (tag == text || tag[-1] != '`' || tag[strlen(closers[i])] != '`')
-				return tag + strlen(closers[i]);
+		for (const char *tag = text; (tag = strstr(tag, closer)); tag++)
+			if (tag == text || tag[-1] != '`' || tag[strlen(closer)] != '`')
+				return tag + strlen(closer);
 	}
 	return NULL;
 }

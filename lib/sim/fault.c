@@ -94,7 +94,8 @@ static struct call *need_call(const struct fault_context *ctx, struct reply *r)
 	if (r->call_count)
 		return &r->calls[r->call_count - 1];
 
-	const cJSON *tool = json_first(request_tools(ctx->request));
+	struct request_view view = request_view(ctx->request);
+	const cJSON *tool = view.offers_tools ? json_first(view.tools) : NULL;
 	const cJSON *schema = json_get(tool_function(tool), "parameters");
 	struct call *call = sim_add_call(r, tool ? tool_name(tool) : "look_up", "");
 	cJSON *arguments = json_new_object();

@@ -51,7 +51,7 @@ static const cJSON *find_step(const cJSON *turn, const cJSON *request)
 	for (const cJSON *m = solution_turn_so_far(request); m && step; m = m->next)
 		if (message_is(m, "assistant"))
 			step = step->next;
-	return json_at(step, "calls.0") && !request_tools(request) ? NULL : step;
+	return json_at(step, "calls.0") && !request_view(request).offers_tools ? NULL : step;
 }
 
 static void list_replies(struct solution *solution, const struct scenario *s, const cJSON *current)
@@ -89,7 +89,7 @@ void solution_find(struct solution *solution, struct scenario *const *scenarios,
 		solution->replies = xcalloc(1, sizeof(*solution->replies));
 		solution->count = 1;
 	}
-	solution->replies[solution->current].has_tools = request_tools(request) != NULL;
+	solution->replies[solution->current].has_tools = request_view(request).offers_tools;
 	buf_release(&user);
 }
 

@@ -87,11 +87,11 @@ static bool blame_transport(const struct layer_evidence *e, struct layer_verdict
 	if (e->server_down)
 		return conclude(v, LAYER_UNKNOWN, see_log,
 		                "%s: either it died, or the way to it did", f->evidence);
-	if (e->dialect->id == DIALECT_OLLAMA && e->failure->reply.ending == ENDING_COMPLETE &&
-	    f->mode == MODE_STREAM_CUT)
+	if (dialect_has(e->dialect, "errors_look_like_cuts") &&
+	    e->failure->reply.ending == ENDING_COMPLETE && f->mode == MODE_STREAM_CUT)
 		return conclude(v, LAYER_UNKNOWN, see_log,
-		                "%s, which is also how Ollama ends on an error or a repeated token",
-		                f->evidence);
+		                "%s, which is also how %s ends on an error or a repeated token",
+		                f->evidence, e->dialect->title);
 	return conclude(v, LAYER_TRANSPORT, check_path, "%s; the server still answers",
 	                f->evidence);
 }
@@ -193,7 +193,7 @@ static bool broke_down(const struct layer_evidence *e, const struct replay *s)
 {
 	if (!s || !reply_shows_nan(&s->reply))
 		return false;
-	if (!s->reply.null_logprob || e->dialect->id != DIALECT_GENERIC)
+	if (!s->reply.null_logprob || !e->dialect->is_generic)
 		return true;
 
 	struct reply text_only = s->reply;
@@ -262,7 +262,7 @@ static bool blame_request(const struct layer_evidence *e, struct layer_verdict *
 	if (s->reply.stop_string && !text_starts(s->reply.stop_string, "<|"))
 		return conclude(v, LAYER_REQUEST, drop_stop, "the stop string '%s' ended the reply",
 		                s->reply.stop_string);
-	return e->dialect->id == DIALECT_LLAMA_CPP && s->tokens.count &&
+	return dialect_has(e->dialect, "tokens.hides_stop_string") && s->tokens.count &&
 	       request_view(s->request).has_stop_strings &&
 	       conclude(v, LAYER_REQUEST, drop_stop,
 	                "the last token is no EOS, so one of the request's stop strings ended the "
