@@ -11,51 +11,6 @@
 
 #include "base/text.h"
 
-static int read_fd(int fd, size_t most, struct buf *out)
-{
-	char block[1 << 16];
-	struct stat st;
-	bool too_big = fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && (uintmax_t)st.st_size > most;
-
-	while (!too_big) {
-		ssize_t got = read(fd, block, sizeof(block));
-
-		if (got == 0)
-			return 0;
-		if (got < 0 && errno != EINTR)
-			return -1;
-		if (got > 0)
-			buf_add(out, block, (size_t)got);
-		too_big = out->len > most;
-	}
-	errno = EFBIG;
-	return -1;
-}
-
-int file_refuse_size(const char *path, size_t most, struct error *err)
-{
-	return error_input(err, "%s: this is over %zu MiB; give a smaller part of it",
-	                   path_shown(path), most >> 20);
-}
-
-int file_read(const char *path, size_t most, struct buf *out, struct error *err)
-{
-	bool standard_input = text_equal(path, "-");
-	int fd = standard_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-	int cause = fd < 0 || read_fd(fd, most, out) < 0 ? errno : 0;
-
-	if (fd >= 0 && !standard_input)
-		close(fd);
-	if (!cause)
-		return 0;
-	buf_release(out);
-	if (cause == EFBIG)
-		return file_refuse_size(path, most, err);
-	if (cause == EISDIR)
-		return error_input(err, "'%s' is a folder; name a file in it", path);
-	return error_input(err, "cannot read '%s': %s", path, strerror(cause));
-}
-
 int file_write_fd(int fd, const char *bytes, size_t len)
 {
 	while (len) {
@@ -71,8 +26,7 @@ int file_write_fd(int fd, const char *bytes, size_t len)
 	return 0;
 }
 
-/* Closes the descriptor, which may be a failed open()'s. This and the next three return an errno.
- */
+/* Closes fd, which may be a failed open()'s. This and the next three return an errno. */
 static int fill(int fd, const struct buf *bytes)
 {
 	int cause = fd < 0 || file_write_fd(fd, bytes->data, bytes->len) < 0 ? errno : 0;
@@ -102,7 +56,7 @@ static int take_permissions(int fd, const struct stat *old)
 	return 0;
 }
 
-/* Through a draft beside it, under a name that nothing has. old is NULL for a new file. */
+/* Writes a new file beside the path, and renames it. old is NULL if nothing is there. */
 static int replace(const char *path, const struct stat *old, const struct buf *bytes)
 {
 	char *folder = path_dir(path), *draft = NULL;
@@ -142,11 +96,10 @@ int file_write(const char *path, const struct buf *bytes, struct error *err)
 	if (lstat(path, &old) < 0)
 		return report_write(path, replace(path, NULL, bytes), err);
 
-	/* Renaming would replace a device, a pipe or a link, and part a file from its other names.
-	 */
+	/* Renaming would replace a device, a pipe or a link, and would break a hard link. */
 	int cause = S_ISREG(old.st_mode) && old.st_nlink == 1 ? replace(path, &old, bytes) : EPERM;
 
-	/* Nor can it serve for another user's file, a mounted one, or one in a read-only folder. */
+	/* Renaming fails for another user's file, a mounted one, or one in a read-only folder. */
 	if (cause == EPERM || cause == EACCES || cause == EBUSY)
 		cause = overwrite(path, bytes);
 	return report_write(path, cause, err);

@@ -1,4 +1,4 @@
-/* Files and folders. */
+/* Writing files, and working with folders and paths. input/text_file.h reads files. */
 #ifndef BASE_FILE_H
 #define BASE_FILE_H
 
@@ -6,12 +6,6 @@
 
 #include "base/buf.h"
 #include "base/error.h"
-
-enum { FILE_MAX_BYTES = 128 << 20 };
-
-/* Reads the bytes of a file, or of standard input for "-", into an empty buffer. */
-int file_read(const char *path, size_t most, struct buf *out, struct error *err);
-int file_refuse_size(const char *path, size_t most, struct error *err);
 
 /* What a kill during file_write() may leave behind starts with this. */
 #define FILE_DRAFT_PREFIX ".qwendiag-draft-"

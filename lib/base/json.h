@@ -15,7 +15,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/arena.h"
 #include "base/buf.h"
 
 #define JSON_NUL "\xC0\x80"
@@ -33,14 +32,14 @@ enum json_rules {
 struct json_error {
 	size_t offset;
 	const char *why;
+	bool is_limit; /* the text is too deep or too large, rather than malformed */
 };
 
 /* Returns NULL unless the text is exactly one value. problem may be NULL. */
 cJSON *json_parse(const char *text, size_t len, enum json_rules rules, struct json_error *problem);
 
-/* The same for a tree that is only read, and that ends with the arena. Much faster. */
-const cJSON *json_parse_in(struct arena *arena, const char *text, size_t len,
-                           enum json_rules rules);
+/* The same under JSON_LENIENT, with json_line() set on every node. */
+cJSON *json_parse_with_lines(const char *text, size_t len, struct json_error *problem);
 
 /* The length of the object, array or string that starts the text; 0 if it never closes. */
 size_t json_extent(const char *text, size_t len);
@@ -55,10 +54,29 @@ void json_write_string(struct buf *out, const char *s);
 char *json_text(const cJSON *node);
 
 /*
+ * Notes on a node, which its copies keep. cJSON has no field for its user, so json_note.c keeps
+ * them in spare bits of `type` and in `valueint`. Change a type only through json_retype().
+ */
+
+/* The line of a node in its file, or of its key; 0 if unknown. */
+int json_line(const cJSON *node);
+void json_set_line(cJSON *node, int line);
+
+/* Was this string written in YAML without quotes? */
+bool json_is_unquoted(const cJSON *node);
+void json_mark_unquoted(cJSON *string);
+
+/*
  * A lone surrogate is written as U+FFFD, since strict parsers refuse its escape.
  * Within a marked object, or a copy of one, it is written as the escape.
  */
+bool json_is_verbatim(const cJSON *node);
 void json_mark_verbatim(cJSON *object);
+
+void json_retype(cJSON *node, int type);
+
+/* Turns a node into an object with its old value under the key, or into a list for a NULL key. */
+void json_wrap(cJSON *node, const char *key);
 
 #define json_foreach(item, container)                                                              \
 	for (cJSON * (item) = json_first(container); (item); (item) = (item)->next)

@@ -69,12 +69,6 @@ void json_write_string(struct buf *out, const char *s)
 	write_string(out, s, false);
 }
 
-/* An object has no other use for valuedouble, and a copy keeps it. */
-void json_mark_verbatim(cJSON *object)
-{
-	object->valuedouble = 1;
-}
-
 static void write_number(struct buf *out, const cJSON *node)
 {
 	const char *spelling = node->valuestring;
@@ -137,7 +131,7 @@ static void write_node(struct buf *out, const cJSON *node, int depth, bool verba
 	else if (cJSON_IsNumber(node))
 		write_number(out, node);
 	else
-		write_container(out, node, depth, verbatim || node->valuedouble != 0);
+		write_container(out, node, depth, verbatim || json_is_verbatim(node));
 }
 
 void json_write(struct buf *out, const cJSON *node)

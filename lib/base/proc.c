@@ -27,10 +27,10 @@ enum {
 };
 
 /*
- * Reads the group's number from the child itself, so that there is no moment without a guard. Then
- * "ok" from us dismisses it, and the end of the pipe means that we died. $1 and $2 are the spec's
- * finish_seconds and may_outlive. A zombie, which kill -0 finds, may never be reaped in a
- * container.
+ * The guard ends a child's process group if qwendiag dies. It reads the group's number from the
+ * child itself, so that no moment is unguarded. Then "ok" from qwendiag dismisses it, and the end
+ * of the pipe means that qwendiag died. $1 and $2 are the spec's finish_seconds and may_outlive.
+ * Its waits are bounded, since kill -0 finds a zombie, which a container may never reap.
  */
 static const char guard_script[] =
 	"read group && [ $group != ok ] || exit; read word && exit\n"
@@ -44,7 +44,7 @@ static const char guard_script[] =
 /* Each guard has this as its standard output, and so shares the lock. */
 static int folder_lock = -1;
 
-struct outlet {
+struct output_pipe {
 	struct proc *proc;
 	struct event *event; /* NULL once closed */
 	int fd;
@@ -57,50 +57,50 @@ struct proc {
 	int guard_fd;
 	bool exited, gone;
 	int code;
-	struct outlet outlets[2];
+	struct output_pipe pipes[2];
 };
 
-static void close_outlet(struct outlet *o)
+static void close_pipe(struct output_pipe *out)
 {
-	if (!o->event)
+	if (!out->event)
 		return;
-	event_free(o->event);
-	close(o->fd);
-	o->event = NULL;
+	event_free(out->event);
+	close(out->fd);
+	out->event = NULL;
 }
 
 /* False if there is nothing to read just now. */
-static bool read_outlet(struct outlet *o)
+static bool read_pipe(struct output_pipe *out)
 {
-	const struct proc_spec *spec = &o->proc->spec;
+	const struct proc_spec *spec = &out->proc->spec;
 	char block[1 << 16];
-	ssize_t got = o->event ? read(o->fd, block, sizeof(block)) : 0;
+	ssize_t got = out->event ? read(out->fd, block, sizeof(block)) : 0;
 
 	if (got > 0)
-		spec->output(spec->arg, o != o->proc->outlets, block, (size_t)got);
+		spec->output(spec->arg, out != out->proc->pipes, block, (size_t)got);
 	else if (got == 0 || (errno != EAGAIN && errno != EINTR))
-		close_outlet(o);
+		close_pipe(out);
 	return got > 0;
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *outlet)
+static void on_readable(evutil_socket_t fd, short what, void *output_pipe)
 {
 	(void)fd;
 	(void)what;
-	read_outlet(outlet);
+	read_pipe(output_pipe);
 }
 
 static void drain(struct proc *p)
 {
 	enum { MOST_BLOCKS = 64 };
 
-	for (size_t i = 0; i < ARRAY_LEN(p->outlets); i++)
-		for (int n = 0; n < MOST_BLOCKS && read_outlet(&p->outlets[i]); n++)
+	for (size_t i = 0; i < ARRAY_LEN(p->pipes); i++)
+		for (int n = 0; n < MOST_BLOCKS && read_pipe(&p->pipes[i]); n++)
 			;
 }
 
 /* In the child. A negative descriptor stands for /dev/null. */
-static _Noreturn void become(char **argv, const cJSON *env, const int fds[3], int guard_fd)
+static _Noreturn void exec_child(char **argv, const cJSON *env, const int fds[3], int guard_fd)
 {
 	int null = open("/dev/null", O_RDWR);
 
@@ -129,8 +129,8 @@ static pid_t spawn(char **argv, const cJSON *env, const int fds[3], int guard_fd
 	pid_t pid = fork();
 
 	if (pid == 0)
-		become(argv, env, fds, guard_fd);
-	/* Here too, since either side may get there first. */
+		exec_child(argv, env, fds, guard_fd);
+	/* The parent sets the group too, since either process may run first. */
 	if (pid > 0)
 		setpgid(pid, pid);
 	return pid;
@@ -171,18 +171,18 @@ static void dismiss_guard(struct proc *p)
 }
 
 /* Returns the end for the child to write to, or -1. */
-static int open_outlet(struct proc *p, struct outlet *o)
+static int open_pipe(struct proc *p, struct output_pipe *out)
 {
 	int ends[2];
 
-	*o = (struct outlet){ p };
+	*out = (struct output_pipe){ p };
 	if (!p->spec.output || pipe(ends) < 0)
 		return -1;
-	o->fd = ends[0];
-	evutil_make_socket_nonblocking(o->fd);
-	o->event =
-		xcheck(event_new(loop_base(p->loop), o->fd, EV_READ | EV_PERSIST, on_readable, o));
-	event_add(o->event, NULL);
+	out->fd = ends[0];
+	evutil_make_socket_nonblocking(out->fd);
+	out->event = xcheck(
+		event_new(loop_base(p->loop), out->fd, EV_READ | EV_PERSIST, on_readable, out));
+	event_add(out->event, NULL);
 	return ends[1];
 }
 
@@ -199,7 +199,7 @@ struct proc *proc_start(struct loop *loop, const struct proc_spec *spec, struct 
 #endif
 	post_guard(p);
 
-	int fds[3] = { -1, open_outlet(p, &p->outlets[0]), open_outlet(p, &p->outlets[1]) };
+	int fds[3] = { -1, open_pipe(p, &p->pipes[0]), open_pipe(p, &p->pipes[1]) };
 
 	p->pid = spawn(argv, spec->env, fds, p->guard_fd);
 	if (p->pid < 0)
@@ -219,7 +219,7 @@ static void reap(struct proc *p)
 {
 	int status;
 
-	/* Once the group is gone, its number may be given to a stranger. */
+	/* Once the group is gone, its number may be reused by another process. */
 	if (p->gone)
 		return;
 	for (pid_t pid; (pid = waitpid(-p->pid, &status, WNOHANG | WUNTRACED)) > 0;) {
@@ -265,7 +265,7 @@ void proc_describe_exit(struct buf *out, int code)
 		buf_addf(out, "exited with status %d", code);
 }
 
-/* A user who presses Ctrl-C meanwhile has lost patience. */
+/* Ctrl-C during the wait cuts it short. */
 static void signal_and_wait(struct proc *p, int number, double seconds)
 {
 	double deadline = clock_seconds() + seconds;
@@ -293,8 +293,8 @@ void proc_abandon(struct proc *p)
 	if (!p)
 		return;
 	dismiss_guard(p);
-	close_outlet(&p->outlets[0]);
-	close_outlet(&p->outlets[1]);
+	close_pipe(&p->pipes[0]);
+	close_pipe(&p->pipes[1]);
 	free(p);
 }
 

@@ -10,7 +10,7 @@ struct proc;
 
 struct proc_spec {
 	const struct strlist *argv;
-	const cJSON *env; /* changes to ours, where null unsets; may be NULL */
+	const cJSON *env; /* variables to set, or if null to unset; may be NULL */
 
 	/* Gets what it writes, from the loop. If NULL, that is thrown away. */
 	void (*output)(void *arg, bool is_stderr, const char *bytes, size_t len);
@@ -18,7 +18,7 @@ struct proc_spec {
 
 	/*
 	 * If this program ends first, even by kill -9, a guard process gives the child so long to
-	 * finish, and then ends its group unless that may outlive us.
+	 * finish, and then ends its group unless that may outlive it.
 	 */
 	int finish_seconds;
 	bool may_outlive;
@@ -26,7 +26,7 @@ struct proc_spec {
 
 /*
  * Locks a folder until this program has ended, and all its guards have done their work. So whoever
- * gets the lock next meets no child of ours. False if it is held by another.
+ * gets the lock next meets none of its children. False if another process holds it.
  */
 bool proc_lock_folder(const char *path);
 

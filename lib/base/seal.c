@@ -34,11 +34,11 @@ uint64_t siphash(const uint64_t key[2], const void *bytes, size_t len)
 	uint64_t v[4] = { key[0] ^ 0x736f6d6570736575, key[1] ^ 0x646f72616e646f6d,
 		          key[0] ^ 0x6c7967656e657261, key[1] ^ 0x7465646279746573 };
 
-	for (size_t at = 0; at <= len; at += 8) {
-		uint64_t word = len - at < 8 ? (uint64_t)len << 56 : 0;
+	for (size_t offset = 0; offset <= len; offset += 8) {
+		uint64_t word = len - offset < 8 ? (uint64_t)len << 56 : 0;
 
-		for (size_t i = 0; i < MIN(len - at, 8); i++)
-			word |= (uint64_t)in[at + i] << 8 * i;
+		for (size_t i = 0; i < MIN(len - offset, 8); i++)
+			word |= (uint64_t)in[offset + i] << 8 * i;
 		v[3] ^= word;
 		sip_rounds(v, 2);
 		v[0] ^= word;
@@ -59,21 +59,20 @@ static char *key_path(void)
 
 static bool read_key(const char *path, uint64_t key[2])
 {
-	struct buf text = { 0 };
-	bool is_whole = false;
+	FILE *file = fopen(path, "r");
+	char line[64], *end;
+	bool has_line = file && fgets(line, sizeof(line), file);
 
-	if (file_read(path, FILE_MAX_BYTES, &text, &(struct error){ 0 }) == 0 && text.len) {
-		char *end;
-
-		key[0] = strtoull(text.data, &end, 16);
-		key[1] = strtoull(end, &end, 16);
-		is_whole = text_equal(end, "\n") && key[0] && key[1];
-	}
-	buf_release(&text);
-	return is_whole;
+	if (file)
+		fclose(file);
+	if (!has_line)
+		return false;
+	key[0] = strtoull(line, &end, 16);
+	key[1] = strtoull(end, &end, 16);
+	return text_equal(end, "\n") && key[0] && key[1];
 }
 
-/* If another process is quicker, its key stands. */
+/* If another process creates the key first, that key is kept. */
 static void create_key(const char *path)
 {
 	FILE *source = fopen("/dev/urandom", "rb");
@@ -115,9 +114,9 @@ char *seal_make(const char *text)
 
 bool seal_matches(const char *seal, const char *text)
 {
-	char *ours = seal_of(text, false);
-	bool matches = ours && text_equal(ours, seal);
+	char *expected = seal_of(text, false);
+	bool matches = expected && text_equal(expected, seal);
 
-	free(ours);
+	free(expected);
 	return matches;
 }

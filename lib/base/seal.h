@@ -15,7 +15,7 @@ char *seal_make(const char *text);
 /* seal may be NULL. */
 bool seal_matches(const char *seal, const char *text);
 
-/* SipHash-2-4, which none of our libraries offers. */
+/* SipHash-2-4, which none of the linked libraries offers. */
 uint64_t siphash(const uint64_t key[2], const void *bytes, size_t len);
 
 #endif

@@ -143,13 +143,14 @@ bool secret_mask(struct buf *text)
 		return false;
 	for (size_t i = 0; i < secrets.count; i++) {
 		len = strlen(secrets.items[i]);
-		for (char *at = start; (at = strstr(at, secrets.items[i])); at += len, any = true)
-			memset(at, '*', len);
+		for (char *found = start; (found = strstr(found, secrets.items[i]));
+		     found += len, any = true)
+			memset(found, '*', len);
 	}
-	for (const char *at = start;
-	     (at = shape_find(start, at, start + text->len, TEXT_CONTENT, &len));
-	     at += len, any = true)
-		memset(start + (at - start), '*', len);
+	for (const char *found = start;
+	     (found = shape_find(start, found, start + text->len, TEXT_CONTENT, &len));
+	     found += len, any = true)
+		memset(start + (found - start), '*', len);
 	return any;
 }
 
@@ -169,12 +170,12 @@ bool secret_could_hide(const char *redacted, const char *text)
 			return is_first ? text_equal(text, redacted) : text_ends(text, redacted);
 
 		char *piece = xstrndup(redacted, (size_t)(gap - redacted));
-		const char *at = strstr(text, piece);
+		const char *found = strstr(text, piece);
 
 		free(piece);
-		if (!at || (is_first && at != text))
+		if (!found || (is_first && found != text))
 			return false;
-		text = at + (gap - redacted);
+		text = found + (gap - redacted);
 		redacted = gap + strlen(REDACTED);
 	}
 }

@@ -14,15 +14,15 @@
 void secret_add(const char *value);
 
 /*
- * The same for one that a client has sent. Clients can send any number, so there is a limit. Most
+ * The same for a key that a proxy's client has sent; their number is limited. Most clients
  * insist on some key, and get a word such as "local", which must not vanish from saved requests.
  */
 void secret_add_foreign(const char *value);
 
-/* One that may as well be an ordinary word. It is hidden in settings, and never in a prompt. */
+/* For a value that may be an ordinary word. It is hidden in settings, and never in a prompt. */
 void secret_add_doubtful(const char *value);
 
-/* Adds those that show by their shape or name in a script, a variable or a URL. */
+/* Adds the secrets that show by their shape or name in a script, a variable or a URL. */
 void secret_add_found(const char *settings);
 
 void secret_forget_all(void);
@@ -30,10 +30,10 @@ void secret_forget_all(void);
 /* Does a header, variable or option of this name usually hold a secret? */
 bool secret_is_named(const char *name);
 
-/* Is it one, by its name or by the shape of its value? */
+/* Is it a secret, by its name or by the shape of its value? */
 bool secret_is_likely(const char *name, const char *value);
 
-/* Hides those that are known, and whatever has a shape that only secrets have. */
+/* Hides the known secrets, and whatever has a shape that only secrets have. */
 void secret_redact(struct buf *text);
 void secret_redact_json(cJSON *node); /* its strings, not its keys */
 

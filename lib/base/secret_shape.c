@@ -59,8 +59,8 @@ static size_t count_of(const char *s, size_t len, bool (*belongs)(char))
 	return count;
 }
 
-/* Is it, in either case, one of the space-separated words in lower case? */
-static bool is_among(const char *s, size_t len, const char *words)
+/* Is s, in either case, one of the space-separated words, which are in lower case? */
+static bool is_listed(const char *s, size_t len, const char *words)
 {
 	char word[LONGEST_NAME] = "";
 
@@ -119,13 +119,13 @@ bool shape_names_secret(const char *name, size_t len)
 	size_t last = last_word(name, len), rest = up_to_last_letter(name, last);
 	size_t before = last_word(name, rest);
 
-	return is_among(name + last, len - last,
-	                "key apikey token authtoken secret secrets password pgpassword passwd "
-	                "passphrase pass pwd pw pat auth authorization cookie credential "
-	                "credentials cred creds sig signature dsn webhook") &&
-	       !is_among(name + before, rest - before,
-	                 "bos eos eot eog pad unk sep mask stop start end image video special per "
-	                 "first next last cache sort public forward");
+	return is_listed(name + last, len - last,
+	                 "key apikey token authtoken secret secrets password pgpassword passwd "
+	                 "passphrase pass pwd pw pat auth authorization cookie credential "
+	                 "credentials cred creds sig signature dsn webhook") &&
+	       !is_listed(name + before, rest - before,
+	                  "bos eos eot eog pad unk sep mask stop start end image video special per "
+	                  "first next last cache sort public forward");
 }
 
 /* Unlike the "password" or "YOUR_KEY" of an example. */
@@ -147,9 +147,7 @@ static bool is_jwt_char(char c)
 	return is_word_char(c) || c == '.';
 }
 
-/* Each of these looks at the word that starts at p, and returns a secret in or after it, or NULL.
- */
-
+/* Each of these returns a secret in or after the word that starts at p, or NULL. */
 static const char *issued_key(const char *p, size_t word, size_t *len)
 {
 	if (word < SHORTEST_KEY)
@@ -167,9 +165,9 @@ static const char *issued_key(const char *p, size_t word, size_t *len)
 		size_t left = word - strlen(i->prefix), longest = 0;
 
 		/* Names such as hf_hub_download_v2_timeout come in short pieces. */
-		for (size_t at = 0, run; at < left; at += run + 1) {
-			run = span_of(rest + at, left - at, is_alnum);
-			longest = is_like_a_key(rest + at, run) ? MAX(longest, run) : longest;
+		for (size_t k = 0, run; k < left; k += run + 1) {
+			run = span_of(rest + k, left - k, is_alnum);
+			longest = is_like_a_key(rest + k, run) ? MAX(longest, run) : longest;
 		}
 		if (left >= i->shortest && (longest >= 12 || shape_is_random(rest, left)))
 			return p;
@@ -183,21 +181,21 @@ static const char *url_password(const char *p, size_t word, enum text_kind kind,
 	if (!text_starts(p + word, "://"))
 		return NULL;
 
-	const char *login = p + word + strlen("://"), *at = NULL, *colon = NULL;
+	const char *login = p + word + strlen("://"), *at_sign = NULL, *colon = NULL;
 
 	for (const char *c = login; c < login + LONGEST_LOGIN && !strchr(ENDS_VALUE "/,", *c);
 	     c++) {
-		at = *c == '@' ? c : at;
+		at_sign = *c == '@' ? c : at_sign;
 		colon = *c == ':' && !colon ? c : colon;
 	}
-	if (!at)
+	if (!at_sign)
 		return NULL;
 
 	/* A login with no password is a user's name, or else a token. */
-	bool has_password = colon && colon < at;
+	bool has_password = colon && colon < at_sign;
 	const char *secret = has_password ? colon + 1 : login;
 
-	*len = (size_t)(at - secret);
+	*len = (size_t)(at_sign - secret);
 	if (is_placeholder(secret, *len))
 		return NULL;
 	return (has_password && kind == TEXT_SETTINGS) || is_like_a_key(secret, *len) ? secret
@@ -211,7 +209,7 @@ static bool is_credential_char(char c)
 
 static const char *bearer_token(const char *p, size_t word, size_t *len)
 {
-	if (p[word] != ' ' || !is_among(p, word, "bearer"))
+	if (p[word] != ' ' || !is_listed(p, word, "bearer"))
 		return NULL;
 	*len = span_of(p + word + 1, SIZE_MAX, is_credential_char);
 	return is_like_a_key(p + word + 1, *len) ? p + word + 1 : NULL;
@@ -235,7 +233,7 @@ static bool is_ordinary_value(const char *value, size_t len)
 	return is_placeholder(value, len) || *value == '-' || *value == '~' ||
 	       text_starts(value, "./") || (*value == '/' && !shape_is_random(value, len)) ||
 	       (len <= LONGEST_NUMBER && !count_of(value, len, is_alpha)) ||
-	       is_among(value, len, "none null nil true false yes no on off empty unset required");
+	       is_listed(value, len, "none null nil true false yes no on off empty unset required");
 }
 
 /* NAME=value, "name": "value", --name value or Authorization: Scheme value. */
@@ -260,14 +258,14 @@ static const char *named_value(const char *p, size_t word, size_t *len)
 	bool is_quoted = value[-1] == '"' || value[-1] == '\'';
 	size_t scheme = span_of(value, SIZE_MAX, is_alpha);
 
-	if (value[scheme] == ' ' && is_among(value, scheme, "bearer basic token apikey"))
+	if (value[scheme] == ' ' && is_listed(value, scheme, "bearer basic token apikey"))
 		value += scheme + 1;
 	*len = strcspn(value, is_quoted ? "\r\n\"'`\\<" : ENDS_VALUE ",;&|)}");
 	if (is_ordinary_value(value, *len))
 		return NULL;
 
 	/* Logs say "missing key: lm_head.weight" and "token = Hello". */
-	if (is_among(p, word, "key token pass sig signature auth"))
+	if (is_listed(p, word, "key token pass sig signature auth"))
 		return is_like_a_key(value, *len) && !memchr(value, '.', *len) ? value : NULL;
 	/* And "invalid api_key: please set one". */
 	return *sign == ':' && !is_quoted && span_of(value, *len, is_lower) == *len &&

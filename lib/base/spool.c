@@ -25,14 +25,14 @@ void spool_read(const struct spool *s, struct buf *out)
 {
 	char block[1 << 16];
 
-	for (size_t at = 0; at < s->filed;) {
-		ssize_t got =
-			pread(fileno(s->file), block, MIN(sizeof(block), s->filed - at), (off_t)at);
+	for (size_t offset = 0; offset < s->filed;) {
+		ssize_t got = pread(fileno(s->file), block, MIN(sizeof(block), s->filed - offset),
+		                    (off_t)offset);
 
 		if (got <= 0)
 			break;
 		buf_add(out, block, (size_t)got);
-		at += (size_t)got;
+		offset += (size_t)got;
 	}
 	buf_add(out, s->tail.data, s->tail.len);
 }

@@ -135,7 +135,7 @@ void print_message(const char *format, ...)
 	buf_vaddf(&text, format, args);
 	va_end(args);
 	buf_adds(&page.text, "qwendiag: ");
-	/* Only an indented line is ours: a log's tail. Foreign text must not forge a message. */
+	/* Only a log's indented tail may start a line, or foreign text could forge a message. */
 	for (char *line = text.data, *next; line; line = next) {
 		next = strstr(line, "\n  ");
 		if (next)

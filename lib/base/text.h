@@ -5,10 +5,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/buf.h"
 
 #define UTF8_INVALID 0xFFFD
+#define UTF8_BOM "\xEF\xBB\xBF"
 
 static inline bool is_space(char c)
 {
@@ -28,6 +30,12 @@ static inline bool is_alpha(char c)
 static inline bool is_alnum(char c)
 {
 	return is_alpha(c) || is_digit(c);
+}
+
+/* Unlike strchr(), never true of NUL. */
+static inline bool is_among(char c, const char *characters)
+{
+	return c && strchr(characters, c);
 }
 
 static inline char to_lower(char c)

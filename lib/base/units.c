@@ -62,7 +62,7 @@ struct figure format_percent(double rate)
 	               : edge >= 0.0095                                ? 2
 	                                                               : 4;
 
-	/* A rate from a spoiled file may be too long, so its length is that of what fitted. */
+	/* A rate from a damaged file may be cut short, so leave room for the sign. */
 	snprintf(out.s, sizeof(out.s) - 1, "%.*f", decimals, 100 * rate);
 	memcpy(out.s + strlen(out.s) - (text_ends(out.s, ".0") ? 2 : 0), "%", 2);
 	return out;

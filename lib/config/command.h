@@ -10,9 +10,7 @@
 #include "base/json.h"
 #include "server/dialect.h"
 
-enum { COMMAND_MAX_BYTES = 64 << 10, COMMAND_MAX_TOKENS = 4000 };
-
-/* Undoes what pasting does: a prompt, blanks after a backslash, lost backslashes. NULL on error. */
+/* The text as the rest of this module wants it; see pasted_launch_command(). NULL on error. */
 char *command_repair(const char *text, struct error *err);
 
 /* From the program or image; NULL if there is none that is known. */
@@ -49,8 +47,8 @@ void command_mounts(const char *text, struct strlist *mounts);
 void command_note_secrets(const char *text);
 
 /*
- * Registers those that the server it starts may learn and log: from the files that it sources, from
- * our environment, and from env, which maps names to values. script is its path, or NULL.
+ * Registers the secrets that the server may learn and log: from the files that the text sources,
+ * qwendiag's environment, and from env, which maps names to values. script is its path, or NULL.
  */
 void command_note_environment(const char *text, const char *script, const cJSON *env);
 

@@ -12,7 +12,7 @@
 
 enum { LONGEST_PLAIN_WORD = 5 };
 
-/* A command line with no other company than these is shown as it is. */
+/* A script whose other commands are all among these is shown whole. */
 static const char harmless[] =
 	"cd source . conda set unset export ulimit sleep wait tee kill pkill true";
 
@@ -40,19 +40,19 @@ struct excerpt {
 	struct buf needs; /* the text whose variables matter: the server's arguments, and so on */
 };
 
-/* Of a word that is no assignment, NULL. To be freed. */
-static char *assigned_name(const struct server_command *v, size_t i)
+/* The NAME of NAME=value, to be freed; NULL for any other word. */
+static char *assigned_name(const struct server_command *cmd, size_t i)
 {
-	size_t len = assignment_name(word_at(v, i));
+	size_t len = assignment_name(word_at(cmd, i));
 
-	return len ? xstrndup(word_at(v, i), len) : NULL;
+	return len ? xstrndup(word_at(cmd, i), len) : NULL;
 }
 
-static void add_raw(struct buf *out, const struct server_command *v, size_t i)
+static void add_raw(struct buf *out, const struct server_command *cmd, size_t i)
 {
-	const struct shell_token *token = &v->script.tokens[i];
+	const struct shell_token *token = &cmd->script.tokens[i];
 
-	buf_add(out, v->text + token->start, token->end - token->start);
+	buf_add(out, cmd->text + token->start, token->end - token->start);
 }
 
 static bool is_private_assignment(const struct excerpt *e, size_t i)
@@ -65,98 +65,84 @@ static bool is_private_assignment(const struct excerpt *e, size_t i)
 	return is;
 }
 
-static size_t command_start(const struct server_command *v, size_t i)
+static size_t command_start(const struct server_command *cmd, size_t i)
 {
-	while (i && v->script.tokens[i - 1].kind != TOKEN_BREAK)
+	while (i && cmd->script.tokens[i - 1].kind != TOKEN_BREAK)
 		i--;
 	return i;
 }
 
-/* Comments and here-documents lie between the tokens, or within an array. */
-static bool has_comment(const struct server_command *v, size_t i)
+/* Comments and here-documents lie between the tokens, or within a quoted command. */
+static bool has_comment(const struct server_command *cmd, size_t i)
 {
-	const struct shell_token *token = &v->script.tokens[i];
+	const struct shell_token *token = &cmd->script.tokens[i];
 	size_t after = i ? token[-1].end : 0;
 
-	return after + strspn(v->text + after, " \t\r\n\\") < token->start ||
+	return after + strspn(cmd->text + after, " \t\r\n\\") < token->start ||
 	       (token->kind == TOKEN_BREAK && token->end > token->start + 1) ||
 	       (token_holds_words(token) && strstr(token->value, " #"));
 }
 
 static bool is_one_command(const struct excerpt *e)
 {
-	const struct server_command *v = &e->server;
+	const struct server_command *cmd = &e->server;
 
-	for (size_t i = 0; i < v->script.count; i++) {
-		bool is_servers = i >= v->first && i < v->end;
-		size_t first = command_start(v, i);
+	for (size_t i = 0; i < cmd->script.count; i++) {
+		bool is_servers = i >= cmd->first && i < cmd->end;
+		size_t first = command_start(cmd, i);
 
-		while (first < i && assignment_name(word_at(v, first)))
+		while (first < i && assignment_name(word_at(cmd, first)))
 			first++;
-		if (has_comment(v, i))
+		if (has_comment(cmd, i))
 			return false;
-		if (is_servers || v->script.tokens[i].kind != TOKEN_WORD)
+		if (is_servers || cmd->script.tokens[i].kind != TOKEN_WORD)
 			continue;
-		if (is_private_assignment(e, i) || (i == first && !assignment_name(word_at(v, i)) &&
-		                                    !text_is_one_of(word_at(v, i), harmless)))
+		if (is_private_assignment(e, i) ||
+		    (i == first && !assignment_name(word_at(cmd, i)) &&
+		     !text_is_one_of(word_at(cmd, i), harmless)))
 			return false;
 	}
 	return true;
 }
 
-/* An array is written anew, without the comments in it. */
-static void add_assignment(struct buf *out, const struct server_command *v, size_t i)
+/* The items of an array are tokens of their own, and are left out. */
+static void add_assignment(struct buf *out, const struct server_command *cmd, size_t i)
 {
-	const struct shell_token *token = &v->script.tokens[i];
-	const char *raw = v->text + token->start, *equals = strchr(raw, '=');
+	const char *equals = strchr(cmd->text + cmd->script.tokens[i].start, '=');
 
-	if (!equals || equals[1] != '(') {
-		add_raw(out, v, i);
-		return;
-	}
-
-	const char *list = token->value + assignment_name(token->value) + 1;
-	struct server_command items = { list, script_read(list) };
-
-	buf_addf(out, "%.*s(", (int)(equals + 1 - raw), raw);
-	for (size_t k = 0; k < items.script.count; k++) {
-		if (items.script.tokens[k].kind != TOKEN_WORD)
-			continue;
-		buf_adds(out, text_ends(out->data, "=(") ? "" : " ");
-		add_raw(out, &items, k);
-	}
-	buf_addc(out, ')');
-	script_release(&items.script);
+	add_raw(out, cmd, i);
+	if (equals && equals[1] == '(')
+		buf_adds(out, "()");
 }
 
 /* The line for a word before the server's command that sets or unsets one of its variables. */
 static char *variable_line(struct excerpt *e, size_t i)
 {
-	const struct server_command *v = &e->server;
-	size_t first = command_start(v, i);
-	char *name = assigned_name(v, i);
+	const struct server_command *cmd = &e->server;
+	size_t first = command_start(cmd, i);
+	char *name = assigned_name(cmd, i);
 	struct buf line = { 0 };
 
-	first += text_is_one_of(word_at(v, first), "then else do {");
+	first += text_is_one_of(word_at(cmd, first), "then else do {");
 
-	bool is_exported = text_equal(word_at(v, first), "export");
-	bool sets = name && (is_exported || assignment_name(word_at(v, first)) ||
-	                     text_is_one_of(word_at(v, first), "local readonly declare"));
+	bool is_exported = text_equal(word_at(cmd, first), "export");
+	bool sets = name && (is_exported || assignment_name(word_at(cmd, first)) ||
+	                     text_is_one_of(word_at(cmd, first), "local readonly declare"));
 
-	if (i > first && text_equal(word_at(v, first), "unset")) {
+	if (i > first && text_equal(word_at(cmd, first), "unset")) {
 		buf_adds(&line, "unset ");
-		add_raw(&line, v, i);
+		add_raw(&line, cmd, i);
 	} else if (sets && (script_uses_variable(buf_str(&e->needs), name) ||
 	                    variable_is_public(name, "any value"))) {
 		buf_adds(&line, is_exported ? "export " : "");
-		add_assignment(&line, v, i);
+		add_assignment(&line, cmd, i);
 		buf_addf(&e->needs, " %s", line.data);
 	}
 	free(name);
 	return line.data;
 }
 
-/* From the last to the first, as each may need those before it. */
+/* Variables are chosen from the last to the first, as each may need those before it. */
 static void add_variables(struct buf *out, struct excerpt *e)
 {
 	struct strlist lines = { 0 };
@@ -174,28 +160,28 @@ static void add_variables(struct buf *out, struct excerpt *e)
 
 static void add_server_word(struct buf *out, const struct excerpt *e, size_t i)
 {
-	const struct server_command *v = &e->server;
-	const char *word = word_at(v, i);
-	char *inner = i == v->inner ? excerpt_of(word) : NULL;
+	const struct server_command *cmd = &e->server;
+	const char *word = word_at(cmd, i);
+	char *inner = i == cmd->inner ? excerpt_of(word) : NULL;
 
 	if (inner && !text_equal(inner, word))
 		quote_shell(out, inner);
-	else if (!inner && i < v->args && is_private_assignment(e, i))
+	else if (!inner && i < cmd->args && is_private_assignment(e, i))
 		buf_addf(out, "%.*s=" REDACTED, (int)assignment_name(word), word);
 	else
-		add_raw(out, v, i);
+		add_raw(out, cmd, i);
 	free(inner);
 }
 
 static void add_server(struct buf *out, const struct excerpt *e)
 {
-	const struct server_command *v = &e->server;
+	const struct server_command *cmd = &e->server;
 
-	for (size_t i = v->first; i < v->end; i++) {
-		const struct shell_token *token = &v->script.tokens[i];
+	for (size_t i = cmd->first; i < cmd->end; i++) {
+		const struct shell_token *token = &cmd->script.tokens[i];
 
-		if (i > v->first)
-			buf_add(out, v->text + token[-1].end, token->start - token[-1].end);
+		if (i > cmd->first)
+			buf_add(out, cmd->text + token[-1].end, token->start - token[-1].end);
 		add_server_word(out, e, i);
 	}
 }
@@ -204,18 +190,18 @@ static char *excerpt_of(const char *text)
 {
 	struct excerpt e = { server_command_find(strlen(text) / 2 > COMMAND_MAX_BYTES ? NOTICE
 		                                                                      : text) };
-	const struct server_command *v = &e.server;
+	const struct server_command *cmd = &e.server;
 	struct buf out = { 0 };
 
-	for (size_t i = v->first; i < v->end; i++)
-		if (i >= v->args || !is_private_assignment(&e, i))
-			buf_addf(&e.needs, " %s", word_at(v, i));
-	if (v->script.count > COMMAND_MAX_TOKENS) {
+	for (size_t i = cmd->first; i < cmd->end; i++)
+		if (i >= cmd->args || !is_private_assignment(&e, i))
+			buf_addf(&e.needs, " %s", word_at(cmd, i));
+	if (cmd->script.count > COMMAND_MAX_TOKENS) {
 		buf_adds(&out, NOTICE);
 	} else if (is_one_command(&e)) {
-		buf_add(&out, v->text, v->end ? v->script.tokens[v->first].start : 0);
+		buf_add(&out, cmd->text, cmd->end ? cmd->script.tokens[cmd->first].start : 0);
 		add_server(&out, &e);
-		buf_adds(&out, v->text + (v->end ? v->script.tokens[v->end - 1].end : 0));
+		buf_adds(&out, cmd->text + (cmd->end ? cmd->script.tokens[cmd->end - 1].end : 0));
 	} else {
 		buf_adds(&out, NOTICE);
 		add_variables(&out, &e);
@@ -229,13 +215,13 @@ static char *excerpt_of(const char *text)
 
 char *command_excerpt(const char *text)
 {
-	char *mended = command_repair(text, &(struct error){ 0 });
+	char *repaired = command_repair(text, &(struct error){ 0 });
 
 	command_note_secrets(text);
 
-	char *excerpt = excerpt_of(mended ? mended : text);
+	char *excerpt = excerpt_of(repaired ? repaired : text);
 
-	free(mended);
+	free(repaired);
 	return excerpt;
 }
 

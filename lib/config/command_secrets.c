@@ -21,7 +21,7 @@ static bool holds_secret(const char *name)
 	return secret_is_named(name) && !text_mentions(name, "file|path|dir");
 }
 
-/* A stock password is also a word, which must not vanish from prompts. */
+/* A stock password is also an ordinary word, which must not vanish from prompts. */
 static void add_secret(const char *value)
 {
 	if (text_is_one_of(value, "password postgres changeme example default"))
@@ -80,7 +80,7 @@ static void note_option(const char *text, const struct script *script, size_t i,
 	}
 }
 
-/* A login as curl takes it. Docker's is two numbers. */
+/* curl's -u takes user:password. Docker's takes uid:gid, which is too short to be hidden. */
 static void note_login(const char *option, const char *value)
 {
 	const char *colon = strchr(value, ':');
@@ -92,7 +92,7 @@ static void note_login(const char *option, const char *value)
 		secret_add_doubtful(colon + 1);
 }
 
-/* text is the whole, in which variables are looked up. */
+/* text is the whole script, in which variables are looked up. */
 static void note_words(const char *text, const char *part)
 {
 	struct script script = script_read(part);
@@ -120,7 +120,7 @@ static void note_words(const char *text, const char *part)
 
 void command_note_secrets(const char *text)
 {
-	/* command_repair() refuses a longer one, and shows none of it. */
+	/* command_repair() refuses a longer command, and shows none of it. */
 	if (strlen(text) / 2 > COMMAND_MAX_BYTES)
 		return;
 	note_words(text, text);

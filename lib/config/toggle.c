@@ -78,7 +78,7 @@ static char *off_value(const char *test, const char *name)
 	return kept;
 }
 
-/* 0 for one that cannot be it. A default shows that the value comes from outside. */
+/* How likely the variable is to be the toggle, or 0. A default shows that the user can set it. */
 static int rank_of(const char *name, const char *rest, const char *option, bool is_near)
 {
 	bool is_related = text_mentions(option, "spec") && text_mentions(name, "spec|mtp|draft");
@@ -93,18 +93,19 @@ char *toggle_find(const char *script, const char *option)
 {
 	char *stem = xstrndup(option, strcspn(option, ".*")), *best = NULL;
 	struct strlist lines = { 0 };
-	size_t at = 0;
+	size_t option_line = 0;
 	int top = 1;
 
 	list_code_lines(script, &lines);
-	while (at < lines.count && !strstr(lines.items[at], stem))
-		at++;
+	while (option_line < lines.count && !strstr(lines.items[option_line], stem))
+		option_line++;
 	for (size_t i = 0; i < lines.count; i++) {
 		for (const char *p = lines.items[i]; (p = strchr(p, '$')); p++) {
 			const char *start = p + 1 + (p[1] == '{');
 			char *name = xstrndup(start, strspn(start, name_letters));
-			int rank = rank_of(name, start + strlen(name), option,
-			                   i <= at && at <= i + LINES_OF_CONDITION);
+			int rank =
+				rank_of(name, start + strlen(name), option,
+			                i <= option_line && option_line <= i + LINES_OF_CONDITION);
 			char *test = rank >= top ? find_test(&lines, name, true) : NULL;
 			char *value = test ? off_value(test, name) : NULL;
 

@@ -60,7 +60,7 @@ bool endpoint_is_openai(const struct endpoint *e)
 	       text_equal_nocase(e->url.host, "api.openai.com");
 }
 
-static bool is_due_openai_key(const struct endpoint *e)
+static bool may_get_openai_key(const struct endpoint *e)
 {
 	const char *base = getenv("OPENAI_BASE_URL");
 	struct error ignored;
@@ -82,7 +82,7 @@ int endpoint_set_url(struct endpoint *e, const char *url, struct error *err)
 		return -1;
 
 	char *own = key_from("QWENDIAG_API_KEY"), *openai = key_from("OPENAI_API_KEY");
-	const char *key = own ? own : is_due_openai_key(e) ? openai : NULL;
+	const char *key = own ? own : may_get_openai_key(e) ? openai : NULL;
 	int rc = 0;
 
 	e->given_headers = e->headers.count;

@@ -20,7 +20,7 @@ struct endpoint {
 /* Checks a "Name: value" header, and registers its value if that is a secret. */
 int endpoint_add_header(struct endpoint *e, const char *header, struct error *err);
 
-/* Call after adding the headers. Adds the key from the environment that this URL is due. */
+/* Call after adding the headers. Adds the key from the environment that this URL may get. */
 int endpoint_set_url(struct endpoint *e, const char *url, struct error *err);
 
 void endpoint_release(struct endpoint *e);

@@ -19,7 +19,7 @@ struct hangup {
 	void *arg;
 
 	char next_byte;  /* may be sent whenever all output has left; 0 if none is certain */
-	bool sent_ahead; /* it was, and the owner must allow for that */
+	bool sent_ahead; /* next_byte was sent, and must not be sent again */
 	struct event *event;
 };
 

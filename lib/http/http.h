@@ -15,7 +15,7 @@ struct http_request {
 	const char *ca_file;           /* may be NULL */
 	const struct buf *body;        /* JSON to POST; NULL to GET */
 	double timeout_seconds;        /* for the whole transfer; 0 for none */
-	/* If set, this is someone else's request: it goes as it is, with no headers of ours. */
+	/* If set, this is a proxied request: it goes as it is, with no headers added. */
 	const char *method;
 };
 
@@ -31,7 +31,7 @@ struct http_result {
 	int status;
 	double retry_after_seconds; /* 0 if not given */
 	char detail[256];           /* what went wrong, unless HTTP_DONE */
-	/* It is unreachable for want of a listener, and not of a name, a network or a socket. */
+	/* Nothing listens at the address, as opposed to a failure of DNS or of the network. */
 	bool server_absent;
 };
 

@@ -57,8 +57,7 @@ static struct bufferevent *socket_of(const struct response *response)
 /* What is certain to come next: the start of a status line, and a chunk size's leading zero. */
 enum { AHEAD_OF_STATUS = 'H', AHEAD_OF_CHUNK = '0' };
 
-/* Each of libevent's writes turns its reading on, and it takes the end of input for a disconnect.
- */
+/* libevent turns reading on at each write, and takes the end of input for a disconnect. */
 static void stop_reading(struct bufferevent *socket)
 {
 	bufferevent_disable(socket, EV_READ);
@@ -78,7 +77,7 @@ static void skip_byte_sent_ahead(struct hangup *hangup)
 }
 
 /* Before a cut: a lone zero would pass for the last chunk, and the body for a whole one. */
-static void spoil_zero_sent_ahead(struct hangup *hangup)
+static void cancel_zero_sent_ahead(struct hangup *hangup)
 {
 	if (hangup->sent_ahead && hangup->next_byte == AHEAD_OF_CHUNK)
 		send(bufferevent_getfd(hangup->socket), "1", 1, 0);
@@ -91,7 +90,7 @@ static void on_close(struct evhttp_connection *connection, void *arg)
 	struct response_hooks hooks = response->hooks;
 
 	(void)connection;
-	spoil_zero_sent_ahead(&response->hangup);
+	cancel_zero_sent_ahead(&response->hangup);
 	hangup_release(&response->hangup);
 	/* libevent disowns the request of a client that left, and only this frees it. */
 	if (!evhttp_request_get_connection(response->request))
@@ -246,7 +245,7 @@ void response_cut(struct response *response)
 	void *arg;
 
 	response->hooks = (struct response_hooks){ 0 };
-	spoil_zero_sent_ahead(&response->hangup);
+	cancel_zero_sent_ahead(&response->hangup);
 	hangup_release(&response->hangup);
 	bufferevent_getcb(socket, NULL, NULL, &on_event, &arg);
 	bufferevent_setcb(socket, NULL, hang_up, on_event, arg);
@@ -328,11 +327,12 @@ static struct framing *framing_of(struct bufferevent *socket)
 static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *socket)
 {
 	struct evbuffer_iovec piece;
-	struct evbuffer_ptr at;
+	struct evbuffer_ptr position;
 
 	for (size_t left = change->n_added; left; left -= piece.iov_len) {
-		evbuffer_ptr_set(input, &at, evbuffer_get_length(input) - left, EVBUFFER_PTR_SET);
-		evbuffer_peek(input, -1, &at, &piece, 1);
+		evbuffer_ptr_set(input, &position, evbuffer_get_length(input) - left,
+		                 EVBUFFER_PTR_SET);
+		evbuffer_peek(input, -1, &position, &piece, 1);
 		framing_feed(framing_of(socket), piece.iov_base, piece.iov_len);
 	}
 }
@@ -374,16 +374,16 @@ static char *split_address(const char *address, const char **port)
 }
 
 /* Fails with errno set. */
-static int listen_at(const struct addrinfo *at)
+static int listen_on(const struct addrinfo *info)
 {
-	int fd = socket(at->ai_family, at->ai_socktype, at->ai_protocol);
+	int fd = socket(info->ai_family, info->ai_socktype, info->ai_protocol);
 
 	if (fd < 0)
 		return -1;
 	evutil_make_socket_nonblocking(fd);
 	evutil_make_socket_closeonexec(fd);
 	evutil_make_listen_socket_reuseable(fd);
-	if (bind(fd, at->ai_addr, at->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0)
+	if (bind(fd, info->ai_addr, info->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0)
 		return fd;
 
 	int cause = errno;
@@ -409,10 +409,10 @@ static int open_socket(const char *address, struct error *err)
 	free(host);
 	if (rc != 0)
 		return error_setup(err, "cannot listen on '%s': %s", address, gai_strerror(rc));
-	/* A port in use must not send us on to the name's next address, beside its owner. */
-	for (const struct addrinfo *at = found; at && fd < 0 && cause != EADDRINUSE;
-	     at = at->ai_next) {
-		fd = listen_at(at);
+	/* A port in use is an error, even if the name's next address has it free. */
+	for (const struct addrinfo *info = found; info && fd < 0 && cause != EADDRINUSE;
+	     info = info->ai_next) {
+		fd = listen_on(info);
 		cause = errno;
 	}
 	freeaddrinfo(found);

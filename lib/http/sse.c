@@ -26,10 +26,10 @@ static size_t line_length(const char *s, size_t len)
 {
 	enum { WINDOW = 512 };
 
-	for (size_t at = 0; at < len; at += WINDOW) {
-		size_t size = MIN(len - at, (size_t)WINDOW);
-		const char *lf = memchr(s + at, '\n', size);
-		const char *cr = memchr(s + at, '\r', lf ? (size_t)(lf - s) - at : size);
+	for (size_t offset = 0; offset < len; offset += WINDOW) {
+		size_t size = MIN(len - offset, (size_t)WINDOW);
+		const char *lf = memchr(s + offset, '\n', size);
+		const char *cr = memchr(s + offset, '\r', lf ? (size_t)(lf - s) - offset : size);
 
 		if (cr || lf)
 			return (size_t)((cr ? cr : lf) - s);

@@ -6,46 +6,15 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "input/pasted.h"
 #include "input/quantity.h"
-
-bool doc_is_bare(const cJSON *node)
-{
-	return cJSON_IsString(node) && node->valuedouble != 0;
-}
-
-static bool is_single_quote(const char *s)
-{
-	return text_starts(s, "‘") || text_starts(s, "’");
-}
-
-bool doc_in_curly_quotes(const char *text, size_t len)
-{
-	const char *last = len ? text + utf8_floor(text, len - 1) : text;
-
-	if (last == text || !pasted_quote(text) || !pasted_quote(last) ||
-	    is_single_quote(text) != is_single_quote(last))
-		return false;
-	/* A closing single quote may be an apostrophe. */
-	for (const char *p = text + 1; p < last; p++)
-		if (is_single_quote(text) ? text_starts(p, "‘")
-		                          : pasted_quote(p) && !is_single_quote(p))
-			return false;
-	return true;
-}
 
 int doc_truth(const cJSON *node)
 {
-	const char *word = doc_is_bare(node) ? node->valuestring : NULL;
+	const char *word = json_is_unquoted(node) ? node->valuestring : NULL;
 
 	if (cJSON_IsTrue(node) || text_is_one_of(word, "yes Yes YES on On ON"))
 		return 1;
 	return cJSON_IsFalse(node) || text_is_one_of(word, "no No NO off Off OFF") ? 0 : -1;
-}
-
-int doc_line(const cJSON *node)
-{
-	return node ? node->valueint : 0;
 }
 
 int doc_fail(const struct doc *doc, const cJSON *node, const char *format, ...)
@@ -53,8 +22,8 @@ int doc_fail(const struct doc *doc, const cJSON *node, const char *format, ...)
 	struct buf message = { 0 };
 	va_list args;
 
-	if (doc_line(node))
-		buf_addf(&message, ":%d", doc_line(node));
+	if (json_line(node))
+		buf_addf(&message, ":%d", json_line(node));
 	buf_adds(&message, ": ");
 	va_start(args, format);
 	buf_vaddf(&message, format, args);
@@ -97,13 +66,13 @@ static void read_as_wanted(cJSON *node, unsigned types)
 {
 	int64_t count;
 
-	if (!doc_is_bare(node) || types & DOC_TEXT)
+	if (!json_is_unquoted(node) || types & DOC_TEXT)
 		return;
 	if (types & DOC_BOOL && doc_truth(node) >= 0) {
-		node->type = doc_truth(node) ? cJSON_True : cJSON_False;
+		json_retype(node, doc_truth(node) ? cJSON_True : cJSON_False);
 	} else if (types & DOC_COUNT && !has_leading_zero(node->valuestring) &&
 	           parse_count(node->valuestring, &count)) {
-		node->type = cJSON_Number;
+		json_retype(node, cJSON_Number);
 		node->valuedouble = (double)count;
 	}
 }
@@ -121,7 +90,7 @@ int doc_expect(const struct doc *doc, cJSON *node, unsigned types, const char *w
 	struct buf wanted = { 0 };
 
 	if ((found & types) == DOC_TEXT)
-		node->type = cJSON_String;
+		json_retype(node, cJSON_String);
 	if (found & types)
 		return 0;
 	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
@@ -212,49 +181,71 @@ struct member {
 	size_t place;
 };
 
-static bool is_merged(const cJSON *member)
-{
-	return member->valueint < 0;
-}
-
-static int by_key_then_rank(const void *left, const void *right)
+static int by_key_then_place(const void *left, const void *right)
 {
 	const struct member *a = left, *b = right;
 	int order = strcmp(a->node->string, b->node->string);
 
-	if (!order)
-		order = is_merged(a->node) - is_merged(b->node);
-	return order ? order : a->place < b->place ? -1 : 1;
+	return order ? order : (a->place > b->place) - (a->place < b->place);
 }
 
-int doc_settle_keys(const struct doc *doc, cJSON *map)
+/* Ends with a NULL node. To be freed. */
+static struct member *sorted_members(const cJSON *map)
 {
 	struct member *members = xcalloc((size_t)cJSON_GetArraySize(map) + 1, sizeof(*members));
-	cJSON *winner = NULL;
 	size_t count = 0;
-	int rc = 0;
 
 	for (cJSON *node = map->child; node; node = node->next, count++)
 		members[count] = (struct member){ node, count };
-	qsort(members, count, sizeof(*members), by_key_then_rank);
-	for (size_t i = 0; i < count && rc == 0; i++) {
-		cJSON *node = members[i].node;
+	qsort(members, count, sizeof(*members), by_key_then_place);
+	return members;
+}
 
-		if (!winner || !text_equal(winner->string, node->string)) {
-			node->valueint = abs(node->valueint);
-			winner = node;
-		} else if (is_merged(node)) {
-			cJSON_Delete(cJSON_DetachItemViaPointer(map, node));
+int doc_drop_repeated_keys(const struct doc *doc, cJSON *map, size_t own_count)
+{
+	struct member *members = sorted_members(map);
+	cJSON *winner = NULL;
+	int rc = 0;
+
+	for (const struct member *m = members; m->node && rc == 0; m++) {
+		if (!winner || !text_equal(winner->string, m->node->string)) {
+			winner = m->node;
+		} else if (m->place >= own_count) {
+			cJSON_Delete(cJSON_DetachItemViaPointer(map, m->node));
 		} else if (doc->reader == DOC_FOR_PYYAML) {
 			cJSON_Delete(cJSON_DetachItemViaPointer(map, winner));
-			winner = node;
+			winner = m->node;
 		} else {
-			rc = doc_fail(doc, node, "the key '%.80s' is on line %d too; keep one",
-			              node->string, doc_line(winner));
+			rc = doc_fail(doc, m->node, "the key '%.80s' is on line %d too; keep one",
+			              m->node->string, json_line(winner));
 		}
 	}
 	free(members);
 	return rc;
+}
+
+void doc_keep_last_values(const struct doc *doc, cJSON *node, char **warning)
+{
+	json_foreach(child, node)
+		doc_keep_last_values(doc, child, warning);
+	if (!cJSON_IsObject(node) || !node->child)
+		return;
+
+	struct member *members = sorted_members(node);
+
+	for (const struct member *m = members + 1; m->node; m++) {
+		cJSON *earlier = m[-1].node, *later = m->node;
+
+		if (!text_equal(earlier->string, later->string))
+			continue;
+		if (!*warning)
+			*warning = xasprintf("%s:%d: the key '%.80s' is on line %d too; only its "
+			                     "last value is sent",
+			                     doc->path, json_line(later), later->string,
+			                     json_line(earlier));
+		cJSON_ReplaceItemViaPointer(node, earlier, cJSON_DetachItemViaPointer(node, later));
+	}
+	free(members);
 }
 
 static int check_subtree(const struct doc *doc, cJSON *node, int most_keys, size_t *nodes)
@@ -269,7 +260,7 @@ static int check_subtree(const struct doc *doc, cJSON *node, int most_keys, size
 	if (cJSON_GetArraySize(node) > most_keys)
 		return doc_fail(doc, node, "this mapping has over %s keys; split it",
 		                format_count(most_keys).s);
-	return doc_settle_keys(doc, node);
+	return doc_drop_repeated_keys(doc, node, SIZE_MAX);
 }
 
 int doc_check_tree(const struct doc *doc, cJSON *root, int most_keys)
@@ -300,7 +291,7 @@ static bool is_doubtful_number(const char *s)
 static int check_field(const struct doc *doc, cJSON *node)
 {
 	bool is_text = text_is_one_of(node->string, "content description");
-	const char *bare = doc_is_bare(node) && !is_text ? node->valuestring : NULL;
+	const char *bare = json_is_unquoted(node) && !is_text ? node->valuestring : NULL;
 	const char *meant = text_equal(bare, "None")       ? "null"
 	                    : bare && doc_truth(node) == 1 ? "true"
 	                    : bare && doc_truth(node) == 0 ? "false"
@@ -356,7 +347,7 @@ static int check_instance(const struct doc *doc, const cJSON *schema, cJSON *val
 	if (is_bool && !is_text)
 		read_as_wanted(value, DOC_BOOL);
 	/* Among the choices of an enum without a type, yes and no are words like the others. */
-	if (doc_is_bare(value) && !is_bool &&
+	if (json_is_unquoted(value) && !is_bool &&
 	    (is_text || (!value->string && !json_get(schema, "type"))))
 		return 0;
 	return check_field(doc, value) < 0 ? -1 : doc_check_fields(doc, value);

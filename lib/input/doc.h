@@ -16,9 +16,9 @@ enum {
 	DOC_MAX_KEYS = 10000,     /* in one mapping */
 };
 
-/* The program that a file is written for. What that one takes is no slip. */
+/* The program that a file is written for. What that program accepts is not refused. */
 enum doc_reader {
-	DOC_FOR_US,
+	DOC_FOR_QWENDIAG,
 	DOC_FOR_COMPOSE,
 	DOC_FOR_PYYAML, /* of a key given twice, the last wins */
 	DOC_FOR_SHELL,  /* any bytes but NUL */
@@ -35,12 +35,6 @@ struct doc {
 int doc_read(const struct doc *doc, struct buf *text);
 
 /*
- * Removes what came with a paste: a Markdown fence and the prose around it,
- * // comments above the text, and a shell's prompts. Lines keep their numbers.
- */
-void doc_unwrap(struct buf *text);
-
-/*
  * Parses one YAML document, with anchors and merge keys; an empty one is null.
  * A plain scalar that reads as a number or a boolean keeps its spelling, in
  * case text is wanted. For Compose, which takes several documents, gives their list.
@@ -48,17 +42,19 @@ void doc_unwrap(struct buf *text);
 cJSON *doc_parse_yaml(const struct doc *doc, const char *text, size_t len);
 cJSON *doc_parse_json(const struct doc *doc, const char *text, size_t len);
 
-/* Was this string written in YAML without quotes? cJSON's unused valuedouble says so. */
-bool doc_is_bare(const cJSON *node);
-
-/* Does one pair of curly quotes enclose all of the text, as straight ones would? */
-bool doc_in_curly_quotes(const char *text, size_t len);
+/*
+ * A scenario or a saved request: as YAML or JSON, perhaps wrapped by a paste, or as the data of
+ * a curl command. *url, to be freed, is set to the URL that such a command names, unchecked.
+ */
+cJSON *doc_parse_scenario(const struct doc *doc, const char *text, size_t len, char **url);
+bool doc_is_request(const cJSON *root);
 
 /* 1 for true and for a bare yes or on, 0 for their opposites, and otherwise -1. */
 int doc_truth(const cJSON *node);
 
-/* The line of a node, or of its key; 0 if unknown. It lives in cJSON's unused valueint. */
-int doc_line(const cJSON *node);
+/* SHIM: call json_line(), and pasted_unwrap() of input/pasted.h. */
+#define doc_line json_line
+void doc_unwrap(struct buf *text);
 
 /* Sets the error to "path:line: message", and returns -1. */
 PRINTF(3) int doc_fail(const struct doc *doc, const cJSON *node, const char *format, ...);
@@ -87,11 +83,16 @@ int doc_expect(const struct doc *doc, cJSON *node, unsigned types, const char *w
 int doc_check(const struct doc *doc, cJSON *node, const struct doc_key *keys, const char *what);
 
 /*
- * A mapping's own keys win over merged ones, and earlier merges over later ones.
- * Removes the losers, and fails if an own key is there twice and the reader minds.
- * While it loads, a merged member has its line negated.
+ * The first own_count members are the mapping's own, and win over the merged ones that follow,
+ * of which the earlier win. Fails if an own key is there twice, unless the reader allows that.
  */
-int doc_settle_keys(const struct doc *doc, cJSON *map);
+int doc_drop_repeated_keys(const struct doc *doc, cJSON *map, size_t own_count);
+
+/*
+ * An agent may send a key twice. As in the servers, the last value takes the first one's place.
+ * Sets a NULL *warning, to be freed, at the first such key.
+ */
+void doc_keep_last_values(const struct doc *doc, cJSON *node, char **warning);
 
 /* Holds JSON to the rules that YAML is loaded by: no key twice, and the limits above. */
 int doc_check_tree(const struct doc *doc, cJSON *root, int most_keys);

@@ -1,14 +1,18 @@
-/* From a file to a document's text, and from JSON text to a tree with lines. */
+/* From a file to a document's text, and from that text to a tree, by the kind of text that it is.
+ */
 #include <string.h>
 
 #include "base/file.h"
+#include "base/json_scan.h"
 #include "base/text.h"
+#include "input/curl.h"
 #include "input/doc.h"
 #include "input/pasted.h"
+#include "input/pasted_chars.h"
 #include "input/shell.h"
 #include "input/text_file.h"
 
-static const char *fault_in(const struct doc *doc, const struct buf *text, const char **where)
+static const char *why_not_text(const struct doc *doc, const struct buf *text, const char **where)
 {
 	const char *s = *where = buf_str(text);
 
@@ -30,7 +34,7 @@ int doc_read(const struct doc *doc, struct buf *text)
 
 	if (file_read_within(doc->path, DOC_MAX_BYTES, text, doc->err) < 0)
 		return -1;
-	fault = fault_in(doc, text, &where);
+	fault = why_not_text(doc, text, &where);
 	if (!fault)
 		return 0;
 	error_input(doc->err, "%s:%d: %s", path_shown(doc->path),
@@ -39,167 +43,116 @@ int doc_read(const struct doc *doc, struct buf *text)
 	return -1;
 }
 
-static char *next_line(char *line)
+/* The line where the commas alone prove too many values, which spares building them; or 0. */
+static int line_of_excess(const char *text, size_t len)
 {
-	return line + (shell_next_line(line) - line);
-}
-
-static char *next_unquoted_line(char *line)
-{
-	return line + (shell_past_line(line) - line);
-}
-
-static void blank_out(char *from, const char *to)
-{
-	for (; from < to; from++)
-		*from = *from == '\n' ? '\n' : ' ';
-}
-
-/* A fence that is indented or quoted belongs to some text in the document. */
-static char *find_fence(char *line)
-{
-	if (!strstr(line, "```") && !strstr(line, "~~~"))
-		return NULL;
-	for (; *line; line = next_unquoted_line(line))
-		if (text_starts(line, "```") || text_starts(line, "~~~"))
-			return line;
-	return NULL;
-}
-
-/* Of several blocks any may be meant, and a script may print one. */
-static void remove_fence(struct buf *text)
-{
-	char *open = find_fence(text->data + strspn(text->data, " \t\n"));
-	char *close = open ? find_fence(next_line(open)) : NULL;
-
-	if (!open || (close && find_fence(next_line(close))) || text_starts(text->data, "#!"))
-		return;
-	/* A copy may have caught only the closing one, which names no language. */
-	if (!close && open > text_skip_space(text->data) && !is_alpha(open[strlen("```")]))
-		close = open;
-	else
-		blank_out(text->data, next_line(open));
-	if (close)
-		buf_truncate(text, (size_t)(close - text->data));
-}
-
-/* "$ cat file", and the prompt that came back after it. */
-static void remove_listing(struct buf *text)
-{
-	static const char *const commands[] = { "cat ", "type ", "Get-Content " };
-	char *first = text->data + strspn(text->data, " \t\n"), *last = first;
-	size_t prompt = pasted_prompt(first), i = 0;
-
-	while (i < ARRAY_LEN(commands) && !text_starts(first + prompt, commands[i]))
-		i++;
-	if (!prompt || i == ARRAY_LEN(commands) ||
-	    strcspn(first + prompt, "<>;&\n") < strcspn(first + prompt, "\n"))
-		return;
-	blank_out(first, next_line(first));
-	for (char *line = first; *line; line = next_unquoted_line(line))
-		last = is_space(*line) ? last : line;
-	if (*last != '>' && pasted_prompt(last))
-		buf_truncate(text, (size_t)(last - text->data));
-}
-
-void doc_unwrap(struct buf *text)
-{
-	if (!text->len)
-		return;
-	remove_fence(text);
-	pasted_strip_quote_marks(text);
-	/* Any other ">" redirects output. */
-	if (*text_skip_space(text->data) != '>') {
-		remove_listing(text);
-		pasted_strip_prompts(text);
-	}
-	for (char *p = text->data; text_starts(p += strspn(p, " \t\n"), "//");)
-		blank_out(p, next_line(p));
-}
-
-/* A walk through valid JSON, in step with its tree. */
-struct walk {
-	const char *p, *end;
-	int line;
-};
-
-static void pass(struct walk *w, size_t len)
-{
-	const char *to = w->p + len;
-
-	for (; (w->p = memchr(w->p, '\n', (size_t)(to - w->p))); w->p++)
-		w->line++;
-	w->p = to;
-}
-
-static void pass_punctuation(struct walk *w)
-{
-	for (; w->p < w->end && (is_space(*w->p) || strchr(",:]}", *w->p)); w->p++)
-		w->line += *w->p == '\n';
-}
-
-static void pass_token(struct walk *w)
-{
-	if (w->p < w->end && (*w->p == '{' || *w->p == '['))
-		w->p++;
-	else if (w->p < w->end && *w->p == '"')
-		pass(w, json_extent(w->p, (size_t)(w->end - w->p)));
-	else
-		while (w->p < w->end && !is_space(*w->p) && !strchr(",]}", *w->p))
-			w->p++;
-	pass_punctuation(w);
-}
-
-static void note_lines(cJSON *node, struct walk *w)
-{
-	node->valueint = w->line;
-	if (node->string)
-		pass_token(w);
-	pass_token(w);
-	json_foreach(child, node)
-		note_lines(child, w);
-}
-
-/* Where the commas alone prove that there are too many values, which spares building them. */
-static const char *find_excess(const char *text, size_t len)
-{
+	struct json_scanner s = { text, len };
 	size_t commas = 0;
 
-	for (size_t i = 0; i < len; i++) {
-		size_t string = text[i] == '"' ? json_extent(text + i, len - i) : 1;
-
-		if (!string)
-			break;
-		if (text[i] == ',' && ++commas > DOC_MAX_NODES)
-			return text + i;
-		i += string - 1;
-	}
-	return NULL;
+	for (enum json_token token; (token = json_next_token(&s)) != JSON_END;)
+		if (token == JSON_COMMA && ++commas > DOC_MAX_NODES)
+			return s.line;
+	return 0;
 }
 
 cJSON *doc_parse_json(const struct doc *doc, const char *text, size_t len)
 {
-	const char *excess = find_excess(text, len);
+	int line = line_of_excess(text, len);
 
-	if (excess) {
+	if (line) {
 		error_input(doc->err, "%s:%d: here the file passes 500,000 values; make it smaller",
-		            doc->path, text_line_at(text, (size_t)(excess - text)));
+		            doc->path, line);
 		return NULL;
 	}
 
 	struct json_error problem;
-	cJSON *root = json_parse(text, len, JSON_LENIENT, &problem);
-	struct walk walk = { text, text + len, 1 };
+	cJSON *root = json_parse_with_lines(text, len, &problem);
 
-	if (root) {
-		pass_punctuation(&walk);
-		note_lines(root, &walk);
+	if (root)
 		return root;
-	}
 
 	struct paste_error mistake = pasted_explain_json(text, len, &problem);
 
 	error_input(doc->err, "%s:%d: this is not valid JSON: %s; %s", doc->path,
 	            text_line_at(text, mistake.offset), mistake.cause, mistake.remedy);
 	return NULL;
+}
+
+/* The first line that starts with the key of a scenario or a request, or NULL. */
+static const char *find_main_key(const char *line)
+{
+	static const char *const keys[] = { "turns:", "messages:", "\"turns\":", "\"messages\":" };
+
+	for (; *line; line = shell_next_line(line)) {
+		line = text_skip_space(line);
+		for (size_t i = 0; i < ARRAY_LEN(keys); i++)
+			if (text_starts(line, keys[i]))
+				return line;
+	}
+	return NULL;
+}
+
+/* A document with a mistake in it may well show a curl command, in a comment or in its text. */
+static bool is_command(const char *text)
+{
+	const char *command = curl_command_in(text), *key = find_main_key(text), *line = command;
+
+	if (!command || !key)
+		return command != NULL;
+	while (line > text && line[-1] != '\n')
+		line--;
+	/* JSON that is not the whole file is the command's own data. */
+	if (*key == '"')
+		return *text_skip_space(text) != '{';
+	return key > command && *line != ' ' && *line != '#';
+}
+
+/* YAML could read Python's dictionaries, but would take their "\n" and None for text. */
+static bool is_meant_as_json(const char *text)
+{
+	const char *start = pasted_skip_space(text),
+		   *key = pasted_skip_space(start + (*start != '\0'));
+
+	return *start == '{' && (is_among(*key, "\"'/") || pasted_quote(key));
+}
+
+bool doc_is_request(const cJSON *root)
+{
+	return json_get(root, "messages") && !json_get(root, "turns");
+}
+
+static cJSON *parse_document(const struct doc *doc, const char *text, size_t len)
+{
+	if (is_meant_as_json(text))
+		return doc_parse_json(doc, text, len);
+
+	cJSON *root = doc_parse_yaml(doc, text, len);
+
+	if (!doc_is_request(root) || doc_check_fields(doc, root) == 0)
+		return root;
+	cJSON_Delete(root);
+	return NULL;
+}
+
+/* What reads as a document is one. Only other text is taken for a command or a paste. */
+cJSON *doc_parse_scenario(const struct doc *doc, const char *text, size_t len, char **url)
+{
+	cJSON *root = parse_document(doc, text, len);
+	struct buf bare = { 0 };
+
+	if ((json_get(root, "turns") || json_get(root, "messages")) &&
+	    !text_starts(text_skip_space(text), "//"))
+		return root;
+	if (is_command(text)) {
+		cJSON_Delete(root);
+		return curl_command_request(doc, text, url);
+	}
+	buf_add(&bare, text, len);
+	pasted_unwrap(&bare);
+	if (bare.len != len || memcmp(buf_str(&bare), text, len) != 0) {
+		cJSON_Delete(root);
+		root = parse_document(doc, buf_str(&bare), bare.len);
+	}
+	buf_release(&bare);
+	return root;
 }

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "input/doc.h"
 #include "input/doc_yaml_error.h"
-#include "input/pasted.h"
+#include "input/pasted_chars.h"
 
 enum { ANCHOR_BUCKETS = 1024 };
 
@@ -124,7 +124,7 @@ static bool ends_in(const char *s, size_t (*kind)(const char *))
 /* Is the value being loaded a text for the model? */
 static bool is_prose(const struct loader *l)
 {
-	if (l->doc->reader != DOC_FOR_US ||
+	if (l->doc->reader != DOC_FOR_QWENDIAG ||
 	    text_is_one_of(l->outer_key, "request headers flags match"))
 		return false;
 	return text_equal(l->outer_key, "workspace") ||
@@ -153,14 +153,15 @@ static int fail_as_cut(const struct loader *l, int line)
 	                   l->doc->path, line);
 }
 
-/* To YAML all of these are sound, but they do not mean what they look like. */
+/* Refuses unquoted text that is valid YAML, but does not mean what it looks like. */
 static int check_bare_text(struct loader *l, bool is_key)
 {
 	const char *s = (const char *)l->event.data.scalar.value, *word_end = s + strcspn(s, ": ");
 
-	if (l->doc->reader != DOC_FOR_US || l->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+	if (l->doc->reader != DOC_FOR_QWENDIAG ||
+	    l->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
 		return 0;
-	if (is_key ? pasted_quote(s) : doc_in_curly_quotes(s, strlen(s)))
+	if (is_key ? pasted_quote(s) : pasted_in_curly_quotes(s, strlen(s)))
 		return fail(l, "curly quotes are text to YAML; type straight ones, or put straight "
 		               "ones around these");
 	if (!is_key && is_prose(l))
@@ -194,8 +195,8 @@ static cJSON *load_scalar(struct loader *l, const char *tag)
 	else
 		node = cJSON_CreateString("");
 	node = xcheck(node);
-	if (cJSON_IsString(node))
-		node->valuedouble = bare;
+	if (cJSON_IsString(node) && bare)
+		json_mark_unquoted(node);
 	free(node->valuestring);
 	node->valuestring = text;
 	return node;
@@ -214,7 +215,7 @@ static cJSON *load_alias(struct loader *l, int depth)
 	while (a && !text_equal(a->name, name))
 		a = a->earlier;
 	if (a && a->is_cut && is_prose(l)) {
-		fail_as_cut(l, doc_line(a->node));
+		fail_as_cut(l, json_line(a->node));
 		return NULL;
 	}
 	if (a)
@@ -243,7 +244,7 @@ static int load_sequence(struct loader *l, cJSON *list, int depth)
 	return -1;
 }
 
-/* Moves members into the mapping, marked for doc_settle_keys(). */
+/* Moves members to the end of the mapping. */
 static int merge(const struct loader *l, cJSON *map, cJSON *from)
 {
 	if (cJSON_IsArray(from)) {
@@ -256,12 +257,8 @@ static int merge(const struct loader *l, cJSON *map, cJSON *from)
 		return doc_fail(l->doc, from,
 		                "what '<<' merges must be a mapping; write '<<: *name' or "
 		                "'<<: [*one, *other]'");
-	while (from->child) {
-		cJSON *member = cJSON_DetachItemViaPointer(from, from->child);
-
-		member->valueint = -member->valueint;
-		json_push(map, member);
-	}
+	while (from->child)
+		json_push(map, cJSON_DetachItemViaPointer(from, from->child));
 	return 0;
 }
 
@@ -300,7 +297,7 @@ static int load_member(struct loader *l, cJSON *map, cJSON *merged, int depth)
 	else
 		value = load_value(l, key, depth);
 	if (value)
-		value->valueint = line;
+		json_set_line(value, line);
 	if (value && is_merge)
 		cJSON_InsertItemInArray(merged, 0, value); /* in PyYAML the last wins */
 	else if (value)
@@ -317,10 +314,13 @@ static int load_mapping(struct loader *l, cJSON *map, int depth)
 	while ((rc = advance(l)) == 0 && l->event.type != YAML_MAPPING_END_EVENT)
 		if ((rc = load_member(l, map, merged, depth)) < 0)
 			break;
+
+	size_t own_count = (size_t)cJSON_GetArraySize(map);
+
 	if (rc == 0)
 		rc = merge(l, map, merged);
 	cJSON_Delete(merged);
-	if (rc < 0 || doc_settle_keys(l->doc, map) < 0)
+	if (rc < 0 || doc_drop_repeated_keys(l->doc, map, own_count) < 0)
 		return -1;
 	if (cJSON_GetArraySize(map) > DOC_MAX_KEYS)
 		return doc_fail(l->doc, map->child, "this mapping has over 10,000 keys; split it");
@@ -417,7 +417,7 @@ static cJSON *load_node(struct loader *l, int depth)
 		rc = load_mapping(l, node, depth);
 	}
 	if (rc == 0)
-		node->valueint = line;
+		json_set_line(node, line);
 	if (rc == 0 && anchor)
 		rc = remember(l, anchor, node);
 	free(anchor);
@@ -466,7 +466,7 @@ cJSON *doc_parse_yaml(const struct doc *doc, const char *text, size_t len)
 		documents = NULL;
 	} else if (!(root = cJSON_DetachItemFromArray(documents, 0))) {
 		root = json_new_string(NULL);
-		root->valueint = 1;
+		json_set_line(root, 1);
 	}
 	cJSON_Delete(documents);
 	forget_anchors(&l);

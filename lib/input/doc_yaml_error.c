@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "input/pasted.h"
+#include "input/pasted_chars.h"
 
 static const char *remedy(const yaml_parser_t *p, const char *line)
 {
@@ -37,33 +37,33 @@ static const char *line_start(const char *text, size_t index)
 	return line;
 }
 
-/* What only looks like ": " makes text of a key, and YAML stumbles at the next one. */
+/* A lookalike of ": " turns a key into text, and libyaml reports only the key after it. */
 static int check_colon(const struct doc *doc, const yaml_parser_t *p, const char *text)
 {
-	const char *at;
+	const char *s;
 
 	if (text_mentions(p->context, "simple key")) {
-		at = line_start(text, p->context_mark.line);
+		s = line_start(text, p->context_mark.line);
 	} else if (text_mentions(p->problem, "mapping values")) {
-		at = line_start(text, p->problem_mark.line);
-		while (at > text && is_space(at[-1]))
-			at--;
-		while (at > text && at[-1] != '\n')
-			at--;
+		s = line_start(text, p->problem_mark.line);
+		while (s > text && is_space(s[-1]))
+			s--;
+		while (s > text && s[-1] != '\n')
+			s--;
 	} else {
 		return 0;
 	}
-	at += strspn(at, " -");
-	while (*at && !strchr(":# \n", *at) && !text_starts(at, "："))
-		at++;
+	s += strspn(s, " -");
+	while (*s && !strchr(":# \n", *s) && !text_starts(s, "："))
+		s++;
 
-	const char *cause = text_starts(at, "：") ? "this colon is a full-width one; type ': '"
-	                    : *at == ':' && pasted_space(at + 1)
+	const char *cause = text_starts(s, "：") ? "this colon is a full-width one; type ': '"
+	                    : *s == ':' && pasted_space(s + 1)
 	                            ? "a no-break space follows the colon; type a plain one"
 	                            : NULL;
 
 	return cause ? error_input(doc->err, "%s:%d: %s", doc->path,
-	                           text_line_at(text, (size_t)(at - text)), cause)
+	                           text_line_at(text, (size_t)(s - text)), cause)
 	             : 0;
 }
 

@@ -1,64 +1,25 @@
+/* Removing what comes around pasted text: prompts, Markdown's fences and its quote marks. */
 #include "input/pasted.h"
 
 #include <string.h>
 
-#include "base/json.h"
 #include "base/text.h"
+#include "input/doc.h"
+#include "input/pasted_chars.h"
 #include "input/shell.h"
 
 enum { PROMPT_MAX_BYTES = 200 };
-
-const char slip_too_deep[] = "it nests deeper than 200 levels";
-
-static size_t size_among(const char *s, const char *const *characters)
-{
-	for (; *s & 0x80 && *characters; characters++)
-		if (text_starts(s, *characters))
-			return strlen(*characters);
-	return 0;
-}
-
-size_t pasted_space(const char *s)
-{
-	return size_among(s,
-	                  (const char *const[]){ "\u00A0", "\u2002", "\u2003", "\u2007", "\u2009",
-	                                         "\u200B", "\u202F", "\u2060", "\uFEFF", NULL });
-}
-
-size_t pasted_quote(const char *s)
-{
-	return size_among(s, (const char *const[]){ "“", "”", "‘", "’", "„", NULL });
-}
-
-size_t pasted_dash(const char *s)
-{
-	return size_among(s, (const char *const[]){ "\u2010", "\u2011", "–", "—", "\u2212", NULL });
-}
-
-bool pasted_has_space(const char *s)
-{
-	while (*s && !pasted_space(s))
-		s++;
-	return *s != '\0';
-}
-
-const char *pasted_skip_space(const char *s)
-{
-	while (pasted_space(s = text_skip_space(s)))
-		s += pasted_space(s);
-	return s;
-}
 
 /* The sign that ends a prompt such as "me@box:~/src$", "PS C:\src>" or "C:\src>"; or NULL. */
 static const char *sign_after_place(const char *s)
 {
 	bool is_windows = text_starts(s, "PS>") || text_starts(s, "PS ") ||
 	                  (is_alpha(*s) && text_starts(s + 1, ":\\"));
-	const char *at = s + (*s == '[');
+	const char *user_end = s + (*s == '[');
 
-	while (is_alnum(*at) || (*at && strchr("._-", *at)))
-		at++;
-	if (!is_windows && *at != '@')
+	while (is_alnum(*user_end) || is_among(*user_end, "._-"))
+		user_end++;
+	if (!is_windows && *user_end != '@')
 		return NULL;
 	for (const char *p = s;
 	     p < s + PROMPT_MAX_BYTES && *p && *p != '\n' && !text_starts(p, " -"); p++)
@@ -76,7 +37,7 @@ size_t pasted_prompt(const char *line)
 		s += strcspn(s, " ") + 1;
 	if (text_starts(s, "❯ "))
 		s += strlen("❯");
-	else if (*s && strchr("$%>", *s) && (!s[1] || is_space(s[1]) || pasted_space(s + 1)))
+	else if (is_among(*s, "$%>") && (!s[1] || is_space(s[1]) || pasted_space(s + 1)))
 		s += 1 + pasted_space(s + 1);
 	else if ((sign = sign_after_place(s)))
 		s = sign + 1;
@@ -145,7 +106,8 @@ void pasted_strip_prompts(struct buf *text)
 	buf_truncate(text, (size_t)(to - text->data));
 }
 
-void pasted_strip_quote_marks(struct buf *text)
+/* The "> " of a Markdown quote, if every line that is not blank has it. */
+static void strip_quote_marks(struct buf *text)
 {
 	const char *line = text_skip_space(buf_str(text));
 
@@ -164,116 +126,86 @@ void pasted_strip_quote_marks(struct buf *text)
 	buf_truncate(text, (size_t)(to - text->data));
 }
 
-static void name_stranger(const char *s, struct paste_error *mistake)
+static char *next_line(char *line)
 {
-	static const struct {
-		const char *start, *cause, *remedy;
-		bool by_pasting;
-	} strangers[] = {
-		{ "\033", "it has a terminal's colour codes", "save it without colour", true },
-		{ "<<<<<<<", "it has a merge conflict", "resolve that" },
-		{ ">", "its lines start with '>'", "remove those", true },
-		{ "'", "it has single quotes, as Python prints", "save it with json.dumps()" },
-		{ "True", "it has Python's True", "write true" },
-		{ "False", "it has Python's False", "write false" },
-		{ "None", "it has Python's None", "write null" },
-		{ "//", "it has a comment", "remove that" },
-		{ "/*", "it has a comment", "remove that" },
-		{ "#", "it has a comment", "remove that" },
-		{ "...", "a part is left out at '...'", "save all of it" },
-		{ "…", "a part is left out at '…'", "save all of it" },
-		{ "$", "it has a shell variable", "put the value in its place" },
-		{ "", "it has text outside quotes", "look for a missing quote, or a cut line" },
-	};
-	size_t i = 0;
+	return line + (shell_next_line(line) - line);
+}
 
-	while (!text_starts(s, strangers[i].start))
-		i++;
-	if (pasted_space(s))
-		*mistake = (struct paste_error){ 0, "it has a no-break space", "type a plain one",
-			                         true };
-	else if (pasted_quote(s))
-		*mistake = (struct paste_error){ 0, "it has curly quotes", "type straight ones",
-			                         true };
+static char *next_unquoted_line(char *line)
+{
+	return line + (shell_past_line(line) - line);
+}
+
+static void blank_out(char *from, const char *to)
+{
+	for (; from < to; from++)
+		*from = *from == '\n' ? '\n' : ' ';
+}
+
+/* A fence that is indented or quoted belongs to some text in the document. */
+static char *find_fence(char *line)
+{
+	if (!strstr(line, "```") && !strstr(line, "~~~"))
+		return NULL;
+	for (; *line; line = next_unquoted_line(line))
+		if (text_starts(line, "```") || text_starts(line, "~~~"))
+			return line;
+	return NULL;
+}
+
+/* Several fences stay, since any may be meant; so does one in a script, which may print it. */
+static void remove_fence(struct buf *text)
+{
+	char *open = find_fence(text->data + strspn(text->data, " \t\n"));
+	char *close = open ? find_fence(next_line(open)) : NULL;
+
+	if (!open || (close && find_fence(next_line(close))) || text_starts(text->data, "#!"))
+		return;
+	/* A copy may have caught only the closing one, which names no language. */
+	if (!close && open > text_skip_space(text->data) && !is_alpha(open[strlen("```")]))
+		close = open;
 	else
-		*mistake = (struct paste_error){ 0, strangers[i].cause, strangers[i].remedy,
-			                         strangers[i].by_pasting };
+		blank_out(text->data, next_line(open));
+	if (close)
+		buf_truncate(text, (size_t)(close - text->data));
 }
 
-/* The size of the number or the word at s, or 0. Python writes NaN and Infinity. */
-static size_t bare_value(const char *s, size_t len)
+/* "$ cat file", and the prompt that came back after it. */
+static void remove_listing(struct buf *text)
 {
-	static const char *const words[] = {
-		"null", "true", "false", "NaN", "Infinity", "-Infinity"
-	};
-	size_t size = json_number_length(s, len);
+	static const char *const commands[] = { "cat ", "type ", "Get-Content " };
+	char *first = text->data + strspn(text->data, " \t\n"), *last = first;
+	size_t prompt = pasted_prompt(first), i = 0;
 
-	for (size_t i = 0; !size && i < ARRAY_LEN(words); i++)
-		if (len >= strlen(words[i]) && text_starts(s, words[i]))
-			size = strlen(words[i]);
-	return size;
+	while (i < ARRAY_LEN(commands) && !text_starts(first + prompt, commands[i]))
+		i++;
+	if (!prompt || i == ARRAY_LEN(commands) ||
+	    strcspn(first + prompt, "<>;&\n") < strcspn(first + prompt, "\n"))
+		return;
+	blank_out(first, next_line(first));
+	for (char *line = first; *line; line = next_unquoted_line(line))
+		last = is_space(*line) ? last : line;
+	if (*last != '>' && pasted_prompt(last))
+		buf_truncate(text, (size_t)(last - text->data));
 }
 
-static size_t stop(struct paste_error *mistake, size_t offset, const char *cause,
-                   const char *remedy)
+void pasted_unwrap(struct buf *text)
 {
-	*mistake = (struct paste_error){ offset, cause, remedy };
-	return 0;
-}
-
-size_t pasted_scan_json(const char *text, size_t len, struct paste_error *mistake)
-{
-	size_t depth = 0, last = 0; /* where the last token started */
-
-	*mistake = (struct paste_error){ 0 };
-	for (size_t i = 0, size; i < len; i += size) {
-		char c = text[i];
-
-		size = 1;
-		if (is_space(c))
-			continue;
-		if (c == '{' || c == '[') {
-			if (++depth > JSON_MAX_DEPTH)
-				return stop(mistake, i, slip_too_deep, "flatten it");
-		} else if (c == '}' || c == ']') {
-			if (text[last] == ',')
-				return stop(mistake, last, "a comma follows the last item",
-				            "remove it");
-			if (depth-- <= 1)
-				return i + 1;
-		} else if (c == '"') {
-			size = json_extent(text + i, len - i);
-			if (!size)
-				return stop(mistake, i, "a string is never closed",
-				            "save all of it");
-		} else if (c != ':' && c != ',' && !(size = bare_value(text + i, len - i))) {
-			name_stranger(text + i, mistake);
-			mistake->offset = i;
-			return 0;
-		}
-		last = i;
+	if (!text->len)
+		return;
+	remove_fence(text);
+	strip_quote_marks(text);
+	/* Any other ">" redirects output. */
+	if (*text_skip_space(text->data) != '>') {
+		remove_listing(text);
+		pasted_strip_prompts(text);
 	}
-	return stop(mistake, last, "it ends before its last bracket", "save all of it");
+	for (char *p = text->data; text_starts(p += strspn(p, " \t\n"), "//");)
+		blank_out(p, next_line(p));
 }
 
-struct paste_error pasted_explain_json(const char *text, size_t len,
-                                       const struct json_error *problem)
+/* SHIM: call pasted_unwrap(). */
+void doc_unwrap(struct buf *text)
 {
-	size_t offset = MIN(problem->offset, len);
-	struct paste_error mistake;
-
-	if (text_is_blank(text, len))
-		return (struct paste_error){ 0, "it is empty", "save it again" };
-	if (text_mentions(problem->why, "than"))
-		return (struct paste_error){ offset, problem->why, "make it smaller" };
-
-	size_t extent = pasted_scan_json(text, len, &mistake);
-
-	if (mistake.cause)
-		return mistake;
-	if (!text_is_blank(text + extent, len - extent))
-		return (struct paste_error){ (size_t)(text_skip_space(text + extent) - text),
-			                     "more follows its last bracket",
-			                     "keep one value in the file" };
-	return (struct paste_error){ offset, problem->why, "mend it" };
+	pasted_unwrap(text);
 }

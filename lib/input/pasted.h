@@ -1,50 +1,70 @@
-/* What web pages, word processors and terminals do to text on its way into a file. */
+/* Undoing or naming what web pages, word processors and terminals do to pasted text. */
 #ifndef INPUT_PASTED_H
 #define INPUT_PASTED_H
 
-#include "base/buf.h"
+#include "base/error.h"
 #include "base/json.h"
+#include "input/script.h"
 
-/* Each gives the size of such a character at the start of s, or 0. */
-size_t pasted_space(const char *s); /* no-break, thin or invisible */
-size_t pasted_quote(const char *s); /* curly */
-size_t pasted_dash(const char *s);  /* anything but ASCII's */
+/* SHIM: cmd/options.c is to call pasted_check_argument() and pasted_option_hint(). */
+#include "input/pasted_chars.h"
+#define doc_in_curly_quotes pasted_in_curly_quotes
 
-bool pasted_has_space(const char *s);
+/* Wrappings, in pasted.c. Lines keep their numbers. */
 
-/* Past white space, those odd spaces included. */
-const char *pasted_skip_space(const char *s);
+/* Removes a Markdown fence and the prose around it, quote marks, prompts and leading // lines. */
+void pasted_unwrap(struct buf *text);
 
-/* The size of a shell's prompt at the start of a line, with its blanks; or 0. A bare "#" is none.
- */
+/* The size of a shell's prompt at the start of a line, with its blanks; or 0. "#" is none. */
 size_t pasted_prompt(const char *line);
 
 /*
  * If the first line has a prompt, removes the one before each command, and the
- * "> " of its further lines if they all have it. Lines keep their numbers.
+ * "> " of its further lines if they all have it.
  */
 void pasted_strip_prompts(struct buf *text);
 
-/* Removes the "> " of a Markdown quote, if every line that is not blank has it. */
-void pasted_strip_quote_marks(struct buf *text);
+/* Commands, in pasted_command.c. */
 
-/* A mistake in text that was meant as JSON. */
+/* Reads the text, and sets the range of the server's tokens; *end is 0 if it runs no program. */
+typedef struct script find_server_fn(const char *text, size_t *first, size_t *end);
+
+/*
+ * Unwraps a launch command, and repairs stray and lost backslashes. Refuses one that is too
+ * long, has an open quote, or has typeset characters for syntax. To be freed.
+ */
+char *pasted_launch_command(const char *text, find_server_fn *find_server, struct error *err);
+
+/*
+ * Refuses a word of qwendiag's own command line that pasting has damaged: the value of the named
+ * option, or for a NULL option, a word that is neither an option nor a value.
+ */
+int pasted_check_argument(const char *option, const char *word, struct error *err);
+
+/* What to add to the message about an unknown option, or NULL. */
+const char *pasted_option_hint(const char *option);
+
+/* JSON, in pasted_json.c. */
+
 struct paste_error {
 	size_t offset;
 	const char *cause, *remedy;
 	bool by_pasting; /* no program would have written it so */
 };
 
-extern const char slip_too_deep[]; /* one of the causes */
+/* Two of the causes. */
+extern const char pasted_too_deep[], pasted_odd_space[];
+
+/* Does s start a JSON object with a key, or what is left of one after pasting? */
+bool pasted_opens_object(const char *s);
 
 /*
- * The length of the object or array that starts the text, with slip->cause NULL;
+ * The length of the object or array that starts the text, with mistake->cause NULL;
  * or 0 at the first thing that has no place in JSON. It knows tokens, not grammar.
  */
 size_t pasted_scan_json(const char *text, size_t len, struct paste_error *mistake);
 
-/* The problem that json_parse() had with the text, as the person who saved it would want to hear.
- */
+/* Restates the problem that json_parse() had with the text, with a remedy. */
 struct paste_error pasted_explain_json(const char *text, size_t len,
                                        const struct json_error *problem);
 

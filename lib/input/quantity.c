@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "input/pasted.h"
+#include "input/pasted_chars.h"
 
 #define LARGEST 1e15
 

@@ -4,6 +4,8 @@
 
 #include "base/buf.h"
 
+enum { COMMAND_MAX_BYTES = 64 << 10, COMMAND_MAX_TOKENS = 4000 };
+
 struct shell_token {
 	enum { TOKEN_WORD, TOKEN_REDIRECT, TOKEN_BREAK } kind; /* a break ends a simple command */
 	size_t start, end;
@@ -11,10 +13,7 @@ struct shell_token {
 	bool expands; /* the shell would put something else in its place */
 };
 
-/*
- * Ends with a break. Comments and here-documents are left out. An array,
- * NAME=(a b) or NAME+=(a b), is one word with the value "NAME= a b".
- */
+/* Ends with a break. Comments and here-documents are left out. */
 struct script {
 	struct shell_token *tokens;
 	size_t count;
@@ -24,8 +23,7 @@ struct script {
 struct script script_read(const char *text);
 void script_release(struct script *script);
 
-/* Is it an array, or quoted text with blanks? Then its value is shorter, and can be read in turn.
- */
+/* Is it quoted text with blanks? Then its value is shorter, and can be read in turn. */
 bool token_holds_words(const struct shell_token *token);
 
 /* Adds the values of its words. */

@@ -1,9 +1,20 @@
+/* The lexer for POSIX shells: the only code that knows their quotes and here-documents. */
 #include "input/shell.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+
+enum { NESTING_MAX = 32 };
+
+struct lexer {
+	const char *p;
+	struct shell_text *out;
+	bool in_script; /* substitutions and brackets nest */
+	bool unclosed;
+	int depth;
+};
 
 /* The length of a backslash that only continues the line, with any blanks pasted after it. */
 static size_t continuation(const char *s)
@@ -20,29 +31,11 @@ const char *shell_skip(const char *text)
 	return text;
 }
 
-static const char *single_quoted(const char *s, struct buf *word)
+void shell_note_variable(struct shell_text *text, const char *typed)
 {
-	const char *end = strchr(s, '\'');
-
-	if (end)
-		buf_add(word, s, (size_t)(end - s));
-	return end ? end + 1 : NULL;
-}
-
-/* Up to the quote; a here-document has none. */
-static const char *expanding(const char *s, char quote, struct buf *word)
-{
-	for (; *s && *s != quote; s++) {
-		if (*s == '\\' && s[1] && (s[1] == quote || strchr("\\$`\n", s[1])) && *++s == '\n')
-			continue;
-		buf_addc(word, *s);
-	}
-	return *s ? s + 1 : NULL;
-}
-
-void shell_here_text(const char *text, struct buf *plain)
-{
-	expanding(text, '\0', plain);
+	if (text->variable_count < SHELL_MAX_VARIABLES)
+		text->variables[text->variable_count++] =
+			(struct shell_variable){ typed, text->value.len };
 }
 
 void shell_add_unit(struct buf *word, uint32_t unit)
@@ -85,35 +78,153 @@ static const char *c_escape(const char *s, struct buf *word)
 	return len ? first + len - 1 : s;
 }
 
-/* Browsers write these in "Copy as cURL". */
-static const char *dollar_quoted(const char *s, struct buf *word)
+static void copy(struct lexer *l, size_t len)
 {
-	for (; *s && *s != '\''; s++) {
-		if (*s == '\\' && s[1])
-			s = c_escape(s + 1, word);
+	buf_add(&l->out->value, l->p, len);
+	l->p += len;
+}
+
+/* Browsers write $'...' in "Copy as cURL". */
+static void read_dollar_quoted(struct lexer *l)
+{
+	for (l->p += strlen("$'"); *l->p && *l->p != '\'';) {
+		if (*l->p == '\\' && l->p[1])
+			l->p = c_escape(l->p + 1, &l->out->value) + 1;
 		else
-			buf_addc(word, *s);
+			copy(l, 1);
 	}
-	return *s ? s + 1 : NULL;
+	l->unclosed |= !*l->p;
+	l->p += *l->p != '\0';
+}
+
+static void read_single_quoted(struct lexer *l, bool keep_quotes)
+{
+	const char *close = strchr(l->p + 1, '\'');
+
+	if (close)
+		buf_add(&l->out->value, l->p + !keep_quotes,
+		        (size_t)(close - l->p + (keep_quotes ? 1 : -1)));
+	l->unclosed |= !close;
+	l->p = close ? close + 1 : l->p + strlen(l->p);
+}
+
+/* Where it guards only some characters, a backslash before any other is text. */
+static void read_backslash(struct lexer *l, const char *guarded)
+{
+	size_t blanks = guarded ? 0 : continuation(l->p);
+
+	if (l->p[1] == '\n') {
+		l->p += 2;
+	} else if (blanks) {
+		/* Between a script's words, the line end must stay to be a token. */
+		l->p += l->in_script && !l->depth ? MIN(blanks, 2) : blanks;
+	} else if (!guarded || is_among(l->p[1], guarded)) {
+		l->p++;
+		copy(l, 1);
+	} else {
+		copy(l, l->p[1] ? 2 : 1);
+	}
+}
+
+bool shell_starts_variable(const char *s)
+{
+	return *s == '`' || (*s == '$' && (is_alnum(s[1]) || is_among(s[1], "_{(@*#?!$")));
+}
+
+static void read_plain(struct lexer *l)
+{
+	if (shell_starts_variable(l->p))
+		shell_note_variable(l->out, l->p);
+	copy(l, 1);
+}
+
+static void read_piece(struct lexer *l, char closer, bool quoted);
+
+/* A bracket stays in the value, and a double quote does not. */
+static void read_until(struct lexer *l, char closer, bool quoted)
+{
+	if (++l->depth > NESTING_MAX)
+		l->p += strlen(l->p);
+	while (*l->p && *l->p != closer) {
+		if (closer == ')' && *l->p == '#' && is_space(l->p[-1]))
+			copy(l, strcspn(l->p, "\n"));
+		else
+			read_piece(l, closer, quoted);
+	}
+	l->depth--;
+	if (!*l->p)
+		l->unclosed = true;
+	else if (closer == '"')
+		l->p++;
+	else
+		copy(l, 1);
+}
+
+/*
+ * One character, or one quoted or bracketed stretch. closer ends the innermost stretch. quoted is
+ * set after an odd number of double quotes, however they nest.
+ */
+static void read_piece(struct lexer *l, char closer, bool quoted)
+{
+	char c = *l->p;
+
+	if (c == '\\') {
+		read_backslash(l, quoted ? "\\$`\"" : NULL);
+	} else if (c == '"') {
+		l->p++;
+		read_until(l, '"', !quoted);
+	} else if (c == '\'' && closer != '"') {
+		read_single_quoted(l, quoted);
+	} else if (c == '$' && l->p[1] == '\'' && closer != '"' && !quoted) {
+		read_dollar_quoted(l);
+	} else {
+		read_plain(l);
+		if (l->in_script && c == '$' && (*l->p == '{' || *l->p == '(')) {
+			copy(l, 1);
+			read_until(l, l->p[-1] == '{' ? '}' : ')', quoted);
+		} else if (l->in_script && (c == '`' || (c == '(' && closer != '"'))) {
+			read_until(l, c == '(' ? ')' : c, quoted);
+		}
+	}
+}
+
+static const char *read_word(const char *text, bool in_script, struct shell_text *word)
+{
+	struct lexer l = { text, word, in_script };
+
+	while (*l.p && !is_space(*l.p) &&
+	       !(in_script && (strchr(";&|()<>", *l.p) || text_starts(l.p, "\\\n"))))
+		read_piece(&l, '\0', false);
+	return l.unclosed ? NULL : l.p;
+}
+
+const char *shell_posix_word(const char *text, struct shell_text *word)
+{
+	return read_word(text, false, word);
+}
+
+const char *shell_script_word(const char *text, struct shell_text *word)
+{
+	return read_word(text, true, word);
 }
 
 const char *shell_word(const char *text, struct buf *word)
 {
-	while (text && *text && !is_space(*text)) {
-		if (continuation(text)) {
-			text += continuation(text);
-		} else if (*text == '\'') {
-			text = single_quoted(text + 1, word);
-		} else if (*text == '"') {
-			text = expanding(text + 1, '"', word);
-		} else if (text_starts(text, "$'")) {
-			text = dollar_quoted(text + 2, word);
-		} else {
-			text += *text == '\\';
-			buf_addc(word, *text++);
-		}
-	}
+	struct shell_text out = { *word };
+
+	text = shell_posix_word(text, &out);
+	*word = out.value;
 	return text;
+}
+
+void shell_here_text(const char *text, const char *end, struct shell_text *out)
+{
+	for (struct lexer l = { text, out }; l.p < end;) {
+		if (*l.p == '\\')
+			read_backslash(&l, "\\$`");
+		else
+			read_plain(&l);
+	}
 }
 
 const char *shell_next_line(const char *s)
@@ -122,66 +233,66 @@ const char *shell_next_line(const char *s)
 	return s + (*s == '\n');
 }
 
-static size_t name_length(const char *s)
+static const char *here_word(const char *s)
 {
-	size_t len = 0;
-
-	while (is_alnum(s[len]) || s[len] == '_' || s[len] == '-')
-		len++;
-	return len;
-}
-
-const char *shell_here_end(const char *s, bool *expands)
-{
-	if (!text_starts(s, "<<"))
-		return NULL;
 	s += strlen("<<");
 	s += *s == '-';
-	s += strspn(s, " \t");
+	return s + strspn(s, " \t");
+}
 
-	const char *name = s + (*s && strchr("'\"\\", *s)), *line = shell_next_line(s);
-	size_t len = name_length(name);
+bool shell_here_expands(const char *s)
+{
+	return !is_among(*here_word(s), "'\"\\");
+}
 
-	if (!len || is_digit(*s))
-		return NULL;
-	*expands = name == s;
-	for (; *line; line = shell_next_line(line)) {
-		const char *word = line + strspn(line, "> \t");
+const char *shell_here_end(const char *s, const char *after, bool pasted)
+{
+	const char *word = text_starts(s, "<<") ? here_word(s) : NULL, *line = NULL;
+	struct shell_text closer = { 0 };
 
-		if (strncmp(word, name, len) == 0 &&
-		    strchr("\r\n", word[len + strspn(word + len, " ")]))
+	/* In pasted text, any other start is likelier to be a shift, YAML's merge key or prose. */
+	if (word && (!pasted || is_alpha(*word) || is_among(*word, "_'\"\\")) &&
+	    shell_script_word(word, &closer))
+		line = shell_next_line(after);
+	for (; line && *line; line = shell_next_line(line)) {
+		const char *rest = line + strspn(line, pasted ? "> \t" : "\t");
+
+		if (!text_starts(rest, buf_str(&closer.value)))
+			continue;
+		rest += closer.value.len;
+		if (strchr("\n", rest[pasted ? strspn(rest, " \r") : 0]))
 			break;
 	}
+	buf_release(&closer.value);
 	return line;
 }
 
-/* The end of the quoted text that starts at s; NULL if there is none, as in "it's". */
-static const char *closing_quote(const char *s, char before)
+/* The last byte of the quoted text that starts at s, or s if there is none, as in "it's". */
+static const char *skip_quoted(const char *s, char before)
 {
-	bool escapes = *s == '"' || before == '$';
+	struct shell_text ignored = { 0 };
+	struct lexer l = { s - (before == '$' && *s == '\''), &ignored };
 
-	if ((*s != '"' && *s != '\'') || (is_alnum(before) && (is_alpha(s[1]) || is_space(s[1]))))
-		return NULL;
-	for (const char *p = s + 1; *p; p += 1 + (escapes && *p == '\\' && p[1]))
-		if (*p == *s)
-			return p;
-	return NULL;
+	if (is_alnum(before) && (is_alpha(s[1]) || is_space(s[1])))
+		return s;
+	read_piece(&l, '\0', false);
+	buf_release(&ignored.value);
+	return l.unclosed ? s : l.p - 1;
 }
 
 const char *shell_past_line(const char *line)
 {
-	const char *s = line, *here_end = NULL, *close;
-	bool expands;
+	const char *s = line, *here_end = NULL;
 
 	for (char before = ' '; *s && *s != '\n'; before = *s++) {
 		if (*s == '#' && is_space(before))
 			break;
 		if (*s == '\\' && s[1] && s[1] != '\n')
 			s++;
-		else if ((close = closing_quote(s, before)))
-			s = close;
+		else if (*s == '"' || *s == '\'')
+			s = skip_quoted(s, before);
 		else if (*s == '<' && before != '<' && !here_end)
-			here_end = shell_here_end(s, &expands);
+			here_end = shell_here_end(s, s, true);
 	}
 	return shell_next_line(here_end && here_end > s ? here_end : s);
 }

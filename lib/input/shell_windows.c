@@ -17,39 +17,54 @@ static const char *backslashes(const char *s, struct buf *word)
 	return s + run;
 }
 
-void shell_windows_unescape(struct buf *word)
+void shell_windows_unescape(struct shell_text *word)
 {
-	struct buf plain = { 0 };
+	const char *start = buf_str(&word->value);
+	struct shell_text plain = { 0 };
 
-	for (const char *s = buf_str(word); *s;) {
+	for (const char *s = start; *s;) {
+		const struct shell_variable *next = &word->variables[plain.variable_count];
+
+		if (plain.variable_count < word->variable_count && start + next->offset <= s)
+			shell_note_variable(&plain, next->typed);
 		if (*s == '\\')
-			s = backslashes(s, &plain);
+			s = backslashes(s, &plain.value);
 		else
-			buf_addc(&plain, *s++);
+			buf_addc(&plain.value, *s++);
 	}
-	buf_release(word);
+	buf_release(&word->value);
 	*word = plain;
 }
 
-const char *shell_cmd_word(const char *s, struct buf *word)
+/* cmd.exe leaves an unset name alone, so "%s%d" and "%E2%80" are text. */
+static bool starts_cmd_variable(const char *s)
+{
+	size_t len = *s == '%' ? strspn(s + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") : 0;
+
+	return len > 2 && s[1 + len] == '%';
+}
+
+const char *shell_cmd_word(const char *s, struct shell_text *word)
 {
 	bool quoted = false;
 
 	while (*s && (quoted || !is_space(*s))) {
 		if (text_starts(s, "^\\^\\") || text_starts(s, "^\\^\"")) {
 			/* Browsers double every backslash, whatever follows it. */
-			buf_addc(word, s[3]);
+			buf_addc(&word->value, s[3]);
 			s += 4;
 		} else if (text_starts(s, "^\n") || text_starts(s, "^\"")) {
 			s += 1 + (s[1] == '\n');
 		} else if (*s == '\\') {
-			s = backslashes(s, word);
+			s = backslashes(s, &word->value);
 		} else if (*s == '"' && !(quoted && s[1] == '"')) {
 			quoted = !quoted;
 			s++;
 		} else {
+			if (starts_cmd_variable(s))
+				shell_note_variable(word, s);
 			s += (*s == '^' || *s == '"') && s[1];
-			buf_addc(word, *s++);
+			buf_addc(&word->value, *s++);
 		}
 	}
 	return quoted ? NULL : s;
@@ -72,28 +87,41 @@ static const char *numbered_character(const char *s, struct buf *word)
 	return end + 1;
 }
 
-static const char *powershell_quoted(const char *s, char quote, struct buf *word)
+/* One character or escape, outside single quotes. Returns what follows it. */
+static const char *powershell_expanding(const char *s, struct shell_text *out)
 {
 	static const char letters[] = "nrt", values[] = "\n\r\t";
+	const char *next = numbered_character(s, &out->value);
+	bool escapes = *s == '`' && s[1];
+	const char *letter = escapes ? strchr(letters, s[1]) : NULL;
 
+	if (next)
+		return next;
+	if (*s == '$' && (is_alnum(s[1]) || is_among(s[1], "_{(?")))
+		shell_note_variable(out, s);
+	buf_add(&out->value, letter ? &values[letter - letters] : s + escapes, 1);
+	return s + 1 + escapes;
+}
+
+static const char *powershell_quoted(const char *s, char quote, struct shell_text *word)
+{
 	while (*s && (*s != quote || s[1] == quote)) {
-		const char *next = quote != '\'' ? numbered_character(s, word) : NULL;
-		bool escapes = *s == quote || (quote != '\'' && *s == '`' && s[1]);
-		const char *letter = escapes ? strchr(letters, s[1]) : NULL;
-
-		if (!next)
-			buf_add(word, letter ? &values[letter - letters] : s + escapes, 1);
-		s = next ? next : s + 1 + escapes;
+		s += *s == quote;
+		if (quote == '"')
+			s = powershell_expanding(s, word);
+		else
+			buf_addc(&word->value, *s++);
 	}
 	return *s ? s + 1 : NULL;
 }
 
-void shell_powershell_here_text(const char *text, struct buf *plain)
+void shell_powershell_here_text(const char *text, const char *end, struct shell_text *out)
 {
-	powershell_quoted(text, '\0', plain);
+	while (text < end)
+		text = powershell_expanding(text, out);
 }
 
-const char *shell_powershell_word(const char *s, struct buf *word)
+const char *shell_powershell_word(const char *s, struct shell_text *word)
 {
 	static const char as_bytes[] = "([System.Text.Encoding]::UTF8.GetBytes(\"";
 
@@ -105,8 +133,7 @@ const char *shell_powershell_word(const char *s, struct buf *word)
 		} else if (*s == '`' && (!s[1] || is_space(s[1]))) {
 			s++;
 		} else {
-			s += *s == '`';
-			buf_addc(word, *s++);
+			s = powershell_expanding(s, word);
 		}
 	}
 	return s && *s == ';' ? s + 1 : s;

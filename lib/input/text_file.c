@@ -1,69 +1,103 @@
 #include "input/text_file.h"
 
-#include <string.h>
+#include <errno.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/text.h"
 
-#define BOM "\xEF\xBB\xBF"
+enum { BLOCK_BYTES = 16 << 10, SAMPLE_BYTES = 1024 };
 
-enum { SAMPLE_BYTES = 1024 };
+static const struct encoding {
+	const char *name, *mark;
+	size_t width; /* of the mark, and of a unit */
+} encodings[] = {
+	{ "UTF-32LE", "\xFF\xFE\0\0", 4 },
+	{ "UTF-32BE", "\0\0\xFE\xFF", 4 },
+	{ "UTF-16LE", "\xFF\xFE", 2 },
+	{ "UTF-16BE", "\xFE\xFF", 2 },
+}, *const utf16le = &encodings[2], *const utf16be = &encodings[3];
 
-struct units {
-	size_t width; /* in bytes */
-	bool big_endian;
-};
-
-/* Without a mark, UTF-16 shows in its ASCII: every other byte is zero. */
-static struct units sniff(const char *p, size_t len)
+/* NULL for UTF-8. */
+static const struct encoding *encoding_of(const char *bytes, size_t len)
 {
 	size_t zeros[2] = { 0 }, sample = MIN(len, SAMPLE_BYTES);
 
-	if (len >= 4 && (memcmp(p, "\xFF\xFE\0\0", 4) == 0 || memcmp(p, "\0\0\xFE\xFF", 4) == 0))
-		return (struct units){ 4, !*p };
-	if (text_starts(p, "\xFF\xFE") || text_starts(p, "\xFE\xFF"))
-		return (struct units){ 2, *p == '\xFE' };
+	for (const struct encoding *e = encodings; e < encodings + ARRAY_LEN(encodings); e++)
+		if (len >= e->width && memcmp(bytes, e->mark, e->width) == 0)
+			return e;
+	/* The manual promises UTF-16 without a mark too. Every other byte of its ASCII is zero. */
 	for (size_t i = 0; i < sample; i++)
-		zeros[i % 2] += !p[i];
-
-	size_t most = MAX(zeros[0], zeros[1]), least = MIN(zeros[0], zeros[1]);
-
-	return (struct units){ most > sample / 16 && most > 2 * least ? 2 : 1, zeros[0] == most };
+		zeros[i % 2] += !bytes[i];
+	if (zeros[0] > MAX(sample / 16, 2 * zeros[1]))
+		return utf16be;
+	return zeros[1] > MAX(sample / 16, 2 * zeros[0]) ? utf16le : NULL;
 }
 
-static uint32_t unit_at(const struct buf *text, size_t at, struct units units)
+/* Leaves only the bytes of a last, incomplete character in the block. */
+static void decode(iconv_t decoder, size_t width, char *block, size_t *len, struct buf *out)
 {
-	const unsigned char *p = (const unsigned char *)text->data + at;
-	uint32_t unit = 0;
+	char text[BLOCK_BYTES], *from = block;
 
-	for (size_t i = 0; i < units.width && at + units.width <= text->len; i++)
-		unit = unit << 8 | p[units.big_endian ? i : units.width - 1 - i];
-	return unit;
-}
+	for (int cause = E2BIG; cause == E2BIG || cause == EILSEQ;) {
+		char *to = text;
+		size_t room = sizeof(text);
 
-static bool is_surrogate(uint32_t unit, uint32_t first)
-{
-	return unit >> 10 == first >> 10;
-}
-
-static void decode(struct buf *text, struct units units)
-{
-	struct buf out = { 0 };
-
-	for (size_t i = 0; i + units.width <= text->len; i += units.width) {
-		uint32_t code = unit_at(text, i, units);
-
-		if (is_surrogate(code, 0xD800) &&
-		    is_surrogate(unit_at(text, i + units.width, units), 0xDC00)) {
-			i += units.width;
-			code = 0x10000 + ((code & 0x3FF) << 10 | (unit_at(text, i, units) & 0x3FF));
+		cause = iconv(decoder, &from, len, &to, &room) == (size_t)-1 ? errno : 0;
+		buf_add(out, text, (size_t)(to - text));
+		if (cause == EILSEQ) {
+			utf8_add(out, UTF8_INVALID);
+			from += MIN(width, *len);
+			*len -= MIN(width, *len);
 		}
-		if (is_surrogate(code, 0xD800) || is_surrogate(code, 0xDC00) || code > 0x10FFFF)
-			code = UTF8_INVALID;
-		utf8_add(&out, code);
 	}
-	buf_release(text);
-	*text = out;
+	memmove(block, from, *len);
+}
+
+static int read_pieces(FILE *file, text_piece_fn *take, void *arg)
+{
+	char block[BLOCK_BYTES];
+	size_t len = fread(block, 1, sizeof(block), file), kept = 0;
+	const struct encoding *encoding = encoding_of(block, len);
+	iconv_t decoder = encoding ? iconv_open("UTF-8", encoding->name) : NULL;
+	struct buf piece = { 0 };
+
+	if ((intptr_t)decoder == -1)
+		return errno;
+	for (bool is_first = true; len > kept; is_first = false) {
+		buf_truncate(&piece, 0);
+		if (encoding)
+			decode(decoder, encoding->width, block, &len, &piece);
+		else
+			buf_add(&piece, block, len);
+
+		size_t mark = is_first && text_starts(piece.data, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
+
+		if (!take(arg, piece.data + mark, piece.len - mark))
+			break;
+		kept = encoding ? len : 0;
+		len = kept + fread(block + kept, 1, sizeof(block) - kept, file);
+	}
+
+	int cause = ferror(file) ? errno : 0;
+
+	if (encoding)
+		iconv_close(decoder);
+	buf_release(&piece);
+	return cause;
+}
+
+int file_read_pieces(const char *path, text_piece_fn *take, void *arg)
+{
+	FILE *file = text_equal(path, "-") ? stdin : fopen(path, "rb");
+	int cause = file ? read_pieces(file, take, arg) : errno;
+
+	if (file && file != stdin)
+		fclose(file);
+	return cause;
 }
 
 /* Files that were joined have a mark at each seam, and one converted twice has CR CR LF. */
@@ -72,9 +106,9 @@ static void tidy_lines(struct buf *text)
 	char *to = text->data, *end = to + text->len;
 
 	for (const char *from = to; from < end;) {
-		if (*from == *BOM && (to == text->data || to[-1] == '\n') &&
-		    text_starts(from, BOM)) {
-			from += strlen(BOM);
+		if (*from == *UTF8_BOM && (to == text->data || to[-1] == '\n') &&
+		    text_starts(from, UTF8_BOM)) {
+			from += strlen(UTF8_BOM);
 		} else if (*from == '\r') {
 			from += text_starts(from, "\r\r\n") ? 3 : from[1] == '\n' ? 2 : 1;
 			*to++ = '\n';
@@ -83,17 +117,6 @@ static void tidy_lines(struct buf *text)
 		}
 	}
 	buf_truncate(text, (size_t)(to - text->data));
-}
-
-void encoding_normalise(struct buf *text)
-{
-	struct units units = sniff(buf_str(text), text->len);
-
-	if (units.width > 1)
-		decode(text, units);
-	if (text->len &&
-	    (memchr(text->data, '\r', text->len) || text_find(text->data, text->len, BOM)))
-		tidy_lines(text);
 }
 
 const char *encoding_fault(const char *text, size_t len)
@@ -110,16 +133,39 @@ const char *encoding_fault(const char *text, size_t len)
 	return NULL;
 }
 
+struct whole_text {
+	struct buf *text;
+	size_t most;
+};
+
+static bool add_piece(void *arg, const char *piece, size_t len)
+{
+	const struct whole_text *whole = arg;
+
+	buf_add(whole->text, piece, len);
+	return whole->text->len <= whole->most;
+}
+
 int file_read_within(const char *path, size_t most, struct buf *out, struct error *err)
 {
-	if (file_read(path, most, out, err) < 0)
-		return -1;
-	encoding_normalise(out);
-	/* Chinese grows by half from UTF-16 to UTF-8. */
-	if (out->len > most) {
+	struct stat st;
+	bool too_big = stat(path, &st) == 0 && S_ISREG(st.st_mode) && (uintmax_t)st.st_size > most;
+	int cause =
+		too_big ? 0 : file_read_pieces(path, add_piece, &(struct whole_text){ out, most });
+
+	too_big |= out->len > most;
+	if (too_big || cause)
 		buf_release(out);
-		return file_refuse_size(path, most, err);
-	}
+	if (too_big)
+		return error_input(err, "%s: this is over %zu MiB; give a smaller part of it",
+		                   path_shown(path), most >> 20);
+	if (cause == EISDIR)
+		return error_input(err, "'%s' is a folder; name a file in it", path);
+	if (cause)
+		return error_input(err, "cannot read '%s': %s", path, strerror(cause));
+	if (out->len &&
+	    (memchr(out->data, '\r', out->len) || text_find(out->data, out->len, UTF8_BOM)))
+		tidy_lines(out);
 	/* The room to grow would be half as much again. */
 	out->cap = out->len + 1;
 	out->data = xrealloc(out->data, out->cap);

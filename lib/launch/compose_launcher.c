@@ -104,12 +104,12 @@ static void collect_variables(struct compose *c, const struct strlist *edits)
 		char *name = xstrndup(text, strcspn(text, "="));
 
 		/* A new PATH or HOME is meant for the container, not for docker itself. */
-		bool is_ours = text_is_one_of(name, "PATH HOME") || text_starts(name, "DOCKER_") ||
-		               text_starts(name, "LD_");
+		bool affects_docker = text_is_one_of(name, "PATH HOME") ||
+		                      text_starts(name, "DOCKER_") || text_starts(name, "LD_");
 
-		if (!is_ours && text_starts(edits->items[i], "env:"))
+		if (!affects_docker && text_starts(edits->items[i], "env:"))
 			json_set_string(c->variables, name, text + strlen(name) + 1);
-		else if (!is_ours && text_starts(edits->items[i], "unset-env:"))
+		else if (!affects_docker && text_starts(edits->items[i], "unset-env:"))
 			json_set_string(c->variables, name, NULL);
 		free(name);
 	}
@@ -301,7 +301,7 @@ static int restore(struct launcher *l, struct error *err)
 		               ? 0
 		               : error_append(err, "; your service is down, so start it again");
 
-	/* A later `compose start` must not bring back a container with our changes in it. */
+	/* A later `compose start` must not bring back a container with the test's changes in it. */
 	compose(l, PLAIN, "rm -f", c->name, NULL, NULL);
 	list_running(l, &running);
 	for (size_t i = 0; i < running.count; i++)
@@ -312,7 +312,7 @@ static int restore(struct launcher *l, struct error *err)
 	return 0;
 }
 
-/* Against the file as it stands, so that it holds all that a variable would change. */
+/* An override of the unedited file, so that it also holds what a variable would change. */
 static char *recipe(struct launcher *l, const struct strlist *edits)
 {
 	struct compose *c = l->own;

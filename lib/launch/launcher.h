@@ -1,5 +1,4 @@
-/* Starts and stops the server under test. All of it turns the loop: never call it from a callback.
- */
+/* Starts and stops the server under test. It turns the loop: never call it from a callback. */
 #ifndef LAUNCH_LAUNCHER_H
 #define LAUNCH_LAUNCHER_H
 
@@ -11,7 +10,7 @@ struct launcher;
 
 /* One way of starting servers. Only start is required. */
 struct launcher_kind {
-	/* The base setup as edits of the environment leave it; otherwise it is just copied. */
+	/* The base configuration after edits of the environment. If NULL, it is copied. */
 	int (*reread)(struct launcher *l, const struct strlist *edits, struct launch_config *launch,
 	              struct error *err);
 	int (*start)(struct launcher *l, const struct launch_config *launch,
@@ -19,14 +18,13 @@ struct launcher_kind {
 	/* If the server is known to have ended, adds how. */
 	bool (*has_ended)(struct launcher *l, struct buf *how);
 	void (*stop)(struct launcher *l);
-	/* Prepares to stop a server that another process started with this setup. */
+	/* Prepares to stop a server that another process started with this configuration. */
 	void (*inherit)(struct launcher *l, const struct launch_config *launch);
-	/* Is a server running that we may stop and put back? Without this, a busy port is refused.
-	 */
+	/* Is a server running that may be stopped and put back? If NULL, a busy port is refused. */
 	bool (*finds_running)(struct launcher *l);
 	/* After stop: leaves things as they were found, or fails. */
 	int (*restore)(struct launcher *l, struct error *err);
-	/* What the user would paste to start this setup; otherwise its command. To be freed. */
+	/* What to paste to start this configuration, to be freed. If NULL, its command. */
 	char *(*recipe)(struct launcher *l, const struct strlist *edits);
 	void (*release)(struct launcher *l);
 	double poll_seconds; /* between calls of has_ended while it loads */
@@ -34,7 +32,7 @@ struct launcher_kind {
 
 struct launcher {
 	const struct launcher_kind *kind;
-	void *own; /* the kind's */
+	void *own; /* the kind's private state */
 	struct loop *loop;
 	struct launch_config base;
 	char *url;      /* where its server will be, if that can be told */
@@ -51,7 +49,7 @@ struct launcher {
 	int (*record)(void *arg, const struct strlist *edits, struct error *err);
 	void *record_arg;
 
-	bool found_running; /* before we touched anything */
+	bool found_running; /* before the first stop or start */
 	bool touched, running, loading;
 	double deadline;   /* of the start in progress, or 0 */
 	double stopped_at; /* by clock_seconds() */
@@ -81,22 +79,22 @@ int launcher_follow_container(struct launcher *l, struct error *err);
 /* Does its server go on when this program is killed? */
 bool launcher_outlives(const struct launcher *l);
 
-/* Sees whether a server is there already, and fails if that is one that we may not stop. */
+/* Sees whether a server is there already, and fails if it may not be stopped. */
 int launcher_look(struct launcher *l, struct error *err);
 
-/* In place of a look: a server with these edits was left to us, whether or not it listens. */
+/* In place of launcher_look(): a killed run left a server with these edits, listening or not. */
 void launcher_inherit(struct launcher *l, const struct strlist *edits, bool found_running);
 
-/* The setup that these edits give. To be released, even on failure. */
+/* The configuration that these edits give. To be released, even on failure. */
 int launcher_prepare(struct launcher *l, const struct strlist *edits, struct launch_config *launch,
                      struct error *err);
 char *launcher_recipe(struct launcher *l, const struct strlist *edits);
 
 enum launch_result {
 	LAUNCH_READY,
-	LAUNCH_FAILED,   /* this setup will not start */
+	LAUNCH_FAILED,   /* this configuration will not start */
 	LAUNCH_CUT_OFF,  /* by a stop signal, or at the deadline */
-	LAUNCH_HOPELESS, /* nor would any other: the old server will not go, or the user gave up */
+	LAUNCH_HOPELESS, /* none will: the old server stays, or the user gave up */
 };
 
 /*
@@ -112,7 +110,7 @@ bool launcher_has_ended(struct launcher *l, struct buf *how);
 /* For a kind's restore: waits until the stopped server has left its port. False if it has not. */
 bool launcher_port_clears(struct launcher *l);
 
-/* Stops what we started, puts back what we stopped, and frees the launcher. Takes NULL. */
+/* Stops the test's server, puts the user's own back, and frees the launcher. Takes NULL. */
 int launcher_finish(struct launcher *l, struct error *err);
 
 #endif

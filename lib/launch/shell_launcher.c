@@ -1,5 +1,4 @@
-/* Starting a server through the shell: by its own command, or by the user's start and stop hooks.
- */
+/* Starting a server through the shell: by its command, or by start and stop hooks. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -11,8 +10,7 @@
 enum {
 	GRACE_SECONDS = 20,
 	HOOK_SECONDS = 15 * 60,
-	DETACH_SECONDS =
-		3, /* a start hook that runs for longer is taken to stay in the foreground */
+	DETACH_SECONDS = 3, /* a start hook that takes longer runs in the foreground */
 };
 
 struct shell {
@@ -47,8 +45,7 @@ static int run_script(struct launcher *l, const char *script, bool detached, str
 		.env = sh->env,
 		.output = detached ? NULL : server_log_add,
 		.arg = &l->log,
-		/* A hook that is cut short may not yet have noted what 'stop' needs, such as a pid.
-		 */
+		/* A hook that is cut short may not have saved the pid that 'stop' needs. */
 		.finish_seconds = detached    ? GRACE_SECONDS
 		                  : sh->start ? DETACH_SECONDS
 		                              : 0,
@@ -67,8 +64,7 @@ static int start_command(struct launcher *l, const struct launch_config *launch,
 	return run_script(l, launch->command, false, err);
 }
 
-/* A script may put the server in the background and end well; a hook may even hand it to systemd.
- */
+/* Status 0 is no end: a script may leave the server in the background, or to systemd. */
 static bool has_ended(struct launcher *l, struct buf *how)
 {
 	struct shell *sh = l->own;
@@ -114,7 +110,7 @@ static char *quoted(const struct strlist *words)
 	return buf_detach(&text);
 }
 
-static void brief_hooks(struct launcher *l, const struct launch_config *launch)
+static void set_hook_environment(struct launcher *l, const struct launch_config *launch)
 {
 	struct shell *sh = l->own;
 	struct strlist assignments = { 0 };
@@ -145,11 +141,11 @@ static int start_hook(struct launcher *l, const struct launch_config *launch,
 	struct shell *sh = l->own;
 
 	(void)edits;
-	brief_hooks(l, launch);
+	set_hook_environment(l, launch);
 	return run_script(l, sh->start, false, err);
 }
 
-/* Its status is not heeded: stopping what has died fails, and the port will tell. */
+/* The hook's status is ignored: it fails if the server has died, and the port shows the truth. */
 static void run_stop_hook(struct launcher *l)
 {
 	struct shell *sh = l->own;
@@ -167,11 +163,11 @@ static void stop_hook(struct launcher *l)
 	struct shell *sh = l->own;
 	int code;
 	/* A start hook that is still at work may start the server just after 'stop' has looked. */
-	bool is_at_work = l->loading && sh->proc && !proc_exited(sh->proc, &code);
+	bool is_starting = l->loading && sh->proc && !proc_exited(sh->proc, &code);
 
 	run_stop_hook(l);
 	stop_command(l);
-	if (is_at_work)
+	if (is_starting)
 		run_stop_hook(l);
 }
 
@@ -199,7 +195,7 @@ static int restore_by_hook(struct launcher *l, struct error *err)
 			l->found_running ? ", and start yours again" : "");
 	if (!l->found_running)
 		return 0;
-	brief_hooks(l, &l->base);
+	set_hook_environment(l, &l->base);
 	if (run_script(l, sh->start, true, err) < 0)
 		return -1;
 
@@ -217,16 +213,16 @@ static int restore_by_hook(struct launcher *l, struct error *err)
 static struct launcher *shell_launcher(const struct launcher_kind *kind, struct loop *loop,
                                        const char *command, struct error *err)
 {
-	char *mended = command ? command_repair(command, err) : NULL;
+	char *repaired = command ? command_repair(command, err) : NULL;
 
-	if (command && !mended)
+	if (command && !repaired)
 		return NULL;
 
 	struct launcher *l = launcher_new(kind, xcalloc(1, sizeof(struct shell)), loop);
 
-	launch_config_init(&l->base, mended ? CONFIG_SHELL : CONFIG_UNSEEN, mended);
-	l->url = mended ? launch_config_url(&l->base) : NULL;
-	free(mended);
+	launch_config_init(&l->base, repaired ? CONFIG_SHELL : CONFIG_UNSEEN, repaired);
+	l->url = repaired ? launch_config_url(&l->base) : NULL;
+	free(repaired);
 	return l;
 }
 
@@ -253,7 +249,7 @@ struct launcher *launcher_for_hooks(struct loop *loop, const char *start, const 
 		.start = start_hook,
 		.has_ended = has_ended,
 		.stop = stop_hook,
-		.inherit = brief_hooks,
+		.inherit = set_hook_environment,
 		.finds_running = finds_running,
 		.restore = restore_by_hook,
 		.release = release,
@@ -264,7 +260,7 @@ struct launcher *launcher_for_hooks(struct loop *loop, const char *start, const 
 	if (sh) {
 		sh->start = xstrdup(start);
 		sh->stop = xstrdup(stop);
-		brief_hooks(l, &l->base);
+		set_hook_environment(l, &l->base);
 		command_note_secrets(start);
 	}
 	return l;

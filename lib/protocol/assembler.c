@@ -27,19 +27,16 @@ static bool take_frame(struct assembler *a, const char *text, size_t len)
 		return true;
 	}
 
-	struct arena arena;
-
-	arena_init(&arena);
-
-	const cJSON *frame = json_parse_in(&arena, text, len, JSON_LENIENT);
+	cJSON *frame = json_parse(text, len, JSON_LENIENT, NULL);
+	bool parsed = frame != NULL;
 
 	/* A gateway's own events may have a "message", which would read as an error. */
 	if (frame && (a->event != EVENT_OTHER || !json_string(frame, "message")))
 		reply_absorb(a->reply, frame);
 	if (frame && a->event == EVENT_ERROR && !a->reply->error)
 		a->reply->error = excerpt(text, len);
-	arena_release(&arena);
-	return frame != NULL;
+	cJSON_Delete(frame);
+	return parsed;
 }
 
 static void end_event(struct assembler *a)

@@ -14,7 +14,7 @@ enum { LOOKAHEAD_PASSES = 16, LOOKAHEAD_SLACK = 1 << 20 };
 /* A stream that goes on has its next frame within this many bytes. */
 enum { FRAME_GAP_BYTES = 512 };
 
-/* A reply names its choices within this many bytes of any slip before them. */
+/* A reply names its choices within this many bytes of any syntax error before them. */
 enum { CHOICES_GAP_BYTES = 1024 };
 
 /* A log line has a request's status within this many bytes of its path. */
@@ -23,53 +23,53 @@ enum { PATH_GAP_BYTES = 256 };
 /* Nothing so large is prose, so if it is broken, no reply is sought inside it. */
 enum { LARGE_OBJECT_BYTES = 1 << 20 };
 
-static const char *here(const struct reply_reader *p)
+static const char *here(const struct reply_reader *r)
 {
-	return p->text + p->pos;
+	return r->text + r->pos;
 }
 
-static bool may_look_ahead(const struct reply_reader *p)
+static bool may_look_ahead(const struct reply_reader *r)
 {
-	return p->wasted < LOOKAHEAD_PASSES * p->len + LOOKAHEAD_SLACK;
+	return r->wasted < LOOKAHEAD_PASSES * r->len + LOOKAHEAD_SLACK;
 }
 
-static size_t line_length(struct reply_reader *p)
+static size_t line_length(struct reply_reader *r)
 {
-	if (p->line_end <= p->pos) {
-		const char *end = memchr(here(p), '\n', p->len - p->pos);
+	if (r->line_end <= r->pos) {
+		const char *end = memchr(here(r), '\n', r->len - r->pos);
 
-		p->line_end = end ? (size_t)(end - p->text) : p->len;
+		r->line_end = end ? (size_t)(end - r->text) : r->len;
 	}
-	return p->line_end - p->pos;
+	return r->line_end - r->pos;
 }
 
-static void skip_line(struct reply_reader *p)
+static void skip_line(struct reply_reader *r)
 {
-	p->pos = MIN(p->len, p->pos + line_length(p) + 1);
+	r->pos = MIN(r->len, r->pos + line_length(r) + 1);
 }
 
-static int line_number(struct reply_reader *p)
+static int line_number(struct reply_reader *r)
 {
-	for (; p->counted < p->pos; p->counted++)
-		p->newlines += p->text[p->counted] == '\n';
-	return p->newlines + 1;
+	for (; r->counted < r->pos; r->counted++)
+		r->newlines += r->text[r->counted] == '\n';
+	return r->newlines + 1;
 }
 
-/* The slip's offset counts from the position. */
-static void note_broken(struct reply_reader *p, struct paste_error mistake, bool amid_words)
+/* The mistake's offset counts from the position. */
+static void note_broken(struct reply_reader *r, struct paste_error mistake, bool amid_words)
 {
-	if (p->broken_line && (amid_words || !p->broken_amid_words))
+	if (r->broken_line && (amid_words || !r->broken_amid_words))
 		return;
-	p->broken_line = line_number(p) + text_line_at(here(p), mistake.offset) - 1;
-	p->broken_why = mistake.cause;
-	p->broken_remedy = mistake.remedy;
-	p->broken_amid_words = amid_words;
+	r->broken_line = line_number(r) + text_line_at(here(r), mistake.offset) - 1;
+	r->broken_why = mistake.cause;
+	r->broken_remedy = mistake.remedy;
+	r->broken_amid_words = amid_words;
 }
 
 /* Past indentation, a Markdown quote, or the "< " of curl -v. */
-static const char *line_content(const struct reply_reader *p)
+static const char *line_content(const struct reply_reader *r)
 {
-	const char *s = here(p) + strspn(here(p), " \t>");
+	const char *s = here(r) + strspn(here(r), " \t>");
 
 	return text_starts(s, "< ") ? s + 2 : s;
 }
@@ -112,54 +112,62 @@ static bool restarts_stream(const struct reply *reply, const char *s, size_t len
 }
 
 /* Is a line of a stream cut by a line end, such as a terminal adds at its edge? */
-static bool is_wrapped(const struct reply_reader *p, const char *frame, const char *line_end)
+static bool is_wrapped(const struct reply_reader *r, const char *frame, const char *line_end)
 {
-	const char *next = line_end + 1, *end = p->text + p->len;
+	const char *next = line_end + 1, *end = r->text + r->len;
 
 	while (next < end && *next != '\n' && !text_starts(next, "data:"))
 		next += strcspn(next, "\n") + 1;
 	return json_extent(frame, (size_t)(MIN(next, end) - frame)) > 0;
 }
 
-/* What pasting did to a frame would pass for the server's doing. */
-static struct paste_error harm_to_frame(const struct reply_reader *p, const char *s, size_t len)
+static bool starts_with_odd_space(const char *s)
+{
+	struct paste_error mistake;
+
+	pasted_scan_json(s, 1, &mistake);
+	return mistake.cause == pasted_odd_space;
+}
+
+/* Finds damage that pasting did to a frame, which must not be blamed on the server. */
+static struct paste_error paste_damage(const struct reply_reader *r, const char *s, size_t len)
 {
 	const char *value = s + strlen("data:") + strspn(s + strlen("data:"), " ");
 	struct paste_error mistake = { 0 };
 
-	if (pasted_space(value) || *value == '{')
+	if (*value == '{' || starts_with_odd_space(value))
 		pasted_scan_json(value, len - (size_t)(value - s), &mistake);
 	if (mistake.by_pasting)
 		return (struct paste_error){ 0, mistake.cause, mistake.remedy, true };
 	if (mistake.cause && s[len - 1] == '\n' && !json_extent(value, len - (size_t)(value - s)) &&
-	    is_wrapped(p, value, s + len - 1))
+	    is_wrapped(r, value, s + len - 1))
 		return (struct paste_error){ 0, "its lines are wrapped",
 			                     "save it to a file with curl -o", true };
 	return (struct paste_error){ .cause = mistake.cause };
 }
 
-/* False if the stream has been harmed, and must not be judged. */
-static bool read_stream(struct reply_reader *p, struct reply *reply)
+/* False if the stream has been damaged by pasting, and must not be judged. */
+static bool read_stream(struct reply_reader *r, struct reply *reply)
 {
 	struct assembler assembler = { .reply = reply };
-	bool more = true, harmed = false;
+	bool more = true, damaged = false;
 
-	for (; more && p->pos < p->len; skip_line(p)) {
-		const char *s = line_content(p);
-		size_t len = MIN(line_length(p) + 1, p->len - p->pos) - (size_t)(s - here(p));
+	for (; more && r->pos < r->len; skip_line(r)) {
+		const char *s = line_content(r);
+		size_t len = MIN(line_length(r) + 1, r->len - r->pos) - (size_t)(s - here(r));
 
 		if (status_line(s) || restarts_stream(reply, s, len))
 			break;
 
-		size_t gap = MIN((size_t)(p->text + p->len - s) - len, FRAME_GAP_BYTES);
-		struct paste_error harm = text_starts(s, "data:") ? harm_to_frame(p, s, len)
-		                                                  : (struct paste_error){ 0 };
+		size_t gap = MIN((size_t)(r->text + r->len - s) - len, FRAME_GAP_BYTES);
+		struct paste_error damage = text_starts(s, "data:") ? paste_damage(r, s, len)
+		                                                    : (struct paste_error){ 0 };
 
-		if (harm.by_pasting)
-			note_broken(p, harm, false);
-		harmed |= harm.by_pasting;
+		if (damage.by_pasting)
+			note_broken(r, damage, false);
+		damaged |= damage.by_pasting;
 		/* A dump that breaks off in a frame gains a line end, or curl's complaint. */
-		if (harm.cause && starts_frame(s) &&
+		if (damage.cause && starts_frame(s) &&
 		    !json_extent(strchr(s, '{'), len - strcspn(s, "{")) &&
 		    !text_find(s + len, gap, "data:"))
 			continue;
@@ -168,17 +176,17 @@ static bool read_stream(struct reply_reader *p, struct reply *reply)
 		more |= reply->ending == ENDING_TOO_LARGE && !text_starts(s, "data: [DONE]");
 	}
 	assembler_finish(&assembler);
-	return !harmed;
+	return !damaged;
 }
 
 /* A stream that has lost its line ends is read object by object. */
-static bool opens_stream(struct reply_reader *p, const char *s)
+static bool opens_stream(struct reply_reader *r, const char *s)
 {
 	if (!starts_frame(s))
-		return text_starts(s, "data:") && pasted_space(s + strlen("data:"));
+		return text_starts(s, "data:") && starts_with_odd_space(s + strlen("data:"));
 
 	const char *frame = strchr(s, '{');
-	size_t len = line_length(p) - (size_t)(frame - here(p));
+	size_t len = line_length(r) - (size_t)(frame - here(r));
 	const char *after = frame + json_extent(frame, len);
 
 	return !text_starts(after + strspn(after, " "), "data:");
@@ -205,7 +213,7 @@ static bool is_wanted(const cJSON *node)
 }
 
 /* Queues the requests and replies in a tree; logs wrap them in objects of their own. */
-static void collect(struct reply_reader *p, cJSON *parent)
+static void collect(struct reply_reader *r, cJSON *parent)
 {
 	/* A request goes first, whichever order a log has them in. */
 	for (int first = 1; first >= 0; first--) {
@@ -214,9 +222,9 @@ static void collect(struct reply_reader *p, cJSON *parent)
 			if (first != (cJSON_IsObject(parent) && json_array(child, "messages")))
 				continue;
 			if (is_wanted(child))
-				json_push(p->found, cJSON_DetachItemViaPointer(parent, child));
+				json_push(r->found, cJSON_DetachItemViaPointer(parent, child));
 			else
-				collect(p, child);
+				collect(r, child);
 		}
 	}
 }
@@ -234,13 +242,13 @@ static bool has_wrapped_name(const cJSON *node)
 	return false;
 }
 
-static cJSON *parse_object(struct reply_reader *p, size_t extent, struct paste_error *mistake)
+static cJSON *parse_object(struct reply_reader *r, size_t extent, struct paste_error *mistake)
 {
 	struct json_error problem = { 0 };
 	cJSON *node =
-		extent > DOC_MAX_BYTES ? NULL : json_parse(here(p), extent, JSON_LENIENT, &problem);
+		extent > DOC_MAX_BYTES ? NULL : json_parse(here(r), extent, JSON_LENIENT, &problem);
 
-	if (node && (line_length(p) >= extent || !has_wrapped_name(node)))
+	if (node && (line_length(r) >= extent || !has_wrapped_name(node)))
 		return node;
 	if (node)
 		*mistake = (struct paste_error){ 0, "its lines are wrapped",
@@ -249,88 +257,78 @@ static cJSON *parse_object(struct reply_reader *p, size_t extent, struct paste_e
 		*mistake =
 			(struct paste_error){ 0, "it is over 32 MiB", "give one reply to a line" };
 	else
-		*mistake = pasted_explain_json(here(p), extent, &problem);
+		*mistake = pasted_explain_json(here(r), extent, &problem);
 	cJSON_Delete(node);
 	return NULL;
 }
 
 /* Within the object at the position, as far as its end can be told, and at most len bytes. */
-static bool names_choices(const struct reply_reader *p, size_t len)
+static bool names_choices(const struct reply_reader *r, size_t len)
 {
-	const char *choices = text_find(here(p), MIN(len, p->len - p->pos), "choices");
-	size_t before = choices ? (size_t)(choices - here(p)) : 0;
+	const char *choices = text_find(here(r), MIN(len, r->len - r->pos), "choices");
+	size_t before = choices ? (size_t)(choices - here(r)) : 0;
 
-	return choices && !text_find(here(p), before, "\n{") && !json_extent(here(p), before);
+	return choices && !text_find(here(r), before, "\n{") && !json_extent(here(r), before);
 }
 
-static bool opens_line(const struct reply_reader *p)
+static bool opens_line(const struct reply_reader *r)
 {
-	const char *s = here(p);
+	const char *s = here(r);
 
-	while (s > p->text && (s[-1] == ' ' || s[-1] == '\t' || s[-1] == '>'))
+	while (s > r->text && (s[-1] == ' ' || s[-1] == '\t' || s[-1] == '>'))
 		s--;
-	return s == p->text || s[-1] == '\n';
+	return s == r->text || s[-1] == '\n';
 }
 
 /* Parses the object at the position and steps over it; or steps over its brace. */
-static void read_object(struct reply_reader *p)
+static void read_object(struct reply_reader *r)
 {
 	struct paste_error mistake;
-	size_t extent = pasted_scan_json(here(p), p->len - p->pos, &mistake);
-	cJSON *node = extent ? parse_object(p, extent, &mistake) : NULL;
+	size_t extent = pasted_scan_json(here(r), r->len - r->pos, &mistake);
+	cJSON *node = extent ? parse_object(r, extent, &mistake) : NULL;
 	size_t read = extent ? extent : mistake.offset, step = node ? extent : 1;
 
 	if (node) {
 		cJSON *holder = json_new_array();
 
 		json_push(holder, node);
-		collect(p, holder);
+		collect(r, holder);
 		cJSON_Delete(holder);
-	} else if (extent > LARGE_OBJECT_BYTES || mistake.cause == slip_too_deep) {
-		note_broken(p, mistake, false);
-		step = extent ? extent : MAX(read, line_length(p));
-	} else if (names_choices(p, read + (extent ? 0 : CHOICES_GAP_BYTES))) {
+	} else if (extent > LARGE_OBJECT_BYTES || mistake.cause == pasted_too_deep) {
+		note_broken(r, mistake, false);
+		step = extent ? extent : MAX(read, line_length(r));
+	} else if (names_choices(r, read + (extent ? 0 : CHOICES_GAP_BYTES))) {
 		/* Where one line breaks off, the scan runs on into the next. */
-		if (!extent && text_find(here(p), read + 1, "\n{"))
+		if (!extent && text_find(here(r), read + 1, "\n{"))
 			mistake = (struct paste_error){ 0, "it ends before its last bracket",
 				                        "save all of it" };
-		note_broken(p, mistake, !opens_line(p) && !mistake.by_pasting);
+		note_broken(r, mistake, !opens_line(r) && !mistake.by_pasting);
 	}
-	p->wasted += node ? 0 : read;
-	p->pos += step;
-	if (!may_look_ahead(p)) {
-		note_broken(p,
+	r->wasted += node ? 0 : read;
+	r->pos += step;
+	if (!may_look_ahead(r)) {
+		note_broken(r,
 		            (struct paste_error){ 0,
 		                                  "too many brackets are never closed to read on",
 		                                  "give only the lines with replies" },
 		            false);
-		p->pos = p->len;
+		r->pos = r->len;
 	}
 }
 
-/* Or an object that has been spoilt, of which read_object() will tell. */
-static bool opens_object(const char *s)
-{
-	if (*s != '{')
-		return false;
-	s = pasted_skip_space(s + 1);
-	return *s == '"' || *s == '\'' || *s == '\033' || pasted_quote(s) ||
-	       text_starts(s - 1, "\n>");
-}
-
 /* Takes queued requests and replies until one reply is complete. */
-static bool take_found(struct reply_reader *p, struct reply *reply)
+static bool take_found(struct reply_reader *r, struct reply *reply)
 {
-	for (cJSON *node; (node = json_first(p->found));) {
+	for (cJSON *node; (node = json_first(r->found));) {
 		bool chunk = is_chunk(node), request = !is_reply(node);
 
 		/* Chunks that were logged without their framing add up to one reply. */
 		if (reply->streamed && (!chunk || reply_precedes(reply, node)))
 			return true;
-		cJSON_DetachItemViaPointer(p->found, node);
+		cJSON_DetachItemViaPointer(r->found, node);
 		if (request) {
-			cJSON_Delete(p->request);
-			p->request = node;
+			cJSON_Delete(r->request);
+			r->request = node;
 			continue;
 		}
 		reply_absorb(reply, node);
@@ -343,132 +341,131 @@ static bool take_found(struct reply_reader *p, struct reply *reply)
 	return false;
 }
 
-static bool at_line_start(const struct reply_reader *p)
+static bool at_line_start(const struct reply_reader *r)
 {
-	return p->pos == 0 || here(p)[-1] == '\n';
+	return r->pos == 0 || here(r)[-1] == '\n';
 }
 
-/* Amid other text, a status counts only after the path of a chat request. A redirect is followed.
- */
-static int status_here(const struct reply_reader *p)
+/* Amid other text, a status counts only after the path of a chat request, and a redirect never. */
+static int status_here(const struct reply_reader *r)
 {
-	if (at_line_start(p))
-		return status_line(line_content(p));
+	if (at_line_start(r))
+		return status_line(line_content(r));
 
-	int status = status_line(here(p));
-	const char *from = here(p);
+	int status = status_line(here(r));
+	const char *from = here(r);
 
-	while (status && from > p->text && from[-1] != '\n' && here(p) - from < PATH_GAP_BYTES)
+	while (status && from > r->text && from[-1] != '\n' && here(r) - from < PATH_GAP_BYTES)
 		from--;
-	return status / 100 != 3 && text_find(from, (size_t)(here(p) - from), "/chat/completions")
+	return status / 100 != 3 && text_find(from, (size_t)(here(r) - from), "/chat/completions")
 	               ? status
 	               : 0;
 }
 
 /* Does the line have a completion's choices, or open an object that has? */
-static bool opens_completion(struct reply_reader *p)
+static bool opens_completion(struct reply_reader *r)
 {
-	const char *s = line_content(p);
-	size_t len = MIN((size_t)(p->text + p->len - s), CHOICES_GAP_BYTES);
+	const char *s = line_content(r);
+	size_t len = MIN((size_t)(r->text + r->len - s), CHOICES_GAP_BYTES);
 	const char *choices = *s == '{' ? text_find(s, len, "\"choices\"") : NULL;
 
-	return text_find(here(p), line_length(p), "\"choices\"") ||
+	return text_find(here(r), line_length(r), "\"choices\"") ||
 	       (choices && !json_extent(s, (size_t)(choices - s)));
 }
 
 /* In a log, what follows a status line is soon about another request. */
-static bool is_about_another(struct reply_reader *p)
+static bool is_about_another(struct reply_reader *r)
 {
-	return opens_completion(p) || status_line(line_content(p)) ||
-	       text_find(here(p), line_length(p), " \"HTTP/");
+	return opens_completion(r) || status_line(line_content(r)) ||
+	       text_find(here(r), line_length(r), " \"HTTP/");
 }
 
 /* At a status: skips the headers, and takes an error's body, which may be any text. */
-static bool read_response(struct reply_reader *p, struct reply *reply, int status)
+static bool read_response(struct reply_reader *r, struct reply *reply, int status)
 {
-	/* A client's log has the status in quotes; without them it is someone's remark. */
-	bool has_head = at_line_start(p), is_remark = !has_head && here(p)[-1] != '"';
+	/* A client's log has the status in quotes; without them it is prose. */
+	bool has_head = at_line_start(r), is_prose = !has_head && here(r)[-1] != '"';
 
 	reply->status = status;
-	for (skip_line(p); p->pos < p->len; skip_line(p)) {
-		const char *s = line_content(p);
+	for (skip_line(r); r->pos < r->len; skip_line(r)) {
+		const char *s = line_content(r);
 		size_t name = strcspn(s, ": {\n");
 
-		if (!name || s[name] != ':' || starts_frame(s) || is_about_another(p))
+		if (!name || s[name] != ':' || starts_frame(s) || is_about_another(r))
 			break;
 	}
 	if (reply->status < 300)
 		return false;
-	p->pos += (size_t)(text_skip_space(here(p)) - here(p));
+	r->pos += (size_t)(text_skip_space(here(r)) - here(r));
 
-	const char *body = here(p);
+	const char *body = here(r);
 	struct paste_error mistake = { 0 };
-	bool is_own = *body == '{' && (has_head || !opens_completion(p));
-	size_t extent = is_own ? pasted_scan_json(body, p->len - p->pos, &mistake) : 0;
+	bool is_own = *body == '{' && (has_head || !opens_completion(r));
+	size_t extent = is_own ? pasted_scan_json(body, r->len - r->pos, &mistake) : 0;
 	struct assembler assembler = { .reply = reply };
 
-	p->pos += extent ? extent : mistake.offset;
-	while (!extent && p->pos < p->len && !is_about_another(p))
-		skip_line(p);
-	if (is_remark && !extent && opens_completion(p)) {
+	r->pos += extent ? extent : mistake.offset;
+	while (!extent && r->pos < r->len && !is_about_another(r))
+		skip_line(r);
+	if (is_prose && !extent && opens_completion(r)) {
 		reply->status = 0;
 		return false;
 	}
 	/* curl -L shows the redirect, then what it led to. */
-	if (reply->status < 400 && status_line(text_skip_space(here(p))))
+	if (reply->status < 400 && status_line(text_skip_space(here(r))))
 		return false;
-	assembler_feed(&assembler, body, (size_t)(here(p) - body));
+	assembler_feed(&assembler, body, (size_t)(here(r) - body));
 	assembler_finish(&assembler);
 	return true;
 }
 
 /* To the next byte at which something may start. */
-static void skip_prose(struct reply_reader *p)
+static void skip_prose(struct reply_reader *r)
 {
-	if (*here(p) != '\n')
-		p->pos += strcspn(here(p) + 1, "\n{H[");
-	p->pos++;
+	if (*here(r) != '\n')
+		r->pos += strcspn(here(r) + 1, "\n{H[");
+	r->pos++;
 }
 
-bool reply_reader_next(struct reply_reader *p, struct reply *reply)
+bool reply_reader_next(struct reply_reader *r, struct reply *reply)
 {
-	if (!p->found)
-		p->found = json_new_array();
-	while (!take_found(p, reply)) {
-		if (p->pos >= p->len)
+	if (!r->found)
+		r->found = json_new_array();
+	while (!take_found(r, reply)) {
+		if (r->pos >= r->len)
 			return reply->streamed;
 
-		int status = status_here(p);
-		bool is_stream = at_line_start(p) && opens_stream(p, line_content(p));
+		int status = status_here(r);
+		bool is_stream = at_line_start(r) && opens_stream(r, line_content(r));
 
 		/* A stream's first frame may share its line with a prompt, and so come as a chunk.
 		 */
 		if (reply->streamed && (status || (is_stream && reply_is_finished(reply, 1))))
 			return true;
 		if (!reply->streamed && !reply->status)
-			p->line = line_number(p);
+			r->line = line_number(r);
 		if (status) {
-			if (read_response(p, reply, status))
+			if (read_response(r, reply, status))
 				return true;
 		} else if (is_stream) {
-			if (read_stream(p, reply) && (reply->has_choice || reply->error))
+			if (read_stream(r, reply) && (reply->has_choice || reply->error))
 				return true;
 			reply_release(reply);
-		} else if (reply->streamed && text_starts(here(p), "[DONE]")) {
+		} else if (reply->streamed && text_starts(here(r), "[DONE]")) {
 			reply->done = true;
 			return true;
-		} else if (opens_object(here(p))) {
-			read_object(p);
+		} else if (pasted_opens_object(here(r))) {
+			read_object(r);
 		} else {
-			skip_prose(p);
+			skip_prose(r);
 		}
 	}
 	return true;
 }
 
-void reply_reader_release(struct reply_reader *p)
+void reply_reader_release(struct reply_reader *r)
 {
-	cJSON_Delete(p->request);
-	cJSON_Delete(p->found);
-	p->request = p->found = NULL;
+	cJSON_Delete(r->request);
+	cJSON_Delete(r->found);
+	r->request = r->found = NULL;
 }

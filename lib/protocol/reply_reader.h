@@ -30,7 +30,7 @@ struct reply_reader {
 };
 
 /* Fills an empty reply. False when there are no more. */
-bool reply_reader_next(struct reply_reader *p, struct reply *reply);
-void reply_reader_release(struct reply_reader *p);
+bool reply_reader_next(struct reply_reader *r, struct reply *reply);
+void reply_reader_release(struct reply_reader *r);
 
 #endif

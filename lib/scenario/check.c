@@ -102,22 +102,6 @@ struct checker {
 	struct scenario *scenario;
 };
 
-/* Moves a node's value into a new container that takes its place, and returns the moved value. */
-static cJSON *wrap(cJSON *node, int type, const char *key)
-{
-	cJSON *inner = json_new_object();
-
-	inner->type = node->type;
-	inner->child = node->child;
-	inner->valuestring = node->valuestring;
-	inner->valuedouble = node->valuedouble;
-	inner->valueint = node->valueint;
-	node->type = type;
-	node->child = NULL;
-	node->valuestring = NULL;
-	return key ? json_set(node, key, inner) : json_push(node, inner);
-}
-
 static int check_regex(const struct checker *c, cJSON *node)
 {
 	struct scenario *s = c->scenario;
@@ -132,7 +116,6 @@ static int check_regex(const struct checker *c, cJSON *node)
 
 	if (!pattern)
 		return doc_fail(c->doc, node, "%s", why.message);
-	node->valuedouble = (double)s->pattern_count;
 	/* NOLINTNEXTLINE(bugprone-sizeof-expression): the elements are pointers */
 	*PUSH(s->patterns, s->pattern_count) = pattern;
 	s->pattern_bytes += pattern_size(pattern);
@@ -146,7 +129,7 @@ static int check_regex(const struct checker *c, cJSON *node)
 static int check_regexes(const struct checker *c, cJSON *node)
 {
 	if (node && !cJSON_IsArray(node))
-		wrap(node, cJSON_Array, NULL);
+		json_wrap(node, NULL);
 	json_foreach(regex, node)
 		if (check_regex(c, regex) < 0)
 			return -1;
@@ -211,7 +194,7 @@ static int check_expect(const struct checker *c, cJSON *expect)
 		return doc_fail(c->doc, expect, "this turn expects over 2,000 calls; split it");
 	json_foreach(call, json_get(expect, "calls")) {
 		if (cJSON_IsString(call))
-			wrap(call, cJSON_Object, "name");
+			json_wrap(call, "name");
 		if (doc_check(c->doc, call, expected_call_keys, "an expected call") < 0 ||
 		    check_tool_name(c, call) < 0 || check_match(c, json_get(call, "match")) < 0 ||
 		    doc_check_fields(c->doc, json_get(call, "arguments")) < 0)
@@ -268,7 +251,7 @@ static int check_tool(const struct checker *c, cJSON *tool)
 {
 	if (cJSON_IsObject(tool) && !json_get(tool, "function")) {
 		json_remove(tool, "type");
-		wrap(tool, cJSON_Object, "function");
+		json_wrap(tool, "function");
 	}
 	if (doc_check(c->doc, tool, tool_keys, "a tool") < 0 ||
 	    doc_check(c->doc, json_get(tool, "function"), function_keys, "a tool") < 0 ||
@@ -346,7 +329,7 @@ static void complete_history(cJSON *history)
 		if (!content)
 			json_set_string(message, "content", "");
 		else if (json_present(content) && content->valuestring)
-			content->type = cJSON_String;
+			json_retype(content, cJSON_String);
 		json_foreach(call, json_array(message, "tool_calls")) {
 			cJSON *function = json_get(call, "function");
 			const cJSON *arguments = json_get(function, "arguments");
@@ -425,7 +408,7 @@ static int check_name(const struct doc *doc, const cJSON *node)
 static int check_sizes(const struct doc *doc, cJSON *sizes)
 {
 	if (sizes && !cJSON_IsArray(sizes))
-		wrap(sizes, cJSON_Array, NULL);
+		json_wrap(sizes, NULL);
 	if (cJSON_GetArraySize(sizes) > CONTEXT_SIZES_MAX)
 		return doc_fail(doc, sizes, "there are over 64 context sizes; use fewer");
 	json_foreach(size, sizes) {

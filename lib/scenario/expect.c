@@ -162,13 +162,14 @@ static void finish_calls(const struct expectation *x, struct buf *undone, struct
 	json_foreach(entry, left) {
 		const char *name = json_string(entry, "name");
 		int made = count_for_tool(x->made, entry),
-		    due = count_for_tool(json_get(x->expect, "calls"), entry);
+		    expected = count_for_tool(json_get(x->expect, "calls"), entry);
 
 		if (!made && !undone->len)
 			buf_addf(undone, "'%s' was never called", name);
-		else if (made < due && !undone->len)
-			buf_addf(undone, "only %d of %d calls to '%s' were made", made, due, name);
-		else if (made >= due && !wrong->len)
+		else if (made < expected && !undone->len)
+			buf_addf(undone, "only %d of %d calls to '%s' were made", made, expected,
+			         name);
+		else if (made >= expected && !wrong->len)
 			buf_addf(wrong, "'%s' was called, but not with the expected arguments",
 			         name);
 	}
@@ -194,7 +195,8 @@ void expect_finish(const struct expectation *x, const struct workspace *w, const
 		const struct workspace_file *file = workspace_find(w, regexes->string);
 		const cJSON *miss = file_miss(x->scenario, regexes, w);
 
-		/* Work left undone would count against the server. */
+		/* A regex that gives up is the scenario's fault, and must not count against the
+		 * server. */
 		if (miss && file && gives_up(x->scenario, miss, buf_str(&file->text)))
 			blame_regex(wrong, miss, regexes->string);
 		else if (miss && file && file->written && !wrong->len)

@@ -1,4 +1,4 @@
-/* Finding a scenario's text, and telling what kind it is. */
+/* Loading a scenario by name or path, and reading the one that is loaded. */
 #include "scenario/scenario.h"
 
 #include <inttypes.h>
@@ -8,13 +8,11 @@
 #include "base/bundled.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "http/url.h"
 #include "input/doc.h"
-#include "input/pasted.h"
 #include "input/quantity.h"
-#include "input/shell.h"
 #include "protocol/credentials.h"
 #include "scenario/check.h"
-#include "scenario/curl.h"
 
 static char *name_from(const char *path)
 {
@@ -28,149 +26,54 @@ static char *name_from(const char *path)
 	return name;
 }
 
-/* The first line that starts with the key of a scenario or a request, or NULL. */
-static const char *find_main_key(const char *line)
+static int by_source(const void *a, const void *b)
 {
-	static const char *const keys[] = { "turns:", "messages:", "\"turns\":", "\"messages\":" };
-
-	for (; *line; line = shell_next_line(line)) {
-		line = text_skip_space(line);
-		for (size_t i = 0; i < ARRAY_LEN(keys); i++)
-			if (text_starts(line, keys[i]))
-				return line;
-	}
-	return NULL;
-}
-
-/* A document with a mistake in it may well show a curl command, in a comment or in its text. */
-static bool is_command(const char *text)
-{
-	const char *command = curl_command_in(text), *key = find_main_key(text), *line = command;
-
-	if (!command || !key)
-		return command != NULL;
-	while (line > text && line[-1] != '\n')
-		line--;
-	/* JSON that is not the whole file is the command's own data. */
-	if (*key == '"')
-		return *text_skip_space(text) != '{';
-	return key > command && *line != ' ' && *line != '#';
-}
-
-/* YAML could read Python's dictionaries, but would take their "\n" and None for text. */
-static bool is_meant_as_json(const char *text)
-{
-	const char *start = pasted_skip_space(text),
-		   *key = pasted_skip_space(start + (*start != '\0'));
-
-	return *start == '{' && (*key == '"' || *key == '\'' || *key == '/' || pasted_quote(key));
-}
-
-static bool is_request(const cJSON *root)
-{
-	return json_get(root, "messages") && !json_get(root, "turns");
-}
-
-struct member {
-	cJSON *node;
-	size_t place;
-};
-
-static int by_key_then_place(const void *left, const void *right)
-{
-	const struct member *a = left, *b = right;
-	int order = strcmp(a->node->string, b->node->string);
-
-	return order ? order : (a->place > b->place) - (a->place < b->place);
-}
-
-/* An agent may send a key twice. As in the servers, the last value takes the first one's place. */
-static void keep_last_values(struct scenario *s, const struct doc *doc, cJSON *node)
-{
-	json_foreach(child, node)
-		keep_last_values(s, doc, child);
-	if (!cJSON_IsObject(node) || !node->child)
-		return;
-
-	struct member *members = xcalloc((size_t)cJSON_GetArraySize(node), sizeof(*members));
-	size_t count = 0;
-
-	for (cJSON *child = node->child; child; child = child->next, count++)
-		members[count] = (struct member){ child, count };
-	qsort(members, count, sizeof(*members), by_key_then_place);
-	for (size_t i = 1; i < count; i++) {
-		cJSON *earlier = members[i - 1].node, *later = members[i].node;
-
-		if (!text_equal(earlier->string, later->string))
-			continue;
-		if (!s->warning)
-			s->warning = xasprintf("%s:%d: the key '%.80s' is on line %d too; only its "
-			                       "last value is sent",
-			                       doc->path, doc_line(later), later->string,
-			                       doc_line(earlier));
-		cJSON_ReplaceItemViaPointer(node, earlier, cJSON_DetachItemViaPointer(node, later));
-	}
-	free(members);
-}
-
-static cJSON *parse_document(const struct doc *doc, const char *text, size_t len)
-{
-	if (is_meant_as_json(text))
-		return doc_parse_json(doc, text, len);
-
-	cJSON *root = doc_parse_yaml(doc, text, len);
-
-	if (!is_request(root) || doc_check_fields(doc, root) == 0)
-		return root;
-	cJSON_Delete(root);
-	return NULL;
-}
-
-/* What reads as a document is one. Only other text is taken for a command or a paste. */
-static cJSON *parse_any(struct scenario *s, const struct doc *doc, const char *text, size_t len)
-{
-	cJSON *root = parse_document(doc, text, len);
-	struct buf bare = { 0 };
-
-	if ((json_get(root, "turns") || json_get(root, "messages")) &&
-	    !text_starts(text_skip_space(text), "//"))
-		return root;
-	if (is_command(text)) {
-		cJSON_Delete(root);
-		return curl_command_request(doc, text, &s->pasted_url);
-	}
-	buf_add(&bare, text, len);
-	doc_unwrap(&bare);
-	if (bare.len != len || memcmp(buf_str(&bare), text, len) != 0) {
-		cJSON_Delete(root);
-		root = parse_document(doc, buf_str(&bare), bare.len);
-	}
-	buf_release(&bare);
-	return root;
+	return strcmp(pattern_source(*(struct pattern *const *)a),
+	              pattern_source(*(struct pattern *const *)b));
 }
 
 static int check_any(struct scenario *s, const struct doc *doc)
 {
-	s->is_request = is_request(s->doc);
+	s->is_request = doc_is_request(s->doc);
 	if (s->is_request)
-		keep_last_values(s, doc, s->doc);
+		doc_keep_last_values(doc, s->doc, &s->warning);
 	/* Nothing looks up the keys of a saved request, whose logit_bias may have very many. */
 	if (doc_check_tree(doc, s->doc, s->is_request ? DOC_MAX_NODES : DOC_MAX_KEYS) < 0)
 		return -1;
 	return s->is_request ? check_request(doc, s->doc) : check_scenario(doc, s);
 }
 
+/* Without its query, which may hold a key; NULL if it is no URL. To be freed. */
+static char *shown_url(const char *text)
+{
+	struct url url;
+
+	if (!text || url_parse(&url, text, &(struct error){ 0 }) < 0)
+		return NULL;
+	*url.query = '\0';
+
+	char *shown = url_show(&url);
+
+	url_release(&url);
+	return shown;
+}
+
 struct scenario *scenario_parse(const char *path, const char *text, size_t len, struct error *err)
 {
 	struct scenario *s = xcalloc(1, sizeof(*s));
 	struct doc doc = { path_shown(path), err };
+	char *url = NULL;
 
 	s->tools = json_new_array();
-	s->doc = parse_any(s, &doc, text, len);
+	s->doc = doc_parse_scenario(&doc, text, len, &url);
+	s->pasted_url = shown_url(url);
+	free(url);
 	if (!s->doc || check_any(s, &doc) < 0) {
 		scenario_free(s);
 		return NULL;
 	}
+	if (s->patterns)
+		qsort(s->patterns, s->pattern_count, sizeof(struct pattern *), by_source);
 	credentials_drop_hidden(s->doc);
 	credentials_note(s->doc);
 	s->name = s->is_request ? NULL : xstrdup(json_string(s->doc, "name"));
@@ -281,9 +184,17 @@ void scenario_free(struct scenario *s)
 	free(s);
 }
 
+static int has_source(const void *source, const void *element)
+{
+	return strcmp(source, pattern_source(*(struct pattern *const *)element));
+}
+
 enum pattern_result scenario_search(const struct scenario *s, const cJSON *regex, const char *text)
 {
-	return pattern_search(s->patterns[(size_t)regex->valuedouble], text, strlen(text));
+	struct pattern **found = bsearch(regex->valuestring, s->patterns, s->pattern_count,
+	                                 sizeof(struct pattern *), has_source);
+
+	return pattern_search(*found, text, strlen(text));
 }
 
 bool scenario_matches(const struct scenario *s, const cJSON *regex, const char *text)

@@ -12,7 +12,7 @@
 
 enum {
 	DEFAULT_MAX_STEPS = 50,
-	CONTEXT_SIZE_MIN = 1000, /* less is a slip: "128" for 128k, or half of "8,192" */
+	CONTEXT_SIZE_MIN = 1000, /* less is a typo: "128" for 128k, or half of "8,192" */
 	CONTEXT_SIZE_MAX = 10000000,
 	CONTEXT_SIZES_MAX = 64, /* for one scenario */
 };
@@ -32,7 +32,7 @@ struct scenario {
 	char *warning;    /* about a file that loads all the same; or NULL */
 
 	cJSON *tools; /* as a request declares them, the workspace's too; may be empty */
-	struct pattern **patterns; /* the node of a regex has its index in valuedouble */
+	struct pattern **patterns; /* its regexes, sorted by their text */
 	size_t pattern_count, pattern_bytes;
 };
 

@@ -107,7 +107,7 @@ struct row {
 	const char *name, *command;
 	const struct shape *shape; /* NULL if the command needs no file */
 	size_t count;
-	const char *refusal; /* a part of the message, if one is due */
+	const char *refusal; /* a part of the message, if one is expected */
 };
 
 /* Each is measured at its count, which is a large case in real use, and at ten times that. */
@@ -195,7 +195,7 @@ static const struct row past[] = {
 struct cost {
 	double seconds, mib; /* of CPU, and resident at the peak */
 	size_t bytes;
-	bool as_due;
+	bool as_expected;
 };
 
 static char *program, url[200];
@@ -280,11 +280,11 @@ static struct cost run_once(const struct row *row)
 #else
 		(double)usage.ru_maxrss / 1024,
 #endif
-		.as_due = row->refusal ? code == 2 && strstr(buf_str(&said), row->refusal)
-		                       : code <= 1,
+		.as_expected = row->refusal ? code == 2 && strstr(buf_str(&said), row->refusal)
+		                            : code <= 1,
 	};
 
-	if (!cost.as_due)
+	if (!cost.as_expected)
 		printf("%s: exit status %d: %.200s\n", row->name, code, buf_str(&said));
 	buf_release(&said);
 	return cost;
@@ -297,10 +297,10 @@ static struct cost measure(const struct row *row, size_t count, int repeats)
 	size_t bytes = row->shape ? write_shape(path, row->shape, count) : 0;
 	struct cost best = run_once(row);
 
-	while (--repeats && best.as_due) {
+	while (--repeats && best.as_expected) {
 		struct cost next = run_once(row);
 
-		if (next.seconds < best.seconds || !next.as_due)
+		if (next.seconds < best.seconds || !next.as_expected)
 			best = next;
 	}
 	unlink(path);
@@ -330,7 +330,7 @@ static int check_growth(const struct row *row)
 	print_cost(usual);
 	print_cost(large);
 	printf("  %5.1fx %5.1fx", large.seconds / usual.seconds, large.mib / usual.mib);
-	return verdict(usual.as_due && large.as_due && growth <= MOST_GROWTH &&
+	return verdict(usual.as_expected && large.as_expected && growth <= MOST_GROWTH &&
 	               large.mib / usual.mib <= MOST_GROWTH);
 }
 
@@ -340,7 +340,7 @@ static int check_limit(const struct row *row)
 
 	printf("%-38s", row->name);
 	print_cost(cost);
-	return verdict(cost.as_due && (!row->refusal || cost.seconds <= REFUSAL_SECONDS));
+	return verdict(cost.as_expected && (!row->refusal || cost.seconds <= REFUSAL_SECONDS));
 }
 
 static int check_rows(const char *title, const struct row *rows, size_t count,

@@ -12,10 +12,9 @@
 #include "store/trial.h"
 
 const struct fuzz_target fuzz_targets[] = {
-	{ "sse", fuzz_sse },           { "reply", fuzz_reply },
-	{ "request", fuzz_request },   { "paste", fuzz_paste },
-	{ "scenario", fuzz_scenario }, { "command", fuzz_command },
-	{ "rundir", fuzz_rundir },     { NULL },
+	{ "sse", fuzz_sse },       { "reply", fuzz_reply },       { "request", fuzz_request },
+	{ "paste", fuzz_paste },   { "scenario", fuzz_scenario }, { "command", fuzz_command },
+	{ "rundir", fuzz_rundir }, { "syntax", fuzz_syntax },     { NULL },
 };
 
 void (*fuzz_on_failure)(const struct buf *input);
@@ -111,15 +110,15 @@ void require_same_json(const char *what, const cJSON *a, const cJSON *b)
 
 void require_printable(const char *what, const struct buf *text)
 {
-	for (size_t at = 0, size; at < text->len; at += size) {
+	for (size_t i = 0, size; i < text->len; i += size) {
 		uint32_t c;
 
-		size = utf8_decode(text->data + at, text->len - at, &c);
+		size = utf8_decode(text->data + i, text->len - i, &c);
 		if ((c < ' ' && c != '\n' && c != '\t') || (c >= 0x7F && c < 0xA0) ||
 		    (c == UTF8_INVALID && size == 1))
 			fuzz_fail("%s has the byte %#x after: %.*s", what,
-			          (unsigned char)text->data[at], (int)MIN(at, 200),
-			          text->data + at - MIN(at, 200));
+			          (unsigned char)text->data[i], (int)MIN(i, 200),
+			          text->data + i - MIN(i, 200));
 	}
 }
 
@@ -134,7 +133,8 @@ void require_json_round_trip(const cJSON *node)
 	cJSON *again = json_parse(text.data, text.len, JSON_STRICT, &problem);
 
 	if (!again)
-		fuzz_fail("our own JSON is refused, as %s: %.2000s", problem.why, text.data);
+		fuzz_fail("JSON that was written is refused, as %s: %.2000s", problem.why,
+		          text.data);
 	require_same_json("JSON that was written and read", node, again);
 	cJSON_Delete(again);
 	buf_release(&text);

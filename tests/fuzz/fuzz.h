@@ -19,6 +19,7 @@ struct fuzz_target {
 /* Ends with a NULL name. */
 extern const struct fuzz_target fuzz_targets[];
 
+void fuzz_syntax(const struct buf *input);
 void fuzz_sse(const struct buf *input);
 void fuzz_reply(const struct buf *input);
 void fuzz_request(const struct buf *input);

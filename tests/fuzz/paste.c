@@ -13,23 +13,23 @@
 
 static void check_replies(const struct buf *text)
 {
-	struct reply_reader paste = { .text = buf_str(text), .len = text->len };
-	int lines = text_line_at(paste.text, paste.len), previous = 1;
+	struct reply_reader reader = { .text = buf_str(text), .len = text->len };
+	int lines = text_line_at(reader.text, reader.len), previous = 1;
 	size_t count = 0;
 
-	for (struct reply reply = { 0 }; reply_reader_next(&paste, &reply);
+	for (struct reply reply = { 0 }; reply_reader_next(&reader, &reply);
 	     reply = (struct reply){ 0 }) {
 		struct finding finding;
 
 		REQUIRE(++count <= text->len);
-		REQUIRE(paste.line >= previous && paste.line <= lines);
-		previous = paste.line;
-		classify(&(struct facts){ &reply, paste.request }, &finding);
+		REQUIRE(reader.line >= previous && reader.line <= lines);
+		previous = reader.line;
+		classify(&(struct facts){ &reply, reader.request }, &finding);
 		require_sound_finding(&finding);
 		reply_release(&reply);
 	}
-	REQUIRE(paste.broken_line <= lines && (!paste.broken_line || paste.broken_why));
-	reply_reader_release(&paste);
+	REQUIRE(reader.broken_line <= lines && (!reader.broken_line || reader.broken_why));
+	reply_reader_release(&reader);
 }
 
 static void check_log(void)
@@ -42,7 +42,7 @@ static void check_log(void)
 	for (size_t i = 0; i < findings.count; i++) {
 		char *message = findings.items[i].message;
 
-		require_printable("a remark", &(struct buf){ message, strlen(message) });
+		require_printable("a finding", &(struct buf){ message, strlen(message) });
 		REQUIRE(strstr(message, PATH ":"));
 	}
 	doctor_findings_release(&findings);

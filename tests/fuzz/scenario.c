@@ -56,15 +56,15 @@ static void check_request(const cJSON *request)
 /* The reply that the simulated server would give. */
 static void answer(struct scenario *s, const cJSON *request, struct reply *reply)
 {
-	struct solution play;
+	struct solution solution;
 
 	*reply = (struct reply){ .status = 200, .has_choice = true, .done = true };
-	solution_find(&play, &s, 1, request);
-	solution_reply_write(&play.replies[play.due], true, reply);
-	solution_release(&play);
+	solution_find(&solution, &s, 1, request);
+	solution_reply_write(&solution.replies[solution.due], true, reply);
+	solution_release(&solution);
 }
 
-static void check_play(struct scenario *s, const struct dialect *dialect)
+static void check_conversation(struct scenario *s, const struct dialect *dialect)
 {
 	struct conversation c;
 	struct finding finding;
@@ -105,6 +105,6 @@ void fuzz_scenario(const struct buf *input)
 	}
 	check_stored_copy(s);
 	if (!s->is_request)
-		check_play(s, &dialects[rng_below(&rng, DIALECT_COUNT)]);
+		check_conversation(s, &dialects[rng_below(&rng, DIALECT_COUNT)]);
 	scenario_free(s);
 }

@@ -1,5 +1,4 @@
-/* However an event stream is cut, its reader gives the lines that a plain split of the whole does.
- */
+/* However an event stream is cut, its reader gives the lines of a plain split of the whole. */
 #include "fuzz.h"
 
 #include <stdlib.h>

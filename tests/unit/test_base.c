@@ -1,10 +1,8 @@
-/* Units, quoting, shell words, URLs, secrets, files, patterns and intervals. */
+/* Units, quoting, shell words, URLs, secrets, patterns and intervals. */
 #include "fixture.h"
 
 #include <math.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/pattern.h"
 #include "base/quote.h"
 #include "base/secret.h"
@@ -12,11 +10,9 @@
 #include "http/url.h"
 #include "input/quantity.h"
 #include "input/shell.h"
-#include "input/text_file.h"
 #include "stats/interval.h"
 
 #define REFUSED (-1)
-#define BYTES(literal) { (literal), sizeof(literal) - 1 }
 
 static void assert_near(double value, double expected)
 {
@@ -156,32 +152,6 @@ TEST(secrets)
 	url_release(&url);
 }
 
-TEST(files_in_any_encoding)
-{
-	static const struct span saved[] = {
-		BYTES("xy\n😀"),
-		BYTES("\xEF\xBB\xBFxy\r\n😀"),
-		BYTES("xy\r😀"),
-		BYTES("\xFF\xFEx\0y\0\r\0\n\0\x3D\xD8\0\xDE"),
-		BYTES("\xFE\xFF\0x\0y\0\n\xD8\x3D\xDE\0"),
-		BYTES("x\0y\0\n\0\x3D\xD8\0\xDE"),
-	};
-
-	EACH(bytes, saved)
-	{
-		char path[] = "/tmp/qwendiag-test-XXXXXX";
-		int fd = mkstemp(path);
-		struct buf text = { 0 };
-		struct error err;
-
-		assert_int_equal(file_write_fd(fd, bytes->text, bytes->len), 0);
-		close(fd);
-		assert_int_equal(file_read_text(path, &text, &err), 0);
-		unlink(path);
-		assert_text(buf_detach(&text), "xy\n😀");
-	}
-}
-
 static bool matches(const char *source, const char *text)
 {
 	struct error err;
@@ -235,7 +205,6 @@ int main(void)
 		cmocka_unit_test(shell_words),
 		cmocka_unit_test(url_forms),
 		cmocka_unit_test(secrets),
-		cmocka_unit_test(files_in_any_encoding),
 		cmocka_unit_test(patterns),
 		cmocka_unit_test(wilson_intervals),
 	};

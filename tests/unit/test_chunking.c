@@ -1,5 +1,4 @@
-/* A text gets the same finding however the server parts it into deltas, and the network into reads.
- */
+/* A text gets the same finding however it is split into deltas, and those into reads. */
 #include "fixture.h"
 
 #include "base/rng.h"
@@ -46,12 +45,12 @@ static struct buf stream_of(const struct text *t, size_t longest_delta, struct r
 	buf_adds(&text, PROSE);
 	add_times(&text, t->unit, t->times);
 	buf_adds(&text, t->end);
-	for (size_t at = 0, end; at < text.len; at = end) {
-		end = at + 1 + rng_below(rng, longest_delta);
+	for (size_t offset = 0, end; offset < text.len; offset = end) {
+		end = offset + 1 + rng_below(rng, longest_delta);
 		end = MIN(end, text.len);
 		while ((text.data[end] & 0xC0) == 0x80)
 			end++;
-		add_frame(&stream, t->field, text.data + at, end - at);
+		add_frame(&stream, t->field, text.data + offset, end - offset);
 	}
 	buf_adds(&stream, "data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\ndata: [DONE]\n\n");
 	buf_release(&text);
@@ -67,10 +66,10 @@ static size_t receive(const struct buf *stream, struct stream_monitor *stream_mo
 	struct assembler assembler = { .reply = &reply };
 	size_t cut_at = 0;
 
-	for (size_t at = 0, len; at < stream->len && !cut_at; at += len) {
+	for (size_t offset = 0, len; offset < stream->len && !cut_at; offset += len) {
 		len = 1 + rng_below(rng, LONGEST_READ);
-		len = MIN(len, stream->len - at);
-		assembler_feed(&assembler, stream->data + at, len);
+		len = MIN(len, stream->len - offset);
+		assembler_feed(&assembler, stream->data + offset, len);
 		if (stream_monitor && !reply.finish_reason &&
 		    stream_monitor_sees_degeneration(stream_monitor, &reply)) {
 			reply.ending = ENDING_CUT_SHORT;

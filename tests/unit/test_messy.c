@@ -1,7 +1,11 @@
 /* Files as people save and paste them give the clean file's result, or say what is wrong. */
 #include "fixture.h"
 
+#include <unistd.h>
+
+#include "base/file.h"
 #include "input/doc.h"
+#include "input/pasted.h"
 #include "input/quantity.h"
 #include "input/text_file.h"
 #include "protocol/reply_reader.h"
@@ -14,6 +18,34 @@
 #define URL "http://box:8000/v1/chat/completions"
 #define SAYING(text) "{\"messages\":[{\"role\":\"user\",\"content\":\"" text "\"}]}"
 
+static char *text_of_file(const char *bytes, size_t len)
+{
+	char path[] = "/tmp/qwendiag-test-XXXXXX";
+	int fd = mkstemp(path);
+	struct buf text = { 0 };
+
+	assert_int_equal(file_write_fd(fd, bytes, len), 0);
+	close(fd);
+	assert_int_equal(file_read_text(path, &text, &(struct error){ 0 }), 0);
+	unlink(path);
+	return buf_detach(&text);
+}
+
+/* After the mark, some pair lies across each boundary between the blocks that are read. */
+TEST(a_long_file_is_decoded_across_blocks)
+{
+	struct buf bytes = { 0 }, wanted = { 0 };
+
+	buf_adds(&bytes, "\xFF\xFE");
+	add_times(&bytes, "\x3D\xD8\x01\xDE", 50000);
+	add_times(&wanted, "😁", 50000);
+	buf_adds(&bytes, "\x3D\xD8\xE5\x65");
+	buf_adds(&wanted, "\uFFFD日");
+	assert_text(text_of_file(bytes.data, bytes.len), wanted.data);
+	buf_release(&bytes);
+	buf_release(&wanted);
+}
+
 TEST(encodings)
 {
 	static const struct span saved[] = {
@@ -22,6 +54,8 @@ TEST(encodings)
 		      "ab\r\n"),
 		BYTES("日本\r\r\nab\r\r\n"),
 		BYTES("日本\rab\n"),
+		BYTES("\xFF\xFE\xE5\x65\x2C\x67\r\0\n\0a\0b\0\n\0"),
+		BYTES("\xFE\xFF\x65\xE5\x67\x2C\0\n\0a\0b\0\n"),
 		BYTES("\xE5\x65\x2C\x67\n\0a\0b\0\n\0"),
 		BYTES("\x65\xE5\x67\x2C\0\n\0a\0b\0\n"),
 		BYTES("\xFF\xFE\0\0\xE5\x65\0\0\x2C\x67\0\0\n\0\0\0a\0\0\0b\0\0\0\n\0\0\0"),
@@ -29,14 +63,7 @@ TEST(encodings)
 	static const char windows[] = "日 caf\xE9 ";
 
 	EACH(bytes, saved)
-	{
-		struct buf text = { 0 };
-
-		buf_add(&text, bytes->text, bytes->len);
-		encoding_normalise(&text);
-		assert_null(encoding_fault(text.data, text.len));
-		assert_text(buf_detach(&text), "日本\nab\n");
-	}
+	assert_text(text_of_file(bytes->text, bytes->len), "日本\nab\n");
 	assert_ptr_equal(encoding_fault(windows, strlen(windows)), strchr(windows, '\xE9'));
 }
 
@@ -116,7 +143,7 @@ TEST(wrappings)
 		struct buf text = { 0 };
 
 		buf_adds(&text, (*row)[0]);
-		doc_unwrap(&text);
+		pasted_unwrap(&text);
 
 		const char *left = text.data;
 		size_t len = text.len;
@@ -124,6 +151,30 @@ TEST(wrappings)
 		text_trim(&left, &len);
 		assert_text(xstrndup(left, len), (*row)[(*row)[1] != NULL]);
 		buf_release(&text);
+	}
+}
+
+TEST(damaged_arguments)
+{
+	static const char *const rows[][3] = {
+		{ NULL, "–n", "long dash" },
+		{ NULL, "chess" NBSP "--demo", "no-break space" },
+		{ NULL, " --demo", "line continuation" },
+		{ NULL, "%", "like 5%" },
+		{ NULL, "chess" },
+		{ "model", "m\r", "carriage return" },
+		{ "vary", "effort=“low”,“high”", "curly quotes" },
+		{ "set", "h=“a”, “b”" },
+		{ "set", "" },
+	};
+
+	EACH(row, rows)
+	{
+		struct error err = { 0 };
+
+		assert_int_equal(pasted_check_argument((*row)[0], (*row)[1], &err),
+		                 (*row)[2] ? -1 : 0);
+		assert_holds(err.message, (*row)[2] ? (*row)[2] : "");
 	}
 }
 
@@ -188,7 +239,7 @@ TEST(scenarios_that_mean_the_same)
 	}
 }
 
-TEST(slips_are_named_with_their_line)
+TEST(mistakes_are_named_with_their_line)
 {
 	static const char *const rows[][3] = {
 		{ TURN "request:\n" NBSP NBSP "a: 1", "f:3:", "no-break space" },
@@ -325,9 +376,9 @@ TEST(commands_of_every_shell)
 		"# curl " URL " –d" NBSP "‘" SAYING("it's \\\"$5\\\"!\\n😀") "’",
 	};
 
-	EACH(reader, pastes)
+	EACH(paste, pastes)
 	{
-		struct scenario *s = parse(*reader);
+		struct scenario *s = parse(*paste);
 
 		assert_text(json_text(s->doc), body);
 		assert_string_equal(s->pasted_url, "http://box:8000/v1");
@@ -417,11 +468,13 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(encodings),
+		cmocka_unit_test(a_long_file_is_decoded_across_blocks),
+		cmocka_unit_test(damaged_arguments),
 		cmocka_unit_test(counts),
 		cmocka_unit_test(lists_of_quantities),
 		cmocka_unit_test(wrappings),
 		cmocka_unit_test(scenarios_that_mean_the_same),
-		cmocka_unit_test(slips_are_named_with_their_line),
+		cmocka_unit_test(mistakes_are_named_with_their_line),
 		cmocka_unit_test(another_programs_file_is_held_to_its_rules),
 		cmocka_unit_test(commands_of_every_shell),
 		cmocka_unit_test(replies_among_other_text),

@@ -43,31 +43,26 @@ TEST(escapes_and_numbers)
 
 	assert_string_equal(json_at(array, "0")->valuestring, "\b\f/\xED\xA0\xBD"
 	                                                      "A\xED\xB8\x80");
-	assert_int_equal(json_at(array, "1")->valueint, -12);
+	assert_true(json_at(array, "1")->valuedouble == -12);
 	assert_true(json_at(array, "2")->valuedouble == 2.5);
 	assert_true(json_last(array)->valuedouble == 3e9);
 	cJSON_Delete(array);
 }
 
-/* From a tree within the arena's own block to one with a string larger than any block. */
-TEST(an_arena_gives_the_same_tree)
+TEST(notes_survive_copying_and_leave_values_alone)
 {
-	for (size_t count = 1; count < 10 * ARENA_BLOCK_BYTES; count *= 3) {
-		struct buf text = { 0 };
-		struct arena arena;
+	static const char text[] = "{\"a\nb\":\n7,\n\"c\": [\n12345678901234567890]}";
+	cJSON *root = json_parse_with_lines(text, strlen(text), NULL), *copy = json_copy(root);
 
-		buf_adds(&text, "[\"");
-		add_times(&text, "x\\n", count);
-		buf_adds(&text, "\"");
-		add_times(&text, ",{\"a\":[1.5,null,\"é\"]}", count);
-		buf_adds(&text, "]");
-		arena_init(&arena);
-		assert_null(json_parse_in(&arena, text.data, text.len - 1, JSON_STRICT));
-		assert_text(json_text(json_parse_in(&arena, text.data, text.len, JSON_STRICT)),
-		            text.data);
-		arena_release(&arena);
-		buf_release(&text);
-	}
+	assert_int_equal(json_line(json_get(copy, "a\nb")), 1);
+	assert_int_equal(json_line(json_get(copy, "c")), 4);
+	assert_int_equal(json_line(json_at(copy, "c.0")), 5);
+	json_wrap(json_get(copy, "a\nb"), NULL);
+	assert_json(copy, "{\"a\\nb\":[7],\"c\":[12345678901234567890]}");
+	cJSON_Delete(root);
+	root = json_parse("7", 1, JSON_STRICT, NULL);
+	assert_int_equal(json_line(root), 0);
+	cJSON_Delete(root);
 }
 
 TEST(patches_apply_in_order)
@@ -123,7 +118,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(errors_name_the_first_fault),
 		cmocka_unit_test(escapes_and_numbers),
-		cmocka_unit_test(an_arena_gives_the_same_tree),
+		cmocka_unit_test(notes_survive_copying_and_leave_values_alone),
 		cmocka_unit_test(patches_apply_in_order),
 		cmocka_unit_test(event_lines_of_any_length_and_ending),
 	};

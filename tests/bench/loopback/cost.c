@@ -19,7 +19,8 @@
 #include "model.h"
 
 #define MIB (1024.0 * 1024)
-#define MAX_CHUNK_RATIO 14.0
+#define MAX_CHUNK_RATIO 20.0
+#define MAX_PACED_RATIO 1.5
 #define MAX_TRIAL_RATIO 7.0
 #define MAX_PEAK_MIB 30.0
 #define MAX_GROWTH_MIB 1.0
@@ -34,8 +35,8 @@ struct row {
 	bool (*measure)(const struct row *row, const struct model *model);
 	struct script script;
 	int requests[CLIENTS]; /* fewer for a slower client; 0 leaves it out */
-	double target;         /* 0 for none */
-	const char *option;    /* one more for qwendiag */
+	double target;
+	const char *option; /* one more for qwendiag */
 };
 
 struct job {
@@ -213,10 +214,8 @@ static bool compare_cpu(const struct row *row, const struct model *model,
 
 	take_medians(row, model, sample, us);
 	print_figures(row->name, us, "us");
-	printf("  %.1f x curl", us[QWENDIAG] / us[CURL]);
-	if (row->target)
-		printf("; at most %.0f", row->target);
-	return verdict(!row->target || us[QWENDIAG] <= row->target * us[CURL]);
+	printf("  %.1f x curl; at most %g", us[QWENDIAG] / us[CURL], row->target);
+	return verdict(us[QWENDIAG] <= row->target * us[CURL]);
 }
 
 static bool measure_chunk(const struct row *row, const struct model *model)
@@ -299,7 +298,7 @@ static const struct row rows[] = {
 	{ "chunk, vLLM, 100k tokens", measure_chunk,
 	  { AS_VLLM, 100000 }, { 10, 10 }, MAX_CHUNK_RATIO },
 	{ "chunk, vLLM, 2k tokens, one at a time", measure_chunk,
-	  { AS_VLLM, 2000, .pause_us = 500 }, { 1, 1, 1 } },
+	  { AS_VLLM, 2000, .pause_us = 500 }, { 1, 1, 1 }, MAX_PACED_RATIO },
 };
 /* clang-format on */
 

@@ -11,7 +11,7 @@ enum { PATIENCE_SECONDS = 60 };
 /* Prints the machine's load, and makes the scratch folder, which goes when the program ends. */
 void rig_begin(void);
 
-/* Unless ok, says that we could not do this, kills our children and exits with 2. */
+/* Unless ok, says what could not be done, kills the children and exits with 2. */
 void need(bool ok, const char *what);
 
 const char *variable(const char *name, const char *fallback);
@@ -19,7 +19,7 @@ const char *variable(const char *name, const char *fallback);
 /* A path in the scratch folder, with nothing at it. To be freed. */
 char *scratch_path(const char *name);
 
-/* Makes a new socket send at once, and wait no longer than our patience. */
+/* Makes a new socket send at once, and time out if its peer stalls. */
 int socket_tuned(int fd);
 int socket_listen(int backlog, int *port);
 int socket_connect(int port);
@@ -31,7 +31,7 @@ void send_text(int fd, const char *text);
 bool receive(int fd, struct buf *into); /* false if no more will come */
 void receive_until(int fd, struct buf *into, const char *text);
 
-/* Of a child's whole life. Its peak counts our own memory too, so that must stay small. */
+/* Of a child's whole life. Its peak counts the parent's memory too, so that must stay small. */
 struct cost {
 	double cpu_seconds, peak_bytes;
 	int status; /* -1 if a signal ended it */
