@@ -4,7 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/json_scan.h"
 #include "base/text.h"
 #include "input/pasted.h"
 #include "input/pasted_chars.h"
@@ -21,24 +20,18 @@ static const char *(*const read_word[SHELL_COUNT])(const char *text, struct shel
 	shell_cmd_word,
 };
 
-/* What a command posts. */
+/* The search for what a command posts. */
 struct data {
-	const char *start, *end; /* as it was typed; NULL if it posts nothing */
+	const char *file; /* all of the text */
+	enum shell likeliest;
+	const char *start, *end; /* as it was typed */
 	struct shell_text text;
 };
 
-/* One command, and what follows it up to the next. */
-struct command {
-	const char *start;
-	enum shell likeliest;
-	struct data data;
-	char *url;
-};
-
-static void clear_data(struct data *data)
+static void restart(struct data *data, const char *start, const char *end)
 {
 	buf_release(&data->text.value);
-	*data = (struct data){ 0 };
+	*data = (struct data){ data->file, data->likeliest, start, end };
 }
 
 static bool starts_with_word(const char *s, const char *word)
@@ -85,64 +78,34 @@ const char *curl_command_in(const char *text)
 	return NULL;
 }
 
-/* The value of a data option that is joined to it, "" if it is the next word, or NULL. */
-static const char *data_in(const char *word)
+/*
+ * Where the value of the first data option starts, or NULL. Line ends do not end the command,
+ * since a paste often loses its backslashes.
+ */
+static const char *find_data_option(const char *p)
 {
-	if (text_starts(word, "--data") || text_starts(word, "--json"))
-		return strchr(word, '=') ? strchr(word, '=') + 1 : "";
-	if (text_equal_nocase(word, "-Body"))
-		return "";
+	for (; *(p = shell_skip(p)); p += strcspn(p, " \t\n\v\f\r")) {
+		const char *end = *p == '-' ? p + 1 + strspn(p + 1, "sSNfikvL") : p;
 
-	const char *letter = *word == '-' ? word + 1 + strspn(word + 1, "sSNfikvL") : "";
-
-	return *letter == 'd' ? letter + 1 : NULL;
-}
-
-/* Makes the word the data, less the option that is joined to it. */
-static void take_data(struct data *data, struct shell_text *word, size_t option_len)
-{
-	data->text = *word;
-	data->text.value = (struct buf){ 0 };
-	buf_add(&data->text.value, word->value.data + option_len, word->value.len - option_len);
-	for (size_t i = 0; i < word->variable_count; i++)
-		data->text.variables[i].offset -= option_len;
-}
-
-/* Line ends do not end the command, since a paste often loses its backslashes. */
-static void find_data(struct command *c, enum shell shell)
-{
-	struct data *data = &c->data;
-	bool data_is_next = false;
-
-	clear_data(data);
-	xreplace(&c->url, NULL);
-	for (const char *p = c->start;
-	     p && *(p = shell_skip(p)) && !(data->start && (c->url || *p == '{'));) {
-		struct shell_text word = { 0 };
-		const char *start = p;
-
-		p = read_word[shell](p, &word);
-
-		const char *plain = buf_str(&word.value);
-		const char *value = data_is_next ? plain : data_in(plain);
-
-		data_is_next = value && !*value;
-		if (value && *value && !data->start) {
-			*data = (struct data){ start, p ? p : start + strlen(start) };
-			take_data(data, &word, (size_t)(value - plain));
-		} else if (!value && !c->url && strstr(plain, "/completions") &&
-		           !strstr(plain, ": ")) {
-			c->url = xstrdup(plain);
-		}
-		buf_release(&word.value);
+		if (text_starts(p, "--data") || text_starts(p, "--json") ||
+		    starts_with_word(p, "-body"))
+			end = p + strcspn(p, "= \t\n");
+		else if (*p != '-' || *end++ != 'd')
+			continue;
+		return *end == '=' ? end + 1 : shell_skip(end);
 	}
+	return NULL;
+}
 
-	const char *json = buf_str(&data->text.value);
+/* The first word with the path of a completion that starts in a range, or NULL. To be freed. */
+static char *find_url(const char *from, const char *to)
+{
+	static const char delimiters[] = " \t\n\"'^`";
+	const char *url = text_find(from, (size_t)(to - from), "/completions");
 
-	/* Before version 7.3, PowerShell hands quotes to a program unguarded. */
-	if (shell == SHELL_POWERSHELL && *json == '{' &&
-	    text_starts(text_skip_space(json + 1), "\\\""))
-		shell_windows_unescape(&data->text);
+	while (url && url > from && !strchr(delimiters, url[-1]))
+		url--;
+	return url ? xstrndup(url, strcspn(url, delimiters)) : NULL;
 }
 
 /* By the prompt, the program and the continuation on the command's first line. */
@@ -161,30 +124,25 @@ static enum shell likeliest_shell(const char *line, const char *command)
 	return SHELL_POSIX;
 }
 
-static bool is_request(const struct data *data)
+static void read_as_word(struct data *data, const char *start, enum shell shell)
 {
-	const struct buf *json = &data->text.value;
-	cJSON *body = json_parse(buf_str(json), json->len, JSON_LENIENT, NULL);
-	bool found = json_get(body, "messages") != NULL;
+	restart(data, start, NULL);
+	data->end = read_word[shell](start, &data->text);
+	if (!data->end)
+		data->end = start + strlen(start);
 
-	cJSON_Delete(body);
-	return found;
-}
+	const char *json = buf_str(&data->text.value);
 
-/* Finds the data by each shell's rules in turn; if none gives a request, by the likeliest's. */
-static bool find_request(struct command *c)
-{
-	for (int i = 0; i <= SHELL_COUNT; i++) {
-		find_data(c, (c->likeliest + i) % SHELL_COUNT);
-		if (i < SHELL_COUNT && is_request(&c->data))
-			return true;
-	}
-	return false;
+	/* Before version 7.3, PowerShell hands quotes to a program unguarded. */
+	if (shell == SHELL_POWERSHELL && *json == '{' &&
+	    text_starts(text_skip_space(json + 1), "\\\""))
+		shell_windows_unescape(&data->text.value);
 }
 
 /* Takes the data from the brace on, if that opens a here-document or PowerShell's like of it. */
-static bool read_here_document(struct data *data, const char *text, const char *brace)
+static bool read_here_document(struct data *data, const char *brace)
 {
+	const char *text = data->file;
 	const char *here = text_find_last(text, (size_t)(brace - text), "<<"), *open = brace;
 	const char *end = here ? shell_here_end(here, here, true) : NULL;
 
@@ -198,8 +156,7 @@ static bool read_here_document(struct data *data, const char *text, const char *
 		end = strstr(brace, expands ? "\n\"@" : "\n'@");
 	if (!memchr(open, '\n', (size_t)(brace - open)) || !end || end <= brace)
 		return false;
-	clear_data(data);
-	*data = (struct data){ brace, end };
+	restart(data, brace, end);
 	if (!expands)
 		buf_add(&data->text.value, brace, (size_t)(end - brace));
 	else if (is_powershell)
@@ -214,141 +171,164 @@ static size_t object_length(const char *text)
 	return pasted_scan_json(text, strlen(text), &(struct paste_error){ 0 });
 }
 
+/* Apostrophes may have broken its single quotes, so only '$X' is taken for a variable. */
+static void read_as_typed(struct data *data, const char *brace, bool in_single_quotes)
+{
+	restart(data, brace, brace + object_length(brace));
+	buf_add(&data->text.value, brace, (size_t)(data->end - brace));
+	for (const char *p = brace; in_single_quotes && p < data->end; p++)
+		if (*p == '\'' && shell_starts_variable(p + 1))
+			shell_note_variable(&data->text, p + 1);
+}
+
 /* Drops what follows the data's object, such as a pipe that touches it. */
 static bool starts_with_request(struct data *data)
 {
-	buf_truncate(&data->text.value, object_length(buf_str(&data->text.value)));
-	return is_request(data);
+	struct buf *json = &data->text.value;
+
+	buf_truncate(json, object_length(buf_str(json)));
+
+	cJSON *body = json_parse(buf_str(json), json->len, JSON_LENIENT, NULL);
+	bool found = json_get(body, "messages") != NULL;
+
+	cJSON_Delete(body);
+	return found;
 }
 
-/* Apostrophes may have broken its single quotes, so only '$X' is taken for a variable. */
-static bool read_as_typed(struct data *data, const char *brace, bool in_single_quotes)
-{
-	clear_data(data);
-	*data = (struct data){ brace, brace + object_length(brace) };
-	for (const char *p = brace; p < data->end; p++) {
-		if (in_single_quotes && p[-1] == '\'' && shell_starts_variable(p))
-			shell_note_variable(&data->text, p);
-		buf_addc(&data->text.value, *p);
-	}
-	return is_request(data);
-}
-
-/* Reads the object at a brace by the quoting that opens just before it. */
-static bool read_object(struct data *data, enum shell shell, const char *text, const char *brace)
+/* A quote does not tell which shell it is for, so each reads it in turn, the likeliest first. */
+static bool read_request(struct data *data, const char *brace)
 {
 	const char *quote = brace;
 
-	if (read_here_document(data, text, brace))
+	if (read_here_document(data, brace))
 		return starts_with_request(data);
-	while (quote > text && is_space(*--quote))
+	while (quote > data->file && is_among(*--quote, " \t\n^"))
 		continue;
-	if (*quote == '\'' || *quote == '"') {
-		clear_data(data);
-		data->start = quote - (quote > text && quote[-1] == '$');
-		data->end = read_word[shell](data->start, &data->text);
-		if (data->end && starts_with_request(data))
+
+	bool is_quoted = *quote == '\'' || *quote == '"';
+	const char *start = is_quoted ? quote - (quote > data->file && quote[-1] == '$') : brace;
+
+	for (int i = 0; i < SHELL_COUNT && (is_quoted || brace[1] == '\\'); i++) {
+		read_as_word(data, start, (data->likeliest + i) % SHELL_COUNT);
+		if (starts_with_request(data))
 			return true;
 	}
-	return read_as_typed(data, brace, *quote == '\'');
+	read_as_typed(data, brace, *quote == '\'');
+	return starts_with_request(data);
 }
 
-/* For a here-document, a variable, or a body whose apostrophes broke its quoting. */
-static bool find_bare_request(struct command *c, const char *text, const char *p)
+/* Tries the first few objects from p on. */
+static bool find_request(struct data *data, const char *p)
 {
-	struct data data = { 0 };
-
-	for (int i = 0; i < OBJECTS_TRIED && (p = strchr(p, '{')); i++, p++) {
-		if (read_object(&data, c->likeliest, text, p)) {
-			clear_data(&c->data);
-			c->data = data;
+	for (int i = 0; i < OBJECTS_TRIED && (p = strchr(p, '{')); i++, p++)
+		if (read_request(data, p))
 			return true;
-		}
-	}
-	clear_data(&data);
 	return false;
-}
-
-/* A scanner whose last token is the value of the request's model; at the end if it has none. */
-static struct json_scanner find_model(const struct buf *json)
-{
-	struct json_scanner s = { json->data, json->len };
-
-	while (json_next_token(&s) != JSON_END) {
-		if (s.depth == 1 && text_starts(s.text + s.start, "\"model\"") &&
-		    json_next_token(&s) == JSON_COLON) {
-			json_next_token(&s);
-			break;
-		}
-	}
-	return s;
 }
 
 /*
  * The first variable that the shell would have filled in, or NULL. Those in the
  * model do no harm, since a model that the server lacks gives way to its own.
  */
-static const char *find_variable(const struct shell_text *text)
+static const char *find_variable(const struct shell_text *text, const char *model)
 {
-	struct json_scanner model = find_model(&text->value);
-
 	for (size_t i = 0; i < text->variable_count; i++) {
-		const struct shell_variable *v = &text->variables[i];
-		bool is_in_model = v->offset >= model.start && v->offset < model.end;
+		const char *variable = text->variables[i], *end = variable + 1;
 
+		while (is_alnum(*end) || is_among(*end, "_{("))
+			end++;
+		model = memmem(model, strlen(model), variable, (size_t)(end - variable));
 		/* The last that could be noted stands for any that follow it. */
-		if (!is_in_model || i + 1 == SHELL_MAX_VARIABLES)
-			return v->typed;
+		if (!model || i + 1 == SHELL_MAX_VARIABLES)
+			return variable;
+		model++;
 	}
 	return NULL;
 }
 
-static int line_of(const char *text, const char *p)
+static int line_of(const struct data *data, const char *p)
 {
-	return text_line_at(text, (size_t)(p - text));
+	return text_line_at(data->file, (size_t)(p - data->file));
 }
 
-static void explain(const struct doc *doc, const char *text, struct command *c)
+/* value is that of the command's data option, or NULL. */
+static int explain(const struct doc *doc, struct data *data, const char *command, const char *value)
 {
-	const char *brace = c->data.start ? strchr(c->data.start, '{') : NULL;
+	const char *brace = value ? strchr(value, '{') : NULL, *odd = command;
 
-	if (brace && *buf_str(&c->data.text.value) == '@')
-		read_here_document(&c->data, text, brace);
+	read_as_word(data, value ? value : "", data->likeliest);
+	if (brace && *buf_str(&data->text.value) == '@')
+		read_here_document(data, brace);
 
-	const char *data = buf_str(&c->data.text.value), *odd = c->start;
-	int line = line_of(text, c->data.start ? c->data.start : c->start);
+	const char *json = buf_str(&data->text.value);
+	int line = line_of(data, *json ? data->start : command);
 
 	while (*odd && !pasted_space(odd) && !pasted_dash(odd))
 		odd++;
-	if (!*data && *odd) {
-		error_input(doc->err, "%s:%d: this command has %s; type a plain one", doc->path,
-		            line_of(text, odd),
-		            pasted_space(odd) ? "a no-break space" : "a long dash");
-	} else if (!*data) {
-		error_input(doc->err, "%s:%d: this command posts no data; paste all of it",
-		            doc->path, line);
-	} else if (*data == '@' && !text_equal(data, "@-")) {
-		error_input(doc->err,
-		            "%s:%d: this command reads its body from '%.200s'; give that file "
-		            "to qwendiag instead",
-		            doc->path, line, data + 1);
-	} else if (object_length(data) && !strstr(data, "\"messages\"")) {
-		error_input(doc->err,
-		            "%s:%d: this command's data has no 'messages'; give a request to "
-		            "/chat/completions",
-		            doc->path, line);
-	} else {
-		struct json_error problem = { 0, "it is not what is wanted here" };
-		size_t len = c->data.text.value.len;
+	if (!*json && *odd)
+		return doc_fail_at(doc, line_of(data, odd), "this command has %s; type a plain one",
+		                   pasted_space(odd) ? "a no-break space" : "a long dash");
+	if (!*json)
+		return doc_fail_at(doc, line, "this command posts no data; paste all of it");
+	if (*json == '@' && !text_equal(json, "@-"))
+		return doc_fail_at(doc, line,
+		                   "this command reads its body from '%.200s'; give that file to "
+		                   "qwendiag instead",
+		                   json + 1);
+	if (object_length(json) && !strstr(json, "\"messages\""))
+		return doc_fail_at(doc, line,
+		                   "this command's data has no 'messages'; give a request "
+		                   "to /chat/completions");
 
-		cJSON_Delete(json_parse(data, len, JSON_LENIENT, &problem));
+	struct json_error problem = { 0, "it is not what is wanted here" };
 
-		struct paste_error mistake = pasted_explain_json(data, len, &problem);
+	cJSON_Delete(json_parse(json, data->text.value.len, JSON_LENIENT, &problem));
 
-		line += text_line_at(data, mistake.offset) - 1;
-		error_input(doc->err, "%s:%d: this command's data is not valid JSON: %s; %s",
-		            doc->path, line, mistake.cause, mistake.remedy);
+	struct paste_error mistake = pasted_explain_json(json, data->text.value.len, &problem);
+
+	return doc_fail_at(doc, line + text_line_at(json, mistake.offset) - 1,
+	                   "this command's data is not valid JSON: %s; %s", mistake.cause,
+	                   mistake.remedy);
+}
+
+/* A later command that posts another request, or NULL. */
+static const char *find_second_request(const struct data *first)
+{
+	struct data next = { first->file, first->likeliest, .end = first->end };
+	const char *other = NULL;
+
+	for (int i = 0; i < COMMANDS_TRIED && !other; i++) {
+		const char *command = curl_command_in(shell_next_line(next.end));
+		const char *value = command ? find_data_option(command) : NULL;
+
+		if (!value || !strchr(value, '{') || !read_request(&next, strchr(value, '{')))
+			break;
+		if (!text_equal(next.text.value.data, first->text.value.data))
+			other = command;
 	}
+	buf_release(&next.text.value);
+	return other;
+}
+
+static int check_data(const struct doc *doc, const struct data *data, const char *model)
+{
+	const char *variable = find_variable(&data->text, model),
+		   *second = find_second_request(data);
+	int line = line_of(data, data->start);
+
+	if (variable)
+		return doc_fail_at(doc, line_of(data, variable),
+		                   "a shell would fill in the variables here, such as '%.*s'; put "
+		                   "their values in their place",
+		                   (int)MIN(1 + strcspn(variable + 1, " \n\"'\\`"), 40), variable);
+	if (encoding_fault(data->text.value.data, data->text.value.len))
+		return doc_fail_at(doc, line,
+		                   "the \\x escapes in this data are not UTF-8; copy the "
+		                   "request's body alone");
+	if (second)
+		return doc_fail_at(doc, line_of(data, second),
+		                   "this is a second request, after line %d; keep one", line);
+	return 0;
 }
 
 static void shift_lines(cJSON *node, int lines)
@@ -358,81 +338,47 @@ static void shift_lines(cJSON *node, int lines)
 		shift_lines(child, lines);
 }
 
-/* The line of a later command that posts another request, or 0. */
-static int line_of_second_request(const char *text, const struct command *c)
+static cJSON *read_command(const struct doc *doc, struct data *data, const char *command,
+                           char **url)
 {
-	const char *p = c->data.end;
-	struct command next = { .likeliest = c->likeliest };
-	bool differs = false;
+	const char *value = find_data_option(command);
+	/* A variable is set above the command. */
+	bool is_variable = value && value[*value == '"'] == '$';
 
-	for (int i = 0; i < COMMANDS_TRIED && !differs && (p = strchr(p, '\n')); i++) {
-		next.start = curl_command_in(p);
-		if (!next.start || !find_request(&next))
-			break;
-		differs = !text_equal(next.data.text.value.data, c->data.text.value.data);
-		p = next.data.end;
+	if (!find_request(data, value ? value : command) &&
+	    !(is_variable && find_request(data, data->file))) {
+		explain(doc, data, command, value);
+		return NULL;
 	}
-	clear_data(&next.data);
-	free(next.url);
-	return differs ? line_of(text, next.start) : 0;
-}
+	*url = find_url(command, MAX(command, data->start));
+	if (!*url)
+		*url = find_url(MAX(command, data->end), command + strlen(command));
 
-static cJSON *take_request(const struct doc *doc, const char *text, const struct command *c)
-{
-	const struct buf *json = &c->data.text.value;
-	int line = line_of(text, c->data.start), second = line_of_second_request(text, c);
-	const char *variable = find_variable(&c->data.text);
+	cJSON *body = doc_parse_json(doc, data->text.value.data, data->text.value.len);
 
-	if (variable) {
-		error_input(doc->err,
-		            "%s:%d: a shell would fill in the variables here, such as '%.*s'; put "
-		            "their values in their place",
-		            doc->path, line_of(text, variable),
-		            (int)MIN(1 + strcspn(variable + 1, " \n\"'\\`"), 40), variable);
-	} else if (encoding_fault(json->data, json->len)) {
-		error_input(doc->err,
-		            "%s:%d: the \\x escapes in this data are not UTF-8; copy the request's "
-		            "body alone",
-		            doc->path, line);
-	} else if (second) {
-		error_input(doc->err, "%s:%d: this is a second request, after line %d; keep one",
-		            doc->path, second, line);
-	} else {
-		cJSON *body = doc_parse_json(doc, json->data, json->len);
-
-		if (body)
-			shift_lines(body, line - 1);
+	if (body && check_data(doc, data, json_string_or(body, "model", "")) == 0) {
+		shift_lines(body, line_of(data, data->start) - 1);
 		return body;
 	}
+	cJSON_Delete(body);
 	return NULL;
 }
 
 cJSON *curl_command_request(const struct doc *doc, const char *text, char **url)
 {
-	struct buf own = { 0 };
 	const char *first = curl_command_in(text), *line = first;
+	struct buf plain = { 0 };
 
 	/* Prompts count from the command's own line, whatever prose is above it. */
 	while (line > text && line[-1] != '\n')
 		line--;
-	buf_adds(&own, line);
-	pasted_strip_prompts(&own);
+	buf_adds(&plain, text);
+	pasted_strip_prompts(&plain, (size_t)(line - text));
 
-	char *plain = xasprintf("%.*s%s", (int)(line - text), text, own.data);
+	struct data data = { plain.data, likeliest_shell(line, first) };
+	cJSON *body = read_command(doc, &data, skip_lead_in(plain.data + (line - text)), url);
 
-	buf_release(&own);
-
-	struct command c = { .start = skip_lead_in(plain + (line - text)),
-		             .likeliest = likeliest_shell(line, first) };
-	cJSON *body = NULL;
-
-	if (find_request(&c) || find_bare_request(&c, plain, c.start) ||
-	    (*buf_str(&c.data.text.value) == '$' && find_bare_request(&c, plain, plain)))
-		body = take_request(doc, plain, &c);
-	else
-		explain(doc, plain, &c);
-	*url = c.url;
-	clear_data(&c.data);
-	free(plain);
+	buf_release(&data.text.value);
+	buf_release(&plain);
 	return body;
 }

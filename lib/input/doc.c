@@ -17,13 +17,13 @@ int doc_truth(const cJSON *node)
 	return cJSON_IsFalse(node) || text_is_one_of(word, "no No NO off Off OFF") ? 0 : -1;
 }
 
-int doc_fail(const struct doc *doc, const cJSON *node, const char *format, ...)
+int doc_fail_at(const struct doc *doc, int line, const char *format, ...)
 {
 	struct buf message = { 0 };
 	va_list args;
 
-	if (json_line(node))
-		buf_addf(&message, ":%d", json_line(node));
+	if (line)
+		buf_addf(&message, ":%d", line);
 	buf_adds(&message, ": ");
 	va_start(args, format);
 	buf_vaddf(&message, format, args);

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "input/pasted.h" /* SHIM: for doc_unwrap */
 
 /* A request is copied several times on its way out, and these keep that well within 512 MiB. */
 enum {
@@ -54,10 +55,16 @@ int doc_truth(const cJSON *node);
 
 /* SHIM: call json_line(), and pasted_unwrap() of input/pasted.h. */
 #define doc_line json_line
-void doc_unwrap(struct buf *text);
+#define doc_unwrap pasted_unwrap
 
 /* Sets the error to "path:line: message", and returns -1. */
-PRINTF(3) int doc_fail(const struct doc *doc, const cJSON *node, const char *format, ...);
+PRINTF(3) int doc_fail_at(const struct doc *doc, int line, const char *format, ...);
+#define doc_fail(doc, node, ...) doc_fail_at(doc, json_line(node), __VA_ARGS__)
+
+/* The same for libyaml's parser, once it has failed on the text, with a cause and a remedy. */
+struct yaml_parser_s;
+int doc_explain_yaml(const struct doc *doc, const struct yaml_parser_s *p, const char *text,
+                     size_t len);
 
 enum doc_type {
 	DOC_TEXT = 1 << 0,

@@ -60,8 +60,7 @@ cJSON *doc_parse_json(const struct doc *doc, const char *text, size_t len)
 	int line = line_of_excess(text, len);
 
 	if (line) {
-		error_input(doc->err, "%s:%d: here the file passes 500,000 values; make it smaller",
-		            doc->path, line);
+		doc_fail_at(doc, line, "here the file passes 500,000 values; make it smaller");
 		return NULL;
 	}
 
@@ -73,8 +72,8 @@ cJSON *doc_parse_json(const struct doc *doc, const char *text, size_t len)
 
 	struct paste_error mistake = pasted_explain_json(text, len, &problem);
 
-	error_input(doc->err, "%s:%d: this is not valid JSON: %s; %s", doc->path,
-	            text_line_at(text, mistake.offset), mistake.cause, mistake.remedy);
+	doc_fail_at(doc, text_line_at(text, mistake.offset), "this is not valid JSON: %s; %s",
+	            mistake.cause, mistake.remedy);
 	return NULL;
 }
 

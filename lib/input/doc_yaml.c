@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "input/doc.h"
-#include "input/doc_yaml_error.h"
 #include "input/pasted_chars.h"
 
 enum { ANCHOR_BUCKETS = 1024 };
@@ -44,7 +43,7 @@ static int event_line(const struct loader *l)
 
 static int fail(const struct loader *l, const char *message)
 {
-	return error_input(l->doc->err, "%s:%d: %s", l->doc->path, event_line(l), message);
+	return doc_fail_at(l->doc, event_line(l), "%s", message);
 }
 
 static int advance(struct loader *l)
@@ -147,10 +146,9 @@ static bool is_cut_short(struct loader *l)
 
 static int fail_as_cut(const struct loader *l, int line)
 {
-	return error_input(l->doc->err,
-	                   "%s:%d: ' #' starts a comment, which cuts this text short; put the text "
-	                   "in quotes, or a space after the '#'",
-	                   l->doc->path, line);
+	return doc_fail_at(l->doc, line,
+	                   "' #' starts a comment, which cuts this text short; put the "
+	                   "text in quotes, or a space after the '#'");
 }
 
 /* Refuses unquoted text that is valid YAML, but does not mean what it looks like. */
@@ -220,10 +218,9 @@ static cJSON *load_alias(struct loader *l, int depth)
 	}
 	if (a)
 		return copy_within_limits(l, a->node, depth);
-	fail(l, "");
-	error_append(l->doc->err,
-	             "'*%.80s' names no complete anchor above it; if it is text, put it in quotes",
-	             name);
+	doc_fail_at(l->doc, event_line(l),
+	            "'*%.80s' names no complete anchor above it; if it is text, put it in quotes",
+	            name);
 	return NULL;
 }
 
@@ -380,11 +377,10 @@ static int check_tag(const struct loader *l, const char *tag)
 	if (!tag || text_is_one_of(name, "str int float bool null seq map !") ||
 	    l->doc->reader == DOC_FOR_COMPOSE || (l->doc->reader == DOC_FOR_PYYAML && is_standard))
 		return 0;
-	fail(l, "");
-	return error_append(l->doc->err,
-	                    "the tag '%s%.80s' means nothing here; write the value itself, and put "
-	                    "text that starts with '!' in quotes",
-	                    is_standard ? "!!" : "", name);
+	return doc_fail_at(l->doc, event_line(l),
+	                   "the tag '%s%.80s' means nothing here; write the value itself, and put "
+	                   "text that starts with '!' in quotes",
+	                   is_standard ? "!!" : "", name);
 }
 
 /* Loads the node that starts at the current event. */

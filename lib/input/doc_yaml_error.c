@@ -1,8 +1,8 @@
-#include "input/doc_yaml_error.h"
-
-#include <string.h>
+/* From libyaml's complaint to the line, the cause and a remedy. */
+#include <yaml.h>
 
 #include "base/text.h"
+#include "input/doc.h"
 #include "input/pasted_chars.h"
 
 static const char *remedy(const yaml_parser_t *p, const char *line)
@@ -57,14 +57,14 @@ static int check_colon(const struct doc *doc, const yaml_parser_t *p, const char
 	while (*s && !strchr(":# \n", *s) && !text_starts(s, "："))
 		s++;
 
-	const char *cause = text_starts(s, "：") ? "this colon is a full-width one; type ': '"
-	                    : *s == ':' && pasted_space(s + 1)
-	                            ? "a no-break space follows the colon; type a plain one"
-	                            : NULL;
+	int line = text_line_at(text, (size_t)(s - text));
 
-	return cause ? error_input(doc->err, "%s:%d: %s", doc->path,
-	                           text_line_at(text, (size_t)(s - text)), cause)
-	             : 0;
+	if (text_starts(s, "："))
+		return doc_fail_at(doc, line, "this colon is a full-width one; type ': '");
+	if (*s == ':' && pasted_space(s + 1))
+		return doc_fail_at(doc, line,
+		                   "a no-break space follows the colon; type a plain one");
+	return 0;
 }
 
 int doc_explain_yaml(const struct doc *doc, const yaml_parser_t *p, const char *text, size_t len)
@@ -72,9 +72,8 @@ int doc_explain_yaml(const struct doc *doc, const yaml_parser_t *p, const char *
 	const char *problem = p->problem ? p->problem : "it cannot be read";
 
 	if (p->error == YAML_READER_ERROR)
-		return error_input(doc->err, "%s:%d: this is not YAML text: %s; save it as UTF-8",
-		                   doc->path, text_line_at(text, MIN(p->problem_offset, len)),
-		                   problem);
+		return doc_fail_at(doc, text_line_at(text, MIN(p->problem_offset, len)),
+		                   "this is not YAML text: %s; save it as UTF-8", problem);
 	if (check_colon(doc, p, text) < 0)
 		return -1;
 	error_input(doc->err, "%s:%zu:%zu: invalid YAML: %s", doc->path, p->problem_mark.line + 1,

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "input/doc.h"
 #include "input/pasted_chars.h"
 #include "input/shell.h"
 
@@ -82,9 +81,9 @@ static char *move_line(char *to, const char **from)
 	return to + len;
 }
 
-void pasted_strip_prompts(struct buf *text)
+void pasted_strip_prompts(struct buf *text, size_t from)
 {
-	const char *line = text_skip_space(buf_str(text));
+	const char *line = text_skip_space(buf_str(text) + from);
 
 	if (!pasted_prompt(line))
 		return;
@@ -198,14 +197,8 @@ void pasted_unwrap(struct buf *text)
 	/* Any other ">" redirects output. */
 	if (*text_skip_space(text->data) != '>') {
 		remove_listing(text);
-		pasted_strip_prompts(text);
+		pasted_strip_prompts(text, 0);
 	}
 	for (char *p = text->data; text_starts(p += strspn(p, " \t\n"), "//");)
 		blank_out(p, next_line(p));
-}
-
-/* SHIM: call pasted_unwrap(). */
-void doc_unwrap(struct buf *text)
-{
-	pasted_unwrap(text);
 }

@@ -19,10 +19,10 @@ void pasted_unwrap(struct buf *text);
 size_t pasted_prompt(const char *line);
 
 /*
- * If the first line has a prompt, removes the one before each command, and the
+ * If the line at `from` has a prompt, removes the one before each command, and the
  * "> " of its further lines if they all have it.
  */
-void pasted_strip_prompts(struct buf *text);
+void pasted_strip_prompts(struct buf *text, size_t from);
 
 /* Commands, in pasted_command.c. */
 

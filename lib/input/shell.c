@@ -34,8 +34,7 @@ const char *shell_skip(const char *text)
 void shell_note_variable(struct shell_text *text, const char *typed)
 {
 	if (text->variable_count < SHELL_MAX_VARIABLES)
-		text->variables[text->variable_count++] =
-			(struct shell_variable){ typed, text->value.len };
+		text->variables[text->variable_count++] = typed;
 }
 
 void shell_add_unit(struct buf *word, uint32_t unit)

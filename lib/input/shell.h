@@ -13,14 +13,10 @@ struct shell_text {
 	struct buf value; /* variables stay as they are written */
 
 	/* The first few places where the shell would put a variable or a command's output. */
-	struct shell_variable {
-		const char *typed; /* in the source */
-		size_t offset;     /* in the value */
-	} variables[SHELL_MAX_VARIABLES];
+	const char *variables[SHELL_MAX_VARIABLES]; /* in the source */
 	size_t variable_count;
 };
 
-/* Notes that the next byte of the value starts a variable. */
 void shell_note_variable(struct shell_text *text, const char *typed);
 
 /* Adds a character that an escape gives by number, joining the halves of a UTF-16 pair. */
@@ -70,6 +66,6 @@ const char *shell_powershell_word(const char *text, struct shell_text *word);
 void shell_powershell_here_text(const char *text, const char *end, struct shell_text *out);
 
 /* Removes the backslashes that guard quotes from a Windows program's own parser. */
-void shell_windows_unescape(struct shell_text *word);
+void shell_windows_unescape(struct buf *word);
 
 #endif

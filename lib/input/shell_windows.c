@@ -17,22 +17,17 @@ static const char *backslashes(const char *s, struct buf *word)
 	return s + run;
 }
 
-void shell_windows_unescape(struct shell_text *word)
+void shell_windows_unescape(struct buf *word)
 {
-	const char *start = buf_str(&word->value);
-	struct shell_text plain = { 0 };
+	struct buf plain = { 0 };
 
-	for (const char *s = start; *s;) {
-		const struct shell_variable *next = &word->variables[plain.variable_count];
-
-		if (plain.variable_count < word->variable_count && start + next->offset <= s)
-			shell_note_variable(&plain, next->typed);
+	for (const char *s = buf_str(word); *s;) {
 		if (*s == '\\')
-			s = backslashes(s, &plain.value);
+			s = backslashes(s, &plain);
 		else
-			buf_addc(&plain.value, *s++);
+			buf_addc(&plain, *s++);
 	}
-	buf_release(&word->value);
+	buf_release(word);
 	*word = plain;
 }
 
@@ -123,10 +118,6 @@ void shell_powershell_here_text(const char *text, const char *end, struct shell_
 
 const char *shell_powershell_word(const char *s, struct shell_text *word)
 {
-	static const char as_bytes[] = "([System.Text.Encoding]::UTF8.GetBytes(\"";
-
-	if (text_starts(s, as_bytes))
-		return powershell_quoted(s + strlen(as_bytes), '"', word);
 	while (s && *s && !is_space(*s) && *s != ';') {
 		if (*s == '"' || *s == '\'') {
 			s = powershell_quoted(s + 1, *s, word);

@@ -19,7 +19,7 @@ static const struct encoding {
 	{ "UTF-32BE", "\0\0\xFE\xFF", 4 },
 	{ "UTF-16LE", "\xFF\xFE", 2 },
 	{ "UTF-16BE", "\xFE\xFF", 2 },
-}, *const utf16le = &encodings[2], *const utf16be = &encodings[3];
+};
 
 /* NULL for UTF-8. */
 static const struct encoding *encoding_of(const char *bytes, size_t len)
@@ -33,8 +33,8 @@ static const struct encoding *encoding_of(const char *bytes, size_t len)
 	for (size_t i = 0; i < sample; i++)
 		zeros[i % 2] += !bytes[i];
 	if (zeros[0] > MAX(sample / 16, 2 * zeros[1]))
-		return utf16be;
-	return zeros[1] > MAX(sample / 16, 2 * zeros[0]) ? utf16le : NULL;
+		return &encodings[3];
+	return zeros[1] > MAX(sample / 16, 2 * zeros[0]) ? &encodings[2] : NULL;
 }
 
 /* Leaves only the bytes of a last, incomplete character in the block. */

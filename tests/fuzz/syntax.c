@@ -43,9 +43,8 @@ static void check_words(const char *text, const char *(*read)(const char *, stru
 		next = read(p, &word);
 		REQUIRE(!next || (next >= p && next <= end));
 		for (size_t i = 0; i < word.variable_count; i++)
-			REQUIRE(word.variables[i].typed >= p && word.variables[i].typed < end &&
-			        word.variables[i].offset < word.value.len);
-		shell_windows_unescape(&word);
+			REQUIRE(word.variables[i] >= p && word.variables[i] < end);
+		shell_windows_unescape(&word.value);
 		buf_release(&word.value);
 	}
 }
