@@ -83,11 +83,11 @@ static bool read_pipe(struct output_pipe *out)
 	return got > 0;
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *output_pipe)
+static void on_readable(evutil_socket_t fd, short what, void *out)
 {
 	(void)fd;
 	(void)what;
-	read_pipe(output_pipe);
+	read_pipe(out);
 }
 
 static void drain(struct proc *p)
@@ -145,7 +145,7 @@ bool proc_lock_folder(const char *path)
 	       errno != EWOULDBLOCK;
 }
 
-static void post_guard(struct proc *p)
+static void start_guard(struct proc *p)
 {
 	char seconds[16], *spares = p->spec.may_outlive ? "true" : "false";
 	char *argv[] = { "/bin/sh", "-c", (char *)guard_script, "guard", seconds, spares, NULL };
@@ -197,7 +197,7 @@ struct proc *proc_start(struct loop *loop, const struct proc_spec *spec, struct 
 	/* In a container nobody else may reap orphans, and a zombie keeps its group alive. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 #endif
-	post_guard(p);
+	start_guard(p);
 
 	int fds[3] = { -1, open_pipe(p, &p->pipes[0]), open_pipe(p, &p->pipes[1]) };
 

@@ -41,7 +41,7 @@ static void add_to(struct strlist *list, const char *value)
 		return;
 	add_spelling(list, value);
 
-	/* A server that echoes it does so inside a JSON string. */
+	/* A server that echoes a secret does so inside a JSON string. */
 	json_write_string(&escaped, value);
 	buf_truncate(&escaped, escaped.len - 1);
 	add_spelling(list, escaped.data + 1);

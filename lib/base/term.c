@@ -27,16 +27,16 @@ struct page page_for(FILE *stream)
 	return page;
 }
 
-static void add_inked(struct page *page, enum colour colour, const char *text,
-                      void (*quote)(struct buf *, const char *))
+static void add_coloured(struct page *page, enum colour colour, const char *text,
+                         void (*quote)(struct buf *, const char *))
 {
 	static const char *const codes[] = { "", "1", "2", "31", "32", "33" };
-	bool inked = page->colour && colour != COLOUR_PLAIN;
+	bool coloured = page->colour && colour != COLOUR_PLAIN;
 
-	if (inked)
+	if (coloured)
 		buf_addf(&page->text, "\033[%sm", codes[colour]);
 	quote(&page->text, text);
-	if (inked)
+	if (coloured)
 		buf_adds(&page->text, "\033[m");
 }
 
@@ -48,13 +48,13 @@ void page_add(struct page *page, enum colour colour, const char *format, ...)
 	va_start(args, format);
 	buf_vaddf(&text, format, args);
 	va_end(args);
-	add_inked(page, colour, buf_str(&text), quote_lines);
+	add_coloured(page, colour, buf_str(&text), quote_lines);
 	buf_release(&text);
 }
 
 void page_add_line(struct page *page, enum colour colour, const char *text)
 {
-	add_inked(page, colour, text, quote_line);
+	add_coloured(page, colour, text, quote_line);
 }
 
 static int column_of(const struct page *page)

@@ -36,10 +36,8 @@ static struct shell_token next_token(struct tokenizer *t)
 		if (t->p == start + 2 && text_starts(start, "<<"))
 			t->here = start;
 	} else if (*start == '\n' && t->here) {
-		const char *last_line = shell_here_end(t->here, start, false);
-
 		token.kind = TOKEN_BREAK;
-		t->p = shell_next_line(last_line ? last_line : start);
+		t->p = shell_next_line(shell_here_end(t->here, start, false));
 		t->here = NULL;
 	} else if (!*start || strchr("\n;&|()", *start)) {
 		token.kind = TOKEN_BREAK;

@@ -246,23 +246,27 @@ bool shell_here_expands(const char *s)
 
 const char *shell_here_end(const char *s, const char *after, bool pasted)
 {
-	const char *word = text_starts(s, "<<") ? here_word(s) : NULL, *line = NULL;
-	struct shell_text closer = { 0 };
+	const char *word = text_starts(s, "<<") ? here_word(s) : NULL, *line;
 
 	/* In pasted text, any other start is likelier to be a shift, YAML's merge key or prose. */
-	if (word && (!pasted || is_alpha(*word) || is_among(*word, "_'\"\\")) &&
-	    shell_script_word(word, &closer))
-		line = shell_next_line(after);
-	for (; line && *line; line = shell_next_line(line)) {
+	if (!word || (pasted && !is_alpha(*word) && !is_among(*word, "_'\"\\")))
+		return NULL;
+
+	char *typed = xstrndup(word, strcspn(word, " \t\n;&|<>)"));
+	struct buf closer = { 0 };
+
+	shell_word(typed, &closer);
+	for (line = shell_next_line(after); *line; line = shell_next_line(line)) {
 		const char *rest = line + strspn(line, pasted ? "> \t" : "\t");
 
-		if (!text_starts(rest, buf_str(&closer.value)))
+		if (!text_starts(rest, buf_str(&closer)))
 			continue;
-		rest += closer.value.len;
+		rest += closer.len;
 		if (strchr("\n", rest[pasted ? strspn(rest, " \r") : 0]))
 			break;
 	}
-	buf_release(&closer.value);
+	buf_release(&closer);
+	free(typed);
 	return line;
 }
 

@@ -119,13 +119,12 @@ void shell_powershell_here_text(const char *text, const char *end, struct shell_
 const char *shell_powershell_word(const char *s, struct shell_text *word)
 {
 	while (s && *s && !is_space(*s) && *s != ';') {
-		if (*s == '"' || *s == '\'') {
+		if (*s == '"' || *s == '\'')
 			s = powershell_quoted(s + 1, *s, word);
-		} else if (*s == '`' && (!s[1] || is_space(s[1]))) {
+		else if (*s == '`' && (!s[1] || is_space(s[1])))
 			s++;
-		} else {
+		else
 			s = powershell_expanding(s, word);
-		}
 	}
-	return s && *s == ';' ? s + 1 : s;
+	return s;
 }

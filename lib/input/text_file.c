@@ -11,14 +11,16 @@
 
 enum { BLOCK_BYTES = 16 << 10, SAMPLE_BYTES = 1024 };
 
+enum { UTF32LE, UTF32BE, UTF16LE, UTF16BE }; /* UTF-32LE's mark starts with UTF-16LE's */
+
 static const struct encoding {
 	const char *name, *mark;
 	size_t width; /* of the mark, and of a unit */
 } encodings[] = {
-	{ "UTF-32LE", "\xFF\xFE\0\0", 4 },
-	{ "UTF-32BE", "\0\0\xFE\xFF", 4 },
-	{ "UTF-16LE", "\xFF\xFE", 2 },
-	{ "UTF-16BE", "\xFE\xFF", 2 },
+	[UTF32LE] = { "UTF-32LE", "\xFF\xFE\0\0", 4 },
+	[UTF32BE] = { "UTF-32BE", "\0\0\xFE\xFF", 4 },
+	[UTF16LE] = { "UTF-16LE", "\xFF\xFE", 2 },
+	[UTF16BE] = { "UTF-16BE", "\xFE\xFF", 2 },
 };
 
 /* NULL for UTF-8. */
@@ -33,8 +35,8 @@ static const struct encoding *encoding_of(const char *bytes, size_t len)
 	for (size_t i = 0; i < sample; i++)
 		zeros[i % 2] += !bytes[i];
 	if (zeros[0] > MAX(sample / 16, 2 * zeros[1]))
-		return &encodings[3];
-	return zeros[1] > MAX(sample / 16, 2 * zeros[0]) ? &encodings[2] : NULL;
+		return &encodings[UTF16BE];
+	return zeros[1] > MAX(sample / 16, 2 * zeros[0]) ? &encodings[UTF16LE] : NULL;
 }
 
 /* Leaves only the bytes of a last, incomplete character in the block. */
@@ -95,7 +97,9 @@ int file_read_pieces(const char *path, text_piece_fn *take, void *arg)
 	FILE *file = text_equal(path, "-") ? stdin : fopen(path, "rb");
 	int cause = file ? read_pieces(file, take, arg) : errno;
 
-	if (file && file != stdin)
+	if (file == stdin)
+		clearerr(stdin);
+	else if (file)
 		fclose(file);
 	return cause;
 }
@@ -149,7 +153,8 @@ static bool add_piece(void *arg, const char *piece, size_t len)
 int file_read_within(const char *path, size_t most, struct buf *out, struct error *err)
 {
 	struct stat st;
-	bool too_big = stat(path, &st) == 0 && S_ISREG(st.st_mode) && (uintmax_t)st.st_size > most;
+	bool too_big = !text_equal(path, "-") && stat(path, &st) == 0 && S_ISREG(st.st_mode) &&
+	               (uintmax_t)st.st_size > most;
 	int cause =
 		too_big ? 0 : file_read_pieces(path, add_piece, &(struct whole_text){ out, most });
 
@@ -166,7 +171,7 @@ int file_read_within(const char *path, size_t most, struct buf *out, struct erro
 	if (out->len &&
 	    (memchr(out->data, '\r', out->len) || text_find(out->data, out->len, UTF8_BOM)))
 		tidy_lines(out);
-	/* The room to grow would be half as much again. */
+	/* Gives back the buffer's room to grow, which may be half as much again. */
 	out->cap = out->len + 1;
 	out->data = xrealloc(out->data, out->cap);
 	out->data[out->len] = '\0';

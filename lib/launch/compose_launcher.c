@@ -23,7 +23,7 @@ struct compose {
 	cJSON *variables; /* the edits of the environment, which compose may put into the file */
 	char *folder;     /* private, since an override can hold a key */
 	char *override;
-	struct strlist bystanders; /* the services that were running before */
+	struct strlist already_running; /* names of services */
 	bool logs_taken;
 };
 
@@ -279,7 +279,7 @@ static bool finds_running(struct launcher *l)
 	char *id = running_container(l);
 	bool running = id != NULL;
 
-	list_running(l, &c->bystanders);
+	list_running(l, &c->already_running);
 	free(id);
 	return running;
 }
@@ -288,7 +288,7 @@ static bool finds_running(struct launcher *l)
 static void inherit(struct launcher *l, const struct launch_config *launch)
 {
 	(void)launch;
-	list_running(l, &((struct compose *)l->own)->bystanders);
+	list_running(l, &((struct compose *)l->own)->already_running);
 }
 
 static int restore(struct launcher *l, struct error *err)
@@ -305,7 +305,7 @@ static int restore(struct launcher *l, struct error *err)
 	compose(l, PLAIN, "rm -f", c->name, NULL, NULL);
 	list_running(l, &running);
 	for (size_t i = 0; i < running.count; i++)
-		if (!strlist_has(&c->bystanders, running.items[i]) &&
+		if (!strlist_has(&c->already_running, running.items[i]) &&
 		    json_get(json_get(c->config, "services"), running.items[i]))
 			compose(l, PLAIN, "stop", running.items[i], NULL, NULL);
 	strlist_release(&running);
@@ -336,7 +336,7 @@ static void release(struct launcher *l)
 
 	if (c->folder)
 		path_remove(c->folder);
-	strlist_release(&c->bystanders);
+	strlist_release(&c->already_running);
 	cJSON_Delete(c->config);
 	cJSON_Delete(c->variables);
 	free(c->name);

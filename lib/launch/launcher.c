@@ -134,8 +134,7 @@ static int await_vacancy(struct launcher *l, struct error *err)
 			return error_setup(
 				err,
 				"%s:%d still answers 2 minutes after the server was stopped; make "
-				"sure "
-				"that it stays in the foreground, or that 'stop' ends it",
+				"sure that it stays in the foreground, or that 'stop' ends it",
 				l->endpoint->url.host, l->endpoint->url.port);
 	return 0;
 }
@@ -279,11 +278,11 @@ int launcher_finish(struct launcher *l, struct error *err)
 	if (!l)
 		return 0;
 	if (l->touched) {
-		struct error no_reason_to_stay_down;
+		struct error ignored;
 
 		stop(l);
 		if (l->found_running)
-			record(l, &no_edits, &no_reason_to_stay_down);
+			record(l, &no_edits, &ignored);
 		rc = l->kind->restore ? l->kind->restore(l, err) : 0;
 	}
 	if (l->kind->release)
