@@ -191,14 +191,17 @@ static void take_medians(const struct row *row, const struct model *model,
 	}
 }
 
-/* What a run of one request costs is taken off, and with it the start-up. */
+/*
+ * What a run of two requests costs is taken off. That removes the start-up, and the one further
+ * request that qwendiag sends once two replies are the same.
+ */
 static double request_us(enum client client, struct job job)
 {
-	struct job one = job, more = job;
+	struct job two = job, more = job;
 
-	one.requests = 1;
-	more.requests++;
-	return (run(client, more, NULL).cpu_seconds - run(client, one, NULL).cpu_seconds) * 1e6 /
+	two.requests = 2;
+	more.requests += 2;
+	return (run(client, more, NULL).cpu_seconds - run(client, two, NULL).cpu_seconds) * 1e6 /
 	       job.requests;
 }
 
@@ -298,7 +301,7 @@ static const struct row rows[] = {
 	{ "chunk, vLLM, 100k tokens", measure_chunk,
 	  { AS_VLLM, 100000 }, { 10, 10 }, MAX_CHUNK_RATIO },
 	{ "chunk, vLLM, 2k tokens, one at a time", measure_chunk,
-	  { AS_VLLM, 2000, .pause_us = 500 }, { 1, 1, 1 }, MAX_PACED_RATIO },
+	  { AS_VLLM, 2000, .pause_us = 500 }, { 3, 3, 1 }, MAX_PACED_RATIO },
 };
 /* clang-format on */
 

@@ -194,7 +194,8 @@ static _Noreturn void serve(int listener, const struct response *healthy,
 		socket_tuned(fd);
 
 		while (read_request(fd, &request)) {
-			if (!text_starts(request.data, "POST /v1/chat/completions"))
+			if (!text_starts(request.data, "POST /v1/chat/completions ") &&
+			    !text_starts(request.data, "POST /v1/chat/completions?"))
 				answer_probe(fd, script, request.data);
 			else if (script->fail_every && ++count % script->fail_every == 0)
 				send_response(fd, failing);
