@@ -1,5 +1,4 @@
-/* From a file to a document's text, and from that text to a tree, by the kind of text that it is.
- */
+/* From a file to a document's text, and from each kind of text to a tree. */
 #include <string.h>
 
 #include "base/file.h"

@@ -438,8 +438,7 @@ bool reply_reader_next(struct reply_reader *r, struct reply *reply)
 		int status = status_here(r);
 		bool is_stream = at_line_start(r) && opens_stream(r, line_content(r));
 
-		/* A stream's first frame may share its line with a prompt, and so come as a chunk.
-		 */
+		/* A first frame that shares its line with a prompt has come as a chunk. */
 		if (reply->streamed && (status || (is_stream && reply_is_finished(reply, 1))))
 			return true;
 		if (!reply->streamed && !reply->status)

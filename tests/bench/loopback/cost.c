@@ -193,7 +193,7 @@ static void take_medians(const struct row *row, const struct model *model,
 
 /*
  * What a run of two requests costs is taken off. That removes the start-up, and the one further
- * request that qwendiag sends once two replies are the same.
+ * request that qwendiag sends in any run of several against this server.
  */
 static double request_us(enum client client, struct job job)
 {
