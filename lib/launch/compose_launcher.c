@@ -23,7 +23,7 @@ struct compose {
 	cJSON *variables; /* the edits of the environment, which compose may put into the file */
 	char *folder;     /* private, since an override can hold a key */
 	char *override;
-	struct strlist bystanders; /* the services that were running before */
+	struct strlist already_running; /* names of services */
 	bool logs_taken;
 };
 
@@ -104,12 +104,12 @@ static void collect_variables(struct compose *c, const struct strlist *edits)
 		char *name = xstrndup(text, strcspn(text, "="));
 
 		/* A new PATH or HOME is meant for the container, not for docker itself. */
-		bool is_ours = text_is_one_of(name, "PATH HOME") || text_starts(name, "DOCKER_") ||
-		               text_starts(name, "LD_");
+		bool affects_docker = text_is_one_of(name, "PATH HOME") ||
+		                      text_starts(name, "DOCKER_") || text_starts(name, "LD_");
 
-		if (!is_ours && text_starts(edits->items[i], "env:"))
+		if (!affects_docker && text_starts(edits->items[i], "env:"))
 			json_set_string(c->variables, name, text + strlen(name) + 1);
-		else if (!is_ours && text_starts(edits->items[i], "unset-env:"))
+		else if (!affects_docker && text_starts(edits->items[i], "unset-env:"))
 			json_set_string(c->variables, name, NULL);
 		free(name);
 	}
@@ -279,7 +279,7 @@ static bool finds_running(struct launcher *l)
 	char *id = running_container(l);
 	bool running = id != NULL;
 
-	list_running(l, &c->bystanders);
+	list_running(l, &c->already_running);
 	free(id);
 	return running;
 }
@@ -288,7 +288,7 @@ static bool finds_running(struct launcher *l)
 static void inherit(struct launcher *l, const struct launch_config *launch)
 {
 	(void)launch;
-	list_running(l, &((struct compose *)l->own)->bystanders);
+	list_running(l, &((struct compose *)l->own)->already_running);
 }
 
 static int restore(struct launcher *l, struct error *err)
@@ -301,18 +301,18 @@ static int restore(struct launcher *l, struct error *err)
 		               ? 0
 		               : error_append(err, "; your service is down, so start it again");
 
-	/* A later `compose start` must not bring back a container with our changes in it. */
+	/* A later `compose start` must not bring back a container with the test's changes in it. */
 	compose(l, PLAIN, "rm -f", c->name, NULL, NULL);
 	list_running(l, &running);
 	for (size_t i = 0; i < running.count; i++)
-		if (!strlist_has(&c->bystanders, running.items[i]) &&
+		if (!strlist_has(&c->already_running, running.items[i]) &&
 		    json_get(json_get(c->config, "services"), running.items[i]))
 			compose(l, PLAIN, "stop", running.items[i], NULL, NULL);
 	strlist_release(&running);
 	return 0;
 }
 
-/* Against the file as it stands, so that it holds all that a variable would change. */
+/* An override of the unedited file, so that it also holds what a variable would change. */
 static char *recipe(struct launcher *l, const struct strlist *edits)
 {
 	struct compose *c = l->own;
@@ -336,7 +336,7 @@ static void release(struct launcher *l)
 
 	if (c->folder)
 		path_remove(c->folder);
-	strlist_release(&c->bystanders);
+	strlist_release(&c->already_running);
 	cJSON_Delete(c->config);
 	cJSON_Delete(c->variables);
 	free(c->name);

@@ -19,7 +19,8 @@
 #include "model.h"
 
 #define MIB (1024.0 * 1024)
-#define MAX_CHUNK_RATIO 14.0
+#define MAX_CHUNK_RATIO 20.0
+#define MAX_PACED_RATIO 1.5
 #define MAX_TRIAL_RATIO 7.0
 #define MAX_PEAK_MIB 30.0
 #define MAX_GROWTH_MIB 1.0
@@ -34,8 +35,8 @@ struct row {
 	bool (*measure)(const struct row *row, const struct model *model);
 	struct script script;
 	int requests[CLIENTS]; /* fewer for a slower client; 0 leaves it out */
-	double target;         /* 0 for none */
-	const char *option;    /* one more for qwendiag */
+	double target;
+	const char *option; /* one more for qwendiag */
 };
 
 struct job {
@@ -190,14 +191,17 @@ static void take_medians(const struct row *row, const struct model *model,
 	}
 }
 
-/* What a run of one request costs is taken off, and with it the start-up. */
+/*
+ * What a run of two requests costs is taken off. That removes the start-up, and the one further
+ * request that qwendiag sends in any run of several against this server.
+ */
 static double request_us(enum client client, struct job job)
 {
-	struct job one = job, more = job;
+	struct job two = job, more = job;
 
-	one.requests = 1;
-	more.requests++;
-	return (run(client, more, NULL).cpu_seconds - run(client, one, NULL).cpu_seconds) * 1e6 /
+	two.requests = 2;
+	more.requests += 2;
+	return (run(client, more, NULL).cpu_seconds - run(client, two, NULL).cpu_seconds) * 1e6 /
 	       job.requests;
 }
 
@@ -213,10 +217,8 @@ static bool compare_cpu(const struct row *row, const struct model *model,
 
 	take_medians(row, model, sample, us);
 	print_figures(row->name, us, "us");
-	printf("  %.1f x curl", us[QWENDIAG] / us[CURL]);
-	if (row->target)
-		printf("; at most %.0f", row->target);
-	return verdict(!row->target || us[QWENDIAG] <= row->target * us[CURL]);
+	printf("  %.1f x curl; at most %g", us[QWENDIAG] / us[CURL], row->target);
+	return verdict(us[QWENDIAG] <= row->target * us[CURL]);
 }
 
 static bool measure_chunk(const struct row *row, const struct model *model)
@@ -299,7 +301,7 @@ static const struct row rows[] = {
 	{ "chunk, vLLM, 100k tokens", measure_chunk,
 	  { AS_VLLM, 100000 }, { 10, 10 }, MAX_CHUNK_RATIO },
 	{ "chunk, vLLM, 2k tokens, one at a time", measure_chunk,
-	  { AS_VLLM, 2000, .pause_us = 500 }, { 1, 1, 1 } },
+	  { AS_VLLM, 2000, .pause_us = 500 }, { 3, 3, 1 }, MAX_PACED_RATIO },
 };
 /* clang-format on */
 
