@@ -48,6 +48,7 @@ pkg_libs = $(shell $(PKG_CONFIG) --libs $(1) 2>/dev/null)
 
 PKG_CFLAGS := $(call pkg_cflags,$(PACKAGES))
 PKG_LIBS := $(call pkg_libs,$(PACKAGES))
+ICONV_LIBS := $(if $(filter Darwin,$(shell uname -s)),-liconv)
 CMOCKA_CFLAGS := $(call pkg_cflags,cmocka)
 CMOCKA_LIBS := $(call pkg_libs,cmocka)
 
@@ -71,7 +72,8 @@ SOURCE_FLAGS = -std=c11 -Ilib -D_GNU_SOURCE -D_DARWIN_C_SOURCE \
 	-DQWENDIAG_VERSION='"$(VERSION)"' $(PKG_CFLAGS) $(CPPFLAGS)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZERS)
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
-LIBS = $(PKG_LIBS) -lm $(LDLIBS)
+# iconv is part of the C library, except on macOS.
+LIBS = $(PKG_LIBS) -lm $(ICONV_LIBS) $(LDLIBS)
 
 # Files
 

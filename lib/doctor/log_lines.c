@@ -1,11 +1,13 @@
 #include "doctor/log_lines.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/text.h"
+#include "input/text_file.h"
+
+#define GZIP_MAGIC "\x1F\x8B"
 
 enum {
 	LINE_MAX_BYTES = 8192, /* a server says what happened at the start; the rest is skipped */
@@ -21,7 +23,7 @@ struct scan {
 	char line[LINE_MAX_BYTES + 1];
 	size_t len;
 	int64_t number, nul_run;
-	bool has_text, is_compressed;
+	bool has_bytes, has_text, is_compressed, is_device;
 	enum { IN_TEXT, AFTER_ESCAPE, IN_SEQUENCE } colour;
 };
 
@@ -55,40 +57,33 @@ static void scan_character(struct scan *s, int c)
 	s->nul_run = c ? 0 : s->nul_run + 1;
 }
 
-/* UTF-16 without a byte order mark needs no decoding, since NULs are dropped. */
-static void scan_file(struct scan *s, FILE *file)
+static bool scan_piece(void *arg, const char *piece, size_t len)
 {
-	struct stat info;
-	/* A log that was truncated under its writer starts with any number of NULs. */
-	bool is_finite = fstat(fileno(file), &info) == 0 && !S_ISCHR(info.st_mode);
-	int a = getc(file), b = a == EOF ? EOF : getc(file);
-	bool little_endian = a == 0xFF && b == 0xFE, big_endian = a == 0xFE && b == 0xFF;
+	struct scan *s = arg;
 
-	if (a == 0x1F && b == 0x8B) {
-		s->is_compressed = true;
-	} else if (little_endian || big_endian) {
-		while ((a = getc_unlocked(file)) != EOF && (b = getc_unlocked(file)) != EOF)
-			scan_character(s, little_endian ? b << 8 | a : a << 8 | b);
-	} else {
-		if (a != EOF)
-			scan_character(s, a);
-		for (; b != EOF && (is_finite || s->nul_run < NUL_RUN_MAX); b = getc_unlocked(file))
-			scan_character(s, b);
-	}
-	end_line(s);
+	s->is_compressed = !s->has_bytes && text_starts(piece, GZIP_MAGIC);
+	s->has_bytes = true;
+	for (size_t i = 0; i < len && !s->is_compressed; i++)
+		scan_character(s, (unsigned char)piece[i]);
+	/* A log that was truncated under its writer starts with any number of NULs. */
+	return !s->is_compressed && (!s->is_device || s->nul_run < NUL_RUN_MAX);
 }
 
 int log_read_lines(const char *path, log_line_handler *on_line, void *arg, struct error *err)
 {
 	bool piped = text_equal(path, "-");
-	FILE *file = piped ? stdin : fopen(path, "rb");
 	struct scan scan = { on_line, arg, .number = 1 };
+	struct stat info;
 	int rc = 0;
 
-	if (file)
-		scan_file(&scan, file);
-	if (!file || ferror(file))
-		rc = error_input(err, "cannot read '%s': %s", path, strerror(errno));
+	scan.is_device =
+		(piped ? fstat(STDIN_FILENO, &info) : stat(path, &info)) || S_ISCHR(info.st_mode);
+
+	int cause = file_read_pieces(path, scan_piece, &scan);
+
+	end_line(&scan);
+	if (cause)
+		rc = error_input(err, "cannot read '%s': %s", path, strerror(cause));
 	else if (scan.is_compressed)
 		rc = error_input(
 			err, "the log in %s is compressed; pipe it through gunzip -c, with --log -",
@@ -98,7 +93,5 @@ int log_read_lines(const char *path, log_line_handler *on_line, void *arg, struc
 			err,
 			"the log in %s is empty; servers often log to standard error, so add 2>&1",
 			piped ? "standard input" : path);
-	if (file && !piped)
-		fclose(file);
 	return rc;
 }

@@ -22,7 +22,7 @@ static void note_unreadable(struct reply *reply, const char *text, size_t len)
 static bool take_frame(struct assembler *a, const char *text, size_t len)
 {
 	text_trim(&text, &len);
-	if (len == 6 && memcmp(text, "[DONE]", len) == 0) {
+	if (len && len == reply_last_event(a->reply, text, len)) {
 		a->reply->done = true;
 		return true;
 	}

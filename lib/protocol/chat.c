@@ -212,8 +212,9 @@ const struct protocol chat_protocol = {
 	.finish = chat_finish,
 	.strip_tokens = chat_strip_tokens,
 	.last_event = "[DONE]",
-	.reply_key = "choices",
+	.reply_key = "\"choices\"",
 	.finish_key = "finish_reason",
+	.may_open_stream = chat_may_open_stream,
 
 	.join_event = chat_join_event,
 	.join_retry = chat_join_retry,

@@ -10,6 +10,7 @@ extern const struct protocol chat_protocol;
 enum frame_kind chat_frame_kind(const cJSON *json);
 void chat_absorb(struct reply *reply, const cJSON *frame);
 bool chat_starts_next(const struct reply *reply, const cJSON *chunk);
+bool chat_may_open_stream(const char *line, size_t len);
 enum finish chat_finish(const char *reason);
 cJSON *chat_strip_tokens(cJSON *frame);
 

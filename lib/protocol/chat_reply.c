@@ -257,6 +257,11 @@ bool chat_starts_next(const struct reply *reply, const cJSON *chunk)
 	return choice && same && same->finish_reason;
 }
 
+bool chat_may_open_stream(const char *line, size_t len)
+{
+	return text_find(line, len, "\"role\"") && !text_find(line, len, "\"usage\"");
+}
+
 enum frame_kind chat_frame_kind(const cJSON *json)
 {
 	const cJSON *error = json_get(json, "error");

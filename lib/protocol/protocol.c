@@ -48,3 +48,15 @@ const struct protocol *protocol_at(const char *path)
 	}
 	return NULL;
 }
+
+const char *protocol_find_reply_key(const char *text, size_t len, bool quoted)
+{
+	const char *found = NULL;
+
+	for (size_t i = 0, quote = !quoted; i < ARRAY_LEN(protocols) && !found; i++) {
+		const char *key = protocols[i]->reply_key;
+
+		found = memmem(text, len, key + quote, strlen(key) - 2 * quote);
+	}
+	return found;
+}

@@ -44,8 +44,11 @@ struct protocol {
 	/* Removes a frame's raw tokens, and returns the list that holds its generated text. */
 	cJSON *(*strip_tokens)(cJSON *frame);
 	const char *last_event; /* the data that ends a stream */
-	/* Keys by which a reply shows in text that does not parse. */
-	const char *reply_key, *finish_key;
+
+	/* For text that may not parse: what shows a reply, its finish and its first chunk. */
+	const char *reply_key; /* with its quotes */
+	const char *finish_key;
+	bool (*may_open_stream)(const char *line, size_t len);
 
 	/* For stream_join.h: passes on the join's event; and ends an attempt that another follows.
 	 */
@@ -61,5 +64,8 @@ const struct protocol *protocol_default(void);
 /* The one whose route ends a path, or stands in a text; NULL if there is none. */
 const struct protocol *protocol_at(const char *path);
 const struct protocol *protocol_named_in(const char *text, size_t len);
+
+/* Where a key of any protocol's reply stands in a text, with or without its quotes; or NULL. */
+const char *protocol_find_reply_key(const char *text, size_t len, bool quoted);
 
 #endif

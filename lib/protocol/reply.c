@@ -68,6 +68,13 @@ const struct protocol *reply_protocol(const struct reply *reply)
 	return reply->protocol ? reply->protocol : protocol_default();
 }
 
+size_t reply_last_event(const struct reply *reply, const char *text, size_t len)
+{
+	const char *last = reply_protocol(reply)->last_event;
+
+	return len >= strlen(last) && !memcmp(text, last, strlen(last)) ? strlen(last) : 0;
+}
+
 enum finish reply_finish(const struct reply *reply)
 {
 	return reply->finish_reason ? reply_protocol(reply)->finish(reply->finish_reason)

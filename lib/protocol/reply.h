@@ -94,6 +94,10 @@ void reply_absorb(struct reply *reply, const cJSON *frame);
 void reply_append(struct reply *reply, struct buf *field, const char *text);
 
 const struct protocol *reply_protocol(const struct reply *reply);
+
+/* If the text starts with the data that ends a stream, its length; else 0. */
+size_t reply_last_event(const struct reply *reply, const char *text, size_t len);
+
 enum finish reply_finish(const struct reply *reply);
 
 /*
@@ -104,10 +108,6 @@ struct reply reply_choice(const struct reply *reply, size_t number);
 
 /* Have at least so many choices come, and has each one its finish reason? */
 bool reply_is_finished(const struct reply *reply, int64_t choices);
-
-/* SHIM */
-bool chat_starts_next(const struct reply *reply, const cJSON *chunk);
-#define reply_precedes chat_starts_next
 
 /* The server's count, or else an estimate. */
 int64_t reply_output_tokens(const struct reply *reply);

@@ -7,6 +7,7 @@
 #include "input/doc.h"
 #include "input/pasted.h"
 #include "protocol/assembler.h"
+#include "protocol/protocol.h"
 
 /* Unbalanced braces make every later one look ahead; this keeps the total linear. */
 enum { LOOKAHEAD_PASSES = 16, LOOKAHEAD_SLACK = 1 << 20 };
@@ -98,14 +99,14 @@ static bool starts_frame(const char *s)
 /* Does this line open another completion, in a dump of several that lacks [DONE]? */
 static bool restarts_stream(const struct reply *reply, const char *s, size_t len)
 {
-	if (!text_find(s, len, "\"role\"") || text_find(s, len, "\"usage\""))
+	if (!reply_protocol(reply)->may_open_stream(s, len))
 		return false;
 
 	const char *brace = memchr(s, '{', len);
 	cJSON *chunk =
 		brace ? json_parse(brace, len - (size_t)(brace - s), JSON_LENIENT, NULL) : NULL;
-	bool restarts = reply->error ||
-	                (chunk ? reply_precedes(reply, chunk) : reply_is_finished(reply, 1));
+	bool restarts = reply->error || (chunk ? reply_protocol(reply)->starts_next(reply, chunk)
+	                                       : reply_is_finished(reply, 1));
 
 	cJSON_Delete(chunk);
 	return restarts;
@@ -146,6 +147,13 @@ static struct paste_error paste_damage(const struct reply_reader *r, const char 
 	return (struct paste_error){ .cause = mistake.cause };
 }
 
+static bool ends_stream(const struct reply *reply, const char *s, size_t len)
+{
+	size_t field = strlen("data: ");
+
+	return text_starts(s, "data: ") && reply_last_event(reply, s + field, len - field);
+}
+
 /* False if the stream has been damaged by pasting, and must not be judged. */
 static bool read_stream(struct reply_reader *r, struct reply *reply)
 {
@@ -173,7 +181,7 @@ static bool read_stream(struct reply_reader *r, struct reply *reply)
 			continue;
 		more = assembler_feed(&assembler, s, len);
 		/* The rest of a stream that is too large is no second reply. */
-		more |= reply->ending == ENDING_TOO_LARGE && !text_starts(s, "data: [DONE]");
+		more |= reply->ending == ENDING_TOO_LARGE && !ends_stream(reply, s, len);
 	}
 	assembler_finish(&assembler);
 	return !damaged;
@@ -192,24 +200,14 @@ static bool opens_stream(struct reply_reader *r, const char *s)
 	return !text_starts(after + strspn(after, " "), "data:");
 }
 
-static bool is_chunk(const cJSON *node)
+static enum frame_kind frame_kind(const cJSON *node)
 {
-	return json_at(node, "choices.0.delta") ||
-	       text_equal(json_string(node, "object"), "chat.completion.chunk");
+	return protocol_of_frame(node)->frame_kind(node);
 }
 
-static bool is_reply(const cJSON *node)
+static bool is_request(const cJSON *node)
 {
-	const cJSON *error = json_get(node, "error");
-
-	return json_array(node, "choices") || json_string(error, "message") ||
-	       (cJSON_IsString(error) && cJSON_GetArraySize(node) <= 3) ||
-	       text_equal(json_string(node, "object"), "error");
-}
-
-static bool is_wanted(const cJSON *node)
-{
-	return is_reply(node) || json_array(node, "messages");
+	return request_view(node).history;
 }
 
 /* Queues the requests and replies in a tree; logs wrap them in objects of their own. */
@@ -219,9 +217,9 @@ static void collect(struct reply_reader *r, cJSON *parent)
 	for (int first = 1; first >= 0; first--) {
 		for (cJSON *child = parent->child, *next; child; child = next) {
 			next = child->next;
-			if (first != (cJSON_IsObject(parent) && json_array(child, "messages")))
+			if (first != (cJSON_IsObject(parent) && is_request(child)))
 				continue;
-			if (is_wanted(child))
+			if (frame_kind(child) || is_request(child))
 				json_push(r->found, cJSON_DetachItemViaPointer(parent, child));
 			else
 				collect(r, child);
@@ -230,13 +228,13 @@ static void collect(struct reply_reader *r, cJSON *parent)
 }
 
 /* A line end in a key or a finish reason would hide a field, and so change the finding. */
-static bool has_wrapped_name(const cJSON *node)
+static bool has_wrapped_name(const cJSON *node, const char *finish_key)
 {
 	json_foreach(child, node) {
-		const char *word = text_equal(child->string, "finish_reason") ? child->valuestring
-		                                                              : child->string;
+		const char *word =
+			text_equal(child->string, finish_key) ? child->valuestring : child->string;
 
-		if ((word && strchr(word, '\n')) || has_wrapped_name(child))
+		if ((word && strchr(word, '\n')) || has_wrapped_name(child, finish_key))
 			return true;
 	}
 	return false;
@@ -248,7 +246,8 @@ static cJSON *parse_object(struct reply_reader *r, size_t extent, struct paste_e
 	cJSON *node =
 		extent > DOC_MAX_BYTES ? NULL : json_parse(here(r), extent, JSON_LENIENT, &problem);
 
-	if (node && (line_length(r) >= extent || !has_wrapped_name(node)))
+	if (node && (line_length(r) >= extent ||
+	             !has_wrapped_name(node, protocol_of_frame(node)->finish_key)))
 		return node;
 	if (node)
 		*mistake = (struct paste_error){ 0, "its lines are wrapped",
@@ -265,7 +264,7 @@ static cJSON *parse_object(struct reply_reader *r, size_t extent, struct paste_e
 /* Within the object at the position, as far as its end can be told, and at most len bytes. */
 static bool names_choices(const struct reply_reader *r, size_t len)
 {
-	const char *choices = text_find(here(r), MIN(len, r->len - r->pos), "choices");
+	const char *choices = protocol_find_reply_key(here(r), MIN(len, r->len - r->pos), false);
 	size_t before = choices ? (size_t)(choices - here(r)) : 0;
 
 	return choices && !text_find(here(r), before, "\n{") && !json_extent(here(r), before);
@@ -320,10 +319,10 @@ static void read_object(struct reply_reader *r)
 static bool take_found(struct reply_reader *r, struct reply *reply)
 {
 	for (cJSON *node; (node = json_first(r->found));) {
-		bool chunk = is_chunk(node), request = !is_reply(node);
+		bool chunk = frame_kind(node) == FRAME_CHUNK, request = !frame_kind(node);
 
 		/* Chunks that were logged without their framing add up to one reply. */
-		if (reply->streamed && (!chunk || reply_precedes(reply, node)))
+		if (reply->streamed && (!chunk || reply_protocol(reply)->starts_next(reply, node)))
 			return true;
 		cJSON_DetachItemViaPointer(r->found, node);
 		if (request) {
@@ -357,9 +356,7 @@ static int status_here(const struct reply_reader *r)
 
 	while (status && from > r->text && from[-1] != '\n' && here(r) - from < PATH_GAP_BYTES)
 		from--;
-	return status / 100 != 3 && text_find(from, (size_t)(here(r) - from), "/chat/completions")
-	               ? status
-	               : 0;
+	return status / 100 != 3 && protocol_named_in(from, (size_t)(here(r) - from)) ? status : 0;
 }
 
 /* Does the line have a completion's choices, or open an object that has? */
@@ -367,9 +364,9 @@ static bool opens_completion(struct reply_reader *r)
 {
 	const char *s = line_content(r);
 	size_t len = MIN((size_t)(r->text + r->len - s), CHOICES_GAP_BYTES);
-	const char *choices = *s == '{' ? text_find(s, len, "\"choices\"") : NULL;
+	const char *choices = *s == '{' ? protocol_find_reply_key(s, len, true) : NULL;
 
-	return text_find(here(r), line_length(r), "\"choices\"") ||
+	return protocol_find_reply_key(here(r), line_length(r), true) ||
 	       (choices && !json_extent(s, (size_t)(choices - s)));
 }
 
@@ -450,7 +447,7 @@ bool reply_reader_next(struct reply_reader *r, struct reply *reply)
 			if (read_stream(r, reply) && (reply->has_choice || reply->error))
 				return true;
 			reply_release(reply);
-		} else if (reply->streamed && text_starts(here(r), "[DONE]")) {
+		} else if (reply->streamed && reply_last_event(reply, here(r), r->len - r->pos)) {
 			reply->done = true;
 			return true;
 		} else if (pasted_opens_object(here(r))) {

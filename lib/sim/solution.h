@@ -14,11 +14,7 @@ struct solution_reply {
 /* All the replies of a correct trial, of which there is at least one. */
 struct solution {
 	struct solution_reply *replies;
-	size_t count;
-	union {
-		size_t current;
-		size_t due; /* SHIM: the old name, for tests/fuzz/scenario.c */
-	};
+	size_t count, current;
 };
 
 /* Takes the first scenario that has the request's last user message as a turn. */

@@ -222,7 +222,7 @@ void fuzz_reply(const struct buf *input)
 	else
 		check_json(r.body);
 	if (!whole.reply.streamed && whole.reply.has_choice)
-		check_why(&whole, &body, &dialects[rng_below(&r.rng, DIALECT_COUNT)]);
+		check_why(&whole, &body, &dialect_list()[rng_below(&r.rng, dialect_count())]);
 	if (strstr(buf_str(&whole.reply.reasoning), SECRET) ||
 	    strstr(buf_str(&whole.reply.content), SECRET))
 		check_scrubbing(&r, &body);

@@ -60,7 +60,7 @@ static void answer(struct scenario *s, const cJSON *request, struct reply *reply
 
 	*reply = (struct reply){ .status = 200, .has_choice = true, .done = true };
 	solution_find(&solution, &s, 1, request);
-	solution_reply_write(&solution.replies[solution.due], true, reply);
+	solution_reply_write(&solution.replies[solution.current], true, reply);
 	solution_release(&solution);
 }
 
@@ -105,6 +105,6 @@ void fuzz_scenario(const struct buf *input)
 	}
 	check_stored_copy(s);
 	if (!s->is_request)
-		check_conversation(s, &dialects[rng_below(&rng, DIALECT_COUNT)]);
+		check_conversation(s, &dialect_list()[rng_below(&rng, dialect_count())]);
 	scenario_free(s);
 }

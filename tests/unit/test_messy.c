@@ -455,7 +455,7 @@ TEST(a_runaway_regex_is_not_the_servers_fault)
 	struct conversation c;
 	struct buf undone = { 0 }, wrong = { 0 };
 
-	conversation_init(&c, s, NULL, &dialects[DIALECT_VLLM]);
+	conversation_init(&c, s, NULL, dialect_named("vllm"));
 	expect_finish(&c.expectation, &c.workspace, "Done.", &undone, &wrong);
 	assert_int_equal(undone.len, 0);
 	assert_holds(buf_str(&wrong), "backtracks too much");

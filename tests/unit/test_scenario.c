@@ -44,7 +44,7 @@ static void assert_plays(struct scenario *s, const char *mode)
 	const cJSON *step = NULL;
 
 	assert_non_null(s);
-	conversation_init(&c, s, NULL, &dialects[DIALECT_VLLM]);
+	conversation_init(&c, s, NULL, dialect_named("vllm"));
 	do {
 		struct reply reply = { 0 };
 		cJSON *request = conversation_request(&c);
