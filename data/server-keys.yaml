@@ -80,6 +80,7 @@ tokens:
 
 # Reading its launch command
 launch:
+  public_variables: [VLLM_]       # (all) how the names start of variables that a report may show
   programs: [vllm serve]          # a program or Python module, and its subcommand if it needs one
   # Words that mark an image, or the options of an unknown program, as this server's. If several
   # servers' words are there, the lowest rank wins.

@@ -7,6 +7,9 @@ thinking_off: chat_template_kwargs.enable_thinking=false
 context_keys: [max_model_len, meta.n_ctx, context_length]
 
 launch:
+  public_variables: [HF_, CUDA_, NVIDIA_, NCCL_, TORCH, PYTORCH_, TRITON_, RAY_, HIP_, ROCM_, ROCR_,
+                     HSA_, OMP_, MKL_, LD_, CUBLAS_, PYTHON, GLOO_, TRANSFORMERS_, FLASHINFER_,
+                     QWENDIAG_]
   code:
     - any: [/site-packages, /dist-packages]
   switches: [--enable-*, --disable-*, --no-*]

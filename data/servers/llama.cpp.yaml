@@ -45,6 +45,7 @@ tokens:
   hides_stop_string: true
 
 launch:
+  public_variables: [LLAMA_, GGML_]
   programs: [llama-server, llama-server.exe]
   image_words: {rank: 3, any: [llama.cpp, llama-cpp, llamacpp]}
   option_words: {rank: 1, any: [.gguf, " -ctk ", " -ngl ", --spec-type, --cache-type-]}

@@ -26,6 +26,7 @@ live:
 tokens: {counts_unseen_eos: true}
 
 launch:
+  public_variables: [OLLAMA_]
   programs: [ollama serve]
   image_words: {rank: 4, any: [ollama]}
   direct_images: [ollama/ollama]

@@ -37,6 +37,7 @@ tokens:
   after_temperature: true
 
 launch:
+  public_variables: [SGLANG_, SGL_]
   programs: [sglang serve, sglang.launch_server]
   image_words: {rank: 1, any: [sglang]}
   option_words: {rank: 2, any: [--model-path, --mem-fraction-static, --speculative-algo]}

@@ -42,6 +42,7 @@ tokens:
   detokenize: {path: /detokenize, key: prompt}
 
 launch:
+  public_variables: [VLLM_]
   programs: [vllm serve, vllm.entrypoints.cli.main serve, vllm.entrypoints.openai.api_server]
   image_words: {rank: 2, any: [vllm]}
   option_words:

@@ -18,15 +18,8 @@ static const char harmless[] =
 
 bool variable_is_public(const char *name, const char *value)
 {
-	static const char *const families[] = {
-		"VLLM_",   "SGLANG_", "SGL_",  "LLAMA_",        "GGML_",       "OLLAMA_",   "HF_",
-		"CUDA_",   "NVIDIA_", "NCCL_", "TORCH",         "PYTORCH_",    "TRITON_",   "RAY_",
-		"HIP_",    "ROCM_",   "ROCR_", "HSA_",          "OMP_",        "MKL_",      "LD_",
-		"CUBLAS_", "PYTHON",  "GLOO_", "TRANSFORMERS_", "FLASHINFER_", "QWENDIAG_",
-	};
-
-	for (size_t i = 0; i < ARRAY_LEN(families); i++)
-		if (text_starts(name, families[i]))
+	json_foreach(prefix, dialects_gather("launch.public_variables"))
+		if (text_starts(name, prefix->valuestring))
 			return true;
 	return strlen(value) <= LONGEST_PLAIN_WORD || strchr("/~$", *value) ||
 	       text_starts(value, "./") ||
