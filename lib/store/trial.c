@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "store/record.h"
 #include "store/settings.h"
 
 const struct finding server_went_away = { MODE_SERVER_ERROR,
@@ -20,87 +21,68 @@ void trial_note_reply(struct trial *t, const struct reply *reply, const cJSON *r
 	t->thought |= !text_is_blank(thinking.text, thinking.len) || reply->usage.reasoning;
 }
 
-cJSON *trial_to_json(const struct trial *t)
+/* A name that is no mode's reads as MODE_COUNT. */
+static void map_mode(struct mapper *m, const char *key, enum mode *mode, const char *absent)
 {
-	const struct finding *f = &t->finding;
-	cJSON *json = json_new_object();
+	struct error unknown;
 
-	json_set_string(json, "scenario", t->task);
-	if (t->config[0])
-		json_set_string(json, "config", t->config);
-	json_set_integer(json, "trial", t->number);
-	if (t->launch)
-		json_set_integer(json, "launch", t->launch);
-	if (t->sequence)
-		json_set_integer(json, "sequence", t->sequence);
-	if (t->overlap)
-		json_set_integer(json, "overlap", t->overlap);
-	if (t->may_be_copy)
-		json_set_bool(json, "may_be_copy", true);
-	json_set_string(json, "mode", modes[f->mode].name);
-	if (f->mode != MODE_OK) {
-		json_set_string(json, "where", field_name(f->where));
-		json_set(json, "also", mode_set_to_json(f->also));
-		json_set_string(json, "evidence", f->evidence);
-		json_set_string(json, "tail", f->tail);
-	}
-	json_set_string(json, "finish_reason", t->finish_reason);
-	json_set_integer(json, "turn", t->turn);
-	json_set_integer(json, "step", t->step);
-	json_set_integer(json, "prompt_tokens", t->prompt_tokens);
-	json_set_integer(json, "output_tokens", t->output_tokens);
-	json_set_integer(json, "total_prompt_tokens", t->total_prompt_tokens);
-	json_set_integer(json, "total_output_tokens", t->total_output_tokens);
-	json_set_number(json, "seconds", t->seconds);
-	json_set_bool(json, "thought", t->thought);
-	if (t->nudges) {
-		json_set_integer(json, "nudges", t->nudges);
-		json_set_string(json, "delivered", modes[t->delivered].name);
-	}
-	if (t->saved[0])
-		json_set_string(json, "saved", t->saved);
-	return json;
+	if (m->direction == MAP_WRITE)
+		json_set_string(m->object, key, modes[*mode].name);
+	else if (mode_parse(json_string_or(m->object, key, absent), mode, &unknown) < 0)
+		*mode = MODE_COUNT;
 }
 
-#define READ_TEXT(field, json, key)                                                                \
-	snprintf(field, sizeof(field), "%s", json_string_or(json, key, ""))
-
-static int64_t read_count(const cJSON *json, const char *key)
+static void map_finding(struct mapper *m, struct finding *f)
 {
-	return MIN(MAX(json_integer(json, key, 0), 0), INT32_MAX);
+	map_mode(m, "mode", &f->mode, "");
+	if (!map_when(m, f->mode != MODE_OK))
+		return;
+	if (m->direction == MAP_WRITE)
+		json_set_string(m->object, "where", field_name(f->where));
+	else
+		f->where = field_named(json_string(m->object, "where"));
+	map_mode_set(m, "also", &f->also, 0);
+	map_chars(m, "evidence", f->evidence);
+	map_chars(m, "tail", f->tail);
+}
+
+static void map_trial(struct mapper *m, void *record)
+{
+	struct trial *t = record;
+
+	map_chars(m, "scenario", t->task);
+	map_chars(optional(m), "config", t->config);
+	map_count(m, "trial", &t->number);
+	map_count(optional(m), "launch", &t->launch);
+	map_count(optional(m), "sequence", &t->sequence);
+	map_count(optional(m), "overlap", &t->overlap);
+	map_bool(optional(m), "may_be_copy", &t->may_be_copy);
+	map_finding(m, &t->finding);
+	map_chars(m, "finish_reason", t->finish_reason);
+	map_count(m, "turn", &t->turn);
+	map_count(m, "step", &t->step);
+	map_count(m, "prompt_tokens", &t->prompt_tokens);
+	map_count(m, "output_tokens", &t->output_tokens);
+	map_count(m, "total_prompt_tokens", &t->total_prompt_tokens);
+	map_count(m, "total_output_tokens", &t->total_output_tokens);
+	map_number(m, "seconds", &t->seconds, 0);
+	map_bool(m, "thought", &t->thought);
+	map_count(optional(m), "nudges", &t->nudges);
+	if (map_when(m, t->nudges) && t->finding.mode != MODE_COUNT)
+		map_mode(m, "delivered", &t->delivered, modes[t->finding.mode].name);
+	map_chars(optional(m), "saved", t->saved);
+}
+
+cJSON *trial_to_json(const struct trial *t)
+{
+	return record_write(map_trial, t);
 }
 
 bool trial_from_json(struct trial *t, const cJSON *json)
 {
-	struct finding *f = &t->finding;
-	struct error unknown;
-
-	*t = (struct trial){
-		.number = read_count(json, "trial"),
-		.launch = read_count(json, "launch"),
-		.sequence = read_count(json, "sequence"),
-		.overlap = read_count(json, "overlap"),
-		.may_be_copy = json_true(json, "may_be_copy"),
-		.nudges = read_count(json, "nudges"),
-		.thought = json_true(json, "thought"),
-		.finding.where = field_named(json_string(json, "where")),
-		.finding.also = mode_set_from_json(json_array(json, "also")),
-		.turn = read_count(json, "turn"),
-		.step = read_count(json, "step"),
-		.prompt_tokens = read_count(json, "prompt_tokens"),
-		.output_tokens = read_count(json, "output_tokens"),
-		.total_prompt_tokens = read_count(json, "total_prompt_tokens"),
-		.total_output_tokens = read_count(json, "total_output_tokens"),
-		.seconds = fmin(fmax(json_number(json, "seconds", 0), 0), INT32_MAX),
-	};
-	READ_TEXT(t->task, json, "scenario");
-	READ_TEXT(t->config, json, "config");
-	READ_TEXT(t->finish_reason, json, "finish_reason");
-	READ_TEXT(t->saved, json, "saved");
-	READ_TEXT(f->evidence, json, "evidence");
-	READ_TEXT(f->tail, json, "tail");
-	return t->number >= 1 && t->number <= TRIALS_MAX &&
-	       mode_parse(json_string_or(json, "mode", ""), &f->mode, &unknown) == 0 &&
-	       mode_parse(json_string_or(json, "delivered", modes[f->mode].name), &t->delivered,
-	                  &unknown) == 0;
+	*t = (struct trial){ 0 };
+	record_read(map_trial, t, json);
+	t->seconds = fmin(fmax(t->seconds, 0), INT32_MAX);
+	return t->number >= 1 && t->number <= TRIALS_MAX && t->finding.mode != MODE_COUNT &&
+	       t->delivered != MODE_COUNT;
 }
