@@ -40,6 +40,12 @@ int cmd_explain(const struct options *o, struct error *err);
 int cmd_sim(const struct options *o, struct error *err);
 int cmd_completion(const struct options *o, struct error *err);
 
+/* Prints a dry run's preview, unless its driver returned an error, and releases it. Returns rc. */
+int finish_preview(const struct options *o, struct preview *preview, int rc);
+
+/* Ends the session. A stop signal, or a server that could not be put back, changes the status. */
+int finish_session(struct session *session, int status);
+
 /* Prints what may come next on a command line, for the scripts in completions/. */
 int complete_line(const char *line);
 

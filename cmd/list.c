@@ -3,8 +3,7 @@
 
 #include "base/text.h"
 #include "commands.h"
-#include "config.h"
-#include "flag_options.h"
+#include "session/project.h"
 
 enum { ABOUT_COLUMN = 21, LABEL_COLUMN = 11 };
 
@@ -63,9 +62,9 @@ static int list_scenarios(cJSON *rows, struct error *err)
 static int list_flags(cJSON *rows, struct error *err)
 {
 	struct flag_list defined = { 0 };
-	cJSON *config = config_load(err);
-	int rc = config ? flag_options_defined(&defined, &(struct options){ 0 }, config, NULL, err)
-	                : -1;
+	cJSON *project = project_load(err);
+	int rc = project && project_flags(&defined, &(struct strlist){ 0 }, project, err) >= 0 ? 0
+	                                                                                       : -1;
 
 	for (const struct flag_info *info = flag_catalogue; info->name; info++)
 		if (!flag_find(&defined, info->name))
@@ -77,7 +76,7 @@ static int list_flags(cJSON *rows, struct error *err)
 		free(change);
 	}
 	flag_list_release(&defined);
-	cJSON_Delete(config);
+	cJSON_Delete(project);
 	return rc;
 }
 
@@ -104,7 +103,7 @@ int cmd_list(const struct options *o, struct error *err)
 	cJSON *rows = json_new_array();
 	int rc = list_rows(o->arguments.count == 1 ? o->arguments.items[0] : NULL, rows, err);
 
-	if (rc == 0 && o->json) {
+	if (rc == 0 && o->publish.json) {
 		print_json(stdout, rows);
 		return EXIT_OK;
 	}
@@ -134,7 +133,7 @@ int cmd_explain(const struct options *o, struct error *err)
 		return error_input(err, "explain takes one mode; see 'qwendiag list modes'");
 	if (mode_parse(o->arguments.items[0], &mode, err) < 0)
 		return -1;
-	if (o->json) {
+	if (o->publish.json) {
 		print_json(stdout, mode_json(mode));
 		return EXIT_OK;
 	}

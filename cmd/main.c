@@ -1,19 +1,8 @@
 /*
  * qwendiag: reproduce and name the failures of an LLM server.
  *
- *	cmd/           options, and one thin file for each command
- *	lib/base/      buffers, errors, JSON, YAML, regexes, the event loop
- *	lib/chat/      HTTP, event streams, replies, server dialects
- *	lib/classify/  facts to a finding
- *	lib/scenario/  loading, simulated tools, expectations
- *	lib/stats/     what counts prove
- *	lib/launch/    server commands as data, the flags, launchers
- *	lib/trial/     playing trials; the run directory
- *	lib/diagnose/  the drivers of bisect, sweeps and shrink
- *	lib/report/    text, JSON, JUnit, Markdown and HTML
- *	lib/watch/     the simulated server and the proxy
- *
- * A layer includes only those above it, and cmd/ includes any.
+ * Each file of cmd/ maps a command's options to a driver in lib/, hands its result to a renderer in
+ * lib/report, and picks the exit status. docs/architecture.md has a map of lib/.
  */
 #include <signal.h>
 #include <stdlib.h>
@@ -24,6 +13,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "commands.h"
+#include "prompt.h"
 
 const struct command commands[] = {
 	{ "run",
@@ -161,14 +151,16 @@ static int dispatch(char **argv, struct error *err)
 		return unknown_command(name, err);
 
 	char *program = strchr(argv[0], '/') ? path_absolute(argv[0]) : xstrdup(argv[0]);
-	struct options o = { .program = program, .help = help };
+	struct options o = { .help = help,
+		             .session.terminal = prompt_terminal(),
+		             .publish.program = program };
 	int status = help ? EXIT_OK : options_parse(&o, command->options, argv + 2, err);
 
 	if (status == EXIT_OK && o.help)
 		print_help(command);
 	else if (status == EXIT_OK)
 		status = command->run(&o, err);
-	options_release(&o);
+	options_release(&o, command->options);
 	free(program);
 	return status;
 }

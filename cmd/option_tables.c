@@ -1,4 +1,4 @@
-/* What a value is called here also decides how the shell completes it: see completion.c. */
+/* The options of each command. A value's name also decides how completion.c completes it. */
 #include <stddef.h>
 
 #include "options.h"
@@ -7,88 +7,88 @@
 
 /* clang-format off */
 const struct option server_options[] = {
-	{ "url", 0, OPT_TEXT, AT(url), "URL", "the server, with or without /v1" },
-	{ "demo", 0, OPT_FLAG, AT(demo), NULL, "use the built-in simulation instead of a server" },
-	{ "model", 'm', OPT_TEXT, AT(model), "NAME", "the model (default: the server's only one)" },
-	{ "header", 'H', OPT_LIST, AT(headers), "'NAME: VALUE'", "send this header too; repeatable" },
-	{ "ca-file", 0, OPT_TEXT, AT(ca_file), "FILE", "trust these certificates for https" },
-	{ "wait", 0, OPT_SECONDS, AT(wait), "TIME", "wait so long for a loading server, such as 15m" },
+	{ "url", 0, OPT_TEXT, AT(session.url), "URL", "the server, with or without /v1" },
+	{ "demo", 0, OPT_FLAG, AT(session.demo), NULL, "use the built-in simulation instead of a server" },
+	{ "model", 'm', OPT_TEXT, AT(session.model), "NAME", "the model (default: the server's only one)" },
+	{ "header", 'H', OPT_LIST, AT(session.headers), "'NAME: VALUE'", "send this header too; repeatable" },
+	{ "ca-file", 0, OPT_TEXT, AT(session.ca_file), "FILE", "trust these certificates for https" },
+	{ "wait", 0, OPT_SECONDS, AT(session.wait), "TIME", "wait so long for a loading server, such as 15m" },
 	{ NULL },
 };
 
 const struct option launch_options[] = {
-	{ "server", 0, OPT_TEXT, AT(server), "'COMMAND'", "start the server with this command, or that in @FILE" },
-	{ "compose", 0, OPT_LIST, AT(compose), "FILE", "start the server with docker compose; repeatable" },
-	{ "service", 0, OPT_TEXT, AT(service), "NAME", "the compose service (default: the model server)" },
-	{ "yes", 'y', OPT_FLAG, AT(yes), NULL, "do not ask before restarting a running server" },
+	{ "server", 0, OPT_TEXT, AT(session.launch.command), "'COMMAND'", "start the server with this command, or that in @FILE" },
+	{ "compose", 0, OPT_LIST, AT(session.launch.compose), "FILE", "start the server with docker compose; repeatable" },
+	{ "service", 0, OPT_TEXT, AT(session.launch.service), "NAME", "the compose service (default: the model server)" },
+	{ "yes", 'y', OPT_FLAG, AT(session.yes), NULL, "do not ask before restarting a running server" },
 	{ NULL },
 };
 
 const struct option store_options[] = {
-	{ "out", 'o', OPT_TEXT, AT(out), "DIR", "the run directory (default: under qwendiag-runs/)" },
-	{ "resume", 0, OPT_TEXT, AT(resume), "DIR", "carry on a run that was stopped" },
-	{ "save-all", 0, OPT_FLAG, AT(save_all), NULL, "keep the last request and reply of passing trials too" },
+	{ "out", 'o', OPT_TEXT, AT(step.out), "DIR", "the run directory (default: under qwendiag-runs/)" },
+	{ "resume", 0, OPT_TEXT, AT(step.resume), "DIR", "carry on a run that was stopped" },
+	{ "save-all", 0, OPT_FLAG, AT(step.save_all), NULL, "keep the last request and reply of passing trials too" },
 	{ NULL },
 };
 
 const struct option trial_options[] = {
-	{ "concurrency", 'j', OPT_COUNT, AT(concurrency), "N", "trials at once (1)", 1, CONCURRENCY_MAX },
-	{ "context", 0, OPT_TEXT, AT(context), "SIZES", "pad the prompt to each size, such as 8k,32k" },
-	{ "set", 0, OPT_LIST, AT(set), "KEY=VALUE",
+	{ "concurrency", 'j', OPT_COUNT, AT(step.concurrency), "N", "trials at once (1)", 1, CONCURRENCY_MAX },
+	{ "context", 0, OPT_TEXT, AT(step.context), "SIZES", "pad the prompt to each size, such as 8k,32k" },
+	{ "set", 0, OPT_LIST, AT(step.set), "KEY=VALUE",
 	  "set a request field (dotted keys, JSON values; null removes it); repeatable" },
-	{ "no-stream", 0, OPT_FLAG, AT(no_stream), NULL, "ask for whole replies" },
-	{ "seed", 0, OPT_COUNT, AT(seed), "N", "send a seed, derived from N, with each request", 0, INT32_MAX },
-	{ "fail-on", 0, OPT_TEXT, AT(fail_on), "MODES", "count only these modes as failures" },
-	{ "no-abort", 0, OPT_FLAG, AT(no_abort), NULL, "let garbage and loops run to their end" },
-	{ "timeout", 0, OPT_SECONDS, AT(timeout), "TIME",
+	{ "no-stream", 0, OPT_FLAG, AT(step.no_stream), NULL, "ask for whole replies" },
+	{ "seed", 0, OPT_COUNT, AT(step.seed), "N", "send a seed, derived from N, with each request", 0, INT32_MAX },
+	{ "fail-on", 0, OPT_TEXT, AT(step.fail_on), "MODES", "count only these modes as failures" },
+	{ "no-abort", 0, OPT_FLAG, AT(step.no_abort), NULL, "let garbage and loops run to their end" },
+	{ "timeout", 0, OPT_SECONDS, AT(step.timeout), "TIME",
 	  "call it a hang after so long without text (10m; 1h for a whole reply)" },
-	{ "idle-timeout", 0, OPT_SECONDS, AT(idle_timeout), "TIME",
+	{ "idle-timeout", 0, OPT_SECONDS, AT(step.idle_timeout), "TIME",
 	  "the same, once text has begun (2m; as --timeout if tools are offered)" },
-	{ "budget", 0, OPT_BUDGET, AT(budget), "LIMIT", "stop after a time or tokens: 2h, 5Mtok, or both" },
-	{ "dry-run", 0, OPT_FLAG, AT(dry_run), NULL, "show what would be sent, and generate nothing" },
-	{ "quiet", 'q', OPT_FLAG, AT(quiet), NULL, "show no progress" },
+	{ "budget", 0, OPT_BUDGET, AT(step.budget), "LIMIT", "stop after a time or tokens: 2h, 5Mtok, or both" },
+	{ "dry-run", 0, OPT_FLAG, AT(session.dry_run), NULL, "show what would be sent, and generate nothing" },
+	{ "quiet", 'q', OPT_FLAG, AT(session.quiet), NULL, "show no progress" },
 	{ NULL },
 };
 
 const struct option run_options[] = {
-	{ "trials", 'n', OPT_COUNT, AT(trials), "N", "trials of each scenario (20); with a gate, the most (300)", 1, TRIALS_MAX },
-	{ "all", 0, OPT_FLAG, AT(all), NULL, "play every bundled scenario" },
-	{ "max-fail-rate", 0, OPT_TEXT, AT(max_fail_rate), "RATE", "gate: pass once the rate is proved below this, such as 5%" },
-	{ "baseline", 0, OPT_TEXT, AT(baseline), "RUN|FILE", "gate: pass once it is proved no worse than this run or baseline file" },
-	{ "margin", 0, OPT_TEXT, AT(margin), "RATE", "how much worse than the baseline still passes (10%)" },
-	{ "vary", 0, OPT_LIST, AT(vary), "KEY=A,B,C",
+	{ "trials", 'n', OPT_COUNT, AT(step.trials), "N", "trials of each scenario (20); with a gate, the most (300)", 1, TRIALS_MAX },
+	{ "all", 0, OPT_FLAG, AT(step.all), NULL, "play every bundled scenario" },
+	{ "max-fail-rate", 0, OPT_TEXT, AT(run.max_fail_rate), "RATE", "gate: pass once the rate is proved below this, such as 5%" },
+	{ "baseline", 0, OPT_TEXT, AT(run.baseline), "RUN|FILE", "gate: pass once it is proved no worse than this run or baseline file" },
+	{ "margin", 0, OPT_TEXT, AT(run.margin), "RATE", "how much worse than the baseline still passes (10%)" },
+	{ "vary", 0, OPT_LIST, AT(run.vary), "KEY=A,B,C",
 	  "measure each value of a request field, a flag or context; several make a grid" },
-	{ "define", 0, OPT_LIST, AT(defines), "NAME=KIND:CHANGE", "a flag of your own, for --vary NAME=off,on; repeatable" },
+	{ "define", 0, OPT_LIST, AT(run.defines), "NAME=KIND:CHANGE", "a flag of your own, for --vary NAME=off,on; repeatable" },
 	{ NULL },
 };
 
 const struct option export_options[] = {
-	{ "html", 0, OPT_TEXT, AT(html), "FILE", "write a page with plots and the failing transcripts" },
-	{ "markdown", 0, OPT_TEXT, AT(markdown), "FILE", "write a bug report for the server's tracker" },
-	{ "junit", 0, OPT_TEXT, AT(junit), "FILE", "write JUnit XML" },
-	{ "save-baseline", 0, OPT_TEXT, AT(save_baseline), "FILE", "write the outcomes as a small file for --baseline" },
+	{ "html", 0, OPT_TEXT, AT(publish.html), "FILE", "write a page with plots and the failing transcripts" },
+	{ "markdown", 0, OPT_TEXT, AT(publish.markdown), "FILE", "write a bug report for the server's tracker" },
+	{ "junit", 0, OPT_TEXT, AT(publish.junit), "FILE", "write JUnit XML" },
+	{ "save-baseline", 0, OPT_TEXT, AT(publish.save_baseline), "FILE", "write the outcomes as a small file for --baseline" },
 	{ NULL },
 };
 
 const struct option bisect_options[] = {
-	{ "flags", 0, OPT_LIST, AT(flags), "A,B=VALUE",
+	{ "flags", 0, OPT_LIST, AT(bisect.flags), "A,B=VALUE",
 	  "the settings to try (default: the suspects for the failures seen); see 'list flags'" },
-	{ "define", 0, OPT_LIST, AT(defines), "NAME=KIND:CHANGE",
+	{ "define", 0, OPT_LIST, AT(bisect.defines), "NAME=KIND:CHANGE",
 	  "a flag of your own, such as cool=request:temperature=0.6; repeatable" },
 	{ NULL },
 };
 
 const struct option nudge_options[] = {
-	{ "nudge", 0, OPT_COUNT, AT(nudges), "N", "rescue a stalled reply, with up to N more requests (3)", 0, NUDGES_MAX, "3" },
+	{ "nudge", 0, OPT_COUNT, AT(step.nudges), "N", "rescue a stalled reply, with up to N more requests (3)", 0, NUDGES_MAX, "3" },
 	{ NULL },
 };
 
 const struct option watch_options[] = {
 	{ "listen", 0, OPT_TEXT, AT(listen), "HOST:PORT", "where to listen (127.0.0.1:0, a free port)" },
-	{ "out", 'o', OPT_TEXT, AT(out), "DIR", "the run directory (default: under qwendiag-runs/)" },
+	{ "out", 'o', OPT_TEXT, AT(step.out), "DIR", "the run directory (default: under qwendiag-runs/)" },
 	{ "max-disk", 0, OPT_BYTES, AT(max_disk), "SIZE", "save no more failures than fit in this (1G)" },
-	{ "timeout", 0, OPT_SECONDS, AT(timeout), "TIME", "a client that leaves after so long without text has met a hang (10m)" },
-	{ "quiet", 'q', OPT_FLAG, AT(quiet), NULL, "print no line for each failure" },
+	{ "timeout", 0, OPT_SECONDS, AT(step.timeout), "TIME", "a client that leaves after so long without text has met a hang (10m)" },
+	{ "quiet", 'q', OPT_FLAG, AT(session.quiet), NULL, "print no line for each failure" },
 	{ NULL },
 };
 
@@ -98,15 +98,15 @@ const struct option shrink_options[] = {
 };
 
 const struct option why_options[] = {
-	{ "trials", 'n', OPT_COUNT, AT(trials), "N", "the most replays (30)", 1, TRIALS_MAX },
+	{ "trials", 'n', OPT_COUNT, AT(step.trials), "N", "the most replays (30)", 1, TRIALS_MAX },
 	{ "max-tokens", 0, OPT_COUNT, AT(max_tokens), "N", "cut a replay off after so many tokens (16k; for a saved failure, by its length)", 1, INT32_MAX },
 	{ NULL },
 };
 
 const struct option doctor_options[] = {
-	{ "server", 0, OPT_TEXT, AT(server), "'COMMAND'", "check this launch command, or that in @FILE" },
-	{ "compose", 0, OPT_LIST, AT(compose), "FILE", "check this compose file; repeatable" },
-	{ "service", 0, OPT_TEXT, AT(service), "NAME", "the compose service (default: the model server)" },
+	{ "server", 0, OPT_TEXT, AT(session.launch.command), "'COMMAND'", "check this launch command, or that in @FILE" },
+	{ "compose", 0, OPT_LIST, AT(session.launch.compose), "FILE", "check this compose file; repeatable" },
+	{ "service", 0, OPT_TEXT, AT(session.launch.service), "NAME", "the compose service (default: the model server)" },
 	{ "log", 0, OPT_LIST, AT(logs), "FILE", "check this server log, or - for standard input; repeatable" },
 	{ NULL },
 };
@@ -122,10 +122,10 @@ const struct option sim_options[] = {
 	{ "fault", 0, OPT_LIST, AT(faults), "MODE=RATE", "end this share of trials in a mode, such as loop=10%; repeatable" },
 	{ "poison", 0, OPT_TEXT, AT(poison), "MODE=RATE", "with this chance a request, end every trial from then on in a mode" },
 	{ "die-after", 0, OPT_COUNT, AT(die_after), "N", "answer chats with 502 after this many, as a gateway would", 0, INT32_MAX },
-	{ "seed", 0, OPT_COUNT, AT(seed), "N", "seed for the faults (1)", 0, INT32_MAX },
+	{ "seed", 0, OPT_COUNT, AT(step.seed), "N", "seed for the faults (1)", 0, INT32_MAX },
 	{ "fixed-seed", 0, OPT_FLAG, AT(fixed_seed), NULL, "give that seed to every request that has none of its own" },
 	{ "greedy", 0, OPT_FLAG, AT(greedy), NULL, "default to temperature 0, where the prompt decides the outcome" },
-	{ "model", 'm', OPT_TEXT, AT(model), "NAME", "the model's name (simulated-qwen)" },
+	{ "model", 'm', OPT_TEXT, AT(session.model), "NAME", "the model's name (simulated-qwen)" },
 	{ "context", 0, OPT_COUNT, AT(context_size), "SIZE", "the context size in tokens (262144)", 1, CONTEXT_SIZE_MAX },
 	{ "api-key", 0, OPT_TEXT, AT(api_key), "KEY", "refuse requests without this key" },
 	{ "delay", 0, OPT_SECONDS, AT(delay), "TIME", "pause between chunks, such as 20ms" },
@@ -133,7 +133,7 @@ const struct option sim_options[] = {
 };
 
 const struct option json_options[] = {
-	{ "json", 0, OPT_FLAG, AT(json), NULL, "print JSON" },
+	{ "json", 0, OPT_FLAG, AT(publish.json), NULL, "print JSON" },
 	{ NULL },
 };
 /* clang-format on */

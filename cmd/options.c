@@ -13,6 +13,11 @@
 
 enum { HELP_COLUMN = 30 };
 
+/* Any other option would make a resumed run's new trials unlike its old ones. */
+#define RESUME_OPTIONS                                                                             \
+	"resume trials url header ca-file wait timeout idle-timeout budget dry-run quiet json "    \
+	"set server compose service yes define html markdown junit save-baseline"
+
 /* By long name if there is one, else by letter. */
 static const struct option *find(const struct option *const *tables, const char *name, char letter)
 {
@@ -66,8 +71,7 @@ static int unknown_option(const struct option *const *tables, const char *word, 
 	return -1;
 }
 
-/* A bare number, or "5m", could mean either kind, so tokens need their unit and a time needs one
- * too. */
+/* A bare number, or "5M", could be tokens or a time, so each needs its unit. */
 static bool parse_budget(const char *text, struct budget *budget)
 {
 	struct strlist parts = { 0 };
@@ -157,7 +161,8 @@ static int store(struct options *o, const struct option *option, const char *val
 
 	if (check_pasting(option, value, err) < 0)
 		return -1;
-	strlist_add(&o->given, option->name);
+	if (!text_is_one_of(option->name, RESUME_OPTIONS))
+		strlist_add(&o->step.not_for_resume, option->name);
 	switch (option->type) {
 	case OPT_FLAG:
 		*(bool *)slot = true;
@@ -230,9 +235,9 @@ int options_parse(struct options *o, const struct option *const *tables, char **
 {
 	bool only_arguments = false;
 
-	o->nudges = o->max_disk = o->max_tokens = o->die_after = -1;
-	o->trials = o->concurrency = o->seed = o->context_size = -1;
-	o->wait = o->timeout = o->idle_timeout = o->delay = -1;
+	o->step = (struct step_params)STEP_PARAMS_INIT;
+	o->max_disk = o->max_tokens = o->die_after = o->context_size = -1;
+	o->session.wait = o->delay = -1;
 	for (int used; *argv; argv += used) {
 		used = 1;
 		if (!only_arguments && **argv != '-' && check_argument(*argv, err) < 0)
@@ -246,6 +251,7 @@ int options_parse(struct options *o, const struct option *const *tables, char **
 		else if ((used = parse_option(o, tables, argv, err)) < 0)
 			return -1;
 	}
+	o->step.scenarios = o->arguments;
 	return 0;
 }
 
@@ -268,16 +274,12 @@ void options_help(struct page *page, const struct option *const *tables)
 	}
 }
 
-void options_release(struct options *o)
+void options_release(struct options *o, const struct option *const *tables)
 {
 	strlist_release(&o->arguments);
-	strlist_release(&o->given);
-	strlist_release(&o->headers);
-	strlist_release(&o->compose);
-	strlist_release(&o->logs);
-	strlist_release(&o->vary);
-	strlist_release(&o->flags);
-	strlist_release(&o->defines);
-	strlist_release(&o->set);
-	strlist_release(&o->faults);
+	strlist_release(&o->step.not_for_resume);
+	for (; *tables; tables++)
+		for (const struct option *option = *tables; option->name; option++)
+			if (option->type == OPT_LIST)
+				strlist_release((struct strlist *)((char *)o + option->offset));
 }

@@ -1,63 +1,32 @@
-/* Every option, declared once. The tables drive parsing and --help, and a test holds the manual to
- * them. */
+/* Every option, declared once. The tables drive parsing, --help, completion and a manual test. */
 #ifndef CMD_OPTIONS_H
 #define CMD_OPTIONS_H
 
-#include "base/buf.h"
-#include "base/error.h"
 #include "base/term.h"
-#include "trial/runner.h"
+#include "bisect/bisect.h"
+#include "report/publish.h"
+#include "run/run.h"
 
 /* What the command line said. A count or a time that was not given is negative. */
 struct options {
-	const char *program; /* how to call this program from any folder */
 	struct strlist arguments;
-	struct strlist given; /* the long names of the options used */
-	bool help, json, quiet;
+	bool help;
 
-	/* Which server. */
-	const char *url, *model, *ca_file;
-	struct strlist headers;
-	const char *server, *service;
-	struct strlist compose;
-	bool demo, yes;
-	double wait;
+	struct session_params session;
+	struct step_params step; /* its scenarios are the arguments */
+	struct publish_params publish;
+	struct run_params run;
+	struct bisect_params bisect;
 
-	/* Which trials. */
-	int64_t trials, concurrency, seed;
-	struct strlist set;
-	const char *context, *fail_on, *out, *resume;
-	bool all, no_stream, no_abort, save_all, dry_run;
-	double timeout, idle_timeout;
-	struct budget budget;
-
-	/* run */
-	const char *max_fail_rate, *baseline, *margin;
-	struct strlist vary;
-
-	/* watch, and run */
-	int64_t nudges, max_disk;
-
-	/* shrink */
-	const char *output;
-
-	/* why */
-	int64_t max_tokens;
-
-	/* doctor */
-	struct strlist logs;
-
-	/* Files to write. */
-	const char *html, *markdown, *junit, *save_baseline;
-
-	/* bisect */
-	struct strlist flags, defines;
-
-	/* classify */
-	const char *request;
+	int64_t max_disk;    /* watch */
+	const char *listen;  /* watch and sim */
+	const char *output;  /* shrink */
+	int64_t max_tokens;  /* why */
+	struct strlist logs; /* doctor */
+	const char *request; /* classify */
 
 	/* sim */
-	const char *listen, *dialect, *api_key, *poison;
+	const char *dialect, *api_key, *poison;
 	struct strlist faults;
 	int64_t context_size, die_after;
 	double delay;
@@ -86,6 +55,6 @@ extern const struct option server_options[], trial_options[], run_options[], lau
 int options_parse(struct options *o, const struct option *const *tables, char **argv,
                   struct error *err);
 void options_help(struct page *page, const struct option *const *tables);
-void options_release(struct options *o);
+void options_release(struct options *o, const struct option *const *tables);
 
 #endif

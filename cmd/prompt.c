@@ -8,11 +8,6 @@
 #include "base/term.h"
 #include "base/text.h"
 
-bool prompt_is_possible(void)
-{
-	return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
-}
-
 /* select(), since poll() does not work on a terminal under macOS. */
 static bool has_input(void)
 {
@@ -28,7 +23,7 @@ static bool ask(struct loop *loop, struct page *page, char *first_letter)
 {
 	char line[256] = "";
 
-	/* An Enter from an hour ago is no answer. */
+	/* What was typed before the question is no answer to it. */
 	tcflush(STDIN_FILENO, TCIFLUSH);
 	page_flush(page);
 	while (!has_input())
@@ -41,7 +36,7 @@ static bool ask(struct loop *loop, struct page *page, char *first_letter)
 	return answered;
 }
 
-bool prompt_yes(struct loop *loop, const char *question)
+static bool confirm(struct loop *loop, const char *question)
 {
 	struct page page = page_for(stderr);
 	char answer = 'n';
@@ -83,7 +78,8 @@ static int remind(struct launcher *l, struct error *err)
 	return 0;
 }
 
-struct launcher *launcher_by_hand(struct loop *loop, const struct dialect *dialect)
+/* Prints each change, and waits for the user to restart the server with it. */
+static struct launcher *launcher_by_hand(struct loop *loop, const struct dialect *dialect)
 {
 	static const struct launcher_kind kind = { .start = start_by_hand, .restore = remind };
 	struct launcher *l = launcher_new(&kind, NULL, loop);
@@ -92,4 +88,11 @@ struct launcher *launcher_by_hand(struct loop *loop, const struct dialect *diale
 	l->base.dialect = dialect;
 	l->running = true;
 	return l;
+}
+
+const struct terminal *prompt_terminal(void)
+{
+	static const struct terminal terminal = { confirm, launcher_by_hand };
+
+	return isatty(STDIN_FILENO) && isatty(STDERR_FILENO) ? &terminal : NULL;
 }

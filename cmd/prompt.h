@@ -2,14 +2,9 @@
 #ifndef CMD_PROMPT_H
 #define CMD_PROMPT_H
 
-#include "launch/launcher.h"
+#include "session/params.h"
 
-bool prompt_is_possible(void);
-
-/* No is the default, and the answer to a stop signal. */
-bool prompt_yes(struct loop *loop, const char *question);
-
-/* Prints each change, and waits for the user to restart the server with it. */
-struct launcher *launcher_by_hand(struct loop *loop, const struct dialect *dialect);
+/* NULL if there is no terminal. No is the default answer, and that to a stop signal. */
+const struct terminal *prompt_terminal(void);
 
 #endif

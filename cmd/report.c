@@ -1,15 +1,14 @@
 /* qwendiag report: render or compare stored runs. */
 #include "base/term.h"
 #include "commands.h"
-#include "publish.h"
 
-/* A command's server ends with us, but one under hooks or compose outlives a kill. */
+/* A command's server ends with qwendiag, but one under hooks or compose outlives a kill. */
 static void warn_of_leftover(const struct rundir *dir)
 {
-	const cJSON *launcher = json_get(dir->manifest, "launcher");
+	const struct launch_spec *launcher = dir->manifest.launcher;
 
-	if (json_true(launcher, "in_use") && json_get(dir->manifest, "launches") &&
-	    (json_get(launcher, "start") || json_get(launcher, "compose")))
+	if (launcher && launcher->in_use && dir->manifest.launch_count &&
+	    (launcher->start || launcher->compose.count))
 		print_message("warning: '%s' has not put its server back as it was; if it was "
 		              "killed, --resume will",
 		              dir->path);
@@ -17,21 +16,22 @@ static void warn_of_leftover(const struct rundir *dir)
 
 int cmd_report(const struct options *o, struct error *err)
 {
-	struct run_set run_set = { 0 };
+	struct run_set set = { 0 };
 
 	if (!o->arguments.count)
 		return error_input(
 			err, "report takes one or more run directories, as printed after 'saved'");
-	if (o->save_baseline && o->arguments.count > 1)
+	if (o->publish.save_baseline && o->arguments.count > 1)
 		return error_input(err, "--save-baseline takes one run");
 
-	int rc = publish_check(o, err) < 0 ? -1
-	                                   : run_set_open(&run_set, &o->arguments, o->program, err);
+	int rc = publish_check(&o->publish, err) < 0
+	                 ? -1
+	                 : run_set_open(&set, &o->arguments, o->publish.program, err);
 
-	for (size_t i = 0; rc == 0 && i < run_set.count; i++)
-		warn_of_leftover(&run_set.runs[i].dir);
+	for (size_t i = 0; rc == 0 && i < set.count; i++)
+		warn_of_leftover(&set.runs[i].dir);
 	if (rc == 0)
-		rc = publish(&run_set, o, err);
-	run_set_release(&run_set);
+		rc = publish(&set, &o->publish, err);
+	run_set_release(&set);
 	return rc;
 }

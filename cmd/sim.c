@@ -67,10 +67,10 @@ int cmd_sim(const struct options *o, struct error *err)
 	struct sim_config config = {
 		.listen = o->listen ? o->listen : "127.0.0.1:0",
 		.dialect = dialect_named(o->dialect ? o->dialect : "vllm"),
-		.model = o->model,
+		.model = o->session.model,
 		.api_key = o->api_key,
 		.context = MAX(o->context_size, 0),
-		.seed = o->seed >= 0 ? (uint64_t)o->seed : 1,
+		.seed = o->step.seed >= 0 ? (uint64_t)o->step.seed : 1,
 		.delay_seconds = MAX(o->delay, 0),
 		.fixed_seed = o->fixed_seed,
 		.greedy = o->greedy,

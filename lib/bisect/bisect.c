@@ -1,496 +1,219 @@
-#include "bisect/bisect.h"
-
+/* A bisect from start to end: the right to restart, the survey, the search, and the result. */
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/rng.h"
 #include "base/text.h"
-#include "base/units.h"
+#include "bisect/state.h"
 #include "server/live.h"
-#include "stats/streak.h"
-
-#define STUCK_LAUNCH "failures_stuck_in_launch"
-
-/* That a flip's trials end early more often than the user's own, by chance. */
-#define VOID_CHANCE 0.01
+#include "session/project.h"
+#include "trial/stored_plan.h"
+#include "trial/suspects.h"
 
 enum {
-	GUESSED_RESTART_SECONDS = 180,
-	TRIALS_FOR_ESTIMATE = 5,
+	DEFAULT_BUDGET_SECONDS = 4 * 60 * 60,
+	LARGEST_SURVEYED_CONTEXT = 8000,
 };
 
-static cJSON *manifest_of(const struct bisect *b)
+static void resolve(struct step *step, struct flag_list *flags)
 {
-	return b->runner->dir->manifest;
+	struct flag_context context = step_flag_context(step);
+
+	suspects_resolve(flags, &context, step->session->target.spec != NULL);
 }
 
-static void save_manifest(const struct bisect *b)
+/* The names of the flags that would take a restart, going by the scenarios as they are now. */
+static char *launch_flag_names(struct step *step)
 {
-	struct error next_trial_reports_it;
+	struct flag_list copy = { 0 };
+	struct buf names = { 0 };
 
-	json_set(manifest_of(b), "flags", flag_list_to_json(b->flags));
-	json_set(manifest_of(b), "result", bisect_result(b));
-	rundir_save_manifest(b->runner->dir, &next_trial_reports_it);
-}
+	for (size_t i = 0; i < step->dir.manifest.flags.count; i++)
+		record_copy(map_flag, PUSH(copy.flags, copy.count),
+		            &step->dir.manifest.flags.flags[i]);
+	resolve(step, &copy);
+	for (size_t i = 0; i < copy.count; i++) {
+		const struct flag *flag = &copy.flags[i];
+		/* For an unknown server the change is unknown too, but it would take a restart. */
+		bool beyond_url =
+			flag->untested &&
+			session_launch_config(step->session)->dialect->id == DIALECT_GENERIC &&
+			!step->session->target.launcher && !flag_info(flag->name)->per_request;
 
-/* From the trials that the search has read, and the launches up to theirs, so that a replay sees
- * the same. */
-static struct search_costs costs_of(const struct bisect *b)
-{
-	double seconds = 0;
-	int64_t number = 0, count = 0;
-
-	if (b->fixed_costs.trial_seconds)
-		return b->fixed_costs;
-	json_foreach(launch, json_array(manifest_of(b), "launches")) {
-		if (++number <= b->read_launch &&
-		    text_equal(json_string(launch, "outcome"), "ready")) {
-			seconds += json_number(launch, "seconds", 0);
-			count++;
-		}
+		if (edits_need_restart(&flag->edits) || beyond_url)
+			buf_addf(&names, "%s%s", names.len ? ", " : "", flag->name);
 	}
-	return (struct search_costs){
-		b->read_seconds /
-			(double)(MAX(b->read_trials, 1) * b->runner->ctx.settings->concurrency),
-		count ? seconds / (double)count : GUESSED_RESTART_SECONDS,
-	};
+	flag_list_release(&copy);
+	return names.data;
 }
 
-/* The part of a configuration that was known not to run, this far into the tape; or 0. */
-static flag_set unrunnable_part(const struct bisect *b, flag_set config)
+/*
+ * Comes before any trial, since whoever must answer will soon have walked away. *as_found says
+ * that the server was running before qwendiag came, and is going to be restarted.
+ */
+static int arrange_restarts(struct bisect *b, bool *as_found, struct error *err)
 {
-	json_foreach(entry, json_array(manifest_of(b), UNRUNNABLE)) {
-		flag_set part = bisect_config(b, json_string_or(entry, "config", ""));
+	const struct session *s = b->step->session;
+	bool was_managed = b->runner->managed || s->target.simulated;
+	bool had_launcher = s->target.launcher != NULL;
+	char *names = launch_flag_names(b->step);
+	bool expects_restarts = names || b->manifest->choose_flags;
+	/* Any flag takes restarts on a server that stays bad. */
+	int rc = expects_restarts || s->params->yes || s->target.simulated
+	                 ? step_allow_restarts(b->step, names, err)
+	                 : 0;
 
-		if (part && (config & part) == part &&
-		    json_integer(entry, "after", 0) <= (int64_t)b->next_entry)
-			return part;
+	*as_found = expects_restarts && b->runner->managed && had_launcher && !was_managed;
+	b->restart_first =
+		*as_found || (b->runner->managed && !had_launcher && b->step->params.resume);
+	free(names);
+	return rc;
+}
+
+static void settle_scenario(struct bisect *b)
+{
+	const struct task *best = survey_best_task(&b->log);
+
+	for (struct task *task = b->plan->tasks; task < b->plan->tasks + b->plan->count; task++)
+		if (task != best && !task->skipped)
+			task->skipped = xstrdup("another scenario fails more often");
+	progress_note(b->runner->ctx.progress,
+	              "using %s, the scenario with the most failures a minute", best->name);
+	b->manifest->choose_scenario = false;
+}
+
+static void settle_flags(struct bisect *b)
+{
+	struct flag_context context = step_flag_context(b->step);
+	struct trial_counts surveyed = survey_count(&b->log);
+	struct flag_list *flags = &b->manifest->flags;
+	struct strlist suspects = { 0 };
+	struct buf names = { 0 };
+
+	suspects_of(surveyed.modes, b->step->settings.fail_on, &suspects);
+	suspects_add(flags, &suspects, &context, b->runner->managed != NULL,
+	             &b->manifest->out_of_reach);
+	for (size_t i = 0; i < flags->count; i++)
+		buf_addf(&names, "%s%s", i ? ", " : "", flags->flags[i].name);
+	progress_note(b->runner->ctx.progress, "suspects for the failures seen: %s",
+	              text_or(names.data, "none that can be tried"));
+	b->manifest->choose_flags = false;
+	buf_release(&names);
+	strlist_release(&suspects);
+}
+
+static enum stop survey_and_search(struct bisect *b, bool as_found, struct error *err)
+{
+	struct manifest *manifest = b->manifest;
+	struct flag_list *flags = &manifest->flags;
+	bool has_begun = trial_log_count(&b->log, (struct trial_filter){ 0 }).trials >
+	                 survey_count(&b->log).trials;
+
+	if (manifest->choose_scenario || manifest->choose_flags || (as_found && !has_begun)) {
+		enum stop stop = survey_run(b, err);
+
+		if (stop != STOP_DONE || !survey_count(&b->log).tally.failed)
+			return stop;
 	}
-	return 0;
-}
-
-static void read_entry(struct bisect *b, size_t index)
-{
-	const struct logged_trial *entry = &b->trial_log->entries[index];
-	bool is_survey = text_equal(entry->config, SURVEY_LABEL);
-
-	if (!logged_trial_is_judged(entry) || trial_log_is_biased(b->trial_log, index) ||
-	    (is_survey && (!entry->task || entry->task->skipped)) ||
-	    (entry->launch < b->read_launch && bisect_stays_bad(b)))
-		return;
-	if (entry->launch > b->read_launch && b->read_launch >= 0)
-		search_restarted(b->search);
-	b->read_launch = MAX(b->read_launch, entry->launch);
-	if (is_survey) {
-		search_recall(b->search, entry->state == LOGGED_FAILED);
-		return;
-	}
-	search_record(b->search, bisect_config(b, entry->config), entry->state == LOGGED_FAILED);
-	b->read_trials++;
-	b->read_seconds += entry->seconds;
-}
-
-/* Gives the search all that is at hand. */
-static void feed(struct bisect *b)
-{
-	const struct trial_log *trial_log = b->trial_log;
-	struct search_step step;
-
-	for (b->wanted = NULL; !b->wanted && search_next(b->search, costs_of(b), &step);) {
-		flag_set part = unrunnable_part(b, step.config);
-
-		if (part) {
-			search_cannot_run(b->search, part);
-		} else if (b->next_entry < trial_log->count &&
-		           trial_log->entries[b->next_entry].state != LOGGED_RUNNING) {
-			read_entry(b, b->next_entry++);
-		} else {
-			b->wanted = bisect_arm(b, step.config);
-			b->wants_fresh = step.fresh;
-		}
-	}
-}
-
-void bisect_replay(struct bisect *b)
-{
-	bool can_restart = b->runner->managed || json_first(json_array(manifest_of(b), "launches"));
-
-	if (!b->count)
-		return;
-	search_free(b->search);
-	b->search = search_new(b->count, b->launch_flags, can_restart);
-	b->next_entry = b->announced = 0;
-	b->read_trials = 0;
-	b->read_seconds = 0;
-	b->read_launch = -1;
-	feed(b);
-	save_manifest(b);
-}
-
-void bisect_begin(struct bisect *b)
-{
-	for (size_t i = 0; i < b->flags->count && b->count < SEARCH_MAX_FLAGS; i++) {
-		struct flag *flag = &b->flags->flags[i];
-
+	if (manifest->choose_scenario)
+		settle_scenario(b);
+	resolve(b->step, flags);
+	if (manifest->choose_flags)
+		settle_flags(b);
+	for (const struct flag *flag = flags->flags; flag < flags->flags + flags->count; flag++)
 		if (flag->untested)
-			continue;
-		b->launch_flags |= edits_need_restart(&flag->edits) ? FLAG_BIT(b->count) : 0;
-		b->tested[b->count++] = flag;
+			progress_note(b->runner->ctx.progress, "%s will not be tested: %s",
+			              flag->name, flag->untested);
+	plan_note_findings(b->plan, manifest);
+	return rundir_save_manifest(&b->step->dir, err) < 0 ? STOP_ERROR : bisect_search(b, err);
+}
+
+/* "No flag matters" is true only of the flags that were tried. */
+static void note_not_tried(struct bisect *b)
+{
+	struct flag_context context = step_flag_context(b->step);
+	struct trial_counts own = bisect_count(b, 0, NULL);
+	struct strlist suspects = { 0 };
+
+	suspects_of(own.modes, b->step->settings.fail_on, &suspects);
+	suspects_not_tried(&b->manifest->result->not_tried, &b->manifest->flags, &suspects,
+	                   &context, b->runner->managed || b->step->session->target.spec);
+	strlist_release(&suspects);
+}
+
+static int conduct(struct bisect *b, struct bisect_result *result, struct error *err)
+{
+	struct step *step = b->step;
+	bool as_found;
+
+	step->live = live_settings(b->runner->ctx.server, b->runner->ctx.pool.endpoint);
+	if (step_check_playable(step, err) < 0)
+		return error_append(err, "; choose another scenario or --context");
+	if (arrange_restarts(b, &as_found, err) < 0 || step_open_dir(step, err) < 0 ||
+	    trial_log_load(&b->log, err) < 0)
+		return -1;
+	step_show_progress(step, bisect_describe, b);
+
+	enum stop stop = survey_and_search(b, as_found, err);
+
+	step_hide_progress(step);
+	bisect_update_result(b);
+	if (b->manifest->result->verdict == BISECT_NO_FLAG_MATTERS)
+		note_not_tried(b);
+	*result = (struct bisect_result){ stop, b->manifest->result, &step->dir };
+	return step_record_stop(step, stop, err);
+}
+
+static int prepare(struct step *step, const struct bisect_params *params, struct error *err)
+{
+	struct manifest *manifest = &step->dir.manifest;
+	bool demo = step->session->params->demo;
+
+	if (step_load(step, demo ? "chess" : NULL, err) < 0 ||
+	    bisect_choose_flags(step, params, err) < 0)
+		return -1;
+	if (!step->params.resume) {
+		manifest->choose_scenario = !step->params.scenarios.count && !demo;
+		manifest->choose_flags = !params->flags.count && !params->defines.count;
 	}
-	bisect_arm(b, 0);
-	for (size_t i = 0; i < b->trial_log->count; i++)
-		if (b->trial_log->entries[i].config)
-			bisect_arm(b, bisect_config(b, b->trial_log->entries[i].config));
-	b->is_down = b->restart_first && b->launch_flags;
-	bisect_replay(b);
+	for (size_t i = 0; i < step->plan.count && manifest->choose_scenario; i++)
+		if (step->plan.tasks[i].size > LARGEST_SURVEYED_CONTEXT && !step->params.context)
+			xreplace(&step->plan.tasks[i].skipped, "it is too slow for a survey");
+	if (!step->runner.budget.seconds)
+		step->runner.budget.seconds = DEFAULT_BUDGET_SECONDS;
+	return step_connect(step, err);
 }
 
-static void announce(struct bisect *b)
+int bisect_run(struct session *s, const struct step_params *step_params,
+               const struct bisect_params *params, struct bisect_result *result, struct error *err)
 {
-	struct search_status status;
+	struct step *step = step_new(s, "bisect", step_params);
+	struct bisect b = { step, &step->runner, &step->plan, &step->dir.manifest,
+		            .log = { &step->runner, &step->plan } };
+	int rc = prepare(step, params, err) < 0 ? -1 : conduct(&b, result, err);
 
-	bisect_status(b, &status);
-	if (status.stays_bad && !b->told_stays_bad)
-		trial_notice(
-			&b->runner->ctx,
-			"once it fails, the server goes on failing, as with a poisoned cache%s",
-			b->runner->managed ? "; from now on it is restarted after each failure"
-					   : "");
-	if (status.stays_bad && !json_get(manifest_of(b), STUCK_LAUNCH))
-		json_set_integer(manifest_of(b), STUCK_LAUNCH, b->read_launch);
-	b->told_stays_bad = status.stays_bad;
-	for (; b->announced < status.fix_count; b->announced++) {
-		const struct fix *fix = &status.fixes[b->announced];
-
-		if (bisect_doubt_proof(b, fix))
-			continue;
-
-		const struct arm *arm = bisect_arm(b, fix->flags);
-		char *change = edits_describe(&arm->edits);
-
-		trial_notice(&b->runner->ctx,
-		             "proved a fix: %s (%lld/%lld failed before, %lld/%lld after): %s",
-		             arm->variant.label, (long long)fix->before.failed,
-		             (long long)fix->before.trials, (long long)fix->after.failed,
-		             (long long)fix->after.trials, change);
-		free(change);
-		save_manifest(b);
+	for (size_t i = 0; i < b.combination_count; i++) {
+		configuration_release(&b.combinations[i]->config);
+		free(b.combinations[i]);
 	}
+	free(b.combinations);
+	search_free(b.search);
+	trial_log_release(&b.log);
+	return rc;
 }
 
-static void announce_estimate(struct bisect *b)
+int bisect_preview(struct session *s, const struct step_params *step_params,
+                   const struct bisect_params *params, struct preview *preview, struct error *err)
 {
-	const struct runner *runner = b->runner;
+	struct step *step = step_new(s, "bisect", step_params);
+	struct manifest *manifest = &step->dir.manifest;
 
-	if (b->estimated || b->read_trials < TRIALS_FOR_ESTIMATE || b->fixed_costs.trial_seconds)
-		return;
-	b->estimated = true;
-
-	struct tally now = bisect_sum(b, 0, NULL).tally;
-	/* Shrunk toward a third, since these are only a few trials. */
-	double rate = ((double)now.failed + 0.5) / ((double)now.trials + 1.5);
-	struct search_costs costs = costs_of(b);
-	double seconds = search_typical_seconds(b->count, b->launch_flags, rate, costs);
-	double trials = search_typical_seconds(b->count, 0, rate, (struct search_costs){ 1, 0 });
-	double tokens =
-		(double)runner->tokens_used / (double)MAX(runner->trials_played, 1) * trials;
-	char *restarts = xasprintf(" and %s a restart", format_seconds(costs.restart_seconds).s);
-
-	trial_notice(&runner->ctx,
-	             "estimate: at %s a trial%s, finding one culprit takes about %s if %s of "
-	             "trials fail",
-	             format_seconds(costs.trial_seconds).s, b->launch_flags ? restarts : "",
-	             format_seconds(seconds).s, format_percent(rate).s);
-	if ((runner->budget.seconds && seconds > runner->budget.seconds) ||
-	    (runner->budget.tokens && tokens > (double)runner->budget.tokens))
-		trial_notice(&runner->ctx,
-		             "warning: the budget will probably not settle this; raise --budget, "
-		             "name fewer flags, or carry on later with --resume");
-	free(restarts);
-}
-
-static bool needs_restart(const struct bisect *b)
-{
-	int64_t launch = b->runner->managed ? b->runner->managed->launch : 0;
-
-	/* A resumed run may have found a server running, of whose past nothing is known. */
-	return b->is_down || (b->wanted->config & b->launch_flags) != b->served ||
-	       (b->wants_fresh && launch <= b->read_launch) ||
-	       (launch < b->read_launch && (b->runner->managed || bisect_stays_bad(b)));
-}
-
-/* Do its trials end before a counted failure could show, so that they cannot be judged? */
-static bool is_void(const struct bisect *b, flag_set config)
-{
-	struct sums sums = bisect_sum(b, config, NULL), own = bisect_sum(b, 0, NULL);
-	struct tally early = { sums.ended_early, sums.trials };
-	struct tally own_early = { own.ended_early, own.trials };
-
-	if (sums.trials > STREAK_LONG && !sums.replied && own.replied)
-		return true;
-	return sums_mostly_ended_early(&sums) ||
-	       (early.failed > MAX(sums.tally.trials, STREAK_LONG) &&
-	        tally_excess_p(early, own_early) < VOID_CHANCE);
-}
-
-static bool next_spec(void *arg, struct trial_spec *spec)
-{
-	struct bisect *b = arg;
-
-	if (!b->wanted || needs_restart(b) || !plan_playable(b->plan) ||
-	    is_void(b, b->wanted->config) || bisect_suspects_outage(b))
-		return false;
-
-	int64_t number = trial_log_next_number(b->trial_log, b->wanted->variant.label);
-	/* The same draw for each configuration, so that paired trials play the same scenario. */
-	struct rng rng = { (uint64_t)number };
-
-	*spec = (struct trial_spec){ plan_pick(b->plan, rng_next(&rng)), number,
-		                     &b->wanted->variant };
-	trial_log_begin(b->trial_log, spec);
-	return true;
-}
-
-static bool take_trial(void *arg, const struct trial *trial)
-{
-	struct bisect *b = arg;
-
-	trial_log_record(b->trial_log, trial);
-	trial_log_note_losses(b->trial_log);
-	feed(b);
-	announce_estimate(b);
-	announce(b);
-	b->step(b->arg);
-	return b->wanted != NULL;
-}
-
-static void bar(struct bisect *b, flag_set part, const char *why)
-{
-	cJSON *entry = json_push_to(manifest_of(b), UNRUNNABLE, json_new_object());
-	char *label = bisect_label(b, part);
-
-	json_set_string(entry, "config", label);
-	json_set_string(entry, "reason", why);
-	json_set_integer(entry, "after", (int64_t)b->trial_log->count);
-	trial_notice(&b->runner->ctx, "%s cannot run, and the search goes on without it: %.*s",
-	             label, (int)strcspn(why, "\n"), why);
-	free(label);
-	feed(b);
-	save_manifest(b);
-}
-
-/* Entrypoints rewrite arguments, so see whether each flip changed what the server shows. */
-static void check_arrival(struct bisect *b, flag_set config)
-{
-	cJSON *live =
-		config ? live_settings(b->runner->ctx.server, b->runner->ctx.pool.endpoint) : NULL;
-
-	for (int i = 0; i < b->count; i++) {
-		struct flag *flag = b->tested[i];
-		const struct flag_info *info = flag_info(flag->name);
-		const char *key =
-			info && config & FLAG_BIT(i) && !flag->doubt ? info->live_key : NULL;
-		const cJSON *before = key ? json_get(b->live, key) : NULL;
-
-		/* A switch does not show a change of degree, such as spec=2. */
-		if (!before ||
-		    (flag->value && cJSON_IsBool(before) && text_equal(key, "speculation")) ||
-		    !json_equal(before, json_get(live, key)))
-			continue;
-		flag->doubt = xasprintf(
-			"the flip did not arrive: the server shows the same '%s' as before", key);
-		trial_notice(&b->runner->ctx, "%s: %s", flag->name, flag->doubt);
-		save_manifest(b);
-	}
-	cJSON_Delete(live);
-}
-
-static bool has_served(const struct bisect *b, flag_set launch_part)
-{
-	for (size_t i = 0; i < b->arm_count; i++)
-		if ((b->arms[i]->config & b->launch_flags) == launch_part &&
-		    bisect_sum(b, b->arms[i]->config, NULL).trials)
-			return true;
-	return !launch_part;
-}
-
-enum stop bisect_restart(struct bisect *b, flag_set config, struct error *err)
-{
-	struct runner *runner = b->runner;
-	flag_set part = config & b->launch_flags;
-	const struct arm *launch = bisect_arm(b, part);
-
-	if (!runner->managed) {
-		error_setup(err, "the search needs a restart of the server; allow that with --yes");
-		return STOP_ERROR;
-	}
-	trial_notice(&runner->ctx, "restarting the server %s%s", part ? "with " : "as it was",
-	             part ? launch->variant.label : "");
-	b->is_down = true;
-
-	enum launch_result result =
-		managed_server_start(runner->managed, launch->variant.label, &launch->edits,
-	                             runner_deadline(runner), err);
-
-	/* One that has started before may only have met a GPU that was not yet free. */
-	if (result == LAUNCH_FAILED && has_served(b, part))
-		result = managed_server_restart(runner->managed, runner_deadline(runner), err);
-	if (result == LAUNCH_CUT_OFF)
-		return loop_signal(runner->managed->launcher->loop) ? STOP_INTERRUPTED
-		                                                    : STOP_BUDGET;
-	if (result == LAUNCH_HOPELESS || (result == LAUNCH_FAILED && !part))
-		return STOP_ERROR;
-	if (result == LAUNCH_FAILED) {
-		bar(b, part, err->message);
-		return STOP_DONE;
-	}
-	b->is_down = false;
-	b->served = part;
-	check_arrival(b, part);
-	return STOP_DONE;
-}
-
-/* The flags whose request fields the refusal names; failing that, the whole configuration. */
-static flag_set blame_refusal(const struct bisect *b, flag_set config, const char *message)
-{
-	flag_set named = 0;
-
-	for (int i = 0; i < b->count; i++) {
-		struct variant alone;
-
-		variant_init(&alone, "", &b->tested[i]->edits);
-		json_foreach(field, config & FLAG_BIT(i) ? alone.patch : NULL)
-			named |= strstr(message, field->string) ? FLAG_BIT(i) : 0;
-		variant_release(&alone);
-	}
-	return named ? named | (config & b->launch_flags) : config;
-}
-
-/* What only a flip brings on is a finding about that flip, and no reason to stop. */
-static enum stop absorb(struct bisect *b, enum stop stop, const struct error *err)
-{
-	flag_set refused = stop == STOP_ERROR && b->runner->refused
-	                           ? bisect_config(b, b->runner->refused->label)
-	                           : 0;
-	flag_set dying = stop == STOP_SERVER_DOWN && !b->is_down ? b->served : 0;
-
-	b->is_down |= dying != 0;
-	b->runner->fruitless_restarts = 0;
-	if (!refused && !dying)
-		return stop;
-	bar(b, dying ? dying : blame_refusal(b, refused, err->message), err->message);
-	return STOP_DONE;
-}
-
-static enum stop give_up_on(struct bisect *b, flag_set config, struct error *err)
-{
-	struct sums sums = bisect_sum(b, config, NULL);
-
-	if (!sums.ended_early)
-		error_setup(err, "none of its %lld trials got a reply", (long long)sums.trials);
-	else
-		sums_explain_early_endings(&sums, b->runner->ctx.settings->fail_on, err);
-	if (!config)
-		return STOP_ERROR;
-	bar(b, config, err->message);
-	return STOP_DONE;
-}
-
-static enum stop advance(struct bisect *b, struct error *err)
-{
-	if (runner_out_of_budget(b->runner))
-		return STOP_BUDGET;
-	if (bisect_suspects_outage(b))
-		return bisect_check_outage(b, err);
-	if (is_void(b, b->wanted->config)) {
-		enum stop stop = b->wanted->config ? STOP_DONE : bisect_check_outage(b, err);
-
-		return stop == STOP_DONE && b->wanted && is_void(b, b->wanted->config)
-		               ? give_up_on(b, b->wanted->config, err)
-		               : stop;
-	}
-	if (needs_restart(b))
-		return bisect_restart(b, b->wanted->config, err);
-
-	enum stop stop = runner_run(b->runner, (struct schedule){ next_spec, take_trial, b }, err);
-
-	trial_log_note_losses(b->trial_log);
-	b->next_entry = MIN(b->next_entry, b->trial_log->count);
-	feed(b);
-	return absorb(b, stop, err);
-}
-
-enum stop bisect_run(struct bisect *b, struct error *err)
-{
-	enum stop stop = STOP_DONE;
-	struct search_status status;
-
-	announce(b);
-	while (stop == STOP_DONE && b->wanted && plan_playable(b->plan)) {
-		stop = advance(b, err);
-		bisect_status(b, &status);
-		/* A server that is gone fails every configuration alike. */
-		if (!b->wanted && !status.fix_count)
-			stop = bisect_check_outage(b, err);
-	}
-	return b->wanted ? stop : STOP_DONE;
-}
-
-static void describe_suspects(const struct bisect *b, const struct search_status *status,
-                              struct buf *line)
-{
-	enum { SHOWN = 3 };
-	flag_set left = FLAG_BIT(b->count) - 1;
-
-	for (int shown = 0; shown < SHOWN; shown++) {
-		int top = -1;
-
-		for (int i = 0; i < b->count; i++)
-			if (left & FLAG_BIT(i) &&
-			    status->suspicion[i] > (top < 0 ? 0.05 : status->suspicion[top]))
-				top = i;
-		if (top < 0)
-			return;
-		left &= ~FLAG_BIT(top);
-		buf_addf(line, "%s%s %.0f%%", shown ? ", " : " · suspects: ", b->tested[top]->name,
-		         100 * status->suspicion[top]);
-	}
-}
-
-void bisect_describe(const struct bisect *b, struct buf *line)
-{
-	struct search_status status;
-	int64_t trials = (int64_t)b->trial_log->recorded;
-
-	bisect_status(b, &status);
-	buf_addf(line, "%s · %s trial%s", format_seconds(clock_seconds() - b->runner->started_at).s,
-	         format_count(trials).s, plural(trials));
-	if (!b->wanted) {
-		if (!b->search)
-			buf_addf(line, " · surveying %s",
-			         b->runner->active_count ? b->runner->active[0]->trial.task : "");
-		return;
-	}
-
-	char *fix = bisect_label(b, status.confirming);
-	struct tally tally = bisect_sum(b, b->wanted->config, NULL).tally;
-
-	buf_addf(line, " · %s %s (%lld/%lld failed)", needs_restart(b) ? "starting" : "trying",
-	         b->wanted->variant.label, (long long)tally.failed, (long long)tally.trials);
-	if (status.phase == SEARCH_CONFIRMING)
-		buf_addf(line, " to confirm %s", fix);
-	if (status.phase != SEARCH_REPRODUCING)
-		describe_suspects(b, &status, line);
-	free(fix);
-}
-
-void bisect_release(struct bisect *b)
-{
-	for (size_t i = 0; i < b->arm_count; i++) {
-		strlist_release(&b->arms[i]->edits);
-		variant_release(&b->arms[i]->variant);
-		free(b->arms[i]);
-	}
-	free(b->arms);
-	search_free(b->search);
+	if (prepare(step, params, err) < 0)
+		return -1;
+	for (const struct flag_info *info = flag_catalogue; info->name; info++)
+		if (manifest->choose_flags && !info->needs_value)
+			flag_list_add(&manifest->flags, info->name, NULL);
+	if (s->target.server.models.count)
+		step->live = live_settings(&s->target.server, &s->target.endpoint);
+	resolve(step, &manifest->flags);
+	preview_flags(preview, step);
+	return 0;
 }

@@ -1,7 +1,9 @@
 /* Tells a server that fails its requests from one that is gone, behind a gateway that is not. */
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "base/units.h"
-#include "bisect/bisect.h"
+#include "bisect/state.h"
 #include "stats/streak.h"
 
 enum { PROBE_SECONDS = 60 };
@@ -15,22 +17,23 @@ struct silence {
 
 static bool is_silent(const struct bisect *b, size_t index)
 {
-	const struct logged_trial *entry = &b->trial_log->entries[index];
+	const struct logged_trial *entry = &b->log.entries[index];
 
-	return index >= b->vouched && logged_trial_counts(entry) && !logged_trial_had_reply(entry);
+	return index >= b->seen_working_at && logged_trial_counts(entry) &&
+	       !logged_trial_had_reply(entry);
 }
 
 static struct silence find_silence(const struct bisect *b)
 {
-	const struct trial_log *trial_log = b->trial_log;
-	struct silence s = { trial_log->count };
+	const struct trial_log *log = &b->log;
+	struct silence s = { log->count };
 	int64_t launch = 0;
 
-	for (size_t i = trial_log->count; i-- > 0 && !s.control;) {
-		struct logged_trial entry = trial_log->entries[i];
+	for (size_t i = log->count; i-- > 0 && !s.control;) {
+		struct logged_trial entry = log->entries[i];
 
 		if (logged_trial_had_reply(&entry)) {
-			s.control = &trial_log->entries[i];
+			s.control = &log->entries[i];
 		} else if (is_silent(b, i)) {
 			launch = s.count++ ? launch : entry.launch;
 			s.in_launch += entry.launch == launch;
@@ -39,7 +42,7 @@ static struct silence find_silence(const struct bisect *b)
 	}
 
 	/* Of trials that ran together, an earlier one may have come too late for a reply. */
-	size_t last = s.control ? (size_t)(s.control - trial_log->entries) : 0;
+	size_t last = s.control ? (size_t)(s.control - log->entries) : 0;
 
 	for (size_t i = last; s.count && s.control && i-- > last - (size_t)s.control->overlap;)
 		if (is_silent(b, i))
@@ -53,14 +56,14 @@ bool bisect_suspects_outage(const struct bisect *b)
 	return find_silence(b).in_launch >= STREAK_SHORT && bisect_has_replied(b, b->served);
 }
 
-/* With the request fields of a configuration that has worked, in case no other does. */
+/* Sends a tiny request, with the fields of a configuration that has had replies. */
 static bool works(struct bisect *b, flag_set control)
 {
 	const struct trial_context *ctx = &b->runner->ctx;
 
-	return !b->is_down &&
+	return !(b->runner->managed && b->runner->managed->needs_restart) &&
 	       server_generates(ctx->server, ctx->pool.endpoint,
-	                        bisect_arm(b, control)->variant.patch, PROBE_SECONDS);
+	                        bisect_combination(b, control)->config.patch, PROBE_SECONDS);
 }
 
 static bool comes_back(struct bisect *b, flag_set control)
@@ -69,7 +72,8 @@ static bool comes_back(struct bisect *b, flag_set control)
 	double deadline = clock_seconds() + ctx->wait_seconds;
 
 	if (ctx->wait_seconds)
-		trial_notice(ctx, "the server gives no replies; waiting for it to come back");
+		progress_note(ctx->progress,
+		              "the server gives no replies; waiting for it to come back");
 	while (clock_seconds() < deadline && !runner_out_of_budget(b->runner) &&
 	       loop_sleep(http_loop(ctx->pool.endpoint->http), 1))
 		if (works(b, control))
@@ -80,18 +84,26 @@ static bool comes_back(struct bisect *b, flag_set control)
 /* What was concluded from those trials goes with them. */
 static void set_aside(struct bisect *b, size_t first)
 {
-	cJSON *unrunnable = json_array(b->runner->dir->manifest, UNRUNNABLE);
+	struct manifest *manifest = b->manifest;
 
-	while (json_integer(json_last(unrunnable), "after", 0) > (int64_t)first)
-		cJSON_Delete(cJSON_DetachItemViaPointer(unrunnable, json_last(unrunnable)));
-	trial_log_set_aside(b->trial_log, first);
+	while (manifest->unrunnable_count) {
+		struct unrunnable_record *last =
+			&manifest->unrunnable[manifest->unrunnable_count - 1];
+
+		if (last->after <= (int64_t)first)
+			break;
+		free(last->config);
+		free(last->reason);
+		manifest->unrunnable_count--;
+	}
+	trial_log_set_aside(&b->log, first);
 	bisect_replay(b);
 }
 
 enum stop bisect_check_outage(struct bisect *b, struct error *err)
 {
 	struct silence s = find_silence(b);
-	flag_set control = s.control ? bisect_config(b, s.control->config) : 0;
+	flag_set control = s.control ? bisect_flags_of(b, s.control->config) : 0;
 	struct loop *loop = http_loop(b->runner->ctx.pool.endpoint->http);
 	bool is_up = !s.count || works(b, control);
 
@@ -105,7 +117,7 @@ enum stop bisect_check_outage(struct bisect *b, struct error *err)
 	if (loop_signal(loop))
 		return STOP_INTERRUPTED;
 	if (is_up) {
-		b->vouched = b->trial_log->count;
+		b->seen_working_at = b->log.count;
 		return STOP_DONE;
 	}
 	set_aside(b, s.first);

@@ -1,45 +1,44 @@
-#include "bisect/survey.h"
-
+/* The trials before the search, which choose its scenario and its flags. */
+#include "bisect/state.h"
 #include "stats/poison.h"
 
 enum { FEWEST_ROUNDS = 3 /* so that one quick failure does not choose the scenario */ };
 
 struct survey {
-	struct trial_log *trial_log;
-	struct variant variant;
-	void (*step)(void *arg);
-	void *arg;
+	struct trial_log *log;
+	struct configuration config;
 };
 
-struct sums survey_sum(const struct trial_log *trial_log)
+struct trial_counts survey_count(const struct trial_log *log)
 {
-	return trial_log_sum(trial_log, (struct selection){ SURVEY_LABEL });
+	return trial_log_count(log, (struct trial_filter){ SURVEY_LABEL });
 }
 
-/* The failures are enough to show a server that has stayed bad, before a restart hides that. */
-static bool has_enough(const struct trial_log *trial_log)
+/* It waits for enough failures to show a server that stays bad, before a restart hides that. */
+static bool has_enough(const struct trial_log *log)
 {
-	struct sums sums = survey_sum(trial_log);
-	int64_t running = (int64_t)trial_log->runner->active_count;
-	int64_t fewest = FEWEST_ROUNDS * (int64_t)plan_playable(trial_log->plan);
+	struct trial_counts counts = survey_count(log);
+	int64_t running = (int64_t)log->runner->active_count;
+	int64_t fewest = FEWEST_ROUNDS * (int64_t)plan_playable(log->plan);
 
-	return !fewest || (sums.trials + running >= fewest &&
-	                   (sums.tally.trials + running >= SEARCH_CLEAN_TRIALS ||
-	                    sums.tally.failed >= POISON_STREAK || sums_mostly_ended_early(&sums)));
+	return !fewest ||
+	       (counts.trials + running >= fewest &&
+	        (counts.tally.trials + running >= SEARCH_CLEAN_TRIALS ||
+	         counts.tally.failed >= POISON_STREAK || counts_mostly_ended_early(&counts)));
 }
 
 static bool next_spec(void *arg, struct trial_spec *spec)
 {
 	struct survey *s = arg;
 
-	if (has_enough(s->trial_log))
+	if (has_enough(s->log))
 		return false;
 
-	int64_t number = trial_log_next_number(s->trial_log, SURVEY_LABEL);
+	int64_t number = trial_log_next_number(s->log, SURVEY_LABEL);
 
-	*spec = (struct trial_spec){ plan_pick(s->trial_log->plan, (uint64_t)number - 1), number,
-		                     &s->variant };
-	trial_log_begin(s->trial_log, spec);
+	*spec = (struct trial_spec){ plan_pick(s->log->plan, (uint64_t)number - 1), number,
+		                     &s->config };
+	trial_log_begin(s->log, spec);
 	return true;
 }
 
@@ -47,42 +46,65 @@ static bool take_trial(void *arg, const struct trial *trial)
 {
 	struct survey *s = arg;
 
-	trial_log_record(s->trial_log, trial);
-	s->step(s->arg);
+	trial_log_record(s->log, trial);
+
 	return true;
 }
 
-enum stop survey_run(struct trial_log *trial_log, void (*step)(void *arg), void *arg,
-                     struct error *err)
+static enum stop play(struct trial_log *log, struct error *err)
 {
-	struct survey s = { trial_log, .step = step, .arg = arg };
+	struct survey s = { log };
 
-	variant_init(&s.variant, SURVEY_LABEL, &(struct strlist){ 0 });
+	configuration_init(&s.config, SURVEY_LABEL, NULL);
 
 	enum stop stop =
-		runner_run(trial_log->runner, (struct schedule){ next_spec, take_trial, &s }, err);
+		runner_run(log->runner, (struct schedule){ next_spec, take_trial, &s }, err);
 
-	trial_log_note_losses(trial_log);
-	trial_log->runner->refused = NULL;
-	variant_release(&s.variant);
+	trial_log_note_losses(log);
+	log->runner->refused = NULL;
+	configuration_release(&s.config);
 	return stop;
 }
 
-const struct task *survey_best_task(const struct trial_log *trial_log)
+enum stop survey_run(struct bisect *b, struct error *err)
+{
+	enum stop stop = STOP_DONE;
+	size_t before;
+
+	/* After an outage it has to make up for the trials that were set aside. */
+	do {
+		before = b->log.recorded;
+		stop = play(&b->log, err);
+		if (stop == STOP_DONE && bisect_suspects_outage(b))
+			stop = bisect_check_outage(b, err);
+	} while (stop == STOP_DONE && b->log.recorded > before);
+
+	struct trial_counts counts = survey_count(&b->log);
+
+	if (stop != STOP_DONE || counts.tally.failed || !counts_mostly_ended_early(&counts))
+		return stop;
+	stop = bisect_check_outage(b, err);
+	if (stop != STOP_DONE)
+		return stop;
+	counts_explain_early_endings(&counts, b->step->settings.fail_on, err);
+	return STOP_ERROR;
+}
+
+const struct task *survey_best_task(const struct trial_log *log)
 {
 	const struct task *best = NULL;
-	struct sums most = { 0 };
+	struct trial_counts most = { 0 };
 
-	for (size_t i = 0; i < trial_log->plan->count; i++) {
-		const struct task *task = &trial_log->plan->tasks[i];
-		struct sums sums =
-			trial_log_sum(trial_log, (struct selection){ SURVEY_LABEL, task });
+	for (size_t i = 0; i < log->plan->count; i++) {
+		const struct task *task = &log->plan->tasks[i];
+		struct trial_counts counts =
+			trial_log_count(log, (struct trial_filter){ SURVEY_LABEL, task });
 
-		if (sums.tally.failed &&
-		    (!best || (double)sums.tally.failed * most.seconds >
-		                      (double)most.tally.failed * sums.seconds)) {
+		if (counts.tally.failed &&
+		    (!best || (double)counts.tally.failed * most.seconds >
+		                      (double)most.tally.failed * counts.seconds)) {
 			best = task;
-			most = sums;
+			most = counts;
 		}
 	}
 	return best;

@@ -5,12 +5,10 @@
 #include "base/text.h"
 #include "stats/evidence.h"
 
-#define SET_ASIDE "set_aside"
-
 enum {
 	WIDEST_GAP = 4096, /* of lost trials, before a stored sequence number is disbelieved */
-	FEWEST_VOID = 8,
-	VOID_PER_JUDGED = 4,
+	FEWEST_ENDED_EARLY = 8,
+	ENDED_EARLY_PER_JUDGED = 4,
 };
 
 /* A reply that goes wrong in its answer has got through its thinking. */
@@ -26,22 +24,22 @@ static bool ended_early(const struct finding *f, mode_set counted)
 }
 
 /* A record of format 1 may have no sequence number, and then its line stands in. */
-static struct logged_trial *place_of(struct trial_log *t, int64_t sequence)
+static struct logged_trial *place_of(struct trial_log *log, int64_t sequence)
 {
 	size_t place = (size_t)sequence;
 
-	if (!place || place > WIDEST_GAP + 2 * t->recorded ||
-	    (place <= t->count && t->entries[place - 1].state > LOGGED_RUNNING))
-		place = t->count + 1;
-	while (t->count < place)
-		(void)PUSH(t->entries, t->count);
-	return &t->entries[place - 1];
+	if (!place || place > WIDEST_GAP + 2 * log->recorded ||
+	    (place <= log->count && log->entries[place - 1].state > LOGGED_RUNNING))
+		place = log->count + 1;
+	while (log->count < place)
+		(void)PUSH(log->entries, log->count);
+	return &log->entries[place - 1];
 }
 
-void trial_log_record(struct trial_log *t, const struct trial *trial)
+void trial_log_record(struct trial_log *log, const struct trial *trial)
 {
-	mode_set counted = t->runner->ctx.settings->fail_on;
-	struct logged_trial *entry = place_of(t, trial->sequence);
+	mode_set counted = log->runner->ctx.settings->fail_on;
+	struct logged_trial *entry = place_of(log, trial->sequence);
 
 	free(entry->config);
 	*entry = (struct logged_trial){
@@ -49,82 +47,84 @@ void trial_log_record(struct trial_log *t, const struct trial *trial)
 		         : ended_early(&trial->finding, counted) ? LOGGED_ENDED_EARLY
 		                                                 : LOGGED_PASSED,
 		.config = xstrdup(trial->config),
-		.task = plan_find(t->plan, trial->task),
+		.task = plan_find(log->plan, trial->task),
 		.mode = trial->finding.mode,
 		.number = trial->number,
 		.launch = trial->launch,
-		.overlap = MIN(trial->overlap, entry - t->entries),
+		.overlap = MIN(trial->overlap, entry - log->entries),
 		.output_tokens = trial->total_output_tokens,
 		.seconds = trial->seconds,
 		.thought = trial->thought,
 		.may_be_copy = trial->may_be_copy,
 	};
-	t->recorded++;
+	log->recorded++;
 }
 
-static void record_stored(void *trial_log, const struct trial *trial)
+static void record_stored(void *log, const struct trial *trial)
 {
-	trial_log_record(trial_log, trial);
+	trial_log_record(log, trial);
 }
 
-static void mark_set_aside(struct trial_log *t, int64_t first, int64_t last)
+static void mark_set_aside(struct trial_log *log, struct outage_record outage)
 {
-	for (int64_t i = MAX(first, 1) - 1; i < MIN(last, (int64_t)t->count); i++)
-		if (t->entries[i].state > LOGGED_RUNNING)
-			t->entries[i].state = LOGGED_SET_ASIDE;
+	for (int64_t i = MAX(outage.first, 1) - 1; i < MIN(outage.last, (int64_t)log->count); i++)
+		if (log->entries[i].state > LOGGED_RUNNING)
+			log->entries[i].state = LOGGED_SET_ASIDE;
 }
 
-int trial_log_load(struct trial_log *t, struct error *err)
+int trial_log_load(struct trial_log *log, struct error *err)
 {
-	if (rundir_each_trial(t->runner->dir, record_stored, t, err) < 0)
+	const struct rundir *dir = log->runner->dir;
+
+	if (rundir_each_trial(dir, record_stored, log, err) < 0)
 		return -1;
-	json_foreach(range, json_array(t->runner->dir->manifest, SET_ASIDE))
-		mark_set_aside(t, json_integer(range, "first", 1), json_integer(range, "last", 0));
+	for (size_t i = 0; i < dir->manifest.outage_count; i++)
+		mark_set_aside(log, dir->manifest.outages[i]);
 	return 0;
 }
 
-void trial_log_set_aside(struct trial_log *t, size_t first)
+void trial_log_set_aside(struct trial_log *log, size_t first)
 {
-	cJSON *range = json_push_to(t->runner->dir->manifest, SET_ASIDE, json_new_object());
+	struct manifest *manifest = &log->runner->dir->manifest;
+	struct outage_record outage = { (int64_t)first + 1, (int64_t)log->count };
 
-	json_set_integer(range, "first", (int64_t)first + 1);
-	json_set_integer(range, "last", (int64_t)t->count);
-	mark_set_aside(t, (int64_t)first + 1, (int64_t)t->count);
+	*PUSH(manifest->outages, manifest->outage_count) = outage;
+	mark_set_aside(log, outage);
 }
 
-void trial_log_release(struct trial_log *t)
+void trial_log_release(struct trial_log *log)
 {
-	for (size_t i = 0; i < t->count; i++)
-		free(t->entries[i].config);
-	free(t->entries);
+	for (size_t i = 0; i < log->count; i++)
+		free(log->entries[i].config);
+	free(log->entries);
 }
 
-int64_t trial_log_next_number(const struct trial_log *t, const char *config)
+int64_t trial_log_next_number(const struct trial_log *log, const char *config)
 {
 	int64_t last = 0;
 
-	for (size_t i = 0; i < t->count; i++)
-		if (text_equal(t->entries[i].config, config))
-			last = MAX(last, t->entries[i].number);
+	for (size_t i = 0; i < log->count; i++)
+		if (text_equal(log->entries[i].config, config))
+			last = MAX(last, log->entries[i].number);
 	return last + 1;
 }
 
-void trial_log_begin(struct trial_log *t, struct trial_spec *spec)
+void trial_log_begin(struct trial_log *log, struct trial_spec *spec)
 {
-	trial_log_note_losses(t);
+	trial_log_note_losses(log);
 
 	size_t oldest = 0;
 
-	while (oldest < t->count && t->entries[oldest].state != LOGGED_RUNNING)
+	while (oldest < log->count && log->entries[oldest].state != LOGGED_RUNNING)
 		oldest++;
-	spec->overlap = (int64_t)(t->count - oldest);
-	*PUSH(t->entries, t->count) =
-		(struct logged_trial){ LOGGED_RUNNING, xstrdup(spec->variant->label),
+	spec->overlap = (int64_t)(log->count - oldest);
+	*PUSH(log->entries, log->count) =
+		(struct logged_trial){ LOGGED_RUNNING, xstrdup(spec->config->label),
 		                       .number = spec->number };
-	spec->sequence = (int64_t)t->count;
+	spec->sequence = (int64_t)log->count;
 }
 
-static bool is_in_play(const struct runner *runner, int64_t sequence)
+static bool is_running(const struct runner *runner, int64_t sequence)
 {
 	for (size_t i = 0; i < runner->active_count; i++)
 		if (runner->active[i]->spec.sequence == sequence)
@@ -132,14 +132,15 @@ static bool is_in_play(const struct runner *runner, int64_t sequence)
 	return false;
 }
 
-void trial_log_note_losses(struct trial_log *t)
+void trial_log_note_losses(struct trial_log *log)
 {
-	for (size_t i = 0; i < t->count; i++)
-		if (t->entries[i].state == LOGGED_RUNNING && !is_in_play(t->runner, (int64_t)i + 1))
-			t->entries[i].state = LOGGED_LOST;
-	/* A resumed run would know nothing of these either. */
-	while (t->count && t->entries[t->count - 1].state == LOGGED_LOST) {
-		struct logged_trial *last = &t->entries[--t->count];
+	for (size_t i = 0; i < log->count; i++)
+		if (log->entries[i].state == LOGGED_RUNNING &&
+		    !is_running(log->runner, (int64_t)i + 1))
+			log->entries[i].state = LOGGED_LOST;
+	/* Lost trials at the end are forgotten, as they would be in a resumed run. */
+	while (log->count && log->entries[log->count - 1].state == LOGGED_LOST) {
+		struct logged_trial *last = &log->entries[--log->count];
 
 		free(last->config);
 		*last = (struct logged_trial){ 0 };
@@ -161,15 +162,15 @@ bool logged_trial_had_reply(const struct logged_trial *entry)
 	return logged_trial_counts(entry) && !mode_may_be_outage(entry->mode);
 }
 
-bool trial_log_is_biased(const struct trial_log *t, size_t index)
+bool trial_log_is_biased(const struct trial_log *log, size_t index)
 {
-	for (size_t i = index - (size_t)t->entries[index].overlap; i < index; i++)
-		if (t->entries[i].state == LOGGED_LOST)
+	for (size_t i = index - (size_t)log->entries[index].overlap; i < index; i++)
+		if (log->entries[i].state == LOGGED_LOST)
 			return true;
 	return false;
 }
 
-static void add_entry(struct sums *s, const struct logged_trial *entry)
+static void add_entry(struct trial_counts *s, const struct logged_trial *entry)
 {
 	s->trials++;
 	s->tally.trials += logged_trial_is_judged(entry);
@@ -186,36 +187,36 @@ static void add_entry(struct sums *s, const struct logged_trial *entry)
 	}
 }
 
-struct sums trial_log_sum(const struct trial_log *t, struct selection selection)
+struct trial_counts trial_log_count(const struct trial_log *log, struct trial_filter filter)
 {
-	struct sums sums = { 0 };
+	struct trial_counts counts = { 0 };
 	int64_t failing_launch = -1;
 
-	for (size_t i = 0; i < t->count; i++) {
-		const struct logged_trial *entry = &t->entries[i];
+	for (size_t i = 0; i < log->count; i++) {
+		const struct logged_trial *entry = &log->entries[i];
 		bool is_repeat = entry->state == LOGGED_FAILED && entry->launch == failing_launch;
 
 		if (logged_trial_is_judged(entry))
 			failing_launch = entry->state == LOGGED_FAILED ? entry->launch : -1;
-		if (logged_trial_counts(entry) && !(selection.separate && is_repeat) &&
-		    (!selection.task || entry->task == selection.task) &&
-		    (!selection.config || text_equal(entry->config, selection.config)))
-			add_entry(&sums, entry);
+		if (logged_trial_counts(entry) && !(filter.separate && is_repeat) &&
+		    (!filter.task || entry->task == filter.task) &&
+		    (!filter.config || text_equal(entry->config, filter.config)))
+			add_entry(&counts, entry);
 	}
-	return sums;
+	return counts;
 }
 
-bool sums_are_copies(const struct sums *s)
+bool counts_are_copies(const struct trial_counts *s)
 {
 	return 2 * s->copies > s->trials;
 }
 
-static double share(int64_t count, const struct sums *s)
+static double share(int64_t count, const struct trial_counts *s)
 {
 	return (double)count / (double)MAX(s->trials, 1);
 }
 
-bool sums_hide_failures(const struct sums *before, const struct sums *after)
+bool counts_hide_failures(const struct trial_counts *before, const struct trial_counts *after)
 {
 	double rise = share(after->ended_early, after) - share(before->ended_early, before);
 	double drop = share(before->tally.failed, before) - share(after->tally.failed, after);
@@ -223,12 +224,13 @@ bool sums_hide_failures(const struct sums *before, const struct sums *after)
 	return after->ended_early > 1 && rise > 0 && 2 * rise >= drop;
 }
 
-bool sums_mostly_ended_early(const struct sums *s)
+bool counts_mostly_ended_early(const struct trial_counts *s)
 {
-	return s->ended_early >= FEWEST_VOID && s->ended_early >= VOID_PER_JUDGED * s->tally.trials;
+	return s->ended_early >= FEWEST_ENDED_EARLY &&
+	       s->ended_early >= ENDED_EARLY_PER_JUDGED * s->tally.trials;
 }
 
-void sums_explain_early_endings(const struct sums *s, mode_set counted, struct error *err)
+void counts_explain_early_endings(const struct trial_counts *s, mode_set counted, struct error *err)
 {
 	enum mode commonest = mode_commonest(s->modes, modes_ending_early(counted));
 

@@ -35,37 +35,37 @@ struct trial_log {
 };
 
 /* Reads the trials that the run directory has already. */
-int trial_log_load(struct trial_log *t, struct error *err);
-void trial_log_release(struct trial_log *t);
+int trial_log_load(struct trial_log *log, struct error *err);
+void trial_log_release(struct trial_log *log);
 
 /* The number for the next trial of a configuration. */
-int64_t trial_log_next_number(const struct trial_log *t, const char *config);
+int64_t trial_log_next_number(const struct trial_log *log, const char *config);
 
-/* Gives an order its place, and then takes its trial. */
-void trial_log_begin(struct trial_log *t, struct trial_spec *spec);
-void trial_log_record(struct trial_log *t, const struct trial *trial);
+/* Gives a trial its place as it begins, and then takes its record. */
+void trial_log_begin(struct trial_log *log, struct trial_spec *spec);
+void trial_log_record(struct trial_log *log, const struct trial *trial);
 
-/* Gives up the trials that the lab is no longer playing. */
-void trial_log_note_losses(struct trial_log *t);
+/* Gives up the trials that the runner is no longer playing. */
+void trial_log_note_losses(struct trial_log *log);
 
 /* Leaves out this trial and all later ones, also when the run is resumed. */
-void trial_log_set_aside(struct trial_log *t, size_t first);
+void trial_log_set_aside(struct trial_log *log, size_t first);
 
 bool logged_trial_counts(const struct logged_trial *entry); /* it ended, and was not set aside */
 bool logged_trial_is_judged(const struct logged_trial *entry);
 bool logged_trial_had_reply(const struct logged_trial *entry);
 
 /* Did it end while an earlier one, which never ended, was running? Those favour quick failures. */
-bool trial_log_is_biased(const struct trial_log *t, size_t index);
+bool trial_log_is_biased(const struct trial_log *log, size_t index);
 
 /* Each that is NULL or false leaves nothing out. */
-struct selection {
+struct trial_filter {
 	const char *config;
 	const struct task *task;
 	bool separate; /* no failure that follows another on the same launch */
 };
 
-struct sums {
+struct trial_counts {
 	int64_t trials;     /* also those that ended early */
 	struct tally tally; /* of the others */
 	int64_t ended_early, replied, thought, copies;
@@ -76,19 +76,20 @@ struct sums {
 	double completed_seconds;
 };
 
-struct sums trial_log_sum(const struct trial_log *t, struct selection selection);
+struct trial_counts trial_log_count(const struct trial_log *log, struct trial_filter filter);
 
 /* Are most of them copies of one trial? */
-bool sums_are_copies(const struct sums *s);
+bool counts_are_copies(const struct trial_counts *s);
 
 /* Could new early endings account for half of the drop in failures? */
-bool sums_hide_failures(const struct sums *before, const struct sums *after);
+bool counts_hide_failures(const struct trial_counts *before, const struct trial_counts *after);
 
 /* Have so many ended early that the others cannot be waited for? */
-bool sums_mostly_ended_early(const struct sums *s);
+bool counts_mostly_ended_early(const struct trial_counts *s);
 
 /* Sets err to say so. */
-void sums_explain_early_endings(const struct sums *s, mode_set counted, struct error *err);
+void counts_explain_early_endings(const struct trial_counts *s, mode_set counted,
+                                  struct error *err);
 
 /* Fisher's p-value for "the first fails more often". */
 double tally_excess_p(struct tally first, struct tally second);

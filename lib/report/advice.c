@@ -12,16 +12,14 @@ enum { TRIALS_FOR_5_PERCENT = 60 };
 
 static void add_step(struct advice *advice, struct buf *line, char *reason)
 {
-	*PUSH(advice->steps, advice->count) = (struct step){ buf_detach(line), reason };
+	*PUSH(advice->steps, advice->count) = (struct suggestion){ buf_detach(line), reason };
 }
 
 /* The suspects for a mode, split by whether this run could try them. */
 static void sort_suspects(const struct summary *s, const struct row *row, enum mode mode,
                           struct buf *within_reach, struct buf *beyond)
 {
-	const cJSON *manifest = s->dir->manifest;
-	bool can_restart = json_get(manifest, "launcher") ||
-	                   json_true(json_get(manifest, "server"), "simulated");
+	bool can_restart = s->dir->manifest.launcher || s->dir->manifest.server.simulated;
 	struct strlist flags = { 0 };
 
 	strlist_split(&flags, modes[mode].flags, ' ');
@@ -50,8 +48,8 @@ static void advise_bisect(struct advice *advice, const struct summary *s, const 
 	struct buf line = next_command_begin(program, flags.len ? "bisect" : "explain");
 
 	if (flags.len) {
-		next_command_add_scenario(&line, s->dir, row->entry);
-		next_command_add_server(&line, s->dir);
+		next_command_add_scenario(&line, s->dir, row->task);
+		next_command_add_server(&line, rundir_access(s->dir));
 		next_command_add(&line, "--flags", flags.data);
 	} else {
 		quote_argument(&line, modes[mode].name);
@@ -91,13 +89,13 @@ static void advise_more_trials(struct advice *advice, const struct summary *s, c
 {
 	struct buf line = next_command_begin(program, "run");
 
-	if (s->totals.trials && s->settings.trials < TRIALS_FOR_5_PERCENT && !may_be_copies(s)) {
+	if (s->totals.trials && s->settings->trials < TRIALS_FOR_5_PERCENT && !may_be_copies(s)) {
 		next_command_add_resume(&line, s->dir);
 		buf_addf(&line, " -n %d", TRIALS_FOR_5_PERCENT);
 		add_step(advice, &line, xstrdup("rule out a rate of 5%"));
 	} else {
 		quote_argument(&line, "--all");
-		next_command_add_server(&line, s->dir);
+		next_command_add_server(&line, rundir_access(s->dir));
 		add_step(advice, &line, xstrdup("try every scenario that fits this server"));
 	}
 }
@@ -130,7 +128,7 @@ static void advise_longer_gate(struct advice *advice, const struct summary *s, c
 	add_step(advice, &line, xstrdup("let the gate go on"));
 }
 
-/* It comes first, since it needs no restart and may spare a bisect. */
+/* `why` comes first, since it needs no restart and may spare a bisect. */
 static void advise_why(struct advice *advice, const struct summary *s, const char *program)
 {
 	if (!(MODE_BIT(summary_commonest(s, &s->totals)) & MODES_FAILING))
@@ -156,12 +154,12 @@ static void advise_on_traffic(struct advice *advice, const struct summary *s, co
 
 	advise_why(advice, s, program);
 	next_command_add_saved(&shrink, s->dir, example);
-	next_command_add_server(&shrink, s->dir);
+	next_command_add_server(&shrink, rundir_access(s->dir));
 	buf_addf(&shrink, " -o small-%s.json", modes[mode].name);
 	add_step(advice, &shrink,
 	         xasprintf("make a small request that shows %s", modes[mode].name));
 	next_command_add_saved(&bisect, s->dir, example);
-	next_command_add_server(&bisect, s->dir);
+	next_command_add_server(&bisect, rundir_access(s->dir));
 	add_step(advice, &bisect,
 	         xstrdup("find the setting that fixes it; quicker on the small one"));
 }
@@ -183,9 +181,8 @@ struct advice advise(const struct summary *s, const char *program)
 		         xasprintf("play the %s trial%s left", format_count(left).s, plural(left)));
 	} else if (s->gated && summary_verdict(s) == VERDICT_INCONCLUSIVE)
 		advise_longer_gate(&advice, s, program);
-	/* A sweep is its own answer, and a gate that passes wants none. */
-	if (json_get(s->dir->manifest, "configs") ||
-	    (s->gated && summary_verdict(s) != VERDICT_FAIL))
+	/* A sweep is its own answer, and a gate that has not failed needs no diagnosis. */
+	if (s->dir->manifest.sweep_count || (s->gated && summary_verdict(s) != VERDICT_FAIL))
 		return advice;
 	advise_why(&advice, s, program);
 	for (enum mode mode = 0; mode < MODE_OK; mode++)

@@ -5,7 +5,7 @@
 #include "run/summary.h"
 
 struct advice {
-	struct step {
+	struct suggestion {
 		char *command;
 		char *reason;
 	} *steps;

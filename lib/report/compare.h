@@ -5,24 +5,23 @@
 #include "run/summary.h"
 
 /* Rows that played the same scenario, side by side. */
-struct contrast {
+struct scenario_comparison {
 	char *scenario;
-	struct side {
+	struct compared_row {
 		char *label; /* what sets it apart: its run, its settings, its size */
 		const struct summary *summary;
 		const struct row *row;
 
-		/* Those of its trials that are separate observations, and why not all are; or NULL.
-		 */
+		/* Its trials that are separate observations; and why not all are, or NULL. */
 		int64_t modes[MODE_COUNT];
 		char *caveat;
-	} *sides;
+	} *rows;
 	size_t count;
 	bool scenario_differs; /* the name is the same, but the file was changed between runs */
 
 	/* Only the real ones, strongest first. */
 	struct difference {
-		size_t higher, lower; /* sides */
+		size_t higher, lower; /* indices of rows */
 		enum mode mode;       /* MODE_COUNT: failures of every kind */
 		double p;
 	} *differences;
@@ -30,7 +29,7 @@ struct contrast {
 };
 
 struct comparison {
-	struct contrast *contrasts; /* each has at least two sides */
+	struct scenario_comparison *scenarios; /* each has at least two rows */
 	size_t count;
 };
 
@@ -46,7 +45,7 @@ void comparison_release(struct comparison *c);
 bool comparison_has(const struct comparison *c, const struct row *row);
 
 /* "loop: 28/30 with A, but 0/30 with B". To be freed. */
-char *difference_describe(const struct contrast *c, const struct difference *d);
+char *difference_describe(const struct scenario_comparison *c, const struct difference *d);
 
 cJSON *comparison_json(const struct comparison *c);
 

@@ -1,76 +1,76 @@
+/* A comparison as text. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "report/run_report.h"
+#include "report/report.h"
 
 #define AFTER_NUDGING "    after nudging"
 
 enum { RATE_WIDTH = 36, NARROWEST = 4, MOST_DIFFERENCES = 12 };
 
-static mode_set modes_seen(const struct contrast *c)
+static mode_set modes_seen(const struct scenario_comparison *c)
 {
 	mode_set seen = 0;
 
 	for (size_t i = 0; i < c->count; i++)
 		for (enum mode mode = 0; mode < MODE_OK; mode++)
-			seen |= c->sides[i].row->totals.modes[mode] ? MODE_BIT(mode) : 0;
+			seen |= c->rows[i].row->totals.modes[mode] ? MODE_BIT(mode) : 0;
 	return seen;
 }
 
-static void add_table(struct page *page, const struct contrast *c)
+static void add_table(struct page *page, const struct scenario_comparison *c)
 {
 	mode_set seen = modes_seen(c);
 	int width = (int)MAX(strlen(c->scenario), strlen(AFTER_NUDGING));
 
 	for (size_t i = 0; i < c->count; i++)
-		width = MAX(width,
-		            2 + (int)utf8_count(c->sides[i].label, strlen(c->sides[i].label)));
+		width = MAX(width, 2 + (int)utf8_count(c->rows[i].label, strlen(c->rows[i].label)));
 	page_add(page, COLOUR_PLAIN, "\n");
 	page_add_line(page, COLOUR_BOLD, c->scenario);
 	page_pad(page, seen ? width + 2 + RATE_WIDTH : 0);
 	for (enum mode mode = 0; mode < MODE_OK; mode++)
 		if (seen & MODE_BIT(mode))
 			page_add(page, COLOUR_BOLD, "  %*s", NARROWEST, modes[mode].name);
-	for (const struct side *side = c->sides; side < c->sides + c->count; side++) {
-		const struct totals *totals = &side->row->totals;
+	for (const struct compared_row *entry = c->rows; entry < c->rows + c->count; entry++) {
+		const struct totals *totals = &entry->row->totals;
 
 		page_add(page, COLOUR_PLAIN, "\n  ");
-		page_add_line(page, COLOUR_PLAIN, side->label);
+		page_add_line(page, COLOUR_PLAIN, entry->label);
 		page_pad(page, width + 2);
-		report_row_rate(page, side->row, totals->failed);
+		report_row_rate(page, entry->row, totals->failed);
 		page_pad(page, seen ? width + 2 + RATE_WIDTH : 0);
 		for (enum mode mode = 0; mode < MODE_OK; mode++)
 			if (seen & MODE_BIT(mode))
 				page_add(page, totals->modes[mode] ? COLOUR_PLAIN : COLOUR_DIM,
 				         "  %*lld", MAX((int)strlen(modes[mode].name), NARROWEST),
 				         (long long)totals->modes[mode]);
-		if (!side->summary->settings.nudges)
+		if (!entry->summary->settings->nudges)
 			continue;
 		page_add(page, COLOUR_DIM, "\n" AFTER_NUDGING);
 		page_pad(page, width + 2);
-		report_row_rate(page, side->row, totals->failed_after_nudges);
+		report_row_rate(page, entry->row, totals->failed_after_nudges);
 	}
 	page_add(page, COLOUR_PLAIN, "\n");
 }
 
-static void add_caveats(struct page *page, const struct contrast *c)
+static void add_caveats(struct page *page, const struct scenario_comparison *c)
 {
 	bool gated = false, counts_differ = false;
 	mode_set counted = 0;
 
-	for (const struct side *side = c->sides; side < c->sides + c->count; side++) {
-		gated |= side->summary->gated;
-		counted |= side->summary->settings.fail_on;
+	for (const struct compared_row *entry = c->rows; entry < c->rows + c->count; entry++) {
+		gated |= entry->summary->gated;
+		counted |= entry->summary->settings->fail_on;
 		counts_differ |=
-			side->summary->settings.fail_on != c->sides->summary->settings.fail_on;
+			entry->summary->settings->fail_on != c->rows->summary->settings->fail_on;
 	}
 	if (modes_seen(c) & MODE_BIT(MODE_WRONG_ANSWER) & ~counted)
 		page_wrap(page, COLOUR_DIM, 2, "wrong-answer is not counted as a failure.");
 	if (c->scenario_differs)
 		page_wrap(page, COLOUR_YELLOW, 2,
 		          "The scenario itself differs between these runs.");
-	if (summary_is_of_traffic(c->sides->summary))
+	if (summary_is_of_traffic(c->rows->summary))
 		page_wrap(page, COLOUR_YELLOW, 2,
 		          "Each watch saw its own requests, so a difference need not be the "
 		          "server's.");
@@ -82,17 +82,17 @@ static void add_caveats(struct page *page, const struct contrast *c)
 		page_wrap(page, COLOUR_YELLOW, 2,
 		          "A gate stops when the count looks good or bad, so these figures are "
 		          "approximate.");
-	for (const struct side *side = c->sides; side < c->sides + c->count; side++) {
-		if (!side->caveat)
+	for (const struct compared_row *entry = c->rows; entry < c->rows + c->count; entry++) {
+		if (!entry->caveat)
 			continue;
 		page_add(page, COLOUR_YELLOW, "  ");
-		page_add_line(page, COLOUR_YELLOW, side->label);
+		page_add_line(page, COLOUR_YELLOW, entry->label);
 		page_add(page, COLOUR_YELLOW, ": ");
-		page_wrap(page, COLOUR_YELLOW, 4, side->caveat);
+		page_wrap(page, COLOUR_YELLOW, 4, entry->caveat);
 	}
 }
 
-static void add_differences(struct page *page, const struct contrast *c)
+static void add_differences(struct page *page, const struct scenario_comparison *c)
 {
 	page_add(page, COLOUR_BOLD,
 	         c->difference_count ? "  Real differences (95%% sure, all together):\n"
@@ -112,8 +112,8 @@ static void add_differences(struct page *page, const struct contrast *c)
 void report_comparison(struct page *page, const struct comparison *comparison)
 {
 	for (size_t i = 0; i < comparison->count; i++) {
-		add_table(page, &comparison->contrasts[i]);
-		add_caveats(page, &comparison->contrasts[i]);
-		add_differences(page, &comparison->contrasts[i]);
+		add_table(page, &comparison->scenarios[i]);
+		add_caveats(page, &comparison->scenarios[i]);
+		add_differences(page, &comparison->scenarios[i]);
 	}
 }

@@ -1,22 +1,24 @@
-/* What doctor found, and the bisect that would settle it. */
+/* SHIM: all of this file, until tests/fuzz/command.c builds a struct doctor_result. */
 #ifndef REPORT_DOCTOR_REPORT_H
 #define REPORT_DOCTOR_REPORT_H
 
-#include "base/term.h"
-#include "doctor/finding.h"
-#include "flags/flag.h"
+#include "report/report.h"
 
-/* All is borrowed. */
 struct doctor_report {
 	const char *program;
-	const struct doctor_findings *findings; /* sorted */
+	const struct doctor_findings *findings;
 	const struct flag_context *flag_context;
-	cJSON *manifest; /* with "server" and "launcher" as a run would store them, where known */
-	bool lacks_url;  /* a bisect could not tell where the server will listen */
-	bool unfinished; /* the server could not be reached, or stopped answering */
+	cJSON *manifest;
 };
 
-void doctor_report_text(struct page *page, const struct doctor_report *report);
-cJSON *doctor_report_json(const struct doctor_report *report);
+static inline void doctor_report_text(struct page *page, const struct doctor_report *report)
+{
+	struct launch_spec launcher = { report->flag_context->launch->command, .folder = "." };
+	struct doctor_result result = { *report->findings, .launcher = &launcher };
+
+	doctor_choose_suspects(&result, report->flag_context);
+	report_doctor_text(page, &result, report->program);
+	strlist_release(&result.suspects);
+}
 
 #endif

@@ -7,9 +7,8 @@
 #include "report/html_parts.h"
 #include "report/phrase.h"
 #include "run/gating.h"
-#include "server/dialect.h"
 
-enum { MOST_ROWS = 200, MOST_CONTRASTS = 40, MOST_SIDES = 40, MOST_DIFFERENCES = 12 };
+enum { MOST_ROWS = 200, MOST_SCENARIOS = 40, MOST_COMPARED = 40, MOST_DIFFERENCES = 12 };
 
 static const char *const verdict_titles[] = {
 	[VERDICT_PASS] = "Passed",
@@ -24,8 +23,9 @@ static char *headline(const struct stored_run *run, enum verdict *tone)
 	const struct summary *s = &run->summary;
 
 	if (run->bisect) {
-		char *text = phrase_bisect_verdict(run->bisect, tone);
+		char *text = xstrdup(run->bisect->verdict);
 
+		*tone = run->bisect->tone;
 		text[0] = (char)toupper((unsigned char)text[0]);
 		return text;
 	}
@@ -41,34 +41,31 @@ static char *headline(const struct stored_run *run, enum verdict *tone)
 
 static void add_server(struct buf *out, const struct summary *s)
 {
-	const cJSON *server = json_get(s->dir->manifest, "server");
-	const struct dialect *dialect = dialect_named(json_string(server, "dialect"));
-	const char *version = json_string(server, "version");
+	const struct server_record *server = &s->dir->manifest.server;
+	const char *version = server->version;
 
 	/* Reached by its URL, `qwendiag sim` gives itself away only by its version. */
-	if (json_true(server, "simulated") || text_equal(version, "simulated")) {
+	if (server->simulated || text_equal(version, "simulated")) {
 		buf_adds(out, "<p class=simulated>Built-in simulation, not a real server</p>\n");
 		return;
 	}
 	html_element_take(out, "p class=server",
-	                  xasprintf("%s%s%s · %s · %s", dialect ? dialect->title : "Server",
-	                            version ? " " : "", version ? version : "",
-	                            json_string_or(server, "model", "any model"),
-	                            json_string_or(server, "url", "")));
+	                  xasprintf("%s%s%s · %s · %s", phrase_dialect(server), version ? " " : "",
+	                            version ? version : "", text_or(server->model, "any model"),
+	                            text_or(server->url, "")));
 }
 
 static void add_header(struct buf *out, const struct stored_run *run)
 {
 	const struct summary *s = &run->summary;
-	const cJSON *manifest = run->dir.manifest;
+	const struct manifest *manifest = &run->dir.manifest;
 	enum verdict tone;
 	char *title = headline(run, &tone), *nudging = phrase_nudging(s, &s->totals);
 
 	buf_addf(out, "<header class=%s>", verdict_name(tone));
 	html_element_take(out, "p class=note",
-	                  xasprintf("qwendiag %s · %s · %.10s",
-	                            json_string_or(manifest, "command", "run"), run->label,
-	                            json_string_or(manifest, "started", "")));
+	                  xasprintf("qwendiag %s · %s · %.10s", text_or(manifest->command, "run"),
+	                            run->label, text_or(manifest->started, "")));
 	html_element_take(out, "h1 class=verdict", title);
 	if (s->totals.ended_early)
 		html_element_take(out, "p", phrase_ended_early(s, &s->totals));
@@ -77,13 +74,12 @@ static void add_header(struct buf *out, const struct stored_run *run)
 	free(nudging);
 	add_server(out, s);
 	if (run->bisect)
-		html_element_take(out, "p", phrase_list(json_get(run->bisect, "scenarios"), ", "));
+		html_element_take(out, "p", strlist_join(&run->bisect->scenarios, ", "));
 	buf_addf(out,
 	         "<p class=note>%s prompt and %s output tokens in %s · concurrency %lld</p>\n"
 	         "</header>\n",
 	         format_count(s->totals.prompt_tokens).s, format_count(s->totals.output_tokens).s,
-	         format_seconds(json_number(manifest, "seconds", s->totals.seconds)).s,
-	         (long long)s->settings.concurrency);
+	         format_seconds(summary_seconds(s)).s, (long long)s->settings->concurrency);
 	if (phrase_stop(s))
 		html_element_take(out, "p class=warning",
 		                  xasprintf("Not finished: %s", phrase_stop(s)));
@@ -193,34 +189,33 @@ static void add_meanings(struct buf *out, const struct summary *s)
 	buf_adds(out, "</dl></section>\n");
 }
 
-static void add_sides(struct buf *out, const struct contrast *c)
+static void add_compared_rows(struct buf *out, const struct scenario_comparison *c)
 {
-	size_t count = MIN(c->count, MOST_SIDES);
+	size_t count = MIN(c->count, MOST_COMPARED);
 	double axis = 0;
 
-	for (const struct side *side = c->sides; side < c->sides + count; side++)
-		axis = plot_widen(axis, rate_of_row(side->summary, side->row));
+	for (const struct compared_row *entry = c->rows; entry < c->rows + count; entry++)
+		axis = plot_widen(axis, rate_of_row(entry->summary, entry->row));
 	plot_begin(out, axis);
-	for (const struct side *side = c->sides; side < c->sides + count; side++) {
-		plot_row_begin(out, axis, side->label, side->summary, side->row);
+	for (const struct compared_row *entry = c->rows; entry < c->rows + count; entry++) {
+		plot_row_begin(out, axis, entry->label, entry->summary, entry->row);
 		plot_line_end(out);
 	}
 	plot_end(out, NULL);
 	html_left_out(out, c->count - count, "row");
 }
 
-static void add_differences(struct buf *out, const struct contrast *c)
+static void add_differences(struct buf *out, const struct scenario_comparison *c)
 {
 	size_t count = MIN(c->difference_count, MOST_DIFFERENCES);
 
 	if (c->scenario_differs)
 		buf_adds(out,
 		         "<p class=warning>The scenario itself differs between these runs.</p>\n");
-	for (size_t i = 0; i < MIN(c->count, MOST_SIDES); i++)
-		if (c->sides[i].caveat)
-			html_element_take(
-				out, "p class=warning",
-				xasprintf("%s: %s", c->sides[i].label, c->sides[i].caveat));
+	for (size_t i = 0; i < MIN(c->count, MOST_COMPARED); i++)
+		if (c->rows[i].caveat)
+			html_element_take(out, "p class=warning",
+			                  xasprintf("%s: %s", c->rows[i].label, c->rows[i].caveat));
 	if (!count) {
 		buf_adds(out, "<p>No difference is beyond chance.</p>\n");
 		return;
@@ -233,19 +228,19 @@ static void add_differences(struct buf *out, const struct contrast *c)
 }
 
 /* A lone run's rates stand just above, so only several runs need plots here. */
-static void add_comparison(struct buf *out, const struct run_set *d)
+static void add_comparison(struct buf *out, const struct run_set *set)
 {
-	const struct comparison *comparison = &d->comparison;
-	size_t count = MIN(comparison->count, MOST_CONTRASTS);
+	const struct comparison *comparison = &set->comparison;
+	size_t count = MIN(comparison->count, MOST_SCENARIOS);
 
 	if (!count)
 		return;
 	buf_adds(out, "<section class=comparison><h2>Which differences are real</h2>\n");
-	for (const struct contrast *c = comparison->contrasts; c < comparison->contrasts + count;
-	     c++) {
+	for (const struct scenario_comparison *c = comparison->scenarios;
+	     c < comparison->scenarios + count; c++) {
 		html_element(out, "h3", c->scenario);
-		if (d->count > 1)
-			add_sides(out, c);
+		if (set->count > 1)
+			add_compared_rows(out, c);
 		add_differences(out, c);
 	}
 	html_left_out(out, comparison->count - count, "scenario");
@@ -254,65 +249,65 @@ static void add_comparison(struct buf *out, const struct run_set *d)
 
 static void add_next(struct buf *out, const struct stored_run *run)
 {
-	const cJSON *commands = json_array(run->bisect, "next");
+	const char *command = run->bisect ? run->bisect->next : NULL;
 
-	if (!run->advice.count && !json_first(commands))
+	if (!run->advice.count && !command)
 		return;
 	buf_adds(out, "<section class=next><h2>What to try next</h2>\n");
 	for (size_t i = 0; i < run->advice.count; i++) {
 		html_element(out, "h4", run->advice.steps[i].reason);
 		html_element(out, "pre", run->advice.steps[i].command);
 	}
-	json_foreach(command, commands)
-		html_element(out, "pre", command->valuestring);
+	if (command)
+		html_element(out, "pre", command);
 	buf_adds(out, "</section>\n");
 }
 
-static void add_run(struct buf *out, const struct run_set *d, const struct stored_run *run)
+static void add_run(struct buf *out, const struct run_set *set, const struct stored_run *run)
 {
 	const struct summary *s = &run->summary;
 
 	buf_adds(out, "<article>\n");
 	add_header(out, run);
 	if (run->bisect) {
-		html_bisect(out, run, d->count);
+		html_bisect(out, run->bisect, set->count);
 	} else {
-		struct shortlist list = shortlist(s, MAX(MOST_ROWS / d->count, 1));
+		struct shortlist list = shortlist(s, MAX(MOST_ROWS / set->count, 1));
 
 		add_rates(out, s, list);
-		if (d->count == 1)
-			add_comparison(out, d);
+		if (set->count == 1)
+			add_comparison(out, set);
 		add_order(out, s, list);
 		free(list.rows);
 	}
-	html_depth(out, s, d->count);
+	html_depth(out, s, set->count);
 	add_meanings(out, s);
-	html_transcripts(out, s, d->count);
+	html_transcripts(out, s, set->count);
 	add_next(out, run);
 	buf_adds(out, "</article>\n");
 }
 
 /* To be freed. */
-static char *overview_headline(const struct run_set *d)
+static char *overview_headline(const struct run_set *set)
 {
 	int64_t real = 0;
 
-	for (size_t i = 0; i < d->comparison.count; i++)
-		real += (int64_t)d->comparison.contrasts[i].difference_count;
-	if (!d->comparison.count)
-		return xasprintf("%zu runs that share no scenario", d->count);
+	for (size_t i = 0; i < set->comparison.count; i++)
+		real += (int64_t)set->comparison.scenarios[i].difference_count;
+	if (!set->comparison.count)
+		return xasprintf("%zu runs that share no scenario", set->count);
 	if (!real)
-		return xasprintf("%zu runs, and no difference beyond chance", d->count);
-	return xasprintf("%zu runs, with %s real difference%s", d->count, format_count(real).s,
+		return xasprintf("%zu runs, and no difference beyond chance", set->count);
+	return xasprintf("%zu runs, with %s real difference%s", set->count, format_count(real).s,
 	                 plural(real));
 }
 
-static void add_overview(struct buf *out, const struct run_set *d)
+static void add_overview(struct buf *out, const struct run_set *set)
 {
 	buf_adds(out, "<header><p class=note>qwendiag report</p>\n");
-	html_element_take(out, "h1", overview_headline(d));
+	html_element_take(out, "h1", overview_headline(set));
 	buf_adds(out, "</header>\n<section class=runs><dl>\n");
-	for (const struct stored_run *run = d->runs; run < d->runs + d->count; run++) {
+	for (const struct stored_run *run = set->runs; run < set->runs + set->count; run++) {
 		enum verdict tone;
 		char *title = headline(run, &tone);
 
@@ -323,13 +318,13 @@ static void add_overview(struct buf *out, const struct run_set *d)
 		buf_adds(out, "</dd>\n");
 	}
 	buf_adds(out, "</dl></section>\n");
-	add_comparison(out, d);
+	add_comparison(out, set);
 }
 
-void render_html(struct buf *out, const struct run_set *d)
+void render_html(struct buf *out, const struct run_set *set)
 {
 	enum verdict tone;
-	char *title = d->count > 1 ? overview_headline(d) : headline(d->runs, &tone);
+	char *title = set->count > 1 ? overview_headline(set) : headline(set->runs, &tone);
 
 	buf_adds(out, "<!DOCTYPE html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n"
 	              "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; "
@@ -338,10 +333,10 @@ void render_html(struct buf *out, const struct run_set *d)
 	html_element_take(out, "title", xasprintf("%s · qwendiag", title));
 	html_style(out);
 	buf_adds(out, "</head>\n<body>\n");
-	if (d->count > 1)
-		add_overview(out, d);
-	for (size_t i = 0; i < d->count; i++)
-		add_run(out, d, &d->runs[i]);
+	if (set->count > 1)
+		add_overview(out, set);
+	for (size_t i = 0; i < set->count; i++)
+		add_run(out, set, &set->runs[i]);
 	buf_adds(out, "</body>\n</html>\n");
 	free(title);
 }

@@ -6,20 +6,18 @@
 #include "base/units.h"
 #include "config/command.h"
 #include "report/html_parts.h"
-#include "report/phrase.h"
 
 enum { MOST_CONFIGURATIONS = 100, MOST_LANES = 200 };
 
-static struct rate rate_in(const cJSON *counts)
+static struct rate rate_in(struct tally tally)
 {
-	return rate_of_counts(json_integer(counts, "failed", 0), json_integer(counts, "trials", 0));
+	return rate_of_counts(tally.failed, tally.trials);
 }
 
-static void add_paragraphs(struct buf *out, const char *tag, const cJSON *texts)
+static void add_paragraphs(struct buf *out, const char *tag, const struct strlist *texts)
 {
-	json_foreach(text, texts)
-		if (cJSON_IsString(text))
-			html_element(out, tag, text->valuestring);
+	for (size_t i = 0; i < texts->count; i++)
+		html_element(out, tag, texts->items[i]);
 }
 
 static void add_to_paste(struct buf *out, const char *caption, const char *text)
@@ -30,120 +28,89 @@ static void add_to_paste(struct buf *out, const char *caption, const char *text)
 	html_element(out, "pre", text);
 }
 
-static void add_side_effects(struct buf *out, const cJSON *before, const cJSON *after)
+static void add_side_effects(struct buf *out, const struct fix_record *fix)
 {
-	double was = json_number(before, "tokens_per_second", NAN);
-	double is = json_number(after, "tokens_per_second", NAN);
+	char *speed = fix_speed(fix);
 
-	if (isnan(was + is)) {
+	if (speed)
+		buf_addf(out, "<p>%s · %s → %s right answers</p>\n", speed,
+		         format_percent(fmax(fix->before.right_answers, 0)).s,
+		         format_percent(fmax(fix->after.right_answers, 0)).s);
+	else
 		buf_adds(out, "<p>Its effect on speed and on right answers is unknown: too few "
 		              "trials ran to their end.</p>\n");
-		return;
-	}
-	buf_addf(out, "<p>%s → %s tokens/s · %s → %s a trial · %s → %s right answers</p>\n",
-	         format_count(llround(was)).s, format_count(llround(is)).s,
-	         format_seconds(json_number(before, "seconds_per_trial", 0)).s,
-	         format_seconds(json_number(after, "seconds_per_trial", 0)).s,
-	         format_percent(json_number(before, "right_answers", 0)).s,
-	         format_percent(json_number(after, "right_answers", 0)).s);
+	free(speed);
 }
 
-static void add_fix(struct buf *out, const cJSON *fix)
+static void add_fix(struct buf *out, const struct fix_record *fix)
 {
-	const cJSON *before = json_get(fix, "before"), *after = json_get(fix, "after");
-	double axis = plot_widen(plot_widen(0, rate_in(before)), rate_in(after));
-	char *names = phrase_list(json_get(fix, "flags"), " and ");
-	char *diff = phrase_list(json_get(fix, "diff"), "\n");
+	const struct change *change = &fix->change;
+	struct rate before = rate_in(fix->before.tally), after = rate_in(fix->after.tally);
+	double axis = plot_widen(plot_widen(0, before), after);
+	char *title = fix_title(fix), *diff = strlist_join(&change->diff, "\n");
+	struct strlist scenarios = { 0 };
 
 	buf_adds(out, "<section class=fix>");
-	html_element_take(
-		out, "h2",
-		xasprintf("Fix: %s%s", names, json_at(fix, "flags.1") ? " together" : ""));
-	html_element(out, "p", json_string(fix, "change"));
+	html_element_take(out, "h2", xasprintf("Fix: %s", title));
+	html_element(out, "p", change->description);
 	if (*diff)
 		html_element(out, "pre", diff);
 	plot_begin(out, axis);
-	plot_line_begin(out, axis, "before", rate_in(before));
+	plot_line_begin(out, axis, "before", before);
 	plot_line_end(out);
-	plot_line_begin(out, axis, "after", rate_in(after));
+	plot_line_begin(out, axis, "after", after);
 	plot_line_end(out);
 	plot_end(out, "Approximate: stopping at the proof flatters the difference.");
-	json_foreach(scenario, json_at(fix, "scenarios.1") ? json_array(fix, "scenarios") : NULL)
-		html_element_take(out, "p", phrase_fix_scenario(scenario));
-	add_side_effects(out, before, after);
-	add_paragraphs(out, "p class=warning", json_array(fix, "warnings"));
-	add_paragraphs(out, "p", json_array(fix, "notes"));
+	fix_scenarios(fix, &scenarios);
+	add_paragraphs(out, "p", &scenarios);
+	add_side_effects(out, fix);
+	add_paragraphs(out, "p class=warning", &fix->warnings);
+	add_paragraphs(out, "p", &fix->notes);
 	add_to_paste(out,
-	             command_is_excerpt(json_string_or(fix, "command", ""))
+	             command_is_excerpt(text_or(change->command, ""))
 	                     ? "The server's part of your script"
 	                     : "The whole command",
-	             json_string(fix, "command"));
+	             change->command);
 	add_to_paste(out, "As a file to give compose with a last -f, after all of your own",
-	             json_string(fix, "compose_override"));
+	             change->compose_override);
 	buf_adds(out, "</section>\n");
+	strlist_release(&scenarios);
 	free(diff);
-	free(names);
+	free(title);
 }
 
-static void add_names(struct buf *out, const char *term, const cJSON *names)
+static void add_flags(struct buf *out, const struct bisect_view *view)
 {
-	if (!json_first(names))
+	static const char *const terms[FATE_COUNT] = { "cleared",   "undecided",
+		                                       "untested",  "not run",
+		                                       "not tried", "need --server or --compose" };
+
+	if (!view->line_count)
 		return;
-	html_element(out, "dt", term);
-	html_element_take(out, "dd", phrase_list(names, ", "));
-}
-
-static void add_reasons(struct buf *out, const char *term, const cJSON *reasons, const cJSON *shown)
-{
-	json_foreach(reason, cJSON_IsObject(reasons) ? reasons : NULL) {
-		if (!cJSON_IsString(reason) || json_get(shown, reason->string))
-			continue;
-		html_element(out, "dt", term);
-		html_element_take(out, "dd",
-		                  xasprintf("%s: %s", reason->string, reason->valuestring));
+	buf_addf(out, "<section class=flags><h2>%s</h2>\n<dl>",
+	         view->found.fix_count ? "Other flags" : "Flags");
+	for (size_t i = 0; i < view->line_count; i++) {
+		html_element(out, "dt", terms[view->lines[i].fate]);
+		html_element(out, "dd", view->lines[i].text);
 	}
+	buf_adds(out, "</dl></section>\n");
 }
 
-static void add_flags(struct buf *out, const cJSON *report)
+static void add_configurations(struct buf *out, const struct bisect_record *found, size_t room)
 {
-	const cJSON *untested = json_get(report, "untested_reasons");
-	struct strlist not_tried = { 0 };
-	struct buf list = { 0 };
-
-	add_names(&list, "cleared", json_array(report, "cleared"));
-	if (!text_equal(json_string(report, "verdict"), "not-reproduced"))
-		add_names(&list, "undecided", json_array(report, "undecided"));
-	add_reasons(&list, "untested", untested, NULL);
-	add_reasons(&list, "not run", json_get(report, "unrunnable"), untested);
-	phrase_not_tried(report, &not_tried);
-	for (size_t i = 0; i < not_tried.count; i++) {
-		html_element(&list, "dt", "not tried");
-		html_element(&list, "dd", not_tried.items[i]);
-	}
-	strlist_release(&not_tried);
-	add_names(&list, "need --server or --compose", json_array(report, "out_of_reach"));
-	if (list.len)
-		buf_addf(out, "<section class=flags><h2>%s</h2>\n<dl>%s</dl></section>\n",
-		         json_at(report, "fixes.0") ? "Other flags" : "Flags", list.data);
-	buf_release(&list);
-}
-
-static void add_configurations(struct buf *out, const cJSON *list, size_t room)
-{
-	size_t count = 0;
+	const struct configuration_record *configs = found->configurations;
+	size_t count = found->configuration_count;
 	double axis = 0;
 
-	if (!json_first(list))
+	if (!count)
 		return;
-	json_foreach(entry, list)
-		axis = plot_widen(axis, rate_in(entry));
+	for (size_t i = 0; i < count; i++)
+		axis = plot_widen(axis, rate_in(configs[i].tally));
 	buf_adds(out, "<section class=rates><h2>Failure rate by configuration</h2>\n");
 	plot_begin(out, axis);
-	json_foreach(entry, list) {
-		if (count++ >= room)
-			continue;
-		plot_line_begin(out, axis, json_string(entry, "name"), rate_in(entry));
-		plot_modes(out, json_get(entry, "modes"));
+	for (size_t i = 0; i < MIN(count, room); i++) {
+		plot_line_begin(out, axis, configs[i].name, rate_in(configs[i].tally));
+		plot_modes(out, configs[i].modes);
 		plot_line_end(out);
 	}
 	plot_end(out,
@@ -186,13 +153,14 @@ static void follow(void *arg, const struct trial *trial)
 }
 
 /* Launches count from 1; 0 is a server that was running already. */
-static void begin_stage(struct buf *out, const cJSON *launches, int64_t number, bool first)
+static void begin_launch(struct buf *out, const struct manifest *manifest, int64_t number,
+                         bool first)
 {
-	const cJSON *launch = number > 0 && number <= cJSON_GetArraySize(launches)
-	                              ? cJSON_GetArrayItem(launches, (int)number - 1)
-	                              : NULL;
-	const char *config = json_string_or(launch, "config", "");
-	bool changed = *config && !text_is_one_of(config, "current survey");
+	const struct launch_record *launch = number > 0 && number <= (int64_t)manifest->launch_count
+	                                             ? &manifest->launches[number - 1]
+	                                             : NULL;
+	const char *config = launch ? text_or(launch->config, "") : "";
+	bool changed = *config && !text_is_one_of(config, CURRENT_LABEL " " SURVEY_LABEL);
 
 	buf_adds(out, "<li>");
 	if (!launch) {
@@ -202,14 +170,14 @@ static void begin_stage(struct buf *out, const cJSON *launches, int64_t number, 
 	html_element_take(out, "p class=note",
 	                  xasprintf("%s %s%s: %s after %s", first ? "Started" : "Restarted",
 	                            changed ? "with " : "as it was", changed ? config : "",
-	                            json_string_or(launch, "outcome", "stopped"),
-	                            format_seconds(json_number(launch, "seconds", 0)).s));
+	                            text_or(launch->outcome, "stopped"),
+	                            format_seconds(launch->seconds).s));
 }
 
-static void add_stages(struct buf *out, const struct path *path)
+static void add_launches(struct buf *out, const struct path *path)
 {
-	const cJSON *launches = json_array(path->summary->dir->manifest, "launches");
-	int64_t last = MIN(cJSON_GetArraySize(launches), (int64_t)path->room), shown = 0;
+	const struct manifest *manifest = &path->summary->dir->manifest;
+	int64_t last = (int64_t)MIN(manifest->launch_count, path->room), shown = 0;
 
 	for (size_t i = 0; i < path->count; i++) {
 		const struct lane *lane = &path->lanes[i];
@@ -218,17 +186,17 @@ static void add_stages(struct buf *out, const struct path *path)
 			buf_adds(out, i ? "</li>\n" : "");
 			/* A launch that failed has no trials, but is part of the path. */
 			for (; shown + 1 < MIN(lane->launch, last + 1); shown++) {
-				begin_stage(out, launches, shown + 1, !i && !shown);
+				begin_launch(out, manifest, shown + 1, !i && !shown);
 				buf_adds(out, "</li>\n");
 			}
-			begin_stage(out, launches, lane->launch, !i && !shown);
+			begin_launch(out, manifest, lane->launch, !i && !shown);
 			shown = MAX(shown, lane->launch);
 		}
 		plot_strip(out, lane->config, path->summary, &lane->outcomes);
 	}
 	buf_adds(out, "</li>\n");
 	while (shown < last && !path->trials_left_out) {
-		begin_stage(out, launches, ++shown, false);
+		begin_launch(out, manifest, ++shown, false);
 		buf_adds(out, "</li>\n");
 	}
 }
@@ -241,7 +209,7 @@ static void add_path(struct buf *out, const struct summary *s, size_t room)
 	if (rundir_each_trial(s->dir, follow, &path, &err) == 0 && path.count) {
 		buf_adds(out, "<section class=search><h2>The path of the search</h2>\n"
 		              "<ol class=path>\n");
-		add_stages(out, &path);
+		add_launches(out, &path);
 		buf_adds(out, "</ol>\n");
 		plot_strip_key(out);
 		html_left_out(out, path.trials_left_out, "trial");
@@ -252,15 +220,12 @@ static void add_path(struct buf *out, const struct summary *s, size_t room)
 	free(path.lanes);
 }
 
-void html_bisect(struct buf *out, const struct stored_run *run, size_t share)
+void html_bisect(struct buf *out, const struct bisect_view *view, size_t share)
 {
-	const cJSON *report = run->bisect;
-
-	add_paragraphs(out, "p class=warning", json_array(report, "findings"));
-	json_foreach(fix, json_array(report, "fixes"))
-		add_fix(out, fix);
-	add_flags(out, report);
-	add_configurations(out, json_array(report, "configurations"),
-	                   MAX(MOST_CONFIGURATIONS / share, 1));
-	add_path(out, &run->summary, MAX(MOST_LANES / share, 1));
+	add_paragraphs(out, "p class=warning", &view->found.findings);
+	for (size_t i = 0; i < view->found.fix_count; i++)
+		add_fix(out, &view->found.fixes[i]);
+	add_flags(out, view);
+	add_configurations(out, &view->found, MAX(MOST_CONFIGURATIONS / share, 1));
+	add_path(out, view->summary, MAX(MOST_LANES / share, 1));
 }

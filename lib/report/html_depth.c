@@ -61,7 +61,7 @@ static int64_t first_prompt_tokens(const struct row *row)
 		    group->prompt_tokens.low > 0)
 			return group->prompt_tokens.low;
 	}
-	return json_integer(row->entry, "prompt_tokens", 0);
+	return row->task->prompt_tokens;
 }
 
 /* Less its size: "chess" of "chess@8k". */

@@ -51,7 +51,8 @@ static bool find_degeneration(const struct buf *text, enum mode mode, enum text_
 	       (mode == MODE_WORD_SALAD && salad_find(text->data, text->len, end, out));
 }
 
-/* From where the text decays, or else its tail; its length if it does not hold the evidence. */
+/* From where the text degenerates, or else its tail; its length if it does not hold the evidence.
+ */
 static size_t evidence_start(const struct buf *text, const struct finding *finding)
 {
 	struct degeneration degeneration;

@@ -9,7 +9,7 @@
 /* Redacts and quotes the text, and cuts it if it is absurdly long. NULL adds nothing. */
 void html_text(struct buf *out, const char *text);
 
-/* The text as one element. tag is ours, and may have attributes: "p class=note". */
+/* The text as one element. tag is trusted, and may have attributes: "p class=note". */
 void html_element(struct buf *out, const char *tag, const char *text);
 
 /* The same for a text that is then freed. */
@@ -36,14 +36,14 @@ struct rate rate_of_row(const struct summary *s, const struct row *row);
 /* The end of an axis that has room for this rate as well. Start with 0. */
 double plot_widen(double axis, struct rate rate);
 
-/* A line stays open for remarks, up to plot_line_end(). */
+/* A line stays open for notes, up to plot_line_end(). */
 void plot_begin(struct buf *out, double axis);
 void plot_line_begin(struct buf *out, double axis, const char *label, struct rate rate);
 void plot_line_end(struct buf *out);
 void plot_end(struct buf *out, const char *caption);
 
-/* How often each mode but ok occurred, from {mode: count}. */
-void plot_modes(struct buf *out, const cJSON *counts);
+/* How often each mode but ok occurred. */
+void plot_modes(struct buf *out, const int64_t counts[MODE_COUNT]);
 
 /* A row as a line with its modes, left open. */
 void plot_row_begin(struct buf *out, double axis, const char *label, const struct summary *s,
@@ -58,7 +58,7 @@ void plot_strip_key(struct buf *out);
 
 void html_depth(struct buf *out, const struct summary *s, size_t share);
 void html_transcripts(struct buf *out, const struct summary *s, size_t share);
-void html_bisect(struct buf *out, const struct stored_run *run, size_t share);
+void html_bisect(struct buf *out, const struct bisect_view *view, size_t share);
 
 /* html_exchange.c: a transcript's texts, with the evidence marked. */
 void html_exchange(struct buf *out, const cJSON *request, const struct reply *reply,

@@ -90,17 +90,14 @@ void plot_end(struct buf *out, const char *caption)
 	buf_adds(out, "</figure>\n");
 }
 
-void plot_modes(struct buf *out, const cJSON *counts)
+void plot_modes(struct buf *out, const int64_t counts[MODE_COUNT])
 {
 	struct buf list = { 0 };
 
-	for (enum mode mode = 0; mode < MODE_OK; mode++) {
-		int64_t count = json_integer(counts, modes[mode].name, 0);
-
-		if (count)
+	for (enum mode mode = 0; mode < MODE_OK; mode++)
+		if (counts[mode])
 			buf_addf(&list, "<span>%s ×%s</span> ", modes[mode].name,
-			         format_count(count).s);
-	}
+			         format_count(counts[mode]).s);
 	if (list.len)
 		buf_addf(out, "<p class=modes>%s</p>\n", list.data);
 	buf_release(&list);
@@ -109,11 +106,8 @@ void plot_modes(struct buf *out, const cJSON *counts)
 void plot_row_begin(struct buf *out, double axis, const char *label, const struct summary *s,
                     const struct row *row)
 {
-	cJSON *counts = mode_counts_to_json(row->totals.modes);
-
 	plot_line_begin(out, axis, label, rate_of_row(s, row));
-	plot_modes(out, counts);
-	cJSON_Delete(counts);
+	plot_modes(out, row->totals.modes);
 }
 
 static enum mode outcome_at(const struct buf *outcomes, size_t index)

@@ -21,7 +21,7 @@ struct stratum {
 	int64_t quota, seen;
 };
 
-struct selection {
+struct excerpt {
 	const struct summary *summary;
 	struct stratum (*strata)[MODE_COUNT]; /* for each row */
 	struct trial *trials;
@@ -29,7 +29,7 @@ struct selection {
 };
 
 /* Gives one place to the stratum with the fewest; among equals, to the mode with the fewest. */
-static void allot_one(struct selection *pick, int64_t of_mode[MODE_COUNT], int64_t *of_row)
+static void allot_one(struct excerpt *pick, int64_t of_mode[MODE_COUNT], int64_t *of_row)
 {
 	const struct summary *s = pick->summary;
 	int64_t least = INT64_MAX;
@@ -61,7 +61,7 @@ static void allot_one(struct selection *pick, int64_t of_mode[MODE_COUNT], int64
 /* Takes a stratum's first trial, and the rest of its quota at even steps through the run. */
 static void consider(void *arg, const struct trial *trial)
 {
-	struct selection *pick = arg;
+	struct excerpt *pick = arg;
 	const struct row *row = summary_row_of(pick->summary, trial);
 
 	if (!row)
@@ -74,7 +74,7 @@ static void consider(void *arg, const struct trial *trial)
 		*PUSH(pick->trials, pick->count) = *trial;
 }
 
-static void select_trials(struct selection *pick, size_t room)
+static void select_trials(struct excerpt *pick, size_t room)
 {
 	const struct summary *s = pick->summary;
 	int64_t of_mode[MODE_COUNT] = { 0 }, *of_row = xcalloc(s->count, sizeof(*of_row));
@@ -191,7 +191,7 @@ static int by_mode_and_row(const void *left, const void *right)
 
 void html_transcripts(struct buf *out, const struct summary *s, size_t share)
 {
-	struct selection pick = { .summary = s };
+	struct excerpt pick = { .summary = s };
 	struct allowance left = { out->len + PAGE_BYTES / share, (int64_t)(READ_BYTES / share) };
 
 	if (!s->totals.failed)

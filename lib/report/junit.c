@@ -133,26 +133,25 @@ static void add_outcome(struct suite *suite, const struct summary *s)
 static void add_bisect(struct suite *suite, const struct stored_run *run)
 {
 	const struct summary *s = &run->summary;
-	char *message = phrase_bisect(run->bisect);
+	const struct bisect_record *found = &run->bisect->found;
 	struct buf details = { 0 };
 
 	if (phrase_stop(s))
 		buf_addf(&details, "\nStopped: %s", phrase_stop(s));
-	json_foreach(fix, json_array(run->bisect, "fixes"))
-		buf_addf(&details, "\nFix: %s", json_string_or(fix, "change", ""));
+	for (size_t i = 0; i < found->fix_count; i++)
+		buf_addf(&details, "\nFix: %s", found->fixes[i].change.description);
 	for (const struct row *row = s->rows; row < s->rows + s->count; row++)
 		buf_addf(&details, "\n%s: %lld/%lld failed", row->title,
 		         (long long)row->totals.failed, (long long)row->totals.trials);
 	add_case(suite, (struct test_case){ "bisect", s->totals.seconds, stored_run_verdict(run),
-	                                    message, details.data });
+	                                    run->bisect->sentence, details.data });
 	buf_release(&details);
-	free(message);
 }
 
 static void add_suite(struct buf *out, const struct stored_run *run, bool is_alone)
 {
 	const struct summary *s = &run->summary;
-	bool simulated = json_true(json_get(run->dir.manifest, "server"), "simulated");
+	bool simulated = run->dir.manifest.server.simulated;
 	/* CI systems track a case by its name, so a lone run's leaves out the dated label. */
 	char *name = xasprintf("qwendiag%s%s%s", simulated ? ".simulation" : "",
 	                       is_alone ? "" : ".", is_alone ? "" : run->label);
@@ -165,15 +164,15 @@ static void add_suite(struct buf *out, const struct stored_run *run, bool is_alo
 			add_row(&suite, s, row);
 		add_outcome(&suite, s);
 	}
-	end_suite(out, &suite, json_number(run->dir.manifest, "seconds", s->totals.seconds));
+	end_suite(out, &suite, summary_seconds(s));
 	free(name);
 }
 
-void render_junit(struct buf *out, const struct run_set *d)
+void render_junit(struct buf *out, const struct run_set *set)
 {
 	buf_adds(out, OPENING);
-	for (size_t i = 0; i < d->count; i++)
-		add_suite(out, &d->runs[i], d->count == 1);
+	for (size_t i = 0; i < set->count; i++)
+		add_suite(out, &set->runs[i], set->count == 1);
 	buf_adds(out, CLOSING);
 }
 

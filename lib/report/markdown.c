@@ -8,8 +8,6 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "bisect/bisect.h"
-#include "bisect/survey.h"
 #include "protocol/credentials.h"
 #include "report/repro.h"
 #include "stats/interval.h"
@@ -34,7 +32,7 @@ static cJSON *load_request(const struct rundir *dir, const struct trial *trial)
 	cJSON *request =
 		*trial->saved ? stored_json(folder, SAVED_REQUEST, &(struct error){ 0 }) : NULL;
 
-	/* Version 0.1.0 stored them. */
+	/* Version 0.1.0 stored credentials with the request. */
 	credentials_hide(request);
 	free(folder);
 	return request;
@@ -44,13 +42,13 @@ static double lowest_rate(const struct example *e)
 {
 	int64_t count = e->group->count, trials = e->row->totals.trials;
 
-	/* A fresh server must first go bad. */
-	json_foreach(config, json_array(e->run->bisect, "configurations")) {
-		const cJSON *separate = json_get(config, "separate");
+	/* On a server that stays bad, what counts is how often a fresh one goes bad. */
+	for (size_t i = 0; e->run->bisect && i < e->run->bisect->found.configuration_count; i++) {
+		const struct configuration_record *config =
+			&e->run->bisect->found.configurations[i];
 
-		if (separate && text_equal(json_string(config, "name"), e->row->config))
-			return wilson_interval(MAX(json_integer(separate, "failed", 0), 0),
-			                       MAX(json_integer(separate, "trials", 0), 0))
+		if (config->separate && text_equal(config->name, e->row->config))
+			return wilson_interval(config->separate->failed, config->separate->trials)
 			        .low;
 	}
 	return e->run->summary.gated ? anytime_bounds(count, trials).low
@@ -63,20 +61,23 @@ static bool is_unchanged(const struct row *row)
 	return !*row->config || text_is_one_of(row->config, SURVEY_LABEL " " CURRENT_LABEL);
 }
 
-enum bearing { ONLY_SURVEYED, SEARCHED, CURED };
+enum relevance { ONLY_SURVEYED, SEARCHED, CURED };
 
 /* What the row's scenario has to do with a bisect's result. In other runs, all are alike. */
-static enum bearing bearing_of(const struct example *e)
+static enum relevance relevance_of(const struct example *e)
 {
 	const struct summary *s = &e->run->summary;
 
 	if (!e->run->bisect)
 		return CURED;
-	json_foreach(fix, json_array(e->run->bisect, "fixes"))
-		json_foreach(scenario, json_array(fix, "scenarios"))
-			if (text_equal(json_string(scenario, "name"), e->row->name) &&
-			    text_equal(json_string(scenario, "verdict"), "fixed"))
+	for (size_t i = 0; i < e->run->bisect->found.fix_count; i++) {
+		const struct fix_record *fix = &e->run->bisect->found.fixes[i];
+
+		for (size_t k = 0; k < fix->scenario_count; k++)
+			if (text_equal(fix->scenarios[k].name, e->row->name) &&
+			    fix->scenarios[k].effect == EFFECT_FIXED)
 				return CURED;
+	}
 	for (const struct row *row = s->rows; row < s->rows + s->count; row++)
 		if (row->totals.trials && text_equal(row->name, e->row->name) &&
 		    !text_equal(row->config, SURVEY_LABEL))
@@ -86,8 +87,8 @@ static enum bearing bearing_of(const struct example *e)
 
 static bool is_better(const struct example *a, const struct example *b)
 {
-	if (b->group && bearing_of(a) != bearing_of(b))
-		return bearing_of(a) > bearing_of(b);
+	if (b->group && relevance_of(a) != relevance_of(b))
+		return relevance_of(a) > relevance_of(b);
 	if (!b->group || !a->request != !b->request)
 		return !b->group || a->request;
 	if (is_unchanged(a->row) != is_unchanged(b->row))
@@ -99,11 +100,11 @@ static bool is_better(const struct example *a, const struct example *b)
 }
 
 /* Of the failures whose request is at hand, the surest to come again. */
-static struct example choose_example(const struct run_set *d)
+static struct example choose_example(const struct run_set *set)
 {
-	struct example best = { d->runs };
+	struct example best = { set->runs };
 
-	for (const struct stored_run *run = d->runs; run < d->runs + d->count; run++) {
+	for (const struct stored_run *run = set->runs; run < set->runs + set->count; run++) {
 		const struct summary *s = &run->summary;
 
 		for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
@@ -127,9 +128,9 @@ static struct example choose_example(const struct run_set *d)
 
 static void add_title(struct buf *out, const struct example *e)
 {
-	const cJSON *server = json_get(e->run->dir.manifest, "server");
+	const struct server_record *server = &e->run->dir.manifest.server;
 
-	if (e->group && e->row->has_spells)
+	if (e->group && e->row->stays_bad)
 		buf_addf(out, "# `%s` that lasts until a restart, with ",
 		         modes[e->group->example.finding.mode].name);
 	else if (e->group)
@@ -139,7 +140,7 @@ static void add_title(struct buf *out, const struct example *e)
 	else
 		buf_addf(out, "# No %s with ",
 		         e->run->summary.totals.trials ? "failure seen" : "trial finished");
-	md_code(out, json_string_or(server, "model", "unknown"));
+	md_code(out, text_or(server->model, "unknown"));
 	buf_adds(out, " on ");
 	md_server(out, e->run);
 	buf_adds(out, "\n\n");
@@ -154,29 +155,18 @@ static void add_fact(struct buf *out, const char *name, const char *value)
 	buf_addc(out, '\n');
 }
 
-/* A command is stored as a line of shell, or for a container as its words. */
-static void add_command(struct buf *out, const cJSON *command)
+static void add_launch(struct buf *out, const struct launch_spec *launcher)
 {
-	char *words = json_text(command);
+	const char *commands[] = { launcher->service_command, launcher->command, launcher->start };
 
-	buf_adds(out, "- Launch command:\n\n");
-	md_setting(out, "sh", cJSON_IsString(command) ? command->valuestring : words);
-	free(words);
-}
-
-static void add_launch(struct buf *out, const cJSON *launcher)
-{
-	static const char *const places[] = { "setup.command", "command", "start" };
-
-	add_fact(out, "Image", json_string(json_get(launcher, "setup"), "image"));
-	if (json_true(launcher, "found_running"))
+	add_fact(out, "Image", launcher->image);
+	if (launcher->found_running)
 		buf_adds(out, "- The server was already running, so its options may differ from "
 		              "those below.\n");
-	for (size_t i = 0; i < ARRAY_LEN(places); i++) {
-		const cJSON *command = json_at(launcher, places[i]);
-
-		if (json_present(command) && !text_equal(cJSON_GetStringValue(command), REDACTED)) {
-			add_command(out, command);
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
+		if (commands[i] && !text_equal(commands[i], REDACTED)) {
+			buf_adds(out, "- Launch command:\n\n");
+			md_setting(out, "sh", commands[i]);
 			return;
 		}
 	}
@@ -185,26 +175,28 @@ static void add_launch(struct buf *out, const cJSON *launcher)
 
 static void add_setup(struct buf *out, const struct stored_run *run)
 {
-	const cJSON *manifest = run->dir.manifest, *server = json_get(manifest, "server");
-	const struct settings *settings = &run->summary.settings;
-	int64_t context = json_integer(server, "context", 0);
-	bool simulated = json_true(server, "simulated");
+	const struct manifest *manifest = &run->dir.manifest;
+	const struct server_record *server = &manifest->server;
+	const struct settings *settings = &manifest->settings;
+	int64_t context = server->context;
+	bool simulated = server->simulated;
 	char *overrides = json_first(settings->set) ? json_text(settings->set) : NULL;
 
 	buf_adds(out, "- Server: ");
 	md_server(out, run);
-	buf_adds(out, simulated || json_string(server, "version") ? "\n" : ", version not known\n");
-	add_fact(out, "Model", json_string(server, "model"));
+	buf_adds(out, simulated || server->version ? "\n" : ", version not known\n");
+	add_fact(out, "Model", server->model);
 	buf_addf(out, "- Context: %s%s\n", context ? format_count(context).s : "not known",
 	         context ? " tokens" : "");
 	buf_addf(out, "- Concurrency: %lld\n", (long long)settings->concurrency);
 	add_fact(out, "Request overrides", overrides ? overrides : "none");
-	add_fact(out, "Measured by qwendiag", json_string(manifest, "qwendiag"));
-	add_fact(out, "Started", json_string(manifest, "started"));
+	add_fact(out, "Measured by qwendiag", manifest->version);
+	add_fact(out, "Started", manifest->started);
 	if (simulated)
 		buf_addc(out, '\n');
 	else
-		add_launch(out, json_get(manifest, "launcher"));
+		add_launch(out,
+		           manifest->launcher ? manifest->launcher : &(struct launch_spec){ 0 });
 	free(overrides);
 }
 
@@ -221,16 +213,16 @@ static void add_run(struct buf *out, const struct stored_run *run, bool is_alone
 
 static void add_loop(struct buf *out, const struct example *e, const char *request_path)
 {
-	const cJSON *server = json_get(e->run->dir.manifest, "server");
+	const struct server_record *server = &e->run->dir.manifest.server;
 	/* Any request up to the latest that failed may have had its share in the trials' rate. */
 	double requests = (double)MAX(e->group->turn.high, 1) * (double)MAX(e->group->step.high, 1);
 	int64_t repeats = repro_repeats(lowest_rate(e) / requests);
 	struct repro repro = {
-		.base_url = json_string_or(server, "url", "http://localhost:8000/v1"),
-		.headers = json_array(server, "headers"),
+		.base_url = text_or(server->url, "http://localhost:8000/v1"),
+		.headers = &server->headers,
 		.request_path = request_path,
-		.concurrency = e->run->summary.settings.concurrency,
-		.repeats = MAX(repeats, e->run->summary.settings.concurrency),
+		.concurrency = e->run->summary.settings->concurrency,
+		.repeats = MAX(repeats, e->run->summary.settings->concurrency),
 	};
 	struct buf script = { 0 };
 
@@ -247,14 +239,14 @@ static void add_loop(struct buf *out, const struct example *e, const char *reque
 		buf_adds(out, "which may be too few for so rare a failure. ");
 	buf_adds(out, "Each line shows how a reply ended, with the bytes in each of its parts. Set "
 	              "`API_KEY` if the server needs one.\n\n");
-	if (json_string(server, "ca_file"))
+	if (server->ca_file)
 		buf_adds(out, "Set `CURL_CA_BUNDLE` to the file that vouches for the server's "
 		              "certificate.\n\n");
 	if (json_present(json_get(e->request, "seed")))
 		buf_adds(out,
 		         "The request has a `seed`. If it does not fail on your machine, remove "
 		         "that, or every reply may be the same.\n\n");
-	if (json_true(server, "simulated"))
+	if (server->simulated)
 		buf_adds(out,
 		         "The simulation has ended, so put a server's address after `--url`.\n\n");
 	repro_curl(&script, &repro);
@@ -306,19 +298,19 @@ static void add_reproduction(struct buf *out, const struct example *e)
 	free(path);
 }
 
-void render_markdown(struct buf *out, const struct run_set *d)
+void render_markdown(struct buf *out, const struct run_set *set)
 {
-	struct example e = choose_example(d);
+	struct example e = choose_example(set);
 
 	add_title(out, &e);
-	for (size_t i = 0; i < d->count && md_has_room(out); i++)
-		add_run(out, &d->runs[i], d->count == 1);
-	buf_adds(out, d->comparison.count ? "## Comparison\n\n" : "");
-	md_comparison(out, &d->comparison);
+	for (size_t i = 0; i < set->count && md_has_room(out); i++)
+		add_run(out, &set->runs[i], set->count == 1);
+	buf_adds(out, set->comparison.count ? "## Comparison\n\n" : "");
+	md_comparison(out, &set->comparison);
 	if (!e.group)
 		return;
 	buf_adds(out, "## A failing reply");
-	if (d->count > 1) {
+	if (set->count > 1) {
 		buf_adds(out, " from ");
 		md_code(out, e.run->label);
 	}

@@ -9,9 +9,8 @@
 
 /* These cut what is very long, and reduce an absolute path to its last part. */
 void md_code(struct buf *out, const char *text);
-void md_cell(struct buf *out, const char *text); /* the same, within a table */
-void md_prose(struct buf *out,
-              const char *text); /* only odd words become code; never starts a line */
+void md_cell(struct buf *out, const char *text);  /* the same, within a table */
+void md_prose(struct buf *out, const char *text); /* odd words become code; starts no line */
 void md_setting(struct buf *out, const char *language, const char *text); /* a block */
 
 /* A block that holds all of the text. */

@@ -17,10 +17,10 @@ static void add_excerpts(struct buf *out, const struct summary *s)
 	}
 }
 
-void render_job_summary(struct buf *out, const struct run_set *d)
+void render_job_summary(struct buf *out, const struct run_set *set)
 {
-	for (const struct stored_run *run = d->runs; run < d->runs + d->count; run++) {
-		const cJSON *server = json_get(run->dir.manifest, "server");
+	for (const struct stored_run *run = set->runs; run < set->runs + set->count; run++) {
+		const struct server_record *server = &run->dir.manifest.server;
 		const char *kind = run->summary.gated ? "gate" : "run";
 		enum verdict verdict = stored_run_verdict(run);
 
@@ -29,10 +29,10 @@ void render_job_summary(struct buf *out, const struct run_set *d)
 		         verdict == VERDICT_ERROR ? "could not test" : verdict_name(verdict));
 		md_server(out, run);
 		buf_adds(out, ", model ");
-		md_code(out, json_string_or(server, "model", "unknown"));
+		md_code(out, text_or(server->model, "unknown"));
 		buf_adds(out, "\n\n");
 		md_results(out, run);
 		add_excerpts(out, &run->summary);
 	}
-	md_comparison(out, &d->comparison);
+	md_comparison(out, &set->comparison);
 }

@@ -1,3 +1,4 @@
+/* The results of a run in Markdown, for the bug report and the job summary. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -5,21 +6,19 @@
 #include "base/units.h"
 #include "report/markdown.h"
 #include "report/phrase.h"
-#include "server/dialect.h"
 
 void md_server(struct buf *out, const struct stored_run *run)
 {
-	const cJSON *server = json_get(run->dir.manifest, "server");
-	const struct dialect *dialect = dialect_named(json_string(server, "dialect"));
+	const struct server_record *server = &run->dir.manifest.server;
 
-	if (json_true(server, "simulated")) {
+	if (server->simulated) {
 		buf_adds(out, "qwendiag's built-in simulation (not a real server)");
 		return;
 	}
-	buf_adds(out, dialect ? dialect->title : "Server");
-	if (json_string(server, "version")) {
+	buf_adds(out, phrase_dialect(server));
+	if (server->version) {
 		buf_addc(out, ' ');
-		md_code(out, json_string(server, "version"));
+		md_code(out, server->version);
 	}
 }
 
@@ -105,67 +104,52 @@ static void add_findings(struct buf *out, const struct stored_run *run, const st
 	free(nudging);
 }
 
-static void add_list(struct buf *out, const char *label, const cJSON *names)
+static void add_paragraphs(struct buf *out, const char *label, const struct strlist *texts)
 {
-	char *text = phrase_list(names, ", ");
-
-	add_paragraph(out, label, text);
-	free(text);
+	for (size_t i = 0; i < texts->count; i++)
+		add_paragraph(out, label, texts->items[i]);
 }
 
-static void add_fix(struct buf *out, const cJSON *fix)
+static void add_fix(struct buf *out, const struct fix_record *fix)
 {
-	const cJSON *before = json_get(fix, "before"), *after = json_get(fix, "after");
-	char *diff = phrase_list(json_array(fix, "diff"), "\n");
+	struct tally before = fix->before.tally, after = fix->after.tally;
+	char *diff = strlist_join(&fix->change.diff, "\n");
+	struct strlist scenarios = { 0 };
 
 	buf_adds(out, "**Fix:** ");
-	md_code(out, json_string_or(fix, "change", ""));
+	md_code(out, fix->change.description);
 	buf_addf(out, " took the failures from %lld/%lld to %lld/%lld.\n\n",
-	         (long long)json_integer(before, "failed", 0),
-	         (long long)json_integer(before, "trials", 0),
-	         (long long)json_integer(after, "failed", 0),
-	         (long long)json_integer(after, "trials", 0));
+	         (long long)before.failed, (long long)before.trials, (long long)after.failed,
+	         (long long)after.trials);
 	if (*diff)
 		md_setting(out, "diff", diff);
-	json_foreach(scenario, json_at(fix, "scenarios.1") ? json_array(fix, "scenarios") : NULL) {
-		char *text = phrase_fix_scenario(scenario);
-
-		add_paragraph(out, "Scenario", text);
-		free(text);
-	}
-	json_foreach(warning, json_array(fix, "warnings"))
-		add_paragraph(out, "Warning", cJSON_GetStringValue(warning));
+	fix_scenarios(fix, &scenarios);
+	add_paragraphs(out, "Scenario", &scenarios);
+	add_paragraphs(out, "Warning", &fix->warnings);
+	strlist_release(&scenarios);
 	free(diff);
 }
 
-static void add_bisect(struct buf *out, const cJSON *report)
+static void add_bisect(struct buf *out, const struct bisect_view *view)
 {
-	char *verdict = phrase_bisect(report);
-	struct strlist not_tried = { 0 };
+	static const char *const labels[FATE_COUNT] = {
+		"Cleared", "Undecided", "Untested", [FATE_NOT_TRIED] = "Not tried"
+	};
 
-	add_paragraph(out, "Bisect", verdict);
-	json_foreach(fix, json_array(report, "fixes"))
-		if (md_has_room(out))
-			add_fix(out, fix);
-	add_list(out, "Cleared", json_array(report, "cleared"));
-	if (!text_equal(json_string(report, "verdict"), "not-reproduced"))
-		add_list(out, "Undecided", json_array(report, "undecided"));
-	json_foreach(name, json_array(report, "untested")) {
-		const char *flag = cJSON_IsString(name) ? name->valuestring : "";
-		const char *why = json_string_or(json_get(report, "untested_reasons"), flag, "");
-		char *text = xasprintf("%s: %.*s", flag, (int)strcspn(why, "\n"), why);
+	add_paragraph(out, "Bisect", view->sentence);
+	for (size_t i = 0; i < view->found.fix_count && md_has_room(out); i++)
+		add_fix(out, &view->found.fixes[i]);
+	for (const struct flag_line *line = view->lines; line < view->lines + view->line_count;
+	     line++) {
+		char *text = xstrndup(line->text,
+		                      strcspn(line->text, line->fate == FATE_UNTESTED ? "\n" : ""));
 
-		add_paragraph(out, "Untested", text);
+		if (labels[line->fate])
+			add_paragraph(out, labels[line->fate], text);
 		free(text);
 	}
-	phrase_not_tried(report, &not_tried);
-	for (size_t i = 0; i < not_tried.count; i++)
-		add_paragraph(out, "Not tried", not_tried.items[i]);
-	strlist_release(&not_tried);
-	json_foreach(finding, json_array(report, "findings"))
-		add_paragraph(out, "Note", cJSON_GetStringValue(finding));
+	add_paragraphs(out, "Note", &view->found.findings);
 	add_paragraph(out, "Note", "the rates are approximate, as the search stops at each proof.");
-	free(verdict);
 }
 
 void md_results(struct buf *out, const struct stored_run *run)
@@ -193,7 +177,7 @@ void md_comparison(struct buf *out, const struct comparison *comparison)
 	buf_adds(out,
 	         "Differences beyond chance (Fisher's test with Holm's correction, at 5%):\n\n");
 	for (size_t i = 0; i < comparison->count; i++) {
-		const struct contrast *c = &comparison->contrasts[i];
+		const struct scenario_comparison *c = &comparison->scenarios[i];
 
 		found += c->difference_count;
 		for (size_t k = 0; k < c->difference_count && md_has_room(out); k++) {

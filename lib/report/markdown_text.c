@@ -1,3 +1,4 @@
+/* Foreign text on its way into Markdown. */
 #include <stdlib.h>
 #include <string.h>
 

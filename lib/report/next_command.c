@@ -74,20 +74,20 @@ static bool is_bundled(const char *name)
 	return is;
 }
 
-void next_command_add_scenario(struct buf *line, const struct rundir *dir, const cJSON *entry)
+void next_command_add_scenario(struct buf *line, const struct rundir *dir,
+                               const struct task_record *task)
 {
-	const char *source = json_string_or(entry, "source", "-");
-	int64_t size = json_integer(entry, "size", 0);
+	const char *source = text_or(task->source, "-");
 	/* Standard input, or a file that is gone, lives on in the run directory. */
 	bool is_gone = text_equal(source, "-") || text_starts(source, "/dev/") ||
 	               (source[0] == '/' && !file_exists(source));
-	/* A stranger's run may name a bundled scenario, but no file of ours, and no option. */
+	/* A stranger's run may name a bundled scenario, but no file of the user's, and no option.
+	 */
 	bool is_barred = dir->is_foreign && !is_bundled(source);
-	char *stored = xasprintf("%s/scenarios/%s", dir->path,
-	                         path_base(json_string_or(entry, "file", "")));
+	char *stored = xasprintf("%s/scenarios/%s", dir->path, path_base(text_or(task->file, "")));
 
 	quote_argument(line, is_gone || is_barred ? stored : source);
-	next_command_add(line, "--context", size ? format_size(size).s : NULL);
+	next_command_add(line, "--context", task->size ? format_size(task->size).s : NULL);
 	free(stored);
 }
 
@@ -114,21 +114,19 @@ static void add_if(struct buf *line, const char *option, const char *value, bool
 }
 
 /* A resumed run reads a file again, and so needs only a typed command that it could not store. */
-static bool is_lost_to_resume(const cJSON *launcher)
+static bool is_lost_to_resume(const struct launch_spec *launcher)
 {
-	char *stored = command_excerpt(json_string_or(launcher, "command", ""));
-	bool is_lost = strstr(stored, REDACTED) && !json_string(launcher, "script") &&
-	               !json_true(launcher, "from_config");
+	char *stored = command_excerpt(text_or(launcher->command, ""));
+	bool is_lost = strstr(stored, REDACTED) && !launcher->script && !launcher->from_config;
 
 	free(stored);
 	return is_lost;
 }
 
-static void add_command(struct buf *line, const cJSON *launcher)
+static void add_command(struct buf *line, const struct launch_spec *launcher)
 {
-	const char *script = json_string(launcher, "script"),
-		   *command = json_string_or(launcher, "command", "");
-	char *file = script ? xasprintf("@%s", script) : NULL;
+	const char *command = text_or(launcher->command, "");
+	char *file = launcher->script ? xasprintf("@%s", launcher->script) : NULL;
 
 	if (!file && command_is_excerpt(command))
 		buf_adds(line, " --server \"$SERVER_COMMAND\"");
@@ -137,89 +135,92 @@ static void add_command(struct buf *line, const cJSON *launcher)
 	free(file);
 }
 
-static void add_launcher(struct buf *line, const cJSON *launcher, bool only_secrets)
+static void add_launcher(struct buf *line, const struct launch_spec *launcher, bool only_secrets)
 {
 	struct buf whole = { 0 };
 
 	if (!launcher || (only_secrets && !is_lost_to_resume(launcher)))
 		return;
-	if (!json_true(launcher, "from_config")) {
+	if (!launcher->from_config) {
 		add_command(line, launcher);
-		json_foreach(path, json_array(launcher, "compose"))
-			next_command_add(line, "--compose", cJSON_GetStringValue(path));
+		for (size_t i = 0; i < launcher->compose.count; i++)
+			next_command_add(line, "--compose", launcher->compose.items[i]);
 	}
-	next_command_add(line, "--service", json_string(launcher, "service"));
+	next_command_add(line, "--service", launcher->service);
 
 	/* Its paths, and qwendiag.yaml, are relative to where the run began. */
 	buf_adds(&whole, "cd");
-	quote_argument(&whole, json_string_or(launcher, "folder", "."));
+	quote_argument(&whole, launcher->folder);
 	buf_addf(&whole, " && %s", line->data);
 	buf_release(line);
 	*line = whole;
 }
 
-static void add_access(struct buf *line, const struct rundir *dir, bool only_secrets)
+static void add_access(struct buf *line, struct server_access access, bool only_secrets)
 {
-	const cJSON *manifest = dir->manifest, *server = json_get(manifest, "server");
+	const struct server_record *server = access.server;
 
-	/* Pasted, these would pass for the user's own choice of a server and a command. */
-	if (dir->is_foreign)
+	/* Pasted, a stranger's server and command would pass for the user's own choice. */
+	if (access.is_foreign)
 		return;
-	if (!json_true(server, "simulated")) {
-		if (!json_true(json_get(manifest, "launcher"), "gives_url"))
-			add_if(line, "--url", json_string(server, "url"), only_secrets);
-		/* A watched request names its own model. */
-		if (!text_equal(json_string(manifest, "command"), "watch"))
-			add_if(line, "--model", json_string(server, "model"), only_secrets);
-		add_if(line, "--ca-file", json_string(server, "ca_file"), only_secrets);
+	if (!server->simulated) {
+		if (!access.launcher || !access.launcher->gives_url)
+			add_if(line, "--url", server->url, only_secrets);
+		if (!access.requests_name_model)
+			add_if(line, "--model", server->model, only_secrets);
+		add_if(line, "--ca-file", server->ca_file, only_secrets);
 	}
-	add_launcher(line, json_get(manifest, "launcher"), only_secrets);
-	json_foreach(header, json_array(server, "headers"))
-		add_if(line, "-H", cJSON_GetStringValue(header), only_secrets);
+	add_launcher(line, access.launcher, only_secrets);
+	for (size_t i = 0; i < server->headers.count; i++)
+		add_if(line, "-H", server->headers.items[i], only_secrets);
 }
 
-static void add_fields(struct buf *line, const cJSON *manifest, bool only_secrets)
+static void add_fields(struct buf *line, const struct settings *settings, bool only_secrets)
 {
 	struct strlist assignments = { 0 };
 
-	patch_assignments(json_at(manifest, "settings.set"), &assignments);
+	patch_assignments(settings->set, &assignments);
 	for (size_t i = 0; i < assignments.count; i++)
 		add_if(line, "--set", assignments.items[i], only_secrets);
 	strlist_release(&assignments);
 }
 
-void next_command_add_server(struct buf *line, const struct rundir *dir)
+void next_command_add_server(struct buf *line, struct server_access access)
 {
-	const cJSON *settings = json_get(dir->manifest, "settings");
-	struct strlist fail_on = { 0 };
+	const struct settings *settings = access.settings;
+	struct buf fail_on = { 0 };
 
-	if (json_true(json_get(dir->manifest, "server"), "simulated"))
+	if (access.server->simulated)
 		quote_argument(line, "--demo");
-	add_access(line, dir, false);
-	add_fields(line, dir->manifest, false);
-	if (json_integer(settings, "concurrency", 1) > 1)
-		buf_addf(line, " -j %lld", (long long)json_integer(settings, "concurrency", 1));
-	json_strings(json_array(settings, "fail_on"), &fail_on);
-
-	char *names = strlist_join(&fail_on, ",");
-
-	next_command_add(line, "--fail-on", *names ? names : NULL);
-	free(names);
-	strlist_release(&fail_on);
+	add_access(line, access, false);
+	if (!settings)
+		return;
+	add_fields(line, settings, false);
+	if (settings->concurrency > 1)
+		buf_addf(line, " -j %lld", (long long)settings->concurrency);
+	for (enum mode mode = 0; mode < MODE_COUNT && settings->fail_on != MODES_FAILING; mode++)
+		if (settings->fail_on & MODE_BIT(mode))
+			buf_addf(&fail_on, "%s%s", fail_on.len ? "," : "", modes[mode].name);
+	next_command_add(line, "--fail-on", fail_on.data);
+	buf_release(&fail_on);
 }
 
 void next_command_add_resume(struct buf *line, const struct rundir *dir)
 {
 	next_command_add(line, "--resume", dir->path);
-	add_access(line, dir, true);
-	add_fields(line, dir->manifest, true);
+	add_access(line, rundir_access(dir), true);
+	add_fields(line, &dir->manifest.settings, true);
 }
 
 void next_command_add_run(struct buf *line, const struct rundir *dir)
 {
-	bool is_launched = json_get(dir->manifest, "launcher") &&
-	                   !json_true(json_get(dir->manifest, "server"), "simulated");
+	bool is_launched = dir->manifest.launcher && !dir->manifest.server.simulated;
 
 	quote_argument(line, dir->path);
-	add_access(line, dir, !is_launched);
+	add_access(line, rundir_access(dir), !is_launched);
+}
+
+cJSON *next_commands_json(const char *command)
+{
+	return json_new_strings(&(struct strlist){ (char **)&command, command != NULL });
 }

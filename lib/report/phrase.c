@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "run/gating.h"
 #include "stats/interval.h"
@@ -49,22 +48,10 @@ char *phrase_row(const struct summary *s, const struct row *row)
 
 char *phrase_nudging(const struct summary *s, const struct totals *totals)
 {
-	if (!s->settings.nudges || !totals->trials)
+	if (!s->settings->nudges || !totals->trials)
 		return NULL;
 	return xasprintf("after nudging, %lld/%lld failed", (long long)totals->failed_after_nudges,
 	                 (long long)totals->trials);
-}
-
-char *phrase_list(const cJSON *names, const char *separator)
-{
-	struct strlist list = { 0 };
-
-	json_strings(names, &list);
-
-	char *text = strlist_join(&list, separator);
-
-	strlist_release(&list);
-	return text;
 }
 
 char *phrase_ended_early(const struct summary *s, const struct totals *totals)
@@ -96,9 +83,8 @@ char *phrase_caveats(const struct summary *s, const struct row *row)
 		row_is_untestable(row) ? xstrdup("That is too many for a pass or a rate.") : NULL,
 		trend_describe(row),
 		row_may_be_copies(row) ? xstrdup(PHRASE_COPIES) : NULL,
-		json_true(row->entry, "may_be_greedy") && !json_get(s->dir->manifest, "result")
-			? xstrdup(GREEDY_CAVEAT)
-			: NULL,
+		row->task->may_be_greedy && !s->dir->manifest.result ? xstrdup(GREEDY_CAVEAT)
+								     : NULL,
 	};
 	struct buf text = { 0 };
 
@@ -110,212 +96,33 @@ char *phrase_caveats(const struct summary *s, const struct row *row)
 	return text.data;
 }
 
-static const char *explain_inconclusive(const cJSON *report)
-{
-	const char *reason = json_string(json_get(report, "stopped"), "reason");
-
-	if (text_equal(reason, "budget"))
-		return "the budget ran out first";
-	if (!text_equal(reason, "done"))
-		return "the search was stopped";
-	return json_at(report, "cleared.0") || json_at(report, "undecided.0")
-	               ? "what can still be run would not decide it"
-	               : "no flag could be tested";
-}
-
-/* Adds which scenarios a fix leaves failing, or may. Returns whether it does leave one. */
-static bool add_exceptions_of(struct buf *text, const cJSON *fix, bool by_name)
-{
-	char *flags = phrase_list(json_array(fix, "flags"), " and ");
-	bool fails = false;
-
-	json_foreach(scenario, json_array(fix, "scenarios")) {
-		const char *verdict = json_string(scenario, "verdict");
-
-		if (text_is_one_of(verdict, "fixed unaffected"))
-			continue;
-		fails |= !text_equal(verdict, "undecided");
-		buf_addf(text, "; %s %s with %s", json_string_or(scenario, "name", ""),
-		         text_equal(verdict, "worse")   ? "gets worse"
-		         : text_equal(verdict, "fails") ? "fails"
-		                                        : "had too few trials",
-		         by_name ? flags : "it");
-	}
-	free(flags);
-	return fails;
-}
-
-/* The same for all fixes. Returns whether each of them leaves one. */
-static bool add_exceptions(struct buf *text, const cJSON *report)
-{
-	bool all_fail = true;
-
-	json_foreach(fix, json_array(report, "fixes"))
-		all_fail &= add_exceptions_of(text, fix, json_at(report, "fixes.1") != NULL);
-	return all_fail;
-}
-
-/* Then it may have gone bad before the first trial. */
-static bool never_passed_or_restarted(const cJSON *report)
-{
-	json_foreach(row, json_array(report, "configurations"))
-		if (json_integer(row, "failed", 0) < json_integer(row, "trials", 0))
-			return false;
-	return !json_integer(report, "restarts", 0);
-}
-
-static char *phrase_fixed(const cJSON *report, int fixes)
-{
-	struct buf exceptions = { 0 };
-	bool in_part = add_exceptions(&exceptions, report);
-	char *text = xasprintf("fixed%s, by %s%d change%s%s", in_part ? " in part" : "",
-	                       fixes > 1 ? "any one of " : "", fixes, plural(fixes),
-	                       buf_str(&exceptions));
-
-	buf_release(&exceptions);
-	return text;
-}
-
-char *phrase_fix_scenario(const cJSON *scenario)
-{
-	struct buf text = { 0 };
-
-	buf_addf(&text, "%s: %s,", json_string_or(scenario, "name", ""),
-	         json_string_or(scenario, "verdict", ""));
-	for (int after = 0; after <= 1; after++) {
-		const cJSON *side = json_get(scenario, after ? "after" : "before");
-		struct buf kinds = { 0 };
-
-		for (enum mode m = 0; m < MODE_COUNT; m++) {
-			if (MODE_BIT(m) & MODES_FAILING &&
-			    json_get(json_get(side, "modes"), modes[m].name)) {
-				buf_separate(&kinds, ", ");
-				buf_addf(&kinds, "%lld %s",
-				         (long long)json_integer(json_get(side, "modes"),
-				                                 modes[m].name, 0),
-				         modes[m].name);
-			}
-		}
-		buf_addf(&text, "%s %lld/%lld", after ? " →" : "",
-		         (long long)json_integer(side, "failed", 0),
-		         (long long)json_integer(side, "trials", 0));
-		if (kinds.len)
-			buf_addf(&text, " (%s)", kinds.data);
-		buf_release(&kinds);
-	}
-	return buf_detach(&text);
-}
-
-void phrase_not_tried(const cJSON *report, struct strlist *lines)
-{
-	const cJSON *reasons = json_get(report, "not_tried");
-	struct strlist told = { 0 };
-
-	json_foreach(first, cJSON_IsObject(reasons) ? reasons : NULL) {
-		struct buf names = { 0 };
-
-		if (!cJSON_IsString(first) || strlist_has(&told, first->valuestring))
-			continue;
-		for (const cJSON *entry = first; entry; entry = entry->next) {
-			if (text_equal(cJSON_GetStringValue(entry), first->valuestring)) {
-				buf_separate(&names, ", ");
-				buf_adds(&names, entry->string);
-			}
-		}
-		strlist_add(&told, first->valuestring);
-		buf_addf(&names, ": %s", first->valuestring);
-		strlist_take(lines, buf_detach(&names));
-	}
-	strlist_release(&told);
-}
-
-static char *phrase_bare_verdict(const cJSON *report, enum verdict *tone)
-{
-	const char *verdict = json_string(report, "verdict");
-	int fixes = cJSON_GetArraySize(json_get(report, "fixes"));
-
-	*tone = text_equal(verdict, "fixed")             ? VERDICT_PASS
-	        : text_equal(verdict, "no-flag-matters") ? VERDICT_FAIL
-	                                                 : VERDICT_INCONCLUSIVE;
-	if (*tone == VERDICT_PASS)
-		return phrase_fixed(report, fixes);
-	if (*tone == VERDICT_FAIL) {
-		char *tried = phrase_list(json_array(report, "cleared"), ", ");
-		char *text = xasprintf("no flag matters among those tried (%s): %s", tried,
-		                       never_passed_or_restarted(report)
-		                               ? "every trial failed, but a restart was not tried"
-		                               : "none accounts for most of the failures");
-
-		free(tried);
-		return text;
-	}
-	if (text_equal(verdict, "cured-by-restart"))
-		return xstrdup("a restart cures it: no flag was shown to matter");
-	if (text_equal(verdict, "not-reproduced"))
-		return xstrdup("not reproduced: the failure rate is below 5% (95% sure)");
-	return xasprintf("inconclusive: %s%s", explain_inconclusive(report),
-	                 fixes ? ", but what follows is proved" : "");
-}
-
-static const char *greedy_doubt(const cJSON *report)
-{
-	return json_true(report, "may_be_greedy") ? "; but this may rest on one observation" : "";
-}
-
-char *phrase_bisect_verdict(const cJSON *report, enum verdict *tone)
-{
-	char *bare = phrase_bare_verdict(report, tone);
-	char *text = xasprintf("%s%s", bare, greedy_doubt(report));
-
-	free(bare);
-	return text;
-}
-
-char *phrase_bisect(const cJSON *report)
-{
-	const cJSON *fixes = json_array(report, "fixes");
-	enum verdict tone;
-	char *verdict = phrase_bare_verdict(report, &tone);
-	struct buf text = { 0 };
-
-	if (tone != VERDICT_PASS)
-		buf_adds(&text, verdict);
-	json_foreach(fix, fixes) {
-		char *flags = phrase_list(json_array(fix, "flags"), " together with ");
-
-		if (fix == json_first(fixes)) {
-			buf_separate(&text, ": ");
-			buf_addf(&text, "the failures are fixed by changing %s", flags);
-		} else {
-			buf_addf(&text, ", or %s", flags);
-		}
-		free(flags);
-	}
-	add_exceptions(&text, report);
-	buf_adds(&text, greedy_doubt(report));
-	free(verdict);
-	return buf_detach(&text);
-}
-
 const char *phrase_stop(const struct summary *s)
 {
-	const cJSON *stopped = json_get(s->dir->manifest, "stopped");
-	const char *reason = json_string(stopped, "reason");
+	const struct stop_record *stopped = s->dir->manifest.stopped;
 
-	if (!reason)
+	if (!stopped)
 		return "the run was killed, or is still going";
-	if (text_equal(reason, "budget"))
+	if (stopped->reason == STOP_BUDGET)
 		return "the budget ran out";
-	if (text_equal(reason, "interrupted"))
+	if (stopped->reason == STOP_INTERRUPTED)
 		return "the run was interrupted";
-	return text_equal(reason, "done") ? NULL : json_string_or(stopped, "message", reason);
+	return stopped->reason == STOP_DONE
+	               ? NULL
+	               : text_or(stopped->message, stop_names[stopped->reason]);
+}
+
+const char *phrase_dialect(const struct server_record *server)
+{
+	const struct dialect *dialect = dialect_named(server->dialect);
+
+	return dialect ? dialect->title : "Server";
 }
 
 enum verdict stored_run_verdict(const struct stored_run *run)
 {
 	if (!run->bisect)
 		return summary_verdict(&run->summary);
-	if (text_equal(json_string(run->bisect, "verdict"), "not-reproduced"))
+	if (run->bisect->found.verdict == BISECT_NOT_REPRODUCED)
 		return VERDICT_PASS;
 	if (run->summary.totals.failed)
 		return VERDICT_FAIL;

@@ -83,16 +83,16 @@ static void add_option(struct buf *out, const char *option, const char *value)
 	next_command_add(out, option, value);
 }
 
-static void add_headers(struct buf *out, const cJSON *headers)
+static void add_headers(struct buf *out, const struct strlist *headers)
 {
 	bool has_key = false;
 
 	add_option(out, "-H", "Content-Type: application/json");
-	json_foreach(entry, headers) {
-		const char *header = cJSON_GetStringValue(entry);
+	for (size_t i = 0; i < headers->count; i++) {
+		const char *header = headers->items[i];
 
 		/* Given "@FILE", curl would send that file. */
-		if (!header || *header == '@')
+		if (!*header || *header == '@')
 			continue;
 		has_key |= text_find_nocase(header, "authorization:") == header;
 		add_option(out, "-H", header);

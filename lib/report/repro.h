@@ -7,9 +7,9 @@
 enum { REPRO_REPEATS_MAX = 1000 };
 
 struct repro {
-	const char *base_url;     /* such as "http://localhost:8000/v1" */
-	const cJSON *headers;     /* "Name: value" strings, or NULL; a secret becomes a variable */
-	const char *request_path; /* the file with the body */
+	const char *base_url;          /* such as "http://localhost:8000/v1" */
+	const struct strlist *headers; /* each "Name: value"; a secret becomes a variable */
+	const char *request_path;      /* the file with the body */
 	int64_t repeats, concurrency;
 	const char *ca_file; /* may be NULL */
 };

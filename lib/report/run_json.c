@@ -1,12 +1,22 @@
+/* Runs as JSON. */
 #include <math.h>
 
-#include "report/run_report.h"
+#include "report/report.h"
 #include "run/gating.h"
 #include "stats/interval.h"
 
 static cJSON *range_json(struct range range)
 {
 	return json_new_pair((double)range.low, (double)range.high);
+}
+
+static cJSON *reasons_json(const struct finish_reasons *reasons)
+{
+	cJSON *json = json_new_object();
+
+	for (size_t i = 0; i < reasons->count; i++)
+		json_set_integer(json, reasons->items[i].name, reasons->items[i].count);
+	return json;
 }
 
 static struct interval interval_of(int64_t failed, const struct totals *totals, bool has_rate)
@@ -61,10 +71,10 @@ static void add_totals(cJSON *json, const struct summary *s, const struct totals
 	                 : cJSON_CreateNull());
 	json_set(json, "interval", json_new_pair(interval.low, interval.high));
 	json_set(json, "modes", mode_counts_to_json(totals->modes));
-	json_merge(json_set(json, "finish_reasons", json_new_object()), totals->finish_reasons);
+	json_set(json, "finish_reasons", reasons_json(&totals->finish_reasons));
 	json_set_integer(json, "prompt_tokens", totals->prompt_tokens);
 	json_set_integer(json, "output_tokens", totals->output_tokens);
-	if (s->settings.nudges)
+	if (s->settings->nudges)
 		json_set(json, "after_nudging", nudging_json(totals, has_rate));
 	if (summary_is_of_traffic(s))
 		json_set(json, "depths", depths_json(totals));
@@ -78,7 +88,7 @@ static cJSON *group_json(const struct summary *s, enum mode mode, const struct g
 	json_set_integer(json, "count", group->count);
 	json_set_bool(json, "fails", summary_counts_as_failure(s, mode));
 	json_set_bool(json, "ends_early", summary_ends_early(s, mode));
-	json_set(json, "finish_reasons", json_copy(group->finish_reasons));
+	json_set(json, "finish_reasons", reasons_json(&group->finish_reasons));
 	json_set(json, "turn", range_json(group->turn));
 	json_set(json, "step", range_json(group->step));
 	json_set(json, "prompt_tokens", range_json(group->prompt_tokens));
@@ -95,7 +105,8 @@ static cJSON *row_json(const struct summary *s, const struct row *row)
 	json_set_string(json, "name", row->name);
 	if (row->sweep) {
 		json_set_string(json, "config", row->config);
-		json_set(json, "values", json_copy(json_get(row->sweep, "values")));
+		map_dict(&(struct mapper){ MAP_WRITE, json }, "values",
+		         (struct dict *)&row->sweep->values);
 	}
 	json_set_string(json, "verdict", verdict_name(row_verdict(s, row)));
 	add_totals(json, s, &row->totals, row_has_rate(row));
@@ -114,10 +125,13 @@ static cJSON *row_json(const struct summary *s, const struct row *row)
 	return json;
 }
 
-cJSON *report_run_json(const struct summary *s, const struct advice *advice,
-                       const struct comparison *comparison)
+static cJSON *run_json(const struct stored_run *run, const struct comparison *comparison)
 {
-	const cJSON *manifest = s->dir->manifest;
+	if (run->bisect)
+		return bisect_view_json(run->bisect);
+
+	const struct summary *s = &run->summary;
+	const struct advice *advice = &run->advice;
 	cJSON *json = json_new_object();
 	bool has_rate = true;
 
@@ -126,9 +140,9 @@ cJSON *report_run_json(const struct summary *s, const struct advice *advice,
 	json_set_integer(json, "format", RUN_FORMAT);
 	json_set_string(json, "verdict", verdict_name(summary_verdict(s)));
 	add_totals(json, s, &s->totals, has_rate);
-	json_set_number(json, "seconds", json_number(manifest, "seconds", s->totals.seconds));
-	json_set(json, "stopped", json_copy(json_get(manifest, "stopped")));
-	json_set(json, "server", json_copy(json_get(manifest, "server")));
+	json_set_number(json, "seconds", summary_seconds(s));
+	json_set(json, "stopped", record_write(map_stop, run->dir.manifest.stopped));
+	json_set(json, "server", record_write(map_server, &run->dir.manifest.server));
 
 	cJSON *scenarios = json_set(json, "scenarios", json_new_array());
 	cJSON *next = json_set(json, "next", json_new_array());
@@ -139,5 +153,23 @@ cJSON *report_run_json(const struct summary *s, const struct advice *advice,
 		json_push(next, json_new_string(advice->steps[i].command));
 	json_set(json, "differences", comparison_json(comparison));
 	json_set_string(json, "dir", s->dir->path);
+	return json;
+}
+
+cJSON *report_runs_json(const struct run_set *set)
+{
+	if (set->count == 1)
+		return run_json(set->runs, &set->comparison);
+
+	cJSON *json = json_new_object();
+
+	json_set_integer(json, "format", RUN_FORMAT);
+
+	cJSON *runs = json_set(json, "runs", json_new_array());
+
+	for (size_t i = 0; i < set->count; i++)
+		json_set_string(json_push(runs, run_json(&set->runs[i], &(struct comparison){ 0 })),
+		                "label", set->runs[i].label);
+	json_set(json, "differences", comparison_json(&set->comparison));
 	return json;
 }

@@ -3,98 +3,95 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "base/secret.h"
 #include "base/text.h"
-#include "report/bisect_report.h"
 #include "store/shareable.h"
 
-static int read_run(struct stored_run *run, const char *program, struct error *err)
+/* A live run's manifest has whole scripts and secrets, and version 0.1.0 stored it so. */
+static int read_run(struct stored_run *run, const struct manifest *manifest, const char *program,
+                    struct error *err)
 {
-	/* A live run's manifest is whole, and version 0.1.0 stored it so. */
-	make_manifest_shareable(run->dir.manifest);
-	secret_redact_json(run->dir.manifest);
+	manifest_copy_shareable(&run->dir.manifest, manifest);
 	if (summary_load_final(&run->summary, &run->dir, err) < 0)
 		return -1;
-	if (text_equal(json_string(run->dir.manifest, "command"), "bisect"))
-		run->bisect = bisect_report_json(&run->summary, program);
+	if (manifest_is_of(manifest, "bisect"))
+		run->bisect = bisect_view_new(&run->summary, program);
 	else
 		run->advice = advise(&run->summary, program);
 	return 0;
 }
 
-static char *label_for(const struct run_set *d, size_t index)
+static char *label_for(const struct run_set *set, size_t index)
 {
-	const char *name = path_base(d->runs[index].dir.path);
+	const char *name = path_base(set->runs[index].dir.path);
 
-	for (size_t i = 0; i < d->count; i++)
-		if (i != index && text_equal(path_base(d->runs[i].dir.path), name))
+	for (size_t i = 0; i < set->count; i++)
+		if (i != index && text_equal(path_base(set->runs[i].dir.path), name))
 			return xasprintf("%s#%zu", name, index + 1);
 	return xstrdup(name);
 }
 
-static void compare_runs(struct run_set *d)
+static void compare_runs(struct run_set *set)
 {
-	const struct summary **summaries = xcalloc(d->count, sizeof(const struct summary *));
+	const struct summary **summaries = xcalloc(set->count, sizeof(const struct summary *));
 	struct strlist labels = { 0 };
 
-	for (size_t i = 0; i < d->count; i++) {
-		d->runs[i].label = label_for(d, i);
-		strlist_add(&labels, d->runs[i].label);
-		summaries[i] = &d->runs[i].summary;
+	for (size_t i = 0; i < set->count; i++) {
+		set->runs[i].label = label_for(set, i);
+		strlist_add(&labels, set->runs[i].label);
+		summaries[i] = &set->runs[i].summary;
 	}
 	/* A bisect chose its counts as it went, and has its own proofs. */
-	if (d->count > 1 || !d->runs[0].bisect)
-		d->comparison = compare(summaries, labels.items, d->count);
+	if (set->count > 1 || !set->runs[0].bisect)
+		set->comparison = compare(summaries, labels.items, set->count);
 	strlist_release(&labels);
 	free(summaries);
 }
 
-int run_set_open(struct run_set *d, const struct strlist *paths, const char *program,
+int run_set_open(struct run_set *set, const struct strlist *paths, const char *program,
                  struct error *err)
 {
-	d->runs = xcalloc(paths->count, sizeof(*d->runs));
-	while (d->count < paths->count) {
-		size_t i = d->count++;
+	set->runs = xcalloc(paths->count, sizeof(*set->runs));
+	while (set->count < paths->count) {
+		size_t i = set->count++;
 
-		if (rundir_open(&d->runs[i].dir, paths->items[i], err) < 0 ||
-		    read_run(&d->runs[i], program, err) < 0)
+		if (rundir_open(&set->runs[i].dir, paths->items[i], err) < 0 ||
+		    read_run(&set->runs[i], &set->runs[i].dir.manifest, program, err) < 0)
 			return -1;
 	}
-	compare_runs(d);
+	compare_runs(set);
 	return 0;
 }
 
-int run_set_of_live_run(struct run_set *d, const struct rundir *dir, const char *program,
+int run_set_of_live_run(struct run_set *set, const struct rundir *dir, const char *program,
                         struct error *err)
 {
-	*d = (struct run_set){ xcalloc(1, sizeof(*d->runs)), 1 };
-	d->runs->dir = (struct rundir){ xstrdup(dir->path), json_copy(dir->manifest),
-		                        .is_foreign = dir->is_foreign };
-	if (read_run(d->runs, program, err) < 0)
+	*set = (struct run_set){ xcalloc(1, sizeof(*set->runs)), 1 };
+	set->runs->dir = (struct rundir){ xstrdup(dir->path), .is_foreign = dir->is_foreign };
+	if (read_run(set->runs, &dir->manifest, program, err) < 0)
 		return -1;
-	compare_runs(d);
+	compare_runs(set);
 	return 0;
 }
 
-void run_set_release(struct run_set *d)
+void run_set_release(struct run_set *set)
 {
-	comparison_release(&d->comparison);
-	for (struct stored_run *run = d->runs; run && run < d->runs + d->count; run++) {
+	comparison_release(&set->comparison);
+	for (struct stored_run *run = set->runs; run && run < set->runs + set->count; run++) {
 		free(run->label);
-		cJSON_Delete(run->bisect);
+		bisect_view_free(run->bisect);
 		advice_release(&run->advice);
 		summary_release(&run->summary);
 		rundir_release(&run->dir);
 	}
-	free(d->runs);
-	*d = (struct run_set){ 0 };
+	free(set->runs);
+	*set = (struct run_set){ 0 };
 }
 
-bool run_set_is_private(const struct run_set *d)
+bool run_set_is_private(const struct run_set *set)
 {
-	for (size_t i = 0; i < d->count; i++)
-		json_foreach(entry, json_array(d->runs[i].dir.manifest, "scenarios"))
-			if (json_true(entry, "recorded"))
+	for (size_t i = 0; i < set->count; i++)
+		for (size_t k = 0; k < set->runs[i].dir.manifest.task_count; k++)
+			if (set->runs[i].dir.manifest.tasks[k].is_recorded)
 				return true;
 	return false;
 }

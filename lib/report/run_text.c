@@ -1,3 +1,4 @@
+/* Runs as text. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -5,29 +6,26 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/phrase.h"
-#include "report/run_report.h"
+#include "report/report.h"
 #include "run/gating.h"
-#include "server/dialect.h"
 #include "stats/interval.h"
 
 enum { STRIP_MAX = 40, LABEL_COLUMN = 8, COUNT_COLUMN = 21, DETAIL_INDENT = 6 };
 
-void report_server(struct page *page, const cJSON *server)
+void report_server(struct page *page, const struct server_record *server)
 {
-	const struct dialect *dialect = dialect_named(json_string(server, "dialect"));
-	const char *version = json_string(server, "version");
+	const char *version = server->version;
 
-	if (json_true(server, "simulated")) {
+	if (server->simulated) {
 		page_add(page, COLOUR_YELLOW, "Built-in simulation, not a real server\n");
 		return;
 	}
-	page_add(page, COLOUR_BOLD, "%s%s", dialect ? dialect->title : "Server",
-	         version ? " " : "");
+	page_add(page, COLOUR_BOLD, "%s%s", phrase_dialect(server), version ? " " : "");
 	page_add_line(page, COLOUR_BOLD, version ? version : "");
 	page_add(page, COLOUR_PLAIN, " · ");
-	page_add_line(page, COLOUR_PLAIN, json_string_or(server, "model", "any model"));
+	page_add_line(page, COLOUR_PLAIN, text_or(server->model, "any model"));
 	page_add(page, COLOUR_PLAIN, " · ");
-	page_add_line(page, COLOUR_PLAIN, json_string_or(server, "url", ""));
+	page_add_line(page, COLOUR_PLAIN, text_or(server->url, ""));
 	page_add(page, COLOUR_PLAIN, "\n");
 }
 
@@ -94,19 +92,17 @@ static void add_range(struct buf *text, struct range range)
 		buf_addf(text, "–%s", format_count(range.high).s);
 }
 
-static void add_reasons(struct buf *text, const cJSON *reasons)
+static void add_reasons(struct buf *text, const struct finish_reasons *reasons)
 {
-	const cJSON *first = json_first(reasons);
-
-	if (first && !first->next && text_equal(first->string, FINISH_CUT_SHORT)) {
+	if (reasons->count == 1 && text_equal(reasons->items->name, FINISH_CUT_SHORT)) {
 		buf_adds(text, "cut short by qwendiag");
 		return;
 	}
 	buf_adds(text, "finish_reason");
-	json_foreach(reason, reasons) {
-		buf_addf(text, "%s %s", reason == first ? "" : ",", reason->string);
-		if (first && first->next)
-			buf_addf(text, " ×%.0f", reason->valuedouble);
+	for (size_t i = 0; i < reasons->count; i++) {
+		buf_addf(text, "%s %s", i ? "," : "", reasons->items[i].name);
+		if (reasons->count > 1)
+			buf_addf(text, " ×%lld", (long long)reasons->items[i].count);
 	}
 }
 
@@ -114,7 +110,7 @@ static void report_circumstances(struct page *page, const struct group *group)
 {
 	struct buf text = { 0 };
 
-	add_reasons(&text, group->finish_reasons);
+	add_reasons(&text, &group->finish_reasons);
 	buf_adds(&text, " · after ");
 	add_range(&text, group->output_tokens);
 	buf_addf(&text, " token%s · turn ", plural(group->output_tokens.high));
@@ -287,7 +283,7 @@ static void report_row(struct page *page, const struct summary *s, const struct 
 		report_group(page, s, mode, row->groups[mode]);
 	if (summary_is_of_traffic(s))
 		report_depths(page, &row->totals);
-	if (s->settings.nudges)
+	if (s->settings->nudges)
 		report_nudging(page, row);
 	report_caveats(page, s, row);
 }
@@ -295,14 +291,13 @@ static void report_row(struct page *page, const struct summary *s, const struct 
 static void report_footer(struct page *page, const struct summary *s, const struct advice *advice)
 {
 	const struct totals *totals = &s->totals;
-	int64_t unfinished =
-		json_integer(s->dir->manifest, "unfinished_tokens", 0) + s->surplus_tokens;
+	int64_t unfinished = s->dir->manifest.unfinished_tokens + s->surplus_tokens;
 	const char *stop = phrase_stop(s);
 	struct buf reasons = { 0 };
 	int64_t rechecking = 0;
 
-	json_foreach(recheck, json_array(s->dir->manifest, "rechecks"))
-		rechecking += MIN(MAX(json_integer(recheck, "tokens", 0), 0), INT32_MAX);
+	for (size_t i = 0; i < s->dir->manifest.recheck_count; i++)
+		rechecking += s->dir->manifest.rechecks[i].tokens;
 	page_add(page, COLOUR_PLAIN, "\n");
 	if (s->gated) {
 		page_label(page, LABEL_COLUMN, "gate");
@@ -318,7 +313,7 @@ static void report_footer(struct page *page, const struct summary *s, const stru
 		page_wrap(page, COLOUR_YELLOW, LABEL_COLUMN, stop);
 	}
 	if (totals->trials) {
-		add_reasons(&reasons, totals->finish_reasons);
+		add_reasons(&reasons, &totals->finish_reasons);
 		page_label(page, LABEL_COLUMN, "ended");
 		page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, reasons.data);
 		buf_release(&reasons);
@@ -326,7 +321,7 @@ static void report_footer(struct page *page, const struct summary *s, const stru
 	page_label(page, LABEL_COLUMN, "used");
 	page_add(page, COLOUR_PLAIN, "%s prompt and %s output tokens in %s",
 	         format_count(totals->prompt_tokens).s, format_count(totals->output_tokens).s,
-	         format_seconds(json_number(s->dir->manifest, "seconds", totals->seconds)).s);
+	         format_seconds(summary_seconds(s)).s);
 	if (rechecking)
 		page_add(page, COLOUR_PLAIN, ", and %s on rechecking the server",
 		         format_count(rechecking).s);
@@ -345,8 +340,7 @@ static void report_footer(struct page *page, const struct summary *s, const stru
 	}
 }
 
-/* In a sweep the table has the counts, so a row is spelled out only if it has something new to
- * show. */
+/* A sweep's table has the counts, so a row is spelled out only if it shows something new. */
 static bool is_in_table(const struct row *row, const struct comparison *comparison, mode_set *shown)
 {
 	mode_set before = *shown;
@@ -357,13 +351,13 @@ static bool is_in_table(const struct row *row, const struct comparison *comparis
 	       !row_skipped(row);
 }
 
-void report_run_text(struct page *page, const struct summary *s, const struct advice *advice,
-                     const struct comparison *comparison)
+static void report_run(struct page *page, const struct summary *s, const struct advice *advice,
+                       const struct comparison *comparison)
 {
 	int name_width = LABEL_COLUMN;
 	mode_set shown = 0;
 
-	report_server(page, json_get(s->dir->manifest, "server"));
+	report_server(page, &s->dir->manifest.server);
 	for (size_t i = 0; i < s->count; i++)
 		name_width = MAX(name_width, (int)MIN(strlen(s->rows[i].title), STRIP_MAX) + 3);
 	for (const struct row *row = s->rows; row < s->rows + s->count; row++)
@@ -373,4 +367,51 @@ void report_run_text(struct page *page, const struct summary *s, const struct ad
 		page_add(page, COLOUR_YELLOW, "\nNo chat completion passed through.\n");
 	report_comparison(page, comparison);
 	report_footer(page, s, advice);
+}
+
+static void add_caveats(struct page *page, const struct summary *s, const struct row *row)
+{
+	char *caveats = phrase_caveats(s, row);
+
+	if (!caveats)
+		return;
+	page_add(page, COLOUR_YELLOW, "  ");
+	page_add_line(page, COLOUR_YELLOW, row->title);
+	page_add(page, COLOUR_YELLOW, ": ");
+	page_wrap(page, COLOUR_YELLOW, 2, caveats);
+	free(caveats);
+}
+
+static void add_runs(struct page *page, const struct run_set *set)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		page_add_line(page, COLOUR_BOLD, set->runs[i].label);
+		page_add(page, COLOUR_PLAIN, ": ");
+		report_server(page, &set->runs[i].dir.manifest.server);
+		for (const struct row *row = set->runs[i].summary.rows;
+		     row < set->runs[i].summary.rows + set->runs[i].summary.count; row++) {
+			if (!row->outcomes.len || comparison_has(&set->comparison, row))
+				continue;
+			page_add(page, COLOUR_PLAIN, "  only here: ");
+			page_add_line(page, COLOUR_PLAIN, row->title);
+			page_add(page, COLOUR_PLAIN, "  ");
+			report_row_rate(page, row, row->totals.failed);
+			page_add(page, COLOUR_PLAIN, "\n");
+			add_caveats(page, &set->runs[i].summary, row);
+		}
+	}
+	if (!set->comparison.count)
+		page_add(page, COLOUR_YELLOW,
+		         "\nThese runs share no scenario, so there is nothing to compare.\n");
+	report_comparison(page, &set->comparison);
+}
+
+void report_runs_text(struct page *page, const struct run_set *set)
+{
+	if (set->count > 1)
+		add_runs(page, set);
+	else if (set->runs->bisect)
+		report_bisect_text(page, set->runs->bisect);
+	else
+		report_run(page, &set->runs->summary, &set->runs->advice, &set->comparison);
 }

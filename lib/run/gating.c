@@ -5,37 +5,28 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "store/baseline.h"
-
-static const cJSON *baseline_of(const struct summary *s)
-{
-	return json_get(json_get(s->dir->manifest, "gate"), "baseline");
-}
 
 void gating_begin(struct summary *s)
 {
-	const cJSON *gate = json_get(s->dir->manifest, "gate");
+	const struct gate_record *gate = s->dir->manifest.gate;
 	int tests = 0;
 
 	for (struct row *row = s->rows; row < s->rows + s->count; row++) {
+		const struct task_record *task = row->task;
+		const struct baseline_scenario *old =
+			baseline_find(gate->baseline, task->fingerprint, task->size);
 		struct gate_rule *rule = &row->gate.rule;
 
-		const cJSON *old =
-			baseline_scenario(baseline_of(s), json_string(row->entry, "fingerprint"),
-		                          json_integer(row->entry, "size", 0));
-
 		row->baseline =
-			old ? baseline_evidence(baseline_of(s), old, s->settings.fail_on, NULL)
+			old ? baseline_evidence(gate->baseline, old, s->settings->fail_on, NULL)
 			    : NULL;
-		rule->limit = fmin(json_number(row->entry, "max_fail_rate",
-		                               json_number(gate, "max_fail_rate", GATE_NO_LIMIT)),
-		                   0.999);
-		rule->margin = row->baseline
-		                       ? fmin(fmax(json_number(gate, "margin", 0), 0.001), 0.999)
-		                       : 0;
+		rule->limit =
+			fmin(isnan(task->max_fail_rate) ? gate->max_fail_rate : task->max_fail_rate,
+		             0.999);
+		rule->margin = row->baseline ? fmin(fmax(gate->margin, 0.001), 0.999) : 0;
 		rule->pairs = row->baseline ? (int64_t)strlen(row->baseline) : 0;
-		rule->cap = row->baseline && !rule->pairs ? 0 : s->settings.trials;
-		rule->concurrency = s->settings.concurrency;
+		rule->cap = row->baseline && !rule->pairs ? 0 : s->settings->trials;
+		rule->concurrency = s->settings->concurrency;
 		tests += row_skipped(row) ? 0 : (rule->limit > 0) + (rule->margin > 0);
 	}
 	for (size_t i = 0; i < s->count; i++)
@@ -59,9 +50,10 @@ void gating_advance(const struct summary *s, struct row *row)
 
 	while (gate_wants_more(g) && row_outcome(row, g->early.trials + 1) != MODE_COUNT)
 		gate_add(g, outcome_of(s, row_outcome(row, g->early.trials + 1)),
-		         outcome_of(s, row->baseline ? baseline_mode(baseline_of(s),
-		                                                     row->baseline[g->trials])
-		                                     : MODE_OK));
+		         outcome_of(s, row->baseline
+		                               ? baseline_mode(s->dir->manifest.gate->baseline,
+		                                               row->baseline[g->trials])
+		                               : MODE_OK));
 }
 
 static int64_t baseline_failures(const struct gate *g)

@@ -1,4 +1,4 @@
-/* A run's gate: its rules, from the manifest's "gate"; and its verdicts, in words and as JSON. */
+/* A run's gate: its rules, from the manifest; and its verdicts, in words and as JSON. */
 #ifndef RUN_GATING_H
 #define RUN_GATING_H
 

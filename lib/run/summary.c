@@ -1,20 +1,26 @@
 #include "run/summary.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/text.h"
 #include "run/gating.h"
 
-/* A broken server could send a new finish reason every time. */
-enum { MOST_FINISH_REASONS = 16, MOST_ROWS = 10000 };
+enum { MOST_ROWS = 10000 };
 
-static void count_reason(cJSON **counts, const char *reason)
+static void count_reason(struct finish_reasons *reasons, const char *name)
 {
-	if (!*counts)
-		*counts = json_new_object();
-	if (!json_get(*counts, reason) && cJSON_GetArraySize(*counts) >= MOST_FINISH_REASONS)
-		reason = "other";
-	json_set_integer(*counts, reason, json_integer(*counts, reason, 0) + 1);
+	struct finish_reason *reason = reasons->items, *end = reason + reasons->count;
+
+	while (reason < end && !text_equal(reason->name, name))
+		reason++;
+	if (reason == end && reasons->count >= MOST_FINISH_REASONS && !text_equal(name, "other")) {
+		count_reason(reasons, "other");
+		return;
+	}
+	if (reason == end)
+		snprintf(reasons->items[reasons->count++].name, sizeof(reason->name), "%s", name);
+	reason->count++;
 }
 
 static void widen(struct range *range, int64_t value, bool first)
@@ -68,13 +74,12 @@ enum mode row_outcome(const struct row *row, int64_t number)
 	               : MODE_COUNT;
 }
 
-static struct row *add_row(struct summary *s, const cJSON *entry, const char *config)
+static struct row *add_row(struct summary *s, const struct task_record *task, const char *config)
 {
 	struct row *row = PUSH(s->rows, s->count);
-	const char *name = json_string_or(entry, "name", "");
 
-	*row = (struct row){ entry, NULL, name, xstrdup(config),
-		             xasprintf("%s%s%s", name, *config ? " " : "", config) };
+	*row = (struct row){ task, NULL, task->name, xstrdup(config),
+		             xasprintf("%s%s%s", task->name, *config ? " " : "", config) };
 	return row;
 }
 
@@ -100,11 +105,9 @@ void summary_add(struct summary *s, const struct trial *trial)
 	struct row *row = find_row(s, trial);
 
 	/* A bisect's configurations are not known beforehand. */
-	json_foreach(entry, row || s->count >= MOST_ROWS
-	                            ? NULL
-	                            : json_array(s->dir->manifest, "scenarios"))
-		if (!row && text_equal(json_string(entry, "name"), trial->task))
-			row = add_row(s, entry, trial->config);
+	for (size_t i = 0; !row && s->count < MOST_ROWS && i < s->dir->manifest.task_count; i++)
+		if (text_equal(s->dir->manifest.tasks[i].name, trial->task))
+			row = add_row(s, &s->dir->manifest.tasks[i], trial->config);
 	if (!row || trial->number < 1 || row_outcome(row, trial->number) != MODE_COUNT)
 		return;
 	while (row->outcomes.len < (size_t)trial->number) {
@@ -124,19 +127,16 @@ void summary_add(struct summary *s, const struct trial *trial)
 
 static void summary_init(struct summary *s, const struct rundir *dir)
 {
-	const cJSON *manifest = dir->manifest, *entries = json_array(manifest, "scenarios");
-	const cJSON *configs = json_array(manifest, "configs");
+	const struct manifest *run = &dir->manifest;
 
-	*s = (struct summary){ .dir = dir, .gated = json_get(manifest, "gate") != NULL };
-	settings_from_json(&s->settings, json_get(manifest, "settings"));
-	s->early = modes_ending_early(s->settings.fail_on);
-	json_foreach(config, configs)
-		json_foreach(entry, s->count < MOST_ROWS ? entries : NULL)
-			add_row(s, entry, json_string_or(config, "name", ""))->sweep = config;
-	json_foreach(entry, !configs && text_equal(json_string(manifest, "command"), "run")
-	                            ? entries
-	                            : NULL)
-		add_row(s, entry, "");
+	*s = (struct summary){ dir, &run->settings, modes_ending_early(run->settings.fail_on),
+		               .gated = run->gate != NULL };
+	for (size_t k = 0; k < run->sweep_count && s->count < MOST_ROWS; k++)
+		for (size_t i = 0; i < run->task_count; i++)
+			add_row(s, &run->tasks[i], run->sweep[k].name)->sweep = &run->sweep[k];
+	if (!run->sweep_count && manifest_is_of(run, "run"))
+		for (size_t i = 0; i < run->task_count; i++)
+			add_row(s, &run->tasks[i], "");
 	if (s->gated)
 		gating_begin(s);
 }
@@ -192,32 +192,27 @@ void summary_release(struct summary *s)
 	for (size_t i = 0; i < s->count; i++) {
 		struct row *row = &s->rows[i];
 
-		for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
-			if (row->groups[mode])
-				cJSON_Delete(row->groups[mode]->finish_reasons);
+		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
 			free(row->groups[mode]);
-		}
-		cJSON_Delete(row->totals.finish_reasons);
 		buf_release(&row->outcomes);
 		buf_release(&row->launches);
 		free(row->baseline);
 		free(row->config);
 		free(row->title);
 	}
-	cJSON_Delete(s->totals.finish_reasons);
-	settings_release(&s->settings);
+
 	free(s->rows);
 	*s = (struct summary){ 0 };
 }
 
 const char *row_skipped(const struct row *row)
 {
-	return json_string_or(row->entry, "skipped", json_string(row->sweep, "skipped"));
+	return text_or(row->task->skipped, row->sweep ? row->sweep->skipped : NULL);
 }
 
 bool row_may_be_copies(const struct row *row)
 {
-	return json_true(row->entry, "may_be_copies") || json_true(row->sweep, "may_be_copies");
+	return row->task->may_be_copies || (row->sweep && row->sweep->may_be_copies);
 }
 
 bool row_is_untestable(const struct row *row)
@@ -228,7 +223,7 @@ bool row_is_untestable(const struct row *row)
 
 bool row_has_rate(const struct row *row)
 {
-	return row->trend.kind == TREND_STEADY && !row_may_be_copies(row) && !row->has_spells &&
+	return row->trend.kind == TREND_STEADY && !row_may_be_copies(row) && !row->stays_bad &&
 	       !row_is_untestable(row);
 }
 
@@ -240,14 +235,19 @@ struct interval row_bounds(const struct summary *s, const struct row *row)
 	                : wilson_interval(row->totals.failed, row->totals.trials);
 }
 
+double summary_seconds(const struct summary *s)
+{
+	return isnan(s->dir->manifest.seconds) ? s->totals.seconds : s->dir->manifest.seconds;
+}
+
 bool summary_is_of_traffic(const struct summary *s)
 {
-	return text_equal(json_string(s->dir->manifest, "command"), "watch");
+	return manifest_is_of(&s->dir->manifest, "watch");
 }
 
 bool summary_counts_as_failure(const struct summary *s, enum mode mode)
 {
-	return s->settings.fail_on & MODE_BIT(mode);
+	return s->settings->fail_on & MODE_BIT(mode);
 }
 
 bool summary_ends_early(const struct summary *s, enum mode mode)
@@ -257,12 +257,12 @@ bool summary_ends_early(const struct summary *s, enum mode mode)
 
 enum mode summary_commonest(const struct summary *s, const struct totals *totals)
 {
-	return mode_commonest(totals->modes, s->settings.fail_on);
+	return mode_commonest(totals->modes, s->settings->fail_on);
 }
 
 int64_t row_last_trial(const struct summary *s, const struct row *row)
 {
-	return s->gated ? gate_last_trial(&row->gate) : s->settings.trials;
+	return s->gated ? gate_last_trial(&row->gate) : s->settings->trials;
 }
 
 int64_t row_trials_left(const struct summary *s, const struct row *row)
@@ -313,7 +313,8 @@ enum verdict row_verdict(const struct summary *s, const struct row *row)
 
 enum verdict summary_verdict(const struct summary *s)
 {
-	const char *stop = json_string(json_get(s->dir->manifest, "stopped"), "reason");
+	const struct stop_record *stopped = s->dir->manifest.stopped;
+	enum stop stop = stopped ? stopped->reason : STOP_INTERRUPTED;
 	bool undecided = !s->totals.trials, untestable = false;
 
 	for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
@@ -323,12 +324,12 @@ enum verdict summary_verdict(const struct summary *s)
 		if (verdict == VERDICT_FAIL || row->trend.kind == TREND_INHERITED)
 			return VERDICT_FAIL;
 		untestable |= verdict == VERDICT_ERROR;
-		/* Only a gate vouches for every scenario. */
+		/* Only a gate needs a verdict on a scenario that was skipped. */
 		undecided |= verdict == VERDICT_INCONCLUSIVE && (s->gated || !row_skipped(row));
 	}
-	if (text_equal(stop, "server-down") && s->totals.failed)
+	if (stop == STOP_SERVER_DOWN && s->totals.failed)
 		return VERDICT_FAIL;
-	if (untestable || text_is_one_of(stop, "error server-down"))
+	if (untestable || stop >= STOP_SERVER_DOWN)
 		return VERDICT_ERROR;
 	return undecided ? VERDICT_INCONCLUSIVE : VERDICT_PASS;
 }

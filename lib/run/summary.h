@@ -8,16 +8,26 @@
 #include "run/trend.h"
 #include "stats/gate.h"
 #include "store/rundir.h"
-#include "store/settings.h"
 
 struct range {
 	int64_t low, high;
 };
 
+/* A broken server could send a new finish reason every time, so later ones count as "other". */
+enum { MOST_FINISH_REASONS = 16 };
+
+struct finish_reasons {
+	struct finish_reason {
+		char name[sizeof((struct trial){ 0 }.finish_reason)];
+		int64_t count;
+	} items[MOST_FINISH_REASONS + 1];
+	size_t count;
+};
+
 /* The trials of one row that ended in one mode. */
 struct group {
 	int64_t count;
-	cJSON *finish_reasons; /* {reason: count} */
+	struct finish_reasons finish_reasons;
 	struct range turn, step, prompt_tokens, output_tokens;
 	struct trial example; /* the first in launch order */
 };
@@ -31,36 +41,35 @@ struct totals {
 	int64_t nudges, delivered[MODE_COUNT], failed_after_nudges;
 	int64_t trials_at[DEPTH_RANGES], failed_at[DEPTH_RANGES];
 	int64_t modes[MODE_COUNT];
-	cJSON *finish_reasons;
+	struct finish_reasons finish_reasons;
 	int64_t prompt_tokens, output_tokens;
 	double seconds; /* of all trials, end to end */
 };
 
 /* One task in one configuration. */
 struct row {
-	const cJSON *entry; /* in the manifest's "scenarios" */
-	const cJSON *sweep; /* in its "configs", or NULL */
-	const char *name;   /* the task's */
-	char *config;       /* "" in a plain run */
-	char *title;        /* the two together */
+	const struct task_record *task;
+	const struct sweep_record *sweep; /* NULL unless it is a sweep */
+	const char *name;                 /* the task's */
+	char *config;                     /* "" in a plain run */
+	char *title;                      /* the two together */
 	struct totals totals;
 	struct group *groups[MODE_COUNT]; /* NULL for a mode not seen */
 	struct buf outcomes;              /* see row_outcome() */
 	struct buf launches;              /* the low byte of each trial's */
 	struct trend trend;               /* as of the last trend_review() */
-	bool has_spells;                  /* in a bisect: its failures went on until a restart */
+	bool stays_bad;                   /* in a bisect: its failures went on until a restart */
 
 	struct gate gate; /* if the summary is gated */
 	char *baseline;   /* see baseline_evidence(); or NULL */
 };
 
 struct summary {
-	const struct rundir *dir; /* borrowed */
-	struct settings settings;
+	const struct rundir *dir;        /* borrowed */
+	const struct settings *settings; /* its manifest's */
 	mode_set early; /* the modes that end a trial before a failure could show */
 	bool gated;
-	/* Each task in turn for each configuration of a sweep; a bisect's in the order first tried.
-	 */
+	/* A sweep's by configuration and then by task; a bisect's in the order first tried. */
 	struct row *rows;
 	size_t count;
 	struct totals totals;
@@ -78,8 +87,7 @@ int summary_load_final(struct summary *s, const struct rundir *dir, struct error
 void summary_add(struct summary *s, const struct trial *trial);
 void summary_release(struct summary *s);
 
-/* NULL if the trial is of no scenario in the manifest, or is one that a final summary leaves out.
- */
+/* NULL if the trial is of no task in the manifest, or if a final summary leaves it out. */
 const struct row *summary_row_of(const struct summary *s, const struct trial *trial);
 
 /* The mode of a trial by its number; MODE_COUNT if it has not ended. */
@@ -91,7 +99,7 @@ const char *row_skipped(const struct row *row);
 /* Greedy sampling or one pinned seed left nothing to vary between its trials: they count as one. */
 bool row_may_be_copies(const struct row *row);
 
-/* So many of its trials ended early that the rest cannot vouch for it. */
+/* So many of its trials ended early that the rest say too little about it. */
 bool row_is_untestable(const struct row *row);
 
 /* Are its trials separate observations of one rate, so that bounds hold? */
@@ -102,6 +110,9 @@ struct interval row_bounds(const struct summary *s, const struct row *row);
 
 /* The failing mode seen most often; MODE_OK if there is none. */
 enum mode summary_commonest(const struct summary *s, const struct totals *totals);
+
+/* The time that the run took; of one that was killed, that of its trials. */
+double summary_seconds(const struct summary *s);
 
 /* Is each trial one request of someone's own, that `watch` saw? */
 bool summary_is_of_traffic(const struct summary *s);

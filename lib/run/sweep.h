@@ -2,22 +2,21 @@
 #ifndef RUN_SWEEP_H
 #define RUN_SWEEP_H
 
-#include "trial/suspects.h"
-
-enum { SWEEP_MAX_CONFIGS = 256 };
-
-/* Splits "KEY=A,B,C", where a value may be JSON with commas of its own. *key is to be freed. */
-int sweep_read_axis(const char *text, char **key, struct strlist *values, struct error *err);
+#include "run/run.h"
 
 /*
- * The manifest's "configs": [{name, values, edits}], those with the same launch
- * together. defined has the user's own flags. An axis of context sizes is left
- * out, since those make tasks. NULL on error; empty if no other axis is left.
+ * Checks the axes, before the step is loaded. An axis of context sizes makes tasks rather than
+ * configurations, so it comes back as *sizes, to be freed.
  */
-cJSON *sweep_plan(const struct strlist *axes, const struct flag_list *defined,
-                  const struct scene *scene, struct error *err);
+int sweep_check(const struct step *step, const struct run_params *params, char **sizes,
+                struct error *err);
 
-/* Those of a configuration's edits that take a restart. */
-void sweep_launch_edits(const cJSON *config, struct strlist *edits);
+/* Once the step is connected: puts the configurations into the manifest, grouped by launch. */
+int sweep_plan(struct step *step, const struct run_params *params, struct error *err);
+int sweep_allow_restarts(struct step *step, struct error *err);
+
+/* Whether trials are copies depends on the server as it now runs, and on the replies so far. */
+void sweep_note_copies(struct step *step, struct sweep_record *record,
+                       struct configuration *config);
 
 #endif

@@ -7,7 +7,7 @@
 #include "run/summary.h"
 #include "stats/cluster.h"
 
-/* So many failures against as many passes are a difference, so a sweep must doubt them. */
+/* So many failures in a row would show as a difference, so a sweep must rule out a bad server. */
 enum { FEWEST_TO_DIFFER = 4 };
 
 /* A row's trials that passed or failed, in launch order up to the first that has not ended. */
@@ -44,25 +44,26 @@ static struct streak stretch(const struct history *h, size_t start, size_t end)
 	return streak;
 }
 
-static void mark(struct trend *c, const struct history *h, size_t start, size_t end)
+static void mark(struct trend *trend, const struct history *h, size_t start, size_t end)
 {
-	c->kind = start ? TREND_WENT_BAD : TREND_FROM_FIRST;
-	c->from = h->numbers[start];
-	c->before = stretch(h, 0, start);
-	c->since = stretch(h, start, end);
+	trend->kind = start ? TREND_WENT_BAD : TREND_FROM_FIRST;
+	trend->from = h->numbers[start];
+	trend->before = stretch(h, 0, start);
+	trend->since = stretch(h, start, end);
 }
 
 /* The record of a run of failures that began at this trial, and was still open at the row's end. */
-static const cJSON *find_recheck(const struct summary *s, const struct row *row, int64_t from)
+static const struct recheck_record *find_recheck(const struct summary *s, const struct row *row,
+                                                 int64_t from)
 {
-	const cJSON *found = NULL;
+	for (size_t i = s->dir->manifest.recheck_count; i-- > 0;) {
+		const struct recheck_record *recheck = &s->dir->manifest.rechecks[i];
 
-	json_foreach(recheck, json_array(s->dir->manifest, "rechecks"))
-		if (text_equal(json_string(recheck, "scenario"), row->name) &&
-		    text_equal(json_string_or(recheck, "config", ""), row->config) &&
-		    json_integer(recheck, "from", 0) == from)
-			found = recheck;
-	return found;
+		if (text_equal(recheck->scenario, row->name) &&
+		    text_equal(recheck->config, row->config) && recheck->from == from)
+			return recheck;
+	}
+	return NULL;
 }
 
 static char launch_of(const struct row *row, int64_t number)
@@ -137,38 +138,39 @@ static bool inherits(const struct row *previous, const struct row *row, struct s
 
 static void inherit(struct row *row)
 {
-	struct trend *c = &row->trend;
+	struct trend *trend = &row->trend;
 
-	c->kind = TREND_INHERITED;
-	c->from = 1;
-	c->before = (struct streak){ 0 };
-	c->since = (struct streak){ row->totals.trials, row->totals.failed };
+	trend->kind = TREND_INHERITED;
+	trend->from = 1;
+	trend->before = (struct streak){ 0 };
+	trend->since = (struct streak){ row->totals.trials, row->totals.failed };
 }
 
 static void review_row(const struct summary *s, struct row *row, const struct row *previous)
 {
-	struct trend *c = &row->trend;
+	struct trend *trend = &row->trend;
 	struct history h = read_history(s, row);
 	struct streak all = stretch(&h, 0, h.count);
 
-	c->open_from = all.length ? h.numbers[h.count - (size_t)all.length] : 0;
+	trend->open_from = all.length ? h.numbers[h.count - (size_t)all.length] : 0;
 	find_interrupted(s, row, &h);
-	if (c->kind == TREND_STEADY)
+	if (trend->kind == TREND_STEADY)
 		find_lasting(s, row, &h);
 	free(h.failed);
 	free(h.numbers);
 
-	const cJSON *recheck = find_recheck(s, row, c->open_from ? c->open_from : c->from);
-	const cJSON *control = json_get(recheck, "control_passed");
+	const struct recheck_record *recheck =
+		find_recheck(s, row, trend->open_from ? trend->open_from : trend->from);
+	bool has_control = recheck && recheck->control;
+	bool control_passed = has_control && recheck->control_passed;
 
-	c->is_sound = cJSON_IsTrue(control) || all.hits < all.trials;
-	c->passed_after_restart =
-		MAX(json_integer(recheck, "passed_after_restart", c->passed_after_restart),
-	            NOT_RESTARTED);
-	if (cJSON_IsTrue(control))
-		c->kind = TREND_STEADY;
+	trend->is_sound = control_passed || all.hits < all.trials;
+	if (recheck && recheck->passed_after_restart >= 0)
+		trend->passed_after_restart = recheck->passed_after_restart;
+	if (control_passed)
+		trend->kind = TREND_STEADY;
 	else if (all.hits &&
-	         (control || (c->kind != TREND_WENT_BAD && inherits(previous, row, all))))
+	         (has_control || (trend->kind != TREND_WENT_BAD && inherits(previous, row, all))))
 		inherit(row);
 }
 
@@ -179,16 +181,16 @@ static void review_backwards(struct summary *s)
 
 	for (size_t i = s->count; i-- > 0;) {
 		struct row *row = &s->rows[i];
-		struct trend *c = &row->trend;
+		struct trend *trend = &row->trend;
 
 		if (!row->totals.trials)
 			continue;
 		if (row->totals.failed == row->totals.trials && follows_on(row, next)) {
-			if (next->trend.kind == TREND_INHERITED && !c->is_sound) {
+			if (next->trend.kind == TREND_INHERITED && !trend->is_sound) {
 				inherit(row);
-			} else if (c->kind != TREND_INHERITED && next->trend.is_sound) {
-				c->kind = TREND_STEADY;
-				c->is_sound = true;
+			} else if (trend->kind != TREND_INHERITED && next->trend.is_sound) {
+				trend->kind = TREND_STEADY;
+				trend->is_sound = true;
 			}
 		}
 		next = row;
@@ -198,13 +200,13 @@ static void review_backwards(struct summary *s)
 void trend_review(struct summary *s)
 {
 	/* A bisect interleaves its rows, and an agent's requests grow until they fail. */
-	bool is_run = text_equal(json_string(s->dir->manifest, "command"), "run");
+	bool is_run = manifest_is_of(&s->dir->manifest, "run");
+	const struct bisect_record *bisect = s->dir->manifest.result;
 	const struct row *previous = NULL;
 
 	for (struct row *row = s->rows; row < s->rows + s->count; row++) {
 		row->trend = (struct trend){ .passed_after_restart = NOT_RESTARTED };
-		row->has_spells = row->totals.failed &&
-		                  json_true(json_get(s->dir->manifest, "result"), "stays_bad");
+		row->stays_bad = row->totals.failed && bisect && bisect->stays_bad;
 		if (is_run)
 			review_row(s, row, previous);
 		if (row->totals.trials)
@@ -213,20 +215,21 @@ void trend_review(struct summary *s)
 	review_backwards(s);
 }
 
-static void describe_turn(const struct trend *c, struct buf *text)
+static void describe_turn(const struct trend *trend, struct buf *text)
 {
-	if (c->before.hits)
+	if (trend->before.hits)
 		buf_addf(text, "The server passed %lld of %lld trials",
-		         (long long)(c->before.trials - c->before.hits),
-		         (long long)c->before.trials);
+		         (long long)(trend->before.trials - trend->before.hits),
+		         (long long)trend->before.trials);
 	else
 		buf_addf(text, "The server was healthy for %lld trial%s",
-		         (long long)c->before.trials, plural(c->before.trials));
+		         (long long)trend->before.trials, plural(trend->before.trials));
 	buf_addf(text,
 	         ", and then kept failing from trial %lld on (%lld of %lld). That is one "
 	         "observation and gives no rate: the server may stay bad once it has failed, as "
 	         "with a poisoned cache.",
-	         (long long)c->from, (long long)c->since.hits, (long long)c->since.trials);
+	         (long long)trend->from, (long long)trend->since.hits,
+	         (long long)trend->since.trials);
 }
 
 static void describe_restart(int64_t passed, struct buf *text)
@@ -245,19 +248,19 @@ static void describe_restart(int64_t passed, struct buf *text)
 
 char *trend_describe(const struct row *row)
 {
-	const struct trend *c = &row->trend;
+	const struct trend *trend = &row->trend;
 	struct buf text = { 0 };
 
-	switch (c->kind) {
+	switch (trend->kind) {
 	case TREND_STEADY:
 		return NULL;
 	case TREND_WENT_BAD:
-		describe_turn(c, &text);
+		describe_turn(trend, &text);
 		break;
 	case TREND_FROM_FIRST:
 		buf_addf(&text, "It failed from the first trial, %lld in a row.",
-		         (long long)c->since.trials);
-		if (c->passed_after_restart == NOT_RESTARTED)
+		         (long long)trend->since.trials);
+		if (trend->passed_after_restart == NOT_RESTARTED)
 			buf_adds(&text, " That gives no rate: it may fail nearly always, or the "
 			                "server may have gone bad once and stayed so.");
 		break;
@@ -267,7 +270,7 @@ char *trend_describe(const struct row *row)
 		                "scenario or setting.");
 		break;
 	}
-	describe_restart(c->passed_after_restart, &text);
+	describe_restart(trend->passed_after_restart, &text);
 	return buf_detach(&text);
 }
 
@@ -278,20 +281,20 @@ cJSON *trend_json(const struct row *row)
 		[TREND_FROM_FIRST] = "from-first",
 		[TREND_INHERITED] = "inherited",
 	};
-	const struct trend *c = &row->trend;
+	const struct trend *trend = &row->trend;
 
-	if (c->kind == TREND_STEADY)
+	if (trend->kind == TREND_STEADY)
 		return cJSON_CreateNull();
 
 	cJSON *json = json_new_object();
 	char *reason = trend_describe(row);
 
-	json_set_string(json, "kind", kinds[c->kind]);
+	json_set_string(json, "kind", kinds[trend->kind]);
 	json_set_string(json, "reason", reason);
 	json_set(json, "restart_cures",
-	         c->passed_after_restart == NOT_RESTARTED
+	         trend->passed_after_restart == NOT_RESTARTED
 	                 ? cJSON_CreateNull()
-	                 : cJSON_CreateBool(c->passed_after_restart > 0));
+	                 : cJSON_CreateBool(trend->passed_after_restart > 0));
 	free(reason);
 	return json;
 }

@@ -1,5 +1,5 @@
 /*
- * The course of each row of a run: what the order of its trials, and the manifest's "rechecks",
+ * The trend of each row of a run: what the order of its trials, and the manifest's rechecks,
  * say about the server. Failures from one poisoning are one observation, and give no rate.
  */
 #ifndef RUN_TREND_H
@@ -20,8 +20,7 @@ enum { NOT_RESTARTED = -1 };
 struct trend {
 	enum trend_kind kind;
 
-	/* Unless it is steady: the first trial of the bad stretch, and the failures on each side.
-	 */
+	/* Unless steady: the first trial of the bad stretch, and the failures on each side. */
 	int64_t from;
 	struct streak before, since;
 	int64_t passed_after_restart; /* in a row; or NOT_RESTARTED */
@@ -34,7 +33,7 @@ struct trend {
 struct summary;
 struct row;
 
-/* Works out every row's course from the trials so far. */
+/* Works out every row's trend from the trials so far. */
 void trend_review(struct summary *s);
 
 /* What was seen, and what that means; NULL for a steady row. To be freed. */

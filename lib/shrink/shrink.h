@@ -1,50 +1,37 @@
-/* Cuts a failing request down while the same mode still appears at a comparable rate. */
+/* The driver of `shrink`: cuts a failing conversation down to a small one that still fails. */
 #ifndef SHRINK_SHRINK_H
 #define SHRINK_SHRINK_H
 
-#include "stats/search.h"
-#include "stats/streak.h"
-#include "trial/runner.h"
+#include "session/preview.h"
 
-/* A request that fails, and the trials that showed it. */
-struct candidate {
-	cJSON *request;
+enum shrink_verdict { SHRUNK_INCONCLUSIVE, SHRUNK_CONFIRMED, SHRUNK_NOT_REPRODUCED };
+
+/* A request, and the trials that it failed. */
+struct shrink_size {
 	struct tally tally;
-	int64_t prompt_tokens;
-	bool is_filler; /* only if a short one did not fail: the failure needs only length */
+	int64_t messages, tools, bytes, prompt_tokens; /* only if there is a file */
 };
 
-/* The caller fills the first group. */
-struct shrink {
-	struct runner *runner;
-	struct task *task;
-	/* With each request that is the best so far. An error stops the search. */
-	int (*improved)(void *arg, const cJSON *request, struct error *err);
-	void (*step)(void *arg); /* after each trial */
-	void *arg;
-
-	enum mode mode; /* MODE_OK until a failure has been seen */
-	double rate;
-	struct candidate *trail; /* the original, then each smaller one that was accepted */
-	size_t count;
-	bool confirmed;
-	struct tally fresh;      /* the confirming trials of the best */
-	struct tally first_look; /* at the original, however that came out */
-	const char *doing;
+/* Borrows from the session, and the path. */
+struct shrink_result {
+	enum shrink_verdict verdict;
 	enum stop stop;
+	enum mode mode;   /* MODE_OK if no failure was seen */
+	const char *file; /* with the smallest request that failed; NULL if none did */
+	struct shrink_size before, after;
+	bool needs_only_length;
 
-	/* On a server that has gone bad, every request "still fails". */
-	struct streak failures;   /* over the trials of all requests */
-	size_t vouched;           /* the length of the trail when a trial last passed */
-	struct candidate control; /* the request that failed least; its request may be NULL */
+	int64_t trials, tokens;
+	double seconds;
+	struct server_access access;
 };
 
-/* With STOP_DONE and an empty trail, the failure did not reproduce. */
-enum stop shrink_run(struct shrink *s, struct error *err);
+/* path, where nothing may be yet, gets each request that is the best so far. */
+int shrink_run(struct session *s, const struct step_params *params, const char *path,
+               struct shrink_result *result, struct error *err);
 
-/* The best so far, or NULL if the trail is empty. */
-const struct candidate *shrink_best(const struct shrink *s);
-
-void shrink_release(struct shrink *s);
+/* *chosen is the index of the task that would be shrunk. */
+int shrink_preview(struct session *s, const struct step_params *params, struct preview *preview,
+                   size_t *chosen, struct error *err);
 
 #endif

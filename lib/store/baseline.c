@@ -8,41 +8,72 @@
 #include "input/doc.h"
 #include "stats/cluster.h"
 #include "stats/streak.h"
+#include "store/rundir.h"
 
 #define HOLE ' '
 
-struct collector {
-	const cJSON *entries;
-	struct buf *outcomes; /* for each entry */
-	struct buf *launches; /* likewise, the low byte of each trial's */
-	cJSON *letters;
+/* One scenario's trials, by number. */
+struct history {
+	struct buf outcomes;
+	struct buf launches; /* the low byte of each trial's */
 };
 
-static char letter_for(cJSON *letters, enum mode mode)
-{
-	static const char alphabet[] = "abcdefghijklmnopqrstuvwxyzABCDEFGH";
-	char letter[2] = { (char)(mode == MODE_OK ? '.' : alphabet[mode]) };
+struct collector {
+	struct baseline *baseline;
+	struct history *histories; /* for each scenario */
+};
 
-	if (!json_get(letters, letter))
-		json_set_string(letters, letter, modes[mode].name);
-	return letter[0];
+static void map_scenario(struct mapper *m, void *record)
+{
+	struct baseline_scenario *scenario = record;
+
+	map_text(m, "name", &scenario->name, "");
+	map_text(m, "fingerprint", &scenario->fingerprint, NULL);
+	map_integer(m, "size", &scenario->size, 0);
+	map_bool(optional(m), "may_be_copies", &scenario->may_be_copies);
+	map_text(m, "outcomes", &scenario->outcomes, "");
+}
+
+void map_baseline(struct mapper *m, void *record)
+{
+	struct baseline *baseline = record;
+
+	map_integer(m, "format", &baseline->format, 0);
+	map_bool(m, "baseline", &baseline->is_baseline);
+	map_bool(m, "stopped_early", &baseline->stopped_early);
+	map_text(m, "started", &baseline->started, NULL);
+
+	struct mapper server = map_object(m, "server");
+
+	map_text(&server, "dialect", &baseline->dialect, NULL);
+	map_text(&server, "version", &baseline->version, NULL);
+	map_text(&server, "model", &baseline->model, NULL);
+	map_bool(&server, "simulated", &baseline->simulated);
+	map_dict(m, "letters", &baseline->letters);
+	map_list(m, "scenarios", baseline->scenarios, baseline->count, map_scenario);
+	if (m->direction == MAP_READ && !json_array(m->object, "scenarios"))
+		baseline->is_baseline = false;
 }
 
 static void collect(void *arg, const struct trial *trial)
 {
+	static const char alphabet[] = "abcdefghijklmnopqrstuvwxyzABCDEFGH";
 	struct collector *c = arg;
-	struct buf *outcomes = c->outcomes, *launches = c->launches;
+	enum mode mode = trial->finding.mode;
+	char letter[2] = { (char)(mode == MODE_OK ? '.' : alphabet[mode]) };
 
-	for (const cJSON *entry = json_first(c->entries); entry;
-	     entry = entry->next, outcomes++, launches++) {
-		if (!text_equal(json_string(entry, "name"), trial->task))
+	for (size_t i = 0; i < c->baseline->count; i++) {
+		struct history *h = &c->histories[i];
+
+		if (!text_equal(c->baseline->scenarios[i].name, trial->task))
 			continue;
-		while (outcomes->len < (size_t)trial->number) {
-			buf_addc(outcomes, HOLE);
-			buf_addc(launches, 0);
+		while (h->outcomes.len < (size_t)trial->number) {
+			buf_addc(&h->outcomes, HOLE);
+			buf_addc(&h->launches, 0);
 		}
-		outcomes->data[trial->number - 1] = letter_for(c->letters, trial->finding.mode);
-		launches->data[trial->number - 1] = (char)trial->launch;
+		h->outcomes.data[trial->number - 1] = letter[0];
+		h->launches.data[trial->number - 1] = (char)trial->launch;
+		dict_set(&c->baseline->letters, letter, modes[mode].name);
 	}
 }
 
@@ -65,82 +96,66 @@ static size_t usable_length(const struct buf *outcomes, const struct buf *launch
 	return count;
 }
 
-static void copy_keys(cJSON *to, const cJSON *from, const char *keys)
+int baseline_from_run(struct baseline *baseline, const struct rundir *dir, struct error *err)
 {
-	json_foreach(member, cJSON_IsObject(from) ? from : NULL)
-		if (text_is_one_of(member->string, keys))
-			json_set(to, member->string, json_copy(member));
-}
+	const struct manifest *run = &dir->manifest;
 
-cJSON *baseline_from_run(const struct rundir *dir, struct error *err)
-{
-	const cJSON *manifest = dir->manifest, *entries = json_array(manifest, "scenarios");
+	if (!manifest_is_of(run, "run") || run->sweep_count)
+		return error_input(
+			err,
+			"'%s' is a sweep, a bisect or a watch, so it is no baseline; record "
+			"one with 'qwendiag run -n 100'",
+			dir->path);
+	*baseline = (struct baseline){
+		.format = RUN_FORMAT,
+		.is_baseline = true,
+		.stopped_early = run->gate != NULL,
+		.started = xstrdup(run->started),
+		.dialect = xstrdup(run->server.dialect),
+		.version = xstrdup(run->server.version),
+		.model = xstrdup(run->server.model),
+		.simulated = run->server.simulated,
+	};
+	for (const struct task_record *task = run->tasks; task < run->tasks + run->task_count;
+	     task++)
+		*PUSH(baseline->scenarios, baseline->count) =
+			(struct baseline_scenario){ xstrdup(task->name), xstrdup(task->fingerprint),
+			                            NULL, task->size, task->may_be_copies };
 
-	if (!text_equal(json_string(manifest, "command"), "run") || json_get(manifest, "configs")) {
-		error_input(err,
-		            "'%s' is a sweep, a bisect or a watch, so it is no baseline; record "
-		            "one with 'qwendiag run -n 100'",
-		            dir->path);
-		return NULL;
-	}
-
-	cJSON *baseline = json_new_object();
-
-	json_set_integer(baseline, "format", RUN_FORMAT);
-	json_set_bool(baseline, "baseline", true);
-	json_set_bool(baseline, "stopped_early", json_get(manifest, "gate") != NULL);
-	copy_keys(baseline, manifest, "started");
-	copy_keys(json_set(baseline, "server", json_new_object()), json_get(manifest, "server"),
-	          "dialect version model simulated");
-
-	size_t count = (size_t)cJSON_GetArraySize(entries);
-	struct collector c = { entries, xcalloc(count, sizeof(struct buf)),
-		               xcalloc(count, sizeof(struct buf)),
-		               json_set(baseline, "letters", json_new_object()) };
-	cJSON *scenarios = json_set(baseline, "scenarios", json_new_array());
-	struct buf *outcomes = c.outcomes, *launches = c.launches;
+	struct collector c = { baseline, xcalloc(baseline->count, sizeof(struct history)) };
 	int rc = rundir_each_trial(dir, collect, &c, err);
 
-	for (const cJSON *entry = json_first(entries); entry;
-	     entry = entry->next, outcomes++, launches++) {
-		cJSON *scenario = json_push(scenarios, json_new_object());
+	for (size_t i = 0; i < baseline->count; i++) {
+		struct history *h = &c.histories[i];
 
-		buf_truncate(outcomes, usable_length(outcomes, launches));
-		copy_keys(scenario, entry, "name fingerprint size");
-		if (json_true(entry, "may_be_copies"))
-			json_set_bool(scenario, "may_be_copies", true);
-		json_set_string(scenario, "outcomes", buf_str(outcomes));
-		buf_release(outcomes);
-		buf_release(launches);
+		buf_truncate(&h->outcomes, usable_length(&h->outcomes, &h->launches));
+		baseline->scenarios[i].outcomes = buf_detach(&h->outcomes);
+		buf_release(&h->launches);
 	}
-	free(c.outcomes);
-	free(c.launches);
-	if (rc == 0)
-		return baseline;
-	cJSON_Delete(baseline);
-	return NULL;
+	free(c.histories);
+	return rc;
 }
 
-static int check(const char *path, const cJSON *baseline, struct error *err)
+static int check(const struct baseline *baseline, const char *path, struct error *err)
 {
-	if (!json_true(baseline, "baseline") || !json_array(baseline, "scenarios"))
+	if (!baseline->is_baseline)
 		return error_input(err,
 		                   "%s: this is no baseline; give a run directory, or a file from "
 		                   "--save-baseline",
 		                   path);
-	if (json_integer(baseline, "format", 0) > RUN_FORMAT)
+	if (baseline->format > RUN_FORMAT)
 		return error_input(err, "%s: a newer qwendiag wrote this; upgrade to use it", path);
-	json_foreach(scenario, json_array(baseline, "scenarios"))
-		for (const char *p = json_string_or(scenario, "outcomes", ""); *p; p++)
+	for (size_t i = 0; i < baseline->count; i++)
+		for (const char *p = baseline->scenarios[i].outcomes; *p; p++)
 			if (baseline_mode(baseline, *p) == MODE_COUNT)
 				return error_input(err,
 				                   "%s: the outcomes of '%s' have a letter that "
 				                   "\"letters\" lacks; save the baseline again",
-				                   path, json_string_or(scenario, "name", ""));
+				                   path, baseline->scenarios[i].name);
 	return 0;
 }
 
-static cJSON *read_file(const char *path, struct error *err)
+static int read_file(struct baseline *baseline, const char *path, struct error *err)
 {
 	struct doc doc = { path, err };
 	struct buf text = { 0 };
@@ -149,41 +164,40 @@ static cJSON *read_file(const char *path, struct error *err)
 		if (!file_exists(path))
 			error_append(err, "; record a baseline with 'qwendiag run -n 100 "
 			                  "--save-baseline FILE'");
-		return NULL;
+		return -1;
 	}
 	doc_unwrap(&text);
 
-	cJSON *baseline = doc_parse_json(&doc, buf_str(&text), text.len);
+	cJSON *json = doc_parse_json(&doc, buf_str(&text), text.len);
+	int rc = json ? doc_check_tree(&doc, json, DOC_MAX_KEYS) : -1;
 
+	if (rc == 0)
+		record_read(map_baseline, baseline, json);
 	buf_release(&text);
-	if (baseline && doc_check_tree(&doc, baseline, DOC_MAX_KEYS) == 0)
-		return baseline;
-	cJSON_Delete(baseline);
-	return NULL;
+	cJSON_Delete(json);
+	return rc;
 }
 
-cJSON *baseline_load(const char *path, struct error *err)
+int baseline_load(struct baseline *baseline, const char *path, struct error *err)
 {
 	struct rundir dir = { 0 };
-	cJSON *baseline = NULL;
+	int rc = -1;
 
 	if (!dir_exists(path))
-		baseline = read_file(path, err);
+		rc = read_file(baseline, path, err);
 	else if (rundir_open(&dir, path, err) == 0)
-		baseline = baseline_from_run(&dir, err);
+		rc = baseline_from_run(baseline, &dir, err);
 	rundir_release(&dir);
-	if (baseline && check(path, baseline, err) == 0)
-		return baseline;
-	cJSON_Delete(baseline);
-	return NULL;
+	return rc < 0 ? -1 : check(baseline, path, err);
 }
 
-const cJSON *baseline_scenario(const cJSON *baseline, const char *fingerprint, int64_t size)
+const struct baseline_scenario *baseline_find(const struct baseline *baseline,
+                                              const char *fingerprint, int64_t size)
 {
-	json_foreach(scenario, json_array(baseline, "scenarios"))
-		if (text_equal(json_string(scenario, "fingerprint"), fingerprint) &&
-		    json_integer(scenario, "size", 0) == size)
-			return scenario;
+	for (size_t i = 0; baseline && i < baseline->count; i++)
+		if (text_equal(baseline->scenarios[i].fingerprint, fingerprint) &&
+		    baseline->scenarios[i].size == size)
+			return &baseline->scenarios[i];
 	return NULL;
 }
 
@@ -212,10 +226,10 @@ static void drop_poisonings(struct buf *letters, const char *failed)
 	buf_truncate(letters, kept);
 }
 
-char *baseline_evidence(const cJSON *baseline, const cJSON *scenario, mode_set counted,
-                        const char **why)
+char *baseline_evidence(const struct baseline *baseline, const struct baseline_scenario *scenario,
+                        mode_set counted, const char **why)
 {
-	const char *outcomes = json_string_or(scenario, "outcomes", ""), *reason = NULL;
+	const char *outcomes = scenario->outcomes, *reason = NULL;
 	mode_set early = modes_ending_early(counted);
 	struct buf letters = { 0 }, failed = { 0 };
 
@@ -233,7 +247,7 @@ char *baseline_evidence(const cJSON *baseline, const cJSON *scenario, mode_set c
 	if (2 * letters.len < strlen(outcomes)) {
 		reason = "most of its trials ended before a counted failure could show";
 		buf_truncate(&letters, 0);
-	} else if (json_true(scenario, "may_be_copies") && letters.len > 1) {
+	} else if (scenario->may_be_copies && letters.len > 1) {
 		reason = "with greedy sampling or one seed, its trials may be copies of one";
 		buf_truncate(&letters, 1);
 	} else if (letters.len) {
@@ -247,9 +261,9 @@ char *baseline_evidence(const cJSON *baseline, const cJSON *scenario, mode_set c
 	return buf_detach(&letters);
 }
 
-enum mode baseline_mode(const cJSON *baseline, char letter)
+enum mode baseline_mode(const struct baseline *baseline, char letter)
 {
-	const char *name = json_string(json_get(baseline, "letters"), (char[]){ letter, '\0' });
+	const char *name = dict_get(&baseline->letters, (char[]){ letter, '\0' });
 	enum mode mode = 0;
 
 	while (mode < MODE_COUNT && !text_equal(name, modes[mode].name))

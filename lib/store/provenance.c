@@ -36,7 +36,7 @@ static char *sealed_text(const char *folder, const cJSON *manifest)
 	return buf_detach(&text);
 }
 
-/* It has no key, so alone it stops only a stranger who cannot guess. */
+/* The origin is a hash without a key, so alone it stops only a stranger who cannot guess. */
 static char *origin_of(const char *folder)
 {
 	char host[256] = "";

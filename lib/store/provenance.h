@@ -1,4 +1,7 @@
-/* Telling a run that this user made in its folder from one that came from anywhere else. */
+/*
+ * Telling a run that this user made in its folder from one that came from anywhere else. The seal
+ * covers the text of run.json, whichever release wrote it, so this works on the file's own tree.
+ */
 #ifndef STORE_PROVENANCE_H
 #define STORE_PROVENANCE_H
 

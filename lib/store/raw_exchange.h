@@ -7,7 +7,7 @@
 /* Starts as { 0 }. */
 struct raw_exchange {
 	struct buf request, reply; /* their bytes */
-	cJSON *facts;              /* facts_to_json(); NULL if the exhibit is empty */
+	cJSON *facts;              /* facts_to_json(); NULL if there is no exchange */
 	bool streamed;
 };
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -21,7 +22,7 @@
 #define RUNS_FOLDER "qwendiag-runs"
 #define MANIFEST "run.json"
 #define LOG "trials.jsonl"
-#define STRANDED                                                                                   \
+#define KILLED_WHILE_LOADING                                                                       \
 	"the run in '%s' started a server, and has not reached its first trial; if it was "        \
 	"killed, --resume will stop that server"
 
@@ -78,21 +79,34 @@ static bool is_false_start(const char *path)
 	return is;
 }
 
-static bool killed_while_loading(const cJSON *manifest)
+static bool killed_while_loading(const struct manifest *manifest)
 {
-	return !json_get(manifest, "scenarios") &&
-	       json_true(json_get(manifest, "launcher"), "in_use");
+	return !manifest->has_plan && manifest->launcher && manifest->launcher->in_use;
+}
+
+/* The seal covers the file's text, so it is checked before anything is made of that. */
+static int read_manifest(struct rundir *dir, const char *path, struct error *err)
+{
+	cJSON *json = stored_json(path, MANIFEST, err);
+
+	if (!json)
+		return -1;
+	dir->is_foreign = dir->path && !provenance_is_own(dir->path, json);
+	record_read(map_manifest, &dir->manifest, json);
+	cJSON_Delete(json);
+	return 0;
 }
 
 static char *create_named(const char *path, struct error *err)
 {
-	cJSON *manifest = stored_json(path, MANIFEST, &(struct error){ 0 });
+	struct rundir old = { 0 };
 	struct strlist names = { 0 };
 	int rc;
 
 	dir_list(path, &names);
-	if (killed_while_loading(manifest))
-		rc = error_input(err, STRANDED, path);
+	if (read_manifest(&old, path, &(struct error){ 0 }) == 0 &&
+	    killed_while_loading(&old.manifest))
+		rc = error_input(err, KILLED_WHILE_LOADING, path);
 	else if (strlist_has(&names, MANIFEST))
 		rc = error_input(err,
 		                 "'%s' holds a run already; choose another --out, or carry on a "
@@ -103,7 +117,7 @@ static char *create_named(const char *path, struct error *err)
 	else
 		rc = dir_create(path, err);
 	strlist_release(&names);
-	cJSON_Delete(manifest);
+	rundir_release(&old);
 	return rc < 0 ? NULL : xstrdup(path);
 }
 
@@ -120,11 +134,12 @@ int rundir_create(struct rundir *dir, const char *path, const char *command, str
 	dir->path = resolve(made);
 	free(made);
 	strftime(stamp, sizeof(stamp), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
-	dir->manifest = json_new_object();
-	json_set_integer(dir->manifest, "format", RUN_FORMAT);
-	json_set_string(dir->manifest, "command", command);
-	json_set_string(dir->manifest, "qwendiag", QWENDIAG_VERSION);
-	json_set_string(dir->manifest, "started", stamp);
+	dir->manifest.format = RUN_FORMAT;
+	dir->manifest.command = xstrdup(command);
+	dir->manifest.version = xstrdup(QWENDIAG_VERSION);
+	dir->manifest.started = xstrdup(stamp);
+	dir->manifest.seconds = NAN;
+	dir->manifest.stuck_launch = -1;
 	return rundir_lock(dir, err);
 }
 
@@ -195,11 +210,10 @@ int rundir_open(struct rundir *dir, const char *path, struct error *err)
 		                   "the run in '%s' has not reached its first trial; if it has "
 		                   "ended, give its command again",
 		                   path);
-	dir->manifest = stored_json(path, MANIFEST, err);
-	if (!dir->manifest)
+	if (read_manifest(dir, path, err) < 0)
 		return error_append(err, "; give the folder that a run printed after 'saved'");
 
-	int64_t format = json_integer(dir->manifest, "format", 0);
+	int64_t format = dir->manifest.format;
 
 	if (format > RUN_FORMAT)
 		return error_input(
@@ -207,11 +221,10 @@ int rundir_open(struct rundir *dir, const char *path, struct error *err)
 			"%s/" MANIFEST
 			": a newer qwendiag wrote this (format %lld); upgrade to open it",
 			path, (long long)format);
-	dir->is_foreign = !provenance_is_own(dir->path, dir->manifest);
-	dir->killed_while_loading = killed_while_loading(dir->manifest);
+	dir->killed_while_loading = killed_while_loading(&dir->manifest);
 	if (dir->killed_while_loading)
-		return error_input(err, STRANDED, path);
-	if (format < 1 || !json_array(dir->manifest, "scenarios"))
+		return error_input(err, KILLED_WHILE_LOADING, path);
+	if (format < 1 || !dir->manifest.has_plan)
 		return error_input(err, "%s/" MANIFEST ": this does not describe a qwendiag run",
 		                   path);
 
@@ -241,8 +254,7 @@ static off_t end_of_whole_lines(int fd)
 	return end;
 }
 
-/* A record that lacks only its line end, as an editor may leave it, counts in reports, and stays.
- */
+/* A record that lacks only its line end, as an editor may leave it, is kept. */
 static int repair_last_line(int fd)
 {
 	char *line = xmalloc(LINE_MAX_BYTES);
@@ -284,7 +296,7 @@ bool rundir_remove_if_unused(struct rundir *dir)
 
 	if (!dir->log || lseek(fileno(dir->log), 0, SEEK_END) != 0)
 		return false;
-	for (size_t i = json_get(dir->manifest, "launches") ? 1 : 0; i < ARRAY_LEN(made); i++) {
+	for (size_t i = dir->manifest.launch_count ? 1 : 0; i < ARRAY_LEN(made); i++) {
 		char *path = path_join(dir->path, made[i]);
 
 		path_remove(path);
@@ -299,7 +311,7 @@ void rundir_release(struct rundir *dir)
 	if (dir->log)
 		fclose(dir->log);
 	free(dir->path);
-	cJSON_Delete(dir->manifest);
+	record_release(map_manifest, &dir->manifest);
 	*dir = (struct rundir){ 0 };
 }
 
@@ -328,22 +340,33 @@ int store_json(const char *folder, const char *name, const cJSON *json, struct e
 	return store_bytes(folder, name, &text, err);
 }
 
+struct server_access rundir_access(const struct rundir *dir)
+{
+	const struct manifest *manifest = &dir->manifest;
+
+	return (struct server_access){ &manifest->server, manifest->launcher, &manifest->settings,
+		                       dir->is_foreign, manifest_is_of(manifest, "watch") };
+}
+
 int rundir_save_manifest(const struct rundir *dir, struct error *err)
 {
-	cJSON *stored = json_copy(dir->manifest);
+	struct manifest shared = { 0 };
 	char *path = path_join(dir->path, MANIFEST);
 	struct buf text = { 0 };
 
-	make_manifest_shareable(stored);
-	make_result_shareable(json_get(stored, "result"));
-	secret_redact_json(stored);
-	provenance_mark(dir->path, stored, !dir->is_foreign);
-	json_write_pretty(&text, stored);
+	manifest_copy_shareable(&shared, &dir->manifest);
+	bisect_drop_private_overrides(shared.result);
+
+	cJSON *json = record_write(map_manifest, &shared);
+
+	provenance_mark(dir->path, json, !dir->is_foreign);
+	json_write_pretty(&text, json);
 
 	int rc = file_write(path, &text, err);
 
 	buf_release(&text);
-	cJSON_Delete(stored);
+	cJSON_Delete(json);
+	record_release(map_manifest, &shared);
 	free(path);
 	return rc;
 }

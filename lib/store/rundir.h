@@ -7,17 +7,16 @@
 
 #include <stdio.h>
 
+#include "store/manifest.h"
 #include "store/trial.h"
-
-enum { RUN_FORMAT = 1 };
 
 #define FOREIGN_RUN "this run was made elsewhere, copied or edited"
 
 /* Starts as { 0 }. */
 struct rundir {
-	char *path;      /* absolute */
-	cJSON *manifest; /* run.json */
-	FILE *log;       /* trials.jsonl, locked; NULL if only reading */
+	char *path;               /* absolute */
+	struct manifest manifest; /* run.json */
+	FILE *log;                /* trials.jsonl, locked; NULL if only reading */
 	/*
 	 * This user did not make it here, or it has been edited. Its URL, headers, commands and
 	 * paths are then a stranger's choice. Resuming it does not change that.
@@ -27,7 +26,10 @@ struct rundir {
 	bool killed_while_loading;
 };
 
-/* Makes a new one: at path, which must be absent or empty, or else under qwendiag-runs/. */
+/*
+ * Makes a new one: at path, which must be absent or empty, or else under qwendiag-runs/. The
+ * manifest keeps what has been put into it so far.
+ */
 int rundir_create(struct rundir *dir, const char *path, const char *command, struct error *err);
 int rundir_open(struct rundir *dir, const char *path, struct error *err);
 
@@ -37,6 +39,8 @@ int rundir_lock(struct rundir *dir, struct error *err);
 /* Removes a new one again, if no trial was ever appended. A server's logs stay. */
 bool rundir_remove_if_unused(struct rundir *dir);
 void rundir_release(struct rundir *dir);
+
+struct server_access rundir_access(const struct rundir *dir);
 
 int rundir_save_manifest(const struct rundir *dir, struct error *err);
 int rundir_append(const struct rundir *dir, const struct trial *trial, struct error *err);

@@ -29,7 +29,7 @@ static void name_folder(struct trial *trial, const char *folder)
 	buf_release(&name);
 }
 
-/* A request without any keeps its exact bytes. */
+/* A request without credentials keeps its exact bytes. */
 static void hide_credentials(struct buf *request)
 {
 	cJSON *json = json_parse(buf_str(request), request->len, JSON_LENIENT, NULL);
@@ -43,30 +43,29 @@ static void hide_credentials(struct buf *request)
 }
 
 int saved_exchange_store(const struct rundir *dir, const char *folder, struct trial *trial,
-                         struct raw_exchange *raw_exchange, struct error *err)
+                         struct raw_exchange *raw, struct error *err)
 {
 	name_folder(trial, folder);
 
 	char *path = path_join(dir->path, trial->saved);
-	const char *name =
-		reply_files[raw_exchange->streamed                                   ? 0
-	                    : *text_skip_space(buf_str(&raw_exchange->reply)) == '{' ? 1
-	                                                                             : 2];
+	const char *name = reply_files[raw->streamed                                   ? 0
+	                               : *text_skip_space(buf_str(&raw->reply)) == '{' ? 1
+	                                                                               : 2];
 
 	/* A killed run may have left this folder without recording its trial. */
 	path_remove(path);
-	hide_credentials(&raw_exchange->request);
-	scrub_reply(&raw_exchange->reply);
+	hide_credentials(&raw->request);
+	scrub_reply(&raw->reply);
 
-	bool saved = store_bytes(path, "request.json", &raw_exchange->request, err) == 0 &&
-	             store_bytes(path, name, &raw_exchange->reply, err) == 0 &&
-	             store_json(path, "facts.json", raw_exchange->facts, err) == 0;
+	bool saved = store_bytes(path, "request.json", &raw->request, err) == 0 &&
+	             store_bytes(path, name, &raw->reply, err) == 0 &&
+	             store_json(path, "facts.json", raw->facts, err) == 0;
 
 	if (!saved) {
 		path_remove(path);
 		trial->saved[0] = '\0';
 	}
-	raw_exchange_release(raw_exchange);
+	raw_exchange_release(raw);
 	free(path);
 	return saved ? 0 : -1;
 }
@@ -103,7 +102,7 @@ int saved_exchange_load(struct saved_exchange *saved, const char *folder, struct
 	saved->facts = (struct facts){ .reply = &saved->reply, .request = saved->request };
 	facts_from_json(&saved->facts, &saved->reply, saved->circumstances);
 
-	/* The bytes will show by themselves that they are too many. */
+	/* Reading the reply finds again that it is too large. */
 	if (saved->reply.ending == ENDING_TOO_LARGE)
 		saved->reply.ending = ENDING_COMPLETE;
 	return read_reply(&saved->reply, folder, err);

@@ -5,9 +5,9 @@
 #include "store/raw_exchange.h"
 #include "store/rundir.h"
 
-/* Stores the exhibit in a folder, notes that in the trial, and releases the exhibit. */
+/* Stores the exchange in a folder, notes that in the trial, and releases the exchange. */
 int saved_exchange_store(const struct rundir *dir, const char *folder, struct trial *trial,
-                         struct raw_exchange *raw_exchange, struct error *err);
+                         struct raw_exchange *raw, struct error *err);
 
 /* Starts as { 0 }. */
 struct saved_exchange {

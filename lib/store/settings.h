@@ -5,12 +5,13 @@
 #include "classify/mode.h"
 #include "protocol/exchange.h"
 
+enum { RUN_FORMAT = 1 }; /* of run directories, baselines and --json */
 enum { CONCURRENCY_MAX = 1024, TRIALS_MAX = 10000000, NUDGES_MAX = 20 };
 
 struct settings {
 	int64_t trials; /* for each task */
 	int64_t concurrency;
-	cJSON *set;   /* patched over every request; owned */
+	cJSON *set;   /* patched over every request; owned; may be NULL */
 	int64_t seed; /* from which each trial's own derives; negative for none */
 	bool no_abort, save_all;
 	mode_set fail_on;
@@ -18,8 +19,6 @@ struct settings {
 	struct timeouts timeouts;
 };
 
-cJSON *settings_to_json(const struct settings *s);
-void settings_from_json(struct settings *s, const cJSON *json);
-void settings_release(struct settings *s);
+void settings_copy(struct settings *to, const struct settings *from); /* releases what `to` held */
 
 #endif

@@ -7,73 +7,85 @@
 #include "base/text.h"
 #include "config/command.h"
 
-/* Cuts down the script that follows the prefix, if the node is a text that has one. */
-static void cut_script(cJSON *node, const char *prefix)
+/* Cuts down the script that follows the prefix, if the text has one. */
+static void cut_script(char **text, const char *prefix)
 {
-	const char *text = cJSON_GetStringValue(node);
-
-	if (!text_starts(text, prefix))
+	if (!text_starts(*text, prefix))
 		return;
 
-	char *excerpt = command_excerpt(text + strlen(prefix));
-	char *cut = xasprintf("%s%s", prefix, excerpt);
+	char *excerpt = command_excerpt(*text + strlen(prefix));
 
-	free(node->valuestring);
-	node->valuestring = cut;
+	free(*text);
+	*text = xasprintf("%s%s", prefix, excerpt);
 	free(excerpt);
 }
 
-/* An override may spell out a service's whole environment, or a script, and is no use without. */
-static bool override_says_too_much(const char *override)
+static void cut_edits(struct strlist *edits)
 {
-	return strstr(override, "environment: !override") || text_mentions(override, "\\n|; | && ");
+	for (size_t i = 0; i < edits->count; i++)
+		cut_script(&edits->items[i], "command:");
 }
 
-void make_result_shareable(cJSON *result)
+/* A hook that shows no server only tells how the user reaches their machines. */
+static void cut_hook(char **hook)
 {
-	json_foreach(fix, json_array(result, "fixes"))
-		if (override_says_too_much(json_string_or(fix, "compose_override", "")))
-			json_remove(fix, "compose_override");
+	if (*hook && !command_dialect(*hook))
+		xreplace(hook, REDACTED);
+	cut_script(hook, "");
 }
 
-/* Version 0.1.0 stored whole scripts in them. */
-static void cut_fixes(cJSON *result)
+/* Version 0.1.0 stored whole scripts in a fix. */
+static void cut_change(struct change *change)
 {
-	json_foreach(fix, json_array(result, "fixes")) {
-		cut_script(json_get(fix, "command"), "");
-		json_foreach(line, json_array(fix, "diff")) {
-			const char *text = cJSON_GetStringValue(line);
+	cut_script(&change->command, "");
+	for (size_t i = 0; i < change->diff.count; i++) {
+		char **line = &change->diff.items[i];
 
-			if (text && strchr(text, '\n') && !text_starts(text + 1, " -"))
-				cut_script(line, *text == '+' ? "+ " : "- ");
-		}
+		if (strchr(*line, '\n') && !text_starts(*line + 1, " -"))
+			cut_script(line, **line == '+' ? "+ " : "- ");
 	}
 }
 
-static void cut_edits(cJSON *holder)
+static void cut_scripts(struct manifest *manifest)
 {
-	json_foreach(edit, json_array(holder, "edits"))
-		cut_script(edit, "command:");
+	struct launch_spec *launcher = manifest->launcher;
+
+	if (launcher) {
+		cut_script(&launcher->command, "");
+		cut_hook(&launcher->start);
+		cut_hook(&launcher->stop);
+		cut_script(&launcher->service_command, "");
+		cut_edits(&launcher->edits);
+	}
+	for (size_t i = 0; i < manifest->flags.count; i++)
+		cut_edits(&manifest->flags.flags[i].edits);
+	for (size_t i = 0; i < manifest->sweep_count; i++)
+		cut_edits(&manifest->sweep[i].edits);
+	for (size_t i = 0; manifest->result && i < manifest->result->fix_count; i++)
+		cut_change(&manifest->result->fixes[i].change);
 }
 
-void make_manifest_shareable(cJSON *manifest)
+void manifest_copy_shareable(struct manifest *to, const struct manifest *from)
 {
-	static const char *const scripts[] = { "launcher.command", "launcher.start",
-		                               "launcher.stop", "launcher.setup.command" };
-	static const char *const hooks[] = { "start", "stop" };
-	cJSON *launcher = json_get(manifest, "launcher");
-	static const char *const edited[] = { "flags", "configs" };
+	record_copy(map_manifest, to, from);
+	cut_scripts(to);
 
-	/* One that shows no server only tells how the user reaches their machines. */
-	for (size_t i = 0; i < ARRAY_LEN(hooks); i++)
-		if (json_string(launcher, hooks[i]) &&
-		    !command_dialect(json_string(launcher, hooks[i])))
-			json_set_string(launcher, hooks[i], REDACTED);
-	for (size_t i = 0; i < ARRAY_LEN(scripts); i++)
-		cut_script(json_at(manifest, scripts[i]), "");
-	for (size_t i = 0; i < ARRAY_LEN(edited); i++)
-		json_foreach(entry, json_array(manifest, edited[i]))
-			cut_edits(entry);
-	cut_edits(launcher);
-	cut_fixes(json_get(manifest, "result"));
+	cJSON *json = record_write(map_manifest, to);
+
+	secret_redact_json(json);
+	record_release(map_manifest, to);
+	record_read(map_manifest, to, json);
+	cJSON_Delete(json);
+}
+
+/* An override may spell out a service's whole environment, or a script, and is no use without. */
+void bisect_drop_private_overrides(struct bisect_record *result)
+{
+	for (size_t i = 0; result && i < result->fix_count; i++) {
+		char **override = &result->fixes[i].change.compose_override;
+
+		if (*override && (strstr(*override, "environment: !override") ||
+		                  text_mentions(*override, "\\n|; | && ")))
+			xreplace(override, NULL);
+	}
 }

@@ -2,12 +2,12 @@
 #ifndef STORE_SHAREABLE_H
 #define STORE_SHAREABLE_H
 
-#include "base/json.h"
+#include "store/manifest.h"
 
-/* Cuts each script to its excerpt. Doing so again changes nothing. */
-void make_manifest_shareable(cJSON *manifest);
+/* With each script cut to its excerpt, and no secret. `to` may be `from`. */
+void manifest_copy_shareable(struct manifest *to, const struct manifest *from);
 
-/* Drops from a bisect's result, which may be NULL, a compose override that says too much. */
-void make_result_shareable(cJSON *result);
+/* Drops each compose override that says too much. Takes NULL. */
+void bisect_drop_private_overrides(struct bisect_record *result);
 
 #endif

@@ -5,17 +5,16 @@
 #include "classify/classify.h"
 
 #define FINISH_NONE "none"           /* the server gave no reason */
-#define FINISH_CUT_SHORT "cut-short" /* we did not wait for one */
+#define FINISH_CUT_SHORT "cut-short" /* qwendiag did not wait for one */
 
 /* Holds no pointers, so it can be copied. */
 struct trial {
 	char task[96];
-	char config[320]; /* its variant's label, or "" */
-	int64_t number;   /* in launch order, from 1: within its task, or in a bisect its variant */
-	int64_t launch;   /* of the server, if we started that */
-	/* In a bisect: its place in the launch order of all trials, from 1; and how many places
-	 * back the oldest was that was still running when it began. */
-	int64_t sequence, overlap;
+	char config[320]; /* its configuration's label, or "" */
+	int64_t number;   /* from 1, within its task; in a bisect, within its configuration */
+	int64_t launch;   /* of the server, if qwendiag started that */
+	int64_t sequence; /* in a bisect: its place in the launch order of all trials, from 1 */
+	int64_t overlap;  /* how far back in that order a trial was still running when it began */
 	bool may_be_copy;
 
 	/* About the reply that decided it: the first that failed, or else the last. */
@@ -29,13 +28,11 @@ struct trial {
 	double seconds;
 	bool thought;
 
-	/* With nudges, the finding is the first failure, and this is how the trial ended in spite
-	 * of it. */
+	/* With nudges the finding is the first failure, and this is how the trial ended. */
 	int64_t nudges;
 	enum mode delivered;
 
-	char saved[200]; /* the folder with its request and reply, within the run directory; or ""
-	                  */
+	char saved[200]; /* the folder of its exchange, within the run directory; or "" */
 };
 
 /* A server that cannot be reached is a setup-error, unless the trial had begun. */

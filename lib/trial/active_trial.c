@@ -6,7 +6,6 @@
 #include <time.h>
 
 #include "base/text.h"
-#include "config/edit.h"
 #include "protocol/request.h"
 #include "server/patch.h"
 #include "trial/nudge.h"
@@ -14,68 +13,35 @@
 enum {
 	BUSY_SECONDS = 30,         /* how long to wait out a rate limit or a loading model */
 	LONGEST_RETRY_AFTER = 120, /* but a server may ask for this much, once */
-	REPLIES_TO_KNOW_HABIT = 3,
+
 };
 
-void variant_init(struct variant *v, const char *label, const struct strlist *edits)
+/* Estimates the tokens of the next request that the server has not counted yet. */
+static int64_t estimate_rest(const struct active_trial *active)
 {
-	struct buf system = { 0 };
+	const struct task *task = active->spec.task;
+	size_t bytes =
+		active->conversation.bytes - (active->previous_prompt ? active->previous_bytes : 0);
 
-	*v = (struct variant){ .label = xstrdup(label), .patch = json_new_object() };
-	edits_for_request(edits, v->patch, &system);
-	v->system = system.data;
-
-	/* With its parser taken away, thinking that breaks off must not pass for an answer. */
-	if (strlist_has(edits, "drop-args:--reasoning-parser") ||
-	    strlist_has(edits, "request:reasoning_format=none"))
-		v->inline_replies = REPLIES_TO_KNOW_HABIT - 1;
-}
-
-void variant_release(struct variant *v)
-{
-	free(v->label);
-	cJSON_Delete(v->patch);
-	free(v->system);
-}
-
-void trial_notice(const struct trial_context *ctx, const char *format, ...)
-{
-	struct buf text = { 0 };
-	va_list args;
-
-	va_start(args, format);
-	buf_vaddf(&text, format, args);
-	va_end(args);
-	if (ctx->notice)
-		ctx->notice(ctx->notice_arg, buf_str(&text));
-	buf_release(&text);
-}
-
-/* Of the next request, in tokens: what the server has counted, and an estimate of the rest. */
-static int64_t estimate_rest(const struct active_trial *p)
-{
-	const struct task *task = p->spec.task;
-	size_t bytes = p->conversation.bytes - (p->previous_prompt ? p->previous_bytes : 0);
-
-	return (p->previous_prompt ? 0 : task->prompt_tokens) +
+	return (active->previous_prompt ? 0 : task->prompt_tokens) +
 	       (int64_t)((double)bytes / task->bytes_per_token);
 }
 
-static void add_defaults(struct active_trial *p, cJSON *request)
+static void add_defaults(struct active_trial *active, cJSON *request)
 {
-	const struct server *server = p->ctx->server;
-	const cJSON *set = p->ctx->settings->set;
-	int64_t cap = task_output_cap(p->spec.task, server->context, p->previous_prompt,
-	                              estimate_rest(p));
+	const struct server *server = active->ctx->server;
+	const cJSON *set = active->ctx->settings->set;
+	int64_t cap = task_output_cap(active->spec.task, server->context, active->previous_prompt,
+	                              estimate_rest(active));
 
 	if (!json_get(request, "stream"))
 		json_set_bool(request, "stream", true);
 	if (!json_get(request, "stream_options"))
 		json_set_path(request, "stream_options.include_usage", cJSON_CreateTrue());
-	p->own_cap = cap && !request_max_tokens(request) && !request_max_tokens(set) &&
-	             !request_max_tokens(p->spec.variant->patch) &&
-	             !json_get(set, server->dialect->max_tokens_field);
-	if (p->own_cap)
+	active->own_cap = cap && !request_max_tokens(request) && !request_max_tokens(set) &&
+	                  !request_max_tokens(active->spec.config->patch) &&
+	                  !json_get(set, server->dialect->max_tokens_field);
+	if (active->own_cap)
 		json_set_integer(request, server->dialect->max_tokens_field, cap);
 }
 
@@ -98,353 +64,358 @@ static void add_system_text(cJSON *request, const char *text)
 	buf_release(&content);
 }
 
-static void apply_variant(const struct active_trial *p, cJSON *request)
+static void apply_configuration(const struct active_trial *active, cJSON *request)
 {
-	const struct variant *variant = p->spec.variant;
+	const struct configuration *config = active->spec.config;
 
-	json_patch(request, variant->patch);
-	if (variant->system)
-		add_system_text(request, variant->system);
+	json_patch(request, config->patch);
+	if (config->system)
+		add_system_text(request, config->system);
 	json_foreach(field, request) {
 		if (!text_equal(cJSON_GetStringValue(field), FRESH_VALUE))
 			continue;
 		free(field->valuestring);
-		field->valuestring =
-			xasprintf("qwendiag-%llx-%zx", (long long)time(NULL), p->ctx->pool.started);
+		field->valuestring = xasprintf("qwendiag-%llx-%zx", (long long)time(NULL),
+		                               active->ctx->pool.started);
 	}
 }
 
-static cJSON *draft_request(struct active_trial *p)
+static cJSON *draft_request(struct active_trial *active)
 {
-	const struct server *server = p->ctx->server;
-	const struct settings *settings = p->ctx->settings;
-	cJSON *request = conversation_request(&p->conversation);
+	const struct server *server = active->ctx->server;
+	const struct settings *settings = active->ctx->settings;
+	cJSON *request = conversation_request(&active->conversation);
 	const char *named = json_string(request, "model");
 
 	if (!named || !server_has_model(server, named))
 		json_set_string(request, "model", server->model);
-	if (!p->spec.task->scenario->is_request)
-		add_defaults(p, request);
+	if (!active->spec.task->scenario->is_request)
+		add_defaults(active, request);
 	if (settings->seed >= 0)
-		json_set_integer(request, "seed", variation_seed(p));
+		json_set_integer(request, "seed", variation_seed(active));
 	json_patch(request, settings->set);
-	apply_variant(p, request);
+	apply_configuration(active, request);
 	/* vLLM rejects one without the other, but a saved request's own choice stands. */
 	if (!json_true(request, "stream") &&
-	    (!p->spec.task->scenario->is_request || json_get(settings->set, "stream") ||
-	     json_get(p->spec.variant->patch, "stream")))
+	    (!active->spec.task->scenario->is_request || json_get(settings->set, "stream") ||
+	     json_get(active->spec.config->patch, "stream")))
 		json_remove(request, "stream_options");
 	return request;
 }
 
-static cJSON *build_request(struct active_trial *p)
+static cJSON *build_request(struct active_trial *active)
 {
-	cJSON *request = draft_request(p);
+	cJSON *request = draft_request(active);
 
-	while (variation_apply(p, request)) {
+	while (variation_apply(active, request)) {
 		cJSON_Delete(request);
-		request = draft_request(p);
+		request = draft_request(active);
 	}
 	return request;
 }
 
 static bool on_text(void *arg, const struct reply *reply)
 {
-	struct active_trial *p = arg;
+	struct active_trial *active = arg;
 
-	return p->ctx->settings->no_abort ||
-	       !stream_monitor_sees_degeneration(&p->stream_monitor, reply);
+	return active->ctx->settings->no_abort ||
+	       !stream_monitor_sees_degeneration(&active->stream_monitor, reply);
 }
 
 static void on_reply(void *arg, struct exchange *exchange);
 
 static void send_request(void *arg)
 {
-	struct active_trial *p = arg;
+	struct active_trial *active = arg;
 
-	exchange_free(p->exchange);
-	cJSON_Delete(p->request);
-	p->request = build_request(p);
-	variation_announce(p);
-	if (p->attempts) {
-		cJSON *plain = p->request;
+	exchange_free(active->exchange);
+	cJSON_Delete(active->request);
+	active->request = build_request(active);
+	variation_announce(active);
+	if (active->attempts) {
+		cJSON *plain = active->request;
 
-		p->request = nudge_request(plain, p->rescuing, buf_str(&p->shown), p->attempts);
+		active->request = nudge_request(plain, active->rescuing, buf_str(&active->shown),
+		                                active->attempts);
 		cJSON_Delete(plain);
 	}
-	p->stream_monitor = (struct stream_monitor){ 0 };
-	p->exchange = exchange_start(&p->ctx->pool, p->request,
-	                             (struct exchange_hooks){ on_text, on_reply, p });
+	active->stream_monitor = (struct stream_monitor){ 0 };
+	active->exchange = exchange_start(&active->ctx->pool, active->request,
+	                                  (struct exchange_hooks){ on_text, on_reply, active });
 }
 
 /* Sends the request again later, if the server only asks for time and has not had too much. */
-static bool wait_for_server(struct active_trial *p, const struct reply *reply)
+static bool wait_for_server(struct active_trial *active, const struct reply *reply)
 {
-	double limit = p->ctx->wait_seconds, asked = reply->retry_after_seconds;
+	double limit = active->ctx->wait_seconds, asked = reply->retry_after_seconds;
 
 	if (reply_says_wait(reply))
 		limit = fmax(limit, BUSY_SECONDS);
-	else if (reply->ending != ENDING_UNREACHABLE || (reply->server_absent && p->replies))
+	else if (reply->ending != ENDING_UNREACHABLE || (reply->server_absent && active->replies))
 		return false;
-	if (p->waited_seconds >= limit || asked > fmax(limit, LONGEST_RETRY_AFTER))
+	if (active->waited_seconds >= limit || asked > fmax(limit, LONGEST_RETRY_AFTER))
 		return false;
 
-	double pause = asked > 0 ? asked : fmin(fmax(p->waited_seconds / 2, 0.25), 5);
+	double pause = asked > 0 ? asked : fmin(fmax(active->waited_seconds / 2, 0.25), 5);
 
-	if (!p->waited_seconds)
-		trial_notice(p->ctx, "waiting for the server: %s", p->trial.finding.evidence);
-	p->waited_seconds += pause;
-	p->started_at += pause;
-	timer_start(p->retry, pause);
+	if (!active->waited_seconds)
+		progress_note(active->ctx->progress, "waiting for the server: %s",
+		              active->trial.finding.evidence);
+	active->waited_seconds += pause;
+	active->started_at += pause;
+	timer_start(active->retry, pause);
 	return true;
 }
 
-/* Our own cap, on top of the prompt, may be what did not fit. */
-static bool drop_own_cap(struct active_trial *p, const struct reply *reply)
+/* qwendiag's own cap, on top of the prompt, may be what did not fit. */
+static bool drop_own_cap(struct active_trial *active, const struct reply *reply)
 {
 	mode_set refusals = MODE_BIT(MODE_CONTEXT_OVERFLOW) | MODE_BIT(MODE_REQUEST_REJECTED) |
 	                    MODE_BIT(MODE_SETUP_ERROR);
 
-	if (!p->own_cap || reply->text_bytes || !(MODE_BIT(p->trial.finding.mode) & refusals) ||
+	if (!active->own_cap || reply->text_bytes ||
+	    !(MODE_BIT(active->trial.finding.mode) & refusals) ||
 	    !text_mentions(reply->error, "max_tokens|completion|output tokens|in the output"))
 		return false;
-	if (!p->spec.task->uncapped)
-		trial_notice(p->ctx,
-		             "%s: the server refuses our max_tokens, so none is sent from now on",
-		             p->spec.task->name);
-	p->spec.task->uncapped = true;
-	send_request(p);
+	if (!active->spec.task->uncapped)
+		progress_note(active->ctx->progress,
+		              "%s: the server refuses our max_tokens, so none is sent from now on",
+		              active->spec.task->name);
+	active->spec.task->uncapped = true;
+	send_request(active);
 	return true;
 }
 
-static void judge(struct active_trial *p, const struct reply *reply)
+static void judge(struct active_trial *active, const struct reply *reply)
 {
-	const struct trial_context *ctx = p->ctx;
-	const struct variant *variant = p->spec.variant;
-	const struct task *task = p->spec.task;
-	struct finding *finding = &p->trial.finding;
+	const struct trial_context *ctx = active->ctx;
+	const struct configuration *config = active->spec.config;
+	const struct task *task = active->spec.task;
+	struct finding *finding = &active->trial.finding;
 
-	p->facts = (struct facts){
+	active->facts = (struct facts){
 		.reply = reply,
-		.request = p->request,
+		.request = active->request,
 		.context = ctx->server->context,
-		.previous_prompt = p->previous_prompt,
+		.previous_prompt = active->previous_prompt,
 		.expected_prompt = task->measured && task->size ? task->prompt_tokens : 0,
-		.thinks_inline = variant->inline_replies >= REPLIES_TO_KNOW_HABIT &&
-		                 variant->inline_replies > variant->other_replies,
+		.thinks_inline = config->inline_replies >= REPLIES_TO_KNOW_HABIT &&
+		                 config->inline_replies > config->other_replies,
 	};
-	classify(&p->facts, finding);
+	classify(&active->facts, finding);
 	/* The tools run only for a reply that an agent could act on. */
 	if (finding->mode < MODE_BAD_CALL_ARGS || finding->mode == MODE_SETUP_ERROR)
 		return;
-	conversation_take(&p->conversation, &p->facts);
-	classify(&p->facts, finding);
+	conversation_take(&active->conversation, &active->facts);
+	classify(&active->facts, finding);
 }
 
-static void begin_conversation(struct active_trial *p)
+static void begin_conversation(struct active_trial *active)
 {
-	conversation_init(&p->conversation, p->spec.task->scenario, task_filler(p->spec.task),
-	                  p->ctx->server->dialect);
-	p->varied = 0;
+	conversation_init(&active->conversation, active->spec.task->scenario,
+	                  task_filler(active->spec.task), active->ctx->server->dialect);
+	active->varied = 0;
 }
 
 /* The reply counts for nothing, and what its calls did to the workspace is undone. */
-static void send_anew(struct active_trial *p, const struct reply *reply)
+static void send_anew(struct active_trial *active, const struct reply *reply)
 {
-	p->trial.total_prompt_tokens += reply->usage.prompt;
-	p->trial.total_output_tokens += reply_output_tokens(reply);
-	if (!p->replies) {
-		conversation_release(&p->conversation);
-		begin_conversation(p);
+	active->trial.total_prompt_tokens += reply->usage.prompt;
+	active->trial.total_output_tokens += reply_output_tokens(reply);
+	if (!active->replies) {
+		conversation_release(&active->conversation);
+		begin_conversation(active);
 	}
-	send_request(p);
+	send_request(active);
 }
 
-static void record(struct active_trial *p, const struct reply *reply)
+static void record(struct active_trial *active, const struct reply *reply)
 {
-	struct trial *t = &p->trial;
-	struct reply_parts parts = reply_split(reply, p->request);
+	struct trial *t = &active->trial;
+	struct reply_parts parts = reply_split(reply, active->request);
 
-	trial_note_reply(t, reply, p->request);
-	t->turn = p->conversation.turn_number;
-	t->step = p->conversation.step;
-	t->prompt_tokens =
-		reply->usage.prompt ? reply->usage.prompt : p->previous_prompt + estimate_rest(p);
+	trial_note_reply(t, reply, active->request);
+	t->turn = active->conversation.turn_number;
+	t->step = active->conversation.step;
+	t->prompt_tokens = reply->usage.prompt ? reply->usage.prompt
+	                                       : active->previous_prompt + estimate_rest(active);
 	t->total_prompt_tokens += t->prompt_tokens;
 	t->total_output_tokens += t->output_tokens;
-	t->seconds = round((clock_seconds() - p->started_at) * 1e4) / 1e4;
+	t->seconds = round((clock_seconds() - active->started_at) * 1e4) / 1e4;
 
-	p->replies++;
-	p->waited_seconds = 0;
+	active->replies++;
+	active->waited_seconds = 0;
 	/* A nudge's prompt has words that the next will lack. */
-	p->previous_prompt = p->attempts ? 0 : reply->usage.prompt;
-	if (!reply->finish_reason || request_thinking_off(p->request))
+	active->previous_prompt = active->attempts ? 0 : reply->usage.prompt;
+	if (!reply->finish_reason || request_thinking_off(active->request))
 		return;
 	if (parts.opener_in_prompt)
-		p->spec.variant->inline_replies++;
+		active->spec.config->inline_replies++;
 	else
-		p->spec.variant->other_replies++;
+		active->spec.config->other_replies++;
 }
 
-struct raw_exchange active_trial_raw_exchange(struct active_trial *p)
+struct raw_exchange active_trial_raw_exchange(struct active_trial *active)
 {
-	struct raw_exchange raw_exchange = p->stall_exchange;
-	const struct buf *sent = exchange_sent(p->exchange);
+	struct raw_exchange raw = active->stall_exchange;
+	const struct buf *sent = exchange_sent(active->exchange);
 
-	p->stall_exchange = (struct raw_exchange){ 0 };
-	if (raw_exchange.facts)
-		return raw_exchange;
-	buf_add(&raw_exchange.request, sent->data, sent->len);
-	exchange_received(p->exchange, &raw_exchange.reply);
-	raw_exchange.facts = facts_to_json(&p->facts);
-	raw_exchange.streamed = exchange_reply(p->exchange)->streamed;
-	return raw_exchange;
+	active->stall_exchange = (struct raw_exchange){ 0 };
+	if (raw.facts)
+		return raw;
+	buf_add(&raw.request, sent->data, sent->len);
+	exchange_received(active->exchange, &raw.reply);
+	raw.facts = facts_to_json(&active->facts);
+	raw.streamed = exchange_reply(active->exchange)->streamed;
+	return raw;
 }
 
-/* As the proxy would, for an agent that played this scenario through it. */
-static bool nudge(struct active_trial *p, const struct reply *reply)
+/* Nudges a stalled reply as `watch --nudge` would. True if a nudge is now on its way. */
+static bool nudge(struct active_trial *active, const struct reply *reply)
 {
 	/* A broken connection keeps its own mode, by which a crash is noticed. */
-	bool refused = p->attempts && reply->ending == ENDING_COMPLETE &&
-	               nudge_came_to_nothing(reply, &p->trial.finding);
+	bool refused = active->attempts && reply->ending == ENDING_COMPLETE &&
+	               nudge_came_to_nothing(reply, &active->trial.finding);
 
 	if (refused)
-		p->trial.finding.mode = p->rescuing;
-	if (refused || p->attempts >= p->ctx->settings->nudges ||
-	    !nudge_is_due(p->request, reply, &p->trial.finding)) {
-		p->attempts = 0;
-		buf_truncate(&p->shown, 0);
+		active->trial.finding.mode = active->rescuing;
+	if (refused || active->attempts >= active->ctx->settings->nudges ||
+	    !nudge_is_due(active->request, reply, &active->trial.finding)) {
+		active->attempts = 0;
+		buf_truncate(&active->shown, 0);
 		return false;
 	}
-	if (!p->trial.nudges++) {
-		p->stall = p->trial;
-		p->stall_exchange = active_trial_raw_exchange(p);
+	if (!active->trial.nudges++) {
+		active->stall = active->trial;
+		active->stall_exchange = active_trial_raw_exchange(active);
 	}
 	if (reply->streamed)
-		nudge_note_answer(&p->shown, p->request, reply);
-	p->rescuing = p->trial.finding.mode;
-	p->attempts++;
-	p->previous_prompt = 0;
-	send_request(p);
+		nudge_note_answer(&active->shown, active->request, reply);
+	active->rescuing = active->trial.finding.mode;
+	active->attempts++;
+	active->previous_prompt = 0;
+	send_request(active);
 	return true;
 }
 
-void active_trial_settle(struct active_trial *p)
+void active_trial_settle(struct active_trial *active)
 {
-	struct trial last = p->trial;
+	struct trial last = active->trial;
 
-	p->trial.may_be_copy = p->stall.may_be_copy =
-		p->may_be_copy && !p->spec.task->repeats.differ;
-	p->trial.delivered = last.finding.mode;
+	active->trial.may_be_copy = active->stall.may_be_copy =
+		active->may_be_copy && !active->spec.task->repeats.differ;
+	active->trial.delivered = last.finding.mode;
 	if (!last.nudges)
 		return;
-	p->trial = p->stall;
-	p->trial.delivered = last.finding.mode;
-	p->trial.nudges = last.nudges;
-	p->trial.launch = last.launch;
-	p->trial.total_prompt_tokens = last.total_prompt_tokens;
-	p->trial.total_output_tokens = last.total_output_tokens;
-	p->trial.seconds = last.seconds;
+	active->trial = active->stall;
+	active->trial.delivered = last.finding.mode;
+	active->trial.nudges = last.nudges;
+	active->trial.launch = last.launch;
+	active->trial.total_prompt_tokens = last.total_prompt_tokens;
+	active->trial.total_output_tokens = last.total_output_tokens;
+	active->trial.seconds = last.seconds;
 }
 
 static void on_reply(void *arg, struct exchange *exchange)
 {
-	struct active_trial *p = arg;
+	struct active_trial *active = arg;
 	const struct reply *reply = exchange_reply(exchange);
-	struct finding *finding = &p->trial.finding;
-	size_t bytes_sent = p->conversation.bytes;
+	struct finding *finding = &active->trial.finding;
+	size_t bytes_sent = active->conversation.bytes;
 
-	judge(p, reply);
-	if (finding->mode == MODE_SETUP_ERROR && wait_for_server(p, reply))
+	judge(active, reply);
+	if (finding->mode == MODE_SETUP_ERROR && wait_for_server(active, reply))
 		return;
-	if (drop_own_cap(p, reply))
+	if (drop_own_cap(active, reply))
 		return;
-	if (variation_learn(p, reply)) {
-		send_anew(p, reply);
+	if (variation_learn(active, reply)) {
+		send_anew(active, reply);
 		return;
 	}
-	if (reply->server_absent && p->replies)
+	if (reply->server_absent && active->replies)
 		*finding = server_went_away;
-	record(p, reply);
-	p->previous_bytes = bytes_sent;
-	if (nudge(p, reply))
+	record(active, reply);
+	active->previous_bytes = bytes_sent;
+	if (nudge(active, reply))
 		return;
 
 	/* A wrong answer does not stop an agent, and a later turn may yet fail. */
 	bool goes_on = finding->mode == MODE_OK ||
 	               (finding->mode == MODE_WRONG_ANSWER &&
-	                !(p->ctx->settings->fail_on & MODE_BIT(MODE_WRONG_ANSWER)));
+	                !(active->ctx->settings->fail_on & MODE_BIT(MODE_WRONG_ANSWER)));
 
-	if (finding->mode == MODE_WRONG_ANSWER && p->wrong_answer.mode != MODE_WRONG_ANSWER)
-		p->wrong_answer = *finding;
-	if (goes_on && conversation_advance(&p->conversation)) {
-		send_request(p);
+	if (finding->mode == MODE_WRONG_ANSWER && active->wrong_answer.mode != MODE_WRONG_ANSWER)
+		active->wrong_answer = *finding;
+	if (goes_on && conversation_advance(&active->conversation)) {
+		send_request(active);
 		return;
 	}
-	if (goes_on && p->wrong_answer.mode == MODE_WRONG_ANSWER)
-		*finding = p->wrong_answer;
-	p->over = true;
+	if (goes_on && active->wrong_answer.mode == MODE_WRONG_ANSWER)
+		*finding = active->wrong_answer;
+	active->over = true;
 }
 
 static struct active_trial *active_trial_new(struct trial_context *ctx, struct trial_spec spec)
 {
-	struct active_trial *p = xcalloc(1, sizeof(*p));
+	struct active_trial *active = xcalloc(1, sizeof(*active));
 
-	p->ctx = ctx;
-	p->spec = spec;
-	if (!spec.variant)
-		p->spec.variant = &ctx->plain;
+	active->ctx = ctx;
+	active->spec = spec;
+	if (!spec.config)
+		active->spec.config = &ctx->plain;
 	else
-		snprintf(p->trial.config, sizeof(p->trial.config), "%s", spec.variant->label);
-	p->trial.number = spec.number;
-	p->trial.sequence = spec.sequence;
-	p->trial.overlap = spec.overlap;
-	snprintf(p->trial.task, sizeof(p->trial.task), "%s", spec.task->name);
-	begin_conversation(p);
-	return p;
+		snprintf(active->trial.config, sizeof(active->trial.config), "%s",
+		         spec.config->label);
+	active->trial.number = spec.number;
+	active->trial.sequence = spec.sequence;
+	active->trial.overlap = spec.overlap;
+	snprintf(active->trial.task, sizeof(active->trial.task), "%s", spec.task->name);
+	begin_conversation(active);
+	return active;
 }
 
 struct active_trial *active_trial_start(struct trial_context *ctx, struct trial_spec spec)
 {
-	struct active_trial *p = active_trial_new(ctx, spec);
+	struct active_trial *active = active_trial_new(ctx, spec);
 
-	p->retry = timer_new(http_loop(ctx->pool.endpoint->http), send_request, p);
-	p->started_at = clock_seconds();
-	send_request(p);
-	return p;
+	active->retry = timer_new(http_loop(ctx->pool.endpoint->http), send_request, active);
+	active->started_at = clock_seconds();
+	send_request(active);
+	return active;
 }
 
-void active_trial_free(struct active_trial *p)
+void active_trial_free(struct active_trial *active)
 {
-	exchange_free(p->exchange);
-	timer_free(p->retry);
-	cJSON_Delete(p->request);
-	raw_exchange_release(&p->stall_exchange);
-	buf_release(&p->shown);
-	conversation_release(&p->conversation);
-	free(p);
+	exchange_free(active->exchange);
+	timer_free(active->retry);
+	cJSON_Delete(active->request);
+	raw_exchange_release(&active->stall_exchange);
+	buf_release(&active->shown);
+	conversation_release(&active->conversation);
+	free(active);
 }
 
 cJSON *trial_first_request(struct trial_context *ctx, struct trial_spec spec)
 {
-	struct active_trial *p = active_trial_new(ctx, spec);
+	struct active_trial *active = active_trial_new(ctx, spec);
 
-	p->request = build_request(p);
+	active->request = build_request(active);
 
-	cJSON *copy = json_copy(p->request);
+	cJSON *copy = json_copy(active->request);
 
-	active_trial_free(p);
+	active_trial_free(active);
 	return copy;
 }
 
-bool trials_may_be_copies(struct trial_context *ctx, struct task *task, struct variant *variant)
+bool trials_may_be_copies(struct trial_context *ctx, struct task *task,
+                          struct configuration *config)
 {
-	struct active_trial *p = active_trial_new(ctx, (struct trial_spec){ task, 1, variant });
+	struct active_trial *active = active_trial_new(ctx, (struct trial_spec){ task, 1, config });
 
-	p->request = build_request(p);
+	active->request = build_request(active);
 
-	bool copies = p->may_be_copy && !task->repeats.differ;
+	bool copies = active->may_be_copy && !task->repeats.differ;
 
-	active_trial_free(p);
+	active_trial_free(active);
 	return copies;
 }

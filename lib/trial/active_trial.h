@@ -4,47 +4,33 @@
 
 #include "scenario/conversation.h"
 #include "store/raw_exchange.h"
-#include "store/settings.h"
 #include "store/trial.h"
+#include "trial/configuration.h"
+#include "trial/progress.h"
 #include "trial/task.h"
 #include "trial/variation.h"
 
-/* One of the configurations that a run compares, as far as requests go. Starts as { 0 }. */
-struct variant {
-	char *label;
-	cJSON *patch; /* over the settings' own; may be NULL */
-	char *system; /* added to the system prompt; may be NULL */
+/* After so many replies with their thinking in the content, that is how the server answers. */
+enum { REPLIES_TO_KNOW_HABIT = 3 };
 
-	/* Replies with and without a lone </think> in their content. */
-	int64_t inline_replies, other_replies;
-};
-
-/* Takes the request's part of these edits. */
-void variant_init(struct variant *v, const char *label, const struct strlist *edits);
-void variant_release(struct variant *v);
-
-/* What the plays against one server share. */
+/* What the trials on one server share. */
 struct trial_context {
 	struct exchange_pool pool;
 	const struct server *server;
 	const struct settings *settings;
 	double wait_seconds; /* for a server that is down or loading */
 
-	struct variant plain; /* for an order without one */
+	struct configuration plain; /* for a trial without one */
 	struct variation variation;
 
-	/* News for the user that is not a trial's result. May be NULL. */
-	void (*notice)(void *arg, const char *text);
-	void *notice_arg;
+	struct progress *progress; /* may be NULL */
 };
-
-PRINTF(2) void trial_notice(const struct trial_context *ctx, const char *format, ...);
 
 struct trial_spec {
 	struct task *task;
 	int64_t number;
-	struct variant *variant;   /* may be NULL */
-	int64_t sequence, overlap; /* for its trial */
+	struct configuration *config; /* may be NULL */
+	int64_t sequence, overlap;    /* see struct trial */
 };
 
 struct active_trial {
@@ -59,7 +45,7 @@ struct active_trial {
 
 	struct conversation conversation;
 	cJSON *request;
-	bool own_cap; /* the request's max_tokens is our choice */
+	bool own_cap; /* the request's max_tokens is qwendiag's choice */
 	struct stream_monitor stream_monitor;
 	struct finding wrong_answer; /* an earlier turn's */
 	int64_t replies, previous_prompt;
@@ -82,13 +68,13 @@ struct active_trial {
 struct active_trial *active_trial_start(struct trial_context *ctx, struct trial_spec spec);
 void active_trial_free(struct active_trial *active); /* cancels it if it is not over */
 
-/* For a play that is over: makes its trial that of the first failure, if nudges got past one. */
+/* Once it is over: makes its record that of the first failure, if nudges got past one. */
 void active_trial_settle(struct active_trial *active);
 
 /* The exchange that its trial is about. */
 struct raw_exchange active_trial_raw_exchange(struct active_trial *active);
 
-/* The first request that the order would send. To be freed. */
+/* The first request that such a trial would send. To be freed. */
 cJSON *trial_first_request(struct trial_context *ctx, struct trial_spec spec);
 
 /*
@@ -96,6 +82,7 @@ cJSON *trial_first_request(struct trial_context *ctx, struct trial_spec spec);
  * they have one seed, or are greedy with one prompt, until their replies have
  * been seen to differ.
  */
-bool trials_may_be_copies(struct trial_context *ctx, struct task *task, struct variant *variant);
+bool trials_may_be_copies(struct trial_context *ctx, struct task *task,
+                          struct configuration *config);
 
 #endif

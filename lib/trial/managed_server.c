@@ -5,32 +5,26 @@
 
 #include "base/file.h"
 
-static cJSON *launches_of(const struct managed_server *h)
-{
-	return json_array(h->dir->manifest, "launches");
-}
-
-/* Until it has its scenarios the directory is no run, and a first launch that fails leaves only its
- * log. */
-static void save(const struct managed_server *h)
+/* Without a plan the directory is no run, and a first launch that fails leaves only its log. */
+static void save(const struct managed_server *m)
 {
 	struct error next_trial_reports_it;
 
-	if (json_get(h->dir->manifest, "scenarios"))
-		rundir_save_manifest(h->dir, &next_trial_reports_it);
+	if (m->dir->manifest.has_plan)
+		rundir_save_manifest(m->dir, &next_trial_reports_it);
 }
 
 /* A flip may give the model another name. */
-static int recognise(struct managed_server *h, bool changed, struct error *err)
+static int recognise(struct managed_server *m, bool changed, struct error *err)
 {
-	char *before = xstrdup(h->model ? h->model : h->server->model);
-	struct server_query query = { .model = changed ? NULL : h->model, .favoured = before };
+	char *before = xstrdup(m->model ? m->model : m->server->model);
+	struct server_query query = { .model = changed ? NULL : m->model, .favoured = before };
 	struct server now = { 0 };
-	int rc = server_identify(&now, h->endpoint, &query, err);
+	int rc = server_identify(&now, m->endpoint, &query, err);
 
 	if (rc == 0) {
-		server_release(h->server);
-		*h->server = now;
+		server_release(m->server);
+		*m->server = now;
 	} else {
 		server_release(&now);
 	}
@@ -38,8 +32,7 @@ static int recognise(struct managed_server *h, bool changed, struct error *err)
 	return rc;
 }
 
-enum launch_result managed_server_restart(struct managed_server *h, double deadline,
-                                          struct error *err)
+static enum launch_result launch(struct managed_server *m, double deadline, struct error *err)
 {
 	static const char *const outcomes[] = {
 		[LAUNCH_READY] = "ready",
@@ -47,63 +40,60 @@ enum launch_result managed_server_restart(struct managed_server *h, double deadl
 		[LAUNCH_CUT_OFF] = "cut-off",
 		[LAUNCH_HOPELESS] = "cut-off",
 	};
-	cJSON *record = json_push_to(h->dir->manifest, "launches", json_new_object());
+	struct manifest *manifest = &m->dir->manifest;
+	struct launch_record *record = PUSH(manifest->launches, manifest->launch_count);
+	double started_at = clock_seconds();
 
-	h->launch = cJSON_GetArraySize(launches_of(h));
-	h->starting_since = clock_seconds();
+	m->launch = (int64_t)manifest->launch_count;
+	record->config = xstrdup(m->label);
+	record->log = xasprintf("logs/launch-%lld.log", (long long)m->launch);
+	record->is_first = !m->server->dialect && m->launch == 1;
+	save(m);
 
-	char *log = xasprintf("logs/launch-%lld.log", (long long)h->launch),
-	     *path = path_join(h->dir->path, log);
+	char *path = path_join(m->dir->path, record->log);
+	enum launch_result result = launcher_start(m->launcher, &m->edits, path, deadline, err);
 
-	json_set_string(record, "config", h->label);
-	json_set_string(record, "log", log);
-	if (!h->server->dialect && h->launch == 1)
-		json_set_bool(record, "first", true);
-	save(h);
-
-	enum launch_result result = launcher_start(h->launcher, &h->edits, path, deadline, err);
-
-	if (result == LAUNCH_READY && recognise(h, h->edits.count > 0, err) < 0)
-		result = loop_signal(h->launcher->loop) ? LAUNCH_CUT_OFF : LAUNCH_FAILED;
-	if (result == LAUNCH_FAILED && h->launcher->log.written)
+	if (result == LAUNCH_READY && recognise(m, m->edits.count > 0, err) < 0)
+		result = loop_signal(m->launcher->loop) ? LAUNCH_CUT_OFF : LAUNCH_FAILED;
+	if (result == LAUNCH_FAILED && m->launcher->log.written)
 		error_append(err, "\n  the whole log is %s", path);
-	json_set_string(record, "outcome", outcomes[result]);
-	json_set_number(record, "seconds",
-	                round((clock_seconds() - h->starting_since) * 1000) / 1000);
-	if (result == LAUNCH_FAILED)
-		json_set_string(record, "error", err->message);
-	h->starting_since = 0;
-	save(h);
+	record->outcome = xstrdup(outcomes[result]);
+	record->seconds = round((clock_seconds() - started_at) * 1000) / 1000;
+	record->error = result == LAUNCH_FAILED ? xstrdup(err->message) : NULL;
+	save(m);
 	free(path);
-	free(log);
 	return result;
 }
 
-enum launch_result managed_server_start(struct managed_server *h, const char *label,
-                                        const struct strlist *edits, double deadline,
-                                        struct error *err)
+enum stop managed_server_start(struct managed_server *m, bool tries_twice, double deadline,
+                               struct error *err)
 {
-	xreplace(&h->label, label);
-	strlist_release(&h->edits);
-	strlist_extend(&h->edits, edits);
-	return managed_server_restart(h, deadline, err);
+	enum launch_result result = launch(m, deadline, err);
+
+	if (result == LAUNCH_FAILED && tries_twice)
+		result = launch(m, deadline, err);
+	if (result == LAUNCH_CUT_OFF)
+		return loop_signal(m->launcher->loop) ? STOP_INTERRUPTED : STOP_BUDGET;
+	if (result == LAUNCH_HOPELESS)
+		return STOP_ERROR;
+	return result == LAUNCH_READY ? STOP_DONE : STOP_SERVER_DOWN;
 }
 
-void managed_server_explain_death(struct managed_server *h, struct buf *how)
+void managed_server_explain_death(struct managed_server *m, struct buf *how)
 {
 	enum { LOOKS = 5 };
 
 	/* A process closes its port a moment before it is seen to end. */
-	for (int i = 0; i < LOOKS && !launcher_has_ended(h->launcher, how); i++)
-		loop_sleep(h->launcher->loop, 0.1);
-	if (h->launch)
-		json_set_string(json_last(launches_of(h)), "died",
-		                how->len ? how->data : "stopped answering");
-	save(h);
+	for (int i = 0; i < LOOKS && !launcher_has_ended(m->launcher, how); i++)
+		loop_sleep(m->launcher->loop, 0.1);
+	if (m->launch)
+		xreplace(&m->dir->manifest.launches[m->launch - 1].died,
+		         how->len ? how->data : "stopped answering");
+	save(m);
 }
 
-void managed_server_release(struct managed_server *h)
+void managed_server_release(struct managed_server *m)
 {
-	free(h->label);
-	strlist_release(&h->edits);
+	free(m->label);
+	strlist_release(&m->edits);
 }

@@ -30,7 +30,7 @@ static uint64_t hash_of(const struct reply *reply)
 	for (const struct call *call = reply->calls; call < reply->calls + reply->call_count;
 	     call++)
 		buf_addf(&text, "\n%s\n%s", buf_str(&call->name), buf_str(&call->arguments));
-	/* Where we cut it depends on how the bytes arrived. */
+	/* Where a reply was cut short depends on how the bytes arrived. */
 	if (reply->ending == ENDING_CUT_SHORT)
 		buf_truncate(&text, MIN(text.len, (size_t)TELLING_BYTES));
 
@@ -41,14 +41,14 @@ static uint64_t hash_of(const struct reply *reply)
 }
 
 /* Replies under different configurations may differ, or not, for any reason. */
-static bool follows_its_like(const struct repeats *r, const char *config)
+static bool follows_same_config(const struct repeats *r, const char *config)
 {
 	return r->replies && r->config == text_hash(config);
 }
 
 static void remember(struct repeats *r, const char *config, uint64_t hash)
 {
-	r->has_changed |= follows_its_like(r, config) && hash != r->last;
+	r->has_changed |= follows_same_config(r, config) && hash != r->last;
 	if (!r->replies++)
 		r->first = hash;
 	r->last = hash;
@@ -64,7 +64,8 @@ enum repeat repeats_note_sampled(struct repeats *r, const char *config, const st
 
 	/* A server that has gone bad repeats its garbage, however it samples. */
 	r->has_passed |= !failed;
-	if (hash == r->last && follows_its_like(r, config) && (failed ? !r->has_passed : is_long))
+	if (hash == r->last && follows_same_config(r, config) &&
+	    (failed ? !r->has_passed : is_long))
 		repeat = REPEAT_PREVIOUS;
 	else if (hash == r->first && is_long && r->replies > FEWEST_CHANGES && !r->has_repeated)
 		repeat = REPEAT_FIRST;
@@ -77,7 +78,7 @@ void repeats_note_copy(struct repeats *r, const char *config, const struct reply
 {
 	uint64_t hash = hash_of(reply);
 
-	if (follows_its_like(r, config)) {
+	if (follows_same_config(r, config)) {
 		r->expected++;
 		r->unequal += hash != r->last;
 	}

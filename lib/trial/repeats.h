@@ -6,13 +6,12 @@
 
 /* Starts as { 0 }. */
 struct repeats {
-	uint64_t config;      /* a hash of the latest reply's */
+	uint64_t config;      /* a hash of the latest reply's configuration */
 	uint64_t first, last; /* hashes of replies */
 	int64_t replies;
 	bool has_repeated, has_changed, has_passed;
 
-	/* Of the replies that were expected to equal the one before: how many, and how many did
-	 * not. */
+	/* The replies that were expected to equal the one before, and those that did not. */
 	int64_t expected, unequal;
 	bool differ; /* so often that something else, such as batching, plays the part of chance */
 };

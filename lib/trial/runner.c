@@ -11,14 +11,6 @@
 
 enum { PROBE_SECONDS = 30, MOST_FRUITLESS_RESTARTS = 2 };
 
-const char *stop_name(enum stop stop)
-{
-	static const char *const names[] = { "done", "budget", "interrupted", "server-down",
-		                             "error" };
-
-	return names[stop];
-}
-
 static struct loop *loop_of(const struct runner *runner)
 {
 	return http_loop(runner->ctx.pool.endpoint->http);
@@ -112,7 +104,7 @@ static bool await_return(const struct runner *runner)
 	double deadline = clock_seconds() + ctx->wait_seconds;
 
 	if (ctx->wait_seconds)
-		trial_notice(ctx, "the server is down; waiting for it to come back");
+		progress_note(ctx->progress, "the server is down; waiting for it to come back");
 	while (clock_seconds() < deadline && !out_of_time(runner) &&
 	       loop_sleep(loop_of(runner), 0.25))
 		if (server_is_up(ctx->server, ctx->pool.endpoint))
@@ -130,15 +122,10 @@ static void note_unfinished(struct runner *runner, const struct active_trial *ac
 
 enum stop runner_restart(struct runner *runner, struct error *err)
 {
-	enum launch_result result =
-		managed_server_restart(runner->managed, runner_deadline(runner), err);
+	/* The old server may not yet have let go of the GPU at the first try. */
+	enum stop stop = managed_server_start(runner->managed, true, runner_deadline(runner), err);
 
-	/* The old one may not yet have let go of the GPU. */
-	if (result == LAUNCH_FAILED)
-		result = managed_server_restart(runner->managed, runner_deadline(runner), err);
-	if (result == LAUNCH_CUT_OFF)
-		return loop_signal(loop_of(runner)) ? STOP_INTERRUPTED : STOP_BUDGET;
-	return result == LAUNCH_READY ? STOP_DONE : STOP_SERVER_DOWN;
+	return stop == STOP_ERROR ? STOP_SERVER_DOWN : stop;
 }
 
 static enum stop bring_back(struct runner *runner, struct error *err)
@@ -147,18 +134,18 @@ static enum stop bring_back(struct runner *runner, struct error *err)
 		return await_return(runner) ? STOP_DONE : STOP_SERVER_DOWN;
 	if (runner->fruitless_restarts++ >= MOST_FRUITLESS_RESTARTS)
 		return STOP_SERVER_DOWN;
-	trial_notice(&runner->ctx, "the server is down; starting it again");
+	progress_note(runner->ctx.progress, "the server is down; starting it again");
 	return runner_restart(runner, err);
 }
 
 /* One death is one failure, so the other trials that it took with it are played again. */
 static enum stop recover(struct runner *runner, const struct trial_spec *also, struct error *err)
 {
-	struct trial_spec *orders = NULL;
+	struct trial_spec *specs = NULL;
 	size_t count = 0, kept = 0;
 
 	if (also)
-		*PUSH(orders, count) = *also;
+		*PUSH(specs, count) = *also;
 	for (size_t i = 0; i < runner->active_count; i++) {
 		struct active_trial *active = runner->active[i];
 		enum mode mode = active->trial.finding.mode;
@@ -167,7 +154,7 @@ static enum stop recover(struct runner *runner, const struct trial_spec *also, s
 			runner->active[kept++] = active;
 			continue;
 		}
-		*PUSH(orders, count) = active->spec;
+		*PUSH(specs, count) = active->spec;
 		note_unfinished(runner, active);
 		active_trial_free(active);
 	}
@@ -176,9 +163,8 @@ static enum stop recover(struct runner *runner, const struct trial_spec *also, s
 	enum stop stop = bring_back(runner, err);
 
 	for (size_t i = 0; i < count && stop == STOP_DONE; i++)
-		runner->active[runner->active_count++] =
-			active_trial_start(&runner->ctx, orders[i]);
-	free(orders);
+		runner->active[runner->active_count++] = active_trial_start(&runner->ctx, specs[i]);
+	free(specs);
 	return stop;
 }
 
@@ -217,14 +203,15 @@ static void explain_setup_error(const struct runner *runner, const struct active
 		error_append(err, "; check --url and --model");
 }
 
-/* A size was our choice, and this server did not say beforehand what it can hold. */
+/* qwendiag chose this context size, so an overflow is not the server's failure. */
 static bool proves_too_large(const struct runner *runner, const struct active_trial *active)
 {
 	return active->trial.finding.mode == MODE_CONTEXT_OVERFLOW && active->spec.task->size &&
 	       !runner->ctx.server->context && active->replies == 1;
 }
 
-static int keep(const struct runner *runner, struct active_trial *active, struct error *err)
+/* Returns 1 if only the exchange could not be stored. */
+static int store_trial(const struct runner *runner, struct active_trial *active, struct error *err)
 {
 	const struct settings *settings = runner->ctx.settings;
 	bool failed = MODE_BIT(active->trial.finding.mode) & (MODES_FAILING | settings->fail_on);
@@ -233,16 +220,16 @@ static int keep(const struct runner *runner, struct active_trial *active, struct
 	if (!runner->dir)
 		return 0;
 	if (failed || settings->save_all) {
-		struct raw_exchange raw_exchange = active_trial_raw_exchange(active);
+		struct raw_exchange raw = active_trial_raw_exchange(active);
 
 		rc = saved_exchange_store(runner->dir, failed ? "failures" : "replies",
-		                          &active->trial, &raw_exchange, err);
+		                          &active->trial, &raw, err);
 	}
 	/* The record is small and matters most, so it is tried even when the disk is full. */
 	return rundir_append(runner->dir, &active->trial, err) < 0 ? -1 : rc < 0 ? 1 : 0;
 }
 
-/* Deals with a play that is over. *more is cleared if the schedule has had enough. */
+/* Deals with a trial that is over. *more is cleared if the schedule has had enough. */
 static enum stop conclude(struct runner *runner, struct active_trial *active,
                           struct schedule schedule, bool *more, struct error *err)
 {
@@ -253,7 +240,7 @@ static enum stop conclude(struct runner *runner, struct active_trial *active,
 
 		explain_setup_error(runner, active, err);
 		if (reply->status == 400 || reply->status == 404 || reply->status == 422)
-			runner->refused = active->spec.variant;
+			runner->refused = active->spec.config;
 		if (!runner->managed || !reply->server_absent)
 			return STOP_ERROR;
 		add_death(runner, &trial->finding);
@@ -273,12 +260,13 @@ static enum stop conclude(struct runner *runner, struct active_trial *active,
 	if (schedule.inspect)
 		schedule.inspect(schedule.arg, active);
 
-	int rc = keep(runner, active, err);
+	int rc = store_trial(runner, active, err);
 
 	runner->trials_played++;
 	runner->tokens_used += trial->total_prompt_tokens + trial->total_output_tokens;
 	if (rc >= 0)
 		*more = schedule.take(schedule.arg, trial);
+	progress_step(runner->ctx.progress);
 	if (rc != 0) {
 		error_append(err, "; make room, then carry on with --resume");
 		return STOP_ERROR;

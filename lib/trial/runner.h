@@ -2,18 +2,8 @@
 #ifndef TRIAL_RUNNER_H
 #define TRIAL_RUNNER_H
 
+#include "trial/active_trial.h"
 #include "trial/managed_server.h"
-
-/* Why trials stopped. */
-enum stop {
-	STOP_DONE,
-	STOP_BUDGET,
-	STOP_INTERRUPTED,
-	STOP_SERVER_DOWN, /* it died in a trial, which counts */
-	STOP_ERROR,       /* nothing more could be tested or stored */
-};
-
-const char *stop_name(enum stop stop);
 
 /* 0 is no limit. Tokens are those of prompts and of output together. */
 struct budget {
@@ -27,7 +17,7 @@ struct schedule {
 	/* Gets trials as they end. Return false to cancel those still running and stop. */
 	bool (*take)(void *arg, const struct trial *trial);
 	void *arg;
-	/* Before take, for one who needs more than the trial. May be NULL. */
+	/* Before take, for a driver that needs the request or the reply. May be NULL. */
 	void (*inspect)(void *arg, const struct active_trial *active);
 };
 
@@ -39,20 +29,20 @@ struct runner {
 	struct budget budget;
 	double started_at; /* when the budget began */
 
-	int64_t trials_played, tokens_used; /* since this program started */
+	int64_t trials_played, tokens_used; /* by this runner */
 	int64_t unfinished_tokens;          /* spent on trials that were cancelled */
 	struct active_trial **active;       /* in flight, oldest first */
 	size_t active_count;
 	int fruitless_restarts; /* since the last trial */
 
-	/* After STOP_ERROR: the variant whose request the server would not take, or NULL. */
-	const struct variant *refused;
+	/* After STOP_ERROR: the configuration whose request the server refused, or NULL. */
+	const struct configuration *refused;
 };
 
 /* Turns the loop until the schedule has no more. err is set for the last two kinds of stop. */
 enum stop runner_run(struct runner *runner, struct schedule schedule, struct error *err);
 
-/* Has the host start the server again as it was. STOP_DONE if it is ready. */
+/* Starts the managed server again as it was. STOP_DONE if it is ready. */
 enum stop runner_restart(struct runner *runner, struct error *err);
 
 /* When the time budget ends, by clock_seconds(); 0 if there is none. */

@@ -17,12 +17,11 @@ static bool has_later_turn(const struct task *task, const cJSON *request)
 	return !task->scenario->is_request && json_at(task->scenario->doc, "turns.1");
 }
 
-void scene_init(struct scene *scene, struct trial_context *ctx, const struct plan *plan,
-                const struct launch_config *launch, const cJSON *live)
+cJSON *suspects_describe_plan(struct flag_context *context, struct trial_context *ctx,
+                              const struct plan *plan)
 {
-	struct flag_context *at = &scene->flag_context;
+	cJSON *first = NULL;
 
-	*scene = (struct scene){ { launch, ctx->server, live } };
 	for (size_t i = 0; i < plan->count; i++) {
 		struct task *task = &plan->tasks[i];
 
@@ -31,19 +30,16 @@ void scene_init(struct scene *scene, struct trial_context *ctx, const struct pla
 
 		cJSON *request = trial_first_request(ctx, (struct trial_spec){ task, 1 });
 
-		at->has_later_turn |= has_later_turn(task, request);
-		at->offers_tools |= request_tools(request) || json_first(task->scenario->tools);
-		at->prompt_tokens = MAX(at->prompt_tokens, task->prompt_tokens);
-		if (scene->request)
+		context->has_later_turn |= has_later_turn(task, request);
+		context->offers_tools |=
+			request_tools(request) || json_first(task->scenario->tools);
+		context->prompt_tokens = MAX(context->prompt_tokens, task->prompt_tokens);
+		if (first)
 			cJSON_Delete(request);
 		else
-			at->request = scene->request = request;
+			context->request = first = request;
 	}
-}
-
-void scene_release(struct scene *scene)
-{
-	cJSON_Delete(scene->request);
+	return first;
 }
 
 static bool only_adds(const struct flag *flag)
@@ -55,22 +51,21 @@ static bool only_adds(const struct flag *flag)
 	return true;
 }
 
-void suspects_resolve(struct flag_list *flags, const struct scene *scene, bool by_program)
+void suspects_resolve(struct flag_list *flags, const struct flag_context *context, bool by_program)
 {
 	for (struct flag *flag = flags->flags; flag < flags->flags + flags->count; flag++) {
-		flag_resolve(flag, &scene->flag_context);
-		if (by_program && scene->flag_context.launch->kind == CONFIG_UNSEEN &&
-		    !only_adds(flag))
+		flag_resolve(flag, context);
+		if (by_program && context->launch->kind == CONFIG_UNSEEN && !only_adds(flag))
 			flag_cannot(flag, "the hooks do not show the command from which to remove "
 			                  "that; add 'server:' to qwendiag.yaml");
 	}
 }
 
-static struct flag work_out(const char *name, const char *value, const struct scene *scene)
+static struct flag work_out(const char *name, const char *value, const struct flag_context *context)
 {
 	struct flag flag = { xstrdup(name), xstrdup(value) };
 
-	flag_resolve(&flag, &scene->flag_context);
+	flag_resolve(&flag, context);
 	return flag;
 }
 
@@ -88,43 +83,40 @@ void suspects_of(const int64_t counts[MODE_COUNT], mode_set counted, struct strl
 	}
 }
 
-cJSON *suspects_not_tried(const struct flag_list *flags, const struct strlist *suspects,
-                          const struct scene *scene, bool can_restart)
+void suspects_not_tried(struct dict *reasons, const struct flag_list *flags,
+                        const struct strlist *suspects, const struct flag_context *context,
+                        bool can_restart)
 {
-	cJSON *reasons = json_new_object();
-
 	for (const struct flag_info *info = flag_catalogue; info->name; info++) {
 		if (flag_find(flags, info->name))
 			continue;
 		if (!strlist_has(suspects, info->name) || info->needs_value) {
-			json_set_string(
-				reasons, info->name,
-				strlist_has(suspects, info->name)
-					? "suspected, but only --flags can give a value to try"
-					: "not suspected of the failures seen");
+			dict_set(reasons, info->name,
+			         strlist_has(suspects, info->name)
+			                 ? "suspected, but only --flags can give a value to try"
+			                 : "not suspected of the failures seen");
 			continue;
 		}
 
-		struct flag flag = work_out(info->name, NULL, scene);
+		struct flag flag = work_out(info->name, NULL, context);
 
-		json_set_string(reasons, info->name,
-		                flag.untested ? flag.untested
-		                : flag.doubt  ? flag.doubt
-		                : !can_restart && edits_need_restart(&flag.edits)
-		                        ? "suspected, but only a restart can try it"
-		                        : "suspected, but not in --flags");
+		dict_set(reasons, info->name,
+		         flag.untested ? flag.untested
+		         : flag.doubt  ? flag.doubt
+		         : !can_restart && edits_need_restart(&flag.edits)
+		                 ? "suspected, but only a restart can try it"
+		                 : "suspected, but not in --flags");
 		flag_release(&flag);
 	}
-	return reasons;
 }
 
-void suspects_add(struct flag_list *flags, const struct strlist *names, const struct scene *scene,
-                  bool can_restart, struct strlist *out_of_reach)
+void suspects_add(struct flag_list *flags, const struct strlist *names,
+                  const struct flag_context *context, bool can_restart,
+                  struct strlist *out_of_reach)
 {
-	/* Only garbage puts dtype among the suspects, and llama.cpp's counterpart is an f16 cache
-	 * that overflows. */
-	bool suspects_f16 = strlist_has(names, "dtype") &&
-	                    scene->flag_context.launch->dialect->id == DIALECT_LLAMA_CPP;
+	/* Only garbage makes dtype a suspect. In llama.cpp it is the f16 cache that overflows. */
+	bool suspects_f16 =
+		strlist_has(names, "dtype") && context->launch->dialect->id == DIALECT_LLAMA_CPP;
 
 	for (size_t i = 0; i < names->count && flags->count < MOST_CHOSEN; i++) {
 		const char *name = names->items[i];
@@ -132,8 +124,9 @@ void suspects_add(struct flag_list *flags, const struct strlist *names, const st
 		if (flag_find(flags, name) || flag_info(name)->needs_value)
 			continue;
 
-		struct flag flag = work_out(
-			name, suspects_f16 && text_equal(name, "kv-cache") ? "bf16" : NULL, scene);
+		struct flag flag =
+			work_out(name, suspects_f16 && text_equal(name, "kv-cache") ? "bf16" : NULL,
+		                 context);
 		bool applies = !flag.untested && !flag.doubt;
 
 		if (applies && (can_restart || !edits_need_restart(&flag.edits))) {

@@ -155,8 +155,8 @@ static void first_request(const struct task *task, const struct server *server, 
 	conversation_release(&c);
 }
 
-/* The text that a good play adds to the first request. */
-static size_t play_bytes(const struct scenario *s)
+/* The text that a passing trial adds to the first request. */
+static size_t solution_bytes(const struct scenario *s)
 {
 	struct buf text = { 0 };
 
@@ -212,7 +212,7 @@ static void fit(struct task *task, const struct server *server, const struct end
                 double filler_ratio)
 {
 	struct buf request = { 0 };
-	size_t added = play_bytes(task->scenario);
+	size_t added = solution_bytes(task->scenario);
 
 	first_request(task, server, &request);
 

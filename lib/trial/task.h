@@ -1,5 +1,4 @@
-/* A task: one scenario at one context size, fitted to the server so that our choices cause no
- * failure. */
+/* A task: one scenario at one context size, fitted to the server so that it can pass. */
 #ifndef TRIAL_TASK_H
 #define TRIAL_TASK_H
 
@@ -18,13 +17,12 @@ struct task {
 	int64_t prompt_tokens; /* an estimate for the first request */
 	double bytes_per_token;
 	bool measured; /* by the model's own tokenizer */
-	bool uncapped; /* the server has refused our max_tokens */
+	bool uncapped; /* the server has refused qwendiag's max_tokens */
 
 	/* About the trials so far: see variation.h. */
 	unsigned varied;
-	bool has_copies;     /* among those of no variant */
-	bool hides_sampling; /* neither the request nor the server shows a temperature, nor may a
-	                        prompt vary */
+	bool has_copies;     /* among those of no configuration */
+	bool hides_sampling; /* a saved request, whose temperature nothing shows */
 	struct repeats repeats;
 };
 
@@ -36,8 +34,7 @@ struct plan {
 	size_t count;
 };
 
-/* Takes the scenario, even on failure. sizes, such as "8k,32k", replaces its own; it may be NULL.
- */
+/* Takes the scenario, even on failure. sizes, such as "8k,32k", overrides its own, or is NULL. */
 int plan_add(struct plan *plan, struct scenario *scenario, const char *sizes, struct error *err);
 
 /* Sizes each task, or skips it. Asks the server, unless the endpoint is NULL. */
@@ -59,7 +56,7 @@ const cJSON *task_filler(struct task *task);
 
 /*
  * The max_tokens for a request that holds `known` tokens by the server's count
- * and more by estimate; 0 if we are to send none.
+ * and more by estimate; 0 to send none.
  */
 int64_t task_output_cap(const struct task *task, int64_t context, int64_t known, int64_t estimated);
 

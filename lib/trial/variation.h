@@ -8,13 +8,11 @@
 
 #include "base/json.h"
 
-enum { VARIED_SEED = 1, VARIED_PROMPT = 2 };
-
-/* What the plays against one server share. Starts as { 0 }. */
+/* What the trials on one server share. Starts as { 0 }. */
 struct variation {
 	int64_t salt;       /* stands in for --seed, so that no two runs are copies either */
 	bool has_repeated;  /* the server does not say why, so vary all that may be varied */
-	bool refuses_seeds; /* it has said so */
+	bool refuses_seeds; /* the server has said so */
 	unsigned told;      /* what the user has heard to be varied */
 	bool told_of_copies;
 };
@@ -22,7 +20,7 @@ struct variation {
 struct active_trial;
 struct reply;
 
-/* The seed of the play's next request. */
+/* The seed of the trial's next request. */
 int64_t variation_seed(const struct active_trial *active);
 
 /*
@@ -36,10 +34,6 @@ void variation_announce(struct active_trial *active);
 
 /* Learns from a reply that has been judged. True if its request is to be built and sent anew. */
 bool variation_learn(struct active_trial *active, const struct reply *reply);
-
-/* A list such as ["seed", "prompt"], to be freed; and back. */
-cJSON *varied_to_json(unsigned varied);
-unsigned varied_from_json(const cJSON *list);
 
 #define GREEDY_CAVEAT                                                                              \
 	"The replies were the same word for word. If the server is greedy by default, they are "   \

@@ -67,7 +67,7 @@ static void temper(double *p, size_t count, double temperature)
 		p[i] = temperature > 0 ? pow(p[i] / best, 1 / temperature) : i == 0;
 		after += p[i];
 	}
-	/* Below 1 the tail that we cannot see shrinks to next to nothing. */
+	/* Below 1 the tail that is not listed shrinks to next to nothing. */
 	for (size_t i = 0; i < count; i++)
 		p[i] *= (temperature < 1 ? 1 : before) / after;
 }
@@ -117,32 +117,32 @@ bool sampler_bars_eos(const struct sampler *s, const struct raw_token *eos, bool
 	       eos->probability < eos->choices[0].probability && sampled_eos(eos, s, tempered) == 0;
 }
 
-static void note_position(struct eos_risk *h, const struct tokens *t, size_t index,
+static void note_position(struct eos_risk *risk, const struct tokens *t, size_t index,
                           double probability, double sampled)
 {
 	const char *text = buf_str(&t->text);
-	size_t end = t->items[index].offset, at = 0;
+	size_t end = t->items[index].offset, place = 0;
 	size_t start = utf8_floor(text, end - MIN(end, BEFORE_BYTES));
 	char *before = xstrndup(text + start, end - start);
 	bool known = false;
 
-	for (size_t i = 0; i < h->position_count; i++) {
-		known |= text_equal(h->positions[i].before, before);
-		at += h->positions[i].probability >= probability;
+	for (size_t i = 0; i < risk->position_count; i++) {
+		known |= text_equal(risk->positions[i].before, before);
+		place += risk->positions[i].probability >= probability;
 	}
-	if (known || at == EOS_RISK_POSITIONS) {
+	if (known || place == EOS_RISK_POSITIONS) {
 		free(before);
 		return;
 	}
-	if (h->position_count == EOS_RISK_POSITIONS)
-		free(h->positions[--h->position_count].before);
-	memmove(&h->positions[at + 1], &h->positions[at],
-	        (h->position_count++ - at) * sizeof(*h->positions));
-	h->positions[at] =
+	if (risk->position_count == EOS_RISK_POSITIONS)
+		free(risk->positions[--risk->position_count].before);
+	memmove(&risk->positions[place + 1], &risk->positions[place],
+	        (risk->position_count++ - place) * sizeof(*risk->positions));
+	risk->positions[place] =
 		(struct eos_position){ (int64_t)index + 1, before, probability, sampled };
 }
 
-void eos_risk_add(struct eos_risk *h, const struct tokens *t, const struct reply *reply,
+void eos_risk_add(struct eos_risk *risk, const struct tokens *t, const struct reply *reply,
                   const struct sampler *sampler)
 {
 	const char *text = buf_str(&t->text), *after = tokens_after_thinking(t);
@@ -161,46 +161,18 @@ void eos_risk_add(struct eos_risk *h, const struct tokens *t, const struct reply
 		for (size_t j = 0; j < token->choice_count; j++)
 			eos += token->choices[j].is_eos ? token->choices[j].probability : 0;
 		measured |= t->eos == EOS_SHOWN ? token->choice_count > 0 : eos > 0;
-		h->unmeasured += !token->choice_count;
+		risk->unmeasured += !token->choice_count;
 		survives *= 1 - sampled;
 		if (eos >= LEAST_SHOWN)
-			note_position(h, t, i, fmin(eos, 1), sampled);
+			note_position(risk, t, i, fmin(eos, 1), sampled);
 	}
 	/* Once EOS has shown among the choices, a reply without it is a measurement too. */
-	h->replies += measured || (h->replies && t->eos == EOS_COUNTED);
-	h->rate_sum += 1 - survives;
+	risk->replies += measured || (risk->replies && t->eos == EOS_COUNTED);
+	risk->rate_sum += 1 - survives;
 }
 
-cJSON *eos_risk_to_json(const struct eos_risk *h, const struct sampler *sampler)
+void eos_risk_release(struct eos_risk *risk)
 {
-	if (!h->replies)
-		return xcheck(cJSON_CreateNull());
-
-	cJSON *json = json_new_object(), *used = json_set(json, "sampler", json_new_object());
-	cJSON *positions = json_set(json, "spots", json_new_array());
-
-	json_set_integer(json, "replies", h->replies);
-	json_set_number(json, "rate", h->rate_sum / (double)h->replies);
-	json_set_integer(json, "unmeasured", h->unmeasured);
-	json_set_number(used, "temperature", sampler->temperature);
-	json_set_number(used, "top_p", sampler->top_p);
-	json_set_integer(used, "top_k", sampler->top_k);
-	json_set_number(used, "min_p", sampler->min_p);
-	json_set_bool(used, "assumed", sampler->assumed);
-	json_set_bool(used, "penalised", sampler->penalised);
-	for (size_t i = 0; i < h->position_count; i++) {
-		cJSON *position = json_push(positions, json_new_object());
-
-		json_set_integer(position, "position", h->positions[i].position);
-		json_set_string(position, "before", h->positions[i].before);
-		json_set_number(position, "probability", h->positions[i].probability);
-		json_set_number(position, "sampled", h->positions[i].sampled);
-	}
-	return json;
-}
-
-void eos_risk_release(struct eos_risk *h)
-{
-	for (size_t i = 0; i < h->position_count; i++)
-		free(h->positions[i].before);
+	for (size_t i = 0; i < risk->position_count; i++)
+		free(risk->positions[i].before);
 }

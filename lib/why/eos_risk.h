@@ -38,11 +38,9 @@ struct eos_risk {
 };
 
 /* Takes a healthy reply. Only an EOS before the answer or call begins counts as too soon. */
-void eos_risk_add(struct eos_risk *h, const struct tokens *tokens, const struct reply *reply,
+void eos_risk_add(struct eos_risk *risk, const struct tokens *tokens, const struct reply *reply,
                   const struct sampler *sampler);
 
-/* null if no reply had probabilities. */
-cJSON *eos_risk_to_json(const struct eos_risk *h, const struct sampler *sampler);
-void eos_risk_release(struct eos_risk *h);
+void eos_risk_release(struct eos_risk *risk);
 
 #endif

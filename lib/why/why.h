@@ -1,47 +1,49 @@
-/* Replays a failure with raw tokens on, until a layer can be named or a bound is met. */
+/* The driver of `why`: replays a failure with raw tokens on, and names the layer at fault. */
 #ifndef WHY_WHY_H
 #define WHY_WHY_H
 
-#include "store/saved.h"
-#include "trial/runner.h"
+#include "session/preview.h"
 #include "why/layer.h"
 
-/* The caller fills the first group. */
-struct why {
-	struct runner *runner;
-	struct plan *plan;
-	const struct saved_exchange *saved; /* the failure to explain; NULL for any that comes */
-	int64_t most_replays;
-	int64_t max_tokens; /* for one reply; 0 picks a default */
-	int64_t own_seed;   /* of the saved request, which the first replay keeps; or negative */
-	void (*step)(void *arg);
-	void *arg;
-
-	struct variant whole, streamed;
-	int64_t cap;   /* the max_tokens that we impose; 0 if the request's own stands */
-	bool streams;  /* the client's request does */
-	bool asks_raw; /* until the server refuses */
-	struct sampler sampler;
-	struct finding original; /* of the saved failure */
-
-	int64_t ordered, replays, capped, wanted_replays;
-	int64_t counts[MODE_COUNT];
-	struct eos_risk eos_risk;
-	struct replay latest; /* a recurrence that awaits its ruling */
-	cJSON *latest_facts;
-	bool was_refused;
-
-	/* The result. failure.request is NULL if it never recurred. */
-	struct replay failure;
-	struct layer_verdict verdict;
+/* The step's trials are the most replays, and its scenarios are not used. */
+struct why_params {
+	const char *subject; /* a run, a saved failure or a scenario */
+	int64_t max_tokens;  /* for one reply; a default unless it is positive */
 };
 
-/* Settles the requests; why->whole.patch then holds what a replay adds. Generates nothing. */
-void why_prepare(struct why *why);
-enum stop why_run(struct why *why, struct error *err);
+enum { WHY_ALTERNATIVES = 5 };
 
-/* The finding, as qwendiag-why(1) describes it. In why_result.c. */
-cJSON *why_result(const struct why *why);
-void why_release(struct why *why);
+/* Starts as { 0 }. Borrows from the session. Its texts are not redacted. */
+struct why_result {
+	enum stop stop;
+	enum mode mode; /* MODE_COUNT if there is no failure, saved or new */
+	struct layer_verdict verdict;
+	struct replay failure; /* its request is NULL if it never recurred */
+
+	/* How its raw tokens end. */
+	const char *eos_token;  /* NULL if none was seen */
+	double eos_probability; /* NAN if that is not known */
+	struct alternative {
+		const char *token;
+		double probability;
+	} alternatives[WHY_ALTERNATIVES];
+	size_t alternative_count;
+
+	struct eos_risk eos_risk;
+	struct sampler sampler;
+	int64_t replays, capped, modes[MODE_COUNT], tokens;
+	double seconds;
+
+	/* What a bisect would play, unless the request or the connection is at fault; else NULL. */
+	const char *scenario_to_bisect, *context;
+	struct server_access access;
+};
+
+int why_run(struct session *s, const struct step_params *step_params,
+            const struct why_params *params, struct why_result *result, struct error *err);
+void why_result_release(struct why_result *result);
+
+int why_preview(struct session *s, const struct step_params *step_params,
+                const struct why_params *params, struct preview *preview, struct error *err);
 
 #endif

@@ -8,11 +8,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "report/bisect_report.h"
-#include "report/run_report.h"
-#include "report/run_set.h"
-#include "store/baseline.h"
-#include "trial/manifest.h"
+#include "report/report.h"
+#include "trial/stored_plan.h"
 
 #define RUN "run"
 #define OPENER "==> "
@@ -61,11 +58,11 @@ static void blank_out_code(char *p)
 }
 
 static void check_format(const char *name, void (*render)(struct buf *, const struct run_set *),
-                         const struct run_set *d, enum syntax syntax)
+                         const struct run_set *set, enum syntax syntax)
 {
 	struct buf text = { 0 };
 
-	render(&text, d);
+	render(&text, set);
 	REQUIRE(text.len);
 	require_printable(name, &text);
 	if (syntax == MARKDOWN)
@@ -75,18 +72,11 @@ static void check_format(const char *name, void (*render)(struct buf *, const st
 	buf_release(&text);
 }
 
-static void render_text(struct buf *out, const struct run_set *d)
+static void render_text(struct buf *out, const struct run_set *set)
 {
 	struct page page = { .width = 80 };
 
-	if (d->count > 1) {
-		report_server(&page, json_get(d->runs->dir.manifest, "server"));
-		report_comparison(&page, &d->comparison);
-	} else if (d->runs->bisect) {
-		bisect_report_text(&page, d->runs->bisect);
-	} else {
-		report_run_text(&page, &d->runs->summary, &d->runs->advice, &d->comparison);
-	}
+	report_runs_text(&page, set);
 	*out = page.text;
 }
 
@@ -107,23 +97,25 @@ static void check_reuse(const struct rundir *dir)
 {
 	struct error err = { 0 };
 	struct plan plan = { 0 };
-	cJSON *baseline = baseline_from_run(dir, &err);
+	struct baseline baseline = { 0 };
 
-	if (baseline)
-		require_json_round_trip(baseline);
-	else
+	if (baseline_from_run(&baseline, dir, &err) < 0)
 		require_refusal(&err);
-	if (manifest_load_plan(dir, &plan, &err) < 0)
+
+	cJSON *json = record_write(map_baseline, &baseline);
+
+	require_json_round_trip(json);
+	if (plan_load(&plan, dir, &err) < 0)
 		require_refusal(&err);
 	plan_release(&plan);
-	cJSON_Delete(baseline);
+	record_release(map_baseline, &baseline);
+	cJSON_Delete(json);
 }
 
-static void check_run(const struct run_set *d)
+static void check_run(const struct run_set *set)
 {
-	const struct stored_run *run = d->runs;
-	cJSON *json = run->bisect ? json_copy(run->bisect)
-	                          : report_run_json(&run->summary, &run->advice, &d->comparison);
+	const struct stored_run *run = set->runs;
+	cJSON *json = report_runs_json(set);
 
 	require_json_round_trip(json);
 	check_counts(&run->summary);
@@ -135,19 +127,19 @@ void fuzz_rundir(const struct buf *input)
 {
 	struct rng rng = fuzz_rng(input);
 	struct strlist paths = { (char *[]){ RUN, RUN }, rng_below(&rng, 4) ? 1 : 2 };
-	struct run_set d = { 0 };
+	struct run_set set = { 0 };
 	struct error err = { 0 };
 
 	unpack(input);
-	if (run_set_open(&d, &paths, "qwendiag", &err) < 0) {
+	if (run_set_open(&set, &paths, "qwendiag", &err) < 0) {
 		require_refusal(&err);
 	} else {
-		check_run(&d);
-		check_format("the text report", render_text, &d, PLAIN);
-		check_format("the HTML report", render_html, &d, XML);
-		check_format("the JUnit report", render_junit, &d, XML);
-		check_format("the Markdown report", render_markdown, &d, MARKDOWN);
-		check_format("the job summary", render_job_summary, &d, MARKDOWN);
+		check_run(&set);
+		check_format("the text report", render_text, &set, PLAIN);
+		check_format("the HTML report", render_html, &set, XML);
+		check_format("the JUnit report", render_junit, &set, XML);
+		check_format("the Markdown report", render_markdown, &set, MARKDOWN);
+		check_format("the job summary", render_job_summary, &set, MARKDOWN);
 	}
-	run_set_release(&d);
+	run_set_release(&set);
 }

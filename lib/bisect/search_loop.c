@@ -1,0 +1,473 @@
+/* Gives the search the trials and the restarts that it asks for. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/rng.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "bisect/state.h"
+#include "server/live.h"
+#include "stats/streak.h"
+
+/* The p-value below which a flip's trials end early more often than the user's own. */
+#define EARLY_ENDINGS_CHANCE 0.01
+
+enum {
+	GUESSED_RESTART_SECONDS = 180,
+	TRIALS_FOR_ESTIMATE = 5,
+};
+
+/* The demo's trials take no time, so it searches as if they took a real server's. */
+static const struct search_costs demo_costs = { 20, 180 };
+
+static bool is_demo(const struct bisect *b)
+{
+	return b->step->session->target.simulated;
+}
+
+static void save_manifest(const struct bisect *b)
+{
+	struct error next_trial_reports_it;
+
+	bisect_update_result(b);
+	rundir_save_manifest(&b->step->dir, &next_trial_reports_it);
+}
+
+/* Only from the trials and launches that the search has read, so that a replay sees the same. */
+static struct search_costs costs_of(const struct bisect *b)
+{
+	double seconds = 0;
+	int64_t count = 0;
+
+	if (is_demo(b))
+		return demo_costs;
+	for (int64_t i = 0; i < MIN((int64_t)b->manifest->launch_count, b->read_launch); i++) {
+		if (text_equal(b->manifest->launches[i].outcome, "ready")) {
+			seconds += b->manifest->launches[i].seconds;
+			count++;
+		}
+	}
+	return (struct search_costs){
+		b->read_seconds /
+			(double)(MAX(b->read_trials, 1) * b->runner->ctx.settings->concurrency),
+		count ? seconds / (double)count : GUESSED_RESTART_SECONDS,
+	};
+}
+
+/* The part of a combination that was known not to run, this far into the log; or 0. */
+static flag_set unrunnable_part(const struct bisect *b, flag_set flags)
+{
+	for (size_t i = 0; i < b->manifest->unrunnable_count; i++) {
+		const struct unrunnable_record *record = &b->manifest->unrunnable[i];
+		flag_set part = bisect_flags_of(b, record->config);
+
+		if (part && (flags & part) == part && record->after <= (int64_t)b->next_entry)
+			return part;
+	}
+	return 0;
+}
+
+static void read_entry(struct bisect *b, size_t index)
+{
+	const struct logged_trial *entry = &b->log.entries[index];
+	bool is_survey = text_equal(entry->config, SURVEY_LABEL);
+
+	if (!logged_trial_is_judged(entry) || trial_log_is_biased(&b->log, index) ||
+	    (is_survey && (!entry->task || entry->task->skipped)) ||
+	    (entry->launch < b->read_launch && bisect_stays_bad(b)))
+		return;
+	if (entry->launch > b->read_launch && b->read_launch >= 0)
+		search_restarted(b->search);
+	b->read_launch = MAX(b->read_launch, entry->launch);
+	if (is_survey) {
+		search_recall(b->search, entry->state == LOGGED_FAILED);
+		return;
+	}
+	search_record(b->search, bisect_flags_of(b, entry->config), entry->state == LOGGED_FAILED);
+	b->read_trials++;
+	b->read_seconds += entry->seconds;
+}
+
+/* Gives the search the trials that have ended, until it wants a new one. */
+static void feed(struct bisect *b)
+{
+	const struct trial_log *log = &b->log;
+	struct search_step step;
+
+	for (b->wanted = NULL; !b->wanted && search_next(b->search, costs_of(b), &step);) {
+		flag_set part = unrunnable_part(b, step.config);
+
+		if (part) {
+			search_cannot_run(b->search, part);
+		} else if (b->next_entry < log->count &&
+		           log->entries[b->next_entry].state != LOGGED_RUNNING) {
+			read_entry(b, b->next_entry++);
+		} else {
+			b->wanted = bisect_combination(b, step.config);
+			b->wants_fresh = step.fresh;
+		}
+	}
+}
+
+void bisect_replay(struct bisect *b)
+{
+	bool can_restart = b->runner->managed || b->manifest->launch_count;
+
+	if (!b->count)
+		return;
+	search_free(b->search);
+	b->search = search_new(b->count, b->launch_flags, can_restart);
+	b->next_entry = b->announced = 0;
+	b->read_trials = 0;
+	b->read_seconds = 0;
+	b->read_launch = -1;
+	feed(b);
+	save_manifest(b);
+}
+
+static void begin(struct bisect *b)
+{
+	for (size_t i = 0; i < b->manifest->flags.count && b->count < SEARCH_MAX_FLAGS; i++) {
+		struct flag *flag = &b->manifest->flags.flags[i];
+
+		if (flag->untested)
+			continue;
+		b->launch_flags |= edits_need_restart(&flag->edits) ? FLAG_BIT(b->count) : 0;
+		b->tested[b->count++] = flag;
+	}
+	bisect_combination(b, 0);
+	for (size_t i = 0; i < b->log.count; i++)
+		if (b->log.entries[i].config)
+			bisect_combination(b, bisect_flags_of(b, b->log.entries[i].config));
+	if (b->runner->managed)
+		b->runner->managed->needs_restart = b->restart_first && b->launch_flags;
+	bisect_replay(b);
+}
+
+static void announce(struct bisect *b)
+{
+	struct search_status status;
+
+	bisect_status(b, &status);
+	if (status.stays_bad && !b->told_stays_bad)
+		progress_note(
+			b->runner->ctx.progress,
+			"once it fails, the server goes on failing, as with a poisoned cache%s",
+			b->runner->managed ? "; from now on it is restarted after each failure"
+					   : "");
+	if (status.stays_bad && b->manifest->stuck_launch < 0)
+		b->manifest->stuck_launch = b->read_launch;
+	b->told_stays_bad = status.stays_bad;
+	for (; b->announced < status.fix_count; b->announced++) {
+		const struct fix *fix = &status.fixes[b->announced];
+
+		if (bisect_doubt_proof(b, fix))
+			continue;
+
+		const struct combination *combination = bisect_combination(b, fix->flags);
+		char *change = edits_describe(&combination->config.edits);
+
+		progress_note(b->runner->ctx.progress,
+		              "proved a fix: %s (%lld/%lld failed before, %lld/%lld after): %s",
+		              combination->config.label, (long long)fix->before.failed,
+		              (long long)fix->before.trials, (long long)fix->after.failed,
+		              (long long)fix->after.trials, change);
+		free(change);
+		save_manifest(b);
+	}
+}
+
+static void announce_estimate(struct bisect *b)
+{
+	const struct runner *runner = b->runner;
+
+	if (b->estimated || b->read_trials < TRIALS_FOR_ESTIMATE || is_demo(b))
+		return;
+	b->estimated = true;
+
+	struct tally now = bisect_count(b, 0, NULL).tally;
+	/* Shrunk toward a third, since these are only a few trials. */
+	double rate = ((double)now.failed + 0.5) / ((double)now.trials + 1.5);
+	struct search_costs costs = costs_of(b);
+	double seconds = search_typical_seconds(b->count, b->launch_flags, rate, costs);
+	double trials = search_typical_seconds(b->count, 0, rate, (struct search_costs){ 1, 0 });
+	double tokens =
+		(double)runner->tokens_used / (double)MAX(runner->trials_played, 1) * trials;
+	char *restarts = xasprintf(" and %s a restart", format_seconds(costs.restart_seconds).s);
+
+	progress_note(runner->ctx.progress,
+	              "estimate: at %s a trial%s, finding one culprit takes about %s if %s of "
+	              "trials fail",
+	              format_seconds(costs.trial_seconds).s, b->launch_flags ? restarts : "",
+	              format_seconds(seconds).s, format_percent(rate).s);
+	if ((runner->budget.seconds && seconds > runner->budget.seconds) ||
+	    (runner->budget.tokens && tokens > (double)runner->budget.tokens))
+		progress_note(runner->ctx.progress,
+		              "warning: the budget will probably not settle this; raise --budget, "
+		              "name fewer flags, or carry on later with --resume");
+	free(restarts);
+}
+
+static bool needs_restart(const struct bisect *b)
+{
+	const struct managed_server *server = b->runner->managed;
+	int64_t launch = server ? server->launch : 0;
+
+	/* A resumed run may have found a server running, of whose past nothing is known. */
+	return (server && server->needs_restart) ||
+	       (b->wanted->flags & b->launch_flags) != b->served ||
+	       (b->wants_fresh && launch <= b->read_launch) ||
+	       (launch < b->read_launch && (server || bisect_stays_bad(b)));
+}
+
+/* Do its trials end before a counted failure could show, so that they cannot be judged? */
+static bool cannot_be_judged(const struct bisect *b, flag_set flags)
+{
+	struct trial_counts counts = bisect_count(b, flags, NULL), own = bisect_count(b, 0, NULL);
+	struct tally early = { counts.ended_early, counts.trials };
+	struct tally own_early = { own.ended_early, own.trials };
+
+	if (counts.trials > STREAK_LONG && !counts.replied && own.replied)
+		return true;
+	return counts_mostly_ended_early(&counts) ||
+	       (early.failed > MAX(counts.tally.trials, STREAK_LONG) &&
+	        tally_excess_p(early, own_early) < EARLY_ENDINGS_CHANCE);
+}
+
+static bool next_spec(void *arg, struct trial_spec *spec)
+{
+	struct bisect *b = arg;
+
+	if (!b->wanted || needs_restart(b) || !plan_playable(b->plan) ||
+	    cannot_be_judged(b, b->wanted->flags) || bisect_suspects_outage(b))
+		return false;
+
+	int64_t number = trial_log_next_number(&b->log, b->wanted->config.label);
+	/* The same draw for each configuration, so that paired trials play the same scenario. */
+	struct rng rng = { (uint64_t)number };
+
+	*spec = (struct trial_spec){ plan_pick(b->plan, rng_next(&rng)), number,
+		                     &b->wanted->config };
+	trial_log_begin(&b->log, spec);
+	return true;
+}
+
+static bool take_trial(void *arg, const struct trial *trial)
+{
+	struct bisect *b = arg;
+
+	trial_log_record(&b->log, trial);
+	trial_log_note_losses(&b->log);
+	feed(b);
+	announce_estimate(b);
+	announce(b);
+
+	return b->wanted != NULL;
+}
+
+static void mark_unrunnable(struct bisect *b, flag_set part, const char *why)
+{
+	char *label = bisect_label(b, part);
+
+	*PUSH(b->manifest->unrunnable, b->manifest->unrunnable_count) =
+		(struct unrunnable_record){ label, xstrdup(why), (int64_t)b->log.count };
+	progress_note(b->runner->ctx.progress,
+	              "%s cannot run, and the search goes on without it: %.*s", label,
+	              (int)strcspn(why, "\n"), why);
+	feed(b);
+	save_manifest(b);
+}
+
+/* Entrypoints rewrite arguments, so see whether each flip changed what the server shows. */
+static void check_arrival(struct bisect *b, flag_set flags)
+{
+	cJSON *live =
+		flags ? live_settings(b->runner->ctx.server, b->runner->ctx.pool.endpoint) : NULL;
+
+	for (int i = 0; i < b->count; i++) {
+		struct flag *flag = b->tested[i];
+		const struct flag_info *info = flag_info(flag->name);
+		const char *key =
+			info && flags & FLAG_BIT(i) && !flag->doubt ? info->live_key : NULL;
+		const cJSON *before = key ? json_get(b->step->live, key) : NULL;
+
+		/* A switch does not show a change of degree, such as spec=2. */
+		if (!before ||
+		    (flag->value && cJSON_IsBool(before) && text_equal(key, "speculation")) ||
+		    !json_equal(before, json_get(live, key)))
+			continue;
+		flag->doubt = xasprintf(
+			"the flip did not arrive: the server shows the same '%s' as before", key);
+		progress_note(b->runner->ctx.progress, "%s: %s", flag->name, flag->doubt);
+		save_manifest(b);
+	}
+	cJSON_Delete(live);
+}
+
+static bool has_started_before(const struct bisect *b, flag_set launch_part)
+{
+	for (size_t i = 0; i < b->combination_count; i++)
+		if ((b->combinations[i]->flags & b->launch_flags) == launch_part &&
+		    bisect_count(b, b->combinations[i]->flags, NULL).trials)
+			return true;
+	return !launch_part;
+}
+
+enum stop bisect_restart(struct bisect *b, flag_set flags, struct error *err)
+{
+	struct runner *runner = b->runner;
+	flag_set part = flags & b->launch_flags;
+	const struct combination *launch = bisect_combination(b, part);
+
+	if (!runner->managed) {
+		error_setup(err, "the search needs a restart of the server; allow that with --yes");
+		return STOP_ERROR;
+	}
+	progress_note(runner->ctx.progress, "restarting the server %s%s",
+	              part ? "with " : "as it was", part ? launch->config.label : "");
+
+	enum stop stop =
+		configuration_switch(&launch->config, runner, has_started_before(b, part), err);
+
+	if (stop == STOP_SERVER_DOWN && !part)
+		return STOP_ERROR;
+	if (stop == STOP_SERVER_DOWN) {
+		mark_unrunnable(b, part, err->message);
+		return STOP_DONE;
+	}
+	if (stop != STOP_DONE)
+		return stop;
+	b->served = part;
+	check_arrival(b, part);
+	return STOP_DONE;
+}
+
+/* The flags whose request fields the refusal names; failing that, the whole configuration. */
+static flag_set blame_refusal(const struct bisect *b, flag_set flags, const char *message)
+{
+	flag_set named = 0;
+
+	for (int i = 0; i < b->count; i++) {
+		struct configuration alone;
+
+		configuration_init(&alone, "", &b->tested[i]->edits);
+		json_foreach(field, flags & FLAG_BIT(i) ? alone.patch : NULL)
+			named |= strstr(message, field->string) ? FLAG_BIT(i) : 0;
+		configuration_release(&alone);
+	}
+	return named ? named | (flags & b->launch_flags) : flags;
+}
+
+static enum stop give_up_on(struct bisect *b, flag_set flags, struct error *err)
+{
+	struct trial_counts counts = bisect_count(b, flags, NULL);
+
+	if (!counts.ended_early)
+		error_setup(err, "none of its %lld trials got a reply", (long long)counts.trials);
+	else
+		counts_explain_early_endings(&counts, b->runner->ctx.settings->fail_on, err);
+	if (!flags)
+		return STOP_ERROR;
+	mark_unrunnable(b, flags, err->message);
+	return STOP_DONE;
+}
+
+static enum stop advance(struct bisect *b, struct error *err)
+{
+	if (runner_out_of_budget(b->runner))
+		return STOP_BUDGET;
+	if (bisect_suspects_outage(b))
+		return bisect_check_outage(b, err);
+	if (cannot_be_judged(b, b->wanted->flags)) {
+		enum stop stop = b->wanted->flags ? STOP_DONE : bisect_check_outage(b, err);
+
+		return stop == STOP_DONE && b->wanted && cannot_be_judged(b, b->wanted->flags)
+		               ? give_up_on(b, b->wanted->flags, err)
+		               : stop;
+	}
+	if (needs_restart(b))
+		return bisect_restart(b, b->wanted->flags, err);
+
+	enum stop stop = runner_run(b->runner, (struct schedule){ next_spec, take_trial, b }, err);
+
+	trial_log_note_losses(&b->log);
+	b->next_entry = MIN(b->next_entry, b->log.count);
+	feed(b);
+
+	enum blame blame = configuration_blame(b->runner, stop);
+
+	if (blame == BLAME_LAUNCH)
+		mark_unrunnable(b, b->served, err->message);
+	else if (blame == BLAME_REQUEST)
+		mark_unrunnable(b,
+		                blame_refusal(b, bisect_flags_of(b, b->runner->refused->label),
+		                              err->message),
+		                err->message);
+	return blame ? STOP_DONE : stop;
+}
+
+enum stop bisect_search(struct bisect *b, struct error *err)
+{
+	enum stop stop = STOP_DONE;
+	struct search_status status;
+
+	begin(b);
+	announce(b);
+	while (stop == STOP_DONE && b->wanted && plan_playable(b->plan)) {
+		stop = advance(b, err);
+		bisect_status(b, &status);
+		/* A server that is gone fails every configuration alike. */
+		if (!b->wanted && !status.fix_count)
+			stop = bisect_check_outage(b, err);
+	}
+	return b->wanted ? stop : STOP_DONE;
+}
+
+static void describe_suspects(const struct bisect *b, const struct search_status *status,
+                              struct buf *line)
+{
+	enum { SHOWN = 3 };
+	flag_set left = FLAG_BIT(b->count) - 1;
+
+	for (int shown = 0; shown < SHOWN; shown++) {
+		int top = -1;
+
+		for (int i = 0; i < b->count; i++)
+			if (left & FLAG_BIT(i) &&
+			    status->suspicion[i] > (top < 0 ? 0.05 : status->suspicion[top]))
+				top = i;
+		if (top < 0)
+			return;
+		left &= ~FLAG_BIT(top);
+		buf_addf(line, "%s%s %.0f%%", shown ? ", " : " · suspects: ", b->tested[top]->name,
+		         100 * status->suspicion[top]);
+	}
+}
+
+void bisect_describe(void *bisect, struct buf *line)
+{
+	const struct bisect *b = bisect;
+	struct search_status status;
+	int64_t trials = (int64_t)b->log.recorded;
+
+	bisect_status(b, &status);
+	buf_addf(line, "%s · %s trial%s", format_seconds(clock_seconds() - b->runner->started_at).s,
+	         format_count(trials).s, plural(trials));
+	if (!b->wanted) {
+		if (!b->search)
+			buf_addf(line, " · surveying %s",
+			         b->runner->active_count ? b->runner->active[0]->trial.task : "");
+		return;
+	}
+
+	char *fix = bisect_label(b, status.confirming);
+	struct tally tally = bisect_count(b, b->wanted->flags, NULL).tally;
+
+	buf_addf(line, " · %s %s (%lld/%lld failed)", needs_restart(b) ? "starting" : "trying",
+	         b->wanted->config.label, (long long)tally.failed, (long long)tally.trials);
+	if (status.phase == SEARCH_CONFIRMING)
+		buf_addf(line, " to confirm %s", fix);
+	if (status.phase != SEARCH_REPRODUCING)
+		describe_suspects(b, &status, line);
+	free(fix);
+}

@@ -1,0 +1,102 @@
+/*
+ * What the files of this folder share.
+ *
+ * The search of stats/search.h reads the log of trials in launch order. What it asks for next
+ * depends only on what it has read, so a resumed run replays the stored trials and arrives where it
+ * left off.
+ */
+#ifndef BISECT_STATE_H
+#define BISECT_STATE_H
+
+#include "bisect/bisect.h"
+#include "bisect/trial_log.h"
+
+/* Some flipped flags, and the configuration that they make. */
+struct combination {
+	flag_set flags;
+	struct configuration config;
+};
+
+struct bisect {
+	struct step *step;
+	struct runner *runner; /* these three are the step's */
+	struct plan *plan;
+	struct manifest *manifest;
+	struct trial_log log;
+	bool restart_first; /* qwendiag did not start the server that it would begin on */
+
+	/* The manifest's flags that take part; a flag_set has a bit for each. */
+	struct flag *tested[SEARCH_MAX_FLAGS];
+	int count;
+	flag_set launch_flags;
+	struct combination **combinations;
+	size_t combination_count;
+
+	struct search *search;      /* NULL during the survey */
+	struct combination *wanted; /* NULL once the search is over */
+	bool wants_fresh;           /* on a launch of its own */
+	flag_set served;            /* the launch flags that the server has */
+
+	size_t next_entry; /* the search has had those before it */
+	int64_t read_trials, read_launch;
+	double read_seconds;
+	size_t seen_working_at; /* the log's length when a probe last found the server working */
+
+	size_t announced;
+	bool estimated, told_stays_bad;
+};
+
+/* flag_choice.c: fills the manifest's flags, or checks those of a resumed run. */
+int bisect_choose_flags(struct step *step, const struct bisect_params *params, struct error *err);
+
+/*
+ * survey.c: trials before the search, on the server as it is. They show which scenario to use and
+ * which modes occur, and are part of no proof. The tasks take turns until a few trials have failed,
+ * or until enough have not.
+ */
+enum stop survey_run(struct bisect *b, struct error *err);
+struct trial_counts survey_count(const struct trial_log *log);
+const struct task *survey_best_task(const struct trial_log *log); /* most failures a minute */
+
+/* search_loop.c */
+enum stop bisect_search(struct bisect *b, struct error *err);
+void bisect_replay(struct bisect *b); /* starts the search again from the log's beginning */
+enum stop bisect_restart(struct bisect *b, flag_set flags, struct error *err);
+void bisect_describe(void *bisect, struct buf *line); /* as one line of progress */
+
+/* outage.c */
+bool bisect_suspects_outage(const struct bisect *b);
+
+/*
+ * If the latest trials got no reply, sees whether the server works at all. If it does not, they
+ * are set aside, and the run stops unless it comes back.
+ */
+enum stop bisect_check_outage(struct bisect *b, struct error *err);
+
+/* configs.c */
+struct combination *bisect_combination(struct bisect *b, flag_set flags); /* made at first use */
+struct combination *bisect_find_combination(const struct bisect *b, flag_set flags);
+flag_set bisect_flags_of(const struct bisect *b, const char *label);
+char *bisect_label(const struct bisect *b, flag_set flags); /* to be freed */
+void bisect_names(const struct bisect *b, flag_set flags, struct strlist *names);
+void bisect_status(const struct bisect *b, struct search_status *status);
+bool bisect_stays_bad(const struct bisect *b);
+
+/* Of a combination's trials; task may be NULL. */
+struct trial_counts bisect_count(const struct bisect *b, flag_set flags, const struct task *task);
+
+/* The same, but on a server that stays bad, failures in a row count once. */
+struct trial_counts bisect_evidence(const struct bisect *b, flag_set flags,
+                                    const struct task *task);
+
+/* Why it is no fix in spite of its proof, or NULL. */
+const char *bisect_doubt_proof(const struct bisect *b, const struct fix *fix);
+
+/* Has a trial with these launch flags ever got a reply? */
+bool bisect_has_replied(const struct bisect *b, flag_set launch_part);
+
+/* result.c and fix.c: puts what has been found so far into the manifest. */
+void bisect_update_result(const struct bisect *b);
+struct fix_record bisect_describe_fix(const struct bisect *b, const struct fix *fix);
+
+#endif

@@ -1,0 +1,342 @@
+#include "report/bisect_view.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/quote.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "report/next_command.h"
+
+char *fix_title(const struct fix_record *fix)
+{
+	char *names = strlist_join(&fix->flags, " and ");
+	char *title = xasprintf("%s%s", names, fix->flags.count > 1 ? " together" : "");
+
+	free(names);
+	return title;
+}
+
+char *fix_speed(const struct fix_record *fix)
+{
+	if (isnan(fix->before.tokens_per_second + fix->after.tokens_per_second))
+		return NULL;
+	return xasprintf("%s → %s tokens/s · %s → %s a trial",
+	                 format_count(llround(fix->before.tokens_per_second)).s,
+	                 format_count(llround(fix->after.tokens_per_second)).s,
+	                 format_seconds(fmax(fix->before.seconds_per_trial, 0)).s,
+	                 format_seconds(fmax(fix->after.seconds_per_trial, 0)).s);
+}
+
+static void add_counts(struct buf *text, const struct mode_tally *counts)
+{
+	const char *separator = " (";
+
+	buf_addf(text, " %lld/%lld", (long long)counts->tally.failed,
+	         (long long)counts->tally.trials);
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
+		if (!(MODE_BIT(mode) & MODES_FAILING) || !counts->modes[mode])
+			continue;
+		buf_addf(text, "%s%lld %s", separator, (long long)counts->modes[mode],
+		         modes[mode].name);
+		separator = ", ";
+	}
+	buf_adds(text, *separator == ',' ? ")" : "");
+}
+
+void fix_scenarios(const struct fix_record *fix, struct strlist *lines)
+{
+	for (size_t i = 0; fix->scenario_count > 1 && i < fix->scenario_count; i++) {
+		const struct fix_scenario *scenario = &fix->scenarios[i];
+		struct buf text = { 0 };
+
+		buf_addf(&text, "%s: %s,", scenario->name, fix_effect_names[scenario->effect]);
+		add_counts(&text, &scenario->before);
+		buf_adds(&text, " →");
+		add_counts(&text, &scenario->after);
+		strlist_take(lines, buf_detach(&text));
+	}
+}
+
+/* A search that was killed stored its result some trials ago, or never. */
+static void recount(struct bisect_record *found, const struct summary *s)
+{
+	struct bisect_record stale = { .configurations = found->configurations,
+		                       .configuration_count = found->configuration_count };
+
+	record_release(map_bisect, &stale);
+	found->configurations = NULL;
+	found->configuration_count = 0;
+	found->verdict = BISECT_INCONCLUSIVE;
+	found->trials = s->totals.trials;
+	for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
+		size_t i = 0;
+
+		while (i < found->configuration_count &&
+		       !text_equal(found->configurations[i].name, row->config))
+			i++;
+		if (i == found->configuration_count)
+			PUSH(found->configurations, found->configuration_count)->name =
+				xstrdup(row->config);
+
+		struct configuration_record *config = &found->configurations[i];
+
+		config->tally.failed += row->totals.failed;
+		config->tally.trials += row->totals.trials;
+		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+			config->modes[mode] += row->totals.modes[mode];
+	}
+}
+
+/* Adds which scenarios the fixes leave failing, or may. Returns whether each fix leaves one. */
+static bool add_exceptions(struct buf *text, const struct bisect_record *found)
+{
+	static const char *const effects[] = { [EFFECT_UNDECIDED] = "had too few trials",
+		                               [EFFECT_FAILS] = "fails",
+		                               [EFFECT_WORSE] = "gets worse" };
+	bool all_fail = true;
+
+	for (size_t i = 0; i < found->fix_count; i++) {
+		const struct fix_record *fix = &found->fixes[i];
+		char *flags = strlist_join(&fix->flags, " and ");
+		bool fails = false;
+
+		for (size_t k = 0; k < fix->scenario_count; k++) {
+			enum fix_effect effect = fix->scenarios[k].effect;
+
+			fails |= effect == EFFECT_FAILS || effect == EFFECT_WORSE;
+			if (effects[effect])
+				buf_addf(text, "; %s %s with %s", fix->scenarios[k].name,
+				         effects[effect], found->fix_count > 1 ? flags : "it");
+		}
+		all_fail &= fails;
+		free(flags);
+	}
+	return all_fail;
+}
+
+/* If so, the server may have gone bad before the first trial. */
+static bool never_passed_or_restarted(const struct bisect_record *found)
+{
+	for (size_t i = 0; i < found->configuration_count; i++)
+		if (found->configurations[i].tally.failed < found->configurations[i].tally.trials)
+			return false;
+	return !found->restarts;
+}
+
+static const char *explain_inconclusive(const struct bisect_view *view)
+{
+	const struct stop_record *stopped = view->summary->dir->manifest.stopped;
+
+	if (stopped && stopped->reason == STOP_BUDGET)
+		return "the budget ran out first";
+	if (!stopped || stopped->reason != STOP_DONE)
+		return "the search was stopped";
+	return view->found.cleared.count || view->found.undecided.count
+	               ? "what can still be run would not decide it"
+	               : "no flag could be tested";
+}
+
+/* Adds nothing for BISECT_FIXED. */
+static void add_other_verdict(struct buf *text, const struct bisect_view *view)
+{
+	const struct bisect_record *found = &view->found;
+	char *tried = strlist_join(&found->cleared, ", ");
+
+	if (found->verdict == BISECT_NO_FLAG_MATTERS)
+		buf_addf(text, "no flag matters among those tried (%s): %s", tried,
+		         never_passed_or_restarted(found)
+		                 ? "every trial failed, but a restart was not tried"
+		                 : "none accounts for most of the failures");
+	else if (found->verdict == BISECT_CURED_BY_RESTART)
+		buf_adds(text, "a restart cures it: no flag was shown to matter");
+	else if (found->verdict == BISECT_NOT_REPRODUCED)
+		buf_adds(text, "not reproduced: the failure rate is below 5% (95% sure)");
+	else if (found->verdict == BISECT_INCONCLUSIVE)
+		buf_addf(text, "inconclusive: %s%s", explain_inconclusive(view),
+		         found->fix_count ? ", but what follows is proved" : "");
+	free(tried);
+}
+
+static void phrase_verdict(struct bisect_view *view)
+{
+	const struct bisect_record *found = &view->found;
+	const char *doubt = found->may_be_greedy ? "; but this may rest on one observation" : "";
+	struct buf text = { 0 }, exceptions = { 0 };
+	bool in_part = add_exceptions(&exceptions, found);
+
+	view->tone = found->verdict == BISECT_FIXED             ? VERDICT_PASS
+	             : found->verdict == BISECT_NO_FLAG_MATTERS ? VERDICT_FAIL
+	                                                        : VERDICT_INCONCLUSIVE;
+	add_other_verdict(&text, view);
+	view->verdict =
+		text.len
+			? xasprintf("%s%s", text.data, doubt)
+			: xasprintf("fixed%s, by %s%zu change%s%s%s", in_part ? " in part" : "",
+	                            found->fix_count > 1 ? "any one of " : "", found->fix_count,
+	                            plural((int64_t)found->fix_count), buf_str(&exceptions), doubt);
+	for (size_t i = 0; i < found->fix_count; i++) {
+		char *flags = strlist_join(&found->fixes[i].flags, " together with ");
+
+		buf_separate(&text, i ? ", or " : ": ");
+		buf_addf(&text, "%s%s", i ? "" : "the failures are fixed by changing ", flags);
+		free(flags);
+	}
+	view->sentence = xasprintf("%s%s%s", buf_str(&text), buf_str(&exceptions), doubt);
+	buf_release(&exceptions);
+	buf_release(&text);
+}
+
+static void add_names(struct bisect_view *view, enum flag_fate fate, const struct strlist *names)
+{
+	if (names->count)
+		*PUSH(view->lines, view->line_count) =
+			(struct flag_line){ fate, strlist_join(names, ", ") };
+}
+
+static void add_reasons(struct bisect_view *view, enum flag_fate fate, const struct dict *reasons)
+{
+	const struct dict *untested =
+		fate == FATE_NOT_RUN ? &view->found.untested_reasons : &(struct dict){ 0 };
+
+	for (const struct dict_entry *reason = reasons->entries;
+	     reason < reasons->entries + reasons->count; reason++) {
+		struct strlist flags = { 0 };
+
+		if (dict_get(untested, reason->name))
+			continue;
+
+		struct flag_line *line = PUSH(view->lines, view->line_count);
+
+		*line = (struct flag_line){ fate, xasprintf("%s: %s", reason->name, reason->text) };
+		strlist_split(&flags, reason->name, '+');
+		for (size_t i = 0; i < flags.count; i++)
+			line->has_untested_part |= dict_get(untested, flags.items[i]) != NULL;
+		strlist_release(&flags);
+	}
+}
+
+/* One line for all the flags that share a reason. */
+static void add_not_tried(struct bisect_view *view)
+{
+	const struct dict *reasons = &view->found.not_tried;
+	const struct dict_entry *end = reasons->entries + reasons->count;
+	struct strlist told = { 0 };
+
+	for (const struct dict_entry *first = reasons->entries; first < end; first++) {
+		struct buf text = { 0 };
+
+		if (strlist_has(&told, first->text))
+			continue;
+		strlist_add(&told, first->text);
+		for (const struct dict_entry *entry = first; entry < end; entry++)
+			if (text_equal(entry->text, first->text))
+				buf_addf(&text, "%s%s", text.len ? ", " : "", entry->name);
+		buf_addf(&text, ": %s", first->text);
+		*PUSH(view->lines, view->line_count) =
+			(struct flag_line){ FATE_NOT_TRIED, text.data };
+	}
+	strlist_release(&told);
+}
+
+static char *next_command(const struct bisect_view *view, const char *program)
+{
+	const struct rundir *dir = view->summary->dir;
+	const struct bisect_record *found = &view->found;
+	bool is_done = dir->manifest.stopped && dir->manifest.stopped->reason == STOP_DONE;
+	enum mode commonest =
+		found->configuration_count && !found->fix_count
+			? mode_commonest(found->configurations->modes,
+	                                 ~(MODE_BIT(MODE_OK) | MODE_BIT(MODE_WRONG_ANSWER)))
+			: MODE_OK;
+
+	if (is_done && commonest == MODE_OK)
+		return NULL;
+
+	struct buf line = next_command_begin(program, is_done ? "explain" : "bisect");
+
+	if (is_done)
+		quote_argument(&line, modes[commonest].name);
+	else
+		next_command_add_resume(&line, dir);
+	return line.data;
+}
+
+struct bisect_view *bisect_view_new(const struct summary *s, const char *program)
+{
+	const struct manifest *manifest = &s->dir->manifest;
+	struct bisect_view *view = xcalloc(1, sizeof(*view));
+	struct bisect_record *found = &view->found;
+
+	view->summary = s;
+	record_copy(map_bisect, found, manifest->result);
+	if (!manifest->stopped)
+		recount(found, s);
+	for (size_t i = 0; i < manifest->task_count; i++)
+		if (!manifest->tasks[i].skipped)
+			strlist_add(&view->scenarios, manifest->tasks[i].name);
+	phrase_verdict(view);
+	add_names(view, FATE_CLEARED, &found->cleared);
+	if (found->verdict != BISECT_NOT_REPRODUCED)
+		add_names(view, FATE_UNDECIDED, &found->undecided);
+	add_reasons(view, FATE_UNTESTED, &found->untested_reasons);
+	add_reasons(view, FATE_NOT_RUN, &found->unrunnable);
+	add_not_tried(view);
+	add_names(view, FATE_OUT_OF_REACH, &manifest->out_of_reach);
+	view->next = next_command(view, program);
+	return view;
+}
+
+void bisect_view_free(struct bisect_view *view)
+{
+	if (!view)
+		return;
+	record_release(map_bisect, &view->found);
+	strlist_release(&view->scenarios);
+	for (size_t i = 0; i < view->line_count; i++)
+		free(view->lines[i].text);
+	free(view->lines);
+	free(view->verdict);
+	free(view->sentence);
+	free(view->next);
+	free(view);
+}
+
+/* Only what can be counted from the trials. */
+static void add_recount(cJSON *json, const struct bisect_record *found)
+{
+	cJSON *list = json_set(json, "configurations", json_new_array());
+
+	json_set_integer(json, "format", RUN_FORMAT);
+	json_set_string(json, "verdict", bisect_verdict_names[found->verdict]);
+	json_set_integer(json, "trials", found->trials);
+	for (size_t i = 0; i < found->configuration_count; i++) {
+		const struct configuration_record *config = &found->configurations[i];
+		cJSON *entry = json_push(list, json_new_object());
+
+		json_set_string(entry, "name", config->name);
+		json_set(entry, "modes", mode_counts_to_json(config->modes));
+		json_set_integer(entry, "failed", config->tally.failed);
+		json_set_integer(entry, "trials", config->tally.trials);
+	}
+}
+
+cJSON *bisect_view_json(const struct bisect_view *view)
+{
+	const struct summary *s = view->summary;
+	const struct manifest *manifest = &s->dir->manifest;
+	cJSON *json = manifest->result ? record_write(map_bisect, &view->found) : json_new_object();
+
+	if (!manifest->stopped)
+		add_recount(json, &view->found);
+	json_set(json, "out_of_reach", json_new_strings(&manifest->out_of_reach));
+	json_set(json, "scenarios", json_new_strings(&view->scenarios));
+	json_set_integer(json, "prompt_tokens", s->totals.prompt_tokens);
+	json_set_integer(json, "output_tokens", s->totals.output_tokens);
+	json_set_number(json, "seconds", summary_seconds(s));
+	json_set(json, "stopped", record_write(map_stop, manifest->stopped));
+	json_set(json, "server", record_write(map_server, &manifest->server));
+	json_set(json, "next", next_commands_json(view->next));
+	json_set_string(json, "dir", s->dir->path);
+	return json;
+}

@@ -1,0 +1,142 @@
+/* What `doctor` found, and the bisect that would settle it. */
+#include <stdlib.h>
+
+#include "base/units.h"
+#include "report/next_command.h"
+#include "report/report.h"
+
+enum { LABEL_COLUMN = 9 };
+
+static const struct {
+	const char *name;
+	enum colour colour;
+} severities[] = {
+	[SEVERITY_PROBLEM] = { "problem", COLOUR_RED },
+	[SEVERITY_WARNING] = { "warning", COLOUR_YELLOW },
+	[SEVERITY_NOTE] = { "note", COLOUR_PLAIN },
+};
+
+static const char *const bases[] = {
+	[BASIS_FACT] = "fact",
+	[BASIS_REPORTED] = "reported",
+	[BASIS_SUSPECTED] = "suspected",
+};
+
+static char *bisect_command(const struct doctor_result *result, const char *program)
+{
+	struct buf line = next_command_begin(program, "bisect");
+	char *flags = strlist_join(&result->suspects, ",");
+
+	next_command_add_server(&line, (struct server_access){ &result->server, result->launcher });
+	next_command_add(&line, "--flags", *flags ? flags : NULL);
+	free(flags);
+	return buf_detach(&line);
+}
+
+static void label(struct page *page, enum colour colour, const char *text)
+{
+	page_add(page, colour, "%s", text);
+	page_pad(page, LABEL_COLUMN);
+}
+
+static void add_finding(struct page *page, const struct doctor_finding *finding)
+{
+	label(page, severities[finding->rule.severity].colour,
+	      severities[finding->rule.severity].name);
+	page_add(page, COLOUR_BOLD, "%s", finding->rule.name);
+	page_add(page, COLOUR_DIM, " · %s\n", bases[finding->rule.basis]);
+	page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, finding->message);
+	if (finding->rule.link)
+		page_wrap(page, COLOUR_DIM, LABEL_COLUMN, finding->rule.link);
+	page_add(page, COLOUR_PLAIN, "\n");
+}
+
+static void add_totals(struct page *page, const struct doctor_result *result)
+{
+	const struct doctor_findings *findings = &result->findings;
+	const struct strlist *gaps = &findings->unchecked;
+	int64_t problems = (int64_t)doctor_findings_count(findings, SEVERITY_PROBLEM),
+		warnings = (int64_t)doctor_findings_count(findings, SEVERITY_WARNING);
+
+	label(page, COLOUR_DIM, "found");
+	if (problems || warnings)
+		page_add(page, COLOUR_PLAIN, "%s problem%s and %s warning%s",
+		         format_count(problems).s, plural(problems), format_count(warnings).s,
+		         plural(warnings));
+	else if (result->unfinished)
+		page_add(page, COLOUR_PLAIN, "nothing so far, but the server could not be checked");
+	else
+		page_add(page, gaps->count ? COLOUR_PLAIN : COLOUR_GREEN,
+		         "no known trouble in what was checked");
+	page_add(page, COLOUR_PLAIN, "\n");
+	if (gaps->count) {
+		label(page, COLOUR_DIM, "");
+		page_add(page, COLOUR_YELLOW, "not checked:\n");
+	}
+	for (size_t i = 0; i < gaps->count; i++) {
+		page_add(page, COLOUR_PLAIN, "%*s- ", LABEL_COLUMN, "");
+		page_add_line(page, COLOUR_PLAIN, gaps->items[i]);
+		page_add(page, COLOUR_PLAIN, "\n");
+	}
+}
+
+static void add_next(struct page *page, const struct doctor_result *result, const char *program)
+{
+	char *command = bisect_command(result, program),
+	     *more = strlist_join(&result->out_of_reach, ", ");
+
+	label(page, COLOUR_DIM, "next");
+	page_add(page, COLOUR_DIM, "# if replies fail, measure which setting is to blame\n");
+	if (*more)
+		page_add(page, COLOUR_DIM,
+		         "%*s# to try %s too, add --compose FILE or --server 'COMMAND'\n",
+		         LABEL_COLUMN, "", more);
+	if (result->lacks_url)
+		page_add(page, COLOUR_DIM,
+		         "%*s# add --url, since the server's port cannot be told\n", LABEL_COLUMN,
+		         "");
+	page_add(page, COLOUR_PLAIN, "%*s%s\n", LABEL_COLUMN, "", command);
+	free(more);
+	free(command);
+}
+
+void report_doctor_text(struct page *page, const struct doctor_result *result, const char *program)
+{
+	for (size_t i = 0; i < result->findings.checked.count; i++) {
+		label(page, COLOUR_DIM, i ? "" : "checked");
+		page_add_line(page, COLOUR_PLAIN, result->findings.checked.items[i]);
+		page_add(page, COLOUR_PLAIN, "\n");
+	}
+	page_add(page, COLOUR_PLAIN, "\n");
+	for (size_t i = 0; i < result->findings.count; i++)
+		add_finding(page, &result->findings.items[i]);
+	add_totals(page, result);
+	add_next(page, result, program);
+}
+
+cJSON *report_doctor_json(const struct doctor_result *result, const char *program)
+{
+	cJSON *json = json_new_object();
+	char *command = bisect_command(result, program);
+
+	json_set_integer(json, "format", RUN_FORMAT);
+	json_set(json, "checked", json_new_strings(&result->findings.checked));
+	json_set(json, "unchecked", json_new_strings(&result->findings.unchecked));
+
+	cJSON *findings = json_set(json, "findings", json_new_array());
+
+	for (size_t i = 0; i < result->findings.count; i++) {
+		const struct doctor_finding *finding = &result->findings.items[i];
+		cJSON *entry = json_push(findings, json_new_object());
+
+		json_set_string(entry, "rule", finding->rule.name);
+		json_set_string(entry, "severity", severities[finding->rule.severity].name);
+		json_set_string(entry, "basis", bases[finding->rule.basis]);
+		json_set_string(entry, "message", finding->message);
+		json_set_string(entry, "link", finding->rule.link);
+	}
+	json_set_string(json, "bisect_command", command);
+	json_set(json, "out_of_reach", json_new_strings(&result->out_of_reach));
+	free(command);
+	return json;
+}

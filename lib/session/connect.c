@@ -1,0 +1,180 @@
+/* Getting a running server for a step, and the right to restart it. */
+#include <stdlib.h>
+
+#include "base/term.h"
+#include "server/patch.h"
+#include "session/launch_spec.h"
+#include "session/restore.h"
+#include "session/target.h"
+
+static void warn_about_fields(const struct step *step)
+{
+	const struct dialect *dialect = step->session->target.server.dialect;
+	struct strlist warnings = { 0 };
+
+	patch_doubts(step->settings.set, dialect, &warnings);
+	for (size_t i = 0; i < step->plan.scenario_count; i++)
+		patch_doubts(json_get(step->plan.scenarios[i]->doc, "request"), dialect, &warnings);
+	for (size_t i = 0; i < warnings.count; i++)
+		print_message("warning: %s", warnings.items[i]);
+	strlist_release(&warnings);
+}
+
+int step_create_dir(struct step *step, struct error *err)
+{
+	if (!step->dir.path && rundir_create(&step->dir, step->params.out, step->command, err) < 0)
+		return -1;
+	step->session->target.managed.dir = &step->dir;
+	return restore_track(step, err);
+}
+
+static void manage_server(struct step *step)
+{
+	step->session->target.may_restart = true;
+	step->runner.managed = &step->session->target.managed;
+}
+
+/* Starts the server as the user gave it. */
+static int start_server(struct step *step, struct error *err)
+{
+	if (!step->session->params->quiet)
+		print_message("starting the server; its log goes to %s/logs", step->dir.path);
+	manage_server(step);
+
+	enum stop stop = configuration_switch(&step->runner.ctx.plain, &step->runner, false, err);
+
+	if (stop == STOP_BUDGET || stop == STOP_INTERRUPTED) {
+		error_setup(err, "the budget ran out before the server was ready; raise --budget");
+		err->kind = ERROR_BUDGET;
+	}
+	return stop == STOP_DONE ? 0 : -1;
+}
+
+static void tell_compose_files(const struct session *s)
+{
+	struct strlist files = { 0 };
+
+	if (!launch_spec_files(s->target.spec, s->target.launcher, &files) && !s->params->quiet) {
+		char *names = strlist_join(&files, ", ");
+
+		print_message("the service is made from %s", names);
+		free(names);
+	}
+	strlist_release(&files);
+}
+
+/* Starts the server, unless it is running as the user left it. */
+static int launch(struct step *step, struct error *err)
+{
+	const struct launcher *launcher = step->session->target.launcher;
+	bool is_leftover;
+
+	tell_compose_files(step->session);
+	if (restore_look(step, &is_leftover, err) < 0)
+		return -1;
+	if (!launcher->running || is_leftover)
+		return step_create_dir(step, err) < 0 ? -1 : start_server(step, err);
+	if (launcher->mismatch)
+		print_message("warning: %s", launcher->mismatch);
+	/* A service that has just been brought up is still loading. */
+	return target_identify(step, launcher->ready_seconds, err);
+}
+
+/* Takes the server as an earlier step left it, unless that was down or with a change. */
+static int carry_on(struct step *step, struct error *err)
+{
+	struct target *t = &step->session->target;
+
+	if (!t->may_restart)
+		return 0;
+	manage_server(step);
+	t->managed.launch = 0;
+	if (step_create_dir(step, err) < 0)
+		return -1;
+	return configuration_is_served(&step->runner.ctx.plain, &step->runner)
+	               ? 0
+	               : start_server(step, err);
+}
+
+/* A dry run starts nothing, and does without a server if it must. */
+static int pretend(struct step *step, struct error *err)
+{
+	struct target *t = &step->session->target;
+	char *served =
+		t->spec ? launch_config_get(&t->launcher->base, "--served-model-name") : NULL;
+
+	if (t->spec && !served)
+		served = launch_config_model(&t->launcher->base);
+	if (!t->spec) {
+		if (t->endpoint.url.host && target_identify(step, 0, err) == 0)
+			return 0;
+		if (err->kind != ERROR_SETUP || t->server.models.count)
+			return -1;
+		print_message("%s", err->message);
+		print_message("what follows is therefore not fitted to a server");
+	}
+	t->server.dialect = t->spec ? t->launcher->base.dialect : &dialects[DIALECT_GENERIC];
+	xreplace(&t->server.model, t->model ? t->model : served ? served : "MODEL");
+	free(served);
+	return 0;
+}
+
+static int connect_first(struct step *step, struct error *err)
+{
+	struct session *s = step->session;
+	struct target *t = &s->target;
+
+	if (s->params->dry_run ? pretend(step, err)
+	    : t->spec          ? launch(step, err)
+	                       : target_identify(step, 0, err))
+		return -1;
+	t->is_connected = true;
+	launch_config_init(&t->unseen, CONFIG_UNSEEN, NULL);
+	if (t->server.dialect->id != DIALECT_GENERIC)
+		session_launch_config(s)->dialect = t->server.dialect;
+	return 0;
+}
+
+int step_connect(struct step *step, struct error *err)
+{
+	struct session *s = step->session;
+	struct target *t = &s->target;
+
+	step->runner.started_at = clock_seconds();
+	if ((t->is_connected ? carry_on(step, err) : connect_first(step, err)) < 0)
+		return -1;
+	if (!step->params.resume)
+		plan_fit(&step->plan, &t->server, s->params->dry_run ? NULL : &t->endpoint);
+	warn_about_fields(step);
+	/* Waiting for someone else's server spends no budget. */
+	if (!step->runner.managed)
+		step->runner.started_at = clock_seconds();
+	return 0;
+}
+
+int step_allow_restarts(struct step *step, const char *reason, struct error *err)
+{
+	struct session *s = step->session;
+	struct target *t = &s->target;
+	const struct terminal *terminal = s->params->terminal;
+	const char *obstacle = NULL;
+
+	if (!t->launcher && reason && terminal)
+		target_set_launcher(s, terminal->launcher(s->loop, t->server.dialect));
+	if (!t->launcher)
+		obstacle =
+			"; add --server 'COMMAND' or --compose FILE, put start and stop hooks in "
+			"qwendiag.yaml, or run this on a terminal and restart it by hand";
+	else if (t->launcher->mismatch && !t->may_restart)
+		obstacle = ", which could not be put back as it is";
+	else if (t->may_restart || !t->spec || s->params->yes ||
+	         (terminal &&
+	          terminal->confirm(s->loop, "The server is running. May qwendiag stop and "
+	                                     "restart it? It will be put back at the end.")))
+		manage_server(step);
+	else
+		obstacle = ", which is running; allow that with --yes";
+	return obstacle && reason ? error_input(err, "trying %s means restarting the server%s",
+	                                        reason, obstacle)
+	                          : 0;
+}

@@ -1,0 +1,149 @@
+#include "session/restore.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/proc.h"
+#include "base/term.h"
+#include "session/target.h"
+
+enum { GUARDS_SECONDS = 120 };
+
+static void copy_spec(struct step *step)
+{
+	struct manifest *manifest = &step->dir.manifest;
+
+	if (!manifest->launcher)
+		manifest->launcher = xcalloc(1, sizeof(*manifest->launcher));
+	record_copy(map_launch_spec, manifest->launcher, step->session->target.spec);
+}
+
+/* Any of the session's run directories may be the one that is resumed after a kill. */
+static int record_start(void *arg, const struct strlist *edits, struct error *err)
+{
+	struct session *s = arg;
+	struct target *t = &s->target;
+
+	t->spec->in_use = true;
+	strlist_release(&t->spec->edits);
+	strlist_extend(&t->spec->edits, edits);
+	for (struct step *step = s->steps; step; step = step->earlier) {
+		struct manifest *manifest = &step->dir.manifest;
+
+		if (!step->dir.log || (!manifest->has_plan && !launcher_outlives(t->launcher)))
+			continue;
+		if (!manifest->has_plan) {
+			free(manifest->server.url);
+			manifest->server.url = url_show(&t->endpoint.url);
+		}
+		copy_spec(step);
+		if (rundir_save_manifest(&step->dir, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* The guards of a killed run are still ending what it ran, and a hook may be halfway. */
+static int await_guards(const struct step *step, struct error *err)
+{
+	double deadline = clock_seconds() + GUARDS_SECONDS;
+
+	while (!proc_lock_folder(step->dir.path))
+		if (clock_seconds() > deadline || !loop_sleep(step->session->loop, 0.1))
+			return error_setup(err, "what '%s' last started is still ending; try again",
+			                   step->dir.path);
+	return 0;
+}
+
+int restore_track(struct step *step, struct error *err)
+{
+	struct launcher *launcher = step->session->target.launcher;
+	struct launch_spec *spec = step->session->target.spec;
+
+	if (!spec)
+		return 0;
+	spec->found_running = launcher->found_running;
+	spec->in_use = launcher->touched;
+	if (launcher->project) {
+		cJSON_Delete(spec->project);
+		spec->project = json_copy(launcher->project);
+		xreplace(&spec->service_command, launcher->base.command);
+		xreplace(&spec->image, launcher->base.image);
+	}
+	copy_spec(step);
+	launcher->record = record_start;
+	launcher->record_arg = step->session;
+	return await_guards(step, err);
+}
+
+/* A server that is loading does not answer, and a second must not be started beside it. */
+static bool may_be_loading(const struct target *t)
+{
+	return (double)(time(NULL) - t->spec->put_back_at) < t->launcher->ready_seconds;
+}
+
+int restore_look(struct step *step, bool *is_leftover, struct error *err)
+{
+	const struct target *t = &step->session->target;
+
+	*is_leftover = t->spec->in_use && step->dir.manifest.launch_count;
+	if (step->dir.path && await_guards(step, err) < 0)
+		return -1;
+	if (!*is_leftover || !launcher_outlives(t->launcher)) {
+		if (launcher_look(t->launcher, err) < 0)
+			return -1;
+		if (t->launcher->running || !may_be_loading(t))
+			return 0;
+		*is_leftover = true;
+	}
+	launcher_inherit(t->launcher, &t->spec->edits, t->spec->found_running);
+	return 0;
+}
+
+int restore_after_false_start(struct step *step, struct error *err)
+{
+	struct rundir *dir = &step->dir;
+	bool is_leftover;
+
+	if (rundir_lock(dir, err) < 0 || target_locate(step, err) < 0)
+		return -1;
+	if (!step->session->target.spec)
+		return error_input(err, "'%s' holds no run; give its command again", dir->path);
+	if (restore_look(step, &is_leftover, err) < 0)
+		return -1;
+	if (restore_finish(step->session) < 0)
+		return error_setup(err, "the server that '%s' started may still run", dir->path);
+	return error_input(err,
+	                   "the run in '%s' had not reached its first trial; its server is now "
+	                   "stopped, so give its command again",
+	                   dir->path);
+}
+
+int restore_finish(struct session *s)
+{
+	struct target *t = &s->target;
+	bool was_touched = t->launcher && t->spec && t->launcher->touched;
+	bool starts_again = was_touched && t->launcher->found_running;
+	struct error err;
+
+	if (starts_again && !s->params->quiet)
+		print_message("starting the server again as it was found");
+
+	int rc = launcher_finish(t->launcher, &err);
+
+	t->launcher = NULL;
+	if (rc < 0)
+		print_message("%s", err.message);
+	if (rc < 0 || !was_touched)
+		return rc;
+	t->spec->in_use = false;
+	t->spec->put_back_at = starts_again ? time(NULL) : 0;
+	for (struct step *step = s->steps; step; step = step->earlier) {
+		copy_spec(step);
+		if (step->dir.log && step->dir.manifest.has_plan)
+			rundir_save_manifest(&step->dir, &err);
+		else
+			rundir_remove_if_unused(&step->dir);
+	}
+	return 0;
+}

@@ -1,0 +1,37 @@
+#include "session/session.h"
+
+#include <stdlib.h>
+
+#include "session/launch_spec.h"
+#include "session/restore.h"
+
+int session_signal(const struct session *s)
+{
+	return s->early_signal || !s->loop ? s->early_signal : loop_signal(s->loop);
+}
+
+struct launch_config *session_launch_config(struct session *s)
+{
+	return s->target.launcher ? &s->target.launcher->base : &s->target.unseen;
+}
+
+int session_end(struct session *s)
+{
+	struct target *t = &s->target;
+	int rc = restore_finish(s);
+
+	managed_server_release(&t->managed);
+	launch_config_release(&t->unseen);
+	server_release(&t->server);
+	endpoint_release(&t->endpoint);
+	launch_spec_free(t->spec);
+	free(t->model);
+	http_free(s->http);
+	loop_free(s->loop);
+	cJSON_Delete(s->project);
+	for (struct step *step = s->steps, *earlier; step; step = earlier) {
+		earlier = step->earlier;
+		step_free(step);
+	}
+	return rc;
+}

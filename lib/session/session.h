@@ -1,0 +1,56 @@
+/*
+ * A session: one server under test, for any number of drivers in turn. Each driver adds a step
+ * (step.h). The first step that needs the server finds or starts it, later ones use it as it runs,
+ * and the end of the session leaves it as it was found.
+ *
+ *	struct session session = { &params };
+ *
+ *	run_scenarios(&session, &run_params, &run_result, err);
+ *	bisect_run(&session, &bisect_params, &bisect_result, err);
+ *	... report and release the results, which borrow from the session ...
+ *	session_end(&session);
+ */
+#ifndef SESSION_SESSION_H
+#define SESSION_SESSION_H
+
+#include "session/params.h"
+
+/* The server under test. */
+struct target {
+	struct endpoint endpoint;
+	struct server server;
+	char *model; /* the user's choice, or NULL */
+	bool simulated;
+	bool is_connected; /* a step has found or started it */
+
+	struct launch_spec *spec;  /* NULL unless the user has said how it starts */
+	struct launcher *launcher; /* may be NULL */
+	struct managed_server managed;
+	bool may_restart;
+	struct launch_config unseen; /* stands in where there is no launcher */
+};
+
+/* Starts as { params }. */
+struct session {
+	const struct session_params *params;
+
+	/* NULL until a step locates the server: a loop catches Ctrl-C, and input may come first. */
+	struct loop *loop;
+	struct http *http;
+	cJSON *project; /* qwendiag.yaml */
+	struct target target;
+
+	struct step *steps; /* the latest first */
+	int early_signal;   /* one that came before there was a loop */
+};
+
+/* The stop signal that came, or 0. */
+int session_signal(const struct session *s);
+
+/* How the server is started, as far as that is known. After step_connect(). */
+struct launch_config *session_launch_config(struct session *s);
+
+/* Puts the server back and releases everything. If the first fails, says so and returns -1. */
+int session_end(struct session *s);
+
+#endif

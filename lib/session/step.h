@@ -1,0 +1,73 @@
+/*
+ * One driver's turn in a session: its scenarios, its settings, its runner and its run directory.
+ * A driver calls the functions below in their order, and leaves out those that it does not need.
+ */
+#ifndef SESSION_STEP_H
+#define SESSION_STEP_H
+
+#include "session/session.h"
+
+struct step {
+	struct session *session;
+	struct step *earlier;
+	const char *command;
+	struct step_params params;
+
+	/* For the driver to set before step_load(). */
+	const struct rundir *server_from; /* a run that names the server, and is not resumed */
+	bool ignores_project_launcher;    /* qwendiag.yaml then only says where the server is */
+
+	struct plan plan;
+	struct settings settings;
+	struct runner runner;
+	struct rundir dir;      /* its manifest can be filled in before it has a path */
+	double earlier_seconds; /* that a resumed run has already taken */
+
+	cJSON *live;    /* the server's own settings, if the driver has asked for them */
+	cJSON *request; /* see step_flag_context() */
+};
+
+/* It lasts until the session ends. */
+struct step *step_new(struct session *s, const char *command, const struct step_params *params);
+void step_free(struct step *step);
+
+/*
+ * Loads the scenarios, or else those named in `defaults` (NULL: all), and the settings, from the
+ * parameters or from the run to resume; and locates the server.
+ */
+int step_load(struct step *step, const char *defaults, struct error *err);
+
+/* Starts or reaches the server, and fits the plan to it. A dry run can do without a server. */
+int step_connect(struct step *step, struct error *err);
+
+/* Fails if the server can play no task. The error can be appended to. */
+int step_check_playable(const struct step *step, struct error *err);
+
+/* What a flag's change depends on, as the plan is now. Valid until the next call. */
+struct flag_context step_flag_context(struct step *step);
+
+/*
+ * Lets the runner restart the server, if the user agrees. reason names what needs that; if it is
+ * NULL, to be refused is no error.
+ */
+int step_allow_restarts(struct step *step, const char *reason, struct error *err);
+
+/* Makes the run directory, unless resuming, and saves the manifest. The runner then keeps trials.
+ */
+int step_open_dir(struct step *step, struct error *err);
+
+/* Shows a line of progress, which describe adds to, until step_hide_progress(). */
+void step_show_progress(struct step *step, void (*describe)(void *arg, struct buf *line),
+                        void *arg);
+void step_hide_progress(struct step *step);
+
+/*
+ * Notes in the manifest why and when the trials stopped. Returns -1 if an error came before any
+ * trial: then there is no result, only the reason.
+ */
+int step_record_stop(struct step *step, enum stop stop, const struct error *why);
+
+/* Describes the server as it is now. The result borrows from the step. */
+struct server_access step_access(struct step *step);
+
+#endif

@@ -1,0 +1,281 @@
+#include "store/manifest.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "scenario/scenario.h"
+#include "stats/gate.h"
+
+enum { FILLER_MAX_BYTES = 8 * CONTEXT_SIZE_MAX };
+
+const char *const stop_names[] = { "done", "budget", "interrupted", "server-down", "error", NULL };
+
+void map_server(struct mapper *m, void *record)
+{
+	struct server_record *server = record;
+
+	map_text(m, "url", &server->url, NULL);
+	map_text(m, "dialect", &server->dialect, NULL);
+	map_text(m, "version", &server->version, NULL);
+	map_text(m, "model", &server->model, NULL);
+	map_integer(m, "context", &server->context, 0);
+	map_bool(m, "simulated", &server->simulated);
+	map_bool(m, "discovered", &server->discovered);
+	map_text(m, "ca_file", &server->ca_file, NULL);
+	map_texts(m, "headers", &server->headers);
+	if (map_has(m, "sent_key", &server->has_sent_key))
+		map_bool(m, "sent_key", &server->sent_key);
+}
+
+int server_record_check_same(const struct server_record *before, const struct server_record *now,
+                             struct error *err)
+{
+	static const char *const keys[] = { "dialect", "version", "context" };
+	cJSON *old = record_write(map_server, before), *new = record_write(map_server, now);
+	int rc = 0;
+
+	for (size_t i = 0; i < ARRAY_LEN(keys) && rc == 0; i++) {
+		char *was = json_text(json_get(old, keys[i])),
+		     *is = json_text(json_get(new, keys[i]));
+
+		if (!text_equal(was, is))
+			rc = error_input(
+				err,
+				"the server's %s was %s and is now %s, so the trials would "
+				"not be alike; start a new run",
+				keys[i], was, is);
+		free(was);
+		free(is);
+	}
+	cJSON_Delete(old);
+	cJSON_Delete(new);
+	return rc;
+}
+
+void map_launch_spec(struct mapper *m, void *record)
+{
+	struct launch_spec *spec = record;
+
+	map_text(optional(m), "script", &spec->script, NULL);
+	map_text(optional(m), "command", &spec->command, NULL);
+	map_texts(optional(m), "compose", &spec->compose);
+	map_text(optional(m), "service", &spec->service, NULL);
+	map_text(optional(m), "start", &spec->start, NULL);
+	map_text(optional(m), "stop", &spec->stop, NULL);
+	map_bool(m, "from_config", &spec->from_config);
+	map_text(m, "folder", &spec->folder, ".");
+	map_bool(m, "gives_url", &spec->gives_url);
+	map_bool(m, "found_running", &spec->found_running);
+	map_bool(m, "in_use", &spec->in_use);
+	map_tree(optional(m), "project", &spec->project);
+	if (map_when(m, spec->service_command || spec->image)) {
+		struct mapper setup = map_object(m, "setup");
+
+		map_text(&setup, "command", &spec->service_command, NULL);
+		map_text(&setup, "image", &spec->image, NULL);
+	}
+	if (map_when(m, spec->in_use))
+		map_texts(m, "edits", &spec->edits);
+	map_integer(optional(m), "put_back_at", &spec->put_back_at, -1);
+}
+
+static void map_settings(struct mapper *m, void *record)
+{
+	struct settings *s = record;
+
+	map_bounded(m, "trials", &s->trials, 1, TRIALS_MAX);
+	map_bounded(m, "concurrency", &s->concurrency, 1, CONCURRENCY_MAX);
+	map_tree(m, "set", &s->set);
+	map_integer(optional(m), "seed", &s->seed, -1);
+	map_bool(m, "no_abort", &s->no_abort);
+	map_bool(m, "save_all", &s->save_all);
+	map_mode_set(optional(m), "fail_on", &s->fail_on, MODES_FAILING);
+	map_bounded(optional(m), "nudges", &s->nudges, 0, NUDGES_MAX);
+	map_number(m, "timeout", &s->timeouts.first_seconds, 0);
+	map_number(m, "idle_timeout", &s->timeouts.idle_seconds, 0);
+}
+
+void settings_copy(struct settings *to, const struct settings *from)
+{
+	record_copy(map_settings, to, from);
+}
+
+static void map_varied(struct mapper *m, unsigned *varied)
+{
+	struct strlist names = { 0 };
+
+	if (*varied & VARIED_SEED)
+		strlist_add(&names, "seed");
+	if (*varied & VARIED_PROMPT)
+		strlist_add(&names, "prompt");
+	map_texts(m, "varied", &names);
+	*varied = (strlist_has(&names, "seed") ? VARIED_SEED : 0) |
+	          (strlist_has(&names, "prompt") ? VARIED_PROMPT : 0);
+	strlist_release(&names);
+}
+
+static void map_task(struct mapper *m, void *record)
+{
+	struct task_record *task = record;
+
+	map_text(m, "name", &task->name, "");
+	map_bool(m, "recorded", &task->is_recorded);
+	if (!map_has(m, "source", &task->has_source))
+		return;
+	map_text(m, "source", &task->source, NULL);
+	map_text(m, "file", &task->file, "");
+	map_text(m, "fingerprint", &task->fingerprint, NULL);
+	map_number(m, "max_fail_rate", &task->max_fail_rate, NAN);
+	map_integer(m, "size", &task->size, 0);
+	map_bounded(m, "filler_bytes", &task->filler_bytes, 0, FILLER_MAX_BYTES);
+	map_integer(m, "prompt_tokens", &task->prompt_tokens, 0);
+	map_number(m, "bytes_per_token", &task->bytes_per_token, 1);
+	map_bool(m, "measured", &task->measured);
+	map_bool(m, "may_be_copies", &task->may_be_copies);
+	map_text(m, "skipped", &task->skipped, NULL);
+	if (map_has(m, "varied", &task->has_varied)) {
+		map_varied(m, &task->varied);
+		map_bool(m, "replies_differ", &task->replies_differ);
+	}
+	if (map_has(m, "replies_identical", &task->has_replies)) {
+		map_bool(m, "replies_identical", &task->replies_identical);
+		map_bool(m, "may_be_greedy", &task->may_be_greedy);
+	}
+}
+
+void map_sweep(struct mapper *m, void *record)
+{
+	struct sweep_record *config = record;
+
+	map_text(m, "name", &config->name, "");
+	map_dict(m, "values", &config->values);
+	map_texts(m, "edits", &config->edits);
+	map_bool(m, "may_be_copies", &config->may_be_copies);
+	map_text(optional(m), "skipped", &config->skipped, NULL);
+	map_text(optional(m), "error", &config->error, NULL);
+}
+
+static void map_launch(struct mapper *m, void *record)
+{
+	struct launch_record *launch = record;
+
+	map_text(m, "config", &launch->config, NULL);
+	map_text(m, "log", &launch->log, NULL);
+	map_bool(optional(m), "first", &launch->is_first);
+	map_text(optional(m), "outcome", &launch->outcome, NULL);
+	if (map_when(m, launch->outcome))
+		map_number(m, "seconds", &launch->seconds, 0);
+	map_text(optional(m), "error", &launch->error, NULL);
+	map_text(optional(m), "died", &launch->died, NULL);
+}
+
+static void map_recheck(struct mapper *m, void *record)
+{
+	struct recheck_record *recheck = record;
+
+	map_text(m, "scenario", &recheck->scenario, NULL);
+	map_text(optional(m), "config", &recheck->config, "");
+	map_integer(m, "from", &recheck->from, 0);
+	map_count(optional(m), "tokens", &recheck->tokens);
+	map_text(optional(m), "control", &recheck->control, NULL);
+	if (map_when(m, recheck->control))
+		map_bool(m, "control_passed", &recheck->control_passed);
+	map_integer(optional(m), "passed_after_restart", &recheck->passed_after_restart, -1);
+}
+
+static void map_gate(struct mapper *m, void *record)
+{
+	struct gate_record *gate = record;
+
+	map_number(optional(m), "margin", &gate->margin, 0);
+	map_number(optional(m), "max_fail_rate", &gate->max_fail_rate, GATE_NO_LIMIT);
+	map_pointer(m, "baseline", gate->baseline, map_baseline);
+}
+
+void map_stop(struct mapper *m, void *record)
+{
+	struct stop_record *stop = record;
+
+	map_enum(m, "reason", stop->reason, stop_names, STOP_ERROR);
+	map_text(optional(m), "message", &stop->message, NULL);
+}
+
+/* Its edits are as they were stored: a bisect checks them when it is resumed. */
+void map_flag(struct mapper *m, void *record)
+{
+	struct flag *flag = record;
+
+	map_text(m, "name", &flag->name, "");
+	map_text(m, "value", &flag->value, NULL);
+	map_texts(m, "edits", &flag->edits);
+	map_text(m, "untested", &flag->untested, NULL);
+	map_text(m, "doubt", &flag->doubt, NULL);
+	map_text(m, "note", &flag->note, NULL);
+}
+
+static void map_unrunnable(struct mapper *m, void *record)
+{
+	struct unrunnable_record *unrunnable = record;
+
+	map_text(m, "config", &unrunnable->config, "");
+	map_text(m, "reason", &unrunnable->reason, NULL);
+	map_integer(m, "after", &unrunnable->after, 0);
+}
+
+static void map_outage(struct mapper *m, void *record)
+{
+	struct outage_record *outage = record;
+
+	map_integer(m, "first", &outage->first, 1);
+	map_integer(m, "last", &outage->last, 0);
+}
+
+static void map_bisect_state(struct mapper *m, struct manifest *run)
+{
+	map_list(m, "flags", run->flags.flags, run->flags.count, map_flag);
+	map_bool(m, "choose_scenario", &run->choose_scenario);
+	map_bool(m, "choose_flags", &run->choose_flags);
+	map_texts(optional(m), "out_of_reach", &run->out_of_reach);
+	map_list(optional(m), "unrunnable", run->unrunnable, run->unrunnable_count, map_unrunnable);
+	map_list(optional(m), "set_aside", run->outages, run->outage_count, map_outage);
+	map_integer(optional(m), "failures_stuck_in_launch", &run->stuck_launch, -1);
+	map_pointer(m, "result", run->result, map_bisect);
+}
+
+void map_manifest(struct mapper *m, void *record)
+{
+	struct manifest *run = record;
+
+	map_integer(m, "format", &run->format, 0);
+	map_text(m, "command", &run->command, NULL);
+	map_text(m, "qwendiag", &run->version, NULL);
+	map_text(m, "started", &run->started, NULL);
+	map_pointer(m, "launcher", run->launcher, map_launch_spec);
+	map_list(optional(m), "launches", run->launches, run->launch_count, map_launch);
+	if (m->direction == MAP_READ)
+		run->has_plan = json_array(m->object, "scenarios") != NULL;
+	if (!map_when(m, run->has_plan)) {
+		struct mapper server = map_object(m, "server");
+
+		map_text(&server, "url", &run->server.url, NULL);
+		return;
+	}
+	map_record(m, "server", &run->server, map_server);
+	map_record(m, "settings", &run->settings, map_settings);
+	map_pointer(m, "gate", run->gate, map_gate);
+	map_list(optional(m), "configs", run->sweep, run->sweep_count, map_sweep);
+	map_list(m, "scenarios", run->tasks, run->task_count, map_task);
+	map_list(optional(m), "rechecks", run->rechecks, run->recheck_count, map_recheck);
+	if (map_when(m, manifest_is_of(run, "bisect")))
+		map_bisect_state(m, run);
+	map_pointer(m, "stopped", run->stopped, map_stop);
+	map_number(optional(m), "seconds", &run->seconds, NAN);
+	if (map_when(m, !isnan(run->seconds)))
+		map_integer(m, "unfinished_tokens", &run->unfinished_tokens, 0);
+}
+
+bool manifest_is_of(const struct manifest *manifest, const char *command)
+{
+	return text_equal(manifest->command, command);
+}

@@ -1,0 +1,175 @@
+/*
+ * What run.json says about a run, as qwendiag-run-directory(5) describes it. Each record owns its
+ * members. A text may be NULL unless it is a name.
+ */
+#ifndef STORE_MANIFEST_H
+#define STORE_MANIFEST_H
+
+#include "flags/flag.h"
+#include "store/baseline.h"
+#include "store/bisect_record.h"
+#include "store/settings.h"
+
+/* A server and how to reach it, without credentials. */
+struct server_record {
+	char *url, *dialect, *version, *model;
+	int64_t context;
+	bool simulated, discovered;
+	char *ca_file;
+	struct strlist headers;
+	bool sent_key, has_sent_key; /* version 0.1.0 did not record it */
+};
+
+/* How the server is started: by a command, by compose files, or by hooks. */
+struct launch_spec {
+	char *command, *script;
+	struct strlist compose;
+	char *service, *start, *stop;
+	char *folder;     /* in which all of these run */
+	bool from_config; /* qwendiag.yaml gave them */
+	bool gives_url;
+
+	/* What Compose made of its files. */
+	cJSON *project;
+	char *service_command, *image;
+
+	/* What it takes to leave the server as it was found. */
+	bool found_running, in_use;
+	struct strlist edits; /* of the last start, while it is in use */
+	int64_t put_back_at;  /* in Unix time; 0 if it was only stopped, negative before either */
+};
+
+enum { VARIED_SEED = 1, VARIED_PROMPT = 2 };
+
+/* See trial/task.h. */
+struct task_record {
+	char *name;
+	bool is_recorded; /* a saved request, or traffic */
+	bool has_source;  /* traffic has none, nor anything below */
+	char *source, *file, *fingerprint, *skipped;
+	double max_fail_rate; /* NAN if the scenario has none */
+	int64_t size, filler_bytes, prompt_tokens;
+	double bytes_per_token;
+	bool measured, may_be_copies;
+
+	/* What its trials have shown. */
+	bool has_varied, has_replies;
+	unsigned varied;
+	bool replies_differ, replies_identical, may_be_greedy;
+};
+
+/* One configuration of a sweep. */
+struct sweep_record {
+	char *name;
+	struct dict values;
+	struct strlist edits;
+	bool may_be_copies;
+	char *error, *skipped; /* why it could not run, and the first line of that */
+};
+
+/* One start of the server. */
+struct launch_record {
+	char *config, *log;
+	bool is_first; /* and so no restart */
+	char *outcome; /* NULL while it starts */
+	double seconds;
+	char *error, *died;
+};
+
+/* See run/recheck.h. */
+struct recheck_record {
+	char *scenario, *config;
+	int64_t from, tokens;
+	char *control; /* the row that was played again, if any */
+	bool control_passed;
+	int64_t passed_after_restart; /* negative if there was no restart */
+};
+
+struct gate_record {
+	double max_fail_rate;      /* or GATE_NO_LIMIT */
+	double margin;             /* 0 without a baseline */
+	struct baseline *baseline; /* may be NULL */
+};
+
+/* Why trials stopped. */
+enum stop {
+	STOP_DONE,
+	STOP_BUDGET,
+	STOP_INTERRUPTED,
+	STOP_SERVER_DOWN, /* it died in a trial, which counts */
+	STOP_ERROR,       /* nothing more could be tested or stored */
+};
+
+extern const char *const stop_names[];
+
+struct stop_record {
+	enum stop reason;
+	char *message; /* for the last two reasons */
+};
+
+/* A bisect's configuration that cannot run, as was known after so many trials. */
+struct unrunnable_record {
+	char *config, *reason;
+	int64_t after;
+};
+
+/* A bisect's trials that met an outage, by sequence number. */
+struct outage_record {
+	int64_t first, last;
+};
+
+struct manifest {
+	int64_t format;
+	char *command, *version, *started;
+	struct server_record server;
+	struct launch_spec *launcher; /* NULL unless qwendiag can start the server */
+	struct launch_record *launches;
+	size_t launch_count;
+
+	/* False while the first server loads. Nothing below is stored until then. */
+	bool has_plan;
+	struct settings settings;
+	struct task_record *tasks;
+	size_t task_count;
+	struct stop_record *stopped; /* NULL while the run goes on, and after a kill */
+	double seconds;              /* NAN until it first stops */
+	int64_t unfinished_tokens;
+
+	/* Of a run. */
+	struct gate_record *gate; /* may be NULL */
+	struct sweep_record *sweep;
+	size_t sweep_count;
+	struct recheck_record *rechecks;
+	size_t recheck_count;
+
+	/* Of a bisect. */
+	struct flag_list flags;
+	bool choose_scenario, choose_flags; /* the survey has yet to */
+	struct strlist out_of_reach;
+	struct unrunnable_record *unrunnable;
+	size_t unrunnable_count;
+	struct outage_record *outages;
+	size_t outage_count;
+	int64_t stuck_launch;         /* where the server was found to stay bad; negative if not */
+	struct bisect_record *result; /* may be NULL */
+};
+
+record_map map_manifest, map_server, map_launch_spec, map_sweep, map_flag, map_stop;
+
+/* Is it a "run", a "bisect" or a "watch"? */
+bool manifest_is_of(const struct manifest *manifest, const char *command);
+
+/* Fails unless trials on the two servers may be added up. */
+int server_record_check_same(const struct server_record *before, const struct server_record *now,
+                             struct error *err);
+
+/* What another command needs in order to repeat a run's requests. All is borrowed. */
+struct server_access {
+	const struct server_record *server; /* empty if none is known */
+	const struct launch_spec *launcher; /* may be NULL */
+	const struct settings *settings;    /* may be NULL */
+	bool is_foreign;                    /* a stranger chose the server and the launcher */
+	bool requests_name_model;
+};
+
+#endif

@@ -1,0 +1,106 @@
+#include "trial/change.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/secret.h"
+#include "base/text.h"
+#include "config/command.h"
+#include "server/patch.h"
+
+static void cut_to_excerpt(struct launch_config *launch)
+{
+	char *excerpt = command_excerpt(launch->command);
+
+	free(launch->command);
+	launch->command = excerpt;
+}
+
+/* Releases `changed`. A diff goes into bug reports, so it shows only the server. */
+static void add_diff(struct strlist *diff, const struct launch_config *base,
+                     struct launch_config *changed)
+{
+	struct launch_config before;
+
+	launch_config_copy(&before, base);
+	cut_to_excerpt(&before);
+	cut_to_excerpt(changed);
+	launch_config_diff(&before, changed, diff);
+	launch_config_release(&before);
+	launch_config_release(changed);
+}
+
+static char *describe_edits(const struct strlist *edits)
+{
+	struct strlist shown = { 0 };
+
+	for (size_t i = 0; i < edits->count; i++) {
+		const char *edit = edits->items[i];
+		char *excerpt = text_starts(edit, "command:")
+		                        ? command_excerpt(edit + strlen("command:"))
+		                        : NULL;
+
+		strlist_take(&shown, excerpt ? xasprintf("command:%s", excerpt) : xstrdup(edit));
+		free(excerpt);
+	}
+
+	char *text = edits_describe(&shown);
+
+	strlist_release(&shown);
+	return text;
+}
+
+static void describe_launch(struct change *change, const struct strlist *edits,
+                            const struct launch_config *base, struct launcher *launcher)
+{
+	struct error ignored;
+	struct launch_config changed;
+
+	if (launcher) {
+		launcher_prepare(launcher, edits, &changed, &ignored);
+	} else {
+		launch_config_copy(&changed, base);
+		edits_apply(edits, &changed, &ignored);
+	}
+	add_diff(&change->diff, base, &changed);
+
+	char *recipe = launcher ? launcher_recipe(launcher, edits) : NULL;
+	struct buf shown = { 0 };
+
+	if (!recipe)
+		return;
+	buf_adds(&shown, recipe);
+	secret_redact_settings(&shown);
+	if (base->kind == CONFIG_COMPOSE)
+		change->compose_override = buf_detach(&shown);
+	else
+		change->command = buf_detach(&shown);
+	free(recipe);
+}
+
+struct change change_describe(const struct strlist *edits, const struct launch_config *base,
+                              struct launcher *launcher)
+{
+	struct change change = { describe_edits(edits) };
+	cJSON *patch = json_new_object();
+	struct buf system = { 0 };
+
+	if (edits_need_restart(edits))
+		describe_launch(&change, edits, base, launcher);
+	edits_for_request(edits, patch, &system);
+	json_foreach(field, patch) {
+		char *value = json_text(field);
+
+		if (text_equal(cJSON_GetStringValue(field), FRESH_VALUE))
+			xreplace(&value, "(a new string in each request)");
+		strlist_take(&change.diff,
+		             cJSON_IsNull(field) ? xasprintf("- \"%s\"", field->string)
+		                                 : xasprintf("+ \"%s\": %s", field->string, value));
+		free(value);
+	}
+	change.request = patch->child ? json_copy(patch) : NULL;
+	change.system = system.len ? xstrdup(system.data) : NULL;
+	buf_release(&system);
+	cJSON_Delete(patch);
+	return change;
+}

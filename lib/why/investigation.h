@@ -1,0 +1,44 @@
+/* Replays a failure with raw tokens on, until a layer can be named or a bound is met. */
+#ifndef WHY_INVESTIGATION_H
+#define WHY_INVESTIGATION_H
+
+#include "store/saved.h"
+#include "why/why.h"
+
+/* The caller fills the first group. */
+struct investigation {
+	struct runner *runner;
+	struct plan *plan;
+	const struct saved_exchange *saved; /* the failure to explain; NULL for any that comes */
+	int64_t most_replays;
+	int64_t max_tokens; /* for one reply; 0 picks a default */
+	int64_t own_seed;   /* of the saved request, which the first replay keeps; or negative */
+
+	struct configuration whole, streamed;
+	int64_t cap;   /* the max_tokens that qwendiag imposes; 0 if the request's own stands */
+	bool streams;  /* the client's request does */
+	bool asks_raw; /* until the server refuses */
+	struct sampler sampler;
+	struct finding original; /* of the saved failure */
+
+	int64_t started, replays, capped, wanted_replays;
+	int64_t counts[MODE_COUNT];
+	struct eos_risk eos_risk;
+	struct replay latest; /* a recurrence that awaits its verdict */
+	cJSON *latest_facts;
+	bool was_refused;
+
+	/* The result. failure.request is NULL if it never recurred. */
+	struct replay failure;
+	struct layer_verdict verdict;
+};
+
+/* Settles the requests; whole.patch then holds what a replay adds. Generates nothing. */
+void investigation_prepare(struct investigation *inv);
+enum stop investigation_run(struct investigation *inv, struct error *err);
+
+/* In result.c: moves what was found into the result. */
+void investigation_conclude(struct investigation *inv, struct why_result *result);
+void investigation_release(struct investigation *inv);
+
+#endif
