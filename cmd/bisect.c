@@ -44,15 +44,12 @@ int cmd_bisect(const struct options *o, struct error *err)
 {
 	struct session session = { &o->session };
 	struct bisect_result result;
-	struct preview preview = { 0 };
 	int status = -1;
 
 	if (check_arguments(o, err) < 0)
 		return -1;
-	if (o->session.dry_run)
-		status = finish_preview(
-			o, &preview, bisect_preview(&session, &o->step, &o->bisect, &preview, err));
-	else if (bisect_run(&session, &o->step, &o->bisect, &result, err) == 0)
-		status = report(o, &result, err);
+	if (bisect_run(&session, &o->step, &o->bisect, &result, err) == 0)
+		status =
+			result.preview ? print_preview(o, result.preview) : report(o, &result, err);
 	return finish_session(&session, status);
 }

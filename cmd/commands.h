@@ -40,8 +40,8 @@ int cmd_explain(const struct options *o, struct error *err);
 int cmd_sim(const struct options *o, struct error *err);
 int cmd_completion(const struct options *o, struct error *err);
 
-/* Prints a dry run's preview, unless its driver returned an error, and releases it. Returns rc. */
-int finish_preview(const struct options *o, struct preview *preview, int rc);
+/* Prints a dry run's result. Returns EXIT_OK. */
+int print_preview(const struct options *o, const struct preview *preview);
 
 /* Ends the session. A stop signal, or a server that could not be put back, changes the status. */
 int finish_session(struct session *session, int status);

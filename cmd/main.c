@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "commands.h"
 #include "prompt.h"
+#include "report/report.h"
 
 const struct command commands[] = {
 	{ "run",
@@ -79,6 +80,27 @@ const struct command *command_named(const char *name)
 		if (text_equal(command->name, name))
 			return command;
 	return NULL;
+}
+
+int print_preview(const struct options *o, const struct preview *preview)
+{
+	struct page page = page_for(stdout);
+
+	if (o->publish.json)
+		print_json(stdout, report_preview_json(preview));
+	else
+		report_preview_text(&page, preview);
+	page_flush(&page);
+	return EXIT_OK;
+}
+
+int finish_session(struct session *session, int status)
+{
+	int signal = session_signal(session);
+
+	if (session_end(session) < 0 && status == EXIT_OK)
+		status = EXIT_UNTESTABLE;
+	return signal ? EXIT_SIGNAL_BASE + signal : status;
 }
 
 static void print_usage(FILE *stream)

@@ -25,18 +25,15 @@ int cmd_run(const struct options *o, struct error *err)
 	struct session session = { &o->session };
 	struct run_params params = o->run;
 	struct run_result result = { 0 };
-	struct preview preview = { 0 };
 	int status = -1;
 
 	params.is_for_baseline = o->publish.save_baseline != NULL;
 	if (publish_check(&o->publish, err) < 0)
 		return -1;
-	if (o->session.dry_run)
-		status = finish_preview(o, &preview,
-		                        run_preview(&session, &o->step, &params, &preview, err));
-	else if (run_scenarios(&session, &o->step, &params, &result, err) == 0)
-		status = report(o, &result, err);
-	else if (err->kind != ERROR_INPUT)
+	if (run_scenarios(&session, &o->step, &params, &result, err) == 0)
+		status =
+			result.preview ? print_preview(o, result.preview) : report(o, &result, err);
+	else if (err->kind != ERROR_INPUT && !o->session.dry_run)
 		publish_untested(&o->publish, err->message);
 	run_result_release(&result);
 	return finish_session(&session, status);

@@ -20,33 +20,22 @@ static int check_output(const char *path, struct error *err)
 	return 0;
 }
 
-static int show_preview(const struct options *o, struct session *session, struct error *err)
-{
-	struct page page = page_for(stdout);
-	struct preview preview = { 0 };
-	size_t chosen = 0;
-	int rc = shrink_preview(session, &o->step, &preview, &chosen, err);
-
-	if (rc < 0 || o->publish.json)
-		return finish_preview(o, &preview, rc);
-	report_shrink_preview(&page, &preview.tasks[chosen]);
-	page_flush(&page);
-	preview_release(&preview);
-	return EXIT_OK;
-}
-
 static int report(const struct options *o, const struct shrink_result *result)
 {
 	struct page page = page_for(stdout);
 
-	if (o->publish.json)
+	if (result->preview && o->publish.json)
+		return print_preview(o, result->preview);
+	if (result->preview)
+		report_shrink_preview(&page, &result->preview->tasks[result->previewed_task]);
+	else if (o->publish.json)
 		print_json(stdout, report_shrink_json(result, o->publish.program));
 	else
 		report_shrink_text(&page, result, o->publish.program);
 	page_flush(&page);
 	if (result->stop >= STOP_SERVER_DOWN)
 		return result->stop == STOP_ERROR ? EXIT_UNTESTABLE : EXIT_FAILURES;
-	return result->verdict == SHRUNK_CONFIRMED ? EXIT_OK : EXIT_INCONCLUSIVE;
+	return result->preview || result->verdict == SHRINK_CONFIRMED ? EXIT_OK : EXIT_INCONCLUSIVE;
 }
 
 int cmd_shrink(const struct options *o, struct error *err)
@@ -61,10 +50,8 @@ int cmd_shrink(const struct options *o, struct error *err)
 		return error_input(err, "name the file for the small request with -o FILE");
 	if (o->output && check_output(o->output, err) < 0)
 		return -1;
-	if (o->session.dry_run)
-		return finish_session(&session, show_preview(o, &session, err));
 
-	char *path = path_absolute(o->output);
+	char *path = o->output ? path_absolute(o->output) : NULL;
 	int status =
 		shrink_run(&session, &o->step, path, &result, err) < 0 ? -1 : report(o, &result);
 

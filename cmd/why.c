@@ -25,7 +25,6 @@ int cmd_why(const struct options *o, struct error *err)
 	struct why_params params = { o->arguments.count ? o->arguments.items[0] : DEMO_SCENARIO,
 		                     o->max_tokens };
 	struct why_result result = { 0 };
-	struct preview preview = { 0 };
 	int status = -1;
 
 	if (o->arguments.count > 1 || (!o->arguments.count && !o->session.demo))
@@ -34,11 +33,8 @@ int cmd_why(const struct options *o, struct error *err)
 	if (text_starts(params.subject, "http://") || text_starts(params.subject, "https://"))
 		return error_input(
 			err, "give the server with --url, after a run, saved failure or scenario");
-	if (o->session.dry_run)
-		status = finish_preview(o, &preview,
-		                        why_preview(&session, &o->step, &params, &preview, err));
-	else if (why_run(&session, &o->step, &params, &result, err) == 0)
-		status = report(o, &result);
+	if (why_run(&session, &o->step, &params, &result, err) == 0)
+		status = result.preview ? print_preview(o, result.preview) : report(o, &result);
 	why_result_release(&result);
 	return finish_session(&session, status);
 }

@@ -1,7 +1,6 @@
 /* A bisect from start to end: the right to restart, the survey, the search, and the result. */
 #include <stdlib.h>
 
-#include "base/text.h"
 #include "bisect/state.h"
 #include "server/live.h"
 #include "session/project.h"
@@ -139,6 +138,20 @@ static void note_not_tried(struct bisect *b)
 	strlist_release(&suspects);
 }
 
+static const struct preview *preview(struct step *step)
+{
+	const struct target *t = &step->session->target;
+	struct manifest *manifest = &step->dir.manifest;
+
+	for (const struct flag_info *info = flag_catalogue; info->name; info++)
+		if (manifest->choose_flags && !info->needs_value)
+			flag_list_add(&manifest->flags, info->name, NULL);
+	if (t->server.models.count)
+		step->live = live_settings(&t->server, &t->endpoint);
+	resolve(step, &manifest->flags);
+	return step_preview_flags(step);
+}
+
 static int conduct(struct bisect *b, struct bisect_result *result, struct error *err)
 {
 	struct step *step = b->step;
@@ -158,7 +171,7 @@ static int conduct(struct bisect *b, struct bisect_result *result, struct error 
 	bisect_update_result(b);
 	if (b->manifest->result->verdict == BISECT_NO_FLAG_MATTERS)
 		note_not_tried(b);
-	*result = (struct bisect_result){ stop, b->manifest->result, &step->dir };
+	*result = (struct bisect_result){ NULL, stop, b->manifest->result, &step->dir };
 	return step_record_stop(step, stop, err);
 }
 
@@ -188,8 +201,12 @@ int bisect_run(struct session *s, const struct step_params *step_params,
 	struct step *step = step_new(s, "bisect", step_params);
 	struct bisect b = { step, &step->runner, &step->plan, &step->dir.manifest,
 		            .log = { &step->runner, &step->plan } };
-	int rc = prepare(step, params, err) < 0 ? -1 : conduct(&b, result, err);
+	int rc = prepare(step, params, err);
 
+	if (rc == 0 && s->params->dry_run)
+		*result = (struct bisect_result){ preview(step) };
+	else if (rc == 0)
+		rc = conduct(&b, result, err);
 	for (size_t i = 0; i < b.combination_count; i++) {
 		configuration_release(&b.combinations[i]->config);
 		free(b.combinations[i]);
@@ -198,22 +215,4 @@ int bisect_run(struct session *s, const struct step_params *step_params,
 	search_free(b.search);
 	trial_log_release(&b.log);
 	return rc;
-}
-
-int bisect_preview(struct session *s, const struct step_params *step_params,
-                   const struct bisect_params *params, struct preview *preview, struct error *err)
-{
-	struct step *step = step_new(s, "bisect", step_params);
-	struct manifest *manifest = &step->dir.manifest;
-
-	if (prepare(step, params, err) < 0)
-		return -1;
-	for (const struct flag_info *info = flag_catalogue; info->name; info++)
-		if (manifest->choose_flags && !info->needs_value)
-			flag_list_add(&manifest->flags, info->name, NULL);
-	if (s->target.server.models.count)
-		step->live = live_settings(&s->target.server, &s->target.endpoint);
-	resolve(step, &manifest->flags);
-	preview_flags(preview, step);
-	return 0;
 }

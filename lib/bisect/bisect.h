@@ -2,7 +2,7 @@
 #ifndef BISECT_BISECT_H
 #define BISECT_BISECT_H
 
-#include "session/preview.h"
+#include "session/step.h"
 
 /* With neither, the flags are qwendiag.yaml's and the suspects for the failures seen. */
 struct bisect_params {
@@ -11,6 +11,7 @@ struct bisect_params {
 
 /* All is borrowed from the session. */
 struct bisect_result {
+	const struct preview *preview; /* all that a dry run gives; otherwise NULL */
 	enum stop stop;
 	const struct bisect_record *found;
 	const struct rundir *dir;
@@ -18,8 +19,5 @@ struct bisect_result {
 
 int bisect_run(struct session *s, const struct step_params *step_params,
                const struct bisect_params *params, struct bisect_result *result, struct error *err);
-
-int bisect_preview(struct session *s, const struct step_params *step_params,
-                   const struct bisect_params *params, struct preview *preview, struct error *err);
 
 #endif

@@ -2,9 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "bisect/state.h"
-#include "trial/change.h"
+#include "trial/configuration.h"
 
 #define NOTABLE_DROP 0.10
 #define NOTABLE_CHANCE 0.05

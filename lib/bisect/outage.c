@@ -1,7 +1,6 @@
 /* Tells a server that fails its requests from one that is gone, behind a gateway that is not. */
 #include <stdlib.h>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "bisect/state.h"
 #include "stats/streak.h"

@@ -1,5 +1,4 @@
 /* What a bisect has found so far. It is stored in the manifest, and reports are made from that. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -10,7 +9,7 @@
 #define SURVEY_CHANCE 0.05
 #define SCENARIO_CHANCE 0.01
 
-/* It takes less to doubt a flip with which a scenario has never failed. */
+/* The same for a flip with which the scenario has never failed, which needs less evidence. */
 #define CURE_CHANCE 0.2
 
 #define ALLOW_RESTARTS                                                                             \
@@ -64,18 +63,18 @@ static const struct task *helped_by(const struct bisect *b, flag_set bit)
 
 	for (size_t t = 0; tasks > 1 && t < tasks; t++) {
 		const struct task *task = plan_pick(b->plan, t);
-		struct tally sides[2] = { 0 };
+		struct tally by_flip[2] = { 0 };
 
 		for (size_t i = 0; i < b->combination_count; i++) {
 			struct tally tally =
 				bisect_evidence(b, b->combinations[i]->flags, task).tally;
-			struct tally *side = &sides[(b->combinations[i]->flags & bit) != 0];
+			struct tally *total = &by_flip[(b->combinations[i]->flags & bit) != 0];
 
-			side->failed += tally.failed;
-			side->trials += tally.trials;
+			total->failed += tally.failed;
+			total->trials += tally.trials;
 		}
-		if (tally_excess_p(sides[0], sides[1]) <
-		    (sides[1].failed ? SCENARIO_CHANCE / (double)tasks : CURE_CHANCE))
+		if (tally_excess_p(by_flip[0], by_flip[1]) <
+		    (by_flip[1].failed ? SCENARIO_CHANCE / (double)tasks : CURE_CHANCE))
 			return task;
 	}
 	return NULL;

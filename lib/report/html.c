@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "report/html_parts.h"
 #include "report/phrase.h"
-#include "run/gating.h"
+#include "run/summary.h"
 
 enum { MOST_ROWS = 200, MOST_SCENARIOS = 40, MOST_COMPARED = 40, MOST_DIFFERENCES = 12 };
 

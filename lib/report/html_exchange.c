@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/html_parts.h"
+#include "report/phrase.h"
 
 enum {
 	KEPT_BYTES = 600, /* on each side of a cut */
@@ -51,8 +52,7 @@ static bool find_degeneration(const struct buf *text, enum mode mode, enum text_
 	       (mode == MODE_WORD_SALAD && salad_find(text->data, text->len, end, out));
 }
 
-/* From where the text degenerates, or else its tail; its length if it does not hold the evidence.
- */
+/* Where the text degenerates, or else its tail starts; its length if it lacks the evidence. */
 static size_t evidence_start(const struct buf *text, const struct finding *finding)
 {
 	struct degeneration degeneration;
@@ -122,11 +122,9 @@ static void add_prompt(struct buf *out, const cJSON *request)
 
 static void add_call(struct buf *out, const struct call *call, const struct finding *finding)
 {
-	struct buf name = { 0 };
+	struct buf name = redacted(call->name.data);
 	bool misnamed = finding && finding->mode == MODE_BAD_CALL_NAME;
 
-	buf_adds(&name, buf_str(&call->name));
-	secret_redact(&name);
 	if (name.len > NAME_BYTES) {
 		buf_truncate(&name, boundary(name.data, NAME_BYTES));
 		buf_adds(&name, "…");

@@ -3,20 +3,17 @@
 #include <string.h>
 
 #include "base/quote.h"
-#include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "report/html_parts.h"
+#include "report/phrase.h"
 
 enum { LONGEST_TEXT = 16000 };
 
 void html_text(struct buf *out, const char *text)
 {
-	struct buf plain = { 0 };
+	struct buf plain = redacted(text);
 
-	/* Once it is cut or quoted, a secret can no longer be recognised. */
-	buf_adds(&plain, text ? text : "");
-	secret_redact(&plain);
 	if (plain.len > LONGEST_TEXT) {
 		buf_truncate(&plain, utf8_floor(plain.data, LONGEST_TEXT));
 		buf_adds(&plain, "…");

@@ -1,7 +1,6 @@
 /* The two kinds of plot: rates with their intervals, and trials in order. */
 #include <math.h>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "report/html_parts.h"
 

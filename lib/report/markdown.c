@@ -2,7 +2,6 @@
 #include "report/markdown.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/file.h"
 #include "base/secret.h"

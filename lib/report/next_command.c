@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "config/command.h"
+#include "report/phrase.h"
 #include "scenario/scenario.h"
 #include "server/patch.h"
 
@@ -42,12 +43,11 @@ static void add_variable(struct buf *line, const char *before)
 
 void next_command_add(struct buf *line, const char *option, const char *value)
 {
-	struct buf text = { 0 };
-
 	if (!value)
 		return;
-	buf_adds(&text, value);
-	secret_redact(&text);
+
+	struct buf text = redacted(value);
+
 	quote_argument(line, option);
 	buf_addc(line, ' ');
 	for (char *p = text.data, *secret; p; p = secret ? secret + strlen(REDACTED) : NULL) {
@@ -81,8 +81,7 @@ void next_command_add_scenario(struct buf *line, const struct rundir *dir,
 	/* Standard input, or a file that is gone, lives on in the run directory. */
 	bool is_gone = text_equal(source, "-") || text_starts(source, "/dev/") ||
 	               (source[0] == '/' && !file_exists(source));
-	/* A stranger's run may name a bundled scenario, but no file of the user's, and no option.
-	 */
+	/* A stranger's run may name a bundled scenario, but no file and no option. */
 	bool is_barred = dir->is_foreign && !is_bundled(source);
 	char *stored = xasprintf("%s/scenarios/%s", dir->path, path_base(text_or(task->file, "")));
 
@@ -104,10 +103,8 @@ void next_command_add_saved(struct buf *line, const struct rundir *dir, const st
 
 static void add_if(struct buf *line, const char *option, const char *value, bool only_secrets)
 {
-	struct buf text = { 0 };
+	struct buf text = redacted(value);
 
-	buf_adds(&text, value ? value : "");
-	secret_redact(&text);
 	if (!only_secrets || strstr(text.data, REDACTED))
 		next_command_add(line, option, value);
 	buf_release(&text);

@@ -2,8 +2,9 @@
 
 #include <stdlib.h>
 
+#include "base/secret.h"
 #include "base/units.h"
-#include "run/gating.h"
+#include "run/summary.h"
 #include "stats/interval.h"
 #include "trial/variation.h"
 
@@ -128,4 +129,13 @@ enum verdict stored_run_verdict(const struct stored_run *run)
 		return VERDICT_FAIL;
 	return summary_verdict(&run->summary) == VERDICT_ERROR ? VERDICT_ERROR
 	                                                       : VERDICT_INCONCLUSIVE;
+}
+
+struct buf redacted(const char *text)
+{
+	struct buf copy = { 0 };
+
+	buf_adds(&copy, text_or(text, ""));
+	secret_redact(&copy);
+	return copy;
 }

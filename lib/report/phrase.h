@@ -34,4 +34,7 @@ const char *phrase_stop(const struct summary *s);
 /* Of a bisect: whether the server, as it was given, is free of the failure. */
 enum verdict stored_run_verdict(const struct stored_run *run);
 
+/* A copy without secrets, which could no longer be recognised once it is cut or quoted. */
+struct buf redacted(const char *text);
+
 #endif

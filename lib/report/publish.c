@@ -9,7 +9,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "report/report.h"
-#include "store/shareable.h"
+#include "store/manifest.h"
 
 enum { EXPORTS = 4 };
 

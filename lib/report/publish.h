@@ -1,5 +1,4 @@
-/* Putting the report of stored runs where the user asks for it: on standard output, and in files.
- */
+/* Writing the report of stored runs to standard output, and to the files that the user names. */
 #ifndef REPORT_PUBLISH_H
 #define REPORT_PUBLISH_H
 

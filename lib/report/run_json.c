@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "report/report.h"
-#include "run/gating.h"
+#include "run/summary.h"
 #include "stats/interval.h"
 
 static cJSON *range_json(struct range range)
@@ -19,23 +19,21 @@ static cJSON *reasons_json(const struct finish_reasons *reasons)
 	return json;
 }
 
-static struct interval interval_of(int64_t failed, const struct totals *totals, bool has_rate)
+static void add_rate(cJSON *json, int64_t failed, int64_t trials, bool has_rate)
 {
-	return has_rate ? wilson_interval(failed, totals->trials) : (struct interval){ 0, 1 };
+	struct interval interval = wilson_interval(failed, has_rate ? trials : 0);
+
+	json_set_number(json, "rate", trials ? (double)failed / (double)trials : NAN);
+	json_set(json, "interval", json_new_pair(interval.low, interval.high));
 }
 
 static cJSON *nudging_json(const struct totals *totals, bool has_rate)
 {
-	struct interval interval = interval_of(totals->failed_after_nudges, totals, has_rate);
 	cJSON *json = json_new_object();
 
 	json_set_integer(json, "nudges", totals->nudges);
 	json_set_integer(json, "failed", totals->failed_after_nudges);
-	json_set_number(json, "rate",
-	                totals->trials
-	                        ? (double)totals->failed_after_nudges / (double)totals->trials
-	                        : NAN);
-	json_set(json, "interval", json_new_pair(interval.low, interval.high));
+	add_rate(json, totals->failed_after_nudges, totals->trials, has_rate);
 	json_set(json, "modes", mode_counts_to_json(totals->delivered));
 	return json;
 }
@@ -60,16 +58,10 @@ static cJSON *depths_json(const struct totals *totals)
 static void add_totals(cJSON *json, const struct summary *s, const struct totals *totals,
                        bool has_rate)
 {
-	struct interval interval = interval_of(totals->failed, totals, has_rate);
-
 	json_set_integer(json, "trials", totals->trials);
 	json_set_integer(json, "failed", totals->failed);
 	json_set_integer(json, "ended_early", totals->ended_early);
-	json_set(json, "rate",
-	         totals->trials
-	                 ? cJSON_CreateNumber((double)totals->failed / (double)totals->trials)
-	                 : cJSON_CreateNull());
-	json_set(json, "interval", json_new_pair(interval.low, interval.high));
+	add_rate(json, totals->failed, totals->trials, has_rate);
 	json_set(json, "modes", mode_counts_to_json(totals->modes));
 	json_set(json, "finish_reasons", reasons_json(&totals->finish_reasons));
 	json_set_integer(json, "prompt_tokens", totals->prompt_tokens);

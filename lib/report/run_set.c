@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "store/shareable.h"
+#include "store/manifest.h"
 
 /* A live run's manifest has whole scripts and secrets, and version 0.1.0 stored it so. */
 static int read_run(struct stored_run *run, const struct manifest *manifest, const char *program,

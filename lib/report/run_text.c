@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "report/phrase.h"
 #include "report/report.h"
-#include "run/gating.h"
+#include "run/summary.h"
 #include "stats/interval.h"
 
 enum { STRIP_MAX = 40, LABEL_COLUMN = 8, COUNT_COLUMN = 21, DETAIL_INDENT = 6 };

@@ -55,10 +55,10 @@ static void add_size(struct page *page, const char *name, const struct shrink_si
 
 static const char *headline(const struct shrink_result *result)
 {
-	if (result->verdict == SHRUNK_NOT_REPRODUCED)
+	if (result->verdict == SHRINK_NOT_REPRODUCED)
 		return "not reproduced: the request fails too rarely to be shrunk, or only by a "
 		       "scenario's expectations";
-	if (result->verdict == SHRUNK_CONFIRMED)
+	if (result->verdict == SHRINK_CONFIRMED)
 		return result->before.bytes == result->after.bytes
 		               ? "nothing could be removed"
 		               : "shrunk, and confirmed on fresh trials";
@@ -92,7 +92,7 @@ void report_shrink_text(struct page *page, const struct shrink_result *result, c
 	report_server(page, result->access.server);
 	page_add(page, COLOUR_BOLD, "\n%s%s", has_mode ? modes[result->mode].name : "",
 	         has_mode ? ": " : "");
-	page_add(page, result->verdict == SHRUNK_CONFIRMED ? COLOUR_GREEN : COLOUR_YELLOW, "%s\n\n",
+	page_add(page, result->verdict == SHRINK_CONFIRMED ? COLOUR_GREEN : COLOUR_YELLOW, "%s\n\n",
 	         headline(result));
 	add_size(page, "before", &result->before);
 	if (result->file)

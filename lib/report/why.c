@@ -3,27 +3,17 @@
 #include <string.h>
 
 #include "base/quote.h"
-#include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "report/next_command.h"
+#include "report/phrase.h"
 #include "report/report.h"
 
 enum { LABEL_COLUMN = 10, TEXT_COLUMN = 21, TAIL_BYTES = 160 };
 
-/* Once it is cut or quoted, a secret can no longer be recognised. To be freed. */
-static char *redacted(const char *text)
-{
-	struct buf copy = { 0 };
-
-	buf_adds(&copy, text);
-	secret_redact(&copy);
-	return buf_detach(&copy);
-}
-
 static void add_foreign(struct page *page, enum colour colour, const char *text)
 {
-	char *shown = redacted(text);
+	char *shown = redacted(text).data;
 
 	page_add_line(page, colour, shown);
 	free(shown);
@@ -31,7 +21,7 @@ static void add_foreign(struct page *page, enum colour colour, const char *text)
 
 static void add_tail(struct page *page, const char *whole)
 {
-	char *text = redacted(whole);
+	char *text = redacted(whole).data;
 	size_t len = strlen(text), start = utf8_floor(text, len - MIN(len, TAIL_BYTES));
 
 	page_add(page, COLOUR_DIM, "%s", start ? "…" : "");

@@ -1,10 +1,10 @@
-#include "run/gating.h"
-
+/* A run's gate: its rules, from the manifest; and its verdicts, in words and as JSON. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/units.h"
+#include "run/summary.h"
 
 void gating_begin(struct summary *s)
 {

@@ -219,7 +219,15 @@ int run_scenarios(struct session *s, const struct step_params *step_params,
                   const struct run_params *params, struct run_result *result, struct error *err)
 {
 	struct run run = { step_new(s, "run", step_params) };
-	int rc = prepare(run.step, params, err) < 0 ? -1 : play_all(&run, err);
+
+	if (prepare(run.step, params, err) < 0)
+		return -1;
+	if (s->params->dry_run) {
+		result->preview = step_preview_requests(run.step);
+		return 0;
+	}
+
+	int rc = play_all(&run, err);
 
 	summary_release(&run.summary);
 	if (rc < 0 || summary_load_final(&result->summary, &run.step->dir, err) < 0)
@@ -231,15 +239,4 @@ int run_scenarios(struct session *s, const struct step_params *step_params,
 void run_result_release(struct run_result *result)
 {
 	summary_release(&result->summary);
-}
-
-int run_preview(struct session *s, const struct step_params *step_params,
-                const struct run_params *params, struct preview *preview, struct error *err)
-{
-	struct step *step = step_new(s, "run", step_params);
-
-	if (prepare(step, params, err) < 0)
-		return -1;
-	preview_requests(preview, step);
-	return 0;
 }

@@ -1,10 +1,9 @@
-/* The driver of `run`: plays each scenario a number of times, in a sweep, or until a gate decides.
- */
+/* The driver of `run`: plays scenarios a number of times, in a sweep, or until a gate decides. */
 #ifndef RUN_RUN_H
 #define RUN_RUN_H
 
 #include "run/summary.h"
-#include "session/preview.h"
+#include "session/step.h"
 
 struct run_params {
 	/* A gate, as the user wrote it. Each may be NULL. */
@@ -16,6 +15,7 @@ struct run_params {
 
 /* Starts as { 0 }. Borrows from the session. */
 struct run_result {
+	const struct preview *preview; /* all that a dry run gives; otherwise NULL */
 	enum verdict verdict;
 	struct summary summary; /* its dir is the run directory */
 };
@@ -23,9 +23,6 @@ struct run_result {
 int run_scenarios(struct session *s, const struct step_params *step_params,
                   const struct run_params *params, struct run_result *result, struct error *err);
 void run_result_release(struct run_result *result);
-
-int run_preview(struct session *s, const struct step_params *step_params,
-                const struct run_params *params, struct preview *preview, struct error *err);
 
 /* In gate_plan.c: puts any gate into the manifest, and refuses one that could never pass. */
 int gate_plan(struct step *step, const struct run_params *params, struct error *err);

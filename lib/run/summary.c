@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "run/gating.h"
 
 enum { MOST_ROWS = 10000 };
 

@@ -131,4 +131,16 @@ enum verdict row_verdict(const struct summary *s, const struct row *row);
 enum verdict summary_verdict(const struct summary *s);
 const char *verdict_name(enum verdict verdict);
 
+/* In gating.c: the gate of a gated run. */
+
+/* Gives each row its rule and its baseline. */
+void gating_begin(struct summary *s);
+
+/* Feeds the row's gate the trials that have ended, up to the first that has not. */
+void gating_advance(const struct summary *s, struct row *row);
+
+/* One sentence on what was proved, or on what it would take. To be freed. */
+char *gating_explain(const struct summary *s, const struct row *row);
+cJSON *gating_json(const struct summary *s, const struct row *row);
+
 #endif

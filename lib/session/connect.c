@@ -4,7 +4,6 @@
 #include "base/term.h"
 #include "server/patch.h"
 #include "session/launch_spec.h"
-#include "session/restore.h"
 #include "session/target.h"
 
 static void warn_about_fields(const struct step *step)

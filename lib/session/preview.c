@@ -1,13 +1,13 @@
-#include "session/preview.h"
+/* What a dry run would send, and what it would change. */
+#include "session/step.h"
+#include "trial/configuration.h"
 
-#include <stdlib.h>
-
-#include "trial/change.h"
-
-static void begin(struct preview *preview, struct step *step)
+static struct preview *begin(struct step *step)
 {
-	preview->server = step->session->target.endpoint.url.host ? step_access(step).server : NULL;
-	preview->trials = step->settings.trials;
+	if (step->session->target.endpoint.url.host)
+		step->preview.server = step_access(step).server;
+	step->preview.trials = step->settings.trials;
+	return &step->preview;
 }
 
 static void add_change(struct preview *preview, struct session *s, struct preview_change entry,
@@ -19,11 +19,11 @@ static void add_change(struct preview *preview, struct session *s, struct previe
 	*PUSH(preview->changes, preview->change_count) = entry;
 }
 
-void preview_requests(struct preview *preview, struct step *step)
+const struct preview *step_preview_requests(struct step *step)
 {
 	const struct manifest *manifest = &step->dir.manifest;
+	struct preview *preview = begin(step);
 
-	begin(preview, step);
 	for (size_t i = 0; i < step->plan.count; i++) {
 		struct trial_spec spec = { &step->plan.tasks[i], 1 };
 		cJSON *request =
@@ -36,26 +36,18 @@ void preview_requests(struct preview *preview, struct step *step)
 		add_change(preview, step->session,
 		           (struct preview_change){ manifest->sweep[i].name },
 		           &manifest->sweep[i].edits);
+	return preview;
 }
 
-void preview_flags(struct preview *preview, struct step *step)
+const struct preview *step_preview_flags(struct step *step)
 {
 	const struct flag_list *flags = &step->dir.manifest.flags;
+	struct preview *preview = begin(step);
 
-	begin(preview, step);
 	preview->of_flags = true;
 	for (const struct flag *flag = flags->flags; flag < flags->flags + flags->count; flag++)
 		add_change(preview, step->session,
 		           (struct preview_change){ flag->name, flag->untested, flag->doubt },
 		           &flag->edits);
-}
-
-void preview_release(struct preview *preview)
-{
-	for (size_t i = 0; i < preview->task_count; i++)
-		cJSON_Delete(preview->tasks[i].request);
-	for (size_t i = 0; i < preview->change_count; i++)
-		record_release(map_change, &preview->changes[i].change);
-	free(preview->tasks);
-	free(preview->changes);
+	return preview;
 }

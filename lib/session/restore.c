@@ -1,5 +1,4 @@
-#include "session/restore.h"
-
+/* Leaving a server that qwendiag starts or stops as it was found, even after a kill. */
 #include <stdlib.h>
 #include <time.h>
 

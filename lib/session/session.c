@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "session/launch_spec.h"
-#include "session/restore.h"
+#include "session/target.h"
 
 int session_signal(const struct session *s)
 {

@@ -8,7 +8,6 @@
 #include "base/term.h"
 #include "base/text.h"
 #include "server/patch.h"
-#include "session/restore.h"
 #include "session/target.h"
 #include "trial/stored_plan.h"
 #include "trial/suspects.h"
@@ -26,6 +25,12 @@ struct step *step_new(struct session *s, const char *command, const struct step_
 
 void step_free(struct step *step)
 {
+	for (size_t i = 0; i < step->preview.task_count; i++)
+		cJSON_Delete(step->preview.tasks[i].request);
+	for (size_t i = 0; i < step->preview.change_count; i++)
+		record_release(map_change, &step->preview.changes[i].change);
+	free(step->preview.tasks);
+	free(step->preview.changes);
 	plan_release(&step->plan);
 	cJSON_Delete(step->settings.set);
 	rundir_release(&step->dir);

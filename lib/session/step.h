@@ -7,6 +7,26 @@
 
 #include "session/session.h"
 
+/* A dry run's result: what the step would send, and what it would change. */
+struct preview {
+	const struct server_record *server; /* NULL if there is none */
+	int64_t trials;                     /* of each task */
+	struct preview_task {
+		const struct task *task;
+		cJSON *request; /* its first; NULL if it is skipped */
+	} *tasks;
+	size_t task_count;
+
+	bool of_flags; /* the changes are a bisect's flags, and not a sweep's configurations */
+	struct preview_change {
+		const char *name;
+		const char *untested, *doubt; /* a flag's; may be NULL */
+		bool needs_restart;
+		struct change change; /* empty if it is untested */
+	} *changes;
+	size_t change_count;
+};
+
 struct step {
 	struct session *session;
 	struct step *earlier;
@@ -25,6 +45,7 @@ struct step {
 
 	cJSON *live;    /* the server's own settings, if the driver has asked for them */
 	cJSON *request; /* see step_flag_context() */
+	struct preview preview;
 };
 
 /* It lasts until the session ends. */
@@ -46,14 +67,17 @@ int step_check_playable(const struct step *step, struct error *err);
 /* What a flag's change depends on, as the plan is now. Valid until the next call. */
 struct flag_context step_flag_context(struct step *step);
 
+/* A dry run ends with one of these: its tasks and any sweep, or the manifest's resolved flags. */
+const struct preview *step_preview_requests(struct step *step);
+const struct preview *step_preview_flags(struct step *step);
+
 /*
  * Lets the runner restart the server, if the user agrees. reason names what needs that; if it is
  * NULL, to be refused is no error.
  */
 int step_allow_restarts(struct step *step, const char *reason, struct error *err);
 
-/* Makes the run directory, unless resuming, and saves the manifest. The runner then keeps trials.
- */
+/* Makes the run directory, unless resuming, for the runner to store trials in. */
 int step_open_dir(struct step *step, struct error *err);
 
 /* Shows a line of progress, which describe adds to, until step_hide_progress(). */

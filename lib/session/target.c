@@ -1,3 +1,4 @@
+/* Finding the server: by the parameters, a stored run, qwendiag.yaml, the environment or a port. */
 #include "session/target.h"
 
 #include <stdlib.h>

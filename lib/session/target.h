@@ -1,4 +1,4 @@
-/* Finding the server: by the parameters, a stored run, qwendiag.yaml, the environment or a port. */
+/* Finding the session's server, starting it, and putting it back. Most drivers need only step.h. */
 #ifndef SESSION_TARGET_H
 #define SESSION_TARGET_H
 
@@ -19,8 +19,21 @@ void target_describe(const struct target *t, struct server_record *record);
 /* In connect.c: makes the directory that gets the logs of any launches, unless there is one. */
 int step_create_dir(struct step *step, struct error *err);
 
-/* In demo.c: the simulation, running in this process, behind a launcher that pretends to restart.
- */
+/* In demo.c: the simulation, running already at the URL of its launcher. */
 struct launcher *demo_start(const struct step *step, struct error *err);
+
+/* In restore.c: leaving the server as it was found, even after a kill. */
+
+/* Puts into the manifest how the server starts, and has each start recorded before it is made. */
+int restore_track(struct step *step, struct error *err);
+
+/* Sees what is running. *is_leftover says that a run which was killed has left it. */
+int restore_look(struct step *step, bool *is_leftover, struct error *err);
+
+/* Stops the server of a run that was killed while it loaded. No run is left, so this fails. */
+int restore_after_false_start(struct step *step, struct error *err);
+
+/* Puts the server back and frees the launcher. If that fails, says so and returns -1. */
+int restore_finish(struct session *s);
 
 #endif

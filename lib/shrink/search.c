@@ -16,7 +16,7 @@ enum {
 	SHORT_FILLER_BYTES = 200,
 	MOST_SEARCHES = 3,
 	TYPICAL_CANDIDATES = 30,
-	TYPICAL_HITS = 4, /* the worth of the trials that one candidate takes */
+	TYPICAL_HITS = 4, /* a candidate takes as many trials as give so many failures */
 };
 
 /* How much more filler than seems needed is tried, when the first came to too few tokens. */

@@ -65,9 +65,9 @@ static struct shrink_size size_of(const struct candidate *candidate, struct tall
 static struct shrink_result result_of(const struct shrink *s, struct step *step, const char *path)
 {
 	struct shrink_result result = {
-		.verdict = s->confirmed                        ? SHRUNK_CONFIRMED
-		           : !s->count && s->stop == STOP_DONE ? SHRUNK_NOT_REPRODUCED
-		                                               : SHRUNK_INCONCLUSIVE,
+		.verdict = s->confirmed                        ? SHRINK_CONFIRMED
+		           : !s->count && s->stop == STOP_DONE ? SHRINK_NOT_REPRODUCED
+		                                               : SHRINK_INCONCLUSIVE,
 		.stop = s->stop,
 		.mode = s->mode,
 		.before.tally = s->first_look,
@@ -109,27 +109,26 @@ static void warn_about_task(struct step *step, struct task *task)
 			"which confirm nothing; --seed gives each its own seed");
 }
 
-static int prepare(struct step *step, struct error *err)
-{
-	if (!step->params.budget.seconds)
-		step->params.budget.seconds = DEFAULT_BUDGET_SECONDS;
-	if (step_load(step, "", err) < 0 || step_connect(step, err) < 0)
-		return -1;
-	return step_check_playable(step, err);
-}
-
 int shrink_run(struct session *s, const struct step_params *params, const char *path,
                struct shrink_result *result, struct error *err)
 {
 	struct step *step = step_new(s, "shrink", params);
 	struct output out = { path };
 
-	if (prepare(step, err) < 0)
+	if (!step->params.budget.seconds)
+		step->params.budget.seconds = DEFAULT_BUDGET_SECONDS;
+	if (step_load(step, "", err) < 0 || step_connect(step, err) < 0 ||
+	    step_check_playable(step, err) < 0)
 		return -1;
 
 	struct shrink search = { &step->runner, largest_task(&step->plan), save, &out,
 		                 .doing = "starting" };
 
+	if (s->params->dry_run) {
+		*result = (struct shrink_result){ step_preview_requests(step),
+			                          (size_t)(search.task - step->plan.tasks) };
+		return 0;
+	}
 	warn_about_task(step, search.task);
 	step_show_progress(step, describe_progress, &search);
 
@@ -142,17 +141,5 @@ int shrink_run(struct session *s, const struct step_params *params, const char *
 		return -1;
 	if (stop >= STOP_SERVER_DOWN)
 		print_message("%s", err->message);
-	return 0;
-}
-
-int shrink_preview(struct session *s, const struct step_params *params, struct preview *preview,
-                   size_t *chosen, struct error *err)
-{
-	struct step *step = step_new(s, "shrink", params);
-
-	if (prepare(step, err) < 0)
-		return -1;
-	preview_requests(preview, step);
-	*chosen = (size_t)(largest_task(&step->plan) - step->plan.tasks);
 	return 0;
 }

@@ -2,9 +2,9 @@
 #ifndef SHRINK_SHRINK_H
 #define SHRINK_SHRINK_H
 
-#include "session/preview.h"
+#include "session/step.h"
 
-enum shrink_verdict { SHRUNK_INCONCLUSIVE, SHRUNK_CONFIRMED, SHRUNK_NOT_REPRODUCED };
+enum shrink_verdict { SHRINK_INCONCLUSIVE, SHRINK_CONFIRMED, SHRINK_NOT_REPRODUCED };
 
 /* A request, and the trials that it failed. */
 struct shrink_size {
@@ -14,6 +14,9 @@ struct shrink_size {
 
 /* Borrows from the session, and the path. */
 struct shrink_result {
+	const struct preview *preview; /* all that a dry run gives; otherwise NULL */
+	size_t previewed_task;         /* the one that would be shrunk */
+
 	enum shrink_verdict verdict;
 	enum stop stop;
 	enum mode mode;   /* MODE_OK if no failure was seen */
@@ -29,9 +32,5 @@ struct shrink_result {
 /* path, where nothing may be yet, gets each request that is the best so far. */
 int shrink_run(struct session *s, const struct step_params *params, const char *path,
                struct shrink_result *result, struct error *err);
-
-/* *chosen is the index of the task that would be shrunk. */
-int shrink_preview(struct session *s, const struct step_params *params, struct preview *preview,
-                   size_t *chosen, struct error *err);
 
 #endif

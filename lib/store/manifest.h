@@ -163,6 +163,12 @@ bool manifest_is_of(const struct manifest *manifest, const char *command);
 int server_record_check_same(const struct server_record *before, const struct server_record *now,
                              struct error *err);
 
+/* With each script cut to its excerpt, and no secret. `to` may be `from`. */
+void manifest_copy_shareable(struct manifest *to, const struct manifest *from);
+
+/* Drops each compose override that says too much. Takes NULL. */
+void bisect_drop_private_overrides(struct bisect_record *result);
+
 /* What another command needs in order to repeat a run's requests. All is borrowed. */
 struct server_access {
 	const struct server_record *server; /* empty if none is known */

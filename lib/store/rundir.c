@@ -16,8 +16,8 @@
 #include "input/doc.h"
 #include "input/text_file.h"
 #include "protocol/credentials.h"
+#include "store/manifest.h"
 #include "store/provenance.h"
-#include "store/shareable.h"
 
 #define RUNS_FOLDER "qwendiag-runs"
 #define MANIFEST "run.json"

@@ -1,11 +1,11 @@
-#include "store/shareable.h"
-
+/* Taking out of a manifest what only its user should see: all of a launch script but the server. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/secret.h"
 #include "base/text.h"
 #include "config/command.h"
+#include "store/manifest.h"
 
 /* Cuts down the script that follows the prefix, if the text has one. */
 static void cut_script(char **text, const char *prefix)

@@ -1,5 +1,4 @@
-#include "trial/change.h"
-
+/* What some edits change, in the forms that a user can paste. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,6 +6,7 @@
 #include "base/text.h"
 #include "config/command.h"
 #include "server/patch.h"
+#include "trial/configuration.h"
 
 static void cut_to_excerpt(struct launch_config *launch)
 {

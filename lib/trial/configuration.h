@@ -2,6 +2,7 @@
 #ifndef TRIAL_CONFIGURATION_H
 #define TRIAL_CONFIGURATION_H
 
+#include "launch/launcher.h"
 #include "store/manifest.h"
 
 /* { 0 } is the user's own setup, without a label. */
@@ -21,6 +22,10 @@ struct configuration {
 /* edits may be NULL. */
 void configuration_init(struct configuration *c, const char *label, const struct strlist *edits);
 void configuration_release(struct configuration *c);
+
+/* What edits change, as a user can paste it. launcher may be NULL. Release with map_change. */
+struct change change_describe(const struct strlist *edits, const struct launch_config *base,
+                              struct launcher *launcher);
 
 struct runner;
 

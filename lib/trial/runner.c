@@ -337,15 +337,22 @@ static void wake(void *arg)
 	(void)arg;
 }
 
+struct timer *runner_wake_at_deadline(const struct runner *runner)
+{
+	struct timer *timer = timer_new(loop_of(runner), wake, NULL);
+
+	if (runner->budget.seconds)
+		timer_start(timer, fmax(runner_deadline(runner) - clock_seconds(), 0) + 0.01);
+	return timer;
+}
+
 enum stop runner_run(struct runner *runner, struct schedule schedule, struct error *err)
 {
-	struct timer *deadline = timer_new(loop_of(runner), wake, NULL);
+	struct timer *deadline = runner_wake_at_deadline(runner);
 
 	runner->refused = NULL;
 	runner->active =
 		xcalloc((size_t)runner->ctx.settings->concurrency, sizeof(struct active_trial *));
-	if (runner->budget.seconds)
-		timer_start(deadline, runner_deadline(runner) - clock_seconds() + 0.01);
 
 	enum stop stop = drive(runner, schedule, err);
 

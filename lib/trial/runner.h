@@ -49,6 +49,9 @@ enum stop runner_restart(struct runner *runner, struct error *err);
 double runner_deadline(const struct runner *runner);
 bool runner_out_of_budget(const struct runner *runner);
 
+/* Makes the loop turn when the time budget ends. To be freed. */
+struct timer *runner_wake_at_deadline(const struct runner *runner);
+
 /* Of the replies that are arriving now. */
 int64_t runner_tokens_in_flight(const struct runner *runner);
 

@@ -149,19 +149,20 @@ static void inspect(void *arg, const struct active_trial *active)
 	/* A NaN that cannot be written as JSON is an error only because raw tokens are on. */
 	if (inv->saved && replay.reply.error && reply_shows_nan(&replay.reply))
 		replay.finding = inv->original;
-	inv->replays++;
+	inv->found->replays++;
 	if (inv->asks_raw && active->spec.config == &inv->whole &&
 	    !reply_shows_nan(&replay.reply) &&
 	    text_mentions(replay.reply.error, "logprob|token_ids|not JSON compliant")) {
 		inv->was_refused = true;
 	} else if (mode == MODE_TOKEN_LIMIT && inv->cap && !reply_shows_nan(&replay.reply) &&
 	           reply_output_tokens(&replay.reply) >= inv->cap) {
-		inv->capped++;
+		inv->found->capped++;
 	} else {
-		inv->counts[mode]++;
+		inv->found->modes[mode]++;
 		if (mode >= MODE_WRONG_ANSWER)
-			eos_risk_add(&inv->eos_risk, &replay.tokens, &replay.reply, &inv->sampler);
-		if (!inv->verdict.layer && is_recurrence(inv, &replay)) {
+			eos_risk_add(&inv->found->eos_risk, &replay.tokens, &replay.reply,
+			             &inv->found->sampler);
+		if (!inv->found->verdict.layer && is_recurrence(inv, &replay)) {
 			inv->latest = replay;
 			inv->latest_facts = facts_to_json(&active->facts);
 			return;
@@ -172,8 +173,9 @@ static void inspect(void *arg, const struct active_trial *active)
 
 static bool is_settled(const struct investigation *inv)
 {
-	return inv->verdict.layer && (inv->verdict.layer != LAYER_MODEL || !inv->verdict.by_eos ||
-	                              inv->eos_risk.replies || !inv->failure.tokens.count);
+	return inv->found->verdict.layer &&
+	       (inv->found->verdict.layer != LAYER_MODEL || !inv->found->verdict.by_eos ||
+	        inv->found->eos_risk.replies || !inv->found->failure.tokens.count);
 }
 
 static bool is_streams_turn(const struct investigation *inv, int64_t number)
@@ -181,7 +183,7 @@ static bool is_streams_turn(const struct investigation *inv, int64_t number)
 	mode_set need_streams =
 		MODE_BIT(MODE_STREAM_CUT) | MODE_BIT(MODE_HANG) | MODE_BIT(MODE_BAD_CALL_STREAM);
 
-	if (!inv->streams || inv->verdict.layer)
+	if (!inv->streams || inv->found->verdict.layer)
 		return false;
 	/* For an unknown failure a stream goes first, because garbage in it is cut short. */
 	if (!inv->saved)
@@ -194,7 +196,7 @@ static bool is_streams_turn(const struct investigation *inv, int64_t number)
 static bool next(void *arg, struct trial_spec *spec)
 {
 	struct investigation *inv = arg;
-	int64_t done = inv->replays + (int64_t)inv->runner->active_count;
+	int64_t done = inv->found->replays + (int64_t)inv->runner->active_count;
 
 	if (done >= inv->wanted_replays || is_settled(inv) || !plan_playable(inv->plan))
 		return false;
@@ -225,17 +227,12 @@ static void on_done(void *done, struct exchange *exchange)
 	*(bool *)done = true;
 }
 
-static void wake(void *arg)
-{
-	(void)arg;
-}
-
 /* Sends a changed copy of the latest request, and frees it. False if it was cut off. */
 static bool compare(struct investigation *inv, cJSON *request, struct replay *replay)
 {
 	struct runner *runner = inv->runner;
 	struct loop *loop = http_loop(runner->ctx.pool.endpoint->http);
-	struct timer *deadline = timer_new(loop, wake, NULL);
+	struct timer *deadline = runner_wake_at_deadline(runner);
 	bool done = false;
 	struct exchange *exchange =
 		runner_out_of_budget(runner)
@@ -243,8 +240,6 @@ static bool compare(struct investigation *inv, cJSON *request, struct replay *re
 			: exchange_start(&runner->ctx.pool, request,
 	                                 (struct exchange_hooks){ NULL, on_done, &done });
 
-	if (runner_deadline(runner))
-		timer_start(deadline, MAX(runner_deadline(runner) - clock_seconds(), 0) + 0.01);
 	while (exchange && !done && !runner_out_of_budget(runner) && loop_turn(loop))
 		;
 	if (done) {
@@ -313,7 +308,7 @@ static void investigate(struct investigation *inv)
 	const struct server *server = server_of(inv);
 	struct replay whole = { 0 };
 	struct layer_evidence evidence = { &inv->latest, .dialect = server->dialect,
-		                           .sampler = inv->sampler };
+		                           .sampler = inv->found->sampler };
 
 	evidence.server_down = !inv->latest.reply.finish_reason &&
 	                       !server_is_up(server, inv->runner->ctx.pool.endpoint);
@@ -334,7 +329,7 @@ static void investigate(struct investigation *inv)
 	if (inv->latest.tokens.count && !evidence.whole &&
 	    (!verdict.layer || verdict.layer == LAYER_MODEL))
 		check_cache(inv, &evidence, &verdict);
-	if (verdict.layer || !inv->failure.tokens.complete) {
+	if (verdict.layer || !inv->found->failure.tokens.complete) {
 		/* A stream says too little by itself, so that alone is no reason to give up. */
 		int64_t more = evidence.server_down                          ? 0
 		               : verdict.layer                               ? HEALTHY_TRIES
@@ -342,11 +337,11 @@ static void investigate(struct investigation *inv)
 		                                                             : HOPELESS_TRIES;
 
 		inv->wanted_replays = MIN(verdict.layer ? inv->most_replays : inv->wanted_replays,
-		                          inv->replays + more);
-		replay_release(&inv->failure);
-		buf_release(&inv->verdict.evidence);
-		inv->failure = inv->latest;
-		inv->verdict = verdict;
+		                          inv->found->replays + more);
+		replay_release(&inv->found->failure);
+		buf_release(&inv->found->verdict.evidence);
+		inv->found->failure = inv->latest;
+		inv->found->verdict = verdict;
 		inv->latest = (struct replay){ 0 };
 	} else {
 		replay_release(&inv->latest);
@@ -364,7 +359,7 @@ enum stop investigation_run(struct investigation *inv, struct error *err)
 		trial_first_request(ctx, (struct trial_spec){ plan_pick(inv->plan, 0), 1 });
 	cJSON *defaults = live_settings(ctx->server, ctx->pool.endpoint);
 
-	inv->sampler = sampler_of(request, defaults, ctx->server->dialect);
+	inv->found->sampler = sampler_of(request, defaults, ctx->server->dialect);
 	cJSON_Delete(defaults);
 	cJSON_Delete(request);
 	for (;;) {
@@ -374,7 +369,7 @@ enum stop investigation_run(struct investigation *inv, struct error *err)
 		               (stop == STOP_ERROR && inv->runner->refused == &inv->whole);
 
 		if (refused && inv->asks_raw) {
-			inv->replays -= inv->was_refused;
+			inv->found->replays -= inv->was_refused;
 			inv->was_refused = false;
 			stop_asking_raw(inv);
 		} else if (inv->latest.request) {
@@ -389,7 +384,4 @@ void investigation_release(struct investigation *inv)
 {
 	configuration_release(&inv->whole);
 	configuration_release(&inv->streamed);
-	eos_risk_release(&inv->eos_risk);
-	replay_release(&inv->failure);
-	buf_release(&inv->verdict.evidence);
 }

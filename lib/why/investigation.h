@@ -7,6 +7,7 @@
 
 /* The caller fills the first group. */
 struct investigation {
+	struct why_result *found; /* filled in as it goes */
 	struct runner *runner;
 	struct plan *plan;
 	const struct saved_exchange *saved; /* the failure to explain; NULL for any that comes */
@@ -18,27 +19,20 @@ struct investigation {
 	int64_t cap;   /* the max_tokens that qwendiag imposes; 0 if the request's own stands */
 	bool streams;  /* the client's request does */
 	bool asks_raw; /* until the server refuses */
-	struct sampler sampler;
 	struct finding original; /* of the saved failure */
 
-	int64_t started, replays, capped, wanted_replays;
-	int64_t counts[MODE_COUNT];
-	struct eos_risk eos_risk;
+	int64_t started, wanted_replays;
 	struct replay latest; /* a recurrence that awaits its verdict */
 	cJSON *latest_facts;
 	bool was_refused;
-
-	/* The result. failure.request is NULL if it never recurred. */
-	struct replay failure;
-	struct layer_verdict verdict;
 };
 
 /* Settles the requests; whole.patch then holds what a replay adds. Generates nothing. */
 void investigation_prepare(struct investigation *inv);
 enum stop investigation_run(struct investigation *inv, struct error *err);
 
-/* In result.c: moves what was found into the result. */
-void investigation_conclude(struct investigation *inv, struct why_result *result);
+/* In result.c: completes the result. */
+void investigation_conclude(const struct investigation *inv);
 void investigation_release(struct investigation *inv);
 
 #endif

@@ -1,8 +1,6 @@
 /* From an investigation that is over to its result. */
 #include <math.h>
-#include <string.h>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "why/investigation.h"
 
@@ -14,13 +12,14 @@ static double rounded(double probability)
 	return probability < LEAST_ALTERNATIVE ? probability : round(probability * 1e4) / 1e4;
 }
 
-static void add_eos(struct why_result *result, const struct investigation *inv)
+static void add_eos(struct why_result *result)
 {
-	const struct tokens *t = &inv->failure.tokens;
-	const struct raw_token *last = inv->verdict.by_eos && t->eos == EOS_SHOWN && t->count
+	const struct tokens *t = &result->failure.tokens;
+	const struct raw_token *last = result->verdict.by_eos && t->eos == EOS_SHOWN && t->count
 	                                       ? &t->items[t->count - 1]
 	                                       : NULL;
-	bool models_own = !t->tempered || (inv->sampler.temperature == 1 && !inv->sampler.assumed);
+	bool models_own =
+		!t->tempered || (result->sampler.temperature == 1 && !result->sampler.assumed);
 	const char *eos_text = text_or(t->eos_text, "EOS");
 
 	result->eos_token = t->eos ? eos_text : NULL;
@@ -53,57 +52,46 @@ static void add_saved_hint(struct buf *evidence, const struct investigation *inv
 	buf_release(&verdict.evidence);
 }
 
-static void explain_no_recurrence(struct investigation *inv)
+static void explain_no_recurrence(const struct investigation *inv)
 {
 	struct buf evidence = { 0 };
-	int64_t lost = inv->counts[MODE_HANG] + inv->counts[MODE_STREAM_CUT] +
-	               inv->counts[MODE_SERVER_ERROR];
+	int64_t lost = inv->found->modes[MODE_HANG] + inv->found->modes[MODE_STREAM_CUT] +
+	               inv->found->modes[MODE_SERVER_ERROR];
 
 	buf_addf(&evidence, "%s in %s replay%s",
 	         inv->saved ? "the failure did not recur"
 	         : lost     ? "nothing else failed"
 	                    : "nothing failed",
-	         format_count(inv->replays).s, plural(inv->replays));
+	         format_count(inv->found->replays).s, plural(inv->found->replays));
 	if (lost)
 		buf_addf(&evidence, ", of which %s hung, broke off or met an error",
 		         format_count(lost).s);
-	if (inv->replays > 1 &&
+	if (inv->found->replays > 1 &&
 	    trials_may_be_copies(&inv->runner->ctx, plan_pick(inv->plan, 0), NULL))
 		buf_adds(&evidence,
 		         "; with greedy sampling or one seed, those are one observation");
 	if (inv->saved)
 		add_saved_hint(&evidence, inv);
-	inv->verdict.evidence = evidence;
-	inv->verdict.advice =
-		inv->capped ? "Some replays were cut off at the cap; raise it with --max-tokens."
-			    : "Allow more replays with -n, or add load with -j if it failed under "
-			      "load.";
+	inv->found->verdict.evidence = evidence;
+	inv->found->verdict.advice =
+		inv->found->capped
+			? "Some replays were cut off at the cap; raise it with --max-tokens."
+			: "Allow more replays with -n, or add load with -j if it failed under "
+			  "load.";
 }
 
-void investigation_conclude(struct investigation *inv, struct why_result *result)
+void investigation_conclude(const struct investigation *inv)
 {
-	bool recurred = inv->failure.request != NULL;
+	struct why_result *result = inv->found;
 
-	if (!recurred)
+	result->mode = inv->saved ? inv->original.mode : MODE_COUNT;
+	if (result->failure.request)
+		result->mode = result->failure.finding.mode;
+	else
 		explain_no_recurrence(inv);
-	*result = (struct why_result){
-		.mode = recurred     ? inv->failure.finding.mode
-		        : inv->saved ? inv->original.mode
-		                     : MODE_COUNT,
-		.verdict = inv->verdict,
-		.failure = inv->failure,
-		.eos_risk = inv->eos_risk,
-		.sampler = inv->sampler,
-		.replays = inv->replays,
-		.capped = inv->capped,
-		.tokens = inv->runner->tokens_used + inv->runner->unfinished_tokens,
-		.seconds = clock_seconds() - inv->runner->started_at,
-	};
-	memcpy(result->modes, inv->counts, sizeof(result->modes));
-	add_eos(result, inv);
-	inv->verdict = (struct layer_verdict){ 0 };
-	inv->failure = (struct replay){ 0 };
-	inv->eos_risk = (struct eos_risk){ 0 };
+	add_eos(result);
+	result->tokens = inv->runner->tokens_used + inv->runner->unfinished_tokens;
+	result->seconds = clock_seconds() - inv->runner->started_at;
 }
 
 void why_result_release(struct why_result *result)

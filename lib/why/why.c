@@ -140,6 +140,7 @@ static int prepare(struct investigation *inv, struct step *step, struct subject 
 	/* Seeds let one reply be had again: whole, or from a cold cache. */
 	step->settings.seed = step->params.seed >= 0 ? step->params.seed : DEFAULT_SEED;
 	*inv = (struct investigation){
+		.found = inv->found,
 		.runner = &step->runner,
 		.plan = &step->plan,
 		.saved = subject->saved.request ? &subject->saved : NULL,
@@ -157,10 +158,10 @@ static void describe_progress(void *arg, struct buf *line)
 	double seconds = clock_seconds() - inv->runner->started_at;
 
 	buf_addf(line, "%s · %s of at most %s replays", format_seconds(seconds).s,
-	         format_count(inv->replays).s, format_count(inv->wanted_replays).s);
-	if (inv->replays)
+	         format_count(inv->found->replays).s, format_count(inv->wanted_replays).s);
+	if (inv->found->replays)
 		buf_addf(line, " · about %s each",
-		         format_seconds(seconds / (double)inv->replays).s);
+		         format_seconds(seconds / (double)inv->found->replays).s);
 }
 
 static int conduct(struct investigation *inv, struct step *step, struct why_result *result,
@@ -169,14 +170,14 @@ static int conduct(struct investigation *inv, struct step *step, struct why_resu
 	step_show_progress(step, describe_progress, inv);
 
 	enum stop stop = investigation_run(inv, err);
-	enum layer layer = inv->verdict.layer;
+	enum layer layer = inv->found->verdict.layer;
 
 	step_hide_progress(step);
-	if (stop == STOP_ERROR && !inv->replays)
+	if (stop == STOP_ERROR && !inv->found->replays)
 		return -1;
 	if (stop >= STOP_SERVER_DOWN)
 		print_message("%s", err->message);
-	investigation_conclude(inv, result);
+	investigation_conclude(inv);
 	result->stop = stop;
 	result->access = step_access(step);
 	result->access.is_foreign = step->server_from && step->server_from->is_foreign &&
@@ -191,27 +192,15 @@ int why_run(struct session *s, const struct step_params *step_params,
             const struct why_params *params, struct why_result *result, struct error *err)
 {
 	struct step *step = step_new(s, "why", step_params);
-	struct investigation inv = { 0 };
-	struct subject subject = { 0 };
-	int rc = prepare(&inv, step, &subject, params, err) < 0 ? -1
-	                                                        : conduct(&inv, step, result, err);
-
-	investigation_release(&inv);
-	subject_release(&subject);
-	return rc;
-}
-
-int why_preview(struct session *s, const struct step_params *step_params,
-                const struct why_params *params, struct preview *preview, struct error *err)
-{
-	struct step *step = step_new(s, "why", step_params);
-	struct investigation inv = { 0 };
+	struct investigation inv = { result };
 	struct subject subject = { 0 };
 	int rc = prepare(&inv, step, &subject, params, err);
 
-	if (rc == 0) {
+	if (rc == 0 && s->params->dry_run) {
 		json_merge(step->settings.set, inv.whole.patch);
-		preview_requests(preview, step);
+		result->preview = step_preview_requests(step);
+	} else if (rc == 0) {
+		rc = conduct(&inv, step, result, err);
 	}
 	investigation_release(&inv);
 	subject_release(&subject);

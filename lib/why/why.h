@@ -2,7 +2,7 @@
 #ifndef WHY_WHY_H
 #define WHY_WHY_H
 
-#include "session/preview.h"
+#include "session/step.h"
 #include "why/layer.h"
 
 /* The step's trials are the most replays, and its scenarios are not used. */
@@ -15,6 +15,8 @@ enum { WHY_ALTERNATIVES = 5 };
 
 /* Starts as { 0 }. Borrows from the session. Its texts are not redacted. */
 struct why_result {
+	const struct preview *preview; /* all that a dry run gives; otherwise NULL */
+
 	enum stop stop;
 	enum mode mode; /* MODE_COUNT if there is no failure, saved or new */
 	struct layer_verdict verdict;
@@ -42,8 +44,5 @@ struct why_result {
 int why_run(struct session *s, const struct step_params *step_params,
             const struct why_params *params, struct why_result *result, struct error *err);
 void why_result_release(struct why_result *result);
-
-int why_preview(struct session *s, const struct step_params *step_params,
-                const struct why_params *params, struct preview *preview, struct error *err);
 
 #endif
