@@ -7,7 +7,7 @@
 #include "commands.h"
 #include "report/report.h"
 
-/* Whatever is there, be it the input or an earlier result, would be lost at the first save. */
+/* An existing file, which may be the input, would be lost at the first save. */
 static int check_output(const char *path, struct error *err)
 {
 	struct stat st;

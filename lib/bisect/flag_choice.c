@@ -29,7 +29,7 @@ static bool has_lost_secret(const struct flag *flag)
 	return false;
 }
 
-/* Its edits follow from the user's own command, and from nothing that could be a stranger's. */
+/* Do the flag's edits follow from the user's own command alone, without a stranger's text? */
 static bool can_be_worked_out(const struct flag *flag)
 {
 	return flag_info(flag->name) &&
@@ -70,7 +70,7 @@ static int read_stored(struct flag_list *flags, const struct flag_list *defined,
 	return 0;
 }
 
-/* What is defined inline is always meant; the file's flags are when no others are named. */
+/* A flag from --define always takes part; those of qwendiag.yaml only if none is named. */
 static int choose(struct flag_list *flags, const struct strlist *names,
                   const struct flag_list *defined, size_t inline_count, struct error *err)
 {

@@ -1,4 +1,4 @@
-/* Tells a server that fails its requests from one that is gone, behind a gateway that is not. */
+/* Tells a server that fails its requests from one that has died behind a live gateway. */
 #include <stdlib.h>
 
 #include "base/units.h"
@@ -49,7 +49,7 @@ static struct silence find_silence(const struct bisect *b)
 	return s;
 }
 
-/* A launch that has never replied may be the flip's own doing, which the search is there to see. */
+/* If a launch has never replied, its flags may be the cause, so that is no outage. */
 bool bisect_suspects_outage(const struct bisect *b)
 {
 	return find_silence(b).in_launch >= STREAK_SHORT && bisect_has_replied(b, b->served);
@@ -80,7 +80,7 @@ static bool comes_back(struct bisect *b, flag_set control)
 	return false;
 }
 
-/* What was concluded from those trials goes with them. */
+/* Leaves out the trials from `first` on, and what they showed to be unrunnable. */
 static void set_aside(struct bisect *b, size_t first)
 {
 	struct manifest *manifest = b->manifest;

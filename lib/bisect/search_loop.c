@@ -186,7 +186,7 @@ static void announce_estimate(struct bisect *b)
 	b->estimated = true;
 
 	struct tally now = bisect_count(b, 0, NULL).tally;
-	/* Shrunk toward a third, since these are only a few trials. */
+	/* The rate is pulled toward a third, since it rests on only a few trials. */
 	double rate = ((double)now.failed + 0.5) / ((double)now.trials + 1.5);
 	struct search_costs costs = costs_of(b);
 	double seconds = search_typical_seconds(b->count, b->launch_flags, rate, costs);

@@ -14,7 +14,7 @@ struct trial_counts survey_count(const struct trial_log *log)
 	return trial_log_count(log, (struct trial_filter){ SURVEY_LABEL });
 }
 
-/* It waits for enough failures to show a server that stays bad, before a restart hides that. */
+/* The survey waits for enough failures to show a server that stays bad. */
 static bool has_enough(const struct trial_log *log)
 {
 	struct trial_counts counts = survey_count(log);
@@ -71,7 +71,7 @@ enum stop survey_run(struct bisect *b, struct error *err)
 	enum stop stop = STOP_DONE;
 	size_t before;
 
-	/* After an outage it has to make up for the trials that were set aside. */
+	/* After an outage the survey makes up for the trials that were set aside. */
 	do {
 		before = b->log.recorded;
 		stop = play(&b->log, err);

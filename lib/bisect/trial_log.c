@@ -23,7 +23,7 @@ static bool ended_early(const struct finding *f, mode_set counted)
 	return modes_ending_early(counted) & MODE_BIT(f->mode);
 }
 
-/* A record of format 1 may have no sequence number, and then its line stands in. */
+/* A record of format 1 may have no sequence number, and then goes last. */
 static struct logged_trial *place_of(struct trial_log *log, int64_t sequence)
 {
 	size_t place = (size_t)sequence;

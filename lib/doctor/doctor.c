@@ -231,7 +231,7 @@ int doctor_run(struct session *s, const struct strlist *logs, struct doctor_resu
 	launch_config_release(&d.launch);
 	cJSON_Delete(d.live);
 	cJSON_Delete(d.project);
-	/* Half a check must not pass for a whole one. */
+	/* An interrupted check has no result, since it could pass for a whole one. */
 	return session_signal(s) ? error_setup(err, "the check was interrupted") : rc;
 }
 

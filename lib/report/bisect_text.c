@@ -18,7 +18,7 @@ static void label(struct page *page, int indent, const char *name)
 	page_pad(page, LABEL_COLUMN);
 }
 
-/* Not indented, since a line of a script or of YAML may not bear that. */
+/* The text is not indented, since that could change the meaning of a script or of YAML. */
 static void add_to_paste(struct page *page, const char *caption, const char *text)
 {
 	if (!text)

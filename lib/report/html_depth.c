@@ -51,7 +51,7 @@ static int bin_of(int64_t tokens)
 	return bin;
 }
 
-/* The manifest's figure may be an estimate, so that of a trial that ended there comes first. */
+/* The manifest's size may be an estimate, so a trial that ended at its first step is better. */
 static int64_t first_prompt_tokens(const struct row *row)
 {
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++) {

@@ -110,7 +110,7 @@ static void add_if(struct buf *line, const char *option, const char *value, bool
 	buf_release(&text);
 }
 
-/* A resumed run reads a file again, and so needs only a typed command that it could not store. */
+/* --resume reads a script again, so it lacks only a typed command that was not stored whole. */
 static bool is_lost_to_resume(const struct launch_spec *launcher)
 {
 	char *stored = command_excerpt(text_or(launcher->command, ""));

@@ -195,7 +195,7 @@ void publish_job_summary(const struct run_set *set)
 	FILE *file = fopen(path, "a");
 	bool written = file && fwrite(buf_str(&text), 1, text.len, file) == text.len;
 
-	/* The verdict stands without it. */
+	/* The job summary is an extra, so a failure to write it is only a warning. */
 	if (!file || fclose(file) != 0 || !written)
 		print_message("warning: cannot write the job summary to '%s': %s", path,
 		              strerror(errno));

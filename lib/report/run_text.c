@@ -61,7 +61,7 @@ static void report_rate(struct page *page, const struct row *row)
 		return;
 	}
 
-	/* Rounded up, since it is a promise. */
+	/* The bound is rounded up, so that it still holds. */
 	double bound = clean_bound(trials), step = bound >= 0.1 ? 100 : bound >= 0.001 ? 1000 : 1e6;
 
 	page_add(page, COLOUR_GREEN, "0/%lld failed", (long long)trials);

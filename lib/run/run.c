@@ -55,7 +55,7 @@ static bool next_spec(void *arg, struct trial_spec *spec)
 			if (row_outcome(row, run->number) == MODE_COUNT)
 				return true;
 		}
-		/* What is in flight may make a gate want more. */
+		/* The trials in flight may yet make a gate want more of this task. */
 		if (run->task + 1 == plan->count || recheck_is_needed(&run->recheck) ||
 		    (run->summary.gated && wants_more(run)))
 			return false;

@@ -239,7 +239,7 @@ static int plan_grid(struct step *step, const struct strlist *axes, const struct
 		strlist_release(&values);
 		free(key);
 	}
-	if (rc == 0 && grid.configs->values.count)
+	if (rc == 0 && grid.count && grid.configs->values.count)
 		add_by_launch(&step->dir.manifest, &grid);
 	grid_release(&grid);
 	return rc < 0 ? error_prefix(err, "--vary: ") : 0;
@@ -328,7 +328,7 @@ int sweep_allow_restarts(struct step *step, struct error *err)
 			continue;
 		if (step_allow_restarts(step, manifest->sweep[i].name, err) < 0)
 			return -1;
-		/* The server may then be in any state. */
+		/* A server that was restarted by hand may have been left with any change. */
 		t->managed.needs_restart |= was_restarted_by_hand;
 		break;
 	}

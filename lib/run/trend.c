@@ -124,7 +124,7 @@ static bool follows_on(const struct row *earlier, const struct row *later)
 	               launch_of(later, (int64_t)later->launches.len);
 }
 
-/* Does it fail from its start as the row before it did at its end? */
+/* Does the row fail from its start as the previous one did at its end? */
 static bool inherits(const struct row *previous, const struct row *row, struct streak own)
 {
 	if (!follows_on(previous, row) ||
@@ -199,7 +199,7 @@ static void review_backwards(struct summary *s)
 
 void trend_review(struct summary *s)
 {
-	/* A bisect interleaves its rows, and an agent's requests grow until they fail. */
+	/* Only a run has a trend: a bisect interleaves its rows, and an agent's requests grow. */
 	bool is_run = manifest_is_of(&s->dir->manifest, "run");
 	const struct bisect_record *bisect = s->dir->manifest.result;
 	const struct row *previous = NULL;

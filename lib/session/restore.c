@@ -42,7 +42,7 @@ static int record_start(void *arg, const struct strlist *edits, struct error *er
 	return 0;
 }
 
-/* The guards of a killed run are still ending what it ran, and a hook may be halfway. */
+/* A killed run's guard processes may still be stopping its server, or a hook be halfway. */
 static int await_guards(const struct step *step, struct error *err)
 {
 	double deadline = clock_seconds() + GUARDS_SECONDS;

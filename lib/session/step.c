@@ -157,7 +157,7 @@ static int reopen(struct step *step, struct error *err)
 	return dry_run ? 0 : rundir_lock(dir, err);
 }
 
-/* The file's fields rank below --set; a model that the user chose outranks a saved request's. */
+/* --set outranks qwendiag.yaml, and --model outranks a saved request's own model. */
 static void complete_set(struct step *step)
 {
 	const char *model = step->session->params->model;
@@ -283,7 +283,7 @@ int step_record_stop(struct step *step, enum stop stop, const struct error *why)
 	manifest->seconds = round(seconds * 1000) / 1000;
 	manifest->unfinished_tokens += step->runner.unfinished_tokens;
 	plan_note_findings(&step->plan, manifest);
-	/* The trials are safe without this, and the result must still be shown. */
+	/* The trials are stored already, so the result is shown even if this fails. */
 	if (rundir_save_manifest(&step->dir, &err) < 0 && stop != STOP_ERROR)
 		print_message("%s", err.message);
 	return 0;

@@ -21,7 +21,7 @@ static int add_header(struct target *t, const char *header, struct error *err)
 	return endpoint_add_header(&t->endpoint, header, err);
 }
 
-/* Unless the command line has given one of that name. */
+/* Adds the header, unless the command line has given one of that name. */
 static int add_default_header(struct target *t, const char *header, struct error *err)
 {
 	char *name = xstrndup(header, MIN(strcspn(header, ":") + 1, strlen(header)));
@@ -238,7 +238,7 @@ static int locate(const struct step *step, const struct rundir *run, struct erro
 	const char *configured = json_string(s->project, "url"), *recalled = stored_url(step, run);
 	const char *url = text_or(params->url,
 	                          text_or(recalled, launch_is_given(launch) ? NULL : configured));
-	/* What the file says about one server, its headers above all, is not for another. */
+	/* What qwendiag.yaml says of one server, its headers above all, is not for another. */
 	const cJSON *project =
 		!configured || url == configured || (url && same_server(url, configured))
 			? s->project

@@ -7,7 +7,7 @@
 
 enum { HITS_TO_KNOW_RATE = 10, MOST_FIRST_TRIALS = 200, MOST_CONTROL_TRIALS = 60 };
 
-/* The chance that is accepted of a control failing all of its trials on a sound server. */
+/* The accepted chance that the control fails all of its trials on a sound server. */
 #define FALSE_ALARM_CHANCE 0.001
 
 enum mode batch_commonest_failure(const struct batch *batch)

@@ -163,7 +163,7 @@ static struct candidate examine_filler(struct shrink *s, size_t *bytes, struct e
 	return examine(s, reduce_to_filler(best->request, *bytes), has_decided, err);
 }
 
-/* This is reported as a finding, so it takes more trials than a step of the search. */
+/* That length alone matters is reported, so it takes more trials than a step. */
 static bool short_filler_passes(struct shrink *s, struct error *err)
 {
 	struct candidate control = examine(
@@ -287,7 +287,7 @@ static bool confirm(struct shrink *s, struct error *err)
 		struct batch batch = batch_of_request(s, best_of(s)->request, has_confirmed, err);
 
 		batch_require_replies(s, &batch, err);
-		/* If the original always failed, so many failures are no news. */
+		/* If the original always failed, failures in a row do not suggest a bad server. */
 		if (s->failures.length >= STREAK_LONG &&
 		    s->first_look.failed < s->first_look.trials)
 			require_recovery(s, err);
@@ -331,7 +331,7 @@ enum stop shrink_search(struct shrink *s, struct error *err)
 		return s->stop;
 	announce_estimate(s);
 
-	/* The original has what --set gave it, and that must not put back what is cut. */
+	/* --set is in the original already, and must not put back the parts that are cut. */
 	struct settings settings = *given;
 
 	settings.set = json_copy(given->set);

@@ -17,7 +17,7 @@ struct output {
 	bool is_written; /* by this search, which may therefore replace it */
 };
 
-/* What is left of someone's work may still be private. */
+/* Only the user may read the file, since even a small request may hold private work. */
 static int save(void *arg, const cJSON *request, struct error *err)
 {
 	struct output *out = arg;

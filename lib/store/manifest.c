@@ -201,7 +201,7 @@ void map_stop(struct mapper *m, void *record)
 	map_text(optional(m), "message", &stop->message, NULL);
 }
 
-/* Its edits are as they were stored: a bisect checks them when it is resumed. */
+/* A flag's edits are read as they are: a bisect checks them when it is resumed. */
 void map_flag(struct mapper *m, void *record)
 {
 	struct flag *flag = record;
@@ -269,7 +269,9 @@ void map_manifest(struct mapper *m, void *record)
 	map_list(optional(m), "rechecks", run->rechecks, run->recheck_count, map_recheck);
 	if (map_when(m, manifest_is_of(run, "bisect")))
 		map_bisect_state(m, run);
-	map_pointer(m, "stopped", run->stopped, map_stop);
+	/* Without a reason, the run is not known to have stopped. */
+	if (m->direction != MAP_READ || json_string(json_get(m->object, "stopped"), "reason"))
+		map_pointer(m, "stopped", run->stopped, map_stop);
 	map_number(optional(m), "seconds", &run->seconds, NAN);
 	if (map_when(m, !isnan(run->seconds)))
 		map_integer(m, "unfinished_tokens", &run->unfinished_tokens, 0);

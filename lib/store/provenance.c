@@ -66,7 +66,7 @@ void provenance_mark(const char *folder, cJSON *manifest, bool is_own)
 	free(origin);
 }
 
-/* A stranger would have to name the second in which the user is going to unpack the run. */
+/* Was the log made when the run began? A stranger cannot know when it will be unpacked. */
 static bool was_born_here(const char *folder, const cJSON *manifest)
 {
 	const char *started = json_string_or(manifest, "started", "");

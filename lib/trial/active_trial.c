@@ -95,7 +95,7 @@ static cJSON *draft_request(struct active_trial *active)
 		json_set_integer(request, "seed", variation_seed(active));
 	json_patch(request, settings->set);
 	apply_configuration(active, request);
-	/* vLLM rejects one without the other, but a saved request's own choice stands. */
+	/* vLLM rejects stream_options without stream, but a saved request's own choice stands. */
 	if (!json_true(request, "stream") &&
 	    (!active->spec.task->scenario->is_request || json_get(settings->set, "stream") ||
 	     json_get(active->spec.config->patch, "stream")))
@@ -217,7 +217,7 @@ static void begin_conversation(struct active_trial *active)
 	active->varied = 0;
 }
 
-/* The reply counts for nothing, and what its calls did to the workspace is undone. */
+/* Sends the request again. The reply is not counted, and its calls are undone. */
 static void send_anew(struct active_trial *active, const struct reply *reply)
 {
 	active->trial.total_prompt_tokens += reply->usage.prompt;

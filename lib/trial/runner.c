@@ -64,7 +64,7 @@ static void add_death(const struct runner *runner, struct finding *finding)
 	buf_release(&how);
 }
 
-/* After a failure that a dying server would cause, looks whether it did. False if it is down. */
+/* After a failure that a dying server would cause, checks the server. False if it is down. */
 static bool check_on_server(const struct runner *runner, struct finding *finding)
 {
 	const struct trial_context *ctx = &runner->ctx;

@@ -23,7 +23,7 @@ static struct task_record describe_task(struct trial_context *ctx, struct task *
 		.prompt_tokens = task->prompt_tokens,
 		.bytes_per_token = task->bytes_per_token,
 		.measured = task->measured,
-		/* In a sweep it depends on the configuration, which says so itself. */
+		/* In a sweep each configuration records this for itself. */
 		.may_be_copies =
 			!task->skipped && !is_swept && trials_may_be_copies(ctx, task, NULL),
 	};

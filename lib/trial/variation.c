@@ -27,7 +27,7 @@ int64_t variation_seed(const struct active_trial *active)
 	return (int64_t)rng_below(&rng, INT32_MAX);
 }
 
-/* Even a null is a choice: that the field is to be left out. */
+/* Has the user set the field? A null counts too: it says to leave the field out. */
 static bool is_users_choice(const struct active_trial *active, const char *field)
 {
 	return json_get(active->ctx->settings->set, field) ||
@@ -171,6 +171,6 @@ bool variation_learn(struct active_trial *active, const struct reply *reply)
 
 	v->has_repeated |= is_telling(
 		active, repeats_note_sampled(repeats, active->trial.config, reply, failed));
-	/* A copy must not count: two failures are enough for a gate. A short one may be chance. */
+	/* A copy is sent again, or two would fail a gate. A short repeat may be chance. */
 	return v->has_repeated && repeats_is_long(reply) && can_vary_more(active);
 }

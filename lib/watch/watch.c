@@ -114,7 +114,7 @@ static int find_upstream(struct step *step, struct error *err)
 	return server_is_up(&t->server, &t->endpoint) ? 0 : -1;
 }
 
-/* What passes through is someone's own work, so only they may read it. */
+/* The traffic is the user's own work, so nobody else may read the directory. */
 static int open_private_dir(struct step *step, struct error *err)
 {
 	struct manifest *manifest = &step->dir.manifest;

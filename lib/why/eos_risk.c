@@ -35,7 +35,7 @@ struct sampler sampler_of(const cJSON *request, const cJSON *defaults,
                           const struct dialect *dialect)
 {
 	bool llama = dialect->id == DIALECT_LLAMA_CPP, ollama = dialect->id == DIALECT_OLLAMA;
-	const cJSON *extras = ollama ? NULL : request; /* it reads only OpenAI's fields */
+	const cJSON *extras = ollama ? NULL : request; /* Ollama ignores these fields */
 	double repetition = json_number(extras, llama ? "repeat_penalty" : "repetition_penalty",
 	                                json_number(defaults, "repetition_penalty", 1));
 	double frequency = setting(request, defaults, "frequency_penalty", 0);

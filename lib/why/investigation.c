@@ -8,7 +8,7 @@
 enum {
 	SCENARIO_CAP = 16384,
 	LEAST_SAVED_CAP = 8192,
-	/* Garbage and loops use all of it, and a whole reply cannot be cut short. */
+	/* Garbage and loops use up any cap, and a whole reply cannot be cut short. */
 	LEAST_DEGENERATION_CAP = 1024,
 	/* Streams lack raw tokens, but have a parser and a connection of their own. */
 	STREAM_EVERY = 3,
@@ -130,7 +130,7 @@ static bool is_recurrence(const struct investigation *inv, const struct replay *
 
 	if (reply_shows_nan(&replay->reply) && (mode & MODES_FAILING))
 		return true;
-	/* A whole reply is a long silence, which a gateway may end where it would not a stream. */
+	/* A gateway may time out on a whole reply, where a stream would have kept it open. */
 	if (unstreamed && (replay->finding.mode == MODE_HANG ||
 	                   replay->finding.mode == MODE_STREAM_CUT || replay->reply.status == 504))
 		return false;
