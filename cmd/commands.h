@@ -40,6 +40,12 @@ int cmd_explain(const struct options *o, struct error *err);
 int cmd_sim(const struct options *o, struct error *err);
 int cmd_completion(const struct options *o, struct error *err);
 
+/* Prints a dry run's result. Returns EXIT_OK. */
+int print_preview(const struct options *o, const struct preview *preview);
+
+/* Ends the session. A stop signal, or a server that could not be put back, changes the status. */
+int finish_session(struct session *session, int status);
+
 /* Prints what may come next on a command line, for the scripts in completions/. */
 int complete_line(const char *line);
 

@@ -75,8 +75,8 @@ static void add_faults(cJSON *rows)
 
 static void add_dialects(cJSON *rows)
 {
-	for (size_t i = 0; i < DIALECT_COUNT; i++)
-		list_add_row(rows, dialects[i].name, dialects[i].title);
+	for (const struct dialect *d = dialect_list(); d->name; d++)
+		list_add_row(rows, d->name, d->title);
 }
 
 static const struct value_kind {

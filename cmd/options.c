@@ -13,6 +13,11 @@
 
 enum { HELP_COLUMN = 30 };
 
+/* Any other option would make a resumed run's new trials unlike its old ones. */
+#define RESUME_OPTIONS                                                                             \
+	"resume trials url header ca-file wait timeout idle-timeout budget dry-run quiet json "    \
+	"set server compose service yes define html markdown junit save-baseline"
+
 /* By long name if there is one, else by letter. */
 static const struct option *find(const struct option *const *tables, const char *name, char letter)
 {
@@ -53,8 +58,8 @@ static int unknown_option(const struct option *const *tables, const char *word, 
 			strlist_take(&names, xasprintf("--%s", option->name));
 	if (text_is_one_of(typed, "--api-key --key"))
 		buf_adds(&hint, "; set QWENDIAG_API_KEY, which stays out of the process list");
-	else if (pasted_has_space(typed))
-		buf_adds(&hint, "; it has a no-break space, so type a plain one");
+	else if (pasted_option_hint(typed))
+		buf_adds(&hint, pasted_option_hint(typed));
 	else if ((find(tables, as_long + 2, 0) || !name_owners(&hint, as_long + 2)) &&
 	         (strlen(typed) < 4 || !text_suggest(&hint, as_long, &names)))
 		buf_adds(&hint, "; see --help");
@@ -66,8 +71,7 @@ static int unknown_option(const struct option *const *tables, const char *word, 
 	return -1;
 }
 
-/* A bare number, or "5m", could mean either kind, so tokens need their unit and a time needs one
- * too. */
+/* A bare number, or "5M", could be tokens or a time, so each needs its unit. */
 static bool parse_budget(const char *text, struct budget *budget)
 {
 	struct strlist parts = { 0 };
@@ -92,62 +96,11 @@ static bool parse_budget(const char *text, struct budget *budget)
 	return ok;
 }
 
-/* Curly quotes around the value, or around what it assigns. Any others are its text. */
-static bool has_curly_quoting(const struct option *option, const char *value)
+/* A launch command has checks of its own, and a quantity may hold any kind of space. */
+static bool is_checked_for_pasting(const struct option *option)
 {
-	const char *equals = strchr(value, '='), *assigned = equals ? equals + 1 : "";
-	size_t len = strcspn(assigned, text_equal(option->name, "vary") ? "," : "");
-	/* The shell ends such a value at its first space. */
-	bool is_unclosed = pasted_quote(value) && !text_mentions(value + 1, "“|”|’");
-
-	return is_unclosed || doc_in_curly_quotes(value, strlen(value)) ||
-	       doc_in_curly_quotes(assigned, len) ||
-	       doc_in_curly_quotes(assigned, strlen(assigned));
-}
-
-/* The shell passes these on as part of the value. A launch command has checks of its own. */
-static int check_pasting(const struct option *option, const char *value, struct error *err)
-{
-	if ((option->type != OPT_TEXT && option->type != OPT_LIST) || !*value ||
-	    text_is_one_of(option->name, "server max-fail-rate margin context") ||
-	    file_exists(value))
-		return 0;
-
-	const char *last = value + utf8_floor(value, strlen(value) - 1);
-
-	if (has_curly_quoting(option, value))
-		return error_input(err, "the value of --%s has curly quotes; type straight ones",
-		                   option->name);
-	if (pasted_space(value) || pasted_space(last) || strstr(value, "\u00A0-"))
-		return error_input(err, "the value of --%s has a no-break space; type it again",
-		                   option->name);
-	return *last != '\r' ? 0
-	                     : error_input(err,
-	                                   "the value of --%s ends in a carriage return; save the "
-	                                   "script with LF line ends",
-	                                   option->name);
-}
-
-/* What is left of an option that was pasted or typed amiss. */
-static int check_argument(const char *word, struct error *err)
-{
-	const char *plain = pasted_skip_space(word);
-
-	if (file_exists(word) || dir_exists(word))
-		return 0;
-	if (pasted_dash(plain))
-		return error_input(err, "'%.*s' starts with a long dash; type - or --",
-		                   (int)strcspn(word, "="), word);
-	if (pasted_has_space(word) && (*plain == '-' || strstr(word, "\u00A0-")))
-		return error_input(err,
-		                   "an option has a no-break space before it; type a plain one");
-	if (*word && (!*plain || *plain == '-' || text_is_one_of(plain, "\\ ^ `")))
-		return error_input(err,
-		                   "a line continuation is broken; end the line with '\\', with "
-		                   "nothing after it, or write all on one line");
-	if (text_equal(word, "%"))
-		return error_input(err, "the shell has split off a '%%'; write the rate like 5%%");
-	return 0;
+	return (option->type == OPT_TEXT || option->type == OPT_LIST) &&
+	       !text_is_one_of(option->name, "server max-fail-rate margin context");
 }
 
 static int store(struct options *o, const struct option *option, const char *value,
@@ -155,9 +108,10 @@ static int store(struct options *o, const struct option *option, const char *val
 {
 	void *slot = (char *)o + option->offset;
 
-	if (check_pasting(option, value, err) < 0)
+	if (is_checked_for_pasting(option) && pasted_check_argument(option->name, value, err) < 0)
 		return -1;
-	strlist_add(&o->given, option->name);
+	if (!text_is_one_of(option->name, RESUME_OPTIONS))
+		strlist_add(&o->step.not_for_resume, option->name);
 	switch (option->type) {
 	case OPT_FLAG:
 		*(bool *)slot = true;
@@ -230,12 +184,12 @@ int options_parse(struct options *o, const struct option *const *tables, char **
 {
 	bool only_arguments = false;
 
-	o->nudges = o->max_disk = o->max_tokens = o->die_after = -1;
-	o->trials = o->concurrency = o->seed = o->context_size = -1;
-	o->wait = o->timeout = o->idle_timeout = o->delay = -1;
+	o->step = (struct step_params)STEP_PARAMS_INIT;
+	o->max_disk = o->max_tokens = o->die_after = o->context_size = -1;
+	o->session.wait = o->delay = -1;
 	for (int used; *argv; argv += used) {
 		used = 1;
-		if (!only_arguments && **argv != '-' && check_argument(*argv, err) < 0)
+		if (!only_arguments && **argv != '-' && pasted_check_argument(NULL, *argv, err) < 0)
 			return -1;
 		if (only_arguments || **argv != '-' || text_equal(*argv, "-"))
 			strlist_add(&o->arguments, *argv);
@@ -246,6 +200,7 @@ int options_parse(struct options *o, const struct option *const *tables, char **
 		else if ((used = parse_option(o, tables, argv, err)) < 0)
 			return -1;
 	}
+	o->step.scenarios = o->arguments;
 	return 0;
 }
 
@@ -268,16 +223,12 @@ void options_help(struct page *page, const struct option *const *tables)
 	}
 }
 
-void options_release(struct options *o)
+void options_release(struct options *o, const struct option *const *tables)
 {
 	strlist_release(&o->arguments);
-	strlist_release(&o->given);
-	strlist_release(&o->headers);
-	strlist_release(&o->compose);
-	strlist_release(&o->logs);
-	strlist_release(&o->vary);
-	strlist_release(&o->flags);
-	strlist_release(&o->defines);
-	strlist_release(&o->set);
-	strlist_release(&o->faults);
+	strlist_release(&o->step.not_for_resume);
+	for (; *tables; tables++)
+		for (const struct option *option = *tables; option->name; option++)
+			if (option->type == OPT_LIST)
+				strlist_release((struct strlist *)((char *)o + option->offset));
 }

@@ -124,7 +124,8 @@ static size_t count_choices(const struct facts *facts)
 	size_t seen = reply->other_count + 1;
 	bool failed = reply->ending == ENDING_BROKEN || reply->ending == ENDING_TIMEOUT;
 
-	return seen + (failed && !reply->done && (int64_t)seen < request_choices(facts->request));
+	return seen +
+	       (failed && !reply->done && (int64_t)seen < request_view(facts->request).choices);
 }
 
 static void classify_other(const struct facts *facts, size_t number, struct finding *worst)

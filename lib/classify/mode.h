@@ -106,10 +106,6 @@ mode_set mode_set_from_json(const cJSON *names);
  */
 mode_set modes_ending_early(mode_set counted);
 
-/* SHIM */
-#define mode_may_be_outage(m) mode_has(m, TRAIT_OUTAGE)
-#define mode_is_degenerate(m) mode_has(m, TRAIT_DEGENERATE)
-
 /* Of these modes, the one with the highest count; MODE_OK if none has any. */
 enum mode mode_commonest(const int64_t counts[MODE_COUNT], mode_set among);
 

@@ -55,7 +55,7 @@ struct reply_parts reply_split(const struct reply *reply, const cJSON *request)
 			return parts;
 		}
 	}
-	if (reply->reasoning.len || request_thinking_off(request))
+	if (reply->reasoning.len || request_view(request).thinking_off)
 		return parts;
 
 	const cJSON *tags = json_first(markup_list("thinking"));

@@ -91,7 +91,7 @@ static struct answer digest(const struct reply *reply, const cJSON *request, enu
 /* A refusal may be the answer that a probe is after, and a token limit may be the probe's own. */
 static bool is_failure(enum question question, const struct answer *a, const cJSON *request)
 {
-	int64_t cap = request_max_tokens(request);
+	int64_t cap = request_view(request).max_tokens;
 	bool is_refusal = a->status == 400 || a->status == 413 || a->status == 422;
 
 	if (a->mode == MODE_OK || (a->whole && cap == 1 && a->mode != MODE_SERVER_ERROR))
@@ -144,7 +144,7 @@ static bool is_only_slow(const struct probes *p, enum question question, const c
 	if (json_true(request, "stream"))
 		return wait->last_text_at && clock_seconds() - wait->last_text_at < STALL_SECONDS;
 	return question == ASK_TOO_MUCH ||
-	       p->token_seconds * (double)request_max_tokens(request) > REQUEST_SECONDS / 2.0;
+	       p->token_seconds * (double)request_view(request).max_tokens > REQUEST_SECONDS / 2.0;
 }
 
 struct answer probe_send(struct probes *p, enum question question, cJSON *request)

@@ -38,7 +38,6 @@ struct flag_info {
 
 /* The built-in flags, and then one with a NULL name. */
 const struct flag_info *flag_infos(void);
-#define flag_catalogue flag_infos() /* SHIM: for callers that took it for an array */
 
 const struct flag_info *flag_info(const char *name); /* NULL if it is not built in */
 

@@ -29,8 +29,8 @@ static bool is_thinking(const struct flag_context *ctx)
 {
 	int state = template_switch(ctx, "enable_thinking");
 
-	if (request_thinking_off(ctx->request) || state >= 0)
-		return !request_thinking_off(ctx->request) && state;
+	if (request_view(ctx->request).thinking_off || state >= 0)
+		return !request_view(ctx->request).thinking_off && state;
 	return !option_is(ctx, "--reasoning", "off") && !option_is(ctx, "--reasoning-budget", "0");
 }
 
@@ -154,7 +154,7 @@ static void max_tokens(struct flag *flag, const struct flag_context *ctx)
 	const char *field = json_get(ctx->request, "max_completion_tokens")
 	                            ? "max_completion_tokens"
 	                            : ctx->launch->dialect->max_tokens_field;
-	int64_t now = request_max_tokens(ctx->request), context = ctx->server->context;
+	int64_t now = request_view(ctx->request).max_tokens, context = ctx->server->context;
 	int64_t wanted = MAX(2 * now, ADVISED_OUTPUT_TOKENS);
 
 	/* The prompt grows in a tool loop, and vLLM refuses a cap that no longer fits beside it. */

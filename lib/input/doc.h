@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "input/pasted.h" /* SHIM: for doc_unwrap */
 
 /* A request is copied several times on its way out, and these keep that well within 512 MiB. */
 enum {
@@ -52,10 +51,6 @@ bool doc_is_request(const cJSON *root);
 
 /* 1 for true and for a bare yes or on, 0 for their opposites, and otherwise -1. */
 int doc_truth(const cJSON *node);
-
-/* SHIM: call json_line(), and pasted_unwrap() of input/pasted.h. */
-#define doc_line json_line
-#define doc_unwrap pasted_unwrap
 
 /* Sets the error to "path:line: message", and returns -1. */
 PRINTF(3) int doc_fail_at(const struct doc *doc, int line, const char *format, ...);

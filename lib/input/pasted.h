@@ -6,10 +6,6 @@
 #include "base/json.h"
 #include "input/script.h"
 
-/* SHIM: cmd/options.c is to call pasted_check_argument() and pasted_option_hint(). */
-#include "input/pasted_chars.h"
-#define doc_in_curly_quotes pasted_in_curly_quotes
-
 /* Wrappings, in pasted.c. Lines keep their numbers. */
 
 /* Removes a Markdown fence and the prose around it, quote marks, prompts and leading // lines. */

@@ -71,11 +71,4 @@ const char *tool_name(const cJSON *tool); /* "" if it has none */
 /* The function of the declared tool with this name, or NULL. */
 const cJSON *request_find_tool(const cJSON *request, const char *name);
 
-/* SHIM */
-#define request_max_tokens(r) request_view(r).max_tokens
-#define request_choices(r) request_view(r).choices
-#define request_thinking_off(r) request_view(r).thinking_off
-#define request_tools(r) (request_view(r).offers_tools ? request_view(r).tools : NULL)
-#define request_requires_call(r) request_view(r).requires_call
-
 #endif

@@ -5,7 +5,9 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "protocol/request.h"
 #include "report/html_parts.h"
+#include "report/phrase.h"
 
 enum {
 	KEPT_BYTES = 600, /* on each side of a cut */
@@ -51,7 +53,7 @@ static bool find_degeneration(const struct buf *text, enum mode mode, enum text_
 	       (mode == MODE_WORD_SALAD && salad_find(text->data, text->len, end, out));
 }
 
-/* From where the text decays, or else its tail; its length if it does not hold the evidence. */
+/* Where the text degenerates, or else its tail starts; its length if it lacks the evidence. */
 static size_t evidence_start(const struct buf *text, const struct finding *finding)
 {
 	struct degeneration degeneration;
@@ -100,32 +102,29 @@ static struct span span_of(const struct buf *text)
 
 static void add_prompt(struct buf *out, const cJSON *request)
 {
-	const cJSON *last = NULL;
+	struct request_view view = request_view(request);
+	struct message last = message_last(&view);
 	struct buf text = { 0 };
 
-	json_foreach(message, json_array(request, "messages"))
-		if (text_is_one_of(json_string(message, "role"), "user tool"))
-			last = message;
-	if (!last)
+	while (last.node && last.role != ROLE_USER && last.role != ROLE_TOOL)
+		last = message_before(&view, &last);
+	if (!last.node)
 		return;
-	buf_adds(&text, json_string_or(last, "content", ""));
-	json_foreach(part, json_array(last, "content")) {
+	buf_adds(&text, last.text ? last.text : "");
+	json_foreach(part, last.parts) {
 		buf_separate(&text, "\n");
-		buf_adds(&text, json_string_or(part, "text", "[not text]"));
+		buf_adds(&text, part_text(part) ? part_text(part) : "[not text]");
 	}
-	buf_addf(out, "<h4>Last %s message</h4>\n",
-	         text_equal(json_string(last, "role"), "tool") ? "tool" : "user");
+	buf_addf(out, "<h4>Last %s message</h4>\n", last.role == ROLE_TOOL ? "tool" : "user");
 	add_field(out, "prompt", span_of(&text), NULL);
 	buf_release(&text);
 }
 
 static void add_call(struct buf *out, const struct call *call, const struct finding *finding)
 {
-	struct buf name = { 0 };
+	struct buf name = redacted(call->name.data);
 	bool misnamed = finding && finding->mode == MODE_BAD_CALL_NAME;
 
-	buf_adds(&name, buf_str(&call->name));
-	secret_redact(&name);
 	if (name.len > NAME_BYTES) {
 		buf_truncate(&name, boundary(name.data, NAME_BYTES));
 		buf_adds(&name, "…");
@@ -142,8 +141,7 @@ static void add_calls(struct buf *out, const struct reply *reply, const struct f
 {
 	size_t count = reply->call_count;
 	bool last_at_fault = finding->where == FIELD_CALL &&
-	                     (count == 1 || finding->mode < MODE_BAD_CALL_STREAM ||
-	                      finding->mode > MODE_BAD_CALL_ARGS);
+	                     (count == 1 || !mode_has(finding->mode, TRAIT_BAD_CALL));
 
 	if (!count) {
 		buf_adds(out, "<h4>Calls</h4>\n<p class=note>None.</p>\n");

@@ -6,6 +6,7 @@
 
 #include "base/quote.h"
 #include "base/text.h"
+#include "protocol/protocol.h"
 #include "report/next_command.h"
 
 enum { REPEATS_MIN = 5, REQUEST_SECONDS = 600 };
@@ -83,16 +84,16 @@ static void add_option(struct buf *out, const char *option, const char *value)
 	next_command_add(out, option, value);
 }
 
-static void add_headers(struct buf *out, const cJSON *headers)
+static void add_headers(struct buf *out, const struct strlist *headers)
 {
 	bool has_key = false;
 
 	add_option(out, "-H", "Content-Type: application/json");
-	json_foreach(entry, headers) {
-		const char *header = cJSON_GetStringValue(entry);
+	for (size_t i = 0; i < headers->count; i++) {
+		const char *header = headers->items[i];
 
 		/* Given "@FILE", curl would send that file. */
-		if (!header || *header == '@')
+		if (!*header || *header == '@')
 			continue;
 		has_key |= text_find_nocase(header, "authorization:") == header;
 		add_option(out, "-H", header);
@@ -106,8 +107,8 @@ static void add_headers(struct buf *out, const cJSON *headers)
 static void add_send(struct buf *out, const struct repro *repro)
 {
 	int base = (int)strcspn(repro->base_url, "?");
-	char *url =
-		xasprintf("%.*s/chat/completions%s", base, repro->base_url, repro->base_url + base);
+	char *url = xasprintf("%.*s%s%s", base, repro->base_url, protocol_default()->route,
+	                      repro->base_url + base);
 	char *body = xasprintf("@%s", repro->request_path);
 
 	buf_addf(out, "send() {\n  curl -gsS --max-time %d -w '\\nHTTP %%{http_code}\\n'",

@@ -1,7 +1,8 @@
+/* Runs as JSON. */
 #include <math.h>
 
-#include "report/run_report.h"
-#include "run/gating.h"
+#include "report/report.h"
+#include "run/summary.h"
 #include "stats/interval.h"
 
 static cJSON *range_json(struct range range)
@@ -9,23 +10,30 @@ static cJSON *range_json(struct range range)
 	return json_new_pair((double)range.low, (double)range.high);
 }
 
-static struct interval interval_of(int64_t failed, const struct totals *totals, bool has_rate)
+static cJSON *reasons_json(const struct finish_reasons *reasons)
 {
-	return has_rate ? wilson_interval(failed, totals->trials) : (struct interval){ 0, 1 };
+	cJSON *json = json_new_object();
+
+	for (size_t i = 0; i < reasons->count; i++)
+		json_set_integer(json, reasons->items[i].name, reasons->items[i].count);
+	return json;
+}
+
+static void add_rate(cJSON *json, int64_t failed, int64_t trials, bool has_rate)
+{
+	struct interval interval = wilson_interval(failed, has_rate ? trials : 0);
+
+	json_set_number(json, "rate", trials ? (double)failed / (double)trials : NAN);
+	json_set(json, "interval", json_new_pair(interval.low, interval.high));
 }
 
 static cJSON *nudging_json(const struct totals *totals, bool has_rate)
 {
-	struct interval interval = interval_of(totals->failed_after_nudges, totals, has_rate);
 	cJSON *json = json_new_object();
 
 	json_set_integer(json, "nudges", totals->nudges);
 	json_set_integer(json, "failed", totals->failed_after_nudges);
-	json_set_number(json, "rate",
-	                totals->trials
-	                        ? (double)totals->failed_after_nudges / (double)totals->trials
-	                        : NAN);
-	json_set(json, "interval", json_new_pair(interval.low, interval.high));
+	add_rate(json, totals->failed_after_nudges, totals->trials, has_rate);
 	json_set(json, "modes", mode_counts_to_json(totals->delivered));
 	return json;
 }
@@ -50,21 +58,15 @@ static cJSON *depths_json(const struct totals *totals)
 static void add_totals(cJSON *json, const struct summary *s, const struct totals *totals,
                        bool has_rate)
 {
-	struct interval interval = interval_of(totals->failed, totals, has_rate);
-
 	json_set_integer(json, "trials", totals->trials);
 	json_set_integer(json, "failed", totals->failed);
 	json_set_integer(json, "ended_early", totals->ended_early);
-	json_set(json, "rate",
-	         totals->trials
-	                 ? cJSON_CreateNumber((double)totals->failed / (double)totals->trials)
-	                 : cJSON_CreateNull());
-	json_set(json, "interval", json_new_pair(interval.low, interval.high));
+	add_rate(json, totals->failed, totals->trials, has_rate);
 	json_set(json, "modes", mode_counts_to_json(totals->modes));
-	json_merge(json_set(json, "finish_reasons", json_new_object()), totals->finish_reasons);
+	json_set(json, "finish_reasons", reasons_json(&totals->finish_reasons));
 	json_set_integer(json, "prompt_tokens", totals->prompt_tokens);
 	json_set_integer(json, "output_tokens", totals->output_tokens);
-	if (s->settings.nudges)
+	if (s->settings->nudges)
 		json_set(json, "after_nudging", nudging_json(totals, has_rate));
 	if (summary_is_of_traffic(s))
 		json_set(json, "depths", depths_json(totals));
@@ -78,7 +80,7 @@ static cJSON *group_json(const struct summary *s, enum mode mode, const struct g
 	json_set_integer(json, "count", group->count);
 	json_set_bool(json, "fails", summary_counts_as_failure(s, mode));
 	json_set_bool(json, "ends_early", summary_ends_early(s, mode));
-	json_set(json, "finish_reasons", json_copy(group->finish_reasons));
+	json_set(json, "finish_reasons", reasons_json(&group->finish_reasons));
 	json_set(json, "turn", range_json(group->turn));
 	json_set(json, "step", range_json(group->step));
 	json_set(json, "prompt_tokens", range_json(group->prompt_tokens));
@@ -95,7 +97,8 @@ static cJSON *row_json(const struct summary *s, const struct row *row)
 	json_set_string(json, "name", row->name);
 	if (row->sweep) {
 		json_set_string(json, "config", row->config);
-		json_set(json, "values", json_copy(json_get(row->sweep, "values")));
+		map_dict(&(struct mapper){ MAP_WRITE, json }, "values",
+		         (struct dict *)&row->sweep->values);
 	}
 	json_set_string(json, "verdict", verdict_name(row_verdict(s, row)));
 	add_totals(json, s, &row->totals, row_has_rate(row));
@@ -114,10 +117,13 @@ static cJSON *row_json(const struct summary *s, const struct row *row)
 	return json;
 }
 
-cJSON *report_run_json(const struct summary *s, const struct advice *advice,
-                       const struct comparison *comparison)
+static cJSON *run_json(const struct stored_run *run, const struct comparison *comparison)
 {
-	const cJSON *manifest = s->dir->manifest;
+	if (run->bisect)
+		return bisect_view_json(run->bisect);
+
+	const struct summary *s = &run->summary;
+	const struct advice *advice = &run->advice;
 	cJSON *json = json_new_object();
 	bool has_rate = true;
 
@@ -126,9 +132,9 @@ cJSON *report_run_json(const struct summary *s, const struct advice *advice,
 	json_set_integer(json, "format", RUN_FORMAT);
 	json_set_string(json, "verdict", verdict_name(summary_verdict(s)));
 	add_totals(json, s, &s->totals, has_rate);
-	json_set_number(json, "seconds", json_number(manifest, "seconds", s->totals.seconds));
-	json_set(json, "stopped", json_copy(json_get(manifest, "stopped")));
-	json_set(json, "server", json_copy(json_get(manifest, "server")));
+	json_set_number(json, "seconds", summary_seconds(s));
+	json_set(json, "stopped", record_write(map_stop, run->dir.manifest.stopped));
+	json_set(json, "server", record_write(map_server, &run->dir.manifest.server));
 
 	cJSON *scenarios = json_set(json, "scenarios", json_new_array());
 	cJSON *next = json_set(json, "next", json_new_array());
@@ -139,5 +145,23 @@ cJSON *report_run_json(const struct summary *s, const struct advice *advice,
 		json_push(next, json_new_string(advice->steps[i].command));
 	json_set(json, "differences", comparison_json(comparison));
 	json_set_string(json, "dir", s->dir->path);
+	return json;
+}
+
+cJSON *report_runs_json(const struct run_set *set)
+{
+	if (set->count == 1)
+		return run_json(set->runs, &set->comparison);
+
+	cJSON *json = json_new_object();
+
+	json_set_integer(json, "format", RUN_FORMAT);
+
+	cJSON *runs = json_set(json, "runs", json_new_array());
+
+	for (size_t i = 0; i < set->count; i++)
+		json_set_string(json_push(runs, run_json(&set->runs[i], &(struct comparison){ 0 })),
+		                "label", set->runs[i].label);
+	json_set(json, "differences", comparison_json(&set->comparison));
 	return json;
 }

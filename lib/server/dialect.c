@@ -21,7 +21,6 @@ static struct dialect read_dialect(const char *name, const cJSON *file)
 		.ignored_fields = data_text(json_get(file, "ignored_fields")),
 		.seeds_once = json_true(json_get(file, "sampling"), "seeds_once"),
 		.file = file,
-		.id = (int)json_integer(file, "order", 0), /* SHIM */
 	};
 }
 

@@ -15,7 +15,6 @@ struct dialect {
 	const char *ignored_fields; /* parted by spaces; may be NULL */
 	bool seeds_once;
 	const cJSON *file;
-	int id; /* SHIM: see below */
 };
 
 /* In their order, and then one with a NULL name. */
@@ -42,10 +41,5 @@ const char *dialect_setting(const struct dialect *dialect, const char *name);
 
 /* The server's own name for a request field. */
 const char *dialect_field(const struct dialect *dialect, const char *field);
-
-/* SHIM: these, and the member id, go once their callers ask for capabilities. */
-enum { DIALECT_GENERIC, DIALECT_VLLM, DIALECT_SGLANG, DIALECT_LLAMA_CPP, DIALECT_OLLAMA };
-#define DIALECT_COUNT dialect_count()
-#define dialects dialect_list()
 
 #endif

@@ -191,12 +191,6 @@ static cJSON *cut_content(const cJSON *request, const bool *keep)
 
 /* Tools. */
 
-/* SHIM */
-void reduce_remove_tools(cJSON *request)
-{
-	protocol_of_request(request)->drop_tools(request);
-}
-
 static size_t count_tools(const cJSON *request)
 {
 	return (size_t)cJSON_GetArraySize(request_view(request).tools);

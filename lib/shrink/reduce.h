@@ -25,9 +25,6 @@ cJSON *reduce_to_last_turn(const cJSON *request);
 /* The same settings, with no tools and one user message of this much filler. To be freed. */
 cJSON *reduce_to_filler(const cJSON *request, size_t bytes);
 
-/* Removes the tools, and the fields that servers refuse without them. */
-void reduce_remove_tools(cJSON *request);
-
 /* Of all of it, as JSON. */
 size_t request_bytes(const cJSON *request);
 

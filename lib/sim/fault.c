@@ -130,7 +130,7 @@ static void mark_call(const struct fault_context *ctx, struct call *call, const 
 static void run_on(const struct fault_context *ctx, struct reply *r, const char *unit)
 {
 	struct buf *field = keep_opening(ctx, r);
-	int64_t cap = request_max_tokens(ctx->request);
+	int64_t cap = request_view(ctx->request).max_tokens;
 	int64_t tokens = cap ? MIN(cap, RUN_ON_MAX_TOKENS) : RUN_ON_TOKENS;
 
 	/* Twice as much as needed, because tokens merge across the joins. */

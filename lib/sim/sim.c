@@ -131,7 +131,8 @@ static bool refuse_overflow(const struct sim_request *req, int64_t prompt)
 {
 	const char *own_type = dialect_text(req->sim->config.dialect, "sim.overflow_type");
 	int64_t context = req->sim->config.context;
-	int64_t cap = has(req->sim, "sim.counts_max_tokens") ? request_max_tokens(req->body) : 0;
+	int64_t cap =
+		has(req->sim, "sim.counts_max_tokens") ? request_view(req->body).max_tokens : 0;
 
 	if (prompt + MAX(cap, 1) <= context || has(req->sim, "truncates_prompts"))
 		return false;
@@ -238,7 +239,7 @@ static void draft_reply(struct sim *sim, const cJSON *request, struct wire *wire
 	solution_find(&solution, sim->scenarios, sim->scenario_count, request);
 	solution_reply_write(&solution.replies[solution.current], ctx.thinking, &wire->reply);
 	/* A request for one token is a probe of the server, not part of a trial. */
-	if (request_max_tokens(request) != 1)
+	if (request_view(request).max_tokens != 1)
 		fault_inject(&ctx, rates);
 	solution_release(&solution);
 }
@@ -247,7 +248,7 @@ static void draft_reply(struct sim *sim, const cJSON *request, struct wire *wire
 static void apply_limits(const struct sim *sim, const cJSON *request, int64_t prompt,
                          struct reply *reply)
 {
-	int64_t cap = request_max_tokens(request);
+	int64_t cap = request_view(request).max_tokens;
 	int64_t room = has(sim, "truncates_prompts") ? INT64_MAX : sim->config.context - prompt;
 	int64_t limit = cap ? MIN(cap, room) : room;
 	int64_t tokens = sim_reply_tokens(reply) + reply->usage.completion;

@@ -36,7 +36,7 @@ static char *sealed_text(const char *folder, const cJSON *manifest)
 	return buf_detach(&text);
 }
 
-/* It has no key, so alone it stops only a stranger who cannot guess. */
+/* The origin is a hash without a key, so alone it stops only a stranger who cannot guess. */
 static char *origin_of(const char *folder)
 {
 	char host[256] = "";
@@ -66,7 +66,7 @@ void provenance_mark(const char *folder, cJSON *manifest, bool is_own)
 	free(origin);
 }
 
-/* A stranger would have to name the second in which the user is going to unpack the run. */
+/* Was the log made when the run began? A stranger cannot know when it will be unpacked. */
 static bool was_born_here(const char *folder, const cJSON *manifest)
 {
 	const char *started = json_string_or(manifest, "started", "");

@@ -85,7 +85,7 @@ void traffic_judge_attempt(struct traffic_judge *j, enum ending ending, const ch
 	struct facts facts = { reply, request };
 
 	if (reply->ending == ENDING_COMPLETE &&
-	    !reply_is_finished(reply, request_choices(request))) {
+	    !reply_is_finished(reply, request_view(request).choices)) {
 		reply->ending = ending;
 		reply->ending_detail = xstrdup(detail);
 	}
@@ -118,7 +118,7 @@ bool traffic_judge_abandoned(struct traffic_judge *j)
 
 	/* People press Escape on a loop; and clients hang up as soon as they have the finish. */
 	return j->attempts > 1 || j->finding.mode != MODE_OK || j->reply.done ||
-	       reply_is_finished(&j->reply, request_choices(j->request));
+	       reply_is_finished(&j->reply, request_view(j->request).choices);
 }
 
 void traffic_judge_report(struct traffic_judge *j)

@@ -112,7 +112,7 @@ static double eos_probability(const struct tokens *t)
 
 static bool is_degenerate(const struct replay *s)
 {
-	return mode_is_degenerate(s->finding.mode);
+	return mode_has(s->finding.mode, TRAIT_DEGENERATE);
 }
 
 /* Only up to the first call, from where a grammar may force any token. */
@@ -201,7 +201,7 @@ static bool broke_down(const struct layer_evidence *e, const struct replay *s)
 
 	text_only.null_logprob = false;
 	classify(&(struct facts){ &text_only, s->request }, &f);
-	return mode_is_degenerate(f.mode);
+	return mode_has(f.mode, TRAIT_DEGENERATE);
 }
 
 static bool blame_engine(const struct layer_evidence *e, struct layer_verdict *v)

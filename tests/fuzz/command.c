@@ -14,7 +14,7 @@
 #include "doctor/launch_rules.h"
 #include "input/script.h"
 #include "input/shell.h"
-#include "report/doctor_report.h"
+#include "report/report.h"
 
 #define CONFIG "serve.yaml"
 #define AWKWARD "it's a \"$value\"; `x` #\\"
@@ -141,20 +141,18 @@ static void check_flag(const struct flag_info *info, const struct flag_context *
 
 static void check_doctor(const struct flag_context *ctx)
 {
-	struct doctor_findings findings = { 0 };
+	struct launch_spec launcher = { ctx->launch->command, .folder = "." };
+	struct doctor_result result = { .launcher = &launcher };
 	struct page page = { .width = 80 };
-	cJSON *manifest = json_new_object();
-	struct doctor_report report = { "qwendiag", &findings, ctx, manifest };
 
-	json_set_string(json_set(manifest, "launcher", json_new_object()), "server",
-	                ctx->launch->command);
-	launch_check(ctx, NULL, &findings);
-	doctor_findings_sort(&findings);
-	doctor_report_text(&page, &report);
+	launch_check(ctx, NULL, &result.findings);
+	doctor_findings_sort(&result.findings);
+	doctor_choose_suspects(&result, ctx);
+	report_doctor_text(&page, &result, "qwendiag");
 	require_printable("doctor's report", &page.text);
 	buf_release(&page.text);
-	doctor_findings_release(&findings);
-	cJSON_Delete(manifest);
+	doctor_findings_release(&result.findings);
+	strlist_release(&result.suspects);
 }
 
 /* No file is to be read but the one that this writes. */

@@ -119,7 +119,8 @@ static void check_cutting_short(struct response *r)
 {
 	struct reply reply = receive(r, 256, &(struct stream_monitor){ 0 });
 
-	REQUIRE(reply.ending != ENDING_CUT_SHORT || mode_is_degenerate(judge(r, &reply).mode));
+	REQUIRE(reply.ending != ENDING_CUT_SHORT ||
+	        mode_has(judge(r, &reply).mode, TRAIT_DEGENERATE));
 	reply_release(&reply);
 }
 

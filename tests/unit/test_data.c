@@ -41,7 +41,7 @@ PRINTF(3) static void require(bool holds, const cJSON *node, const char *format,
 	va_start(args, format);
 	buf_vaddf(&message, format, args);
 	va_end(args);
-	fail_msg("data/%s.yaml:%d: %s", file_name, doc_line(node), message.data);
+	fail_msg("data/%s.yaml:%d: %s", file_name, json_line(node), message.data);
 }
 
 static const cJSON *open_file(const char *name)

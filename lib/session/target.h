@@ -1,0 +1,39 @@
+/* Finding the session's server, starting it, and putting it back. Most drivers need only step.h. */
+#ifndef SESSION_TARGET_H
+#define SESSION_TARGET_H
+
+#include "session/step.h"
+
+/* Settles where the server is, unless an earlier step has. */
+int target_locate(struct step *step, struct error *err);
+
+/* Reaches and recognises it. wait_seconds is for a server that is loading, unless --wait says. */
+int target_identify(struct step *step, double wait_seconds, struct error *err);
+
+/* Makes this the launcher of the session's server. */
+void target_set_launcher(struct session *s, struct launcher *launcher);
+
+/* Releases what the record held. */
+void target_describe(const struct target *t, struct server_record *record);
+
+/* In connect.c: makes the directory that gets the logs of any launches, unless there is one. */
+int step_create_dir(struct step *step, struct error *err);
+
+/* In demo.c: the simulation, running already at the URL of its launcher. */
+struct launcher *demo_start(const struct step *step, struct error *err);
+
+/* In restore.c: leaving the server as it was found, even after a kill. */
+
+/* Puts into the manifest how the server starts, and has each start recorded before it is made. */
+int restore_track(struct step *step, struct error *err);
+
+/* Sees what is running. *is_leftover says that a run which was killed has left it. */
+int restore_look(struct step *step, bool *is_leftover, struct error *err);
+
+/* Stops the server of a run that was killed while it loaded. No run is left, so this fails. */
+int restore_after_false_start(struct step *step, struct error *err);
+
+/* Puts the server back and frees the launcher. If that fails, says so and returns -1. */
+int restore_finish(struct session *s);
+
+#endif
