@@ -83,7 +83,7 @@ UNIT_SRC := $(sort $(wildcard tests/unit/test_*.c))
 SUPPORT_SRC := $(filter-out tests/unit/test_%,$(sort $(wildcard tests/unit/*.c)))
 BENCH_SRC := $(sort $(wildcard tests/bench/*.c))
 BUNDLED := $(sort $(wildcard scenarios/*.yaml scenarios/presets/*.yaml completions/qwendiag.* \
-	data/*.yaml data/*/*.yaml))
+	data/*.* data/*/*.yaml))
 MAN_PAGES := $(sort $(wildcard man/*.1 man/*.5 man/*.7))
 DOCS := $(sort $(wildcard docs/*.md docs/*.png docs/examples/*))
 

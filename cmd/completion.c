@@ -55,7 +55,7 @@ static void add_modes_except(cJSON *rows, enum mode one, enum mode other)
 {
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
 		if (mode != one && mode != other)
-			list_add_row(rows, modes[mode].name, modes[mode].meaning);
+			list_add_row(rows, modes[mode].name, mode_text(mode, "meaning"));
 }
 
 static void add_modes(cJSON *rows)

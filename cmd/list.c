@@ -9,17 +9,16 @@ enum { ABOUT_COLUMN = 21, LABEL_COLUMN = 11 };
 
 static cJSON *mode_json(enum mode mode)
 {
-	const struct mode_info *info = &modes[mode];
 	struct strlist flags = { 0 };
 	cJSON *json = json_new_object();
 
-	strlist_split(&flags, info->flags, ' ');
-	json_set_string(json, "name", info->name);
-	json_set_string(json, "about", info->meaning);
+	mode_suspects(mode, &flags);
+	json_set_string(json, "name", modes[mode].name);
+	json_set_string(json, "about", mode_text(mode, "meaning"));
 	json_set_bool(json, "failure", MODES_FAILING & MODE_BIT(mode));
-	json_set_string(json, "evidence", info->evidence);
-	json_set_string(json, "not_this", info->not_this);
-	json_set_string(json, "advice", info->advice);
+	json_set_string(json, "evidence", mode_text(mode, "evidence"));
+	json_set_string(json, "not_this", mode_text(mode, "not_this"));
+	json_set_string(json, "advice", mode_text(mode, "advice"));
 	json_set(json, "flags", json_new_strings(&flags));
 	strlist_release(&flags);
 	return json;
@@ -138,17 +137,16 @@ int cmd_explain(const struct options *o, struct error *err)
 		return EXIT_OK;
 	}
 
-	const struct mode_info *info = &modes[mode];
 	struct page page = page_for(stdout);
 	struct buf flags = { 0 };
 
-	buf_adds(&flags, info->flags);
+	buf_adds(&flags, text_or(mode_text(mode, "flags"), ""));
 	buf_replace(&flags, " ", ", ");
-	page_add(&page, COLOUR_BOLD, "%s: ", info->name);
-	page_wrap(&page, COLOUR_PLAIN, 0, info->meaning);
-	add_section(&page, "Evidence", info->evidence);
-	add_section(&page, "Not this", info->not_this);
-	add_section(&page, "Advice", info->advice);
+	page_add(&page, COLOUR_BOLD, "%s: ", modes[mode].name);
+	page_wrap(&page, COLOUR_PLAIN, 0, mode_text(mode, "meaning"));
+	add_section(&page, "Evidence", mode_text(mode, "evidence"));
+	add_section(&page, "Not this", mode_text(mode, "not_this"));
+	add_section(&page, "Advice", mode_text(mode, "advice"));
 	add_section(&page, "Suspects", flags.data);
 	page_flush(&page);
 	buf_release(&flags);

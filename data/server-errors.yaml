@@ -1,5 +1,5 @@
 # The phrases by which a server's error is recognised, in its message, type or code. Letter case
-# does not matter. tests/unit/test_markup.c sends each example as an error without an HTTP status.
+# does not matter. tests/unit/test_classifier_data.c runs the examples.
 #
 #   mode     the mode that such an error gets; for the test only
 #   matches  an error of this kind

@@ -38,3 +38,4 @@ print_table bundled_scenarios scenarios/ .yaml scenarios/*.yaml
 print_table bundled_presets scenarios/presets/ .yaml scenarios/presets/*.yaml
 print_table bundled_completions completions/qwendiag. '' completions/qwendiag.*
 print_table bundled_data data/ .yaml data/*.yaml data/*/*.yaml
+print_table bundled_styles data/ .css data/*.css

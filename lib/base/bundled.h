@@ -13,6 +13,7 @@ struct bundled_file {
 /* Each is sorted by name and ends with a NULL name. */
 extern const struct bundled_file bundled_scenarios[]; /* scenarios/NAME.yaml */
 extern const struct bundled_file bundled_presets[];   /* scenarios/presets/NAME.yaml */
+extern const struct bundled_file bundled_styles[];    /* data/NAME.css */
 extern const struct bundled_file bundled_data[];      /* data/NAME.yaml; see input/data.h */
 
 #endif

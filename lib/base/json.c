@@ -154,18 +154,6 @@ cJSON *json_push_to(cJSON *object, const char *key, cJSON *value)
 	return json_push(array ? array : json_set(object, key, json_new_array()), value);
 }
 
-void json_push_textf(cJSON *array, const char *format, ...)
-{
-	struct buf text = { 0 };
-	va_list args;
-
-	va_start(args, format);
-	buf_vaddf(&text, format, args);
-	va_end(args);
-	json_push(array, json_new_string(buf_str(&text)));
-	buf_release(&text);
-}
-
 cJSON *json_new_strings(const struct strlist *list)
 {
 	cJSON *array = json_new_array();

@@ -103,7 +103,6 @@ void json_strings(const cJSON *array, struct strlist *out);
 cJSON *json_new_object(void);
 cJSON *json_new_array(void);
 cJSON *json_new_string(const char *s); /* NULL gives null */
-PRINTF(2) void json_push_textf(cJSON *array, const char *format, ...);
 cJSON *json_new_strings(const struct strlist *list);
 cJSON *json_new_pair(double first, double second);
 cJSON *json_copy(const cJSON *node);

@@ -43,6 +43,11 @@ static inline char to_lower(char c)
 	return (char)(is_alpha(c) ? c | 0x20 : c);
 }
 
+static inline const char *text_or(const char *text, const char *absent)
+{
+	return text ? text : absent;
+}
+
 /* These four take NULL, which equals, starts and ends with nothing. */
 bool text_equal(const char *a, const char *b);
 bool text_equal_nocase(const char *a, const char *b);

@@ -1,9 +1,9 @@
 /* A bisect from start to end: the right to restart, the survey, the search, and the result. */
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "bisect/state.h"
 #include "server/live.h"
-#include "session/project.h"
 #include "trial/stored_plan.h"
 #include "trial/suspects.h"
 

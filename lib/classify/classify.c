@@ -1,7 +1,6 @@
 #include "classify/classify.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "base/secret.h"
 #include "base/text.h"

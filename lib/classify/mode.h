@@ -75,14 +75,15 @@ struct mode_info {
 	const char *name;
 	detector *detect;
 	unsigned traits;
-	const char *meaning;  /* one sentence */
-	const char *evidence; /* how it is recognised */
-	const char *not_this; /* its look-alikes; may be NULL */
-	const char *advice;   /* may be NULL */
-	const char *flags;    /* the settings to suspect, likeliest first, with spaces between */
 };
 
 extern const struct mode_info modes[MODE_COUNT];
+
+/* A key of its entry in data/modes.yaml, such as "meaning"; NULL if that has none. */
+const char *mode_text(enum mode mode, const char *key);
+
+/* Adds the flags that may cause it, likeliest first. */
+void mode_suspects(enum mode mode, struct strlist *flags);
 
 /* Each means any of the traits. */
 static inline bool mode_has(enum mode mode, unsigned traits)

@@ -445,13 +445,13 @@ static void report_failures(const struct probes *p, enum mode mode)
 			buf_adds(&asked, question_name(question));
 		}
 	}
-	rule.flags = modes[mode].flags;
+	rule.flags = mode_text(mode, "flags");
 	doctor_findings_add(
 		p->findings, &rule,
 		"%d of %d probe request%s ended in %s (%s). %s Evidence: %s%s `qwendiag run` "
 		"measures how often it happens.",
 		failures->count, p->sent, plural(p->sent), modes[mode].name, buf_str(&asked),
-		modes[mode].meaning, evidence, text_ends(evidence, ".") ? "" : ".");
+		mode_text(mode, "meaning"), evidence, text_ends(evidence, ".") ? "" : ".");
 	buf_release(&asked);
 }
 

@@ -80,38 +80,6 @@ void flag_resolve(struct flag *flag, const struct flag_context *ctx)
 	buf_release(&why);
 }
 
-static cJSON *flag_to_json(const struct flag *flag)
-{
-	cJSON *json = json_new_object();
-
-	json_set_string(json, "name", flag->name);
-	json_set_string(json, "value", flag->value);
-	json_set(json, "edits", json_new_strings(&flag->edits));
-	json_set_string(json, "untested", flag->untested);
-	json_set_string(json, "doubt", flag->doubt);
-	json_set_string(json, "note", flag->note);
-	return json;
-}
-
-static int flag_from_json(struct flag *flag, const cJSON *json, struct error *err)
-{
-	*flag = (struct flag){
-		.name = xstrdup(json_string_or(json, "name", "")),
-		.value = xstrdup(json_string(json, "value")),
-		.untested = xstrdup(json_string(json, "untested")),
-		.doubt = xstrdup(json_string(json, "doubt")),
-		.note = xstrdup(json_string(json, "note")),
-	};
-	json_foreach(stored, json_array(json, "edits")) {
-		char *edit = edit_restore(cJSON_IsString(stored) ? stored->valuestring : "", err);
-
-		if (!edit)
-			return -1;
-		strlist_take(&flag->edits, edit);
-	}
-	return 0;
-}
-
 void flag_release(struct flag *flag)
 {
 	free(flag->name);
@@ -130,21 +98,16 @@ struct flag *flag_find(const struct flag_list *list, const char *name)
 	return NULL;
 }
 
-cJSON *flag_list_to_json(const struct flag_list *list)
+void flag_list_add(struct flag_list *list, const char *name, const struct strlist *edits)
 {
-	cJSON *json = json_new_array();
+	if (flag_find(list, name))
+		return;
 
-	for (size_t i = 0; i < list->count; i++)
-		json_push(json, flag_to_json(&list->flags[i]));
-	return json;
-}
+	struct flag *flag = PUSH(list->flags, list->count);
 
-int flag_list_from_json(struct flag_list *list, const cJSON *json, struct error *err)
-{
-	json_foreach(flag, json)
-		if (flag_from_json(PUSH(list->flags, list->count), flag, err) < 0)
-			return -1;
-	return 0;
+	flag->name = xstrdup(name);
+	if (edits)
+		strlist_extend(&flag->edits, edits);
 }
 
 void flag_list_release(struct flag_list *list)

@@ -56,8 +56,10 @@ struct flag_list {
 };
 
 struct flag *flag_find(const struct flag_list *list, const char *name);
-cJSON *flag_list_to_json(const struct flag_list *list);
-int flag_list_from_json(struct flag_list *list, const cJSON *json, struct error *err);
+
+/* Adds a flag with a copy of the edits, which may be NULL, unless the list has that name. */
+void flag_list_add(struct flag_list *list, const char *name, const struct strlist *edits);
+
 void flag_list_release(struct flag_list *list);
 
 /* Reads NAME=KIND:TEXT. A second definition of a name adds to the first. */

@@ -1,6 +1,5 @@
 #include "input/curl.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 

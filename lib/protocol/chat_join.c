@@ -1,5 +1,4 @@
 /* Chat completions: making the frames of a later attempt continue those of the first. */
-#include "base/text.h"
 #include "protocol/chat.h"
 #include "protocol/stream_join.h"
 

@@ -44,22 +44,14 @@ void message_add_text(struct buf *out, const struct message *m)
 			buf_adds(out, part_text(part));
 }
 
-cJSON *request_without_media(const cJSON *request)
-{
-	cJSON *copy = json_copy(request);
-	struct request_view view = request_view(copy);
-
-	json_foreach(message, view.history)
-		view.protocol->drop_media(message);
-	return copy;
-}
-
 size_t request_prompt_bytes(const cJSON *request)
 {
-	cJSON *plain = request_without_media(request);
+	cJSON *plain = json_copy(request);
 	struct request_view view = request_view(plain);
 	struct buf text = { 0 };
 
+	json_foreach(message, view.history)
+		view.protocol->drop_media(message);
 	if (view.history)
 		json_write(&text, view.history);
 	if (view.tools)

@@ -58,9 +58,6 @@ struct message message_before(const struct request_view *view, const struct mess
 const char *part_text(const cJSON *part);
 void message_add_text(struct buf *out, const struct message *m);
 
-/* A copy whose messages have no images, audio, video or files. To be freed. */
-cJSON *request_without_media(const cJSON *request);
-
 /* The size of its messages and tools as JSON. Media are left out: their bytes are no tokens. */
 size_t request_prompt_bytes(const cJSON *request);
 

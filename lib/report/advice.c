@@ -22,7 +22,7 @@ static void sort_suspects(const struct summary *s, const struct row *row, enum m
 	bool can_restart = s->dir->manifest.launcher || s->dir->manifest.server.simulated;
 	struct strlist flags = { 0 };
 
-	strlist_split(&flags, modes[mode].flags, ' ');
+	mode_suspects(mode, &flags);
 	for (size_t i = 0; i < flags.count; i++) {
 		const struct flag_info *info = flag_info(flags.items[i]);
 		struct buf *list = can_restart || info->per_request ? within_reach : beyond;

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "base/bundled.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "report/html_parts.h"
@@ -181,9 +182,9 @@ static void add_meanings(struct buf *out, const struct summary *s)
 			continue;
 		buf_addf(out, "<dt>%s ×%s</dt><dd>", modes[mode].name,
 		         format_count(s->totals.modes[mode]).s);
-		html_text(out, modes[mode].meaning);
+		html_text(out, mode_text(mode, "meaning"));
 		html_element(out, "div class=note",
-		             fails ? modes[mode].advice : "Not counted as a failure.");
+		             fails ? mode_text(mode, "advice") : "Not counted as a failure.");
 		buf_adds(out, "</dd>\n");
 	}
 	buf_adds(out, "</dl></section>\n");
@@ -331,7 +332,7 @@ void render_html(struct buf *out, const struct run_set *set)
 	              "style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'\">\n"
 	              "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n");
 	html_element_take(out, "title", xasprintf("%s · qwendiag", title));
-	html_style(out);
+	buf_addf(out, "<style>\n%s</style>\n", (const char *)bundled_styles[0].data);
 	buf_adds(out, "</head>\n<body>\n");
 	if (set->count > 1)
 		add_overview(out, set);

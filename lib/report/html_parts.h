@@ -18,10 +18,6 @@ void html_element_take(struct buf *out, const char *tag, char *text);
 /* Says that so many things of a kind are not shown, unless that is none. */
 void html_left_out(struct buf *out, size_t count, const char *noun);
 
-/* html_style.c */
-
-void html_style(struct buf *out);
-
 /* html_plots.c. Plots are boxes with real text, which wraps on a phone where SVG would shrink. */
 
 struct rate {

@@ -79,7 +79,7 @@ static void describe_modes(struct buf *text, const struct summary *s, const stru
 		buf_addf(text, "\n\n%s: %lld%s. %s\nTrial %lld: %s", modes[mode].name,
 		         (long long)group->count,
 		         summary_counts_as_failure(s, mode) ? "" : ", not counted as failures",
-		         modes[mode].meaning, (long long)group->example.number,
+		         mode_text(mode, "meaning"), (long long)group->example.number,
 		         group->example.finding.evidence);
 		if (*group->example.finding.tail)
 			buf_addf(text, "\nThe text ends: %s", group->example.finding.tail);

@@ -1,4 +1,5 @@
 /* The summary on a CI job's page. */
+#include "base/text.h"
 #include "report/markdown.h"
 #include "report/phrase.h"
 

@@ -198,7 +198,7 @@ void md_excerpt(struct buf *out, const struct row *row, const struct trial *tria
 	const struct finding *finding = &trial->finding;
 
 	buf_addf(out, "**`%s`**: ", modes[finding->mode].name);
-	md_prose(out, modes[finding->mode].meaning);
+	md_prose(out, mode_text(finding->mode, "meaning"));
 	buf_addf(out, "\n\nTrial %lld of ", (long long)trial->number);
 	md_code(out, row->title);
 	buf_addf(out, " (turn %lld, step %lld, %s prompt tokens) ", (long long)trial->turn,

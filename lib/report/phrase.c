@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/secret.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "run/summary.h"
 #include "stats/interval.h"

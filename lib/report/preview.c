@@ -1,4 +1,5 @@
 /* What a dry run would send, and what it would change. */
+#include "base/text.h"
 #include "base/units.h"
 #include "report/report.h"
 

@@ -1,7 +1,6 @@
 #include "scenario/check.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/bundled.h"
 #include "base/units.h"

@@ -5,6 +5,7 @@
 
 #include "base/pattern.h"
 #include "base/text.h"
+#include "input/data.h"
 
 enum { RESULT_MAX_BYTES = 256 << 10, SEARCH_MAX_HITS = 200, SEARCH_MAX_LINE = 500 };
 
@@ -194,70 +195,14 @@ static void search_files(struct workspace *w, const cJSON *arguments, struct buf
 static const struct workspace_tool {
 	const char *name;
 	void (*run)(struct workspace *w, const cJSON *arguments, struct buf *result);
-	const char *description;
-	struct parameter {
-		const char *name, *type, *description;
-		bool optional;
-	} parameters[3];
 } tools[] = {
-	{ "read_file",
-	  read_file,
-	  "Read a text file, or some of its lines.",
-	  { { "path", "string", "The file, relative to the workspace." },
-	    { "offset", "integer", "The first line to read, counted from 1.", true },
-	    { "limit", "integer", "How many lines to read.", true } } },
-	{ "write_file",
-	  write_file,
-	  "Create a file, or replace all of its content.",
-	  { { "path", "string", "The file, relative to the workspace." },
-	    { "content", "string", "The whole new content." } } },
-	{ "edit_file",
-	  edit_file,
-	  "Replace one piece of text in a file.",
-	  { { "path", "string", "The file, relative to the workspace." },
-	    { "old_text", "string", "The exact text to replace. It must occur exactly once." },
-	    { "new_text", "string", "What to put in its place." } } },
-	{ "list_files",
-	  list_files,
-	  "List the files in the workspace, at every depth.",
-	  { { "path", "string", "List only this folder.", true } } },
-	{ "search_files",
-	  search_files,
-	  "Find the lines that match a regular expression.",
-	  { { "pattern", "string", "A Perl-style regular expression." },
-	    { "path", "string", "Search only this file or folder.", true } } },
+	{ "read_file", read_file },   { "write_file", write_file },     { "edit_file", edit_file },
+	{ "list_files", list_files }, { "search_files", search_files },
 };
-
-static cJSON *describe(const struct workspace_tool *tool)
-{
-	cJSON *function = json_new_object();
-
-	json_set_string(function, "name", tool->name);
-	json_set_string(function, "description", tool->description);
-	json_set_path(function, "parameters.type", json_new_string("object"));
-
-	cJSON *properties = json_set_path(function, "parameters.properties", json_new_object());
-	cJSON *required = json_set_path(function, "parameters.required", json_new_array());
-
-	for (size_t i = 0; i < ARRAY_LEN(tool->parameters) && tool->parameters[i].name; i++) {
-		const struct parameter *p = &tool->parameters[i];
-		cJSON *schema = json_set(properties, p->name, json_new_object());
-
-		json_set_string(schema, "type", p->type);
-		json_set_string(schema, "description", p->description);
-		if (!p->optional)
-			json_push(required, json_new_string(p->name));
-	}
-	return function;
-}
 
 cJSON *workspace_tools(void)
 {
-	cJSON *functions = json_new_array();
-
-	for (size_t i = 0; i < ARRAY_LEN(tools); i++)
-		json_push(functions, describe(&tools[i]));
-	return functions;
+	return json_copy(data_file("workspace-tools"));
 }
 
 void workspace_call(struct workspace *w, const char *name, const cJSON *arguments,

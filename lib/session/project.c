@@ -133,18 +133,6 @@ static int read_flags(struct flag_list *defined, const cJSON *project, struct er
 	return 0;
 }
 
-void flag_list_add(struct flag_list *list, const char *name, const struct strlist *edits)
-{
-	if (flag_find(list, name))
-		return;
-
-	struct flag *flag = PUSH(list->flags, list->count);
-
-	flag->name = xstrdup(name);
-	if (edits)
-		strlist_extend(&flag->edits, edits);
-}
-
 int project_flags(struct flag_list *defined, const struct strlist *defines, const cJSON *project,
                   struct error *err)
 {

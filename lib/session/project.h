@@ -17,7 +17,4 @@ cJSON *project_load(struct error *err);
 int project_flags(struct flag_list *defined, const struct strlist *defines, const cJSON *project,
                   struct error *err);
 
-/* Adds a flag with a copy of the edits, which may be NULL, unless the list has that name. */
-void flag_list_add(struct flag_list *list, const char *name, const struct strlist *edits);
-
 #endif

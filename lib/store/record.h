@@ -56,11 +56,6 @@ struct dict {
 const char *dict_get(const struct dict *dict, const char *name); /* NULL if there is none */
 void dict_set(struct dict *dict, const char *name, const char *text);
 
-static inline const char *text_or(const char *text, const char *absent)
-{
-	return text ? text : absent;
-}
-
 void map_bool(struct mapper *m, const char *key, bool *value);
 void map_number(struct mapper *m, const char *key, double *value, double absent); /* NAN is null */
 void map_integer(struct mapper *m, const char *key, int64_t *value, int64_t absent);

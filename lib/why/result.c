@@ -1,6 +1,7 @@
 /* From an investigation that is over to its result. */
 #include <math.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "why/investigation.h"
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "bisect/bisect.h"
 #include "doctor/doctor.h"
 #include "run/run.h"

@@ -1,8 +1,9 @@
-/* The examples of data/markup.yaml and data/server-errors.yaml, and the shape of those files. */
+/* The examples of the data behind the classifier: markup, servers' errors and the modes' texts. */
 #include <stdlib.h>
 
 #include "base/text.h"
 #include "fixture.h"
+#include "flags/flag.h"
 #include "input/data.h"
 #include "input/doc.h"
 #include "protocol/markup.h"
@@ -132,6 +133,24 @@ TEST(each_kind_of_error_gets_its_mode)
 	}
 }
 
+TEST(each_mode_is_described_and_suspects_known_flags)
+{
+	static const struct doc_key keys[] = {
+		{ "meaning", NEEDED },  { "evidence", NEEDED }, { "not_this", DOC_TEXT },
+		{ "advice", DOC_TEXT }, { "flags", DOC_LIST },  { NULL },
+	};
+
+	assert_int_equal(cJSON_GetArraySize(data_file("modes")), MODE_COUNT);
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
+		const cJSON *entry = json_get(data_file("modes"), modes[mode].name);
+
+		assert_non_null(entry);
+		assert_keys("data/modes.yaml", entry, keys);
+		json_foreach(flag, json_get(entry, "flags"))
+			assert_non_null(flag_info(flag->valuestring));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -140,6 +159,7 @@ int main(void)
 		cmocka_unit_test(each_tag_leaks_unless_it_is_quoted),
 		cmocka_unit_test(each_call_format_is_told_from_its_look_alike),
 		cmocka_unit_test(each_kind_of_error_gets_its_mode),
+		cmocka_unit_test(each_mode_is_described_and_suspects_known_flags),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
