@@ -244,7 +244,7 @@ each_installed = \
 	$(call $(1),755,$(PROGRAM),$(BINDIR),qwendiag) \
 	$(foreach page,$(MAN_PAGES), \
 		$(call $(1),644,$(page),$(MANDIR)/man$(subst .,,$(suffix $(page))),$(notdir $(page)))) \
-	$(foreach file,README.md LICENSE,$(call $(1),644,$(file),$(DOCDIR),$(file))) \
+	$(foreach file,README.md CONTRIBUTING.md LICENSE,$(call $(1),644,$(file),$(DOCDIR),$(file))) \
 	$(foreach file,$(DOCS) $(MAN_PAGES), \
 		$(call $(1),644,$(file),$(DOCDIR)/$(dir $(file)),$(notdir $(file)))) \
 	$(call $(1),644,completions/qwendiag.bash,$(BASHDIR),qwendiag) \
