@@ -65,7 +65,7 @@ struct stream_monitor {
 	size_t call_count;
 };
 
-/* True if the reply has decayed beyond doubt; classify() is then sure to say so. */
+/* True if the reply has degenerated beyond doubt; classify() is then sure to say so. */
 bool stream_monitor_sees_degeneration(struct stream_monitor *stream_monitor,
                                       const struct reply *reply);
 

@@ -1,5 +1,5 @@
 /*
- * Detectors of text that has decayed: garbage, loops and word salad. Each
+ * Detectors of degenerate text: garbage, loops and word salad. Each
  * judges the tail of one field (thinking, answer, or a call's JSON arguments)
  * in time that does not grow with the text before it.
  */

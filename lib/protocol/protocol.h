@@ -50,8 +50,7 @@ struct protocol {
 	const char *finish_key;
 	bool (*may_open_stream)(const char *line, size_t len);
 
-	/* For stream_join.h: passes on the join's event; and ends an attempt that another follows.
-	 */
+	/* For stream_join.h: passing on an event, and ending an attempt that stalled. */
 	void (*join_event)(struct stream_join *join, struct buf *out);
 	void (*join_retry)(struct stream_join *join, const struct reply *reply, struct buf *out);
 };

@@ -332,8 +332,7 @@ void posterior_rule_out(struct posterior *p, const struct answer *answer)
 	normalise(p);
 }
 
-/* An answer's mean failure rates, as sums over its hypotheses that are yet to be divided by mass.
- */
+/* An answer's failure rates, summed over its hypotheses and not yet divided by its mass. */
 struct forecast {
 	double mass;
 	double rate[SEARCH_MAX_FLAGS + 1]; /* by how many of its flags are flipped */

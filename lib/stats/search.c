@@ -20,8 +20,7 @@
 #define PROVE_MASS 0.6
 #define PAUSE_MASS 0.3
 
-/* A fix that leaves this share of the failures is slow to prove, and may be half of a better one.
- */
+/* A fix that leaves this share of failures is slow to prove, and may be half of a better one. */
 #define WEAK_SHARE 0.25
 #define PROVE_WEAK_MASS 0.85
 
@@ -222,8 +221,7 @@ static void stop_proving(struct search *s)
 		s->phase = SEARCH_EXPLORING;
 }
 
-/* Closes the proofs with nothing left to prove, and those that can never make a first comparison.
- */
+/* Closes the proofs that have nothing left to prove, or can never make a comparison. */
 static void close_proofs(struct search *s)
 {
 	for (size_t i = s->proof_count; i-- > 0;) {

@@ -9,7 +9,7 @@ enum shrink_verdict { SHRINK_UNDECIDED, SHRINK_STILL_FAILS, SHRINK_FAILS_LESS };
 /*
  * rate is the original's. It says yes to a quarter of that rate about one time
  * in twenty, and no to the whole rate about one time in ten: a wrong no costs
- * only size, and a later pass may mend it.
+ * only size, and a later pass may make up for it.
  */
 enum shrink_verdict shrink_test(int64_t hits, int64_t trials, double rate);
 

@@ -16,8 +16,7 @@ bool nudge_may_help(const cJSON *request, const struct reply *reply, const struc
 /* Did a nudge meet an error before the client had any of it? Then the stall stands. */
 bool nudge_came_to_nothing(const struct reply *reply, const struct finding *finding);
 
-/* Adds what a streaming client has been shown as the answer, less any degenerate text at its end.
- */
+/* Adds the answer that a streaming client has seen, less any degenerate text at its end. */
 void nudge_note_answer(struct buf *shown, const cJSON *request, const struct reply *reply);
 
 /* Ends a message with words that are set off from its own. */

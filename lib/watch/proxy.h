@@ -15,7 +15,7 @@ struct proxy_config {
 
 	/*
 	 * A completion has ended. The trial lacks its task and number, and may be a
-	 * setup-error. The exhibit is its first attempt, or empty if there is none to keep.
+	 * setup-error. The raw exchange is its first attempt, or empty if there is none to keep.
 	 */
 	void (*judged)(void *arg, struct trial *trial, struct raw_exchange *raw_exchange);
 	/* Why some traffic cannot be judged in full. The same may come again and again. */
