@@ -282,7 +282,7 @@ static void overlay(cJSON *into, const cJSON *from, bool null_removes)
 		bool descends = cJSON_IsObject(member);
 
 		if (null_removes && cJSON_IsNull(member)) {
-			cJSON_Delete(cJSON_DetachItemViaPointer(into, slot->member));
+			json_delete(into, slot->member);
 			slot->member = NULL;
 		} else if (!descends || !cJSON_IsObject(slot->member)) {
 			slot->member = put(into, slot->member, member->string,

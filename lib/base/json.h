@@ -81,6 +81,11 @@ void json_wrap(cJSON *node, const char *key);
 #define json_foreach(item, container)                                                              \
 	for (cJSON * (item) = json_first(container); (item); (item) = (item)->next)
 
+/* The same, where the body may remove the item. */
+#define json_foreach_safe(item, container)                                                         \
+	for (cJSON * (item) = json_first(container), *item##_next;                                 \
+	     (item) && (item##_next = (item)->next, true); (item) = item##_next)
+
 static inline cJSON *json_first(const cJSON *container)
 {
 	return container ? container->child : NULL;
@@ -118,6 +123,11 @@ void json_set_number(cJSON *object, const char *key, double value);
 void json_set_integer(cJSON *object, const char *key, int64_t value);
 void json_set_bool(cJSON *object, const char *key, bool value);
 void json_remove(cJSON *object, const char *key);
+
+static inline void json_delete(cJSON *parent, cJSON *item)
+{
+	cJSON_Delete(cJSON_DetachItemViaPointer(parent, item));
+}
 
 /* Copies the members of from over those of into, descending where both hold an object. */
 void json_merge(cJSON *into, const cJSON *from);

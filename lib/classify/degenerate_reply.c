@@ -70,7 +70,7 @@ static bool has_degenerated(struct degeneration_monitor *monitor, const struct b
 	for (size_t i = 0; i < ARRAY_LEN(finders); i++)
 		if (finders[i](field->data, field->len, TEXT_STREAMING, &hit))
 			return true;
-	monitor->condemned = false;
+	monitor->degenerated = false;
 	return false;
 }
 

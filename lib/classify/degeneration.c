@@ -8,7 +8,7 @@
  */
 enum { RUN_STEP = 64, CYCLE_STEP = 512, FULL_STEP = 4096 };
 
-static bool condemned(const char *text, size_t len)
+static bool degenerated(const char *text, size_t len)
 {
 	struct degeneration found;
 
@@ -22,11 +22,11 @@ static bool condemned(const char *text, size_t len)
 	return loop_find(text, len, TEXT_STREAMING, &found);
 }
 
-size_t degeneration_monitor_feed(struct degeneration_monitor *watch, const char *text, size_t len)
+size_t degeneration_monitor_feed(struct degeneration_monitor *monitor, const char *text, size_t len)
 {
-	while (!watch->condemned && watch->checked + RUN_STEP <= len) {
-		watch->checked += RUN_STEP;
-		watch->condemned = condemned(text, watch->checked);
+	while (!monitor->degenerated && monitor->checked + RUN_STEP <= len) {
+		monitor->checked += RUN_STEP;
+		monitor->degenerated = degenerated(text, monitor->checked);
 	}
-	return watch->condemned ? watch->checked : 0;
+	return monitor->degenerated ? monitor->checked : 0;
 }

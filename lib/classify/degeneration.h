@@ -29,15 +29,16 @@ bool salad_find(const char *text, size_t len, enum text_end end, struct degenera
 /* Follows one growing field. Starts as { 0 }. */
 struct degeneration_monitor {
 	size_t checked;
-	bool condemned;
+	bool degenerated;
 };
 
 /*
  * Call after each piece, with the whole field so far. Returns 0, or the length
- * of a prefix that one of the detectors above condemns as TEXT_STREAMING. The
+ * of a prefix that one of the detectors above rejects as TEXT_STREAMING. The
  * answer does not depend on how the text was cut into pieces, and once it is
  * not 0 it stays the same.
  */
-size_t degeneration_monitor_feed(struct degeneration_monitor *watch, const char *text, size_t len);
+size_t degeneration_monitor_feed(struct degeneration_monitor *monitor, const char *text,
+                                 size_t len);
 
 #endif

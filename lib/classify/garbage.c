@@ -243,18 +243,18 @@ static void count_seams(const char *s, size_t len, struct seams *seams)
 /* Chinese, Japanese, Korean and Thai put no space beside a foreign word, but a text has one main
  * script.
  */
-static enum script host_script(const struct seams *seams)
+static enum script main_script(const struct seams *seams)
 {
-	enum script host = SCRIPT_CJK;
+	enum script commonest = SCRIPT_CJK;
 
-	if (seams->letters[SCRIPT_HANGUL] > seams->letters[host])
-		host = SCRIPT_HANGUL;
-	return seams->letters[SCRIPT_THAI] > seams->letters[host] ? SCRIPT_THAI : host;
+	if (seams->letters[SCRIPT_HANGUL] > seams->letters[commonest])
+		commonest = SCRIPT_HANGUL;
+	return seams->letters[SCRIPT_THAI] > seams->letters[commonest] ? SCRIPT_THAI : commonest;
 }
 
 static bool seams_are_odd(const struct seams *seams)
 {
-	enum script host = host_script(seams);
+	enum script commonest = main_script(seams);
 	unsigned odd = 0, pairs = 0;
 
 	for (int i = 0; i < SOUP_PARTS; i++)
@@ -264,7 +264,7 @@ static bool seams_are_odd(const struct seams *seams)
 		for (enum script b = a + 1; b < SCRIPT_COUNT; b++) {
 			bool maths = a == SCRIPT_LATIN && b == SCRIPT_GREEK;
 
-			if (a == host || b == host || maths)
+			if (a == commonest || b == commonest || maths)
 				continue;
 			odd += seams->pairs[a][b];
 			pairs += seams->pairs[a][b] > 0;

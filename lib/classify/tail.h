@@ -92,7 +92,7 @@ struct excerpt excerpt_of(const char *text, size_t len);
 /* Fills in a finding and returns true. */
 PRINTF(3) bool degeneration_report(struct degeneration *out, size_t start, const char *format, ...);
 
-/* The parts of garbage_find() and loop_find() that the watch runs at different intervals. */
+/* The parts of garbage_find() and loop_find() that the monitor runs at different intervals. */
 bool garbage_find_run(const char *text, size_t len, enum text_end end, struct degeneration *out);
 bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct degeneration *out);
 

@@ -25,10 +25,10 @@ static bool says(const struct reply *reply, const char *phrases)
 /* The kinds are those of data/server-errors.yaml. */
 static bool is_error_of(const struct reply *reply, const char *kind)
 {
-	json_foreach(phrase, json_array(json_get(data_file("server-errors"), kind), "phrases"))
-		if (says(reply, phrase->valuestring))
-			return true;
-	return false;
+	const cJSON *phrases = json_get(json_get(data_file("server-errors"), kind), "phrases");
+
+	return data_mentions(phrases, message_of(reply)) ||
+	       data_mentions(phrases, reply->error_type);
 }
 
 /* Is the complaint about a setting in the request, rather than about the conversation? */

@@ -20,7 +20,7 @@ struct rule {
 	const char *name; /* public, and never changes */
 	enum severity severity;
 	enum basis basis;
-	const char *flags; /* for a bisect to try, parted by spaces; may be NULL */
+	const char *flags; /* for a bisect to try, separated by spaces; may be NULL */
 	const char *link;  /* may be NULL, unless it is BASIS_REPORTED */
 };
 

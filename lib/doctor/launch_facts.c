@@ -93,8 +93,7 @@ static char *model_names(struct launch_facts *f)
 static char *is_hybrid(struct launch_facts *f)
 {
 	char *own = launch_config_model(f->launch);
-	bool is = text_mentions(text_mentions(own, "qwen2|qwen3") ? own : fact(f, "model"),
-	                        "qwen3.5|qwen3.6|qwen3.8|qwen3_5|qwen3_6|qwen35|qwen36|qwen3-next");
+	bool is = model_is(model_is(own, "versioned") ? own : fact(f, "model"), "hybrid");
 
 	free(own);
 	return truth(is);
@@ -102,27 +101,23 @@ static char *is_hybrid(struct launch_facts *f)
 
 static bool may_be_told_not_to_think(struct launch_facts *f)
 {
-	static const char plain[] = "nothink|no_think|no-think|nonthink|non_think|non-think";
-
 	return cJSON_IsFalse(json_get(f->template_defaults, "enable_thinking")) ||
 	       (!f->template_defaults && fact(f, "template_defaults")) ||
 	       text_is_one_of(fact(f, "--reasoning"), OFF_WORDS) ||
 	       value_is_unknown(fact(f, "--reasoning")) ||
 	       text_equal(fact(f, "--reasoning-budget"), "0") ||
-	       text_mentions(fact(f, "--chat-template"), plain) ||
-	       text_mentions(fact(f, "--chat-template-file"), plain);
+	       model_is(fact(f, "--chat-template"), "template_without_thinking") ||
+	       model_is(fact(f, "--chat-template-file"), "template_without_thinking");
 }
 
 static char *thinks(struct launch_facts *f)
 {
 	const char *model = fact(f, "model");
 
-	/* The two smallest of Qwen3.5 think only when asked. */
-	if (text_mentions(model, "qwen3.5-0.8b|qwen3.5-2b") &&
+	if (model_is(model, "thinking_if_asked") &&
 	    !json_true(f->template_defaults, "enable_thinking"))
 		return NULL;
-	return truth(text_mentions(model, "qwen3|qwen-3|qwq") &&
-	             !text_mentions(model, "instruct|coder|embed|rerank|b-base") &&
+	return truth(model_is(model, "thinking") && !model_is(model, "never_thinking") &&
 	             !may_be_told_not_to_think(f));
 }
 

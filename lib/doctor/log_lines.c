@@ -41,7 +41,7 @@ static void end_line(struct scan *s)
 static void scan_character(struct scan *s, int c)
 {
 	if (c == '\n' || c == '\r') {
-		/* A progress bar's returns part messages, but editors and grep count no line. */
+		/* A progress bar's carriage return ends a message, but counts as no line. */
 		end_line(s);
 		s->number += c == '\n';
 		s->colour = IN_TEXT;

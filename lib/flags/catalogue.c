@@ -68,7 +68,7 @@ void flag_work_out(struct flag *flag, const struct flag_context *ctx)
 	else
 		flag_plain_change(flag, ctx);
 
-	/* A file that can be read has been replaced by its options, so this one cannot. */
+	/* A readable --config file has been expanded already; one that remains is unreadable. */
 	if (flag->untested && !flag_info(flag->name)->per_request &&
 	    launch_config_has(ctx->launch, "--config")) {
 		char *reason = flag->untested;

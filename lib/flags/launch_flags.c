@@ -67,7 +67,7 @@ static void unchunk(struct flag *flag, const struct flag_context *ctx)
 
 	const char *off = flag_text(flag, ctx, "turned_off_by");
 	char *model = launch_config_model(ctx->launch);
-	bool hybrid = text_mentions(model, "qwen3.5|qwen3.6|qwen3_5|qwen3-next|qwen36|qwen35");
+	bool hybrid = model_is(model, "hybrid");
 
 	free(model);
 	if (launch_config_has(ctx->launch, off))

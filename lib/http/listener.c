@@ -76,7 +76,7 @@ static void skip_byte_sent_ahead(struct hangup *hangup)
 	evbuffer_freeze(output, 1);
 }
 
-/* Before a cut: a lone zero would pass for the last chunk, and the body for a whole one. */
+/* Before closing mid-body: a lone 0 would look like the final chunk of a whole body. */
 static void cancel_zero_sent_ahead(struct hangup *hangup)
 {
 	if (hangup->sent_ahead && hangup->next_byte == AHEAD_OF_CHUNK)

@@ -77,3 +77,11 @@ void sse_release(struct sse_reader *r)
 {
 	buf_release(&r->partial);
 }
+
+void sse_add_json(struct buf *out, cJSON *data)
+{
+	buf_adds(out, "data: ");
+	json_write(out, data);
+	buf_adds(out, "\n\n");
+	cJSON_Delete(data);
+}

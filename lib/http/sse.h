@@ -2,7 +2,7 @@
 #ifndef HTTP_SSE_H
 #define HTTP_SSE_H
 
-#include "base/buf.h"
+#include "base/json.h"
 
 enum sse_field {
 	SSE_BLANK, /* ends an event */
@@ -31,5 +31,8 @@ bool sse_next(struct sse_reader *r, const char **bytes, size_t *len, struct sse_
 bool sse_rest(struct sse_reader *r, struct sse_line *line);
 
 void sse_release(struct sse_reader *r);
+
+/* Writes one event, and frees its data. */
+void sse_add_json(struct buf *out, cJSON *data);
 
 #endif

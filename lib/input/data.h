@@ -10,7 +10,8 @@
  */
 const cJSON *data_file(const char *name);
 
-/* A text, or a list's words parted by spaces; otherwise NULL. It lasts as long as the process. */
+/* A text, or a list's words separated by spaces; otherwise NULL. It lasts as long as the process.
+ */
 const char *data_text(const cJSON *node);
 
 /* Is the word in the list? Does the text hold one of its phrases, in either case? Take NULL. */

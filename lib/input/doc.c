@@ -211,9 +211,9 @@ int doc_drop_repeated_keys(const struct doc *doc, cJSON *map, size_t own_count)
 		if (!winner || !text_equal(winner->string, m->node->string)) {
 			winner = m->node;
 		} else if (m->place >= own_count) {
-			cJSON_Delete(cJSON_DetachItemViaPointer(map, m->node));
+			json_delete(map, m->node);
 		} else if (doc->reader == DOC_FOR_PYYAML) {
-			cJSON_Delete(cJSON_DetachItemViaPointer(map, winner));
+			json_delete(map, winner);
 			winner = m->node;
 		} else {
 			rc = doc_fail(doc, m->node, "the key '%.80s' is on line %d too; keep one",
@@ -270,10 +270,9 @@ int doc_check_tree(const struct doc *doc, cJSON *root, int most_keys)
 
 void doc_drop_extensions(cJSON *root)
 {
-	for (cJSON *member = json_first(root), *next; member; member = next) {
-		next = member->next;
+	json_foreach_safe(member, root) {
 		if (text_starts(member->string, "x-"))
-			cJSON_Delete(cJSON_DetachItemViaPointer(root, member));
+			json_delete(root, member);
 	}
 }
 

@@ -64,7 +64,7 @@ static int start_command(struct launcher *l, const struct launch_config *launch,
 	return run_script(l, launch->command, false, err);
 }
 
-/* Status 0 is no end: a script may leave the server in the background, or to systemd. */
+/* Exit status 0 does not count: a script may leave the server in the background. */
 static bool has_ended(struct launcher *l, struct buf *how)
 {
 	struct shell *sh = l->own;
@@ -201,7 +201,7 @@ static int restore_by_hook(struct launcher *l, struct error *err)
 
 	double deadline = clock_seconds() + DETACH_SECONDS;
 
-	/* A hook that stays in the foreground is left to it. */
+	/* A start hook may never return, so wait only briefly and then leave it running. */
 	while (!proc_exited(sh->proc, &code) && clock_seconds() < deadline)
 		loop_linger(l->loop, 0.02);
 	return code ? error_setup(err,

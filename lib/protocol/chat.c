@@ -54,7 +54,7 @@ static void read_request(const cJSON *request, struct request_view *view)
 		json_first(view->tools) && !text_equal(cJSON_GetStringValue(choice), "none");
 	view->requires_call = text_equal(cJSON_GetStringValue(choice), "required") ||
 	                      json_get(choice, "function");
-	view->required_tool = tool_name(choice);
+	view->required_tool = tool_name(choice ? choice : json_get(request, "function_call"));
 	view->max_tokens = max_tokens(request);
 	/* The second is llama.cpp's own name. */
 	view->choices = MAX(json_integer(request, "n", json_integer(request, "n_cmpl", 1)), 1);
@@ -109,7 +109,10 @@ static void add_message(cJSON *request, enum role role, const char *text)
 	json_push_to(request, "messages", message_new(named->name, text));
 }
 
-/* Templates take one system message, and only in first place. The old list may be borrowed. */
+/*
+ * Templates take one system message, and only in first place. The list is copied, since it may be
+ * a conversation's own.
+ */
 static void add_system_text(cJSON *request, const char *text)
 {
 	struct message first = read_message(json_first(json_array(request, "messages")));
@@ -176,12 +179,10 @@ static void drop_media(cJSON *message)
 	json_remove(message, "images");
 	json_remove(message, "audio");
 	json_foreach(part, json_array(message, "content")) {
-		for (cJSON *field = cJSON_IsObject(part) ? part->child : NULL, *next; field;
-		     field = next) {
-			next = field->next;
+		json_foreach_safe(field, cJSON_IsObject(part) ? part : NULL) {
 			if (!text_is_one_of(field->string,
 			                    "type text thinking refusal content name input"))
-				cJSON_Delete(cJSON_DetachItemViaPointer(part, field));
+				json_delete(part, field);
 		}
 		drop_media(part);
 	}

@@ -34,15 +34,6 @@ static cJSON *frame_of(const char *event, size_t len)
 	return NULL;
 }
 
-/* Frees the frame. */
-static void add_frame(struct buf *out, cJSON *frame)
-{
-	buf_adds(out, "data: ");
-	json_write(out, frame);
-	buf_adds(out, "\n\n");
-	cJSON_Delete(frame);
-}
-
 /* A new attempt's text starts a paragraph of its own. */
 static void separate_from_earlier(struct stream_join *s, cJSON *delta)
 {
@@ -107,7 +98,7 @@ void chat_join_event(struct stream_join *s, struct buf *out)
 	}
 	if (frame && s->attempt) {
 		make_continuation(s, frame);
-		add_frame(out, frame);
+		sse_add_json(out, frame);
 	} else {
 		cJSON_Delete(frame);
 		buf_add(out, s->event.data, s->event.len);
@@ -134,7 +125,7 @@ static void release_last_text(const struct stream_join *s, struct buf *out)
 	}
 	json_set_string(json_at(frame, "choices.0"), "finish_reason", NULL);
 	json_remove(frame, "usage");
-	add_frame(out, frame);
+	sse_add_json(out, frame);
 }
 
 static void add_usage_so_far(const struct stream_join *s, struct buf *out)
@@ -144,7 +135,7 @@ static void add_usage_so_far(const struct stream_join *s, struct buf *out)
 	json_merge(frame, s->identity);
 	json_set(frame, "choices", json_new_array());
 	total_usage(s, json_set(frame, "usage", json_new_object()));
-	add_frame(out, frame);
+	sse_add_json(out, frame);
 }
 
 static void prepare_fallback(struct stream_join *s, const struct reply *reply)
@@ -158,7 +149,7 @@ static void prepare_fallback(struct stream_join *s, const struct reply *reply)
 	                reply->finish_reason ? reply->finish_reason : "length");
 	json_push(json_set(frame, "choices", json_new_array()), choice);
 	buf_truncate(&s->fallback, 0);
-	add_frame(&s->fallback, frame);
+	sse_add_json(&s->fallback, frame);
 	if (s->earlier.prompt)
 		add_usage_so_far(s, &s->fallback);
 	buf_adds(&s->fallback, "data: [DONE]\n\n");

@@ -244,7 +244,7 @@ void chat_absorb(struct reply *reply, const cJSON *frame)
 	if (verbose) {
 		set_unless_empty(&reply->stop_string, json_string(verbose, "stopping_word"));
 		reply->closed_thinking |=
-			strstr(json_string_or(verbose, "content", ""), markup_think_end()) != NULL;
+			text_mentions(json_string(verbose, "content"), markup_think_end());
 	}
 }
 

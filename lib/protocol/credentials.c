@@ -16,11 +16,9 @@ static int each_credential(cJSON *object, bool is_headers, visitor *visit)
 {
 	int count = 0;
 
-	for (cJSON *field = cJSON_IsObject(object) ? object->child : NULL, *next; field;
-	     field = next) {
+	json_foreach_safe(field, cJSON_IsObject(object) ? object : NULL) {
 		const char *name = field->string;
 
-		next = field->next;
 		if (text_is_one_of(name, ENVELOPES " " HEADER_MAPS) && field->child) {
 			count += each_credential(field, text_is_one_of(name, HEADER_MAPS), visit);
 		} else if (cJSON_IsString(field) &&
@@ -50,7 +48,7 @@ static void hide(cJSON *parent, cJSON *field)
 static void drop_if_hidden(cJSON *parent, cJSON *field)
 {
 	if (strstr(field->valuestring, REDACTED))
-		cJSON_Delete(cJSON_DetachItemViaPointer(parent, field));
+		json_delete(parent, field);
 }
 
 void credentials_note(cJSON *request)

@@ -16,7 +16,7 @@ bool message_is(const cJSON *message, const char *role);
 /* Adds its text, whether that is a string or a list of parts. */
 void message_text(struct buf *out, const cJSON *message);
 
-/* Moves any reasoning to these fields, whose names are parted by spaces. NULL leaves it. */
+/* Moves any reasoning to these fields, whose names are separated by spaces. NULL leaves it. */
 void message_place_reasoning(cJSON *message, const char *fields);
 
 #endif

@@ -20,7 +20,7 @@ struct protocol {
 	void (*view)(const cJSON *request, struct request_view *view);
 	struct message (*message)(cJSON *node);
 	struct past_call (*call)(const cJSON *node);
-	const char *prose_keys;    /* those whose strings may be cut, parted by spaces */
+	const char *prose_keys;    /* those whose strings may be cut, separated by spaces */
 	const char *arguments_key; /* of a call */
 
 	/* Makes a request, and takes over two lists in the form of message.h. tools may be NULL. */

@@ -21,7 +21,7 @@ enum { CHOICES_GAP_BYTES = 1024 };
 /* A log line has a request's status within this many bytes of its path. */
 enum { PATH_GAP_BYTES = 256 };
 
-/* Nothing so large is prose, so if it is broken, no reply is sought inside it. */
+/* A broken object over this size is skipped whole, and not searched for replies. */
 enum { LARGE_OBJECT_BYTES = 1 << 20 };
 
 static const char *here(const struct reply_reader *r)
@@ -215,8 +215,7 @@ static void collect(struct reply_reader *r, cJSON *parent)
 {
 	/* A request goes first, whichever order a log has them in. */
 	for (int first = 1; first >= 0; first--) {
-		for (cJSON *child = parent->child, *next; child; child = next) {
-			next = child->next;
+		json_foreach_safe(child, parent) {
 			if (first != (cJSON_IsObject(parent) && is_request(child)))
 				continue;
 			if (frame_kind(child) || is_request(child))
@@ -370,7 +369,7 @@ static bool opens_completion(struct reply_reader *r)
 	       (choices && !json_extent(s, (size_t)(choices - s)));
 }
 
-/* In a log, what follows a status line is soon about another request. */
+/* Does this line of a log belong to a later request? */
 static bool is_about_another(struct reply_reader *r)
 {
 	return opens_completion(r) || status_line(line_content(r)) ||

@@ -12,7 +12,7 @@ struct dialect {
 	int port;
 	const char *owner;
 	const char *max_tokens_field, *thinking_off;
-	const char *ignored_fields; /* parted by spaces; may be NULL */
+	const char *ignored_fields; /* separated by spaces; may be NULL */
 	bool seeds_once;
 	const cJSON *file;
 };

@@ -186,6 +186,11 @@ static bool names_model(const char *name, const char *listed)
 	return text_starts(listed, name) && (!listed[len] || text_equal(listed + len, ":latest"));
 }
 
+bool model_is(const char *name, const char *kind)
+{
+	return data_mentions(json_get(data_file("models"), kind), name);
+}
+
 bool server_has_model(const struct server *s, const char *name)
 {
 	/* A gateway takes routing hints after a colon. */

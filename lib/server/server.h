@@ -30,6 +30,9 @@ int server_identify(struct server *s, struct endpoint *e, const struct server_qu
                     struct error *err);
 void server_release(struct server *s);
 
+/* Does a name, which may be NULL, hold a word of this list in data/models.yaml? */
+bool model_is(const char *name, const char *kind);
+
 bool server_has_model(const struct server *s, const char *name);
 
 /* Does anything healthy answer there? */

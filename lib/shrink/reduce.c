@@ -22,11 +22,6 @@ size_t request_bytes(const cJSON *request)
 	return bytes;
 }
 
-static void remove_item(cJSON *list, cJSON *item)
-{
-	cJSON_Delete(cJSON_DetachItemViaPointer(list, item));
-}
-
 /* Messages. A part is one message, together with any tool results that follow it. */
 
 struct part {
@@ -104,7 +99,7 @@ static cJSON *cut_messages(const cJSON *request, const bool *keep)
 			cJSON *next = message->next;
 
 			if (!parts[i].keep)
-				remove_item(history, message);
+				json_delete(history, message);
 			message = next;
 		}
 	}
@@ -141,7 +136,7 @@ static bool remove_result(const struct request_view *view, const struct message 
 	for (struct message m = message_after(view, caller); m.role == ROLE_TOOL;
 	     m = message_after(view, &m)) {
 		if (text_equal(m.call_id, id)) {
-			remove_item(view->history, m.node);
+			json_delete(view->history, m.node);
 			return true;
 		}
 	}
@@ -158,12 +153,11 @@ static cJSON *cut_items(const cJSON *request, const bool *keep, bool are_calls)
 
 		if (cJSON_GetArraySize(items) < 2)
 			continue;
-		for (cJSON *item = items->child, *next; item; item = next) {
-			next = item->next;
-			if (*keep++ || (item == items->child && !next))
+		json_foreach_safe(item, items) {
+			if (*keep++ || (item == items->child && !item->next))
 				continue;
 			if (!are_calls || remove_result(&view, &m, item))
-				remove_item(items, item);
+				json_delete(items, item);
 		}
 	}
 	return smaller;
@@ -201,11 +195,10 @@ static cJSON *cut_tools(const cJSON *request, const bool *keep)
 	cJSON *smaller = json_copy(request);
 	struct request_view view = request_view(smaller);
 
-	for (cJSON *tool = json_first(view.tools), *next; tool; tool = next) {
-		next = tool->next;
+	json_foreach_safe(tool, view.tools) {
 		if (!*keep++ &&
 		    !(*view.required_tool && text_equal(tool_name(tool), view.required_tool)))
-			remove_item(view.tools, tool);
+			json_delete(view.tools, tool);
 	}
 	/* Servers refuse an empty list. */
 	if (!json_first(view.tools))
@@ -358,7 +351,7 @@ cJSON *reduce_to_filler(const cJSON *request, size_t bytes)
 		xasprintf("%.*s\n\nSay in one sentence what this code does.", (int)bytes, code);
 
 	while (json_first(view.history))
-		remove_item(view.history, view.history->child);
+		json_delete(view.history, view.history->child);
 	view.protocol->add_message(neutral, ROLE_USER, text);
 	view.protocol->drop_tools(neutral);
 	free(text);

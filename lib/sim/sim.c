@@ -441,7 +441,7 @@ static void serve_load(const struct sim_request *req)
 static route *find_route(const struct sim *sim, const struct incoming *in)
 {
 	const struct dialect *dialect = sim->config.dialect;
-	/* Only a gateway can give every request to vLLM one seed, and it would lack this route. */
+	/* A fixed seed stands for vLLM behind a gateway, which has no render route. */
 	const cJSON *render = sim->config.fixed_seed ? NULL : live_route(dialect, "render");
 	const struct {
 		const char *method, *path; /* no path if this server lacks the route */

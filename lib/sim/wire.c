@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "http/sse.h"
 #include "sim/logprobs.h"
 #include "sim/tokenizer.h"
 
@@ -184,15 +185,6 @@ void wire_whole(const struct wire *w, struct buf *out)
 	cJSON_Delete(body);
 }
 
-/* Takes ownership of the data. */
-static void add_event(struct buf *out, cJSON *data)
-{
-	buf_adds(out, "data: ");
-	json_write(out, data);
-	buf_adds(out, "\n\n");
-	cJSON_Delete(data);
-}
-
 static cJSON *new_delta(const struct wire *w)
 {
 	cJSON *delta = json_new_object();
@@ -214,7 +206,7 @@ void wire_open(const struct wire *w, struct buf *out)
 	json_set_string(delta, "role", "assistant");
 	json_set_string(delta, "content",
 	                dialect_has(w->dialect, "sim.opens_with_null") ? NULL : "");
-	add_event(out, new_completion(w, delta));
+	sse_add_json(out, new_completion(w, delta));
 }
 
 /* The next tokens of a field, to be freed. */
@@ -271,7 +263,7 @@ bool wire_next(struct wire *w, int tokens, struct buf *out)
 		add_text_piece(delta, "content", &reply->content, &w->content_sent, tokens);
 	else
 		add_call_piece(w, delta, tokens);
-	add_event(out, new_completion(w, delta));
+	sse_add_json(out, new_completion(w, delta));
 	return true;
 }
 
@@ -280,11 +272,11 @@ static void add_last_chunks(const struct wire *w, struct buf *out)
 	cJSON *chunk = new_completion(w, new_delta(w));
 
 	add_finish(w, chunk);
-	add_event(out, chunk);
+	sse_add_json(out, chunk);
 	if (w->with_usage) {
 		chunk = new_envelope(w);
 		add_usage(w, chunk);
-		add_event(out, chunk);
+		sse_add_json(out, chunk);
 	}
 }
 
@@ -293,7 +285,7 @@ void wire_close(const struct wire *w, struct buf *out)
 	const struct reply *reply = &w->reply;
 
 	if (reply->error)
-		add_event(out, new_error(w));
+		sse_add_json(out, new_error(w));
 	else if (reply->finish_reason)
 		add_last_chunks(w, out);
 	if (reply->error ? !dialect_has(w->dialect, "sim.no_done_after_error")

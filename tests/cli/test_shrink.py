@@ -165,6 +165,12 @@ class Causes(ShrinkCase):
         self.assertEqual(len(self.small["messages"]), 1)
         self.assertFalse(result["needs_only_length"])
 
+    def test_a_legacy_function_that_is_demanded_stays(self):
+        functions = [tool(name, text)["function"] for name, text in zip("abc", ("", MARK, ""))]
+        request = {**common.REQUEST, "functions": functions, "function_call": {"name": "a"}}
+        self.shrink(request, fails_if(has(MARK)))
+        self.assertEqual(self.small["functions"], functions[:2])
+
     def test_a_stretch_of_text_without_spaces_in_a_list_of_parts(self):
         text = "测试🙂é" * 3000 + MARK + "é🙂测试" * 1000
         parts = [
