@@ -54,7 +54,7 @@ static int unknown_option(const struct option *const *tables, const char *word, 
 
 	for (; *tables; tables++)
 		for (const struct option *option = *tables; option->name; option++)
-			strlist_take(&names, xasprintf("--%s", option->name));
+			strlist_addf(&names, "--%s", option->name);
 	if (text_is_one_of(typed, "--api-key --key"))
 		buf_adds(&hint, "; set QWENDIAG_API_KEY, which stays out of the process list");
 	else if (pasted_option_hint(typed))

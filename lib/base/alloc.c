@@ -56,12 +56,15 @@ char *xasprintf(const char *format, ...)
 	return buf_detach(&out);
 }
 
+void xtake(char **slot, char *owned)
+{
+	free(*slot);
+	*slot = owned;
+}
+
 void xreplace(char **slot, const char *s)
 {
-	char *copy = xstrdup(s);
-
-	free(*slot);
-	*slot = copy;
+	xtake(slot, xstrdup(s));
 }
 
 void *array_grow(void *array, size_t count, size_t size)

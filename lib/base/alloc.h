@@ -25,6 +25,7 @@ void *xcheck(void *ptr);
 
 /* Frees *slot and stores a copy of s there. */
 void xreplace(char **slot, const char *s);
+void xtake(char **slot, char *owned); /* the same, but the string itself is stored */
 
 /*
  * Appends a zeroed element to a heap array that only PUSH has grown, and

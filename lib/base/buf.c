@@ -114,6 +114,17 @@ void strlist_add(struct strlist *list, const char *s)
 	strlist_take(list, xstrdup(s));
 }
 
+void strlist_addf(struct strlist *list, const char *format, ...)
+{
+	struct buf text = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	buf_vaddf(&text, format, args);
+	va_end(args);
+	strlist_take(list, buf_detach(&text));
+}
+
 void strlist_extend(struct strlist *list, const struct strlist *more)
 {
 	for (size_t i = 0; i < more->count; i++)

@@ -45,6 +45,7 @@ struct strlist {
 };
 
 void strlist_add(struct strlist *list, const char *s);
+PRINTF(2) void strlist_addf(struct strlist *list, const char *format, ...);
 void strlist_take(struct strlist *list, char *s);
 void strlist_extend(struct strlist *list, const struct strlist *more);
 

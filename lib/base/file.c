@@ -63,9 +63,8 @@ static int replace(const char *path, const struct stat *old, const struct buf *b
 	int fd, attempt = 0;
 
 	do {
-		free(draft);
-		draft = xasprintf("%s/" FILE_DRAFT_PREFIX "%ld-%d", folder, (long)getpid(),
-		                  attempt++);
+		xtake(&draft, xasprintf("%s/" FILE_DRAFT_PREFIX "%ld-%d", folder, (long)getpid(),
+		                        attempt++));
 		fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
 	} while (fd < 0 && errno == EEXIST);
 

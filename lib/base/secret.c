@@ -187,8 +187,7 @@ void secret_redact_json(cJSON *node)
 
 		buf_adds(&text, node->valuestring);
 		secret_redact(&text);
-		free(node->valuestring);
-		node->valuestring = buf_detach(&text);
+		xtake(&node->valuestring, buf_detach(&text));
 	}
 	json_foreach(child, node)
 		secret_redact_json(child);

@@ -67,7 +67,7 @@ static int arrange_restarts(struct bisect *b, bool *as_found, struct error *err)
 	return rc;
 }
 
-static void settle_scenario(struct bisect *b)
+static void choose_scenario(struct bisect *b)
 {
 	const struct task *best = survey_best_task(&b->log);
 
@@ -79,7 +79,7 @@ static void settle_scenario(struct bisect *b)
 	b->manifest->choose_scenario = false;
 }
 
-static void settle_flags(struct bisect *b)
+static void choose_flags(struct bisect *b)
 {
 	struct flag_context context = step_flag_context(b->step);
 	struct trial_counts surveyed = survey_count(&b->log);
@@ -113,10 +113,10 @@ static enum stop survey_and_search(struct bisect *b, bool as_found, struct error
 			return stop;
 	}
 	if (manifest->choose_scenario)
-		settle_scenario(b);
+		choose_scenario(b);
 	resolve(b->step, flags);
 	if (manifest->choose_flags)
-		settle_flags(b);
+		choose_flags(b);
 	for (const struct flag *flag = flags->flags; flag < flags->flags + flags->count; flag++)
 		if (flag->untested)
 			progress_note(b->runner->ctx.progress, "%s will not be tested: %s",
@@ -152,13 +152,13 @@ static const struct preview *preview(struct step *step)
 	return step_preview_flags(step);
 }
 
-static int conduct(struct bisect *b, struct bisect_result *result, struct error *err)
+static int run_search(struct bisect *b, struct bisect_result *result, struct error *err)
 {
 	struct step *step = b->step;
 	bool as_found;
 
 	step->live = live_settings(b->runner->ctx.server, b->runner->ctx.pool.endpoint);
-	if (step_check_playable(step, err) < 0)
+	if (step_check_runnable(step, err) < 0)
 		return error_append(err, "; choose another scenario or --context");
 	if (arrange_restarts(b, &as_found, err) < 0 || step_open_dir(step, err) < 0 ||
 	    trial_log_load(&b->log, err) < 0)
@@ -206,7 +206,7 @@ int bisect_run(struct session *s, const struct step_params *step_params,
 	if (rc == 0 && s->params->dry_run)
 		*result = (struct bisect_result){ preview(step) };
 	else if (rc == 0)
-		rc = conduct(&b, result, err);
+		rc = run_search(&b, result, err);
 	for (size_t i = 0; i < b.combination_count; i++) {
 		configuration_release(&b.combinations[i]->config);
 		free(b.combinations[i]);

@@ -78,20 +78,17 @@ static void warn_of_new_failures(struct strlist *warnings, const char *name,
 
 		if (MODE_BIT(m) & MODES_FAILING && is.failed &&
 		    (!was.failed || tally_excess_p(is, was) <= NOTABLE_CHANCE))
-			strlist_take(
-				warnings,
-				xasprintf(
-					"With this fix %lld/%lld trials of %s ended in %s, against "
-					"%lld/%lld without it.",
-					(long long)is.failed, (long long)is.trials, name,
-					modes[m].name, (long long)was.failed,
-					(long long)was.trials));
+			strlist_addf(warnings,
+			             "With this fix %lld/%lld trials of %s ended in %s, against "
+			             "%lld/%lld without it.",
+			             (long long)is.failed, (long long)is.trials, name,
+			             modes[m].name, (long long)was.failed, (long long)was.trials);
 	}
 }
 
 static void add_scenarios(struct fix_record *record, const struct bisect *b, flag_set flags)
 {
-	for (size_t i = 0; i < plan_playable(b->plan); i++) {
+	for (size_t i = 0; i < plan_runnable(b->plan); i++) {
 		const struct task *task = plan_pick(b->plan, i);
 		struct trial_counts before = bisect_evidence(b, 0, task),
 				    after = bisect_evidence(b, flags, task);
@@ -99,7 +96,7 @@ static void add_scenarios(struct fix_record *record, const struct bisect *b, fla
 		*PUSH(record->scenarios, record->scenario_count) =
 			(struct fix_scenario){ xstrdup(task->name),
 			                       judge_scenario(&before, &after,
-			                                      plan_playable(b->plan) == 1),
+			                                      plan_runnable(b->plan) == 1),
 			                       mode_tally_of(&before), mode_tally_of(&after) };
 		warn_of_new_failures(&record->warnings, task->name, &before, &after);
 	}
@@ -121,12 +118,11 @@ struct fix_record bisect_describe_fix(const struct bisect *b, const struct fix *
 	bisect_names(b, fix->flags, &record.flags);
 	add_scenarios(&record, b, fix->flags);
 	if (share_right(&after) <= share_right(&before) - NOTABLE_DROP)
-		strlist_take(
-			warnings,
-			xasprintf("Right answers dropped from %lld/%lld to %lld/%lld of the "
-		                  "completed trials.",
-		                  (long long)before.modes[MODE_OK], (long long)completed(&before),
-		                  (long long)after.modes[MODE_OK], (long long)completed(&after)));
+		strlist_addf(warnings,
+		             "Right answers dropped from %lld/%lld to %lld/%lld of the "
+		             "completed trials.",
+		             (long long)before.modes[MODE_OK], (long long)completed(&before),
+		             (long long)after.modes[MODE_OK], (long long)completed(&after));
 	if (edits_lower_precision(edits, launch))
 		strlist_add(warnings, "This lowers precision. The added noise may only mask the "
 		                      "fault, and can cost quality.");

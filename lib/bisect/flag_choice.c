@@ -14,8 +14,7 @@ static int check_stored_edits(struct flag_list *flags, struct error *err)
 
 			if (!edit)
 				return error_prefix(err, "run.json: ");
-			free(flag->edits.items[i]);
-			flag->edits.items[i] = edit;
+			xtake(&flag->edits.items[i], edit);
 		}
 	}
 	return 0;
@@ -30,7 +29,7 @@ static bool has_lost_secret(const struct flag *flag)
 }
 
 /* Do the flag's edits follow from the user's own command alone, without a stranger's text? */
-static bool can_be_worked_out(const struct flag *flag)
+static bool can_recompute_edits(const struct flag *flag)
 {
 	return flag_info(flag->name) &&
 	       (!flag->value || !flag->value[strspn(flag->value, "0123456789.k")]);
@@ -54,7 +53,7 @@ static int read_stored(struct flag_list *flags, const struct flag_list *defined,
 
 		if (!has_lost_secret(flag) && !(is_distrusted && may_launch))
 			continue;
-		if (!again && !can_be_worked_out(flag))
+		if (!again && !can_recompute_edits(flag))
 			return error_input(
 				err,
 				has_lost_secret(flag)

@@ -59,7 +59,7 @@ static const char *doubt_replies(const struct bisect *b, flag_set bit)
 /* The scenario that the flip may help, although it does not help them all together; or NULL. */
 static const struct task *helped_by(const struct bisect *b, flag_set bit)
 {
-	size_t tasks = plan_playable(b->plan);
+	size_t tasks = plan_runnable(b->plan);
 
 	for (size_t t = 0; tasks > 1 && t < tasks; t++) {
 		const struct task *task = plan_pick(b->plan, t);
@@ -102,10 +102,9 @@ static flag_set add_fixes(struct bisect_record *result, const struct bisect *b,
 			proved |= fix->flags;
 			continue;
 		}
-		strlist_take(&result->findings,
-		             xasprintf("Fewer trials failed with %s, but that proves nothing: %s.",
-		                       bisect_find_combination(b, fix->flags)->config.label,
-		                       doubt));
+		strlist_addf(&result->findings,
+		             "Fewer trials failed with %s, but that proves nothing: %s.",
+		             bisect_find_combination(b, fix->flags)->config.label, doubt);
 	}
 	return proved;
 }
@@ -122,10 +121,10 @@ static flag_set innocent_flags(const struct bisect *b, const struct search_statu
 		if (!helped)
 			continue;
 		innocent &= ~FLAG_BIT(i);
-		strlist_take(findings,
-		             xasprintf("%s may help %s, though not the scenarios together. Bisect "
-		                       "that one alone.",
-		                       b->tested[i]->name, helped->name));
+		strlist_addf(findings,
+		             "%s may help %s, though not the scenarios together. Bisect "
+		             "that one alone.",
+		             b->tested[i]->name, helped->name);
 	}
 	return innocent;
 }
@@ -223,7 +222,7 @@ static enum bisect_verdict explain_few_failures(const struct bisect *b,
                                                 const struct search_status *status,
                                                 struct strlist *findings)
 {
-	const struct task *task = plan_playable(b->plan) == 1 ? plan_pick(b->plan, 0) : NULL;
+	const struct task *task = plan_runnable(b->plan) == 1 ? plan_pick(b->plan, 0) : NULL;
 	struct tally survey =
 		trial_log_count(&b->log, (struct trial_filter){ SURVEY_LABEL, task }).tally;
 	struct tally own = bisect_count(b, 0, NULL).tally;
@@ -231,22 +230,24 @@ static enum bisect_verdict explain_few_failures(const struct bisect *b,
 	bool was_worse = tally_excess_p(survey, own) < SURVEY_CHANCE;
 
 	if (was_worse && restarted)
-		strlist_take(findings, xasprintf("A restart alone cured it: %lld/%lld trials "
-		                                 "failed on the server as it "
-		                                 "was found, and %lld/%lld after it was started "
-		                                 "again unchanged. Suspect "
-		                                 "state that builds up, such as the prefix cache.",
-		                                 (long long)survey.failed, (long long)survey.trials,
-		                                 (long long)own.failed, (long long)own.trials));
+		strlist_addf(findings,
+		             "A restart alone cured it: %lld/%lld trials "
+		             "failed on the server as it "
+		             "was found, and %lld/%lld after it was started "
+		             "again unchanged. Suspect "
+		             "state that builds up, such as the prefix cache.",
+		             (long long)survey.failed, (long long)survey.trials,
+		             (long long)own.failed, (long long)own.trials);
 	else if (status->stays_bad)
 		strlist_add(findings, "A restart alone cured it, and it did not come back "
 		                      "often enough to be traced.");
 	else if (was_worse)
-		strlist_take(findings, xasprintf("The failures went away by themselves: %lld/%lld "
-		                                 "trials failed in the "
-		                                 "survey, and %lld/%lld after it.",
-		                                 (long long)survey.failed, (long long)survey.trials,
-		                                 (long long)own.failed, (long long)own.trials));
+		strlist_addf(findings,
+		             "The failures went away by themselves: %lld/%lld "
+		             "trials failed in the "
+		             "survey, and %lld/%lld after it.",
+		             (long long)survey.failed, (long long)survey.trials,
+		             (long long)own.failed, (long long)own.trials);
 	return status->stays_bad || (was_worse && restarted) ? BISECT_CURED_BY_RESTART
 	       : was_worse                                   ? BISECT_INCONCLUSIVE
 	                                                     : BISECT_NOT_REPRODUCED;
@@ -257,7 +258,7 @@ static bool name_unjudged(const struct bisect *b, struct strlist *findings)
 {
 	bool any = false;
 
-	for (size_t i = 0; i < plan_playable(b->plan); i++) {
+	for (size_t i = 0; i < plan_runnable(b->plan); i++) {
 		const struct task *task = plan_pick(b->plan, i);
 		struct trial_counts own = trial_log_count(
 			&b->log,
@@ -267,8 +268,7 @@ static bool name_unjudged(const struct bisect *b, struct strlist *findings)
 		if (2 * own.tally.trials >= own.trials)
 			continue;
 		counts_explain_early_endings(&own, b->runner->ctx.settings->fail_on, &why);
-		strlist_take(findings,
-		             xasprintf("Little is known of %s: %s.", task->name, why.message));
+		strlist_addf(findings, "Little is known of %s: %s.", task->name, why.message);
 		any = true;
 	}
 	return any;
@@ -320,16 +320,15 @@ static void add_findings(struct strlist *findings, const struct bisect *b,
 	int64_t set_aside = (int64_t)b->log.recorded - all.trials;
 
 	if (status->stays_bad)
-		strlist_take(
-			findings,
-			xasprintf("Once it failed, the server went on failing, which points to %s. "
-		                  "Each such spell counts as one failure.%s",
-		                  mode_has(mode_commonest(all.modes, MODES_FAILING), TRAIT_OUTAGE)
-		                          ? "an engine that dies"
-		                          : "a poisoned cache",
-		                  launch_count ? ""
-		                               : " Without restarts no flag can be cleared "
-		                                 "or proved." ALLOW_RESTARTS));
+		strlist_addf(findings,
+		             "Once it failed, the server went on failing, which points to %s. "
+		             "Each such spell counts as one failure.%s",
+		             mode_has(mode_commonest(all.modes, MODES_FAILING), TRAIT_OUTAGE)
+		                     ? "an engine that dies"
+		                     : "a poisoned cache",
+		             launch_count ? ""
+		                          : " Without restarts no flag can be cleared "
+		                            "or proved." ALLOW_RESTARTS);
 	else if (!launch_count && status->cleared && all.tally.failed == all.tally.trials)
 		strlist_add(findings,
 		            "Every trial failed, and the server was never restarted. If it had "
@@ -337,9 +336,8 @@ static void add_findings(struct strlist *findings, const struct bisect *b,
 		            "effect." ALLOW_RESTARTS);
 	for (size_t i = 0; i < launch_count; i++)
 		if (launches[i].died)
-			strlist_take(findings, xasprintf("In launch %zu (%s) the server %s.", i + 1,
-			                                 text_or(launches[i].config, CURRENT_LABEL),
-			                                 launches[i].died));
+			strlist_addf(findings, "In launch %zu (%s) the server %s.", i + 1,
+			             text_or(launches[i].config, CURRENT_LABEL), launches[i].died);
 	if (own_are_copies(b))
 		strlist_add(
 			findings,
@@ -349,9 +347,8 @@ static void add_findings(struct strlist *findings, const struct bisect *b,
 	if (may_be_greedy(b))
 		strlist_add(findings, GREEDY_CAVEAT);
 	if (set_aside)
-		strlist_take(findings,
-		             xasprintf("An outage took %lld trial%s, which the counts leave out.",
-		                       (long long)set_aside, plural(set_aside)));
+		strlist_addf(findings, "An outage took %lld trial%s, which the counts leave out.",
+		             (long long)set_aside, plural(set_aside));
 }
 
 void bisect_update_result(const struct bisect *b)

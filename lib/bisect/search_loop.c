@@ -191,8 +191,7 @@ static void announce_estimate(struct bisect *b)
 	struct search_costs costs = costs_of(b);
 	double seconds = search_typical_seconds(b->count, b->launch_flags, rate, costs);
 	double trials = search_typical_seconds(b->count, 0, rate, (struct search_costs){ 1, 0 });
-	double tokens =
-		(double)runner->tokens_used / (double)MAX(runner->trials_played, 1) * trials;
+	double tokens = (double)runner->tokens_used / (double)MAX(runner->trials_run, 1) * trials;
 	char *restarts = xasprintf(" and %s a restart", format_seconds(costs.restart_seconds).s);
 
 	progress_note(runner->ctx.progress,
@@ -238,7 +237,7 @@ static bool next_spec(void *arg, struct trial_spec *spec)
 {
 	struct bisect *b = arg;
 
-	if (!b->wanted || needs_restart(b) || !plan_playable(b->plan) ||
+	if (!b->wanted || needs_restart(b) || !plan_runnable(b->plan) ||
 	    cannot_be_judged(b, b->wanted->flags) || bisect_suspects_outage(b))
 		return false;
 
@@ -413,7 +412,7 @@ enum stop bisect_search(struct bisect *b, struct error *err)
 
 	begin(b);
 	announce(b);
-	while (stop == STOP_DONE && b->wanted && plan_playable(b->plan)) {
+	while (stop == STOP_DONE && b->wanted && plan_runnable(b->plan)) {
 		stop = advance(b, err);
 		bisect_status(b, &status);
 		/* A server that is gone fails every configuration alike. */

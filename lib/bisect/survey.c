@@ -19,7 +19,7 @@ static bool has_enough(const struct trial_log *log)
 {
 	struct trial_counts counts = survey_count(log);
 	int64_t running = (int64_t)log->runner->active_count;
-	int64_t fewest = FEWEST_ROUNDS * (int64_t)plan_playable(log->plan);
+	int64_t fewest = FEWEST_ROUNDS * (int64_t)plan_runnable(log->plan);
 
 	return !fewest ||
 	       (counts.trials + running >= fewest &&
@@ -51,7 +51,7 @@ static bool take_trial(void *arg, const struct trial *trial)
 	return true;
 }
 
-static enum stop play(struct trial_log *log, struct error *err)
+static enum stop run_trials(struct trial_log *log, struct error *err)
 {
 	struct survey s = { log };
 
@@ -74,7 +74,7 @@ enum stop survey_run(struct bisect *b, struct error *err)
 	/* After an outage the survey makes up for the trials that were set aside. */
 	do {
 		before = b->log.recorded;
-		stop = play(&b->log, err);
+		stop = run_trials(&b->log, err);
 		if (stop == STOP_DONE && bisect_suspects_outage(b))
 			stop = bisect_check_outage(b, err);
 	} while (stop == STOP_DONE && b->log.recorded > before);

@@ -179,7 +179,7 @@ static void put(struct args *args, const char *name, const struct strlist *value
 
 	if (own[len] == '=' && values->count == 1 &&
 	    !dialect_has(args->dialect, "launch.refuses_equals")) {
-		strlist_take(&words, xasprintf("%.*s=%s", len, own, values->items[0]));
+		strlist_addf(&words, "%.*s=%s", len, own, values->items[0]);
 	} else {
 		strlist_take(&words, xstrndup(own, (size_t)len));
 		strlist_extend(&words, values);

@@ -12,8 +12,7 @@
 
 static void take_command(struct launch_config *launch, char *command)
 {
-	free(launch->command);
-	launch->command = command;
+	xtake(&launch->command, command);
 }
 
 static void take_args(struct launch_config *launch, struct args *args)

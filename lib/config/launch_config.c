@@ -96,8 +96,8 @@ static char *host_path(const struct launch_config *launch, const char *path)
 
 	command_mounts(launch->command, &mounts);
 	json_foreach(volume, launch->volumes)
-		strlist_take(&mounts, xasprintf("%s:%s", json_string_or(volume, "source", ""),
-		                                json_string_or(volume, "target", "")));
+		strlist_addf(&mounts, "%s:%s", json_string_or(volume, "source", ""),
+		             json_string_or(volume, "target", ""));
 	for (size_t i = 0; i < mounts.count; i++) {
 		const char *mount = mounts.items[i], *colon = strstr(mount, ":/");
 		size_t len = colon ? strcspn(colon + 1, ":") : 0;
@@ -105,8 +105,7 @@ static char *host_path(const struct launch_config *launch, const char *path)
 		if (len > longest && strncmp(path, colon + 1, len) == 0 &&
 		    (!path[len] || path[len] == '/')) {
 			longest = len;
-			free(found);
-			found = xasprintf("%.*s%s", (int)(colon - mount), mount, path + len);
+			xtake(&found, xasprintf("%.*s%s", (int)(colon - mount), mount, path + len));
 		}
 	}
 
@@ -127,7 +126,7 @@ static void add_file_entry(struct strlist *words, const cJSON *entry)
 {
 	if (doc_truth(entry) == 0 || cJSON_IsNull(entry))
 		return;
-	strlist_take(words, xasprintf("--%s", entry->string));
+	strlist_addf(words, "--%s", entry->string);
 	if (cJSON_IsObject(entry))
 		strlist_take(words, json_text(entry));
 	else if (doc_truth(entry) < 0 && !cJSON_IsArray(entry))
@@ -434,10 +433,10 @@ static void list_parts(const struct launch_config *launch, const struct launch_c
 	struct args args = launch_config_args(launch);
 
 	if (launch->image)
-		strlist_take(parts, xasprintf("image: %s", launch->image));
+		strlist_addf(parts, "image: %s", launch->image);
 	json_foreach(volume, launch->volumes)
-		strlist_take(parts, xasprintf("volume: %s:%s", json_string_or(volume, "source", ""),
-		                              json_string_or(volume, "target", "")));
+		strlist_addf(parts, "volume: %s:%s", json_string_or(volume, "source", ""),
+		             json_string_or(volume, "target", ""));
 	for (int side = 0; side < 2; side++) {
 		json_foreach(variable, (side ? other : launch)->env) {
 			char *value = side && json_get(launch->env, variable->string)
@@ -445,7 +444,7 @@ static void list_parts(const struct launch_config *launch, const struct launch_c
 			                      : launch_config_env(launch, variable->string);
 
 			if (value)
-				strlist_take(parts, xasprintf("%s=%s", variable->string, value));
+				strlist_addf(parts, "%s=%s", variable->string, value);
 			free(value);
 		}
 	}
@@ -458,7 +457,7 @@ static void add_missing(struct strlist *lines, const char *sign, const struct st
 {
 	for (size_t i = 0; i < from->count; i++)
 		if (!strlist_has(to, from->items[i]))
-			strlist_take(lines, xasprintf("%s %s", sign, from->items[i]));
+			strlist_addf(lines, "%s %s", sign, from->items[i]);
 }
 
 /* The command without the server's arguments and the variables that are known to differ. */
@@ -471,8 +470,7 @@ static char *without_settings(const struct launch_config *launch,
 		char *next = cJSON_IsString(variable) ? command_with_env(rest, variable->string, "")
 		                                      : xstrdup("");
 
-		free(rest);
-		rest = next;
+		xtake(&rest, next);
 	}
 	return rest;
 }

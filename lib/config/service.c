@@ -17,8 +17,7 @@ static void convert_dollars(cJSON *node, const char *from, const char *to)
 
 		buf_adds(&text, node->valuestring);
 		buf_replace(&text, from, to);
-		free(node->valuestring);
-		node->valuestring = buf_detach(&text);
+		xtake(&node->valuestring, buf_detach(&text));
 	}
 	json_foreach(child, node)
 		convert_dollars(child, from, to);

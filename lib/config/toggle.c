@@ -111,8 +111,7 @@ char *toggle_find(const char *script, const char *option)
 
 			if (value) {
 				top = rank;
-				free(best);
-				best = xasprintf("%s=%s", name, value);
+				xtake(&best, xasprintf("%s=%s", name, value));
 			}
 			free(value);
 			free(test);

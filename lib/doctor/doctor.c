@@ -44,11 +44,9 @@ static void note_launch(struct doctor *d, const struct strlist *files, const cha
 {
 	char *names = strlist_join(files, ", ");
 
-	strlist_take(&d->result->findings.checked,
-	             xasprintf("%s · %s%s", d->launch.dialect->title,
-	                       *names ? names
-	                              : text_or(d->result->launcher->script, "the launch command"),
-	                       caveat));
+	strlist_addf(&d->result->findings.checked, "%s · %s%s", d->launch.dialect->title,
+	             *names ? names : text_or(d->result->launcher->script, "the launch command"),
+	             caveat);
 	free(names);
 }
 
@@ -132,10 +130,9 @@ static int reach_server(struct doctor *d, struct error *err)
 
 	const char *version = t->simulated ? NULL : t->server.version;
 
-	strlist_take(&d->result->findings.checked,
-	             xasprintf("%s%s%s%s · %s · %s", t->simulated ? "simulation of " : "",
-	                       t->server.dialect->title, version ? " " : "", version ? version : "",
-	                       t->server.model, server->url));
+	strlist_addf(&d->result->findings.checked, "%s%s%s%s · %s · %s",
+	             t->simulated ? "simulation of " : "", t->server.dialect->title,
+	             version ? " " : "", version ? version : "", t->server.model, server->url);
 	return 0;
 }
 

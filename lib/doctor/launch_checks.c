@@ -109,8 +109,7 @@ static char *mounts_over_code(struct launch_facts *f)
 	command_mounts(f->launch->command, &mounts);
 	json_foreach(volume, f->launch->volumes)
 		if (text_equal(json_string(volume, "type"), "bind"))
-			strlist_take(&mounts,
-			             xasprintf(":%s", json_string_or(volume, "target", "")));
+			strlist_addf(&mounts, ":%s", json_string_or(volume, "target", ""));
 	for (size_t i = 0; i < mounts.count; i++) {
 		char *colon = strstr(mounts.items[i], ":/");
 

@@ -90,7 +90,9 @@ static void phrases_add(struct phrases *list, const cJSON *source)
 	if (cJSON_IsString(source)) {
 		struct phrase *phrase = PUSH(list->items, list->count);
 
-		phrase->pattern = xcheck(pattern_new(source->valuestring, &err));
+		phrase->pattern = pattern_new(source->valuestring, &err);
+		if (!phrase->pattern)
+			data_bug(&err);
 		phrase->start = plain_start(source->valuestring);
 	}
 	json_foreach(item, source)
@@ -210,7 +212,7 @@ static void scan_release(struct scan *s)
 
 static void report(const struct scan *s, const char *name, struct doctor_findings *findings)
 {
-	strlist_take(&findings->checked, xasprintf("log · %s", name));
+	strlist_addf(&findings->checked, "log · %s", name);
 	if (!s->is_recognised) {
 		char *servers = dialect_titles();
 

@@ -478,7 +478,7 @@ int probes_run(const struct endpoint *endpoint, const struct server *server,
 	char *answered = strlist_join(&p.answered, ", ");
 
 	if (*answered)
-		strlist_take(&findings->checked, xasprintf("probes · %s", answered));
+		strlist_addf(&findings->checked, "probes · %s", answered);
 	free(answered);
 	strlist_release(&p.answered);
 	return p.failed ? -1 : 0;

@@ -90,7 +90,7 @@ int endpoint_set_url(struct endpoint *e, const char *url, struct error *err)
 		rc = error_input(err, "the API key has a line break in it; set it again");
 	else if (key && !e->discovered && !e->from_file &&
 	         !endpoint_has_header(e, "authorization:"))
-		strlist_take(&e->headers, xasprintf("Authorization: Bearer %s", key));
+		strlist_addf(&e->headers, "Authorization: Bearer %s", key);
 	free(own);
 	free(openai);
 	return rc;

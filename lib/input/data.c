@@ -7,6 +7,12 @@
 #include "base/text.h"
 #include "input/doc.h"
 
+void data_bug(const struct error *err)
+{
+	fprintf(stderr, "qwendiag: bug: %s\n", err->message);
+	abort();
+}
+
 static cJSON *parse(const char *name)
 {
 	struct error err = { 0 };
@@ -21,10 +27,8 @@ static cJSON *parse(const char *name)
 		tree = doc_parse_yaml(&doc, (const char *)file->data, file->len);
 	else
 		doc_fail(&doc, NULL, "no such file was compiled in");
-	if (!tree) {
-		fprintf(stderr, "qwendiag: bug: %s\n", err.message);
-		abort();
-	}
+	if (!tree)
+		data_bug(&err);
 	free(path);
 	return tree;
 }

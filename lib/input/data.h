@@ -2,6 +2,7 @@
 #ifndef INPUT_DATA_H
 #define INPUT_DATA_H
 
+#include "base/error.h"
 #include "base/json.h"
 
 /*
@@ -9,6 +10,9 @@
  * use and lasts as long as the process. A missing or broken file is a bug, and aborts.
  */
 const cJSON *data_file(const char *name);
+
+/* Reports a fault in one of these files, and aborts. */
+_Noreturn void data_bug(const struct error *err);
 
 /* A text, or a list's words separated by spaces; otherwise NULL. It lasts as long as the process.
  */

@@ -195,8 +195,7 @@ static cJSON *load_scalar(struct loader *l, const char *tag)
 	node = xcheck(node);
 	if (cJSON_IsString(node) && bare)
 		json_mark_unquoted(node);
-	free(node->valuestring);
-	node->valuestring = text;
+	xtake(&node->valuestring, text);
 	return node;
 }
 

@@ -151,8 +151,7 @@ char *pasted_launch_command(const char *text, find_server_fn *find_server, struc
 	struct launch_text t = { 0 };
 
 	for (char *next = rc == 0 ? repair_backslashes(text) : NULL; next;) {
-		free(t.text);
-		t.text = next;
+		xtake(&t.text, next);
 		t.script = find_server(t.text, &t.first, &t.end);
 		rc = check_launch(&t, lines_before, err);
 		next = rc == 0 ? join_next_line(&t) : NULL;

@@ -200,7 +200,7 @@ static cJSON *inspect(const struct launcher *l, const char *container, const cha
 	struct buf out = { 0 };
 
 	strlist_split(&argv, "docker inspect --format", ' ');
-	strlist_take(&argv, xasprintf("{{json %s}}", field));
+	strlist_addf(&argv, "{{json %s}}", field);
 	strlist_add(&argv, container);
 	proc_run(l->loop, &argv, NULL, QUERY_SECONDS, &out, NULL);
 

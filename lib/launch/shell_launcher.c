@@ -121,8 +121,8 @@ static void set_hook_environment(struct launcher *l, const struct launch_config 
 	sh->env = json_copy(launch->env);
 	json_foreach(variable, launch->env)
 		if (cJSON_IsString(variable))
-			strlist_take(&assignments,
-			             xasprintf("%s=%s", variable->string, variable->valuestring));
+			strlist_addf(&assignments, "%s=%s", variable->string,
+			             variable->valuestring);
 
 	char *args = quoted(&sh->args), *env = quoted(&assignments);
 

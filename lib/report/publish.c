@@ -36,8 +36,7 @@ int publish_check_path(const char *path, struct error *err)
 	while (access(folder, F_OK) < 0 && errno == ENOENT) {
 		char *parent = path_dir(folder);
 
-		free(folder);
-		folder = parent;
+		xtake(&folder, parent);
 	}
 	if (dir_exists(path) || text_ends(path, "/"))
 		rc = error_input(err, "'%s' is a folder; give the name of a file", path);

@@ -33,8 +33,8 @@ static bool take_trial(void *arg, const struct trial *trial)
 }
 
 /* These trials are not stored. */
-static enum stop play_probe(struct recheck *r, const struct row *row, struct probe *p,
-                            struct recheck_record *record, struct error *err)
+static enum stop run_probe(struct recheck *r, const struct row *row, struct probe *p,
+                           struct recheck_record *record, struct error *err)
 {
 	struct runner *runner = &r->step->runner;
 	struct rundir *dir = runner->dir;
@@ -61,7 +61,7 @@ static int64_t launch_now(const struct recheck *r)
 	return r->step->runner.managed ? r->step->runner.managed->launch : 0;
 }
 
-static enum stop play_control(struct recheck *r, struct recheck_record *record, struct error *err)
+static enum stop run_control(struct recheck *r, struct recheck_record *record, struct error *err)
 {
 	struct probe p = { .wants_pass = true, .most = STREAK_LONG };
 	int64_t launch = launch_now(r);
@@ -70,7 +70,7 @@ static enum stop play_control(struct recheck *r, struct recheck_record *record, 
 	              "every trial failed; playing %s again to see whether the server has gone bad",
 	              r->control->title);
 
-	enum stop stop = play_probe(r, r->control, &p, record, err);
+	enum stop stop = run_probe(r, r->control, &p, record, err);
 
 	if (stop == STOP_DONE && launch_now(r) == launch) {
 		record->control = xstrdup(r->control->title);
@@ -94,7 +94,7 @@ static enum stop try_restart(struct recheck *r, const struct row *row,
 	enum stop stop = restart(r, "to see whether that cures the failures", err);
 
 	if (stop == STOP_DONE)
-		stop = play_probe(r, row, &p, record, err);
+		stop = run_probe(r, row, &p, record, err);
 	if (p.passed || p.failed)
 		record->passed_after_restart = p.passed;
 	if (stop != STOP_DONE)
@@ -165,7 +165,7 @@ enum stop recheck_row(struct recheck *r, const struct row *row, struct error *er
 	*record = (struct recheck_record){ xstrdup(row->name), xstrdup(row->config), from,
 		                           .passed_after_restart = NOT_RESTARTED };
 
-	enum stop stop = needs_control ? play_control(r, record, err) : STOP_DONE;
+	enum stop stop = needs_control ? run_control(r, record, err) : STOP_DONE;
 
 	trend_review(r->summary);
 	if (stop == STOP_DONE && may_restart(r, row, err))

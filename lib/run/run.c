@@ -92,9 +92,9 @@ static void describe_progress(void *arg, struct buf *line)
 	         format_count(totals->output_tokens + runner_tokens_in_flight(runner)).s);
 	if (totals->ended_early)
 		buf_addf(line, " · %s ended early", format_count(totals->ended_early).s);
-	if (runner->trials_played && left)
+	if (runner->trials_run && left)
 		buf_addf(line, " · %s %s left", run->summary.gated ? "at most" : "about",
-		         format_seconds(elapsed / (double)runner->trials_played * (double)left).s);
+		         format_seconds(elapsed / (double)runner->trials_run * (double)left).s);
 	else
 		buf_addf(line, " · %s", format_seconds(elapsed).s);
 }
@@ -107,7 +107,7 @@ static bool has_trials_left(const struct run *run)
 	return false;
 }
 
-static enum stop play_rows(struct run *run, struct error *err)
+static enum stop run_rows(struct run *run, struct error *err)
 {
 	struct schedule schedule = { next_spec, take_trial, run };
 	enum stop stop = STOP_DONE;
@@ -124,15 +124,14 @@ static enum stop play_rows(struct run *run, struct error *err)
 
 static void skip(struct run *run, struct sweep_record *record, const char *why)
 {
-	free(record->skipped);
-	record->skipped = xstrndup(why, strcspn(why, "\n"));
+	xtake(&record->skipped, xstrndup(why, strcspn(why, "\n")));
 	xreplace(&record->error, why);
 	progress_note(run->step->runner.ctx.progress, "skipping %s: %s", record->name,
 	              record->skipped);
 }
 
 /* A configuration that the server will not start with, or not take, is skipped. */
-static enum stop play_configuration(struct run *run, struct sweep_record *record, struct error *err)
+static enum stop run_configuration(struct run *run, struct sweep_record *record, struct error *err)
 {
 	struct runner *runner = &run->step->runner;
 	enum stop stop = STOP_DONE;
@@ -145,7 +144,7 @@ static enum stop play_configuration(struct run *run, struct sweep_record *record
 	}
 	if (stop == STOP_DONE) {
 		sweep_note_copies(run->step, record, run->config);
-		stop = play_rows(run, err);
+		stop = run_rows(run, err);
 		sweep_note_copies(run->step, record, run->config);
 
 		enum blame blame = configuration_blame(runner, stop);
@@ -159,7 +158,7 @@ static enum stop play_configuration(struct run *run, struct sweep_record *record
 	return STOP_DONE;
 }
 
-static enum stop play_sweep(struct run *run, struct error *err)
+static enum stop run_sweep(struct run *run, struct error *err)
 {
 	const struct manifest *manifest = &run->step->dir.manifest;
 	struct sweep_record *sweep = manifest->sweep;
@@ -173,7 +172,7 @@ static enum stop play_sweep(struct run *run, struct error *err)
 		run->config = &config;
 		run->first_row = i * run->step->plan.count;
 		if (has_trials_left(run))
-			stop = play_configuration(run, &sweep[i], err);
+			stop = run_configuration(run, &sweep[i], err);
 		run->config = NULL;
 		configuration_release(&config);
 	}
@@ -183,7 +182,7 @@ static enum stop play_sweep(struct run *run, struct error *err)
 	return STOP_ERROR;
 }
 
-static int play_all(struct run *run, struct error *err)
+static int run_all(struct run *run, struct error *err)
 {
 	struct step *step = run->step;
 
@@ -194,8 +193,7 @@ static int play_all(struct run *run, struct error *err)
 	run->began_at = clock_seconds();
 	step_show_progress(step, describe_progress, run);
 
-	enum stop stop =
-		step->dir.manifest.sweep_count ? play_sweep(run, err) : play_rows(run, err);
+	enum stop stop = step->dir.manifest.sweep_count ? run_sweep(run, err) : run_rows(run, err);
 
 	step_hide_progress(step);
 	return step_record_stop(step, stop, err);
@@ -228,7 +226,7 @@ int run_scenarios(struct session *s, const struct step_params *step_params,
 		return 0;
 	}
 
-	int rc = play_all(&run, err);
+	int rc = run_all(&run, err);
 
 	summary_release(&run.summary);
 	if (rc < 0 || summary_load_final(&result->summary, &run.step->dir, err) < 0)

@@ -88,9 +88,9 @@ static char *flag_named(const char *key, const struct flag_list *defined)
 	return NULL;
 }
 
-static int work_out(struct flag *flag, const char *key, const char *value,
-                    const struct flag_list *defined, const struct flag_context *context,
-                    struct error *err)
+static int resolve_axis_value(struct flag *flag, const char *key, const char *value,
+                              const struct flag_list *defined, const struct flag_context *context,
+                              struct error *err)
 {
 	flag->name = flag_named(key, defined);
 
@@ -147,8 +147,7 @@ static void extend(struct sweep_record *config, const char *key, const char *val
 		buf_truncate(&name, utf8_floor(name.data, NAME_MAX_BYTES / 2));
 		buf_addf(&name, "…%08x", hash);
 	}
-	free(config->name);
-	config->name = name.data;
+	xtake(&config->name, name.data);
 	dict_set(&config->values, key, value);
 	strlist_extend(&config->edits, edits);
 }
@@ -175,7 +174,8 @@ static int multiply(struct grid *grid, const char *key, const struct strlist *va
 	int rc = 0;
 
 	for (size_t i = 0; i < values->count && rc == 0; i++)
-		rc = work_out(&points.flags[i], key, values->items[i], defined, context, err);
+		rc = resolve_axis_value(&points.flags[i], key, values->items[i], defined, context,
+		                        err);
 	for (size_t row = 0; row < grid->count; row++) {
 		for (size_t i = 0; i < values->count; i++) {
 			struct sweep_record *config = PUSH(product.configs, product.count);
@@ -256,7 +256,7 @@ void sweep_note_copies(struct step *step, struct sweep_record *record, struct co
 }
 
 /* Notes the configurations whose trials would be copies, and warns of doubtful fields. */
-static void review(struct step *step)
+static void check_configurations(struct step *step)
 {
 	struct manifest *manifest = &step->dir.manifest;
 	struct strlist warnings = { 0 };
@@ -312,7 +312,7 @@ int sweep_plan(struct step *step, const struct run_params *params, struct error 
 	                 ? -1
 	                 : plan_grid(step, &params->vary, &defined, err);
 
-	review(step);
+	check_configurations(step);
 	flag_list_release(&defined);
 	return rc;
 }

@@ -99,8 +99,7 @@ static bool substitute(struct expansion *x, cJSON *node)
 	x->uses += uses;
 	buf_adds(&text, node->valuestring);
 	buf_replace(&text, x->placeholder, buf_str(&x->lines));
-	free(node->valuestring);
-	node->valuestring = buf_detach(&text);
+	xtake(&node->valuestring, buf_detach(&text));
 	return true;
 }
 

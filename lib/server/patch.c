@@ -152,7 +152,7 @@ static void add_assignments(const cJSON *patch, const char *prefix, struct strli
 		if (cJSON_IsObject(member) && member->child)
 			add_assignments(member, path, out);
 		else
-			strlist_take(out, xasprintf("%s=%s", path, text));
+			strlist_addf(out, "%s=%s", path, text);
 		free(text);
 		free(path);
 	}
@@ -202,8 +202,8 @@ void patch_doubts(const cJSON *patch, const struct dialect *dialect, struct strl
 		if (!cJSON_IsNull(field))
 			doubt_field(field, dialect, &doubt);
 		if (doubt.len)
-			strlist_take(warnings, xasprintf("the request field '%s' %s", field->string,
-			                                 doubt.data));
+			strlist_addf(warnings, "the request field '%s' %s", field->string,
+			             doubt.data);
 		buf_release(&doubt);
 	}
 }

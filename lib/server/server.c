@@ -50,8 +50,7 @@ static cJSON *find_models(struct endpoint *e, struct http_result *result)
 		return other;
 	}
 	cJSON_Delete(other);
-	free(e->url.path);
-	e->url.path = given;
+	xtake(&e->url.path, given);
 	return list;
 }
 

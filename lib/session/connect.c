@@ -69,7 +69,7 @@ static int launch(struct step *step, struct error *err)
 	bool is_leftover;
 
 	tell_compose_files(step->session);
-	if (restore_look(step, &is_leftover, err) < 0)
+	if (restore_detect_server(step, &is_leftover, err) < 0)
 		return -1;
 	if (!launcher->running || is_leftover)
 		return step_create_dir(step, err) < 0 ? -1 : start_server(step, err);
@@ -80,7 +80,7 @@ static int launch(struct step *step, struct error *err)
 }
 
 /* Takes the server as an earlier step left it, unless that was down or with a change. */
-static int carry_on(struct step *step, struct error *err)
+static int reuse_server(struct step *step, struct error *err)
 {
 	struct target *t = &step->session->target;
 
@@ -96,7 +96,7 @@ static int carry_on(struct step *step, struct error *err)
 }
 
 /* A dry run starts nothing, and does without a server if it must. */
-static int pretend(struct step *step, struct error *err)
+static int connect_dry_run(struct step *step, struct error *err)
 {
 	struct target *t = &step->session->target;
 	char *served =
@@ -123,12 +123,12 @@ static int connect_first(struct step *step, struct error *err)
 	struct session *s = step->session;
 	struct target *t = &s->target;
 
-	if (s->params->dry_run ? pretend(step, err)
+	if (s->params->dry_run ? connect_dry_run(step, err)
 	    : t->spec          ? launch(step, err)
 	                       : target_identify(step, 0, err))
 		return -1;
 	t->is_connected = true;
-	launch_config_init(&t->unseen, CONFIG_UNSEEN, NULL);
+	launch_config_init(&t->unknown_launch, CONFIG_UNSEEN, NULL);
 	if (!t->server.dialect->is_generic)
 		session_launch_config(s)->dialect = t->server.dialect;
 	return 0;
@@ -140,7 +140,7 @@ int step_connect(struct step *step, struct error *err)
 	struct target *t = &s->target;
 
 	step->runner.started_at = clock_seconds();
-	if ((t->is_connected ? carry_on(step, err) : connect_first(step, err)) < 0)
+	if ((t->is_connected ? reuse_server(step, err) : connect_first(step, err)) < 0)
 		return -1;
 	if (!step->params.resume)
 		plan_fit(&step->plan, &t->server, s->params->dry_run ? NULL : &t->endpoint);

@@ -32,8 +32,7 @@ static int record_start(void *arg, const struct strlist *edits, struct error *er
 		if (!step->dir.log || (!manifest->has_plan && !launcher_outlives(t->launcher)))
 			continue;
 		if (!manifest->has_plan) {
-			free(manifest->server.url);
-			manifest->server.url = url_show(&t->endpoint.url);
+			xtake(&manifest->server.url, url_show(&t->endpoint.url));
 		}
 		copy_spec(step);
 		if (rundir_save_manifest(&step->dir, err) < 0)
@@ -81,7 +80,7 @@ static bool may_be_loading(const struct target *t)
 	return (double)(time(NULL) - t->spec->put_back_at) < t->launcher->ready_seconds;
 }
 
-int restore_look(struct step *step, bool *is_leftover, struct error *err)
+int restore_detect_server(struct step *step, bool *is_leftover, struct error *err)
 {
 	const struct target *t = &step->session->target;
 
@@ -108,7 +107,7 @@ int restore_after_false_start(struct step *step, struct error *err)
 		return -1;
 	if (!step->session->target.spec)
 		return error_input(err, "'%s' holds no run; give its command again", dir->path);
-	if (restore_look(step, &is_leftover, err) < 0)
+	if (restore_detect_server(step, &is_leftover, err) < 0)
 		return -1;
 	if (restore_finish(step->session) < 0)
 		return error_setup(err, "the server that '%s' started may still run", dir->path);

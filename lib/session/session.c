@@ -12,7 +12,7 @@ int session_signal(const struct session *s)
 
 struct launch_config *session_launch_config(struct session *s)
 {
-	return s->target.launcher ? &s->target.launcher->base : &s->target.unseen;
+	return s->target.launcher ? &s->target.launcher->base : &s->target.unknown_launch;
 }
 
 int session_end(struct session *s)
@@ -21,7 +21,7 @@ int session_end(struct session *s)
 	int rc = restore_finish(s);
 
 	managed_server_release(&t->managed);
-	launch_config_release(&t->unseen);
+	launch_config_release(&t->unknown_launch);
 	server_release(&t->server);
 	endpoint_release(&t->endpoint);
 	launch_spec_free(t->spec);

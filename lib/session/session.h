@@ -5,8 +5,8 @@
  *
  *	struct session session = { &params };
  *
- *	run_scenarios(&session, &run_params, &run_result, err);
- *	bisect_run(&session, &bisect_params, &bisect_result, err);
+ *	run_scenarios(&session, &step_params, &run_params, &run_result, err);
+ *	bisect_run(&session, &step_params, &bisect_params, &bisect_result, err);
  *	... report and release the results, which borrow from the session ...
  *	session_end(&session);
  */
@@ -27,7 +27,7 @@ struct target {
 	struct launcher *launcher; /* may be NULL */
 	struct managed_server managed;
 	bool may_restart;
-	struct launch_config unseen; /* stands in where there is no launcher */
+	struct launch_config unknown_launch; /* used where there is no launcher */
 };
 
 /* Starts as { params }. */

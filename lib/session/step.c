@@ -205,9 +205,9 @@ int step_load(struct step *step, const char *defaults, struct error *err)
 	return rc < 0 && s->params->dry_run && err->kind == ERROR_SETUP && !t->spec ? 0 : rc;
 }
 
-int step_check_playable(const struct step *step, struct error *err)
+int step_check_runnable(const struct step *step, struct error *err)
 {
-	if (plan_playable(&step->plan))
+	if (plan_runnable(&step->plan))
 		return 0;
 	return error_setup(err, "the server cannot play %s: %s", step->plan.tasks[0].name,
 	                   step->plan.tasks[0].skipped);
@@ -270,7 +270,7 @@ int step_record_stop(struct step *step, enum stop stop, const struct error *why)
 	struct error err;
 
 	/* If a full disk lost a trial that was played, the directory stays to be resumed. */
-	if (stop == STOP_ERROR && !step->params.resume && !step->runner.trials_played &&
+	if (stop == STOP_ERROR && !step->params.resume && !step->runner.trials_run &&
 	    rundir_remove_if_unused(&step->dir)) {
 		manifest->has_plan = false;
 		return -1;

@@ -62,7 +62,7 @@ int step_load(struct step *step, const char *defaults, struct error *err);
 int step_connect(struct step *step, struct error *err);
 
 /* Fails if the server can play no task. The error can be appended to. */
-int step_check_playable(const struct step *step, struct error *err);
+int step_check_runnable(const struct step *step, struct error *err);
 
 /* What a flag's change depends on, as the plan is now. Valid until the next call. */
 struct flag_context step_flag_context(struct step *step);

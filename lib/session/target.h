@@ -28,7 +28,7 @@ struct launcher *demo_start(const struct step *step, struct error *err);
 int restore_track(struct step *step, struct error *err);
 
 /* Sees what is running. *is_leftover says that a run which was killed has left it. */
-int restore_look(struct step *step, bool *is_leftover, struct error *err);
+int restore_detect_server(struct step *step, bool *is_leftover, struct error *err);
 
 /* Stops the server of a run that was killed while it loaded. No run is left, so this fails. */
 int restore_after_false_start(struct step *step, struct error *err);

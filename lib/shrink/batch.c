@@ -143,7 +143,7 @@ struct batch batch_of_task(struct shrink *s, struct task *task, batch_rule *is_e
                            struct error *err)
 {
 	/* The label makes a --seed differ from batch to batch, so that fresh trials are fresh. */
-	char *label = xasprintf("sample-%lld", (long long)s->runner->trials_played);
+	char *label = xasprintf("sample-%lld", (long long)s->runner->trials_run);
 	struct batch batch = { s, task, is_enough };
 
 	configuration_init(&batch.config, label, NULL);

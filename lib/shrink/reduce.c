@@ -267,8 +267,7 @@ static void cut_string(struct pieces *pieces, cJSON *node)
 	/* Some templates refuse an empty message. */
 	if (!kept.len)
 		buf_add(&kept, text, utf8_floor(text, STUB_BYTES));
-	free(node->valuestring);
-	node->valuestring = buf_detach(&kept);
+	xtake(&node->valuestring, buf_detach(&kept));
 }
 
 static void cut_strings(struct pieces *pieces, cJSON *node, bool in_arguments);
@@ -282,8 +281,7 @@ static void cut_arguments(struct pieces *pieces, cJSON *node)
 
 	cut_strings(pieces, arguments, true);
 	if (arguments && !json_equal(arguments, before)) {
-		free(node->valuestring);
-		node->valuestring = json_text(arguments);
+		xtake(&node->valuestring, json_text(arguments));
 	}
 	cJSON_Delete(arguments);
 	cJSON_Delete(before);

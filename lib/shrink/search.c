@@ -132,7 +132,7 @@ static bool first_look(struct shrink *s, struct error *err)
 
 static void announce_estimate(const struct shrink *s)
 {
-	double each = (clock_seconds() - s->runner->started_at) / (double)s->runner->trials_played;
+	double each = (clock_seconds() - s->runner->started_at) / (double)s->runner->trials_run;
 	double trials = TYPICAL_CANDIDATES * TYPICAL_HITS / s->rate;
 
 	progress_note(s->runner->ctx.progress,
@@ -309,7 +309,7 @@ static bool confirm(struct shrink *s, struct error *err)
 	return s->count < found;
 }
 
-/* One lucky step must not cost all that would have followed it, so the search begins again. */
+/* If the confirming trials reject a cut, undoes it and searches again from there. */
 static void search_and_confirm(struct shrink *s, struct error *err)
 {
 	for (int i = 0; i < MOST_SEARCHES; i++) {

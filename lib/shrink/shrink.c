@@ -46,8 +46,7 @@ static void describe_progress(void *arg, struct buf *line)
 
 	buf_addf(line, "%s · %s trial%s · %s",
 	         format_seconds(clock_seconds() - s->runner->started_at).s,
-	         format_count(s->runner->trials_played).s, plural(s->runner->trials_played),
-	         s->doing);
+	         format_count(s->runner->trials_run).s, plural(s->runner->trials_run), s->doing);
 	if (s->count)
 		buf_addf(line, " · best so far: %s tokens",
 		         format_count(s->trail[s->count - 1].prompt_tokens).s);
@@ -71,7 +70,7 @@ static struct shrink_result result_of(const struct shrink *s, struct step *step,
 		.stop = s->stop,
 		.mode = s->mode,
 		.before.tally = s->first_look,
-		.trials = s->runner->trials_played,
+		.trials = s->runner->trials_run,
 		.tokens = s->runner->tokens_used + s->runner->unfinished_tokens,
 		.seconds = clock_seconds() - s->runner->started_at,
 		.access = step_access(step),
@@ -118,7 +117,7 @@ int shrink_run(struct session *s, const struct step_params *params, const char *
 	if (!step->params.budget.seconds)
 		step->params.budget.seconds = DEFAULT_BUDGET_SECONDS;
 	if (step_load(step, "", err) < 0 || step_connect(step, err) < 0 ||
-	    step_check_playable(step, err) < 0)
+	    step_check_runnable(step, err) < 0)
 		return -1;
 
 	struct shrink search = { &step->runner, largest_task(&step->plan), save, &out,

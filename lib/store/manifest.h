@@ -70,7 +70,7 @@ struct sweep_record {
 /* One start of the server. */
 struct launch_record {
 	char *config, *log;
-	bool is_first; /* and so no restart */
+	bool is_first; /* the first start is not counted as a restart */
 	char *outcome; /* NULL while it starts */
 	double seconds;
 	char *error, *died;
@@ -107,7 +107,7 @@ struct stop_record {
 	char *message; /* for the last two reasons */
 };
 
-/* A bisect's configuration that cannot run, as was known after so many trials. */
+/* A bisect's configuration that cannot run. `after` counts the trials before that was known. */
 struct unrunnable_record {
 	char *config, *reason;
 	int64_t after;
@@ -144,7 +144,7 @@ struct manifest {
 
 	/* Of a bisect. */
 	struct flag_list flags;
-	bool choose_scenario, choose_flags; /* the survey has yet to */
+	bool choose_scenario, choose_flags; /* still to be chosen by the survey */
 	struct strlist out_of_reach;
 	struct unrunnable_record *unrunnable;
 	size_t unrunnable_count;
@@ -166,7 +166,7 @@ int server_record_check_same(const struct server_record *before, const struct se
 /* With each script cut to its excerpt, and no secret. `to` may be `from`. */
 void manifest_copy_shareable(struct manifest *to, const struct manifest *from);
 
-/* Drops each compose override that says too much. Takes NULL. */
+/* Drops each compose override that holds a whole environment or script. Takes NULL. */
 void bisect_drop_private_overrides(struct bisect_record *result);
 
 /* What another command needs in order to repeat a run's requests. All is borrowed. */

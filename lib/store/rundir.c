@@ -93,7 +93,13 @@ static int read_manifest(struct rundir *dir, const char *path, struct error *err
 		return -1;
 	dir->is_foreign = dir->path && !provenance_is_own(dir->path, json);
 	record_read(map_manifest, &dir->manifest, json);
-	cJSON_Delete(json);
+
+	cJSON *known = record_write(map_manifest, &dir->manifest);
+
+	json_foreach(member, known)
+		json_remove(json, member->string);
+	cJSON_Delete(known);
+	dir->other_keys = json;
 	return 0;
 }
 
@@ -312,6 +318,7 @@ void rundir_release(struct rundir *dir)
 		fclose(dir->log);
 	free(dir->path);
 	record_release(map_manifest, &dir->manifest);
+	cJSON_Delete(dir->other_keys);
 	*dir = (struct rundir){ 0 };
 }
 
@@ -359,6 +366,9 @@ int rundir_save_manifest(const struct rundir *dir, struct error *err)
 
 	cJSON *json = record_write(map_manifest, &shared);
 
+	json_foreach(member, cJSON_IsObject(dir->other_keys) ? dir->other_keys : NULL)
+		if (!json_get(json, member->string))
+			json_set(json, member->string, json_copy(member));
 	provenance_mark(dir->path, json, !dir->is_foreign);
 	json_write_pretty(&text, json);
 

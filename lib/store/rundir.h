@@ -16,7 +16,8 @@
 struct rundir {
 	char *path;               /* absolute */
 	struct manifest manifest; /* run.json */
-	FILE *log;                /* trials.jsonl, locked; NULL if only reading */
+	cJSON *other_keys; /* of run.json, which a later release or a user added; they are kept */
+	FILE *log;         /* trials.jsonl, locked; NULL if only reading */
 	/*
 	 * This user did not make it here, or it has been edited. Its URL, headers, commands and
 	 * paths are then a stranger's choice. Resuming it does not change that.

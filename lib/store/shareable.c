@@ -15,8 +15,7 @@ static void cut_script(char **text, const char *prefix)
 
 	char *excerpt = command_excerpt(*text + strlen(prefix));
 
-	free(*text);
-	*text = xasprintf("%s%s", prefix, excerpt);
+	xtake(text, xasprintf("%s%s", prefix, excerpt));
 	free(excerpt);
 }
 

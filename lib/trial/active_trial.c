@@ -55,9 +55,8 @@ static void apply_configuration(const struct active_trial *active, cJSON *reques
 	json_foreach(field, request) {
 		if (!text_equal(cJSON_GetStringValue(field), FRESH_VALUE))
 			continue;
-		free(field->valuestring);
-		field->valuestring = xasprintf("qwendiag-%llx-%zx", (long long)time(NULL),
-		                               active->ctx->pool.started);
+		xtake(&field->valuestring, xasprintf("qwendiag-%llx-%zx", (long long)time(NULL),
+		                                     active->ctx->pool.started));
 	}
 }
 

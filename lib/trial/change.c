@@ -12,8 +12,7 @@ static void cut_to_excerpt(struct launch_config *launch)
 {
 	char *excerpt = command_excerpt(launch->command);
 
-	free(launch->command);
-	launch->command = excerpt;
+	xtake(&launch->command, excerpt);
 }
 
 /* Releases `changed`. A diff goes into bug reports, so it shows only the server. */

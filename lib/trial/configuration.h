@@ -40,7 +40,7 @@ bool configuration_is_served(const struct configuration *c, const struct runner 
 enum stop configuration_switch(const struct configuration *c, struct runner *runner,
                                bool has_started_before, struct error *err);
 
-/* What only one configuration brings on is a finding about it, and no reason to stop. */
+/* A failure that one configuration causes skips that one, and does not end the run. */
 enum blame {
 	BLAME_NONE,
 	BLAME_REQUEST, /* the server refuses the requests of runner->refused */

@@ -23,7 +23,8 @@ struct managed_server {
 
 /*
  * Starts it, or starts it again, with its edits. deadline is by clock_seconds(), or 0.
- * STOP_SERVER_DOWN means that it will not start with these, and STOP_ERROR that it would with none.
+ * STOP_SERVER_DOWN means that it will not start with these, and STOP_ERROR that no edits would
+ * help.
  */
 enum stop managed_server_start(struct managed_server *m, bool tries_twice, double deadline,
                                struct error *err);

@@ -78,7 +78,7 @@ void progress_note(struct progress *p, const char *format, ...)
 	buf_release(&text);
 }
 
-void progress_step(struct progress *p)
+void progress_tick(struct progress *p)
 {
 	if (p && !p->live && (!p->shown_at || clock_seconds() - p->shown_at >= PLAIN_LINE_SECONDS))
 		show(p);

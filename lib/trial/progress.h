@@ -18,6 +18,6 @@ void progress_free(struct progress *p);
 PRINTF(2) void progress_note(struct progress *p, const char *format, ...);
 
 /* Something has finished: show the state, unless that was done a moment ago. */
-void progress_step(struct progress *p);
+void progress_tick(struct progress *p);
 
 #endif

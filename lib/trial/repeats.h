@@ -32,7 +32,7 @@ bool repeats_is_long(const struct reply *reply);
 enum repeat repeats_note_sampled(struct repeats *r, const char *config, const struct reply *reply,
                                  bool failed);
 
-/* Takes a reply to one that leaves none. */
+/* Takes a reply to a deterministic request. */
 void repeats_note_copy(struct repeats *r, const char *config, const struct reply *reply);
 
 #endif

@@ -262,11 +262,11 @@ static enum stop conclude(struct runner *runner, struct active_trial *active,
 
 	int rc = store_trial(runner, active, err);
 
-	runner->trials_played++;
+	runner->trials_run++;
 	runner->tokens_used += trial->total_prompt_tokens + trial->total_output_tokens;
 	if (rc >= 0)
 		*more = schedule.take(schedule.arg, trial);
-	progress_step(runner->ctx.progress);
+	progress_tick(runner->ctx.progress);
 	if (rc != 0) {
 		error_append(err, "; make room, then carry on with --resume");
 		return STOP_ERROR;

@@ -29,9 +29,9 @@ struct runner {
 	struct budget budget;
 	double started_at; /* when the budget began */
 
-	int64_t trials_played, tokens_used; /* by this runner */
-	int64_t unfinished_tokens;          /* spent on trials that were cancelled */
-	struct active_trial **active;       /* in flight, oldest first */
+	int64_t trials_run, tokens_used; /* by this runner */
+	int64_t unfinished_tokens;       /* spent on trials that were cancelled */
+	struct active_trial **active;    /* in flight, oldest first */
 	size_t active_count;
 	int fruitless_restarts; /* since the last trial */
 

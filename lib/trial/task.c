@@ -27,7 +27,7 @@ struct task *plan_find(const struct plan *plan, const char *name)
 	return NULL;
 }
 
-size_t plan_playable(const struct plan *plan)
+size_t plan_runnable(const struct plan *plan)
 {
 	size_t count = 0;
 
@@ -38,7 +38,7 @@ size_t plan_playable(const struct plan *plan)
 
 struct task *plan_pick(const struct plan *plan, uint64_t index)
 {
-	index %= MAX(plan_playable(plan), 1);
+	index %= MAX(plan_runnable(plan), 1);
 	for (size_t i = 0; i < plan->count; i++)
 		if (!plan->tasks[i].skipped && index-- == 0)
 			return &plan->tasks[i];
@@ -58,8 +58,7 @@ static void add_task(struct plan *plan, const struct scenario *scenario, int64_t
 			buf_addf(&text, "-%d", copy);
 		if (size)
 			buf_addf(&text, "@%s", format_size(size).s);
-		free(name);
-		name = buf_detach(&text);
+		xtake(&name, buf_detach(&text));
 	}
 	*PUSH(plan->tasks, plan->count) = (struct task){
 		.scenario = scenario,

@@ -43,7 +43,7 @@ void plan_fit(struct plan *plan, const struct server *server, const struct endpo
 struct task *plan_find(const struct plan *plan, const char *name);
 
 /* How many tasks are not skipped; and one of those, counting round and round. */
-size_t plan_playable(const struct plan *plan);
+size_t plan_runnable(const struct plan *plan);
 struct task *plan_pick(const struct plan *plan, uint64_t index);
 
 void plan_release(struct plan *plan);

@@ -193,7 +193,7 @@ static bool next(void *arg, struct trial_spec *spec)
 	struct investigation *inv = arg;
 	int64_t done = inv->found->replays + (int64_t)inv->runner->active_count;
 
-	if (done >= inv->wanted_replays || is_settled(inv) || !plan_playable(inv->plan))
+	if (done >= inv->wanted_replays || is_settled(inv) || !plan_runnable(inv->plan))
 		return false;
 
 	int64_t number = ++inv->started;

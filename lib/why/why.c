@@ -135,7 +135,7 @@ static int prepare(struct investigation *inv, struct step *step, struct subject 
 		                              "; the run started its own server, so start that "
 		                              "again or add --server or --compose")
 		               : -1;
-	if (step_check_playable(step, err) < 0)
+	if (step_check_runnable(step, err) < 0)
 		return -1;
 	/* Seeds let one reply be had again: whole, or from a cold cache. */
 	step->settings.seed = step->params.seed >= 0 ? step->params.seed : DEFAULT_SEED;
@@ -164,8 +164,8 @@ static void describe_progress(void *arg, struct buf *line)
 		         format_seconds(seconds / (double)inv->found->replays).s);
 }
 
-static int conduct(struct investigation *inv, struct step *step, struct why_result *result,
-                   struct error *err)
+static int run_replays(struct investigation *inv, struct step *step, struct why_result *result,
+                       struct error *err)
 {
 	step_show_progress(step, describe_progress, inv);
 
@@ -200,9 +200,12 @@ int why_run(struct session *s, const struct step_params *step_params,
 		json_merge(step->settings.set, inv.whole.patch);
 		result->preview = step_preview_requests(step);
 	} else if (rc == 0) {
-		rc = conduct(&inv, step, result, err);
+		rc = run_replays(&inv, step, result, err);
 	}
 	investigation_release(&inv);
+	/* The step outlives the subject. */
+	step->server_from = NULL;
+	step->params.scenarios = (struct strlist){ 0 };
 	subject_release(&subject);
 	return rc;
 }

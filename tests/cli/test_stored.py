@@ -3,6 +3,7 @@
 tests/data/format-1 is what version 0.1.0 wrote. Never rewrite it: a new format gets a new folder.
 """
 
+import json
 import shutil
 
 import harness
@@ -45,6 +46,12 @@ class FormatOne(harness.TestCase):
 
     def test_a_run_can_be_carried_on(self):
         self.assertEqual(self.run_json("run", "--resume", "run", "-n", 10, expect=1)["trials"], 10)
+
+    def test_resuming_keeps_a_key_that_this_release_does_not_know(self):
+        path = self.dir / "run/run.json"
+        path.write_text(json.dumps({**json.loads(path.read_text()), "note": "mine"}))
+        self.run("run", "--resume", "run", "-n", 9, expect=1)
+        self.assertEqual(json.loads(path.read_text())["note"], "mine")
 
     def test_the_scenario_still_matches_its_baseline(self):
         args = ("port.yaml", "--demo", "--no-stream", *NO_THINKING, "--baseline", "baseline.json")

@@ -144,10 +144,13 @@ TEST(each_mode_is_described_and_suspects_known_flags)
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
 		const cJSON *entry = json_get(data_file("modes"), modes[mode].name);
 
-		assert_non_null(entry);
+		if (!entry)
+			fail_msg("data/modes.yaml lacks '%s'", modes[mode].name);
 		assert_keys("data/modes.yaml", entry, keys);
 		json_foreach(flag, json_get(entry, "flags"))
-			assert_non_null(flag_info(flag->valuestring));
+			if (!flag_info(flag->valuestring))
+				fail_msg("data/modes.yaml:%d: no such flag '%s'", json_line(flag),
+				         flag->valuestring);
 	}
 }
 

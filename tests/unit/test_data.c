@@ -165,6 +165,20 @@ static void check_live_route(const cJSON *route)
 	             "cache type_label caching_label always speculation");
 }
 
+/* A copy of another server's file would be taken for that server. */
+static void check_distinct(const struct dialect *d, const struct dialect *other)
+{
+	static const char *const keys[] = { "order", "title", "owner", "launch.programs" };
+
+	EACH(key, keys)
+	{
+		const cJSON *own = dialect_get(d, *key);
+
+		require(!own || !json_equal(own, dialect_get(other, *key)), own,
+		        "%s has the same %s", other->name, *key);
+	}
+}
+
 static void check_server(const struct dialect *d)
 {
 	const cJSON *unknown_model = dialect_get(d, "sim.unknown_model");
@@ -177,8 +191,7 @@ static void check_server(const struct dialect *d)
 	require(!unknown_model || strstr(unknown_model->valuestring, "{model}"), unknown_model,
 	        "{model} is missing");
 	for (const struct dialect *earlier = dialect_list(); earlier < d; earlier++)
-		require(!json_equal(dialect_get(d, "order"), dialect_get(earlier, "order")),
-		        dialect_get(d, "order"), "%s has this order too", earlier->name);
+		check_distinct(d, earlier);
 	json_foreach(route, dialect_get(d, "live"))
 		check_live_route(route);
 	json_foreach(setting, dialect_get(d, "settings"))

@@ -67,8 +67,8 @@ static void qwendiag_command(const struct job *job, struct strlist *argv)
 	strlist_add(argv, request_path);
 	strlist_add(argv, "--out");
 	strlist_take(argv, scratch_path("run"));
-	strlist_take(argv, xasprintf("-n%d", job->requests));
-	strlist_take(argv, xasprintf("-j%d", job->streams));
+	strlist_addf(argv, "-n%d", job->requests);
+	strlist_addf(argv, "-j%d", job->streams);
 	if (job->row->option)
 		strlist_add(argv, job->row->option);
 }
@@ -95,11 +95,11 @@ static void curl_command(const struct job *job, struct strlist *argv)
 	                "--write-out %{size_download}\\n --header Content-Type:application/json");
 	if (job->streams > 1) {
 		add_words(argv, "--parallel --parallel-immediate --parallel-max");
-		strlist_take(argv, xasprintf("%d", job->streams));
+		strlist_addf(argv, "%d", job->streams);
 	}
 	strlist_add(argv, "--data-binary");
 	strlist_add(argv, model_request);
-	strlist_take(argv, xasprintf("%s/chat/completions?[1-%d]", url, job->requests));
+	strlist_addf(argv, "%s/chat/completions?[1-%d]", url, job->requests);
 	free(url);
 }
 
@@ -125,8 +125,8 @@ static void sdk_command(const struct job *job, struct strlist *argv)
 	strlist_add(argv, "tests/bench/loopback/sdk_client.py");
 	strlist_take(argv, url_of(job));
 	strlist_add(argv, request_path);
-	strlist_take(argv, xasprintf("%d", job->requests));
-	strlist_take(argv, xasprintf("%d", job->streams));
+	strlist_addf(argv, "%d", job->requests);
+	strlist_addf(argv, "%d", job->streams);
 }
 
 static bool sdk_did(const struct job *job, int status)
