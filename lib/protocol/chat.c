@@ -116,7 +116,7 @@ static void add_message(cJSON *request, enum role role, const char *text)
 static void add_system_text(cJSON *request, const char *text)
 {
 	struct message first = read_message(json_first(json_array(request, "messages")));
-	bool has_one = first.role == ROLE_SYSTEM;
+	bool has_one = first.node && first.role == ROLE_SYSTEM;
 	cJSON *messages = json_new_array();
 	struct buf content = { 0 };
 
