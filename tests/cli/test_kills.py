@@ -62,8 +62,10 @@ class Kills(LaunchCase):
                 self.assertTrue((self.dir / "out" / record["saved"] / "facts.json").exists())
         return records
 
-    def assert_wastes_only_trials_in_flight(self, records):
-        self.assertLessEqual(len(self.events("chat")) - len(records), JOBS * (self.kills + 1))
+    def assert_wastes_only_trials_in_flight(self, records, rechecks=0):
+        """rechecks is how many trials, which have no record, each start may spend on one."""
+        wasted = len(self.events("chat")) - len(records)
+        self.assertLessEqual(wasted, (JOBS + rechecks) * (self.kills + 1))
 
     def test_a_run(self):
         self.fake("s.number % 3 == 0 and 'stall'")
@@ -87,7 +89,7 @@ class Kills(LaunchCase):
         outcomes = {(r["config"], r["mode"]) for r in records}
         self.assertEqual(outcomes, {("spec=on", "stop-in-thinking"), ("spec=off", "ok")})
         self.assertEqual((result["trials"], result["failed"], len(records)), (40, 20, 40))
-        self.assert_wastes_only_trials_in_flight(records)
+        self.assert_wastes_only_trials_in_flight(records, rechecks=2)
 
     def test_a_bisect(self):
         self.fake(SPEC_STALLS)
