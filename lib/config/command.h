@@ -58,6 +58,9 @@ void command_note_environment(const char *text, const char *script, const cJSON 
  */
 char *command_excerpt(const char *text);
 
+/* If the text starts with the prefix, replaces the script that follows by its excerpt. */
+void command_cut_to_excerpt(char **text, const char *prefix);
+
 /* Has an excerpt lost whole commands or comments? */
 bool command_is_excerpt(const char *text);
 

@@ -222,3 +222,14 @@ bool command_is_excerpt(const char *text)
 {
 	return strstr(text, NOTICE) != NULL;
 }
+
+void command_cut_to_excerpt(char **text, const char *prefix)
+{
+	if (!text_starts(*text, prefix))
+		return;
+
+	char *excerpt = command_excerpt(*text + strlen(prefix));
+
+	xtake(text, xasprintf("%s%s", prefix, excerpt));
+	free(excerpt);
+}

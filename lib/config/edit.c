@@ -441,3 +441,9 @@ void edits_for_request(const struct strlist *edits, cJSON *patch, struct buf *sy
 		}
 	}
 }
+
+void edits_cut_scripts(struct strlist *edits)
+{
+	for (size_t i = 0; i < edits->count; i++)
+		command_cut_to_excerpt(&edits->items[i], "command:");
+}

@@ -48,15 +48,3 @@ void message_place_reasoning(cJSON *message, const char *fields)
 	}
 	free(text);
 }
-
-bool message_is(const cJSON *message, const char *role)
-{
-	return text_equal(json_string(message, "role"), role);
-}
-
-void message_text(struct buf *out, const cJSON *message)
-{
-	buf_adds(out, json_string_or(message, "content", ""));
-	json_foreach(part, json_array(message, "content"))
-		buf_adds(out, json_string_or(part, "text", ""));
-}

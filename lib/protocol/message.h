@@ -1,5 +1,5 @@
 /*
- * Messages as scenarios, probes and the simulation hold them, in the form of chat completions. A
+ * Messages as scenarios and probes write them, in the form of chat completions. A
  * protocol's build() makes a request of them. To read a request that a client wrote, use request.h.
  */
 #ifndef PROTOCOL_MESSAGE_H
@@ -10,11 +10,6 @@
 cJSON *message_new(const char *role, const char *content);
 cJSON *message_new_result(const char *call_id, const char *content);
 void message_add_call(cJSON *message, const char *id, const char *name, const char *arguments);
-
-bool message_is(const cJSON *message, const char *role);
-
-/* Adds its text, whether that is a string or a list of parts. */
-void message_text(struct buf *out, const cJSON *message);
 
 /* Moves any reasoning to these fields, whose names are separated by spaces. NULL leaves it. */
 void message_place_reasoning(cJSON *message, const char *fields);

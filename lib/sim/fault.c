@@ -457,8 +457,9 @@ static enum mode draw(const struct fault_context *ctx, const double rates[MODE_C
 /* A call of this turn that has the mark, or NULL. */
 static const cJSON *find_marked(const cJSON *request, const char *mark)
 {
-	for (const cJSON *m = solution_turn_so_far(request); m; m = m->next)
-		json_foreach(call, json_array(m, "tool_calls"))
+	struct request_view view = request_view(request);
+	for (struct message m = solution_turn_so_far(&view); m.node; m = message_after(&view, &m))
+		json_foreach(call, m.calls)
 			if (text_ends(json_string(call, "id"), mark))
 				return call;
 	return NULL;

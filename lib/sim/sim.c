@@ -184,10 +184,11 @@ static bool is_greedy(const struct sim *sim, const cJSON *request)
 /* Covers all of a request that could change a greedy model's reply. */
 static uint64_t hash_request(const cJSON *request)
 {
+	struct request_view view = request_view(request);
 	struct buf text = { 0 };
 
-	json_foreach(message, json_array(request, "messages"))
-		message_text(&text, message);
+	message_foreach(m, &view)
+		message_add_text(&text, &m);
 	json_foreach(field, request)
 		if (!text_is_one_of(field->string, "messages seed stream stream_options"))
 			json_write(&text, field);

@@ -10,21 +10,20 @@
 #define GENERIC_THOUGHT "No scenario that I know has a reply for this, so a short one will do."
 #define GENERIC_ANSWER "This is a simulated server, and it has no script for this conversation."
 
-static const cJSON *last_user_message(const cJSON *request)
+static struct message last_user_message(const struct request_view *view)
 {
-	const cJSON *last = NULL;
+	struct message last = message_last(view);
 
-	json_foreach(message, json_array(request, "messages"))
-		if (message_is(message, "user"))
-			last = message;
+	while (last.node && last.role != ROLE_USER)
+		last = message_before(view, &last);
 	return last;
 }
 
-const cJSON *solution_turn_so_far(const cJSON *request)
+struct message solution_turn_so_far(const struct request_view *view)
 {
-	const cJSON *user = last_user_message(request);
+	struct message user = last_user_message(view);
 
-	return user ? user->next : NULL;
+	return user.node ? message_after(view, &user) : user;
 }
 
 /* A nudge's note or a trial's marker may follow the turn's text. */
@@ -47,11 +46,13 @@ static const cJSON *find_turn(const struct scenario *s, const char *user)
 static const cJSON *find_step(const cJSON *turn, const cJSON *request)
 {
 	const cJSON *step = json_first(json_array(turn, "solution"));
+	struct request_view view = request_view(request);
 
-	for (const cJSON *m = solution_turn_so_far(request); m && step; m = m->next)
-		if (message_is(m, "assistant"))
+	for (struct message m = solution_turn_so_far(&view); m.node && step;
+	     m = message_after(&view, &m))
+		if (m.role == ROLE_ASSISTANT)
 			step = step->next;
-	return json_at(step, "calls.0") && !request_view(request).offers_tools ? NULL : step;
+	return json_at(step, "calls.0") && !view.offers_tools ? NULL : step;
 }
 
 static void list_replies(struct solution *solution, const struct scenario *s, const cJSON *current)
@@ -72,11 +73,13 @@ static void list_replies(struct solution *solution, const struct scenario *s, co
 void solution_find(struct solution *solution, struct scenario *const *scenarios, size_t count,
                    const cJSON *request)
 {
+	struct request_view view = request_view(request);
+	struct message last = last_user_message(&view);
 	struct buf user = { 0 };
 	const cJSON *turn = NULL;
 
 	*solution = (struct solution){ 0 };
-	message_text(&user, last_user_message(request));
+	message_add_text(&user, &last);
 	for (size_t i = 0; i < count && !turn; i++) {
 		turn = find_turn(scenarios[i], buf_str(&user));
 
@@ -89,7 +92,7 @@ void solution_find(struct solution *solution, struct scenario *const *scenarios,
 		solution->replies = xcalloc(1, sizeof(*solution->replies));
 		solution->count = 1;
 	}
-	solution->replies[solution->current].has_tools = request_view(request).offers_tools;
+	solution->replies[solution->current].has_tools = view.offers_tools;
 	buf_release(&user);
 }
 

@@ -3,6 +3,7 @@
 #define SIM_SOLUTION_H
 
 #include "protocol/reply.h"
+#include "protocol/request.h"
 #include "scenario/scenario.h"
 
 /* One reply of a trial. */
@@ -22,8 +23,8 @@ void solution_find(struct solution *solution, struct scenario *const *scenarios,
                    const cJSON *request);
 void solution_release(struct solution *solution);
 
-/* The first message after the last one from the user, or NULL. */
-const cJSON *solution_turn_so_far(const cJSON *request);
+/* The first message after the last one from the user; its node is NULL if there is none. */
+struct message solution_turn_so_far(const struct request_view *view);
 
 /* Fills an empty reply, but for its calls' ids. */
 void solution_reply_write(const struct solution_reply *planned, bool thinking, struct reply *reply);

@@ -38,16 +38,17 @@ int64_t sim_count_tokens(const char *text)
 
 int64_t sim_prompt_tokens(const cJSON *request)
 {
+	struct request_view view = request_view(request);
 	struct buf text = { 0 };
 	int64_t tokens = 0;
 
 	json_foreach(tool, json_array(request, "tools"))
 		json_write(&text, tool);
-	json_foreach(message, json_array(request, "messages")) {
-		buf_adds(&text, json_string_or(message, "reasoning",
-		                               json_string_or(message, "reasoning_content", "")));
-		message_text(&text, message);
-		json_foreach(call, json_array(message, "tool_calls"))
+	message_foreach(m, &view) {
+		buf_adds(&text, json_string_or(m.node, "reasoning",
+		                               json_string_or(m.node, "reasoning_content", "")));
+		message_add_text(&text, &m);
+		json_foreach(call, m.calls)
 			json_write(&text, tool_function(call));
 		tokens += MESSAGE_MARKUP_TOKENS;
 	}

@@ -7,41 +7,23 @@
 #include "config/command.h"
 #include "store/manifest.h"
 
-/* Cuts down the script that follows the prefix, if the text has one. */
-static void cut_script(char **text, const char *prefix)
-{
-	if (!text_starts(*text, prefix))
-		return;
-
-	char *excerpt = command_excerpt(*text + strlen(prefix));
-
-	xtake(text, xasprintf("%s%s", prefix, excerpt));
-	free(excerpt);
-}
-
-static void cut_edits(struct strlist *edits)
-{
-	for (size_t i = 0; i < edits->count; i++)
-		cut_script(&edits->items[i], "command:");
-}
-
 /* A hook that shows no server only tells how the user reaches their machines. */
 static void cut_hook(char **hook)
 {
 	if (*hook && !command_dialect(*hook))
 		xreplace(hook, REDACTED);
-	cut_script(hook, "");
+	command_cut_to_excerpt(hook, "");
 }
 
 /* Version 0.1.0 stored whole scripts in a fix. */
 static void cut_change(struct change *change)
 {
-	cut_script(&change->command, "");
+	command_cut_to_excerpt(&change->command, "");
 	for (size_t i = 0; i < change->diff.count; i++) {
 		char **line = &change->diff.items[i];
 
 		if (strchr(*line, '\n') && !text_starts(*line + 1, " -"))
-			cut_script(line, **line == '+' ? "+ " : "- ");
+			command_cut_to_excerpt(line, **line == '+' ? "+ " : "- ");
 	}
 }
 
@@ -50,16 +32,16 @@ static void cut_scripts(struct manifest *manifest)
 	struct launch_spec *launcher = manifest->launcher;
 
 	if (launcher) {
-		cut_script(&launcher->command, "");
+		command_cut_to_excerpt(&launcher->command, "");
 		cut_hook(&launcher->start);
 		cut_hook(&launcher->stop);
-		cut_script(&launcher->service_command, "");
-		cut_edits(&launcher->edits);
+		command_cut_to_excerpt(&launcher->service_command, "");
+		edits_cut_scripts(&launcher->edits);
 	}
 	for (size_t i = 0; i < manifest->flags.count; i++)
-		cut_edits(&manifest->flags.flags[i].edits);
+		edits_cut_scripts(&manifest->flags.flags[i].edits);
 	for (size_t i = 0; i < manifest->sweep_count; i++)
-		cut_edits(&manifest->sweep[i].edits);
+		edits_cut_scripts(&manifest->sweep[i].edits);
 	for (size_t i = 0; manifest->result && i < manifest->result->fix_count; i++)
 		cut_change(&manifest->result->fixes[i].change);
 }

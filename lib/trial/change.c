@@ -8,13 +8,6 @@
 #include "server/patch.h"
 #include "trial/configuration.h"
 
-static void cut_to_excerpt(struct launch_config *launch)
-{
-	char *excerpt = command_excerpt(launch->command);
-
-	xtake(&launch->command, excerpt);
-}
-
 /* Releases `changed`. A diff goes into bug reports, so it shows only the server. */
 static void add_diff(struct strlist *diff, const struct launch_config *base,
                      struct launch_config *changed)
@@ -22,8 +15,8 @@ static void add_diff(struct strlist *diff, const struct launch_config *base,
 	struct launch_config before;
 
 	launch_config_copy(&before, base);
-	cut_to_excerpt(&before);
-	cut_to_excerpt(changed);
+	command_cut_to_excerpt(&before.command, "");
+	command_cut_to_excerpt(&changed->command, "");
 	launch_config_diff(&before, changed, diff);
 	launch_config_release(&before);
 	launch_config_release(changed);
@@ -33,15 +26,8 @@ static char *describe_edits(const struct strlist *edits)
 {
 	struct strlist shown = { 0 };
 
-	for (size_t i = 0; i < edits->count; i++) {
-		const char *edit = edits->items[i];
-		char *excerpt = text_starts(edit, "command:")
-		                        ? command_excerpt(edit + strlen("command:"))
-		                        : NULL;
-
-		strlist_take(&shown, excerpt ? xasprintf("command:%s", excerpt) : xstrdup(edit));
-		free(excerpt);
-	}
+	strlist_extend(&shown, edits);
+	edits_cut_scripts(&shown);
 
 	char *text = edits_describe(&shown);
 
