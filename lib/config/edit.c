@@ -25,7 +25,7 @@ static void set_variable(struct launch_config *launch, const char *name, const c
 {
 	char *assigned = command_env(launch->command, name);
 
-	if (launch->kind != CONFIG_COMPOSE || assigned)
+	if (!launch_config_has_own_env(launch) || assigned)
 		take_command(launch, command_with_env(launch->command, name, value));
 	json_set_string(launch->env, name, value);
 	free(assigned);

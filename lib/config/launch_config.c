@@ -34,6 +34,12 @@ void launch_config_copy(struct launch_config *to, const struct launch_config *fr
 	to->image = xstrdup(from->image);
 	to->volumes = json_copy(from->volumes);
 	to->template = xstrdup(from->template);
+	to->folder = xstrdup(from->folder);
+	to->script = xstrdup(from->script);
+	to->inherited = json_copy(from->inherited);
+	to->unread = xstrdup(from->unread);
+	to->seen = (struct strlist){ 0 };
+	strlist_extend(&to->seen, &from->seen);
 }
 
 void launch_config_release(struct launch_config *launch)
@@ -43,6 +49,11 @@ void launch_config_release(struct launch_config *launch)
 	free(launch->image);
 	cJSON_Delete(launch->volumes);
 	free(launch->template);
+	free(launch->folder);
+	free(launch->script);
+	cJSON_Delete(launch->inherited);
+	free(launch->unread);
+	strlist_release(&launch->seen);
 	*launch = (struct launch_config){ 0 };
 }
 
@@ -50,7 +61,10 @@ struct args launch_config_args(const struct launch_config *launch)
 {
 	struct args args = { launch->dialect };
 
-	command_args(launch->command, &args.words);
+	if (launch->seen_in)
+		strlist_extend(&args.words, &launch->seen);
+	else
+		command_args(launch->command, &args.words);
 	return args;
 }
 
@@ -71,7 +85,7 @@ static char *expand(const struct launch_config *launch, const char *word, bool f
 	char *name = xstrndup(start, (size_t)(end - start));
 	char *assigned = follow ? command_env(launch->command, name) : NULL;
 	const char *outer =
-		launch->kind == CONFIG_COMPOSE ? json_string(launch->env, name) : getenv(name);
+		launch_config_has_own_env(launch) ? json_string(launch->env, name) : getenv(name);
 	char *value = assigned ? expand(launch, assigned, false)
 	                       : xstrdup(outer && *outer ? outer : NULL);
 	const char *rest = braced ? end + strcspn(end, "}") : end;
@@ -240,7 +254,7 @@ char *launch_config_env(const struct launch_config *launch, const char *name)
 	const cJSON *own = json_get(launch->env, name);
 
 	/* Outside compose, env holds qwendiag's changes, which outrank a default in the script. */
-	if (cJSON_IsNull(own) || (own && launch->kind != CONFIG_COMPOSE))
+	if (cJSON_IsNull(own) || (own && !launch_config_has_own_env(launch)))
 		return xstrdup(cJSON_GetStringValue(own));
 
 	char *assigned = command_env(launch->command, name);
@@ -466,7 +480,7 @@ static char *without_settings(const struct launch_config *launch,
 {
 	char *rest = command_with_args(launch->command, &(struct strlist){ 0 });
 
-	json_foreach(variable, launch->kind == CONFIG_COMPOSE ? NULL : changed->env) {
+	json_foreach(variable, launch_config_has_own_env(launch) ? NULL : changed->env) {
 		char *next = cJSON_IsString(variable) ? command_with_env(rest, variable->string, "")
 		                                      : xstrdup("");
 

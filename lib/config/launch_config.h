@@ -11,17 +11,34 @@ enum launch_config_kind {
 	CONFIG_UNSEEN, /* the command holds only what qwendiag has added */
 	CONFIG_SHELL,
 	CONFIG_COMPOSE, /* the command is the service's entrypoint and command */
+	CONFIG_UNIT,    /* the command is a systemd unit's ExecStart */
 };
 
 struct launch_config {
 	enum launch_config_kind kind;
 	const struct dialect *dialect; /* generic until it is known */
 	char *command;
-	cJSON *env;     /* a service's variables; otherwise the changes, where null unsets */
-	char *image;    /* of a service */
+	cJSON *env;  /* a service's or unit's variables; otherwise the changes, where null unsets */
+	char *image; /* of a service */
 	cJSON *volumes; /* of a service, in compose's long form */
 	char *template; /* a service's entrypoint and command before variables were put in */
+
+	/* Each of these may be NULL. */
+	char *folder;     /* in which it runs, if not the current one */
+	char *script;     /* the file that the command was read from */
+	cJSON *inherited; /* the variables that a shell command starts with, if not qwendiag's */
+	char *unread;     /* what else may set variables or options, and could not be read */
+
+	/* The arguments that the server was seen to have, which outrank the text. */
+	struct strlist seen;
+	const char *seen_in; /* "the running process"; NULL if none were seen */
 };
+
+/* Are its variables kept beside the command, rather than assigned in it? */
+static inline bool launch_config_has_own_env(const struct launch_config *launch)
+{
+	return launch->kind == CONFIG_COMPOSE || launch->kind == CONFIG_UNIT;
+}
 
 /* command may be NULL for CONFIG_UNSEEN. Guesses the dialect, and registers secrets. */
 void launch_config_init(struct launch_config *launch, enum launch_config_kind kind,

@@ -427,6 +427,8 @@ class TestCase(unittest.TestCase):
             "HOME": str(self.dir),
             "LANG": "C.UTF-8",
             "QWENDIAG_PORTS": str(self.dead_port),
+            "DOCKER_HOST": f"tcp://{LOOPBACK}:{self.dead_port}",
+            "CONTAINER_HOST": f"tcp://{LOOPBACK}:{self.dead_port}",
             "ASAN_OPTIONS": sanitizer,
             "UBSAN_OPTIONS": sanitizer + ":print_stacktrace=1",
         }
