@@ -36,7 +36,7 @@ void launch_config_copy(struct launch_config *to, const struct launch_config *fr
 	to->template = xstrdup(from->template);
 	to->folder = xstrdup(from->folder);
 	to->script = xstrdup(from->script);
-	to->inherited = json_copy(from->inherited);
+	to->inherited = from->inherited ? json_copy(from->inherited) : NULL;
 	to->unread = xstrdup(from->unread);
 	to->seen = (struct strlist){ 0 };
 	strlist_extend(&to->seen, &from->seen);

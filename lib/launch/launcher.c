@@ -291,6 +291,7 @@ int launcher_finish(struct launcher *l, struct error *err)
 	launch_config_release(&l->base);
 	cJSON_Delete(l->project);
 	free(l->mismatch);
+	free(l->owner);
 	free(l->url);
 	free(l);
 	return rc;

@@ -2,6 +2,8 @@
 #ifndef LAUNCH_LAUNCHER_H
 #define LAUNCH_LAUNCHER_H
 
+#include <sys/types.h>
+
 #include "config/edit.h"
 #include "http/endpoint.h"
 #include "launch/server_log.h"
@@ -18,6 +20,8 @@ struct launcher_kind {
 	/* If the server is known to have ended, adds how. */
 	bool (*has_ended)(struct launcher *l, struct buf *how);
 	void (*stop)(struct launcher *l);
+	/* The host's id of the first process of the server's container; 0 if there is none. */
+	pid_t (*container_pid)(struct launcher *l);
 	/* Prepares to stop a server that another process started with this configuration. */
 	void (*inherit)(struct launcher *l, const struct launch_config *launch);
 	/* Is a server running that may be stopped and put back? If NULL, a busy port is refused. */
@@ -38,6 +42,7 @@ struct launcher {
 	char *url;      /* where its server will be, if that can be told */
 	cJSON *project; /* under compose: the "files" and "env_files" that are read */
 	char *mismatch; /* why the running server is not what base describes, or NULL */
+	char *owner;    /* for people, such as "the container 'llm'"; may be NULL */
 
 	/* For the caller to set. */
 	const struct endpoint *endpoint;
