@@ -89,6 +89,7 @@ launch:
   direct_images: [vllm/vllm-openai]  # (all) images whose entrypoint adds no options
   code:                           # (all) where its program lies in a container
     - {under: /app/, any: [.so]}
+  patch_words: [patch]            # (all) in the path of a script or module that changes that code
   options:                        # under its usual name, each option that has other spellings
     NAME: {also: [-m], variables: [LLAMA_ARG_MODEL]}
   switches: [--enable-*]          # (all) options that take no value; * stands for any ending

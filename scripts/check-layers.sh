@@ -2,7 +2,7 @@
 # Checks that each layer of lib/ includes only itself and the layers before it.
 set -eu
 
-LAYERS='base input http protocol server classify scenario stats config flags launch store trial sim'
+LAYERS='base input shell http protocol server classify scenario stats config flags launch store trial sim'
 LAYERS="$LAYERS session run bisect shrink why doctor watch report"
 
 awk -v layers="$LAYERS" '

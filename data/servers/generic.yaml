@@ -12,6 +12,7 @@ launch:
                      QWENDIAG_]
   code:
     - any: [/site-packages, /dist-packages]
+  patch_words: [patch, fix, install, apply, overlay]
   switches: [--enable-*, --disable-*, --no-*]
   model_options: [--model]
 

@@ -14,6 +14,9 @@
 #include <sys/prctl.h>
 #endif
 
+/* NOLINTNEXTLINE(readability-redundant-declaration): no header declares it on macOS */
+extern char **environ;
+
 #define POLL_SECONDS 0.01
 
 enum {
@@ -134,6 +137,20 @@ static pid_t spawn(char **argv, const cJSON *env, const int fds[3], int guard_fd
 	if (pid > 0)
 		setpgid(pid, pid);
 	return pid;
+}
+
+cJSON *proc_own_environment(void)
+{
+	cJSON *env = json_new_object();
+
+	for (char **entry = environ; *entry; entry++) {
+		char *name = xstrndup(*entry, strcspn(*entry, "="));
+
+		if ((*entry)[strlen(name)])
+			cJSON_AddStringToObject(env, name, *entry + strlen(name) + 1);
+		free(name);
+	}
+	return env;
 }
 
 bool proc_lock_folder(const char *path)

@@ -30,6 +30,9 @@ struct proc_spec {
  */
 bool proc_lock_folder(const char *path);
 
+/* This program's variables, as an object. To be freed. */
+cJSON *proc_own_environment(void);
+
 struct proc *proc_start(struct loop *loop, const struct proc_spec *spec, struct error *err);
 
 /* Has the process that was started ended? *code is as a shell would give it. */

@@ -7,6 +7,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "config/server_command.h"
+#include "config/word_list.h"
 #include "input/pasted.h"
 
 /* The text, with a stretch of it replaced. Releases cmd and frees the replacement. */
@@ -84,90 +85,58 @@ const char *command_obstacle(const char *text)
 
 	if (cmd.script.unclosed)
 		obstacle = "the script that it gives a shell has a quote that is never closed";
-	else if (cmd.starts > 1)
-		obstacle = "it starts the server in several places; keep only the one that runs";
 	else if (cmd.inner == cmd.first)
 		obstacle = "the quotes around it make it one program's name; remove them";
-	else if (cmd.inner != NONE && cmd.script.tokens[cmd.inner].expands)
-		obstacle = "the server stands in double quotes with a variable; use single quotes";
 	else if (cmd.inner != NONE)
 		obstacle = command_obstacle(word_at(&cmd, cmd.inner));
 	script_release(&cmd.script);
 	return obstacle;
 }
 
-static void add_gap_before(struct buf *out, const struct server_command *cmd, size_t i)
+struct replacement {
+	struct strlist old;
+	const struct strlist *args;
+};
+
+static bool replace_args(struct word_list *list, const void *arg)
 {
-	const struct shell_token *token = &cmd->script.tokens[i];
+	const struct replacement *r = arg;
+	bool is_it = list->starts_server && list->words.count - list->args == r->old.count;
 
-	buf_add(out, cmd->text + token[-1].end, token->start - token[-1].end);
-}
-
-/* common[i][j] is the length of the longest common subsequence of old[i..] and args[j..]. */
-static uint16_t *common_tails(const struct server_command *cmd, const struct strlist *args)
-{
-	size_t rows = cmd->end - cmd->args + 1, columns = args->count + 1;
-	uint16_t *common = xcalloc(rows * columns, sizeof(*common));
-
-	for (size_t i = rows - 1; i-- > 0;) {
-		for (size_t j = columns - 1; j-- > 0;) {
-			uint16_t *cell = &common[i * columns + j];
-
-			*cell = text_equal(word_at(cmd, cmd->args + i), args->items[j])
-			                ? cell[columns + 1] + 1
-			                : MAX(cell[columns], cell[1]);
-		}
-	}
-	return common;
-}
-
-/* Words that stay keep their quoting and layout; a new option is laid out like the last old one. */
-static char *merge_args(const struct server_command *cmd, const struct strlist *args)
-{
-	uint16_t *common = common_tails(cmd, args);
-	size_t columns = args->count + 1, last_option = NONE, i = cmd->args;
-	struct buf out = { 0 };
-
-	for (size_t k = cmd->args; k < cmd->end; k++)
-		if (*word_at(cmd, k) == '-' && !is_digit(word_at(cmd, k)[1]))
-			last_option = k;
-	for (size_t j = 0; j < args->count;) {
-		const uint16_t *cell = &common[(i - cmd->args) * columns + j];
-		const struct shell_token *old = &cmd->script.tokens[i];
-
-		if (i < cmd->end && text_equal(old->value, args->items[j])) {
-			add_gap_before(&out, cmd, i++);
-			buf_add(&out, cmd->text + old->start, old->end - old->start);
-			j++;
-		} else if (i < cmd->end && cell[columns] >= cell[1]) {
-			i++;
-		} else {
-			if (last_option != NONE && text_starts(args->items[j], "--"))
-				add_gap_before(&out, cmd, last_option);
-			else
-				buf_addc(&out, ' ');
-			quote_shell(&out, args->items[j++]);
-		}
-	}
-	/* A number that touches a redirection would be read as its descriptor. */
-	if (out.len && is_digit(out.data[out.len - 1]) &&
-	    strspn(cmd->text + cmd->script.tokens[cmd->end - 1].end, "<>"))
-		buf_addc(&out, ' ');
-	free(common);
-	return buf_detach(&out);
+	for (size_t i = 0; is_it && i < r->old.count; i++)
+		is_it = text_equal(list->words.items[list->args + i], r->old.items[i]);
+	while (is_it && list->words.count > list->args)
+		free(list->words.items[--list->words.count]);
+	if (is_it)
+		strlist_extend(&list->words, r->args);
+	return is_it;
 }
 
 char *command_with_args(const char *text, const struct strlist *args)
 {
-	struct server_command cmd = server_command_find(text);
+	struct replacement r = { .args = args };
 
-	if (cmd.inner != NONE)
-		return replace_word(&cmd, cmd.inner,
-		                    command_with_args(word_at(&cmd, cmd.inner), args));
-	if (!cmd.end)
-		return replace_range(&cmd, 0, 0, xstrdup(""));
-	return replace_range(&cmd, cmd.script.tokens[cmd.args - 1].end,
-	                     cmd.script.tokens[cmd.end - 1].end, merge_args(&cmd, args));
+	command_args(text, &r.old);
+
+	char *changed = word_list_edit(text, 0, replace_args, &r);
+
+	strlist_release(&r.old);
+	return changed ? changed : xstrdup(text);
+}
+
+char *command_without_bash_source(const char *text)
+{
+	static const char *const spellings[][2] = {
+		{ "${BASH_SOURCE[0]", "${0" }, { "${BASH_SOURCE}", "${0}" },
+		{ "${BASH_SOURCE%", "${0%" },  { "${BASH_SOURCE:", "${0:" },
+		{ "${BASH_SOURCE#", "${0#" },  { "$BASH_SOURCE", "$0" },
+	};
+	struct buf out = { 0 };
+
+	buf_adds(&out, text);
+	for (size_t i = 0; i < ARRAY_LEN(spellings); i++)
+		buf_replace(&out, spellings[i][0], spellings[i][1]);
+	return buf_detach(&out);
 }
 
 /* The last assignment before the server's arguments. NAME=${NAME:-1} only sets a default. */
@@ -195,6 +164,17 @@ char *command_env(const char *text, const char *name)
 	return value;
 }
 
+bool command_assigns(const char *text, const char *name, bool defaults_too)
+{
+	struct server_command cmd = server_command_find(text);
+	bool assigns = find_assignment(&cmd, name, defaults_too) != NONE;
+
+	assigns = assigns || (cmd.inner != NONE &&
+	                      command_assigns(word_at(&cmd, cmd.inner), name, defaults_too));
+	script_release(&cmd.script);
+	return assigns;
+}
+
 static char *insert_before(struct server_command *cmd, size_t i, char *words)
 {
 	return replace_range(cmd, cmd->script.tokens[i].start, cmd->script.tokens[i].start, words);
@@ -207,7 +187,8 @@ static char *unset_env(struct server_command *cmd, const char *name)
 	size_t found = find_assignment(cmd, name, true);
 
 	if (found == NONE || found < cmd->first)
-		return insert_before(cmd, cmd->first, xasprintf("unset %s; ", name));
+		return insert_before(cmd, cmd->first - tokens[cmd->first].in_array,
+		                     xasprintf("unset %s; ", name));
 
 	size_t from = found - (found && text_is_one_of(word_at(cmd, found - 1), "-e --env"));
 	char *rest = replace_range(cmd, tokens[from].start, tokens[found + 1].start, xstrdup(""));
@@ -248,7 +229,8 @@ static char *add_assignment(struct server_command *cmd, const char *name, const 
 	size_t top = 0;
 
 	/* NAME=x before a command reaches neither its own $NAME nor the script's other branches. */
-	if (shell_expands(cmd, name) || (cmd->starts > 1 && cmd->run == NONE)) {
+	if (shell_expands(cmd, name) ||
+	    ((cmd->starts > 1 || cmd->script.tokens[cmd->first].in_array) && cmd->run == NONE)) {
 		while (cmd->text[cmd->script.tokens[top].start] == '\n')
 			top++;
 		return insert_before(cmd, top, xasprintf("export %s; ", assignment));
@@ -290,44 +272,4 @@ char *command_image(const char *text)
 
 	script_release(&cmd.script);
 	return image;
-}
-
-char *command_with_image(const char *text, const char *image)
-{
-	struct server_command cmd = server_command_find(text);
-
-	if (cmd.image != NONE)
-		return replace_word(&cmd, cmd.image, xstrdup(image));
-	script_release(&cmd.script);
-	return NULL;
-}
-
-int command_host_port(const char *text, int port)
-{
-	struct server_command cmd = server_command_find(text);
-	int host_port = port;
-
-	for (size_t i = cmd.run; i < cmd.args; i++) {
-		const char *mapping = word_at(&cmd, i + 1), *inside = strrchr(mapping, ':'),
-			   *outside = inside;
-
-		if (!text_is_one_of(word_at(&cmd, i), "-p --publish") || !inside ||
-		    strtol(inside + 1, NULL, 10) != port)
-			continue;
-		while (outside > mapping && outside[-1] != ':')
-			outside--;
-		host_port = (int)strtol(outside, NULL, 10);
-	}
-	script_release(&cmd.script);
-	return host_port;
-}
-
-void command_mounts(const char *text, struct strlist *mounts)
-{
-	struct server_command cmd = server_command_find(text);
-
-	for (size_t i = cmd.run; i < MIN(cmd.image, cmd.end); i++)
-		if (text_is_one_of(word_at(&cmd, i), "-v --volume"))
-			strlist_add(mounts, word_at(&cmd, i + 1));
-	script_release(&cmd.script);
 }

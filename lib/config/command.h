@@ -20,28 +20,27 @@ const struct dialect *image_dialect(const char *image);
 /* For a wrapper or a renamed build: from options that only one server has; or NULL. */
 const struct dialect *options_dialect(const char *text);
 
-/* Why a change of the arguments would not be sure to reach the server, or NULL. */
+/* Why the server could not be started by it, or NULL. */
 const char *command_obstacle(const char *text);
 
-/* The server's arguments. If the program is unknown, those of the likeliest command. */
+/* The server's arguments as written. If the program is unknown, those of the likeliest command. */
 void command_args(const char *text, struct strlist *args);
 char *command_with_args(const char *text, const struct strlist *args);
 
 /* What the text assigns to a variable, or NULL. To be freed. */
 char *command_env(const char *text, const char *name);
 
+/* Does it give the variable a value? NAME=${NAME:-1} only gives a default. */
+bool command_assigns(const char *text, const char *name, bool defaults_too);
+
 /* A NULL value unsets it. */
 char *command_with_env(const char *text, const char *name, const char *value);
 
-/* Both give NULL unless it is a `docker run` of an image that is known. To be freed. */
+/* NULL unless it is a `docker run`. To be freed. */
 char *command_image(const char *text);
-char *command_with_image(const char *text, const char *image);
 
-/* The host's port for one inside a `docker run`; otherwise the same. */
-int command_host_port(const char *text, int port);
-
-/* Adds each SOURCE:TARGET of a `docker run`. */
-void command_mounts(const char *text, struct strlist *mounts);
+/* The same script for `bash -c`, where BASH_SOURCE is empty and $0 can name its file. */
+char *command_without_bash_source(const char *text);
 
 /* Registers the keys and tokens in it as secrets. */
 void command_note_secrets(const char *text);

@@ -34,9 +34,9 @@ struct excerpt {
 };
 
 /* The NAME of NAME=value, to be freed; NULL for any other word. */
-static char *assigned_name(const struct server_command *cmd, size_t i)
+static char *name_of(const struct server_command *cmd, size_t i)
 {
-	size_t len = assignment_name(word_at(cmd, i));
+	size_t len = assigned_name(word_at(cmd, i));
 
 	return len ? xstrndup(word_at(cmd, i), len) : NULL;
 }
@@ -50,7 +50,7 @@ static void add_raw(struct buf *out, const struct server_command *cmd, size_t i)
 
 static bool is_private_assignment(const struct excerpt *e, size_t i)
 {
-	char *name = assigned_name(&e->server, i);
+	char *name = name_of(&e->server, i);
 	bool is = name && !script_uses_variable(buf_str(&e->needs), name) &&
 	          !variable_is_public(name, word_at(&e->server, i) + strlen(name) + 1);
 
@@ -84,7 +84,7 @@ static bool is_one_command(const struct excerpt *e)
 		bool is_servers = i >= cmd->first && i < cmd->end;
 		size_t first = command_start(cmd, i);
 
-		while (first < i && assignment_name(word_at(cmd, first)))
+		while (first < i && assigned_name(word_at(cmd, first)))
 			first++;
 		if (has_comment(cmd, i))
 			return false;
@@ -98,14 +98,17 @@ static bool is_one_command(const struct excerpt *e)
 	return true;
 }
 
-/* The items of an array are tokens of their own, and are left out. */
+/* An array's comments are left out. */
 static void add_assignment(struct buf *out, const struct server_command *cmd, size_t i)
 {
-	const char *equals = strchr(cmd->text + cmd->script.tokens[i].start, '=');
+	const struct shell_token *tokens = cmd->script.tokens;
 
 	add_raw(out, cmd, i);
-	if (equals && equals[1] == '(')
-		buf_adds(out, "()");
+	for (size_t k = i + 1; tokens[i].opens_array && tokens[k].in_array; k++) {
+		buf_adds(out, k > i + 1 ? " " : "");
+		add_raw(out, cmd, k);
+	}
+	buf_adds(out, tokens[i].opens_array ? ")" : "");
 }
 
 /* The line for a word before the server's command that sets or unsets one of its variables. */
@@ -113,14 +116,15 @@ static char *variable_line(struct excerpt *e, size_t i)
 {
 	const struct server_command *cmd = &e->server;
 	size_t first = command_start(cmd, i);
-	char *name = assigned_name(cmd, i);
+	char *name = name_of(cmd, i);
 	struct buf line = { 0 };
 
 	first += text_is_one_of(word_at(cmd, first), "then else do {");
 
 	bool is_exported = text_equal(word_at(cmd, first), "export");
-	bool sets = name && (is_exported || assignment_name(word_at(cmd, first)) ||
-	                     text_is_one_of(word_at(cmd, first), "local readonly declare"));
+	bool sets = name && !cmd->script.tokens[i].in_array &&
+	            (is_exported || assigned_name(word_at(cmd, first)) ||
+	             text_is_one_of(word_at(cmd, first), "local readonly declare"));
 
 	if (i > first && text_equal(word_at(cmd, first), "unset")) {
 		buf_adds(&line, "unset ");

@@ -3,15 +3,13 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/secret.h"
 #include "base/secret_shape.h"
 #include "base/text.h"
 #include "config/command.h"
 #include "config/server_command.h"
 #include "input/text_file.h"
-
-/* NOLINTNEXTLINE(readability-redundant-declaration): no header declares it on macOS */
-extern char **environ;
 
 enum { MOST_FILES = 32, SHORTEST_DOUBTFUL = 8 };
 
@@ -269,12 +267,12 @@ void command_note_environment(const char *text, const char *script, const cJSON 
 		note_inherited(variable->string, variable->valuestring);
 		note_variable(&s, variable->string, variable->valuestring);
 	}
-	for (char **entry = environ; *entry; entry++) {
-		char *name = xstrndup(*entry, strcspn(*entry, "="));
 
-		note_inherited(name, *entry + strlen(name) + ((*entry)[strlen(name)] == '='));
-		free(name);
-	}
+	cJSON *own = proc_own_environment();
+
+	json_foreach(variable, own)
+		note_inherited(variable->string, variable->valuestring);
+	cJSON_Delete(own);
 	free(s.excerpt);
 	strlist_release(&s.folders);
 	strlist_release(&s.files);

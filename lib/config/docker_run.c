@@ -12,11 +12,16 @@ static const cJSON *known(const char *key)
 	return json_get(data_file("containers"), key);
 }
 
+bool docker_is_engine(const char *program)
+{
+	return data_has(known("engines"), path_base(program));
+}
+
 size_t docker_run_start(const struct strlist *words, size_t engine)
 {
 	size_t i = engine + 1;
 
-	if (engine >= words->count || !data_has(known("engines"), path_base(words->items[engine])))
+	if (engine >= words->count || !docker_is_engine(words->items[engine]))
 		return 0;
 	while (i < words->count && *words->items[i] == '-')
 		i += 1 + data_has(known("engine_options"), words->items[i]);

@@ -12,6 +12,8 @@ struct run_option {
 	size_t letter;       /* how far a word such as -itp has been read; 0 if to its end */
 };
 
+bool docker_is_engine(const char *program);
+
 /* If words[engine] runs a container, the index of the word after `run`; otherwise 0. */
 size_t docker_run_start(const struct strlist *words, size_t engine);
 

@@ -6,193 +6,40 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "config/command.h"
+#include "config/edit_args.h"
+#include "config/edit_container.h"
+#include "config/reading.h"
+#include "config/rewrite.h"
 #include "input/doc.h"
 #include "input/script.h"
 #include "server/patch.h"
-
-static void take_command(struct launch_config *launch, char *command)
-{
-	xtake(&launch->command, command);
-}
-
-static void take_args(struct launch_config *launch, struct args *args)
-{
-	take_command(launch, command_with_args(launch->command, &args->words));
-	strlist_release(&args->words);
-}
-
-static void set_variable(struct launch_config *launch, const char *name, const char *value)
-{
-	char *assigned = command_env(launch->command, name);
-
-	if (!launch_config_has_own_env(launch) || assigned)
-		take_command(launch, command_with_env(launch->command, name, value));
-	json_set_string(launch->env, name, value);
-	free(assigned);
-}
 
 static int set_env(struct launch_config *launch, const char *text, struct error *err)
 {
 	char *name = xstrndup(text, assignment_name(text));
 
 	(void)err;
-	set_variable(launch, name, text + strlen(name) + 1);
+	rewrite_variable(launch, name, text + strlen(name) + 1);
 	free(name);
 	return 0;
 }
 
 static int unset_env(struct launch_config *launch, const char *name, struct error *err)
 {
-	char *value = launch_config_env(launch, name);
-
 	(void)err;
-	if (value || launch->kind == CONFIG_UNSEEN)
-		set_variable(launch, name, NULL);
-	free(value);
-	return 0;
-}
-
-/* Whether vLLM heeds a false in its file varies, so no command line is sure to match it. */
-static int may_spell_out(const struct launch_config *launch, struct error *err)
-{
-	char *key = launch_config_file_denial(launch);
-	int rc = key ? error_input(err,
-	                           "its --config file has '%s: false', which vLLM does not "
-	                           "always heed; write 'no-%s: true' there",
-	                           key, key)
-	             : 0;
-
-	free(key);
-	return rc;
-}
-
-static int set_args(struct launch_config *launch, const char *text, struct error *err)
-{
-	/* A dotted key replaces a file's whole value, so that must come out of the file first. */
-	bool dotted = text[strcspn(text, ". =")] == '.';
-
-	if (dotted && may_spell_out(launch, err) < 0)
-		return -1;
-
-	struct args args = dotted ? launch_config_all_args(launch) : launch_config_args(launch);
-	struct strlist more = { 0 };
-
-	script_words(text, &more);
-
-	int rc = args_set(&args, &more, err);
-
-	take_args(launch, &args);
-	strlist_release(&more);
-	return rc;
-}
-
-static int drop_option(struct launch_config *launch, const char *option, struct error *err)
-{
-	struct args given = launch_config_args(launch);
-	struct strlist variables = { 0 };
-
-	if (args_drop(&given, option))
-		take_args(launch, &given);
-	strlist_release(&given.words);
-
-	/* No option unsets what a --config file sets, so the file is spelled out as options. */
-	struct args all = launch_config_all_args(launch);
-	bool in_file = args_drop(&all, option);
-	int rc = in_file ? may_spell_out(launch, err) : 0;
-
-	if (in_file && rc == 0)
-		take_args(launch, &all);
-	strlist_release(&all.words);
-
-	args_variables(launch->dialect, option, &variables);
-	for (size_t i = 0; i < variables.count && launch->kind != CONFIG_UNSEEN; i++)
-		unset_env(launch, variables.items[i], NULL);
-	strlist_release(&variables);
-	return rc;
-}
-
-static int drop_args(struct launch_config *launch, const char *text, struct error *err)
-{
-	struct strlist options = { 0 };
-	int rc = 0;
-
-	script_words(text, &options);
-	for (size_t i = 0; i < options.count && rc == 0; i++)
-		rc = drop_option(launch, options.items[i], err);
-	strlist_release(&options);
-	return rc;
-}
-
-/* vLLM takes its model as a bare first argument, which no option can replace. */
-static int set_first_arg(struct launch_config *launch, const char *text, struct error *err)
-{
-	struct args args = launch_config_args(launch);
-
-	if (!args.words.count || args.words.items[0][0] == '-') {
-		strlist_release(&args.words);
-		return error_input(err, "the command has no bare first argument");
-	}
-	xreplace(&args.words.items[0], text);
-	take_args(launch, &args);
+	if (launch_config_has(launch, name) || launch->kind == CONFIG_UNSEEN)
+		rewrite_variable(launch, name, NULL);
 	return 0;
 }
 
 static int set_command(struct launch_config *launch, const char *text, struct error *err)
 {
 	(void)err;
-	take_command(launch, xstrdup(text));
+	xreplace(&launch->command, text);
+	launch->is_replaced = true;
 	if (command_dialect(text))
 		launch->dialect = command_dialect(text);
 	return 0;
-}
-
-static int set_image(struct launch_config *launch, const char *image, struct error *err)
-{
-	if (launch->kind == CONFIG_COMPOSE) {
-		xreplace(&launch->image, image);
-		return 0;
-	}
-
-	char *command = command_with_image(launch->command, image);
-
-	if (!command)
-		return error_input(
-			err,
-			"only --compose, or a 'docker run' of an image named after its server, "
-			"has an image to change");
-	take_command(launch, command);
-	return 0;
-}
-
-static int drop_volume(struct launch_config *launch, const char *path, struct error *err)
-{
-	cJSON *kept = json_new_array();
-
-	json_foreach(volume, launch->volumes)
-		if (!text_equal(json_string(volume, "target"), path) &&
-		    !text_equal(json_string(volume, "source"), path))
-			json_push(kept, json_copy(volume));
-	cJSON_Delete(launch->volumes);
-	launch->volumes = kept;
-	return launch->kind == CONFIG_COMPOSE ? 0 : error_input(err, "only --compose has volumes");
-}
-
-static int add_volume(struct launch_config *launch, const char *text, struct error *err)
-{
-	struct strlist parts = { 0 };
-
-	strlist_split(&parts, text, ':');
-
-	int rc = drop_volume(launch, parts.items[1], err);
-	cJSON *volume = json_push(launch->volumes, json_new_object());
-
-	json_set_string(volume, "type", *text == '/' ? "bind" : "volume");
-	json_set_string(volume, "source", parts.items[0]);
-	json_set_string(volume, "target", parts.items[1]);
-	if (parts.count > 2 && text_equal(parts.items[2], "ro"))
-		json_set_bool(volume, "read_only", true);
-	strlist_release(&parts);
-	return rc;
 }
 
 /* Each of these returns the text to keep, or NULL. */
@@ -270,18 +117,21 @@ static const struct edit_kind {
 	char *(*check)(const char *text, struct error *err);
 	/* NULL if it changes the request. */
 	int (*apply)(struct launch_config *launch, const char *text, struct error *err);
+	/* What it comes to, if it changes the server's arguments. */
+	void (*change_args)(struct args *args, const void *text);
 } kinds[] = {
 	{ "command", "run", check_command, set_command },
 	{ "request", "request", check_request },
 	{ "system", "add to the system prompt:", check_text },
-	{ "args arg", "set", check_options, set_args },
-	{ "drop-args drop-arg drop", "remove", check_options, drop_args },
-	{ "first-arg", "serve", NULL, set_first_arg },
+	{ "args arg", "set", check_options, edit_set_args, args_change_set },
+	{ "drop-args drop-arg drop", "remove", check_options, edit_drop_args, args_change_drop },
+	{ "first-arg", "serve", NULL, edit_first_arg, args_change_first },
 	{ "env", "set", check_assignment, set_env },
 	{ "unset-env unset", "unset", check_name, unset_env },
-	{ "image", "use the image", NULL, set_image },
-	{ "volume volumes", "mount", check_volume, add_volume },
-	{ "drop-volume", "unmount", NULL, drop_volume },
+	{ "image", "use the image", NULL, edit_image },
+	{ "volume volumes", "mount", check_volume, edit_add_volume },
+	{ "drop-volume", "unmount", NULL, edit_drop_volume },
+	{ "drop-command", "skip", NULL, edit_drop_command },
 };
 
 static const struct edit_kind *kind_of(const char *edit)
@@ -380,17 +230,57 @@ char *edits_describe(const struct strlist *edits)
 static int apply_one(const char *edit, struct launch_config *launch, struct error *err)
 {
 	const struct edit_kind *kind = kind_of(edit);
-	bool changes_args =
-		kind->apply == set_args || kind->apply == drop_args || kind->apply == set_first_arg;
-	const char *obstacle = changes_args ? command_obstacle(launch->command) : NULL;
+	const char *obstacle = kind->change_args ? launch_config_obstacle(launch) : NULL;
 
 	if (obstacle)
 		return error_input(err, "the command cannot be changed safely: %s", obstacle);
 	return kind->apply(launch, text_of(edit), err);
 }
 
+bool edits_change_args(const struct strlist *edits, struct args *args)
+{
+	bool is_all = true;
+
+	for (size_t i = 0; i < edits->count; i++) {
+		const struct edit_kind *kind = kind_of(edits->items[i]);
+
+		if (kind->change_args)
+			kind->change_args(args, text_of(edits->items[i]));
+		is_all &= kind->change_args != NULL;
+	}
+	return is_all;
+}
+
+/* A running server may have an option from a place that cannot be read, and so not be edited. */
+static int check_reach(const struct strlist *edits, const struct launch_config *launch,
+                       struct error *err)
+{
+	const struct reading *reading = launch_reading(launch);
+	struct args seen = { launch->dialect, launch->seen }, kept = { launch->dialect };
+	int rc = 0;
+
+	strlist_extend(&kept.words, &launch->seen);
+	edits_change_args(edits, &kept);
+	for (struct arg arg = { 0 }; rc == 0 && args_next(&seen, &arg);) {
+		bool is_written = !arg.value || args_get(&kept, arg.word);
+
+		for (size_t i = 0; i < reading->count; i++)
+			is_written |=
+				args_get(&(struct args){ seen.dialect, reading->starts[i].args },
+			                 arg.word) != NULL;
+		if (!is_written)
+			rc = edit_out_of_reach(arg.word, err);
+	}
+	strlist_release(&kept.words);
+	return rc;
+}
+
 int edits_apply(const struct strlist *edits, struct launch_config *launch, struct error *err)
 {
+	if (check_reach(edits, launch, err) < 0)
+		return -1;
+	strlist_release(&launch->seen);
+	launch->seen_in = NULL;
 	for (int pass = 0; pass < 2; pass++) {
 		for (size_t i = 0; i < edits->count; i++) {
 			const struct edit_kind *kind = kind_of(edits->items[i]);

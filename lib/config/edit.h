@@ -25,6 +25,9 @@ char *edits_describe(const struct strlist *edits);
 /* Applies those that need a restart. A new command goes first, so that the others change it. */
 int edits_apply(const struct strlist *edits, struct launch_config *launch, struct error *err);
 
+/* Makes those that change arguments to a plain list of them. Says whether all are of that kind. */
+bool edits_change_args(const struct strlist *edits, struct args *args);
+
 /* Do they give the cache or the weights a narrower type? */
 bool edits_lower_precision(const struct strlist *edits, const struct launch_config *base);
 

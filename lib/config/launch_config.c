@@ -6,8 +6,20 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "config/command.h"
-#include "input/doc.h"
-#include "input/script.h"
+#include "config/reading.h"
+#include "config/server_command.h"
+
+void launch_config_guess_dialect(struct launch_config *launch)
+{
+	const struct server_start *start = launch_reading(launch)->starts;
+	char *args = strlist_join(&start->args, " ");
+	const struct dialect *guesses[] = { start->dialect, options_dialect(args),
+		                            options_dialect(launch->command), dialect_generic() };
+
+	for (size_t i = ARRAY_LEN(guesses); i-- > 0;)
+		launch->dialect = guesses[i] ? guesses[i] : launch->dialect;
+	free(args);
+}
 
 void launch_config_init(struct launch_config *launch, enum launch_config_kind kind,
                         const char *command)
@@ -18,17 +30,14 @@ void launch_config_init(struct launch_config *launch, enum launch_config_kind ki
 		.env = json_new_object(),
 		.volumes = json_new_array(),
 	};
-	launch->dialect = command_dialect(launch->command);
-	if (!launch->dialect)
-		launch->dialect = options_dialect(launch->command);
-	if (!launch->dialect)
-		launch->dialect = dialect_generic();
+	launch_config_guess_dialect(launch);
 	command_note_secrets(launch->command);
 }
 
 void launch_config_copy(struct launch_config *to, const struct launch_config *from)
 {
 	*to = *from;
+	to->reading = NULL;
 	to->command = xstrdup(from->command);
 	to->env = json_copy(from->env);
 	to->image = xstrdup(from->image);
@@ -44,6 +53,7 @@ void launch_config_copy(struct launch_config *to, const struct launch_config *fr
 
 void launch_config_release(struct launch_config *launch)
 {
+	reading_free(launch->reading);
 	free(launch->command);
 	cJSON_Delete(launch->env);
 	free(launch->image);
@@ -57,213 +67,130 @@ void launch_config_release(struct launch_config *launch)
 	*launch = (struct launch_config){ 0 };
 }
 
+/* All that is given for an option, as one text. To be freed. */
+static char *option_text(const struct launch_config *launch, const struct server_start *start,
+                         const char *option)
+{
+	struct args args = { launch->dialect, start->args };
+	struct buf text = { 0 };
+
+	for (struct arg arg = { 0 }; args_next(&args, &arg);)
+		if (args_spells(launch->dialect, arg.word, option))
+			buf_addf(&text, "%s\n", arg.value);
+	return buf_detach(&text);
+}
+
+bool launch_config_doubts(const struct launch_config *launch, const char *option)
+{
+	const struct reading *reading = launch_reading(launch);
+	bool differs = false;
+
+	for (size_t i = 1; i < reading->count && !launch->seen_in; i++) {
+		char *usual = option_text(launch, reading->starts, option);
+		char *other = option_text(launch, &reading->starts[i], option);
+
+		differs |= !text_equal(usual, other);
+		free(usual);
+		free(other);
+	}
+	return differs;
+}
+
+static bool always_has(const struct launch_config *launch, const char *option)
+{
+	const struct reading *reading = launch_reading(launch);
+	bool has = true;
+
+	for (size_t i = 0; i < reading->count; i++)
+		has &= args_get(&(struct args){ launch->dialect, reading->starts[i].args },
+		                option) != NULL;
+	return has;
+}
+
 struct args launch_config_args(const struct launch_config *launch)
 {
-	struct args args = { launch->dialect };
+	const struct reading *reading = launch_reading(launch);
+	struct args usual = { launch->dialect, reading->starts->args }, args = { launch->dialect };
 
-	if (launch->seen_in)
-		strlist_extend(&args.words, &launch->seen);
-	else
-		command_args(launch->command, &args.words);
+	if (launch->seen_in || reading->count == 1) {
+		strlist_extend(&args.words, launch->seen_in ? &launch->seen : &usual.words);
+		return args;
+	}
+	for (struct arg arg = { 0 }; args_next(&usual, &arg);) {
+		if (!arg.value || !launch_config_doubts(launch, arg.word)) {
+			strlist_extend(
+				&args.words,
+				&(struct strlist){ usual.words.items + arg.start, arg.count });
+		} else if (always_has(launch, arg.word)) {
+			strlist_take(&args.words, xstrndup(arg.word, strcspn(arg.word, "=")));
+			strlist_add(&args.words, "$(...)");
+		}
+	}
 	return args;
 }
 
-/* The value of $NAME, ${NAME}, ${NAME:-default} or ~/path; anything else stays as it is. */
-static char *expand(const struct launch_config *launch, const char *word, bool follow)
+const char *launch_config_obstacle(const struct launch_config *launch)
 {
-	if (text_starts(word, "~/") && getenv("HOME"))
-		return xasprintf("%s%s", getenv("HOME"), word + 1);
-	if (*word != '$')
-		return xstrdup(word);
-
-	bool braced = word[1] == '{';
-	const char *start = word + 1 + braced, *end = start;
-
-	while (is_alnum(*end) || *end == '_')
-		end++;
-
-	char *name = xstrndup(start, (size_t)(end - start));
-	char *assigned = follow ? command_env(launch->command, name) : NULL;
-	const char *outer =
-		launch_config_has_own_env(launch) ? json_string(launch->env, name) : getenv(name);
-	char *value = assigned ? expand(launch, assigned, false)
-	                       : xstrdup(outer && *outer ? outer : NULL);
-	const char *rest = braced ? end + strcspn(end, "}") : end;
-
-	if (!value && braced && text_starts(end, ":-"))
-		value = xstrndup(end + 2, (size_t)(rest - end) - 2);
-
-	char *whole = value ? xasprintf("%s%s", value, rest + (braced && *rest)) : xstrdup(word);
-
-	free(value);
-	free(assigned);
-	free(name);
-	return whole;
+	return launch_reading(launch)->starts_several
+	               ? "it starts several servers; keep only the one under test"
+	               : command_obstacle(launch->command);
 }
 
-/* Where the server's file is on this machine; NULL if no mount brings it into the service. */
-static char *host_path(const struct launch_config *launch, const char *path)
+const char *launch_config_image(const struct launch_config *launch)
 {
-	char *found = xstrdup(launch->kind == CONFIG_COMPOSE ? NULL : path);
-	struct strlist mounts = { 0 };
-	size_t longest = 0;
-
-	command_mounts(launch->command, &mounts);
-	json_foreach(volume, launch->volumes)
-		strlist_addf(&mounts, "%s:%s", json_string_or(volume, "source", ""),
-		             json_string_or(volume, "target", ""));
-	for (size_t i = 0; i < mounts.count; i++) {
-		const char *mount = mounts.items[i], *colon = strstr(mount, ":/");
-		size_t len = colon ? strcspn(colon + 1, ":") : 0;
-
-		if (len > longest && strncmp(path, colon + 1, len) == 0 &&
-		    (!path[len] || path[len] == '/')) {
-			longest = len;
-			xtake(&found, xasprintf("%.*s%s", (int)(colon - mount), mount, path + len));
-		}
-	}
-
-	char *expanded = found ? expand(launch, found, true) : NULL;
-
-	strlist_release(&mounts);
-	free(found);
-	return expanded;
+	return launch_reading(launch)->starts->image;
 }
 
-static char *scalar_text(const cJSON *value)
+const char *launch_config_program(const struct launch_config *launch)
 {
-	return value->valuestring ? xstrdup(value->valuestring) : json_text(value);
+	const struct server_start *start = launch_reading(launch)->starts;
+
+	return start->is_direct ? start->program : NULL;
 }
 
-/* As vLLM and SGLang read such a file: true is a switch, and false is left out. */
-static void add_file_entry(struct strlist *words, const cJSON *entry)
+const char *mount_target(const char *mount)
 {
-	if (doc_truth(entry) == 0 || cJSON_IsNull(entry))
-		return;
-	strlist_addf(words, "--%s", entry->string);
-	if (cJSON_IsObject(entry))
-		strlist_take(words, json_text(entry));
-	else if (doc_truth(entry) < 0 && !cJSON_IsArray(entry))
-		strlist_take(words, scalar_text(entry));
-	json_foreach(item, cJSON_IsArray(entry) ? entry : NULL)
-		strlist_take(words, scalar_text(item));
+	const char *colon = strstr(mount, ":/");
+
+	return colon ? colon + 1 : "";
 }
 
-/* A file that is not on this machine gives NULL, and is no error. */
-static int load_file(const struct launch_config *launch, const char *given, cJSON **file,
-                     struct error *err)
+bool mount_is_bind(const char *mount)
 {
-	char *path = given ? host_path(launch, given) : NULL;
-	struct doc doc = { path, err, DOC_FOR_PYYAML };
-	struct buf text = { 0 };
-	bool exists = path && file_exists(path);
-
-	*file = exists && doc_read(&doc, &text) == 0
-	                ? doc_parse_yaml(&doc, buf_str(&text), text.len)
-	                : NULL;
-	buf_release(&text);
-	free(path);
-	return exists && !*file ? -1 : 0;
+	return is_among(*mount, "/.~$");
 }
 
-static cJSON *read_file(const struct launch_config *launch, const char *given)
+/* Tuning tables and downloaded kernels live among the code. */
+static bool is_patch(const char *mount)
 {
-	struct error checked_already;
-	cJSON *file;
+	const char *target = mount_target(mount);
 
-	load_file(launch, given, &file, &checked_already);
-	return file;
+	return mount_is_bind(mount) && path_is_server_code(target) && !text_ends(target, ".json") &&
+	       !text_mentions(target, "fused_moe/configs|cubin");
 }
 
-/* The --config file's first key that turns off a default; one of keys, unless that is NULL. */
-static char *first_false(const struct launch_config *launch, const char *keys)
+void launch_config_patches(const struct launch_config *launch, struct strlist *mounts,
+                           struct strlist *commands)
 {
-	const cJSON *defaults = dialect_get(launch->dialect, "launch.on_by_default");
-	struct args args = launch_config_args(launch);
-	cJSON *file = defaults ? read_file(launch, args_get(&args, "--config")) : NULL;
-	char *key = NULL;
+	const struct server_start *start = launch_reading(launch)->starts;
 
-	json_foreach(entry, cJSON_IsObject(file) ? file : NULL)
-		if (!key && doc_truth(entry) == 0 && data_has(defaults, entry->string) &&
-		    (!keys || text_is_one_of(entry->string, keys)))
-			key = xstrdup(entry->string);
-	cJSON_Delete(file);
-	strlist_release(&args.words);
-	return key;
-}
-
-char *launch_config_file_denial(const struct launch_config *launch)
-{
-	return first_false(launch, NULL);
-}
-
-bool launch_config_file_denies_caching(const struct launch_config *launch)
-{
-	char *key = first_false(launch, "enable-prefix-caching enable_prefix_caching");
-	bool denies = key != NULL;
-
-	free(key);
-	return denies;
-}
-
-int launch_config_check_file(const struct launch_config *launch, struct error *err)
-{
-	/* Another program's --config need not be YAML. */
-	bool is_yaml = dialect_has(launch->dialect, "launch.yaml_config");
-	struct args args = launch_config_args(launch);
-	cJSON *file;
-	int rc = load_file(launch, is_yaml ? args_get(&args, "--config") : NULL, &file, err);
-
-	cJSON_Delete(file);
-	strlist_release(&args.words);
-	return rc;
-}
-
-struct args launch_config_all_args(const struct launch_config *launch)
-{
-	struct args given = launch_config_args(launch), all = { launch->dialect };
-	bool has_positional = given.words.count && given.words.items[0][0] != '-';
-
-	for (struct arg arg = { 0 }; args_next(&given, &arg);) {
-		cJSON *file = args_spells(launch->dialect, arg.word, "--config")
-		                      ? read_file(launch, arg.value)
-		                      : NULL;
-
-		if (!cJSON_IsObject(file))
-			strlist_extend(&all.words, &(struct strlist){ given.words.items + arg.start,
-			                                              arg.count });
-		json_foreach(entry, cJSON_IsObject(file) ? file : NULL) {
-			char *option = xasprintf("--%s", entry->string),
-			     *negated = xasprintf("--no-%s", entry->string);
-
-			/* The command line outranks the file. */
-			if (!args_get(&given, option) && !args_get(&given, negated) &&
-			    !(has_positional && text_equal(option, "--model")))
-				add_file_entry(&all.words, entry);
-			free(option);
-			free(negated);
-		}
-		cJSON_Delete(file);
-	}
-	strlist_release(&given.words);
-	return all;
+	for (size_t i = 0; i < start->mounts.count; i++)
+		if (is_patch(start->mounts.items[i]))
+			strlist_add(mounts, start->mounts.items[i]);
+	strlist_extend(commands, &start->patches);
 }
 
 char *launch_config_env(const struct launch_config *launch, const char *name)
 {
-	const cJSON *own = json_get(launch->env, name);
+	return xstrdup(json_string(launch_reading(launch)->starts->env, name));
+}
 
-	/* Outside compose, env holds qwendiag's changes, which outrank a default in the script. */
-	if (cJSON_IsNull(own) || (own && !launch_config_has_own_env(launch)))
-		return xstrdup(cJSON_GetStringValue(own));
+char *launch_config_host_path(const struct launch_config *launch, const char *path)
+{
+	char *found = start_host_path(launch_reading(launch)->starts, path);
 
-	char *assigned = command_env(launch->command, name);
-	const char *outer =
-		launch->kind == CONFIG_SHELL ? getenv(name) : json_string(launch->env, name);
-	char *value = assigned ? expand(launch, assigned, false) : xstrdup(outer);
-
-	free(assigned);
-	return value;
+	/* A container whose folder is not known may well have been given the user's own. */
+	return found || launch->kind == CONFIG_COMPOSE || *path == '/' ? found : xstrdup(path);
 }
 
 char *launch_config_get(const struct launch_config *launch, const char *option)
@@ -274,7 +201,7 @@ char *launch_config_get(const struct launch_config *launch, const char *option)
 	struct args args = launch_config_all_args(launch);
 	struct strlist variables = { 0 };
 	const char *given = args_get(&args, option);
-	char *value = given ? expand(launch, given, true) : NULL;
+	char *value = xstrdup(given);
 
 	args_variables(launch->dialect, option, &variables);
 	for (size_t i = 0; i < variables.count && !value; i++)
@@ -358,16 +285,28 @@ int launch_config_port(const struct launch_config *launch)
 	long usual = launch->dialect->is_generic ? 0 : launch->dialect->port;
 	long port = digits ? strtol(digits, &end, 10) : usual;
 
-	if ((end && *end) || port > UINT16_MAX || (!text && launch_config_hides(launch, "--port")))
+	if ((end && *end) || port > UINT16_MAX ||
+	    (!text &&
+	     (launch_config_doubts(launch, "--port") || launch_reading(launch)->is_as_typed)))
 		port = 0;
 	free(text);
 	return (int)MAX(port, 0);
 }
 
+static int host_port(const struct launch_config *launch, int port)
+{
+	const struct strlist *words = &launch_reading(launch)->starts->run_options;
+	int published = 0;
+
+	for (struct run_option option = { 0 }; !published && run_option_next(words, 0, &option);)
+		published = docker_run_host_port(&option, port);
+	return published ? published : port;
+}
+
 char *launch_config_url(const struct launch_config *launch)
 {
 	char *host = launch_config_get(launch, "--host");
-	int inside = launch_config_port(launch), port = command_host_port(launch->command, inside);
+	int inside = launch_config_port(launch), port = host_port(launch, inside);
 	bool anywhere =
 		!host || port != inside || text_is_one_of(host, "0.0.0.0 ::") || strchr(host, '$');
 	char *tls = get_any(launch, "launch.tls_options");
@@ -382,56 +321,6 @@ char *launch_config_url(const struct launch_config *launch)
 	return url;
 }
 
-/* ${NAME:+--option} counts only while NAME is set. */
-static bool word_gives(const struct launch_config *launch, const char *word, const char *option)
-{
-	const char *plus = text_starts(word, "${") ? strstr(word, ":+") : NULL;
-
-	if (!plus)
-		return args_spells(launch->dialect, word, option);
-
-	char *name = xstrndup(word + 2, (size_t)(plus - word) - 2),
-	     *value = launch_config_env(launch, name);
-	char *given = xstrndup(plus + 2, strcspn(plus + 2, " }"));
-	bool gives = value && *value && args_spells(launch->dialect, given, option);
-
-	free(given);
-	free(value);
-	free(name);
-	return gives;
-}
-
-/* Counts the words that spell the option; in arrays and quoted scripts too, but not in messages. */
-static size_t count_mentions(const struct launch_config *launch, const char *text,
-                             const char *option)
-{
-	struct script script = script_read(text);
-	bool is_message = false;
-	size_t count = 0;
-
-	for (size_t i = 0; i < script.count; i++) {
-		const struct shell_token *token = &script.tokens[i];
-		const char *word = token->value + assignment_name(token->value);
-
-		word += word > token->value;
-		is_message = token->kind != TOKEN_BREAK && (is_message || text_equal(word, "echo"));
-		if (!is_message)
-			count += token_holds_words(token) ? count_mentions(launch, word, option)
-			                                  : word_gives(launch, word, option);
-	}
-	script_release(&script);
-	return count;
-}
-
-bool launch_config_hides(const struct launch_config *launch, const char *option)
-{
-	struct args args = launch_config_args(launch);
-	bool hides = count_mentions(launch, launch->command, option) > args_drop(&args, option);
-
-	strlist_release(&args.words);
-	return hides;
-}
-
 int type_bits(const char *type)
 {
 	if (text_mentions(type, "fp4|int4|q4_|q5_|quant"))
@@ -439,72 +328,4 @@ int type_bits(const char *type)
 	if (text_mentions(type, "fp8|int8|q8_"))
 		return 8;
 	return text_is_one_of(type, "f32 float float32") ? 32 : 16;
-}
-
-static void list_parts(const struct launch_config *launch, const struct launch_config *other,
-                       struct strlist *parts)
-{
-	struct args args = launch_config_args(launch);
-
-	if (launch->image)
-		strlist_addf(parts, "image: %s", launch->image);
-	json_foreach(volume, launch->volumes)
-		strlist_addf(parts, "volume: %s:%s", json_string_or(volume, "source", ""),
-		             json_string_or(volume, "target", ""));
-	for (int side = 0; side < 2; side++) {
-		json_foreach(variable, (side ? other : launch)->env) {
-			char *value = side && json_get(launch->env, variable->string)
-			                      ? NULL
-			                      : launch_config_env(launch, variable->string);
-
-			if (value)
-				strlist_addf(parts, "%s=%s", variable->string, value);
-			free(value);
-		}
-	}
-	args_lines(&args, parts);
-	strlist_release(&args.words);
-}
-
-static void add_missing(struct strlist *lines, const char *sign, const struct strlist *from,
-                        const struct strlist *to)
-{
-	for (size_t i = 0; i < from->count; i++)
-		if (!strlist_has(to, from->items[i]))
-			strlist_addf(lines, "%s %s", sign, from->items[i]);
-}
-
-/* The command without the server's arguments and the variables that are known to differ. */
-static char *without_settings(const struct launch_config *launch,
-                              const struct launch_config *changed)
-{
-	char *rest = command_with_args(launch->command, &(struct strlist){ 0 });
-
-	json_foreach(variable, launch_config_has_own_env(launch) ? NULL : changed->env) {
-		char *next = cJSON_IsString(variable) ? command_with_env(rest, variable->string, "")
-		                                      : xstrdup("");
-
-		xtake(&rest, next);
-	}
-	return rest;
-}
-
-void launch_config_diff(const struct launch_config *from, const struct launch_config *to,
-                        struct strlist *lines)
-{
-	struct strlist before = { 0 }, after = { 0 };
-	char *old_rest = without_settings(from, to), *new_rest = without_settings(to, to);
-
-	if (!text_equal(old_rest, new_rest)) {
-		strlist_add(&before, old_rest);
-		strlist_add(&after, new_rest);
-	}
-	list_parts(from, to, &before);
-	list_parts(to, from, &after);
-	add_missing(lines, "-", &before, &after);
-	add_missing(lines, "+", &after, &before);
-	strlist_release(&before);
-	strlist_release(&after);
-	free(old_rest);
-	free(new_rest);
 }

@@ -32,6 +32,9 @@ struct launch_config {
 	/* The arguments that the server was seen to have, which outrank the text. */
 	struct strlist seen;
 	const char *seen_in; /* "the running process"; NULL if none were seen */
+
+	bool is_replaced;        /* an edit has given it a whole new command */
+	struct reading *reading; /* a cache; see reading.h */
 };
 
 /* Are its variables kept beside the command, rather than assigned in it? */
@@ -43,10 +46,14 @@ static inline bool launch_config_has_own_env(const struct launch_config *launch)
 /* command may be NULL for CONFIG_UNSEEN. Guesses the dialect, and registers secrets. */
 void launch_config_init(struct launch_config *launch, enum launch_config_kind kind,
                         const char *command);
+void launch_config_guess_dialect(struct launch_config *launch); /* again, once more of it is set */
 void launch_config_copy(struct launch_config *to, const struct launch_config *from);
 void launch_config_release(struct launch_config *launch);
 
-/* Those on the command line. To be released through its words. */
+/*
+ * The server's final arguments, as they were seen or else as the text gives them. A value that is
+ * not known stays as it is written. To be released through its words.
+ */
 struct args launch_config_args(const struct launch_config *launch);
 
 /* The same, with what a --config file adds in the place of that option. */
@@ -88,8 +95,35 @@ int launch_config_port(const struct launch_config *launch);
 /* Where the server of a shell command will be; NULL if that cannot be told. To be freed. */
 char *launch_config_url(const struct launch_config *launch);
 
-/* Does a script add this option where it cannot be edited? */
-bool launch_config_hides(const struct launch_config *launch, const char *option);
+/* Does it take a real run to tell whether the option is given, or with which value? */
+bool launch_config_doubts(const struct launch_config *launch, const char *option);
+
+/* Why a change of the arguments would not be sure to reach the server, or NULL. */
+const char *launch_config_obstacle(const struct launch_config *launch);
+
+/* These last until the launch changes. The program is NULL unless it is the server itself. */
+const char *launch_config_image(const struct launch_config *launch);
+const char *launch_config_program(const struct launch_config *launch);
+
+/* Where a file of the server's is on this machine, to be freed; NULL if that cannot be told. */
+char *launch_config_host_path(const struct launch_config *launch, const char *path);
+
+/* Adds what changes the server's code in its container: mounts, and commands of its entrypoint. */
+void launch_config_patches(const struct launch_config *launch, struct strlist *mounts,
+                           struct strlist *commands);
+
+/* Of a mount, which is SOURCE:TARGET. */
+const char *mount_target(const char *mount);
+bool mount_is_bind(const char *mount);
+
+/* Adds a phrase for each thing that cannot be seen. True if no option can hide in those. */
+bool launch_config_gaps(const struct launch_config *launch, struct strlist *gaps);
+
+/* Does the value still hold a variable, or a command whose output it is? Takes NULL. */
+bool value_is_unknown(const char *value);
+
+/* Of such a value: "$NAME" or the like, without the text around it, which may be a secret. */
+char *value_source(const char *value);
 
 /* The width of a number type, as any server spells it; 16 for NULL, "auto" and the unknown. */
 int type_bits(const char *type);

@@ -10,7 +10,7 @@
 /* Commands that may name a server without starting one. */
 static const char non_starters[] =
 	"echo printf pkill pgrep killall which type test [ [[ grep ls cp mv rm chmod cd pip set "
-	"sleep curl wget tail trap kill";
+	"sleep curl wget tail trap kill cat sed ln find stat journalctl systemctl logger";
 
 /* What may stand before a command, and what follows the last one. */
 static const char openers[] = "then else do { time", closers[] = "wait fi done esac } exit export";
@@ -43,16 +43,78 @@ const struct dialect *options_dialect(const char *text)
 	return dialect_by_words(text, "launch.option_words");
 }
 
-static bool is_image(const struct server_command *cmd, size_t i)
+bool starts_no_server(const char *program)
 {
-	static const char valueless[] =
-		"--rm -d -i -t -it -ti -dit -itd --init --privileged --detach";
-	const char *word = word_at(cmd, i), *before = word_at(cmd, i - 1);
-	bool is_option_value =
-		*before == '-' && !strchr(before, '=') && !text_is_one_of(before, valueless);
+	return text_is_one_of(program, non_starters);
+}
 
-	return cmd->run != NONE && cmd->image == NONE && *word != '-' && !is_option_value &&
-	       image_dialect(word);
+bool is_shell(const char *program)
+{
+	return text_is_one_of(path_base(program), "sh bash dash ash zsh");
+}
+
+const struct dialect *server_program(const char *word, const char *next, size_t *count)
+{
+	const char *name = path_base(word);
+	size_t len = strlen(name);
+
+	for (const struct dialect *d = dialect_list(); d->name; d++) {
+		json_foreach(program, dialect_get(d, "launch.programs")) {
+			const char *known = program->valuestring;
+
+			if (strcspn(known, " ") != len || !text_starts(known, name) ||
+			    (known[len] && !text_equal(known + len + 1, next)))
+				continue;
+			*count = 1 + (known[len] != '\0');
+			return d;
+		}
+	}
+	return NULL;
+}
+
+bool run_option_next(const struct strlist *words, size_t from, struct run_option *option)
+{
+	while (!docker_run_next(words, from, option)) {
+		const char *word = option->start < words->count ? words->items[option->start] : "";
+
+		if (!strchr(word, '$') ||
+		    (text_mentions(word, "image|img|/") && !strstr(word, ":+")) ||
+		    image_dialect(word) || option->start + 1 == words->count)
+			return false;
+		option->count = 1;
+	}
+	return true;
+}
+
+static struct strlist words_of(const struct server_command *cmd, size_t first)
+{
+	struct strlist words = { 0 };
+
+	for (size_t i = first; i < cmd->end; i++)
+		strlist_add(&words, word_at(cmd, i));
+	return words;
+}
+
+/* If the word is an engine that runs a container, returns the index of the image; else its own. */
+static size_t consider_engine(struct server_command *cmd, size_t i)
+{
+	if (!docker_is_engine(word_at(cmd, i)))
+		return i;
+
+	struct strlist words = words_of(cmd, i);
+	struct run_option option = { 0 };
+	size_t from = docker_run_start(&words, 0);
+
+	while (from && run_option_next(&words, from, &option))
+		;
+	if (from && option.start < words.count) {
+		cmd->run = i + from - 1;
+		cmd->image = i += option.start;
+		cmd->dialect = image_dialect(word_at(cmd, i));
+		cmd->args = i + 1 + text_equal(word_at(cmd, i + 1), "serve");
+	}
+	strlist_release(&words);
+	return i;
 }
 
 /* Is it what a shell's -c takes? In `bash -e start.sh -c 4096` that option is the script's. */
@@ -65,7 +127,7 @@ static bool follows_shell_option(const struct server_command *cmd, size_t i)
 	for (size_t k = i - 1; k-- > cmd->first;) {
 		const char *word = word_at(cmd, k), *before = word_at(cmd, k - 1);
 
-		if (text_is_one_of(path_base(word), "sh bash dash zsh"))
+		if (is_shell(word))
 			return true;
 		/* `-o pipefail` may come between. */
 		if (*word != '-' && !(*before == '-' && text_ends(before, "o")))
@@ -93,82 +155,75 @@ static void consider_script(struct server_command *cmd, size_t i)
 		cmd->inner = i;
 }
 
-/* Says whether the word, with the subcommand after it if one is needed, starts a known server. */
-static bool consider_program(struct server_command *cmd, size_t i)
-{
-	const char *name = path_base(word_at(cmd, i));
-	size_t len = strlen(name);
-
-	for (const struct dialect *d = dialect_list(); d->name; d++) {
-		json_foreach(program, dialect_get(d, "launch.programs")) {
-			const char *known = program->valuestring;
-
-			if (strcspn(known, " ") != len || !text_starts(known, name) ||
-			    (known[len] && !text_equal(known + len + 1, word_at(cmd, i + 1))))
-				continue;
-			cmd->dialect = d;
-			cmd->args = i + 1 + (known[len] != '\0');
-			return true;
-		}
-	}
-	return false;
-}
-
 static void consider_word(struct server_command *cmd, size_t i)
 {
-	const struct shell_token *token = &cmd->script.tokens[i];
-	const char *word = token->value;
+	const char *word = word_at(cmd, i);
+	size_t count;
 
-	if (assignment_name(word) && !strchr(word, ' '))
-		return;
-	if (text_equal(word, "run") && i > cmd->first && !cmd->dialect &&
-	    text_is_one_of(path_base(word_at(cmd, i - 1)), "docker podman container"))
-		cmd->run = i;
-	if (i > cmd->first && is_image(cmd, i)) {
-		cmd->image = i;
-		cmd->dialect = image_dialect(word);
-		cmd->args = i + 1 + text_equal(word_at(cmd, i + 1), "serve");
-		return;
-	}
-	if (cmd->inner != NONE || (cmd->dialect && cmd->image == NONE))
+	if ((assignment_name(word) && !strchr(word, ' ')) || cmd->inner != NONE ||
+	    (cmd->dialect && cmd->image == NONE))
 		return;
 	/* Options after an image are its own server's, unless they are for a shell or Python. */
 	if (cmd->dialect && *word_at(cmd, cmd->args) == '-' &&
 	    !(i == cmd->args + 1 && text_is_one_of(word_at(cmd, cmd->args), "-c -lc -m")))
 		return;
-	if (text_is_one_of(word_at(cmd, i - 1), "--name --entrypoint") || !consider_program(cmd, i))
+
+	const struct dialect *dialect = server_program(word, word_at(cmd, i + 1), &count);
+
+	if (!dialect || text_equal(word_at(cmd, i - 1), "--name")) {
 		consider_script(cmd, i);
+	} else {
+		cmd->dialect = dialect;
+		cmd->args = i + count;
+	}
 }
 
-static struct server_command examine_command(const struct server_command *whole, size_t first)
+struct server_command server_command_at(const struct server_command *whole, size_t first)
 {
 	struct server_command cmd = { whole->text, whole->script, NULL, first, first,
 		                      first,       NONE,          NONE, NONE };
 
-	while (cmd.script.tokens[cmd.end].kind == TOKEN_WORD)
-		cmd.end++;
-	while (cmd.args < cmd.end && (assignment_name(word_at(&cmd, cmd.args)) ||
+	if (cmd.script.tokens[first].kind == TOKEN_WORD)
+		cmd.end = word_run_end(&cmd.script, first);
+	while (cmd.args < cmd.end && (assigned_name(word_at(&cmd, cmd.args)) ||
 	                              text_is_one_of(word_at(&cmd, cmd.args), openers)))
-		cmd.first += !assignment_name(word_at(&cmd, cmd.args++));
-	if (cmd.args == cmd.end || text_is_one_of(word_at(&cmd, cmd.args), non_starters) ||
+		cmd.first += !assigned_name(word_at(&cmd, cmd.args++));
+	if (cmd.args == cmd.end || starts_no_server(word_at(&cmd, cmd.args)) ||
 	    text_is_one_of(word_at(&cmd, cmd.args), closers))
 		cmd.end = cmd.first;
 	cmd.args++;
-	for (size_t i = cmd.first; i < cmd.end; i++)
-		consider_word(&cmd, i);
+	for (size_t i = cmd.first; i < cmd.end; i++) {
+		size_t image = cmd.dialect || cmd.run != NONE ? i : consider_engine(&cmd, i);
+
+		if (image == i)
+			consider_word(&cmd, i);
+		i = image;
+	}
 	return cmd;
 }
 
-enum likelihood { ANY_PROGRAM, TAKES_SERVER_OPTIONS, KNOWN_SERVER };
-
-static enum likelihood likelihood_of(const struct server_command *cmd)
+enum likelihood likelihood_of_unknown(const struct strlist *words)
 {
-	size_t start = cmd->script.tokens[cmd->first].start;
-	char *text = xstrndup(cmd->text + start, cmd->script.tokens[cmd->end].start - start);
+	char *text = strlist_join(words, " ");
 	bool has_options = (options_dialect(text) && strstr(text, " -")) || strstr(text, " serve ");
 
 	free(text);
-	return cmd->dialect ? KNOWN_SERVER : has_options ? TAKES_SERVER_OPTIONS : ANY_PROGRAM;
+	return has_options ? TAKES_SERVER_OPTIONS : ANY_PROGRAM;
+}
+
+/* An array is a command only if it names a server. */
+static enum likelihood likelihood_of(const struct server_command *cmd, bool is_piped_to)
+{
+	if (cmd->end == cmd->first || cmd->dialect)
+		return cmd->dialect ? KNOWN_SERVER : NO_PROGRAM;
+	if (is_piped_to || cmd->script.tokens[cmd->first].in_array)
+		return NO_PROGRAM;
+
+	struct strlist words = words_of(cmd, cmd->first);
+	enum likelihood likelihood = likelihood_of_unknown(&words);
+
+	strlist_release(&words);
+	return likelihood;
 }
 
 struct server_command server_command_find(const char *text)
@@ -178,14 +233,16 @@ struct server_command server_command_find(const char *text)
 	size_t starts = 0;
 
 	for (size_t i = 0; i < best.script.count; i++) {
-		if (i && best.script.tokens[i - 1].kind != TOKEN_BREAK)
+		const struct shell_token *before = i ? &best.script.tokens[i - 1] : NULL;
+
+		if (before && before->kind != TOKEN_BREAK && !before->opens_array)
 			continue;
 
-		struct server_command cmd = examine_command(&best, i);
-		enum likelihood likelihood = likelihood_of(&cmd);
-		bool is_piped_to = i && text[best.script.tokens[i - 1].start] == '|';
+		struct server_command cmd = server_command_at(&best, i);
+		enum likelihood likelihood =
+			likelihood_of(&cmd, before && text[before->start] == '|');
 
-		if (cmd.end == cmd.first || likelihood < top || (is_piped_to && !cmd.dialect))
+		if (likelihood < top)
 			continue;
 		starts += likelihood == KNOWN_SERVER;
 		top = likelihood;

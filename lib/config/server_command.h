@@ -1,7 +1,8 @@
-/* Where the server stands in a shell text. Private to lib/config. */
+/* Where the server stands in a shell text, going by its words as written. Private to lib/config. */
 #ifndef CONFIG_SERVER_COMMAND_H
 #define CONFIG_SERVER_COMMAND_H
 
+#include "config/docker_run.h"
 #include "input/script.h"
 #include "server/dialect.h"
 
@@ -23,9 +24,30 @@ struct server_command {
 /* To be released through its script. */
 struct server_command server_command_find(const char *text);
 
+/* Any simple command of the same text, whose script it borrows. It is empty if it starts nothing.
+ */
+struct server_command server_command_at(const struct server_command *whole, size_t first);
+
 static inline const char *word_at(const struct server_command *cmd, size_t i)
 {
 	return i < cmd->script.count ? cmd->script.tokens[i].value : "";
 }
+
+/* The rest hold for a command's final words too. */
+
+enum likelihood { NO_PROGRAM, ANY_PROGRAM, TAKES_SERVER_OPTIONS, KNOWN_SERVER };
+
+enum likelihood likelihood_of_unknown(const struct strlist *words);
+
+/* Does this program only name servers, and never start one? */
+bool starts_no_server(const char *program);
+bool is_shell(const char *program);
+
+/* The server that a word starts, or NULL. *count is 2 if the next word is its subcommand, else 1.
+ */
+const struct dialect *server_program(const char *word, const char *next, size_t *count);
+
+/* As docker_run_next(), but steps over a variable that stands for more options. */
+bool run_option_next(const struct strlist *words, size_t from, struct run_option *option);
 
 #endif

@@ -83,8 +83,6 @@ void service_read(struct launch_config *launch, const cJSON *service, const cJSO
 	launch_config_init(launch, CONFIG_COMPOSE, command);
 	launch->image = xstrdup(json_string(plain, "image"));
 	launch->template = uninterpolated ? template_of(uninterpolated) : NULL;
-	if (!command_dialect(command) && image_dialect(launch->image))
-		launch->dialect = image_dialect(launch->image);
 	json_merge(launch->env, json_get(plain, "environment"));
 	json_foreach(variable, launch->env)
 		if (secret_is_named(variable->string) &&
@@ -92,6 +90,7 @@ void service_read(struct launch_config *launch, const cJSON *service, const cJSO
 			secret_add(cJSON_GetStringValue(variable));
 	json_foreach(volume, json_array(plain, "volumes"))
 		json_push(launch->volumes, json_copy(volume));
+	launch_config_guess_dialect(launch);
 	free(command);
 	cJSON_Delete(plain);
 }

@@ -1,124 +1,178 @@
+/* Tries each variable that a launch uses with the likely values, and reads the launch again. */
 #include "config/toggle.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/text.h"
-#include "input/script.h"
+#include "config/command.h"
+#include "config/edit.h"
+#include "config/reading.h"
+#include "config/rewrite.h"
 
-enum { LINES_OF_CONDITION = 6 }; /* how far an `if` may stand above what it governs */
+enum { MOST_TRIES = 1500 };
 
-static const char name_letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+enum fit {
+	FIT_NONE,
+	FIT_LOOSE, /* it changes other arguments too */
+	FIT_EXACT,
+};
 
-static void list_code_lines(const char *script, struct strlist *code)
+struct search {
+	const struct launch_config *launch;
+	const struct strlist *edits;
+	struct strlist goals; /* the signature of each start, after the edits */
+	char *best;
+	enum fit fit;
+	int tries;
+};
+
+static char *signature(const struct search *s, const struct strlist *words, bool after_edits)
 {
-	struct strlist lines = { 0 };
+	struct args args = { s->launch->dialect };
 
-	strlist_split(&lines, script, '\n');
-	for (size_t i = 0; i < lines.count; i++) {
-		const char *line = text_skip_space(lines.items[i]);
+	strlist_extend(&args.words, words);
+	if (after_edits)
+		edits_change_args(s->edits, &args);
 
-		if (*line != '#' && !text_starts(line, "echo "))
-			strlist_add(code, line);
+	char *text = args_signature(&args);
+
+	strlist_release(&args.words);
+	return text;
+}
+
+static enum fit fit_of(const struct search *s, const struct launch_config *tried)
+{
+	const struct reading *was = launch_reading(s->launch), *reading = launch_reading(tried);
+	const struct server_start *start = reading->starts;
+	enum fit fit = FIT_EXACT;
+
+	if (reading->is_as_typed || reading->detours > was->detours ||
+	    !text_equal(start->program, was->starts->program) ||
+	    !text_equal(start->image, was->starts->image) ||
+	    start->patches.count != was->starts->patches.count)
+		return FIT_NONE;
+	for (size_t i = 0; i < reading->count; i++) {
+		char *is = signature(s, &start[i].args, false),
+		     *meant = signature(s, &start[i].args, true);
+
+		fit = MIN(fit, !text_equal(is, meant)       ? FIT_NONE
+		               : strlist_has(&s->goals, is) ? FIT_EXACT
+		                                            : FIT_LOOSE);
+		free(is);
+		free(meant);
 	}
+	return fit;
+}
+
+static void try_value(struct search *s, const char *name, const char *value)
+{
+	struct launch_config tried;
+
+	if (s->fit == FIT_EXACT || ++s->tries > MOST_TRIES)
+		return;
+	launch_config_copy(&tried, s->launch);
+	rewrite_variable(&tried, name, value);
+
+	enum fit fit = fit_of(s, &tried);
+
+	if (fit > s->fit) {
+		s->fit = fit;
+		xtake(&s->best, xasprintf("env:%s=%s", name, value));
+	}
+	launch_config_release(&tried);
+}
+
+static const char *opposite_of(const char *value)
+{
+	static const char *const pairs[] = { "on", "off", "true", "false", "yes", "no", "1", "0" };
+
+	for (size_t i = 0; i < ARRAY_LEN(pairs); i++)
+		if (text_equal(value, pairs[i]))
+			return pairs[i ^ 1];
+	return value && is_digit(*value) ? "0" : "";
+}
+
+static void add_value(struct strlist *values, const char *value)
+{
+	if (!strlist_has(values, value))
+		strlist_add(values, value);
+}
+
+/* The values that read most naturally come first. */
+static void try_variable(struct search *s, const cJSON *variable, const struct args *wanted)
+{
+	const struct strlist *constants = &launch_reading(s->launch)->constants;
+	struct strlist values = { 0 };
+
+	for (struct arg arg = { 0 }; args_next(wanted, &arg);)
+		add_value(&values, text_or(arg.value, arg.word));
+	add_value(&values, opposite_of(variable->valuestring));
+	for (size_t i = 0; i < constants->count; i++)
+		if (text_is_one_of(constants->items[i], "off none false no 0"))
+			add_value(&values, constants->items[i]);
+	for (size_t i = 0; i < constants->count; i++)
+		add_value(&values, constants->items[i]);
+	add_value(&values, "0");
+	add_value(&values, "1");
+	for (size_t i = 0; i < values.count; i++)
+		if (!text_equal(values.items[i], variable->valuestring))
+			try_value(s, variable->string, values.items[i]);
+	strlist_release(&values);
+}
+
+/* Do the edits take away an argument that does not stand on the server's line as it is? */
+static bool touches_built_option(const struct search *s)
+{
+	const struct reading *reading = launch_reading(s->launch);
+	struct args typed = { s->launch->dialect };
+	struct strlist kept = { 0 }, lines = { 0 };
+	bool touches = false;
+
+	command_args(s->launch->command, &typed.words);
+	args_lines(&typed, &kept);
+	for (size_t i = 0; i < reading->count; i++) {
+		strlist_split(&kept, s->goals.items[i], '\n');
+		args_lines(&(struct args){ typed.dialect, reading->starts[i].args }, &lines);
+	}
+	for (size_t i = 0; i < lines.count; i++)
+		touches |= !strlist_has(&kept, lines.items[i]);
 	strlist_release(&lines);
+	strlist_release(&kept);
+	strlist_release(&typed.words);
+	return touches;
 }
 
-/* The line's test, without what follows it; NULL if it has none. To be freed. */
-static char *condition_of(const char *line)
+static bool can_be_edited(const struct launch_config *launch, const struct strlist *edits)
 {
-	const char *end = strstr(line, ":+");
+	struct launch_config changed;
 
-	if (text_mentions(line, "[ |case |test |(( "))
-		end = line + strcspn(line, ";&");
-	return end ? xstrndup(line, (size_t)(end - line) + strspn(end, ":+")) : NULL;
+	launch_config_copy(&changed, launch);
+
+	bool can = edits_apply(edits, &changed, &(struct error){ 0 }) == 0;
+
+	launch_config_release(&changed);
+	return can;
 }
 
-/* The first test of the variable, or of another that takes its value. To be freed. */
-static char *find_test(const struct strlist *lines, const char *name, bool follow)
+char *toggle_find(const struct launch_config *launch, const struct strlist *edits)
 {
-	char *test = NULL;
+	const struct reading *reading = launch_reading(launch);
+	struct search s = { launch, edits };
+	struct args wanted = { launch->dialect };
 
-	for (size_t i = 0; i < lines->count && !test; i++) {
-		const char *line = lines->items[i];
-		char *condition = condition_of(line), *copy = xstrndup(line, assignment_name(line));
+	for (size_t i = 0; i < reading->count; i++)
+		strlist_take(&s.goals, signature(&s, &reading->starts[i].args, true));
 
-		if (condition && script_uses_variable(condition, name))
-			test = xstrdup(condition);
-		else if (follow && *copy && script_uses_variable(line, name))
-			test = find_test(lines, copy, false);
-		free(copy);
-		free(condition);
-	}
-	return test;
-}
+	bool is_built = edits_change_args(edits, &wanted) && touches_built_option(&s);
 
-/* The value that makes the test leave the option out. To be freed. */
-static char *off_value(const char *test, const char *name)
-{
-	bool is_negative = text_mentions(name, "off|disable|no_");
-	const char *value = is_negative ? "1" : "0";
-	struct strlist words = { 0 };
-
-	if (text_mentions(test, ":+| -n ") && !is_negative)
-		value = "";
-	script_words(test, &words);
-	for (size_t i = 1; i < words.count; i++) {
-		const char *relation = words.items[i - 1], *other = words.items[i];
-		bool means_off = is_negative || text_is_one_of(other, "off none false no 0");
-
-		if (text_is_one_of(relation, "!= -ne") ||
-		    (means_off && text_is_one_of(relation, "= == -eq")))
-			value = other;
-	}
-
-	char *kept = xstrdup(value);
-
-	strlist_release(&words);
-	return kept;
-}
-
-/* How likely the variable is to be the toggle, or 0. A default shows that the user can set it. */
-static int rank_of(const char *name, const char *rest, const char *option, bool is_near)
-{
-	bool is_related = text_mentions(option, "spec") && text_mentions(name, "spec|mtp|draft");
-	bool has_default = text_starts(rest, ":-") && rest[2] != '}';
-
-	if (!is_alpha(*name) || is_alpha(*rest) || *rest == '[' || !(is_near || is_related))
-		return 0;
-	return 1 + 2 * is_related + has_default;
-}
-
-char *toggle_find(const char *script, const char *option)
-{
-	char *stem = xstrndup(option, strcspn(option, ".*")), *best = NULL;
-	struct strlist lines = { 0 };
-	size_t option_line = 0;
-	int top = 1;
-
-	list_code_lines(script, &lines);
-	while (option_line < lines.count && !strstr(lines.items[option_line], stem))
-		option_line++;
-	for (size_t i = 0; i < lines.count; i++) {
-		for (const char *p = lines.items[i]; (p = strchr(p, '$')); p++) {
-			const char *start = p + 1 + (p[1] == '{');
-			char *name = xstrndup(start, strspn(start, name_letters));
-			int rank =
-				rank_of(name, start + strlen(name), option,
-			                i <= option_line && option_line <= i + LINES_OF_CONDITION);
-			char *test = rank >= top ? find_test(&lines, name, true) : NULL;
-			char *value = test ? off_value(test, name) : NULL;
-
-			if (value) {
-				top = rank;
-				xtake(&best, xasprintf("%s=%s", name, value));
-			}
-			free(value);
-			free(test);
-			free(name);
-		}
-	}
-	strlist_release(&lines);
-	free(stem);
-	return best;
+	/* By custom, a name in small letters is the script's own business. */
+	json_foreach(variable, is_built ? reading->variables : NULL)
+		if (!strpbrk(variable->string, "abcdefghijklmnopqrstuvwxyz") &&
+		    *variable->string != '_')
+			try_variable(&s, variable, &wanted);
+	if (s.fit == FIT_LOOSE && can_be_edited(launch, edits))
+		xreplace(&s.best, NULL);
+	strlist_release(&wanted.words);
+	strlist_release(&s.goals);
+	return s.best;
 }

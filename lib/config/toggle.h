@@ -1,8 +1,13 @@
-/* Guesses which variable makes a script leave out an option that it builds. */
+/* A variable by which a script lets its user turn an option off, or give it another value. */
 #ifndef CONFIG_TOGGLE_H
 #define CONFIG_TOGGLE_H
 
-/* "SPEC_N=0"; NULL if no condition seems to govern the option. To be freed. */
-char *toggle_find(const char *script, const char *option);
+#include "config/launch_config.h"
+
+/*
+ * An edit such as "env:SPEC_N=0" that does to the server's arguments what these edits would; NULL
+ * if there is none, or if the arguments are written out on the server's own line. To be freed.
+ */
+char *toggle_find(const struct launch_config *launch, const struct strlist *edits);
 
 #endif

@@ -100,30 +100,22 @@ static char *thinking_switch_as_text(struct launch_facts *f)
 	return text_equal_nocase(text, "false") ? xstrdup(text) : NULL;
 }
 
-/* The names of the files and folders that are mounted over the server's code. */
+/* The names of what is mounted over the server's code, and the commands that patch it. */
 static char *mounts_over_code(struct launch_facts *f)
 {
-	struct strlist mounts = { 0 };
+	struct strlist mounts = { 0 }, commands = { 0 };
 	struct buf names = { 0 };
 
-	command_mounts(f->launch->command, &mounts);
-	json_foreach(volume, f->launch->volumes)
-		if (text_equal(json_string(volume, "type"), "bind"))
-			strlist_addf(&mounts, ":%s", json_string_or(volume, "target", ""));
-	for (size_t i = 0; i < mounts.count; i++) {
-		char *colon = strstr(mounts.items[i], ":/");
-
-		if (!colon || !path_is_server_code(colon + 1))
-			continue;
-		colon[1 + strcspn(colon + 1, ":")] = '\0';
-		/* Tuning tables and downloaded kernels live among the code. */
-		if (text_ends(colon, ".json") || text_mentions(colon, "fused_moe/configs|cubin"))
-			continue;
+	launch_config_patches(f->launch, &mounts, &commands);
+	for (size_t i = 0; i < mounts.count + commands.count; i++) {
 		buf_separate(&names, ", ");
-		buf_adds(&names, path_base(colon + 1));
+		if (i < mounts.count)
+			buf_adds(&names, path_base(mounts.items[i]));
+		else
+			buf_addf(&names, "'%.80s'", commands.items[i - mounts.count]);
 	}
-
 	strlist_release(&mounts);
+	strlist_release(&commands);
 	return names.data;
 }
 

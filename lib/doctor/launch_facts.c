@@ -294,7 +294,7 @@ bool fact_switch(struct launch_facts *f, const char *option, const char *opposit
 bool fact_lacks(struct launch_facts *f, const char *option)
 {
 	return !fact(f, option) && (live_argument(f, option) ||
-	                            (f->complete && !launch_config_hides(f->launch, option)));
+	                            (f->complete && !launch_config_doubts(f->launch, option)));
 }
 
 void launch_facts_init(struct launch_facts *f, const struct flag_context *ctx,

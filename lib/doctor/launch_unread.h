@@ -4,9 +4,6 @@
 
 #include "doctor/launch_facts.h"
 
-/* Does the value still hold a variable, or a command whose output it is? Takes NULL. */
-bool value_is_unknown(const char *value);
-
 /* These record each gap as unchecked. This one returns whether every option is in sight. */
 bool unread_arguments(struct launch_facts *f, const char *unread_variables);
 void unread_value(struct launch_facts *f, const char *setting, const char *value);

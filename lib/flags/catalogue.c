@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "config/toggle.h"
 #include "flags/change.h"
 
 const struct flag_info *flag_infos(void)
@@ -56,6 +57,34 @@ const struct flag_function *flag_function(const char *name)
 	return NULL;
 }
 
+/* That a setting is off is a claim, which a launch that is partly out of sight cannot support. */
+static void admit_gaps(struct flag *flag, const struct flag_context *ctx)
+{
+	const struct flag_info *info = flag_info(flag->name);
+	struct strlist gaps = { 0 };
+
+	if (!info->per_request && !is_unseen(ctx) &&
+	    !json_get(ctx->live, text_or(info->live_key, "")) &&
+	    json_get(dialect_get(ctx->launch->dialect, "flags"), flag->name) &&
+	    !launch_config_gaps(ctx->launch, &gaps)) {
+		xtake(&flag->untested, xasprintf("%s, as far as can be read; unknown are %s",
+		                                 flag->untested, gaps.items[0]));
+		flag->holds_already = false;
+	}
+	strlist_release(&gaps);
+}
+
+/* Where a script has a variable for the change, that is how its author meant it to be made. */
+static void prefer_toggle(struct flag *flag, const struct flag_context *ctx)
+{
+	char *toggle = toggle_find(ctx->launch, &flag->edits);
+
+	if (!toggle)
+		return;
+	strlist_release(&flag->edits);
+	strlist_take(&flag->edits, toggle);
+}
+
 void flag_work_out(struct flag *flag, const struct flag_context *ctx)
 {
 	const struct flag_function *function = flag_function(flag_text(flag, ctx, "function"));
@@ -67,14 +96,8 @@ void flag_work_out(struct flag *flag, const struct flag_context *ctx)
 		function->work_out(flag, ctx);
 	else
 		flag_plain_change(flag, ctx);
-
-	/* A readable --config file has been expanded already; one that remains is unreadable. */
-	if (flag->untested && !flag_info(flag->name)->per_request &&
-	    launch_config_has(ctx->launch, "--config")) {
-		char *reason = flag->untested;
-
-		flag->untested =
-			xasprintf("%s (but the --config file cannot be read from here)", reason);
-		free(reason);
-	}
+	if (flag->untested && !obstacle)
+		admit_gaps(flag, ctx);
+	else if (!flag->untested)
+		prefer_toggle(flag, ctx);
 }

@@ -5,7 +5,6 @@
 
 #include "base/quote.h"
 #include "base/text.h"
-#include "config/toggle.h"
 
 void flag_add(struct flag *flag, const char *format, ...)
 {
@@ -89,37 +88,13 @@ double option_number(const struct flag_context *ctx, const char *option, double 
 	return number;
 }
 
-bool option_is_hidden(struct flag *flag, const struct flag_context *ctx, const char *option)
-{
-	const struct launch_config *launch = ctx->launch;
-	const char *script = launch->kind == CONFIG_COMPOSE ? "entrypoint" : "script";
-
-	if (!launch_config_hides(launch, option))
-		return false;
-
-	char *toggle = toggle_find(launch->template ? launch->template : launch->command, option);
-
-	if (toggle)
-		flag_cannot(flag,
-		            "the %s builds that option from $%.*s; if %s turns it off, use "
-		            "--define '%s=env:%s'",
-		            script, (int)strcspn(toggle, "="), toggle, toggle, flag->name, toggle);
-	else
-		flag_cannot(flag,
-		            "the %s adds that option itself; give the changed one with --define "
-		            "'%s=command:@FILE'",
-		            script, flag->name);
-	free(toggle);
-	return true;
-}
-
 bool options_drop(struct flag *flag, const struct flag_context *ctx, const char *options)
 {
 	struct strlist names = { 0 }, present = { 0 };
 
 	strlist_split(&names, options, ' ');
 	for (size_t i = 0; i < names.count; i++)
-		if (option_is_hidden(flag, ctx, names.items[i]) ||
+		if (launch_config_doubts(ctx->launch, names.items[i]) ||
 		    launch_config_has(ctx->launch, names.items[i]) || (is_unseen(ctx) && !i))
 			strlist_add(&present, names.items[i]);
 
@@ -149,7 +124,7 @@ void option_set(struct flag *flag, const struct flag_context *ctx, const char *o
 	else if (option_is(ctx, option, value))
 		flag_holds(flag, "%s is %s already; name another with %s=VALUE", option, value,
 		           flag->name);
-	else if (!option_is_hidden(flag, ctx, option))
+	else
 		flag_set_option(flag, option, value);
 }
 

@@ -47,9 +47,6 @@ void option_set(struct flag *flag, const struct flag_context *ctx, const char *o
 /* Removes those of the options that are set. False if there is none. */
 bool options_drop(struct flag *flag, const struct flag_context *ctx, const char *options);
 
-/* True, with the flag made untested, if a script sets the option where it cannot be edited. */
-bool option_is_hidden(struct flag *flag, const struct flag_context *ctx, const char *option);
-
 /* Is the option set to one of these words? Takes NULLs. */
 bool option_is(const struct flag_context *ctx, const char *option, const char *words);
 double option_number(const struct flag_context *ctx, const char *option, double absent);

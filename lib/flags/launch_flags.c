@@ -17,8 +17,8 @@ static void kv_cache(struct flag *flag, const struct flag_context *ctx)
 	const char *usual = flag_text(flag, ctx, "to"), *shown = json_string(ctx->live, "kv_cache");
 	char *set = launch_config_get(ctx->launch, setting);
 	const char *now = shown ? shown : set;
-	bool lossy = is_quantised(now) || (is_unseen(ctx) && !now) ||
-	             launch_config_hides(ctx->launch, setting);
+	bool lossy = is_quantised(now) || (is_unseen(ctx) && !now) || value_is_unknown(now) ||
+	             (!now && launch_config_doubts(ctx->launch, setting));
 	bool needs_float16 = cJSON_IsTrue(flag_key(flag, ctx, "follows_dtype")) &&
 	                     option_is(ctx, "--dtype", "half float16");
 
@@ -47,7 +47,8 @@ static void kv_cache_halves(struct flag *flag, const struct flag_context *ctx)
 		bool differs = flag->value ? !text_equal(now ? now : usual, flag->value)
 		                           : is_quantised(now);
 
-		if (!option_is_hidden(flag, ctx, option) && (differs || is_unseen(ctx)))
+		if (differs || is_unseen(ctx) || value_is_unknown(now) ||
+		    launch_config_doubts(ctx->launch, option))
 			flag_set_option(flag, option, flag->value ? flag->value : usual);
 		free(now);
 	}
@@ -129,7 +130,7 @@ static void cuda_graphs(struct flag *flag, const struct flag_context *ctx)
 		flag_holds(flag, "%s has turned them off already", off);
 	else
 		flag_add(flag, "args:%s", off);
-	if (off && !flag->untested && launch_config_hides(ctx->launch, first))
+	if (off && !flag->untested && launch_config_doubts(ctx->launch, first))
 		flag->doubt = xasprintf("the launch may add %s by itself", first);
 }
 
@@ -247,15 +248,23 @@ static void lower_share(struct flag *flag, const struct flag_context *ctx)
 
 static void patches(struct flag *flag, const struct flag_context *ctx)
 {
-	json_foreach(volume, ctx->launch->volumes)
-		if (text_equal(json_string(volume, "type"), "bind") &&
-		    path_is_server_code(json_string_or(volume, "target", "")) &&
-		    (!flag->value || text_mentions(json_string(volume, "source"), flag->value)))
-			flag_add(flag, "drop-volume:%s", json_string(volume, "target"));
+	struct strlist mounts = { 0 }, commands = { 0 };
+
+	launch_config_patches(ctx->launch, &mounts, &commands);
+	for (size_t i = 0; i < mounts.count; i++)
+		if (!flag->value || text_mentions(mounts.items[i], flag->value))
+			flag_add(flag, "drop-volume:%s", mount_target(mounts.items[i]));
+	for (size_t i = 0; i < commands.count; i++)
+		if (!flag->value || text_mentions(commands.items[i], flag->value))
+			flag_add(flag, "drop-command:%s", commands.items[i]);
 	if (!flag->edits.count)
-		flag_cannot(flag, ctx->launch->kind == CONFIG_COMPOSE
-		                          ? "no bind mount overlays the server's code"
-		                          : "only --compose has mounts to drop");
+		flag_cannot(
+			flag,
+			launch_config_image(ctx->launch) || ctx->launch->kind == CONFIG_COMPOSE
+				? "no mount or command of the container is seen to patch the server"
+				: "only a container's patches can be left out");
+	strlist_release(&mounts);
+	strlist_release(&commands);
 }
 
 const struct flag_function launch_flag_functions[] = {

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "config/command.h"
 #include "flags/change.h"
 
 /* Removes the options that turn speculation on, and then those that only tune it. */
@@ -87,7 +86,7 @@ static void set_draft_method(struct flag *flag, const struct flag_context *ctx)
 		drop_speculation(flag, ctx);
 	if (!json || *flag->value == '{') {
 		option_set(flag, ctx, option, NULL);
-	} else if (!option_is_hidden(flag, ctx, option)) {
+	} else {
 		buf_adds(&config, json);
 		buf_replace(&config, "{value}", flag->value);
 		flag_set_option(flag, option, config.data);
@@ -126,7 +125,7 @@ static void replace_model(struct flag *flag, const struct flag_context *ctx)
 	const char *option = is_repository ? repository : flag_text(flag, ctx, "set");
 	bool first_is_model =
 		cJSON_IsTrue(flag_key(flag, ctx, "positional")) &&
-		(command_dialect(ctx->launch->command) || ctx->launch->kind == CONFIG_COMPOSE);
+		(launch_config_program(ctx->launch) || launch_config_image(ctx->launch));
 	char *now = launch_config_model(ctx->launch);
 
 	/* A draft model fits only the model that it was made for. */
@@ -137,7 +136,7 @@ static void replace_model(struct flag *flag, const struct flag_context *ctx)
 		             is_repository ? "--model --hf-file" : "--hf-repo --hf-file");
 	if (now && first_is_model && !launch_config_has(ctx->launch, option))
 		flag_add(flag, "first-arg:%s", flag->value);
-	else if (!option_is_hidden(flag, ctx, option))
+	else
 		flag_set_option(flag, option, flag->value);
 	free(now);
 }

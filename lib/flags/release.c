@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "config/command.h"
 
 enum { VERSION_PARTS = 3, PART_LIMIT = 1000 };
 
@@ -16,14 +15,12 @@ char *release_tag(const struct flag_context *ctx)
 	if (ctx->server->version)
 		return xstrdup(ctx->server->version);
 
-	char *image = launch->image ? xstrdup(launch->image) : command_image(launch->command);
+	const char *image = launch_config_image(launch);
 	const char *colon = image ? strchr(path_base(image), ':') : NULL;
 	/* Other people's images are numbered in their own ways. */
 	const char *official = dialect_text(launch->dialect, "releases.image");
-	char *tag = colon && official && strstr(image, official) ? xstrdup(colon + 1) : NULL;
 
-	free(image);
-	return tag;
+	return colon && official && strstr(image, official) ? xstrdup(colon + 1) : NULL;
 }
 
 /* "v0.5.14.post1" gives 5014. What has no dot, or starts with 0.0, names no release: it gives 0. */
@@ -92,7 +89,7 @@ bool release_reads_default(const struct flag_context *ctx, const char *key)
 bool release_heeds_false(const struct flag_context *ctx)
 {
 	return release_since(ctx, "reads-false-in-config") &&
-	       strstr(ctx->launch->command, "vllm.entrypoints.") != NULL;
+	       text_starts(launch_config_program(ctx->launch), "vllm.entrypoints.");
 }
 
 bool release_caches_hybrid(const struct flag_context *ctx)

@@ -9,24 +9,26 @@
 struct tokenizer {
 	const char *text, *p;
 	const char *here; /* the << of a here-document whose lines are yet to come */
-	bool unclosed;
+	bool unclosed, in_array;
 };
 
-static const char *skip_blanks(const char *p)
+static const char *skip_blanks(const char *p, bool lines_too)
 {
 	for (;;) {
-		p += strspn(p, " \t\r");
+		p += strspn(p, lines_too ? " \t\r\n" : " \t\r");
 		if (*p == '#')
-			return p + strcspn(p, "\n");
-		if (!text_starts(p, "\\\n"))
+			p += strcspn(p, "\n");
+		else if (text_starts(p, "\\\n"))
+			p += 2;
+		else
 			return p;
-		p += 2;
 	}
 }
 
 static struct shell_token next_token(struct tokenizer *t)
 {
-	const char *start = skip_blanks(t->p), *after_digits = start + strspn(start, "0123456789");
+	const char *start = skip_blanks(t->p, t->in_array),
+		   *after_digits = start + strspn(start, "0123456789");
 	struct shell_token token = { TOKEN_WORD, (size_t)(start - t->text) };
 	struct shell_text word = { 0 };
 
@@ -47,7 +49,12 @@ static struct shell_token next_token(struct tokenizer *t)
 
 		t->unclosed |= !end;
 		t->p = end ? MAX(end, start + 1) : start + strlen(start);
+		token.in_array = t->in_array;
+		token.opens_array =
+			!t->in_array && *t->p == '(' && t->p[-1] == '=' && assigned_name(start);
+		t->p += token.opens_array;
 	}
+	t->in_array = token.in_array || token.opens_array;
 	token.end = (size_t)(t->p - t->text);
 	token.value = buf_detach(&word.value);
 	token.expands = word.variable_count > 0;
@@ -81,6 +88,17 @@ bool token_holds_words(const struct shell_token *token)
 	return strpbrk(token->value, " \n") && strlen(token->value) < token->end - token->start;
 }
 
+size_t word_run_end(const struct script *script, size_t first)
+{
+	const struct shell_token *t = &script->tokens[first];
+
+	if (t->kind != TOKEN_WORD)
+		return first + 1;
+	while (!t->opens_array && t[1].kind == TOKEN_WORD)
+		t++;
+	return (size_t)(t - script->tokens) + 1;
+}
+
 void script_words(const char *text, struct strlist *words)
 {
 	struct script script = script_read(text);
@@ -98,6 +116,22 @@ size_t assignment_name(const char *word)
 	while (is_alnum(word[len]) || word[len] == '_')
 		len++;
 	return word[len] == '=' && !is_digit(*word) ? len : 0;
+}
+
+size_t assigned_name(const char *word)
+{
+	size_t len = 0;
+
+	while (is_alnum(word[len]) || word[len] == '_')
+		len++;
+
+	const char *sign = word + len;
+
+	if (*sign == '[')
+		sign += strcspn(sign, "] \t\n;&|()<>");
+	sign += *sign == ']' && word[len] == '[';
+	sign += *sign == '+';
+	return *sign == '=' && !is_digit(*word) ? len : 0;
 }
 
 bool script_uses_variable(const char *text, const char *name)

@@ -187,6 +187,18 @@ static void read_piece(struct lexer *l, char closer, bool quoted)
 	}
 }
 
+const char *shell_piece(const char *text, bool quoted, struct buf *value)
+{
+	struct shell_text out = { 0 };
+	struct lexer l = { text, &out, true, .depth = 1 };
+
+	read_piece(&l, '\0', quoted);
+	if (value)
+		buf_add(value, buf_str(&out.value), out.value.len);
+	buf_release(&out.value);
+	return l.p;
+}
+
 static const char *read_word(const char *text, bool in_script, struct shell_text *word)
 {
 	struct lexer l = { text, word, in_script };

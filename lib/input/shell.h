@@ -39,6 +39,9 @@ const char *shell_word(const char *text, struct buf *word);
 /* The same in a script, where an operator ends a word, but not within $(...), ${...} or `...`. */
 const char *shell_script_word(const char *text, struct shell_text *word);
 
+/* Steps over one escape, quoted stretch or substitution of such a word. value may be NULL. */
+const char *shell_piece(const char *text, bool quoted, struct buf *value);
+
 /* Reads the lines of a here-document that expands. */
 void shell_here_text(const char *text, const char *end, struct shell_text *out);
 

@@ -8,17 +8,18 @@
 #include "server/patch.h"
 #include "trial/configuration.h"
 
-/* Releases `changed`. A diff goes into bug reports, so it shows only the server. */
+/* Releases `changed`. A line may hold a value that a variable had kept out of the text. */
 static void add_diff(struct strlist *diff, const struct launch_config *base,
                      struct launch_config *changed)
 {
-	struct launch_config before;
+	launch_config_diff(base, changed, diff);
+	for (size_t i = 0; i < diff->count; i++) {
+		struct buf line = { 0 };
 
-	launch_config_copy(&before, base);
-	command_cut_to_excerpt(&before.command, "");
-	command_cut_to_excerpt(&changed->command, "");
-	launch_config_diff(&before, changed, diff);
-	launch_config_release(&before);
+		buf_adds(&line, diff->items[i]);
+		secret_redact_settings(&line);
+		xtake(&diff->items[i], buf_detach(&line));
+	}
 	launch_config_release(changed);
 }
 
