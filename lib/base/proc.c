@@ -14,6 +14,8 @@
 #include <sys/prctl.h>
 #endif
 
+#include "base/file.h"
+
 /* NOLINTNEXTLINE(readability-redundant-declaration): no header declares it on macOS */
 extern char **environ;
 
@@ -36,6 +38,7 @@ enum {
  * Its waits are bounded, since kill -0 finds a zombie, which a container may never reap.
  */
 static const char guard_script[] =
+	"exec 3>&2 2>/dev/null\n"
 	"read group && [ $group != ok ] || exit; read word && exit\n"
 	"lives() { kill -0 $1 && { [ ! -f /proc/1/stat ] || grep -qs \"$2\" /proc/[0-9]*/stat; }; "
 	"}\n"
@@ -46,6 +49,17 @@ static const char guard_script[] =
 
 /* Each guard has this as its standard output, and so shares the lock. */
 static int folder_lock = -1;
+
+/* Each guard has this as its standard error. The heir reads it to its end, and then runs that. */
+static int heir_pipe = -1;
+
+static const char heir_script[] =
+	"qwendiag_all=; while IFS= read -r qwendiag_line; do\n"
+	"qwendiag_all=\"$qwendiag_all$qwendiag_line\n\"; done; eval \"$qwendiag_all\"";
+
+struct heir {
+	pid_t pid;
+};
 
 struct output_pipe {
 	struct proc *proc;
@@ -103,7 +117,8 @@ static void drain(struct proc *p)
 }
 
 /* In the child. A negative descriptor stands for /dev/null. */
-static _Noreturn void exec_child(char **argv, const cJSON *env, const int fds[3], int guard_fd)
+static _Noreturn void exec_child(char **argv, const struct proc_spec *spec, const int fds[3],
+                                 int guard_fd)
 {
 	int null = open("/dev/null", O_RDWR);
 
@@ -116,23 +131,28 @@ static _Noreturn void exec_child(char **argv, const cJSON *env, const int fds[3]
 		close(fd);
 	signal(SIGPIPE, SIG_DFL);
 	signal(SIGXFSZ, SIG_DFL);
-	json_foreach(variable, env) {
+	if (spec->limits)
+		proc_limits_apply(spec->limits);
+	if (spec->has_whole_env)
+		environ = xcalloc(1, sizeof(*environ));
+	json_foreach(variable, spec->env) {
 		if (cJSON_IsString(variable))
 			setenv(variable->string, variable->valuestring, 1);
 		else
 			unsetenv(variable->string);
 	}
-	execvp(argv[0], argv);
+	if (!spec->folder || chdir(spec->folder) == 0)
+		execvp(argv[0], argv);
 	fprintf(stderr, "cannot run '%s': %s\n", argv[0], strerror(errno));
 	_exit(EXIT_CANNOT_RUN);
 }
 
-static pid_t spawn(char **argv, const cJSON *env, const int fds[3], int guard_fd)
+static pid_t spawn(char **argv, const struct proc_spec *spec, const int fds[3], int guard_fd)
 {
 	pid_t pid = fork();
 
 	if (pid == 0)
-		exec_child(argv, env, fds, guard_fd);
+		exec_child(argv, spec, fds, guard_fd);
 	/* The parent sets the group too, since either process may run first. */
 	if (pid > 0)
 		setpgid(pid, pid);
@@ -171,7 +191,8 @@ static void start_guard(struct proc *p)
 	if (pipe(ends) < 0)
 		return;
 	snprintf(seconds, sizeof(seconds), "%d", p->spec.finish_seconds);
-	p->guard = spawn(argv, NULL, (int[]){ ends[0], folder_lock, -1 }, -1);
+	p->guard = spawn(argv, &(struct proc_spec){ 0 }, (int[]){ ends[0], folder_lock, heir_pipe },
+	                 -1);
 	p->guard_fd = ends[1];
 	close(ends[0]);
 }
@@ -218,7 +239,7 @@ struct proc *proc_start(struct loop *loop, const struct proc_spec *spec, struct 
 
 	int fds[3] = { -1, open_pipe(p, &p->pipes[0]), open_pipe(p, &p->pipes[1]) };
 
-	p->pid = spawn(argv, spec->env, fds, p->guard_fd);
+	p->pid = spawn(argv, spec, fds, p->guard_fd);
 	if (p->pid < 0)
 		error_setup(err, "cannot start '%s': %s", argv[0], strerror(errno));
 	for (int i = 1; i < 3; i++)
@@ -326,7 +347,8 @@ static void capture(void *arg, bool is_stderr, const char *bytes, size_t len)
 static int run(struct loop *loop, const struct strlist *argv, const cJSON *env,
                double timeout_seconds, struct buf *buffers[2], bool must_finish)
 {
-	struct proc_spec spec = { argv, env, capture, buffers, must_finish ? FINISH_SECONDS : 1 };
+	struct proc_spec spec = { argv, env, .output = capture, .arg = buffers,
+		                  .finish_seconds = must_finish ? FINISH_SECONDS : 1 };
 	double deadline = clock_seconds() + timeout_seconds;
 	struct error err;
 	struct proc *p = proc_start(loop, &spec, &err);
@@ -358,4 +380,63 @@ int proc_try(struct loop *loop, const struct strlist *argv, const cJSON *env,
              double timeout_seconds, struct buf *out, struct buf *errors)
 {
 	return run(loop, argv, env, timeout_seconds, (struct buf *[]){ out, errors }, false);
+}
+
+struct heir *heir_appoint(const struct proc_spec *spec, const char *script, const int outputs[2],
+                          struct error *err)
+{
+	char *argv[] = { "/bin/sh", "-c", (char *)heir_script, "qwendiag-heir", NULL };
+	int ends[2];
+	pid_t pid = pipe(ends) < 0 ? -1 : fork();
+
+	if (pid < 0) {
+		error_setup(err, "cannot start a process: %s", strerror(errno));
+		return NULL;
+	}
+	if (pid == 0) {
+		setsid();
+		exec_child(argv, spec, (int[]){ ends[0], outputs[0], outputs[1] }, -1);
+	}
+
+	struct heir *heir = xmalloc(sizeof(*heir));
+
+	heir->pid = pid;
+	heir_pipe = ends[1];
+	close(ends[0]);
+	if (file_write_fd(heir_pipe, script, strlen(script)) == 0)
+		return heir;
+	error_setup(err, "cannot prepare to start the server again: %s", strerror(errno));
+	heir_free(heir);
+	return NULL;
+}
+
+void heir_succeed(struct heir *heir)
+{
+	(void)heir;
+	close(heir_pipe);
+	heir_pipe = -1;
+}
+
+pid_t heir_pid(const struct heir *heir)
+{
+	return heir->pid;
+}
+
+bool heir_exited(struct heir *heir, int *code)
+{
+	int status;
+
+	if (waitpid(heir->pid, &status, WNOHANG) != heir->pid)
+		return false;
+	*code = WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNALLED + WTERMSIG(status);
+	return true;
+}
+
+void heir_free(struct heir *heir)
+{
+	if (heir && heir_pipe >= 0) {
+		kill(heir->pid, SIGKILL);
+		heir_succeed(heir);
+	}
+	free(heir);
 }

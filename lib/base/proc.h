@@ -2,15 +2,24 @@
 #ifndef BASE_PROC_H
 #define BASE_PROC_H
 
+#include <sys/types.h>
+
 #include "base/error.h"
 #include "base/json.h"
 #include "base/loop.h"
 
 struct proc;
 
+/* Another process's limits, processors and priority, to be freed; NULL if they cannot be read. */
+struct proc_limits *proc_limits_of(pid_t pid);
+void proc_limits_apply(const struct proc_limits *limits); /* to this one, as far as is allowed */
+
 struct proc_spec {
 	const struct strlist *argv;
-	const cJSON *env; /* variables to set, or if null to unset; may be NULL */
+	const cJSON *env;                 /* variables to set, or if null to unset; may be NULL */
+	bool has_whole_env;               /* it gets no others */
+	const char *folder;               /* may be NULL */
+	const struct proc_limits *limits; /* may be NULL */
 
 	/* Gets what it writes, from the loop. If NULL, that is thrown away. */
 	void (*output)(void *arg, bool is_stderr, const char *bytes, size_t len);
@@ -58,5 +67,17 @@ int proc_run(struct loop *loop, const struct strlist *argv, const cJSON *env,
 /* The same for a command that need not finish: a stop signal ends it, as the timeout does. */
 int proc_try(struct loop *loop, const struct strlist *argv, const cJSON *env,
              double timeout_seconds, struct buf *out, struct buf *errors);
+
+/*
+ * An heir is a shell in a session of its own. It runs its script when told to, or else once this
+ * program has been killed and the guards have ended its children. There can be one at a time.
+ * Of the spec, only the surroundings count.
+ */
+struct heir *heir_appoint(const struct proc_spec *spec, const char *script, const int outputs[2],
+                          struct error *err);
+void heir_succeed(struct heir *heir);
+pid_t heir_pid(const struct heir *heir);
+bool heir_exited(struct heir *heir, int *code);
+void heir_free(struct heir *heir); /* ends one that has not succeeded; takes NULL */
 
 #endif

@@ -60,7 +60,7 @@ static bool is_vacant(const struct launcher *l)
 
 bool launcher_outlives(const struct launcher *l)
 {
-	return l->kind->finds_running && l->kind->stop;
+	return l->kind->finds_running && l->kind->stop && !l->kind->restores_after_kill;
 }
 
 int launcher_look(struct launcher *l, struct error *err)
@@ -207,7 +207,10 @@ static enum launch_result start(struct launcher *l, const struct launch_config *
 
 static int clear_the_way(struct launcher *l, const char *log_path, struct error *err)
 {
-	if (!l->touched && l->running && record(l, &no_edits, err) < 0)
+	bool is_users = !l->touched && l->running;
+
+	if (is_users && (record(l, &no_edits, err) < 0 ||
+	                 (l->kind->prepare_to_stop && l->kind->prepare_to_stop(l, err) < 0)))
 		return -1;
 	l->touched = true;
 	stop(l);
@@ -247,8 +250,7 @@ static void keep_result(void *kept, const struct http_result *result)
 	*(struct http_result *)kept = *result;
 }
 
-/* Unlike probe(), this works after a stop signal. */
-static bool still_answers(const struct launcher *l)
+bool launcher_answers(const struct launcher *l)
 {
 	const struct endpoint *e = l->endpoint;
 	char *url = url_api(&e->url, "/models");
@@ -264,7 +266,7 @@ static bool still_answers(const struct launcher *l)
 
 bool launcher_port_clears(struct launcher *l)
 {
-	while (still_answers(l))
+	while (launcher_answers(l))
 		if (clock_seconds() > l->stopped_at + PORT_FREE_SECONDS ||
 		    !loop_linger(l->loop, 0.1))
 			return false;

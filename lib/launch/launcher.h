@@ -19,6 +19,8 @@ struct launcher_kind {
 	             const struct strlist *edits, struct error *err);
 	/* If the server is known to have ended, adds how. */
 	bool (*has_ended)(struct launcher *l, struct buf *how);
+	/* Before the server that was found is stopped. If this fails, it stays. */
+	int (*prepare_to_stop)(struct launcher *l, struct error *err);
 	void (*stop)(struct launcher *l);
 	/* The host's id of the first process of the server's container; 0 if there is none. */
 	pid_t (*container_pid)(struct launcher *l);
@@ -31,7 +33,8 @@ struct launcher_kind {
 	/* What to paste to start this configuration, to be freed. If NULL, its command. */
 	char *(*recipe)(struct launcher *l, const struct strlist *edits);
 	void (*release)(struct launcher *l);
-	double poll_seconds; /* between calls of has_ended while it loads */
+	double poll_seconds;      /* between calls of has_ended while it loads */
+	bool restores_after_kill; /* by itself, without --resume */
 };
 
 struct launcher {
@@ -111,6 +114,9 @@ enum launch_result launcher_start(struct launcher *l, const struct strlist *edit
 
 /* If the server has ended by itself, adds how. */
 bool launcher_has_ended(struct launcher *l, struct buf *how);
+
+/* Is a server ready on its port? This works after a stop signal too. */
+bool launcher_answers(const struct launcher *l);
 
 /* For a kind's restore: waits until the stopped server has left its port. False if it has not. */
 bool launcher_port_clears(struct launcher *l);

@@ -23,7 +23,13 @@ TEST(a_launch_command_tells_where_the_server_will_be)
 		  "http://127.0.0.1:9/v1" },
 		{ "docker run -p 9:7 --entrypoint bash vllm/vllm-openai -c 'vllm serve m --port 7'",
 		  "http://127.0.0.1:9/v1" },
-		{ "a=(--port 9); vllm serve m \"${a[@]}\"", NULL },
+		{ "a=(--port 9); vllm serve m \"${a[@]}\"", "http://127.0.0.1:9/v1" },
+		{ "gpu && a=(--port 9); vllm serve m \"${a[@]}\"", NULL },
+		{ "docker run --tty --publish=9:8000 vllm/vllm-openai m", "http://127.0.0.1:9/v1" },
+		{ "sudo podman run -itp9:7/tcp --replace $GPU own --port 7 -ngl 1",
+		  "http://127.0.0.1:9/v1" },
+		{ "docker run -p 127.0.0.1:8-9:7999-8000 vllm/vllm-openai",
+		  "http://127.0.0.1:9/v1" },
 		{ "./start.sh", NULL },
 	};
 

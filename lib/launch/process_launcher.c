@@ -1,0 +1,234 @@
+/*
+ * The user's own process is replaced by test servers, and then started again by an heir (proc.h).
+ * Its environment is kept only in memory, by qwendiag and by the heir.
+ */
+#include "launch/process_launcher.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/proc.h"
+#include "base/term.h"
+#include "base/text.h"
+
+enum { GRACE_SECONDS = 20, KILL_WAIT_SECONDS = 60, RETURN_SECONDS = 5 };
+
+/* If the server had not yet been told to stop, it stays, and must not be started twice. */
+static const char await_end[] = "qwendiag_n=30\n"
+				"while read -r qwendiag_stat </proc/%ld/stat; do\n"
+				"  case $qwendiag_stat in *') Z '*) break;; esac\n"
+				"  [ $((qwendiag_n -= 1)) -gt 0 ] || exit; command -p sleep 1\n"
+				"done 2>/dev/null\n";
+
+struct found {
+	struct process process;
+	char *command, *folder; /* the base may come to be one model's, behind a router */
+	cJSON *env;
+	struct proc_limits *limits;
+	char *own_log; /* made for it, since its terminal or pipe cannot be given back */
+
+	bool is_stopped;
+	struct heir *heir;
+	struct proc *proc; /* the test server */
+};
+
+static bool finds_running(struct launcher *l)
+{
+	return process_lives(&((struct found *)l->own)->process);
+}
+
+static int open_own_log(struct found *f)
+{
+	const char *folder = getenv("TMPDIR");
+
+	if (f->own_log)
+		return open(f->own_log, O_WRONLY | O_APPEND | O_CLOEXEC);
+	f->own_log = path_join(folder && *folder ? folder : "/tmp", "qwendiag-server-XXXXXX");
+	return mkstemp(f->own_log);
+}
+
+static int reopen_output(struct found *f, const char *link)
+{
+	char *path = process_link(f->process.pid, link);
+	bool is_file =
+		path && *path == '/' && (file_is_plain(path) || text_equal(path, "/dev/null"));
+	int fd = is_file ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+
+	free(path);
+	return fd >= 0 ? fd : open_own_log(f);
+}
+
+static int prepare_to_stop(struct launcher *l, struct error *err)
+{
+	struct found *f = l->own;
+	struct proc_spec spec = {
+		.env = f->env, .has_whole_env = true, .folder = f->folder, .limits = f->limits
+	};
+
+	if (!process_lives(&f->process))
+		return error_setup(err, "the server, process %ld, has ended", (long)f->process.pid);
+
+	int outputs[] = { reopen_output(f, "fd/1"), reopen_output(f, "fd/2") };
+	struct buf script = { 0 };
+
+	buf_addf(&script, await_end, (long)f->process.pid);
+	buf_addf(&script, "exec /usr/bin/env %s </dev/null\n", f->command);
+	f->heir = heir_appoint(&spec, script.data, outputs, err);
+	for (size_t i = 0; i < ARRAY_LEN(outputs); i++)
+		if (outputs[i] >= 0)
+			close(outputs[i]);
+	buf_release(&script);
+	return f->heir ? 0 : -1;
+}
+
+static bool signal_living(const struct process *tree, size_t count, int number)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < count; i++)
+		any |= process_lives(&tree[i]) && kill(tree[i].pid, number) == 0;
+	return any;
+}
+
+static void await_tree(struct launcher *l, const struct process *tree, size_t count, double seconds)
+{
+	double deadline = clock_seconds() + seconds;
+
+	while (signal_living(tree, count, 0) && clock_seconds() < deadline)
+		loop_linger(l->loop, 0.01);
+}
+
+/* Its process group is its terminal's or its script's, so only it and its workers are signalled. */
+static void stop_found(struct launcher *l)
+{
+	struct found *f = l->own;
+	size_t count, kept = 0;
+	struct process *tree = process_list(&count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (process_lives(&f->process) &&
+		    process_descends_from(tree[i].pid, f->process.pid))
+			tree[kept++] = tree[i];
+		else
+			process_release(&tree[i]);
+	}
+	signal_living(tree, kept, SIGTERM);
+	signal_living(tree, kept, SIGCONT);
+	await_tree(l, tree, kept, GRACE_SECONDS);
+	signal_living(tree, kept, SIGKILL);
+	await_tree(l, tree, kept, KILL_WAIT_SECONDS);
+	process_list_free(tree, kept);
+	f->is_stopped = true;
+}
+
+static void stop(struct launcher *l)
+{
+	struct found *f = l->own;
+
+	if (!f->is_stopped)
+		stop_found(l);
+	proc_stop(f->proc, GRACE_SECONDS);
+	f->proc = NULL;
+}
+
+static int start(struct launcher *l, const struct launch_config *launch,
+                 const struct strlist *edits, struct error *err)
+{
+	struct found *f = l->own;
+	char *words[] = { "/bin/sh", "-c", launch->command };
+	struct proc_spec spec = {
+		.argv = &(struct strlist){ words, ARRAY_LEN(words) },
+		.env = f->env,
+		.has_whole_env = true,
+		.folder = f->folder,
+		.limits = f->limits,
+		.output = server_log_add,
+		.arg = &l->log,
+	};
+
+	(void)edits;
+	f->proc = proc_start(l->loop, &spec, err);
+	return f->proc ? 0 : -1;
+}
+
+static bool has_ended(struct launcher *l, struct buf *how)
+{
+	struct found *f = l->own;
+	int code;
+
+	if (!f->is_stopped && !process_lives(&f->process))
+		buf_adds(how, "ended");
+	else if (f->proc && proc_exited(f->proc, &code))
+		proc_describe_exit(how, code);
+	else
+		return false;
+	return true;
+}
+
+static int restore(struct launcher *l, struct error *err)
+{
+	struct found *f = l->own;
+	double deadline;
+	int code;
+
+	if (!launcher_port_clears(l))
+		return error_setup(err,
+		                   "something else has started a server on %s:%d, so yours was not "
+		                   "started again",
+		                   l->endpoint->url.host, l->endpoint->url.port);
+	heir_succeed(f->heir);
+	for (deadline = clock_seconds() + RETURN_SECONDS;
+	     clock_seconds() < deadline && !launcher_answers(l); loop_linger(l->loop, 0.02))
+		if (heir_exited(f->heir, &code))
+			return error_setup(
+				err, "your server exited with status %d%s%s; start it again", code,
+				f->own_log ? ", and logged to " : "", text_or(f->own_log, ""));
+	if (f->own_log)
+		print_message("your server now runs detached, as process %ld, and logs to %s",
+		              (long)heir_pid(f->heir), f->own_log);
+	return 0;
+}
+
+static void release(struct launcher *l)
+{
+	struct found *f = l->own;
+
+	heir_free(f->heir);
+	process_release(&f->process);
+	cJSON_Delete(f->env);
+	free(f->limits);
+	free(f->command);
+	free(f->folder);
+	free(f->own_log);
+	free(f);
+}
+
+struct launcher *launcher_for_process(struct loop *loop, const struct process *p)
+{
+	static const struct launcher_kind kind = {
+		.start = start,
+		.has_ended = has_ended,
+		.prepare_to_stop = prepare_to_stop,
+		.stop = stop,
+		.finds_running = finds_running,
+		.restore = restore,
+		.release = release,
+		.restores_after_kill = true,
+	};
+	struct found *f = xcalloc(1, sizeof(*f));
+	struct launcher *l = launcher_new(&kind, f, loop);
+
+	launch_of_process(&l->base, p);
+	f->process = *p;
+	f->process.argv = (struct strlist){ 0 };
+	f->command = xstrdup(l->base.command);
+	f->folder = xstrdup(l->base.folder);
+	f->env = json_copy(l->base.inherited);
+	f->limits = proc_limits_of(p->pid);
+	l->mismatch = process_obstacle(p, &l->base);
+	l->owner = xasprintf("process %ld, which was started by hand or by a script", (long)p->pid);
+	return l;
+}

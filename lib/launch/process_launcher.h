@@ -1,0 +1,17 @@
+/* Restarting a server that was started by hand, from what its process shows. */
+#ifndef LAUNCH_PROCESS_LAUNCHER_H
+#define LAUNCH_PROCESS_LAUNCHER_H
+
+#include "launch/launcher.h"
+#include "launch/process.h"
+
+/* The launch that a process shows: its arguments, and its folder and variables if it may be asked.
+ */
+void launch_of_process(struct launch_config *launch, const struct process *p);
+
+/* Why the process could not be started again as it is, to be freed; or NULL. */
+char *process_obstacle(const struct process *p, const struct launch_config *launch);
+
+struct launcher *launcher_for_process(struct loop *loop, const struct process *p);
+
+#endif
