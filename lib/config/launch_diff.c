@@ -27,11 +27,32 @@ static void list_variables(const struct launch_config *launch, const struct laun
 	}
 }
 
+static void list_args(const struct launch_config *launch, struct strlist *parts)
+{
+	const struct reading *reading = launch_reading(launch);
+	struct strlist *lines = xcalloc(reading->count, sizeof(*lines));
+
+	for (size_t i = 0; i < reading->count; i++)
+		args_lines(&(struct args){ launch->dialect, reading->starts[i].args }, &lines[i]);
+	for (size_t i = 0; i < reading->count; i++) {
+		for (size_t k = 0; k < lines[i].count; k++) {
+			bool is_sure = true;
+
+			for (size_t other = 0; other < reading->count; other++)
+				is_sure &= strlist_has(&lines[other], lines[i].items[k]);
+			strlist_addf(parts, "%s%s", lines[i].items[k],
+			             is_sure ? "" : " (in some cases)");
+		}
+	}
+	for (size_t i = 0; i < reading->count; i++)
+		strlist_release(&lines[i]);
+	free(lines);
+}
+
 static void list_parts(const struct launch_config *launch, const struct launch_config *other,
                        struct strlist *parts)
 {
-	const struct reading *reading = launch_reading(launch);
-	const struct server_start *start = reading->starts;
+	const struct server_start *start = launch_reading(launch)->starts;
 
 	/* Of a whole new command, a part may differ that is none of those below. */
 	if (launch->is_replaced || other->is_replaced) {
@@ -46,8 +67,7 @@ static void list_parts(const struct launch_config *launch, const struct launch_c
 		strlist_addf(parts, "volume: %s", start->mounts.items[i]);
 	strlist_extend(parts, &start->patches);
 	list_variables(launch, other, parts);
-	for (size_t i = 0; i < reading->count; i++)
-		args_lines(&(struct args){ launch->dialect, start[i].args }, parts);
+	list_args(launch, parts);
 }
 
 static void add_missing(struct strlist *lines, const char *sign, const struct strlist *from,

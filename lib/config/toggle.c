@@ -48,7 +48,7 @@ static enum fit fit_of(const struct search *s, const struct launch_config *tried
 
 	if (reading->is_as_typed || reading->detours > was->detours ||
 	    !text_equal(start->program, was->starts->program) ||
-	    !text_equal(start->image, was->starts->image) ||
+	    !text_equal(text_or(start->image, ""), text_or(was->starts->image, "")) ||
 	    start->patches.count != was->starts->patches.count)
 		return FIT_NONE;
 	for (size_t i = 0; i < reading->count; i++) {

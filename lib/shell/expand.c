@@ -178,10 +178,13 @@ static bool has_value(struct shell *sh, const struct parameter *par, bool counts
 	return has;
 }
 
-static void note_use(struct shell *sh, const char *name, const char *value)
+static bool note_use(struct shell *sh, const char *name, const char *value)
 {
-	if ((is_alpha(*name) || *name == '_') && !json_get(sh->walk->variables, name))
+	bool is_new = (is_alpha(*name) || *name == '_') && !json_get(sh->walk->variables, name);
+
+	if (is_new)
 		json_set_string(sh->walk->variables, name, value);
+	return is_new;
 }
 
 /* ${NAME:-other} and its kin. */
@@ -198,10 +201,12 @@ static void add_alternative(struct expansion *e, const struct parameter *par, bo
 	if (*sign == '+' && !has)
 		return;
 
+	/* In ${A:-${B:-1}}, A is the one that users know, and so is noted first. */
+	bool is_first_use = note_use(e->sh, par->name, NULL);
 	char *text = expand_text(e->sh, other, (size_t)(par->rest_end - other));
 
-	if (*sign != '+')
-		note_use(e->sh, par->name, text);
+	if (is_first_use && *sign != '+')
+		json_set_string(e->sh->walk->variables, par->name, text);
 	if (*sign == '=')
 		shell_set_one(e->sh, par->name, text);
 	/* Quotes within the braces keep words together, which the text no longer shows. */

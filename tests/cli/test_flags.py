@@ -1,7 +1,6 @@
 """What each flag does to a launch command. A real shell says what the changed command means."""
 
 import json
-import re
 import shlex
 import shutil
 import subprocess
@@ -52,7 +51,7 @@ CHANGES = {
         "ctx-checkpoints": ["- --mamba-cache-mode align"],
         "memory": ["- --gpu-memory-utilization 0.95", "+ --gpu-memory-utilization 0.90"],
         "moe-backend": ["- --moe_backend cutlass"],
-        "patches": "only --compose",
+        "patches": "only a container",
         "temperature": ['+ "temperature": 1'],
         "repetition-penalty": ['+ "repetition_penalty": 1.1'],
         "presence-penalty": ['+ "presence_penalty": 1.5'],
@@ -310,28 +309,32 @@ class Flags(common.RunCase):
         args, _ = self.seen_by_server(flag)
         self.assertEqual(args, ["run", "--rm", "--env", "A=2", "-e", "B=3", "vllm/other", "m"])
 
-    def test_the_advice_for_a_script_works(self):
+    def test_a_variable_that_turns_an_option_off_is_used(self):
         for lines, setting in TOGGLES.items():
             with self.subTest(lines):
-                script = f'more=()\n{lines}\nexec vllm serve m "${{more[@]}}"'
-                advice = re.search(r"'spec=(.*)'", self.flag(script, "spec")["untested"])[1]
-                self.assertEqual(advice, f"env:{setting}")
-                args, _ = self.seen_by_server(self.defined(script, advice))
-                self.assertEqual(args, ["serve", "m"])
+                flag = self.flag(f'more=()\n{lines}\nexec vllm serve m "${{more[@]}}"', "spec")
+                self.assertEqual(flag["change"], f"set {setting}")
+                self.assertIn(f"- {SPEC}", flag["diff"])
+                self.assertEqual(self.seen_by_server(flag)[0], ["serve", "m"])
 
     def test_a_change_that_might_not_arrive_is_untested(self):
         for command, name, reason in (
-            ('bash -c "vllm serve $MODEL"', "cuda-graphs", "single quotes"),
-            ("if x; then vllm serve a; else vllm serve b; fi", "cuda-graphs", "several places"),
+            ("vllm serve a & vllm serve b", "cuda-graphs", "several servers"),
             ('vllm serve m -sc.model "$DRAFT"', "spec=2", "not plain JSON"),
             ("vllm serve m", "spec=2", "name a method"),
-            ("vllm serve m --config absent.yaml", "spec", "cannot be read"),
-            ('a=(--spec-default); llama-server "${a[@]}"', "spec", "command:@FILE"),
+            ("vllm serve m --config absent.yaml", "spec", "could not be read"),
+            (
+                "vllm serve m $MORE_ARGS",
+                "spec",
+                "unknown are any options that come from $MORE_ARGS",
+            ),
+            ("docker run own/vllm m", "kv-cache", "the image's entrypoint adds"),
         ):
             with self.subTest(command):
                 self.assertIn(reason, self.flag(command, name)["untested"] or "")
 
-    def test_a_switch_that_a_variable_adds_is_doubted_only_while_that_is_set(self):
+    def test_a_switch_that_a_variable_adds_counts_only_while_that_is_set(self):
         command = "vllm serve m ${EAGER:+--enforce-eager}"
         self.assertIsNone(self.flag(command, "cuda-graphs")["doubt"])
-        self.assertIn("by itself", self.flag(f"EAGER=1; {command}", "cuda-graphs")["doubt"])
+        self.assertIn("off already", self.flag(f"EAGER=1; {command}", "cuda-graphs")["untested"])
+        self.assertIn("by itself", self.flag(f"old && EAGER=1; {command}", "cuda-graphs")["doubt"])

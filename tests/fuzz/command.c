@@ -54,18 +54,6 @@ static void require_closed(const char *command)
 	script_release(&script);
 }
 
-static void check_new_option(const char *command, struct strlist *args)
-{
-	strlist_add(args, "--added");
-	strlist_add(args, AWKWARD);
-
-	char *changed = command_with_args(command, args);
-
-	require_closed(changed);
-	require_same_args(changed, args);
-	free(changed);
-}
-
 static void check_new_variable(const char *command, const struct strlist *args)
 {
 	char *changed = command_with_env(command, "ADDED", "a b");
@@ -81,13 +69,33 @@ static void check_new_variable(const char *command, const struct strlist *args)
 
 static void check_editing(const struct launch_config *launch)
 {
-	struct args args = launch_config_args(launch);
+	struct strlist args = { 0 };
 
-	if (command_dialect(launch->command) && !command_obstacle(launch->command)) {
-		check_new_variable(launch->command, &args.words);
-		check_new_option(launch->command, &args.words);
+	command_args(launch->command, &args);
+	if (command_dialect(launch->command) && !command_obstacle(launch->command))
+		check_new_variable(launch->command, &args);
+	strlist_release(&args);
+}
+
+static void check_new_option(const struct launch_config *launch)
+{
+	struct strlist edits = { 0 };
+	struct buf edit = { 0 };
+	struct launch_config changed;
+
+	buf_adds(&edit, "args:--added ");
+	quote_shell(&edit, AWKWARD);
+	strlist_take(&edits, buf_detach(&edit));
+	launch_config_copy(&changed, launch);
+	if (edits_apply(&edits, &changed, &(struct error){ 0 }) == 0) {
+		char *value = launch_config_get(&changed, "--added");
+
+		require_closed(changed.command);
+		require_same_text("a new option", value, AWKWARD);
+		free(value);
 	}
-	strlist_release(&args.words);
+	launch_config_release(&changed);
+	strlist_release(&edits);
 }
 
 /* Does the changed command say what an edit of its arguments meant it to? */
@@ -128,9 +136,7 @@ static void check_flag(const struct flag_info *info, const struct flag_context *
 	if (edits_need_restart(&flag.edits)) {
 		REQUIRE(edits_apply(&flag.edits, &changed, &err) == 0);
 		require_closed(changed.command);
-		/* Among several commands an unknown program is a guess, which an edit can sway. */
-		if (command_dialect(changed.command) || !strpbrk(changed.command, "\n;&|()<>"))
-			check_arrival(flag.edits.items[flag.edits.count - 1], &changed);
+		check_arrival(flag.edits.items[flag.edits.count - 1], &changed);
 		launch_config_diff(ctx->launch, &changed, &diff);
 		REQUIRE(diff.count);
 	}
@@ -179,6 +185,7 @@ static void check_launch(const struct launch_config *launch, struct rng *rng)
 
 	json_set_bool(request, "stream", true);
 	check_editing(launch);
+	check_new_option(launch);
 	/* All of these on every input would leave time for few inputs. */
 	for (const struct flag_info *info = flag_infos(); info->name; info++)
 		if (!rng_below(rng, 8))
