@@ -37,6 +37,7 @@
     - '"OOMKilled": true'
     - Reason:.*OOMKilled
     - 'llama runner process has terminated: signal: killed'
+    - 'llama-server process has terminated: signal: killed'  # Ollama's word since 0.30
   match: 'Out of memory: Killed process 4100 (llama-server) total-vm:9kB'
   no_match: '"OOMKilled": false'
 
@@ -54,7 +55,7 @@
     - code=killed, status=9/KILL
     - crashed with exit code -9
     - 'died unexpectedly \(exit code: -9\)'
-    - 'level=ERROR.*llama runner.*signal: killed'
+    - 'level=ERROR.*llama( runner|-server).*signal: killed'
   match: model-1 exited with code 137
   no_match: 'level=DEBUG msg="llama runner terminated" error="signal: killed"'
 
@@ -148,8 +149,11 @@
     - Segmentation fault.*\(core dumped\)
     - 'SIGSEGV: segmentation violation'
     - llama runner process has terminated
-    - level=ERROR.*llama runner terminated
+    - llama-server process has terminated
+    - level=ERROR.*llama( runner|-server) terminated
     - llama runner process no longer running
+    - llama-server process no longer running
+    - msg="llama-server \w+ error".*(EOF|connection refused)
     - msg="post predict".*EOF
     - msg="post predict".*connection refused
   match: Scheduler watchdog timeout (self.watchdog_timeout=300, self.soft=False)
@@ -169,6 +173,7 @@
     - msg="truncating native chat messages
     - the max context length\. Truncated
     - tokens\)\. Truncating the input
+    - tokens on this server\)\. Truncating the input
     - '\| input truncated, n_ctx'
   match: level=WARN source=runner.go:1 msg="truncating input prompt" limit=4096 prompt=5000
   no_match: 'slot update_slots: id  1 | task 40 | stop processing: n_tokens = 120, truncated = 0'
@@ -200,6 +205,7 @@
     - 'stop processing: .*truncated = 1'
     - This model's maximum context length is
     - tokens\)\. Truncating max_new_tokens
+    - tokens on this server\)\. Truncating max_new_tokens
     - is longer than the model's context length
   match: 'slot update_slots: id  1 | task 40 | stop processing: n_tokens = 255, truncated = 1'
   no_match: 'slot update_slots: id  1 | task 40 | stop processing: n_tokens = 120, truncated = 0'

@@ -18,11 +18,13 @@ LINES = {
     "log-oom-kill": [
         "[512.3] Out of memory: Killed process 4100 (llama-server) total-vm:9kB",
         OLLAMA.format("ERROR") + '"x" error="llama runner process has terminated: signal: killed"',
+        OLLAMA.format("ERROR") + '"x" error="llama-server process has terminated: signal: killed"',
     ],
     "log-killed": [
         "model-1 exited with code 137",
         "Worker proc VllmWorker-0 died unexpectedly (exit code: -9), shutting down executor.",
         OLLAMA.format("ERROR") + '"llama runner terminated" error="signal: killed"',
+        OLLAMA.format("ERROR") + '"llama-server terminated" error="signal: killed" exit=unknown',
     ],
     "log-out-of-memory": [
         "ERROR [core.py:1] torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB",
@@ -44,15 +46,23 @@ LINES = {
         "Scheduler watchdog timeout (self.watchdog_timeout=300, self.soft=False)",
         "/src/ggml.c:10: GGML_ASSERT(n > 0) failed",
         OLLAMA.format("ERROR") + '"post predict" error="Post \\"/completion\\": EOF"',
+        OLLAMA.format("ERROR") + '"llama-server completion error" error="Post \\"/x\\": EOF"',
+        OLLAMA.format("ERROR") + '"llama-server terminated" error="exit status 1"',
+        OLLAMA.format("WARN") + '"llama-server process no longer running" sys=9',
     ],
     "log-truncation": [
         "The input (9 tokens) is longer than the model's context length (8 tokens). "
+        "Truncating the input.",
+        "The input (9 tokens) is longer than the maximum allowed length (8 tokens on this server). "
         "Truncating the input.",
         OLLAMA.format("WARN") + '"truncating input prompt" limit=4096 prompt=5000',
         OLLAMA.format("DEBUG") + '"truncating native chat messages which exceed context length"',
     ],
     "log-context-shift": [SLOT + "slot context shift, n_keep = 0, n_left = 255, n_discard = 127"],
-    "log-context-full": [SLOT + "stop processing: n_tokens = 255, truncated = 1"],
+    "log-context-full": [
+        SLOT + "stop processing: n_tokens = 255, truncated = 1",
+        "exceeds the model's context length (8 tokens on this server). Truncating max_new_tokens.",
+    ],
     "log-eos-mid-text": [eos(PROSE), eos(PROSE + ":\\n\\n")],
     "log-eos": [SLOT + "stopped by EOS", eos(PROSE + " it works.\\n"), eos("42"), eos("")],
     "log-cache-full": [
