@@ -14,6 +14,7 @@
 #   match     a command on which the entry fires
 #   no_match  a look-alike on which it does not
 #   config    the text of serve.yaml, for examples that read it
+#   shown     what a running server shows, for examples that need one: see lib/server/live.h
 #
 # "<<: *name" starts an entry as a copy of the one marked "&name".
 #
@@ -27,10 +28,11 @@
 #   SUBJECT: true           it is set, or holds
 #   SUBJECT: false          it is not known to
 #   --option: missing       it is known not to be set
+#   --option: enabled       it is turned on, or off, by its last spelling or else its variable
+#   --option: disabled
 #   SUBJECT: {TEST: ...}    is, is_not: [words] (both need it set); starts: text;
 #                           mentions, omits: [phrases, in either case];
-#                           below, above, at_least: number;
-#                           undone_by: --option (it is set, and that one does not follow it)
+#                           below, above, at_least: number
 #
 # A subject is an --option under its usual name, a VARIABLE, a key of `settings` in the server's
 # file, sampling.FIELD for a default such as sampling.temperature, or one of these facts:
@@ -40,12 +42,14 @@
 #   model                all the names that it goes by   release      the version, or the image's tag
 #   hybrid               Qwen3.5 and its kin             thinks       a Qwen model, with thinking on
 #   speculates, mtp      by any method; by MTP           draft-model  it loads a second model
-#   caches-prefixes      given that it is a hybrid       context      in tokens
+#   caches-prefixes      given that it is a hybrid       context      one request's, in tokens
 #   cache-type           the coarsest in the KV cache    cache-bits, value-cache-bits
 #   config-false         a default that the --config file turns off
 #   heeds-false          the server is known to obey that
 #   context-unread       the context comes from an unknown variable
-#   batches-per-context  how many prefill batches fill the context
+#   context-parts        among how many slots it is divided, if it is
+#   default-share        of the GPU's memory, if no option gives one
+#   thinking-text        the default for enable_thinking, if that is a string
 #   xml-calls            it thinks, and has a reasoning parser and a Qwen XML tool parser
 #   servers              the known ones, for a message
 #
@@ -62,9 +66,10 @@
   source: llama.cpp, common/arg.cpp and common/chat.cpp; its parser is derived from the template
   when:
     server: [llama.cpp]
-    --no-jinja: {undone_by: --jinja}
+    --jinja: disabled
   message: >-
-    With --no-jinja or --skip-chat-parsing, llama.cpp returns no tool calls. Remove that option.
+    With --no-jinja, or LLAMA_ARG_JINJA turned off, llama.cpp refuses each request that has tools.
+    Remove that setting.
   match: llama-server -m m.gguf --jinja --no-jinja
   no_match: llama-server -m m.gguf --no-jinja --jinja
 
@@ -72,7 +77,9 @@
   unless: [no-tool-parser]
   when:
     server: [llama.cpp]
-    --skip-chat-parsing: {undone_by: --no-skip-chat-parsing}
+    --skip-chat-parsing: enabled
+  message: >-
+    With --skip-chat-parsing, or its variable, llama.cpp returns no tool calls. Remove that setting.
   match: llama-server -m m.gguf --skip-chat-parsing
   no_match: llama-server -m m.gguf --skip-chat-parsing --no-skip-chat-parsing
 
@@ -140,7 +147,7 @@
     before: caches-hybrids-unchunked
     hybrid: true
     caches-prefixes: true
-    --no-enable-chunked-prefill: true
+    --enable-chunked-prefill: disabled
   message: >-
     With prefix caching on this model, vLLM before 0.35 will not start under
     --no-enable-chunked-prefill. Remove that option.
@@ -154,7 +161,7 @@
   when:
     server: [llama.cpp]
     value-cache-bits: {below: 16}
-    --flash-attn: {is: ["off", "false", "no", "0"]}
+    --flash-attn: disabled
   message: >-
     llama.cpp will not start with a quantised V cache and flash attention off. Remove --flash-attn
     or --cache-type-v.
@@ -166,10 +173,60 @@
   basis: fact
   source: llama.cpp, common/arg.cpp
   when: {server: [llama.cpp]}
-  check: refused_option
-  message: "{found}"
+  check: option_with_equals
+  message: >-
+    llama.cpp does not take {found}=VALUE, and will not start. Put a space in place of the equals
+    sign.
   match: llama-server -m m.gguf --ctx-size=65536
   no_match: llama-server -m m.gguf --override-kv a.b=int:1
+
+- name: refused-option
+  severity: problem
+  basis: fact
+  source: tests/real/test_llama_flags.py sees the refusal
+  when: {server: [llama.cpp]}
+  check: misread_switch
+  message: llama.cpp does not take {found}, and will not start. Write on or off.
+  match: LLAMA_ARG_JINJA=yes llama-server -m m.gguf
+  no_match: LLAMA_ARG_JINJA=enabled llama-server -m m.gguf -fa auto
+
+- &refused
+  name: refused-option
+  severity: problem
+  basis: fact
+  source: releases.refused in the server's file
+  check: refused_options
+  message: "{found}"
+  match: docker run ghcr.io/ggml-org/llama.cpp:server-cuda-b8955 -m m.gguf --draft-max 8
+  no_match: docker run ghcr.io/ggml-org/llama.cpp:server-cuda-b8954 -m m.gguf --draft-max 8
+
+- &misread
+  name: misread-size
+  severity: problem
+  basis: fact
+  source: seen on llama.cpp b9222 and Ollama 0.24
+  when: {server: [llama.cpp]}
+  check: misread_size
+  message: >-
+    In {found}, llama.cpp reads the first digits and ignores the rest. Write the whole number in
+    digits.
+  match: llama-server -m m.gguf -c 32k
+  no_match: llama-server -m m.gguf -c 32768
+
+- <<: *misread
+  when: {server: [ollama]}
+  message: >-
+    Ollama cannot read {found}, and takes its default, which may be as small as 4,096 tokens. It
+    then drops old messages without a word. Write the whole number in digits.
+  match: OLLAMA_CONTEXT_LENGTH=64k ollama serve
+  no_match: OLLAMA_CONTEXT_LENGTH=65536 ollama serve
+
+- <<: *misread
+  source: human_readable_int() in vLLM and in SGLang, which know different units
+  when: {server: [vllm, sglang]}
+  message: The server cannot read {found}, and will not start. Write the whole number in digits.
+  match: sglang serve --model-path m --context-length 32K
+  no_match: vllm serve m --max-model-len 32K
 
 - name: ignore-eos
   severity: problem
@@ -229,6 +286,43 @@
   match: docker run -e VLLM_ATTENTION_BACKEND=FLASHINFER vllm/vllm-openai:v0.15.0 m
   no_match: docker run -e VLLM_ATTENTION_BACKEND=FLASHINFER vllm/vllm-openai:v0.14.1 m
 
+- &renamed-variable
+  name: ignored-variable
+  severity: problem
+  basis: fact
+  source: releases in servers/llama.cpp.yaml
+  when:
+    server: [llama.cpp]
+    since: renames-template-variable
+    LLAMA_CHAT_TEMPLATE_KWARGS: true
+    LLAMA_ARG_CHAT_TEMPLATE_KWARGS: false
+  message: >-
+    Since b9360, llama.cpp does not read LLAMA_CHAT_TEMPLATE_KWARGS. Use --chat-template-kwargs.
+  match: docker run -e LLAMA_CHAT_TEMPLATE_KWARGS={} ghcr.io/ggml-org/llama.cpp:server-b9360
+  no_match: docker run -e LLAMA_CHAT_TEMPLATE_KWARGS={} ghcr.io/ggml-org/llama.cpp:server-b9222
+
+- <<: *renamed-variable
+  when:
+    server: [llama.cpp]
+    before: renames-template-variable
+    LLAMA_ARG_CHAT_TEMPLATE_KWARGS: true
+    LLAMA_CHAT_TEMPLATE_KWARGS: false
+  message: >-
+    Before b9360, llama.cpp does not read LLAMA_ARG_CHAT_TEMPLATE_KWARGS. Use
+    --chat-template-kwargs.
+  match: docker run -e LLAMA_ARG_CHAT_TEMPLATE_KWARGS={} ghcr.io/ggml-org/llama.cpp:server-b9222
+  no_match: docker run -e LLAMA_ARG_CHAT_TEMPLATE_KWARGS={} ghcr.io/ggml-org/llama.cpp:server-b9360
+
+- <<: *renamed-variable
+  when:
+    server: [llama.cpp]
+    since: renames-draft-variables
+    LLAMA_ARG_MODEL_DRAFT: true
+    LLAMA_ARG_SPEC_DRAFT_MODEL: false
+  message: Since b8955, llama.cpp does not read LLAMA_ARG_MODEL_DRAFT. Use --spec-draft-model.
+  match: docker run -e LLAMA_ARG_MODEL_DRAFT=d.gguf ghcr.io/ggml-org/llama.cpp:server-b9222
+  no_match: docker run -e LLAMA_ARG_MODEL_DRAFT=d.gguf ghcr.io/ggml-org/llama.cpp:server-b8646
+
 - name: ignored-false
   severity: problem
   basis: fact
@@ -263,13 +357,27 @@
   basis: fact
   flags: [thinking]
   source: the chat template of Qwen3.5, as in llama.cpp's models/templates/Qwen3.5-4B.jinja
-  when: {server: [vllm, sglang, llama.cpp]}
-  check: thinking_switch_as_text
+  when:
+    server: [vllm, sglang]
+    thinking-text: {is: ["false", "False", "FALSE"]}
   message: >-
     enable_thinking is the string "false", and only the boolean turns thinking off. Write it without
     quotes, in lower case.
   match: vllm serve m --default-chat-template-kwargs '{"enable_thinking":"False"}'
   no_match: vllm serve m --default-chat-template-kwargs '{"enable_thinking":false}'
+
+- name: ignored-thinking-switch
+  severity: problem
+  basis: fact
+  source: tests/real/test_llama_flags.py sees the refusal
+  when:
+    server: [llama.cpp]
+    thinking-text: true
+  message: >-
+    enable_thinking is a string, so llama.cpp refuses requests with HTTP 400. Write true or false
+    without quotes, in lower case.
+  match: llama-server -m m.gguf --chat-template-kwargs '{"enable_thinking":"true"}'
+  no_match: llama-server -m m.gguf --chat-template-kwargs '{"enable_thinking":false}'
 
 - name: ignored-spec-none
   severity: problem
@@ -288,6 +396,31 @@
 
 # Warnings
 
+- <<: *refused
+  severity: warning
+  check: likely_refused_options
+  message: "{found} Your release is not known; an older one, or a fork, may start as it is."
+  match: sglang serve --model-path m --disable-cuda-graph
+  no_match: docker run vllm/vllm-openai:nightly-0a1b2c m --mamba-cache-mode align
+
+- name: ignored-sampling
+  severity: warning
+  basis: fact
+  link: https://github.com/ollama/ollama/issues/15783
+  source: tests/real/test_llama_flags.py sees it on 0.24
+  when:
+    server: [ollama]
+    since: drops-penalties
+    before: runs-llama-server
+    hybrid: true
+    sampling.presence_penalty: {above: 0}
+  message: >-
+    Ollama {release} runs this model on its own engine, which applies no penalties, so the presence
+    penalty of {number:sampling.presence_penalty} does nothing against loops. Upgrade to 0.30.
+  shown: {model_path: qwen3.5:9b, presence_penalty: 1.5}
+  match: docker run ollama/ollama:0.24.0
+  no_match: docker run ollama/ollama:0.30.0
+
 - <<: *unchunked
   severity: warning
   unless: [unchunked-prefill]
@@ -295,7 +428,7 @@
     server: [vllm]
     hybrid: true
     caches-prefixes: true
-    --no-enable-chunked-prefill: true
+    --enable-chunked-prefill: disabled
     not_since: caches-hybrids-unchunked
   match: vllm serve Qwen3.6-27B --enable-prefix-caching --no-enable-chunked-prefill
 
@@ -423,7 +556,8 @@
   match: docker run -v /srv/a.py:/usr/lib/site-packages/vllm/a.py:ro vllm/vllm-openai m
   no_match: docker run -v /srv/a:/usr/lib/site-packages/vllm/fused_moe/configs vllm/vllm-openai m
 
-- name: draft-memory
+- &draft-memory
+  name: draft-memory
   severity: warning
   basis: suspected
   flags: [memory, spec]
@@ -437,6 +571,19 @@
     so a long prompt may kill a worker. Try 0.90, and check the server's log with --log.
   match: vllm serve m --spec-model small --gpu-memory-utilization 0.97
   no_match: vllm serve m --spec-method mtp --gpu-memory-utilization 0.97
+
+- <<: *draft-memory
+  when:
+    server: [vllm]
+    draft-model: true
+    default-share: {at_least: 0.93}
+    --gpu-memory-utilization: missing
+  message: >-
+    On CUDA and ROCm, vLLM {release} takes all the memory that it measures as free, which leaves
+    little to spare beside a draft model. If a long prompt kills a worker, try
+    --gpu-memory-utilization 0.90, and check the server's log with --log.
+  match: docker run vllm/vllm-openai:v0.34.0 m --spec-model small
+  no_match: docker run vllm/vllm-openai:v0.33.0 m --spec-model small
 
 - name: coarse-kv-cache
   severity: warning
@@ -543,6 +690,18 @@
   no_match: OLLAMA_CONTEXT_LENGTH=8192 ollama serve
 
 - <<: *short-context
+  when:
+    live: false
+    context: {below: 8192}
+    context-parts: true
+  message: >-
+    The context is divided among {context-parts} slots, so a request gets {count:context} tokens,
+    which an agent's prompt and tools can fill in a few turns. Raise it, lower --parallel, or add
+    --kv-unified.
+  match: llama-server -m m.gguf -c 16384 -np 4
+  no_match: llama-server -m m.gguf -c 16384 -np 4 -kvu
+
+- <<: *short-context
   unless: [short-context]
   when:
     live: false
@@ -572,11 +731,11 @@
   source: llama.cpp, common/arg.cpp; tests/real/test_doctor.py sees it shift
   when:
     server: [llama.cpp]
-    --context-shift: {undone_by: --no-context-shift}
+    --context-shift: enabled
   message: >-
     With --context-shift, a conversation that is too long loses text silently, and the agent gets no
     error on which to compact it. (For a model that cannot shift, llama.cpp logs that it ignores
-    this.) Remove that option.
+    this.) Remove that option, or LLAMA_ARG_CONTEXT_SHIFT.
   match: llama-server -m m.gguf --context-shift
   no_match: llama-server -m m.gguf --context-shift --no-context-shift
 
@@ -735,24 +894,11 @@
   match: llama-server -m Qwen3.6-27B.gguf --spec-type draft-mtp
   no_match: llama-server -m Qwen3.6-27B.gguf --spec-type draft-mtp -ctxcp 8
 
-- name: small-prefill-batch
-  severity: note
-  basis: suspected
-  source: none recorded
-  when:
-    server: [vllm, sglang]
-    prefill_batch: {at_least: 1}
-    batches-per-context: {at_least: 20}
-  message: >-
-    {option:prefill_batch} is {count:prefill_batch}, which is small for a context of {count:context}
-    tokens. That delays the first token of a long prompt; it is unlikely to stop a reply.
-  match: vllm serve m --max-model-len 131072 --max-num-batched-tokens 2048
-  no_match: vllm serve m --max-model-len 32768 --max-num-batched-tokens 2048
-
 - name: default-context
   severity: note
   basis: fact
   source: Ollama, envconfig/config.go and server/prompt.go; its default depends on the GPU's memory
+  unless: [misread-size]
   when:
     server: [ollama]
     complete: true

@@ -48,6 +48,8 @@ sampling:
   options: {NAME: --temp}         # the launch option for each default; or else
   default_keys: [temperature]     # (all) the keys that it reads from settings.sampling_defaults
   late_default_keys: [presence_penalty]  # those that came with the change reads-default-penalties
+  unsure:                         # request fields that it may not apply, until one of its changes
+    {fields: [presence_penalty], until: runs-llama-server, why: its own engine has no penalties}
 
 # The routes that show its settings, for doctor and bisect. The settings' common names are in
 # lib/server/live.h.
@@ -92,6 +94,16 @@ launch:
   options:                        # under its usual name, each option that has other spellings
     NAME: {also: [-m], variables: [LLAMA_ARG_MODEL]}
   switches: [--enable-*]          # (all) options that take no value; * stands for any ending
+  disable_negates: true           # --disable-x is another spelling of --no-enable-x
+  on_words: ["1"]                 # (all) values that turn an option on
+  off_words: ["0"]                # (all)
+  takes_words: [--jinja]          # options that refuse other values, in their variables too
+  precise_types: {NAME: 16}       # in generic.yaml, with their bits; any other type is quantised
+  sizes:
+    options: [--ctx-size]         # those that doctor checks for a unit that it does not know
+    units: {NAME: 1000}
+    drops_units: true             # it reads the digits, and ignores the rest
+    context_step: 256             # it rounds a slot's context up to a multiple of this
   list_options: [--api-key]       # (all) options that take several values
   model_options: [--model]        # (all)
   draft_options: [--spec-model]   # (all) options that load a second model
@@ -115,12 +127,23 @@ settings:
   template_defaults: --chat-template-kwargs
   sampling_defaults: --override-generation-config
   memory_share: --gpu-memory-utilization
-  prefill_batch: --max-num-batched-tokens
+  slots: --parallel               # they divide the context between them,
+  shared_context: --kv-unified    # unless this is on
 
 releases:
   image: vllm/vllm-openai         # the official one, whose tag is the release
   say_if_unknown: true            # doctor says so if it cannot tell the release
   changes: {NAME: "0.15"}         # the first release of which each is true, for rules and flags
+  are_builds: true                # they are named like b9222
+  tested: "0.35"                  # what this one refuses is a warning for an unknown release
+  memory_share:                   # its default: the last entry that is known to hold
+    - {share: 1, since: "0.34", before: "0.40", unless: [--kv-cache-memory-bytes]}
+  refused:                        # what stops a start; in every release, if none is named
+    - options: [--draft-max]      # each spelling, and variables
+      since: b8955
+      before: b9000
+      bare: true                  # only without a value
+      instead: --spec-draft-n-max # if this is a flag's option, older releases get the first above
 
 # How it spells each flag of flags.yaml, which explains these keys.
 flags:
@@ -137,7 +160,8 @@ flags:
     turned_off_by: [--enforce-eager]  # thinking, prefix-cache, chunked-prefill, cuda-graphs
     formerly_off_by: [--disable-cuda-graph]  # cuda-graphs, while it had one-graph-switch
     variable: GGML_CUDA_DISABLE_GRAPHS  # cuda-graphs, attention
-    config: --attention-config    # attention: a JSON option that can name the backend too
+    config: --attention-config    # attention, cuda-graphs: a JSON option that can name the backend
+    overridden_by: [--decode-attention-backend]  # the same two: options for decoding and prefill
     values: {NAME: bfloat16}      # kv-cache: its own names for types
     follows_dtype: true           # kv-cache: float16 weights need a float16 cache
     limit: --batch-size           # chunked-prefill: an option that caps the batch

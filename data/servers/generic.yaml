@@ -14,6 +14,10 @@ launch:
     - any: [/site-packages, /dist-packages]
   switches: [--enable-*, --disable-*, --no-*]
   model_options: [--model]
+  precise_types: {auto: 16, none: 16, f16: 16, fp16: 16, float16: 16, half: 16, bf16: 16,
+                  bfloat16: 16, f32: 32, fp32: 32, float32: 32, float: 32}
+  sizes:
+    units: {k: 1000, K: 1024}
 
 settings:
   context: --max-model-len

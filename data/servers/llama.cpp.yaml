@@ -59,6 +59,7 @@ launch:
     --hf-token: {also: [-hft]}
     --host: {variables: [LLAMA_ARG_HOST]}
     --port: {variables: [LLAMA_ARG_PORT]}
+    --ssl-cert-file: {variables: [LLAMA_ARG_SSL_CERT_FILE]}
     --api-key: {variables: [LLAMA_API_KEY]}
     --ctx-size: {also: [-c], variables: [LLAMA_ARG_CTX_SIZE]}
     --parallel: {also: [-np], variables: [LLAMA_ARG_N_PARALLEL]}
@@ -70,6 +71,17 @@ launch:
     --cache-type-v: {also: [-ctv], variables: [LLAMA_ARG_CACHE_TYPE_V]}
     --cache-ram: {also: [-cram], variables: [LLAMA_ARG_CACHE_RAM]}
     --cache-prompt: {variables: [LLAMA_ARG_CACHE_PROMPT]}
+    --no-cache-prompt: {variables: [LLAMA_ARG_NO_CACHE_PROMPT]}
+    --kv-unified: {also: [-kvu], variables: [LLAMA_ARG_KV_UNIFIED]}
+    --no-kv-unified: {also: [-no-kvu], variables: [LLAMA_ARG_NO_KV_UNIFIED]}
+    --context-shift: {variables: [LLAMA_ARG_CONTEXT_SHIFT]}
+    --no-context-shift: {variables: [LLAMA_ARG_NO_CONTEXT_SHIFT]}
+    --jinja: {variables: [LLAMA_ARG_JINJA]}
+    --no-jinja: {variables: [LLAMA_ARG_NO_JINJA]}
+    --skip-chat-parsing: {variables: [LLAMA_ARG_SKIP_CHAT_PARSING]}
+    --no-skip-chat-parsing: {variables: [LLAMA_ARG_NO_SKIP_CHAT_PARSING]}
+    --reasoning-preserve: {variables: [LLAMA_ARG_REASONING_PRESERVE]}
+    --no-reasoning-preserve: {variables: [LLAMA_ARG_NO_REASONING_PRESERVE]}
     --flash-attn: {also: [-fa], variables: [LLAMA_ARG_FLASH_ATTN]}
     --ctx-checkpoints: {also: [-ctxcp, --swa-checkpoints], variables: [LLAMA_ARG_CTX_CHECKPOINTS]}
     --reasoning: {also: [-rea], variables: [LLAMA_ARG_REASONING]}
@@ -88,11 +100,26 @@ launch:
     --spec-draft-hf:
       also: [-hfd, -hfrd, --hf-repo-draft]
       variables: [LLAMA_ARG_SPEC_DRAFT_HF_REPO, LLAMA_ARG_HFD_REPO]
-    --spec-draft-ngl: {also: [-ngld, --gpu-layers-draft, --n-gpu-layers-draft]}
-    --spec-draft-n-max: {also: [--draft-max, --draft, --draft-n]}
-    --spec-draft-n-min: {also: [--draft-min, --draft-n-min]}
-    --spec-draft-p-min: {also: [--draft-p-min]}
-  switches: [--jinja, --cache-prompt, --spec-default]
+    --spec-draft-ngl:
+      also: [-ngld, --gpu-layers-draft, --n-gpu-layers-draft]
+      variables: [LLAMA_ARG_N_GPU_LAYERS_DRAFT]
+    --spec-draft-n-max:
+      also: [--draft-max, --draft, --draft-n]
+      variables: [LLAMA_ARG_SPEC_DRAFT_N_MAX, LLAMA_ARG_DRAFT_MAX]
+    --spec-draft-n-min:
+      also: [--draft-min, --draft-n-min]
+      variables: [LLAMA_ARG_SPEC_DRAFT_N_MIN, LLAMA_ARG_DRAFT_MIN]
+    --spec-draft-p-min: {also: [--draft-p-min], variables: [LLAMA_ARG_SPEC_DRAFT_P_MIN]}
+  switches: [--jinja, --cache-prompt, --spec-default, --kv-unified, --context-shift,
+             --skip-chat-parsing, --reasoning-preserve]
+  on_words: ["on", enabled, "true", "1"]
+  off_words: ["off", disabled, "false", "0"]
+  takes_words: [--flash-attn, --reasoning, --jinja, --cache-prompt, --kv-unified, --context-shift,
+                --skip-chat-parsing]
+  sizes:
+    options: [--ctx-size, --n-predict, --batch-size, --ubatch-size, --cache-ram, --reasoning-budget]
+    drops_units: true
+    context_step: 256
   model_options: [--model, --hf-repo]
   draft_options: [--spec-draft-model, --spec-draft-hf]
   speculation_options: [--spec-default]
@@ -107,6 +134,43 @@ settings:
   key_cache: --cache-type-k
   value_cache: --cache-type-v
   template_defaults: --chat-template-kwargs
+  slots: --parallel
+  shared_context: --kv-unified
+
+# The builds are from Erimaki Kobo's history of common/arg.cpp (CC BY 4.0),
+# https://erimaki-kobo.github.io/en/llama-cpp-removed-args-lookup/, but for b6325, which is from
+# users' notes. tests/real/test_llama_flags.py holds each refusal to the tested build.
+releases:
+  image: ggml-org/llama.cpp
+  are_builds: true
+  tested: b9222
+  changes:
+    renames-draft-variables: b8955
+    renames-template-variable: b9360
+  refused:
+    - {options: [--ctx-cache], instead: --cache-ram or --ctx-checkpoints}
+    - {since: b6325, options: [--flash-attn, -fa], bare: true, instead: --flash-attn on}
+    - {since: b7981, options: [--spec-ngram-check-rate]}
+    - {since: b8555, options: [--verbose-prompt]}
+    - {since: b8852, options: [--clear-idle], instead: --cache-idle-slots}
+    - {since: b8852, options: [--no-clear-idle], instead: --no-cache-idle-slots}
+    - since: b8955
+      options: [--draft-max, --draft, --draft-n, LLAMA_ARG_DRAFT_MAX]
+      instead: --spec-draft-n-max
+    - since: b8955
+      options: [--draft-min, --draft-n-min, LLAMA_ARG_DRAFT_MIN]
+      instead: --spec-draft-n-min
+    - since: b8955
+      options: [--spec-ngram-size-n, --spec-ngram-size-m, --spec-ngram-min-hits]
+      instead: the method's own option, such as --spec-ngram-simple-size-n
+    - since: b9109
+      options: [-cd, --ctx-size-draft, --spec-draft-ctx-size, --spec-replace, --spec-draft-replace]
+    - {since: b9310, options: [--checkpoint-every-n-tokens, -cpent]}
+    - {since: b10700, options: [--tensor-read-lazy], instead: --lazy-mode}
+    - since: b10875
+      options: [--mmap, --no-mmap, --mlock, --direct-io, --no-direct-io, -dio, -ndio]
+      instead: --load-mode
+    - {since: b12347, options: [--defrag-thold, -dt]}
 
 flags:
   thinking: {turned_off_by: [--reasoning, "off"]}

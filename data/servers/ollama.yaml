@@ -16,6 +16,10 @@ sampling:
   temperature_last: true
   only_openai_fields: true
   fixed: {temperature: 1, top_p: 1}
+  unsure:
+    fields: [presence_penalty, frequency_penalty]
+    until: runs-llama-server
+    why: before 0.30, Ollama applies no penalty on its own engine, which runs Qwen3.5 and others
 
 live:
   - path: /api/show
@@ -33,12 +37,19 @@ launch:
   precision_settings: [OLLAMA_KV_CACHE_TYPE]
   variables_are_options: true
   needs_no_model: true
+  sizes: {options: [OLLAMA_CONTEXT_LENGTH]}
 
 settings:
   address: OLLAMA_HOST
   context: OLLAMA_CONTEXT_LENGTH
   kv_cache: OLLAMA_KV_CACHE_TYPE
   value_cache: OLLAMA_KV_CACHE_TYPE
+
+releases:
+  image: ollama/ollama
+  changes:
+    drops-penalties: "0.18"
+    runs-llama-server: "0.30"
 
 flags:
   preserve-thinking: {missing: true}
@@ -49,7 +60,9 @@ flags:
   attention: {variable: OLLAMA_FLASH_ATTENTION}
   memory: {set: OLLAMA_GPU_OVERHEAD, to: "2147483648"}
   repetition-penalty:
-    cannot: Ollama takes it only from a Modelfile; make a second model, and flip with model=NAME
+    cannot: >-
+      Ollama takes it only from a Modelfile, and before 0.30 not for Qwen3.5; make a second model,
+      and flip with model=NAME
 
 log:
   signatures: ['level=.* source=.*\.go:']

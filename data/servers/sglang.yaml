@@ -48,6 +48,10 @@ launch:
     --tensor-parallel-size: {also: [--tp-size, --tp]}
     --speculative-algorithm: {also: [--speculative-algo]}
     --speculative-draft-model-path: {also: [--speculative-draft-model]}
+    --mamba-radix-cache-strategy: {also: [--mamba-scheduler-strategy]}
+  sizes:
+    options: [--context-length]
+    units: {k: 1000, Ki: 1024, M: 1000000, Mi: 1048576}
   list_options: [--cuda-graph-bs]
   draft_options: [--speculative-draft-model-path]
   speculation_options: [--speculative-algorithm]
@@ -58,13 +62,63 @@ settings:
   kv_cache: --kv-cache-dtype
   template_defaults: --default-chat-template-kwargs
   memory_share: --mem-fraction-static
-  prefill_batch: --chunked-prefill-size
 
 releases:
   image: lmsysorg/sglang
+  tested: "1.0.1"
   changes:
     one-graph-switch: "0.4"
-    two-graph-switches: "0.5.14"  # 1.0 refuses the old switch.
+    two-graph-switches: "0.5.14"
+  refused:  # From the published source of 0.5.9 to 1.0.1.
+    - since: "0.5.10"
+      options: [--disable-hicache-numa-detect, --disaggregation-decode-dp,
+                --disaggregation-decode-tp, --disaggregation-prefill-pp, --mm-max-concurrent-calls,
+                --mm-per-request-timeout, --speculative-ngram-branch-length,
+                --speculative-ngram-max-match-window-size,
+                --speculative-ngram-min-match-window-size]
+    - {since: "0.5.11", options: [--enable-double-sparsity, --multi-item-scoring-delimiter]}
+    - {since: "0.5.13", options: [--enable-nan-detection, --record-nolora-graph]}
+    - since: "0.5.14"
+      options: [--debug-tensor-dump-inject, --enable-piecewise-cuda-graph, --hybrid-kvcache-ratio]
+    - {since: "0.5.16", options: [--enable-deepep-waterfill, --optimistic-prefill-retries]}
+    - {since: "0.5.18", options: [--torchao-config]}
+    - {since: "0.5.20", options: [--cuda-graph-bs], instead: --cuda-graph-bs-decode}
+    - {since: "0.5.20", options: [--cuda-graph-max-bs], instead: --cuda-graph-max-bs-decode}
+    - since: "0.5.20"
+      options: [--mamba-scheduler-strategy]
+      instead: --mamba-radix-cache-strategy
+    - {since: "0.5.20", options: [--stream-output], instead: --incremental-streaming-output}
+    - {since: "0.5.20", options: [--nsa-decode-backend], instead: --dsa-decode-backend}
+    - {since: "0.5.20", options: [--nsa-prefill-backend], instead: --dsa-prefill-backend}
+    - since: "0.5.20"
+      options: [--disable-piecewise-cuda-graph, --enforce-piecewise-cuda-graph,
+                --enable-breakable-cuda-graph]
+      instead: --cuda-graph-backend-prefill
+    - since: "0.5.20"
+      options: [--collect-tokens-histogram, --dsa-prefill-cp-mode, --nsa-prefill-cp-mode,
+                --prefill-cp-mode, --enable-dsa-prefill-context-parallel,
+                --enable-nsa-prefill-context-parallel, --enable-prefill-context-parallel,
+                --enable-expert-distribution-metrics, --enable-gdn-replayssm-spec,
+                --piecewise-cuda-graph-compiler, --piecewise-cuda-graph-max-tokens,
+                --piecewise-cuda-graph-tokens, --prefill-round-robin-balance,
+                --speculative-dflash-draft-window-size]
+    - {since: "0.5.21", options: [--elastic-ep-rejoin, --keep-mm-feature-on-device]}
+    - {since: "0.5.22", options: [--cuda-graph-tc-compiler]}
+    - {since: "0.5.23", options: [--speculative-skip-dp-mlp-sync]}
+    - since: "1.0"
+      options: [--disable-cuda-graph]
+      instead: --disable-decode-cuda-graph --disable-prefill-cuda-graph
+    - {since: "1.0", options: [--enable-dp-attention], instead: --attn-dp-size}
+    - since: "1.0"
+      options: [--enable-flashinfer-allreduce-fusion]
+      instead: --flashinfer-allreduce-fusion-backend auto
+    - since: "1.0"
+      options: [--disable-fast-image-processor]
+      instead: --image-processor-backend pil
+    - since: "1.0"
+      options: [--disable-outlines-disk-cache, --show-time-cost, --triton-attention-reduce-in-fp32,
+                --monokernel-backend, --enable-pdmux, --pdmux-config-path, --sm-group-num,
+                --grpc-http-sidecar-port, --smg-grpc-mode, --smg-http-sidecar-port]
 
 flags:
   thinking:
@@ -81,19 +135,25 @@ flags:
   cuda-graphs:
     turned_off_by: [--disable-decode-cuda-graph, --disable-prefill-cuda-graph]
     formerly_off_by: [--disable-cuda-graph]
-  attention: {set: --attention-backend, to: triton, or: flashinfer}
+    overridden_by: [--cuda-graph-backend-decode, --cuda-graph-backend-prefill]
+    config: --cuda-graph-config
+  attention:
+    set: --attention-backend
+    to: triton
+    or: flashinfer
+    overridden_by: [--decode-attention-backend, --prefill-attention-backend]
   dtype: {set: --dtype}
   tool-parser: {set: --tool-call-parser}
   reasoning-parser: {set: --reasoning-parser}
   template: {reset: --chat-template}
-  ctx-checkpoints: {reset: --mamba-radix-cache-strategy}
+  ctx-checkpoints: {function: state_cache, reset: --mamba-radix-cache-strategy}
   memory: {function: lower_share, set: --mem-fraction-static}
   moe-backend: {reset: --moe-runner-backend}
   min-p: {default: 0}
   model: {set: --model-path}
 
 log:
-  signatures: ['server_args=ServerArgs\(', '\] Prefill batch', '\] Decode batch']
+  signatures: ['server_args=(ServerArgs\(|\{)', '\] Prefill batch', '\] Decode batch']
   quote_openers: [" obj="]
 
 sim:

@@ -33,7 +33,7 @@ live:
     style: render
     sampling: sampling_params
     shows:
-      sampling defaults: [temperature, top_p, top_k]
+      sampling defaults (which need --enable-scale-out since 0.30): [temperature, top_p, top_k]
 
 tokens:
   # Hidden reasoning hides its tokens too, and a launch option can turn tokens into numbers.
@@ -57,8 +57,13 @@ launch:
     --attention-config: {also: [-ac]}
     --tensor-parallel-size: {also: [-tp]}
     --quantization: {also: [-q]}
+    --gpu-memory-utilization: {also: [--device-memory-utilization]}
     --api-key: {variables: [VLLM_API_KEY]}
   switches: [--enforce-eager, --trust-remote-code, --language-model-only, --async-scheduling]
+  disable_negates: true
+  sizes:
+    options: [--max-model-len, --max-num-batched-tokens]
+    units: {k: 1000, K: 1024, m: 1000000, M: 1048576}
   list_options: [--served-model-name, --api-key, --lora-modules, --cudagraph-capture-sizes]
   draft_options: [--spec-model, --speculative-model]
   speculation_options: [--speculative-config, --spec-method]
@@ -74,11 +79,11 @@ settings:
   template_defaults: --default-chat-template-kwargs
   sampling_defaults: --override-generation-config
   memory_share: --gpu-memory-utilization
-  prefill_batch: --max-num-batched-tokens
 
 releases:
   image: vllm/vllm-openai
   say_if_unknown: true
+  tested: "0.35"
   changes:  # From the published source of 0.13 to 0.35.
     ignores-backend-variable: "0.15"
     drops-reasoning-content: "0.16"
@@ -87,7 +92,28 @@ releases:
     caches-hybrids-by-default: "0.28"
     reads-false-in-config: "0.28"
     reads-default-penalties: "0.31"
+    one-state-cache: "0.33"  # --mamba-cache-mode does nothing, until 0.35 refuses it.
     caches-hybrids-unchunked: "0.35"
+  memory_share:
+    - {share: 0.92}
+    - {share: 0.9, before: "0.20"}
+    - share: 1  # On CUDA and ROCm, where it sizes the cache by what it measures.
+      since: "0.34"
+      unless: [--no-enable-extensible-kv-cache, --kv-cache-memory-bytes, --num-gpu-blocks-override,
+               --enable-elastic-ep]
+  refused:
+    - {since: "0.17", before: "0.33", options: [--disable-log-requests]}
+    - {since: "0.17", options: [--logits-processor-pattern]}
+    - {since: "0.18", options: [--swap-space, --use-gpu-for-pooling-score]}
+    - {since: "0.19", options: [--disable-frontend-multiprocessing]}
+    - {since: "0.27", options: [--max-long-partial-prefills, --max-num-partial-prefills]}
+    - {since: "0.28", options: [--calculate-kv-scales, --override-attention-dtype]}
+    - {since: "0.30", options: [--enable-bf16x3-router-gemm]}
+    - {since: "0.31", options: [--enable-mamba-fine-grained-prefix-cache]}
+    - {before: "0.33", options: [--disable-prefix-caching], instead: --no-enable-prefix-caching}
+    - {before: "0.33", options: [--disable-chunked-prefill], instead: --no-enable-chunked-prefill}
+    - {since: "0.35", options: [--mamba-cache-mode, --disable-cascade-attn]}
+    - {since: "0.35", options: [--log-config-file], instead: --logging-config.pylogging_config_file}
 
 flags:
   thinking:
@@ -116,7 +142,7 @@ flags:
   tool-parser: {set: --tool-call-parser, or: qwen3_xml, needs: --enable-auto-tool-choice}
   reasoning-parser: {set: --reasoning-parser}
   template: {reset: --chat-template}
-  ctx-checkpoints: {reset: --mamba-cache-mode}
+  ctx-checkpoints: {function: state_cache, reset: --mamba-cache-mode}
   memory: {function: lower_share, set: --gpu-memory-utilization}
   moe-backend: {reset: --moe-backend}
   min-p: {default: 0}

@@ -18,17 +18,37 @@ static bool is_value(const char *word)
 	       !text_equal(word, "--");
 }
 
-/* The usual name of the option that a word spells, without its dotted key or its value. */
-static char *usual_name(const struct dialect *dialect, const char *word)
+char *args_written_name(const char *word)
 {
 	char *name = xstrndup(word, strcspn(word, ".="));
 
 	for (char *p = name; *p; p++)
 		if (*p == '_')
 			*p = '-';
+	return name;
+}
+
+/* The one name for all the spellings of an option. */
+static char *usual_name(const struct dialect *dialect, const char *word)
+{
+	char *name = args_written_name(word);
+
+	if (text_starts(name, "--disable-") && dialect_has(dialect, "launch.disable_negates"))
+		xtake(&name, xasprintf("--no-enable-%s", name + strlen("--disable-")));
+	if (text_starts(name, "--no-disable-") && dialect_has(dialect, "launch.disable_negates"))
+		xtake(&name, xasprintf("--enable-%s", name + strlen("--no-disable-")));
 	json_foreach(option, dialect_get(dialect, "launch.options"))
 		if (data_has(json_get(option, "also"), name))
 			xreplace(&name, option->string);
+	return name;
+}
+
+char *args_opposite(const struct dialect *dialect, const char *word)
+{
+	char *name = usual_name(dialect, word);
+
+	xtake(&name, text_starts(name, "--no-") ? xasprintf("-%s", name + strlen("--no"))
+	                                        : xasprintf("--no%s", name + (*name == '-')));
 	return name;
 }
 
@@ -165,8 +185,7 @@ size_t args_drop(struct args *args, const char *name)
 static void put(struct args *args, const char *name, const struct strlist *values)
 {
 	char *plain = usual_name(args->dialect, name), *spelled = NULL;
-	char *opposite = text_starts(plain, "--no-") ? xasprintf("-%s", plain + 4)
-	                                             : xasprintf("--no%s", plain + 1);
+	char *opposite = args_opposite(args->dialect, name);
 	struct strlist words = { 0 };
 	size_t start = SIZE_MAX;
 

@@ -1,6 +1,6 @@
 /*
  * A server's arguments, in every spelling that it takes: aliases, "=",
- * underscores, "--no-" forms, and dotted keys into JSON values.
+ * underscores, "--no-" and "--disable-" forms, and dotted keys into JSON values.
  */
 #ifndef CONFIG_ARGS_H
 #define CONFIG_ARGS_H
@@ -26,6 +26,12 @@ bool args_next(const struct args *args, struct arg *arg);
 
 /* Does the word spell this option, or a dotted key of it? A name may end in '*'. */
 bool args_spells(const struct dialect *dialect, const char *word, const char *name);
+
+/* The option as the word has it, with hyphens, and without a dotted key or a value. To be freed. */
+char *args_written_name(const char *word);
+
+/* The switch that undoes this one: --no-jinja for --jinja, and the reverse. To be freed. */
+char *args_opposite(const struct dialect *dialect, const char *word);
 
 /* The last value given; "" for a switch; NULL if absent. Borrowed. */
 const char *args_get(const struct args *args, const char *name);

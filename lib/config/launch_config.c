@@ -432,15 +432,6 @@ bool launch_config_hides(const struct launch_config *launch, const char *option)
 	return hides;
 }
 
-int type_bits(const char *type)
-{
-	if (text_mentions(type, "fp4|int4|q4_|q5_|quant"))
-		return 4;
-	if (text_mentions(type, "fp8|int8|q8_"))
-		return 8;
-	return text_is_one_of(type, "f32 float float32") ? 32 : 16;
-}
-
 static void list_parts(const struct launch_config *launch, const struct launch_config *other,
                        struct strlist *parts)
 {

@@ -1,10 +1,13 @@
 /* The functions that `check` can name in data/launch-rules.yaml, for what `when` cannot say. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "config/command.h"
+#include "config/setting.h"
 #include "doctor/launch_facts.h"
+#include "doctor/launch_unread.h"
 #include "flags/release.h"
 
 #define LATE_CHANGE "reads-default-penalties"
@@ -93,11 +96,30 @@ static char *dotted_key_beside_json(struct launch_facts *f)
 	return NULL;
 }
 
-static char *thinking_switch_as_text(struct launch_facts *f)
+/* The first size that the server does not read as it is written, with its option. */
+static char *misread_size(struct launch_facts *f)
 {
-	const char *text = json_string(f->template_defaults, "enable_thinking");
+	json_foreach(option, dialect_get(f->dialect, "launch.sizes.options")) {
+		const char *name = option->valuestring, *value = fact(f, name);
 
-	return text_equal_nocase(text, "false") ? xstrdup(text) : NULL;
+		if (value && setting_is_misread(f->dialect, value))
+			return xasprintf("%s%c%.40s", name, *name == '-' ? ' ' : '=', value);
+	}
+	return NULL;
+}
+
+/* The first switch whose value is none of the server's words, with that value. */
+static char *misread_switch(struct launch_facts *f)
+{
+	json_foreach(option, dialect_get(f->dialect, "launch.takes_words")) {
+		const char *name = option->valuestring, *value = fact(f, name);
+
+		if (value && *value && !value_is_unknown(value) &&
+		    !text_is_one_of(value, "auto -1") && !setting_is_on(f->launch, name) &&
+		    !setting_is_off(f->launch, name))
+			return xasprintf("'%.40s' for %s", value, name);
+	}
+	return NULL;
 }
 
 /* The names of the files and folders that are mounted over the server's code. */
@@ -127,19 +149,80 @@ static char *mounts_over_code(struct launch_facts *f)
 	return names.data;
 }
 
-/* The whole message for the first option that llama.cpp would refuse. */
-static char *refused_option(struct launch_facts *f)
+static char *option_with_equals(struct launch_facts *f)
 {
-	for (struct arg arg = { 0 }; args_next(&f->args, &arg);) {
-		if (args_spells(f->dialect, arg.word, "--ctx-cache"))
-			return xstrdup("llama.cpp has no --ctx-cache, and will not start. You may "
-			               "mean --cache-ram or --ctx-checkpoints.");
+	for (struct arg arg = { 0 }; args_next(&f->args, &arg);)
 		if (arg.value && strchr(arg.word, '=') && command_dialect(f->launch->command))
-			return xasprintf("llama.cpp does not take %.*s=VALUE, and will not start. "
-			                 "Put a space in place of the equals sign.",
-			                 (int)strcspn(arg.word, "="), arg.word);
-	}
+			return xstrndup(arg.word, strcspn(arg.word, "="));
 	return NULL;
+}
+
+/* Another name of the same option may still be taken, so only this spelling counts. */
+static bool is_written(struct launch_facts *f, const char *name, bool only_bare)
+{
+	bool found = *name != '-' && launch_config_has(f->launch, name);
+
+	for (struct arg arg = { 0 }; args_next(&f->args, &arg);) {
+		char *written = args_written_name(arg.word);
+
+		found |= arg.value && text_equal(written, name) && !(only_bare && *arg.value);
+		free(written);
+	}
+	return found;
+}
+
+static void add_refusal(struct buf *text, const char *server, const cJSON *entry, const char *name)
+{
+	const char *since = json_string(entry, "since"), *before = json_string(entry, "before");
+
+	buf_separate(text, " ");
+	buf_adds(text, server);
+	if (since)
+		buf_addf(text, " since %s", since);
+	if (before)
+		buf_addf(text, "%s before %s", since ? " and" : "", before);
+	buf_addf(text, " will not start with %s%s. ", json_true(entry, "bare") ? "a bare " : "",
+	         name);
+	if (json_string(entry, "instead"))
+		buf_addf(text, "Use %s.", json_string(entry, "instead"));
+	else
+		buf_adds(text, "Remove it.");
+}
+
+/* Sentences about each option that is refused with this certainty. */
+static char *refusals(struct launch_facts *f, enum refusal certainty)
+{
+	/* A wrapper's own options may have the same names. */
+	bool is_direct = command_dialect(f->launch->command) ||
+	                 data_mentions(dialects_gather("launch.direct_images"), f->launch->image);
+	struct buf text = { 0 };
+
+	json_foreach(entry, is_direct ? dialect_get(f->dialect, "releases.refused") : NULL) {
+		enum refusal refusal = release_refusal(f->ctx, entry);
+
+		json_foreach(name, refusal == REFUSAL_NONE ? NULL : json_get(entry, "options")) {
+			if (!is_written(f, name->valuestring, json_true(entry, "bare")))
+				continue;
+			if (refusal == certainty)
+				add_refusal(&text, f->dialect->title, entry, name->valuestring);
+			else if (refusal == REFUSAL_POSSIBLE && certainty == REFUSAL_LIKELY)
+				unchecked(f->findings,
+				          "whether this %s takes %s, which changed in %s",
+				          f->dialect->title, name->valuestring,
+				          json_string(entry, "since"));
+		}
+	}
+	return text.data;
+}
+
+static char *refused_options(struct launch_facts *f)
+{
+	return refusals(f, REFUSAL_CERTAIN);
+}
+
+static char *likely_refused_options(struct launch_facts *f)
+{
+	return refusals(f, REFUSAL_LIKELY);
 }
 
 const struct fact_function *launch_check_named(const char *name)
@@ -149,9 +232,12 @@ const struct fact_function *launch_check_named(const char *name)
 		{ "defaults_maybe_lost", defaults_maybe_lost },
 		{ "neutral_defaults_lost", neutral_defaults_lost },
 		{ "dotted_key_beside_json", dotted_key_beside_json },
-		{ "thinking_switch_as_text", thinking_switch_as_text },
+		{ "misread_size", misread_size },
+		{ "misread_switch", misread_switch },
 		{ "mounts_over_code", mounts_over_code },
-		{ "refused_option", refused_option },
+		{ "option_with_equals", option_with_equals },
+		{ "refused_options", refused_options },
+		{ "likely_refused_options", likely_refused_options },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(checks); i++)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "config/setting.h"
 #include "doctor/launch_unread.h"
 #include "flags/release.h"
 #include "server/live.h"
@@ -43,6 +44,8 @@ static char *read_option(struct launch_facts *f, const char *option)
 	const cJSON *live = live_argument(f, option);
 
 	if (live && value_is_unknown(given))
+		xreplace(&given, NULL);
+	if (text_equal(given, "") && *option == '-' && setting_is_off(f->launch, option))
 		xreplace(&given, NULL);
 	unread_value(f, option, given);
 	if (given || !json_present(live) || cJSON_IsFalse(live))
@@ -103,7 +106,7 @@ static bool may_be_told_not_to_think(struct launch_facts *f)
 {
 	return cJSON_IsFalse(json_get(f->template_defaults, "enable_thinking")) ||
 	       (!f->template_defaults && fact(f, "template_defaults")) ||
-	       text_is_one_of(fact(f, "--reasoning"), OFF_WORDS) ||
+	       setting_is_off(f->launch, "--reasoning") ||
 	       value_is_unknown(fact(f, "--reasoning")) ||
 	       text_equal(fact(f, "--reasoning-budget"), "0") ||
 	       model_is(fact(f, "--chat-template"), "template_without_thinking") ||
@@ -119,6 +122,11 @@ static char *thinks(struct launch_facts *f)
 		return NULL;
 	return truth(model_is(model, "thinking") && !model_is(model, "never_thinking") &&
 	             !may_be_told_not_to_think(f));
+}
+
+static char *thinking_text(struct launch_facts *f)
+{
+	return xstrdup(json_string(f->template_defaults, "enable_thinking"));
 }
 
 static char *xml_calls(struct launch_facts *f)
@@ -165,13 +173,26 @@ static char *has_draft_model(struct launch_facts *f)
 	return truth(has);
 }
 
+static char *context_parts(struct launch_facts *f)
+{
+	const char *shared = dialect_setting(f->dialect, "shared_context");
+
+	if (!shared || value_is_unknown(fact(f, shared)) || setting_is_on(f->launch, shared))
+		return NULL;
+	return fact_number(f, "slots") > 1 ? number(fact_number(f, "slots")) : NULL;
+}
+
 static char *context(struct launch_facts *f)
 {
-	double given = fact_number(f, dialect_setting(f->dialect, "context"));
+	double size = fact_number(f, dialect_setting(f->dialect, "context"));
+	double step = json_number(dialect_get(f->dialect, "launch.sizes"), "context_step", 1);
 
 	if (f->ctx->server->context)
 		return number((double)f->ctx->server->context);
-	return number(given > 0 ? given : NAN); /* 0 and -1 leave it to the model */
+	if (fact(f, "context-parts"))
+		size /= fact_number(f, "context-parts");
+	return number(size > 0 ? ceil(size / step) * step
+	                       : NAN); /* 0 and -1 leave it to the model */
 }
 
 static char *context_unread(struct launch_facts *f)
@@ -179,9 +200,9 @@ static char *context_unread(struct launch_facts *f)
 	return truth(value_is_unknown(fact(f, dialect_setting(f->dialect, "context"))));
 }
 
-static char *batches_per_context(struct launch_facts *f)
+static char *default_share(struct launch_facts *f)
 {
-	return number(fact_number(f, "context") / fact_number(f, "prefill_batch"));
+	return number(release_memory_share(f->ctx));
 }
 
 static char *cache_type(struct launch_facts *f)
@@ -209,13 +230,15 @@ static const struct fact_function named_facts[] = {
 	{ "model", model_names },
 	{ "hybrid", is_hybrid },
 	{ "thinks", thinks },
+	{ "thinking-text", thinking_text },
 	{ "xml-calls", xml_calls },
 	{ "speculates", speculates },
 	{ "mtp", uses_mtp },
 	{ "draft-model", has_draft_model },
 	{ "context", context },
 	{ "context-unread", context_unread },
-	{ "batches-per-context", batches_per_context },
+	{ "context-parts", context_parts },
+	{ "default-share", default_share },
 	{ "cache-type", cache_type },
 	{ "cache-bits", cache_bits },
 	{ "value-cache-bits", value_cache_bits },
@@ -264,31 +287,15 @@ bool fact_exists(const struct launch_facts *f, const char *name)
 	return fact_named(name) || json_get(f->answers, name);
 }
 
-/* vLLM takes sizes such as 128k. */
 double fact_number(struct launch_facts *f, const char *subject)
 {
-	const char *text = fact(f, subject);
-	char *end = NULL;
-	double value = text ? strtod(text, &end) : NAN;
-
-	if (!text || end == text || !isfinite(value))
-		return NAN;
-	if (text_is_one_of(end, "k K"))
-		return value * (*end == 'k' ? 1000 : 1024);
-	return *end ? NAN : value;
+	return setting_number(f->dialect, fact(f, subject));
 }
 
-bool fact_switch(struct launch_facts *f, const char *option, const char *opposite)
+bool fact_switch(struct launch_facts *f, const char *option, bool on)
 {
-	bool on = fact(f, option) != NULL;
-
-	for (struct arg arg = { 0 }; args_next(&f->args, &arg);) {
-		if (args_spells(f->dialect, arg.word, option))
-			on = true;
-		else if (args_spells(f->dialect, arg.word, opposite))
-			on = false;
-	}
-	return on;
+	fact(f, option); /* which reports a value that cannot be read */
+	return on ? setting_is_on(f->launch, option) : setting_is_off(f->launch, option);
 }
 
 bool fact_lacks(struct launch_facts *f, const char *option)

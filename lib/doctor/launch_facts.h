@@ -32,8 +32,8 @@ bool fact_exists(const struct launch_facts *f, const char *name);
 /* NAN, with which no comparison holds, if it is unknown or no number. */
 double fact_number(struct launch_facts *f, const char *subject);
 
-/* Is the switch set, and not undone by its opposite later on? */
-bool fact_switch(struct launch_facts *f, const char *option, const char *opposite);
+/* Is the option known to be turned on; or, if `on` is false, off? */
+bool fact_switch(struct launch_facts *f, const char *option, bool on);
 
 /* Is the option known not to be set? */
 bool fact_lacks(struct launch_facts *f, const char *option);

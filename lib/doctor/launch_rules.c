@@ -26,9 +26,7 @@ static bool test_holds(struct launch_facts *f, const char *subject, const cJSON 
 		return fact_number(f, subject) < test->valuedouble;
 	if (text_equal(name, "above"))
 		return fact_number(f, subject) > test->valuedouble;
-	if (text_equal(name, "at_least"))
-		return fact_number(f, subject) >= test->valuedouble;
-	return text_equal(name, "undone_by") && fact_switch(f, subject, test->valuestring);
+	return text_equal(name, "at_least") && fact_number(f, subject) >= test->valuedouble;
 }
 
 static bool condition_holds(struct launch_facts *f, const cJSON *condition)
@@ -43,8 +41,10 @@ static bool condition_holds(struct launch_facts *f, const cJSON *condition)
 		return release_before(f->ctx, condition->valuestring) == text_equal(key, "before");
 	if (cJSON_IsBool(condition))
 		return fact(f, key) ? cJSON_IsTrue(condition) : cJSON_IsFalse(condition);
-	if (cJSON_IsString(condition)) /* "missing" */
+	if (text_equal(cJSON_GetStringValue(condition), "missing"))
 		return fact_lacks(f, key);
+	if (cJSON_IsString(condition))
+		return fact_switch(f, key, text_equal(condition->valuestring, "enabled"));
 	json_foreach(test, condition)
 		if (!test_holds(f, key, test))
 			return false;

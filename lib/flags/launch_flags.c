@@ -1,13 +1,23 @@
 /* The functions for flags that change how a server is started. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "config/setting.h"
 #include "flags/change.h"
 #include "flags/release.h"
+
+#define NO_GRAPHS "disabled" /* as SGLang's backend for CUDA graphs */
 
 static bool is_quantised(const char *type)
 {
 	return type_bits(type) < 16;
+}
+
+/* A type that comes from an unknown variable may be any. */
+static bool may_be_quantised(const char *type)
+{
+	return is_quantised(type) || (type && strpbrk(type, "$`"));
 }
 
 static void kv_cache(struct flag *flag, const struct flag_context *ctx)
@@ -17,7 +27,7 @@ static void kv_cache(struct flag *flag, const struct flag_context *ctx)
 	const char *usual = flag_text(flag, ctx, "to"), *shown = json_string(ctx->live, "kv_cache");
 	char *set = launch_config_get(ctx->launch, setting);
 	const char *now = shown ? shown : set;
-	bool lossy = is_quantised(now) || (is_unseen(ctx) && !now) ||
+	bool lossy = may_be_quantised(now) || (is_unseen(ctx) && !now) ||
 	             launch_config_hides(ctx->launch, setting);
 	bool needs_float16 = cJSON_IsTrue(flag_key(flag, ctx, "follows_dtype")) &&
 	                     option_is(ctx, "--dtype", "half float16");
@@ -45,7 +55,7 @@ static void kv_cache_halves(struct flag *flag, const struct flag_context *ctx)
 		const char *option = dialect_setting(ctx->launch->dialect, halves[i]);
 		char *now = launch_config_get(ctx->launch, option);
 		bool differs = flag->value ? !text_equal(now ? now : usual, flag->value)
-		                           : is_quantised(now);
+		                           : may_be_quantised(now);
 
 		if (!option_is_hidden(flag, ctx, option) && (differs || is_unseen(ctx)))
 			flag_set_option(flag, option, flag->value ? flag->value : usual);
@@ -70,7 +80,7 @@ static void unchunk(struct flag *flag, const struct flag_context *ctx)
 	bool hybrid = model_is(model, "hybrid");
 
 	free(model);
-	if (launch_config_has(ctx->launch, off))
+	if (setting_is_on(ctx->launch, off))
 		flag_holds(flag, "it is off already");
 	if (hybrid && release_caches_hybrid(ctx) && !release_since(ctx, "caches-hybrids-unchunked"))
 		flag_cannot(flag,
@@ -107,6 +117,42 @@ static const cJSON *graph_switches(const struct flag *flag, const struct flag_co
 	return flag_key(flag, ctx, "turned_off_by");
 }
 
+/* Each phase has a switch, or shares one, and may have an option that outranks that. */
+static bool graphs_are_off(const struct flag *flag, const struct flag_context *ctx)
+{
+	const cJSON *backend = json_first(flag_key(flag, ctx, "overridden_by"));
+	const cJSON *off = json_first(graph_switches(flag, ctx));
+	bool are_off = true;
+
+	do {
+		are_off &= backend && launch_config_has(ctx->launch, backend->valuestring)
+		                   ? option_is(ctx, backend->valuestring, NO_GRAPHS)
+		                   : setting_is_on(ctx->launch, off->valuestring);
+		off = off->next ? off->next : off;
+	} while (backend && (backend = backend->next));
+	return are_off;
+}
+
+/* Removes the options that would outrank the switches, unless they say what is wanted. */
+static void drop_graph_backends(struct flag *flag, const struct flag_context *ctx, bool wanted)
+{
+	const char *option = flag_text(flag, ctx, "config");
+	cJSON *config = option ? launch_config_get_json(ctx->launch, option) : NULL;
+
+	json_foreach(phase, config)
+		if (json_string(phase, "backend") &&
+		    text_equal(json_string(phase, "backend"), NO_GRAPHS) == wanted)
+			flag_cannot(flag,
+			            "%s names a backend, which outranks the switches; change that "
+			            "with --define",
+			            option);
+	json_foreach(name, flag_key(flag, ctx, "overridden_by"))
+		if (launch_config_has(ctx->launch, name->valuestring) &&
+		    option_is(ctx, name->valuestring, NO_GRAPHS) == wanted)
+			options_drop(flag, ctx, name->valuestring);
+	cJSON_Delete(config);
+}
+
 static void cuda_graphs(struct flag *flag, const struct flag_context *ctx)
 {
 	const cJSON *switches = graph_switches(flag, ctx);
@@ -118,15 +164,15 @@ static void cuda_graphs(struct flag *flag, const struct flag_context *ctx)
 		if (launch_config_has(ctx->launch, name->valuestring))
 			flag_holds(flag, "%s, of any value, has turned them off already",
 			           name->valuestring);
+	drop_graph_backends(flag, ctx, wanted);
 	if (variable)
 		flag_add(flag, wanted ? "unset-env:%s" : "env:%s=1", variable);
 	else if (!off)
 		flag_not_here(flag, ctx);
 	else if (wanted)
 		flag_add(flag, "drop-args:%s", off);
-	else if (launch_config_has(ctx->launch, first) &&
-	         launch_config_has(ctx->launch, data_text(json_last(switches))))
-		flag_holds(flag, "%s has turned them off already", off);
+	else if (graphs_are_off(flag, ctx))
+		flag_holds(flag, "they are off already");
 	else
 		flag_add(flag, "args:%s", off);
 	if (off && !flag->untested && launch_config_hides(ctx->launch, first))
@@ -157,6 +203,22 @@ static void attention_backend(struct flag *flag, const struct flag_context *ctx)
 	cJSON_Delete(config);
 }
 
+/* For a server in which each phase may name a kernel of its own. The first is for decoding. */
+static void attention_phases(struct flag *flag, const struct flag_context *ctx)
+{
+	const cJSON *phases = flag_key(flag, ctx, "overridden_by");
+	const char *option = flag_text(flag, ctx, "set"), *usual = flag_text(flag, ctx, "to");
+	const char *decode = data_text(json_first(phases));
+
+	if (option_is(ctx, launch_config_has(ctx->launch, decode) ? decode : option, usual))
+		usual = flag_text(flag, ctx, "or");
+	json_foreach(phase, phases)
+		if (launch_config_has(ctx->launch, phase->valuestring))
+			options_drop(flag, ctx, phase->valuestring);
+	if (!flag->edits.count || !option_is(ctx, option, text_or(flag->value, usual)))
+		option_set(flag, ctx, option, usual);
+}
+
 static void attention(struct flag *flag, const struct flag_context *ctx)
 {
 	const char *variable = flag_text(flag, ctx, "variable");
@@ -168,6 +230,8 @@ static void attention(struct flag *flag, const struct flag_context *ctx)
 		            "a quantised V cache needs flash attention; bisect kv-cache first");
 	else if (flag_key(flag, ctx, "config"))
 		attention_backend(flag, ctx);
+	else if (flag_key(flag, ctx, "overridden_by"))
+		attention_phases(flag, ctx);
 	else if (variable)
 		flag_add(flag, "env:%s=%d", variable, flag_switch(flag, false));
 	else
@@ -229,11 +293,25 @@ static void template(struct flag *flag, const struct flag_context *ctx)
 		flag_plain_change(flag, ctx);
 }
 
+/* For a server in which an option says how the state of recurrent layers is cached. */
+static void state_cache(struct flag *flag, const struct flag_context *ctx)
+{
+	const char *option = flag_text(flag, ctx, "reset");
+
+	if (release_since(ctx, "one-state-cache"))
+		flag_cannot(flag, "since %s, %s has no such setting",
+		            release_of(ctx, "one-state-cache"), ctx->launch->dialect->title);
+	else if (flag->value || !options_drop(flag, ctx, option))
+		option_set(flag, ctx, release_spelling(ctx, option), NULL);
+}
+
 /* For a server that takes a share of the GPU's memory. */
 static void lower_share(struct flag *flag, const struct flag_context *ctx)
 {
 	const char *option = flag_text(flag, ctx, "set");
-	double shown = json_number(ctx->live, flag_info(flag->name)->live_key, 0.9);
+	double usual = release_memory_share(ctx);
+	double shown =
+		json_number(ctx->live, flag_info(flag->name)->live_key, isnan(usual) ? 0.9 : usual);
 	double share = option_number(ctx, option, shown);
 	char *lower = xasprintf("%.2f", share - 0.05);
 
@@ -269,6 +347,7 @@ const struct flag_function launch_flag_functions[] = {
 	{ "reasoning_parser", reasoning_parser },
 	{ "reasoning_format", reasoning_format },
 	{ "template", template },
+	{ "state_cache", state_cache },
 	{ "lower_share", lower_share },
 	{ "patches", patches },
 	{ NULL },

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "config/command.h"
 #include "flags/change.h"
+#include "flags/release.h"
 
 /* Removes the options that turn speculation on, and then those that only tune it. */
 static bool drop_speculation(struct flag *flag, const struct flag_context *ctx)
@@ -57,16 +58,24 @@ static bool drafts_in_steps(const struct flag *flag, const struct flag_context *
 	return does && !(option_number(ctx, "--speculative-eagle-topk", 1) > 1);
 }
 
+/* vLLM refuses a length that is given both in its JSON configuration and by a short option. */
+static const char *length_option(const struct flag *flag, const struct flag_context *ctx)
+{
+	const char *option = flag_text(flag, ctx, "short_length");
+
+	if (option && (launch_config_has(ctx->launch, option) ||
+	               (launch_config_has(ctx->launch, "--spec-*") &&
+	                !launch_config_has(ctx->launch, flag_text(flag, ctx, "set")))))
+		return option;
+	return release_spelling(ctx, flag_text(flag, ctx, "length"));
+}
+
 static void set_draft_length(struct flag *flag, const struct flag_context *ctx)
 {
-	bool is_short =
-		flag_key(flag, ctx, "short_length") && launch_config_has(ctx->launch, "--spec-*");
-
 	if (!is_unseen(ctx) && !has_speculation(ctx))
 		flag_cannot(flag, "the server does not speculate; name a method with spec=NAME");
 	if (!drafts_in_steps(flag, ctx)) {
-		option_set(flag, ctx, flag_text(flag, ctx, is_short ? "short_length" : "length"),
-		           NULL);
+		option_set(flag, ctx, length_option(flag, ctx), NULL);
 		return;
 	}
 	/* SGLang takes a chain's length from the steps, and wants all three options. */

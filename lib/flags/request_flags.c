@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "config/setting.h"
 #include "flags/change.h"
 #include "flags/release.h"
 #include "input/quantity.h"
@@ -31,7 +32,8 @@ static bool is_thinking(const struct flag_context *ctx)
 
 	if (request_view(ctx->request).thinking_off || state >= 0)
 		return !request_view(ctx->request).thinking_off && state;
-	return !option_is(ctx, "--reasoning", "off") && !option_is(ctx, "--reasoning-budget", "0");
+	return !setting_is_off(ctx->launch, "--reasoning") &&
+	       !option_is(ctx, "--reasoning-budget", "0");
 }
 
 static void note_launch_option(struct flag *flag, const char *options)
@@ -61,7 +63,7 @@ static void preserve_thinking(struct flag *flag, const struct flag_context *ctx)
 {
 	const char *template = json_string(ctx->live, "template");
 	bool now = template_switch(ctx, "preserve_thinking") > 0 ||
-	           launch_config_has(ctx->launch, "--reasoning-preserve");
+	           setting_is_on(ctx->launch, "--reasoning-preserve");
 	bool wanted = flag_switch(flag, !now);
 
 	if (cJSON_IsTrue(flag_key(flag, ctx, "missing")))
@@ -86,8 +88,7 @@ static void prefix_cache(struct flag *flag, const struct flag_context *ctx)
 
 	if (!off || !field) {
 		flag_not_here(flag, ctx);
-	} else if (launch_config_has(ctx->launch, off) ||
-	           option_is(ctx, "--cache-prompt", "0 false off") ||
+	} else if (setting_is_on(ctx->launch, off) ||
 	           cJSON_IsFalse(json_get(ctx->live, "prefix_cache"))) {
 		flag_holds(flag, "the server has it off already");
 	} else if (text_equal(flag->value, "launch")) {
@@ -147,6 +148,7 @@ static void sampling(struct flag *flag, const struct flag_context *ctx)
 	set_sampling(flag, dialect_field(ctx->launch->dialect, name), now, usual);
 	if (also)
 		set_sampling(flag, also, now, usual);
+	flag->doubt = xstrdup(release_doubts_field(ctx, name));
 }
 
 static void max_tokens(struct flag *flag, const struct flag_context *ctx)

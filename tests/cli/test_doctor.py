@@ -37,6 +37,9 @@ def override(members):
     return f"{VLLM} --override-generation-config '{{{members}}}'"
 
 
+# The manual keeps these names, which no rule may take again.
+RETIRED = {"small-prefill-batch"}
+
 # A rule, a command on which it fires, and a look-alike on which it does not.
 CASES = [
     ("no-tool-parser", VLLM.replace("--enable-auto-tool-choice", ""), "vllm serve m $MORE"),
@@ -160,13 +163,67 @@ CASES = [
         f"{LLAMA} --spec-type draft-mtp",
         f"{LLAMA} --spec-type draft-mtp -ctxcp 8",
     ),
-    (
-        "small-prefill-batch",
-        f"{VLLM} --max-model-len 131072 --max-num-batched-tokens 2048",
-        f"{VLLM} --max-model-len 32768 --max-num-batched-tokens 2048",
-    ),
     ("default-context", "ollama serve", OLLAMA),
     ("partly-read", "./start.sh --port 9000", VLLM),
+    # A switch counts in each spelling, and the last one decides.
+    (
+        "unchunked-prefill",
+        docker("v0.34.0", "--disable-chunked-prefill"),
+        docker("v0.34.0", f"{UNCHUNKED} --disable-prefix-caching"),
+    ),
+    (
+        "spec-with-prefix-cache",
+        docker("v0.34.0", f"{MTP} --disable-prefix-caching {CACHING}"),
+        docker("v0.34.0", f"{MTP} {CACHING} --disable_prefix_caching"),
+    ),
+    ("no-tool-parser", f"{VLLM} --disable-auto-tool-choice", VLLM),
+    ("no-tool-parser", f"LLAMA_ARG_JINJA=0 {LLAMA}", f"LLAMA_ARG_JINJA=0 {LLAMA} --jinja"),
+    ("no-tool-parser", f"LLAMA_ARG_NO_JINJA=0 {LLAMA}", f"LLAMA_ARG_JINJA=$UNKNOWN {LLAMA}"),
+    (
+        "truncation-allowed",
+        f"LLAMA_ARG_CONTEXT_SHIFT=enabled {LLAMA}",
+        f"LLAMA_ARG_CONTEXT_SHIFT=false {LLAMA}",
+    ),
+    (
+        "truncation-allowed",
+        f"LLAMA_ARG_NO_CONTEXT_SHIFT=1 {LLAMA} --context-shift",
+        f"LLAMA_ARG_NO_CONTEXT_SHIFT=1 LLAMA_ARG_CONTEXT_SHIFT=1 {LLAMA}",
+    ),
+    ("thinking", f"{LLAMA} -rea auto", f"{LLAMA} -rea disabled"),
+    # Each server reads a size in its own way.
+    ("short-context", f"{LLAMA} -c 32k", f"{LLAMA} -c 32${{UNKNOWN}}"),
+    ("short-context", f"{LLAMA} -c 16384 -np 4", f"{LLAMA} -c 16384 -np -1"),
+    ("short-context", f"{SGLANG} --context-length 8k", f"{SGLANG} --context-length 8Ki"),
+    ("misread-size", f"{LLAMA} --cache-ram 8G", f"{LLAMA} --cache-ram -1"),
+    ("misread-size", OLLAMA.replace("65536", "64k"), OLLAMA),
+    ("misread-size", f"{VLLM} --max-model-len 32,768", f"{VLLM} --max-model-len auto"),
+    ("coarse-kv-cache", f"{LLAMA} -ctk kvarn4 -ctv kvarn4", f"{LLAMA} -ctk $UNKNOWN4"),
+    ("coarse-kv-cache", f"{VLLM} --kv-cache-dtype octave_k3v4", f"{VLLM} --kv-cache-dtype fp8_inc"),
+    (
+        "draft-memory",
+        docker("v0.35.0", DRAFT),
+        docker("v0.35.0", f"{DRAFT} --device-memory-utilization 0.9"),
+    ),
+    ("draft-memory", docker("v0.34.0", DRAFT), docker("latest", DRAFT)),
+    # What a release refuses.
+    ("refused-option", f"{LLAMA} --draft-max 8", f"{LLAMA} --spec-draft-n-max 8 --no-mmap"),
+    ("refused-option", f"{LLAMA} -fa --jinja", f"{LLAMA} -fa $UNKNOWN"),
+    ("refused-option", f"{SGLANG} --disable-cuda-graph", f"{SGLANG} --disable-cuda-graph-padding"),
+    (
+        "refused-option",
+        docker("v0.35.0", "--mamba_cache_mode=align"),
+        docker("v0.34.0", "--mamba-cache-mode align"),
+    ),
+    (
+        "refused-option",
+        docker("v0.32.0", "--disable-log-requests"),
+        docker("v0.33.0", "--disable-log-requests"),
+    ),
+    (
+        "refused-option",
+        docker("v0.32.0", "--disable-prefix-caching"),
+        docker("v0.32.0", "--no-enable-prefix-caching"),
+    ),
 ]
 
 COMPOSE = f"""\
@@ -227,7 +284,8 @@ class Rules(DoctorCase):
         probes = find(r'\{ "([a-z0-9-]+)", SEVERITY_', "lib/doctor/probes.c")
         manual = find(r"\bSy ([a-z0-9-]+)", "man/qwendiag-doctor.1")
         self.assertLessEqual({case[0] for case in CASES}, launch)
-        self.assertEqual(manual, launch | log | probes)
+        self.assertEqual(manual - RETIRED, launch | log | probes)
+        self.assertLessEqual(RETIRED, manual)
 
     def test_sound_setups_get_no_alarm(self):
         for command in (

@@ -67,6 +67,63 @@ CHANGES = {
         "cuda-graphs": "off already",
         "prefix-cache=launch": ["- --enable-prefix-caching", "+ --no-enable-prefix-caching"],
     },
+    "docker run vllm/vllm-openai:v0.35.0 m --disable-prefix-caching --disable-chunked-prefill "
+    "--kv-cache-dtype octave_k3v4 --enforce-eager --no-enforce-eager": {
+        "prefix-cache": "off already",
+        "chunked-prefill": "off already",
+        "kv-cache": ["- --kv-cache-dtype octave_k3v4", "+ --kv-cache-dtype auto"],
+        "cuda-graphs": ["- --no-enforce-eager"],
+        "memory": ["+ --gpu-memory-utilization 0.95"],
+        "ctx-checkpoints=align": "no such setting",
+    },
+    "docker run vllm/vllm-openai:v0.34.0 m --disable-extensible-kv-cache "
+    "--disable-auto-tool-choice": {
+        "memory": ["+ --gpu-memory-utilization 0.87"],
+        "tool-parser": [
+            "- --disable-auto-tool-choice",
+            "+ --enable-auto-tool-choice",
+            "+ --tool-call-parser qwen3_coder",
+        ],
+    },
+    "docker run vllm/vllm-openai:v0.19.0 m": {
+        "memory": ["+ --gpu-memory-utilization 0.85"],
+        "ctx-checkpoints=align": ["+ --mamba-cache-mode align"],
+    },
+    """vllm serve m --spec-model d -sc '{"num_speculative_tokens":3}'""": {
+        "spec=5": [
+            """- -sc '{"num_speculative_tokens":3}'""",
+            """+ -sc '{"num_speculative_tokens":5}'""",
+        ],
+    },
+    f"vllm serve m {SPEC} --spec-tokens 3": {"spec=5": ["- --spec-tokens 3", "+ --spec-tokens 5"]},
+    "sglang serve --model m --attention-backend triton --decode-attention-backend fa3 "
+    "--cuda-graph-backend-decode full --cuda-graph-backend-prefill disabled": {
+        "attention": ["- --decode-attention-backend fa3"],
+        "cuda-graphs": [
+            "- --cuda-graph-backend-decode full",
+            "+ --disable-decode-cuda-graph",
+            "+ --disable-prefill-cuda-graph",
+        ],
+    },
+    "sglang serve --model m --decode-attention-backend triton "
+    "--cuda-graph-backend-decode disabled --disable-prefill-cuda-graph": {
+        "attention": ["- --decode-attention-backend triton", "+ --attention-backend flashinfer"],
+        "cuda-graphs": "off already",
+    },
+    "sglang serve --model m --cuda-graph-backend-decode disabled": {
+        "cuda-graphs=on": ["- --cuda-graph-backend-decode disabled"],
+    },
+    """sglang serve --model m --cuda-graph-config '{"decode":{"backend":"full"}}'""": {
+        "cuda-graphs": "outranks",
+    },
+    "LLAMA_ARG_NO_CACHE_PROMPT=1 llama-server -m m -rea false -ctk kvarn4 -ctv $UNKNOWN": {
+        "thinking": "off already",
+        "prefix-cache": "off already",
+        "kv-cache": ["- -ctk kvarn4", "- -ctv '$UNKNOWN'", "+ -ctk f16", "+ -ctv f16"],
+    },
+    "docker run ghcr.io/ggml-org/llama.cpp:server-b8646 -m m -md d": {
+        "spec=5": ["+ --draft-max 5"],
+    },
     "VLLM_ATTENTION_BACKEND=TRITON_ATTN vllm serve m": {
         "attention": ["+ --attention-backend TRITON_ATTN"],
     },
@@ -109,6 +166,7 @@ CHANGES = {
     },
     "docker run lmsysorg/sglang:v0.5.9 python3 -m sglang.launch_server --model m": {
         "cuda-graphs": ["+ --disable-cuda-graph"],
+        "ctx-checkpoints=no_buffer": ["+ --mamba-scheduler-strategy no_buffer"],
     },
     "docker run lmsysorg/sglang:v0.5.14-cu130 python3 -m sglang.launch_server --model m": {
         "cuda-graphs": ["+ --disable-decode-cuda-graph", "+ --disable-prefill-cuda-graph"],

@@ -110,6 +110,7 @@ class Releases(harness.TestCase):
 
         schema = json.loads((source / "schema/scenario.schema.json").read_text())
         found["scenario keys"] = schema_keys(schema)
+        # A name stays in the manual when its rule is retired; test_doctor.py lists those.
         manual = (source / "man/qwendiag-doctor.1").read_text()
         found["doctor's rules"] = set(re.findall(r"(?:It|,) Sy ([a-z0-9]+-[a-z0-9-]+)", manual))
         return found

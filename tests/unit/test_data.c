@@ -22,9 +22,9 @@
 static const char log_rule_shape[] =
 	"{" RULE_KEYS ", found: a, meaning: a, patterns: [a], except: a, check: a, excuses: a}";
 static const char launch_rule_shape[] =
-	"{" RULE_KEYS ", unless: [a], when: ~, check: a, message: a, config: a}";
+	"{" RULE_KEYS ", unless: [a], when: ~, check: a, message: a, config: a, shown: ~}";
 static const char tests_shape[] = "{is: [a], is_not: [a], starts: a, mentions: [a], omits: [a],"
-				  " below: 1, above: 1, at_least: 1, undone_by: a}";
+				  " below: 1, above: 1, at_least: 1}";
 static const char flag_shape[] =
 	"{name: a, change: a, takes: a, needs_value: true, per_request: true, live_key: a, set: a,"
 	" to: a, or: a, reset: a, edit: a, cannot: a, function: a, field: a, neutral: 1}";
@@ -179,6 +179,22 @@ static void check_distinct(const struct dialect *d, const struct dialect *other)
 	}
 }
 
+static void check_releases(const struct dialect *d)
+{
+	const cJSON *unsure = dialect_get(d, "sampling.unsure");
+
+	require_keys(unsure, "fields until why");
+	require(!unsure ||
+	                json_get(dialect_get(d, "releases.changes"), json_string(unsure, "until")),
+	        unsure, "no such change");
+	json_foreach(entry, dialect_get(d, "releases.memory_share"))
+		require_keys(entry, "share");
+	json_foreach(entry, dialect_get(d, "releases.refused")) {
+		require_keys(dialect_get(d, "releases"), "image tested");
+		require_keys(entry, "options");
+	}
+}
+
 static void check_server(const struct dialect *d)
 {
 	const cJSON *unknown_model = dialect_get(d, "sim.unknown_model");
@@ -192,6 +208,7 @@ static void check_server(const struct dialect *d)
 	        "{model} is missing");
 	for (const struct dialect *earlier = dialect_list(); earlier < d; earlier++)
 		check_distinct(d, earlier);
+	check_releases(d);
 	json_foreach(route, dialect_get(d, "live"))
 		check_live_route(route);
 	json_foreach(setting, dialect_get(d, "settings"))
@@ -366,7 +383,8 @@ static void check_condition(const cJSON *rule, const cJSON *condition)
 			        condition, "%s has no such change", d->name);
 	} else {
 		check_subject(rule, condition, key);
-		if (!cJSON_IsBool(condition) && !(*key == '-' && text_equal(text, "missing")))
+		if (!cJSON_IsBool(condition) &&
+		    !(*key == '-' && text_is_one_of(text, "missing enabled disabled")))
 			check_entry(condition, tests_shape, "");
 	}
 }
@@ -397,7 +415,8 @@ static void run_launch_example(const cJSON *entry, const char *key)
 	write_text("serve.yaml", json_string_or(entry, "config", ""));
 	launch_config_init(&launch, CONFIG_SHELL, example->valuestring);
 
-	struct flag_context ctx = { &launch, &(struct server){ launch.dialect } };
+	struct flag_context ctx = { &launch, &(struct server){ launch.dialect },
+		                    json_get(entry, "shown") };
 
 	launch_check(&ctx, NULL, &findings);
 	launch_facts_init(&facts, &ctx, NULL, &findings);
@@ -438,6 +457,20 @@ TEST(each_launch_rule_is_sound_and_tells_its_examples_apart)
 	}
 }
 
+TEST(any_type_but_the_precise_ones_is_quantised)
+{
+	cJSON *widths =
+		yaml("{auto: 16, BF16: 16, f32: 32, $KV: 16, '${KV:-fp8}': 16, q$BITS: 16,"
+	             " fp8_e4m3: 8, fp8_e5m2: 8, mxfp8: 8, q8_0: 8, int8_per_token_head: 8,"
+	             " kvarn8: 8, unheard_of: 8, q5_1: 5, iq4_nl: 4, kvarn4: 4, q4_$N: 4,"
+	             " turboquant_k8v4: 4, fp4_e4m3_block16: 4, octave_k3v4: 3, turbo3: 3}");
+
+	json_foreach(type, widths)
+		if (type_bits(type->string) != (int)type->valuedouble)
+			fail_msg("%s has %d bits", type->string, type_bits(type->string));
+	cJSON_Delete(widths);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -445,6 +478,7 @@ int main(void)
 		cmocka_unit_test(each_flag_has_known_keys),
 		cmocka_unit_test(each_log_rule_is_sound_and_tells_its_examples_apart),
 		cmocka_unit_test(each_launch_rule_is_sound_and_tells_its_examples_apart),
+		cmocka_unit_test(any_type_but_the_precise_ones_is_quantised),
 	};
 	char *folder =
 		xasprintf("%s/qwendiag-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
