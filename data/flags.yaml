@@ -103,7 +103,7 @@
   live_key: moe_runner_backend
 
 - name: patches
-  change: compose mounts over the server's code → none
+  change: a container's mounts and commands that patch the server → none
   function: patches
 
 - name: stream

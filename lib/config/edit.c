@@ -10,6 +10,7 @@
 #include "config/edit_container.h"
 #include "config/reading.h"
 #include "config/rewrite.h"
+#include "config/setting.h"
 #include "input/doc.h"
 #include "input/script.h"
 #include "server/patch.h"

@@ -320,12 +320,3 @@ char *launch_config_url(const struct launch_config *launch)
 	free(host);
 	return url;
 }
-
-int type_bits(const char *type)
-{
-	if (text_mentions(type, "fp4|int4|q4_|q5_|quant"))
-		return 4;
-	if (text_mentions(type, "fp8|int8|q8_"))
-		return 8;
-	return text_is_one_of(type, "f32 float float32") ? 32 : 16;
-}

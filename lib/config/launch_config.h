@@ -125,9 +125,6 @@ bool value_is_unknown(const char *value);
 /* Of such a value: "$NAME" or the like, without the text around it, which may be a secret. */
 char *value_source(const char *value);
 
-/* The width of a number type, as any server spells it; 16 for NULL, "auto" and the unknown. */
-int type_bits(const char *type);
-
 /* Adds a line that starts with "- " or "+ " for each thing that differs. */
 void launch_config_diff(const struct launch_config *from, const struct launch_config *to,
                         struct strlist *lines);

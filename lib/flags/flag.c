@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "flags/change.h"
+#include "flags/release.h"
 #include "input/quantity.h"
 
 enum { FLAG_NAME_MAX = 24 };
@@ -34,6 +35,8 @@ static bool leaves_request_alone(struct flag *flag, const struct flag_context *c
 			buf_addf(why, "that '%s' is the server's default already", field->string);
 		else
 			changes = true;
+		if (!flag->doubt)
+			flag->doubt = xstrdup(release_doubts_field(ctx, field->string));
 	}
 	changes |= system.len > 0;
 	buf_release(&system);
