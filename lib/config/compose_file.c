@@ -6,21 +6,31 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "config/command.h"
 #include "config/service.h"
 #include "input/doc.h"
+#include "input/script.h"
 #include "input/text_file.h"
 
-enum { DEEPEST_DEFAULT = 16 };
+#define UNREAD_KEY "x-qwendiag-unread"
 
-static void read_dotenv(cJSON *variables, const char *folder)
+enum { DEEPEST_DEFAULT = 16, ENV_MAX_BYTES = 1 << 20 };
+
+static void substitute(struct buf *out, const char *text, const cJSON *dotenv, int depth);
+
+/*
+ * Adds the variables of a file, with "$$" for a dollar sign. Their values may use those in known.
+ * False if it cannot be read.
+ */
+static bool read_variables(cJSON *variables, const char *path, const cJSON *known)
 {
-	char *path = path_join(folder, ".env");
 	struct buf text = { 0 };
 	struct strlist lines = { 0 };
 	struct error ignored;
+	bool is_read =
+		file_exists(path) && file_read_within(path, ENV_MAX_BYTES, &text, &ignored) == 0;
 
-	if (file_exists(path) && file_read_text(path, &text, &ignored) == 0)
-		strlist_split(&lines, buf_str(&text), '\n');
+	strlist_split(&lines, buf_str(&text), '\n');
 	for (size_t i = 0; i < lines.count; i++) {
 		char *name = lines.items[i], *value = strchr(name, '='), *end;
 
@@ -28,16 +38,34 @@ static void read_dotenv(cJSON *variables, const char *folder)
 			continue;
 		*value++ = '\0';
 		end = *value == '"' || *value == '\'' ? strrchr(value + 1, *value) : NULL;
+
+		bool is_literal = end && *end == '\'';
+
 		value += end != NULL;
 		end = end ? end : strstr(value, " #");
 		if (end)
 			*end = '\0';
+		buf_truncate(&text, 0);
+		if (is_literal) {
+			buf_adds(&text, value);
+			buf_replace(&text, "$", "$$");
+		} else {
+			substitute(&text, value, known, 0);
+		}
 		json_set_string(variables,
 		                text_starts(name, "export ") ? name + strlen("export ") : name,
-		                value);
+		                buf_str(&text));
 	}
 	strlist_release(&lines);
 	buf_release(&text);
+	return is_read;
+}
+
+static void read_dotenv(cJSON *variables, const char *folder)
+{
+	char *path = path_join(folder, ".env");
+
+	read_variables(variables, path, variables);
 	free(path);
 }
 
@@ -118,8 +146,6 @@ static const char *closing_brace(const char *p)
 	return p;
 }
 
-static void substitute(struct buf *out, const char *text, const cJSON *dotenv, int depth);
-
 /* Adds the value of the $NAME or ${NAME...} whose dollar sign precedes p. Returns its end. */
 static const char *add_variable(struct buf *out, const char *p, const cJSON *dotenv, int depth)
 {
@@ -142,9 +168,9 @@ static const char *add_variable(struct buf *out, const char *p, const cJSON *dot
 
 		substitute(out, other, dotenv, depth + 1);
 		free(other);
-	} else if (set) {
+	} else if (set && out->len + strlen(value) <= COMMAND_MAX_BYTES) {
 		buf_adds(out, value);
-	} else if (!value && (sign == end || *sign == '?')) {
+	} else if (set || (!value && (sign == end || *sign == '?'))) {
 		/* It may be set where the server is started, so it stays in sight as unknown. */
 		buf_addf(out, "$${%s}", name);
 	}
@@ -243,70 +269,182 @@ static cJSON *long_volume(const cJSON *volume, const char *folder)
 	return spelled;
 }
 
-/* A later file adds to the volumes and the environment, and replaces the rest. */
+/* A later file adds to the volumes, the environment and its files, and replaces the rest. */
 static void merge_services(cJSON *into, cJSON *from, const char *folder)
 {
 	json_foreach(service, from) {
 		if (!cJSON_IsObject(service))
 			continue;
 
-		const cJSON *earlier = json_array(json_get(into, service->string), "volumes");
-		cJSON *volumes = earlier ? json_copy(earlier) : json_new_array();
+		const cJSON *earlier = json_get(into, service->string);
+		cJSON *volumes = json_new_array(), *files = json_new_array();
 
+		json_foreach(volume, json_array(earlier, "volumes"))
+			json_push(volumes, json_copy(volume));
 		json_foreach(volume, json_array(service, "volumes"))
 			json_push(volumes, long_volume(volume, folder));
 		json_set(service, "volumes", volumes);
+
+		if (json_string(service, "env_file"))
+			json_wrap(json_get(service, "env_file"), NULL);
+		json_foreach(file, json_array(earlier, "env_file"))
+			json_push(files, json_copy(file));
+		json_foreach(file, json_array(service, "env_file"))
+			json_push(files, json_copy(file));
+		json_set(service, "env_file", files);
 		map_environment(service);
 	}
 	json_merge(into, from);
 }
 
-static int add_services(cJSON *all, const char *path, const cJSON *dotenv, const char *folder,
+/* What the service sets itself outranks its files, and a later file an earlier one. */
+static void add_env_files(cJSON *service, const cJSON *dotenv, const char *folder)
+{
+	cJSON *variables = json_new_object();
+
+	json_foreach(file, json_array(service, "env_file")) {
+		const char *given = json_string_or(file, "path", text_or(file->valuestring, ""));
+		char *path = *given == '/' ? xstrdup(given) : path_join(folder, given);
+
+		if (!read_variables(variables, path, dotenv) &&
+		    !text_equal(json_string(file, "required"), "false"))
+			compose_note_unread(service,
+			                    "the variables in '%.200s', which could not be read",
+			                    given);
+		free(path);
+	}
+	json_foreach(variable, json_get(service, "environment"))
+		if (variable->string)
+			json_set(variables, variable->string, json_copy(variable));
+	json_set(service, "environment", variables);
+}
+
+/* The services of a project, as its files are added. */
+struct project {
+	char *folder;
+	cJSON *dotenv, *services;
+};
+
+static struct project project_for(const char *first_file)
+{
+	struct project project = { path_dir(first_file), json_new_object(), json_new_object() };
+
+	read_dotenv(project.dotenv, project.folder);
+	return project;
+}
+
+static int add_services(struct project *project, const char *path, const char *text,
                         struct error *err)
 {
-	struct doc doc = { path, err, DOC_FOR_COMPOSE };
-	struct buf text = { 0 };
 	cJSON *documents =
-		doc_read(&doc, &text) == 0 ? doc_parse_yaml(&doc, buf_str(&text), text.len) : NULL;
+		doc_parse_yaml(&(struct doc){ path, err, DOC_FOR_COMPOSE }, text, strlen(text));
 
-	buf_release(&text);
 	if (!documents)
 		return -1;
 	json_foreach(document, documents) {
 		const cJSON *given = json_get(document, "services");
-		cJSON *services = cJSON_IsObject(given) ? interpolated(given, dotenv) : NULL;
+		cJSON *services =
+			cJSON_IsObject(given) ? interpolated(given, project->dotenv) : NULL;
 
 		if (services)
-			merge_services(all, services, folder);
+			merge_services(project->services, services, project->folder);
 		cJSON_Delete(services);
 	}
 	cJSON_Delete(documents);
 	return 0;
 }
 
+/* Gives its services, or NULL if rc is negative or there are none. Frees the rest. */
+static cJSON *project_finish(struct project *project, int rc, const char *path, struct error *err)
+{
+	/* One file of several may have only volumes or networks. */
+	if (rc == 0 && !project->services->child)
+		rc = error_input(err, "%s has no 'services'; give a compose file",
+		                 path_shown(path));
+	json_foreach(service, project->services) {
+		if (!cJSON_IsObject(service))
+			continue;
+		add_env_files(service, project->dotenv, project->folder);
+		if (json_get(service, "extends"))
+			compose_note_unread(
+				service, "what extends brings in: only Docker Compose reads that");
+	}
+	free(project->folder);
+	cJSON_Delete(project->dotenv);
+	if (rc == 0)
+		return project->services;
+	cJSON_Delete(project->services);
+	return NULL;
+}
+
+cJSON *compose_file_services(const struct strlist *files, struct error *err)
+{
+	struct project project = project_for(files->items[0]);
+	int rc = 0;
+
+	for (size_t i = 0; i < files->count && rc == 0; i++) {
+		struct buf text = { 0 };
+
+		rc = doc_read(&(struct doc){ files->items[i], err, DOC_FOR_COMPOSE }, &text);
+		if (rc == 0)
+			rc = add_services(&project, files->items[i], buf_str(&text), err);
+		buf_release(&text);
+	}
+	return project_finish(&project, rc, files->items[0], err);
+}
+
+cJSON *compose_text_services(const char *path, const char *text, struct error *err)
+{
+	struct project project = project_for(path);
+
+	return project_finish(&project, add_services(&project, path, text, err), path, err);
+}
+
+void compose_note_unread(cJSON *service, const char *format, ...)
+{
+	struct buf all = { 0 };
+	va_list args;
+
+	buf_adds(&all, json_string_or(service, UNREAD_KEY, ""));
+	buf_separate(&all, "; ");
+	va_start(args, format);
+	buf_vaddf(&all, format, args);
+	va_end(args);
+	json_set_string(service, UNREAD_KEY, all.data);
+	buf_release(&all);
+}
+
+void compose_model_servers(const cJSON *services, struct strlist *names)
+{
+	json_foreach(service, services) {
+		struct launch_config launch;
+
+		service_read(&launch, service, NULL);
+		if (!launch.dialect->is_generic)
+			strlist_add(names, service->string);
+		launch_config_release(&launch);
+	}
+}
+
+int compose_service_read(struct launch_config *launch, const cJSON *services, const char *wanted,
+                         struct error *err)
+{
+	const cJSON *service = service_choose(services, wanted, err);
+
+	if (!service)
+		return -1;
+	service_read(launch, service, NULL);
+	xreplace(&launch->unread, json_string(service, UNREAD_KEY));
+	command_note_environment(launch->command, NULL, launch->env);
+	return 0;
+}
+
 int compose_file_read(struct launch_config *launch, const struct strlist *files, const char *wanted,
                       struct error *err)
 {
-	char *folder = path_dir(files->items[0]);
-	cJSON *dotenv = json_new_object(), *all = json_new_object();
-	bool readable = true;
+	cJSON *services = compose_file_services(files, err);
+	int rc = services ? compose_service_read(launch, services, wanted, err) : -1;
 
-	read_dotenv(dotenv, folder);
-	for (size_t i = 0; i < files->count && readable; i++)
-		readable = add_services(all, files->items[i], dotenv, folder, err) == 0;
-	/* One file of several may have only volumes or networks. */
-	if (readable && !all->child) {
-		error_input(err, "%s has no 'services'; give a compose file", files->items[0]);
-		readable = false;
-	}
-
-	const cJSON *service = readable ? service_choose(all, wanted, err) : NULL;
-	int rc = service ? 0 : -1;
-
-	if (service)
-		service_read(launch, service, NULL);
-	cJSON_Delete(all);
-	cJSON_Delete(dotenv);
-	free(folder);
+	cJSON_Delete(services);
 	return rc;
 }

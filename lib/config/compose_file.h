@@ -11,9 +11,21 @@
 void compose_add_implied(struct strlist *files);
 
 /*
- * The launch of a service, which is chosen as by service_choose(). Variables come from the
- * environment and from .env; include, extends and env_file are not followed.
+ * The services by their names, as Compose would print them; or NULL. Variables come from the
+ * environment and from .env. env_file is followed, but include and extends are not.
  */
+cJSON *compose_file_services(const struct strlist *files, struct error *err);
+cJSON *compose_text_services(const char *path, const char *text, struct error *err);
+
+/* Adds to what the service's launch will have as `unread`. */
+PRINTF(2) void compose_note_unread(cJSON *service, const char *format, ...);
+
+/* Adds the names of the services that run a known server. */
+void compose_model_servers(const cJSON *services, struct strlist *names);
+
+/* The launch of a service, which is chosen as by service_choose(). */
+int compose_service_read(struct launch_config *launch, const cJSON *services, const char *wanted,
+                         struct error *err);
 int compose_file_read(struct launch_config *launch, const struct strlist *files, const char *wanted,
                       struct error *err);
 
