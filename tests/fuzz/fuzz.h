@@ -24,6 +24,8 @@ void fuzz_sse(const struct buf *input);
 void fuzz_reply(const struct buf *input);
 void fuzz_request(const struct buf *input);
 void fuzz_paste(const struct buf *input);
+void fuzz_launch_file(const struct buf *input);
+void fuzz_logged_args(const struct buf *input);
 void fuzz_scenario(const struct buf *input);
 void fuzz_command(const struct buf *input);
 void fuzz_rundir(const struct buf *input);

@@ -36,6 +36,9 @@ gather() {
 			cp "$capture" "$scratch/$1/$(echo "$capture" | tr / -)"
 		done
 		;;
+	launch_file)
+		cp tests/data/launch/*.* "$scratch/$1"
+		;;
 	scenario)
 		cp scenarios/*.yaml tests/data/captures/request*.json "$scratch/$1"
 		;;

@@ -80,6 +80,11 @@ TEST(a_damaged_scenario_is_refused_or_can_be_played)
 	try_files("scenario", "tests/data/captures/request*.json", 5);
 }
 
+TEST(a_damaged_launch_file_is_refused_or_read)
+{
+	try_files("launch_file", "tests/data/launch/*.*", 8);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -87,6 +92,7 @@ int main(void)
 		cmocka_unit_test(any_chunking_of_a_damaged_capture_gives_the_same_finding),
 		cmocka_unit_test(damaged_captures_can_be_pasted),
 		cmocka_unit_test(a_damaged_scenario_is_refused_or_can_be_played),
+		cmocka_unit_test(a_damaged_launch_file_is_refused_or_read),
 	};
 
 	fuzz_on_failure = show_input;
