@@ -24,13 +24,11 @@ int cmd_doctor(const struct options *o, struct error *err)
 	struct session session = { &params };
 	struct doctor_result result = { 0 };
 
-	if (o->arguments.count)
-		return error_input(err,
-		                   "doctor takes its input by option: --compose FILE, --log FILE, "
-		                   "--server 'COMMAND' or --url URL");
 	params.never_launch = true;
 
-	int status = doctor_run(&session, &o->logs, &result, err) < 0 ? -1 : report(o, &result);
+	int status = doctor_check(&session, &o->arguments, &o->logs, &result, err) < 0
+	                     ? -1
+	                     : report(o, &result);
 
 	doctor_result_release(&result);
 	return finish_session(&session, status);

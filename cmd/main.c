@@ -46,7 +46,7 @@ const struct command commands[] = {
 	  { why_options, server_options, launch_options, trial_options, json_options } },
 	{ "doctor",
 	  cmd_doctor,
-	  "[--url URL]",
+	  "[FILE...]",
 	  "check a launch command, a log or a live server for known trouble",
 	  { doctor_options, server_options, json_options } },
 	{ "classify",

@@ -3,12 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
+#include "base/quote.h"
 #include "base/text.h"
-#include "config/compose_file.h"
 #include "doctor/launch_rules.h"
 #include "doctor/log_rules.h"
+#include "doctor/logged_start.h"
 #include "doctor/probes.h"
-#include "input/text_file.h"
 #include "server/live.h"
 #include "session/launch_spec.h"
 #include "session/project.h"
@@ -19,89 +20,106 @@ enum { MOST_SUSPECTS = 8 };
 struct doctor {
 	struct session *session;
 	struct doctor_result *result;
-	cJSON *project; /* read only if the parameters name nothing to check */
-	struct launch_config launch;
-	const char *unread_variables; /* see launch_check() */
-	cJSON *live;                  /* NULL unless a server was asked */
+	struct launch_file *files;
+	size_t file_count;
+	bool has_logs;
+	cJSON *project;          /* read only if the parameters name nothing to check */
+	cJSON *request;          /* a usual one */
+	cJSON *live;             /* NULL unless a server was asked */
+	struct subject *running; /* the one that was */
 };
 
-static bool draws_on_other_files(const struct strlist *compose_files)
-{
-	bool draws = false;
-
-	for (size_t i = 0; i < compose_files->count && !draws; i++) {
-		struct buf text = { 0 };
-		struct error ignored;
-
-		draws = file_read_text(compose_files->items[i], &text, &ignored) < 0 ||
-		        text_mentions(buf_str(&text), "env_file|extends:|include:");
-		buf_release(&text);
-	}
-	return draws;
-}
-
-static void note_launch(struct doctor *d, const struct strlist *files, const char *caveat)
-{
-	char *names = strlist_join(files, ", ");
-
-	strlist_addf(&d->result->findings.checked, "%s · %s%s", d->launch.dialect->title,
-	             *names ? names : text_or(d->result->launcher->script, "the launch command"),
-	             caveat);
-	free(names);
-}
-
-/* Opening a launcher starts nothing. Compose reads its own files best, if it is installed. */
-static int open_launch(struct doctor *d, const struct launch_spec *spec, struct error *err)
-{
-	struct session *s = d->session;
-	struct loop *loop = s->loop ? s->loop : loop_new();
-	struct launcher *launcher = launch_spec_open(spec, false, loop, err);
-	struct strlist files = { 0 };
-	int rc = launcher ? 0 : -1;
-
-	strlist_extend(&files, &spec->compose);
-	compose_add_implied(&files);
-	s->early_signal = loop_signal(loop);
-	if (s->early_signal) {
-		rc = -1;
-	} else if (launcher) {
-		launch_config_copy(&d->launch, &launcher->base);
-		d->result->lacks_url = !launcher->url;
-	} else if (files.count && err->kind == ERROR_SETUP) {
-		*err = (struct error){ 0 };
-		rc = compose_file_read(&d->launch, &files, spec->service, err);
-		if (draws_on_other_files(&files))
-			d->unread_variables = "what env_file, extends or include bring in: only "
-					      "Docker Compose reads those";
-	}
-	if (rc == 0)
-		note_launch(d, &files,
-		            launcher ? ""
-		                     : " · read without Docker, so without env_file, extends or "
-		                       "include");
-	launcher_finish(launcher, err);
-	strlist_release(&files);
-	if (!s->loop)
-		loop_free(loop);
-	return rc;
-}
-
-static int read_launch(struct doctor *d, bool has_logs, struct error *err)
+static int read_launches(struct doctor *d, const struct strlist *paths, struct error *err)
 {
 	const struct session_params *params = d->session->params;
-	struct launch_spec **spec = &d->result->launcher;
 
-	if (!launch_is_given(&params->launch) && !has_logs && !params->url && !params->demo) {
+	for (size_t i = 0; i < paths->count; i++) {
+		struct launch_file *file = PUSH(d->files, d->file_count);
+
+		if (launch_file_open(file, paths->items[i], err) < 0)
+			return -1;
+		d->has_logs |= file->kind == FILE_LOG;
+	}
+	if (!launch_is_given(&params->launch) && !paths->count && !d->has_logs && !params->url &&
+	    !params->demo) {
 		d->project = project_load(err);
 		if (!d->project)
 			return -1;
 	}
-	if (launch_spec_read(spec, &params->launch, d->project, NULL, false, err) < 0)
+	if (subjects_read(&d->result->subjects, d->session, d->files, d->file_count, d->project,
+	                  &d->result->findings, err) < 0)
 		return -1;
-	if (*spec)
-		return open_launch(d, *spec, err);
-	launch_config_init(&d->launch, CONFIG_UNSEEN, NULL);
-	return 0;
+	return params->demo && paths->count && d->result->subjects.count
+	               ? error_input(err, "--demo and a launch file are two servers; keep one")
+	               : 0;
+}
+
+/* text is what was read of a pipe already, or NULL. */
+static int read_log(struct doctor *d, const char *path, const struct buf *text,
+                    struct logged_start *start, struct error *err)
+{
+	if (text)
+		return error_input(err, "give a log that comes through a pipe with --log");
+	if (log_check(path, &d->result->findings, err) < 0)
+		return -1;
+	return file_is_plain(path) ? log_read_lines(path, logged_start_on_line, start, err) : 0;
+}
+
+/* A server that only its log describes. Like a service, it has none of qwendiag's variables. */
+static struct subject *add_logged(struct subjects *subjects, const struct logged_start *start)
+{
+	struct subject *subject = subjects_add(subjects, "the server in the log");
+	struct buf command = { 0 };
+
+	buf_adds(&command, json_first(dialect_get(start->dialect, "launch.programs"))->valuestring);
+	for (size_t i = 0; i < start->args.count; i++)
+		quote_argument(&command, start->args.items[i]);
+	launch_config_release(&subject->launch);
+	launch_config_init(&subject->launch, CONFIG_COMPOSE, command.data);
+	subject->launch.unread =
+		xstrdup("the server's variables and mounts: its log does not show them");
+	buf_release(&command);
+	return subject;
+}
+
+static void adopt_start(struct subjects *subjects, const struct logged_start *start)
+{
+	struct subject *subject =
+		subjects->count == 1 ? subjects->items : subjects_find(subjects, start->model);
+
+	if (!subject ||
+	    (subject->launch.dialect != start->dialect && !subject->launch.dialect->is_generic))
+		subject = add_logged(subjects, start);
+	if (subject->launch.seen_in)
+		return;
+	subject->launch.dialect = start->dialect;
+	subject->launch.seen_in = "the server's log";
+	strlist_extend(&subject->launch.seen, &start->args);
+	subject->version = xstrdup(start->version);
+}
+
+static int read_logs(struct doctor *d, const struct strlist *logs, struct error *err)
+{
+	struct subjects *subjects = &d->result->subjects;
+	char *model = subjects->count == 1 ? launch_config_model(&subjects->items->launch) : NULL;
+	struct logged_start start = { text_or(model, d->session->params->model) };
+	int rc = 0;
+
+	for (size_t i = 0; i < d->file_count && rc == 0; i++) {
+		const struct launch_file *file = &d->files[i];
+
+		if (file->kind == FILE_LOG)
+			rc = read_log(d, file->path, file->is_piped ? &file->text : NULL, &start,
+			              err);
+	}
+	for (size_t i = 0; i < logs->count && rc == 0; i++)
+		rc = read_log(d, logs->items[i], NULL, &start, err);
+	if (start.dialect)
+		adopt_start(subjects, &start);
+	logged_start_note_gaps(&start, &d->result->findings);
+	logged_start_release(&start);
+	free(model);
+	return rc;
 }
 
 static bool wants_live_server(const struct doctor *d)
@@ -117,13 +135,18 @@ static int reach_server(struct doctor *d, struct error *err)
 	struct step *step = step_new(d->session, "doctor", &(struct step_params)STEP_PARAMS_INIT);
 	struct target *t = &d->session->target;
 	struct server_record *server = &d->result->server;
+	struct subjects *subjects = &d->result->subjects;
 
 	if (target_locate(step, err) < 0 || (!t->is_connected && target_identify(step, 0, err) < 0))
 		return -1;
+	d->running =
+		subjects->count == 1 ? subjects->items : subjects_find(subjects, t->server.model);
+	if (!d->running)
+		d->running = subjects_add(subjects, subjects->count ? "the running server" : NULL);
 	if (!t->server.dialect->is_generic)
-		d->launch.dialect = t->server.dialect;
+		d->running->launch.dialect = t->server.dialect;
 	d->live = live_settings(&t->server, &t->endpoint);
-	d->result->lacks_url = false;
+	d->running->lacks_url = false;
 	target_describe(t, server);
 	/* A bisect finds a server's only model by itself, so it needs only the user's choice. */
 	xreplace(&server->model, t->model);
@@ -136,13 +159,13 @@ static int reach_server(struct doctor *d, struct error *err)
 	return 0;
 }
 
-static void note_absent_sources(struct doctor *d, bool has_logs, bool unreachable)
+static void note_absent_sources(struct doctor *d, bool unreachable)
 {
 	struct doctor_findings *findings = &d->result->findings;
 
-	if (d->launch.kind == CONFIG_UNSEEN)
+	if (d->result->subjects.items->launch.kind == CONFIG_UNSEEN)
 		unchecked(findings, "the launch command: give --server or --compose");
-	if (!has_logs)
+	if (!d->has_logs)
 		unchecked(findings, "the server's log: give --log");
 	if (!d->live)
 		unchecked(findings, "the running server: %s",
@@ -180,52 +203,143 @@ void doctor_choose_suspects(struct doctor_result *result, const struct flag_cont
 	for (size_t i = 0; i < words.count; i++)
 		add_suspect(&result->suspects, &result->out_of_reach, words.items[i], context);
 	strlist_release(&words);
-	if (!result->launcher && !result->server.simulated)
+	if (!result->launcher && !(result->chosen && result->chosen->instead) &&
+	    !result->server.simulated)
 		return;
 	strlist_extend(&result->suspects, &result->out_of_reach);
 	strlist_release(&result->out_of_reach);
 }
 
-/* A server that is down makes its command and its log more interesting, so those still count. */
-static int examine(struct doctor *d, bool has_logs, struct error *err)
+/* unasked is for the context to point to. */
+static struct flag_context context_for(const struct doctor *d, const struct subject *subject,
+                                       struct server *unasked)
 {
-	struct doctor_findings *findings = &d->result->findings;
+	bool runs = subject == d->running;
+
+	*unasked = (struct server){ subject->launch.dialect, subject->version };
+	return (struct flag_context){
+		&subject->launch,       runs ? &d->session->target.server : unasked,
+		runs ? d->live : NULL,  d->request,
+		.has_later_turn = true, .offers_tools = true
+	};
+}
+
+static bool has_finding(const struct doctor_findings *list, const struct doctor_finding *finding)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (text_equal(list->items[i].rule.name, finding->rule.name) &&
+		    text_equal(list->items[i].message, finding->message))
+			return true;
+	return false;
+}
+
+void doctor_finding_subjects(const struct doctor_result *result,
+                             const struct doctor_finding *finding, struct strlist *titles)
+{
+	for (size_t i = 0; i < result->subjects.count && result->subjects.count > 1; i++)
+		if (has_finding(&result->subjects.items[i].findings, finding))
+			strlist_add(titles, subject_title(&result->subjects.items[i]));
+}
+
+/* What is true of several subjects is said once. */
+static void gather(struct doctor_result *result, const struct subject *subject)
+{
+	const struct doctor_findings *own = &subject->findings;
+
+	for (size_t i = 0; i < own->count; i++)
+		if (!has_finding(&result->findings, &own->items[i]))
+			doctor_findings_add(&result->findings, &own->items[i].rule, "%s",
+			                    own->items[i].message);
+	for (size_t i = 0; i < own->unchecked.count; i++) {
+		const char *gap = own->unchecked.items[i];
+		bool is_common = true;
+
+		for (size_t k = 0; k < result->subjects.count; k++)
+			is_common &=
+				strlist_has(&result->subjects.items[k].findings.unchecked, gap);
+		unchecked(&result->findings, "%s%s%s", is_common ? "" : subject_title(subject),
+		          is_common ? "" : ": ", gap);
+	}
+}
+
+static size_t alarms(const struct subject *subject)
+{
+	return subject->findings.count - doctor_findings_count(&subject->findings, SEVERITY_NOTE);
+}
+
+/* Applies the launch rules to each. Gives the one to bisect: that which runs, or else the worst. */
+static const struct subject *check_subjects(struct doctor *d)
+{
+	const struct subjects *subjects = &d->result->subjects;
+	const struct subject *worst = subjects->items;
+
+	for (struct subject *s = subjects->items; s < subjects->items + subjects->count; s++) {
+		struct server unasked;
+		struct flag_context context = context_for(d, s, &unasked);
+
+		launch_check(&context, s->launch.unread, &s->findings);
+		doctor_settings_read(&s->settings, &context, s->origin, &s->findings);
+		if (alarms(s) > alarms(worst))
+			worst = s;
+	}
+	return d->running ? d->running : worst;
+}
+
+/* A bisect changes the text, whatever was seen of the server that it once started. */
+static void choose_suspects(const struct doctor *d)
+{
+	struct server unasked;
+	struct flag_context context = context_for(d, d->result->chosen, &unasked);
+	struct launch_config text = *context.launch;
+
+	text.seen = (struct strlist){ 0 };
+	text.seen_in = NULL;
+	context.launch = &text;
+	doctor_choose_suspects(d->result, &context);
+}
+
+/* A server that is down makes its command and its log more interesting, so those still count. */
+static int examine(struct doctor *d, struct error *err)
+{
+	struct doctor_result *result = d->result;
 	struct target *t = &d->session->target;
 	int rc = wants_live_server(d) ? reach_server(d, err) : 0;
 
-	if (rc < 0 && (!findings->checked.count || err->kind != ERROR_SETUP))
+	if (rc < 0 && (!result->findings.checked.count || err->kind != ERROR_SETUP))
 		return -1;
-
-	static const char usual_request[] = "{\"stream\": true}";
-	cJSON *request = json_parse(usual_request, sizeof(usual_request) - 1, JSON_STRICT, NULL);
-	struct server unasked = { d->launch.dialect };
-	struct flag_context context = {
-		&d->launch, d->live ? &t->server : &unasked, d->live,
-		request,    .has_later_turn = true,          .offers_tools = true
-	};
-
-	note_absent_sources(d, has_logs, rc < 0);
-	launch_check(&context, d->unread_variables, findings);
+	if (!result->subjects.count)
+		subjects_add(&result->subjects, NULL);
+	note_absent_sources(d, rc < 0);
+	result->chosen = check_subjects(d);
+	result->launcher = result->chosen->spec;
+	gather(result, result->chosen);
 	if (d->live)
-		rc = probes_run(&t->endpoint, &t->server, findings, err);
-	d->result->unfinished = rc < 0;
-	doctor_findings_sort(findings);
-	doctor_choose_suspects(d->result, &context);
-	cJSON_Delete(request);
+		rc = probes_run(&t->endpoint, &t->server, &result->findings, err);
+	result->unfinished = rc < 0;
+	/* The suspects are the chosen one's alone, so the others' findings come after them. */
+	doctor_findings_sort(&result->findings);
+	choose_suspects(d);
+	for (size_t i = 0; i < result->subjects.count; i++)
+		gather(result, &result->subjects.items[i]);
+	doctor_findings_sort(&result->findings);
 	return 0;
 }
 
-int doctor_run(struct session *s, const struct strlist *logs, struct doctor_result *result,
-               struct error *err)
+int doctor_check(struct session *s, const struct strlist *files, const struct strlist *logs,
+                 struct doctor_result *result, struct error *err)
 {
-	struct doctor d = { s, result };
-	int rc = read_launch(&d, logs->count > 0, err);
+	struct doctor d = { s, result, .has_logs = logs->count > 0, .request = json_new_object() };
 
-	for (size_t i = 0; i < logs->count && rc == 0; i++)
-		rc = log_check(logs->items[i], &result->findings, err) < 0 ? -1 : 0;
-	if (rc == 0)
-		rc = examine(&d, logs->count > 0, err);
-	launch_config_release(&d.launch);
+	json_set_bool(d.request, "stream", true);
+
+	int rc = read_launches(&d, files, err) < 0 || read_logs(&d, logs, err) < 0
+	                 ? -1
+	                 : examine(&d, err);
+
+	for (size_t i = 0; i < d.file_count; i++)
+		buf_release(&d.files[i].text);
+	free(d.files);
+	cJSON_Delete(d.request);
 	cJSON_Delete(d.live);
 	cJSON_Delete(d.project);
 	/* An interrupted check has no result, since it could pass for a whole one. */
@@ -235,8 +349,8 @@ int doctor_run(struct session *s, const struct strlist *logs, struct doctor_resu
 void doctor_result_release(struct doctor_result *result)
 {
 	doctor_findings_release(&result->findings);
+	subjects_release(&result->subjects);
 	strlist_release(&result->suspects);
 	strlist_release(&result->out_of_reach);
 	record_release(map_server, &result->server);
-	launch_spec_free(result->launcher);
 }

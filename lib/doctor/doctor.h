@@ -2,25 +2,39 @@
 #ifndef DOCTOR_DOCTOR_H
 #define DOCTOR_DOCTOR_H
 
-#include "doctor/finding.h"
-#include "session/session.h"
+#include "doctor/subjects.h"
 
 /* Starts as { 0 }. Borrows from the session. */
 struct doctor_result {
 	struct doctor_findings findings; /* the gravest first */
 	bool unfinished; /* the server could not be reached, or stopped answering; err says why */
+	struct subjects subjects;
 
 	/* For the bisect that would settle it. */
+	const struct subject *chosen; /* the one that it is for; may be NULL */
 	struct strlist suspects;      /* the findings' flags that would change something here */
 	struct strlist out_of_reach;  /* those that lack a way to restart the server */
 	struct server_record server;  /* empty unless one was asked */
-	struct launch_spec *launcher; /* may be NULL */
-	bool lacks_url;               /* nothing tells where the server will listen */
+	struct launch_spec *launcher; /* the chosen one's; may be NULL */
 };
 
-/* Reads how the session's server starts, but never starts it. Fails on a stop signal. */
-int doctor_run(struct session *s, const struct strlist *logs, struct doctor_result *result,
-               struct error *err);
+/*
+ * Reads how the session's server starts, but never starts it. files are launch files and logs of
+ * any kind. Fails on a stop signal.
+ */
+int doctor_check(struct session *s, const struct strlist *files, const struct strlist *logs,
+                 struct doctor_result *result, struct error *err);
+
+static inline int doctor_run(struct session *s, const struct strlist *logs,
+                             struct doctor_result *result, struct error *err)
+{
+	return doctor_check(s, &(struct strlist){ 0 }, logs, result, err);
+}
+
+/* Adds the titles of the subjects that a finding is about, if there are several subjects. */
+void doctor_finding_subjects(const struct doctor_result *result,
+                             const struct doctor_finding *finding, struct strlist *titles);
+
 void doctor_result_release(struct doctor_result *result);
 
 /* Fills in the suspects and what is out of reach, from the rest of the result. */

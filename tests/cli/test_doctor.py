@@ -506,7 +506,8 @@ class Compose(DoctorCase):
             (("--server", "@absent.sh"), "absent.sh"),
             (("--server", VLLM, "--demo"), "keep one"),
             (("--log", "absent.log"), "absent.log"),
-            (("compose.yml",), "--compose FILE"),
+            (("other.yml",), "other.yml is YAML"),
+            (("compose.yml", "--demo"), "keep one"),
         ):
             with self.subTest(args):
                 result = self.run("doctor", *args, expect=2)
