@@ -50,7 +50,10 @@ bool launch_file_names_servers(const struct launch_file *file);
 /* Adds the names of its model servers. */
 int launch_file_servers(const struct launch_file *file, struct strlist *names, struct error *err);
 
-/* The launch of the named server; name is NULL if the file gave none. Runs nothing. */
+/*
+ * The launch of the named server; name is NULL if the file gave none. Runs nothing. The launch
+ * starts as { 0 }, and is to be released even on failure.
+ */
 int launch_file_read(const struct launch_file *file, const char *name, struct launch_config *launch,
                      struct error *err);
 

@@ -191,9 +191,10 @@ bool logged_args_read(const char *line, struct strlist *args)
 {
 	const struct form *form = form_of(line, &line);
 	cJSON *fields = form ? read_members(&line, 0) : NULL;
-	bool is_whole = cJSON_IsObject(fields);
 	/* `vllm serve` takes the model first, and that outranks --model. */
 	const char *model = json_string_or(fields, "model_tag", json_string(fields, "model"));
+	bool is_whole = cJSON_IsObject(fields) &&
+	                (!form->lists_defaults || model || json_get(fields, "model_path"));
 
 	if (model)
 		strlist_add(args, model);

@@ -126,10 +126,15 @@ static const char *prefix_switch(struct launch_facts *f, const char *off)
 
 	char *on = xasprintf("--%s", off + strlen("--no-"));
 	const char *value = fact(f, on);
+	bool is_undone = !value && !*state;
 
+	/* Of the two switches, the last counts. */
+	for (struct arg arg = { 0 }; args_next(&f->args, &arg);)
+		if (args_spells(f->dialect, arg.word, on) || args_spells(f->dialect, arg.word, off))
+			is_undone = args_spells(f->dialect, arg.word, off);
 	if (value_is_unknown(value))
 		state = UNKNOWN;
-	else if (fact_switch(f, off, on) || text_is_one_of(value, OFF_WORDS))
+	else if (is_undone || text_is_one_of(value, OFF_WORDS))
 		state = "off";
 	else if (value)
 		state = "on";

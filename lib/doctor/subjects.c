@@ -177,12 +177,10 @@ static int open_services(struct reading *r, const struct launch_spec *spec)
 	return rc;
 }
 
-static int read_compose_or_project(struct reading *r, const struct strlist *compose,
-                                   const cJSON *project)
+static int read_params(struct reading *r, const struct launch_params *params, const cJSON *project)
 {
-	struct launch_params params = { .compose = *compose, .service = r->service };
 	struct launch_spec *spec = NULL;
-	int rc = launch_spec_read(&spec, &params, project, NULL, false, r->err);
+	int rc = launch_spec_read(&spec, params, project, NULL, false, r->err);
 
 	r->used_service = true;
 	if (rc == 0 && spec) {
@@ -248,11 +246,10 @@ static void say_how_to_bisect(struct subject *subject, const struct launch_file 
 static int read_server(struct reading *r, const void *source, const char *name)
 {
 	const struct launch_file *file = source;
-	struct launch_config launch;
+	struct launch_config launch = { 0 };
 
-	if (launch_file_read(file, name, &launch, r->err) < 0)
-		return -1;
-	if (launch_config_check_file(&launch, r->err) < 0) {
+	if (launch_file_read(file, name, &launch, r->err) < 0 ||
+	    launch_config_check_file(&launch, r->err) < 0) {
 		launch_config_release(&launch);
 		return -1;
 	}
@@ -361,20 +358,22 @@ int subjects_read(struct subjects *list, struct session *s, const struct launch_
 {
 	const struct launch_params *given = &s->params->launch;
 	struct reading r = { list, s, findings, given->service, s->params->model, .err = err };
-	struct strlist compose = { 0 };
+	struct launch_params rest = *given; /* with the compose files among the others */
 	int rc = 0;
 
 	if (given->command && given->compose.count)
 		return error_input(
 			err, "--server and --compose are two ways to start the server; keep one");
-	strlist_extend(&compose, &given->compose);
+	rest.command = NULL;
+	rest.compose = (struct strlist){ 0 };
+	strlist_extend(&rest.compose, &given->compose);
 	if (given->command)
-		rc = read_command(&r, given->command, &compose);
+		rc = read_command(&r, given->command, &rest.compose);
 	for (size_t i = 0; i < file_count && rc == 0; i++)
-		rc = read_file(&r, &files[i], &compose);
-	if (rc == 0 && (compose.count || project))
-		rc = read_compose_or_project(&r, &compose, project);
-	strlist_release(&compose);
+		rc = read_file(&r, &files[i], &rest.compose);
+	if (rc == 0 && (launch_is_given(&rest) || project))
+		rc = read_params(&r, &rest, project);
+	strlist_release(&rest.compose);
 	if (rc == 0 && r.service && !r.used_service)
 		rc = error_input(err, "--service goes with --compose FILE, or another file that "
 		                      "names its servers");

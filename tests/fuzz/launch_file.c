@@ -8,14 +8,13 @@
 
 static void check_server(const struct launch_file *file, const char *name)
 {
-	struct launch_config launch;
+	struct launch_config launch = { 0 };
 	struct error err = { 0 };
 
-	if (launch_file_read(file, name, &launch, &err) < 0) {
+	if (launch_file_read(file, name, &launch, &err) < 0)
 		require_refusal(&err);
-		return;
-	}
-	REQUIRE(launch.command && launch.dialect);
+	else
+		REQUIRE(launch.command && launch.dialect);
 	launch_config_release(&launch);
 }
 
