@@ -190,7 +190,11 @@ const struct dialect *logged_args_dialect(const char *line)
 bool logged_args_read(const char *line, struct strlist *args)
 {
 	const struct form *form = form_of(line, &line);
-	cJSON *fields = form ? read_members(&line, 0) : NULL;
+
+	if (!form)
+		return false;
+
+	cJSON *fields = read_members(&line, 0);
 	/* `vllm serve` takes the model first, and that outranks --model. */
 	const char *model = json_string_or(fields, "model_tag", json_string(fields, "model"));
 	bool is_whole = cJSON_IsObject(fields) &&

@@ -214,7 +214,7 @@ void doctor_choose_suspects(struct doctor_result *result, const struct flag_cont
 static struct flag_context context_for(const struct doctor *d, const struct subject *subject,
                                        struct server *unasked)
 {
-	bool runs = subject == d->running;
+	bool runs = d->running && subject == d->running;
 
 	*unasked = (struct server){ subject->launch.dialect, subject->version };
 	return (struct flag_context){
@@ -271,18 +271,19 @@ static size_t alarms(const struct subject *subject)
 static const struct subject *check_subjects(struct doctor *d)
 {
 	const struct subjects *subjects = &d->result->subjects;
-	const struct subject *worst = subjects->items;
+	size_t worst = 0;
 
-	for (struct subject *s = subjects->items; s < subjects->items + subjects->count; s++) {
+	for (size_t i = 0; i < subjects->count; i++) {
+		struct subject *s = &subjects->items[i];
 		struct server unasked;
 		struct flag_context context = context_for(d, s, &unasked);
 
 		launch_check(&context, s->launch.unread, &s->findings);
 		doctor_settings_read(&s->settings, &context, s->origin, &s->findings);
-		if (alarms(s) > alarms(worst))
-			worst = s;
+		if (alarms(s) > alarms(&subjects->items[worst]))
+			worst = i;
 	}
-	return d->running ? d->running : worst;
+	return d->running ? d->running : &subjects->items[worst];
 }
 
 /* A bisect changes the text, whatever was seen of the server that it once started. */
