@@ -106,7 +106,7 @@ const struct option why_options[] = {
 const struct option doctor_options[] = {
 	{ "server", 0, OPT_TEXT, AT(session.launch.command), "'COMMAND'", "check this launch command, or that in @FILE" },
 	{ "compose", 0, OPT_LIST, AT(session.launch.compose), "FILE", "check this compose file; repeatable" },
-	{ "service", 0, OPT_TEXT, AT(session.launch.service), "NAME", "the compose service (default: the model server)" },
+	{ "service", 0, OPT_TEXT, AT(session.launch.service), "NAME", "check only this server of a file that has several" },
 	{ "log", 0, OPT_LIST, AT(logs), "FILE", "check this server log, or - for standard input; repeatable" },
 	{ NULL },
 };

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/quote.h"
 #include "base/text.h"
 #include "doctor/launch_rules.h"
@@ -54,17 +53,6 @@ static int read_launches(struct doctor *d, const struct strlist *paths, struct e
 	               : 0;
 }
 
-/* text is what was read of a pipe already, or NULL. */
-static int read_log(struct doctor *d, const char *path, const struct buf *text,
-                    struct logged_start *start, struct error *err)
-{
-	if (text)
-		return error_input(err, "give a log that comes through a pipe with --log");
-	if (log_check(path, &d->result->findings, err) < 0)
-		return -1;
-	return file_is_plain(path) ? log_read_lines(path, logged_start_on_line, start, err) : 0;
-}
-
 /* A server that only its log describes. Like a service, it has none of qwendiag's variables. */
 static struct subject *add_logged(struct subjects *subjects, const struct logged_start *start)
 {
@@ -109,11 +97,11 @@ static int read_logs(struct doctor *d, const struct strlist *logs, struct error 
 		const struct launch_file *file = &d->files[i];
 
 		if (file->kind == FILE_LOG)
-			rc = read_log(d, file->path, file->is_piped ? &file->text : NULL, &start,
-			              err);
+			rc = log_check(file->path, file->is_piped ? &file->text : NULL, &start,
+			               &d->result->findings, err);
 	}
 	for (size_t i = 0; i < logs->count && rc == 0; i++)
-		rc = read_log(d, logs->items[i], NULL, &start, err);
+		rc = log_check(logs->items[i], NULL, &start, &d->result->findings, err);
 	if (start.dialect)
 		adopt_start(subjects, &start);
 	logged_start_note_gaps(&start, &d->result->findings);
@@ -326,8 +314,8 @@ static int examine(struct doctor *d, struct error *err)
 	return 0;
 }
 
-int doctor_check(struct session *s, const struct strlist *files, const struct strlist *logs,
-                 struct doctor_result *result, struct error *err)
+int doctor_run(struct session *s, const struct strlist *files, const struct strlist *logs,
+               struct doctor_result *result, struct error *err)
 {
 	struct doctor d = { s, result, .has_logs = logs->count > 0, .request = json_new_object() };
 

@@ -22,14 +22,8 @@ struct doctor_result {
  * Reads how the session's server starts, but never starts it. files are launch files and logs of
  * any kind. Fails on a stop signal.
  */
-int doctor_check(struct session *s, const struct strlist *files, const struct strlist *logs,
-                 struct doctor_result *result, struct error *err);
-
-static inline int doctor_run(struct session *s, const struct strlist *logs,
-                             struct doctor_result *result, struct error *err)
-{
-	return doctor_check(s, &(struct strlist){ 0 }, logs, result, err);
-}
+int doctor_run(struct session *s, const struct strlist *files, const struct strlist *logs,
+               struct doctor_result *result, struct error *err);
 
 /* Adds the titles of the subjects that a finding is about, if there are several subjects. */
 void doctor_finding_subjects(const struct doctor_result *result,

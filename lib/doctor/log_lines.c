@@ -10,7 +10,7 @@
 #define GZIP_MAGIC "\x1F\x8B"
 
 enum {
-	LINE_MAX_BYTES = 8192, /* a server says what happened at the start; the rest is skipped */
+	LINE_MAX_BYTES = 32768, /* SGLang's arguments fit; the rest of a line is skipped */
 	NUL_RUN_MAX = 1 << 20,
 	ESCAPE = 0x1B,
 	NO_BREAK_LEAD = 0xC2, /* in UTF-8 */
@@ -69,7 +69,8 @@ static bool scan_piece(void *arg, const char *piece, size_t len)
 	return !s->is_compressed && (!s->is_device || s->nul_run < NUL_RUN_MAX);
 }
 
-int log_read_lines(const char *path, log_line_handler *on_line, void *arg, struct error *err)
+int log_read_lines(const char *path, const struct buf *text, log_line_handler *on_line, void *arg,
+                   struct error *err)
 {
 	bool piped = text_equal(path, "-");
 	struct scan scan = { on_line, arg, .number = 1 };
@@ -79,8 +80,10 @@ int log_read_lines(const char *path, log_line_handler *on_line, void *arg, struc
 	scan.is_device =
 		(piped ? fstat(STDIN_FILENO, &info) : stat(path, &info)) || S_ISCHR(info.st_mode);
 
-	int cause = file_read_pieces(path, scan_piece, &scan);
+	int cause = text ? 0 : file_read_pieces(path, scan_piece, &scan);
 
+	if (text)
+		scan_piece(&scan, buf_str(text), text->len);
 	end_line(&scan);
 	if (cause)
 		rc = error_input(err, "cannot read '%s': %s", path, strerror(cause));

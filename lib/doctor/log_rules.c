@@ -45,6 +45,7 @@ struct scan {
 	struct phrases signatures;
 	const cJSON *quote_openers;
 	bool is_recognised;
+	struct logged_start *start;
 };
 
 /* Some builds of llama.cpp add the end of the text to their line about EOS. */
@@ -159,6 +160,8 @@ static void on_line(void *arg, const char *line, int64_t number)
 	struct scan *s = arg;
 	const char *limit = end_of_own_words(s, line);
 
+	if (s->start)
+		logged_start_read(s->start, line);
 	s->is_recognised = s->is_recognised || phrases_match(&s->signatures, line, limit);
 	for (struct gap *gap = s->gaps; gap < s->gaps + s->gap_count; gap++) {
 		gap->has_sign = gap->has_sign || phrases_match(&gap->sign, line, limit);
@@ -235,13 +238,15 @@ static void report(const struct scan *s, const char *name, struct doctor_finding
 	}
 }
 
-int log_check(const char *path, struct doctor_findings *findings, struct error *err)
+int log_check(const char *path, const struct buf *text, struct logged_start *start,
+              struct doctor_findings *findings, struct error *err)
 {
 	struct scan scan;
 
 	scan_init(&scan);
+	scan.start = start;
 
-	int rc = log_read_lines(path, on_line, &scan, err);
+	int rc = log_read_lines(path, text, on_line, &scan, err);
 
 	if (rc == 0)
 		report(&scan, text_equal(path, "-") ? "standard input" : path, findings);

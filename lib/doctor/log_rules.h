@@ -3,10 +3,12 @@
 #define DOCTOR_LOG_RULES_H
 
 #include "base/error.h"
-#include "doctor/finding.h"
+#include "doctor/logged_start.h"
 
-/* Adds at most one finding for each rule. The path "-" is standard input. */
-int log_check(const char *path, struct doctor_findings *findings, struct error *err);
+/* Adds at most one finding for each rule. For path and text see log_read_lines(). start may be
+ * NULL. */
+int log_check(const char *path, const struct buf *text, struct logged_start *start,
+              struct doctor_findings *findings, struct error *err);
 
 /* What a rule's `check` names; NULL if there is no such function. */
 typedef bool log_line_check(const char *line);

@@ -15,13 +15,11 @@ static const char *model_in(const struct args *args)
 	return is_first ? args->words.items[0] : args_get(args, "--model-path");
 }
 
-void logged_start_on_line(void *arg, const char *line, int64_t number)
+void logged_start_read(struct logged_start *start, const char *line)
 {
-	struct logged_start *start = arg;
 	struct args args = { logged_args_dialect(line) };
 	const char *engine = start->dialect && !start->version ? strstr(line, ENGINE_LINE) : NULL;
 
-	(void)number;
 	if (engine) {
 		engine += strlen(ENGINE_LINE);
 		start->version = xstrndup(engine, strcspn(engine, ")"));

@@ -3,7 +3,6 @@
 #define DOCTOR_LOGGED_START_H
 
 #include "doctor/finding.h"
-#include "doctor/log_lines.h"
 #include "server/dialect.h"
 
 /* Starts as { 0 }. */
@@ -16,8 +15,8 @@ struct logged_start {
 	bool is_cut, has_other_models;
 };
 
-/* Takes a struct logged_start. */
-log_line_handler logged_start_on_line;
+/* Is given each line of the log in turn. */
+void logged_start_read(struct logged_start *start, const char *line);
 
 /* Names as unchecked what the log said and could not be used. */
 void logged_start_note_gaps(const struct logged_start *start, struct doctor_findings *findings);

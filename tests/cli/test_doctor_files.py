@@ -176,6 +176,17 @@ class Logs(FilesCase):
             self.assertIn("spec", report["out_of_reach"])
             self.assertNotIn(KEY, str(report))
 
+    def test_a_piped_log_gives_the_same(self):
+        log = (SAMPLES / "vllm.log").read_bytes()
+        for args in (["-"], ["--log", "-"], ["/dev/stdin"]):
+            self.assertEqual(self.only(*args, stdin=log), self.only("vllm.log"))
+
+    def test_the_long_line_of_sglang_is_read_to_its_end(self):
+        usual = "".join(f"some_setting_{i}=None, " for i in range(600))
+        fields = f"model_path='m', {usual}speculative_algorithm='NEXTN'"
+        self.write("out", f"[2026-07-08 16:06:36] server_args=ServerArgs({fields})\n")
+        self.assert_settings(self.only("out"), dialect="sglang", speculation="NEXTN")
+
     def test_the_log_outranks_the_text_of_the_same_server_only(self):
         settings = self.only("with-override/compose.yaml", "vllm.log")
         self.assert_settings(settings, source="the server's log", speculation="mtp")

@@ -37,7 +37,7 @@ static void check_log(void)
 	struct doctor_findings findings = { 0 };
 	struct error err = { 0 };
 
-	if (log_check(PATH, &findings, &err) < 0)
+	if (log_check(PATH, NULL, NULL, &findings, &err) < 0)
 		require_refusal(&err);
 	for (size_t i = 0; i < findings.count; i++) {
 		char *message = findings.items[i].message;

@@ -289,7 +289,7 @@ static bool log_rule_fires(const cJSON *entry, const char *example)
 	struct error err;
 
 	write_text("server.log", json_string(entry, example));
-	assert_int_equal(log_check("server.log", &findings, &err), 0);
+	assert_int_equal(log_check("server.log", NULL, NULL, &findings, &err), 0);
 
 	bool fires =
 		has_finding(&findings, json_string(entry, "name"), json_string(entry, "found"));
