@@ -55,7 +55,7 @@ for target; do
 	mkdir -p "$corpus/$target"
 	# Short inputs are quick, but a run directory is of no use unless it is whole.
 	case $target in
-	command | sse | syntax) longest=1000 ;;
+	command | sse | syntax | unit) longest=1000 ;;
 	rundir) longest=50000 ;;
 	*) longest=10000 ;;
 	esac
@@ -63,6 +63,7 @@ for target; do
 	case $target in
 	command) folders='lib/config lib/flags' ;;
 	syntax) folders='lib/base/json_scan.c lib/input' ;;
+	unit) folders='lib/config/unit_file.c lib/input/unit_syntax.c' ;;
 	request) folders=lib/http/framing.c ;;
 	scenario) folders='lib/scenario lib/input' ;;
 	rundir) folders='lib/store lib/run lib/report' ;;
