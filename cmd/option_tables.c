@@ -20,6 +20,7 @@ const struct option launch_options[] = {
 	{ "server", 0, OPT_TEXT, AT(session.launch.command), "'COMMAND'", "start the server with this command, or that in @FILE" },
 	{ "compose", 0, OPT_LIST, AT(session.launch.compose), "FILE", "start the server with docker compose; repeatable" },
 	{ "service", 0, OPT_TEXT, AT(session.launch.service), "NAME", "the compose service (default: the model server)" },
+	{ "systemd", 0, OPT_TEXT, AT(session.launch.systemd), "UNIT", "start the server as this systemd service" },
 	{ "yes", 'y', OPT_FLAG, AT(session.yes), NULL, "do not ask before restarting a running server" },
 	{ NULL },
 };
@@ -107,6 +108,7 @@ const struct option doctor_options[] = {
 	{ "server", 0, OPT_TEXT, AT(session.launch.command), "'COMMAND'", "check this launch command, or that in @FILE" },
 	{ "compose", 0, OPT_LIST, AT(session.launch.compose), "FILE", "check this compose file; repeatable" },
 	{ "service", 0, OPT_TEXT, AT(session.launch.service), "NAME", "the compose service (default: the model server)" },
+	{ "systemd", 0, OPT_TEXT, AT(session.launch.systemd), "UNIT", "check this systemd service" },
 	{ "log", 0, OPT_LIST, AT(logs), "FILE", "check this server log, or - for standard input; repeatable" },
 	{ NULL },
 };

@@ -30,6 +30,8 @@ requirements() {
 		test     module      yaml        python3-yaml          python3-pyyaml      pip:PyYAML
 		test     sanitizers  -           $(sanitizer_package)  libasan,libubsan    -
 		real     python      ensurepip   python3-venv          python3             python
+		real     program     systemd-analyze systemd           systemd             -
+		real     program     bwrap       bubblewrap            bubblewrap          -
 		lint     python      ensurepip   python3-venv          python3             python
 		lint     program     clang-tidy  clang-tidy            clang-tools-extra   llvm
 		lint     program     shellcheck  shellcheck            ShellCheck          shellcheck

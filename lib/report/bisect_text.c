@@ -47,6 +47,8 @@ void report_change(struct page *page, const struct change *change, bool is_brief
 	             change->command);
 	add_to_paste(page, "as a file to give compose with a last -f, after all of your own:",
 	             change->compose_override);
+	add_to_paste(page, "as a drop-in, to add with this command before you restart the unit:",
+	             change->systemd_drop_in);
 }
 
 static void add_rate(struct page *page, const char *name, struct tally tally)

@@ -73,6 +73,8 @@ static void add_fix(struct buf *out, const struct fix_record *fix)
 	             change->command);
 	add_to_paste(out, "As a file to give compose with a last -f, after all of your own",
 	             change->compose_override);
+	add_to_paste(out, "As a drop-in, to add with this command before you restart the unit",
+	             change->systemd_drop_in);
 	buf_adds(out, "</section>\n");
 	strlist_release(&scenarios);
 	free(diff);

@@ -159,6 +159,7 @@ static void add_launch(struct buf *out, const struct launch_spec *launcher)
 	const char *commands[] = { launcher->service_command, launcher->command, launcher->start };
 
 	add_fact(out, "Image", launcher->image);
+	add_fact(out, "systemd unit", launcher->systemd);
 	if (launcher->found_running)
 		buf_adds(out, "- The server was already running, so its options may differ from "
 		              "those below.\n");

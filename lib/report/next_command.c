@@ -142,6 +142,7 @@ static void add_launcher(struct buf *line, const struct launch_spec *launcher, b
 		add_command(line, launcher);
 		for (size_t i = 0; i < launcher->compose.count; i++)
 			next_command_add(line, "--compose", launcher->compose.items[i]);
+		next_command_add(line, "--systemd", launcher->systemd);
 	}
 	next_command_add(line, "--service", launcher->service);
 

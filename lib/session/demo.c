@@ -50,9 +50,7 @@ struct launcher *demo_start(const struct step *step, struct error *err)
 
 	if (params->url || launch_is_given(&params->launch)) {
 		error_input(err, "--demo and %s name two servers; keep one",
-		            params->url              ? "--url"
-		            : params->launch.command ? "--server"
-		                                     : "--compose");
+		            params->url ? "--url" : launch_option(&params->launch));
 		return NULL;
 	}
 	/* The same seed would repeat the faults of the trials that the run has already. */

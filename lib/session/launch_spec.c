@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "config/command.h"
 #include "input/pasted.h"
+#include "launch/systemd.h"
 #include "session/project.h"
 
 static int set_command(struct launch_spec *spec, const char *given, struct error *err)
@@ -28,12 +29,22 @@ static int set_command(struct launch_spec *spec, const char *given, struct error
 	return 0;
 }
 
+const char *launch_option(const struct launch_params *given)
+{
+	return given->command         ? "--server"
+	       : given->compose.count ? "--compose"
+	       : given->systemd       ? "--systemd"
+	                              : NULL;
+}
+
 static int from_params(struct launch_spec *spec, const struct launch_params *given,
                        struct error *err)
 {
-	if (given->command && given->compose.count)
-		return error_input(
-			err, "--server and --compose are two ways to start the server; keep one");
+	if (!!given->command + !!given->compose.count + !!given->systemd > 1)
+		return error_input(err, "%s and %s are two ways to start the server; keep one",
+		                   launch_option(given),
+		                   given->systemd ? "--systemd" : "--compose");
+	spec->systemd = xstrdup(given->systemd);
 	strlist_extend(&spec->compose, &given->compose);
 	return given->command ? set_command(spec, given->command, err) : 0;
 }
@@ -41,7 +52,7 @@ static int from_params(struct launch_spec *spec, const struct launch_params *giv
 static bool project_has_launcher(const cJSON *project)
 {
 	json_foreach(entry, project)
-		if (text_is_one_of(entry->string, "server compose service start stop"))
+		if (text_is_one_of(entry->string, "server compose service systemd start stop"))
 			return true;
 	return false;
 }
@@ -54,6 +65,7 @@ static int from_project(struct launch_spec *spec, const cJSON *project, struct e
 		strlist_add(&spec->compose, json_string(project, "compose"));
 	json_strings(json_array(project, "compose"), &spec->compose);
 	spec->service = xstrdup(json_string(project, "service"));
+	spec->systemd = xstrdup(json_string(project, "systemd"));
 	spec->start = xstrdup(json_string(project, "start"));
 	spec->stop = xstrdup(json_string(project, "stop"));
 	return command ? set_command(spec, command, err) : 0;
@@ -154,10 +166,12 @@ static int resume_foreign(struct launch_spec *spec, const struct launch_spec *gi
 	if (!given || (given->from_config && !yes))
 		return error_input(err,
 		                   FOREIGN_RUN ", so no command in %s/run.json is run; give the "
-		                               "server's again with --server or --compose, or read "
+		                               "server's again with %s, or read "
 		                               "./" PROJECT_FILE " and add --yes to use that",
-		                   dir->path);
-	if (!complete(spec, given) || !spec->compose.count != !given->compose.count)
+		                   dir->path,
+		                   spec->systemd ? "--systemd" : "--server or --compose");
+	if (!complete(spec, given) || !spec->compose.count != !given->compose.count ||
+	    !spec->systemd != !given->systemd)
 		return error_input(
 			err,
 			"that is not how the run started its server, so the trials would "
@@ -174,6 +188,9 @@ static int resume_own(struct launch_spec *spec, const struct launch_spec *given,
 	if (given && !complete(spec, given) && !given->from_config)
 		return error_input(
 			err, "--resume keeps the run's own server command; leave out --server");
+	if (given && given->systemd && !given->from_config &&
+	    !text_equal(given->systemd, spec->systemd))
+		return error_input(err, "--resume keeps the run's own server; leave out --systemd");
 	if (chdir(spec->folder) < 0)
 		return error_input(err, "cannot enter '%s', where the run began: %s", spec->folder,
 		                   strerror(errno));
@@ -192,8 +209,8 @@ static int resume(struct launch_spec **spec, const struct rundir *dir, bool yes,
 		rc = dir->is_foreign ? resume_foreign(*spec, given, dir, yes, err)
 		                     : resume_own(*spec, given, err);
 	} else if (given && !given->from_config) {
-		rc = error_input(
-			err, "that run did not start its server; leave out --server and --compose");
+		rc = error_input(err, "that run did not start its server; leave out %s",
+		                 given->systemd ? "--systemd" : "--server and --compose");
 	}
 	launch_spec_free(given);
 	return rc;
@@ -275,13 +292,15 @@ struct launcher *launch_spec_open(const struct launch_spec *spec, bool as_runnin
 
 	if (spec->compose.count)
 		launcher = launcher_for_compose(loop, &spec->compose, spec->service, project, err);
+	else if (spec->systemd)
+		launcher = launcher_for_systemd(loop, spec->systemd, as_running, err);
 	else if (spec->start)
 		launcher = launcher_for_hooks(loop, spec->start, text_or(spec->stop, ""),
 		                              spec->command, err);
 	else
 		launcher =
 			launcher_for_command(loop, text_or(spec->command, ""), spec->script, err);
-	if (!launcher && !spec->compose.count)
+	if (!launcher && !spec->compose.count && !spec->systemd)
 		error_prefix(err, "%s: ",
 		             text_or(spec->script, spec->from_config ? PROJECT_FILE : "--server"));
 	if (!launcher)

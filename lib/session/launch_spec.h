@@ -15,7 +15,10 @@ int launch_spec_read(struct launch_spec **spec, const struct launch_params *give
                      struct error *err);
 void launch_spec_free(struct launch_spec *spec);
 
-/* Starts nothing. as_running reads a compose service from the files of its running container. */
+/*
+ * Starts nothing. as_running reads a compose service from the files of its running container, and
+ * finds out whether a systemd unit may be restarted.
+ */
 struct launcher *launch_spec_open(const struct launch_spec *spec, bool as_running,
                                   struct loop *loop, struct error *err);
 
@@ -23,9 +26,12 @@ struct launcher *launch_spec_open(const struct launch_spec *spec, bool as_runnin
 bool launch_spec_files(const struct launch_spec *spec, const struct launcher *launcher,
                        struct strlist *files);
 
+/* The first option that was given, of those that say how the server starts; or NULL. */
+const char *launch_option(const struct launch_params *given);
+
 static inline bool launch_is_given(const struct launch_params *given)
 {
-	return given->command || given->compose.count;
+	return launch_option(given) != NULL;
 }
 
 #endif

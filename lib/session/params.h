@@ -14,7 +14,7 @@ struct terminal {
 struct launch_params {
 	const char *command; /* or "@FILE" */
 	struct strlist compose;
-	const char *service;
+	const char *service, *systemd;
 };
 
 struct session_params {

@@ -15,6 +15,7 @@ static const struct doc_key keys[] = {
 	{ "server", DOC_TEXT },
 	{ "compose", DOC_TEXT | DOC_LIST },
 	{ "service", DOC_TEXT },
+	{ "systemd", DOC_TEXT },
 	{ "start", DOC_TEXT },
 	{ "stop", DOC_TEXT },
 	{ "flags", DOC_MAP },
@@ -41,6 +42,10 @@ static int check_launcher(const struct doc *doc, const cJSON *project)
 		return doc_fail(
 			doc, compose,
 			"'compose' starts the server by itself; remove 'server' and the hooks");
+	if (json_get(project, "systemd") && (compose || start || json_get(project, "server")))
+		return doc_fail(doc, json_get(project, "systemd"),
+		                "'systemd' starts the server by itself; remove 'server', 'compose' "
+		                "and the hooks");
 	if (!compose && json_get(project, "service"))
 		return doc_fail(doc, json_get(project, "service"),
 		                "'service' goes with 'compose'; add that");

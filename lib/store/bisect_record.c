@@ -20,6 +20,7 @@ void map_change(struct mapper *m, void *record)
 	map_text(m, "change", &change->description, "");
 	map_text(optional(m), "command", &change->command, NULL);
 	map_text(optional(m), "compose_override", &change->compose_override, NULL);
+	map_text(optional(m), "systemd_drop_in", &change->systemd_drop_in, NULL);
 	map_tree(optional(m), "request", &change->request);
 	map_text(optional(m), "system", &change->system, NULL);
 	map_texts(m, "diff", &change->diff);

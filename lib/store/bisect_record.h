@@ -15,7 +15,7 @@ struct change {
 	struct strlist diff;
 
 	/* Each is NULL unless it applies. */
-	char *command, *compose_override, *system;
+	char *command, *compose_override, *systemd_drop_in, *system;
 	cJSON *request;
 };
 

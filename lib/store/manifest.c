@@ -61,6 +61,7 @@ void map_launch_spec(struct mapper *m, void *record)
 	map_text(optional(m), "command", &spec->command, NULL);
 	map_texts(optional(m), "compose", &spec->compose);
 	map_text(optional(m), "service", &spec->service, NULL);
+	map_text(optional(m), "systemd", &spec->systemd, NULL);
 	map_text(optional(m), "start", &spec->start, NULL);
 	map_text(optional(m), "stop", &spec->stop, NULL);
 	map_bool(m, "from_config", &spec->from_config);

@@ -20,16 +20,16 @@ struct server_record {
 	bool sent_key, has_sent_key; /* version 0.1.0 did not record it */
 };
 
-/* How the server is started: by a command, by compose files, or by hooks. */
+/* How the server is started: by a command, by compose files, as a systemd unit, or by hooks. */
 struct launch_spec {
 	char *command, *script;
 	struct strlist compose;
-	char *service, *start, *stop;
+	char *service, *systemd, *start, *stop;
 	char *folder;     /* in which all of these run */
 	bool from_config; /* qwendiag.yaml gave them */
 	bool gives_url;
 
-	/* What Compose made of its files. */
+	/* What Compose made of its files. A unit has a command too. */
 	cJSON *project;
 	char *service_command, *image;
 
@@ -166,7 +166,7 @@ int server_record_check_same(const struct server_record *before, const struct se
 /* With each script cut to its excerpt, and no secret. `to` may be `from`. */
 void manifest_copy_shareable(struct manifest *to, const struct manifest *from);
 
-/* Drops each compose override that holds a whole environment or script. Takes NULL. */
+/* Drops each compose override or drop-in that holds a whole environment or script. Takes NULL. */
 void bisect_drop_private_overrides(struct bisect_record *result);
 
 /* What another command needs in order to repeat a run's requests. All is borrowed. */

@@ -64,9 +64,13 @@ void bisect_drop_private_overrides(struct bisect_record *result)
 {
 	for (size_t i = 0; result && i < result->fix_count; i++) {
 		char **override = &result->fixes[i].change.compose_override;
+		char **drop_in = &result->fixes[i].change.systemd_drop_in;
 
 		if (*override && (strstr(*override, "environment: !override") ||
 		                  text_mentions(*override, "\\n|; | && ")))
 			xreplace(override, NULL);
+		/* Its ExecStart= may also hand variables to env or to a container. */
+		if (*drop_in && text_mentions(*drop_in, "\\n|; | && |env | -e | --env"))
+			xreplace(drop_in, NULL);
 	}
 }

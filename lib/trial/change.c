@@ -58,6 +58,8 @@ static void describe_launch(struct change *change, const struct strlist *edits,
 	secret_redact_settings(&shown);
 	if (base->kind == CONFIG_COMPOSE)
 		change->compose_override = buf_detach(&shown);
+	else if (base->kind == CONFIG_UNIT)
+		change->systemd_drop_in = buf_detach(&shown);
 	else
 		change->command = buf_detach(&shown);
 	free(recipe);
