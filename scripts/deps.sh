@@ -30,8 +30,8 @@ requirements() {
 		test     module      yaml        python3-yaml          python3-pyyaml      pip:PyYAML
 		test     sanitizers  -           $(sanitizer_package)  libasan,libubsan    -
 		real     python      ensurepip   python3-venv          python3             python
-		real     program     systemd-analyze systemd           systemd             -
-		real     program     bwrap       bubblewrap            bubblewrap          -
+		real     on_linux    systemd-analyze systemd           systemd             -
+		real     on_linux    bwrap       bubblewrap            bubblewrap          -
 		lint     python      ensurepip   python3-venv          python3             python
 		lint     program     clang-tidy  clang-tidy            clang-tools-extra   llvm
 		lint     program     shellcheck  shellcheck            ShellCheck          shellcheck
@@ -52,6 +52,11 @@ sanitizer_package() {
 
 have_program() {
 	command -v "$1"
+}
+
+# A program whose tests are skipped on other systems.
+have_on_linux() {
+	[ "$(uname)" != Linux ] || have_program "$1"
 }
 
 have_pkg_config() {
