@@ -102,7 +102,7 @@ void unit_quote(struct buf *out, const char *word)
 	}
 	buf_addc(out, quote);
 	for (const unsigned char *p = (const unsigned char *)word; *p; p++) {
-		if (*p == quote || is_among((char)*p, "\\\n\t"))
+		if ((char)*p == quote || is_among((char)*p, "\\\n\t"))
 			buf_addf(out, "\\%c",
 			         escape_letters[strchr(escape_values, *p) - escape_values]);
 		else if (*p < ' ' || *p == 0x7F || (*p > 0x7F && !is_text))

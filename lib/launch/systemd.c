@@ -184,10 +184,8 @@ int systemd_read(struct loop *loop, enum unit_scope scope, const cJSON *state, s
 }
 
 /* Below the slices stands a unit. If that is a user's manager, the same again below it. */
-char *systemd_unit_in(const char *cgroups, uid_t uid)
+static char *unit_on_line(const char *line, uid_t uid)
 {
-	const char *legacy = strstr(cgroups, ":name=systemd:/"), *unified = strstr(cgroups, "0::/");
-	const char *line = legacy ? legacy : text_or(unified, "");
 	char *path = xstrndup(line, strcspn(line, "\n")), *manager = xstrdup("system"),
 	     *unit = NULL;
 	struct strlist parts = { 0 };
@@ -212,6 +210,14 @@ char *systemd_unit_in(const char *cgroups, uid_t uid)
 	free(manager);
 	free(path);
 	return unit;
+}
+
+/* Both hierarchies may be listed, of which systemd need use only one. */
+char *systemd_unit_in(const char *cgroups, uid_t uid)
+{
+	char *unit = unit_on_line(text_or(strstr(cgroups, ":name=systemd:/"), ""), uid);
+
+	return unit ? unit : unit_on_line(text_or(strstr(cgroups, "0::/"), ""), uid);
 }
 
 char *systemd_unit_of(struct loop *loop, pid_t pid, pid_t *main_pid)

@@ -101,16 +101,7 @@ class TestCase(harness.TestCase):
         self.addCleanup(os.kill, pid, signal.SIGKILL)
         # Until the sandbox is complete, its /run is still the machine's.
         init.wait_for(lambda: Path(f"/proc/{pid}/comm").read_text() == "systemd\n", "systemd")
-        self.inside = [
-            "nsenter",
-            f"-t{pid}",
-            "-U",
-            "-m",
-            "-n",
-            "-p",
-            "-C",
-            "--preserve-credentials",
-        ]
+        self.inside = f"nsenter -t {pid} -U -m -n -p -C --preserve-credentials".split()
         self.inside += ["env", "-C", self.dir]
         init.wait_for(lambda: self.is_active("user@0"), "the user's manager")
 

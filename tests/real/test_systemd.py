@@ -18,8 +18,9 @@ BISECT = ("bisect", "chess", "--seed", 1, "--out", "run")
 # Notes how it was started, and then fails.
 SPY = """\
 import json, os, sys
+letters = {name: value for name, value in os.environ.items() if len(name) == 1}
 with open(os.path.join(os.path.dirname(__file__), "seen"), "a") as out:
-    print(json.dumps([sys.argv[1:], {k: v for k, v in os.environ.items() if len(k) == 1}]), file=out)
+    print(json.dumps([sys.argv[1:], letters]), file=out)
 sys.exit("no such model")
 """
 

@@ -153,6 +153,7 @@ TEST(a_cgroup_names_its_service)
 		{ "0::/system.slice/system-a.slice/a@1.service/payload\n", "system:a@1.service" },
 		{ "10:cpu:/\n1:name=systemd:/system.slice/_cpu.service\n0::/\n",
 		  "system:cpu.service" },
+		{ "1:name=systemd:/\n0::/system.slice/a.service\n", "system:a.service" },
 		{ MANAGER "/app.slice/llm.service\n", "user:llm.service" },
 		{ "0::/user.slice/user-8.slice/user@8.service/a.service\n", "user@8:a.service" },
 		{ MANAGER "\n" },
