@@ -22,6 +22,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "syntax", fuzz_syntax },
 	{ "launch_file", fuzz_launch_file },
 	{ "logged_args", fuzz_logged_args },
+	{ "unit", fuzz_unit },
 	{ NULL },
 };
 
