@@ -129,8 +129,10 @@ void url_release(struct url *url)
 
 static char *compose(const struct url *url, const char *login, size_t path_len, const char *route)
 {
-	return xasprintf("%s://%s%s%.*s%s%s", url->scheme, login, url->origin, (int)path_len,
-	                 url->path, route, url->query);
+	bool joins = *url->query && strchr(route, '?');
+
+	return xasprintf("%s://%s%s%.*s%s%s%s", url->scheme, login, url->origin, (int)path_len,
+	                 url->path, route, joins ? "&" : "", url->query + joins);
 }
 
 char *url_api(const struct url *url, const char *route)
@@ -143,6 +145,21 @@ char *url_root(const struct url *url, const char *route)
 	size_t version = text_ends(url->path, "/v1") ? strlen("/v1") : 0;
 
 	return compose(url, url->login, strlen(url->path) - version, route);
+}
+
+char *url_route(const struct url *url, const char *route)
+{
+	return text_starts(route, "/v1/") ? url_api(url, route + strlen("/v1"))
+	                                  : url_root(url, route);
+}
+
+void url_escape(struct buf *out, const char *text)
+{
+	for (; *text; text++)
+		if (is_alnum(*text) || is_among(*text, "-._~/:"))
+			buf_addc(out, *text);
+		else
+			buf_addf(out, "%%%02X", (unsigned char)*text);
 }
 
 char *url_at(const struct url *url, const char *target)

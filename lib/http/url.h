@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "base/buf.h"
 #include "base/error.h"
 
 struct url {
@@ -23,12 +24,16 @@ struct url {
 int url_parse(struct url *url, const char *text, struct error *err);
 void url_release(struct url *url);
 
-char *url_api(const struct url *url, const char *route);  /* under the base */
-char *url_root(const struct url *url, const char *route); /* beside its /v1 */
-char *url_show(const struct url *url);                    /* the base, without the login */
+char *url_api(const struct url *url, const char *route);   /* under the base */
+char *url_root(const struct url *url, const char *route);  /* beside its /v1 */
+char *url_route(const struct url *url, const char *route); /* the first for "/v1/..." */
+char *url_show(const struct url *url);                     /* the base, without the login */
 
 /* A client's own path and query, on this host. The base's query serves if that has none. */
 char *url_at(const struct url *url, const char *target);
+
+/* Adds text to a path or a query. Slashes stay. */
+void url_escape(struct buf *out, const char *text);
 
 bool url_same_origin(const struct url *a, const struct url *b);
 bool url_is_loopback(const char *text);

@@ -68,6 +68,27 @@ const struct dialect *dialect_generic(void)
 	return dialect_named("generic");
 }
 
+const struct dialect *dialect_llama_swap(void)
+{
+	static struct dialect swap;
+
+	if (!swap.name) {
+		const cJSON *router = json_get(data_file("routers"), "llama-swap");
+		cJSON *file = json_copy(dialect_generic()->file);
+
+		json_merge(file, router);
+		swap = read_dialect(router->string, file);
+	}
+	return &swap;
+}
+
+const struct dialect *dialect_next_program(const struct dialect *dialect)
+{
+	if (dialect == dialect_llama_swap())
+		return NULL;
+	return dialect[1].name ? dialect + 1 : dialect_llama_swap();
+}
+
 char *dialect_names(void)
 {
 	struct buf text = { 0 };

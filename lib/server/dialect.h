@@ -24,6 +24,12 @@ size_t dialect_count(void);
 const struct dialect *dialect_named(const char *name); /* NULL if unknown */
 const struct dialect *dialect_generic(void);
 
+/* A program that starts servers and speaks as they do, so it is not in the list. */
+const struct dialect *dialect_llama_swap(void);
+
+/* Walks from dialect_list() through all that a command may start, that one too; then NULL. */
+const struct dialect *dialect_next_program(const struct dialect *dialect);
+
 /* For messages: "a, b or c". The first has every name, the second the servers that one launches. */
 char *dialect_names(void);
 char *dialect_titles(void);

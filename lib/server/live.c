@@ -21,12 +21,6 @@ struct reading {
 	const struct endpoint *endpoint;
 };
 
-static char *route_url(const struct reading *r, const char *path)
-{
-	return text_starts(path, "/v1/") ? url_api(&r->endpoint->url, path + strlen("/v1"))
-	                                 : url_root(&r->endpoint->url, path);
-}
-
 /* Takes the body, which is NULL for a GET. */
 static cJSON *ask(const struct reading *r, cJSON *body)
 {
@@ -34,8 +28,8 @@ static cJSON *ask(const struct reading *r, cJSON *body)
 	cJSON *answer = NULL;
 
 	for (size_t i = 0; i < ARRAY_LEN(paths) && paths[i] && !answer; i++)
-		answer = endpoint_fetch(r->endpoint, route_url(r, paths[i]), body,
-		                        ASK_TIMEOUT_SECONDS, NULL);
+		answer = endpoint_fetch(r->endpoint, server_url(r->server, r->endpoint, paths[i]),
+		                        body, ASK_TIMEOUT_SECONDS, NULL);
 	cJSON_Delete(body);
 	return answer;
 }
@@ -133,7 +127,7 @@ static bool read_metrics(const struct reading *r)
 {
 	const struct endpoint *e = r->endpoint;
 	const cJSON *names = json_get(r->route, "metrics");
-	char *url = route_url(r, json_string(r->route, "path"));
+	char *url = server_url(r->server, r->endpoint, json_string(r->route, "path"));
 	struct http_request request = { url, &e->headers, e->ca_file, NULL, ASK_TIMEOUT_SECONDS };
 	struct buf metrics = { 0 };
 
@@ -211,6 +205,8 @@ static bool read_routes(cJSON *live, const struct server *server, const struct e
 {
 	bool shown = false;
 
+	if (server->is_unloaded)
+		return false;
 	json_foreach(route, dialect_get(server->dialect, "live"))
 		for (const struct style *s = styles; s < styles + ARRAY_LEN(styles); s++)
 			if (text_equal(s->name, json_string(route, "style")) &&

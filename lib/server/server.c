@@ -8,6 +8,7 @@
 #include "protocol/protocol.h"
 #include "protocol/reply.h"
 #include "server/live.h"
+#include "server/router.h"
 
 #define POLL_SECONDS 0.25
 
@@ -18,9 +19,31 @@ enum {
 	MODELS_SHOWN = 12,
 };
 
-static cJSON *ask(const struct endpoint *e, const char *route, const cJSON *body)
+char *server_url(const struct server *s, const struct endpoint *e, const char *route)
 {
-	return endpoint_fetch(e, url_root(&e->url, route), body, ASK_TIMEOUT_SECONDS, NULL);
+	const char *prefix = json_string(s->router, "prefix");
+	struct buf path = { 0 };
+
+	if (!s->router || !s->model)
+		return url_route(&e->url, route);
+	if (prefix)
+		buf_addf(&path, "%s/", prefix);
+	else
+		buf_addf(&path, "%s%c%s=", route, strchr(route, '?') ? '&' : '?',
+		         json_string(s->router, "parameter"));
+	url_escape(&path, s->model);
+	buf_adds(&path, prefix ? route : "");
+
+	char *url = url_route(&e->url, path.data);
+
+	buf_release(&path);
+	return url;
+}
+
+static cJSON *ask(const struct server *s, const struct endpoint *e, const char *route,
+                  const cJSON *body)
+{
+	return endpoint_fetch(e, server_url(s, e, route), body, ASK_TIMEOUT_SECONDS, NULL);
 }
 
 static cJSON *fetch_models(const struct endpoint *e, struct http_result *result)
@@ -142,15 +165,15 @@ static void read_version(struct server *s, const struct endpoint *e, const struc
 	const cJSON *route = dialect_get(dialect, "version");
 	const char *old_path = json_string(route, "old_path");
 	const char *context = json_string(route, "context");
-	cJSON *info = route ? ask(e, json_string(route, "path"), NULL) : NULL;
+	cJSON *info = route ? ask(s, e, json_string(route, "path"), NULL) : NULL;
 
 	if (!info && old_path)
-		info = ask(e, old_path, NULL);
+		info = ask(s, e, old_path, NULL);
 
 	double size = context ? cJSON_GetNumberValue(json_at(info, context)) : 0;
 
 	s->dialect = dialect;
-	s->version = xstrdup(json_string(info, json_string(route, "key")));
+	xreplace(&s->version, json_string(info, json_string(route, "key")));
 	s->context = size > 0 ? (int64_t)fmin(size, 0x1p53) : 0;
 	s->shows_sampling = live_sampling_shown(s->sampling, dialect, info);
 	cJSON_Delete(info);
@@ -165,6 +188,9 @@ static void recognise(struct server *s, const struct endpoint *e, const cJSON *l
 			read_version(s, e, d);
 	if (!s->dialect && endpoint_is_openai(e))
 		s->dialect = dialect_named("openai");
+	/* A router's version route would pass for a server's. */
+	if (!s->dialect && s->router && !s->model)
+		s->dialect = dialect_generic();
 	if (s->dialect)
 		return;
 	/* A server with no mark in its list of models is known by its version route. */
@@ -218,23 +244,42 @@ static int offer_models(const struct server *s, const char *wanted, struct error
 	return -1;
 }
 
-static int choose_model(struct server *s, const cJSON *list, const struct server_query *query,
-                        struct error *err)
+static int lacks_model(const struct server *s, const char *model, struct error *err)
 {
-	const cJSON *entries = json_array(list, "data");
-	const char *model = query->model;
+	error_setup(err, "the server has no model '%s'", model);
+	return offer_models(s, model, err);
+}
 
-	json_foreach(entry, entries) {
+/* Returns how many there are, aliases aside. */
+static size_t list_models(struct server *s, const cJSON *list)
+{
+	size_t count = 0;
+
+	json_foreach(entry, json_array(list, "data")) {
+		if (router_lists_nothing(s->router, entry))
+			continue;
+		count++;
 		if (json_string(entry, "id"))
 			strlist_add(&s->models, json_string(entry, "id"));
 		json_foreach(alias, json_array(entry, "aliases"))
 			if (cJSON_IsString(alias) && !strlist_has(&s->models, alias->valuestring))
 				strlist_add(&s->models, alias->valuestring);
 	}
+	return count;
+}
+
+static int choose_model(struct server *s, const struct endpoint *e, const cJSON *list,
+                        const struct server_query *query, struct error *err)
+{
+	const char *model = query->model;
+	size_t count = list_models(s, list);
+
 	if (!model && query->favoured && server_has_model(s, query->favoured))
 		model = query->favoured;
-	if (!model && s->models.count && cJSON_GetArraySize(entries) == 1)
+	if (!model && s->models.count && count == 1)
 		model = s->models.items[0];
+	if (!model && s->router && (s->model = router_model_in_use(s, e)))
+		return 0;
 
 	if (!model && !s->models.count)
 		return error_setup(
@@ -243,10 +288,8 @@ static int choose_model(struct server *s, const cJSON *list, const struct server
 		error_input(err, "the server has several models");
 		return offer_models(s, NULL, err);
 	}
-	if (!server_has_model(s, model)) {
-		error_setup(err, "the server has no model '%s'", model);
-		return offer_models(s, model, err);
-	}
+	if (!server_has_model(s, model) && !json_true(s->router, "hides_names"))
+		return lacks_model(s, model, err);
 	s->model = xstrdup(model);
 	return 0;
 }
@@ -275,16 +318,65 @@ static int64_t loaded_context(const struct server *s, const struct endpoint *e, 
 		cJSON *body = json_new_object();
 
 		json_set_string(body, "model", s->model);
-		cJSON_Delete(endpoint_fetch(e, url_root(&e->url, path), body, LOAD_TIMEOUT_SECONDS,
+		cJSON_Delete(endpoint_fetch(e, server_url(s, e, path), body, LOAD_TIMEOUT_SECONDS,
 		                            NULL));
 		cJSON_Delete(body);
 	}
 
-	cJSON *running = ask(e, dialect_text(s->dialect, "on_demand.loaded_path"), NULL);
+	cJSON *running = ask(s, e, dialect_text(s->dialect, "on_demand.loaded_path"), NULL);
 	int64_t context = listed_context(json_array(running, "models"), "name", s->model);
 
 	cJSON_Delete(running);
 	return context;
+}
+
+static int load_model(struct server *s, const struct endpoint *e, const struct server_query *query,
+                      struct error *err)
+{
+	double seconds = query->load_seconds ? query->load_seconds : LOAD_TIMEOUT_SECONDS;
+	struct http_result result;
+	cJSON *answer = router_load(s, e, seconds, query->log, &result);
+	struct reply said = { 0 };
+	int rc = 0;
+
+	reply_absorb(&said, answer);
+	if (s->load_log) {
+		rc = error_setup(err, "%s could not load the model '%s': ",
+		                 json_string(s->router, "title"), s->model);
+		if (result.outcome != HTTP_DONE || said.error)
+			error_append(err, "%.300s", text_or(said.error, result.detail));
+		else
+			error_append(err, "HTTP %d", result.status);
+	} else if ((result.status == 400 || result.status == 404) &&
+	           !server_has_model(s, s->model)) {
+		rc = lacks_model(s, s->model, err);
+	}
+	reply_release(&said);
+	cJSON_Delete(answer);
+	return rc;
+}
+
+/* Recognises the model's own server, in place of the router. */
+static int look_behind_router(struct server *s, const struct endpoint *e,
+                              const struct server_query *query, struct error *err)
+{
+	s->is_unloaded = query->touch_nothing && !router_has_loaded(s, e);
+	if (s->is_unloaded)
+		return 0;
+	if (!query->touch_nothing && load_model(s, e, query, err) < 0)
+		return -1;
+
+	cJSON *list = ask(s, e, "/v1/models", NULL);
+	const cJSON *entries = json_array(list, "data");
+
+	s->dialect = NULL;
+	recognise(s, e, list);
+	/* That server may have another name for the model. */
+	if (s->context <= 0 && cJSON_GetArraySize(entries) == 1)
+		s->context =
+			listed_context(entries, "id", json_string_or(entries->child, "id", ""));
+	cJSON_Delete(list);
+	return 0;
 }
 
 int server_identify(struct server *s, struct endpoint *e, const struct server_query *query,
@@ -298,9 +390,12 @@ int server_identify(struct server *s, struct endpoint *e, const struct server_qu
 	int rc = await_models(e, query->wait_seconds, &list, err);
 
 	if (rc == 0) {
+		s->router = router_recognise(list);
 		recognise(s, e, list);
-		rc = choose_model(s, list, query, err);
+		rc = choose_model(s, e, list, query, err);
 	}
+	if (rc == 0 && s->router)
+		rc = look_behind_router(s, e, query, err);
 	if (rc == 0 && dialect_has(s->dialect, "on_demand"))
 		s->context = loaded_context(s, e, !query->touch_nothing);
 	else if (rc == 0 && s->context <= 0)
@@ -315,6 +410,7 @@ void server_release(struct server *s)
 {
 	free(s->version);
 	free(s->model);
+	free(s->load_log);
 	strlist_release(&s->models);
 	cJSON_Delete(s->sampling);
 	*s = (struct server){ 0 };
@@ -322,8 +418,9 @@ void server_release(struct server *s)
 
 bool server_is_up(const struct server *s, const struct endpoint *e)
 {
-	const char *health = dialect_text(s->dialect, "health_path");
-	char *url = health ? url_root(&e->url, health) : url_api(&e->url, "/models");
+	const char *health = s->router && s->model ? json_string(s->router, "load_path")
+	                                           : dialect_text(s->dialect, "health_path");
+	char *url = server_url(s, e, text_or(health, "/v1/models"));
 	struct http_result result;
 
 	cJSON_Delete(endpoint_fetch(e, url, NULL, ASK_TIMEOUT_SECONDS, &result));
@@ -378,7 +475,7 @@ int64_t server_count_tokens(const struct server *s, const struct endpoint *e, co
 		json_set_string(body, "model", s->model);
 		json_set_string(body, json_string(route, "key"), text);
 
-		cJSON *answer = ask(e, json_string(route, "path"), body);
+		cJSON *answer = ask(s, e, json_string(route, "path"), body);
 
 		count = cJSON_GetArraySize(json_array(answer, "tokens"));
 		cJSON_Delete(answer);

@@ -16,6 +16,11 @@ struct server {
 	/* Its defaults, as far as it shows them: see sampling.h. May be NULL. */
 	cJSON *sampling;
 	bool shows_sampling; /* all of them */
+
+	/* The rest describes the model's own server, as far as that could be asked. */
+	const cJSON *router; /* the entry in data/routers.yaml of what stands before it, or NULL */
+	bool is_unloaded;    /* it is not running, and asking it anything would start it */
+	char *load_log;      /* set if it would not start: its own last lines, or "" */
 };
 
 struct server_query {
@@ -23,6 +28,9 @@ struct server_query {
 	const char *favoured; /* taken if there is no choice and the server has it; may be NULL */
 	double wait_seconds;  /* for a server that is not up yet */
 	bool touch_nothing;   /* post nothing, and so load no model to learn its context size */
+	double load_seconds;  /* for a router to load the model; 0 for the usual limit */
+	const struct buf
+		*log; /* the last lines of that router's output, kept current; may be NULL */
 };
 
 /* Recognises the server and settles on a model. May add a missing /v1 to the endpoint. */
@@ -30,12 +38,15 @@ int server_identify(struct server *s, struct endpoint *e, const struct server_qu
                     struct error *err);
 void server_release(struct server *s);
 
+/* Where a route such as "/props" is for the model under test, behind a router too. To be freed. */
+char *server_url(const struct server *s, const struct endpoint *e, const char *route);
+
 /* Does a name, which may be NULL, hold a word of this list in data/models.yaml? */
 bool model_is(const char *name, const char *kind);
 
 bool server_has_model(const struct server *s, const char *name);
 
-/* Does anything healthy answer there? */
+/* Does anything healthy answer there? A router may load the model again to tell. */
 bool server_is_up(const struct server *s, const struct endpoint *e);
 
 /* Does it still produce a token for a tiny request? The request gets fields, which may be NULL. */

@@ -142,7 +142,7 @@ static char *spell(cJSON *ids, const struct server *server, const struct endpoin
 	json_set(body, "tokens", ids);
 	json_set_bool(body, "skip_special_tokens", false);
 
-	cJSON *answer = key ? endpoint_fetch(endpoint, url_root(&endpoint->url, path), body,
+	cJSON *answer = key ? endpoint_fetch(endpoint, server_url(server, endpoint, path), body,
 	                                     SPELL_SECONDS, NULL)
 	                    : NULL;
 	char *text = answer ? xstrdup(json_string(answer, key)) : NULL;
