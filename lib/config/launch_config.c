@@ -9,6 +9,20 @@
 #include "input/doc.h"
 #include "input/script.h"
 
+static bool runs_llama_swap(const char *command)
+{
+	const cJSON *programs = dialect_get(dialect_llama_swap(), "launch.programs");
+	struct strlist words = { 0 };
+	bool runs = false;
+
+	script_words(command, &words);
+	for (size_t i = 0; i < words.count; i++)
+		runs |= data_has(programs, path_base(words.items[i])) &&
+		        (i + 1 == words.count || words.items[i + 1][0] == '-');
+	strlist_release(&words);
+	return runs;
+}
+
 void launch_config_init(struct launch_config *launch, enum launch_config_kind kind,
                         const char *command)
 {
@@ -19,6 +33,8 @@ void launch_config_init(struct launch_config *launch, enum launch_config_kind ki
 		.volumes = json_new_array(),
 	};
 	launch->dialect = command_dialect(launch->command);
+	if (!launch->dialect && runs_llama_swap(launch->command))
+		launch->dialect = dialect_llama_swap();
 	if (!launch->dialect)
 		launch->dialect = options_dialect(launch->command);
 	if (!launch->dialect)
@@ -40,6 +56,8 @@ void launch_config_copy(struct launch_config *to, const struct launch_config *fr
 	to->unread = xstrdup(from->unread);
 	to->seen = (struct strlist){ 0 };
 	strlist_extend(&to->seen, &from->seen);
+	to->overruled = (struct strlist){ 0 };
+	strlist_extend(&to->overruled, &from->overruled);
 }
 
 void launch_config_release(struct launch_config *launch)
@@ -54,6 +72,7 @@ void launch_config_release(struct launch_config *launch)
 	cJSON_Delete(launch->inherited);
 	free(launch->unread);
 	strlist_release(&launch->seen);
+	strlist_release(&launch->overruled);
 	*launch = (struct launch_config){ 0 };
 }
 
@@ -101,8 +120,7 @@ static char *expand(const struct launch_config *launch, const char *word, bool f
 	return whole;
 }
 
-/* Where the server's file is on this machine; NULL if no mount brings it into the service. */
-static char *host_path(const struct launch_config *launch, const char *path)
+char *launch_config_host_path(const struct launch_config *launch, const char *path)
 {
 	char *found = xstrdup(launch->kind == CONFIG_COMPOSE ? NULL : path);
 	struct strlist mounts = { 0 };
@@ -153,7 +171,7 @@ static void add_file_entry(struct strlist *words, const cJSON *entry)
 static int load_file(const struct launch_config *launch, const char *given, cJSON **file,
                      struct error *err)
 {
-	char *path = given ? host_path(launch, given) : NULL;
+	char *path = given ? launch_config_host_path(launch, given) : NULL;
 	struct doc doc = { path, err, DOC_FOR_PYYAML };
 	struct buf text = { 0 };
 	bool exists = path && file_exists(path);
@@ -225,7 +243,8 @@ struct args launch_config_all_args(const struct launch_config *launch)
 	bool has_positional = given.words.count && given.words.items[0][0] != '-';
 
 	for (struct arg arg = { 0 }; args_next(&given, &arg);) {
-		cJSON *file = args_spells(launch->dialect, arg.word, "--config")
+		cJSON *file = launch->dialect != dialect_llama_swap() &&
+		                              args_spells(launch->dialect, arg.word, "--config")
 		                      ? read_file(launch, arg.value)
 		                      : NULL;
 
@@ -258,8 +277,9 @@ char *launch_config_env(const struct launch_config *launch, const char *name)
 		return xstrdup(cJSON_GetStringValue(own));
 
 	char *assigned = command_env(launch->command, name);
-	const char *outer =
-		launch->kind == CONFIG_SHELL ? getenv(name) : json_string(launch->env, name);
+	const char *outer = launch->kind != CONFIG_SHELL ? json_string(launch->env, name)
+	                    : launch->inherited          ? json_string(launch->inherited, name)
+	                                                 : getenv(name);
 	char *value = assigned ? expand(launch, assigned, false) : xstrdup(outer);
 
 	free(assigned);

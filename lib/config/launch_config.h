@@ -32,6 +32,9 @@ struct launch_config {
 	/* The arguments that the server was seen to have, which outrank the text. */
 	struct strlist seen;
 	const char *seen_in; /* "the running process"; NULL if none were seen */
+
+	/* The request fields, as dotted paths, that a router strips or sets on their way. */
+	struct strlist overruled;
 };
 
 /* Are its variables kept beside the command, rather than assigned in it? */
@@ -60,6 +63,9 @@ struct args launch_config_all_args(const struct launch_config *launch);
 char *launch_config_get(const struct launch_config *launch, const char *option);
 bool launch_config_has(const struct launch_config *launch, const char *option);
 cJSON *launch_config_get_json(const struct launch_config *launch, const char *option);
+
+/* Where the server's file is on this machine; NULL if no mount brings it into the service. */
+char *launch_config_host_path(const struct launch_config *launch, const char *path);
 
 /* The first key by which its --config file turns off a default, to be freed; or NULL. */
 char *launch_config_file_denial(const struct launch_config *launch);
