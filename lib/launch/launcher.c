@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/units.h"
 
@@ -178,6 +179,17 @@ static enum launch_result await_ready(struct launcher *l, struct buf *how)
 	return LAUNCH_READY;
 }
 
+void launcher_give_up(struct launcher *l, const char *more_log, struct error *err)
+{
+	struct buf tail = { 0 };
+
+	stop(l);
+	server_log_add(&l->log, false, more_log, strlen(more_log));
+	server_log_tail(&l->log, &tail);
+	error_append(err, tail.len ? "; its log ends:%s" : "; it logged nothing%s", buf_str(&tail));
+	buf_release(&tail);
+}
+
 static enum launch_result start(struct launcher *l, const struct launch_config *launch,
                                 const struct strlist *edits, struct error *err)
 {
@@ -194,12 +206,8 @@ static enum launch_result start(struct launcher *l, const struct launch_config *
 	enum launch_result result = await_ready(l, &how);
 
 	if (result == LAUNCH_FAILED) {
-		stop(l);
-		buf_adds(&how, l->log.tail.len || l->log.partial[0].len || l->log.partial[1].len
-		                       ? "; its log ends:"
-		                       : "; it logged nothing");
-		server_log_tail(&l->log, &how);
 		error_setup(err, "the server %s", how.data);
+		launcher_give_up(l, "", err);
 	}
 	buf_release(&how);
 	return result;
@@ -277,10 +285,12 @@ int launcher_finish(struct launcher *l, struct error *err)
 
 	if (!l)
 		return 0;
+	if (l->touched)
+		stop(l);
+	launcher_end_routing(l);
 	if (l->touched) {
 		struct error ignored;
 
-		stop(l);
 		if (l->found_running)
 			record(l, &no_edits, &ignored);
 		rc = l->kind->restore ? l->kind->restore(l, err) : 0;

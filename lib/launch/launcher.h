@@ -39,10 +39,11 @@ struct launcher {
 	void *own; /* the kind's private state */
 	struct loop *loop;
 	struct launch_config base;
-	char *url;      /* where its server will be, if that can be told */
-	cJSON *project; /* under compose: the "files" and "env_files" that are read */
-	char *mismatch; /* why the running server is not what base describes, or NULL */
-	char *owner;    /* for people, such as "the container 'llm'"; may be NULL */
+	char *url;               /* where its server will be, if that can be told */
+	cJSON *project;          /* under compose: the "files" and "env_files" that are read */
+	char *mismatch;          /* why the running server is not what base describes, or NULL */
+	char *owner;             /* for people, such as "the container 'llm'"; may be NULL */
+	struct routing *routing; /* see launcher_route() */
 
 	/* For the caller to set. */
 	const struct endpoint *endpoint;
@@ -81,6 +82,21 @@ struct launcher *launcher_for_compose(struct loop *loop, const struct strlist *f
 /* Under compose: reads the service from the files that its running container was made from. */
 int launcher_follow_container(struct launcher *l, struct error *err);
 
+/*
+ * If it starts a router, makes base the launch of this model, to which edits then apply. model may
+ * be NULL if there is only one. On failure base stays the router's, and says that it is unread.
+ */
+int launcher_route(struct launcher *l, const char *model, struct error *err);
+void launcher_end_routing(struct launcher *l);
+const char *launcher_routed_model(const struct launcher *l); /* or NULL */
+
+/* If it is routed, adds what these edits come to in the user's own file. Takes NULL. */
+bool launcher_router_diff(const struct launcher *l, const struct strlist *edits,
+                          struct strlist *diff);
+
+/* The launch of what the launcher itself starts: base, or else that of the router. */
+const struct launch_config *launcher_outer(const struct launcher *l);
+
 /* Does its server go on when this program is killed? */
 bool launcher_outlives(const struct launcher *l);
 
@@ -108,6 +124,9 @@ enum launch_result {
  */
 enum launch_result launcher_start(struct launcher *l, const struct strlist *edits,
                                   const char *log_path, double deadline, struct error *err);
+
+/* Stops a server that answers but has no use, and adds the end of its log, with more, to err. */
+void launcher_give_up(struct launcher *l, const char *more_log, struct error *err);
 
 /* If the server has ended by itself, adds how. */
 bool launcher_has_ended(struct launcher *l, struct buf *how);

@@ -26,6 +26,7 @@ void fuzz_request(const struct buf *input);
 void fuzz_paste(const struct buf *input);
 void fuzz_scenario(const struct buf *input);
 void fuzz_command(const struct buf *input);
+void fuzz_router(const struct buf *input);
 void fuzz_rundir(const struct buf *input);
 
 /* Runs a target in an empty working folder, and with no secret known. */

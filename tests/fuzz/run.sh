@@ -55,13 +55,14 @@ for target; do
 	mkdir -p "$corpus/$target"
 	# Short inputs are quick, but a run directory is of no use unless it is whole.
 	case $target in
-	command | sse | syntax) longest=1000 ;;
+	command | router | sse | syntax) longest=1000 ;;
 	rundir) longest=50000 ;;
 	*) longest=10000 ;;
 	esac
 	# Rather than being kept by hand, the dictionary is the short strings in the code under test.
 	case $target in
 	command) folders='lib/config lib/flags' ;;
+	router) folders='lib/config/presets.c lib/config/llama_swap.c' ;;
 	syntax) folders='lib/base/json_scan.c lib/input' ;;
 	request) folders=lib/http/framing.c ;;
 	scenario) folders='lib/scenario lib/input' ;;
