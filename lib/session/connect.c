@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/term.h"
+#include "config/router.h"
 #include "server/patch.h"
 #include "session/launch_spec.h"
 #include "session/target.h"
@@ -9,11 +10,15 @@
 static void warn_about_fields(const struct step *step)
 {
 	const struct dialect *dialect = step->session->target.server.dialect;
+	const struct strlist *overruled = &session_launch_config(step->session)->overruled;
 	struct strlist warnings = { 0 };
 
 	patch_doubts(step->settings.set, dialect, &warnings);
 	for (size_t i = 0; i < step->plan.scenario_count; i++)
 		patch_doubts(json_get(step->plan.scenarios[i]->doc, "request"), dialect, &warnings);
+	for (size_t i = 0; i < overruled->count; i++)
+		strlist_addf(&warnings, "a filter of the router overrules '%s' in every request",
+		             overruled->items[i]);
 	for (size_t i = 0; i < warnings.count; i++)
 		print_message("warning: %s", warnings.items[i]);
 	strlist_release(&warnings);
@@ -65,10 +70,13 @@ static void tell_compose_files(const struct session *s)
 /* Starts the server, unless it is running as the user left it. */
 static int launch(struct step *step, struct error *err)
 {
-	const struct launcher *launcher = step->session->target.launcher;
+	struct launcher *launcher = step->session->target.launcher;
 	bool is_leftover;
 
 	tell_compose_files(step->session);
+	/* The edits of a server that a killed run left are the model's. */
+	if (step->params.resume)
+		launcher_route(launcher, step->session->target.model, &(struct error){ 0 });
 	if (restore_detect_server(step, &is_leftover, err) < 0)
 		return -1;
 	if (!launcher->running || is_leftover)
@@ -95,13 +103,33 @@ static int reuse_server(struct step *step, struct error *err)
 	               : start_server(step, err);
 }
 
+/* Behind a router it is the model's launch that is read and changed. A run can do without. */
+static int route(const struct target *t, const char *model, bool is_needed, struct error *err)
+{
+	if (!t->spec || launcher_route(t->launcher, model, err) == 0)
+		return 0;
+	if (is_needed && err->kind == ERROR_INPUT)
+		return -1;
+	print_message("warning: the model's own settings are unknown: %s", err->message);
+	return 0;
+}
+
 /* A dry run starts nothing, and does without a server if it must. */
 static int connect_dry_run(struct step *step, struct error *err)
 {
 	struct target *t = &step->session->target;
-	char *served =
-		t->spec ? launch_config_get(&t->launcher->base, "--served-model-name") : NULL;
 
+	/* Only a running router can tell which of its models is in use. */
+	if (t->spec && !t->model && launcher_outlives(t->launcher) &&
+	    launch_starts_router(&t->launcher->base))
+		target_identify(step, 0, err);
+	if (route(t, t->model ? t->model : t->server.model, true, err) < 0)
+		return -1;
+
+	char *served = t->spec ? xstrdup(launcher_routed_model(t->launcher)) : NULL;
+
+	if (t->spec && !served)
+		served = launch_config_get(&t->launcher->base, "--served-model-name");
 	if (t->spec && !served)
 		served = launch_config_model(&t->launcher->base);
 	if (!t->spec) {
@@ -127,6 +155,8 @@ static int connect_first(struct step *step, struct error *err)
 	    : t->spec          ? launch(step, err)
 	                       : target_identify(step, 0, err))
 		return -1;
+	if (!s->params->dry_run)
+		route(t, t->server.model, false, err);
 	t->is_connected = true;
 	launch_config_init(&t->unknown_launch, CONFIG_UNSEEN, NULL);
 	if (!t->server.dialect->is_generic)

@@ -14,14 +14,24 @@ static void save(const struct managed_server *m)
 		rundir_save_manifest(m->dir, &next_trial_reports_it);
 }
 
-/* A flip may give the model another name. */
-static int recognise(struct managed_server *m, bool changed, struct error *err)
+/* A flip may give the model another name, unless a router names it. That loads it only now. */
+static int recognise(struct managed_server *m, bool changed, double deadline, struct error *err)
 {
 	char *before = xstrdup(m->model ? m->model : m->server->model);
-	struct server_query query = { .model = changed ? NULL : m->model, .favoured = before };
+	double left = deadline ? fmax(deadline - clock_seconds(), 0) + 0.1 : INFINITY;
+	struct server_query query = {
+		.model = m->server->router ? before
+		         : changed         ? NULL
+		                           : m->model,
+		.favoured = before,
+		.load_seconds = fmin(m->launcher->ready_seconds, left),
+		.log = &m->launcher->log.tail,
+	};
 	struct server now = { 0 };
 	int rc = server_identify(&now, m->endpoint, &query, err);
 
+	if (now.load_log)
+		launcher_give_up(m->launcher, now.load_log, err);
 	if (rc == 0) {
 		server_release(m->server);
 		*m->server = now;
@@ -53,8 +63,10 @@ static enum launch_result launch(struct managed_server *m, double deadline, stru
 	char *path = path_join(m->dir->path, record->log);
 	enum launch_result result = launcher_start(m->launcher, &m->edits, path, deadline, err);
 
-	if (result == LAUNCH_READY && recognise(m, m->edits.count > 0, err) < 0)
-		result = loop_signal(m->launcher->loop) ? LAUNCH_CUT_OFF : LAUNCH_FAILED;
+	if (result == LAUNCH_READY && recognise(m, m->edits.count > 0, deadline, err) < 0)
+		result = loop_signal(m->launcher->loop) || (deadline && clock_seconds() >= deadline)
+		                 ? LAUNCH_CUT_OFF
+		                 : LAUNCH_FAILED;
 	if (result == LAUNCH_FAILED && m->launcher->log.written)
 		error_append(err, "\n  the whole log is %s", path);
 	record->outcome = xstrdup(outcomes[result]);
