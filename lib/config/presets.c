@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "config/presets_file.h"
 #include "config/router_format.h"
 
 #define SHARED "*"
@@ -15,77 +16,6 @@
 static const cJSON *known(const char *key)
 {
 	return json_get(json_get(data_file("routers"), "presets"), key);
-}
-
-static const char *skip_blanks(const char *s)
-{
-	return s + strspn(s, " \t");
-}
-
-/* A comment starts anywhere, even within quotes. */
-static char *read_value(const char *s)
-{
-	size_t len = strcspn(s, ";#\r\n");
-
-	text_trim(&s, &len);
-	return xstrndup(s, len);
-}
-
-static bool ends_line(const char *s)
-{
-	return strchr(";#\r\n", *skip_blanks(s)) != NULL;
-}
-
-/* Returns what is wrong with the line, or NULL. A section that comes again starts afresh. */
-static const char *parse_line(cJSON *file, cJSON **section, const char *line)
-{
-	size_t len = strcspn(line, *line == '[' ? "]\r\n" : " \t=\r\n");
-
-	if (ends_line(line))
-		return NULL;
-	if (is_space(*line))
-		return "llama-server refuses an indented line; remove the blanks before it";
-	if (*line == '[' ? line[len] != ']' || len == 1 || !ends_line(line + len + 1)
-	                 : *skip_blanks(line + len) != '=')
-		return "this is neither '[model]' nor 'key = value'; start a comment with ';'";
-	if (*line != '[' && !is_alpha(*line))
-		return "a key is an option without its dashes, as in 'ctx-size = 4096'";
-
-	const char *start = skip_blanks(line + (*line == '['));
-	char *name = xstrndup(start, (size_t)(line + len - start));
-
-	if (*line == '[') {
-		*section = json_set(file, name, json_new_object());
-	} else {
-		char *value = read_value(skip_blanks(line + len) + 1);
-
-		if (!*section)
-			*section = json_set(file, known("placeholder")->valuestring,
-			                    json_new_object());
-		json_set_string(*section, name, value);
-		free(value);
-	}
-	free(name);
-	return NULL;
-}
-
-static cJSON *parse(const struct doc *doc, const char *text)
-{
-	cJSON *file = json_new_object(), *section = NULL;
-
-	for (int line = 1; *text; line++) {
-		const char *fault = line > DOC_MAX_KEYS ? "the file has too many lines for presets"
-		                                        : parse_line(file, &section, text);
-
-		if (fault) {
-			doc_fail_at(doc, line, "%s", fault);
-			cJSON_Delete(file);
-			return NULL;
-		}
-		text += strcspn(text, "\r\n");
-		text += text_starts(text, "\r\n") ? 2 : *text != '\0';
-	}
-	return file;
 }
 
 /* The long name, without dashes or "no-", of the option that a key or a word spells. To be freed.
@@ -427,15 +357,6 @@ static void drop(const struct draft *d, const char *option)
 	free(remove_option(d, SHARED, option));
 }
 
-static bool fits_in_file(const char *value)
-{
-	char *read = read_value(value);
-	bool fits = text_equal(read, value);
-
-	free(read);
-	return fits;
-}
-
 static int set(const struct draft *d, const cJSON *option, const cJSON *outer, struct error *err)
 {
 	const char *name = option->string, *value = cJSON_IsString(option) ? option->valuestring
@@ -444,7 +365,7 @@ static int set(const struct draft *d, const cJSON *option, const cJSON *outer, s
 
 	if (data_has(known("reserved"), name))
 		return error_setup(err, "the router sets --%s for its models itself", name);
-	if (d->file && !json_get(outer, name) && fits_in_file(value)) {
+	if (d->file && !json_get(outer, name) && presets_can_hold(value)) {
 		char *own_key = remove_option(d, d->name, name);
 		const char *key = cJSON_IsString(option) ? own_key : name;
 
@@ -466,15 +387,6 @@ static int set(const struct draft *d, const cJSON *option, const cJSON *outer, s
 		strlist_addf(&d->change->edits, "args:%s", words.data);
 	buf_release(&words);
 	return 0;
-}
-
-static void write_file(struct buf *out, const cJSON *file)
-{
-	json_foreach(section, file) {
-		buf_addf(out, "[%s]\n", section->string);
-		json_foreach(entry, section)
-			buf_addf(out, "%s = %s\n", entry->string, entry->valuestring);
-	}
 }
 
 static int change_model(const struct router *r, const char *model,
@@ -499,7 +411,7 @@ static int change_model(const struct router *r, const char *model,
 		else
 			strlist_addf(&change->edits, "unset-env:%s", variable->string);
 	if (json_first(change->advice))
-		write_file(&change->file, d.file);
+		presets_write(&change->file, d.file);
 	cJSON_Delete(d.file);
 	cJSON_Delete(old);
 	cJSON_Delete(new);
@@ -510,7 +422,7 @@ static int change_model(const struct router *r, const char *model,
 const struct router_format presets_format = {
 	.option = "--models-preset",
 	.variable = VARIABLE_PREFIX "MODELS_PRESET",
-	.parse = parse,
+	.parse = presets_parse,
 	.models = list_models,
 	.read = read_model,
 	.change = change_model,

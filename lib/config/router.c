@@ -220,7 +220,11 @@ int router_read(const struct router *r, const char *model, struct launch_config 
 		return -1;
 	launch->folder = xstrdup(r->outer.folder);
 	launch->inherited = variables_of(&r->outer);
-	launch->image = image_of(&r->outer);
+
+	char *own_image = command_image(launch->command);
+
+	launch->image = own_image ? NULL : image_of(&r->outer);
+	free(own_image);
 	json_foreach(volume, r->outer.volumes)
 		json_push(launch->volumes, json_copy(volume));
 	if (!launch->unread && !text_equal(r->outer.unread, ROUTER_UNREAD))
@@ -272,18 +276,17 @@ static bool is_for_container(const char *edit)
 int router_change(const struct router *r, const char *model, const struct strlist *edits,
                   struct router_change *change, struct error *err)
 {
-	bool is_replaced = replaces_router(r, edits), is_inside = router_is_in_container(r);
+	bool is_replaced = replaces_router(r, edits);
 	struct launch_config before, after = { 0 };
 	struct strlist own = { 0 };
+	int rc = router_read(r, model, &before, err);
 
 	*change = (struct router_change){ .advice = json_new_object() };
 	for (size_t i = 0; i < edits->count; i++)
-		if (is_replaced || (is_inside && is_for_container(edits->items[i])))
+		if (is_replaced || (before.image && is_for_container(edits->items[i])))
 			strlist_add(&change->edits, edits->items[i]);
 		else if (edit_needs_restart(edits->items[i]))
 			strlist_add(&own, edits->items[i]);
-
-	int rc = router_read(r, model, &before, err);
 
 	if (rc == 0 && own.count) {
 		launch_config_copy(&after, &before);

@@ -62,7 +62,7 @@ for target; do
 	# Rather than being kept by hand, the dictionary is the short strings in the code under test.
 	case $target in
 	command) folders='lib/config lib/flags' ;;
-	router) folders='lib/config/presets.c lib/config/llama_swap.c' ;;
+	router) folders='lib/config/presets.c lib/config/presets_file.c lib/config/llama_swap.c' ;;
 	syntax) folders='lib/base/json_scan.c lib/input' ;;
 	request) folders=lib/http/framing.c ;;
 	scenario) folders='lib/scenario lib/input' ;;

@@ -103,14 +103,12 @@ class Presets(RouterCase):
     def test_a_killed_bisect_is_resumed_and_its_copy_was_private(self):
         server = self.router()
         (self.dir / "presets.ini").chmod(0o600)
-        process = self.start(*BISECT, *server, "--out", "out")
+        process = self.start(*BISECT[:-1], "kv-cache", *server, "--out", "out")
         (copy,) = process.wait_for(lambda: list(self.temporary.glob("*/*.ini")), "a copy")
         self.assertEqual(stat.S_IMODE(copy.parent.stat().st_mode), 0o700)
         process.stop(signal.SIGKILL)
-        self.temporary = self.dir / "later"
-        self.temporary.mkdir()
-        env = {"TMPDIR": self.temporary}
-        self.assert_finds_both(self.run_json("bisect", "--resume", "out", env=env, expect=(0, 1)))
+        result = self.run_json("bisect", "--resume", "out", expect=(0, 1))
+        self.assertEqual([fix["flags"] for fix in result["fixes"]], [["kv-cache"]])
 
     def test_options_are_dropped_wherever_they_come_from(self):
         presets = PRESETS.replace("[*]", "[*]\nLLAMA_ARG_TOP_K = 7") + "min-p = 0.3\n"
