@@ -33,7 +33,8 @@ static const char *parse_line(cJSON *file, cJSON **section, const char *line)
 		return NULL;
 	if (is_space(*line))
 		return "llama-server refuses an indented line; remove the blanks before it";
-	if (*line == '[' ? line[len] != ']' || len == 1 || !ends_line(line + len + 1)
+	if (*line == '[' ? line[len] != ']' || skip_blanks(line + 1) == line + len ||
+	                           !ends_line(line + len + 1)
 	                 : *skip_blanks(line + len) != '=')
 		return "this is neither '[model]' nor 'key = value'; start a comment with ';'";
 	if (*line != '[' && !is_alpha(*line))
