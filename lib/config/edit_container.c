@@ -49,7 +49,7 @@ static bool replace_image(struct word_list *list, const void *image)
 
 int edit_image(struct launch_config *launch, const char *image, struct error *err)
 {
-	if (launch->kind == CONFIG_COMPOSE)
+	if (launch_config_has_own_container(launch))
 		xreplace(&launch->image, image);
 	return rewrite(launch, replace_image, has_image, image, "an image", err);
 }
@@ -126,7 +126,7 @@ int edit_add_volume(struct launch_config *launch, const char *volume, struct err
 
 	int rc = edit_drop_volume(launch, parts.items[1], err);
 
-	if (launch->kind == CONFIG_COMPOSE) {
+	if (launch_config_has_own_container(launch)) {
 		cJSON *added = json_push(launch->volumes, json_new_object());
 
 		json_set_string(added, "type", *volume == '/' ? "bind" : "volume");

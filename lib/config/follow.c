@@ -380,7 +380,7 @@ static char *read_sourced(struct walk *walk, const struct call *call)
 
 struct server_start follow_origin(const struct launch_config *launch)
 {
-	struct server_start origin = { .in_container = launch->kind == CONFIG_COMPOSE,
+	struct server_start origin = { .in_container = launch_config_has_own_container(launch),
 		                       .image = xstrdup(launch->image) };
 
 	origin.env = launch_config_has_own_env(launch) ? json_copy(launch->env)

@@ -49,6 +49,8 @@ void launch_config_copy(struct launch_config *to, const struct launch_config *fr
 	to->unread = xstrdup(from->unread);
 	to->seen = (struct strlist){ 0 };
 	strlist_extend(&to->seen, &from->seen);
+	to->overruled = (struct strlist){ 0 };
+	strlist_extend(&to->overruled, &from->overruled);
 }
 
 void launch_config_release(struct launch_config *launch)
@@ -64,6 +66,7 @@ void launch_config_release(struct launch_config *launch)
 	cJSON_Delete(launch->inherited);
 	free(launch->unread);
 	strlist_release(&launch->seen);
+	strlist_release(&launch->overruled);
 	*launch = (struct launch_config){ 0 };
 }
 
@@ -190,7 +193,7 @@ char *launch_config_host_path(const struct launch_config *launch, const char *pa
 	char *found = start_host_path(launch_reading(launch)->starts, path);
 
 	/* A container whose folder is not known may well have been given the user's own. */
-	return found || launch->kind == CONFIG_COMPOSE || *path == '/' ? found : xstrdup(path);
+	return found || launch_config_has_own_container(launch) || *path == '/' ? found : xstrdup(path);
 }
 
 char *launch_config_get(const struct launch_config *launch, const char *option)

@@ -33,6 +33,9 @@ struct launch_config {
 	struct strlist seen;
 	const char *seen_in; /* "the running process"; NULL if none were seen */
 
+	/* The request fields, as dotted paths, that a router strips or sets on their way. */
+	struct strlist overruled;
+
 	bool is_replaced;        /* an edit has given it a whole new command */
 	struct reading *reading; /* a cache; see reading.h */
 };
@@ -41,6 +44,12 @@ struct launch_config {
 static inline bool launch_config_has_own_env(const struct launch_config *launch)
 {
 	return launch->kind == CONFIG_COMPOSE || launch->kind == CONFIG_UNIT;
+}
+
+/* Is its container given beside the command, rather than by a `docker run` in it? */
+static inline bool launch_config_has_own_container(const struct launch_config *launch)
+{
+	return launch->kind == CONFIG_COMPOSE || launch->image;
 }
 
 /* command may be NULL for CONFIG_UNSEEN. Guesses the dialect, and registers secrets. */

@@ -21,7 +21,7 @@ static const struct dialect *dialect_by_words(const char *text, const char *key)
 	const struct dialect *best = NULL;
 	int64_t best_rank = INT64_MAX;
 
-	for (const struct dialect *d = dialect_list(); d->name; d++) {
+	for (const struct dialect *d = dialect_list(); d; d = dialect_next_program(d)) {
 		const cJSON *words = dialect_get(d, key);
 		int64_t rank = json_integer(words, "rank", 0);
 
@@ -58,7 +58,7 @@ const struct dialect *server_program(const char *word, const char *next, size_t 
 	const char *name = path_base(word);
 	size_t len = strlen(name);
 
-	for (const struct dialect *d = dialect_list(); d->name; d++) {
+	for (const struct dialect *d = dialect_list(); d; d = dialect_next_program(d)) {
 		json_foreach(program, dialect_get(d, "launch.programs")) {
 			const char *known = program->valuestring;
 

@@ -20,7 +20,11 @@ static bool leaves_request_alone(struct flag *flag, const struct flag_context *c
 
 	edits_for_request(&flag->edits, patch, &system);
 	json_patch(patched, patch);
-	json_foreach(field, patch) {
+	for (size_t i = 0; i < ctx->launch->overruled.count && !why->len; i++)
+		if (json_at(patch, ctx->launch->overruled.items[i]))
+			buf_addf(why, "a filter of the router overrules '%s'; take it out of there",
+			         ctx->launch->overruled.items[i]);
+	json_foreach(field, why->len ? NULL : patch) {
 		const cJSON *before = json_get(ctx->request, field->string),
 			    *after = json_get(patched, field->string);
 

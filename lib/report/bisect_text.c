@@ -35,7 +35,11 @@ void report_change(struct page *page, const struct change *change, bool is_brief
 		const char *line = change->diff.items[i];
 
 		page_pad(page, DETAIL_COLUMN);
-		page_add_line(page, *line == '+' ? COLOUR_GREEN : COLOUR_RED, line);
+		page_add_line(page,
+		              *line == '+'   ? COLOUR_GREEN
+		              : *line == '-' ? COLOUR_RED
+		                             : COLOUR_DIM,
+		              line);
 		page_add(page, COLOUR_PLAIN, "\n");
 	}
 	if (is_brief)

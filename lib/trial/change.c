@@ -42,6 +42,8 @@ static void describe_launch(struct change *change, const struct strlist *edits,
 	struct error ignored;
 	struct launch_config changed;
 
+	if (launcher_router_diff(launcher, edits, &change->diff))
+		return;
 	if (launcher) {
 		launcher_prepare(launcher, edits, &changed, &ignored);
 	} else {

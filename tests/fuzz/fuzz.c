@@ -23,6 +23,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "launch_file", fuzz_launch_file },
 	{ "logged_args", fuzz_logged_args },
 	{ "unit", fuzz_unit },
+	{ "router", fuzz_router },
 	{ NULL },
 };
 

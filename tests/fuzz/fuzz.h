@@ -28,6 +28,7 @@ void fuzz_launch_file(const struct buf *input);
 void fuzz_logged_args(const struct buf *input);
 void fuzz_scenario(const struct buf *input);
 void fuzz_command(const struct buf *input);
+void fuzz_router(const struct buf *input);
 void fuzz_rundir(const struct buf *input);
 void fuzz_unit(const struct buf *input);
 
