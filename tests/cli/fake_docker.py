@@ -1,124 +1,97 @@
-"""Passes for `docker` with one compose service, whose container is a plain process.
+"""A stand-in for docker, podman and compose, whose containers really run.
 
-The user's files are JSON, as `docker compose config` prints it. Of our override it reads only
-`restart`, `command` and `environment`; tests/real checks overrides with the real program.
+    docker = fake_docker.Engine(self)       # in setUp; first on the PATH of self.env
+    docker.image("vllm/vllm-openai:v1", Entrypoint=["./vllm", "serve"], Env=["A=1"])
+    docker("run", "-d", "--name", "llm", "-p", f"{port}:{port}", "vllm/vllm-openai:v1", "fake")
+    docker("compose", "up", "-d", env={"SPEC_N": "3"})
+    docker.inspect("llm")["State"]["Pid"]
+
+A container gets only its own variables, and starts in the test's folder unless it has a WorkingDir.
+It sees the host's files, with its mounts over them. Bubblewrap gives it those mounts and a network
+of its own, which a process named docker-proxy leads into. Without bubblewrap it is a plain process,
+so mark a test with @fake_docker.needs_sandbox if it has mounts or a fixed port inside.
+
+Compose files must be JSON, in the long form that `docker compose config` prints, unless Engine is
+given the real program as compose=PATH.
+
+Unlike a real engine, it reaches a server that listens only on its container's loopback, shares the
+host's process ids, and takes every SIGKILL that it did not send for a lack of memory.
 """
 
 import json
-import os
-import signal
+import shutil
 import subprocess
 import sys
-import time
+import unittest
+from pathlib import Path
 
-STATE = "container.json"
-STATUS = "container.status"
-LOG = "container.log"
-CALLS = "docker-calls.jsonl"
-KILLED = 128 + signal.SIGKILL
-
-# Outlives the server, to note how that ended.
-SUPERVISOR = f'trap : TERM; "$@"; echo $? >{STATUS}.new; mv {STATUS}.new {STATUS}'
-
-
-def read_json(path):
-    if not os.path.exists(path):
-        return None
-    with open(path) as file:
-        return json.load(file)
+PROGRAM = """\
+#!{python} -IS
+import sys
+sys.pycache_prefix = {cache!r}
+sys.path.insert(0, {code!r})
+from fake_engine.cli import main
+main({home!r})
+"""
 
 
-def apply_override(service, path):
-    with open(path) as file:
-        text = file.read()
-    if text.startswith("{"):
-        return service.update(*json.loads(text)["services"].values())
-    lines = [line.strip() for line in text.splitlines()][2:]
-    for line in lines:
-        key, _, value = line.partition(": ")
-        if line == "command:":
-            service["command"] = []
-        elif line.startswith("- "):
-            service["command"].append(json.loads(line[2:]))
-        elif key == "restart":
-            service["restart"] = json.loads(value)
-        elif line != "environment:":
-            service["environment"][json.loads(key)] = json.loads(value)
+def find_sandbox():
+    bwrap = shutil.which("bwrap")
+    trial = [bwrap, "--dev-bind", "/", "/", "--unshare-net", "true"]
+    return bwrap if bwrap and not subprocess.run(trial, capture_output=True).returncode else None
 
 
-def is_running():
-    return os.path.exists(STATE) and not os.path.exists(STATUS)
+BWRAP = find_sandbox()
+needs_sandbox = unittest.skipUnless(BWRAP, "bubblewrap is missing, or not allowed")
 
 
-def stop():
-    if is_running():
-        os.killpg(read_json(STATE)["group"], signal.SIGTERM)
-    while is_running():
-        time.sleep(0.005)
+class Engine:
+    """Its containers are removed when the test ends. name may be "podman"."""
 
+    def __init__(self, test, name="docker", compose=None):
+        self.test, self.home = test, test.dir / f"{name}-engine"
+        (self.home / "containers").mkdir(parents=True)
+        self.settings = {"name": name, "compose": compose, "bwrap": BWRAP, "images": {}}
+        self.configure(folder=str(test.dir), path=test.env["PATH"], refusals={})
+        places = {"code": Path(__file__).resolve().parent, "cache": self.home / "cache"}
+        places = {key: str(path) for key, path in {**places, "home": self.home}.items()}
+        self.program = test.write(f"bin/{name}", PROGRAM.format(python=sys.executable, **places))
+        self.program.chmod(0o755)
+        test.env["PATH"] = f"{self.program.parent}:{test.env['PATH']}"
+        test.addCleanup(self.remove_all)
 
-def remove():
-    for path in (STATE, STATUS):
-        if os.path.exists(path):
-            os.remove(path)
+    def configure(self, **settings):
+        """refusals maps a verb, or "*", to the message with which it fails."""
+        self.settings.update(settings)
+        (self.home / "settings.json").write_text(json.dumps(self.settings))
 
+    def image(self, name, files=None, **config):
+        """config is as `image inspect` has it. files maps paths in the image to the host's."""
+        files = {inside: str(outside) for inside, outside in (files or {}).items()}
+        self.settings["images"][name] = {"Config": config, "files": files}
+        self.configure()
 
-def up(service, labels):
-    stop()
-    remove()
-    words = [word.replace("$$", "$") for word in service["entrypoint"] + service["command"]]
-    with open(LOG, "w") as log:
-        process = subprocess.Popen(
-            ["sh", "-c", SUPERVISOR, "sh", *words],
-            env={**os.environ, **service["environment"]},
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
-    with open(STATE, "w") as file:
-        json.dump({"group": process.pid, "service": service, "labels": labels}, file)
+    def __call__(self, *words, env=None, cwd=None, expect=0):
+        """Returns what it prints, or its complaint if it is expected to fail."""
+        command = [str(word) for word in (self.program, *words)]
+        where = {"env": {**self.test.env, **(env or {})}, "cwd": cwd or self.test.dir}
+        done = subprocess.run(command, **where, input="", capture_output=True, text=True)
+        self.test.assertEqual(done.returncode, expect, f"{command}: {done.stderr}")
+        return done.stderr if expect else done.stdout
 
+    def inspect(self, name):
+        return json.loads(self("container", "inspect", name))[0]
 
-def ps(name, args):
-    if "json" in args and os.path.exists(STATE):
-        state = "running" if is_running() else "exited"
-        print(json.dumps({"ID": "c0", "State": state, "ExitCode": read_json(STATUS) or 0}))
-    elif is_running():
-        print("c0" if "-q" in args else name)
+    def states(self):
+        """Such as {"llm": "running"}."""
+        return {c["Name"][1:]: c["State"]["Status"] for c in json.loads(self("dump"))}
 
+    def started(self):
+        """Each container that was ever started, as `inspect` gave it then."""
+        path = self.home / "started.jsonl"
+        return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
-def compose(args):
-    files, env_files = [], []
-    while args[0] in ("-f", "--env-file"):
-        (files if args[0] == "-f" else env_files).append(os.path.abspath(args[1]))
-        args = args[2:]
-    labels = {
-        "com.docker.compose.project.config_files": ",".join(files),
-        "com.docker.compose.project.environment_file": ",".join(env_files),
-    }
-    if args[0] == "version":
-        return
-    config = read_json(files[0])
-    ((name, service),) = config["services"].items()
-    for path in files[1:]:
-        apply_override(service, path)
-    with open(CALLS, "a") as calls:
-        calls.write(json.dumps({"verb": args[0], "service": service}) + "\n")
-    verbs = {
-        "config": lambda: print(json.dumps(config)),
-        "up": lambda: up(service, labels),
-        "stop": stop,
-        "rm": remove,
-        "ps": lambda: ps(name, args),
-        "logs": lambda: subprocess.run(["cat", LOG], check=True),
-    }
-    verbs[args[0]]()
-
-
-def main():
-    if sys.argv[1] == "inspect":
-        state = {"OOMKilled": read_json(STATUS) == KILLED}
-        print(json.dumps(read_json(STATE)["labels"] if "Labels" in sys.argv[3] else state))
-    else:
-        compose(sys.argv[2:])
+    def remove_all(self):
+        self.configure(refusals={})
+        if names := self.states():
+            self("rm", "-f", *names)

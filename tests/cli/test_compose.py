@@ -1,22 +1,12 @@
 """Bringing a compose service up and down, with a stand-in for docker."""
 
-import json
 import signal
-import subprocess
-import sys
-from pathlib import Path
 
 import fake_docker
 import harness
 import launching
 
-DOCKER = """\
-#!{python} -SB
-import sys
-sys.path.insert(0, {folder!r})
-from fake_docker import main
-main()
-"""
+IMAGE = "vllm/vllm-openai:v0.20.0"
 SPEC = ["--speculative-config", '{"method":"mtp"}']
 SPEC_STALLS = "s.spec and 'stall'"
 BUILDS_SPEC = """\
@@ -26,19 +16,24 @@ exec ./vllm serve "$$@" "$${extra[@]}"
 """
 
 
+def service_of(container):
+    config, policy = container["Config"], container["HostConfig"]["RestartPolicy"]
+    variables = dict(entry.split("=", 1) for entry in config["Env"] if entry[:5] != "PATH=")
+    words = {"entrypoint": config["Entrypoint"], "command": config["Cmd"]}
+    return {**words, "environment": variables, "restart": policy["Name"]}
+
+
 class Compose(launching.LaunchCase):
     def setUp(self):
         super().setUp()
-        folder = str(Path(__file__).resolve().parent)
-        self.write("bin/docker", DOCKER.format(python=sys.executable, folder=folder)).chmod(0o755)
-        self.env["PATH"] = f"{self.dir}/bin:{self.env['PATH']}"
+        self.docker = fake_docker.Engine(self)
+        self.docker.image(IMAGE)
         self.env["TMPDIR"] = str(self.dir)  # a killed run leaves its override behind
         self.define_service(["./vllm", "serve"], SPEC)
-        self.addCleanup(self.docker, "stop")
 
     def define_service(self, entrypoint, options):
         self.service = {
-            "image": "vllm/vllm-openai:v0.20.0",
+            "image": IMAGE,
             "restart": "always",
             "entrypoint": entrypoint,
             "command": ["fake", "--port", str(self.port), *options],
@@ -48,28 +43,27 @@ class Compose(launching.LaunchCase):
         self.file = self.write("compose.yaml", {"services": {"llm": self.service}})
         self.original = self.file.read_bytes()
 
-    def docker(self, *words):
-        command = [self.dir / "bin/docker", "compose", "-f", self.file, *words]
-        subprocess.run(command, cwd=self.dir, env=self.env, check=True)
-
-    def bring_up(self, *options):
-        self.docker(*options, "up")
+    def bring_up(self, *options, **where):
+        self.docker("compose", "-f", self.file, *options, "up", "-d", **where)
         harness.wait_until(lambda: self.events("ready"), "the service")
 
     def bisect_args(self, flags):
         return ("bisect", "hello.json", "--compose", self.file.name, "--flags", flags)
 
     def started(self):
-        lines = (self.dir / fake_docker.CALLS).read_text().splitlines()
-        return [call["service"] for call in map(json.loads, lines) if call["verb"] == "up"]
+        return [service_of(container) for container in self.docker.started()]
+
+    def container(self):
+        (name,) = self.docker.states()
+        return self.docker.inspect(name)
 
     def assert_left(self, service):
         """service is what must be running; with None, no container may remain."""
-        container = fake_docker.read_json(self.dir / fake_docker.STATE)
-        self.assertEqual(container and container["service"], service)
+        self.assertEqual(list(self.docker.states().values()), ["running"] if service else [])
         self.assertEqual(self.file.read_bytes(), self.original)
         if service:
-            self.assertFalse((self.dir / fake_docker.STATUS).exists(), "it has stopped")
+            left = service_of(self.container())
+            self.assertEqual(left, {key: service[key] for key in left})
             harness.wait_until(self.alive, "the service")
         else:
             self.assertEqual(self.alive(), [])
@@ -166,12 +160,12 @@ class Compose(launching.LaunchCase):
         service = self.add_override("gpu.yaml")
         self.fake(SPEC_STALLS)
         self.bring_up("-f", "gpu.yaml", "--env-file", "gpu.env")
-        labels = fake_docker.read_json(self.dir / fake_docker.STATE)["labels"]
+        labels = self.container()["Config"]["Labels"]
         self.start_until_changed().stop(signal.SIGKILL)
         (self.dir / "hold").unlink()
         self.assert_fixes(self.run_json("bisect", "--resume", "run"), "spec")
         self.assert_left(service)
-        self.assertEqual(fake_docker.read_json(self.dir / fake_docker.STATE)["labels"], labels)
+        self.assertEqual(self.container()["Config"]["Labels"], labels)
 
     def test_a_service_that_could_not_be_put_back_is_left_alone(self):
         self.fake(SPEC_STALLS)
