@@ -23,7 +23,7 @@ static void convert_dollars(cJSON *node, const char *from, const char *to)
 		convert_dollars(child, from, to);
 }
 
-static cJSON *unescaped(const cJSON *service)
+cJSON *service_unescaped(const cJSON *service)
 {
 	cJSON *plain = json_copy(service);
 
@@ -62,7 +62,7 @@ static char *command_of(const cJSON *service)
 
 static char *template_of(const cJSON *uninterpolated)
 {
-	cJSON *plain = unescaped(uninterpolated);
+	cJSON *plain = service_unescaped(uninterpolated);
 	struct strlist words = { 0 };
 
 	add_words(&words, json_get(plain, "entrypoint"));
@@ -77,7 +77,7 @@ static char *template_of(const cJSON *uninterpolated)
 
 void service_read(struct launch_config *launch, const cJSON *service, const cJSON *uninterpolated)
 {
-	cJSON *plain = unescaped(service);
+	cJSON *plain = service_unescaped(service);
 	char *command = command_of(plain);
 
 	launch_config_init(launch, CONFIG_COMPOSE, command);
@@ -235,7 +235,7 @@ static void override_environment(struct buf *yaml, const struct launch_config *b
 
 char *service_override(const cJSON *service, const struct launch_config *launch, bool measuring)
 {
-	cJSON *plain = unescaped(service);
+	cJSON *plain = service_unescaped(service);
 	struct buf yaml = { 0 };
 	struct launch_config base;
 

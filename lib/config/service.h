@@ -7,6 +7,9 @@
 /* Picks from the "services" of `docker compose config`. wanted may be NULL. */
 const cJSON *service_choose(const cJSON *services, const char *wanted, struct error *err);
 
+/* A copy with single dollar signs, where Compose prints two. */
+cJSON *service_unescaped(const cJSON *service);
+
 /* uninterpolated is the same service from `config --no-interpolate`, or NULL. */
 void service_read(struct launch_config *launch, const cJSON *service, const cJSON *uninterpolated);
 

@@ -9,9 +9,8 @@
 #include "base/text.h"
 #include "config/compose_file.h"
 #include "config/service.h"
-#include "launch/launcher.h"
-
-#define OVERRIDE_NAME "qwendiag-override.yaml"
+#include "config/service_drift.h"
+#include "launch/container_launcher.h"
 
 enum { QUERY_SECONDS = 120, UP_SECONDS = 2 * 60 * 60 /* it may pull an image */ };
 
@@ -25,6 +24,7 @@ struct compose {
 	char *override;
 	struct strlist already_running; /* names of services */
 	bool logs_taken;
+	char *drift;
 };
 
 static const cJSON *service_in(const struct compose *c, const cJSON *config)
@@ -34,12 +34,18 @@ static const cJSON *service_in(const struct compose *c, const cJSON *config)
 
 enum { PLAIN = 0, OVERRIDDEN = 1 << 0, WITH_VARIABLES = 1 << 1 };
 
+static void add_if_given(struct strlist *argv, const char *option, const char *value)
+{
+	if (value) {
+		strlist_add(argv, option);
+		strlist_add(argv, value);
+	}
+}
+
 static void add_each(struct strlist *argv, const char *option, const cJSON *paths)
 {
-	json_foreach(path, paths) {
-		strlist_add(argv, option);
-		strlist_add(argv, cJSON_IsString(path) ? path->valuestring : "");
-	}
+	json_foreach(path, paths)
+		add_if_given(argv, option, text_or(cJSON_GetStringValue(path), ""));
 }
 
 /* Runs compose with these words, then the service's name if it is given. err may be NULL. */
@@ -51,14 +57,13 @@ static int compose(struct launcher *l, unsigned how, const char *words, const ch
 	struct buf errors = { 0 };
 
 	strlist_split(&argv, c->program, ' ');
+	add_if_given(&argv, "-p", json_string(l->project, "name"));
+	add_if_given(&argv, "--project-directory", json_string(l->project, "folder"));
 	add_each(&argv, "-f", json_array(l->project, "files"));
 	add_each(&argv, "--env-file", json_array(l->project, "env_files"));
 	if (c->all_profiles)
 		strlist_split(&argv, "--profile *", ' ');
-	if (how & OVERRIDDEN && c->override) {
-		strlist_add(&argv, "-f");
-		strlist_add(&argv, c->override);
-	}
+	add_if_given(&argv, "-f", how & OVERRIDDEN ? c->override : NULL);
 	strlist_split(&argv, words, ' ');
 	if (service)
 		strlist_add(&argv, service);
@@ -154,7 +159,7 @@ static int write_override(struct compose *c, const struct launch_config *launch,
 			return -1;
 		}
 		c->folder = folder;
-		c->override = path_join(folder, OVERRIDE_NAME);
+		c->override = path_join(folder, TRIAL_OVERRIDE);
 	}
 
 	char *text = service_override(service_in(c, c->config), launch, true);
@@ -193,30 +198,13 @@ static void take_logs(struct launcher *l)
 	buf_release(&out);
 }
 
-/* What docker says of a container, as JSON; or NULL. */
-static cJSON *inspect(const struct launcher *l, const char *container, const char *field)
+static bool was_killed_for_memory(const struct launcher *l, const char *id)
 {
-	struct strlist argv = { 0 };
-	struct buf out = { 0 };
+	struct container container;
+	bool killed = container_inspect(&container, l->loop, "docker", id, NULL) == 0 &&
+	              json_true(json_get(container.inspected, "State"), "OOMKilled");
 
-	strlist_split(&argv, "docker inspect --format", ' ');
-	strlist_addf(&argv, "{{json %s}}", field);
-	strlist_add(&argv, container);
-	proc_run(l->loop, &argv, NULL, QUERY_SECONDS, &out, NULL);
-
-	cJSON *value = json_parse(buf_str(&out), out.len, JSON_LENIENT, NULL);
-
-	buf_release(&out);
-	strlist_release(&argv);
-	return value;
-}
-
-static bool was_killed_for_memory(const struct launcher *l, const char *container)
-{
-	cJSON *state = inspect(l, container, ".State");
-	bool killed = json_true(state, "OOMKilled");
-
-	cJSON_Delete(state);
+	container_release(&container);
 	return killed;
 }
 
@@ -271,6 +259,24 @@ static char *running_container(struct launcher *l)
 
 	buf_release(&out);
 	return id;
+}
+
+static bool inspect_running(struct launcher *l, struct container *container)
+{
+	char *id = running_container(l);
+	bool found = id && container_inspect(container, l->loop, "docker", id, NULL) == 0;
+
+	free(id);
+	return found;
+}
+
+static pid_t container_pid(struct launcher *l)
+{
+	struct container container = { 0 };
+	pid_t pid = inspect_running(l, &container) ? container.pid : 0;
+
+	container_release(&container);
+	return pid;
 }
 
 static bool finds_running(struct launcher *l)
@@ -340,6 +346,7 @@ static void release(struct launcher *l)
 	cJSON_Delete(c->config);
 	cJSON_Delete(c->variables);
 	free(c->name);
+	free(c->drift);
 	free(c->folder);
 	free(c->override);
 	free(c);
@@ -387,6 +394,8 @@ static int read_service(struct launcher *l, const char *wanted, struct error *er
 		return -1;
 	}
 	xreplace(&c->name, service->string);
+	xtake(&l->owner, xasprintf("the service '%s' of the compose project '%s'", c->name,
+	                           json_string_or(c->config, "name", "")));
 
 	cJSON *raw = read_config(l, PLAIN, "config --no-interpolate --format json", NULL);
 
@@ -415,48 +424,135 @@ static cJSON *project_of_files(const struct strlist *given)
 	return project;
 }
 
-/* Takes the files that one of Compose's labels lists. Notes any that cannot be read again. */
-static void take_label(struct launcher *l, cJSON *project, const char *key, const char *label)
+/* Takes the files that one of Compose's labels lists. Returns any that is gone, to be freed. */
+static char *take_label(cJSON *project, const char *key, const char *label)
 {
 	struct strlist paths = { 0 };
+	char *missing = NULL;
 
-	strlist_split(&paths, label ? label : "", ',');
-	for (size_t i = 0; i < paths.count && !l->mismatch; i++)
-		if (text_equal(path_base(paths.items[i]), OVERRIDE_NAME))
-			l->mismatch = xstrdup(
-				"the running container is one that qwendiag changed, and has "
-				"not put back; --resume that run, or bring the service up again");
-		else if (!file_exists(paths.items[i]))
-			l->mismatch = xasprintf(
-				"the running container was made from '%s', which is not "
-				"there; bring the service up again from the files that you have",
-				paths.items[i]);
+	strlist_split(&paths, text_or(label, ""), ',');
+	for (size_t i = 0; i < paths.count && !missing; i++)
+		missing = file_exists(paths.items[i]) ? NULL : xstrdup(paths.items[i]);
 	if (paths.count)
 		json_set(project, key, json_new_strings(&paths));
 	strlist_release(&paths);
+	return missing;
+}
+
+/* Makes the project the container's own. Returns why that cannot be done, to be freed. */
+static char *take_labels(cJSON *project, const struct container *container)
+{
+	if (container->is_trial)
+		return xstrdup("the running container is one that qwendiag changed, and has "
+		               "not put back; --resume that run, or bring the service up again");
+
+	char *missing = take_label(project, "files", container->config_files);
+
+	if (!missing)
+		missing = take_label(project, "env_files", container->env_files);
+	if (container->project)
+		json_set_string(project, "name", container->project);
+	if (container->working_dir)
+		json_set_string(project, "folder", container->working_dir);
+	if (missing)
+		xtake(&missing,
+		      xasprintf("the running container was made from '%s', which is not "
+		                "there; bring the service up again from the files that you have",
+		                missing));
+	return missing;
+}
+
+static void note_drift(struct launcher *l, const struct container *container)
+{
+	struct compose *c = l->own;
+	const char *built = json_string_or(json_get(container->inspected, "Config"), "Image", "");
+	cJSON *image = container_image(l->loop, "docker",
+	                               json_string_or(service_in(c, c->config), "image", built));
+	char *what = service_drift(c->config, c->name, container->inspected, image);
+
+	if (what)
+		c->drift = xasprintf("the running container differs in %s from what its compose "
+		                     "files give now, so bringing it up again will change it",
+		                     what);
+	cJSON_Delete(image);
+	free(what);
+}
+
+const char *launcher_drift(const struct launcher *l)
+{
+	return l->kind->start == start ? ((const struct compose *)l->own)->drift : NULL;
+}
+
+/* Compose itself does not see a container that was brought up under another project name. */
+static bool inspect_renamed(struct launcher *l, struct container *found)
+{
+	const struct compose *c = l->own;
+	const char *file = cJSON_GetStringValue(json_at(l->project, "files.0"));
+	const char *colon = l->url ? strrchr(l->url, ':') : NULL;
+	int port = colon ? (int)strtol(colon + 1, NULL, 10) : 0;
+	struct container_list list = containers_running(l->loop);
+
+	for (size_t i = 0; i < list.count && file && !found->inspected; i++) {
+		struct container *one = &list.items[i];
+
+		if (text_equal(one->engine, "docker") && text_equal(one->service, c->name) &&
+		    text_starts(one->config_files, file) &&
+		    (one->uses_host_network || container_port_behind(one, port))) {
+			*found = *one;
+			one->inspected = NULL;
+		}
+	}
+	container_list_release(&list);
+	return found->inspected != NULL;
 }
 
 int launcher_follow_container(struct launcher *l, struct error *err)
 {
-	struct compose *c = l->own;
-	char *id = running_container(l), *name = xstrdup(c->name);
-	cJSON *labels = id ? inspect(l, id, ".Config.Labels") : NULL,
-	      *project = json_copy(l->project);
+	struct container container = { 0 };
+
+	if (!inspect_running(l, &container) && !inspect_renamed(l, &container))
+		return 0;
+
+	char *name = xstrdup(((struct compose *)l->own)->name);
+	cJSON *project = json_copy(l->project);
 	int rc = 0;
 
-	take_label(l, project, "files",
-	           json_string(labels, "com.docker.compose.project.config_files"));
-	take_label(l, project, "env_files",
-	           json_string(labels, "com.docker.compose.project.environment_file"));
-	if (!l->mismatch && !json_equal(project, l->project)) {
+	l->mismatch = take_labels(project, &container);
+	if (!l->mismatch) {
 		json_merge(l->project, project);
 		rc = read_service(l, name, err);
+	} else if (container.project) {
+		json_set_string(l->project, "name", container.project);
 	}
+	if (!l->mismatch && rc == 0)
+		note_drift(l, &container);
+	container_release(&container);
 	cJSON_Delete(project);
-	cJSON_Delete(labels);
 	free(name);
-	free(id);
 	return rc;
+}
+
+struct launcher *launcher_for_service(struct loop *loop, const struct container *container,
+                                      struct error *err)
+{
+	cJSON *project = json_new_object();
+	char *obstacle = take_labels(project, container);
+	struct launcher *l = NULL;
+
+	if (obstacle)
+		error_setup(err, "%s", obstacle);
+	else if (!text_equal(container->engine, "docker") || !container->service ||
+	         !json_get(project, "files"))
+		error_setup(err, "the container '%s' is not a service of Docker Compose",
+		            container->name);
+	else
+		l = launcher_for_compose(loop, &(struct strlist){ 0 }, container->service, project,
+		                         err);
+	if (l)
+		note_drift(l, container);
+	cJSON_Delete(project);
+	free(obstacle);
+	return l;
 }
 
 struct launcher *launcher_for_compose(struct loop *loop, const struct strlist *files,
@@ -467,6 +563,7 @@ struct launcher *launcher_for_compose(struct loop *loop, const struct strlist *f
 		.start = start,
 		.has_ended = has_ended,
 		.stop = stop,
+		.container_pid = container_pid,
 		.inherit = inherit,
 		.finds_running = finds_running,
 		.restore = restore,

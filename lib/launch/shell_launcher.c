@@ -1,11 +1,9 @@
 /* Starting a server through the shell: by its command, or by start and stop hooks. */
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "base/proc.h"
 #include "base/quote.h"
 #include "config/command.h"
-#include "launch/launcher.h"
+#include "launch/shell_server.h"
 
 enum {
 	GRACE_SECONDS = 20,
@@ -15,40 +13,34 @@ enum {
 
 struct shell {
 	char *script_name;
+	struct shell_server server;
 	char *start, *stop; /* the hooks */
-	struct proc *proc;
+	struct proc *proc;  /* of the start hook */
 
 	/* What the hooks are told about the server that is running. */
 	struct strlist args;
 	cJSON *env;
 };
 
-/* Launch scripts use bash's arrays without saying so. */
-static struct strlist shell_argv(const struct shell *sh, const char *script)
+static struct strlist hook_argv(const struct shell *sh, const char *script)
 {
-	struct strlist argv = { 0 };
+	struct strlist argv = shell_argv(script, NULL);
 
-	strlist_add(&argv, access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh");
-	strlist_add(&argv, "-c");
-	strlist_add(&argv, script);
-	strlist_add(&argv, sh->script_name ? sh->script_name : "sh");
 	strlist_extend(&argv, &sh->args);
 	return argv;
 }
 
-static int run_script(struct launcher *l, const char *script, bool detached, struct error *err)
+static int run_start_hook(struct launcher *l, bool detached, struct error *err)
 {
 	struct shell *sh = l->own;
-	struct strlist argv = shell_argv(sh, script);
+	struct strlist argv = hook_argv(sh, sh->start);
 	struct proc_spec spec = {
 		.argv = &argv,
 		.env = sh->env,
 		.output = detached ? NULL : server_log_add,
 		.arg = &l->log,
 		/* A hook that is cut short may not have saved the pid that 'stop' needs. */
-		.finish_seconds = detached    ? GRACE_SECONDS
-		                  : sh->start ? DETACH_SECONDS
-		                              : 0,
+		.finish_seconds = detached ? GRACE_SECONDS : DETACH_SECONDS,
 		.may_outlive = detached,
 	};
 
@@ -60,32 +52,37 @@ static int run_script(struct launcher *l, const char *script, bool detached, str
 static int start_command(struct launcher *l, const struct launch_config *launch,
                          const struct strlist *edits, struct error *err)
 {
+	struct shell *sh = l->own;
+
 	(void)edits;
-	return run_script(l, launch->command, false, err);
+	return shell_server_start(&sh->server, l, launch, sh->script_name, err);
 }
 
-/* Exit status 0 does not count: a script may leave the server in the background. */
-static bool has_ended(struct launcher *l, struct buf *how)
+static bool command_has_ended(struct launcher *l, struct buf *how)
 {
-	struct shell *sh = l->own;
-	int code;
+	return shell_server_has_ended(&((struct shell *)l->own)->server, how);
+}
 
-	if (!sh->proc || !proc_exited(sh->proc, &code) ||
-	    (!code && (sh->start || !proc_group_is_gone(sh->proc))))
-		return false;
-	proc_describe_exit(how, code);
-	if (!code)
-		buf_adds(how, " (if it only detached, stop it yourself; then keep it in the "
-		              "foreground, or use start and stop hooks)");
-	return true;
+static pid_t container_pid(struct launcher *l)
+{
+	return shell_server_container_pid(&((struct shell *)l->own)->server, l);
 }
 
 static void stop_command(struct launcher *l)
 {
-	struct shell *sh = l->own;
+	shell_server_stop(&((struct shell *)l->own)->server, l->loop);
+}
 
-	proc_stop(sh->proc, GRACE_SECONDS);
-	sh->proc = NULL;
+/* A start hook may return once the server is on its way. */
+static bool hook_has_failed(struct launcher *l, struct buf *how)
+{
+	struct shell *sh = l->own;
+	int code;
+
+	if (!sh->proc || !proc_exited(sh->proc, &code) || !code)
+		return false;
+	proc_describe_exit(how, code);
+	return true;
 }
 
 static void release(struct launcher *l)
@@ -138,18 +135,16 @@ static void set_hook_environment(struct launcher *l, const struct launch_config 
 static int start_hook(struct launcher *l, const struct launch_config *launch,
                       const struct strlist *edits, struct error *err)
 {
-	struct shell *sh = l->own;
-
 	(void)edits;
 	set_hook_environment(l, launch);
-	return run_script(l, sh->start, false, err);
+	return run_start_hook(l, false, err);
 }
 
 /* The hook's status is ignored: it fails if the server has died, and the port shows the truth. */
 static void run_stop_hook(struct launcher *l)
 {
 	struct shell *sh = l->own;
-	struct strlist argv = shell_argv(sh, sh->stop);
+	struct strlist argv = hook_argv(sh, sh->stop);
 	struct buf output = { 0 };
 
 	proc_run(l->loop, &argv, sh->env, HOOK_SECONDS, &output, &output);
@@ -166,7 +161,8 @@ static void stop_hook(struct launcher *l)
 	bool is_starting = l->loading && sh->proc && !proc_exited(sh->proc, &code);
 
 	run_stop_hook(l);
-	stop_command(l);
+	proc_stop(sh->proc, GRACE_SECONDS);
+	sh->proc = NULL;
 	if (is_starting)
 		run_stop_hook(l);
 }
@@ -196,7 +192,7 @@ static int restore_by_hook(struct launcher *l, struct error *err)
 	if (!l->found_running)
 		return 0;
 	set_hook_environment(l, &l->base);
-	if (run_script(l, sh->start, true, err) < 0)
+	if (run_start_hook(l, true, err) < 0)
 		return -1;
 
 	double deadline = clock_seconds() + DETACH_SECONDS;
@@ -231,8 +227,9 @@ struct launcher *launcher_for_command(struct loop *loop, const char *command,
 {
 	static const struct launcher_kind kind = {
 		.start = start_command,
-		.has_ended = has_ended,
+		.has_ended = command_has_ended,
 		.stop = stop_command,
+		.container_pid = container_pid,
 		.release = release,
 	};
 	struct launcher *l = shell_launcher(&kind, loop, command, err);
@@ -247,7 +244,7 @@ struct launcher *launcher_for_hooks(struct loop *loop, const char *start, const 
 {
 	static const struct launcher_kind kind = {
 		.start = start_hook,
-		.has_ended = has_ended,
+		.has_ended = hook_has_failed,
 		.stop = stop_hook,
 		.inherit = set_hook_environment,
 		.finds_running = finds_running,

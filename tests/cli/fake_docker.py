@@ -28,8 +28,7 @@ from pathlib import Path
 PROGRAM = """\
 #!{python} -IS
 import sys
-sys.pycache_prefix = {cache!r}
-sys.path.insert(0, {code!r})
+sys.path.insert(0, {home!r})
 from fake_engine.cli import main
 main({home!r})
 """
@@ -53,9 +52,10 @@ class Engine:
         (self.home / "containers").mkdir(parents=True)
         self.settings = {"name": name, "compose": compose, "bwrap": BWRAP, "images": {}}
         self.configure(folder=str(test.dir), path=test.env["PATH"], refusals={})
-        places = {"code": Path(__file__).resolve().parent, "cache": self.home / "cache"}
-        places = {key: str(path) for key, path in {**places, "home": self.home}.items()}
-        self.program = test.write(f"bin/{name}", PROGRAM.format(python=sys.executable, **places))
+        # A copy, beside which Python may keep what it compiles.
+        shutil.copytree(Path(__file__).with_name("fake_engine"), self.home / "fake_engine")
+        text = PROGRAM.format(python=sys.executable, home=str(self.home))
+        self.program = test.write(f"bin/{name}", text)
         self.program.chmod(0o755)
         test.env["PATH"] = f"{self.program.parent}:{test.env['PATH']}"
         test.addCleanup(self.remove_all)

@@ -12,9 +12,16 @@
 #include "store/trial.h"
 
 const struct fuzz_target fuzz_targets[] = {
-	{ "sse", fuzz_sse },       { "reply", fuzz_reply },       { "request", fuzz_request },
-	{ "paste", fuzz_paste },   { "scenario", fuzz_scenario }, { "command", fuzz_command },
-	{ "rundir", fuzz_rundir }, { "syntax", fuzz_syntax },     { NULL },
+	{ "sse", fuzz_sse },
+	{ "reply", fuzz_reply },
+	{ "request", fuzz_request },
+	{ "paste", fuzz_paste },
+	{ "scenario", fuzz_scenario },
+	{ "command", fuzz_command },
+	{ "rundir", fuzz_rundir },
+	{ "syntax", fuzz_syntax },
+	{ "container", fuzz_container },
+	{ NULL },
 };
 
 void (*fuzz_on_failure)(const struct buf *input);

@@ -27,6 +27,7 @@ void fuzz_paste(const struct buf *input);
 void fuzz_scenario(const struct buf *input);
 void fuzz_command(const struct buf *input);
 void fuzz_rundir(const struct buf *input);
+void fuzz_container(const struct buf *input);
 
 /* Runs a target in an empty working folder, and with no secret known. */
 void fuzz_run(const struct fuzz_target *target, const void *bytes, size_t len);

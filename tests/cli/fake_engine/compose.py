@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import subprocess
 
 from . import create, runtime, store
 from .create import Options
@@ -69,6 +68,8 @@ class Project:
         if not self.files:
             raise store.Refusal("no configuration file provided: not found")
         if real := store.settings["compose"]:
+            import subprocess
+
             command = [real, *self.lead, "config", "--format", "json", *words]
             env = {**os.environ, "DOCKER_HOST": f"unix://{store.path('no-engine')}"}
             done = subprocess.run(command, env=env, capture_output=True, text=True)

@@ -4,10 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
-import select
 import signal
-import socket
-import subprocess
 import time
 
 from . import store
@@ -35,6 +32,8 @@ def has_own_network(container):
 
 def publish(container):
     """Returns a listening socket and the container's port for each one that needs forwarding."""
+    import socket
+
     host, forwards = container["HostConfig"], []
     ports = {} if host["NetworkMode"] == "host" else json.loads(json.dumps(host["PortBindings"]))
     for port, bindings in ports.items():
@@ -58,6 +57,9 @@ def publish(container):
 
 
 def relay(client, port):
+    import select
+    import socket
+
     with socket.create_connection(("127.0.0.1", port)) as server:
         peers = {client: server, server: client}
         for end in peers:
@@ -124,6 +126,8 @@ def mount_options(mounts):
 
 def spawn(container, log):
     """Returns the child to wait for, and the id of the container's first process."""
+    import subprocess
+
     config, bwrap = container["Config"], store.settings["bwrap"]
     files = store.image(container["Image"])["files"]
     mounts = [(source, target, False) for target, source in files.items()]
