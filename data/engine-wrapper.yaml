@@ -12,7 +12,7 @@
 # Descriptor 7 is the server's log. Variables have a prefix because `-e NAME` passes on any other.
 
 script: |
-  qd_program=${0##*/} qd_count=0 qd_words='' qd_name='' qd_cidfile='' qd_no_prompt=''
+  qd_program=${0##*/} qd_count=0 qd_words='' qd_name='' qd_cidfile='' qd_no_prompt='' qd_rmi=''
   qd_detached=false qd_serves=false qd_mark=qwendiag.run=${qd_folder##*-}-$$
   case $PATH in *"$qd_folder":*) PATH=${PATH%%"$qd_folder":*}${PATH#*"$qd_folder":} ;; esac
 
@@ -41,6 +41,7 @@ script: |
     case $1 in
     --detach) [ "$2" = false ] || qd_detached=true ;;
     --name) qd_name=$2 ;;
+    --rmi) qd_rmi=--rmi=false ;; # which Podman refuses without --rm
     --cidfile) [ -e "$2" ] || qd_cidfile=$2 ;;
     --publish | -p) case :$2 in *:"$qd_port":*) qd_serves=true ;; esac ;;
     --network | --net) [ "$2" != host ] || qd_serves=true ;;
@@ -117,7 +118,7 @@ script: |
   done
 
   # The last of each option counts. --rm would take the log away, and --restart hide a death.
-  keep --label "$qd_label" --label "$qd_mark" --rm=false --restart=no --tty=false
+  keep --label "$qd_label" --label "$qd_mark" --rm=false --restart=no --tty=false ${qd_rmi:+"$qd_rmi"}
   if [ -n "$qd_name" ] && engine container inspect "$qd_name" </dev/null >/dev/null 2>&1; then
     keep --name "$qd_name-qwendiag-$$"
   fi

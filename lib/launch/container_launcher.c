@@ -361,10 +361,6 @@ static void read_container(struct launcher *l, const struct container *c)
 static int find_container(struct container *c, struct loop *loop, const char *engine,
                           const char *name, struct error *err)
 {
-	if (!data_has(json_get(data_file("containers"), "controlled"), engine))
-		return error_input(err, "'%s' is not a container engine; use docker or podman",
-		                   engine);
-
 	char *spare = xasprintf("%s" SPARE_SUFFIX, name);
 	int rc = container_inspect(c, loop, engine, name, err);
 
@@ -387,8 +383,12 @@ struct launcher *launcher_for_container(struct loop *loop, const char *engine, c
 		.restore = restore,
 		.release = release,
 	};
-	struct container c = { 0 };
+	struct container c;
 
+	if (!data_has(json_get(data_file("containers"), "controlled"), engine)) {
+		error_input(err, "'%s' is not a container engine; use docker or podman", engine);
+		return NULL;
+	}
 	if (find_container(&c, loop, engine, name, err) < 0)
 		return NULL;
 

@@ -1,4 +1,4 @@
-"""The stand-in for docker, with the real Docker Compose to read the files and a real llama-server."""
+"""The stand-in for docker, between the real Docker Compose and a real llama-server."""
 
 import shutil
 

@@ -1,4 +1,4 @@
-"""`docker compose`. The real program reads the files if the test has it; otherwise they are JSON."""
+"""`docker compose`. The real program reads the files if the test has it; else they are JSON."""
 
 import json
 import os

@@ -36,7 +36,7 @@ def new_id():
 
 @contextlib.contextmanager
 def locked():
-    with open(path("lock"), "w") as lock:
+    with open(path("fake_engine", "store.py")) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
