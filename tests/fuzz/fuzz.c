@@ -24,6 +24,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "logged_args", fuzz_logged_args },
 	{ "unit", fuzz_unit },
 	{ "router", fuzz_router },
+	{ "container", fuzz_container },
 	{ NULL },
 };
 
