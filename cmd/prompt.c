@@ -79,13 +79,12 @@ static int remind(struct launcher *l, struct error *err)
 }
 
 /* Prints each change, and waits for the user to restart the server with it. */
-static struct launcher *launcher_by_hand(struct loop *loop, const struct dialect *dialect)
+static struct launcher *launcher_by_hand(struct loop *loop, const struct launch_config *known)
 {
 	static const struct launcher_kind kind = { .start = start_by_hand, .restore = remind };
 	struct launcher *l = launcher_new(&kind, NULL, loop);
 
-	launch_config_init(&l->base, CONFIG_UNSEEN, NULL);
-	l->base.dialect = dialect;
+	launch_config_copy(&l->base, known);
 	l->running = true;
 	return l;
 }

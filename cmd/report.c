@@ -2,14 +2,12 @@
 #include "base/term.h"
 #include "commands.h"
 
-/* A command's server ends with qwendiag, but one under hooks, compose or systemd outlives a kill.
- */
 static void warn_of_leftover(const struct rundir *dir)
 {
 	const struct launch_spec *launcher = dir->manifest.launcher;
 
 	if (launcher && launcher->in_use && dir->manifest.launch_count &&
-	    (launcher->start || launcher->compose.count || launcher->systemd))
+	    launch_spec_outlives(launcher))
 		print_message("warning: '%s' has not put its server back as it was; if it was "
 		              "killed, --resume will",
 		              dir->path);

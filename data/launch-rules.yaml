@@ -551,8 +551,8 @@
   source: none recorded
   check: mounts_over_code
   message: >-
-    Patches are mounted over the server's own code ({found}). A patch fits only the build that it
-    was made for. Try without the mounts.
+    The container patches the server's own code ({found}). A patch fits only the build that it was
+    made for. Try without.
   match: docker run -v /srv/a.py:/usr/lib/site-packages/vllm/a.py:ro vllm/vllm-openai m
   no_match: docker run -v /srv/a:/usr/lib/site-packages/vllm/fused_moe/configs vllm/vllm-openai m
 

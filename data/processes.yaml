@@ -11,4 +11,5 @@ tunnels: [ssh, autossh, kubectl, socat, qwendiag]
 wrappers: [sh, bash, dash, ash, zsh, env, sudo, su, runuser, uv, uvx, conda, mamba, micromamba, pixi,
            poetry, time, timeout, tee, flock, tini, dumb-init, docker, podman]
 supervisors: [supervisord, runsv, s6-supervise, supervise, supervise-daemo, circusd, PM2, pm2, monit,
-              kubelet, containerd-shim, slurmstepd, raylet, gpustack, lm-studio, lms, llmster]
+              kubelet, containerd-shim, slurmstepd, raylet, gpustack, lm-studio, lms, llmster,
+              llama-swap, llama-server, ollama]

@@ -180,6 +180,7 @@ static int prepare(struct step *step, const struct bisect_params *params, struct
 	struct manifest *manifest = &step->dir.manifest;
 	bool demo = step->session->params->demo;
 
+	step->finds_owner = true;
 	if (step_load(step, demo ? "chess" : NULL, err) < 0 ||
 	    bisect_choose_flags(step, params, err) < 0)
 		return -1;

@@ -277,7 +277,20 @@ static void mark_unrunnable(struct bisect *b, flag_set part, const char *why)
 	save_manifest(b);
 }
 
-/* Entrypoints rewrite arguments, so see whether each flip changed what the server shows. */
+static char *unchanged_live(const struct bisect *b, const struct flag *flag, const cJSON *live)
+{
+	const struct flag_info *info = flag_info(flag->name);
+	const char *key = info ? info->live_key : NULL;
+	const cJSON *before = key ? json_get(b->step->live, key) : NULL;
+
+	/* A switch does not show a change of degree, such as spec=2. */
+	if (!before || (flag->value && cJSON_IsBool(before) && text_equal(key, "speculation")) ||
+	    !json_equal(before, json_get(live, key)))
+		return NULL;
+	return xasprintf("the flip did not arrive: the server shows the same '%s' as before", key);
+}
+
+/* Entrypoints rewrite arguments, so see whether each flip changed the process and what it shows. */
 static void check_arrival(struct bisect *b, flag_set flags)
 {
 	cJSON *live =
@@ -285,18 +298,14 @@ static void check_arrival(struct bisect *b, flag_set flags)
 
 	for (int i = 0; i < b->count; i++) {
 		struct flag *flag = b->tested[i];
-		const struct flag_info *info = flag_info(flag->name);
-		const char *key =
-			info && flags & FLAG_BIT(i) && !flag->doubt ? info->live_key : NULL;
-		const cJSON *before = key ? json_get(b->step->live, key) : NULL;
 
-		/* A switch does not show a change of degree, such as spec=2. */
-		if (!before ||
-		    (flag->value && cJSON_IsBool(before) && text_equal(key, "speculation")) ||
-		    !json_equal(before, json_get(live, key)))
+		if (!(flags & FLAG_BIT(i)) || flag->doubt)
 			continue;
-		flag->doubt = xasprintf(
-			"the flip did not arrive: the server shows the same '%s' as before", key);
+		flag->doubt = managed_server_lacks(b->runner->managed, &flag->edits);
+		if (!flag->doubt)
+			flag->doubt = unchanged_live(b, flag, live);
+		if (!flag->doubt)
+			continue;
 		progress_note(b->runner->ctx.progress, "%s: %s", flag->name, flag->doubt);
 		save_manifest(b);
 	}

@@ -124,21 +124,6 @@ char *command_with_args(const char *text, const struct strlist *args)
 	return changed ? changed : xstrdup(text);
 }
 
-char *command_without_bash_source(const char *text)
-{
-	static const char *const spellings[][2] = {
-		{ "${BASH_SOURCE[0]", "${0" }, { "${BASH_SOURCE}", "${0}" },
-		{ "${BASH_SOURCE%", "${0%" },  { "${BASH_SOURCE:", "${0:" },
-		{ "${BASH_SOURCE#", "${0#" },  { "$BASH_SOURCE", "$0" },
-	};
-	struct buf out = { 0 };
-
-	buf_adds(&out, text);
-	for (size_t i = 0; i < ARRAY_LEN(spellings); i++)
-		buf_replace(&out, spellings[i][0], spellings[i][1]);
-	return buf_detach(&out);
-}
-
 /* The last assignment before the server's arguments. NAME=${NAME:-1} only sets a default. */
 static size_t find_assignment(const struct server_command *cmd, const char *name, bool defaults_too)
 {

@@ -39,9 +39,6 @@ char *command_with_env(const char *text, const char *name, const char *value);
 /* NULL unless it is a `docker run`. To be freed. */
 char *command_image(const char *text);
 
-/* The same script for `bash -c`, where BASH_SOURCE is empty and $0 can name its file. */
-char *command_without_bash_source(const char *text);
-
 /* Registers the keys and tokens in it as secrets. */
 void command_note_secrets(const char *text);
 
@@ -65,5 +62,8 @@ bool command_is_excerpt(const char *text);
 
 /* Is a variable one that servers or their libraries read, or its value too plain to be private? */
 bool variable_is_public(const char *name, const char *value);
+
+/* Is it named like those that this server reads? */
+bool variable_is_servers(const struct dialect *dialect, const char *name);
 
 #endif

@@ -26,6 +26,15 @@ bool variable_is_public(const char *name, const char *value)
 	       text_mentions(name, "model|revision|version|commit|image");
 }
 
+bool variable_is_servers(const struct dialect *dialect, const char *name)
+{
+	json_foreach(prefix,
+	             dialect->is_generic ? NULL : dialect_get(dialect, "launch.public_variables"))
+		if (text_starts(name, prefix->valuestring))
+			return true;
+	return false;
+}
+
 static char *excerpt_of(const char *text);
 
 struct excerpt {

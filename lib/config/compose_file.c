@@ -112,6 +112,11 @@ static void add_default_files(struct strlist *paths, const char *folder)
 	}
 }
 
+void compose_default_files(struct strlist *files)
+{
+	add_default_files(files, ".");
+}
+
 void compose_add_implied(struct strlist *files)
 {
 	if (files->count != 1)

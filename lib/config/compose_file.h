@@ -4,6 +4,9 @@
 
 #include "config/launch_config.h"
 
+/* Adds those that go by the usual names in the current folder. */
+void compose_default_files(struct strlist *files);
+
 /*
  * To a single file, adds those that a plain `docker compose` in its folder would read with it: the
  * rest of COMPOSE_FILE, or else the override file.

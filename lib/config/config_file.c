@@ -101,7 +101,8 @@ struct args launch_config_all_args(const struct launch_config *launch)
 	bool has_positional = given.words.count && given.words.items[0][0] != '-';
 
 	for (struct arg arg = { 0 }; args_next(&given, &arg);) {
-		cJSON *file = launch->dialect != dialect_llama_swap() && args_spells(launch->dialect, arg.word, "--config")
+		cJSON *file = launch->dialect != dialect_llama_swap() &&
+		                              args_spells(launch->dialect, arg.word, "--config")
 		                      ? read_file(launch, arg.value)
 		                      : NULL;
 

@@ -271,7 +271,7 @@ static bool run_word(struct command *c, bool is_program)
 
 	if (from)
 		run_container(c, from);
-	else if (dialect)
+	else if (dialect && (is_program || *word(c, count)))
 		offer(c, KNOWN_SERVER, dialect, count);
 	else if (strstr(first, " -") && command_dialect(first))
 		run_text(c, first, (struct strlist){ 0 });
@@ -296,7 +296,7 @@ static void scan(struct command *c)
 		if (run_word(c, program == NONE))
 			return;
 		c->at = first;
-		if (program == NONE && starts_no_server(word(c, 0)))
+		if (program == NONE && starts_no_server(word(c, 0), word(c, 1)))
 			return;
 		if (program == NONE && !pass_wrapper(c))
 			program = first;
@@ -389,6 +389,11 @@ struct server_start follow_origin(const struct launch_config *launch)
 	                                               : json_new_object();
 	origin.folder =
 		launch->folder || origin.in_container ? xstrdup(launch->folder) : getcwd(NULL, 0);
+	/* A file's reader leaves a variable as it is written if it cannot tell its value. */
+	json_foreach(variable, launch_config_has_own_env(launch) ? origin.env : NULL)
+		if (text_starts(variable->valuestring, "${") ||
+		    text_starts(variable->valuestring, "$("))
+			xtake(&variable->valuestring, walk_unknown(variable->valuestring));
 	json_foreach(volume, launch->volumes)
 		strlist_addf(&origin.mounts, "%s:%s", json_string_or(volume, "source", ""),
 		             json_string_or(volume, "target", ""));

@@ -193,7 +193,8 @@ char *launch_config_host_path(const struct launch_config *launch, const char *pa
 	char *found = start_host_path(launch_reading(launch)->starts, path);
 
 	/* A container whose folder is not known may well have been given the user's own. */
-	return found || launch_config_has_own_container(launch) || *path == '/' ? found : xstrdup(path);
+	return found || launch_config_has_own_container(launch) || *path == '/' ? found
+	                                                                        : xstrdup(path);
 }
 
 char *launch_config_get(const struct launch_config *launch, const char *option)

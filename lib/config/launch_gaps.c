@@ -107,7 +107,8 @@ bool launch_config_gaps(const struct launch_config *launch, struct strlist *gaps
 {
 	const struct reading *reading = launch_reading(launch);
 	struct args args = launch_config_all_args(launch);
-	const char *config = launch->dialect == dialect_llama_swap() ? NULL : args_get(&args, "--config");
+	const char *config =
+		launch->dialect == dialect_llama_swap() ? NULL : args_get(&args, "--config");
 	size_t before = gaps->count;
 
 	if (config)

@@ -112,6 +112,9 @@ static void read_as_typed(struct reading *r, const struct launch_config *launch)
 	struct server_start *start = PUSH(r->starts, r->count);
 
 	*start = follow_origin(launch);
+	json_foreach(variable, start->env)
+		if (variable->valuestring)
+			xtake(&variable->valuestring, walk_text(variable->valuestring));
 	start->dialect = command_dialect(launch->command);
 	start->program = xstrdup("");
 	if (!start->image)

@@ -8,6 +8,7 @@
 #include "config/command.h"
 #include "config/reading.h"
 #include "config/server_command.h"
+#include "input/bash_source.h"
 
 enum { MOST_TRIES = 64, MOST_SCRIPTS = 3 };
 
@@ -166,7 +167,7 @@ static bool call_by_text(struct word_list *list, const void *arg)
 			if (!shell || !is_shell(list->words.items[shell - 1]))
 				strlist_add(&words, start->script_shell);
 			strlist_add(&words, "-c");
-			strlist_take(&words, command_without_bash_source(start->script_text));
+			strlist_take(&words, bash_source_as_zero(start->script_text));
 			found = true;
 		}
 		strlist_add(&words, word);

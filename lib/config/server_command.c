@@ -43,9 +43,11 @@ const struct dialect *options_dialect(const char *text)
 	return dialect_by_words(text, "launch.option_words");
 }
 
-bool starts_no_server(const char *program)
+bool starts_no_server(const char *program, const char *next)
 {
-	return text_is_one_of(program, non_starters);
+	return text_is_one_of(program, non_starters) ||
+	       (docker_is_engine(program) && is_alpha(*next) &&
+	        !text_is_one_of(next, "run exec container compose"));
 }
 
 bool is_shell(const char *program)
@@ -170,7 +172,8 @@ static void consider_word(struct server_command *cmd, size_t i)
 
 	const struct dialect *dialect = server_program(word, word_at(cmd, i + 1), &count);
 
-	if (!dialect || text_equal(word_at(cmd, i - 1), "--name")) {
+	if (!dialect || text_equal(word_at(cmd, i - 1), "--name") ||
+	    (i + count == cmd->end && *word_at(cmd, i - 1) == '-' && i > cmd->first)) {
 		consider_script(cmd, i);
 	} else {
 		cmd->dialect = dialect;
@@ -188,7 +191,8 @@ struct server_command server_command_at(const struct server_command *whole, size
 	while (cmd.args < cmd.end && (assigned_name(word_at(&cmd, cmd.args)) ||
 	                              text_is_one_of(word_at(&cmd, cmd.args), openers)))
 		cmd.first += !assigned_name(word_at(&cmd, cmd.args++));
-	if (cmd.args == cmd.end || starts_no_server(word_at(&cmd, cmd.args)) ||
+	if (cmd.args == cmd.end ||
+	    starts_no_server(word_at(&cmd, cmd.args), word_at(&cmd, cmd.args + 1)) ||
 	    text_is_one_of(word_at(&cmd, cmd.args), closers))
 		cmd.end = cmd.first;
 	cmd.args++;

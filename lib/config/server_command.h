@@ -39,8 +39,8 @@ enum likelihood { NO_PROGRAM, ANY_PROGRAM, TAKES_SERVER_OPTIONS, KNOWN_SERVER };
 
 enum likelihood likelihood_of_unknown(const struct strlist *words);
 
-/* Does this program only name servers, and never start one? */
-bool starts_no_server(const char *program);
+/* Does this program, with this next word, only name servers and never start one? */
+bool starts_no_server(const char *program, const char *next);
 bool is_shell(const char *program);
 
 /* The server that a word starts, or NULL. *count is 2 if the next word is its subcommand, else 1.

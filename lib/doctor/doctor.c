@@ -118,6 +118,24 @@ static bool wants_live_server(const struct doctor *d)
 	       json_get(d->project, "url") || !d->result->findings.checked.count;
 }
 
+/* What the server's process shows outranks a text, and stands in for one. */
+static void adopt_running(struct subject *subject, struct session *s)
+{
+	const struct target *t = &s->target;
+
+	if (subject->origin || subject->launch.seen_in) {
+		observation_apply(&t->seen, &subject->launch);
+		return;
+	}
+	launch_config_release(&subject->launch);
+	launch_config_copy(&subject->launch, session_launch_config(s));
+	if (t->spec) {
+		subject->origin = xstrdup(t->launcher->owner);
+		subject->spec = xcalloc(1, sizeof(*subject->spec));
+		record_copy(map_launch_spec, subject->spec, t->spec);
+	}
+}
+
 static int reach_server(struct doctor *d, struct error *err)
 {
 	struct step *step = step_new(d->session, "doctor", &(struct step_params)STEP_PARAMS_INIT);
@@ -125,12 +143,17 @@ static int reach_server(struct doctor *d, struct error *err)
 	struct server_record *server = &d->result->server;
 	struct subjects *subjects = &d->result->subjects;
 
+	step->finds_owner = !subjects->count;
 	if (target_locate(step, err) < 0 || (!t->is_connected && target_identify(step, 0, err) < 0))
 		return -1;
+	if (!t->is_connected)
+		target_observe(d->session);
+	t->is_connected = true;
 	d->running =
 		subjects->count == 1 ? subjects->items : subjects_find(subjects, t->server.model);
 	if (!d->running)
 		d->running = subjects_add(subjects, subjects->count ? "the running server" : NULL);
+	adopt_running(d->running, d->session);
 	if (!t->server.dialect->is_generic)
 		d->running->launch.dialect = t->server.dialect;
 	d->live = live_settings(&t->server, &t->endpoint);
@@ -144,6 +167,8 @@ static int reach_server(struct doctor *d, struct error *err)
 	strlist_addf(&d->result->findings.checked, "%s%s%s%s · %s · %s",
 	             t->simulated ? "simulation of " : "", t->server.dialect->title,
 	             version ? " " : "", version ? version : "", t->server.model, server->url);
+	if (t->spec && t->spec->is_found)
+		strlist_add(&d->result->findings.checked, t->launcher->owner);
 	return 0;
 }
 
@@ -152,7 +177,8 @@ static void note_absent_sources(struct doctor *d, bool unreachable)
 	struct doctor_findings *findings = &d->result->findings;
 
 	if (d->result->subjects.items->launch.kind == CONFIG_UNSEEN)
-		unchecked(findings, "the launch command: give --server or --compose");
+		unchecked(findings,
+		          "the launch command: give its file, or --server, --compose or --systemd");
 	if (!d->has_logs)
 		unchecked(findings, "the server's log: give --log");
 	if (!d->live)
@@ -266,7 +292,7 @@ static const struct subject *check_subjects(struct doctor *d)
 		struct server unasked;
 		struct flag_context context = context_for(d, s, &unasked);
 
-		launch_check(&context, s->launch.unread, &s->findings);
+		launch_check(&context, &s->findings);
 		doctor_settings_read(&s->settings, &context, s->origin, &s->findings);
 		if (alarms(s) > alarms(&subjects->items[worst]))
 			worst = i;
@@ -274,16 +300,11 @@ static const struct subject *check_subjects(struct doctor *d)
 	return d->running ? d->running : &subjects->items[worst];
 }
 
-/* A bisect changes the text, whatever was seen of the server that it once started. */
 static void choose_suspects(const struct doctor *d)
 {
 	struct server unasked;
 	struct flag_context context = context_for(d, d->result->chosen, &unasked);
-	struct launch_config text = *context.launch;
 
-	text.seen = (struct strlist){ 0 };
-	text.seen_in = NULL;
-	context.launch = &text;
 	doctor_choose_suspects(d->result, &context);
 }
 
@@ -294,6 +315,18 @@ static int examine(struct doctor *d, struct error *err)
 	struct target *t = &d->session->target;
 	int rc = wants_live_server(d) ? reach_server(d, err) : 0;
 
+	/* With nothing running, the folder's compose file is the likeliest thing to be meant. */
+	char *file = rc < 0 && !result->findings.checked.count && err->kind == ERROR_SETUP &&
+	                             !t->endpoint.url.host
+	                     ? owner_compose_file()
+	                     : NULL;
+
+	if (file) {
+		rc = read_launches(d, &(struct strlist){ &file, 1 }, err);
+		free(file);
+		if (rc < 0)
+			return -1;
+	}
 	if (rc < 0 && (!result->findings.checked.count || err->kind != ERROR_SETUP))
 		return -1;
 	if (!result->subjects.count)

@@ -183,8 +183,9 @@ static void add_refusal(struct buf *text, const char *server, const cJSON *entry
 /* Sentences about each option that is refused with this certainty. */
 static char *refusals(struct launch_facts *f, enum refusal certainty)
 {
-	/* A wrapper's own options may have the same names. */
-	bool is_direct = f->launch->seen_in || launch_config_program(f->launch);
+	/* A wrapper's own options may have the same names, and a server that runs has taken its
+	 * own. */
+	bool is_direct = !f->launch->seen_in && launch_config_program(f->launch);
 	struct buf text = { 0 };
 
 	json_foreach(entry, is_direct ? dialect_get(f->dialect, "releases.refused") : NULL) {

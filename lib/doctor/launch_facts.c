@@ -305,7 +305,7 @@ bool fact_lacks(struct launch_facts *f, const char *option)
 }
 
 void launch_facts_init(struct launch_facts *f, const struct flag_context *ctx,
-                       const char *unread_variables, struct doctor_findings *findings)
+                       struct doctor_findings *findings)
 {
 	/* What these cannot read is reported as unchecked, whichever rules apply. */
 	static const char *const basics[] = { "model", "context", "thinks", "speculates", "mtp" };
@@ -318,7 +318,7 @@ void launch_facts_init(struct launch_facts *f, const struct flag_context *ctx,
 		.findings = findings,
 		.answers = json_new_object(),
 	};
-	f->complete = unread_arguments(f, unread_variables);
+	f->complete = unread_arguments(f);
 	answer(f, "complete", truth(f->complete));
 	answer(f, "launch", truth(f->launch->kind != CONFIG_UNSEEN));
 	answer(f, "live", truth(ctx->live != NULL));

@@ -17,7 +17,7 @@ struct launch_facts {
 };
 
 void launch_facts_init(struct launch_facts *f, const struct flag_context *ctx,
-                       const char *unread_variables, struct doctor_findings *findings);
+                       struct doctor_findings *findings);
 void launch_facts_release(struct launch_facts *f);
 
 /*

@@ -101,12 +101,11 @@ static bool any_has_fired(const struct doctor_findings *findings, const cJSON *n
 	return false;
 }
 
-void launch_check(const struct flag_context *ctx, const char *unread_variables,
-                  struct doctor_findings *findings)
+void launch_check(const struct flag_context *ctx, struct doctor_findings *findings)
 {
 	struct launch_facts facts;
 
-	launch_facts_init(&facts, ctx, unread_variables, findings);
+	launch_facts_init(&facts, ctx, findings);
 	json_foreach(entry, data_file("launch-rules")) {
 		bool is_needless = any_has_fired(findings, json_get(entry, "unless"));
 		char *message = is_needless ? NULL : launch_rule_message(&facts, entry);

@@ -7,10 +7,8 @@
 
 /*
  * Adds at most one finding for each entry of the rules. The context's launch may be CONFIG_UNSEEN,
- * and its server and live settings empty. unread_variables, which may be NULL, names variables of
- * the server that could not be read. Contacts nothing.
+ * and its server and live settings empty. Contacts nothing.
  */
-void launch_check(const struct flag_context *ctx, const char *unread_variables,
-                  struct doctor_findings *findings);
+void launch_check(const struct flag_context *ctx, struct doctor_findings *findings);
 
 #endif

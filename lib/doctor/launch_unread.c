@@ -15,7 +15,7 @@ void unread_value(struct launch_facts *f, const char *setting, const char *value
 	free(source);
 }
 
-bool unread_arguments(struct launch_facts *f, const char *unread_variables)
+bool unread_arguments(struct launch_facts *f)
 {
 	if (f->launch->kind == CONFIG_UNSEEN && !f->launch->seen_in)
 		return false;
@@ -25,8 +25,6 @@ bool unread_arguments(struct launch_facts *f, const char *unread_variables)
 	char *model = launch_config_model(f->launch);
 	bool has_model = model || dialect_has(f->dialect, "launch.needs_no_model");
 
-	if (unread_variables)
-		strlist_add(&gaps, unread_variables);
 	if (is_whole && !has_model)
 		strlist_add(&gaps, "missing options: the command names no model, so it may have "
 		                   "settings elsewhere");

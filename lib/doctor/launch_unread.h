@@ -5,7 +5,7 @@
 #include "doctor/launch_facts.h"
 
 /* These record each gap as unchecked. This one returns whether every option is in sight. */
-bool unread_arguments(struct launch_facts *f, const char *unread_variables);
+bool unread_arguments(struct launch_facts *f);
 void unread_value(struct launch_facts *f, const char *setting, const char *value);
 
 /* The model, the release, and what a live server's routes did not show. */

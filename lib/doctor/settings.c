@@ -4,12 +4,12 @@
 
 #include "base/secret.h"
 #include "base/text.h"
+#include "config/command.h"
+#include "config/reading.h"
 #include "doctor/launch_facts.h"
 #include "doctor/launch_unread.h"
 
 #define UNKNOWN "unknown"
-
-extern char **environ;
 
 /* name is the option or variable that has this value, or "". To be freed. */
 static char *without_secrets(const char *name, const char *value)
@@ -203,43 +203,19 @@ static void read_arguments(struct strlist *shown, const struct args *args)
 	}
 }
 
-/* Adds each name in the text that starts as the server's variables do. */
-static void find_names(struct strlist *names, const struct dialect *dialect, const char *text)
-{
-	json_foreach(prefix, dialect_get(dialect, "launch.public_variables")) {
-		for (const char *p = text; (p = strstr(p, prefix->valuestring)); p++) {
-			char *name =
-				xstrndup(p, strspn(p, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"));
-
-			if (!strlist_has(names, name))
-				strlist_add(names, name);
-			free(name);
-		}
-	}
-}
-
 static void read_variables(struct strlist *shown, const struct launch_config *launch)
 {
-	struct strlist names = { 0 };
+	json_foreach(variable, launch_reading(launch)->starts->env) {
+		if (!variable->valuestring ||
+		    !variable_is_servers(launch->dialect, variable->string))
+			continue;
 
-	find_names(&names, launch->dialect, launch->command);
-	json_foreach(variable, launch->env)
-		find_names(&names, launch->dialect, variable->string);
-	json_foreach(variable, launch->inherited)
-		find_names(&names, launch->dialect, variable->string);
-	for (char **entry = environ; *entry; entry++)
-		find_names(&names, launch->dialect, *entry);
-	strlist_sort(&names);
-	for (size_t i = 0; i < names.count; i++) {
-		char *value = launch_config_env(launch, names.items[i]);
+		char *value = without_secrets(variable->string, variable->valuestring);
 
-		if (value) {
-			xtake(&value, without_secrets(names.items[i], value));
-			strlist_addf(shown, "%s=%s", names.items[i], value);
-		}
+		strlist_addf(shown, "%s=%s", variable->string, value);
 		free(value);
 	}
-	strlist_release(&names);
+	strlist_sort(shown);
 }
 
 void doctor_settings_read(struct doctor_settings *settings, const struct flag_context *ctx,
@@ -253,7 +229,7 @@ void doctor_settings_read(struct doctor_settings *settings, const struct flag_co
 	settings->source =
 		xasprintf("%s%s%s", text_or(source, ""), source && ctx->live ? " and " : "",
 	                  ctx->live ? "what the server reports" : "");
-	launch_facts_init(&facts, ctx, ctx->launch->unread, findings);
+	launch_facts_init(&facts, ctx, findings);
 	read_main(settings->main, &facts);
 	read_arguments(&settings->arguments, &facts.args);
 	read_variables(&settings->variables, ctx->launch);

@@ -7,9 +7,10 @@
 #include "base/text.h"
 #include "config/command.h"
 #include "config/compose_file.h"
+#include "config/router.h"
 #include "session/launch_spec.h"
 
-struct reading {
+struct reader {
 	struct subjects *list;
 	struct session *session;
 	struct doctor_findings *findings;
@@ -80,7 +81,7 @@ struct subject *subjects_find(const struct subjects *list, const char *model)
 }
 
 /* Takes the launch. Every launch that is read comes through here. */
-static struct subject *add_launch(struct reading *r, struct launch_config *launch, const char *name,
+static struct subject *add_launch(struct reader *r, struct launch_config *launch, const char *name,
                                   const char *origin)
 {
 	struct subject *subject = subjects_add(r->list, name);
@@ -91,10 +92,10 @@ static struct subject *add_launch(struct reading *r, struct launch_config *launc
 	return subject;
 }
 
-typedef int read_one_fn(struct reading *r, const void *source, const char *name);
+typedef int read_one_fn(struct reader *r, const void *source, const char *name);
 
 /* One server that cannot be read must not hide what is wrong with the others. */
-static int read_each(struct reading *r, read_one_fn *read_one, const void *source,
+static int read_each(struct reader *r, read_one_fn *read_one, const void *source,
                      const struct strlist *names)
 {
 	size_t before = r->list->count;
@@ -111,7 +112,7 @@ static int read_each(struct reading *r, read_one_fn *read_one, const void *sourc
 /* Scripts and compose files, which a bisect can start */
 
 /* Opening a launcher starts nothing. Compose reads its own files best, if it is installed. */
-static int open_spec(struct reading *r, const void *source, const char *service)
+static int open_spec(struct reader *r, const void *source, const char *service)
 {
 	struct session *s = r->session;
 	struct loop *loop = s->loop ? s->loop : loop_new();
@@ -139,7 +140,9 @@ static int open_spec(struct reading *r, const void *source, const char *service)
 		char *names = strlist_join(&files, ", ");
 		struct subject *subject =
 			add_launch(r, &launch, service,
-		                   *names ? names : text_or(spec->script, "the launch command"));
+		                   *names          ? names
+		                   : spec->systemd ? launcher->owner
+		                                   : text_or(spec->script, "the launch command"));
 
 		subject->spec = spec;
 		subject->lacks_url = launcher && !launcher->url;
@@ -157,7 +160,7 @@ static int open_spec(struct reading *r, const void *source, const char *service)
 }
 
 /* For a project in which no one service is the model server. Keeps the error if none is. */
-static int open_services(struct reading *r, const struct launch_spec *spec)
+static int open_services(struct reader *r, const struct launch_spec *spec)
 {
 	struct strlist files = { 0 }, names = { 0 };
 	struct error ignored;
@@ -177,7 +180,7 @@ static int open_services(struct reading *r, const struct launch_spec *spec)
 	return rc;
 }
 
-static int read_params(struct reading *r, const struct launch_params *params, const cJSON *project)
+static int read_params(struct reader *r, const struct launch_params *params, const cJSON *project)
 {
 	struct launch_spec *spec = NULL;
 	int rc = launch_spec_read(&spec, params, project, NULL, false, r->err);
@@ -193,7 +196,7 @@ static int read_params(struct reading *r, const struct launch_params *params, co
 }
 
 /* A pipe has been read already, and cannot be named again. */
-static int read_script(struct reading *r, const struct launch_file *file)
+static int read_script(struct reader *r, const struct launch_file *file)
 {
 	char *folder = getcwd(NULL, 0);
 	struct launch_spec spec = { launch_file_shell_text(file),
@@ -243,7 +246,7 @@ static void say_how_to_bisect(struct subject *subject, const struct launch_file 
 	free(folder);
 }
 
-static int read_server(struct reading *r, const void *source, const char *name)
+static int read_server(struct reader *r, const void *source, const char *name)
 {
 	const struct launch_file *file = source;
 	struct launch_config launch = { 0 };
@@ -257,7 +260,7 @@ static int read_server(struct reading *r, const void *source, const char *name)
 	return 0;
 }
 
-static int read_servers(struct reading *r, const struct launch_file *file)
+static int read_servers(struct reader *r, const struct launch_file *file)
 {
 	struct strlist names = { 0 };
 	bool is_router = file->kind == FILE_PRESETS || file->kind == FILE_SWAP;
@@ -275,7 +278,7 @@ static int read_servers(struct reading *r, const struct launch_file *file)
 	return rc;
 }
 
-static int read_file(struct reading *r, const struct launch_file *file, struct strlist *compose)
+static int read_file(struct reader *r, const struct launch_file *file, struct strlist *compose)
 {
 	switch (file->kind) {
 	case FILE_LOG:
@@ -297,7 +300,7 @@ static int read_file(struct reading *r, const struct launch_file *file, struct s
 }
 
 /* What --server gives is a shell command, unless it is plainly something else. */
-static int read_command(struct reading *r, const char *given, struct strlist *compose)
+static int read_command(struct reader *r, const char *given, struct strlist *compose)
 {
 	struct launch_file file = { "the launch command", .is_piped = true };
 	int rc = *given == '@' ? launch_file_open(&file, given + 1, r->err) : 0;
@@ -317,9 +320,72 @@ static int read_command(struct reading *r, const char *given, struct strlist *co
 	return rc;
 }
 
+/* Routers */
+
+static void add_routed(struct reader *r, const struct subject *outer, const struct router *router,
+                       const char *model)
+{
+	struct launch_config launch;
+	struct error why;
+
+	if (router_read(router, model, &launch, &why) < 0) {
+		unchecked(r->findings, "%.200s: %s", model, why.message);
+		launch_config_release(&launch);
+		return;
+	}
+
+	struct subject *subject = add_launch(r, &launch, model, outer->origin);
+
+	subject->caveat = outer->caveat;
+	subject->instead = outer->instead;
+	subject->lacks_url = outer->lacks_url;
+	subject->option = "--model";
+	subject->value = xstrdup(model);
+	if (outer->spec) {
+		subject->spec = xcalloc(1, sizeof(*subject->spec));
+		record_copy(map_launch_spec, subject->spec, outer->spec);
+	}
+}
+
+/* Says whether its models have taken the place of a router. */
+static bool add_models(struct reader *r, struct subject *outer)
+{
+	if (!launch_starts_router(&outer->launch))
+		return false;
+
+	struct error why;
+	struct router *router = router_open(&outer->launch, &why);
+	struct strlist models = { 0 };
+	size_t before = r->list->count;
+
+	if (router)
+		router_models(router, &models);
+	for (size_t i = 0; i < models.count; i++)
+		add_routed(r, outer, router, models.items[i]);
+	xtake(&outer->launch.unread,
+	      router ? xstrdup(ROUTER_UNREAD) : xasprintf(ROUTER_UNREAD ": %s", why.message));
+	strlist_release(&models);
+	router_free(router);
+	return r->list->count > before;
+}
+
+static void expand_routers(struct reader *r)
+{
+	struct subjects read = *r->list;
+
+	*r->list = (struct subjects){ 0 };
+	for (size_t i = 0; i < read.count; i++) {
+		if (add_models(r, &read.items[i]))
+			subject_release(&read.items[i]);
+		else
+			*PUSH(r->list->items, r->list->count) = read.items[i];
+	}
+	free(read.items);
+}
+
 /* Choosing */
 
-static int keep_model(struct reading *r)
+static int keep_model(struct reader *r)
 {
 	struct subjects *list = r->list, kept = { 0 };
 	struct buf names = { 0 };
@@ -357,7 +423,7 @@ int subjects_read(struct subjects *list, struct session *s, const struct launch_
                   struct error *err)
 {
 	const struct launch_params *given = &s->params->launch;
-	struct reading r = { list, s, findings, given->service, s->params->model, .err = err };
+	struct reader r = { list, s, findings, given->service, s->params->model, .err = err };
 	struct launch_params rest = *given; /* with the compose files among the others */
 	int rc = 0;
 
@@ -374,6 +440,7 @@ int subjects_read(struct subjects *list, struct session *s, const struct launch_
 	if (rc == 0 && (launch_is_given(&rest) || project))
 		rc = read_params(&r, &rest, project);
 	strlist_release(&rest.compose);
+	expand_routers(&r);
 	if (rc == 0 && r.service && !r.used_service)
 		rc = error_input(err, "--service goes with --compose FILE, or another file that "
 		                      "names its servers");

@@ -270,15 +270,6 @@ static bool inspect_running(struct launcher *l, struct container *container)
 	return found;
 }
 
-static pid_t container_pid(struct launcher *l)
-{
-	struct container container = { 0 };
-	pid_t pid = inspect_running(l, &container) ? container.pid : 0;
-
-	container_release(&container);
-	return pid;
-}
-
 static bool finds_running(struct launcher *l)
 {
 	struct compose *c = l->own;
@@ -563,7 +554,6 @@ struct launcher *launcher_for_compose(struct loop *loop, const struct strlist *f
 		.start = start,
 		.has_ended = has_ended,
 		.stop = stop,
-		.container_pid = container_pid,
 		.inherit = inherit,
 		.finds_running = finds_running,
 		.restore = restore,

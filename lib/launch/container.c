@@ -232,18 +232,6 @@ char *container_url(const struct container *c, int port)
 	                   : NULL;
 }
 
-pid_t containers_trial_pid(struct loop *loop, const char *owner, int host_port)
-{
-	struct container_list list = list_all(loop, "ps -q", owner);
-	pid_t pid = 0;
-
-	for (const struct container *c = list.items; c < list.items + list.count; c++)
-		if (container_port_behind(c, host_port) || (!pid && c->uses_host_network))
-			pid = c->pid;
-	container_list_release(&list);
-	return pid;
-}
-
 void containers_remove_trials(struct loop *loop, const char *owner)
 {
 	struct container_list list = list_all(loop, "ps -aq", owner);

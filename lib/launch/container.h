@@ -55,8 +55,7 @@ const char *container_label(const struct container *c, const char *name);
 /* What `image inspect` says, or NULL. */
 cJSON *container_image(struct loop *loop, const char *engine, const char *name);
 
-/* For the containers whose TRIAL_LABEL is `owner`: the pid of the one on this port, or 0. */
-pid_t containers_trial_pid(struct loop *loop, const char *owner, int host_port);
+/* Those whose TRIAL_LABEL is `owner`. */
 void containers_remove_trials(struct loop *loop, const char *owner);
 
 /* Runs the engine with the space-separated words, and then `last`. out and err may be NULL. */

@@ -18,8 +18,6 @@
 
 enum { CREATE_SECONDS = 120, REMOVAL_SECONDS = 120 };
 
-extern char **environ;
-
 struct original {
 	char *engine, *name, *spare;
 	struct container_copy copy;
@@ -133,7 +131,7 @@ static int start(struct launcher *l, const struct launch_config *launch,
 	if (o->failure.kind)
 		return error_input(err, "%s", o->failure.message);
 	o->is_stopped = true;
-	return shell_server_start(&o->trial, l, launch, NULL, err);
+	return shell_server_start(&o->trial, l, launch, err);
 }
 
 static bool has_ended(struct launcher *l, struct buf *how)
@@ -162,13 +160,6 @@ static bool has_ended(struct launcher *l, struct buf *how)
 		proc_describe_exit(how, (int)(json_integer(state, "ExitCode", 0) % 256));
 	container_release(&c);
 	return ended;
-}
-
-static pid_t container_pid(struct launcher *l)
-{
-	struct original *o = l->own;
-
-	return o->is_stopped ? shell_server_container_pid(&o->trial, l) : running_pid(l);
 }
 
 static bool finds_running(struct launcher *l)
@@ -317,14 +308,8 @@ static char *find_mismatch(const struct launcher *l, const struct container *c)
 
 static cJSON *environment_with(const cJSON *hidden)
 {
-	cJSON *env = json_new_object();
+	cJSON *env = proc_own_environment();
 
-	for (char **entry = environ; *entry; entry++) {
-		char *name = xstrndup(*entry, strcspn(*entry, "="));
-
-		json_set_string(env, name, getenv(name));
-		free(name);
-	}
 	json_patch(env, hidden);
 	json_foreach(variable, hidden)
 		if (cJSON_IsString(variable) &&
@@ -377,7 +362,6 @@ struct launcher *launcher_for_container(struct loop *loop, const char *engine, c
 		.start = start,
 		.has_ended = has_ended,
 		.stop = stop,
-		.container_pid = container_pid,
 		.inherit = inherit,
 		.finds_running = finds_running,
 		.restore = restore,

@@ -2,8 +2,6 @@
 #ifndef LAUNCH_LAUNCHER_H
 #define LAUNCH_LAUNCHER_H
 
-#include <sys/types.h>
-
 #include "config/edit.h"
 #include "http/endpoint.h"
 #include "launch/server_log.h"
@@ -22,8 +20,6 @@ struct launcher_kind {
 	/* Before the server that was found is stopped. If this fails, it stays. */
 	int (*prepare_to_stop)(struct launcher *l, struct error *err);
 	void (*stop)(struct launcher *l);
-	/* The host's id of the first process of the server's container; 0 if there is none. */
-	pid_t (*container_pid)(struct launcher *l);
 	/* Prepares to stop a server that another process started with this configuration. */
 	void (*inherit)(struct launcher *l, const struct launch_config *launch);
 	/* Is a server running that may be stopped and put back? If NULL, a busy port is refused. */

@@ -10,15 +10,6 @@
 #include "input/script.h"
 #include "launch/process_launcher.h"
 
-static bool is_servers_variable(const struct dialect *dialect, const char *name)
-{
-	json_foreach(prefix,
-	             dialect->is_generic ? NULL : dialect_get(dialect, "launch.public_variables"))
-		if (text_starts(name, prefix->valuestring))
-			return true;
-	return false;
-}
-
 void launch_of_process(struct launch_config *launch, const struct process *p)
 {
 	cJSON *env = process_environment(p->pid);
@@ -32,7 +23,7 @@ void launch_of_process(struct launch_config *launch, const struct process *p)
 	json_foreach_safe(variable, env) {
 		char *setting = xasprintf("%s=", variable->string);
 
-		if (is_servers_variable(launch->dialect, variable->string) &&
+		if (variable_is_servers(launch->dialect, variable->string) &&
 		    assignment_name(setting)) {
 			buf_adds(&command, setting);
 			quote_shell(&command, variable->valuestring);

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "config/logged_args.h"
 
 enum {
 	LOG_MAX_BYTES = 256 << 20,
@@ -52,6 +53,8 @@ static void end_line(struct server_log *log, struct buf *line)
 		return;
 	secret_redact_settings(line);
 	log->out_of_memory |= text_mentions(line->data, "out of memory|OutOfMemoryError");
+	if (logged_args_dialect(line->data))
+		xreplace(&log->arguments, line->data);
 	remember(log, line);
 	if (log->file && log->written < LOG_MAX_BYTES)
 		log->written += fwrite(line->data, 1, line->len, log->file);
@@ -91,6 +94,7 @@ void server_log_close(struct server_log *log)
 	if (log->file)
 		fclose(log->file);
 	free(log->path);
+	free(log->arguments);
 	buf_release(&log->partial[0]);
 	buf_release(&log->partial[1]);
 	buf_release(&log->tail);

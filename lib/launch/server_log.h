@@ -13,6 +13,7 @@ struct server_log {
 	size_t written;
 	struct buf partial[2]; /* an unfinished line of standard output, and of standard error */
 	struct buf tail;
+	char *arguments;    /* the line that lists them, if there was one */
 	bool out_of_memory; /* some line has said so */
 };
 

@@ -3,6 +3,7 @@
 
 #include "base/quote.h"
 #include "config/command.h"
+#include "config/reading.h"
 #include "launch/shell_server.h"
 
 enum {
@@ -12,7 +13,6 @@ enum {
 };
 
 struct shell {
-	char *script_name;
 	struct shell_server server;
 	char *start, *stop; /* the hooks */
 	struct proc *proc;  /* of the start hook */
@@ -55,17 +55,12 @@ static int start_command(struct launcher *l, const struct launch_config *launch,
 	struct shell *sh = l->own;
 
 	(void)edits;
-	return shell_server_start(&sh->server, l, launch, sh->script_name, err);
+	return shell_server_start(&sh->server, l, launch, err);
 }
 
 static bool command_has_ended(struct launcher *l, struct buf *how)
 {
 	return shell_server_has_ended(&((struct shell *)l->own)->server, how);
-}
-
-static pid_t container_pid(struct launcher *l)
-{
-	return shell_server_container_pid(&((struct shell *)l->own)->server, l);
 }
 
 static void stop_command(struct launcher *l)
@@ -92,7 +87,6 @@ static void release(struct launcher *l)
 	proc_abandon(sh->proc);
 	strlist_release(&sh->args);
 	cJSON_Delete(sh->env);
-	free(sh->script_name);
 	free(sh->start);
 	free(sh->stop);
 	free(sh);
@@ -113,7 +107,7 @@ static void set_hook_environment(struct launcher *l, const struct launch_config 
 	struct strlist assignments = { 0 };
 
 	strlist_release(&sh->args);
-	command_args(launch->command, &sh->args);
+	strlist_extend(&sh->args, &launch_reading(launch)->starts->args);
 	cJSON_Delete(sh->env);
 	sh->env = json_copy(launch->env);
 	json_foreach(variable, launch->env)
@@ -207,7 +201,7 @@ static int restore_by_hook(struct launcher *l, struct error *err)
 }
 
 static struct launcher *shell_launcher(const struct launcher_kind *kind, struct loop *loop,
-                                       const char *command, struct error *err)
+                                       const char *command, const char *script, struct error *err)
 {
 	char *repaired = command ? command_repair(command, err) : NULL;
 
@@ -217,6 +211,8 @@ static struct launcher *shell_launcher(const struct launcher_kind *kind, struct 
 	struct launcher *l = launcher_new(kind, xcalloc(1, sizeof(struct shell)), loop);
 
 	launch_config_init(&l->base, repaired ? CONFIG_SHELL : CONFIG_UNSEEN, repaired);
+	l->base.script = xstrdup(script);
+	launch_config_guess_dialect(&l->base);
 	l->url = repaired ? launch_config_url(&l->base) : NULL;
 	free(repaired);
 	return l;
@@ -229,14 +225,10 @@ struct launcher *launcher_for_command(struct loop *loop, const char *command,
 		.start = start_command,
 		.has_ended = command_has_ended,
 		.stop = stop_command,
-		.container_pid = container_pid,
 		.release = release,
 	};
-	struct launcher *l = shell_launcher(&kind, loop, command, err);
 
-	if (l)
-		((struct shell *)l->own)->script_name = xstrdup(script_name);
-	return l;
+	return shell_launcher(&kind, loop, command, script_name, err);
 }
 
 struct launcher *launcher_for_hooks(struct loop *loop, const char *start, const char *stop,
@@ -251,7 +243,7 @@ struct launcher *launcher_for_hooks(struct loop *loop, const char *start, const 
 		.restore = restore_by_hook,
 		.release = release,
 	};
-	struct launcher *l = shell_launcher(&kind, loop, command, err);
+	struct launcher *l = shell_launcher(&kind, loop, command, NULL, err);
 	struct shell *sh = l ? l->own : NULL;
 
 	if (sh) {

@@ -16,8 +16,6 @@
 
 enum { GRACE_SECONDS = 20 };
 
-extern char **environ;
-
 /* Launch scripts use bash's arrays without saying so. */
 struct strlist shell_argv(const char *script, const char *name)
 {
@@ -119,7 +117,7 @@ static int wrap(struct shell_server *s, const char *name, int port, const char *
 static int wrap_engines(struct shell_server *s, int port, cJSON *env, char **text,
                         struct error *err)
 {
-	const char *path = json_get(env, "PATH") ? json_string(env, "PATH") : getenv("PATH");
+	const char *path = json_string(env, "PATH");
 	struct error trouble;
 	int rc = 0;
 
@@ -140,26 +138,10 @@ static int wrap_engines(struct shell_server *s, int port, cJSON *env, char **tex
 	return -1;
 }
 
-/* The changes that turn this program's environment into the one that is inherited. */
-static cJSON *environment_of(const struct launch_config *launch)
-{
-	cJSON *env = json_new_object();
-
-	for (char **entry = environ; launch->inherited && *entry; entry++) {
-		char *name = xstrndup(*entry, strcspn(*entry, "="));
-
-		json_set_string(env, name, NULL);
-		free(name);
-	}
-	json_merge(env, launch->inherited);
-	return env;
-}
-
 /* The outer shell leaves the text as it is, with its line numbers and its first line. */
-static struct strlist command_argv(const char *text, const char *name, const char *folder)
+static struct strlist command_argv(const char *text, const char *name)
 {
-	struct strlist argv = shell_argv(
-		folder ? "cd -- \"$0\" && exec \"$@\" 7>&2" : "exec \"$@\" 7>&2", folder);
+	struct strlist argv = shell_argv("exec \"$@\" 7>&2", NULL);
 	struct strlist inner = shell_argv(text, name);
 
 	strlist_extend(&argv, &inner);
@@ -168,18 +150,22 @@ static struct strlist command_argv(const char *text, const char *name, const cha
 }
 
 int shell_server_start(struct shell_server *s, struct launcher *l,
-                       const struct launch_config *launch, const char *script_name,
-                       struct error *err)
+                       const struct launch_config *launch, struct error *err)
 {
-	const char *name = text_or(script_name, launch->script);
+	const char *name = launch->script;
 	char *text = name ? bash_source_as_zero(launch->command) : xstrdup(launch->command);
-	cJSON *env = environment_of(launch);
+	cJSON *env = launch->inherited ? json_copy(launch->inherited) : proc_own_environment();
 
 	if (wrap_engines(s, l->endpoint->url.port, env, &text, err) == 0) {
-		struct strlist argv = command_argv(text, name, launch->folder);
+		struct strlist argv = command_argv(text, name);
+		struct proc_spec spec = { &argv,
+			                  env,
+			                  .has_whole_env = true,
+			                  .folder = launch->folder,
+			                  .output = server_log_add,
+			                  .arg = &l->log };
 
-		s->proc = proc_start(
-			l->loop, &(struct proc_spec){ &argv, env, server_log_add, &l->log }, err);
+		s->proc = proc_start(l->loop, &spec, err);
 		strlist_release(&argv);
 	}
 	cJSON_Delete(env);
@@ -232,12 +218,6 @@ static bool has_container(const struct shell_server *s)
 		has |= text_starts(names.items[i], "pending.");
 	strlist_release(&names);
 	return has;
-}
-
-pid_t shell_server_container_pid(const struct shell_server *s, const struct launcher *l)
-{
-	return has_container(s) ? containers_trial_pid(l->loop, owner_of(s), l->endpoint->url.port)
-	                        : 0;
 }
 
 void shell_server_stop(struct shell_server *s, struct loop *loop)

@@ -17,10 +17,8 @@ struct strlist shell_argv(const char *script, const char *name);
 
 /* Runs the command in launch->folder and with launch->inherited, and adds its output to l->log. */
 int shell_server_start(struct shell_server *s, struct launcher *l,
-                       const struct launch_config *launch, const char *script_name,
-                       struct error *err);
+                       const struct launch_config *launch, struct error *err);
 bool shell_server_has_ended(struct shell_server *s, struct buf *how);
-pid_t shell_server_container_pid(const struct shell_server *s, const struct launcher *l);
 
 /* Also removes its containers, and frees all that it holds. Takes one that is not running. */
 void shell_server_stop(struct shell_server *s, struct loop *loop);

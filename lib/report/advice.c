@@ -19,7 +19,8 @@ static void add_step(struct advice *advice, struct buf *line, char *reason)
 static void sort_suspects(const struct summary *s, const struct row *row, enum mode mode,
                           struct buf *within_reach, struct buf *beyond)
 {
-	bool can_restart = s->dir->manifest.launcher || s->dir->manifest.server.simulated;
+	bool can_restart = s->dir->manifest.launcher || s->dir->manifest.server.command ||
+	                   s->dir->manifest.server.simulated;
 	struct strlist flags = { 0 };
 
 	mode_suspects(mode, &flags);
@@ -56,8 +57,8 @@ static void advise_bisect(struct advice *advice, const struct summary *s, const 
 	}
 	buf_addf(&reason, "%s %s", flags.len ? "find what fixes" : "read about", modes[mode].name);
 	if (beyond.len)
-		buf_addf(&reason, "; to try %s%s, give bisect --server or --compose", beyond.data,
-		         flags.len ? " too" : "");
+		buf_addf(&reason, "; to try %s%s, give bisect --server, --compose or --systemd",
+		         beyond.data, flags.len ? " too" : "");
 	add_step(advice, &line, buf_detach(&reason));
 	buf_release(&flags);
 	buf_release(&beyond);

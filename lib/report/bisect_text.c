@@ -10,7 +10,7 @@
 enum { LABEL_COLUMN = 11, INDENT = 2, DETAIL_COLUMN = 11 };
 
 #define HOW_TO_RESTART                                                                             \
-	": these take restarts, so add --server 'COMMAND', or --compose FILE with --yes"
+	": these take restarts, so add --yes, and if need be --server, --compose or --systemd"
 
 static void label(struct page *page, int indent, const char *name)
 {

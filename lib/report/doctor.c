@@ -165,8 +165,8 @@ static void add_next(struct page *page, const struct doctor_result *result, cons
 		page_add(page, COLOUR_DIM, "%*s# %s\n", LABEL_COLUMN, "", chosen->instead);
 	if (*more)
 		page_add(page, COLOUR_DIM,
-		         "%*s# to try %s too, add --compose FILE or --server 'COMMAND'\n",
-		         LABEL_COLUMN, "", more);
+		         "%*s# to try %s too, add --server, --compose or --systemd\n", LABEL_COLUMN,
+		         "", more);
 	if (chosen && chosen->lacks_url)
 		page_add(page, COLOUR_DIM,
 		         "%*s# add --url, since the server's port cannot be told\n", LABEL_COLUMN,

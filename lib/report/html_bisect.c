@@ -83,9 +83,8 @@ static void add_fix(struct buf *out, const struct fix_record *fix)
 
 static void add_flags(struct buf *out, const struct bisect_view *view)
 {
-	static const char *const terms[FATE_COUNT] = { "cleared",   "undecided",
-		                                       "untested",  "not run",
-		                                       "not tried", "need --server or --compose" };
+	static const char *const terms[FATE_COUNT] = { "cleared", "undecided", "untested",
+		                                       "not run", "not tried", "need restarts" };
 
 	if (!view->line_count)
 		return;

@@ -154,12 +154,17 @@ static void add_fact(struct buf *out, const char *name, const char *value)
 	buf_addc(out, '\n');
 }
 
-static void add_launch(struct buf *out, const struct launch_spec *launcher)
+static void add_launch(struct buf *out, const struct launch_spec *launcher, const char *seen)
 {
 	const char *commands[] = { launcher->service_command, launcher->command, launcher->start };
 
 	add_fact(out, "Image", launcher->image);
 	add_fact(out, "systemd unit", launcher->systemd);
+	if (seen) {
+		buf_adds(out, "- Launch command, as the running server showed it:\n\n");
+		md_setting(out, "sh", seen);
+		return;
+	}
 	if (launcher->found_running)
 		buf_adds(out, "- The server was already running, so its options may differ from "
 		              "those below.\n");
@@ -196,7 +201,8 @@ static void add_setup(struct buf *out, const struct stored_run *run)
 		buf_addc(out, '\n');
 	else
 		add_launch(out,
-		           manifest->launcher ? manifest->launcher : &(struct launch_spec){ 0 });
+		           manifest->launcher ? manifest->launcher : &(struct launch_spec){ 0 },
+		           server->command);
 	free(overrides);
 }
 

@@ -136,7 +136,7 @@ static void add_launcher(struct buf *line, const struct launch_spec *launcher, b
 {
 	struct buf whole = { 0 };
 
-	if (!launcher || (only_secrets && !is_lost_to_resume(launcher)))
+	if (!launcher || launcher->is_found || (only_secrets && !is_lost_to_resume(launcher)))
 		return;
 	if (!launcher->from_config) {
 		add_command(line, launcher);
@@ -212,7 +212,8 @@ void next_command_add_resume(struct buf *line, const struct rundir *dir)
 
 void next_command_add_run(struct buf *line, const struct rundir *dir)
 {
-	bool is_launched = dir->manifest.launcher && !dir->manifest.server.simulated;
+	bool is_launched = dir->manifest.launcher && !dir->manifest.launcher->is_found &&
+	                   !dir->manifest.server.simulated;
 
 	quote_argument(line, dir->path);
 	add_access(line, rundir_access(dir), !is_launched);

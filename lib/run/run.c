@@ -142,6 +142,17 @@ static enum stop run_configuration(struct run *run, struct sweep_record *record,
 		progress_note(runner->ctx.progress, "restarting the server for %s", record->name);
 		stop = configuration_switch(run->config, runner, false, err);
 	}
+
+	/* Its rates would pass for those of a setting that the server never had. */
+	char *lack = stop == STOP_DONE && runner->managed
+	                     ? managed_server_lacks(runner->managed, &run->config->launch_edits)
+	                     : NULL;
+
+	if (lack) {
+		skip(run, record, lack);
+		free(lack);
+		return STOP_DONE;
+	}
 	if (stop == STOP_DONE) {
 		sweep_note_copies(run->step, record, run->config);
 		stop = run_rows(run, err);
@@ -205,6 +216,7 @@ static int prepare(struct step *step, const struct run_params *params, struct er
 	int rc = sweep_check(step, params, &sizes, err);
 
 	step->params.context = text_or(sizes, step->params.context);
+	step->finds_owner = params->vary.count > 0;
 	if (rc == 0)
 		rc = step_load(step, QUICK_SCENARIOS, err);
 	step->params.context = NULL;

@@ -2,7 +2,9 @@
 #include <stdlib.h>
 
 #include "base/term.h"
+#include "base/text.h"
 #include "config/router.h"
+#include "launch/container_launcher.h"
 #include "server/patch.h"
 #include "session/launch_spec.h"
 #include "session/target.h"
@@ -71,9 +73,11 @@ static void tell_compose_files(const struct session *s)
 static int launch(struct step *step, struct error *err)
 {
 	struct launcher *launcher = step->session->target.launcher;
+	const char *drift = launcher_drift(launcher);
 	bool is_leftover;
 
-	tell_compose_files(step->session);
+	if (!step->session->target.spec->is_found)
+		tell_compose_files(step->session);
 	/* The edits of a server that a killed run left are the model's. */
 	if (step->params.resume)
 		launcher_route(launcher, step->session->target.model, &(struct error){ 0 });
@@ -83,6 +87,8 @@ static int launch(struct step *step, struct error *err)
 		return step_create_dir(step, err) < 0 ? -1 : start_server(step, err);
 	if (launcher->mismatch)
 		print_message("warning: %s", launcher->mismatch);
+	if (drift)
+		print_message("warning: %s", drift);
 	/* A service that has just been brought up is still loading. */
 	return target_identify(step, launcher->ready_seconds, err);
 }
@@ -119,6 +125,8 @@ static int connect_dry_run(struct step *step, struct error *err)
 {
 	struct target *t = &step->session->target;
 
+	if (t->spec && t->spec->is_found)
+		return target_identify(step, 0, err);
 	/* Only a running router can tell which of its models is in use. */
 	if (t->spec && !t->model && launcher_outlives(t->launcher) &&
 	    launch_starts_router(&t->launcher->base))
@@ -146,6 +154,28 @@ static int connect_dry_run(struct step *step, struct error *err)
 	return 0;
 }
 
+void target_observe(struct session *s)
+{
+	struct target *t = &s->target;
+	bool runs = !t->simulated && (t->server.models.count || !s->params->dry_run);
+
+	if (t->spec && t->spec->is_found)
+		owner_confirm(s);
+	if (runs) {
+		route(t, t->server.model, false, &(struct error){ 0 });
+		observe(&t->seen, &t->server, &t->endpoint, t->launcher ? &t->launcher->log : NULL);
+	}
+	observation_as_launch(&t->seen, t->server.dialect, &t->unknown_launch);
+
+	struct launch_config *launch = session_launch_config(s);
+
+	/* A service that has drifted from its files will be started from those. */
+	if (t->launcher && !launcher_drift(t->launcher))
+		observation_apply(&t->seen, launch);
+	if (!t->server.dialect->is_generic)
+		launch->dialect = t->server.dialect;
+}
+
 static int connect_first(struct step *step, struct error *err)
 {
 	struct session *s = step->session;
@@ -155,12 +185,8 @@ static int connect_first(struct step *step, struct error *err)
 	    : t->spec          ? launch(step, err)
 	                       : target_identify(step, 0, err))
 		return -1;
-	if (!s->params->dry_run)
-		route(t, t->server.model, false, err);
+	target_observe(s);
 	t->is_connected = true;
-	launch_config_init(&t->unknown_launch, CONFIG_UNSEEN, NULL);
-	if (!t->server.dialect->is_generic)
-		session_launch_config(s)->dialect = t->server.dialect;
 	return 0;
 }
 
@@ -181,6 +207,16 @@ int step_connect(struct step *step, struct error *err)
 	return 0;
 }
 
+static bool is_allowed(const struct session *s)
+{
+	const struct terminal *terminal = s->params->terminal;
+
+	return s->params->yes ||
+	       (terminal &&
+	        terminal->confirm(s->loop, "The server is running. May qwendiag stop and "
+	                                   "restart it? It will be put back at the end."));
+}
+
 int step_allow_restarts(struct step *step, const char *reason, struct error *err)
 {
 	struct session *s = step->session;
@@ -188,22 +224,25 @@ int step_allow_restarts(struct step *step, const char *reason, struct error *err
 	const struct terminal *terminal = s->params->terminal;
 	const char *obstacle = NULL;
 
+	if (!t->launcher && t->no_owner && (terminal || !reason) && !s->params->quiet)
+		print_message("qwendiag cannot restart this server: %s", t->no_owner);
 	if (!t->launcher && reason && terminal)
-		target_set_launcher(s, terminal->launcher(s->loop, t->server.dialect));
-	if (!t->launcher)
+		target_set_launcher(s, terminal->launcher(s->loop, &t->unknown_launch));
+	if (!t->launcher && t->no_owner)
+		obstacle = ", and ";
+	else if (!t->launcher)
 		obstacle =
-			"; add --server 'COMMAND' or --compose FILE, put start and stop hooks in "
-			"qwendiag.yaml, or run this on a terminal and restart it by hand";
+			"; add --server 'COMMAND', --compose FILE or --systemd UNIT, put start and "
+		        "stop "
+			"hooks in qwendiag.yaml, or run this on a terminal and restart it by hand";
 	else if (t->launcher->mismatch && !t->may_restart)
 		obstacle = ", which could not be put back as it is";
-	else if (t->may_restart || !t->spec || s->params->yes ||
-	         (terminal &&
-	          terminal->confirm(s->loop, "The server is running. May qwendiag stop and "
-	                                     "restart it? It will be put back at the end.")))
+	else if (t->may_restart || !t->spec || is_allowed(s))
 		manage_server(step);
 	else
 		obstacle = ", which is running; allow that with --yes";
-	return obstacle && reason ? error_input(err, "trying %s means restarting the server%s",
-	                                        reason, obstacle)
-	                          : 0;
+	return obstacle && reason
+	               ? error_input(err, "trying %s means restarting the server%s%s", reason,
+	                             obstacle, t->launcher ? "" : text_or(t->no_owner, ""))
+	               : 0;
 }

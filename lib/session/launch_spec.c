@@ -9,20 +9,29 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "config/command.h"
+#include "config/launch_file.h"
 #include "input/pasted.h"
+#include "launch/container_launcher.h"
 #include "launch/systemd.h"
 #include "session/project.h"
 
 static int set_command(struct launch_spec *spec, const char *given, struct error *err)
 {
 	struct buf text = { 0 };
+	int kind = FILE_SCRIPT;
 
 	if (*given != '@')
 		buf_adds(&text, given);
 	else if (doc_read(&(struct doc){ given + 1, err, DOC_FOR_SHELL }, &text) < 0)
 		return -1;
 	else
-		spec->script = xstrdup(given + 1);
+		kind = launch_file_for_server(given + 1, &text, err);
+	if (kind != FILE_SCRIPT) {
+		buf_release(&text);
+		strlist_add(&spec->compose, given + 1);
+		return kind == FILE_COMPOSE ? 0 : -1;
+	}
+	spec->script = xstrdup(*given == '@' ? given + 1 : NULL);
 	pasted_unwrap(&text);
 	command_note_secrets(buf_str(&text));
 	spec->command = buf_detach(&text);
@@ -197,19 +206,29 @@ static int resume_own(struct launch_spec *spec, const struct launch_spec *given,
 	return is_incomplete(spec) ? complete_from_source(spec, err) : 0;
 }
 
+/* What was found is found again, unless a kill has left it changed. A stranger's run names nothing.
+ */
+static bool is_reopened(const struct rundir *dir)
+{
+	const struct launch_spec *stored = dir->manifest.launcher;
+
+	return stored && (!stored->is_found ||
+	                  (stored->in_use && !dir->is_foreign && launch_spec_outlives(stored)));
+}
+
 /* Replaces what the user has given by what the run has stored. */
 static int resume(struct launch_spec **spec, const struct rundir *dir, bool yes, struct error *err)
 {
 	struct launch_spec *given = *spec;
 	int rc = 0;
 
-	*spec = dir->manifest.launcher ? xcalloc(1, sizeof(**spec)) : NULL;
+	*spec = is_reopened(dir) ? xcalloc(1, sizeof(**spec)) : NULL;
 	if (*spec) {
 		record_copy(map_launch_spec, *spec, dir->manifest.launcher);
 		rc = dir->is_foreign ? resume_foreign(*spec, given, dir, yes, err)
 		                     : resume_own(*spec, given, err);
 	} else if (given && !given->from_config) {
-		rc = error_input(err, "that run did not start its server; leave out %s",
+		rc = error_input(err, "that run was not told how its server starts; leave out %s",
 		                 given->systemd ? "--systemd" : "--server and --compose");
 	}
 	launch_spec_free(given);
@@ -274,10 +293,11 @@ bool launch_spec_files(const struct launch_spec *spec, const struct launcher *la
 	return as_named && files->count == spec->compose.count;
 }
 
-/* The server gets its launcher's environment, and may print that in its log. */
-static void note_secrets(const struct launch_spec *spec, const struct launch_config *launch)
+void launch_spec_note_secrets(const struct launch_spec *spec, const struct launch_config *launch)
 {
 	command_note_environment(launch->command, spec->script, launch->env);
+	if (launch->inherited)
+		command_note_environment(launch->command, NULL, launch->inherited);
 	if (spec->start) {
 		command_note_secrets(text_or(spec->stop, ""));
 		command_note_environment(spec->start, NULL, NULL);
@@ -294,13 +314,16 @@ struct launcher *launch_spec_open(const struct launch_spec *spec, bool as_runnin
 		launcher = launcher_for_compose(loop, &spec->compose, spec->service, project, err);
 	else if (spec->systemd)
 		launcher = launcher_for_systemd(loop, spec->systemd, as_running, err);
+	else if (spec->container)
+		launcher = launcher_for_container(loop, text_or(spec->engine, ""), spec->container,
+		                                  err);
 	else if (spec->start)
 		launcher = launcher_for_hooks(loop, spec->start, text_or(spec->stop, ""),
 		                              spec->command, err);
 	else
 		launcher =
 			launcher_for_command(loop, text_or(spec->command, ""), spec->script, err);
-	if (!launcher && !spec->compose.count && !spec->systemd)
+	if (!launcher && !spec->compose.count && !spec->systemd && !spec->container)
 		error_prefix(err, "%s: ",
 		             text_or(spec->script, spec->from_config ? PROJECT_FILE : "--server"));
 	if (!launcher)
@@ -310,7 +333,7 @@ struct launcher *launch_spec_open(const struct launch_spec *spec, bool as_runnin
 	                 ? launcher_follow_container(launcher, err)
 	                 : 0;
 
-	note_secrets(spec, &launcher->base);
+	launch_spec_note_secrets(spec, &launcher->base);
 	if (rc == 0 && launch_config_check_file(&launcher->base, err) == 0)
 		return launcher;
 	launcher_finish(launcher, err);

@@ -22,6 +22,9 @@ void launch_spec_free(struct launch_spec *spec);
 struct launcher *launch_spec_open(const struct launch_spec *spec, bool as_running,
                                   struct loop *loop, struct error *err);
 
+/* The server gets its launcher's environment, and may print that in its log. */
+void launch_spec_note_secrets(const struct launch_spec *spec, const struct launch_config *launch);
+
 /* Adds the compose files that the launcher reads. Are they the ones that were named? */
 bool launch_spec_files(const struct launch_spec *spec, const struct launcher *launcher,
                        struct strlist *files);

@@ -8,7 +8,7 @@
 struct terminal {
 	bool (*confirm)(struct loop *loop, const char *question);
 	/* A launcher that has them restart the server by hand. */
-	struct launcher *(*launcher)(struct loop *loop, const struct dialect *dialect);
+	struct launcher *(*launcher)(struct loop *loop, const struct launch_config *known);
 };
 
 struct launch_params {

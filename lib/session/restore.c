@@ -41,8 +41,7 @@ static int record_start(void *arg, const struct strlist *edits, struct error *er
 	return 0;
 }
 
-/* A killed run's guard processes may still be stopping its server, or a hook be halfway. */
-static int await_guards(const struct step *step, struct error *err)
+int restore_await_guards(const struct step *step, struct error *err)
 {
 	double deadline = clock_seconds() + GUARDS_SECONDS;
 
@@ -65,13 +64,15 @@ int restore_track(struct step *step, struct error *err)
 	if (launcher->project) {
 		cJSON_Delete(spec->project);
 		spec->project = json_copy(launcher->project);
-		xreplace(&spec->service_command, launcher->base.command);
-		xreplace(&spec->image, launcher->base.image);
+	}
+	if (spec->is_found || launch_config_has_own_env(launcher_outer(launcher))) {
+		xreplace(&spec->service_command, launcher_outer(launcher)->command);
+		xreplace(&spec->image, launch_config_image(launcher_outer(launcher)));
 	}
 	copy_spec(step);
 	launcher->record = record_start;
 	launcher->record_arg = step->session;
-	return await_guards(step, err);
+	return restore_await_guards(step, err);
 }
 
 /* A server that is loading does not answer, and a second must not be started beside it. */
@@ -85,7 +86,7 @@ int restore_detect_server(struct step *step, bool *is_leftover, struct error *er
 	const struct target *t = &step->session->target;
 
 	*is_leftover = t->spec->in_use && step->dir.manifest.launch_count;
-	if (step->dir.path && await_guards(step, err) < 0)
+	if (step->dir.path && restore_await_guards(step, err) < 0)
 		return -1;
 	if (!*is_leftover || !launcher_outlives(t->launcher)) {
 		if (launcher_look(t->launcher, err) < 0)

@@ -25,6 +25,8 @@ int session_end(struct session *s)
 	server_release(&t->server);
 	endpoint_release(&t->endpoint);
 	launch_spec_free(t->spec);
+	observation_release(&t->seen);
+	free(t->no_owner);
 	free(t->model);
 	http_free(s->http);
 	loop_free(s->loop);

@@ -23,8 +23,10 @@ struct target {
 	bool simulated;
 	bool is_connected; /* a step has found or started it */
 
-	struct launch_spec *spec;  /* NULL unless the user has said how it starts */
+	struct launch_spec *spec;  /* NULL unless it is known how it starts */
 	struct launcher *launcher; /* may be NULL */
+	char *no_owner;            /* why that could not be found out, and the remedy; or NULL */
+	struct observation seen;   /* of the server as the user has it */
 	struct managed_server managed;
 	bool may_restart;
 	struct launch_config unknown_launch; /* used where there is no launcher */

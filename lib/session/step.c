@@ -233,6 +233,13 @@ int step_open_dir(struct step *step, struct error *err)
 
 	int rc = resumes ? server_record_check_same(&manifest->server, &now, err) : 0;
 
+	/* Whatever now listens on the port has been taken for the run's server. */
+	if (rc == 0 && resumes && manifest->launcher && manifest->launcher->is_found &&
+	    !step->session->target.server.router && manifest->server.command && now.command &&
+	    !secret_could_hide(manifest->server.command, now.command))
+		rc = error_input(err,
+		                 "the server now has other arguments than the run's, so the trials "
+		                 "would not be alike; start it as before, or start a new run");
 	record_release(map_server, &now);
 	if (rc < 0 || step_create_dir(step, err) < 0)
 		return -1;

@@ -35,6 +35,7 @@ struct step {
 
 	/* For the driver to set before step_load(). */
 	const struct rundir *server_from; /* a run that names the server, and is not resumed */
+	bool finds_owner;                 /* of a local server whose launch nobody has given */
 	bool ignores_project_launcher;    /* qwendiag.yaml then only says where the server is */
 
 	struct plan plan;

@@ -9,6 +9,7 @@
 #include "base/term.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "launch/process.h"
 #include "server/discover.h"
 #include "session/launch_spec.h"
 #include "session/project.h"
@@ -160,6 +161,10 @@ static int add_stored_headers(struct target *t, const struct rundir *run, struct
 static int add_launched_key(struct target *t, struct error *err)
 {
 	char *keys = launch_config_get(&t->launcher->base, "--api-key");
+
+	if (value_is_unknown(keys) && *keys == '$')
+		xreplace(&keys, NULL);
+
 	char *header =
 		keys && *keys && !endpoint_has_header(&t->endpoint, "authorization:")
 			? xasprintf("Authorization: Bearer %.*s", (int)strcspn(keys, ","), keys)
@@ -218,6 +223,37 @@ static int locate_running(const struct step *step, const char *url, struct error
 	return url ? -1 : error_prefix(err, "OPENAI_BASE_URL: ");
 }
 
+static bool is_vacant(const struct url *url)
+{
+	struct listener listener = process_on_port(url->host, url->port);
+
+	return listener.is_local && !listener.exists;
+}
+
+/* For a server of which nobody has said how it starts. */
+static int locate_unlaunched(struct step *step, const char *url, struct error *err)
+{
+	struct target *t = &step->session->target;
+	const struct launch_spec *stored = step->dir.manifest.launcher;
+	bool is_new = !step->params.resume;
+	bool may_offer =
+		is_new && !step->session->params->never_launch && !step->ignores_project_launcher;
+	int rc = locate_running(step, url, err);
+
+	if (rc == 0 && stored && restore_await_guards(step, err) < 0)
+		return -1;
+	if (rc == 0 && (is_new ? step->finds_owner : stored != NULL))
+		owner_find(step);
+	if (rc < 0 && may_offer && err->kind == ERROR_SETUP && owner_offer_compose(step, err) == 0)
+		rc = endpoint_set_url(&t->endpoint, t->launcher->url, err);
+	else if (rc == 0 && may_offer && !t->spec && step->session->params->wait <= 0 &&
+	         is_vacant(&t->endpoint.url))
+		owner_offer_compose(step, &(struct error){ 0 });
+	return rc == 0 && t->launcher && !step->session->params->never_launch
+	               ? add_launched_key(t, err)
+	               : rc;
+}
+
 /* A foreign run's server is started, and so found, as a new run's would be. */
 static const char *stored_url(const struct step *step, const struct rundir *run)
 {
@@ -227,7 +263,7 @@ static const char *stored_url(const struct step *step, const struct rundir *run)
 	return run->manifest.server.url;
 }
 
-static int locate(const struct step *step, const struct rundir *run, struct error *err)
+static int locate(struct step *step, const struct rundir *run, struct error *err)
 {
 	struct session *s = step->session;
 	struct target *t = &s->target;
@@ -261,7 +297,7 @@ static int locate(const struct step *step, const struct rundir *run, struct erro
 		return error_input(
 			err,
 			"the secret in the run's URL was not stored; give it again with --url");
-	return t->spec ? locate_launched(s, url, err) : locate_running(step, url, err);
+	return t->spec ? locate_launched(s, url, err) : locate_unlaunched(step, url, err);
 }
 
 int target_locate(struct step *step, struct error *err)
@@ -317,6 +353,7 @@ void target_describe(const struct target *t, struct server_record *record)
 		.context = t->server.context,
 		.simulated = t->simulated,
 		.discovered = endpoint->discovered,
+		.command = xstrdup(t->seen.command),
 		.ca_file = xstrdup(endpoint->ca_file),
 		.sent_key = endpoint_has_header(endpoint, "authorization:"),
 		.has_sent_key = true,

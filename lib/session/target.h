@@ -16,7 +16,24 @@ void target_set_launcher(struct session *s, struct launcher *launcher);
 /* Releases what the record held. */
 void target_describe(const struct target *t, struct server_record *record);
 
-/* In connect.c: makes the directory that gets the logs of any launches, unless there is one. */
+/* In owner.c: finding out how a local server starts. */
+
+/* Gives the target a launcher for the server at its URL, or else says why not. Stops nothing. */
+void owner_find(struct step *step);
+
+/* Once the server has been recognised: says what was found, or drops it if that was another. */
+void owner_confirm(struct session *s);
+
+/* The compose file of this folder, if that holds a model server; else NULL. To be freed. */
+char *owner_compose_file(void);
+
+/* Where nothing runs: takes that file if the user agrees. Otherwise adds to err, and returns -1. */
+int owner_offer_compose(struct step *step, struct error *err);
+
+/* In connect.c: settles the account of the server's settings, once it has been recognised. */
+void target_observe(struct session *s);
+
+/* Likewise: makes the directory that gets the logs of any launches, unless there is one. */
 int step_create_dir(struct step *step, struct error *err);
 
 /* In demo.c: the simulation, running already at the URL of its launcher. */
@@ -26,6 +43,9 @@ struct launcher *demo_start(const struct step *step, struct error *err);
 
 /* Puts into the manifest how the server starts, and has each start recorded before it is made. */
 int restore_track(struct step *step, struct error *err);
+
+/* Waits until a killed run's processes have ended their servers. */
+int restore_await_guards(const struct step *step, struct error *err);
 
 /* Sees what is running. *is_leftover says that a run which was killed has left it. */
 int restore_detect_server(struct step *step, bool *is_leftover, struct error *err);

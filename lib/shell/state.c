@@ -127,6 +127,11 @@ bool walk_knows(const char *word)
 	return !strpbrk(word, MARK_OPAQUE MARK_UNSET);
 }
 
+char *walk_unknown(const char *text)
+{
+	return xasprintf(MARK_OPAQUE "%s" MARK_END, text);
+}
+
 void walk_script(struct walk *walk, const char *text, const struct strlist *params,
                  const cJSON *env, const char *folder)
 {

@@ -54,5 +54,6 @@ void walk_release(struct walk *walk);
 /* A word with its unknown pieces as they were written, such as $NAME. To be freed. */
 char *walk_text(const char *word);
 bool walk_knows(const char *word);
+char *walk_unknown(const char *text); /* as one unknown piece; to be freed */
 
 #endif

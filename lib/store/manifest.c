@@ -22,6 +22,7 @@ void map_server(struct mapper *m, void *record)
 	map_integer(m, "context", &server->context, 0);
 	map_bool(m, "simulated", &server->simulated);
 	map_bool(m, "discovered", &server->discovered);
+	map_text(optional(m), "command", &server->command, NULL);
 	map_text(m, "ca_file", &server->ca_file, NULL);
 	map_texts(m, "headers", &server->headers);
 	if (map_has(m, "sent_key", &server->has_sent_key))
@@ -64,6 +65,10 @@ void map_launch_spec(struct mapper *m, void *record)
 	map_text(optional(m), "systemd", &spec->systemd, NULL);
 	map_text(optional(m), "start", &spec->start, NULL);
 	map_text(optional(m), "stop", &spec->stop, NULL);
+	map_text(optional(m), "engine", &spec->engine, NULL);
+	map_text(optional(m), "container", &spec->container, NULL);
+	if (map_when(m, spec->is_found))
+		map_bool(m, "found", &spec->is_found);
 	map_bool(m, "from_config", &spec->from_config);
 	map_text(m, "folder", &spec->folder, ".");
 	map_bool(m, "gives_url", &spec->gives_url);
@@ -276,6 +281,11 @@ void map_manifest(struct mapper *m, void *record)
 	map_number(optional(m), "seconds", &run->seconds, NAN);
 	if (map_when(m, !isnan(run->seconds)))
 		map_integer(m, "unfinished_tokens", &run->unfinished_tokens, 0);
+}
+
+bool launch_spec_outlives(const struct launch_spec *spec)
+{
+	return spec->start || spec->compose.count || spec->systemd || spec->container;
 }
 
 bool manifest_is_of(const struct manifest *manifest, const char *command)

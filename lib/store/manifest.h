@@ -15,16 +15,20 @@ struct server_record {
 	char *url, *dialect, *version, *model;
 	int64_t context;
 	bool simulated, discovered;
+	char *command; /* as the running server showed it, in the form that may be shared */
 	char *ca_file;
 	struct strlist headers;
 	bool sent_key, has_sent_key; /* version 0.1.0 did not record it */
 };
 
-/* How the server is started: by a command, by compose files, as a systemd unit, or by hooks. */
+/* How the server is started: by a command, by compose files, by hooks, or as a unit or container.
+ */
 struct launch_spec {
 	char *command, *script;
 	struct strlist compose;
 	char *service, *systemd, *start, *stop;
+	char *engine, *container;
+	bool is_found;    /* by its port; with none of the above, it is a process started by hand */
 	char *folder;     /* in which all of these run */
 	bool from_config; /* qwendiag.yaml gave them */
 	bool gives_url;
@@ -155,6 +159,9 @@ struct manifest {
 };
 
 record_map map_manifest, map_server, map_launch_spec, map_sweep, map_flag, map_stop;
+
+/* Does a server that it has started stay, if qwendiag is killed? */
+bool launch_spec_outlives(const struct launch_spec *spec);
 
 /* Is it a "run", a "bisect" or a "watch"? */
 bool manifest_is_of(const struct manifest *manifest, const char *command);

@@ -31,6 +31,7 @@ static void cut_scripts(struct manifest *manifest)
 {
 	struct launch_spec *launcher = manifest->launcher;
 
+	command_cut_to_excerpt(&manifest->server.command, "");
 	if (launcher) {
 		command_cut_to_excerpt(&launcher->command, "");
 		cut_hook(&launcher->start);

@@ -67,6 +67,9 @@ static enum launch_result launch(struct managed_server *m, double deadline, stru
 		result = loop_signal(m->launcher->loop) || (deadline && clock_seconds() >= deadline)
 		                 ? LAUNCH_CUT_OFF
 		                 : LAUNCH_FAILED;
+	observation_release(&m->seen);
+	if (result == LAUNCH_READY && m->edits.count)
+		observe(&m->seen, m->server, m->endpoint, &m->launcher->log);
 	if (result == LAUNCH_FAILED && m->launcher->log.written)
 		error_append(err, "\n  the whole log is %s", path);
 	record->outcome = xstrdup(outcomes[result]);
@@ -91,6 +94,27 @@ enum stop managed_server_start(struct managed_server *m, bool tries_twice, doubl
 	return result == LAUNCH_READY ? STOP_DONE : STOP_SERVER_DOWN;
 }
 
+char *managed_server_lacks(const struct managed_server *m, const struct strlist *edits)
+{
+	const struct launch_config *base = &m->launcher->base;
+	struct launch_config changed, started;
+	struct error ignored;
+
+	launch_config_copy(&changed, base);
+	launch_config_copy(&started, base);
+
+	bool applies = edits_apply(edits, &changed, &ignored) == 0 &&
+	               edits_apply(&m->edits, &started, &ignored) == 0;
+	char *why = applies ? observation_lacks(&m->seen, base, &changed, &started) : NULL;
+
+	if (why)
+		xtake(&why, xasprintf("the flip did not arrive: %s does not show the change of %s",
+		                      m->seen.source, why));
+	launch_config_release(&changed);
+	launch_config_release(&started);
+	return why;
+}
+
 void managed_server_explain_death(struct managed_server *m, struct buf *how)
 {
 	enum { LOOKS = 5 };
@@ -106,6 +130,7 @@ void managed_server_explain_death(struct managed_server *m, struct buf *how)
 
 void managed_server_release(struct managed_server *m)
 {
+	observation_release(&m->seen);
 	free(m->label);
 	strlist_release(&m->edits);
 }

@@ -3,6 +3,7 @@
 #define TRIAL_MANAGED_SERVER_H
 
 #include "launch/launcher.h"
+#include "launch/observation.h"
 #include "store/rundir.h"
 
 /* The caller fills the first group; it borrows all of that. */
@@ -19,6 +20,7 @@ struct managed_server {
 	bool needs_restart; /* it is down, or its state is not known */
 
 	int64_t launch; /* its number among dir's launches; 0 if it was running before those */
+	struct observation seen; /* of the last launch that had edits */
 };
 
 /*
@@ -28,6 +30,12 @@ struct managed_server {
  */
 enum stop managed_server_start(struct managed_server *m, bool tries_twice, double deadline,
                                struct error *err);
+
+/*
+ * Of some of the edits that it was started with: why they are seen not to have reached it, to be
+ * freed; or NULL. An entrypoint may rewrite what it is given.
+ */
+char *managed_server_lacks(const struct managed_server *m, const struct strlist *edits);
 
 /* For a server that no longer answers: adds how it ended, if that is known, and records it. */
 void managed_server_explain_death(struct managed_server *m, struct buf *how);

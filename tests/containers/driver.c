@@ -85,7 +85,6 @@ static void describe(struct launcher *l)
 	json_set_string(line, "url", l->url);
 	json_set_string(line, "mismatch", l->mismatch);
 	json_set_string(line, "drift", launcher_drift(l));
-	json_set_integer(line, "pid", l->kind->container_pid(l));
 	print(line);
 }
 

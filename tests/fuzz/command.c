@@ -151,7 +151,7 @@ static void check_doctor(const struct flag_context *ctx)
 	struct doctor_result result = { .launcher = &launcher };
 	struct page page = { .width = 80 };
 
-	launch_check(ctx, NULL, &result.findings);
+	launch_check(ctx, &result.findings);
 	doctor_findings_sort(&result.findings);
 	doctor_choose_suspects(&result, ctx);
 	report_doctor_text(&page, &result, "qwendiag");

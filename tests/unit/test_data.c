@@ -418,7 +418,7 @@ static void run_launch_example(const cJSON *entry, const char *key)
 	struct flag_context ctx = { &launch, &(struct server){ launch.dialect },
 		                    json_get(entry, "shown") };
 
-	launch_check(&ctx, NULL, &findings);
+	launch_check(&ctx, &findings);
 	launch_facts_init(&facts, &ctx, NULL, &findings);
 
 	char *message = launch_rule_message(&facts, entry);
