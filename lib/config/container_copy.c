@@ -305,7 +305,9 @@ static void apply_row(struct reading *r, const cJSON *row, const cJSON *field, c
 			readers[i].read(r, field);
 	if (!text_starts(option, "-"))
 		return;
-	if (cJSON_IsTrue(field)) {
+	if (cJSON_IsTrue(field) != data_has(json_get(r->table, "switches"), option)) {
+		give_up(r, field->string);
+	} else if (cJSON_IsTrue(field)) {
 		add_option(r, option, NULL);
 	} else if (cJSON_IsArray(field)) {
 		json_foreach(item, field)

@@ -112,6 +112,7 @@ TEST(each_setting_is_copied_or_named)
 		{ "{Config: {Env: ['DOCKER_HOST=ssh://somebody@somewhere']}}", NULL,
 		  "DOCKER_HOST" },
 		{ "{Mounts: [{Type: image, Source: a, Destination: /a}]}", NULL, "Mounts" },
+		{ "{Config: {Tty: sometimes}}", NULL, "Tty" },
 		{ "{Pod: abc}", NULL, "Pod" },
 	};
 
