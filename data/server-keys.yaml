@@ -92,8 +92,8 @@ launch:
   code:                           # (all) where its program lies in a container
     - {under: /app/, any: [.so]}
   patch_words: [patch]            # (all) in the path of a script or module that changes that code
-  options:                        # under its usual name, each option that has other spellings
-    NAME: {also: [-m], variables: [LLAMA_ARG_MODEL]}
+  options:                        # under its usual name, other spellings of an option, or its default
+    NAME: {also: [-m], variables: [LLAMA_ARG_MODEL], default: f16}
   switches: [--enable-*]          # (all) options that take no value; * stands for any ending
   disable_negates: true           # --disable-x is another spelling of --no-enable-x
   on_words: ["1"]                 # (all) values that turn an option on

@@ -67,8 +67,8 @@ launch:
     --n-gpu-layers: {also: [-ngl, --gpu-layers], variables: [LLAMA_ARG_N_GPU_LAYERS]}
     --batch-size: {also: [-b], variables: [LLAMA_ARG_BATCH]}
     --ubatch-size: {also: [-ub], variables: [LLAMA_ARG_UBATCH]}
-    --cache-type-k: {also: [-ctk], variables: [LLAMA_ARG_CACHE_TYPE_K]}
-    --cache-type-v: {also: [-ctv], variables: [LLAMA_ARG_CACHE_TYPE_V]}
+    --cache-type-k: {also: [-ctk], variables: [LLAMA_ARG_CACHE_TYPE_K], default: f16}
+    --cache-type-v: {also: [-ctv], variables: [LLAMA_ARG_CACHE_TYPE_V], default: f16}
     --cache-ram: {also: [-cram], variables: [LLAMA_ARG_CACHE_RAM]}
     --cache-prompt: {variables: [LLAMA_ARG_CACHE_PROMPT]}
     --no-cache-prompt: {variables: [LLAMA_ARG_NO_CACHE_PROMPT]}

@@ -44,6 +44,7 @@ launch:
   code:
     - any: [/sgl-workspace/sglang]
   options:
+    --kv-cache-dtype: {default: auto}
     --model-path: {also: [--model]}
     --tensor-parallel-size: {also: [--tp-size, --tp]}
     --speculative-algorithm: {also: [--speculative-algo]}

@@ -56,6 +56,7 @@ launch:
     --compilation-config: {also: [-cc]}
     --attention-config: {also: [-ac]}
     --tensor-parallel-size: {also: [-tp]}
+    --kv-cache-dtype: {default: auto}
     --quantization: {also: [-q]}
     --gpu-memory-utilization: {also: [--device-memory-utilization]}
     --api-key: {variables: [VLLM_API_KEY]}

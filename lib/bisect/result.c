@@ -13,8 +13,8 @@
 #define CURE_CHANCE 0.2
 
 #define ALLOW_RESTARTS                                                                             \
-	" To allow restarts, bisect anew with --server 'COMMAND', or with --yes under compose or " \
-	"hooks."
+	" To allow restarts, bisect anew with --yes, and if need be with --server, --compose or "  \
+	"--systemd."
 
 enum { TRIALS_TO_JUDGE = 5 };
 

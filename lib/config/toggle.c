@@ -26,6 +26,21 @@ struct search {
 	int tries;
 };
 
+/* A script may leave an option out rather than give it its default. */
+static void drop_defaults(const struct launch_config *launch, struct args *args)
+{
+	json_foreach(option, dialect_get(launch->dialect, "launch.options")) {
+		bool is_default =
+			text_equal(args_get(args, option->string), json_string(option, "default"));
+
+		json_foreach(variable, json_get(option, "variables"))
+			is_default =
+				is_default && !launch_config_has(launch, variable->valuestring);
+		if (is_default)
+			args_drop(args, option->string);
+	}
+}
+
 static char *signature(const struct search *s, const struct strlist *words, bool after_edits)
 {
 	struct args args = { s->launch->dialect };
@@ -33,6 +48,7 @@ static char *signature(const struct search *s, const struct strlist *words, bool
 	strlist_extend(&args.words, words);
 	if (after_edits)
 		edits_change_args(s->edits, &args);
+	drop_defaults(s->launch, &args);
 
 	char *text = args_signature(&args);
 
@@ -132,7 +148,11 @@ static bool touches_built_option(const struct search *s)
 	args_lines(&typed, &kept);
 	for (size_t i = 0; i < reading->count; i++) {
 		strlist_split(&kept, s->goals.items[i], '\n');
-		args_lines(&(struct args){ typed.dialect, reading->starts[i].args }, &lines);
+
+		char *is = signature(s, &reading->starts[i].args, false);
+
+		strlist_split(&lines, is, '\n');
+		free(is);
 	}
 	for (size_t i = 0; i < lines.count; i++)
 		touches |= !strlist_has(&kept, lines.items[i]);

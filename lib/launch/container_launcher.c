@@ -187,6 +187,19 @@ static int restore(struct launcher *l, struct error *err)
 	                    o->has_spare && !o->is_stopped ? o->spare : o->name);
 }
 
+static char *recipe(struct launcher *l, const struct strlist *edits)
+{
+	struct launch_config launch;
+	char *text = launcher_prepare(l, edits, &launch, &(struct error){ 0 }) < 0
+	                     ? NULL
+	                     : xasprintf("# Remove the old container first, and export what is "
+	                                 "passed as -e NAME.\n%s",
+	                                 launch.command);
+
+	launch_config_release(&launch);
+	return text;
+}
+
 static void release(struct launcher *l)
 {
 	struct original *o = l->own;
@@ -365,6 +378,7 @@ struct launcher *launcher_for_container(struct loop *loop, const char *engine, c
 		.inherit = inherit,
 		.finds_running = finds_running,
 		.restore = restore,
+		.recipe = recipe,
 		.release = release,
 	};
 	struct container c;
@@ -389,6 +403,9 @@ struct launcher *launcher_for_container(struct loop *loop, const char *engine, c
 	o->needs_spare =
 		c.is_running && json_true(json_get(c.inspected, "HostConfig"), "AutoRemove");
 	l->owner = xasprintf("the container '%s'", o->name);
+	if (o->needs_spare)
+		l->caution = "it was made with --rm, so a restart loses what it has written "
+			     "outside its volumes";
 	read_container(l, &c);
 	l->url = container_url(&c, launch_config_port(&l->base));
 	l->mismatch = find_mismatch(l, &c);

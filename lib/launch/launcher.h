@@ -42,6 +42,7 @@ struct launcher {
 	cJSON *project;          /* under compose: the "files" and "env_files" that are read */
 	char *mismatch;          /* why the running server is not what base describes, or NULL */
 	char *owner;             /* for people, such as "the container 'llm'"; may be NULL */
+	const char *caution;     /* what a restart loses, for whoever must agree to one; or NULL */
 	struct routing *routing; /* see launcher_route() */
 
 	/* For the caller to set. */

@@ -16,7 +16,8 @@ static bool is_server(const struct process *p, int *port)
 {
 	struct launch_config launch;
 
-	if (!p->argv.count || process_is(p, "tunnels") || process_is(p, "wrappers"))
+	if (!p->argv.count || process_is(p, "tunnels") || process_is(p, "forwarders") ||
+	    process_is(p, "wrappers"))
 		return false;
 	launch_of_process(&launch, p);
 

@@ -5,6 +5,8 @@
 #ifndef LAUNCH_SYSTEMD_H
 #define LAUNCH_SYSTEMD_H
 
+#include <sys/types.h>
+
 #include "config/unit_file.h"
 #include "launch/launcher.h"
 

@@ -211,6 +211,8 @@ static bool is_allowed(const struct session *s)
 {
 	const struct terminal *terminal = s->params->terminal;
 
+	if (s->target.launcher->caution)
+		print_message("warning: %s", s->target.launcher->caution);
 	return s->params->yes ||
 	       (terminal &&
 	        terminal->confirm(s->loop, "The server is running. May qwendiag stop and "
@@ -233,7 +235,7 @@ int step_allow_restarts(struct step *step, const char *reason, struct error *err
 	else if (!t->launcher)
 		obstacle =
 			"; add --server 'COMMAND', --compose FILE or --systemd UNIT, put start and "
-		        "stop "
+			"stop "
 			"hooks in qwendiag.yaml, or run this on a terminal and restart it by hand";
 	else if (t->launcher->mismatch && !t->may_restart)
 		obstacle = ", which could not be put back as it is";
