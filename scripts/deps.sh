@@ -31,6 +31,8 @@ requirements() {
 		test     sanitizers  -           $(sanitizer_package)  libasan,libubsan    -
 		real     python      ensurepip   python3-venv          python3             python
 		real     on_linux    systemd-analyze systemd           systemd             -
+		test     on_linux    bwrap       bubblewrap            bubblewrap          -
+		real     module      yaml        python3-yaml          python3-pyyaml      pip:PyYAML
 		real     on_linux    bwrap       bubblewrap            bubblewrap          -
 		lint     python      ensurepip   python3-venv          python3             python
 		lint     program     clang-tidy  clang-tidy            clang-tools-extra   llvm

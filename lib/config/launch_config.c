@@ -191,10 +191,15 @@ char *launch_config_env(const struct launch_config *launch, const char *name)
 char *launch_config_host_path(const struct launch_config *launch, const char *path)
 {
 	char *found = start_host_path(launch_reading(launch)->starts, path);
-
+	char *here = path_absolute(path);
 	/* A container whose folder is not known may well have been given the user's own. */
-	return found || launch_config_has_own_container(launch) || *path == '/' ? found
-	                                                                        : xstrdup(path);
+	bool is_here = found ? text_equal(found, here)
+	                     : !launch_config_has_own_container(launch) && *path != '/';
+
+	if (is_here)
+		xreplace(&found, path);
+	free(here);
+	return found;
 }
 
 char *launch_config_get(const struct launch_config *launch, const char *option)

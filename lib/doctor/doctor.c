@@ -123,7 +123,7 @@ static void adopt_running(struct subject *subject, struct session *s)
 {
 	const struct target *t = &s->target;
 
-	if (subject->origin || subject->launch.seen_in) {
+	if (subject->origin || subject->launch.seen_in || t->simulated) {
 		observation_apply(&t->seen, &subject->launch);
 		return;
 	}

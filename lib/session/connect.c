@@ -169,8 +169,8 @@ void target_observe(struct session *s)
 
 	struct launch_config *launch = session_launch_config(s);
 
-	/* A service that has drifted from its files will be started from those. */
-	if (t->launcher && !launcher_drift(t->launcher))
+	/* A server that is not what its files give would be started from those. */
+	if (t->launcher && !t->launcher->mismatch && !launcher_drift(t->launcher))
 		observation_apply(&t->seen, launch);
 	if (!t->server.dialect->is_generic)
 		launch->dialect = t->server.dialect;

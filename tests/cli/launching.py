@@ -4,6 +4,7 @@ import fcntl
 import os
 import signal
 import sys
+import unittest
 from pathlib import Path
 
 import common
@@ -12,6 +13,9 @@ import harness
 
 SPEC = """--speculative-config '{"method":"mtp"}'"""
 FP8 = "--kv-cache-dtype fp8"
+SPEC_STALLS = "s.spec and 'stall'"
+HELD = "'stall' if s.spec else 'hang' if os.path.exists('hold') else 'ok'"
+PRIVATE = "my-own-business-4711"
 
 PROGRAM = """\
 #!{python} -SB
@@ -86,3 +90,39 @@ class LaunchCase(common.RunCase):
         """Each fix is written as "a" or "a+b"."""
         found = sorted("+".join(fix["flags"]) for fix in result["fixes"])
         self.assertEqual((result["verdict"], found), ("fixed", sorted(fixes)), result)
+
+
+@unittest.skipUnless(sys.platform == "linux", "only Linux shows other processes")
+class FoundCase(LaunchCase):
+    """qwendiag is not told how the server starts."""
+
+    def setUp(self):
+        super().setUp()
+        self.env["QWENDIAG_PORTS"] = str(self.port)
+        self.env["TMPDIR"] = str(self.dir)
+
+    def bisect_args(self, flags):
+        return ("bisect", "hello.json", *(("--flags", flags) if flags else ()))
+
+    def await_ready(self):
+        def is_ready():
+            return self.alive() and self.events("ready")[-1:] and self.alive() == [last()]
+
+        def last():
+            return self.events("ready")[-1]["pid"]
+
+        harness.wait_until(is_ready, "one server")
+        return last()
+
+    def start_until_changed(self):
+        """A search that is held in its first trial without speculation."""
+        self.write("hold", "")
+        process = self.start(*self.bisect_args("spec"), "--yes", "--out", "run")
+
+        def is_held():
+            starts = self.events("start")
+            changed = [e["pid"] for e in starts if "--speculative-config" not in e["args"]]
+            return any(event["pid"] in changed for event in self.events("chat"))
+
+        process.wait_for(is_held, "a trial without speculation")
+        return process

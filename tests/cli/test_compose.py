@@ -193,9 +193,9 @@ class Compose(launching.LaunchCase):
         self.assertIn("no such model", result.stderr)
         self.assert_left(None)
 
-    def test_the_advice_for_an_entrypoint_finds_the_fix(self):
+    def test_an_entrypoints_variable_is_used_without_being_told(self):
         self.fake(SPEC_STALLS)
         self.define_service(["bash", "-c", BUILDS_SPEC, "--"], [])
-        advice = "spec=env:SPEC_N=0"
-        self.assertIn(advice, self.bisect("spec", "--dry-run")["flags"][0]["untested"])
-        self.assert_fixes(self.bisect("spec", "--define", advice), "spec")
+        result = self.bisect("spec")
+        self.assert_fixes(result, "spec")
+        self.assertEqual(result["fixes"][0]["change"], "set SPEC_N=0")

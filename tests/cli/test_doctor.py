@@ -2,12 +2,10 @@
 
 import re
 import shlex
-import sys
-from pathlib import Path
 
 import common
+import fake_docker
 import harness
-import test_compose
 
 PARSERS = "--enable-auto-tool-choice --tool-call-parser qwen3_coder --reasoning-parser qwen3"
 VLLM = f"vllm serve Qwen/Qwen3.6-27B {PARSERS}"
@@ -462,10 +460,7 @@ class Compose(DoctorCase):
         )
 
     def test_docker_is_only_asked_to_read_and_the_suggestion_works(self):
-        script = test_compose.DOCKER.format(
-            python=sys.executable, folder=str(Path(__file__).resolve().parent)
-        )
-        self.write("bin/docker", script).chmod(0o755)
+        docker = fake_docker.Engine(self)
         service = {
             "image": "vllm/vllm-openai:v0.27.1",
             "command": shlex.split(f"Qwen/Qwen3.6-27B {PARSERS}"),
@@ -474,8 +469,7 @@ class Compose(DoctorCase):
         }
         self.write("compose.json", {"services": {"llm": service}})
         report = self.doctor("--compose", "compose.json", expect=1)
-        for call in (self.dir / "docker-calls.jsonl").read_text().splitlines():
-            self.assertRegex(call, r"\b(version|config)\b")
+        self.assertEqual(docker.started(), [])
         self.assertEqual(flags_of(report), ["thinking", "patches"])
         self.assertIn(CODE, self.dry_run(report))
 

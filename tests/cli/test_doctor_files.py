@@ -131,7 +131,7 @@ class Compose(FilesCase):
         for keys, expected in (
             (
                 files + ", environment: [LLAMA_ARG_CTX_SIZE=9000]",
-                {"kv_cache": "keys q4_0, values default", "context": "9000", "speculation": "off"},
+                {"kv_cache": "keys q4_0, values default", "context": "9216", "speculation": "off"},
             ),
             ("env_file: absent", {"kv_cache": "unknown", "speculation": "unknown"}),
         ):

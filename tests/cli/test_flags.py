@@ -245,7 +245,7 @@ TOGGLES = {
     f'SPEC_N="${{SPEC_N:-3}}"\n[ "$SPEC_N" = 0 ] || more=({SPEC})': "SPEC_N=0",
     f'if [ "${{SPEC_N:-3}}" -gt 0 ]; then more=({SPEC}); fi': "SPEC_N=0",
     f'if [ "${{SPEC:-on}}" != "off" ]; then\n more+=({SPEC})\nfi': "SPEC=off",
-    f'more=({SPEC} --seed "${{SPEC_N:-3}}")\n[ "$NO_MTP" = yes ] && more=()': "NO_MTP=yes",
+    f'echo "${{SPEC_N:-3}}"; more=({SPEC})\n[ "$NO_MTP" = yes ] && more=()': "NO_MTP=yes",
     f'DRAFT=${{DRAFT-d}}\nif [ -n "$DRAFT" ]; then more=({SPEC}); fi': "DRAFT=",
     'n="${SPEC_N:-3}"\n' + "true\n" * 9 + f'[ "$n" -eq 0 ] || more=({SPEC})': "SPEC_N=0",
 }

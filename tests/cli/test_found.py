@@ -1,59 +1,17 @@
-"""With no launch option: from a port to what started the server, and leaving that as it was."""
+"""A server that was started by hand, found by its port and left as it was."""
 
-import json
 import os
 import resource
 import signal
 import sys
-import unittest
 from pathlib import Path
 
-import fake_docker
 import harness
-from launching import FP8, SPEC, LaunchCase
-
-SPEC_STALLS = "s.spec and 'stall'"
-HELD = "'stall' if s.spec else 'hang' if os.path.exists('hold') else 'ok'"
-PRIVATE = "my-own-business-4711"
-IMAGE = "vllm/vllm-openai:v0.20.0"
+from launching import FP8, HELD, PRIVATE, SPEC, SPEC_STALLS, FoundCase
 
 
 def proc(pid, name):
     return Path(f"/proc/{pid}/{name}").read_text()
-
-
-@unittest.skipUnless(sys.platform == "linux", "only Linux shows other processes")
-class FoundCase(LaunchCase):
-    def setUp(self):
-        super().setUp()
-        self.env["QWENDIAG_PORTS"] = str(self.port)
-        self.env["TMPDIR"] = str(self.dir)
-
-    def bisect_args(self, flags):
-        return ("bisect", "hello.json", *(("--flags", flags) if flags else ()))
-
-    def await_ready(self):
-        def is_ready():
-            return self.alive() and self.events("ready")[-1:] and self.alive() == [last()]
-
-        def last():
-            return self.events("ready")[-1]["pid"]
-
-        harness.wait_until(is_ready, "one server")
-        return last()
-
-    def start_until_changed(self):
-        """A search that is held in its first trial without speculation."""
-        self.write("hold", "")
-        process = self.start(*self.bisect_args("spec"), "--yes", "--out", "run")
-
-        def is_held():
-            starts = self.events("start")
-            changed = [e["pid"] for e in starts if "--speculative-config" not in e["args"]]
-            return any(event["pid"] in changed for event in self.events("chat"))
-
-        process.wait_for(is_held, "a trial without speculation")
-        return process
 
 
 class Process(FoundCase):
@@ -192,75 +150,3 @@ class Process(FoundCase):
         self.assertIn("does not show the change of --enforce-eager", result.stderr)
         sweep = self.run("run", "hello.json", "--vary", "cuda-graphs=on,off", *server, expect=None)
         self.assertIn("did not arrive", sweep.stdout + sweep.stderr)
-
-
-class Container(FoundCase):
-    def setUp(self):
-        super().setUp()
-        self.docker = fake_docker.Engine(self)
-        self.docker.image(IMAGE, Entrypoint=["./vllm", "serve"])
-        self.words = ["fake", "--port", "8000", "--speculative-config", '{"method":"mtp"}']
-
-    def write_service(self, script='exec ./vllm serve "$$@"', **more):
-        service = {
-            "image": IMAGE,
-            "entrypoint": ["bash", "-c", script, "--"],
-            "command": self.words,
-            "ports": [{"target": 8000, "published": str(self.port), "protocol": "tcp"}],
-            **more,
-        }
-        self.write("compose.yaml", {"services": {"llm": service}})
-
-    @fake_docker.needs_sandbox
-    def test_a_plain_container_is_only_stopped_and_started_even_after_a_kill(self):
-        self.fake(HELD)
-        publish = f"--publish={self.port}:8000"
-        self.docker("run", "-d", "--name", "llm", publish, "-e", f"A={PRIVATE}", IMAGE, *self.words)
-        self.await_ready()
-        before = self.docker.inspect("llm")["Id"]
-        self.assertIn("the container 'llm'", self.start_until_changed().stop(signal.SIGKILL).stderr)
-        (self.dir / "hold").unlink()
-        self.assert_fixes(self.run_json("bisect", "--resume", "run"), "spec")
-        self.assertEqual(self.docker.states(), {"llm": "running"})
-        self.assertEqual(self.docker.inspect("llm")["Id"], before)
-        self.assertNotIn(PRIVATE, (self.dir / "run/run.json").read_text())
-
-    @fake_docker.needs_sandbox
-    def test_a_service_is_found_by_its_labels_from_any_folder(self):
-        self.fake(SPEC_STALLS)
-        self.write_service()
-        self.docker("compose", "up", "-d")
-        self.await_ready()
-        self.write("elsewhere/hello.json", (self.dir / "hello.json").read_bytes())
-        result = self.run(*self.bisect_args("spec"), "--yes", "--json", cwd=self.dir / "elsewhere")
-        self.assertIn("the service 'llm'", result.stderr)
-        self.assertIn("compose_override", result.json()["fixes"][0])
-        self.assertEqual(list(self.docker.states().values()), ["running"])
-
-    @fake_docker.needs_sandbox
-    def test_a_service_that_its_files_would_change_keeps_its_own_container(self):
-        self.fake(SPEC_STALLS)
-        self.write_service()
-        self.docker("compose", "up", "-d")
-        self.await_ready()
-        (name,) = self.docker.states()
-        before = self.docker.inspect(name)["Id"]
-        self.words = self.words[:3]
-        self.write_service()
-        self.assert_fixes(self.bisect("spec", "--yes"), "spec")
-        self.assertEqual(self.docker.states(), {name: "running"})
-        self.assertEqual(self.docker.inspect(name)["Id"], before)
-
-    @fake_docker.needs_sandbox
-    def test_the_folders_compose_file_is_offered_where_nothing_runs(self):
-        self.fake(SPEC_STALLS)
-        self.write_service()
-        self.assertIn(
-            "compose.yaml, add --yes", self.run(*self.bisect_args("spec"), expect=3).stderr
-        )
-        self.assertIn("mtp", json.dumps(self.run_json("doctor", expect=1)["settings"]))
-        self.assertEqual(self.events("start"), [])
-        self.assert_fixes(self.bisect("spec", "--yes"), "spec")
-        self.assertEqual(self.docker.states(), {})
-        self.write("run.json", "{}")
-        self.assertNotIn("--yes", self.run(*self.bisect_args("spec"), "--yes", expect=3).stderr)

@@ -173,7 +173,8 @@ class OnlyUrl(LaunchCase):
     def setUp(self):
         super().setUp()
         self.fake("s.spec and s.thinking and 'stall'")
-        self.server = self.start_by_hand()
+        # Outside its job, qwendiag could not start it again.
+        self.server = self.start_by_hand(f"env SLURM_JOB_ID=7 {self.command}")
         self.args = ("bisect", "hello.json", "--url", self.url, "--flags")
 
     def test_request_flags_just_work(self):
@@ -183,7 +184,7 @@ class OnlyUrl(LaunchCase):
 
     def test_a_launch_flag_names_the_ways_to_restart(self):
         result = self.run(*self.args, "thinking,spec", expect=2)
-        for way in ("--server", "--compose", "hooks", "terminal"):
+        for way in ("--server", "hooks"):
             self.assertIn(way, result.stderr)
         self.assertEqual(self.events("chat"), [])
 

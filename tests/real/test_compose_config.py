@@ -1,7 +1,6 @@
 """Overrides as the real `docker compose config` merges them. That needs no Docker engine."""
 
 import json
-import re
 import subprocess
 
 import harness
@@ -150,15 +149,14 @@ class Overrides(harness.TestCase):
         self.add_file("services: {llm: {volumes: [./conf:/c], command: m --config /c/v.yaml}}")
         self.assert_changes(["--flags=spec"], command=["m", "--seed", "7"])
 
-    def test_the_advice_for_an_entrypoint_works(self):
+    def test_speculation_that_an_entrypoint_builds_is_turned_off(self):
         for depth in ("$${SPEC_N:-3}", "$$SPEC_N", "${SPEC_N:-3}"):
             with self.subTest(depth):
                 self.files.clear()
                 self.add_file(BUILDS_SPEC.replace("DEPTH", depth))
                 self.add_file("services: {llm: {environment: {SPEC_N: 3}}}")
                 self.assertIn("--speculative-config", self.start_up(self.services()["llm"]))
-                advice = re.search(r"--define '(.*)'", self.flag("--flags=spec")["untested"])[1]
-                self.assertEqual(self.start_up(self.merged("--define", advice)["llm"]), "serve m\n")
+                self.assertEqual(self.start_up(self.merged("--flags=spec")["llm"]), "serve m\n")
 
     def start_up(self, service):
         words = [word.replace("$$", "$") for word in service["entrypoint"] + service["command"]]

@@ -7,6 +7,7 @@
 
 #include "base/bundled.h"
 #include "base/pattern.h"
+#include "config/setting.h"
 #include "doctor/launch_facts.h"
 #include "doctor/launch_rules.h"
 #include "doctor/log_rules.h"
@@ -340,7 +341,7 @@ static bool is_fact(const char *name)
 
 	struct flag_context ctx = { &launch, &(struct server){ launch.dialect } };
 
-	launch_facts_init(&facts, &ctx, NULL, &findings);
+	launch_facts_init(&facts, &ctx, &findings);
 
 	bool is = *name >= 'a' && fact_exists(&facts, name);
 
@@ -419,7 +420,7 @@ static void run_launch_example(const cJSON *entry, const char *key)
 		                    json_get(entry, "shown") };
 
 	launch_check(&ctx, &findings);
-	launch_facts_init(&facts, &ctx, NULL, &findings);
+	launch_facts_init(&facts, &ctx, &findings);
 
 	char *message = launch_rule_message(&facts, entry);
 

@@ -290,7 +290,7 @@ TEST(a_container_gets_the_copy_in_place_of_its_file_and_its_own_launch_back)
 
 	put("mounted/p.ini", presets);
 	launch_config_init(&l->base, CONFIG_COMPOSE, command);
-	json_push(l->base.volumes, yaml("{source: mounted, target: /etc/llm}"));
+	json_push(l->base.volumes, yaml("{source: ./mounted, target: /etc/llm}"));
 	assert_int_equal(launcher_route(l, NULL, &err), -1);
 	assert_holds(err.message, "choose with --model from: a, org/b");
 	assert_int_equal(launcher_route(l, "a", &err), 0);
