@@ -196,6 +196,28 @@ char *path_absolute(const char *path)
 	return absolute;
 }
 
+char *path_temporary(const char *name)
+{
+	const char *given = getenv("TMPDIR");
+	char *folder = path_absolute(given && *given ? given : "/tmp");
+
+	xtake(&folder, path_join(folder, name));
+	return folder;
+}
+
+char *dir_make_temporary(const char *parent, struct error *err)
+{
+	const char *name = "qwendiag-XXXXXX";
+	char *path = parent ? path_join(parent, name) : path_temporary(name);
+
+	if (!mkdtemp(path)) {
+		error_input(err, "cannot create '%s': %s%s", path, strerror(errno),
+		            parent ? "" : "; set TMPDIR");
+		xtake(&path, NULL);
+	}
+	return path;
+}
+
 char *path_dir(const char *path)
 {
 	const char *slash = strrchr(path, '/');

@@ -35,6 +35,10 @@ int dir_create(const char *path, struct error *err); /* and its parents */
 void dir_list(const char *path, struct strlist *names);
 
 char *path_absolute(const char *path);
+/* The absolute path of `name` in TMPDIR. */
+char *path_temporary(const char *name);
+/* A new private folder, in `parent` or with NULL in TMPDIR. Returns its absolute path. */
+char *dir_make_temporary(const char *parent, struct error *err);
 char *path_dir(const char *path);
 const char *path_base(const char *path);
 const char *path_shown(const char *path); /* in a message, where "-" is "stdin" */

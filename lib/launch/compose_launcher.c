@@ -145,21 +145,13 @@ static int reread(struct launcher *l, const struct strlist *edits, struct launch
 
 static int write_override(struct compose *c, const struct launch_config *launch, struct error *err)
 {
-	const char *temporary = getenv("TMPDIR");
 	struct buf yaml = { 0 };
 
 	if (!c->folder) {
-		char *folder =
-			path_join(temporary && *temporary ? temporary : "/tmp", "qwendiag-XXXXXX");
-
-		if (!mkdtemp(folder)) {
-			error_input(err, "cannot create '%s': %s; set TMPDIR", folder,
-			            strerror(errno));
-			free(folder);
+		c->folder = dir_make_temporary(NULL, err);
+		if (!c->folder)
 			return -1;
-		}
-		c->folder = folder;
-		c->override = path_join(folder, TRIAL_OVERRIDE);
+		c->override = path_join(c->folder, TRIAL_OVERRIDE);
 	}
 
 	char *text = service_override(service_in(c, c->config), launch, true);

@@ -42,11 +42,9 @@ static bool finds_running(struct launcher *l)
 
 static int open_own_log(struct found *f)
 {
-	const char *folder = getenv("TMPDIR");
-
 	if (f->own_log)
 		return open(f->own_log, O_WRONLY | O_APPEND | O_CLOEXEC);
-	f->own_log = path_join(folder && *folder ? folder : "/tmp", "qwendiag-server-XXXXXX");
+	f->own_log = path_temporary("qwendiag-server-XXXXXX");
 	return mkstemp(f->own_log);
 }
 

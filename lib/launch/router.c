@@ -74,17 +74,8 @@ static void share_like(const char *copy, const char *folder, const char *origina
 
 static int make_folder(struct routing *r, bool is_unit, struct error *err)
 {
-	const char *given =
-		is_unit && dir_exists(UNIT_TEMPORARY) ? UNIT_TEMPORARY : getenv("TMPDIR");
-	char *parent = path_absolute(given && *given ? given : "/tmp");
-	char *folder = path_join(parent, "qwendiag-XXXXXX");
-
-	if (mkdtemp(folder))
-		r->folder = xstrdup(folder);
-	else
-		error_input(err, "cannot create '%s': %s; set TMPDIR", folder, strerror(errno));
-	free(folder);
-	free(parent);
+	r->folder = dir_make_temporary(
+		is_unit && dir_exists(UNIT_TEMPORARY) ? UNIT_TEMPORARY : NULL, err);
 	return r->folder ? 0 : -1;
 }
 

@@ -86,29 +86,16 @@ static void redirect(char **text, const char *program, const char *folder)
 	free(wrapper);
 }
 
-static int make_folder(struct shell_server *s, struct error *err)
-{
-	const char *temporary = getenv("TMPDIR");
-	char *parent = path_absolute(temporary && *temporary ? temporary : "/tmp");
-
-	s->wrappers = path_join(parent, "qwendiag-XXXXXX");
-	if (!mkdtemp(s->wrappers)) {
-		error_input(err, "cannot create a folder in '%s': %s; set TMPDIR", parent,
-		            strerror(errno));
-		xtake(&s->wrappers, NULL);
-	}
-	free(parent);
-	return s->wrappers ? 0 : -1;
-}
-
 /* Only a program that is installed gets a wrapper, since a script may look for one. */
 static int wrap(struct shell_server *s, const char *name, int port, const char *path, char **text,
                 struct error *err)
 {
 	char *program = program_find(name, path);
-	int rc = program && !s->wrappers ? make_folder(s, err) : 0;
+	int rc = 0;
 
-	if (program && rc == 0 && (rc = write_wrapper(s, name, port, err)) == 0)
+	if (program && !s->wrappers && !(s->wrappers = dir_make_temporary(NULL, err)))
+		rc = -1;
+	else if (program && (rc = write_wrapper(s, name, port, err)) == 0)
 		redirect(text, program, s->wrappers);
 	free(program);
 	return rc;

@@ -96,8 +96,7 @@ static int reread(struct launcher *l, const struct strlist *edits, struct launch
 /* The text may hold a key, so it goes by a private file, and not in sudo's logged arguments. */
 static int install(struct launcher *l, const char *name, const char *text, struct error *err)
 {
-	const char *temporary = getenv("TMPDIR");
-	char *draft = path_join(temporary && *temporary ? temporary : "/tmp", "qwendiag-XXXXXX");
+	char *draft = path_temporary("qwendiag-XXXXXX");
 	char *script = xasprintf("install -D -m 600 -- \"$3\" \"$2/%s\"", name);
 	int fd = mkstemp(draft);
 	int rc = fd < 0 || file_write_fd(fd, text, strlen(text)) < 0
