@@ -43,6 +43,40 @@ class Kinds(FilesCase):
                     report = self.doctor(*args, stdin=(self.dir / "x.txt").read_bytes())
                     self.assertEqual([s["arguments"] for s in report["settings"]], expected)
 
+    def test_each_way_to_start_a_server_gives_its_true_settings(self):
+        keys = ("dialect", "speculation", "kv_cache", "thinking", "prefix_cache", "context")
+        for name, expected in {
+            "array.sh": "vllm mtp fp8 default on default",
+            "bashsource.sh": "llama.cpp off default default default 65536",
+            "docker-d.sh": "vllm mtp fp8 default default default",
+            "job.sbatch": "vllm mtp fp8 default default default",
+            "kvarn.sh": "llama.cpp off kvarn4 default default default",
+            "llama.service": "llama.cpp draft-mtp q4_0 default default default",
+            "presets.ini": "llama.cpp ngram-simple q4_0 default default 65536",
+            "router.sh": "llama.cpp ngram-simple q4_0 default default 65536",
+            "spec-entrypoint.yml": "vllm mtp fp8 off on default",
+            "with-override/compose.yaml": "vllm off default default default 65536",
+        }.items():
+            with self.subTest(name):
+                settings = self.only(name)
+                self.assertEqual(" ".join(settings[key] for key in keys), expected)
+        self.assertEqual(self.only("bashsource.sh")["model"], str(self.dir / "m.gguf"))
+
+    def test_what_is_no_script_is_never_run_as_one(self):
+        for name, kind in {
+            "llama.service": "a systemd unit",
+            "presets.ini": "presets",
+            "manifest.yaml": "a Kubernetes manifest",
+            "values.yaml": "Helm values",
+            "start.bat": "a Windows command",
+            "vllm.log": "a log",
+        }.items():
+            with self.subTest(name):
+                result = self.run("bisect", "--server", f"@{name}", expect=2)
+                self.assertRegex(result.stderr, f"{name} is .*{kind}")
+        result = self.run("bisect", "--server", "@spec-entrypoint.yml", expect=(2, 3))
+        self.assertIn("install Docker Compose", result.stderr)
+
     def test_other_files_are_refused_by_name(self):
         for content, complaint in (
             ("FROM vllm/vllm-openai\nRUN true\n", "a Dockerfile"),

@@ -108,9 +108,10 @@ class Found(harness.TestCase):
         self.write("compose.yaml", SERVICE.format(image=IMAGE, **self.names))
         docker("compose", "-p", "ai", "up", "-d")
         cli.wait_until(lambda: self.server.answers("/health"), "the service")
-        before = docker.inspect("ai-llm-1")["Config"]
+        # Compose makes a new container, which is named after its id.
+        before = {**docker.inspect("ai-llm-1")["Config"], "Hostname": None}
         self.assertEqual(self.find_both_fixes()["change"], "set KV=f16")
-        self.assertEqual(docker.inspect("ai-llm-1")["Config"], before)
+        self.assertEqual({**docker.inspect("ai-llm-1")["Config"], "Hostname": None}, before)
         cli.wait_until(lambda: self.server.answers("/health"), "the service")
 
     def test_a_router_with_presets(self):

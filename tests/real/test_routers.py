@@ -177,6 +177,14 @@ class Swap(RouterCase):
         self.assertEqual(self.starts()[0]["config"], "swap.yaml")
         self.assertEqual({start["env"]["GGML_NOTE"] for start in self.starts()}, {"a b"})
 
+    def test_one_that_is_running_is_found_from_its_port(self):
+        self.router()
+        args = ("--url", self.start_by_hand().url, "--model", MODEL)
+        self.run("run", "chess", "-n", 1, *args, expect=(0, 1))
+        preview = self.run(*BISECT, "--dry-run", *args).stdout
+        self.assertIn("in the macro 'cache'", preview)
+        self.assertEqual(len(self.starts()), 1)
+
     def test_a_model_that_will_not_load_is_a_failed_start_with_its_own_log(self):
         result = self.run("run", "chess", *self.router("absent.gguf"), expect=3)
         self.assertIn("upstream command exited prematurely", result.stderr)

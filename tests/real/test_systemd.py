@@ -87,6 +87,16 @@ class Systemd(systemd_box.TestCase):
         self.run("run", "chess", "--seed", 1, "-n", 20, "--systemd", "llm")
         self.assertFalse(self.is_active("llm"))
 
+    def test_a_unit_is_found_from_its_port(self):
+        self.llama("Restart=always")
+        self.shell("systemctl start llm")
+        self.env["QWENDIAG_PORTS"] = str(PORT)
+        self.run("run", "chess", "-n", 1, "--url", f"127.0.0.1:{PORT}", "--wait", 60, expect=(0, 1))
+        result = self.run(*BISECT, "--flags", "kv-cache", "--yes", "--json")
+        self.assertIn("llm.service", result.stderr)
+        self.assertIn("f16", result.json()["fixes"][0]["systemd_drop_in"])
+        self.assert_as_found()
+
     def start_until_changed(self):
         """A changed server never gets past ExecStartPre= while there is a file named hold."""
         hold = (
