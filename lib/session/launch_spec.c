@@ -167,10 +167,6 @@ static int resume_foreign(struct launch_spec *spec, const struct launch_spec *gi
 {
 	bool in_use = spec->in_use, found_running = spec->found_running;
 
-	if (sweeps_launches(&dir->manifest))
-		return error_input(err,
-		                   FOREIGN_RUN ", so the server options that it sweeps are not "
-		                               "used; start a new run");
 	/* A qwendiag.yaml may have come along with the run. */
 	if (!given || (given->from_config && !yes))
 		return error_input(err,
@@ -223,7 +219,10 @@ static int resume(struct launch_spec **spec, const struct rundir *dir, bool yes,
 	int rc = 0;
 
 	*spec = is_reopened(dir) ? xcalloc(1, sizeof(**spec)) : NULL;
-	if (*spec) {
+	if (dir->is_foreign && sweeps_launches(&dir->manifest)) {
+		rc = error_input(err, FOREIGN_RUN ", so the server options that it sweeps are not "
+		                                  "used; start a new run");
+	} else if (*spec) {
 		record_copy(map_launch_spec, *spec, dir->manifest.launcher);
 		rc = dir->is_foreign ? resume_foreign(*spec, given, dir, yes, err)
 		                     : resume_own(*spec, given, err);
