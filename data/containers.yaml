@@ -7,6 +7,7 @@
 #   controlled      the engines whose containers qwendiag lists, stops and starts
 #   client_variables  how the names of variables start that would affect the engine's own program
 #   idle_commands   how the command of a container ends whose server was started in some other way
+#   idle_programs   likewise, a word of a command that names no server
 #   managers        a label that shows who else controls a container, `unless` its value starts so
 #   fields          how each setting under Config and HostConfig of `inspect` is given to `run`
 #   as_created      the options that are taken from Podman's Config.CreateCommand, in place of
@@ -56,6 +57,7 @@ controlled: [docker, podman]
 client_variables: [DOCKER_, CONTAINER_, CONTAINERS_, PODMAN_, REGISTRY_AUTH_, STORAGE_, XDG_, DBUS_,
                    LD_, DYLD_, SSL_CERT_, SSH_, BASH, SHELLOPTS, GODEBUG, PATH, HOME, TMPDIR, IFS]
 idle_commands: [" sh", " bash", " zsh", /sh, /bash, /zsh, sleep infinity, sleep inf, -f /dev/null]
+idle_programs: [sleep, tail, cat, sshd, jupyter, jupyter-lab, jupyter-notebook, code-server]
 
 managers:
   com.docker.swarm.task.id:

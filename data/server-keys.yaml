@@ -110,6 +110,7 @@ launch:
   draft_options: [--spec-model]   # (all) options that load a second model
   speculation_options: [--spec-method]  # (all) options that turn speculation on, with any value
   precision_settings: [--dtype]   # (all) options and variables that name a number type
+  file_options: [--mmproj]        # options that name a file without which it will not start
   tls_options: [--ssl-certfile]   # (all)
   refuses_equals: true            # it does not take --option=value
   yaml_config: true               # its --config file is YAML

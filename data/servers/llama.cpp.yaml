@@ -124,6 +124,8 @@ launch:
   draft_options: [--spec-draft-model, --spec-draft-hf]
   speculation_options: [--spec-default]
   precision_settings: [--cache-type-k, --cache-type-v]
+  file_options: [--model, --mmproj, --spec-draft-model, --chat-template-file, --api-key-file,
+                 --models-preset, --models-dir, --grammar-file, --ssl-cert-file, --ssl-key-file]
   tls_options: [--ssl-cert-file]
   refuses_equals: true
   variables_are_options: true

@@ -69,6 +69,7 @@ launch:
   draft_options: [--spec-model, --speculative-model]
   speculation_options: [--speculative-config, --spec-method]
   precision_settings: [--kv-cache-dtype, --dtype, --quantization]
+  file_options: [--config, --ssl-certfile, --ssl-keyfile]
   tls_options: [--ssl-certfile]
   yaml_config: true
   on_by_default: [enable-prefix-caching, enable_prefix_caching, enable-chunked-prefill,

@@ -153,6 +153,15 @@ bool strlist_has(const struct strlist *list, const char *s)
 	return false;
 }
 
+bool strlist_equal(const struct strlist *a, const struct strlist *b)
+{
+	bool same = a->count == b->count;
+
+	for (size_t i = 0; same && i < a->count; i++)
+		same = !strcmp(a->items[i], b->items[i]);
+	return same;
+}
+
 char *strlist_join(const struct strlist *list, const char *separator)
 {
 	struct buf out = { 0 };

@@ -52,6 +52,7 @@ void strlist_extend(struct strlist *list, const struct strlist *more);
 /* Adds the non-empty pieces of s between separators, trimmed of white space. */
 void strlist_split(struct strlist *list, const char *s, char separator);
 bool strlist_has(const struct strlist *list, const char *s);
+bool strlist_equal(const struct strlist *a, const struct strlist *b);
 char *strlist_join(const struct strlist *list, const char *separator);
 void strlist_sort(struct strlist *list);
 void strlist_release(struct strlist *list);

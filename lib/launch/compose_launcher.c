@@ -445,7 +445,7 @@ static char *take_labels(cJSON *project, const struct container *container)
 	return missing;
 }
 
-static void note_drift(struct launcher *l, const struct container *container)
+static void compare_with_container(struct launcher *l, const struct container *container)
 {
 	struct compose *c = l->own;
 	const char *built = json_string_or(json_get(container->inspected, "Config"), "Image", "");
@@ -453,6 +453,7 @@ static void note_drift(struct launcher *l, const struct container *container)
 	                               json_string_or(service_in(c, c->config), "image", built));
 	char *what = service_drift(c->config, c->name, container->inspected, image);
 
+	launcher_check_container(l, container);
 	if (what)
 		c->drift = xasprintf("the running container differs in %s from what its compose "
 		                     "files give now, so bringing it up again will change it",
@@ -480,7 +481,7 @@ static bool inspect_renamed(struct launcher *l, struct container *found)
 
 		if (text_equal(one->engine, "docker") && text_equal(one->service, c->name) &&
 		    text_starts(one->config_files, file) &&
-		    (one->uses_host_network || container_port_behind(one, port))) {
+		    (one->uses_host_network || container_port_behind(one, NULL, port))) {
 			*found = *one;
 			one->inspected = NULL;
 		}
@@ -508,7 +509,7 @@ int launcher_follow_container(struct launcher *l, struct error *err)
 		json_set_string(l->project, "name", container.project);
 	}
 	if (!l->mismatch && rc == 0)
-		note_drift(l, &container);
+		compare_with_container(l, &container);
 	container_release(&container);
 	cJSON_Delete(project);
 	free(name);
@@ -532,7 +533,7 @@ struct launcher *launcher_for_service(struct loop *loop, const struct container 
 		l = launcher_for_compose(loop, &(struct strlist){ 0 }, container->service, project,
 		                         err);
 	if (l)
-		note_drift(l, container);
+		compare_with_container(l, container);
 	cJSON_Delete(project);
 	free(obstacle);
 	return l;

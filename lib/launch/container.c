@@ -204,11 +204,23 @@ static int number_in(const char *text)
 	return (int)strtol(text_or(text, ""), NULL, 10);
 }
 
-int container_port_behind(const struct container *c, int host_port)
+static bool reaches(const char *host, const char *address)
+{
+	if (!host || !*address || text_is_one_of(address, "0.0.0.0 ::") ||
+	    text_equal(host, address))
+		return true;
+	if (text_is_one_of(host, "localhost 0.0.0.0 ::"))
+		return text_is_one_of(address, "127.0.0.1 ::1");
+	/* Any other name stands for one of this machine's addresses. */
+	return is_alpha(*host) && !strchr(host, ':');
+}
+
+int container_port_behind(const struct container *c, const char *host, int host_port)
 {
 	json_foreach(port, json_at(c->inspected, "NetworkSettings.Ports"))
 		json_foreach(binding, text_ends(port->string, "/tcp") ? port : NULL)
-			if (number_in(json_string(binding, "HostPort")) == host_port)
+			if (number_in(json_string(binding, "HostPort")) == host_port &&
+			    reaches(host, json_string_or(binding, "HostIp", "")))
 				return number_in(port->string);
 	return 0;
 }

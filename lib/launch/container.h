@@ -44,8 +44,8 @@ int container_inspect(struct container *c, struct loop *loop, const char *engine
                       struct error *err);
 void container_release(struct container *c);
 
-/* The port inside it to which this TCP port of the host is published, or 0. */
-int container_port_behind(const struct container *c, int host_port);
+/* The port inside it to which this TCP port of the host is published, or 0. host may be NULL. */
+int container_port_behind(const struct container *c, const char *host, int host_port);
 
 /* Where this machine reaches a port inside it; NULL if that is not published. To be freed. */
 char *container_url(const struct container *c, int port);

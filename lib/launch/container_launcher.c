@@ -128,8 +128,6 @@ static int start(struct launcher *l, const struct launch_config *launch,
 	struct original *o = l->own;
 
 	(void)edits;
-	if (o->failure.kind)
-		return error_input(err, "%s", o->failure.message);
 	o->is_stopped = true;
 	return shell_server_start(&o->trial, l, launch, err);
 }
@@ -213,10 +211,6 @@ static void release(struct launcher *l)
 
 static void stop(struct launcher *l)
 {
-	/* With nothing to stop, the launcher does not wait for the port, and hears why at once. */
-	static const struct launcher_kind stuck = { .start = start,
-		                                    .restore = restore,
-		                                    .release = release };
 	struct original *o = l->own;
 
 	shell_server_stop(&o->trial, l->loop);
@@ -226,97 +220,29 @@ static void stop(struct launcher *l)
 	o->is_stopped = stop_original(l, &o->failure) == 0;
 	if (o->is_stopped)
 		o->failure.kind = 0;
-	else
-		l->kind = &stuck;
 }
 
-static const cJSON *manager_of(const struct container *c)
-{
-	json_foreach(manager, json_get(data_file("containers"), "managers")) {
-		const char *value = container_label(c, manager->string),
-			   *unless = json_string(manager, "unless");
-
-		if (value && !(unless && text_starts(value, unless)))
-			return manager;
-	}
-	return NULL;
-}
-
-static bool is_idle(const struct container *c)
-{
-	struct strlist words = { 0 };
-	bool idle = false;
-
-	strlist_add(&words, "");
-	container_command(c->inspected, &words);
-
-	char *command = strlist_join(&words, " ");
-
-	json_foreach(ending, json_get(data_file("containers"), "idle_commands"))
-		idle |= text_ends(command, ending->valuestring);
-	free(command);
-	strlist_release(&words);
-	return idle;
-}
-
-/* A copy starts from the image, and so lacks what was installed or patched in the container. */
-static char *changed_code(struct loop *loop, const struct container *c)
-{
-	struct strlist lines = { 0 };
-	struct buf out = { 0 };
-	char *path = NULL;
-
-	engine_run(loop, c->engine, "diff", c->id, &out, NULL);
-	strlist_split(&lines, buf_str(&out), '\n');
-	for (size_t i = 0; i < lines.count && !path; i++) {
-		const char *changed = text_or(strchr(lines.items[i], '/'), "");
-		bool is_mounted = false;
-
-		json_foreach(mount, json_array(c->inspected, "Mounts"))
-			is_mounted |= text_equal(json_string(mount, "Destination"), changed);
-		if (!is_mounted && text_ends(changed, ".py") && path_is_server_code(changed))
-			path = xstrdup(changed);
-	}
-	strlist_release(&lines);
-	buf_release(&out);
-	return path;
-}
-
-/* Such a script may be what changes the server's code, and then does so in a copy too. */
-static bool runs_script(const struct container *c)
-{
-	const char *program = path_base(json_string_or(c->inspected, "Path", ""));
-
-	return text_is_one_of(program, "sh bash") || text_ends(program, ".sh");
-}
-
-static char *find_mismatch(const struct launcher *l, const struct container *c)
+static int check_stopped(struct launcher *l, struct error *err)
 {
 	const struct original *o = l->own;
-	const cJSON *manager = manager_of(c);
+
+	return o->failure.kind ? error_input(err, "%s", o->failure.message) : 0;
+}
+
+static void find_mismatch(struct launcher *l, const struct container *c)
+{
+	const struct original *o = l->own;
 
 	if (c->is_trial)
-		return xasprintf("%s is one that qwendiag made for a trial; --resume that run, or "
-		                 "remove it and start your own",
-		                 l->owner);
-	if (manager)
-		return xasprintf("%s belongs to %s; %s", l->owner, json_string(manager, "name"),
-		                 json_string(manager, "remedy"));
-	if (is_idle(c))
-		return xasprintf("%s only runs a shell or waits, so a restart would not bring its "
-		                 "server back; put start and stop hooks in qwendiag.yaml",
-		                 l->owner);
-	if (o->copy.unknown)
-		return xasprintf("%s has a setting that qwendiag cannot copy (%s); " GIVE_COMMAND,
-		                 l->owner, o->copy.unknown);
-
-	char *path = runs_script(c) ? NULL : changed_code(l->loop, c), *why = NULL;
-
-	if (path)
-		why = xasprintf("%s has changed '%s' since it was made, which a copy may lack; %s",
-		                l->owner, path, "put start and stop hooks in qwendiag.yaml");
-	free(path);
-	return why;
+		l->mismatch = xasprintf("%s is one that qwendiag made for a trial; --resume that "
+		                        "run, or remove it and start your own",
+		                        l->owner);
+	else if (o->copy.unknown)
+		l->mismatch =
+			xasprintf("%s has a setting that qwendiag cannot copy (%s); " GIVE_COMMAND,
+		                  l->owner, o->copy.unknown);
+	else
+		launcher_check_container(l, c);
 }
 
 static cJSON *environment_with(const cJSON *hidden)
@@ -375,6 +301,7 @@ struct launcher *launcher_for_container(struct loop *loop, const char *engine, c
 		.start = start,
 		.has_ended = has_ended,
 		.stop = stop,
+		.check_stopped = check_stopped,
 		.inherit = inherit,
 		.finds_running = finds_running,
 		.restore = restore,
@@ -404,11 +331,11 @@ struct launcher *launcher_for_container(struct loop *loop, const char *engine, c
 		c.is_running && json_true(json_get(c.inspected, "HostConfig"), "AutoRemove");
 	l->owner = xasprintf("the container '%s'", o->name);
 	if (o->needs_spare)
-		l->caution = "it was made with --rm, so a restart loses what it has written "
-			     "outside its volumes";
+		l->caution = xstrdup("it was made with --rm, so a restart loses what it has "
+		                     "written outside its volumes");
 	read_container(l, &c);
 	l->url = container_url(&c, launch_config_port(&l->base));
-	l->mismatch = find_mismatch(l, &c);
+	find_mismatch(l, &c);
 	container_release(&c);
 	return l;
 }

@@ -25,4 +25,7 @@ struct launcher *launcher_for_service(struct loop *loop, const struct container 
  */
 const char *launcher_drift(const struct launcher *l);
 
+/* Sets the mismatch or the caution, if a new container might not be what this one is. */
+void launcher_check_container(struct launcher *l, const struct container *c);
+
 #endif

@@ -126,18 +126,23 @@ static void stop(struct launcher *l)
 	l->running = l->loading = false;
 }
 
+static bool stays_stopped(struct launcher *l, struct error *err)
+{
+	return !l->kind->check_stopped || l->kind->check_stopped(l, err) == 0;
+}
+
 static int await_vacancy(struct launcher *l, struct error *err)
 {
 	double deadline = clock_seconds() + PORT_FREE_SECONDS;
 
-	while (l->kind->stop && !is_vacant(l) && loop_sleep(l->loop, 0.05))
+	while (stays_stopped(l, err) && l->kind->stop && !is_vacant(l) && loop_sleep(l->loop, 0.05))
 		if (clock_seconds() > deadline)
 			return error_setup(
 				err,
 				"%s:%d still answers 2 minutes after the server was stopped; make "
 				"sure that it stays in the foreground, or that 'stop' ends it",
 				l->endpoint->url.host, l->endpoint->url.port);
-	return 0;
+	return stays_stopped(l, err) ? 0 : -1;
 }
 
 bool launcher_has_ended(struct launcher *l, struct buf *how)
@@ -205,7 +210,9 @@ static enum launch_result start(struct launcher *l, const struct launch_config *
 
 	enum launch_result result = await_ready(l, &how);
 
-	if (result == LAUNCH_FAILED) {
+	if (!stays_stopped(l, err)) {
+		result = LAUNCH_HOPELESS;
+	} else if (result == LAUNCH_FAILED) {
 		error_setup(err, "the server %s", how.data);
 		launcher_give_up(l, "", err);
 	}
@@ -304,6 +311,7 @@ int launcher_finish(struct launcher *l, struct error *err)
 	cJSON_Delete(l->project);
 	free(l->mismatch);
 	free(l->owner);
+	free(l->caution);
 	free(l->url);
 	free(l);
 	return rc;

@@ -17,6 +17,8 @@ struct launcher_kind {
 	             const struct strlist *edits, struct error *err);
 	/* If the server is known to have ended, adds how. */
 	bool (*has_ended)(struct launcher *l, struct buf *how);
+	/* Fails if the user's server would not stop, or something has started it again. */
+	int (*check_stopped)(struct launcher *l, struct error *err);
 	/* Before the server that was found is stopped. If this fails, it stays. */
 	int (*prepare_to_stop)(struct launcher *l, struct error *err);
 	void (*stop)(struct launcher *l);
@@ -42,7 +44,7 @@ struct launcher {
 	cJSON *project;          /* under compose: the "files" and "env_files" that are read */
 	char *mismatch;          /* why the running server is not what base describes, or NULL */
 	char *owner;             /* for people, such as "the container 'llm'"; may be NULL */
-	const char *caution;     /* what a restart loses, for whoever must agree to one; or NULL */
+	char *caution;           /* what a restart loses, for whoever must agree to one; or NULL */
 	struct routing *routing; /* see launcher_route() */
 
 	/* For the caller to set. */

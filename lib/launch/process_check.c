@@ -4,9 +4,11 @@
 
 #include "base/file.h"
 #include "base/quote.h"
+#include "base/secret.h"
 #include "base/text.h"
 #include "config/command.h"
 #include "config/reading.h"
+#include "config/server_command.h"
 #include "input/script.h"
 #include "launch/process_launcher.h"
 
@@ -19,12 +21,18 @@ void launch_of_process(struct launch_config *launch, const struct process *p)
 		quote_argument(&words, p->argv.items[i]);
 	launch_config_init(launch, CONFIG_SHELL, buf_str(&words));
 
-	/* The server's own variables are written out, so that a report and a fix show them. */
+	/*
+	 * The server's own variables are written out, so that a report and a fix show them. A key
+	 * is not, since other users can read a command line.
+	 */
 	json_foreach_safe(variable, env) {
 		char *setting = xasprintf("%s=", variable->string);
 
-		if (variable_is_servers(launch->dialect, variable->string) &&
-		    assignment_name(setting)) {
+		if (secret_is_named(variable->string)) {
+			if (variable_is_servers(launch->dialect, variable->string))
+				secret_add(variable->valuestring);
+		} else if (variable_is_servers(launch->dialect, variable->string) &&
+		           assignment_name(setting)) {
 			buf_adds(&command, setting);
 			quote_shell(&command, variable->valuestring);
 			buf_addc(&command, ' ');
@@ -76,11 +84,19 @@ static bool finds_program(const struct process *p, const struct launch_config *l
 	return finds;
 }
 
-/* Other files, such as a log, need not be there yet. */
-static const char *missing_input(const struct process *p, const struct launch_config *launch)
+static bool is_readable(const char *folder, const char *name)
 {
-	char *model = launch_config_model(launch);
-	const char *missing = NULL;
+	char *path = in_folder(folder, name);
+	bool is = access(path, R_OK) == 0;
+
+	free(path);
+	return is;
+}
+
+/* To be freed. Other files, such as a log, need not be there yet. */
+static char *missing_input(const struct process *p, const struct launch_config *launch)
+{
+	char *model = launch_config_model(launch), *missing = NULL;
 
 	for (size_t i = 1; i < p->argv.count && !missing; i++) {
 		const char *word = p->argv.items[i];
@@ -88,13 +104,17 @@ static const char *missing_input(const struct process *p, const struct launch_co
 		bool is_input = text_equal(word, model) ||
 		                text_equal(word, launch_config_program(launch)) ||
 		                text_mentions(path_base(word), ".gguf|.jinja|.yaml|.yml|.ini|.py");
-		char *path = in_folder(launch->folder, word);
 
-		is_path |= text_equal(word, model) && text_ends(word, ".gguf");
 		if (text_starts(word, "/dev/fd/") ||
-		    (is_path && is_input && access(path, R_OK) < 0))
-			missing = word;
-		free(path);
+		    (is_path && is_input && !is_readable(launch->folder, word)))
+			missing = xstrdup(word);
+	}
+	json_foreach(option, dialect_get(launch->dialect, "launch.file_options")) {
+		if (missing)
+			break;
+		missing = launch_config_get(launch, option->valuestring);
+		if (missing && (!*missing || is_readable(launch->folder, missing)))
+			xreplace(&missing, NULL);
 	}
 	free(model);
 	return missing;
@@ -135,6 +155,25 @@ static char *supervisor_of(const struct process *p)
 	return why;
 }
 
+char *process_caution(const struct process *p)
+{
+	struct process shell = { 0 };
+	const char *script = NULL;
+	char *caution = NULL;
+
+	if (process_read(&shell, p->parent) &&
+	    is_shell(shell.argv.count ? *shell.argv.items : "") &&
+	    !process_descends_from(getpid(), shell.pid))
+		for (size_t i = 1; i < shell.argv.count && !script; i++)
+			script = *shell.argv.items[i] == '-' ? NULL : shell.argv.items[i];
+	if (script && !strchr(script, ' '))
+		caution = xasprintf("the script '%s' (process %ld) will see its server end, and "
+		                    "may end too; only the server is started again",
+		                    script, (long)shell.pid);
+	process_release(&shell);
+	return caution;
+}
+
 char *process_obstacle(const struct process *p, const struct launch_config *launch)
 {
 	if (p->user != geteuid() || launch->unread || !launch->folder)
@@ -156,7 +195,9 @@ char *process_obstacle(const struct process *p, const struct launch_config *laun
 	if (!finds_program(p, launch))
 		return xasprintf("its program '%s' has been replaced or moved", p->argv.items[0]);
 
-	const char *missing = missing_input(p, launch);
+	char *why = missing_input(p, launch);
 
-	return missing ? xasprintf("its file '%s' cannot be read again", missing) : NULL;
+	if (why)
+		xtake(&why, xasprintf("its file '%s' cannot be read again", why));
+	return why;
 }

@@ -16,12 +16,16 @@
 
 enum { GRACE_SECONDS = 20, KILL_WAIT_SECONDS = 60, RETURN_SECONDS = 5 };
 
-/* If the server had not yet been told to stop, it stays, and must not be started twice. */
-static const char await_end[] = "qwendiag_n=30\n"
-				"while read -r qwendiag_stat </proc/%ld/stat; do\n"
-				"  case $qwendiag_stat in *') Z '*) break;; esac\n"
-				"  [ $((qwendiag_n -= 1)) -gt 0 ] || exit; command -p sleep 1\n"
-				"done 2>/dev/null\n";
+/*
+ * If the server had not yet been told to stop, it stays, and must not be started twice. Its time of
+ * starting tells it from a later process with the same id.
+ */
+static const char await_end[] =
+	"qwendiag_n=30\n"
+	"while read -r qwendiag_stat </proc/%ld/stat; do\n"
+	"  case $qwendiag_stat in *') Z '*) break;; *' %llu '*) ;; *) break;; esac\n"
+	"  [ $((qwendiag_n -= 1)) -gt 0 ] || exit; command -p sleep 1\n"
+	"done 2>/dev/null\n";
 
 struct found {
 	struct process process;
@@ -31,6 +35,7 @@ struct found {
 	char *own_log; /* made for it, since its terminal or pipe cannot be given back */
 
 	bool is_stopped;
+	pid_t rival; /* what has started the same command again, or 0 */
 	struct heir *heir;
 	struct proc *proc; /* the test server */
 };
@@ -72,7 +77,7 @@ static int prepare_to_stop(struct launcher *l, struct error *err)
 	int outputs[] = { reopen_output(f, "fd/1"), reopen_output(f, "fd/2") };
 	struct buf script = { 0 };
 
-	buf_addf(&script, await_end, (long)f->process.pid);
+	buf_addf(&script, await_end, (long)f->process.pid, (unsigned long long)f->process.started);
 	buf_addf(&script, "exec /usr/bin/env %s </dev/null\n", f->command);
 	f->heir = heir_appoint(&spec, script.data, outputs, err);
 	for (size_t i = 0; i < ARRAY_LEN(outputs); i++)
@@ -120,6 +125,27 @@ static void stop_found(struct launcher *l)
 	await_tree(l, tree, kept, KILL_WAIT_SECONDS);
 	process_list_free(tree, kept);
 	f->is_stopped = true;
+}
+
+/* A loop that was typed at a prompt, or written in another language, shows only by what it does. */
+static int check_stopped(struct launcher *l, struct error *err)
+{
+	struct found *f = l->own;
+	size_t count = 0;
+	struct process *all = f->is_stopped && !f->rival ? process_list(&count) : NULL;
+
+	for (const struct process *p = all; p < all + count; p++)
+		if (p->session == f->process.session && p->started > f->process.started &&
+		    strlist_equal(&p->argv, &f->process.argv) &&
+		    !process_descends_from(p->pid, getpid()))
+			f->rival = p->parent;
+	process_list_free(all, count);
+	if (!f->rival)
+		return 0;
+	return error_setup(err,
+	                   "process %ld starts the server again whenever it ends; stop that, and "
+	                   "give --server 'COMMAND'",
+	                   (long)f->rival);
 }
 
 static void stop(struct launcher *l)
@@ -172,6 +198,8 @@ static int restore(struct launcher *l, struct error *err)
 	double deadline;
 	int code;
 
+	if (check_stopped(l, err) < 0)
+		return 0;
 	if (!launcher_port_clears(l))
 		return error_setup(err,
 		                   "something else has started a server on %s:%d, so yours was not "
@@ -184,9 +212,10 @@ static int restore(struct launcher *l, struct error *err)
 			return error_setup(
 				err, "your server exited with status %d%s%s; start it again", code,
 				f->own_log ? ", and logged to " : "", text_or(f->own_log, ""));
-	if (f->own_log)
-		print_message("your server now runs detached, as process %ld, and logs to %s",
-		              (long)heir_pid(f->heir), f->own_log);
+	print_message("your server %s detached, as process %ld%s%s",
+	              clock_seconds() < deadline ? "is running again," : "is loading again,",
+	              (long)heir_pid(f->heir), f->own_log ? ", and logs to " : "",
+	              text_or(f->own_log, ""));
 	return 0;
 }
 
@@ -209,6 +238,7 @@ struct launcher *launcher_for_process(struct loop *loop, const struct process *p
 	static const struct launcher_kind kind = {
 		.start = start,
 		.has_ended = has_ended,
+		.check_stopped = check_stopped,
 		.prepare_to_stop = prepare_to_stop,
 		.stop = stop,
 		.finds_running = finds_running,
@@ -222,11 +252,13 @@ struct launcher *launcher_for_process(struct loop *loop, const struct process *p
 	launch_of_process(&l->base, p);
 	f->process = *p;
 	f->process.argv = (struct strlist){ 0 };
+	strlist_extend(&f->process.argv, &p->argv);
 	f->command = xstrdup(l->base.command);
 	f->folder = xstrdup(l->base.folder);
 	f->env = json_copy(l->base.inherited);
 	f->limits = proc_limits_of(p->pid);
 	l->mismatch = process_obstacle(p, &l->base);
+	l->caution = process_caution(p);
 	l->owner = xasprintf("process %ld, which was started by hand or by a script", (long)p->pid);
 	return l;
 }

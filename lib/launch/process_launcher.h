@@ -12,6 +12,9 @@ void launch_of_process(struct launch_config *launch, const struct process *p);
 /* Why the process could not be started again as it is, to be freed; or NULL. */
 char *process_obstacle(const struct process *p, const struct launch_config *launch);
 
+/* What else would notice that it was stopped, to be freed; or NULL. */
+char *process_caution(const struct process *p);
+
 struct launcher *launcher_for_process(struct loop *loop, const struct process *p);
 
 #endif

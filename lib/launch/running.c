@@ -77,13 +77,13 @@ static bool is_plain(pid_t listener)
 	return is;
 }
 
-static void find_container(struct running_server *r, int port)
+static void find_container(struct running_server *r, const struct url *url)
 {
 	for (size_t i = 0; i < r->containers.count && !r->container; i++) {
 		const struct container *c = &r->containers.items[i];
 
 		if (r->process.pid ? process_descends_from(r->process.pid, c->pid)
-		                   : container_port_behind(c, port))
+		                   : container_port_behind(c, url->host, url->port))
 			r->container = c;
 	}
 }
@@ -97,13 +97,13 @@ void running_server_find(struct running_server *r, struct loop *loop, const stru
 	if (is_plain(r->listener.pid))
 		return;
 	r->containers = containers_running(loop);
-	find_container(r, url->port);
+	find_container(r, url);
 	if (r->container && !r->process.pid && r->container->pid > 1) {
 		find_among(&r->process, r->container->pid, 0,
-		           container_port_behind(r->container, url->port));
+		           container_port_behind(r->container, url->host, url->port));
 	} else if (!r->container && r->listener.exists && !r->listener.pid) {
 		find_among(&r->process, 0, r->listener.user, url->port);
-		find_container(r, url->port);
+		find_container(r, url);
 	}
 }
 

@@ -235,14 +235,15 @@ int step_allow_restarts(struct step *step, const char *reason, struct error *err
 	else if (!t->launcher)
 		obstacle =
 			"; add --server 'COMMAND', --compose FILE or --systemd UNIT, put start and "
-			"stop "
-			"hooks in qwendiag.yaml, or run this on a terminal and restart it by hand";
+			"stop hooks in qwendiag.yaml, or run this on a terminal and restart it by "
+			"hand";
 	else if (t->launcher->mismatch && !t->may_restart)
 		obstacle = ", which could not be put back as it is";
 	else if (t->may_restart || !t->spec || is_allowed(s))
 		manage_server(step);
 	else
-		obstacle = ", which is running; allow that with --yes";
+		obstacle = terminal ? ", which you declined"
+		                    : ", which is running; allow that with --yes";
 	return obstacle && reason
 	               ? error_input(err, "trying %s means restarting the server%s%s", reason,
 	                             obstacle, t->launcher ? "" : text_or(t->no_owner, ""))

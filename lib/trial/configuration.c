@@ -39,12 +39,7 @@ bool configuration_is_served(const struct configuration *c, const struct runner 
 
 	if (!server)
 		return !c->launch_edits.count;
-
-	bool same = !server->needs_restart && server->edits.count == c->launch_edits.count;
-
-	for (size_t i = 0; same && i < server->edits.count; i++)
-		same = text_equal(server->edits.items[i], c->launch_edits.items[i]);
-	return same;
+	return !server->needs_restart && strlist_equal(&server->edits, &c->launch_edits);
 }
 
 enum stop configuration_switch(const struct configuration *c, struct runner *runner,

@@ -132,6 +132,18 @@ class Containers(FoundCase):
                 self.assertEqual(self.docker.inspect("llm")["State"], before["State"])
                 self.docker("rm", "-f", "llm")
 
+    def test_a_service_that_was_patched_by_hand_is_left_alone(self):
+        self.docker.configure(diff="C /vllm-workspace/vllm/fix.py\n")
+        ports = [{"target": 8000, "published": str(self.port)}]
+        service = {"image": IMAGE, "command": WORDS, "ports": ports}
+        self.write("stack.json", {"services": {"llm": service}})
+        self.docker("compose", "-p", "ai", "-f", "stack.json", "up", "-d")
+        self.await_ready()
+        before = self.docker.inspect("ai-llm-1")["Id"]
+        for given in ((), ("--compose", "stack.json")):
+            self.assertIn("fix.py", self.run(*SWEEP, *given, expect=2).stderr)
+            self.assertEqual(self.docker.inspect("ai-llm-1")["Id"], before)
+
     def test_a_service_is_controlled_by_its_labels_from_any_folder(self):
         self.fake(SPEC_STALLS)
         before = self.bring_up()

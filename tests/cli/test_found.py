@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -62,10 +63,12 @@ class Process(FoundCase):
 
     def test_a_default_bisect_suspects_what_only_the_process_shows(self):
         self.fake(SPEC_STALLS)
-        self.write("serve.sh", f"exec {self.command.replace(SPEC, '')} $(cat more)\n")
+        self.write("serve.sh", f"{self.command.replace(SPEC, '')} $(cat more)\n:\n")
         self.write("more", '--speculative-config {"method":"mtp"}')
         self.start_by_hand("sh serve.sh")
-        self.assert_fixes(self.bisect(None, "--yes"), "spec")
+        result = self.run(*self.bisect_args(None), "--yes", "--json")
+        self.assert_fixes(result.json(), "spec")
+        self.assertRegex(result.stderr, r"(?s)script 'serve.sh'.*detached, as process \d+")
         self.assert_as_found()
 
     def test_it_comes_back_after_any_signal_and_the_run_resumes(self):
@@ -100,6 +103,7 @@ class Process(FoundCase):
         self.write("runsv", f"#!/bin/sh\n{self.command}\n:\n").chmod(0o755)
         for command, reason in (
             (f"{self.command} --chat-template ./gone.jinja", "'./gone.jinja' cannot be read"),
+            (f"{self.command} --ssl-keyfile key.pem", "'key.pem' cannot be read"),
             (f"env SLURM_JOB_ID=7 {self.command}", "Slurm job"),
             ("bash loop.sh", "a loop in process"),
             ("./runsv", "kept running by 'runsv'"),
@@ -113,6 +117,25 @@ class Process(FoundCase):
                 self.assertEqual(self.alive(), before)
                 server.stop(signal.SIGKILL)
                 self.kill_servers()
+
+    def test_a_loop_that_cannot_be_read_ends_the_bisect_and_keeps_its_server(self):
+        self.fake(SPEC_STALLS)
+        self.write("again.py", f"import os\nwhile True: os.system({'exec ' + self.command!r})\n")
+        loop = self.start_by_hand(f"{sys.executable} again.py")
+        result = self.run(*self.bisect_args("spec"), "--yes", expect=3)
+        self.assertIn(f"process {loop.pid} starts the server again", result.stderr)
+        self.assertIn(f"PPid:\t{loop.pid}\n", proc(self.await_ready(), "status"))
+        loop.stop(signal.SIGKILL)
+
+    def test_a_sweep_from_elsewhere_never_changes_the_server(self):
+        self.fake(SPEC_STALLS)
+        self.start_by_hand()
+        self.run("run", "hello.json", "-n", 1, "--vary", "spec=off", "--yes", "--out", "run")
+        pid = self.assert_as_found()
+        shutil.copytree(self.dir / "run", self.dir / "copy")
+        result = self.run("run", "--resume", "copy", "-n", 3, "--yes", expect=2)
+        self.assertIn("options that it sweeps are not used", result.stderr)
+        self.assertEqual(self.alive(), [pid])
 
     def test_a_proxy_is_never_taken_for_the_server(self):
         self.fake(SPEC_STALLS)
