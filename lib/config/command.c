@@ -209,17 +209,34 @@ static size_t place_for_assignment(const struct server_command *cmd)
 	return place;
 }
 
-static char *add_assignment(struct server_command *cmd, const char *name, const char *assignment)
+static size_t top_of(const struct server_command *cmd)
 {
 	size_t top = 0;
 
+	while (cmd->text[cmd->script.tokens[top].start] == '\n')
+		top++;
+	return top;
+}
+
+char *command_with_export(const char *text, const char *name, const char *value, bool at_top)
+{
+	struct server_command cmd = server_command_find(text);
+	struct buf words = { 0 };
+
+	buf_addf(&words, "export %s=", name);
+	quote_shell(&words, value);
+	buf_adds(&words, "; ");
+	return insert_before(
+		&cmd, at_top || cmd.script.tokens[cmd.first].in_array ? top_of(&cmd) : cmd.first,
+		buf_detach(&words));
+}
+
+static char *add_assignment(struct server_command *cmd, const char *name, const char *assignment)
+{
 	/* NAME=x before a command reaches neither its own $NAME nor the script's other branches. */
 	if (shell_expands(cmd, name) ||
-	    ((cmd->starts > 1 || cmd->script.tokens[cmd->first].in_array) && cmd->run == NONE)) {
-		while (cmd->text[cmd->script.tokens[top].start] == '\n')
-			top++;
-		return insert_before(cmd, top, xasprintf("export %s; ", assignment));
-	}
+	    ((cmd->starts > 1 || cmd->script.tokens[cmd->first].in_array) && cmd->run == NONE))
+		return insert_before(cmd, top_of(cmd), xasprintf("export %s; ", assignment));
 	if (cmd->run != NONE)
 		return insert_before(cmd, cmd->image != NONE ? cmd->image : cmd->run + 1,
 		                     xasprintf("-e %s ", assignment));

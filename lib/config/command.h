@@ -36,6 +36,9 @@ bool command_assigns(const char *text, const char *name, bool defaults_too);
 /* A NULL value unsets it. */
 char *command_with_env(const char *text, const char *name, const char *value);
 
+/* Sets it at the top of the script, or else just before the server's command. */
+char *command_with_export(const char *text, const char *name, const char *value, bool at_top);
+
 /* NULL unless it is a `docker run`. To be freed. */
 char *command_image(const char *text);
 

@@ -9,6 +9,7 @@
 #include "config/command.h"
 #include "config/service.h"
 #include "input/doc.h"
+#include "input/dotenv.h"
 #include "input/script.h"
 #include "input/text_file.h"
 
@@ -25,38 +26,17 @@ static void substitute(struct buf *out, const char *text, const cJSON *dotenv, i
 static bool read_variables(cJSON *variables, const char *path, const cJSON *known)
 {
 	struct buf text = { 0 };
-	struct strlist lines = { 0 };
 	struct error ignored;
 	bool is_read =
 		file_exists(path) && file_read_within(path, ENV_MAX_BYTES, &text, &ignored) == 0;
 
-	strlist_split(&lines, buf_str(&text), '\n');
-	for (size_t i = 0; i < lines.count; i++) {
-		char *name = lines.items[i], *value = strchr(name, '='), *end;
+	for (struct dotenv_entry entry = { 0 }; dotenv_next(buf_str(&text), &entry);) {
+		struct buf value = { 0 };
 
-		if (!value || *name == '#')
-			continue;
-		*value++ = '\0';
-		end = *value == '"' || *value == '\'' ? strrchr(value + 1, *value) : NULL;
-
-		bool is_literal = end && *end == '\'';
-
-		value += end != NULL;
-		end = end ? end : strstr(value, " #");
-		if (end)
-			*end = '\0';
-		buf_truncate(&text, 0);
-		if (is_literal) {
-			buf_adds(&text, value);
-			buf_replace(&text, "$", "$$");
-		} else {
-			substitute(&text, value, known, 0);
-		}
-		json_set_string(variables,
-		                text_starts(name, "export ") ? name + strlen("export ") : name,
-		                buf_str(&text));
+		substitute(&value, buf_str(&entry.value), known, 0);
+		json_set_string(variables, buf_str(&entry.name), buf_str(&value));
+		buf_release(&value);
 	}
-	strlist_release(&lines);
 	buf_release(&text);
 	return is_read;
 }
@@ -247,7 +227,7 @@ static void map_environment(cJSON *service)
 
 		if (equals)
 			*equals = '\0';
-		json_set_string(map, list.items[i], equals ? equals + 1 : getenv(list.items[i]));
+		json_set_string(map, list.items[i], equals ? equals + 1 : NULL);
 	}
 	strlist_release(&list);
 }
@@ -318,9 +298,16 @@ static void add_env_files(cJSON *service, const cJSON *dotenv, const char *folde
 			                    given);
 		free(path);
 	}
-	json_foreach(variable, json_get(service, "environment"))
-		if (variable->string)
-			json_set(variables, variable->string, json_copy(variable));
+	json_foreach(variable, json_get(service, "environment")) {
+		const char *name = variable->string;
+
+		/* A name alone passes on the variable that Compose has. */
+		if (name && cJSON_IsNull(variable))
+			json_set_string(variables, name,
+			                text_or(getenv(name), json_string(dotenv, name)));
+		else if (name)
+			json_set(variables, name, json_copy(variable));
+	}
 	json_set(service, "environment", variables);
 }
 

@@ -62,8 +62,7 @@ static char *read_file(const struct server_start *place, const char *name)
 
 static void note_unread(struct follower *f, const char *name)
 {
-	if (!text_ends(name, "/activate") && !text_ends(name, "/conda.sh"))
-		strlist_take(&f->unread, walk_text(name));
+	strlist_take(&f->unread, walk_text(name));
 }
 
 /* The arguments start `ahead` of the program. */
@@ -164,6 +163,7 @@ static void read_env_file(struct command *c, const char *name, cJSON *env)
 
 	if (!text)
 		note_unread(c->f, name);
+	c->f->walk.has_unread_variables |= !text;
 	strlist_split(&lines, text_or(text, ""), '\n');
 	for (size_t i = 0; i < lines.count; i++)
 		if (*lines.items[i] != '#' && !json_get(env, lines.items[i]))
@@ -369,8 +369,8 @@ static char *read_sourced(struct walk *walk, const struct call *call)
 	struct follower *f = (struct follower *)walk;
 	struct server_start place = place_of(f, call);
 	const char *name = call->words.items[1];
-	/* What activates an environment is long, and sets nothing that bears on the server. */
-	char *text = text_ends(name, "/activate") ? NULL : read_file(&place, name);
+	bool is_toolkit = data_mentions(json_get(data_file("processes"), "toolkits"), name);
+	char *text = is_toolkit ? xstrdup("") : read_file(&place, name);
 
 	if (!text)
 		note_unread(f, name);
@@ -403,11 +403,12 @@ struct server_start follow_origin(const struct launch_config *launch)
 void follow(struct follower *f, const struct launch_config *launch)
 {
 	struct command c = { f, .place = follow_origin(launch) };
-	char *name = launch->script;
+	const char *params[] = { text_or(launch->script, "sh"), f->argument };
 
 	f->walk.run = run;
 	f->walk.read = read_sourced;
-	run_text(&c, launch->command, (struct strlist){ &name, name != NULL });
+	f->walk.has_unread_variables = launch->unread != NULL;
+	run_text(&c, launch->command, (struct strlist){ (char **)params, f->argument ? 2 : 1 });
 	start_release(&c.place);
 }
 

@@ -6,9 +6,10 @@
 #include "config/server_command.h"
 #include "shell/walk.h"
 
-/* One walk. The caller sets walk.flipped, and zeroes the rest. */
+/* One walk. The caller sets walk.flipped and argument, and zeroes the rest. */
 struct follower {
 	struct walk walk;
+	const char *argument;             /* for the script; may be NULL */
 	const struct server_start *place; /* the container and the script that the walk is in */
 	struct strlist patches, unread;
 

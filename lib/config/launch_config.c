@@ -9,6 +9,8 @@
 #include "config/reading.h"
 #include "config/server_command.h"
 
+#define IN_DOUBT "$(...)" /* for a value that depends on what a script finds when it runs */
+
 void launch_config_guess_dialect(struct launch_config *launch)
 {
 	const struct server_start *start = launch_reading(launch)->starts;
@@ -126,7 +128,7 @@ struct args launch_config_args(const struct launch_config *launch)
 				&(struct strlist){ usual.words.items + arg.start, arg.count });
 		} else if (always_has(launch, arg.word)) {
 			strlist_take(&args.words, xstrndup(arg.word, strcspn(arg.word, "=")));
-			strlist_add(&args.words, "$(...)");
+			strlist_add(&args.words, IN_DOUBT);
 		}
 	}
 	return args;
@@ -163,13 +165,31 @@ bool mount_is_bind(const char *mount)
 	return is_among(*mount, "/.~$");
 }
 
+/* Python takes modules from there first, and runs any sitecustomize.py among them. */
+static bool is_on_python_path(const struct server_start *start, const char *path)
+{
+	struct strlist folders = { 0 };
+	bool is = false;
+
+	strlist_split(&folders, json_string_or(start->env, "PYTHONPATH", ""), ':');
+	for (size_t i = 0; i < folders.count && !is; i++) {
+		size_t len = strlen(folders.items[i]) - text_ends(folders.items[i], "/");
+
+		is = len && !strncmp(path, folders.items[i], len) &&
+		     (!path[len] || path[len] == '/');
+	}
+	strlist_release(&folders);
+	return is;
+}
+
 /* Tuning tables and downloaded kernels live among the code. */
-static bool is_patch(const char *mount)
+static bool is_patch(const struct server_start *start, const char *mount)
 {
 	const char *target = mount_target(mount);
 
-	return mount_is_bind(mount) && path_is_server_code(target) && !text_ends(target, ".json") &&
-	       !text_mentions(target, "fused_moe/configs|cubin");
+	return mount_is_bind(mount) &&
+	       (path_is_server_code(target) || is_on_python_path(start, target)) &&
+	       !text_ends(target, ".json") && !text_mentions(target, "fused_moe/configs|cubin");
 }
 
 void launch_config_patches(const struct launch_config *launch, struct strlist *mounts,
@@ -178,14 +198,23 @@ void launch_config_patches(const struct launch_config *launch, struct strlist *m
 	const struct server_start *start = launch_reading(launch)->starts;
 
 	for (size_t i = 0; i < start->mounts.count; i++)
-		if (is_patch(start->mounts.items[i]))
+		if (is_patch(start, start->mounts.items[i]))
 			strlist_add(mounts, start->mounts.items[i]);
 	strlist_extend(commands, &start->patches);
 }
 
 char *launch_config_env(const struct launch_config *launch, const char *name)
 {
-	return xstrdup(json_string(launch_reading(launch)->starts->env, name));
+	const struct reading *reading = launch_reading(launch);
+	const char *value = json_string(reading->starts->env, name);
+
+	for (size_t i = 1; i < reading->count; i++) {
+		const char *other = json_string(reading->starts[i].env, name);
+
+		if ((value || other) && !text_equal(value, other))
+			return xstrdup(IN_DOUBT);
+	}
+	return xstrdup(value);
 }
 
 char *launch_config_host_path(const struct launch_config *launch, const char *path)

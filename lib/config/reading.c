@@ -51,12 +51,15 @@ static struct follower reach_server(const struct launch_config *launch, enum lik
 	return f;
 }
 
-static bool same_lists(const struct strlist *a, const struct strlist *b)
+static bool same_settings(const struct server_start *a, const struct server_start *b)
 {
-	bool same = a->count == b->count;
+	bool same = strlist_equal(&a->args, &b->args);
 
-	for (size_t i = 0; same && i < a->count; i++)
-		same = text_equal(a->items[i], b->items[i]);
+	for (int side = 0; side < 2 && a->dialect; side++)
+		json_foreach(variable, (side ? a : b)->env)
+			same &= !variable_is_servers(a->dialect, variable->string) ||
+			        json_equal(variable,
+			                   json_get((side ? b : a)->env, variable->string));
 	return same;
 }
 
@@ -72,7 +75,7 @@ static void take_start(struct reading *r, struct follower *f)
 	bool is_new = true;
 
 	for (size_t i = 0; i < r->count; i++)
-		is_new &= !same_lists(&r->starts[i].args, &f->best.args);
+		is_new &= !same_settings(&r->starts[i], &f->best);
 	/* A patch that is installed only if it is missing is still a patch. */
 	if (r->count)
 		add_new(&r->starts[0].patches, &f->best.patches);
@@ -105,6 +108,20 @@ static void add_variants(struct reading *r, const struct launch_config *launch,
 			take_start(r, &f);
 		follower_release(&f);
 	}
+	flips->count = detours;
+}
+
+static bool passes_arguments_on(const struct launch_config *launch, const struct flips *flips)
+{
+	struct follower f = { { .flipped = flips->guesses, .flipped_count = flips->count },
+		              "--any-option" };
+
+	follow(&f, launch);
+
+	bool passes = strlist_has(&f.best.args, f.argument);
+
+	follower_release(&f);
+	return passes;
 }
 
 static void read_as_typed(struct reading *r, const struct launch_config *launch)
@@ -138,7 +155,8 @@ static struct reading *read_launch(const struct launch_config *launch)
 		r->detours = flips.count;
 		if (f.likelihood > ANY_PROGRAM)
 			add_variants(r, launch, &f, &flips);
-		r->uses_arguments = f.walk.uses_arguments;
+		r->uses_arguments = f.walk.uses_arguments && passes_arguments_on(launch, &flips);
+		r->needs_argument = f.walk.needs_argument;
 		r->repeats_server = f.walk.repeats_server;
 		r->starts_several = f.known_servers > 1;
 	} else {

@@ -275,6 +275,28 @@ bool rewrite_words(struct launch_config *launch, word_list_change *change,
 	return finish(launch, &changed, holds(&changed, arg));
 }
 
+/* Takes the text, and says whether the script, if it uses the variable, now finds that value. */
+static bool try_text(struct launch_config *launch, char *text, const char *name, const char *value)
+{
+	xtake(&launch->command, text);
+
+	const cJSON *used = json_get(launch_reading(launch)->variables, name);
+
+	return !value || !used || text_equal(text_or(used->valuestring, ""), value);
+}
+
+/* The assignment that is there may be in another branch, or come before a file of variables. */
+static void assign_in_text(struct launch_config *launch, const char *name, const char *value)
+{
+	char *old = xstrdup(launch->command);
+
+	if (!try_text(launch, command_with_env(old, name, value), name, value) &&
+	    !try_text(launch, command_with_export(old, name, value, true), name, value) &&
+	    !try_text(launch, command_with_export(old, name, value, false), name, value))
+		xtake(&launch->command, command_with_env(old, name, value));
+	free(old);
+}
+
 void rewrite_variable(struct launch_config *launch, const char *name, const char *value)
 {
 	bool is_assigned = command_assigns(launch->command, name, !value);
@@ -287,5 +309,5 @@ void rewrite_variable(struct launch_config *launch, const char *name, const char
 		if (!reading->starts->run_options.count || json_get(reading->variables, name))
 			return;
 	}
-	xtake(&launch->command, command_with_env(launch->command, name, value));
+	assign_in_text(launch, name, value);
 }

@@ -215,6 +215,18 @@ enum likelihood likelihood_of_unknown(const struct strlist *words)
 	return has_options ? TAKES_SERVER_OPTIONS : ANY_PROGRAM;
 }
 
+static bool calls_function(const struct server_command *cmd)
+{
+	const char *name = word_at(cmd, cmd->args - 1);
+
+	for (size_t i = 0; i + 1 < cmd->script.count; i++)
+		if (text_equal(word_at(cmd, i), name) &&
+		    (cmd->text[cmd->script.tokens[i + 1].start] == '(' ||
+		     text_equal(word_at(cmd, i - 1), "function")))
+			return true;
+	return false;
+}
+
 /* An array is a command only if it names a server. */
 static enum likelihood likelihood_of(const struct server_command *cmd, bool is_piped_to)
 {
@@ -227,7 +239,7 @@ static enum likelihood likelihood_of(const struct server_command *cmd, bool is_p
 	enum likelihood likelihood = likelihood_of_unknown(&words);
 
 	strlist_release(&words);
-	return likelihood;
+	return likelihood == ANY_PROGRAM && calls_function(cmd) ? NO_PROGRAM : likelihood;
 }
 
 struct server_command server_command_find(const char *text)

@@ -8,21 +8,16 @@
 #include "config/edit.h"
 #include "config/reading.h"
 #include "config/rewrite.h"
+#include "config/server_command.h"
 
 enum { MOST_TRIES = 1500 };
-
-enum fit {
-	FIT_NONE,
-	FIT_LOOSE, /* it changes other arguments too */
-	FIT_EXACT,
-};
 
 struct search {
 	const struct launch_config *launch;
 	const struct strlist *edits;
 	struct strlist goals; /* the signature of each start, after the edits */
 	char *best;
-	enum fit fit;
+	size_t side_effects; /* of the best: how many other arguments it changes; or NONE */
 	int tries;
 };
 
@@ -56,43 +51,60 @@ static char *signature(const struct search *s, const struct strlist *words, bool
 	return text;
 }
 
-static enum fit fit_of(const struct search *s, const struct launch_config *tried)
+static size_t lines_apart(const char *a, const char *b)
+{
+	struct strlist lines[2] = { 0 };
+	size_t count = 0;
+
+	strlist_split(&lines[0], a, '\n');
+	strlist_split(&lines[1], b, '\n');
+	for (int side = 0; side < 2; side++)
+		for (size_t i = 0; i < lines[side].count; i++)
+			count += !strlist_has(&lines[!side], lines[side].items[i]);
+	strlist_release(&lines[0]);
+	strlist_release(&lines[1]);
+	return count;
+}
+
+/* NONE if it does not make the change. */
+static size_t side_effects_of(const struct search *s, const struct launch_config *tried)
 {
 	const struct reading *was = launch_reading(s->launch), *reading = launch_reading(tried);
 	const struct server_start *start = reading->starts;
-	enum fit fit = FIT_EXACT;
+	size_t most = 0;
 
 	if (reading->is_as_typed || reading->detours > was->detours ||
 	    !text_equal(start->program, was->starts->program) ||
 	    !text_equal(text_or(start->image, ""), text_or(was->starts->image, "")) ||
 	    start->patches.count != was->starts->patches.count)
-		return FIT_NONE;
+		return NONE;
 	for (size_t i = 0; i < reading->count; i++) {
 		char *is = signature(s, &start[i].args, false),
 		     *meant = signature(s, &start[i].args, true);
+		size_t fewest = NONE;
 
-		fit = MIN(fit, !text_equal(is, meant)       ? FIT_NONE
-		               : strlist_has(&s->goals, is) ? FIT_EXACT
-		                                            : FIT_LOOSE);
+		for (size_t k = 0; k < s->goals.count && text_equal(is, meant); k++)
+			fewest = MIN(fewest, lines_apart(is, s->goals.items[k]));
+		most = MAX(most, fewest);
 		free(is);
 		free(meant);
 	}
-	return fit;
+	return most;
 }
 
 static void try_value(struct search *s, const char *name, const char *value)
 {
 	struct launch_config tried;
 
-	if (s->fit == FIT_EXACT || ++s->tries > MOST_TRIES)
+	if (!s->side_effects || ++s->tries > MOST_TRIES)
 		return;
 	launch_config_copy(&tried, s->launch);
 	rewrite_variable(&tried, name, value);
 
-	enum fit fit = fit_of(s, &tried);
+	size_t side_effects = side_effects_of(s, &tried);
 
-	if (fit > s->fit) {
-		s->fit = fit;
+	if (side_effects < s->side_effects) {
+		s->side_effects = side_effects;
 		xtake(&s->best, xasprintf("env:%s=%s", name, value));
 	}
 	launch_config_release(&tried);
@@ -177,7 +189,7 @@ static bool can_be_edited(const struct launch_config *launch, const struct strli
 char *toggle_find(const struct launch_config *launch, const struct strlist *edits)
 {
 	const struct reading *reading = launch_reading(launch);
-	struct search s = { launch, edits };
+	struct search s = { launch, edits, .side_effects = NONE };
 	struct args wanted = { launch->dialect };
 
 	for (size_t i = 0; i < reading->count; i++)
@@ -190,7 +202,7 @@ char *toggle_find(const struct launch_config *launch, const struct strlist *edit
 		if (!strpbrk(variable->string, "abcdefghijklmnopqrstuvwxyz") &&
 		    *variable->string != '_')
 			try_variable(&s, variable, &wanted);
-	if (s.fit == FIT_LOOSE && can_be_edited(launch, edits))
+	if (s.best && s.side_effects && can_be_edited(launch, edits))
 		xreplace(&s.best, NULL);
 	strlist_release(&wanted.words);
 	strlist_release(&s.goals);

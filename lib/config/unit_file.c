@@ -290,10 +290,23 @@ static void read_env_files(struct unit *unit, const char *given)
 
 static void resolve_variables(struct unit *unit)
 {
+	bool lacks_needed_file = false;
+
 	json_merge(unit->env, unit->inherited);
 	json_merge(unit->env, unit->assigned);
-	for (size_t i = 0; i < unit->env_files.count; i++)
+	for (size_t i = 0; i < unit->env_files.count; i++) {
 		read_env_files(unit, unit->env_files.items[i]);
+		lacks_needed_file |= strlist_has(&unit->unread, unit->env_files.items[i]);
+	}
+	/* A file outranks Environment=. A unit of this machine is still started with those values.
+	 */
+	json_foreach(variable, lacks_needed_file && !unit->is_here ? unit->assigned : NULL) {
+		char *unknown = xasprintf("${%s}", variable->string);
+
+		if (!json_get(unit->env_file_of, variable->string))
+			json_set_string(unit->env, variable->string, unknown);
+		free(unknown);
+	}
 	json_foreach_safe(variable, unit->env) {
 		char *assignment = xasprintf("%s=%s", variable->string, variable->valuestring);
 
@@ -465,6 +478,30 @@ int unit_resolve(struct unit *unit, struct launch_config *launch, struct error *
 	return fits ? 0 : error_input(err, "ExecStart= is too long; move the rest into a script");
 }
 
+/* Those beside the file, where `systemctl edit` puts them. */
+static int add_drop_ins(struct unit *unit, const char *path, struct error *err)
+{
+	char *folder = xasprintf("%s.d", path);
+	struct strlist names = { 0 };
+	int rc = 0;
+
+	dir_list(folder, &names);
+	strlist_sort(&names);
+	for (size_t i = 0; i < names.count && rc == 0; i++) {
+		char *file = path_join(folder, names.items[i]);
+		struct buf text = { 0 };
+
+		if (text_ends(file, ".conf") &&
+		    (rc = file_read_within(file, UNIT_MAX_BYTES, &text, err)) == 0)
+			rc = unit_add_file(unit, file, buf_str(&text), err);
+		buf_release(&text);
+		free(file);
+	}
+	strlist_release(&names);
+	free(folder);
+	return rc;
+}
+
 int unit_file_read(struct launch_config *launch, const char *path, const char *text,
                    struct error *err)
 {
@@ -488,6 +525,8 @@ int unit_file_read(struct launch_config *launch, const char *path, const char *t
 
 	int rc = unit_add_file(&unit, path_shown(path), text, err);
 
+	if (rc == 0 && place == absolute)
+		rc = add_drop_ins(&unit, path, err);
 	if (rc == 0 && unit_resolve(&unit, launch, err) < 0)
 		rc = error_prefix(err, "%s: ", path_shown(path));
 	unit_release(&unit);

@@ -9,6 +9,7 @@
 #include "base/term.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "config/reading.h"
 #include "launch/process.h"
 #include "server/discover.h"
 #include "session/launch_spec.h"
@@ -196,6 +197,13 @@ static int locate_launched(struct session *s, const char *url, struct error *err
 	target_set_launcher(s, launch_spec_open(t->spec, true, s->loop, err));
 	if (!t->launcher)
 		return -1;
+	if (launch_reading(&t->launcher->base)->needs_argument && t->spec->command &&
+	    !t->spec->start)
+		return error_input(
+			err,
+			"the script starts its server only when it is given an argument; "
+			"give the whole command, as in --server 'bash %s ARGUMENT'",
+			text_or(t->spec->script, "serve.sh"));
 	if (!url && !t->launcher->url)
 		return error_input(err,
 		                   "cannot tell on which port the server will listen; add --url%s",
@@ -249,9 +257,7 @@ static int locate_unlaunched(struct step *step, const char *url, struct error *e
 	else if (rc == 0 && may_offer && !t->spec && step->session->params->wait <= 0 &&
 	         is_vacant(&t->endpoint.url))
 		owner_offer_compose(step, &(struct error){ 0 });
-	return rc == 0 && t->launcher && !step->session->params->never_launch
-	               ? add_launched_key(t, err)
-	               : rc;
+	return rc == 0 && t->launcher ? add_launched_key(t, err) : rc;
 }
 
 /* A foreign run's server is started, and so found, as a new run's would be. */

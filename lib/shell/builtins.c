@@ -95,11 +95,30 @@ static void set(struct builtin_call *b)
 	}
 }
 
+static void source(struct builtin_call *b)
+{
+	struct walk *walk = b->sh->walk;
+	char *text = b->args.count ? walk->read(walk, b->call) : NULL;
+
+	if (text)
+		shell_run_text(b->sh, text);
+	else if (!strlist_has(&walk->tested_files, first_arg(b)))
+		shell_doubt_variables(b->sh);
+	if (b->sh->flow == FLOW_RETURN)
+		b->sh->flow = FLOW_ON;
+	free(text);
+}
+
 /* An assignment that is written out has been made already, and has left only its name. */
 static void declare(struct builtin_call *b)
 {
 	bool exports = skip_options(b, 'x') || text_equal(b->name, "export");
 
+	/* As in export $(xargs <.env). */
+	if (*first_arg(b) == *MARK_OPAQUE) {
+		source(b);
+		return;
+	}
 	for (size_t i = 0; i < b->args.count; i++) {
 		const char *word = b->args.items[i];
 		char *name = xstrndup(word, strcspn(word, "="));
@@ -231,17 +250,6 @@ static void eval(struct builtin_call *b)
 		shell_run_text(b->sh, text);
 	free(text);
 	free(joined);
-}
-
-static void source(struct builtin_call *b)
-{
-	char *text = b->args.count ? b->sh->walk->read(b->sh->walk, b->call) : NULL;
-
-	if (text)
-		shell_run_text(b->sh, text);
-	if (b->sh->flow == FLOW_RETURN)
-		b->sh->flow = FLOW_ON;
-	free(text);
 }
 
 bool builtin_run(struct shell *sh, const struct call *call, const char *here_string)

@@ -6,7 +6,7 @@
 #include "base/pattern.h"
 #include "shell/state.h"
 
-enum { MOST_CONSTANTS = 24, LONGEST_CONSTANT = 32 };
+enum { MOST_CONSTANTS = 24, LONGEST_CONSTANT = 32, MOST_FILES = 64 };
 
 struct test {
 	struct shell *sh;
@@ -57,6 +57,17 @@ static bool relation_holds(const char *a, const char *relation, const char *b, b
 	return (has_patterns ? fnmatch(b, a, 0) == 0 : text_equal(a, b)) == (*relation != '!');
 }
 
+/* Such a guess is reversed only on the way to the server. */
+static bool guess_about_unset(struct shell *sh, const char *word, bool usual)
+{
+	bool holds = shell_guess(sh, usual, true);
+
+	sh->walk->needs_argument |=
+		holds != usual && sh->is_outermost &&
+		(text_starts(word, MARK_UNSET "$1") || text_starts(word, MARK_UNSET "${1"));
+	return holds;
+}
+
 static bool compare(struct shell *sh, const char *a, const char *relation, const char *b,
                     bool has_patterns)
 {
@@ -67,7 +78,7 @@ static bool compare(struct shell *sh, const char *a, const char *relation, const
 	if (!walk_knows(first) || !walk_knows(second))
 		holds = shell_guess(sh, text_is_one_of(relation, "!= -ne -gt -ge =~"), false);
 	else if (!walk_knows(a) || !walk_knows(b))
-		holds = shell_guess(sh, holds, true);
+		holds = guess_about_unset(sh, a, holds);
 	free(first);
 	free(second);
 	return holds;
@@ -116,6 +127,9 @@ static bool term(struct test *t)
 		return compare(t->sh, second, first[1] == 'n' ? "!=" : "=", "", false);
 	if (text_equal(first, "-v"))
 		return json_get(t->sh->variables, second) != NULL;
+	if (!strlist_has(&t->sh->walk->tested_files, second) &&
+	    t->sh->walk->tested_files.count < MOST_FILES)
+		strlist_add(&t->sh->walk->tested_files, second);
 	return compare(t->sh, second, "!=", "", false) && shell_guess(t->sh, true, false);
 }
 

@@ -103,6 +103,8 @@ static void look_up(struct shell *sh, struct parameter *par)
 		strlist_add(&par->values, sh->params.items[strtoul(name, NULL, 10)]);
 	} else if (text_equal(name, "PWD")) {
 		strlist_add(&par->values, sh->folder);
+	} else if (!variable && sh->walk->has_unread_variables && shell_is_setting(name)) {
+		strlist_addf(&par->values, MARK_OPAQUE "$%s" MARK_END, name);
 	} else {
 		json_strings(variable, &par->values);
 	}
@@ -193,6 +195,11 @@ static void add_alternative(struct expansion *e, const struct parameter *par, bo
 	const char *sign = par->rest + (*par->rest == ':'), *other = sign + 1;
 	bool has = has_value(e->sh, par, sign == par->rest);
 
+	if (*sign == '?' && !has && is_digit(*par->name)) {
+		e->sh->walk->needs_argument |= e->sh->is_outermost;
+		add_unknown(e, MARK_OPAQUE, par->start, par->end);
+		return;
+	}
 	if (*sign == '?' || (has && *sign != '+')) {
 		add_values(e, par, quoted);
 		return;

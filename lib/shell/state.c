@@ -54,6 +54,26 @@ void shell_set_opaque(struct shell *sh, const char *name)
 	free(value);
 }
 
+bool shell_is_setting(const char *name)
+{
+	return is_alpha(*name) && *name != to_lower(*name) && !text_equal(name, "IFS");
+}
+
+/* What it was started with is kept, since that holds the likes of HOME. An array is its own. */
+void shell_doubt_variables(struct shell *sh)
+{
+	sh->walk->has_unread_variables = true;
+	json_foreach(variable, sh->variables) {
+		cJSON *value = variable->child;
+
+		if (shell_spend(sh, VARIABLE_WORK) && value && !value->next &&
+		    shell_is_setting(variable->string) &&
+		    !json_get(sh->inherited, variable->string))
+			xtake(&value->valuestring,
+			      xasprintf(MARK_OPAQUE "$%s" MARK_END, variable->string));
+	}
+}
+
 cJSON *shell_environment(const struct shell *sh)
 {
 	cJSON *env = json_new_object();
@@ -135,12 +155,10 @@ char *walk_unknown(const char *text)
 void walk_script(struct walk *walk, const char *text, const struct strlist *params,
                  const cJSON *env, const char *folder)
 {
-	struct shell sh = { walk,
-		            json_new_object(),
-		            json_new_object(),
-		            json_new_object(),
-		            .folder = xstrdup(folder),
-		            .is_outermost = !walk->depth };
+	struct shell sh = {
+		walk, json_new_object(),         json_new_object(),           json_new_object(),
+		env,  .folder = xstrdup(folder), .is_outermost = !walk->depth
+	};
 
 	if (!walk->variables)
 		walk->variables = json_new_object();
@@ -161,4 +179,5 @@ void walk_release(struct walk *walk)
 	free(walk->guesses);
 	cJSON_Delete(walk->variables);
 	strlist_release(&walk->constants);
+	strlist_release(&walk->tested_files);
 }

@@ -18,6 +18,7 @@ struct shell {
 	struct walk *walk;
 	cJSON *variables; /* each a list, since a scalar is an array's first item */
 	cJSON *exported, *functions;
+	const cJSON *inherited;
 	cJSON *shadowed; /* in a function: what its local variables hide */
 	struct strlist params;
 	char *folder;
@@ -35,6 +36,8 @@ void shell_release(struct shell *sh);
 void shell_set(struct shell *sh, const char *name, const struct strlist *values);
 void shell_set_one(struct shell *sh, const char *name, const char *value);
 void shell_set_opaque(struct shell *sh, const char *name);
+bool shell_is_setting(const char *name);      /* by custom, a name in capitals */
+void shell_doubt_variables(struct shell *sh); /* after a file that may have set any of those */
 cJSON *shell_environment(const struct shell *sh);
 bool shell_spend(struct shell *sh, size_t work); /* false once the walk has given up */
 bool shell_guess(struct shell *sh, bool usual, bool is_likely);

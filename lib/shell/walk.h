@@ -29,19 +29,25 @@ struct guess {
 struct walk {
 	/* Says whether the command starts a server. That succeeds, and ends any loop around it. */
 	bool (*run)(struct walk *walk, const struct call *call);
-	/* The text for `source`, whose file is the call's second word; or NULL. To be freed. */
+	/*
+	 * The text for `source`, whose file is the call's second word, to be freed. NULL if it
+	 * cannot be read, after which any variable may be set.
+	 */
 	char *(*read)(struct walk *walk, const struct call *call);
 	const struct guess *flipped; /* the guesses to make the other way */
 	size_t flipped_count;
+	bool has_unread_variables; /* so that any may be set; the walk sets this too */
 
 	struct guess *guesses;
 	size_t guess_count;
 	cJSON *variables;         /* the first value that each was used with, or null */
 	struct strlist constants; /* what the conditions compare with */
 	bool uses_arguments;      /* the outermost script uses "$@" */
+	bool needs_argument;      /* it would have ended, for want of one */
 	bool repeats_server;      /* one starts within `while` or `until` */
 	bool gave_up;             /* at syntax that it does not know, or at a limit */
 
+	struct strlist tested_files; /* the script can do without these */
 	int depth, servers;
 	long work;
 };

@@ -94,6 +94,15 @@ class Kinds(FilesCase):
                 self.assertIn(complaint, result.stderr)
                 self.assertEqual(result.stdout, "")
 
+    def test_a_unit_is_read_with_its_drop_ins_and_its_files_of_variables(self):
+        start = "ExecStart=/opt/vllm serve m --kv-cache-dtype ${KV} $MORE"
+        self.write("v.service", f"[Service]\nEnvironment=KV=auto MORE=\n{start}\n")
+        self.assert_settings(self.only("v.service"), kv_cache="auto", speculation="off")
+        self.write("v.service.d/override.conf", "[Service]\nEnvironment=KV=fp8\n")
+        self.assert_settings(self.only("v.service"), kv_cache="fp8")
+        self.write("v.service.d/z.conf", f"[Service]\nEnvironmentFile={self.dir}/gone\n")
+        self.assert_settings(self.only("v.service"), kv_cache="unknown", speculation="unknown")
+
     def test_kubernetes(self):
         report = self.doctor("manifest.yaml")
         chat, small = report["settings"]
@@ -171,6 +180,20 @@ class Compose(FilesCase):
         ):
             self.write("sub/compose.yaml", f"services:\n  llm: {service % keys}\n")
             self.assert_settings(self.only("sub/compose.yaml"), **expected)
+
+    def test_a_dotenv_file_is_read_as_compose_reads_it(self):
+        environment = "environment: [LLAMA_ARG_CACHE_TYPE_V]"
+        command = "-m m.gguf -ctk ${K:-f16} ${SPEC:+--spec-type draft-mtp} -a ${NAME}"
+        self.write(
+            "sub/compose.yaml",
+            f"services:\n  llm:\n    image: llama.cpp:server\n    {environment}\n"
+            f"    command: llama-server {command}\n",
+        )
+        lines = ('K="q4_0" # or "f16"', "SPEC: 1", "export LLAMA_ARG_CACHE_TYPE_V = q8_0")
+        self.write("sub/.env", "\r\n".join((*lines, r'''NAME="'{\"a\":1}'"''')))
+        settings = self.only("sub/compose.yaml")
+        self.assert_settings(settings, kv_cache="keys q4_0, values q8_0", speculation="draft-mtp")
+        self.assertEqual(settings["arguments"][-1], '{"a":1}')
 
     def test_each_of_several_servers_is_checked_and_one_can_be_chosen(self):
         self.write("two.yaml", TWO_SERVICES)

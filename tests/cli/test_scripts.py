@@ -171,6 +171,53 @@ class Scripts(common.RunCase):
         self.assertIn("--speculative-config, which depends", " ".join(report["unchecked"]))
         self.assertEqual(self.given_by_bash(self.flags(script, "spec")[0]["command"]), ["m"])
 
+    def test_a_variable_that_something_unread_may_set_is_unknown(self):
+        serve = 'vllm serve m ${SPEC:+--spec-method $SPEC} --kv-cache-dtype "${KV:-auto}"'
+        for start, expected in (
+            (". /srv/gone.env", ("unknown", "unknown")),
+            ("export $(grep -v '^#' llm.env | xargs)", ("unknown", "unknown")),
+            ("[ -f gone.env ] && . gone.env", ("off", "auto")),
+            (". .venv/bin/activate", ("off", "auto")),
+        ):
+            with self.subTest(start):
+                (settings,) = self.doctor(f"{start}\n{serve}")["settings"]
+                self.assertEqual((settings["speculation"], settings["kv_cache"]), expected)
+        self.write("llm.env", "SPEC=mtp\n")
+        (flag,) = self.flags(f"export $(xargs <llm.env)\n{serve}", "spec")
+        self.assertEqual(self.given_by_bash(flag["command"]), ["m", "--kv-cache-dtype", "auto"])
+
+    def test_a_variable_that_is_exported_in_one_branch_is_unknown(self):
+        for start in ("grep -q x f ||", "[ -f f ] &&"):
+            script = f"{start} export LLAMA_ARG_CACHE_TYPE_K=q4_0\nllama-server -m m.gguf"
+            (settings,) = self.doctor(script)["settings"]
+            self.assertEqual(settings["kv_cache"], "keys unknown, values default")
+
+    def test_a_main_function_that_is_given_the_arguments_hides_nothing(self):
+        self.write("kv.env", "KV=fp8_e5m2_long\n")
+        script = '. kv.env; B=vllm\nmain() { $B serve m --kv-cache-dtype "$KV"; }\nmain "$@"'
+        (settings,) = self.doctor(script)["settings"]
+        self.assertEqual((settings["speculation"], settings["kv_cache"]), ("off", "fp8_e5m2_long"))
+
+    def test_a_script_that_needs_an_argument_is_not_started_without_one(self):
+        for script in (
+            f'case "$1" in start) vllm serve m {SPEC} ;; *) echo usage; exit 2 ;; esac',
+            f'vllm serve "${{1:?which model}}" {SPEC}',
+        ):
+            with self.subTest(script):
+                self.assertEqual(self.doctor(script)["settings"][0]["speculation"], "mtp")
+                args = ("bisect", "hello.json", "--flags", "spec", "--dry-run", "--server")
+                self.assertIn("ARGUMENT", self.run(*args, "@serve.sh", expect=2).stderr)
+                (flag,) = self.run_json(*args, "bash serve.sh start")["flags"]
+                self.assertIsNone(flag["untested"])
+
+    def test_of_two_variables_the_one_that_changes_least_is_used(self):
+        script = (
+            '[ "${TIER:-full}" = lean ] && set -- --max-model-len 8 --seed 2 && SPEC_N=0\n'
+            'O=$(printf %s --spec-); [ "${SPEC_N:-3}" = 0 ] || set -- "$@" "${O}method" mtp -O3\n'
+            'vllm serve m "$@"'
+        )
+        self.assertEqual(self.flags(script, "spec")[0]["change"], "set SPEC_N=0")
+
     def test_a_script_that_never_ends_or_cannot_be_followed_is_read_as_typed(self):
         for start in (
             "f() { f; f; }; f",
@@ -187,6 +234,7 @@ class Scripts(common.RunCase):
         for options, change in (
             (f"--mount type=bind,src=/p/a.py,dst={code} vllm/vllm-openai m", f"unmount {code}"),
             (f"--tty --volume=/p/a.py:{code}:ro vllm/vllm-openai m", f"unmount {code}"),
+            ("-e PYTHONPATH=/x:/opt/p/ -v /p:/opt/p vllm/vllm-openai m", "unmount /opt/p"),
             (entry.format("bash /opt/fix/install.sh"), "skip bash /opt/fix/install.sh"),
             (entry.format(f"[ -f /a ] && cp /a {code}"), f"skip cp /a {code}"),
             (entry.format("pip install xxhash; nvidia-smi"), None),
