@@ -88,6 +88,10 @@ launch:
     --reasoning-budget: {variables: [LLAMA_ARG_THINK_BUDGET]}
     --reasoning-format: {variables: [LLAMA_ARG_THINK]}
     --chat-template: {variables: [LLAMA_ARG_CHAT_TEMPLATE]}
+    --mmproj: {also: [-mm], variables: [LLAMA_ARG_MMPROJ]}
+    --models-dir: {variables: [LLAMA_ARG_MODELS_DIR]}
+    --models-preset: {variables: [LLAMA_ARG_MODELS_PRESET]}
+    --ssl-key-file: {variables: [LLAMA_ARG_SSL_KEY_FILE]}
     --chat-template-file: {variables: [LLAMA_ARG_CHAT_TEMPLATE_FILE]}
     --chat-template-kwargs:
       variables: [LLAMA_ARG_CHAT_TEMPLATE_KWARGS, LLAMA_CHAT_TEMPLATE_KWARGS]

@@ -158,7 +158,7 @@ static bool touches_built_option(const struct search *s)
 
 	command_args(s->launch->command, &typed.words);
 	args_lines(&typed, &kept);
-	for (size_t i = 0; i < reading->count; i++) {
+	for (size_t i = 0; i < s->goals.count; i++) {
 		strlist_split(&kept, s->goals.items[i], '\n');
 
 		char *is = signature(s, &reading->starts[i].args, false);

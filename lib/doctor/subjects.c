@@ -138,11 +138,11 @@ static int open_spec(struct reader *r, const void *source, const char *service)
 	}
 	if (rc == 0) {
 		char *names = strlist_join(&files, ", ");
-		struct subject *subject =
-			add_launch(r, &launch, service,
-		                   *names          ? names
-		                   : spec->systemd ? launcher->owner
-		                                   : text_or(spec->script, "the launch command"));
+		struct subject *subject = add_launch(
+			r, &launch, service,
+			*names                      ? names
+			: spec->systemd && launcher ? launcher->owner
+						    : text_or(spec->script, "the launch command"));
 
 		subject->spec = spec;
 		subject->lacks_url = launcher && !launcher->url;

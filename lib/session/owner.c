@@ -199,7 +199,7 @@ char *owner_compose_file(void)
 
 	compose_model_servers(services, &names);
 
-	char *file = names.count ? xstrdup(path_base(files.items[0])) : NULL;
+	char *file = names.count && files.count ? xstrdup(path_base(files.items[0])) : NULL;
 
 	cJSON_Delete(services);
 	strlist_release(&names);

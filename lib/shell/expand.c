@@ -88,6 +88,8 @@ static void look_up(struct shell *sh, struct parameter *par)
 	const char *name = text_equal(par->name, "BASH_SOURCE") ? "0" : par->name;
 	const cJSON *variable = json_get(sh->variables, name);
 	size_t count = sh->params.count - 1;
+	bool is_unread = !variable && sh->walk->has_unread_variables && shell_is_setting(name) &&
+	                 !text_equal(name, "PWD");
 
 	if (is_among(*name, "@*")) {
 		strlist_extend(&par->values, &(struct strlist){ sh->params.items + 1, count });
@@ -97,14 +99,13 @@ static void look_up(struct shell *sh, struct parameter *par)
 		strlist_addf(&par->values, "%zu", count);
 	} else if (*name == '?' && sh->status != STATUS_UNKNOWN) {
 		strlist_addf(&par->values, "%d", sh->status);
-	} else if (is_among(*name, "?!$-") || text_is_one_of(name, "RANDOM EUID UID OPTIND")) {
+	} else if (is_among(*name, "?!$-") || text_is_one_of(name, "RANDOM EUID UID OPTIND") ||
+	           is_unread) {
 		strlist_addf(&par->values, MARK_OPAQUE "$%s" MARK_END, name);
 	} else if (is_digit(*name) && strtoul(name, NULL, 10) <= count) {
 		strlist_add(&par->values, sh->params.items[strtoul(name, NULL, 10)]);
 	} else if (text_equal(name, "PWD")) {
 		strlist_add(&par->values, sh->folder);
-	} else if (!variable && sh->walk->has_unread_variables && shell_is_setting(name)) {
-		strlist_addf(&par->values, MARK_OPAQUE "$%s" MARK_END, name);
 	} else {
 		json_strings(variable, &par->values);
 	}

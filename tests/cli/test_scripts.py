@@ -22,7 +22,8 @@ SCRIPTS = {
     "parameters": f'set -- m --seed 1 {SPEC}\nset -- "$@" --kv-cache-dtype fp8\nvllm serve "$@"',
     "function": 'go() {\n  local m=$1; shift\n  vllm serve "$m" "$@"\n}\n'
     f"go m --seed 1 {SPEC} --kv-cache-dtype fp8",
-    "two branches": f"if grep -q x /dev/null; then vllm serve m --seed 1 {SPEC} --kv-cache-dtype fp8\n"
+    "two branches": "if grep -q x /dev/null; then\n"
+    f"vllm serve m --seed 1 {SPEC} --kv-cache-dtype fp8\n"
     f"else vllm serve m --seed 1 {SPEC} --kv-cache-dtype fp8; fi",
     "double quotes": 'M=m\nbash -c "vllm serve $M --seed 1 --spec-method mtp --kv-cache-dtype fp8"',
     "called": "./inner.sh --seed 1",

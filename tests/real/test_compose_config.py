@@ -31,7 +31,6 @@ services:
       - bash
       - -c
       - |
-        vllm() { echo "$$@"; }
         more=()
         if [ "DEPTH" -gt 0 ]; then
           more=(--speculative-config "{\\"num_speculative_tokens\\": DEPTH}")
@@ -160,4 +159,6 @@ class Overrides(harness.TestCase):
 
     def start_up(self, service):
         words = [word.replace("$$", "$") for word in service["entrypoint"] + service["command"]]
-        return subprocess.check_output(words, env={**self.env, **service["environment"]}, text=True)
+        self.write("stub/vllm", '#!/bin/sh\necho "$@"\n').chmod(0o755)
+        env = {**self.env, **service["environment"], "PATH": f"{self.dir}/stub:{self.env['PATH']}"}
+        return subprocess.check_output(words, env=env, text=True)

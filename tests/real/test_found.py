@@ -1,4 +1,4 @@
-"""The plain `bisect --flags ... --yes`, on a real llama-server that was started in each usual way."""
+"""The plain `bisect --flags ... --yes`, on a real llama-server started in each usual way."""
 
 import contextlib
 import os

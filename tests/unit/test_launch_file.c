@@ -33,11 +33,10 @@ TEST(each_entry_decides_its_example)
 TEST(a_script_that_holds_another_kind_is_a_script)
 {
 	static const char *const scripts[] = {
-		"cat >compose.yaml <<END\nservices:\n  llm:\n    image: "
-		"vllm/vllm-openai\nEND\nvllm serve m\n",
+		"cat >compose.yaml <<END\nservices:\n  llm:\n    image: vllm\nEND\nvllm serve m\n",
 		"cat >p.ini <<END\n[*]\nc = 1\nEND\nllama-server --models-preset p.ini\n",
-		"llama-server -m m.gguf 2>log &\nuntil grep -q llama_model_load log; do sleep 1; "
-		"done\n",
+		("llama-server -m m.gguf 2>log &\nuntil grep -q llama_model_load log; do sleep 1; "
+		 "done\n"),
 		"# INFO 05-07 [utils.py:233] said so\nvllm serve m\n",
 		"set -e\nset -o pipefail\nMODEL=m\nvllm serve $MODEL\n",
 		"[[ -f m.gguf ]] || exit\nllama-server -m m.gguf\n",
