@@ -214,7 +214,12 @@ int router_file_read(struct launch_config *launch, enum router_kind kind, const 
 	*launch = (struct launch_config){ 0 };
 
 	struct router *r = open_text(kind, path, text, err);
-	int rc = r ? router_read(r, model, launch, err) : -1;
+	int rc = !r      ? -1
+	         : model ? router_read(r, model, launch, err)
+	                 : error_input(err,
+	                               "%s names no model; give the command that starts the "
+	                               "router with it",
+	                               path);
 
 	router_free(r);
 	return rc;

@@ -22,7 +22,7 @@ fuzz:
 	$(Q)$(MAKE) $(AFRESH) all
 	$(Q)$(MAKE) $(AFRESH) BUILD=$(BUILD)/fuzz CC=$(call quote,$(FUZZ_CC)) SANITIZE=1 \
 		CFLAGS='$(FUZZ_CFLAGS)' $(BUILD)/fuzz/fuzzer
-	$(Q)sh tests/fuzz/run.sh $(PROGRAM) $(BUILD)/fuzz/fuzzer $(call quote,$(FUZZ_CORPUS)) \
+	$(Q)sh tests/fuzz/run.sh $(PROGRAM) $(BUILD)/fuzz/fuzzer $(call quote,$(abspath $(FUZZ_CORPUS))) \
 		$(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 $(BUILD)/fuzzer: $(FUZZ_ENTRY) $(FUZZ_OBJ) $(ARCHIVE)
