@@ -281,51 +281,63 @@ static bool holds_socket(pid_t pid, const struct strlist *sockets)
 	return holds;
 }
 
+static int later_first(const void *a, const void *b)
+{
+	return pid_named(*(char *const *)b) - pid_named(*(char *const *)a);
+}
+
 /* Workers inherit the socket, so the holder is the eldest. Init holds those that it activates. */
 static pid_t holder_of(const struct strlist *sockets)
 {
 	struct strlist names = { 0 };
+	struct process p = { 0 };
 	pid_t holder = 0;
 
 	dir_list("/proc", &names);
-	for (size_t i = 0; i < names.count; i++) {
-		pid_t pid = pid_named(names.items[i]);
-
-		if (pid && (holder <= 1 || process_descends_from(holder, pid)) &&
-		    (pid > 1 || !holder) && holds_socket(pid, sockets))
-			holder = pid;
-	}
+	if (names.count)
+		qsort(names.items, names.count, sizeof(*names.items), later_first);
+	for (size_t i = 0; i < names.count && !holder; i++)
+		if (pid_named(names.items[i]) && holds_socket(pid_named(names.items[i]), sockets))
+			holder = pid_named(names.items[i]);
+	for (pid_t pid = holder; process_read(&p, pid) && p.parent > 1; pid = p.parent)
+		holder = holds_socket(p.parent, sockets) ? p.parent : holder;
+	process_release(&p);
 	strlist_release(&names);
 	return holder;
 }
 
+/* It stops at the first, since each further read has the kernel walk its whole table. */
+static void add_sockets(struct strlist *sockets, const char *table, const struct strlist *addresses,
+                        int port, uid_t *user)
+{
+	FILE *file = fopen(table, "re");
+	char line[256];
+
+	while (file && !sockets->count && fgets(line, sizeof(line), file)) {
+		char *name = socket_in(line, addresses, port, user);
+
+		if (name)
+			strlist_take(sockets, name);
+	}
+	if (file)
+		fclose(file);
+}
+
 struct listener process_on_port(const char *host, int port)
 {
-	struct strlist addresses = { 0 }, lines = { 0 }, sockets = { 0 };
-	struct buf table = { 0 };
+	struct strlist addresses = { 0 }, sockets = { 0 };
 
 	local_addresses(host, &addresses);
 
 	struct listener listener = { addresses.count > 0 };
 
-	if (listener.is_local) {
-		read_entry(getpid(), "net/tcp", &table);
-		read_entry(getpid(), "net/tcp6", &table);
-	}
-	strlist_split(&lines, buf_str(&table), '\n');
-	for (size_t i = 0; i < lines.count; i++) {
-		char *name = strstr(lines.items[i], " 0A ")
-		                     ? socket_in(lines.items[i], &addresses, port, &listener.user)
-		                     : NULL;
-
-		if (name)
-			strlist_take(&sockets, name);
-	}
+	if (listener.is_local)
+		add_sockets(&sockets, "/proc/self/net/tcp", &addresses, port, &listener.user);
+	if (listener.is_local && !sockets.count)
+		add_sockets(&sockets, "/proc/self/net/tcp6", &addresses, port, &listener.user);
 	listener.exists = sockets.count > 0;
 	listener.pid = listener.exists ? holder_of(&sockets) : 0;
 	strlist_release(&sockets);
-	strlist_release(&lines);
 	strlist_release(&addresses);
-	buf_release(&table);
 	return listener;
 }

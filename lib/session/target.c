@@ -231,10 +231,13 @@ static int locate_running(const struct step *step, const char *url, struct error
 	return url ? -1 : error_prefix(err, "OPENAI_BASE_URL: ");
 }
 
-static bool is_vacant(const struct url *url)
+static bool could_be_offered(const struct url *url)
 {
-	struct listener listener = process_on_port(url->host, url->port);
+	char *file = owner_compose_file();
+	struct listener listener =
+		file ? process_on_port(url->host, url->port) : (struct listener){ 0 };
 
+	free(file);
 	return listener.is_local && !listener.exists;
 }
 
@@ -255,7 +258,7 @@ static int locate_unlaunched(struct step *step, const char *url, struct error *e
 	if (rc < 0 && may_offer && err->kind == ERROR_SETUP && owner_offer_compose(step, err) == 0)
 		rc = endpoint_set_url(&t->endpoint, t->launcher->url, err);
 	else if (rc == 0 && may_offer && !t->spec && step->session->params->wait <= 0 &&
-	         is_vacant(&t->endpoint.url))
+	         could_be_offered(&t->endpoint.url))
 		owner_offer_compose(step, &(struct error){ 0 });
 	return rc == 0 && t->launcher ? add_launched_key(t, err) : rc;
 }
