@@ -76,6 +76,9 @@ const struct option bisect_options[] = {
 	  "the settings to try (default: the suspects for the failures seen); see 'list flags'" },
 	{ "define", 0, OPT_LIST, AT(bisect.defines), "NAME=KIND:CHANGE",
 	  "a flag of your own, such as cool=request:temperature=0.6; repeatable" },
+	{ "first", 0, OPT_FLAG, AT(bisect.first), NULL, "stop at the first proved fix; --resume goes on to the full answer" },
+	{ "no-quick-pass", 0, OPT_FLAG, AT(bisect.no_quick_pass), NULL, "skip the trial of each flag alone, if two may be needed together" },
+	{ "slots", 0, OPT_COUNT, AT(session.slots), "N", "restart the server with N slots for the search", 1, CONCURRENCY_MAX },
 	{ NULL },
 };
 

@@ -7,6 +7,15 @@
 /* With neither, the flags are qwendiag.yaml's and the suspects for the failures seen. */
 struct bisect_params {
 	struct strlist flags, defines;
+	bool first;         /* stop at the first proved fix */
+	bool no_quick_pass; /* go straight to the full search */
+
+	/* What a caller has learnt already. The order of the flags is no evidence. */
+	const int64_t *modes; /* counts that choose the flags in place of a survey; or NULL */
+	const struct rundir *control; /* a run of this session, whose trials may be the control */
+	struct strlist early;         /* flags that go first, even if they take a restart */
+	struct strlist likely;        /* flags that go first among those of their kind */
+	struct strlist late;          /* flags that go last */
 };
 
 /* All is borrowed from the session. */

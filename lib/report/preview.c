@@ -97,8 +97,11 @@ static cJSON *change_json(const struct preview_change *entry, bool is_flag)
 		json_set_string(json, "untested", entry->untested);
 	if (entry->untested)
 		return json;
-	if (is_flag)
+	if (is_flag) {
 		json_set_string(json, "doubt", entry->doubt);
+		json_set_string(json, "patch", entry->patch);
+		json_set_string(json, "no_patch", entry->no_patch);
+	}
 	json_set_bool(json, "restart", entry->needs_restart);
 	map_change(&(struct mapper){ MAP_WRITE, json }, (void *)&entry->change);
 	return json;

@@ -23,6 +23,7 @@ struct session_params {
 	struct launch_params launch;
 	bool never_launch; /* whatever `launch` or qwendiag.yaml says */
 	bool demo, yes, quiet, dry_run;
+	int64_t slots;                   /* to restart the server with, if this is positive */
 	double wait;                     /* negative if it is not given */
 	const struct terminal *terminal; /* NULL if nobody is there */
 };

@@ -27,8 +27,11 @@ void step_free(struct step *step)
 {
 	for (size_t i = 0; i < step->preview.task_count; i++)
 		cJSON_Delete(step->preview.tasks[i].request);
-	for (size_t i = 0; i < step->preview.change_count; i++)
+	for (size_t i = 0; i < step->preview.change_count; i++) {
 		record_release(map_change, &step->preview.changes[i].change);
+		free(step->preview.changes[i].patch);
+		free(step->preview.changes[i].no_patch);
+	}
 	free(step->preview.tasks);
 	free(step->preview.changes);
 	plan_release(&step->plan);

@@ -22,7 +22,8 @@ struct preview {
 		const char *name;
 		const char *untested, *doubt; /* a flag's; may be NULL */
 		bool needs_restart;
-		struct change change; /* empty if it is untested */
+		struct change change;   /* empty if it is untested */
+		char *patch, *no_patch; /* a flag's diff of the user's own files, or else why not */
 	} *changes;
 	size_t change_count;
 };

@@ -92,6 +92,8 @@ static void map_settings(struct mapper *m, void *record)
 
 	map_bounded(m, "trials", &s->trials, 1, TRIALS_MAX);
 	map_bounded(m, "concurrency", &s->concurrency, 1, CONCURRENCY_MAX);
+	map_bool(optional(m), "fills_slots", &s->fills_slots);
+	map_bounded(optional(m), "slots", &s->slots, 0, CONCURRENCY_MAX);
 	map_tree(m, "set", &s->set);
 	map_integer(optional(m), "seed", &s->seed, -1);
 	map_bool(m, "no_abort", &s->no_abort);
