@@ -5,8 +5,7 @@
 #include "base/file.h"
 #include "commands.h"
 
-/* Catches "bisect spec,thinking", or a space where a comma belongs. */
-static int check_arguments(const struct options *o, struct error *err)
+int check_scenario_arguments(const struct options *o, struct error *err)
 {
 	for (size_t i = 0; i < o->arguments.count; i++) {
 		const char *word = o->arguments.items[i];
@@ -23,6 +22,15 @@ static int check_arguments(const struct options *o, struct error *err)
 	return 0;
 }
 
+int bisect_exit_status(enum bisect_verdict verdict, enum stop stop)
+{
+	if (verdict == BISECT_FIXED)
+		return EXIT_OK;
+	if (verdict == BISECT_NO_FLAG_MATTERS || stop == STOP_SERVER_DOWN)
+		return EXIT_FAILURES;
+	return stop == STOP_ERROR ? EXIT_UNTESTABLE : EXIT_INCONCLUSIVE;
+}
+
 static int report(const struct options *o, const struct bisect_result *result, struct error *err)
 {
 	struct run_set set;
@@ -31,13 +39,7 @@ static int report(const struct options *o, const struct bisect_result *result, s
 	if (rc == 0)
 		rc = publish(&set, &o->publish, err);
 	run_set_release(&set);
-	if (rc < 0)
-		return -1;
-	if (result->found->verdict == BISECT_FIXED)
-		return EXIT_OK;
-	if (result->found->verdict == BISECT_NO_FLAG_MATTERS || result->stop == STOP_SERVER_DOWN)
-		return EXIT_FAILURES;
-	return result->stop == STOP_ERROR ? EXIT_UNTESTABLE : EXIT_INCONCLUSIVE;
+	return rc < 0 ? -1 : bisect_exit_status(result->found->verdict, result->stop);
 }
 
 int cmd_bisect(const struct options *o, struct error *err)
@@ -46,7 +48,7 @@ int cmd_bisect(const struct options *o, struct error *err)
 	struct bisect_result result;
 	int status = -1;
 
-	if (check_arguments(o, err) < 0)
+	if (check_scenario_arguments(o, err) < 0)
 		return -1;
 	if (bisect_run(&session, &o->step, &o->bisect, &result, err) == 0)
 		status =

@@ -27,6 +27,7 @@ extern const struct command commands[];
 
 const struct command *command_named(const char *name); /* NULL if there is none */
 
+int cmd_fix(const struct options *o, struct error *err);
 int cmd_run(const struct options *o, struct error *err);
 int cmd_bisect(const struct options *o, struct error *err);
 int cmd_watch(const struct options *o, struct error *err);
@@ -39,6 +40,10 @@ int cmd_list(const struct options *o, struct error *err);
 int cmd_explain(const struct options *o, struct error *err);
 int cmd_sim(const struct options *o, struct error *err);
 int cmd_completion(const struct options *o, struct error *err);
+
+/* Catches "bisect spec,thinking", or a space where a comma belongs. */
+int check_scenario_arguments(const struct options *o, struct error *err);
+int bisect_exit_status(enum bisect_verdict verdict, enum stop stop);
 
 /* Prints a dry run's result. Returns EXIT_OK. */
 int print_preview(const struct options *o, const struct preview *preview);

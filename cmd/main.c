@@ -17,6 +17,12 @@
 #include "report/report.h"
 
 const struct command commands[] = {
+	{ "fix",
+	  cmd_fix,
+	  "[SCENARIO...]",
+	  "find out why the server fails, and mend the file that starts it",
+	  { fix_options, bisect_options, server_options, launch_options, trial_options,
+	    store_options, json_options } },
 	{ "run",
 	  cmd_run,
 	  "[SCENARIO...]",
@@ -115,8 +121,8 @@ static void print_usage(FILE *stream)
 		page_add(&page, COLOUR_PLAIN, "%s\n", command->summary);
 	}
 	page_add(&page, COLOUR_PLAIN,
-	         "\nTo begin:   qwendiag run chess --url http://localhost:8000\n"
-	         "No server:  qwendiag run chess --demo\n"
+	         "\nTo begin:   qwendiag fix\n"
+	         "No server:  qwendiag fix --demo\n"
 	         "More:       qwendiag COMMAND --help, qwendiag --version, man qwendiag\n");
 	page_flush(&page);
 }

@@ -82,6 +82,12 @@ const struct option bisect_options[] = {
 	{ NULL },
 };
 
+const struct option fix_options[] = {
+	{ "apply", 0, OPT_FLAG, AT(fix.apply), NULL, "write the fix to your file, keeping a backup; restart and check it" },
+	{ "keep-looking", 0, OPT_FLAG, AT(fix.keep_looking), NULL, "do not stop at the first fix; choose the one that costs least" },
+	{ NULL },
+};
+
 const struct option nudge_options[] = {
 	{ "nudge", 0, OPT_COUNT, AT(step.nudges), "N", "rescue a stalled reply, with up to N more requests (3)", 0, NUDGES_MAX, "3" },
 	{ NULL },

@@ -3,7 +3,7 @@
 #define CMD_OPTIONS_H
 
 #include "base/term.h"
-#include "bisect/bisect.h"
+#include "fix/fix.h"
 #include "report/publish.h"
 #include "run/run.h"
 
@@ -17,6 +17,7 @@ struct options {
 	struct publish_params publish;
 	struct run_params run;
 	struct bisect_params bisect;
+	struct fix_params fix;
 
 	int64_t max_disk;    /* watch */
 	const char *listen;  /* watch and sim */
@@ -49,7 +50,7 @@ struct option {
 extern const struct option server_options[], trial_options[], run_options[], launch_options[],
 	store_options[], watch_options[], shrink_options[], nudge_options[], export_options[],
 	bisect_options[], classify_options[], sim_options[], why_options[], doctor_options[],
-	json_options[];
+	fix_options[], json_options[];
 
 /* tables ends with NULL. */
 int options_parse(struct options *o, const struct option *const *tables, char **argv,

@@ -6,6 +6,9 @@
 #
 #   name         public, and never changes
 #   change       for people: from → to
+#   plain        the same as a thing to do, for someone who has never heard of the setting
+#   cost         a sentence on what is lost by that, if anything is known to be
+#   last_resort  `fix` tries it after all the others
 #   takes        what must follow NAME=, if not any text: number, tokens or switch (on or off)
 #   needs_value  it cannot be tried without one
 #   per_request  it needs no restart, on any server that has it
@@ -28,92 +31,120 @@
 
 - name: thinking
   change: on → off
+  plain: turn the model's thinking off
+  cost: The model will no longer think before it answers, which usually makes it worse at hard tasks.
+  last_resort: true
   takes: switch
   per_request: true
   function: thinking
 
 - name: preserve-thinking
   change: earlier turns' reasoning dropped → replayed, or the reverse
+  plain: change whether the thinking of earlier turns is sent back to the model
   takes: switch
   per_request: true
   function: preserve_thinking
 
 - name: spec
   change: speculative decoding (MTP, DFlash, draft model, n-gram) → off
+  plain: turn speculative decoding off
+  cost: Speculative decoding only adds speed, so replies will come more slowly.
   live_key: speculation
   function: spec
 
 - name: kv-cache
   change: quantised → 16 bits
+  plain: keep the KV cache, the model's memory of the conversation, at 16 bits
+  cost: A 16-bit cache takes more GPU memory, so a very long context may no longer fit.
   live_key: kv_cache
   function: kv_cache
 
 - name: prefix-cache
   change: used → bypassed by each request; =launch turns it off at the start
+  plain: stop reusing the prefix cache
+  cost: Each request's whole prompt will be read again, which is slow in long conversations.
   per_request: true
   live_key: prefix_cache
   function: prefix_cache
 
 - name: chunked-prefill
   change: on → off; =N sets the batch size
+  plain: stop reading long prompts in small chunks
+  cost: Long prompts will take more GPU memory at once.
   live_key: chunked_prefill_size
 
 - name: cuda-graphs
   change: on → off
+  plain: turn CUDA graphs off
+  cost: CUDA graphs only add speed, so replies will come more slowly.
   takes: switch
   live_key: cuda_graphs
   function: cuda_graphs
 
 - name: attention
   change: the current kernel → Triton, or flash attention → off
+  plain: use another attention kernel
   live_key: attention_backend
   function: attention
 
 - name: dtype
   change: auto or float16 → bfloat16
+  plain: compute in bfloat16
   live_key: dtype
   to: bfloat16
 
 - name: tool-parser
   change: qwen3_coder → qwen3_xml, or the reverse
+  plain: use another parser for tool calls
   live_key: tool_call_parser
   function: tool_parser
   to: qwen3_coder
 
 - name: reasoning-parser
   change: on → off, or none → qwen3
+  plain: change the parser that parts thinking from the answer
   live_key: reasoning_parser
   function: reasoning_parser
   to: qwen3
 
 - name: template
   change: a custom chat template → the model's own; =FILE
+  plain: use the model's own chat template
   live_key: template
   function: template
 
 - name: ctx-checkpoints
   change: on → 0
+  plain: turn context checkpoints off
+  cost: More of each prompt will be read again, which is slow in long conversations.
 
 - name: memory
   change: as now → more headroom
+  plain: leave more GPU memory free
+  cost: Less memory is left for the context.
   live_key: mem_fraction_static
 
 - name: moe-backend
   change: a chosen one → the default
+  plain: use the default kernels for the model's experts
   live_key: moe_runner_backend
 
 - name: patches
   change: a container's mounts and commands that patch the server → none
+  plain: run the server without your patches
+  cost: Whatever those patches were added for may come back.
   function: patches
 
 - name: stream
   change: streamed → whole, or the reverse
+  plain: change whether replies are streamed
   takes: switch
   per_request: true
   function: stream
 
 - name: temperature
   change: as now → 1.0
+  plain: change the temperature
   takes: number
   per_request: true
   function: sampling
@@ -122,6 +153,7 @@
 
 - name: repetition-penalty
   change: none → 1.1, or any → none
+  plain: change the repetition penalty
   takes: number
   per_request: true
   function: sampling
@@ -131,6 +163,7 @@
 
 - name: presence-penalty
   change: none → 1.5, or any → none
+  plain: change the presence penalty
   takes: number
   per_request: true
   function: sampling
@@ -140,6 +173,7 @@
 
 - name: min-p
   change: as now → 0
+  plain: turn min-p sampling off
   takes: number
   per_request: true
   function: sampling
@@ -148,23 +182,27 @@
 
 - name: max-tokens
   change: as now → twice that, and at least 32768
+  plain: allow longer replies
   takes: tokens
   per_request: true
   function: max_tokens
 
 - name: image
   change: the service's image → =IMAGE
+  plain: use another image of the server
   needs_value: true
   edit: "image:{value}"
 
 - name: model
   change: the model → =NAME, without a draft model
+  plain: use another model
   needs_value: true
   live_key: model_path
   function: model
 
 - name: system
   change: the system prompt → with =TEXT added
+  plain: add to the system prompt
   needs_value: true
   per_request: true
   edit: "system:{value}"

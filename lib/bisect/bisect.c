@@ -175,6 +175,18 @@ static int run_search(struct bisect *b, struct bisect_result *result, struct err
 	return step_record_stop(step, stop, err);
 }
 
+void bisect_limit(struct step *step)
+{
+	const struct step_params *params = &step->params;
+	bool has_choice = !params->resume && !params->scenarios.count && !params->context;
+
+	for (size_t i = 0; i < step->plan.count && has_choice; i++)
+		if (step->plan.tasks[i].size > LARGEST_SURVEYED_CONTEXT)
+			xreplace(&step->plan.tasks[i].skipped, "it is slow, and was not asked for");
+	if (!step->runner.budget.seconds)
+		step->runner.budget.seconds = DEFAULT_BUDGET_SECONDS;
+}
+
 static int prepare(struct step *step, const struct bisect_params *params, struct error *err)
 {
 	struct manifest *manifest = &step->dir.manifest;
@@ -188,11 +200,7 @@ static int prepare(struct step *step, const struct bisect_params *params, struct
 		manifest->choose_scenario = !step->params.scenarios.count && !demo;
 		manifest->choose_flags = !params->flags.count && !params->defines.count;
 	}
-	for (size_t i = 0; i < step->plan.count && manifest->choose_scenario; i++)
-		if (step->plan.tasks[i].size > LARGEST_SURVEYED_CONTEXT && !step->params.context)
-			xreplace(&step->plan.tasks[i].skipped, "it is too slow for a survey");
-	if (!step->runner.budget.seconds)
-		step->runner.budget.seconds = DEFAULT_BUDGET_SECONDS;
+	bisect_limit(step);
 	return step_connect(step, err);
 }
 

@@ -29,4 +29,9 @@ struct bisect_result {
 int bisect_run(struct session *s, const struct step_params *step_params,
                const struct bisect_params *params, struct bisect_result *result, struct error *err);
 
+/* For a step that leads up to a bisect, after step_load(). */
+int bisect_check_flags(struct step *step, const struct bisect_params *params, struct error *err);
+void bisect_limit(
+	struct step *step); /* gives it the default budget, and no slow scenario unasked */
+
 #endif

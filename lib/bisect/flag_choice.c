@@ -100,3 +100,11 @@ int bisect_choose_flags(struct step *step, const struct bisect_params *params, s
 			SEARCH_MAX_FLAGS, flags->count);
 	return rc;
 }
+
+int bisect_check_flags(struct step *step, const struct bisect_params *params, struct error *err)
+{
+	int rc = bisect_choose_flags(step, params, err);
+
+	flag_list_release(&step->dir.manifest.flags);
+	return rc;
+}

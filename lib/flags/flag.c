@@ -117,6 +117,14 @@ void flag_list_add(struct flag_list *list, const char *name, const struct strlis
 		strlist_extend(&flag->edits, edits);
 }
 
+void flags_add_edits(const struct flag_list *list, const struct strlist *names,
+                     struct strlist *edits)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (strlist_has(names, list->flags[i].name))
+			strlist_extend(edits, &list->flags[i].edits);
+}
+
 void flag_list_release(struct flag_list *list)
 {
 	for (size_t i = 0; i < list->count; i++)

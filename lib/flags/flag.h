@@ -60,6 +60,10 @@ struct flag *flag_find(const struct flag_list *list, const char *name);
 /* Adds a flag with a copy of the edits, which may be NULL, unless the list has that name. */
 void flag_list_add(struct flag_list *list, const char *name, const struct strlist *edits);
 
+/* Adds the edits of the named flags. */
+void flags_add_edits(const struct flag_list *list, const struct strlist *names,
+                     struct strlist *edits);
+
 void flag_list_release(struct flag_list *list);
 
 /* Reads NAME=KIND:TEXT. A second definition of a name adds to the first. */

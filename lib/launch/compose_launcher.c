@@ -282,9 +282,10 @@ static void inherit(struct launcher *l, const struct launch_config *launch)
 
 static int restore(struct launcher *l, struct error *err)
 {
-	const struct compose *c = l->own;
+	struct compose *c = l->own;
 	struct strlist running = { 0 };
 
+	c->logs_taken = false;
 	if (l->found_running)
 		return compose(l, PLAIN, "up -d --force-recreate", c->name, NULL, err) == 0
 		               ? 0

@@ -195,19 +195,9 @@ void launcher_give_up(struct launcher *l, const char *more_log, struct error *er
 	buf_release(&tail);
 }
 
-static enum launch_result start(struct launcher *l, const struct launch_config *launch,
-                                const struct strlist *edits, struct error *err)
+static enum launch_result see_it_start(struct launcher *l, struct error *err)
 {
 	struct buf how = { 0 };
-
-	if (record(l, edits, err) < 0)
-		return LAUNCH_HOPELESS;
-	l->running = l->loading = true;
-	if (l->kind->start(l, launch, edits, err) < 0)
-		return err->kind == ERROR_INPUT ? LAUNCH_HOPELESS
-		       : is_overdue(l)          ? LAUNCH_CUT_OFF
-		                                : LAUNCH_FAILED;
-
 	enum launch_result result = await_ready(l, &how);
 
 	if (!stays_stopped(l, err)) {
@@ -218,6 +208,19 @@ static enum launch_result start(struct launcher *l, const struct launch_config *
 	}
 	buf_release(&how);
 	return result;
+}
+
+static enum launch_result start(struct launcher *l, const struct launch_config *launch,
+                                const struct strlist *edits, struct error *err)
+{
+	if (record(l, edits, err) < 0)
+		return LAUNCH_HOPELESS;
+	l->running = l->loading = true;
+	if (l->kind->start(l, launch, edits, err) < 0)
+		return err->kind == ERROR_INPUT ? LAUNCH_HOPELESS
+		       : is_overdue(l)          ? LAUNCH_CUT_OFF
+		                                : LAUNCH_FAILED;
+	return see_it_start(l, err);
 }
 
 static int clear_the_way(struct launcher *l, const char *log_path, struct error *err)
@@ -249,6 +252,42 @@ enum launch_result launcher_start(struct launcher *l, const struct strlist *edit
 	launch_config_release(&launch);
 	err->kind = result == LAUNCH_READY ? err->kind : ERROR_SETUP;
 	return loop_signal(l->loop) ? LAUNCH_CUT_OFF : result;
+}
+
+static int start_for_good(struct launcher *l, const struct strlist *edits, struct error *err)
+{
+	struct launch_config launch = { 0 };
+	int rc = !l->kind->hand_over ? l->kind->restore(l, err)
+	         : launcher_prepare(l, edits, &launch, err) < 0
+	                 ? -1
+	                 : l->kind->hand_over(l, &launch, err);
+
+	launch_config_release(&launch);
+	return rc;
+}
+
+int launcher_hand_over(struct launcher *l, const struct strlist *edits, const char *log_path,
+                       struct error *err)
+{
+	struct strlist outer = { 0 };
+
+	launcher_outer_edits(l, edits, &outer);
+
+	int rc = clear_the_way(l, log_path, err);
+
+	if (rc == 0) {
+		launcher_end_routing(l);
+		l->deadline = 0;
+		l->running = l->loading = l->is_handed_over = true;
+		rc = start_for_good(l, &outer, err);
+	}
+	strlist_release(&outer);
+
+	enum launch_result result = rc == 0 ? see_it_start(l, err) : LAUNCH_FAILED;
+
+	if (result == LAUNCH_CUT_OFF)
+		error_setup(err, "the start was interrupted");
+	return result == LAUNCH_READY ? 0 : -1;
 }
 
 static bool skip_body(void *arg, int status, const char *bytes, size_t len)

@@ -28,6 +28,9 @@ struct launcher_kind {
 	bool (*finds_running)(struct launcher *l);
 	/* After stop: leaves things as they were found, or fails. */
 	int (*restore)(struct launcher *l, struct error *err);
+	/* Starts the user's own server for good, in this way. If NULL, restore does, from their
+	 * files. */
+	int (*hand_over)(struct launcher *l, const struct launch_config *launch, struct error *err);
 	/* What to paste to start this configuration, to be freed. If NULL, its command. */
 	char *(*recipe)(struct launcher *l, const struct strlist *edits);
 	void (*release)(struct launcher *l);
@@ -59,8 +62,9 @@ struct launcher {
 
 	bool found_running; /* before the first stop or start */
 	bool touched, running, loading;
-	double deadline;   /* of the start in progress, or 0 */
-	double stopped_at; /* by clock_seconds() */
+	bool is_handed_over; /* what runs is the user's own server, with a change */
+	double deadline;     /* of the start in progress, or 0 */
+	double stopped_at;   /* by clock_seconds() */
 	struct server_log log;
 };
 
@@ -96,6 +100,11 @@ const char *launcher_routed_model(const struct launcher *l); /* or NULL */
 bool launcher_router_diff(const struct launcher *l, const struct strlist *edits,
                           struct strlist *diff);
 
+/* Adds those of the edits that are for what the launcher itself starts, and not for a router's
+ * file. */
+void launcher_outer_edits(const struct launcher *l, const struct strlist *edits,
+                          struct strlist *outer);
+
 /* The launch of what the launcher itself starts: base, or else that of the router. */
 const struct launch_config *launcher_outer(const struct launcher *l);
 
@@ -126,6 +135,13 @@ enum launch_result {
  */
 enum launch_result launcher_start(struct launcher *l, const struct strlist *edits,
                                   const char *log_path, double deadline, struct error *err);
+
+/*
+ * For a server that was found running: starts the user's own again, now with these edits, and waits
+ * until it is ready. Clear `touched` to keep it; otherwise launcher_finish() restores as ever.
+ */
+int launcher_hand_over(struct launcher *l, const struct strlist *edits, const char *log_path,
+                       struct error *err);
 
 /* Stops a server that answers but has no use, and adds the end of its log, with more, to err. */
 void launcher_give_up(struct launcher *l, const char *more_log, struct error *err);

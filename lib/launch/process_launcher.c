@@ -32,12 +32,14 @@ struct found {
 	char *command, *folder; /* the base may come to be one model's, behind a router */
 	cJSON *env;
 	struct proc_limits *limits;
-	char *own_log; /* made for it, since its terminal or pipe cannot be given back */
+	int outputs[2]; /* its own, or -1 */
+	char *own_log;  /* made for it, since its terminal or pipe cannot be given back */
 
 	bool is_stopped;
 	pid_t rival; /* what has started the same command again, or 0 */
 	struct heir *heir;
-	struct proc *proc; /* the test server */
+	struct proc *proc;      /* the test server */
+	struct process changed; /* the heir that was handed a change */
 };
 
 static bool finds_running(struct launcher *l)
@@ -50,7 +52,7 @@ static int open_own_log(struct found *f)
 	if (f->own_log)
 		return open(f->own_log, O_WRONLY | O_APPEND | O_CLOEXEC);
 	f->own_log = path_temporary("qwendiag-server-XXXXXX");
-	return mkstemp(f->own_log);
+	return mkostemp(f->own_log, O_APPEND | O_CLOEXEC);
 }
 
 static int reopen_output(struct found *f, const char *link)
@@ -64,27 +66,35 @@ static int reopen_output(struct found *f, const char *link)
 	return fd >= 0 ? fd : open_own_log(f);
 }
 
-static int prepare_to_stop(struct launcher *l, struct error *err)
+static int appoint(struct found *f, const char *command, struct error *err)
 {
-	struct found *f = l->own;
 	struct proc_spec spec = {
 		.env = f->env, .has_whole_env = true, .folder = f->folder, .limits = f->limits
 	};
-
-	if (!process_lives(&f->process))
-		return error_setup(err, "the server, process %ld, has ended", (long)f->process.pid);
-
-	int outputs[] = { reopen_output(f, "fd/1"), reopen_output(f, "fd/2") };
 	struct buf script = { 0 };
 
 	buf_addf(&script, await_end, (long)f->process.pid, (unsigned long long)f->process.started);
-	buf_addf(&script, "exec /usr/bin/env %s </dev/null\n", f->command);
-	f->heir = heir_appoint(&spec, script.data, outputs, err);
-	for (size_t i = 0; i < ARRAY_LEN(outputs); i++)
-		if (outputs[i] >= 0)
-			close(outputs[i]);
+	buf_addf(&script, "exec /usr/bin/env %s </dev/null\n", command);
+
+	struct heir *heir = heir_appoint(&spec, script.data, f->outputs, err);
+
 	buf_release(&script);
-	return f->heir ? 0 : -1;
+	if (!heir)
+		return -1;
+	heir_free(f->heir);
+	f->heir = heir;
+	return 0;
+}
+
+static int prepare_to_stop(struct launcher *l, struct error *err)
+{
+	struct found *f = l->own;
+
+	if (!process_lives(&f->process))
+		return error_setup(err, "the server, process %ld, has ended", (long)f->process.pid);
+	f->outputs[0] = reopen_output(f, "fd/1");
+	f->outputs[1] = reopen_output(f, "fd/2");
+	return appoint(f, f->command, err);
 }
 
 static bool signal_living(const struct process *tree, size_t count, int number)
@@ -105,15 +115,13 @@ static void await_tree(struct launcher *l, const struct process *tree, size_t co
 }
 
 /* Its process group is its terminal's or its script's, so only it and its workers are signalled. */
-static void stop_found(struct launcher *l)
+static void stop_process(struct launcher *l, const struct process *p)
 {
-	struct found *f = l->own;
 	size_t count, kept = 0;
 	struct process *tree = process_list(&count);
 
 	for (size_t i = 0; i < count; i++) {
-		if (process_lives(&f->process) &&
-		    process_descends_from(tree[i].pid, f->process.pid))
+		if (process_lives(p) && process_descends_from(tree[i].pid, p->pid))
 			tree[kept++] = tree[i];
 		else
 			process_release(&tree[i]);
@@ -124,7 +132,6 @@ static void stop_found(struct launcher *l)
 	signal_living(tree, kept, SIGKILL);
 	await_tree(l, tree, kept, KILL_WAIT_SECONDS);
 	process_list_free(tree, kept);
-	f->is_stopped = true;
 }
 
 /* A loop that was typed at a prompt, or written in another language, shows only by what it does. */
@@ -152,8 +159,8 @@ static void stop(struct launcher *l)
 {
 	struct found *f = l->own;
 
-	if (!f->is_stopped)
-		stop_found(l);
+	stop_process(l, l->is_handed_over ? &f->changed : &f->process);
+	f->is_stopped = true;
 	proc_stop(f->proc, GRACE_SECONDS);
 	f->proc = NULL;
 }
@@ -185,11 +192,31 @@ static bool has_ended(struct launcher *l, struct buf *how)
 
 	if (!f->is_stopped && !process_lives(&f->process))
 		buf_adds(how, "ended");
-	else if (f->proc && proc_exited(f->proc, &code))
+	else if (l->is_handed_over ? heir_exited(f->heir, &code)
+	                           : f->proc && proc_exited(f->proc, &code))
 		proc_describe_exit(how, code);
 	else
 		return false;
 	return true;
+}
+
+static void tell_where(const struct found *f, const char *state)
+{
+	print_message("your server is %s, detached, as process %ld%s%s", state,
+	              (long)heir_pid(f->heir), f->own_log ? ", and logs to " : "",
+	              text_or(f->own_log, ""));
+}
+
+static int hand_over(struct launcher *l, const struct launch_config *launch, struct error *err)
+{
+	struct found *f = l->own;
+
+	if (appoint(f, launch->command, err) < 0)
+		return -1;
+	process_read(&f->changed, heir_pid(f->heir));
+	heir_succeed(f->heir);
+	tell_where(f, "starting with the change");
+	return 0;
 }
 
 static int restore(struct launcher *l, struct error *err)
@@ -205,6 +232,8 @@ static int restore(struct launcher *l, struct error *err)
 		                   "something else has started a server on %s:%d, so yours was not "
 		                   "started again",
 		                   l->endpoint->url.host, l->endpoint->url.port);
+	if (l->is_handed_over && appoint(f, f->command, err) < 0)
+		return -1;
 	heir_succeed(f->heir);
 	for (deadline = clock_seconds() + RETURN_SECONDS;
 	     clock_seconds() < deadline && !launcher_answers(l); loop_linger(l->loop, 0.02))
@@ -212,10 +241,7 @@ static int restore(struct launcher *l, struct error *err)
 			return error_setup(
 				err, "your server exited with status %d%s%s; start it again", code,
 				f->own_log ? ", and logged to " : "", text_or(f->own_log, ""));
-	print_message("your server %s detached, as process %ld%s%s",
-	              clock_seconds() < deadline ? "is running again," : "is loading again,",
-	              (long)heir_pid(f->heir), f->own_log ? ", and logs to " : "",
-	              text_or(f->own_log, ""));
+	tell_where(f, clock_seconds() < deadline ? "running again" : "loading again");
 	return 0;
 }
 
@@ -224,6 +250,10 @@ static void release(struct launcher *l)
 	struct found *f = l->own;
 
 	heir_free(f->heir);
+	for (size_t i = 0; i < ARRAY_LEN(f->outputs); i++)
+		if (f->outputs[i] >= 0)
+			close(f->outputs[i]);
+	process_release(&f->changed);
 	process_release(&f->process);
 	cJSON_Delete(f->env);
 	free(f->limits);
@@ -243,6 +273,7 @@ struct launcher *launcher_for_process(struct loop *loop, const struct process *p
 		.stop = stop,
 		.finds_running = finds_running,
 		.restore = restore,
+		.hand_over = hand_over,
 		.release = release,
 		.restores_after_kill = true,
 	};
@@ -250,6 +281,7 @@ struct launcher *launcher_for_process(struct loop *loop, const struct process *p
 	struct launcher *l = launcher_new(&kind, f, loop);
 
 	launch_of_process(&l->base, p);
+	f->outputs[0] = f->outputs[1] = -1;
 	f->process = *p;
 	f->process.argv = (struct strlist){ 0 };
 	strlist_extend(&f->process.argv, &p->argv);

@@ -187,6 +187,18 @@ bool launcher_router_diff(const struct launcher *l, const struct strlist *edits,
 	return known;
 }
 
+void launcher_outer_edits(const struct launcher *l, const struct strlist *edits,
+                          struct strlist *outer)
+{
+	const struct routing *r = l->routing;
+	struct router_change change = { 0 };
+
+	if (r)
+		router_change(r->router, r->model, edits, &change, &(struct error){ 0 });
+	strlist_extend(outer, r ? &change.edits : edits);
+	router_change_release(&change);
+}
+
 /* The routing ends before restore and release are called, so those stay as they are. */
 static struct launcher_kind kind_around(const struct launcher_kind *own)
 {

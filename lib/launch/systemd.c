@@ -17,7 +17,7 @@ enum { QUERY_SECONDS = 60 };
 #define PROPERTIES                                                                                 \
 	"Id,LoadState,FragmentPath,DropInPaths,NeedDaemonReload,Transient,User,RefuseManualStart," \
 	"RefuseManualStop,BoundBy,UpheldBy,TriggeredBy,Conflicts,ConflictedBy,ActiveState,Job,"    \
-	"MainPID,Result,ExecMainCode,ExecMainStatus"
+	"MainPID,NRestarts,Result,ExecMainCode,ExecMainStatus"
 
 bool systemd_ask(struct loop *loop, enum unit_scope scope, const char *verb, const char *name,
                  struct buf *said)

@@ -204,12 +204,17 @@ static void describe_end(struct buf *how, const cJSON *state)
 static bool has_ended(struct launcher *l, struct buf *how)
 {
 	cJSON *state = show(l);
-	bool ended = is_down(state);
+	/* The user's own unit may start it again for ever. */
+	bool loops = l->is_handed_over && json_string(state, "NRestarts") &&
+	             !says(state, "NRestarts", "0");
+	bool ended = loops || is_down(state);
 
-	if (ended) {
+	if (loops)
+		buf_adds(how, "ended, and systemd keeps starting it again");
+	else if (ended)
 		describe_end(how, state);
+	if (ended)
 		take_logs(l);
-	}
 	cJSON_Delete(state);
 	return ended;
 }
@@ -258,7 +263,11 @@ static int restore(struct launcher *l, struct error *err)
 		"rm -f \"$2/" UNIT_DROP_IN "\" \"$2/" VARIABLES "\" || exit; "
 		"rmdir \"$2\" 2>/dev/null; reload && " STOP " || exit; "
 		"ctl reset-failed 2>/dev/null; test -z \"$3\" || ctl start --no-block";
-	const struct service *s = l->own;
+	struct service *s = l->own;
+
+	s->logs_taken = false;
+	clock_gettime(CLOCK_REALTIME, &s->started);
+
 	char *drop_in = path_join(s->folder, UNIT_DROP_IN);
 	char *remedy = how_to_put_back(s, l->found_running ? "restart" : "stop");
 	int rc = !s->obstacle ? administer(l, script, l->found_running ? "start" : "", NULL, err)

@@ -119,7 +119,7 @@ static void add_verdict(struct page *page, const struct bisect_view *view)
 }
 
 /* What follows a reason's first line is a log's tail, which is not wrapped. */
-static void add_flag_line(struct page *page, const struct flag_line *line)
+void report_flag_line(struct page *page, const struct flag_line *line)
 {
 	static const char *const labels[FATE_COUNT] = { "cleared", "undecided", "untested",
 		                                        "not run", "not tried", "also try" };
@@ -141,7 +141,7 @@ static void add_flags(struct page *page, const struct bisect_view *view)
 		page_add(page, COLOUR_PLAIN, "\n");
 	for (size_t i = 0; i < view->line_count; i++)
 		if (!view->lines[i].has_untested_part)
-			add_flag_line(page, &view->lines[i]);
+			report_flag_line(page, &view->lines[i]);
 	add_paragraphs(page, 0, "note", COLOUR_YELLOW, &view->found.findings);
 }
 

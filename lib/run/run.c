@@ -217,6 +217,7 @@ static int prepare(struct step *step, const struct run_params *params, struct er
 
 	step->params.context = text_or(sizes, step->params.context);
 	step->finds_owner = params->vary.count > 0;
+	step->is_sweep = params->defines.count && params->vary.count;
 	if (rc == 0)
 		rc = step_load(step, QUICK_SCENARIOS, err);
 	step->params.context = NULL;

@@ -83,6 +83,8 @@ static int launch(struct step *step, struct error *err)
 		launcher_route(launcher, step->session->target.model, &(struct error){ 0 });
 	if (restore_detect_server(step, &is_leftover, err) < 0)
 		return -1;
+	if (!launcher->running && step->starts_nothing)
+		return 0;
 	if (!launcher->running || is_leftover)
 		return step_create_dir(step, err) < 0 ? -1 : start_server(step, err);
 	if (launcher->mismatch)
@@ -104,7 +106,7 @@ static int reuse_server(struct step *step, struct error *err)
 	t->managed.launch = 0;
 	if (step_create_dir(step, err) < 0)
 		return -1;
-	return configuration_is_served(&step->runner.ctx.plain, &step->runner)
+	return step->is_sweep || configuration_is_served(&step->runner.ctx.plain, &step->runner)
 	               ? 0
 	               : start_server(step, err);
 }
@@ -185,6 +187,8 @@ static int connect_first(struct step *step, struct error *err)
 	    : t->spec          ? launch(step, err)
 	                       : target_identify(step, 0, err))
 		return -1;
+	if (step->starts_nothing && !t->server.dialect)
+		return 0;
 	target_observe(s);
 	t->is_connected = true;
 	return 0;
@@ -198,6 +202,8 @@ int step_connect(struct step *step, struct error *err)
 	step->runner.started_at = clock_seconds();
 	if ((t->is_connected ? reuse_server(step, err) : connect_first(step, err)) < 0)
 		return -1;
+	if (!t->is_connected)
+		return 0;
 	if (!step->params.resume)
 		plan_fit(&step->plan, &t->server, s->params->dry_run ? NULL : &t->endpoint);
 	warn_about_fields(step);

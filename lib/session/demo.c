@@ -7,7 +7,8 @@
 #define CHUNK_SECONDS 0.00005
 
 static const char pretended_command[] =
-	"vllm serve simulated-qwen --reasoning-parser qwen3 --kv-cache-dtype fp8 "
+	"vllm serve simulated-qwen --reasoning-parser qwen3 --enable-auto-tool-choice "
+	"--tool-call-parser qwen3_xml --kv-cache-dtype fp8 "
 	"--speculative-config '{\"method\":\"mtp\",\"num_speculative_tokens\":3}'";
 
 static int restart(struct launcher *l, const struct launch_config *launch,

@@ -268,6 +268,20 @@ int launch_spec_read(struct launch_spec **spec, const struct launch_params *give
 	return 0;
 }
 
+int launch_spec_read_again(struct launch_spec *spec, struct error *err)
+{
+	char *option =
+		spec->script && file_exists(spec->script) ? xasprintf("@%s", spec->script) : NULL;
+	struct launch_spec again = { 0 };
+	int rc = option ? set_command(&again, option, err) : 0;
+
+	if (again.command)
+		xreplace(&spec->command, again.command);
+	record_release(map_launch_spec, &again);
+	free(option);
+	return rc;
+}
+
 void launch_spec_free(struct launch_spec *spec)
 {
 	record_release(map_launch_spec, spec);

@@ -13,6 +13,9 @@
 int launch_spec_read(struct launch_spec **spec, const struct launch_params *given,
                      const cJSON *project, const struct rundir *resumed, bool yes,
                      struct error *err);
+
+/* For a script that has been changed on purpose. */
+int launch_spec_read_again(struct launch_spec *spec, struct error *err);
 void launch_spec_free(struct launch_spec *spec);
 
 /*

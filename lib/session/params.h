@@ -41,6 +41,8 @@ struct step_params {
 	double timeout, idle_timeout;
 	struct budget budget;
 
+	const struct settings *like; /* an earlier step's, in the place of those above; or NULL */
+
 	const char *out, *resume;
 	struct strlist
 		not_for_resume; /* the names of given options that a stored run has settled */

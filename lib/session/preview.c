@@ -1,7 +1,5 @@
 /* What a dry run would send, and what it would change. */
-#include "flags/defaults.h"
-#include "patch/file_patch.h"
-#include "session/step.h"
+#include "session/remedy.h"
 #include "trial/configuration.h"
 
 static struct preview *begin(struct step *step)
@@ -43,20 +41,12 @@ const struct preview *step_preview_requests(struct step *step)
 
 static void add_patch(struct preview_change *entry, struct step *step, const struct strlist *edits)
 {
-	const struct target *t = &step->session->target;
-	struct flag_context context = step_flag_context(step);
-	struct lasting_change lasting = { 0 };
-	struct file_patch patch = { 0 };
-	struct error err = { 0 };
+	struct remedy remedy = { 0 };
 
-	lasting_change_of(&lasting, edits, &context, step->plan.scenarios[0]->is_request, t->spec);
-	if (lasting.launch_edits.count &&
-	    file_patch_make(&patch, t->launcher, t->spec, &lasting.launch_edits, &err) == 0)
-		entry->patch = file_patch_diff(&patch, &(bool){ 0 });
-	else if (lasting.launch_edits.count)
-		entry->no_patch = xstrdup(err.message);
-	file_patch_release(&patch);
-	lasting_change_release(&lasting);
+	remedy_plan(&remedy, step, edits, step->plan.scenarios[0]->is_request);
+	entry->patch = xstrdup(remedy.diff);
+	entry->no_patch = xstrdup(remedy.no_patch);
+	remedy_release(&remedy);
 }
 
 const struct preview *step_preview_flags(struct step *step)

@@ -85,7 +85,7 @@ int restore_detect_server(struct step *step, bool *is_leftover, struct error *er
 {
 	const struct target *t = &step->session->target;
 
-	*is_leftover = t->spec->in_use && step->dir.manifest.launch_count;
+	*is_leftover = t->spec->in_use && (step->dir.manifest.launch_count || step->leads_others);
 	if (step->dir.path && restore_await_guards(step, err) < 0)
 		return -1;
 	if (!*is_leftover || !launcher_outlives(t->launcher)) {
@@ -118,6 +118,22 @@ int restore_after_false_start(struct step *step, struct error *err)
 	                   dir->path);
 }
 
+void restore_note_end(struct session *s, bool is_up)
+{
+	struct target *t = &s->target;
+	struct error err;
+
+	t->spec->in_use = false;
+	t->spec->put_back_at = is_up ? time(NULL) : 0;
+	for (struct step *step = s->steps; step; step = step->earlier) {
+		copy_spec(step);
+		if (step->dir.log && step->dir.manifest.has_plan)
+			rundir_save_manifest(&step->dir, &err);
+		else
+			rundir_remove_if_unused(&step->dir);
+	}
+}
+
 int restore_finish(struct session *s)
 {
 	struct target *t = &s->target;
@@ -133,16 +149,7 @@ int restore_finish(struct session *s)
 	t->launcher = NULL;
 	if (rc < 0)
 		print_message("%s", err.message);
-	if (rc < 0 || !was_touched)
-		return rc;
-	t->spec->in_use = false;
-	t->spec->put_back_at = starts_again ? time(NULL) : 0;
-	for (struct step *step = s->steps; step; step = step->earlier) {
-		copy_spec(step);
-		if (step->dir.log && step->dir.manifest.has_plan)
-			rundir_save_manifest(&step->dir, &err);
-		else
-			rundir_remove_if_unused(&step->dir);
-	}
-	return 0;
+	if (rc == 0 && was_touched)
+		restore_note_end(s, starts_again);
+	return rc;
 }

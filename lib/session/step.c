@@ -71,6 +71,10 @@ static int read_settings(struct step *step, struct error *err)
 	const struct step_params *params = &step->params;
 	struct settings *settings = &step->settings;
 
+	if (params->like) {
+		settings_copy(settings, params->like);
+		return 0;
+	}
 	*settings = (struct settings){
 		.trials = DEFAULT_TRIALS,
 		.concurrency = MAX(params->concurrency, 1),

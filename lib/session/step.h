@@ -37,7 +37,10 @@ struct step {
 	/* For the driver to set before step_load(). */
 	const struct rundir *server_from; /* a run that names the server, and is not resumed */
 	bool finds_owner;                 /* of a local server whose launch nobody has given */
-	bool ignores_project_launcher;    /* qwendiag.yaml then only says where the server is */
+	bool leads_others;   /* the starts of later steps are recorded in its directory */
+	bool is_sweep;       /* it goes on from an earlier step's server, with any change */
+	bool starts_nothing; /* step_connect() then leaves a stopped server as it is */
+	bool ignores_project_launcher; /* qwendiag.yaml then only says where the server is */
 
 	struct plan plan;
 	struct settings settings;
@@ -92,6 +95,13 @@ void step_hide_progress(struct step *step);
  * trial: then there is no result, only the reason.
  */
 int step_record_stop(struct step *step, enum stop stop, const struct error *why);
+
+/*
+ * Once the user's files give these launch edits. A server that was found running is started from
+ * them, and is left so; any other is started from them by the next step. On failure, take the files
+ * back before the session ends.
+ */
+int step_hand_over(struct step *step, const struct strlist *edits, struct error *err);
 
 /* Describes the server as it is now. The result borrows from the step. */
 struct server_access step_access(struct step *step);

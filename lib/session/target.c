@@ -316,8 +316,8 @@ int target_locate(struct step *step, struct error *err)
 	const struct rundir *run = step->params.resume ? &step->dir : step->server_from;
 
 	/* The checks on a run from elsewhere are part of locating its server. */
-	if (s->loop && step->params.resume)
-		return error_input(err, "only the first step of a session can resume a run");
+	if (s->loop && step->params.resume && step->dir.is_foreign)
+		return error_input(err, FOREIGN_RUN ", so it can only be resumed by itself");
 	if (s->loop)
 		return t->endpoint.url.host ? 0 : error_setup(err, "no server was found");
 	s->loop = loop_new();

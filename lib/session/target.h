@@ -53,6 +53,10 @@ int restore_detect_server(struct step *step, bool *is_leftover, struct error *er
 /* Stops the server of a run that was killed while it loaded. No run is left, so this fails. */
 int restore_after_false_start(struct step *step, struct error *err);
 
+/* Records that no server of the session's is left. is_up says that the user's own has been started.
+ */
+void restore_note_end(struct session *s, bool is_up);
+
 /* Puts the server back and frees the launcher. If that fails, says so and returns -1. */
 int restore_finish(struct session *s);
 

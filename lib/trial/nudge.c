@@ -4,6 +4,12 @@
 
 #include "base/text.h"
 
+bool nudge_rescues(enum mode mode)
+{
+	return mode_has(mode, TRAIT_LOST_CALL | TRAIT_DEGENERATE) ||
+	       mode == MODE_STOP_IN_THINKING || mode == MODE_EMPTY_TURN;
+}
+
 bool nudge_may_help(const cJSON *request, const struct reply *reply, const struct finding *finding)
 {
 	struct request_view view = request_view(request);
@@ -14,7 +20,7 @@ bool nudge_may_help(const cJSON *request, const struct reply *reply, const struc
 		return finding->where == FIELD_THINKING;
 	if (mode_has(finding->mode, TRAIT_LOST_CALL))
 		return view.offers_tools;
-	return mode_has(finding->mode, TRAIT_DEGENERATE) || finding->mode == MODE_EMPTY_TURN;
+	return nudge_rescues(finding->mode);
 }
 
 bool nudge_came_to_nothing(const struct reply *reply, const struct finding *finding)

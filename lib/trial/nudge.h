@@ -13,6 +13,8 @@
  */
 bool nudge_may_help(const cJSON *request, const struct reply *reply, const struct finding *finding);
 
+bool nudge_rescues(enum mode mode); /* in some replies */
+
 /* Did a nudge meet an error before the client had any of it? Then the stall stands. */
 bool nudge_came_to_nothing(const struct reply *reply, const struct finding *finding);
 

@@ -1,0 +1,146 @@
+#include "report/remedy.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+char *remedy_symptom(enum mode mode, struct tally seen)
+{
+	const char *meaning = mode_text(mode, "meaning");
+
+	return xasprintf("In %lld of %lld trials, %c%s", (long long)seen.failed,
+	                 (long long)seen.trials, to_lower(*meaning), meaning + 1);
+}
+
+/* The catalogue's words are for the usual flip, which a value or a definition may reverse. */
+static const char *usual_text(const struct flag_list *flags, const char *name, const char *key)
+{
+	const struct flag *flag = flag_find(flags, name);
+	const struct flag_info *info = flag_info(name);
+
+	return info && flag && !flag->value ? json_string(info->entry, key) : NULL;
+}
+
+char *remedy_action(const struct fix_record *fix, const struct flag_list *flags)
+{
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < fix->flags.count; i++) {
+		const char *plain = usual_text(flags, fix->flags.items[i], "plain");
+
+		if (!plain) {
+			buf_release(&text);
+			return xasprintf("make this change: %s",
+			                 text_or(fix->change.description, ""));
+		}
+		buf_separate(&text, ", and also to ");
+		buf_adds(&text, plain);
+	}
+	return buf_detach(&text);
+}
+
+void remedy_paragraph(struct page *page, const char *label, const char *format, ...)
+{
+	struct buf text = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	buf_vaddf(&text, format, args);
+	va_end(args);
+	page_label(page, REMEDY_COLUMN, label);
+	page_wrap(page, COLOUR_PLAIN, REMEDY_COLUMN, buf_str(&text));
+	buf_release(&text);
+}
+
+void remedy_add_diff(struct page *page, const char *diff)
+{
+	for (const char *line = diff; *line;) {
+		int len = (int)strcspn(line, "\r\n");
+		enum colour colour = text_starts(line, "--- ") || text_starts(line, "+++ ")
+		                             ? COLOUR_BOLD
+		                     : *line == '+' ? COLOUR_GREEN
+		                     : *line == '-' ? COLOUR_RED
+		                                    : COLOUR_DIM;
+
+		page_add(page, colour, "%.*s\n", len, line);
+		line += len + strspn(line + len, "\r\n");
+	}
+}
+
+void remedy_add_cost(struct page *page, const struct fix_record *fix, const struct flag_list *flags)
+{
+	const struct fix_trials *before = &fix->before, *after = &fix->after;
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < fix->flags.count; i++)
+		if (usual_text(flags, fix->flags.items[i], "cost"))
+			buf_addf(&text, "%s ", usual_text(flags, fix->flags.items[i], "cost"));
+	if (isnan(before->tokens_per_second + after->tokens_per_second))
+		buf_adds(&text, "Too few trials ran to their end to compare speed or answers.");
+	else
+		buf_addf(&text,
+		         "The speed went from %s to %s tokens a second, and a trial from %s to %s. "
+		         "Of "
+		         "the trials that ran to their end, %s were answered right before and %s "
+		         "after.",
+		         format_count(llround(before->tokens_per_second)).s,
+		         format_count(llround(after->tokens_per_second)).s,
+		         format_seconds(fmax(before->seconds_per_trial, 0)).s,
+		         format_seconds(fmax(after->seconds_per_trial, 0)).s,
+		         format_percent(before->right_answers).s,
+		         format_percent(after->right_answers).s);
+	remedy_paragraph(page, "cost", "%s", text.data);
+	for (size_t i = 0; i < fix->warnings.count; i++)
+		remedy_paragraph(page, "warning", "%s", fix->warnings.items[i]);
+	for (size_t i = 0; i < fix->notes.count; i++)
+		remedy_paragraph(page, "note", "%s", fix->notes.items[i]);
+	buf_release(&text);
+}
+
+void remedy_add_client(struct page *page, const struct lasting_change *change, const char *model)
+{
+	for (size_t i = 0; i < change->defaulted.count; i++)
+		remedy_paragraph(page, "client",
+		                 "This sets the server's default. A client that sends '%s' itself "
+		                 "overrides it.",
+		                 change->defaulted.items[i]);
+	if (!change->client_edits.count)
+		return;
+
+	struct client_setting *settings;
+	size_t count = client_settings(&settings, &change->client_edits, model);
+	char *what = edits_describe(&change->client_edits);
+
+	remedy_paragraph(page, "client", "Your agent must make this change in each request: %s.",
+	                 what);
+	for (const struct client_setting *s = settings; s < settings + count; s++) {
+		if (s->text) {
+			remedy_paragraph(page, s->client, "%s:", s->place);
+			page_add(page, COLOUR_PLAIN, "%s%s", s->text,
+			         text_ends(s->text, "\n") ? "" : "\n");
+		} else {
+			remedy_paragraph(page, s->client, "It has no setting for that.");
+		}
+		free(s->text);
+	}
+	free(settings);
+	free(what);
+}
+
+cJSON *remedy_client_json(const struct lasting_change *change, const char *model)
+{
+	struct client_setting *settings = NULL;
+	size_t count = change->client_edits.count
+	                       ? client_settings(&settings, &change->client_edits, model)
+	                       : 0;
+	cJSON *json = json_new_object();
+
+	for (size_t i = 0; i < count; i++) {
+		json_set_string(json, settings[i].client, settings[i].text);
+		free(settings[i].text);
+	}
+	free(settings);
+	return json;
+}

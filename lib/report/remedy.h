@@ -1,0 +1,27 @@
+/* A fix in plain words, and the change that makes it last: for `fix` and `bisect` alike. */
+#ifndef REPORT_REMEDY_H
+#define REPORT_REMEDY_H
+
+#include "base/term.h"
+#include "session/remedy.h"
+
+enum { REMEDY_COLUMN = 11 };
+
+/* "In 5 of 14 trials, the reply ended inside its thinking, ...". To be freed. */
+char *remedy_symptom(enum mode mode, struct tally seen);
+
+/* "turn speculative decoding off". To be freed. */
+char *remedy_action(const struct fix_record *fix, const struct flag_list *flags);
+
+/* A labelled paragraph. */
+PRINTF(3) void remedy_paragraph(struct page *page, const char *label, const char *format, ...);
+
+void remedy_add_diff(struct page *page, const char *diff);
+void remedy_add_cost(struct page *page, const struct fix_record *fix,
+                     const struct flag_list *flags);
+
+/* What the client must send, or must not. */
+void remedy_add_client(struct page *page, const struct lasting_change *change, const char *model);
+cJSON *remedy_client_json(const struct lasting_change *change, const char *model);
+
+#endif

@@ -1,0 +1,54 @@
+/* Making a change of the launch the user's own, in place of putting the old server back. */
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "session/launch_spec.h"
+#include "session/target.h"
+
+/* A router is ready before it has loaded its model. */
+static int recognise(struct target *t, struct error *err)
+{
+	struct server_query query = { .model = t->server.router ? t->server.model : t->model,
+		                      .favoured = t->server.model,
+		                      .load_seconds = t->launcher->ready_seconds };
+	struct server now = { 0 };
+	int rc = server_identify(&now, &t->endpoint, &query, err);
+
+	server_release(rc == 0 ? &t->server : &now);
+	if (rc == 0)
+		t->server = now;
+	return rc;
+}
+
+static int keep_running(struct step *step, const struct strlist *edits, struct error *err)
+{
+	struct target *t = &step->session->target;
+	char *log = path_join(step->dir.path, "logs/with-the-fix.log");
+	int rc = launcher_hand_over(t->launcher, edits, log, err) < 0 ? -1 : recognise(t, err);
+
+	free(log);
+	if (rc < 0)
+		return -1;
+	t->launcher->touched = t->may_restart = false;
+	observe(&t->seen, &t->server, &t->endpoint, NULL);
+	restore_note_end(step->session, true);
+	return 0;
+}
+
+int step_hand_over(struct step *step, const struct strlist *edits, struct error *err)
+{
+	struct session *s = step->session;
+	struct target *t = &s->target;
+
+	if (t->launcher->found_running)
+		return keep_running(step, edits, err);
+	if (restore_finish(s) < 0)
+		return error_setup(err, "the server of the search could not be stopped");
+	managed_server_release(&t->managed);
+	t->managed = (struct managed_server){ 0 };
+	t->is_connected = t->may_restart = false;
+	if (launch_spec_read_again(t->spec, err) < 0)
+		return -1;
+	target_set_launcher(s, launch_spec_open(t->spec, true, s->loop, err));
+	return t->launcher ? 0 : -1;
+}
