@@ -112,7 +112,7 @@ static int begin(struct fix_result *f, const struct bisect_params *bisect,
 
 static char *search_path(const struct fix_result *f)
 {
-	return path_join(f->step->dir.path, f->notes.replays_turn ? "search-one-turn" : "search");
+	return path_join(f->step->dir.path, f->notes.replays_turn ? FIX_TURN_SEARCH : FIX_SEARCH);
 }
 
 static int open_search(struct fix_result *f, struct error *err)
@@ -295,6 +295,8 @@ int fix_find(struct session *s, const struct step_params *step_params,
 		return rc;
 	}
 	f->step = step_new(s, "fix", step_params);
+	if (step_params->concurrency < 0 && !step_params->resume)
+		f->step->params.concurrency = 0;
 	f->step->finds_owner = f->step->leads_others = true;
 	if (begin(f, bisect, params, err) < 0 ||
 	    (f->notes.is_found ? open_search(f, err) : find(f, params->keep_looking, err)) < 0)

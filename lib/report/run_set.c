@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "fix/fix.h"
 #include "store/manifest.h"
 
 /* A live run's manifest has whole scripts and secrets, and version 0.1.0 stored it so. */
@@ -47,6 +48,24 @@ static void compare_runs(struct run_set *set)
 	free(summaries);
 }
 
+/* Of a fix, it is the last search that is wanted. */
+static int open_run(struct rundir *dir, const char *path, struct error *err)
+{
+	static const char *const searches[] = { FIX_SEARCH, FIX_TURN_SEARCH };
+	int rc = rundir_open(dir, path, err);
+
+	for (size_t i = 0; i < ARRAY_LEN(searches) && rc == 0; i++) {
+		char *search = path_join(path, searches[i]);
+
+		if (manifest_is_of(&dir->manifest, "fix") && dir_exists(search)) {
+			rundir_release(dir);
+			rc = rundir_open(dir, search, err);
+		}
+		free(search);
+	}
+	return rc;
+}
+
 int run_set_open(struct run_set *set, const struct strlist *paths, const char *program,
                  struct error *err)
 {
@@ -54,7 +73,7 @@ int run_set_open(struct run_set *set, const struct strlist *paths, const char *p
 	while (set->count < paths->count) {
 		size_t i = set->count++;
 
-		if (rundir_open(&set->runs[i].dir, paths->items[i], err) < 0 ||
+		if (open_run(&set->runs[i].dir, paths->items[i], err) < 0 ||
 		    read_run(&set->runs[i], &set->runs[i].dir.manifest, program, err) < 0)
 			return -1;
 	}

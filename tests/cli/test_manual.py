@@ -95,6 +95,12 @@ class Manual(harness.TestCase):
         keys = {*report, *fix, *fix["before"], *report["configurations"][0]}
         self.assertEqual(keys - literal_names(read_page("qwendiag-bisect.1")), set())
 
+    def test_the_keys_of_a_fix_are_documented(self):
+        report = self.run_json("fix", "--demo")
+        own = set(report["fix"]) - literal_names(read_page("qwendiag-bisect.1"))
+        keys = {*report, *report["check"], *own}
+        self.assertEqual(keys - literal_names(read_page("qwendiag-fix.1")), set())
+
     def test_the_keys_of_a_gate_and_a_sweep_are_documented(self):
         gate = self.run_json("run", "chess", "--demo", "--max-fail-rate", "5%", expect=1)
         sweep = self.run_json("run", "chess", "--demo", "--vary", "thinking=on,off", expect=1)
