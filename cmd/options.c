@@ -102,6 +102,16 @@ static bool is_checked_for_pasting(const struct option *option)
 	       !text_is_one_of(option->name, "server max-fail-rate margin context");
 }
 
+static int store_count(const struct option *option, const char *value, int64_t *count,
+                       struct error *err)
+{
+	if (parse_count(value, count) && *count >= option->least && *count <= option->most)
+		return 0;
+	return error_input(err, "--%s takes a whole number from %s to %s, %snot '%s'", option->name,
+	                   format_count(option->least).s, format_count(option->most).s,
+	                   option->type == OPT_STREAMS ? "or 'auto', " : "", value);
+}
+
 static int store(struct options *o, const struct option *option, const char *value,
                  struct error *err)
 {
@@ -124,12 +134,10 @@ static int store(struct options *o, const struct option *option, const char *val
 		strlist_add(slot, value);
 		return 0;
 	case OPT_COUNT:
-		if (parse_count(value, slot) && *(int64_t *)slot >= option->least &&
-		    *(int64_t *)slot <= option->most)
-			return 0;
-		return error_input(err, "--%s takes a whole number from %s to %s, not '%s'",
-		                   option->name, format_count(option->least).s,
-		                   format_count(option->most).s, value);
+		return store_count(option, value, slot, err);
+	case OPT_STREAMS:
+		*(int64_t *)slot = CONCURRENCY_AUTO;
+		return text_equal(value, "auto") ? 0 : store_count(option, value, slot, err);
 	case OPT_SECONDS:
 		if (parse_seconds(value, slot))
 			return 0;

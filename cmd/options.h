@@ -33,7 +33,16 @@ struct options {
 	bool fixed_seed, greedy;
 };
 
-enum option_type { OPT_FLAG, OPT_TEXT, OPT_LIST, OPT_COUNT, OPT_SECONDS, OPT_BUDGET, OPT_BYTES };
+enum option_type {
+	OPT_FLAG,
+	OPT_TEXT,
+	OPT_LIST,
+	OPT_COUNT,
+	OPT_STREAMS,
+	OPT_SECONDS,
+	OPT_BUDGET,
+	OPT_BYTES
+};
 
 struct option {
 	const char *name; /* NULL ends a table */

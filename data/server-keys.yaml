@@ -22,6 +22,7 @@ version:
   old_path: /get_server_info      # asked if the first gives nothing
   key: version
   context: settings.n_ctx         # a path to the context size in the same answer
+  slots: total_slots              # a path to the number of requests that it answers at once
   sampling: settings.params       # a path to its sampling defaults
   fixed_seed: {if: deterministic, seed: 42}  # a switch there that gives every request this seed
 health_path: /health              # if its list of models does not show that it has died
@@ -129,8 +130,12 @@ settings:
   template_defaults: --chat-template-kwargs
   sampling_defaults: --override-generation-config
   memory_share: --gpu-memory-utilization
-  slots: --parallel               # they divide the context between them,
-  shared_context: --kv-unified    # unless this is on
+  slots: --parallel               # the requests that it answers at once
+  shared_context: --kv-unified    # if it has this, the slots divide the context unless this is on
+
+slots:                            # for -j auto, where version.slots does not tell
+  default: 1                      # the fewest that it has without settings.slots
+  serial_families: [qwen35]       # details.family at on_demand.loaded_path; these get only one
 
 releases:
   image: vllm/vllm-openai         # the official one, whose tag is the release

@@ -7,6 +7,7 @@ version:
   path: /props
   key: build_info
   context: default_generation_settings.n_ctx
+  slots: total_slots
   sampling: default_generation_settings.params
 tokenize: {path: /tokenize, key: content}
 max_tokens_field: max_tokens

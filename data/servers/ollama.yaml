@@ -44,6 +44,13 @@ settings:
   context: OLLAMA_CONTEXT_LENGTH
   kv_cache: OLLAMA_KV_CACHE_TYPE
   value_cache: OLLAMA_KV_CACHE_TYPE
+  slots: OLLAMA_NUM_PARALLEL
+
+slots:
+  default: 1  # Older releases chose by the free memory, and had at least this.
+  # Its log then says "model architecture does not currently support parallel requests".
+  serial_families: [mllama, qwen3vl, qwen3vlmoe, qwen35, qwen35moe, qwen3next, lfm2, lfm2moe,
+                    nemotron_h, nemotron_h_moe]
 
 releases:
   image: ollama/ollama

@@ -7,6 +7,7 @@ version:
   path: /server_info
   old_path: /get_server_info
   key: version
+  slots: internal_states.0.effective_max_running_requests_per_dp
   # It takes its other sampling defaults from the model's files, and does not show them.
   fixed_seed: {if: enable_deterministic_inference, seed: 42}
 tokenize: {path: /tokenize, key: prompt}
@@ -63,6 +64,7 @@ settings:
   kv_cache: --kv-cache-dtype
   template_defaults: --default-chat-template-kwargs
   memory_share: --mem-fraction-static
+  slots: --max-running-requests
 
 releases:
   image: lmsysorg/sglang

@@ -81,6 +81,9 @@ settings:
   template_defaults: --default-chat-template-kwargs
   sampling_defaults: --override-generation-config
   memory_share: --gpu-memory-utilization
+  slots: --max-num-seqs
+
+slots: {default: 128}  # At least; on most GPUs it is 256 or 1024.
 
 releases:
   image: vllm/vllm-openai

@@ -194,7 +194,10 @@ void next_command_add_server(struct buf *line, struct server_access access)
 	if (!settings)
 		return;
 	add_fields(line, settings, false);
-	if (settings->concurrency > 1)
+	/* The next command may not have the slots that were added for this one. */
+	if (settings->fills_slots || settings->slots)
+		buf_adds(line, " -j auto");
+	else if (settings->concurrency > 1)
 		buf_addf(line, " -j %lld", (long long)settings->concurrency);
 	for (enum mode mode = 0; mode < MODE_COUNT && settings->fail_on != MODES_FAILING; mode++)
 		if (settings->fail_on & MODE_BIT(mode))

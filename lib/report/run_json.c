@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "report/report.h"
+#include "report/streams.h"
 #include "run/summary.h"
 #include "stats/interval.h"
 
@@ -132,6 +133,8 @@ static cJSON *run_json(const struct stored_run *run, const struct comparison *co
 	json_set_integer(json, "format", RUN_FORMAT);
 	json_set_string(json, "verdict", verdict_name(summary_verdict(s)));
 	add_totals(json, s, &s->totals, has_rate);
+	if (!summary_is_of_traffic(s))
+		report_streams_json(json, s->settings);
 	json_set_number(json, "seconds", summary_seconds(s));
 	json_set(json, "stopped", record_write(map_stop, run->dir.manifest.stopped));
 	json_set(json, "server", record_write(map_server, &run->dir.manifest.server));

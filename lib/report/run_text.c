@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "report/phrase.h"
 #include "report/report.h"
+#include "report/streams.h"
 #include "run/summary.h"
 #include "stats/interval.h"
 
@@ -318,6 +319,8 @@ static void report_footer(struct page *page, const struct summary *s, const stru
 		page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, reasons.data);
 		buf_release(&reasons);
 	}
+	if (!summary_is_of_traffic(s))
+		report_streams(page, LABEL_COLUMN, s->settings);
 	page_label(page, LABEL_COLUMN, "used");
 	page_add(page, COLOUR_PLAIN, "%s prompt and %s output tokens in %s",
 	         format_count(totals->prompt_tokens).s, format_count(totals->output_tokens).s,
@@ -388,6 +391,8 @@ static void add_runs(struct page *page, const struct run_set *set)
 		page_add_line(page, COLOUR_BOLD, set->runs[i].label);
 		page_add(page, COLOUR_PLAIN, ": ");
 		report_server(page, &set->runs[i].dir.manifest.server);
+		if (!summary_is_of_traffic(&set->runs[i].summary))
+			report_streams(page, LABEL_COLUMN, &set->runs[i].dir.manifest.settings);
 		for (const struct row *row = set->runs[i].summary.rows;
 		     row < set->runs[i].summary.rows + set->runs[i].summary.count; row++) {
 			if (!row->outcomes.len || comparison_has(&set->comparison, row))

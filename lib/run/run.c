@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "run/recheck.h"
 #include "run/sweep.h"
+#include "session/streams.h"
 
 #define QUICK_SCENARIOS "smoke chess tool-loop"
 
@@ -15,6 +16,7 @@ struct run {
 	struct summary summary;
 	struct recheck recheck;
 	double began_at; /* once the server was up */
+	bool has_weighed_streams;
 
 	/* The rows being played: each task's, in one configuration. */
 	size_t first_row, task;
@@ -63,6 +65,29 @@ static bool next_spec(void *arg, struct trial_spec *spec)
 	}
 }
 
+/* After the first trial. */
+static double seconds_left(const struct run *run)
+{
+	return (clock_seconds() - run->began_at) / (double)run->step->runner.trials_run *
+	       (double)summary_trials_left(&run->summary);
+}
+
+/* Once, as soon as the run looks long. */
+static void advise_on_streams(struct run *run)
+{
+	enum { LONG_RUN_SECONDS = 300 };
+
+	if (run->has_weighed_streams || seconds_left(run) < LONG_RUN_SECONDS)
+		return;
+
+	char *advice = step_streams_advice(run->step, seconds_left(run));
+
+	if (advice)
+		progress_note(run->step->runner.ctx.progress, "%s", advice);
+	run->has_weighed_streams = true;
+	free(advice);
+}
+
 static bool take_trial(void *arg, const struct trial *trial)
 {
 	struct run *run = arg;
@@ -71,7 +96,7 @@ static bool take_trial(void *arg, const struct trial *trial)
 	recheck_note(&run->recheck, trial);
 	if (summary_row_of(&run->summary, trial) == current_row(run))
 		streak_add(&run->early, summary_ends_early(&run->summary, trial->finding.mode));
-
+	advise_on_streams(run);
 	return summary_trials_left(&run->summary) > 0;
 }
 
@@ -94,7 +119,7 @@ static void describe_progress(void *arg, struct buf *line)
 		buf_addf(line, " · %s ended early", format_count(totals->ended_early).s);
 	if (runner->trials_run && left)
 		buf_addf(line, " · %s %s left", run->summary.gated ? "at most" : "about",
-		         format_seconds(elapsed / (double)runner->trials_run * (double)left).s);
+		         format_seconds(seconds_left(run)).s);
 	else
 		buf_addf(line, " · %s", format_seconds(elapsed).s);
 }
@@ -221,9 +246,13 @@ static int prepare(struct step *step, const struct run_params *params, struct er
 		rc = step_load(step, QUICK_SCENARIOS, err);
 	step->params.context = NULL;
 	free(sizes);
-	if (rc < 0 || gate_plan(step, params, err) < 0 || step_connect(step, err) < 0)
+	if (rc < 0 || gate_plan(step, params, err) < 0 || step_connect(step, err) < 0 ||
+	    sweep_plan(step, params, err) < 0)
 		return -1;
-	return sweep_plan(step, params, err);
+	/* A sweep may allow longer replies, of which fewer fit. */
+	if (step->dir.manifest.sweep_count)
+		streams_settle(step);
+	return 0;
 }
 
 int run_scenarios(struct session *s, const struct step_params *step_params,

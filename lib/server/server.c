@@ -159,22 +159,27 @@ static int await_models(struct endpoint *e, double wait_seconds, cJSON **list, s
 	return explain_refusal(e, &result, *list, err);
 }
 
+/* 0 unless a positive number is at the path, which may be NULL. */
+static int64_t count_at(const cJSON *info, const char *path)
+{
+	double count = path ? cJSON_GetNumberValue(json_at(info, path)) : 0;
+
+	return count > 0 ? (int64_t)fmin(count, 0x1p53) : 0;
+}
+
 /* Takes the server for one of this kind, and reads what its version route shows. */
 static void read_version(struct server *s, const struct endpoint *e, const struct dialect *dialect)
 {
 	const cJSON *route = dialect_get(dialect, "version");
 	const char *old_path = json_string(route, "old_path");
-	const char *context = json_string(route, "context");
 	cJSON *info = route ? ask(s, e, json_string(route, "path"), NULL) : NULL;
 
 	if (!info && old_path)
 		info = ask(s, e, old_path, NULL);
-
-	double size = context ? cJSON_GetNumberValue(json_at(info, context)) : 0;
-
 	s->dialect = dialect;
 	xreplace(&s->version, json_string(info, json_string(route, "key")));
-	s->context = size > 0 ? (int64_t)fmin(size, 0x1p53) : 0;
+	s->context = count_at(info, json_string(route, "context"));
+	s->slots = count_at(info, json_string(route, "slots"));
 	s->shows_sampling = live_sampling_shown(s->sampling, dialect, info);
 	cJSON_Delete(info);
 }
@@ -310,8 +315,18 @@ static int64_t listed_context(const cJSON *entries, const char *name_key, const 
 	return 0;
 }
 
-/* For a server that picks the size when it loads a model. A request without a prompt loads one. */
-static int64_t loaded_context(const struct server *s, const struct endpoint *e, bool load)
+static bool is_serial(const struct server *s, const cJSON *loaded)
+{
+	json_foreach(entry, loaded)
+		json_foreach(family, dialect_get(s->dialect, "slots.serial_families"))
+			if (names_model(s->model, json_string_or(entry, "name", "")) &&
+			    json_equal(family, json_at(entry, "details.family")))
+				return true;
+	return false;
+}
+
+/* For a server that picks its sizes when it loads a model. A request without a prompt loads one. */
+static void read_loaded(struct server *s, const struct endpoint *e, bool load)
 {
 	if (load) {
 		const char *path = dialect_text(s->dialect, "on_demand.load_path");
@@ -324,10 +339,11 @@ static int64_t loaded_context(const struct server *s, const struct endpoint *e, 
 	}
 
 	cJSON *running = ask(s, e, dialect_text(s->dialect, "on_demand.loaded_path"), NULL);
-	int64_t context = listed_context(json_array(running, "models"), "name", s->model);
 
+	s->context = listed_context(json_array(running, "models"), "name", s->model);
+	s->is_serial = is_serial(s, json_array(running, "models"));
+	s->slots = s->is_serial;
 	cJSON_Delete(running);
-	return context;
 }
 
 static int load_model(struct server *s, const struct endpoint *e, const struct server_query *query,
@@ -397,7 +413,7 @@ int server_identify(struct server *s, struct endpoint *e, const struct server_qu
 	if (rc == 0 && s->router)
 		rc = look_behind_router(s, e, query, err);
 	if (rc == 0 && dialect_has(s->dialect, "on_demand"))
-		s->context = loaded_context(s, e, !query->touch_nothing);
+		read_loaded(s, e, !query->touch_nothing);
 	else if (rc == 0 && s->context <= 0)
 		s->context = listed_context(json_array(list, "data"), "id", s->model);
 	if (rc == 0 && !query->touch_nothing)

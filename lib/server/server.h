@@ -12,6 +12,8 @@ struct server {
 	struct strlist models; /* empty if it lists none */
 	char *model;           /* the one under test */
 	int64_t context;       /* tokens that one request may use; 0 if it does not say */
+	int64_t slots;         /* requests that it answers at once; likewise */
+	bool is_serial;        /* with this model it has one slot, whatever it is told */
 
 	/* Its defaults, as far as it shows them: see sampling.h. May be NULL. */
 	cJSON *sampling;

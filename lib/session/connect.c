@@ -7,6 +7,7 @@
 #include "launch/container_launcher.h"
 #include "server/patch.h"
 #include "session/launch_spec.h"
+#include "session/streams.h"
 #include "session/target.h"
 
 static void warn_about_fields(const struct step *step)
@@ -40,14 +41,13 @@ static void manage_server(struct step *step)
 	step->runner.managed = &step->session->target.managed;
 }
 
-/* Starts the server as the user gave it. */
-static int start_server(struct step *step, struct error *err)
+int step_start_server(struct step *step, struct error *err)
 {
 	if (!step->session->params->quiet)
 		print_message("starting the server; its log goes to %s/logs", step->dir.path);
 	manage_server(step);
 
-	enum stop stop = configuration_switch(&step->runner.ctx.plain, &step->runner, false, err);
+	enum stop stop = widen_start(step, err);
 
 	if (stop == STOP_BUDGET || stop == STOP_INTERRUPTED) {
 		error_setup(err, "the budget ran out before the server was ready; raise --budget");
@@ -83,8 +83,10 @@ static int launch(struct step *step, struct error *err)
 		launcher_route(launcher, step->session->target.model, &(struct error){ 0 });
 	if (restore_detect_server(step, &is_leftover, err) < 0)
 		return -1;
-	if (!launcher->running || is_leftover)
-		return step_create_dir(step, err) < 0 ? -1 : start_server(step, err);
+	if (!launcher->running || is_leftover) {
+		widen_plan(step);
+		return step_create_dir(step, err) < 0 ? -1 : step_start_server(step, err);
+	}
 	if (launcher->mismatch)
 		print_message("warning: %s", launcher->mismatch);
 	if (drift)
@@ -102,11 +104,12 @@ static int reuse_server(struct step *step, struct error *err)
 		return 0;
 	manage_server(step);
 	t->managed.launch = 0;
+	widen_plan(step);
 	if (step_create_dir(step, err) < 0)
 		return -1;
 	return configuration_is_served(&step->runner.ctx.plain, &step->runner)
 	               ? 0
-	               : start_server(step, err);
+	               : step_start_server(step, err);
 }
 
 /* Behind a router it is the model's launch that is read and changed. A run can do without. */
@@ -164,6 +167,7 @@ void target_observe(struct session *s)
 	if (runs) {
 		route(t, t->server.model, false, &(struct error){ 0 });
 		observe(&t->seen, &t->server, &t->endpoint, t->launcher ? &t->launcher->log : NULL);
+		widen_hide(t);
 	}
 	observation_as_launch(&t->seen, t->server.dialect, &t->unknown_launch);
 
@@ -201,22 +205,25 @@ int step_connect(struct step *step, struct error *err)
 	if (!step->params.resume)
 		plan_fit(&step->plan, &t->server, s->params->dry_run ? NULL : &t->endpoint);
 	warn_about_fields(step);
+	streams_settle(step);
 	/* Waiting for someone else's server spends no budget. */
 	if (!step->runner.managed)
 		step->runner.started_at = clock_seconds();
 	return 0;
 }
 
-static bool is_allowed(const struct session *s)
+static bool is_allowed(struct session *s)
 {
 	const struct terminal *terminal = s->params->terminal;
 
 	if (s->target.launcher->caution)
 		print_message("warning: %s", s->target.launcher->caution);
-	return s->params->yes ||
-	       (terminal &&
-	        terminal->confirm(s->loop, "The server is running. May qwendiag stop and "
-	                                   "restart it? It will be put back at the end."));
+	s->target.has_declined =
+		!s->params->yes &&
+		!(terminal &&
+	          terminal->confirm(s->loop, "The server is running. May qwendiag stop and "
+	                                     "restart it? It will be put back at the end."));
+	return !s->target.has_declined;
 }
 
 int step_allow_restarts(struct step *step, const char *reason, struct error *err)

@@ -28,6 +28,8 @@ struct session_params {
 	const struct terminal *terminal; /* NULL if nobody is there */
 };
 
+enum { CONCURRENCY_AUTO = 0 }; /* as many trials at once as the server has room for */
+
 /* Starts as STEP_PARAMS_INIT: a count or a time that is not given is negative. */
 struct step_params {
 	struct strlist scenarios;

@@ -15,6 +15,14 @@
 
 #include "session/params.h"
 
+/* See widen.c. */
+struct widening {
+	int64_t slots; /* that each start now gives the server; 0 for the user's own */
+	bool is_over;  /* it would not take them, or they are no longer wanted */
+	/* In the user's own setup, of one request and of all slots; 0 if that is not known. */
+	int64_t own_context, own_total;
+};
+
 /* The server under test. */
 struct target {
 	struct endpoint endpoint;
@@ -28,7 +36,8 @@ struct target {
 	char *no_owner;            /* why that could not be found out, and the remedy; or NULL */
 	struct observation seen;   /* of the server as the user has it */
 	struct managed_server managed;
-	bool may_restart;
+	bool may_restart, has_declined;
+	struct widening widening;
 	struct launch_config unknown_launch; /* used where there is no launcher */
 };
 
@@ -51,6 +60,9 @@ int session_signal(const struct session *s);
 
 /* How the server is started, as far as that is known. After step_connect(). */
 struct launch_config *session_launch_config(struct session *s);
+
+/* From the next step on, the server has the user's own slots again, whatever --slots says. */
+void session_narrow(struct session *s);
 
 /* Puts the server back and releases everything. If the first fails, says so and returns -1. */
 int session_end(struct session *s);

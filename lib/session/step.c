@@ -8,6 +8,7 @@
 #include "base/term.h"
 #include "base/text.h"
 #include "server/patch.h"
+#include "session/streams.h"
 #include "session/target.h"
 #include "trial/stored_plan.h"
 #include "trial/suspects.h"
@@ -74,6 +75,9 @@ static int read_settings(struct step *step, struct error *err)
 	*settings = (struct settings){
 		.trials = DEFAULT_TRIALS,
 		.concurrency = MAX(params->concurrency, 1),
+		.fills_slots = params->concurrency == CONCURRENCY_AUTO ||
+		               (params->concurrency < 0 &&
+		                (step->session->params->slots > 0 || widen_wanted(step))),
 		.set = json_new_object(),
 		.seed = params->seed,
 		.no_abort = params->no_abort,

@@ -44,6 +44,7 @@ struct step {
 	struct runner runner;
 	struct rundir dir;      /* its manifest can be filled in before it has a path */
 	double earlier_seconds; /* that a resumed run has already taken */
+	int64_t told_streams;   /* what the user has been told that -j auto comes to */
 
 	cJSON *live;    /* the server's own settings, if the driver has asked for them */
 	cJSON *request; /* see step_flag_context() */
@@ -78,6 +79,19 @@ const struct preview *step_preview_flags(struct step *step);
  * NULL, to be refused is no error.
  */
 int step_allow_restarts(struct step *step, const char *reason, struct error *err);
+
+/*
+ * Restarts the server with the slots of --slots, or of the run that is resumed, unless it has them.
+ * Later starts keep them. If it cannot have them, says so and goes on with the user's own.
+ * Returns 1 if it has just been started afresh, 0 if it was left alone, and -1 on failure.
+ */
+int step_widen(struct step *step, struct error *err);
+
+/*
+ * A sentence on what -j auto would make of trials that take so long as the step plays them, to be
+ * freed; NULL if it would save little. It asks the server nothing, so a callback may call it.
+ */
+char *step_streams_advice(struct step *step, double seconds);
 
 /* Makes the run directory, unless resuming, for the runner to store trials in. */
 int step_open_dir(struct step *step, struct error *err);

@@ -42,6 +42,16 @@ static int recognise(struct managed_server *m, bool changed, double deadline, st
 	return rc;
 }
 
+/* To be released. */
+static struct strlist all_edits(const struct managed_server *m)
+{
+	struct strlist edits = { 0 };
+
+	strlist_extend(&edits, &m->widening);
+	strlist_extend(&edits, &m->edits);
+	return edits;
+}
+
 static enum launch_result launch(struct managed_server *m, double deadline, struct error *err)
 {
 	static const char *const outcomes[] = {
@@ -61,14 +71,15 @@ static enum launch_result launch(struct managed_server *m, double deadline, stru
 	save(m);
 
 	char *path = path_join(m->dir->path, record->log);
-	enum launch_result result = launcher_start(m->launcher, &m->edits, path, deadline, err);
+	struct strlist edits = all_edits(m);
+	enum launch_result result = launcher_start(m->launcher, &edits, path, deadline, err);
 
 	if (result == LAUNCH_READY && recognise(m, m->edits.count > 0, deadline, err) < 0)
 		result = loop_signal(m->launcher->loop) || (deadline && clock_seconds() >= deadline)
 		                 ? LAUNCH_CUT_OFF
 		                 : LAUNCH_FAILED;
 	observation_release(&m->seen);
-	if (result == LAUNCH_READY && m->edits.count)
+	if (result == LAUNCH_READY && edits.count)
 		observe(&m->seen, m->server, m->endpoint, &m->launcher->log);
 	if (result == LAUNCH_FAILED && m->launcher->log.written)
 		error_append(err, "\n  the whole log is %s", path);
@@ -76,6 +87,7 @@ static enum launch_result launch(struct managed_server *m, double deadline, stru
 	record->seconds = round((clock_seconds() - started_at) * 1000) / 1000;
 	record->error = result == LAUNCH_FAILED ? xstrdup(err->message) : NULL;
 	save(m);
+	strlist_release(&edits);
 	free(path);
 	return result;
 }
@@ -98,13 +110,14 @@ char *managed_server_lacks(const struct managed_server *m, const struct strlist 
 {
 	const struct launch_config *base = &m->launcher->base;
 	struct launch_config changed, started;
+	struct strlist all = all_edits(m);
 	struct error ignored;
 
 	launch_config_copy(&changed, base);
 	launch_config_copy(&started, base);
 
 	bool applies = edits_apply(edits, &changed, &ignored) == 0 &&
-	               edits_apply(&m->edits, &started, &ignored) == 0;
+	               edits_apply(&all, &started, &ignored) == 0;
 	char *why = applies ? observation_lacks(&m->seen, base, &changed, &started) : NULL;
 
 	if (why)
@@ -112,6 +125,7 @@ char *managed_server_lacks(const struct managed_server *m, const struct strlist 
 		                      m->seen.source, why));
 	launch_config_release(&changed);
 	launch_config_release(&started);
+	strlist_release(&all);
 	return why;
 }
 
@@ -133,4 +147,5 @@ void managed_server_release(struct managed_server *m)
 	observation_release(&m->seen);
 	free(m->label);
 	strlist_release(&m->edits);
+	strlist_release(&m->widening);
 }

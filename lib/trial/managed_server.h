@@ -14,6 +14,8 @@ struct managed_server {
 	const char *model;     /* the user's choice, or NULL */
 	struct rundir *dir;
 
+	struct strlist widening; /* edits that add slots to every start, under all others */
+
 	/* See configuration_switch(). */
 	char *label;
 	struct strlist edits;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "input/quantity.h"
+#include "protocol/request.h"
 #include "scenario/conversation.h"
 #include "scenario/generate.h"
 
@@ -257,6 +258,49 @@ void plan_fit(struct plan *plan, const struct server *server, const struct endpo
 		fit(&plan->tasks[i], server, endpoint, filler_ratio);
 	}
 	free(sample);
+}
+
+/* The max_tokens of its first request, once that is patched; 0 if it has none. */
+static int64_t output_limit(const struct task *task, const cJSON *const *patches,
+                            const struct dialect *dialect)
+{
+	struct conversation c;
+
+	conversation_init(&c, task->scenario, NULL, dialect);
+
+	cJSON *request = conversation_request(&c);
+
+	if (!task->scenario->is_request && !request_view(request).max_tokens)
+		json_set_integer(request, dialect->max_tokens_field,
+		                 task_output_cap(task, 0, 0, 0));
+	for (; *patches; patches++)
+		json_patch(request, *patches);
+
+	int64_t limit = request_view(request).max_tokens;
+
+	cJSON_Delete(request);
+	conversation_release(&c);
+	return MIN(MAX(limit, 0), INT32_MAX);
+}
+
+int64_t task_most_tokens(const struct task *task, const cJSON *const *patches,
+                         const struct server *server, const struct endpoint *endpoint)
+{
+	int64_t output = output_limit(task, patches, server->dialect);
+	struct buf request = { 0 };
+
+	if (!output)
+		return 0;
+	first_request(task, server, &request);
+
+	double measured =
+		task->measured ? task->bytes_per_token : measure_text(server, endpoint, &request);
+	double ratio = measured ? measured : 1; /* no tokenizer does worse */
+	int64_t prompt = MAX(task->size, (int64_t)((double)request.len / ratio)) +
+	                 (int64_t)((double)solution_bytes(task->scenario) / ratio);
+
+	buf_release(&request);
+	return prompt + prompt / 8 + TEMPLATE_TOKENS + output;
 }
 
 int64_t task_output_cap(const struct task *task, int64_t context, int64_t known, int64_t estimated)

@@ -55,6 +55,14 @@ bool task_may_be_greedy(const struct task *task);
 const cJSON *task_filler(struct task *task);
 
 /*
+ * The context that a trial takes if one of its replies runs to the limit; 0 if there is no limit.
+ * The patches, which end with NULL, go over its requests. The server counts the tokens unless the
+ * endpoint is NULL.
+ */
+int64_t task_most_tokens(const struct task *task, const cJSON *const *patches,
+                         const struct server *server, const struct endpoint *endpoint);
+
+/*
  * The max_tokens for a request that holds `known` tokens by the server's count
  * and more by estimate; 0 to send none.
  */

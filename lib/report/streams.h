@@ -1,0 +1,14 @@
+/* How many trials played at once. Batching is part of the setup, so every result says so. */
+#ifndef REPORT_STREAMS_H
+#define REPORT_STREAMS_H
+
+#include "base/term.h"
+#include "store/settings.h"
+
+/* A line labelled "streams", whose text starts at this column. */
+void report_streams(struct page *page, int column, const struct settings *settings);
+
+/* Sets "streams", and "slots", which is null unless --slots gave the server more. */
+void report_streams_json(cJSON *json, const struct settings *settings);
+
+#endif
