@@ -1,18 +1,19 @@
 # Written for GNU Make 3.81, which macOS ships.
 #
 #   make                build $(BUILD)/qwendiag; installs nothing
-#   make demo           install missing packages, build, and diagnose a simulated server
+#   make demo           install missing packages, build, and mend a simulated server
 #   make check          install missing packages, and run the tests under ASan and UBSan
 #   make test           run the same tests in $(BUILD) as it is configured; TESTS=FILES picks some
 #   make check-real     test against llama.cpp, Ollama and Docker Compose, fetched from conda-forge
 #   make check-vllm     test against vLLM from PyPI, on the CPU; likewise `make check-sglang`
-#   make check-package  install from a clone and from the tarball, and try the results
+#   make check-package  install from a clone, the tarball and the .deb, and try the results
 #   make fuzz           fuzz each parser with clang's libFuzzer; see tests/fuzz/rules.mk
 #   make benchmarks     build the benchmarks
 #   make bench          run the benchmarks; see tests/bench/rules.mk
 #   make lint           run the formatters' checks and the linters; `make format` reformats
 #   make install        copy the program, docs, completions and schema; `make uninstall` undoes it
 #   make dist           pack the last commit as qwendiag-$(VERSION).tar.gz
+#   make deb            install missing packages, and pack $(BUILD)/qwendiag_$(VERSION)_ARCH.deb
 #
 # V=1 shows commands, WERROR=1 makes warnings fatal and SANITIZE=1 adds the sanitizers.
 # Installing honours DESTDIR, PREFIX and the folders below.
@@ -126,7 +127,7 @@ CORES := $(shell getconf _NPROCESSORS_ONLN 2>/dev/null || echo 2)
 AFRESH = --no-print-directory $(if $(filter -j% --jobserver%,$(MAKEFLAGS)),,-j$(CORES))
 
 .PHONY: all demo check test check-real check-package bench lint format install uninstall dist clean
-.PHONY: FORCE
+.PHONY: deb FORCE
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
@@ -186,7 +187,7 @@ $(BENCHMARKS): $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(ARCHIVE)
 # Running
 
 DEMO_RUN = $(PROGRAM) run chess --demo -n 30 --out $(BUILD)/demo/run
-DEMO_BISECT = $(PROGRAM) bisect --demo --out $(BUILD)/demo/bisect
+DEMO_FIX = $(PROGRAM) fix --demo --out $(BUILD)/demo/fix
 
 # Status 1 means that failures were seen, and the simulated server fails on purpose.
 demo:
@@ -196,7 +197,7 @@ demo:
 	@echo '$(DEMO_RUN)'
 	@$(DEMO_RUN) || [ $$? -eq 1 ]
 	@echo
-	$(DEMO_BISECT)
+	$(DEMO_FIX)
 
 check:
 	$(Q)$(DEPS) install build test
@@ -281,6 +282,18 @@ dist:
 	$(Q)git -c tar.umask=022 -c core.autocrlf=false archive --prefix=qwendiag-$(VERSION)/ \
 		-o $(TARBALL:.gz=) HEAD
 	$(Q)gzip -9nf $(TARBALL:.gz=)
+
+# A package must name a maintainer. Whoever publishes one can give an address.
+DEB_MAINTAINER = The qwendiag authors
+DEB_ROOT = $(BUILD)/deb/debian/qwendiag
+
+deb:
+	$(Q)$(DEPS) install build deb
+	$(Q)$(MAKE) $(AFRESH) all
+	$(Q)rm -rf $(BUILD)/deb
+	$(Q)$(MAKE) --silent --no-print-directory install say=@: DESTDIR=$(DEB_ROOT) PREFIX=/usr \
+		ZSHDIR=/usr/share/zsh/vendor-completions
+	$(Q)sh scripts/deb.sh $(BUILD)/deb $(VERSION) $(call quote,$(DEB_MAINTAINER))
 
 check-package:
 	$(Q)$(DEPS) install build package

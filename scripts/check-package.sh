@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs the files of this folder as a user would, once from a git clone and once from the
-# tarball of `make dist`, and tries each installation after its source is gone.
+# Installs the files of this folder as a user would, from a git clone, from the tarball of
+# `make dist` and from the package of `make deb`, and tries each after its source is gone.
 set -eu
 
 : "${MAKE:=make}"
@@ -83,6 +83,46 @@ try_installation() {
 	diff -r "$source/man" "$1/share/doc/qwendiag/man"
 }
 
+# dpkg installs it under a folder that has a copy of this machine's list of packages. So the
+# dependencies are checked, and the machine stays as it is.
+try_deb() {
+	root=$scratch/system
+	mkdir -p "$root/var/lib/dpkg/info" "$root/var/lib/dpkg/updates"
+	cp /var/lib/dpkg/status "$root/var/lib/dpkg"
+	cp /var/lib/dpkg/info/format "$root/var/lib/dpkg/info"
+	deb=$1
+	# Container images tell dpkg to leave manuals out.
+	set -- env PATH="$PATH:/usr/sbin:/sbin" dpkg --root="$root" --log=/dev/null \
+		--force-not-root --path-include='*'
+	quietly "$@" --install "$deb"
+	[ -z "$("$@" --verify qwendiag 2>/dev/null)" ] || fail "the package's checksums are wrong"
+	! dpkg-deb --contents "$deb" | grep -v ' root/root ' || fail "root does not own those files"
+
+	depends=$(dpkg-deb --field "$deb" Depends)
+	for library in libc6 libcjson libcurl libevent libpcre2 libyaml zlib; do
+		case $depends in
+		*"$library"*) ;;
+		*) fail "$library is not among the dependencies: $depends" ;;
+		esac
+	done
+
+	share=$root/usr/share
+	PATH=$root/usr/bin:$PATH
+	[ "$(command -v qwendiag)" = "$root/usr/bin/qwendiag" ] || fail "the package has no program"
+	quietly qwendiag bisect --demo --out "$scratch/demo"
+	for page in "$source"/man/*.[157]; do
+		name=${page##*/}
+		gzip -dc "$(man -M "$share/man" -w "${name##*.}" "${name%.*}")" | cmp - "$page"
+	done
+	man -M "$share/man" qwendiag | grep -q 'LLM server' || fail "man does not show the manual"
+	qwendiag completion bash | cmp - "$share/bash-completion/completions/qwendiag"
+	qwendiag completion zsh | cmp - "$share/zsh/vendor-completions/_qwendiag"
+	cmp "$source/LICENSE" "$share/doc/qwendiag/copyright"
+
+	quietly "$@" --purge qwendiag
+	expect_none "removing the package left" "$root" -name '*qwendiag*'
+}
+
 snapshot
 cd "$scratch"
 
@@ -101,9 +141,18 @@ touch built
 # As under sudo, the variables of the build are gone, and the umask may be strict.
 (umask 077 && unset CC CFLAGS WERROR && quietly "$MAKE" -C clone install PREFIX="$prefix")
 expect_none "installing changed the source" clone -newer built
+if [ -e /etc/debian_version ]; then
+	(umask 077 && quietly "$MAKE" -C clone deb CFLAGS=-O0)
+	mv clone/build/qwendiag_*.deb .
+fi
 [ "$(id -u)" -ne 0 ] || (cd clone && try_as_root)
 rm -rf clone
 (try_installation "$prefix")
+
+if [ -e /etc/debian_version ]; then
+	say "dpkg installs and removes the package of make deb"
+	(try_deb "$scratch"/qwendiag_*.deb)
+fi
 
 say "make install in the tarball, with no git, into a staging folder"
 mkdir no-git unpacked

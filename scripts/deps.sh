@@ -40,6 +40,8 @@ requirements() {
 		lint     program     mandoc      mandoc                mandoc              mandoc
 		fuzz     libfuzzer   -           clang,libclang-rt-dev clang,compiler-rt llvm
 		package  program     git         git                   git                 -
+		package  beside_dpkg dpkg-shlibdeps dpkg-dev           -                   -
+		deb      program     dpkg-shlibdeps dpkg-dev           dpkg-dev            dpkg
 		package  program     man         man-db                man-db              -
 	EOF
 }
@@ -59,6 +61,11 @@ have_program() {
 # A program whose tests are skipped on other systems.
 have_on_linux() {
 	[ "$(uname)" != Linux ] || have_program "$1"
+}
+
+# A program that is needed only where packages are Debian's.
+have_beside_dpkg() {
+	[ ! -e /etc/debian_version ] || have_program "$1"
 }
 
 have_pkg_config() {
