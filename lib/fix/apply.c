@@ -156,6 +156,7 @@ void fix_verify(struct fix_result *f)
 	struct run_result result = { 0 };
 	struct error err = { 0 };
 
+	session_narrow(s);
 	settings_copy(&like, &f->step->settings);
 	like.seed += like.seed >= 0 ? 2 : 0;
 	settle_fields(&like, notes);

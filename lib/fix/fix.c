@@ -242,7 +242,8 @@ static int find(struct fix_result *f, bool keep_looking, struct error *err)
 	int64_t counts[MODE_COUNT] = { 0 };
 
 	/* Whoever must answer will soon have walked away. */
-	if (step_check_runnable(step, err) < 0 || step_allow_restarts(step, NULL, err) < 0)
+	if (step_check_runnable(step, err) < 0 || step_allow_restarts(step, NULL, err) < 0 ||
+	    step_widen(step, err) < 0)
 		return -1;
 	step->live = live_settings(&step->session->target.server, &step->session->target.endpoint);
 	if (step_open_dir(step, err) < 0)
@@ -296,7 +297,7 @@ int fix_find(struct session *s, const struct step_params *step_params,
 	}
 	f->step = step_new(s, "fix", step_params);
 	if (step_params->concurrency < 0 && !step_params->resume)
-		f->step->params.concurrency = 0;
+		f->step->params.concurrency = CONCURRENCY_AUTO;
 	f->step->finds_owner = f->step->leads_others = true;
 	if (begin(f, bisect, params, err) < 0 ||
 	    (f->notes.is_found ? open_search(f, err) : find(f, params->keep_looking, err)) < 0)

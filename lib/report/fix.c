@@ -276,6 +276,10 @@ static void add_search(struct page *page, const struct fix_report *r)
 	for (size_t i = 0; i < view->line_count && !f->fix; i++)
 		if (view->lines[i].fate != FATE_NOT_TRIED)
 			report_flag_line(page, &view->lines[i]);
+	if (!f->fix && view->found.unrunnable.count && f->search.manifest.settings.slots)
+		remedy_paragraph(page, "note",
+		                 "What would not start may lack memory only because of "
+		                 "--slots; try again without that.");
 	for (size_t i = 0; i < view->found.findings.count; i++)
 		remedy_paragraph(page, "note", "%s", view->found.findings.items[i]);
 }

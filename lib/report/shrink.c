@@ -6,6 +6,7 @@
 #include "report/next_command.h"
 #include "report/report.h"
 #include "report/repro.h"
+#include "report/streams.h"
 #include "stats/interval.h"
 
 enum { LABEL_COLUMN = 8 };
@@ -103,6 +104,7 @@ void report_shrink_text(struct page *page, const struct shrink_result *result, c
 		          "The failure needs only length: it also comes with one message of filler "
 		          "and no tools, and goes when that is short. The file holds that filler.");
 	}
+	report_streams(page, LABEL_COLUMN, result->access.settings);
 	page_label(page, LABEL_COLUMN, "used");
 	page_add(page, COLOUR_PLAIN, "%s trials and %s tokens in %s\n",
 	         format_count(result->trials).s, format_count(result->tokens).s,
@@ -141,6 +143,7 @@ cJSON *report_shrink_json(const struct shrink_result *result, const char *progra
 	json_set_bool(json, "needs_only_length", result->needs_only_length);
 	json_set_integer(json, "trials", result->trials);
 	json_set_integer(json, "tokens", result->tokens);
+	report_streams_json(json, result->access.settings);
 	json_set_number(json, "seconds", result->seconds);
 	json_set(json, "server", record_write(map_server, result->access.server));
 	json_set_string(json, "file", result->file);

@@ -8,6 +8,7 @@
 #include "report/next_command.h"
 #include "report/phrase.h"
 #include "report/report.h"
+#include "report/streams.h"
 
 enum { LABEL_COLUMN = 10, TEXT_COLUMN = 21, TAIL_BYTES = 160 };
 
@@ -125,6 +126,7 @@ static void add_eos_risk(struct page *page, const struct why_result *result)
 
 static void add_cost(struct page *page, const struct why_result *result)
 {
+	report_streams(page, LABEL_COLUMN, result->access.settings);
 	page_label(page, LABEL_COLUMN, "used");
 	page_add(page, COLOUR_PLAIN, "%s replay%s and %s tokens in %s",
 	         format_count(result->replays).s, plural(result->replays),
@@ -283,6 +285,7 @@ cJSON *report_why_json(const struct why_result *result, const char *program)
 	json_set(json, "modes", mode_counts_to_json(result->modes));
 	json_set_integer(json, "capped", result->capped);
 	json_set_integer(json, "tokens", result->tokens);
+	report_streams_json(json, result->access.settings);
 	json_set_number(json, "seconds", result->seconds);
 	json_set_string(json, "stopped", stop_names[result->stop]);
 	json_set(json, "server", record_write(map_server, result->access.server));

@@ -40,6 +40,8 @@ int step_hand_over(struct step *step, const struct strlist *edits, struct error 
 	struct session *s = step->session;
 	struct target *t = &s->target;
 
+	t->widening.slots = 0;
+	strlist_release(&t->managed.widening);
 	if (t->launcher->found_running)
 		return keep_running(step, edits, err);
 	if (restore_finish(s) < 0)
