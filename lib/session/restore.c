@@ -4,6 +4,7 @@
 
 #include "base/proc.h"
 #include "base/term.h"
+#include "session/surroundings.h"
 #include "session/target.h"
 
 enum { GUARDS_SECONDS = 120 };
@@ -57,6 +58,7 @@ int restore_track(struct step *step, struct error *err)
 	struct launcher *launcher = step->session->target.launcher;
 	struct launch_spec *spec = step->session->target.spec;
 
+	surroundings_store(step);
 	if (!spec)
 		return 0;
 	spec->found_running = launcher->found_running;
