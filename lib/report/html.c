@@ -1,5 +1,4 @@
 /* The HTML report: one page that runs no script and fetches nothing. */
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/bundled.h"
@@ -19,25 +18,54 @@ static const char *const verdict_titles[] = {
 };
 
 /* To be freed. */
-static char *headline(const struct stored_run *run, enum verdict *tone)
+static char *outcome(const struct stored_run *run)
 {
 	const struct summary *s = &run->summary;
+	enum verdict verdict = summary_verdict(s);
 
-	if (run->bisect) {
-		char *text = xstrdup(run->bisect->verdict);
-
-		*tone = run->bisect->tone;
-		text[0] = (char)toupper((unsigned char)text[0]);
-		return text;
-	}
-	*tone = summary_verdict(s);
-	if (!s->gated && *tone == VERDICT_FAIL)
-		return xasprintf("%s of %s trial%s failed", format_count(s->totals.failed).s,
-		                 format_count(s->totals.trials).s, plural(s->totals.trials));
-	return xasprintf("%s%s: %s of %s trial%s failed", verdict_titles[*tone],
-	                 s->gated && *tone <= VERDICT_FAIL ? " the gate" : "",
+	if (run->bisect)
+		return phrase_sentence(run->bisect->verdict);
+	return xasprintf("%s%s: %s of %s trial%s failed.", verdict_titles[verdict],
+	                 s->gated && verdict <= VERDICT_FAIL ? " the gate" : "",
 	                 format_count(s->totals.failed).s, format_count(s->totals.trials).s,
 	                 plural(s->totals.trials));
+}
+
+static bool leads_with_failure(const struct stored_run *run, const struct opening *opening)
+{
+	return opening->mode != MODE_OK && stored_run_verdict(run) == VERDICT_FAIL;
+}
+
+/* A bisect that has found a fix has changed nothing, so it too is headed by its failure. */
+static char *headline(const struct stored_run *run, enum verdict *tone)
+{
+	struct opening opening = phrase_opening(run);
+	char *text = leads_with_failure(run, &opening) ? xstrdup(mode_text(opening.mode, "meaning"))
+	                                               : outcome(run);
+
+	*tone = stored_run_verdict(run);
+	opening_release(&opening);
+	return text;
+}
+
+static void add_opening(struct buf *out, const struct stored_run *run)
+{
+	struct opening opening = phrase_opening(run);
+
+	if (leads_with_failure(run, &opening)) {
+		char *result = run->bisect || run->summary.gated ? outcome(run) : NULL;
+
+		html_element_take(out, "p class=lead",
+		                  xasprintf("%s %s", opening.how_often, text_or(result, "")));
+		free(result);
+	} else if (opening.how_often) {
+		html_element_take(
+			out, "p class=lead",
+			xasprintf("%s %s", mode_text(opening.mode, "meaning"), opening.how_often));
+	}
+	if (opening.to_do)
+		html_element(out, "p class=lead", opening.to_do);
+	opening_release(&opening);
 }
 
 static void add_server(struct buf *out, const struct summary *s)
@@ -68,19 +96,26 @@ static void add_header(struct buf *out, const struct stored_run *run)
 	                  xasprintf("qwendiag %s · %s · %.10s", text_or(manifest->command, "run"),
 	                            run->label, text_or(manifest->started, "")));
 	html_element_take(out, "h1 class=verdict", title);
+	add_opening(out, run);
 	if (s->totals.ended_early)
 		html_element_take(out, "p", phrase_ended_early(s, &s->totals));
 	if (nudging)
 		html_element_take(out, "p", xasprintf("These are first attempts; %s.", nudging));
 	free(nudging);
 	add_server(out, s);
-	if (run->bisect)
-		html_element_take(out, "p", strlist_join(&run->bisect->scenarios, ", "));
-	buf_addf(out,
-	         "<p class=note>%s prompt and %s output tokens in %s · concurrency %lld</p>\n"
-	         "</header>\n",
+	if (run->bisect) {
+		char *names = strlist_join(&run->bisect->scenarios, ", ");
+
+		html_element_take(out, "p class=note", xasprintf("Scenarios played: %s", names));
+		free(names);
+	}
+
+	char *streams = phrase_streams(s->settings);
+
+	buf_addf(out, "<p class=note>%s prompt and %s output tokens in %s · %s</p>\n</header>\n",
 	         format_count(s->totals.prompt_tokens).s, format_count(s->totals.output_tokens).s,
-	         format_seconds(summary_seconds(s)).s, (long long)s->settings->concurrency);
+	         format_seconds(summary_seconds(s)).s, streams);
+	free(streams);
 	if (phrase_stop(s))
 		html_element_take(out, "p class=warning",
 		                  xasprintf("Not finished: %s", phrase_stop(s)));

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "config/command.h"
 #include "report/html_parts.h"
+#include "report/phrase.h"
 
 enum { MOST_CONFIGURATIONS = 100, MOST_LANES = 200 };
 
@@ -42,12 +43,32 @@ static void add_side_effects(struct buf *out, const struct fix_record *fix)
 	free(speed);
 }
 
+/* One plot for all the fixes, so that they can be compared. */
+static void add_before_and_after(struct buf *out, const struct bisect_record *found)
+{
+	const struct fix_record *end = found->fixes + found->fix_count;
+	double axis = 0;
+
+	for (const struct fix_record *fix = found->fixes; fix < end; fix++)
+		axis = plot_widen(plot_widen(axis, rate_in(fix->before.tally)),
+		                  rate_in(fix->after.tally));
+	buf_adds(out, "<section class=effects><h2>How often it fails, before and after</h2>\n");
+	plot_begin(out, axis);
+	for (const struct fix_record *fix = found->fixes; fix < end; fix++) {
+		html_element_take(out, "h3", phrase_flags(&fix->flags));
+		plot_line_begin(out, axis, "before", rate_in(fix->before.tally));
+		plot_line_end(out);
+		plot_line_begin(out, axis, "after", rate_in(fix->after.tally));
+		plot_line_end(out);
+	}
+	plot_end(out, PHRASE_ROUGH_COUNTS);
+	buf_adds(out, "</section>\n");
+}
+
 static void add_fix(struct buf *out, const struct fix_record *fix)
 {
 	const struct change *change = &fix->change;
-	struct rate before = rate_in(fix->before.tally), after = rate_in(fix->after.tally);
-	double axis = plot_widen(plot_widen(0, before), after);
-	char *title = fix_title(fix), *diff = strlist_join(&change->diff, "\n");
+	char *title = phrase_flags(&fix->flags), *diff = strlist_join(&change->diff, "\n");
 	struct strlist scenarios = { 0 };
 
 	buf_adds(out, "<section class=fix>");
@@ -55,12 +76,6 @@ static void add_fix(struct buf *out, const struct fix_record *fix)
 	html_element(out, "p", change->description);
 	if (*diff)
 		html_element(out, "pre", diff);
-	plot_begin(out, axis);
-	plot_line_begin(out, axis, "before", before);
-	plot_line_end(out);
-	plot_line_begin(out, axis, "after", after);
-	plot_line_end(out);
-	plot_end(out, "Approximate: stopping at the proof flatters the difference.");
 	fix_scenarios(fix, &scenarios);
 	add_paragraphs(out, "p", &scenarios);
 	add_side_effects(out, fix);
@@ -83,16 +98,13 @@ static void add_fix(struct buf *out, const struct fix_record *fix)
 
 static void add_flags(struct buf *out, const struct bisect_view *view)
 {
-	static const char *const terms[FATE_COUNT] = { "cleared", "undecided", "untested",
-		                                       "not run", "not tried", "need restarts" };
-
 	if (!view->line_count)
 		return;
 	buf_addf(out, "<section class=flags><h2>%s</h2>\n<dl>",
-	         view->found.fix_count ? "Other flags" : "Flags");
+	         view->found.fix_count ? "Other changes" : "Changes");
 	for (size_t i = 0; i < view->line_count; i++) {
-		html_element(out, "dt", terms[view->lines[i].fate]);
-		html_element(out, "dd", view->lines[i].text);
+		html_element(out, "dt", phrase_fates[view->lines[i].fate]);
+		html_element_take(out, "dd", phrase_flag_line(&view->lines[i]));
 	}
 	buf_adds(out, "</dl></section>\n");
 }
@@ -107,16 +119,18 @@ static void add_configurations(struct buf *out, const struct bisect_record *foun
 		return;
 	for (size_t i = 0; i < count; i++)
 		axis = plot_widen(axis, rate_in(configs[i].tally));
-	buf_adds(out, "<section class=rates><h2>Failure rate by configuration</h2>\n");
+	buf_adds(out, "<section class=rates><h2>Everything that was tried</h2>\n");
 	plot_begin(out, axis);
 	for (size_t i = 0; i < MIN(count, room); i++) {
-		plot_line_begin(out, axis, configs[i].name, rate_in(configs[i].tally));
+		char *name = phrase_config(configs[i].name);
+
+		plot_line_begin(out, axis, name, rate_in(configs[i].tally));
+		free(name);
 		plot_modes(out, configs[i].modes);
 		plot_line_end(out);
 	}
-	plot_end(out,
-	         "Each configuration is named after the flags that it changes. The 95% intervals "
-	         "are approximate, since the search chose its counts as it went.");
+	plot_end(out, "Each line is named after the change that was tried. The 95% intervals are "
+	              "approximate, since the search chose its counts as it went.");
 	html_left_out(out, count - MIN(count, room), "configuration");
 	buf_adds(out, "</section>\n");
 }
@@ -168,11 +182,15 @@ static void begin_launch(struct buf *out, const struct manifest *manifest, int64
 		buf_adds(out, "<p class=note>The server as it was found</p>\n");
 		return;
 	}
+
+	char *change = phrase_config(config);
+
 	html_element_take(out, "p class=note",
-	                  xasprintf("%s %s%s: %s after %s", first ? "Started" : "Restarted",
-	                            changed ? "with " : "as it was", changed ? config : "",
+	                  xasprintf("%s %s%s (%s after %s)", first ? "Started" : "Restarted",
+	                            changed ? "to try: " : "as it was", changed ? change : "",
 	                            text_or(launch->outcome, "stopped"),
 	                            format_seconds(launch->seconds).s));
+	free(change);
 }
 
 static void add_launches(struct buf *out, const struct path *path)
@@ -193,7 +211,11 @@ static void add_launches(struct buf *out, const struct path *path)
 			begin_launch(out, manifest, lane->launch, !i && !shown);
 			shown = MAX(shown, lane->launch);
 		}
-		plot_strip(out, lane->config, path->summary, &lane->outcomes);
+
+		char *name = phrase_config(lane->config);
+
+		plot_strip(out, name, path->summary, &lane->outcomes);
+		free(name);
 	}
 	buf_adds(out, "</li>\n");
 	while (shown < last && !path->trials_left_out) {
@@ -224,6 +246,8 @@ static void add_path(struct buf *out, const struct summary *s, size_t room)
 void html_bisect(struct buf *out, const struct bisect_view *view, size_t share)
 {
 	add_paragraphs(out, "p class=warning", &view->found.findings);
+	if (view->found.fix_count)
+		add_before_and_after(out, &view->found);
 	for (size_t i = 0; i < view->found.fix_count; i++)
 		add_fix(out, &view->found.fixes[i]);
 	add_flags(out, view);

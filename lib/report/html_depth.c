@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/html_parts.h"
+#include "report/phrase.h"
 
 enum {
 	/* Each bin ends at twice the last, which puts 8k, 16k and 32k in the middle of theirs. */
@@ -129,11 +130,13 @@ static void add_curve(struct buf *out, const struct curve *curve)
 {
 	const struct row *row = curve->row;
 	const struct bin *bins = curve->bins;
+	char *config = row->sweep ? xstrdup(row->config) : phrase_config(row->config);
 	double axis = 0;
 
 	html_element_take(out, "h3",
 	                  xasprintf("%.*s%s%s", (int)scenario_length(row), row->name,
-	                            *row->config ? " · " : "", row->config));
+	                            *row->config ? " · " : "", config));
+	free(config);
 	for (int i = 0; i < DEPTH_BINS; i++)
 		if (bins[i].has_prompt)
 			axis = plot_widen(axis, rate_of_counts(bins[i].failed, bins[i].at_risk));

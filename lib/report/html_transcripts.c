@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/html_parts.h"
+#include "report/phrase.h"
 #include "store/saved.h"
 
 enum {
@@ -159,7 +160,11 @@ static void add_transcript(struct buf *out, const struct summary *s, const struc
 	const struct finding *finding = &trial->finding;
 
 	buf_addf(out, "<details><summary><b>%s</b> ", modes[finding->mode].name);
-	html_text(out, summary_row_of(s, trial)->title);
+
+	char *title = phrase_title(s, summary_row_of(s, trial));
+
+	html_text(out, title);
+	free(title);
 	buf_addf(out, " <span>· trial %lld</span></summary>\n", (long long)trial->number);
 	html_element_take(out, "p", xasprintf("Evidence: %s.", finding->evidence));
 	html_element_take(out, "p class=note",

@@ -4,10 +4,9 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "base/secret.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "protocol/credentials.h"
+#include "report/phrase.h"
 #include "report/repro.h"
 #include "stats/interval.h"
 
@@ -145,75 +144,18 @@ static void add_title(struct buf *out, const struct example *e)
 	buf_adds(out, "\n\n");
 }
 
-static void add_fact(struct buf *out, const char *name, const char *value)
-{
-	if (!value)
-		return;
-	buf_addf(out, "- %s: ", name);
-	md_code(out, value);
-	buf_addc(out, '\n');
-}
-
-static void add_launch(struct buf *out, const struct launch_spec *launcher, const char *seen)
-{
-	const char *commands[] = { launcher->service_command, launcher->command, launcher->start };
-
-	add_fact(out, "Image", launcher->image);
-	add_fact(out, "systemd unit", launcher->systemd);
-	if (seen) {
-		buf_adds(out, "- Launch command, as the running server showed it:\n\n");
-		md_setting(out, "sh", seen);
-		return;
-	}
-	if (launcher->found_running)
-		buf_adds(out, "- The server was already running, so its options may differ from "
-		              "those below.\n");
-	for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
-		if (commands[i] && !text_equal(commands[i], REDACTED)) {
-			buf_adds(out, "- Launch command:\n\n");
-			md_setting(out, "sh", commands[i]);
-			return;
-		}
-	}
-	buf_adds(out, "- Launch command: not known to qwendiag; **please add it**\n\n");
-}
-
-static void add_setup(struct buf *out, const struct stored_run *run)
-{
-	const struct manifest *manifest = &run->dir.manifest;
-	const struct server_record *server = &manifest->server;
-	const struct settings *settings = &manifest->settings;
-	int64_t context = server->context;
-	bool simulated = server->simulated;
-	char *overrides = json_first(settings->set) ? json_text(settings->set) : NULL;
-
-	buf_adds(out, "- Server: ");
-	md_server(out, run);
-	buf_adds(out, simulated || server->version ? "\n" : ", version not known\n");
-	add_fact(out, "Model", server->model);
-	buf_addf(out, "- Context: %s%s\n", context ? format_count(context).s : "not known",
-	         context ? " tokens" : "");
-	buf_addf(out, "- Concurrency: %lld\n", (long long)settings->concurrency);
-	add_fact(out, "Request overrides", overrides ? overrides : "none");
-	add_fact(out, "Measured by qwendiag", manifest->version);
-	add_fact(out, "Started", manifest->started);
-	if (simulated)
-		buf_addc(out, '\n');
-	else
-		add_launch(out,
-		           manifest->launcher ? manifest->launcher : &(struct launch_spec){ 0 },
-		           server->command);
-	free(overrides);
-}
-
 static void add_run(struct buf *out, const struct stored_run *run, bool is_alone)
 {
-	buf_adds(out, is_alone ? "## Setup" : "## Run ");
-	if (!is_alone)
+	const char *heading = is_alone ? "##" : "###";
+
+	if (!is_alone) {
+		buf_adds(out, "## Run ");
 		md_code(out, run->label);
-	buf_adds(out, "\n\n");
-	add_setup(out, run);
-	buf_adds(out, is_alone ? "## Results\n\n" : "");
+		buf_adds(out, "\n\n");
+	}
+	md_opening(out, run);
+	md_setup(out, run, heading);
+	buf_addf(out, "%s Results\n\n", heading);
 	md_results(out, run);
 }
 
@@ -280,8 +222,11 @@ static void add_reproduction(struct buf *out, const struct example *e)
 		return;
 	}
 	if (!is_unchanged(e->row)) {
+		char *config = phrase_config(e->row->config);
+
 		buf_adds(out, "This trial ran with the configuration ");
-		md_code(out, e->row->config);
+		md_code(out, e->run->bisect ? config : e->row->config);
+		free(config);
 		buf_adds(out,
 		         ". The request has its fields, but the launch command above lacks any "
 		         "server options that it changed.\n\n");
@@ -321,7 +266,7 @@ void render_markdown(struct buf *out, const struct run_set *set)
 		md_code(out, e.run->label);
 	}
 	buf_adds(out, "\n\n");
-	md_excerpt(out, e.row, &e.group->example);
+	md_excerpt(out, &e.run->summary, e.row, &e.group->example);
 	add_reproduction(out, &e);
 	cJSON_Delete(e.request);
 }

@@ -13,6 +13,9 @@ void md_cell(struct buf *out, const char *text);  /* the same, within a table */
 void md_prose(struct buf *out, const char *text); /* odd words become code; starts no line */
 void md_setting(struct buf *out, const char *language, const char *text); /* a block */
 
+/* A block for text whose paths are fit to show. It is cut only if it is very long. */
+void md_command(struct buf *out, const char *language, const char *text);
+
 /* A block that holds all of the text. */
 void md_block(struct buf *out, const char *language, const char *text);
 
@@ -22,11 +25,18 @@ bool md_has_room(struct buf *out);
 /* "llama.cpp `b1234`". */
 void md_server(struct buf *out, const struct stored_run *run);
 
+/* What is wrong and what to do about it, in whole sentences. */
+void md_opening(struct buf *out, const struct stored_run *run);
+
+/* The sections on the server, its launch and its environment. heading is "##" or the like. */
+void md_setup(struct buf *out, const struct stored_run *run, const char *heading);
+
 /* The rates, what the gate or the bisect proved, and the caveats. */
 void md_results(struct buf *out, const struct stored_run *run);
 void md_comparison(struct buf *out, const struct comparison *comparison);
 
 /* What the mode means, how the trial ended, its evidence and the end of its text. */
-void md_excerpt(struct buf *out, const struct row *row, const struct trial *trial);
+void md_excerpt(struct buf *out, const struct summary *s, const struct row *row,
+                const struct trial *trial);
 
 #endif

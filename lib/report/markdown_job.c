@@ -11,7 +11,7 @@ static void add_excerpts(struct buf *out, const struct summary *s)
 		for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
 			if (row->groups[mode] && row->trend.kind != TREND_INHERITED &&
 			    md_has_room(out)) {
-				md_excerpt(out, row, &row->groups[mode]->example);
+				md_excerpt(out, s, row, &row->groups[mode]->example);
 				break;
 			}
 		}
@@ -32,6 +32,7 @@ void render_job_summary(struct buf *out, const struct run_set *set)
 		buf_adds(out, ", model ");
 		md_code(out, text_or(server->model, "unknown"));
 		buf_adds(out, "\n\n");
+		md_opening(out, run);
 		md_results(out, run);
 		add_excerpts(out, &run->summary);
 	}

@@ -31,6 +31,22 @@ static void add_paragraph(struct buf *out, const char *label, const char *text)
 	buf_adds(out, "\n\n");
 }
 
+void md_opening(struct buf *out, const struct stored_run *run)
+{
+	struct opening opening = phrase_opening(run);
+	char *problem = opening.how_often ? xasprintf("%s %s", mode_text(opening.mode, "meaning"),
+	                                              opening.how_often)
+	                                  : NULL;
+	char *found = run->bisect ? phrase_sentence(run->bisect->sentence) : NULL;
+
+	add_paragraph(out, "What goes wrong", problem);
+	add_paragraph(out, "What the search found", found);
+	add_paragraph(out, "What to do", opening.to_do);
+	free(found);
+	free(problem);
+	opening_release(&opening);
+}
+
 static void add_modes(struct buf *out, const struct summary *s, const struct row *row)
 {
 	const char *separator = "";
@@ -58,12 +74,15 @@ static void add_table(struct buf *out, const struct summary *s)
 		                     ? phrase_rate(s, row->totals.failed, row->totals.trials)
 		                     : xstrdup("unknown");
 
+		char *title = phrase_title(s, row);
+
 		buf_adds(out, "| ");
-		md_cell(out, row->title);
+		md_cell(out, title);
 		buf_addf(out, " | %lld/%lld | %s | ", (long long)row->totals.failed,
 		         (long long)row->totals.trials, rate);
 		add_modes(out, s, row);
 		buf_adds(out, " |\n");
+		free(title);
 		free(rate);
 	}
 	buf_addc(out, '\n');
@@ -88,18 +107,20 @@ static void add_findings(struct buf *out, const struct stored_run *run, const st
 {
 	const struct summary *s = &run->summary;
 	char *nudging = phrase_nudging(s, &row->totals), *caveats = phrase_caveats(s, row);
+	char *title = phrase_title(s, row);
 
 	if (s->gated || (!row->totals.trials && !run->bisect)) {
 		char *why = phrase_row(s, row);
 
-		begin_item(out, row->title);
+		begin_item(out, title);
 		buf_addf(out, "**%s**, ", verdict_name(row_verdict(s, row)));
 		md_prose(out, why);
 		buf_adds(out, ".\n");
 		free(why);
 	}
-	add_item(out, row->title, nudging, ".\n");
-	add_item(out, row->title, caveats, "\n");
+	add_item(out, title, nudging, ".\n");
+	add_item(out, title, caveats, "\n");
+	free(title);
 	free(caveats);
 	free(nudging);
 }
@@ -113,12 +134,15 @@ static void add_paragraphs(struct buf *out, const char *label, const struct strl
 static void add_fix(struct buf *out, const struct fix_record *fix)
 {
 	struct tally before = fix->before.tally, after = fix->after.tally;
-	char *diff = strlist_join(&fix->change.diff, "\n");
+	char *diff = strlist_join(&fix->change.diff, "\n"), *flags = phrase_flags(&fix->flags);
 	struct strlist scenarios = { 0 };
 
 	buf_adds(out, "**Fix:** ");
+	md_prose(out, flags);
+	buf_adds(out, " (");
 	md_code(out, fix->change.description);
-	buf_addf(out, " took the failures from %lld/%lld to %lld/%lld.\n\n",
+	buf_addf(out,
+	         "). Without this change %lld of %lld trials failed, and with it %lld of %lld.\n\n",
 	         (long long)before.failed, (long long)before.trials, (long long)after.failed,
 	         (long long)after.trials);
 	if (*diff)
@@ -127,29 +151,32 @@ static void add_fix(struct buf *out, const struct fix_record *fix)
 	add_paragraphs(out, "Scenario", &scenarios);
 	add_paragraphs(out, "Warning", &fix->warnings);
 	strlist_release(&scenarios);
+	free(flags);
 	free(diff);
 }
 
 static void add_bisect(struct buf *out, const struct bisect_view *view)
 {
-	static const char *const labels[FATE_COUNT] = {
-		"Cleared", "Undecided", "Untested", [FATE_NOT_TRIED] = "Not tried"
-	};
-
-	add_paragraph(out, "Bisect", view->sentence);
 	for (size_t i = 0; i < view->found.fix_count && md_has_room(out); i++)
 		add_fix(out, &view->found.fixes[i]);
+	if (view->found.fix_count)
+		add_paragraph(out, "Note", PHRASE_ROUGH_COUNTS);
 	for (const struct flag_line *line = view->lines; line < view->lines + view->line_count;
 	     line++) {
-		char *text = xstrndup(line->text,
-		                      strcspn(line->text, line->fate == FATE_UNTESTED ? "\n" : ""));
+		char *text = phrase_flag_line(line);
 
-		if (labels[line->fate])
-			add_paragraph(out, labels[line->fate], text);
+		/* A log's tail may follow. */
+		text[strcspn(text, "\n")] = '\0';
+		if (!line->has_untested_part)
+			add_paragraph(out, phrase_fates[line->fate], text);
 		free(text);
 	}
 	add_paragraphs(out, "Note", &view->found.findings);
-	add_paragraph(out, "Note", "the rates are approximate, as the search stops at each proof.");
+	if (view->summary->totals.trials)
+		add_paragraph(
+			out, "Note",
+			"The rates below are approximate, since the search chose its counts as "
+			"it went.");
 }
 
 void md_results(struct buf *out, const struct stored_run *run)
@@ -193,14 +220,17 @@ void md_comparison(struct buf *out, const struct comparison *comparison)
 	buf_adds(out, found ? "\n" : "- none at these counts\n\n");
 }
 
-void md_excerpt(struct buf *out, const struct row *row, const struct trial *trial)
+void md_excerpt(struct buf *out, const struct summary *s, const struct row *row,
+                const struct trial *trial)
 {
 	const struct finding *finding = &trial->finding;
+	char *title = phrase_title(s, row);
 
 	buf_addf(out, "**`%s`**: ", modes[finding->mode].name);
 	md_prose(out, mode_text(finding->mode, "meaning"));
 	buf_addf(out, "\n\nTrial %lld of ", (long long)trial->number);
-	md_code(out, row->title);
+	md_code(out, title);
+	free(title);
 	buf_addf(out, " (turn %lld, step %lld, %s prompt tokens) ", (long long)trial->turn,
 	         (long long)trial->step, format_count(trial->prompt_tokens).s);
 	if (text_equal(trial->finish_reason, FINISH_CUT_SHORT)) {

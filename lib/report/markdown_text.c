@@ -5,10 +5,25 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "report/markdown.h"
+#include "report/phrase.h"
 
-enum { SPAN_BYTES = 300, PROSE_BYTES = 600, SETTING_BYTES = 3000, LISTS_BYTES = 30000 };
+enum {
+	SPAN_BYTES = 300,
+	PROSE_BYTES = 1000,
+	SETTING_BYTES = 3000,
+	COMMAND_BYTES = 8000,
+	LISTS_BYTES = 30000,
+};
 
 #define LEFT_OUT "\n_The rest is left out for length._\n\n"
+
+static void cut_to(struct buf *text, size_t limit)
+{
+	if (text->len <= limit)
+		return;
+	buf_truncate(text, utf8_floor(text->data, limit));
+	buf_adds(text, "…");
+}
 
 /* "/home/me/x.gguf" becomes ".../x.gguf": the folders name people and help nobody else. */
 static char *abridge(const char *text, size_t limit)
@@ -28,10 +43,7 @@ static char *abridge(const char *text, size_t limit)
 			buf_add(&out, p, len);
 		p += len;
 	}
-	if (out.len > limit) {
-		buf_truncate(&out, utf8_floor(out.data, limit));
-		buf_adds(&out, "…");
-	}
+	cut_to(&out, limit);
 	return buf_detach(&out);
 }
 
@@ -127,6 +139,15 @@ void md_setting(struct buf *out, const char *language, const char *text)
 
 	md_block(out, language, brief);
 	free(brief);
+}
+
+void md_command(struct buf *out, const char *language, const char *text)
+{
+	struct buf brief = redacted(text);
+
+	cut_to(&brief, COMMAND_BYTES);
+	md_block(out, language, buf_str(&brief));
+	buf_release(&brief);
 }
 
 bool md_has_room(struct buf *out)

@@ -1,5 +1,6 @@
 #include "report/phrase.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/secret.h"
@@ -130,6 +131,193 @@ enum verdict stored_run_verdict(const struct stored_run *run)
 		return VERDICT_FAIL;
 	return summary_verdict(&run->summary) == VERDICT_ERROR ? VERDICT_ERROR
 	                                                       : VERDICT_INCONCLUSIVE;
+}
+
+const char *phrase_flag(const char *name)
+{
+	const struct flag_info *info = flag_info(name);
+
+	return info ? json_string_or(info->entry, "plain", name) : name;
+}
+
+char *phrase_flags(const struct strlist *names)
+{
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < names->count; i++) {
+		buf_separate(&text, " and ");
+		buf_adds(&text, phrase_flag(names->items[i]));
+	}
+	return buf_detach(&text);
+}
+
+char *phrase_config(const char *name)
+{
+	struct strlist flags = { 0 };
+
+	if (text_equal(name, SURVEY_LABEL))
+		return xstrdup("first look");
+	if (text_equal(name, CURRENT_LABEL))
+		return xstrdup("as it is");
+	strlist_split(&flags, text_or(name, ""), '+');
+
+	char *text = phrase_flags(&flags);
+
+	strlist_release(&flags);
+	return text;
+}
+
+char *phrase_title(const struct summary *s, const struct row *row)
+{
+	if (!manifest_is_of(&s->dir->manifest, "bisect") || !*row->config)
+		return xstrdup(row->title);
+
+	char *config = phrase_config(row->config), *title = xasprintf("%s: %s", row->name, config);
+
+	free(config);
+	return title;
+}
+
+char *phrase_flag_line(const struct flag_line *line)
+{
+	const char *colon = strstr(line->text, ": "), *reason = text_or(colon, "");
+	char *list = xstrndup(line->text, strlen(line->text) - strlen(reason));
+	struct strlist names = { 0 };
+	struct buf text = { 0 };
+
+	strlist_split(&names, list, ',');
+	for (size_t i = 0; i < names.count; i++) {
+		char *plain = phrase_config(names.items[i]);
+
+		buf_separate(&text, "; ");
+		buf_adds(&text, plain);
+		/* The name is what --flags takes. */
+		if (!text_equal(plain, names.items[i]))
+			buf_addf(&text, " (%s)", names.items[i]);
+		free(plain);
+	}
+	buf_adds(&text, reason);
+	strlist_release(&names);
+	free(list);
+	return buf_detach(&text);
+}
+
+char *phrase_streams(const struct settings *settings)
+{
+	struct buf text = { 0 };
+
+	buf_addf(&text, "%lld request%s at a time", (long long)settings->concurrency,
+	         plural(settings->concurrency));
+	if (settings->slots)
+		buf_addf(&text,
+		         ", with the server restarted to take %lld at once in place of its own "
+		         "number",
+		         (long long)settings->slots);
+	return buf_detach(&text);
+}
+
+char *phrase_sentence(const char *text)
+{
+	char *sentence = xasprintf("%s%s", text, text_ends(text, ".") ? "" : ".");
+
+	if (!text_starts(text, "qwendiag"))
+		*sentence = (char)toupper((unsigned char)*sentence);
+	return sentence;
+}
+
+const char *const phrase_fates[FATE_COUNT] = {
+	[FATE_CLEARED] = "Tried, and not the main cause",
+	[FATE_UNDECIDED] = "Too few trials to tell",
+	[FATE_UNTESTED] = "Could not be tested",
+	[FATE_NOT_RUN] = "Could not be run",
+	[FATE_NOT_TRIED] = "Not tried",
+	[FATE_OUT_OF_REACH] = "Not tried, as that takes a restart",
+};
+
+static void add_totals(struct totals *sum, const struct summary *s, const char *config)
+{
+	for (const struct row *row = s->rows; row < s->rows + s->count; row++) {
+		if (!text_equal(row->config, config))
+			continue;
+		sum->trials += row->totals.trials;
+		sum->failed += row->totals.failed;
+		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+			sum->modes[mode] += row->totals.modes[mode];
+	}
+}
+
+static char *how_often(const struct stored_run *run, const struct totals *totals, enum mode mode)
+{
+	const struct summary *s = &run->summary;
+	int64_t others = totals->failed - totals->modes[mode];
+	struct buf text = { 0 };
+
+	buf_addf(&text, "This happened in %s of %s %s%s%s", format_count(totals->modes[mode]).s,
+	         format_count(totals->trials).s, summary_is_of_traffic(s) ? "request" : "trial",
+	         plural(totals->trials),
+	         run->bisect      ? " on the server as it is"
+	         : s->rows->sweep ? ", over all the settings that were tried"
+	                          : "");
+	if (others > 0)
+		buf_addf(&text, ", and %s more failed in another way", format_count(others).s);
+	buf_addc(&text, '.');
+	return buf_detach(&text);
+}
+
+static char *how_to_apply(const struct bisect_record *found)
+{
+	struct buf text = { 0 };
+
+	buf_addf(&text, "The search left your setup as it was. Make %s: ",
+	         found->fix_count > 1 ? "any one of these changes" : "this change");
+	for (size_t i = 0; i < found->fix_count; i++) {
+		char *flags = phrase_flags(&found->fixes[i].flags);
+
+		buf_addf(&text, "%s%s", i ? "; or " : "", flags);
+		free(flags);
+	}
+	buf_addc(&text, '.');
+	return buf_detach(&text);
+}
+
+static char *what_to_do(const struct stored_run *run, enum mode mode)
+{
+	const struct bisect_record *found = run->bisect ? &run->bisect->found : NULL;
+
+	if (found && found->fix_count)
+		return how_to_apply(found);
+	if (mode == MODE_OK)
+		return NULL;
+	if (!found)
+		return xstrdup("To search for a change that stops it, run: qwendiag fix");
+	if (found->verdict == BISECT_CURED_BY_RESTART)
+		return xstrdup("Restart the server when it happens, and tell its maintainers.");
+	if (phrase_stop(&run->summary))
+		return xstrdup("The search has not finished. Resume it to learn more.");
+	return xstrdup("Try another version of the server, and tell its maintainers.");
+}
+
+struct opening phrase_opening(const struct stored_run *run)
+{
+	const struct summary *s = &run->summary;
+	struct totals totals = run->bisect ? (struct totals){ 0 } : s->totals;
+
+	if (run->bisect)
+		add_totals(&totals, s, CURRENT_LABEL);
+	if (run->bisect && !totals.failed)
+		add_totals(&totals, s, SURVEY_LABEL);
+
+	enum mode mode = summary_commonest(s, &totals);
+	bool is_good = stored_run_verdict(run) == VERDICT_PASS;
+
+	return (struct opening){ mode, mode == MODE_OK ? NULL : how_often(run, &totals, mode),
+		                 is_good ? NULL : what_to_do(run, mode) };
+}
+
+void opening_release(struct opening *opening)
+{
+	free(opening->how_often);
+	free(opening->to_do);
 }
 
 struct buf redacted(const char *text)

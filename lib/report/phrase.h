@@ -34,6 +34,46 @@ const char *phrase_stop(const struct summary *s);
 /* Of a bisect: whether the server, as it was given, is free of the failure. */
 enum verdict stored_run_verdict(const struct stored_run *run);
 
+/* "turn speculative decoding off"; the name itself if the flag is not built in. */
+const char *phrase_flag(const char *name);
+
+/* The rest are to be freed. */
+
+/* "turn thinking off and turn CUDA graphs off". */
+char *phrase_flags(const struct strlist *names);
+
+/* A bisect's configuration: "first look", "as it is", or its flags as above. */
+char *phrase_config(const char *name);
+
+/* The row's title, with a bisect's configuration in those words. */
+char *phrase_title(const struct summary *s, const struct row *row);
+
+/* The line's text, with each flag as "turn thinking off (thinking)". */
+char *phrase_flag_line(const struct flag_line *line);
+
+/* "2 requests at a time", and the slots if the server was given more for the search. */
+char *phrase_streams(const struct settings *settings);
+
+/* A copy that starts with a capital and ends with a full stop. */
+char *phrase_sentence(const char *text);
+
+/* What became of the flags on such a line: "Not tried". */
+extern const char *const phrase_fates[FATE_COUNT];
+
+#define PHRASE_ROUGH_COUNTS                                                                        \
+	"The search stopped as soon as it was sure, so the true difference between before and "    \
+	"after may be smaller than these counts suggest."
+
+/* What a report opens with. Of a bisect, it is about the server as it was given. */
+struct opening {
+	enum mode mode;  /* the commonest failure; MODE_OK if there is none */
+	char *how_often; /* "This happened in 3 of 4 trials."; NULL without a failure */
+	char *to_do;     /* NULL if there is nothing to advise */
+};
+
+struct opening phrase_opening(const struct stored_run *run);
+void opening_release(struct opening *opening);
+
 /* A copy without secrets, which could no longer be recognised once it is cut or quoted. */
 struct buf redacted(const char *text);
 

@@ -64,7 +64,7 @@ class BugReport(ExportCase):
         self.play(server, "--set", "top_k=7", *EXPORTS, trials=4, expect=1)
         report = self.read("bug.md")
         self.assertRegex(report, r"^# `stop-in-thinking` in 3 of 4 trials with `mock-model`")
-        for text in ('{"top_k":7}', "Launch command: not known", "| 3/4 |", "Let me think about"):
+        for text in ('{"top_k":7}', "command is not known", "| 3/4 |", "Let me think about"):
             self.assertIn(text, report)
         self.assertNotIn(str(self.dir), report)
 
@@ -72,7 +72,7 @@ class BugReport(ExportCase):
         command = f"{harness.QWENDIAG} sim --listen {harness.LOOPBACK}:{harness.free_port()}"
         url = command.rpartition(" ")[2]
         self.run("run", "smoke", "-n1", "--server", command, "--url", url, *EXPORTS)
-        self.assertRegex(self.read("bug.md"), rf"\n\.\.\./[^/]+ sim --listen {url}\n")
+        self.assertRegex(self.read("bug.md"), rf"\n\./[^/]+ sim \\\n  --listen {url}\n")
 
     @needs_curl
     def test_the_loop_repeats_the_request_and_shows_each_ending(self):
@@ -143,9 +143,9 @@ class BugReport(ExportCase):
     def test_a_simulated_bisect_says_so_and_names_its_fix(self):
         result = self.run_json("bisect", "--demo", expect=(0, 1))
         self.run("report", result["dir"], *EXPORTS, expect=(0, 1))
-        fix = f"fixed by changing {result['fixes'][0]['flags'][0]}"
+        fix = result["fixes"][0]["flags"][0]
         self.assertIn("not a real server", self.read("bug.md").partition("\n")[0])
-        self.assertIn(fix, self.read("bug.md"))
+        self.assertRegex(self.read("bug.md"), rf"What to do:.*{fix}.*\n\n## Setup")
         self.assertIn(fix, self.cases()["bisect"].get("message"))
 
 

@@ -17,6 +17,7 @@ TAGS = VOID_TAGS | {
 ATTRIBUTES = {"lang", "charset", "http-equiv", "name", "content"}
 ATTRIBUTES |= {"class", "style", "title", "aria-hidden"}
 
+STALL = "The reply ended inside its thinking, so an agent sees an empty turn."
 MARKUP = "<script>x</script>]]>\"'&lt;"
 HOSTILE = MARKUP + "\0\x1b[2J"
 SHOWN = MARKUP + "␀␛[2J"
@@ -101,7 +102,9 @@ class PageCase(RunCase):
 class Overview(PageCase):
     def test_it_leads_with_the_verdict_the_server_and_the_rates(self):
         page = self.page(self.record(in_turn(healthy, stalls, healthy), trials=4))
-        self.assertEqual(page.texts("h1"), ["1 of 4 trials failed"])
+        self.assertEqual(page.texts("h1"), [STALL])
+        self.assertEqual(page.texts(".lead")[0], "This happened in 1 of 4 trials.")
+        self.assertIn("qwendiag fix", page.texts(".lead")[1])
         self.assertIn(harness.MODEL, page.texts("header .server")[0])
         self.assertNotIn(str(self.dir), page.texts("header")[0])
         self.assertEqual(page.texts("h2")[0], "Failure rate by scenario")
@@ -114,7 +117,7 @@ class Overview(PageCase):
         metas = {m.attributes.get("http-equiv"): m.attributes for m in page.find("meta")}
         self.assertIn("default-src 'none'", metas["Content-Security-Policy"]["content"])
         self.assertNotRegex(page.texts("style")[0], r"url\(|@import")
-        self.assertEqual(page.texts("h1"), ["Passed: 0 of 1 trial failed"])
+        self.assertEqual(page.texts("h1"), ["Passed: 0 of 1 trial failed."])
 
     def test_a_simulation_is_labelled(self):
         self.run("run", "smoke", "--url", self.sim().url, "-n", 1, "-o", "run")
@@ -124,7 +127,8 @@ class Overview(PageCase):
         page = self.page(
             self.record(in_turn(stalls, stalls, healthy), "--max-fail-rate", "5%", trials=100)
         )
-        self.assertIn("Failed the gate", page.texts("h1")[0])
+        self.assertEqual(page.texts("h1"), [STALL])
+        self.assertIn("Failed the gate", page.texts(".lead")[0])
         self.assertEqual(page.texts(".gate"), ["fail: the failure rate is above 5%"])
         self.assertEqual(page.find(".limit")[0].attributes["style"], "left:5.0%")
 
@@ -160,12 +164,36 @@ class Overview(PageCase):
     def test_a_bisect_shows_its_fixes_and_every_trial_and_restart(self):
         result = self.run_json("bisect", "--demo", "-o", "run")
         page = self.page("run")
-        self.assertEqual(sorted(page.texts(".fix h2")), ["Fix: spec", "Fix: thinking"])
+        self.assertRegex(" ".join(sorted(page.texts(".fix h2"))), "Fix: .*spec.* Fix: .*thinking")
         path = outcomes(page.find(".path")[0])
         self.assertEqual(len(path), result["trials"])
         self.assertEqual(path.count("x"), sum(c["failed"] for c in result["configurations"]))
         restarts = [text for text in page.texts(".path p") if text.startswith("Restarted")]
         self.assertEqual(len(restarts), result["restarts"])
+
+    def test_a_bisect_is_headed_by_its_failure_and_its_fixes_share_an_axis(self):
+        self.run("bisect", "--demo", "-o", "run")
+        manifest = json.loads((self.dir / "run/run.json").read_text())
+        for fix, trials in zip(manifest["result"]["fixes"], (40, 4000)):
+            fix["before"].update(failed=20, trials=trials)
+            fix["after"].update(failed=0, trials=trials)
+        self.write("run/run.json", manifest)
+        page = self.page("run")
+        self.assertEqual(page.texts("h1"), [STALL])
+        self.assertEqual(page.find("header")[0].attributes["class"], "fail")
+        self.assertIn("Make any one of these changes", page.texts(".lead")[1])
+        self.assertEqual(len(page.find(".effects .axis")), 1)
+        points = [point.attributes["style"] for point in page.find(".effects .point")]
+        self.assertEqual(points, ["left:50.0%", "left:0.0%", "left:0.5%", "left:0.0%"])
+        self.assertIn("as it is", page.texts(".rates .label"))
+        for selector in (".label", "dt", "h3", "summary span", "figcaption"):
+            self.assertNotRegex(" ".join(page.texts(selector)), "survey|current|cleared|flatters")
+
+    def test_other_failures_are_not_counted_as_the_one_in_the_headline(self):
+        replies = in_turn(stalls, healthy, harness.error(500, "oops"), stalls, healthy)
+        page = self.page(self.record(replies, trials=5))
+        self.assertEqual(page.texts("h1"), [STALL])
+        self.assertIn("2 of 5 trials, and 1 more failed in another way", page.texts(".lead")[0])
 
 
 class Transcripts(PageCase):
