@@ -43,7 +43,8 @@ static char *headline(const struct stored_run *run, enum verdict *tone)
 	char *text = leads_with_failure(run, &opening) ? xstrdup(mode_text(opening.mode, "meaning"))
 	                                               : outcome(run);
 
-	*tone = stored_run_verdict(run);
+	*tone = run->bisect && !leads_with_failure(run, &opening) ? run->bisect->tone
+	                                                          : stored_run_verdict(run);
 	opening_release(&opening);
 	return text;
 }

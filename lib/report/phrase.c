@@ -261,6 +261,8 @@ static char *how_often(const struct stored_run *run, const struct totals *totals
 	if (others > 0)
 		buf_addf(&text, ", and %s more failed in another way", format_count(others).s);
 	buf_addc(&text, '.');
+	if (run->bisect && run->bisect->found.stays_bad)
+		buf_adds(&text, " Once it has begun, it goes on until the server is restarted.");
 	return buf_detach(&text);
 }
 

@@ -30,7 +30,8 @@ class StaysBad(LaunchCase):
         self.run("report", result["dir"], "--markdown", "bug.md")
         report = (self.dir / "bug.md").read_text()
         self.assertIn("# `garbage` that lasts until a restart", report)
-        self.assertRegex(report, r"current` \| \d+/\d+ \| unknown")
+        self.assertIn("goes on until the server is restarted", report)
+        self.assertRegex(report, r"as it is` \| \d+/\d+ \| unknown")
 
     def test_no_flag_is_blamed_if_none_brings_it_on(self):
         self.fake("s.number > 8 and 'garbage'")

@@ -157,7 +157,7 @@ class Process(FoundCase):
             self.assertEqual(settings["arguments"], self.events("start")[0]["args"][1:])
             self.assertEqual("spec" in report["bisect_command"].partition("--flags")[2], not more)
         result = self.run("run", "hello.json", "-n", 2, "--markdown", "bug.md", expect=1)
-        self.assertIn(f"{SPEC} {FP8}", (self.dir / "bug.md").read_text())
+        self.assertIn(f"{SPEC} \\\n  {FP8}", (self.dir / "bug.md").read_text())
         self.assertRegex(result.stdout, "bisect .*spec")
 
     def test_a_flip_that_a_wrapper_undoes_is_not_cleared(self):
