@@ -9,19 +9,18 @@
 #include "config/reading.h"
 #include "config/router.h"
 #include "launch/process_launcher.h"
-#include "launch/running.h"
 
 static void observe_process(struct observation *o, const struct dialect *dialect,
                             const struct endpoint *endpoint)
 {
-	struct running_server running;
+	const struct process *process = &o->running.process;
 	struct launch_config launch = { 0 };
 
-	running_server_find(&running, http_loop(endpoint->http), &endpoint->url);
-	if (running.process.pid)
-		launch_of_process(&launch, &running.process);
+	running_server_find(&o->running, http_loop(endpoint->http), &endpoint->url);
+	if (process->pid)
+		launch_of_process(&launch, process);
 	/* Another program may only take options like a server's. */
-	if (running.process.pid && launch.dialect == dialect && !launch_starts_router(&launch)) {
+	if (process->pid && launch.dialect == dialect && !launch_starts_router(&launch)) {
 		o->source = "the running process";
 		o->args = launch_config_args(&launch).words;
 		o->is_verbatim = true;
@@ -29,7 +28,6 @@ static void observe_process(struct observation *o, const struct dialect *dialect
 		o->command = command_excerpt(launch.command);
 	}
 	launch_config_release(&launch);
-	running_server_release(&running);
 }
 
 static char *command_of(const struct dialect *dialect, const struct strlist *args)
@@ -65,6 +63,7 @@ void observation_release(struct observation *o)
 	strlist_release(&o->args);
 	cJSON_Delete(o->env);
 	free(o->command);
+	running_server_release(&o->running);
 	*o = (struct observation){ 0 };
 }
 

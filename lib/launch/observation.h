@@ -3,6 +3,7 @@
 #define LAUNCH_OBSERVATION_H
 
 #include "config/launch_config.h"
+#include "launch/running.h"
 #include "launch/server_log.h"
 #include "server/server.h"
 
@@ -13,6 +14,8 @@ struct observation {
 	bool is_verbatim; /* a log leaves out defaults, and spells the rest in its own way */
 	cJSON *env;       /* NULL if it cannot be seen. Never to be stored */
 	char *command;    /* what may be shared of it */
+
+	struct running_server running; /* empty unless it was looked for */
 };
 
 /* Replaces what it held. log is that of the server's start, or NULL. */

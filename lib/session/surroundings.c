@@ -101,20 +101,24 @@ void surroundings_store(const struct step *step)
 {
 	const struct session *s = step->session;
 	const struct target *t = &s->target;
-	struct running_server running = { 0 };
+	struct running_server own = { 0 };
+	const struct running_server *running = &t->seen.running;
 	struct environment e = { 0 };
 
 	if (!t->is_connected || t->simulated || step->params.resume)
 		return;
-	if (t->launcher || !t->server.dialect->is_generic)
-		running_server_find(&running, s->loop, &t->endpoint.url);
-	describe_launch(&e, s, &running);
+	/* The observation has not looked for a router, or for a server of no known kind. */
+	if (!running->listener.is_local && (t->launcher || t->server.router)) {
+		running_server_find(&own, s->loop, &t->endpoint.url);
+		running = &own;
+	}
+	describe_launch(&e, s, running);
 	if (t->launcher && t->launcher->log.path)
 		gpus_in_log(t->launcher->log.path, &e.logged_gpus);
 	/* A local port may be a tunnel's; only the server's own process shows that it runs here. */
-	if (running.process.pid)
+	if (running->process.pid)
 		describe_machine(&e);
 	environment_store(&e, &step->dir, &(struct error){ 0 });
 	environment_release(&e);
-	running_server_release(&running);
+	running_server_release(&own);
 }

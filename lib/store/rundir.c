@@ -16,6 +16,7 @@
 #include "input/doc.h"
 #include "input/text_file.h"
 #include "protocol/credentials.h"
+#include "store/environment.h"
 #include "store/manifest.h"
 #include "store/provenance.h"
 
@@ -298,7 +299,7 @@ int rundir_lock(struct rundir *dir, struct error *err)
 
 bool rundir_remove_if_unused(struct rundir *dir)
 {
-	static const char *const made[] = { LOG, MANIFEST, "scenarios" };
+	static const char *const made[] = { LOG, MANIFEST, "scenarios", ENVIRONMENT_FILE };
 
 	if (!dir->log || lseek(fileno(dir->log), 0, SEEK_END) != 0)
 		return false;
