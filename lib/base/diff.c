@@ -6,6 +6,20 @@
 
 enum { MOST_CELLS = 1 << 24 }; /* beyond this, all between the common ends counts as changed */
 
+struct strlist diff_lines(const char *text, bool with_ends)
+{
+	struct strlist lines = { 0 };
+
+	while (*text) {
+		size_t len = strcspn(text, "\n"), whole = len + (text[len] != '\0');
+
+		len -= len && text[len - 1] == '\r';
+		strlist_take(&lines, xstrndup(text, with_ends ? whole : len));
+		text += whole;
+	}
+	return lines;
+}
+
 static void add_steps(struct buf *steps, char step, size_t count)
 {
 	while (count--)

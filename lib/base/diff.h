@@ -4,6 +4,9 @@
 
 #include "base/buf.h"
 
+/* The lines of a text, which end in LF or CRLF. To be released. */
+struct strlist diff_lines(const char *text, bool with_ends);
+
 /* A letter a step: ' ' keeps a string, '-' drops one of old, '+' takes one of new. To be freed. */
 char *diff_steps(const struct strlist *old, const struct strlist *new);
 

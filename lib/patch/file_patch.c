@@ -27,24 +27,15 @@ static int read_bytes(const char *path, struct buf *bytes, struct error *err)
 	for (size_t len;
 	     bytes->len <= LARGEST_FILE && (len = fread(piece, 1, sizeof(piece), file));)
 		buf_add(bytes, piece, len);
+
+	int cause = ferror(file) ? errno : 0;
+
 	fclose(file);
+	if (cause)
+		return error_setup(err, "cannot read '%s': %s", path, strerror(cause));
 	if (bytes->len > LARGEST_FILE || strlen(buf_str(bytes)) != bytes->len)
 		return error_setup(err, "'%s' is not a small file of UTF-8 text", path);
 	return 0;
-}
-
-static struct strlist lines_of(const char *text, bool with_ends)
-{
-	struct strlist lines = { 0 };
-
-	while (*text) {
-		size_t len = strcspn(text, "\n"), whole = len + (text[len] != '\0');
-
-		len -= len && text[len - 1] == '\r';
-		strlist_take(&lines, xstrndup(text, with_ends ? whole : len));
-		text += whole;
-	}
-	return lines;
 }
 
 /* A new line ends as the file's first does, and the last has an end only if it had one. */
@@ -52,8 +43,8 @@ static void merge(struct patched_file *file, const char *text)
 {
 	const char *before = buf_str(&file->before);
 	size_t mark = text_starts(before, UTF8_BOM) ? strlen(UTF8_BOM) : 0, i = 0, j = 0;
-	struct strlist whole = lines_of(before + mark, true), old = lines_of(before + mark, false),
-		       new = lines_of(text, false);
+	struct strlist whole = diff_lines(before + mark, true),
+		       old = diff_lines(before + mark, false), new = diff_lines(text, false);
 	const char *usual = whole.count && text_ends(whole.items[0], "\r\n") ? "\r\n" : "\n";
 	bool lacks_last_end = whole.count && !text_ends(before, "\n");
 	char *steps = diff_steps(&old, &new);
@@ -90,6 +81,8 @@ int file_patch_add(struct file_patch *patch, const char *path, const char *text,
 	struct patched_file file = { real ? real : path_absolute(path), .is_new = !real };
 	int rc = file.is_new ? 0 : read_bytes(file.path, &file.before, err);
 
+	if (!real && lstat(path, &(struct stat){ 0 }) == 0)
+		rc = error_setup(err, "'%s' is a link that leads nowhere", path);
 	merge(&file, text);
 	if (rc == 0 && !text_equal(buf_str(&file.before), buf_str(&file.after)))
 		*PUSH(patch->files, patch->count) = file;
@@ -115,11 +108,11 @@ static const char *path_within(const char *folder, const char *path)
 
 static bool holds_all(const char *folder, const struct file_patch *patch)
 {
-	bool holds = dir_exists(folder);
+	bool does = dir_exists(folder);
 
 	for (size_t i = 0; i < patch->count; i++)
-		holds &= path_within(folder, patch->files[i].path) != NULL;
-	return holds;
+		does &= path_within(folder, patch->files[i].path) != NULL;
+	return does;
 }
 
 char *file_patch_folder(const struct file_patch *patch)
@@ -133,26 +126,64 @@ char *file_patch_folder(const struct file_patch *patch)
 	return folder;
 }
 
+/* The text with each ${NAME:-default} as an assignment, and no ${NAME:?message} like one. */
+static struct buf as_settings(const char *text)
+{
+	struct buf settings = { 0 };
+
+	buf_adds(&settings, text);
+	buf_replace(&settings, ":-", "=");
+	buf_replace(&settings, ":?", "=$");
+	buf_replace(&settings, ":+", "=$");
+	return settings;
+}
+
+/* The sign before a line could hide the start of a secret, and a hunk could lack its name. */
+static void note_secrets(const struct buf *text)
+{
+	struct buf settings = as_settings(buf_str(text));
+
+	secret_add_found(buf_str(&settings));
+	buf_release(&settings);
+}
+
+static bool is_free_of_secrets(const char *text)
+{
+	struct buf plain = as_settings(text), hidden = { 0 };
+
+	buf_adds(&hidden, text);
+	secret_redact(&hidden);
+
+	bool is_free = text_equal(text, buf_str(&hidden));
+
+	buf_release(&hidden);
+	buf_adds(&hidden, buf_str(&plain));
+	secret_redact_settings(&hidden);
+	is_free &= text_equal(buf_str(&plain), buf_str(&hidden));
+	buf_release(&plain);
+	buf_release(&hidden);
+	return is_free;
+}
+
 /* Says whether the lines that it shows are free of secrets. */
 static bool add_diff(struct buf *out, const struct patched_file *file, const char *name)
 {
-	struct strlist old = lines_of(buf_str(&file->before), true),
-		       new = lines_of(buf_str(&file->after), true);
+	struct strlist old = diff_lines(buf_str(&file->before), true),
+		       new = diff_lines(buf_str(&file->after), true);
 	struct buf hunks = { 0 };
 	bool is_clean = false;
 	/* `patch` takes a name to end at a space, unless a tab follows it. */
 	const char *tab = strchr(name, ' ') ? "\t" : "";
 
+	note_secrets(&file->before);
+	note_secrets(&file->after);
 	for (size_t context = CONTEXT_LINES + 1; !is_clean && context-- > 0;) {
 		buf_truncate(&hunks, 0);
 		diff_add_hunks(&hunks, &old, &new, context);
-
-		char *plain = xstrdup(buf_str(&hunks));
-
-		secret_redact_settings(&hunks);
-		is_clean = text_equal(plain, buf_str(&hunks));
-		free(plain);
+		is_clean = is_free_of_secrets(buf_str(&hunks));
 	}
+	if (!is_clean)
+		secret_redact_settings(&hunks);
 	buf_addf(out, "--- %s%s%s\n+++ b/%s%s\n%s", file->is_new ? "/dev/null" : "a/",
 	         file->is_new ? "" : name, tab, name, tab, buf_str(&hunks));
 	buf_release(&hunks);
@@ -173,15 +204,15 @@ char *file_patch_diff(const struct file_patch *patch, bool *applies)
 	return buf_detach(&out);
 }
 
-static int check_unchanged(const struct patched_file *file, struct error *err)
+/* A file that is not there is empty. */
+static bool holds(const char *path, const struct buf *bytes)
 {
 	struct buf now = { 0 };
-	int rc = file_exists(file->path) ? read_bytes(file->path, &now, err) : 0;
+	bool does = (!file_exists(path) || read_bytes(path, &now, &(struct error){ 0 }) == 0) &&
+	            text_equal(buf_str(&now), buf_str(bytes));
 
-	if (rc == 0 && !text_equal(buf_str(&now), buf_str(&file->before)))
-		rc = error_input(err, "'%s' has changed since it was read", file->path);
 	buf_release(&now);
-	return rc;
+	return does;
 }
 
 static int back_up(struct patched_file *file, struct error *err)
@@ -210,15 +241,33 @@ static int write_file(struct patched_file *file, struct error *err)
 	return rc < 0 ? -1 : file_write(file->path, &file->after, err);
 }
 
+static int put_back(struct patched_file *file, struct error *err)
+{
+	if (file->is_new && unlink(file->path) < 0 && file_exists(file->path))
+		return error_setup(err, "cannot remove '%s'", file->path);
+	if (!file->backup)
+		return 0;
+	if (!holds(file->path, &file->before) && file_write(file->path, &file->before, err) < 0)
+		return error_append(err, "; its old text is in '%s'", file->backup);
+	unlink(file->backup);
+	xreplace(&file->backup, NULL);
+	return 0;
+}
+
 int file_patch_apply(struct file_patch *patch, struct error *err)
 {
-	for (size_t i = 0; i < patch->count; i++)
-		if (check_unchanged(&patch->files[i], err) < 0)
-			return -1;
+	for (const struct patched_file *f = patch->files; f < patch->files + patch->count; f++)
+		if (file_exists(f->path) == f->is_new || !holds(f->path, &f->before))
+			return error_input(err, "'%s' has changed since it was read", f->path);
 	for (size_t i = 0; i < patch->count; i++) {
 		if (write_file(&patch->files[i], err) == 0)
 			continue;
-		file_patch_undo(&(struct file_patch){ patch->files, i + 1 }, &(struct error){ 0 });
+		for (size_t k = 0; k <= i; k++) {
+			struct error also = { 0 };
+
+			if (put_back(&patch->files[k], &also) < 0)
+				error_append(err, "; %s", also.message);
+		}
 		return -1;
 	}
 	return 0;
@@ -229,15 +278,14 @@ int file_patch_undo(struct file_patch *patch, struct error *err)
 	int rc = 0;
 
 	for (struct patched_file *f = patch->files; f < patch->files + patch->count; f++) {
-		if (f->is_new) {
-			unlink(f->path);
-		} else if (f->backup && check_unchanged(f, err) < 0 &&
-		           file_write(f->path, &f->before, err) < 0) {
-			rc = error_append(err, "; its old text is in '%s'", f->backup);
-		} else if (f->backup) {
-			unlink(f->backup);
-			xreplace(&f->backup, NULL);
-		}
+		/* A restart takes minutes, in which the user may have edited it. */
+		if (holds(f->path, &f->after) || holds(f->path, &f->before))
+			rc |= put_back(f, err);
+		else if (f->is_new || f->backup)
+			rc = error_input(err,
+			                 "'%s' was edited meanwhile, so it stays as it is%s%s%s",
+			                 f->path, f->backup ? "; its old text is in '" : "",
+			                 text_or(f->backup, ""), f->backup ? "'" : "");
 	}
 	return rc;
 }
@@ -247,6 +295,8 @@ char *file_patch_undo_command(const struct file_patch *patch)
 	struct buf line = { 0 };
 
 	for (const struct patched_file *f = patch->files; f < patch->files + patch->count; f++) {
+		if (!f->is_new && !f->backup)
+			continue;
 		buf_separate(&line, " && ");
 		buf_adds(&line, f->is_new ? "rm" : "cp");
 		if (!f->is_new)

@@ -24,8 +24,7 @@ int file_patch_make(struct file_patch *patch, struct launcher *l, const struct l
                     const struct strlist *edits, struct error *err);
 void file_patch_release(struct file_patch *patch);
 
-/* For file_patch_make(): the file's new text, with LF line ends. Unchanged lines keep their bytes.
- */
+/* For file_patch_make(): the new text, with LF line ends. Unchanged lines keep their bytes. */
 int file_patch_add(struct file_patch *patch, const char *path, const char *text, struct error *err);
 
 /* The folder in which `patch -p1` takes the diff. To be freed. */
@@ -40,7 +39,7 @@ char *file_patch_diff(const struct file_patch *patch, bool *applies);
 /* Writes all of the files or none, each after a backup beside it. Fails if one has changed. */
 int file_patch_apply(struct file_patch *patch, struct error *err);
 
-/* Takes that back, with the backups. */
+/* Takes that back, with the backups. A file that was edited since stays, and it fails. */
 int file_patch_undo(struct file_patch *patch, struct error *err);
 char *file_patch_undo_command(const struct file_patch *patch); /* to be freed */
 
