@@ -17,7 +17,29 @@
 
 enum { DEEPEST_DEFAULT = 16, ENV_MAX_BYTES = 1 << 20 };
 
-static void substitute(struct buf *out, const char *text, const cJSON *dotenv, int depth);
+/* Where variables come from, besides the environment. */
+struct scope {
+	const cJSON *dotenv;
+	bool is_whole; /* so one that is not found is empty, rather than unknown */
+};
+
+static void substitute(struct buf *out, const char *text, struct scope scope, int depth);
+
+static void add_variables(cJSON *variables, const char *text, struct scope scope)
+{
+	for (struct dotenv_entry entry = { 0 }; dotenv_next(text, &entry);) {
+		struct buf value = { 0 };
+
+		substitute(&value, buf_str(&entry.value), scope, 0);
+		json_set_string(variables, buf_str(&entry.name), buf_str(&value));
+		buf_release(&value);
+	}
+}
+
+void compose_read_variables(cJSON *variables, const char *text)
+{
+	add_variables(variables, text, (struct scope){ variables, true });
+}
 
 /*
  * Adds the variables of a file, with "$$" for a dollar sign. Their values may use those in known.
@@ -30,13 +52,7 @@ static bool read_variables(cJSON *variables, const char *path, const cJSON *know
 	bool is_read =
 		file_exists(path) && file_read_within(path, ENV_MAX_BYTES, &text, &ignored) == 0;
 
-	for (struct dotenv_entry entry = { 0 }; dotenv_next(buf_str(&text), &entry);) {
-		struct buf value = { 0 };
-
-		substitute(&value, buf_str(&entry.value), known, 0);
-		json_set_string(variables, buf_str(&entry.name), buf_str(&value));
-		buf_release(&value);
-	}
+	add_variables(variables, buf_str(&text), (struct scope){ known });
 	buf_release(&text);
 	return is_read;
 }
@@ -132,7 +148,7 @@ static const char *closing_brace(const char *p)
 }
 
 /* Adds the value of the $NAME or ${NAME...} whose dollar sign precedes p. Returns its end. */
-static const char *add_variable(struct buf *out, const char *p, const cJSON *dotenv, int depth)
+static const char *add_variable(struct buf *out, const char *p, struct scope scope, int depth)
 {
 	bool braced = *p == '{';
 	const char *start = p + braced, *sign = start;
@@ -143,7 +159,7 @@ static const char *add_variable(struct buf *out, const char *p, const cJSON *dot
 	char *name = xstrndup(start, (size_t)(sign - start));
 	const char *value = getenv(name), *end = braced ? closing_brace(sign) : sign;
 
-	value = value ? value : json_string(dotenv, name);
+	value = value ? value : json_string(scope.dotenv, name);
 
 	bool set = value && (*value || !braced || *sign != ':');
 
@@ -151,11 +167,11 @@ static const char *add_variable(struct buf *out, const char *p, const cJSON *dot
 	if (sign < end && *sign == (set ? '+' : '-') && depth < DEEPEST_DEFAULT) {
 		char *other = xstrndup(sign + 1, (size_t)(end - sign) - 1);
 
-		substitute(out, other, dotenv, depth + 1);
+		substitute(out, other, scope, depth + 1);
 		free(other);
 	} else if (set && out->len + strlen(value) <= COMMAND_MAX_BYTES) {
 		buf_adds(out, value);
-	} else if (set || (!value && (sign == end || *sign == '?'))) {
+	} else if (set || (!value && !scope.is_whole && (sign == end || *sign == '?'))) {
 		/* It may be set where the server is started, so it stays in sight as unknown. */
 		buf_addf(out, "$${%s}", name);
 	}
@@ -163,14 +179,19 @@ static const char *add_variable(struct buf *out, const char *p, const cJSON *dot
 	return end + (braced && *end);
 }
 
+static bool starts_variable(const char *p)
+{
+	return *p == '$' && (p[1] == '{' || p[1] == '_' || is_alpha(p[1]));
+}
+
 /* "$$" stays, as it does in what compose prints. */
-static void substitute(struct buf *out, const char *text, const cJSON *dotenv, int depth)
+static void substitute(struct buf *out, const char *text, struct scope scope, int depth)
 {
 	for (const char *p = text; *p;) {
 		size_t plain = text_starts(p, "$$") ? 2 : 1;
 
-		if (*p == '$' && (p[1] == '{' || p[1] == '_' || is_alpha(p[1]))) {
-			p = add_variable(out, p + 1, dotenv, depth);
+		if (starts_variable(p)) {
+			p = add_variable(out, p + 1, scope, depth);
 		} else {
 			buf_add(out, p, plain);
 			p += plain;
@@ -178,12 +199,27 @@ static void substitute(struct buf *out, const char *text, const cJSON *dotenv, i
 	}
 }
 
+const char *compose_read_piece(struct buf *out, const char *p, const cJSON *variables)
+{
+	struct buf value = { 0 };
+
+	if (!starts_variable(p)) {
+		buf_addc(out, *p);
+		return p + (text_starts(p, "$$") ? 2 : 1);
+	}
+	p = add_variable(&value, p + 1, (struct scope){ variables, true }, 0);
+	buf_replace(&value, "$$", "$");
+	buf_adds(out, buf_str(&value));
+	buf_release(&value);
+	return p;
+}
+
 static char *text_of(const cJSON *scalar, const cJSON *dotenv)
 {
 	char *written = scalar->valuestring ? xstrdup(scalar->valuestring) : json_text(scalar);
 	struct buf text = { 0 };
 
-	substitute(&text, written, dotenv, 0);
+	substitute(&text, written, (struct scope){ dotenv }, 0);
 	free(written);
 	return buf_detach(&text);
 }

@@ -20,6 +20,12 @@ void compose_add_implied(struct strlist *files);
 cJSON *compose_file_services(const struct strlist *files, struct error *err);
 cJSON *compose_text_services(const char *path, const char *text, struct error *err);
 
+/* Adds the variables that the text of a .env file sets. */
+void compose_read_variables(cJSON *variables, const char *text);
+
+/* Adds the value of the character or variable at p, given those. Returns what follows it. */
+const char *compose_read_piece(struct buf *out, const char *p, const cJSON *variables);
+
 /* Adds to what the service's launch will have as `unread`. */
 PRINTF(2) void compose_note_unread(cJSON *service, const char *format, ...);
 

@@ -47,6 +47,9 @@ bool dotenv_next(const char *text, struct dotenv_entry *entry)
 
 		if (*p == '#' || !is_among(*sign, "=:"))
 			continue;
+		for (entry->line = (size_t)(p - text);
+		     entry->line && text[entry->line - 1] != '\n';)
+			entry->line--;
 		text_trim(&name, &len);
 		buf_add(&entry->name, name, len);
 		p = sign + 1 + strspn(sign + 1, " \t");
@@ -57,4 +60,64 @@ bool dotenv_next(const char *text, struct dotenv_entry *entry)
 		return true;
 	}
 	return false;
+}
+
+char *dotenv_get(const char *text, const char *name)
+{
+	char *value = NULL;
+
+	for (struct dotenv_entry entry = { 0 }; dotenv_next(text, &entry);)
+		if (text_equal(buf_str(&entry.name), name))
+			xreplace(&value, buf_str(&entry.value));
+	return value;
+}
+
+/* old is the value that it replaces, as that is written. */
+static void add_value(struct buf *out, const char *value, const char *old, size_t old_len)
+{
+	struct buf text = { 0 };
+	bool was_quoted = is_among(*old, "\"'");
+	/* Blanks go bare only where they did before, since a shell may read the file too. */
+	bool may_be_bare = !strpbrk(value, memchr(old, ' ', old_len) ? "\n#" : "\n# \t\"'") &&
+	                   !is_among(*value, " \"'") && !text_ends(value, " ");
+
+	buf_adds(&text, value);
+	if (!was_quoted && may_be_bare) {
+		buf_adds(out, value);
+	} else if (*old != '"' && !strpbrk(value, "'$\\\n")) {
+		buf_addf(out, "'%s'", value);
+	} else {
+		buf_replace(&text, "\\", "\\\\");
+		buf_replace(&text, "\"", "\\\"");
+		buf_replace(&text, "\n", "\\n");
+		buf_addf(out, "\"%s\"", buf_str(&text));
+	}
+	buf_release(&text);
+}
+
+char *dotenv_with(const char *text, const char *name, const char *value)
+{
+	struct buf out = { 0 };
+	size_t start = 0, end = 0;
+
+	for (struct dotenv_entry entry = { 0 }; dotenv_next(text, &entry);) {
+		if (!text_equal(buf_str(&entry.name), name))
+			continue;
+		if (!value)
+			buf_add(&out, text + end, entry.line - end);
+		start = entry.start;
+		end = entry.end + (value ? 0 : strcspn(text + entry.end, "\n"));
+		end += !value && text[end];
+	}
+	if (value && end) {
+		buf_add(&out, text, start);
+		add_value(&out, value, text + start, end - start);
+	} else if (value) {
+		end = strlen(text);
+		buf_addf(&out, "%s%s%s=", text, end && !text_ends(text, "\n") ? "\n" : "", name);
+		add_value(&out, value, "", 0);
+		buf_addc(&out, '\n');
+	}
+	buf_adds(&out, text + end);
+	return buf_detach(&out);
 }

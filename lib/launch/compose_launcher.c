@@ -1,4 +1,6 @@
 /* Starting a server through docker compose. The user's files are only ever read. */
+#include "launch/compose_launcher.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -465,6 +467,39 @@ static void compare_with_container(struct launcher *l, const struct container *c
 const char *launcher_drift(const struct launcher *l)
 {
 	return l->kind->start == start ? ((const struct compose *)l->own)->drift : NULL;
+}
+
+const char *launcher_compose_service(const struct launcher *l)
+{
+	return l->kind->start == start ? ((const struct compose *)l->own)->name : NULL;
+}
+
+static void move_paths(cJSON *node, const char *from, const char *to)
+{
+	if (cJSON_IsString(node) && text_starts(node->valuestring, from) &&
+	    node->valuestring[strlen(from)] == '/')
+		xtake(&node->valuestring, xasprintf("%s%s", to, node->valuestring + strlen(from)));
+	json_foreach(child, node)
+		move_paths(child, from, to);
+}
+
+cJSON *launcher_compose_config(struct launcher *l, const char *root, const struct strlist *edits,
+                               struct error *err)
+{
+	struct compose c = *(struct compose *)l->own;
+	struct launcher moved = { .own = &c, .loop = l->loop, .project = json_copy(l->project) };
+
+	c.all_profiles = true;
+	c.variables = NULL;
+	collect_variables(&c, edits);
+	move_paths(moved.project, "", root);
+
+	cJSON *config = read_config(&moved, WITH_VARIABLES, "config --format json", err);
+
+	move_paths(config, root, "");
+	cJSON_Delete(moved.project);
+	cJSON_Delete(c.variables);
+	return config;
 }
 
 /* Compose itself does not see a container that was brought up under another project name. */
