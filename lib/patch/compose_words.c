@@ -177,8 +177,8 @@ bool compose_set_words(struct compose_project *p, const struct strlist *old, siz
 
 	struct change tail = { steps + head.count,
 		               strlen(steps + head.count),
-		               head.old_count < old->count ? old->items + head.old_count : NULL,
-		               head.new_count < new->count ? new->items + head.new_count : NULL,
+		               head.old_count ? head.old + head.old_count : head.old,
+		               head.new_count ? head.new + head.new_count : head.new,
 		               old->count - head.old_count,
 		               new->count - head.new_count };
 	bool is_done = edit_member(p, "entrypoint", head) && edit_member(p, "command", tail);
@@ -192,14 +192,15 @@ bool compose_set_words(struct compose_project *p, const struct strlist *old, siz
 /* Adds the tokens of valid JSON, and the blanks before each. */
 static void split_json(const char *p, struct strlist *tokens, struct strlist *gaps)
 {
-	for (const char *start; *(start = text_skip_space(p));) {
+	do {
+		const char *start = text_skip_space(p);
 		size_t len = *start == '"' ? json_extent(start, strlen(start))
 		                           : MAX(strcspn(start, "{}[]:, \t\r\n"), 1);
 
 		strlist_take(gaps, xstrndup(p, (size_t)(start - p)));
 		strlist_take(tokens, xstrndup(start, len));
 		p = start + len;
-	}
+	} while (*text_skip_space(p));
 }
 
 static bool is_object(const char *text)

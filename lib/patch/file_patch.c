@@ -38,7 +38,7 @@ static int read_bytes(const char *path, struct buf *bytes, struct error *err)
 	return 0;
 }
 
-/* A new line ends as the file's first does, and the last has an end only if it had one. */
+/* A new line ends as the file's first does, but a new last one only if the old one did. */
 static void merge(struct patched_file *file, const char *text)
 {
 	const char *before = buf_str(&file->before);
@@ -57,8 +57,10 @@ static void merge(struct patched_file *file, const char *text)
 		const char *own = *step == ' ' ? whole.items[i] + strlen(old.items[i]) : "";
 
 		buf_adds(&file->after, new.items[j++]);
-		if (j < new.count || !lacks_last_end)
-			buf_adds(&file->after, text_ends(own, "\n") ? own : usual);
+		if (text_ends(own, "\n"))
+			buf_adds(&file->after, own);
+		else if (j < new.count || !lacks_last_end)
+			buf_adds(&file->after, usual);
 	}
 	free(steps);
 	strlist_release(&whole);
@@ -83,6 +85,8 @@ int file_patch_add(struct file_patch *patch, const char *path, const char *text,
 
 	if (!real && lstat(path, &(struct stat){ 0 }) == 0)
 		rc = error_setup(err, "'%s' is a link that leads nowhere", path);
+	if (strchr(buf_str(&file.before), '\r') && !strchr(buf_str(&file.before), '\n'))
+		rc = error_setup(err, "the lines of '%s' end in a bare CR; save it with LF", path);
 	merge(&file, text);
 	if (rc == 0 && !text_equal(buf_str(&file.before), buf_str(&file.after)))
 		*PUSH(patch->files, patch->count) = file;

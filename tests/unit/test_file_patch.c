@@ -141,7 +141,7 @@ TEST(a_file_keeps_its_form)
 		{ "a\r\nb\nc\r\n", "a\nb\nx\n", "a\r\nb\nx\r\n" },
 		{ UTF8_BOM "a\nb\n", "b\n", UTF8_BOM "b\n" },
 		{ "a\r\nb", "a\nb\nc\n", "a\r\nb\r\nc" },
-		{ "a\nb", "a\n", "a" },
+		{ "a\nb", "a\n", "a\n" },
 		{ "", "a\n", "a\n" },
 	};
 
@@ -273,6 +273,8 @@ TEST(what_is_no_text_file_is_refused)
 {
 	assert_int_equal(symlink("nowhere", "link"), 0);
 	assert_int_equal(file_write("wide", &(struct buf){ "a\0\n\0", 4 }, &err), 0);
+	put("mac", "a\rb\r");
+	assert_int_equal(file_patch_add(&patch, "mac", "x\n", &err), -1);
 	assert_int_equal(file_patch_add(&patch, "link", "x\n", &err), -1);
 	assert_int_equal(file_patch_add(&patch, "wide", "x\n", &err), -1);
 	assert_int_equal(file_patch_add(&patch, ".", "x\n", &err), -1);
