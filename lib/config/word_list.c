@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/diff.h"
 #include "base/quote.h"
 #include "base/text.h"
 #include "config/server_command.h"
@@ -23,24 +24,12 @@ struct run {
 	size_t count;
 };
 
-/* common[i][j] is the length of the longest common subsequence of old[i..] and words[j..]. */
-static uint16_t *common_tails(const struct run *old, const struct strlist *words)
+static bool has_line_end(const char *start, const char *end)
 {
-	size_t columns = words->count + 1;
-	uint16_t *common = xcalloc((old->count + 1) * columns, sizeof(*common));
-
-	for (size_t i = old->count; i-- > 0;) {
-		for (size_t j = words->count; j-- > 0;) {
-			uint16_t *cell = &common[i * columns + j];
-
-			*cell = text_equal(old->tokens[i].value, words->items[j])
-			                ? cell[columns + 1] + 1
-			                : MAX(cell[columns], cell[1]);
-		}
-	}
-	return common;
+	return memchr(start, '\n', (size_t)(end - start)) != NULL;
 }
 
+/* What stands before a token, from its last line end on if the comments are not wanted. */
 static void add_gap(struct buf *out, const struct run *old, size_t i, bool with_comments)
 {
 	const struct shell_token *token = &old->tokens[i];
@@ -51,6 +40,30 @@ static void add_gap(struct buf *out, const struct run *old, size_t i, bool with_
 		gap = text_find_last(gap, (size_t)(end - gap), "\n");
 	if (out->len)
 		buf_add(out, gap, (size_t)(end - gap));
+}
+
+/* The first of the dropped tokens before `kept` that starts a line; else `kept`. */
+static size_t first_dropped_line(const struct run *old, size_t dropped, size_t kept)
+{
+	while (dropped && dropped < kept &&
+	       !has_line_end(old->text + old->tokens[dropped - 1].end,
+	                     old->text + old->tokens[dropped].start))
+		dropped++;
+	return dropped ? dropped : kept;
+}
+
+/* Where the last lines are dropped, their comment gives way to that of the line before. */
+static const char *swap_comment(struct buf *out, const struct run *old, size_t line,
+                                const char *rest)
+{
+	const char *own = old->text + old->tokens[line - 1].end;
+	char next = rest[strspn(rest, " \t")];
+
+	if (!is_among(next, "#\n"))
+		return rest;
+	if (own[strspn(own, " \t")] == '#')
+		buf_add(out, own, strcspn(own, "\n"));
+	return rest + strcspn(rest, "\n");
 }
 
 static void add_new_word(struct buf *out, const char *word, bool in_quotes)
@@ -69,36 +82,51 @@ static void add_new_word(struct buf *out, const char *word, bool in_quotes)
 /* Words that stay keep their quoting and layout; a new option is laid out like the last old one. */
 static char *merge(const struct run *old, const struct strlist *words, bool in_quotes)
 {
-	uint16_t *common = common_tails(old, words);
-	size_t columns = words->count + 1, last_option = 0, i = 0;
 	const char *rest = old->text + old->tokens[old->count - 1].end;
+	/* Words on a new line would take the comment away from the old one. */
+	bool ends_in_comment = rest[strspn(rest, " \t")] == '#';
+	size_t last_option = 0, placed = 0, i = 0, j = 0;
+	struct strlist values = { 0 };
 	struct buf out = { 0 };
 
-	for (size_t k = 0; k < old->count; k++)
-		if (*old->tokens[k].value == '-' && !is_digit(old->tokens[k].value[1]))
+	for (size_t k = 0; k < old->count; k++) {
+		strlist_add(&values, old->tokens[k].value);
+		if (*values.items[k] == '-' && !is_digit(values.items[k][1]))
 			last_option = k;
-	for (size_t j = 0; j < words->count;) {
-		const uint16_t *cell = &common[i * columns + j];
-		const struct shell_token *token = &old->tokens[i];
+	}
 
-		if (i < old->count && text_equal(token->value, words->items[j])) {
-			add_gap(&out, old, i++, true);
-			buf_add(&out, old->text + token->start, token->end - token->start);
+	char *steps = diff_steps(&values, words);
+
+	for (const char *step = steps; *step; i += *step++ != '+') {
+		if (*step == ' ') {
+			/* A line that is dropped takes its comment along. */
+			add_gap(&out, old, first_dropped_line(old, placed, i), true);
+			buf_add(&out, old->text + old->tokens[i].start,
+			        old->tokens[i].end - old->tokens[i].start);
+			placed = i + 1;
 			j++;
-		} else if (i < old->count && cell[columns] >= cell[1]) {
-			i++;
-		} else {
-			add_gap(&out, old, text_starts(words->items[j], "--") ? last_option : 0,
-			        false);
+		} else if (*step == '+') {
+			bool is_option = text_starts(words->items[j], "--") &&
+			                 !(i == old->count && ends_in_comment);
+
+			if (placed < i)
+				add_gap(&out, old, placed, true);
+			else
+				add_gap(&out, old, is_option ? last_option : 0, false);
 			add_new_word(&out, words->items[j++], in_quotes);
+			placed = i;
 		}
 	}
+	placed = first_dropped_line(old, placed, old->count);
+	if (placed < old->count)
+		rest = swap_comment(&out, old, placed, rest);
 	/* A number that touches a redirection would be read as its descriptor. */
 	if (out.len && is_digit(out.data[out.len - 1]) && is_among(*rest, "<>"))
 		buf_addc(&out, ' ');
 	xtake(&out.data,
 	      xasprintf("%.*s%s%s", (int)old->tokens[0].start, old->text, buf_str(&out), rest));
-	free(common);
+	free(steps);
+	strlist_release(&values);
 	return out.data;
 }
 

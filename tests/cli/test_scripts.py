@@ -158,6 +158,12 @@ class Scripts(common.RunCase):
                 self.assertIn("--enforce-eager", graphs)
                 self.assertEqual((self.dir / "inner.sh").read_text(), INNER)
 
+    def test_a_dropped_line_takes_its_comment_along(self):
+        lines = ["  --seed 1 # mine\n", f"  {SPEC} # fast\n", "  --port 9 # free\n"]
+        for count in (2, 3):
+            script = f'A=(m\n{"".join(lines[:count])})\nvllm serve "${{A[@]}}"'
+            self.assertEqual(self.flags(script, "spec")[0]["command"], script.replace(lines[1], ""))
+
     def test_random_scripts_are_read_as_bash_reads_them(self):
         for seed in range(RANDOM_SCRIPTS):
             script = Writer(seed).script()
