@@ -28,8 +28,7 @@ char *args_written_name(const char *word)
 	return name;
 }
 
-/* The one name for all the spellings of an option. */
-static char *usual_name(const struct dialect *dialect, const char *word)
+char *args_usual_name(const struct dialect *dialect, const char *word)
 {
 	char *name = args_written_name(word);
 
@@ -45,7 +44,7 @@ static char *usual_name(const struct dialect *dialect, const char *word)
 
 char *args_opposite(const struct dialect *dialect, const char *word)
 {
-	char *name = usual_name(dialect, word);
+	char *name = args_usual_name(dialect, word);
 
 	xtake(&name, text_starts(name, "--no-") ? xasprintf("-%s", name + strlen("--no"))
 	                                        : xasprintf("--no%s", name + (*name == '-')));
@@ -54,7 +53,7 @@ char *args_opposite(const struct dialect *dialect, const char *word)
 
 bool args_spells(const struct dialect *dialect, const char *word, const char *name)
 {
-	char *a = usual_name(dialect, word), *b = usual_name(dialect, name);
+	char *a = args_usual_name(dialect, word), *b = args_usual_name(dialect, name);
 	bool same = is_option(word) &&
 	            (text_ends(b, "*") ? strncmp(a, b, strlen(b) - 1) == 0 : text_equal(a, b));
 
@@ -184,7 +183,7 @@ size_t args_drop(struct args *args, const char *name)
 
 static void put(struct args *args, const char *name, const struct strlist *values)
 {
-	char *plain = usual_name(args->dialect, name), *spelled = NULL;
+	char *plain = args_usual_name(args->dialect, name), *spelled = NULL;
 	char *opposite = args_opposite(args->dialect, name);
 	struct strlist words = { 0 };
 	size_t start = SIZE_MAX;

@@ -30,6 +30,9 @@ bool args_spells(const struct dialect *dialect, const char *word, const char *na
 /* The option as the word has it, with hyphens, and without a dotted key or a value. To be freed. */
 char *args_written_name(const char *word);
 
+/* The one name for all the spellings of an option. To be freed. */
+char *args_usual_name(const struct dialect *dialect, const char *word);
+
 /* The switch that undoes this one: --no-jinja for --jinja, and the reverse. To be freed. */
 char *args_opposite(const struct dialect *dialect, const char *word);
 

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "config/drafts.h"
 #include "config/reading.h"
 #include "input/doc.h"
 
@@ -33,11 +34,16 @@ static int load_file(const struct launch_config *launch, const char *given, cJSO
 	struct doc doc = { path, err, DOC_FOR_PYYAML };
 	struct buf text = { 0 };
 	bool exists = path && file_exists(path);
+	char *draft =
+		exists && launch->drafts ? drafts_read(launch->drafts, path, DOC_MAX_BYTES) : NULL;
 
-	*file = exists && doc_read(&doc, &text) == 0
+	if (draft)
+		buf_adds(&text, draft);
+	*file = draft || (exists && doc_read(&doc, &text) == 0)
 	                ? doc_parse_yaml(&doc, buf_str(&text), text.len)
 	                : NULL;
 	buf_release(&text);
+	free(draft);
 	free(path);
 	return exists && !*file ? -1 : 0;
 }

@@ -7,7 +7,7 @@
 #include "base/proc.h"
 #include "base/text.h"
 #include "config/command.h"
-#include "input/text_file.h"
+#include "config/drafts.h"
 
 #define UNKNOWN_FOLDER "$PWD"
 
@@ -42,22 +42,13 @@ static void add_texts(struct strlist *texts, struct strlist words)
 		strlist_take(texts, walk_text(words.items[i]));
 }
 
-static char *read_file(const struct server_start *place, const char *name)
+static char *read_file(const struct follower *f, const struct server_start *place, const char *name)
 {
 	char *path = walk_knows(name) ? start_host_path(place, name) : NULL;
-	char *real = path ? realpath(path, NULL) : NULL;
-	struct buf text = { 0 };
-	bool is_text =
-		real && file_is_plain(real) &&
-		file_read_within(real, COMMAND_MAX_BYTES, &text, &(struct error){ 0 }) == 0 &&
-		strlen(buf_str(&text)) == text.len;
+	char *text = path ? drafts_read(f->drafts, path, COMMAND_MAX_BYTES) : NULL;
 
-	free(real);
 	free(path);
-	if (is_text)
-		return buf_detach(&text);
-	buf_release(&text);
-	return NULL;
+	return text;
 }
 
 static void note_unread(struct follower *f, const char *name)
@@ -106,7 +97,8 @@ static void run_text(struct command *c, const char *text, struct strlist params)
 /* shell is NULL if the file's first line must name one. */
 static bool run_file(struct command *c, const char *shell)
 {
-	char *text = shell || strchr(word(c, 0), '/') ? read_file(&c->place, word(c, 0)) : NULL;
+	char *text =
+		shell || strchr(word(c, 0), '/') ? read_file(c->f, &c->place, word(c, 0)) : NULL;
 	char *line = xstrndup(text_or(text, ""), strcspn(text_or(text, ""), "\n"));
 	struct strlist opening = { 0 };
 
@@ -158,7 +150,7 @@ static void set_variable(cJSON *env, const char *setting, const cJSON *outside)
 
 static void read_env_file(struct command *c, const char *name, cJSON *env)
 {
-	char *text = read_file(&c->place, name);
+	char *text = read_file(c->f, &c->place, name);
 	struct strlist lines = { 0 };
 
 	if (!text)
@@ -352,6 +344,7 @@ static bool run(struct walk *walk, const struct call *call)
 	start_release(&c.place);
 	if (f->known_servers > servers)
 		return true;
+	strlist_take(&f->others, strlist_join(&call->words, " "));
 
 	/* A script that installs patches is dropped whole. */
 	bool holds_patches =
@@ -370,7 +363,7 @@ static char *read_sourced(struct walk *walk, const struct call *call)
 	struct server_start place = place_of(f, call);
 	const char *name = call->words.items[1];
 	bool is_toolkit = data_mentions(json_get(data_file("processes"), "toolkits"), name);
-	char *text = is_toolkit ? xstrdup("") : read_file(&place, name);
+	char *text = is_toolkit ? xstrdup("") : read_file(f, &place, name);
 
 	if (!text)
 		note_unread(f, name);
@@ -405,6 +398,7 @@ void follow(struct follower *f, const struct launch_config *launch)
 	struct command c = { f, .place = follow_origin(launch) };
 	const char *params[] = { text_or(launch->script, "sh"), f->argument };
 
+	f->drafts = launch->drafts;
 	f->walk.run = run;
 	f->walk.read = read_sourced;
 	f->walk.has_unread_variables = launch->unread != NULL;
@@ -417,5 +411,6 @@ void follower_release(struct follower *f)
 	walk_release(&f->walk);
 	strlist_release(&f->patches);
 	strlist_release(&f->unread);
+	strlist_release(&f->others);
 	start_release(&f->best);
 }

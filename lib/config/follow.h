@@ -11,7 +11,8 @@ struct follower {
 	struct walk walk;
 	const char *argument;             /* for the script; may be NULL */
 	const struct server_start *place; /* the container and the script that the walk is in */
-	struct strlist patches, unread;
+	struct strlist patches, unread, others;
+	cJSON *drafts;
 
 	struct server_start best;
 	enum likelihood likelihood; /* of the best */

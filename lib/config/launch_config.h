@@ -36,6 +36,8 @@ struct launch_config {
 	/* The request fields, as dotted paths, that a router strips or sets on their way. */
 	struct strlist overruled;
 
+	cJSON *drafts; /* borrowed; see drafts.h. May be NULL. */
+
 	bool is_replaced;        /* an edit has given it a whole new command */
 	struct reading *reading; /* a cache; see reading.h */
 };

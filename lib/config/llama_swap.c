@@ -143,7 +143,7 @@ static const cJSON *fields_by_name(const struct router *r, const cJSON *entry, c
 	return NULL;
 }
 
-static const cJSON *find_model(const struct router *r, const char *name)
+const cJSON *router_swap_entry(const struct router *r, const char *name)
 {
 	const cJSON *models = json_get(r->file, "models");
 
@@ -247,7 +247,7 @@ static void add_assignments(struct buf *command, const struct router *r, const c
 static int read_model(const struct router *r, const char *model, struct launch_config *launch,
                       struct error *err)
 {
-	const cJSON *entry = find_model(r, model);
+	const cJSON *entry = router_swap_entry(r, model);
 	struct strlist words = { 0 };
 	struct buf command = { 0 };
 	int rc = entry ? split_command(r, entry, &words, err) : router_lacks_model(r, model, err);
@@ -397,7 +397,7 @@ static int change_model(const struct router *r, const char *model,
                         const struct launch_config *before, const struct launch_config *after,
                         struct router_change *change, struct error *err)
 {
-	const cJSON *entry = find_model(r, model);
+	const cJSON *entry = router_swap_entry(r, model);
 	char *port = takes_port(r, entry) ? port_of(r, entry) : NULL;
 	cJSON *file = json_copy(r->file);
 

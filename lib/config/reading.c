@@ -82,6 +82,7 @@ static void take_start(struct reading *r, struct follower *f)
 	if (is_new)
 		start_copy(PUSH(r->starts, r->count), &f->best);
 	add_new(&r->unread, &f->unread);
+	add_new(&r->others, &f->others);
 	add_new(&r->constants, &f->walk.constants);
 	json_foreach(variable, f->walk.variables)
 		if (!json_get(r->variables, variable->string))
@@ -170,8 +171,8 @@ static char *key_of(const struct launch_config *launch)
 {
 	struct buf key = { 0 };
 
-	buf_addf(&key, "%d %p %s\n%s\n%s\n%s\n", launch->kind, (void *)launch->inherited,
-	         text_or(launch->folder, ""), text_or(launch->script, ""),
+	buf_addf(&key, "%d %p %p %s\n%s\n%s\n%s\n", launch->kind, (void *)launch->inherited,
+	         (void *)launch->drafts, text_or(launch->folder, ""), text_or(launch->script, ""),
 	         text_or(launch->image, ""), launch->command);
 	json_write(&key, launch->env);
 	json_write(&key, launch->volumes);
@@ -202,6 +203,7 @@ void reading_free(struct reading *reading)
 	cJSON_Delete(reading->variables);
 	strlist_release(&reading->constants);
 	strlist_release(&reading->unread);
+	strlist_release(&reading->others);
 	free(reading->key);
 	free(reading);
 }

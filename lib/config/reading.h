@@ -32,6 +32,7 @@ struct reading {
 	cJSON *variables;         /* see struct walk */
 	struct strlist constants; /* likewise */
 	struct strlist unread;    /* files of variables */
+	struct strlist others;    /* the commands that lead to no known server */
 	bool uses_arguments, needs_argument, repeats_server, starts_several;
 	size_t detours;   /* guesses that had to be reversed to reach the server */
 	bool is_as_typed; /* the script could not be followed, so only the server's line was read */

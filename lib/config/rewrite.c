@@ -189,12 +189,12 @@ static bool same_start(const struct server_start *a, const struct server_start *
 	return same;
 }
 
-/* The user's files are only read, so a script's text takes the place of its name. */
+/* A trial only reads the user's files, so a script's text takes the place of its name. */
 static bool bring_script_in(struct launch_config *launch)
 {
 	const struct server_start *start = launch_reading(launch)->starts;
 
-	for (size_t skip = 0; start->script_name && skip < MOST_TRIES; skip++) {
+	for (size_t skip = 0; start->script_name && !launch->drafts && skip < MOST_TRIES; skip++) {
 		char *text = word_list_edit(launch->command, skip, call_by_text, start);
 		struct launch_config tried;
 

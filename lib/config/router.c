@@ -130,6 +130,27 @@ static struct router *open_text(enum router_kind kind, const char *path, const c
 	return NULL;
 }
 
+struct router *router_with_text(const struct router *r, const char *text, struct error *err)
+{
+	struct router *copy = open_text(router_kind_of(r), r->path, text, err);
+
+	if (copy) {
+		launch_config_release(&copy->outer);
+		launch_config_copy(&copy->outer, &r->outer);
+	}
+	return copy;
+}
+
+enum router_kind router_kind_of(const struct router *r)
+{
+	return r->format == &swap_format ? ROUTER_SWAP : ROUTER_PRESETS;
+}
+
+const cJSON *router_tree(const struct router *r)
+{
+	return r->file;
+}
+
 void router_free(struct router *r)
 {
 	if (!r)
@@ -298,6 +319,7 @@ void router_change_lines(const struct router_change *change, struct strlist *lin
 
 char *router_edit_for_copy(const struct router *r, const char *copy)
 {
+	struct args args = launch_config_args(&r->outer);
 	struct buf edit = { 0 };
 
 	/* An image's entrypoint may name the file, so the copy takes its very place. */
@@ -306,12 +328,13 @@ char *router_edit_for_copy(const struct router *r, const char *copy)
 
 		buf_addf(&edit, "volume:%s:%s:ro", copy, inside);
 		free(inside);
-	} else if (r->format->variable && !launch_config_has(&r->outer, r->format->option)) {
+	} else if (r->format->variable && !args_get(&args, r->format->option)) {
 		buf_addf(&edit, "env:%s=%s", r->format->variable, copy);
 	} else {
 		buf_addf(&edit, "args:%s", r->format->option);
 		quote_argument(&edit, copy);
 	}
+	strlist_release(&args.words);
 	return buf_detach(&edit);
 }
 

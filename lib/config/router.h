@@ -30,6 +30,8 @@ bool launch_starts_router(const struct launch_config *launch);
 
 /* Reads the file. The error is ERROR_SETUP if that is out of reach. */
 struct router *router_open(const struct launch_config *outer, struct error *err);
+/* The same router, as if its file held this text. NULL if that does not parse. */
+struct router *router_with_text(const struct router *r, const char *text, struct error *err);
 void router_free(struct router *r);
 
 void router_models(const struct router *r, struct strlist *models);
@@ -38,8 +40,13 @@ void router_models(const struct router *r, struct strlist *models);
 int router_read(const struct router *r, const char *model, struct launch_config *launch,
                 struct error *err);
 
+/* llama-swap's entry for a model, which may be an alias; or NULL. */
+const cJSON *router_swap_entry(const struct router *r, const char *model);
+const cJSON *router_tree(const struct router *r); /* of its file; may be NULL */
+
 /* The file on this machine; NULL if the router has none. */
 const char *router_path(const struct router *r);
+enum router_kind router_kind_of(const struct router *r);
 bool router_is_in_container(const struct router *r);
 
 /* What some edits of a model's launch come to. */

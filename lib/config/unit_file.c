@@ -9,6 +9,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "config/command.h"
+#include "config/drafts.h"
 #include "input/doc.h"
 #include "input/script.h"
 #include "input/text_file.h"
@@ -32,6 +33,7 @@ void unit_init(struct unit *unit, const char *name, enum unit_scope scope)
 void unit_release(struct unit *unit)
 {
 	free(unit->name);
+	strlist_release(&unit->paths);
 	cJSON_Delete(unit->inherited);
 	cJSON_Delete(unit->commands);
 	cJSON_Delete(unit->assigned);
@@ -230,6 +232,7 @@ int unit_add_file(struct unit *unit, const char *path, const char *text, struct 
 	                 ? error_input(err, "%s: this is too long for a unit file", path)
 	                 : 0;
 
+	strlist_add(&unit->paths, path);
 	for (const char *start = text, *next; *start && rc == 0; start = next) {
 		struct buf joined = { 0 };
 
@@ -256,20 +259,17 @@ int unit_add_file(struct unit *unit, const char *path, const char *text, struct 
 static void read_env_file(struct unit *unit, const char *path)
 {
 	cJSON *variables = json_new_object();
-	struct buf text = { 0 };
-	struct error ignored;
-	struct stat st;
+	char *text = drafts_read(unit->drafts, path, UNIT_MAX_BYTES);
 
-	if (stat(path, &st) < 0 || !S_ISREG(st.st_mode) ||
-	    file_read_within(path, UNIT_MAX_BYTES, &text, &ignored) < 0)
-		strlist_add(&unit->unread, path);
+	if (text)
+		unit_read_variables(text, variables);
 	else
-		unit_read_variables(buf_str(&text), variables);
+		strlist_add(&unit->unread, path);
 	json_merge(unit->env, variables);
 	json_foreach(variable, variables)
 		json_set_string(unit->env_file_of, variable->string, path);
 	cJSON_Delete(variables);
-	buf_release(&text);
+	free(text);
 }
 
 /* A leading dash lets the files be missing. One in a closed folder may well be there. */
@@ -469,6 +469,7 @@ int unit_resolve(struct unit *unit, struct launch_config *launch, struct error *
 		launch_config_init(launch, CONFIG_UNIT, command);
 		json_merge(launch->env, unit->env);
 		launch->folder = xstrdup(folder_of(unit));
+		launch->drafts = unit->drafts;
 		launch->unread = *files ? xasprintf("the EnvironmentFile= %s", files) : NULL;
 		command_note_environment(command, NULL, launch->env);
 	}

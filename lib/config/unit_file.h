@@ -16,8 +16,10 @@ enum unit_scope { SCOPE_UNKNOWN, SCOPE_SYSTEM, SCOPE_USER };
 struct unit {
 	char *name;
 	enum unit_scope scope;
-	bool is_here;     /* it is this machine's, so a file that is missing here is missing */
-	cJSON *inherited; /* the variables that its manager gives it */
+	bool is_here;         /* it is this machine's, so a file that is missing here is missing */
+	cJSON *inherited;     /* the variables that its manager gives it */
+	cJSON *drafts;        /* borrowed; see drafts.h. May be NULL. */
+	struct strlist paths; /* of its file and its drop-ins */
 
 	/* As the files have it. A specifier whose value is not known stays as it is written. */
 	cJSON *commands; /* each has "words", a "prefix" such as "-", and perhaps an "argv0" */

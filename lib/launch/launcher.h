@@ -7,6 +7,7 @@
 #include "launch/server_log.h"
 
 struct launcher;
+struct router;
 
 /* One way of starting servers. Only start is required. */
 struct launcher_kind {
@@ -91,6 +92,10 @@ int launcher_follow_container(struct launcher *l, struct error *err);
 int launcher_route(struct launcher *l, const char *model, struct error *err);
 void launcher_end_routing(struct launcher *l);
 const char *launcher_routed_model(const struct launcher *l); /* or NULL */
+
+/* The router, or NULL. Between two calls of launcher_turn(), the launcher is as if not routed. */
+const struct router *launcher_router(const struct launcher *l);
+void launcher_turn(struct launcher *l);
 
 /* If it is routed, adds what these edits come to in the user's own file. Takes NULL. */
 bool launcher_router_diff(const struct launcher *l, const struct strlist *edits,

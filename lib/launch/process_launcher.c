@@ -13,6 +13,7 @@
 #include "base/proc.h"
 #include "base/term.h"
 #include "base/text.h"
+#include "config/server_command.h"
 
 enum { GRACE_SECONDS = 20, KILL_WAIT_SECONDS = 60, RETURN_SECONDS = 5 };
 
@@ -33,6 +34,7 @@ struct found {
 	cJSON *env;
 	struct proc_limits *limits;
 	char *own_log; /* made for it, since its terminal or pipe cannot be given back */
+	struct launch_config parent; /* the shell that ran it; without a command if none did */
 
 	bool is_stopped;
 	pid_t rival; /* what has started the same command again, or 0 */
@@ -225,12 +227,33 @@ static void release(struct launcher *l)
 
 	heir_free(f->heir);
 	process_release(&f->process);
+	launch_config_release(&f->parent);
 	cJSON_Delete(f->env);
 	free(f->limits);
 	free(f->command);
 	free(f->folder);
 	free(f->own_log);
 	free(f);
+}
+
+/* Read at once, since the shell ends with its server. */
+static void read_parent(struct found *f)
+{
+	struct process above = { 0 };
+
+	for (pid_t pid = f->process.parent; !f->parent.command && process_read(&above, pid) &&
+	                                    !process_descends_from(getpid(), pid);
+	     pid = process_is(&above, "wrappers") ? above.parent : 0)
+		if (above.argv.count > 1 && is_shell(above.argv.items[0]))
+			launch_of_process(&f->parent, &above);
+	process_release(&above);
+}
+
+const struct launch_config *launcher_parent_shell(const struct launcher *l)
+{
+	const struct found *f = l->own;
+
+	return l->kind->release == release && f->parent.command ? &f->parent : NULL;
 }
 
 struct launcher *launcher_for_process(struct loop *loop, const struct process *p)
@@ -256,6 +279,7 @@ struct launcher *launcher_for_process(struct loop *loop, const struct process *p
 	f->command = xstrdup(l->base.command);
 	f->folder = xstrdup(l->base.folder);
 	f->env = json_copy(l->base.inherited);
+	read_parent(f);
 	f->limits = proc_limits_of(p->pid);
 	l->mismatch = process_obstacle(p, &l->base);
 	l->caution = process_caution(p);

@@ -17,4 +17,7 @@ char *process_caution(const struct process *p);
 
 struct launcher *launcher_for_process(struct loop *loop, const struct process *p);
 
+/* The shell that had started such a launcher's process, as it was then; otherwise NULL. */
+const struct launch_config *launcher_parent_shell(const struct launcher *l);
+
 #endif

@@ -255,6 +255,16 @@ int launcher_route(struct launcher *l, const char *model, struct error *err)
 	return 0;
 }
 
+const struct router *launcher_router(const struct launcher *l)
+{
+	return l->routing && l->kind == &l->routing->kind ? l->routing->router : NULL;
+}
+
+void launcher_turn(struct launcher *l)
+{
+	turn(l);
+}
+
 const char *launcher_routed_model(const struct launcher *l)
 {
 	return l->routing ? l->routing->model : NULL;

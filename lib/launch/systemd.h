@@ -23,6 +23,9 @@ char *systemd_unit_of(struct loop *loop, pid_t pid, pid_t *main_pid);
 /* The same from the text of /proc/PID/cgroup alone, where uid is qwendiag's user. */
 char *systemd_unit_in(const char *cgroups, uid_t uid);
 
+/* The unit of a launcher that launcher_for_systemd() made. */
+const struct unit *launcher_unit(const struct launcher *l);
+
 /* For the launcher. */
 
 /* Runs `systemctl VERB -- NAME`, which changes nothing. Adds what it prints to said. */

@@ -413,6 +413,11 @@ static int describe(struct launcher *l, const cJSON *state, struct error *err)
 	return 0;
 }
 
+const struct unit *launcher_unit(const struct launcher *l)
+{
+	return &((const struct service *)l->own)->unit;
+}
+
 struct launcher *launcher_for_systemd(struct loop *loop, const char *unit, bool to_restart,
                                       struct error *err)
 {
