@@ -26,8 +26,12 @@ struct client_setting {
 	char *text;         /* to be freed; NULL if this client cannot send it */
 };
 
-/* Returns how many there are. The array is to be freed. */
+/* Returns how many there are: for each client, one for fields and one for a system prompt. The
+ * array is to be freed. */
 size_t client_settings(struct client_setting **settings, const struct strlist *edits,
                        const char *model);
+
+/* Adds a sentence for each client that may send this field unasked, and so override a default. */
+void clients_overriding(const char *field, struct strlist *sentences);
 
 #endif
