@@ -66,16 +66,21 @@ static const char *swap_comment(struct buf *out, const struct run *old, size_t l
 	return rest + strcspn(rest, "\n");
 }
 
+static void add_escaped(struct buf *out, const char *text)
+{
+	for (; *text; text++)
+		buf_addf(out, "%s%c", is_among(*text, "\\\"$`") ? "\\" : "", *text);
+}
+
 static void add_new_word(struct buf *out, const char *word, bool in_quotes)
 {
 	struct buf quoted = { 0 };
 
 	quote_shell(&quoted, word);
-	for (const char *p = quoted.data; *p; p++) {
-		if (in_quotes && strchr("\\\"$`", *p))
-			buf_addc(out, '\\');
-		buf_addc(out, *p);
-	}
+	if (in_quotes)
+		add_escaped(out, quoted.data);
+	else
+		buf_adds(out, quoted.data);
 	buf_release(&quoted);
 }
 
@@ -180,10 +185,15 @@ static char *edit_quoted(struct editor *e, const char *text, const struct shell_
 	if (!inner)
 		return NULL;
 	buf_add(&out, text, token->start + name);
-	if (keeps_quotes)
+	if (keeps_quotes) {
 		buf_addf(&out, "\"%s\"", inner);
-	else
+	} else if (raw[name] == '"') {
+		buf_addc(&out, '"');
+		add_escaped(&out, inner);
+		buf_addc(&out, '"');
+	} else {
 		quote_shell(&out, inner);
+	}
 	buf_adds(&out, end);
 	free(inner);
 	return buf_detach(&out);

@@ -117,8 +117,7 @@ static bool is_guard(const char *start, const char *end, const char *ending)
 	return is;
 }
 
-/* A shell refuses an empty block, so where the statement cannot go, `:` takes its place. */
-static char *cut_statement(const char *text, const char *start, const char *end)
+char *cut_statement(const char *text, const char *start, const char *end)
 {
 	const char *line = line_start(text, start), *before = back_over(text, start, " \t\n");
 	const char *guard = skip_blanks(line_start(text, before));

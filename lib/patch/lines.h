@@ -28,4 +28,7 @@ const char *block_end(const char *line);
  */
 char *cut_words(const char *text, const char *start, const char *end);
 
+/* The same for a whole statement. A shell refuses an empty block, so `:` may take its place. */
+char *cut_statement(const char *text, const char *start, const char *end);
+
 #endif

@@ -256,8 +256,7 @@ static bool apply_edits(struct mender *m, const char *path, const struct strlist
 		launch_config_init(&launch, CONFIG_SHELL, mend_text(m, path));
 		launch.drafts = m->setup->drafts;
 		launch.dialect = m->dialect;
-		is_kept = !text_starts(edits->items[i], "command:") &&
-		          edits_apply(&(struct strlist){ edits->items + i, 1 }, &launch,
+		is_kept = edits_apply(&(struct strlist){ edits->items + i, 1 }, &launch,
 		                      &(struct error){ 0 }) == 0 &&
 		          mend_try(m, path, xstrdup(launch.command));
 		launch_config_release(&launch);
@@ -365,6 +364,11 @@ int mend(struct setup *setup, const struct strlist *edits, const struct launch_c
 	struct launch_config now = { 0 }, edited = { 0 };
 	int rc = setup->read(setup, &now, &m.rest, err);
 
+	for (size_t i = 0; rc == 0 && i < edits->count; i++)
+		if (text_starts(edits->items[i], "command:"))
+			rc = error_setup(err,
+			                 "the change is a whole new command; put it in the place "
+			                 "of the one that starts the server");
 	if (rc == 0 && !goal) {
 		launch_config_copy(&edited, &now);
 		edited.drafts = NULL;

@@ -296,6 +296,20 @@ static bool remove_mount(struct mender *m, const char *path, const char *mount)
 	return false;
 }
 
+static bool remove_command(struct mender *m, const char *path, const char *command)
+{
+	const char *text = mend_text(m, path);
+
+	for (const char *p = text; (p = find_word(text, p, command)); p++) {
+		const char *end = p + strlen(command), *next = skip_blanks(end);
+
+		if (text_starts(next, "&& ") ? mend_try_range(m, path, p, skip_blanks(next + 2), "")
+		                             : mend_try(m, path, cut_statement(text, p, end)))
+			return true;
+	}
+	return false;
+}
+
 bool move_out(struct mender *m, const char *path, const struct part *part)
 {
 	const char *text = mend_text(m, path);
@@ -305,7 +319,10 @@ bool move_out(struct mender *m, const char *path, const struct part *part)
 	if (part->kind == PART_VARIABLE)
 		return remove_variable(m, path, part->name);
 	if (part->kind == PART_OTHER)
-		return *mount_target(part->value) && remove_mount(m, path, part->value);
+		return (text_equal(part->name, PART_VOLUME) &&
+		        remove_mount(m, path, part->value)) ||
+		       (text_equal(part->name, PART_COMMAND) &&
+		        remove_command(m, path, part->value));
 	for (const char *p = text; (p = find_option(m, text, p, part->name)); p++) {
 		for (int is_within = 0; is_within < 2; is_within++) {
 			struct stretch s = option_at(text, p, part, is_within);

@@ -64,7 +64,7 @@ static void add_args(struct outcome *outcome, const struct args *args)
 		struct strlist words = { args->words.items + arg.start, arg.count };
 		struct strlist values = { words.items + 1, words.count - 1 };
 		char *name = arg.value ? args_usual_name(args->dialect, arg.word)
-		                       : xasprintf("argument %d,", ++positional);
+		                       : xasprintf("(as argument %d)", ++positional);
 		char *value = values.count ? strlist_join(&values, " ") : xstrdup(arg.value);
 		cJSON *json = arg.value ? args_get_json(args, name) : NULL;
 
@@ -119,9 +119,9 @@ static void add_start(struct outcome *outcome, const struct launch_config *launc
 	add_other(outcome, "the folder", start->folder);
 	add_other(outcome, "the image", start->image);
 	for (size_t i = 0; i < start->mounts.count; i++)
-		add_other(outcome, "the volume", start->mounts.items[i]);
+		add_other(outcome, PART_VOLUME, start->mounts.items[i]);
 	for (size_t i = 0; i < start->patches.count; i++)
-		add_other(outcome, "the command", start->patches.items[i]);
+		add_other(outcome, PART_COMMAND, start->patches.items[i]);
 	strlist_release(&args.words);
 }
 

@@ -4,6 +4,9 @@
 
 #include "config/launch_config.h"
 
+#define PART_VOLUME "the volume"
+#define PART_COMMAND "the command"
+
 /* An option, a key of an option's JSON value, a variable, or something else such as the image. */
 struct part {
 	enum { PART_OPTION, PART_VARIABLE, PART_OTHER } kind;

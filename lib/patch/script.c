@@ -23,7 +23,6 @@ struct scripts {
 static int read_scripts(const struct setup *setup, struct launch_config *launch, struct buf *rest,
                         struct error *err)
 {
-	(void)rest;
 	launch_config_copy(launch, &((const struct scripts *)setup)->launch);
 	strlist_release(&launch->seen);
 	launch->seen_in = NULL;
@@ -39,6 +38,9 @@ static int read_scripts(const struct setup *setup, struct launch_config *launch,
 
 	if (command)
 		xtake(&launch->command, command);
+	/* The repair would hide a word that is put between a backslash and its line's end. */
+	for (const char *p = text_or(text, ""); rest && (p = strstr(p, "\\ ")); p++)
+		buf_adds(rest, *skip_blanks(p + 1) == '-' ? "-" : "");
 	free(text);
 	return rc;
 }

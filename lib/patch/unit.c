@@ -176,6 +176,10 @@ static void sources(struct launcher *l, const struct launch_spec *spec, struct s
 static int mend_by_drop_in(struct unit_files *files, const char *path, const struct strlist *edits,
                            const struct launch_config *goal, struct error *err)
 {
+	/* The edits have copied a script into the command, which is no change to keep. */
+	if (strchr(goal->command, '\n'))
+		return -1;
+
 	char *fix = unit_fix(files->unit, goal);
 	struct buf text = { 0 };
 

@@ -57,13 +57,13 @@ SHAPES = [
     ),
     (
         "spec",
-        'A=()\nif [ -d / ]; then\n  A+=(--spec-type ngram-simple)\nelse\n  echo slow\nfi\nL "${A[@]}"',
-        'A=()\nif [ -d / ]; then\n  :\nelse\n  echo slow\nfi\nL "${A[@]}"',
+        'A=()\nif [ -d / ]; then\n  A+=(--spec-type ngram-simple)\nelse\n  pwd\nfi\nL "${A[@]}"',
+        'A=()\nif [ -d / ]; then\n  :\nelse\n  pwd\nfi\nL "${A[@]}"',
     ),
     (
         "spec",
-        'A=()\nSPEC_N=${SPEC_N:-2}\n[ "$SPEC_N" -gt 0 ] && A=(--spec-type ngram-simple)\nL "${A[@]}"',
-        'A=()\nSPEC_N=${SPEC_N:-0}\n[ "$SPEC_N" -gt 0 ] && A=(--spec-type ngram-simple)\nL "${A[@]}"',
+        'A=()\nSPEC_N=${SPEC_N:-2}\n((SPEC_N)) && A=(--spec-type ngram-simple)\nL "${A[@]}"',
+        'A=()\nSPEC_N=${SPEC_N:-0}\n((SPEC_N)) && A=(--spec-type ngram-simple)\nL "${A[@]}"',
     ),
     ("cuda-graphs", "cd .\nexec L", "cd .\nexport GGML_CUDA_DISABLE_GRAPHS=1\nexec L"),
     ("thinking", "L \\\n  --jinja\n", "L \\\n  --jinja \\\n  --reasoning off\n"),
@@ -96,7 +96,8 @@ class OwnFiles(common.RunCase):
         self.env["PATH"] = f"{self.dir}/bin:{self.env['PATH']}"
 
     def flag(self, name, *args, server="@serve.sh"):
-        args = ("--server", server, "--url", self.dead_url, "--flags", name, "--dry-run", *args)
+        args += ("--server", server, "--url", self.dead_url) if server else ()
+        args += ("--flags", name, "--dry-run")
         (flag,) = self.run_json("bisect", "hello.json", *args)["flags"]
         return flag
 
@@ -209,6 +210,18 @@ class Scripts(OwnFiles):
         self.assertEqual(self.text(), (lines[0] + lines[3]).replace("0.30", "0.31"))
         self.apply("x", "--define", "x=env:VLLM_Y=2")
         self.assertIn("-e VLLM_Y=2 vllm/", self.text())
+
+    def test_a_script_for_a_containers_shell_keeps_its_quotes(self):
+        start = 'docker run --entrypoint bash vllm/vllm-openai -c "'
+        self.write("serve.sh", f'{start}python3 /patches/fix.py && vllm serve m"\n')
+        self.write("qwendiag.yaml", f"server: '@serve.sh'\nurl: {self.dead_url}\n")
+        for flag in ("patches", "cuda-graphs"):
+            self.apply(flag, server=None)
+        self.assertEqual(self.text(), f'{start}vllm serve m --enforce-eager"\n')
+
+    def test_nothing_is_put_behind_a_backslash_that_pasting_has_damaged(self):
+        self.write("serve.sh", f"{LLAMA} \\ \n  -c 9\n")
+        self.assertIn("add --reasoning off", self.flag("thinking")["no_patch"])
 
     def test_what_cannot_be_patched_says_what_to_change(self):
         self.assertIn("no file", self.flag("kv-cache", server=f"{LLAMA} -ctv q4_0")["no_patch"])
