@@ -210,18 +210,16 @@ char *cut_words(const char *text, const char *start, const char *end)
 	const char *line = line_start(text, start), *before = back_over(text, start, " \t");
 	const char *above = line > text ? back_over(text, line - 1, " \t") : text;
 	bool is_first = before == line, is_continued = is_first && follows(text, above, "\\");
+	bool is_alone = is_first && !is_continued && ends_line(end);
 
-	if (is_first && only_continues(end)) {
+	if (is_alone && assignment_name(start))
+		return cut_statement(text, start, end);
+	if (is_alone || (is_first && only_continues(end))) {
 		start = line;
 		end = line_next(end);
 	} else if (is_continued && (ends_line(end) || is_among(*skip_blanks(end), "&|;<>"))) {
 		start = back_over(text, above - 1, " \t");
 		end = ends_line(end) ? line_end(end) : end;
-	} else if (is_first && ends_line(end) && assignment_name(start)) {
-		return cut_statement(text, start, end);
-	} else if (is_first && ends_line(end)) {
-		start = line;
-		end = line_next(end);
 	} else if (!is_first && before < start) {
 		start = before;
 	} else if (!ends_line(end)) {
