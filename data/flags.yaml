@@ -54,8 +54,10 @@
 
 - name: kv-cache
   change: quantised → 16 bits
-  plain: keep the KV cache, the model's memory of the conversation, at 16 bits
-  cost: A 16-bit cache takes more GPU memory, so a very long context may no longer fit.
+  plain: keep the KV cache at 16 bits
+  cost: >-
+    The KV cache is the model's memory of the conversation. At 16 bits it takes more GPU memory, so
+    a very long context may no longer fit.
   live_key: kv_cache
   function: kv_cache
 

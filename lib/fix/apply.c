@@ -34,31 +34,26 @@ static char *hash_of(const char *path)
 void fix_note_files(struct fix_result *f)
 {
 	const struct target *t = &f->step->session->target;
-	struct strlist paths = { 0 };
+	struct fix_notes *notes = &f->notes;
 
-	file_patch_sources(t->launcher, t->spec, &paths);
-	for (size_t i = 0; i < paths.count; i++) {
-		char *hash = hash_of(paths.items[i]);
-
-		dict_set(&f->notes.files, paths.items[i], hash);
-		free(hash);
-	}
-	strlist_release(&paths);
+	file_patch_sources(t->launcher, t->spec, &notes->files);
+	for (size_t i = 0; i < notes->files.count; i++)
+		strlist_take(&notes->hashes, hash_of(notes->files.items[i]));
 }
 
-static int check_files(const struct dict *files, struct error *err)
+static int check_files(const struct fix_notes *notes, struct error *err)
 {
 	int rc = 0;
 
-	for (size_t i = 0; i < files->count && rc == 0; i++) {
-		char *hash = hash_of(files->entries[i].name);
+	for (size_t i = 0; i < notes->files.count && rc == 0; i++) {
+		char *hash = hash_of(notes->files.items[i]);
 
-		if (!text_equal(hash, files->entries[i].text))
+		if (i >= notes->hashes.count || !text_equal(hash, notes->hashes.items[i]))
 			rc = error_input(
 				err,
 				"'%s' has changed since the search began; make the change by "
 				"hand, or start anew",
-				files->entries[i].name);
+				notes->files.items[i]);
 		free(hash);
 	}
 	return rc;
@@ -90,7 +85,7 @@ void fix_apply(struct fix_result *f)
 	struct file_patch *patch = &f->remedy.patch;
 	struct error *err = &f->not_applied;
 
-	if (check_files(&notes->files, err) < 0 ||
+	if (check_files(notes, err) < 0 ||
 	    (launcher->found_running && step_allow_restarts(step, "the fix", err) < 0) ||
 	    file_patch_apply(patch, err) < 0)
 		return;

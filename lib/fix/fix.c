@@ -302,8 +302,12 @@ int fix_find(struct session *s, const struct step_params *step_params,
 	if (begin(f, bisect, params, err) < 0 ||
 	    (f->notes.is_found ? open_search(f, err) : find(f, params->keep_looking, err)) < 0)
 		return -1;
+	if (s->target.launcher)
+		s->target.launcher->known_files = &f->notes.files;
 	if (f->search.path)
 		choose_remedy(f);
+	if (s->target.launcher)
+		s->target.launcher->known_files = NULL;
 	fix_notes_save(f);
 	return 0;
 }

@@ -19,7 +19,7 @@ struct fix_params {
 struct fix_notes {
 	struct strlist flags, defines; /* as the user gave them */
 	bool no_quick_pass;
-	struct dict files; /* the hash of each launch file, when the fix began */
+	struct strlist files, hashes; /* each launch file, as it was when the fix began */
 	double seconds;
 
 	bool is_examined;

@@ -32,7 +32,8 @@ static void map_notes(struct mapper *m, void *record)
 	map_texts(m, "flags", &n->flags);
 	map_texts(m, "defines", &n->defines);
 	map_bool(m, "no_quick_pass", &n->no_quick_pass);
-	map_dict(m, "files", &n->files);
+	map_texts(m, "files", &n->files);
+	map_texts(m, "hashes", &n->hashes);
 	map_number(m, "seconds", &n->seconds, 0);
 	map_bool(m, "examined", &n->is_examined);
 	map_texts(m, "findings", &n->findings);

@@ -54,6 +54,7 @@ struct launcher {
 	/* For the caller to set. */
 	const struct endpoint *endpoint;
 	double ready_seconds;
+	const struct strlist *known_files; /* that were once seen to start it; may be NULL */
 	/*
 	 * Called before the first stop and before each start, with the edits of the server that a
 	 * kill would then leave. May be NULL.

@@ -147,6 +147,8 @@ static struct scripts from_folders(const struct launcher *l)
 	const char *found_path = NULL;
 	bool is_unique = true;
 
+	if (l->known_files)
+		strlist_extend(&paths, l->known_files);
 	list_scripts(l->base.folder, &paths);
 	list_scripts(".", &paths);
 	for (size_t i = 0; i < paths.count; i++) {

@@ -269,6 +269,7 @@ struct bisect_view *bisect_view_new(const struct summary *s, const char *program
 	struct bisect_record *found = &view->found;
 
 	view->summary = s;
+	view->flags = &manifest->flags;
 	record_copy(map_bisect, found, manifest->result);
 	if (!manifest->stopped)
 		recount(found, s);

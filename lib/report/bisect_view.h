@@ -17,6 +17,7 @@ enum flag_fate {
 
 struct bisect_view {
 	const struct summary *summary; /* borrowed */
+	const struct flag_list *flags; /* its manifest's */
 	struct bisect_record found;    /* recounted, if the search was killed */
 	struct strlist scenarios;      /* those that were played */
 

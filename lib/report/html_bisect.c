@@ -44,8 +44,9 @@ static void add_side_effects(struct buf *out, const struct fix_record *fix)
 }
 
 /* One plot for all the fixes, so that they can be compared. */
-static void add_before_and_after(struct buf *out, const struct bisect_record *found)
+static void add_before_and_after(struct buf *out, const struct bisect_view *view)
 {
+	const struct bisect_record *found = &view->found;
 	const struct fix_record *end = found->fixes + found->fix_count;
 	double axis = 0;
 
@@ -55,7 +56,7 @@ static void add_before_and_after(struct buf *out, const struct bisect_record *fo
 	buf_adds(out, "<section class=effects><h2>How often it fails, before and after</h2>\n");
 	plot_begin(out, axis);
 	for (const struct fix_record *fix = found->fixes; fix < end; fix++) {
-		html_element_take(out, "h3", phrase_flags(&fix->flags));
+		html_element_take(out, "h3", phrase_flags(view->flags, &fix->flags));
 		plot_line_begin(out, axis, "before", rate_in(fix->before.tally));
 		plot_line_end(out);
 		plot_line_begin(out, axis, "after", rate_in(fix->after.tally));
@@ -65,10 +66,11 @@ static void add_before_and_after(struct buf *out, const struct bisect_record *fo
 	buf_adds(out, "</section>\n");
 }
 
-static void add_fix(struct buf *out, const struct fix_record *fix)
+static void add_fix(struct buf *out, const struct bisect_view *view, const struct fix_record *fix)
 {
 	const struct change *change = &fix->change;
-	char *title = phrase_flags(&fix->flags), *diff = strlist_join(&change->diff, "\n");
+	char *title = phrase_flags(view->flags, &fix->flags),
+	     *diff = strlist_join(&change->diff, "\n");
 	struct strlist scenarios = { 0 };
 
 	buf_adds(out, "<section class=fix>");
@@ -104,13 +106,14 @@ static void add_flags(struct buf *out, const struct bisect_view *view)
 	         view->found.fix_count ? "Other changes" : "Changes");
 	for (size_t i = 0; i < view->line_count; i++) {
 		html_element(out, "dt", phrase_fates[view->lines[i].fate]);
-		html_element_take(out, "dd", phrase_flag_line(&view->lines[i]));
+		html_element_take(out, "dd", phrase_flag_line(view->flags, &view->lines[i]));
 	}
 	buf_adds(out, "</dl></section>\n");
 }
 
-static void add_configurations(struct buf *out, const struct bisect_record *found, size_t room)
+static void add_configurations(struct buf *out, const struct bisect_view *view, size_t room)
 {
+	const struct bisect_record *found = &view->found;
 	const struct configuration_record *configs = found->configurations;
 	size_t count = found->configuration_count;
 	double axis = 0;
@@ -122,7 +125,7 @@ static void add_configurations(struct buf *out, const struct bisect_record *foun
 	buf_adds(out, "<section class=rates><h2>Everything that was tried</h2>\n");
 	plot_begin(out, axis);
 	for (size_t i = 0; i < MIN(count, room); i++) {
-		char *name = phrase_config(configs[i].name);
+		char *name = phrase_config(view->flags, configs[i].name);
 
 		plot_line_begin(out, axis, name, rate_in(configs[i].tally));
 		free(name);
@@ -183,7 +186,7 @@ static void begin_launch(struct buf *out, const struct manifest *manifest, int64
 		return;
 	}
 
-	char *change = phrase_config(config);
+	char *change = phrase_config(&manifest->flags, config);
 
 	html_element_take(out, "p class=note",
 	                  xasprintf("%s %s%s (%s after %s)", first ? "Started" : "Restarted",
@@ -212,7 +215,7 @@ static void add_launches(struct buf *out, const struct path *path)
 			shown = MAX(shown, lane->launch);
 		}
 
-		char *name = phrase_config(lane->config);
+		char *name = phrase_config(&manifest->flags, lane->config);
 
 		plot_strip(out, name, path->summary, &lane->outcomes);
 		free(name);
@@ -247,10 +250,10 @@ void html_bisect(struct buf *out, const struct bisect_view *view, size_t share)
 {
 	add_paragraphs(out, "p class=warning", &view->found.findings);
 	if (view->found.fix_count)
-		add_before_and_after(out, &view->found);
+		add_before_and_after(out, view);
 	for (size_t i = 0; i < view->found.fix_count; i++)
-		add_fix(out, &view->found.fixes[i]);
+		add_fix(out, view, &view->found.fixes[i]);
 	add_flags(out, view);
-	add_configurations(out, &view->found, MAX(MOST_CONFIGURATIONS / share, 1));
+	add_configurations(out, view, MAX(MOST_CONFIGURATIONS / share, 1));
 	add_path(out, view->summary, MAX(MOST_LANES / share, 1));
 }

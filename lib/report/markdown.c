@@ -222,7 +222,7 @@ static void add_reproduction(struct buf *out, const struct example *e)
 		return;
 	}
 	if (!is_unchanged(e->row)) {
-		char *config = phrase_config(e->row->config);
+		char *config = phrase_config(&e->run->dir.manifest.flags, e->row->config);
 
 		buf_adds(out, "This trial ran with the configuration ");
 		md_code(out, e->run->bisect ? config : e->row->config);

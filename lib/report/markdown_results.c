@@ -131,10 +131,11 @@ static void add_paragraphs(struct buf *out, const char *label, const struct strl
 		add_paragraph(out, label, texts->items[i]);
 }
 
-static void add_fix(struct buf *out, const struct fix_record *fix)
+static void add_fix(struct buf *out, const struct bisect_view *view, const struct fix_record *fix)
 {
 	struct tally before = fix->before.tally, after = fix->after.tally;
-	char *diff = strlist_join(&fix->change.diff, "\n"), *flags = phrase_flags(&fix->flags);
+	char *diff = strlist_join(&fix->change.diff, "\n"),
+	     *flags = phrase_flags(view->flags, &fix->flags);
 	struct strlist scenarios = { 0 };
 
 	buf_adds(out, "**Fix:** ");
@@ -158,12 +159,12 @@ static void add_fix(struct buf *out, const struct fix_record *fix)
 static void add_bisect(struct buf *out, const struct bisect_view *view)
 {
 	for (size_t i = 0; i < view->found.fix_count && md_has_room(out); i++)
-		add_fix(out, &view->found.fixes[i]);
+		add_fix(out, view, &view->found.fixes[i]);
 	if (view->found.fix_count)
 		add_paragraph(out, "Note", PHRASE_ROUGH_COUNTS);
 	for (const struct flag_line *line = view->lines; line < view->lines + view->line_count;
 	     line++) {
-		char *text = phrase_flag_line(line);
+		char *text = phrase_flag_line(view->flags, line);
 
 		/* A log's tail may follow. */
 		text[strcspn(text, "\n")] = '\0';

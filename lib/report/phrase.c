@@ -133,37 +133,44 @@ enum verdict stored_run_verdict(const struct stored_run *run)
 	                                                       : VERDICT_INCONCLUSIVE;
 }
 
-const char *phrase_flag(const char *name)
+const char *phrase_usual(const struct flag_list *flags, const char *name, const char *key)
 {
+	const struct flag *flag = flag_find(flags, name);
 	const struct flag_info *info = flag_info(name);
 
-	return info ? json_string_or(info->entry, "plain", name) : name;
+	return info && !(flag && flag->value) ? json_string(info->entry, key) : NULL;
 }
 
-char *phrase_flags(const struct strlist *names)
+char *phrase_flags(const struct flag_list *flags, const struct strlist *names)
 {
 	struct buf text = { 0 };
 
 	for (size_t i = 0; i < names->count; i++) {
+		const char *name = names->items[i];
+		const struct flag *flag = flag_find(flags, name);
+
 		buf_separate(&text, " and ");
-		buf_adds(&text, phrase_flag(names->items[i]));
+		if (flag && flag->value)
+			buf_addf(&text, "set %s to %.60s", name, flag->value);
+		else
+			buf_adds(&text, text_or(phrase_usual(flags, name, "plain"), name));
 	}
 	return buf_detach(&text);
 }
 
-char *phrase_config(const char *name)
+char *phrase_config(const struct flag_list *flags, const char *name)
 {
-	struct strlist flags = { 0 };
+	struct strlist names = { 0 };
 
 	if (text_equal(name, SURVEY_LABEL))
 		return xstrdup("first look");
 	if (text_equal(name, CURRENT_LABEL))
 		return xstrdup("as it is");
-	strlist_split(&flags, text_or(name, ""), '+');
+	strlist_split(&names, text_or(name, ""), '+');
 
-	char *text = phrase_flags(&flags);
+	char *text = phrase_flags(flags, &names);
 
-	strlist_release(&flags);
+	strlist_release(&names);
 	return text;
 }
 
@@ -172,13 +179,14 @@ char *phrase_title(const struct summary *s, const struct row *row)
 	if (!manifest_is_of(&s->dir->manifest, "bisect") || !*row->config)
 		return xstrdup(row->title);
 
-	char *config = phrase_config(row->config), *title = xasprintf("%s: %s", row->name, config);
+	char *config = phrase_config(&s->dir->manifest.flags, row->config),
+	     *title = xasprintf("%s: %s", row->name, config);
 
 	free(config);
 	return title;
 }
 
-char *phrase_flag_line(const struct flag_line *line)
+char *phrase_flag_line(const struct flag_list *flags, const struct flag_line *line)
 {
 	const char *colon = strstr(line->text, ": "), *reason = text_or(colon, "");
 	char *list = xstrndup(line->text, strlen(line->text) - strlen(reason));
@@ -187,7 +195,7 @@ char *phrase_flag_line(const struct flag_line *line)
 
 	strlist_split(&names, list, ',');
 	for (size_t i = 0; i < names.count; i++) {
-		char *plain = phrase_config(names.items[i]);
+		char *plain = phrase_config(flags, names.items[i]);
 
 		buf_separate(&text, "; ");
 		buf_adds(&text, plain);
@@ -266,14 +274,15 @@ static char *how_often(const struct stored_run *run, const struct totals *totals
 	return buf_detach(&text);
 }
 
-static char *how_to_apply(const struct bisect_record *found)
+static char *how_to_apply(const struct bisect_view *view)
 {
+	const struct bisect_record *found = &view->found;
 	struct buf text = { 0 };
 
 	buf_addf(&text, "The search left your setup as it was. Make %s: ",
 	         found->fix_count > 1 ? "any one of these changes" : "this change");
 	for (size_t i = 0; i < found->fix_count; i++) {
-		char *flags = phrase_flags(&found->fixes[i].flags);
+		char *flags = phrase_flags(view->flags, &found->fixes[i].flags);
 
 		buf_addf(&text, "%s%s", i ? "; or " : "", flags);
 		free(flags);
@@ -287,7 +296,7 @@ static char *what_to_do(const struct stored_run *run, enum mode mode)
 	const struct bisect_record *found = run->bisect ? &run->bisect->found : NULL;
 
 	if (found && found->fix_count)
-		return how_to_apply(found);
+		return how_to_apply(run->bisect);
 	if (mode == MODE_OK)
 		return NULL;
 	if (!found)

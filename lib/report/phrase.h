@@ -34,22 +34,23 @@ const char *phrase_stop(const struct summary *s);
 /* Of a bisect: whether the server, as it was given, is free of the failure. */
 enum verdict stored_run_verdict(const struct stored_run *run);
 
-/* "turn speculative decoding off"; the name itself if the flag is not built in. */
-const char *phrase_flag(const char *name);
+/* A text of data/flags.yaml; NULL if the flag is the user's own, or has a value that may reverse
+ * it. */
+const char *phrase_usual(const struct flag_list *flags, const char *name, const char *key);
 
 /* The rest are to be freed. */
 
 /* "turn thinking off and turn CUDA graphs off". */
-char *phrase_flags(const struct strlist *names);
+char *phrase_flags(const struct flag_list *flags, const struct strlist *names);
 
 /* A bisect's configuration: "first look", "as it is", or its flags as above. */
-char *phrase_config(const char *name);
+char *phrase_config(const struct flag_list *flags, const char *name);
 
 /* The row's title, with a bisect's configuration in those words. */
 char *phrase_title(const struct summary *s, const struct row *row);
 
 /* The line's text, with each flag as "turn thinking off (thinking)". */
-char *phrase_flag_line(const struct flag_line *line);
+char *phrase_flag_line(const struct flag_list *flags, const struct flag_line *line);
 
 /* "2 requests at a time", and the slots if the server was given more for the search. */
 char *phrase_streams(const struct settings *settings);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "report/phrase.h"
 
 char *remedy_symptom(enum mode mode, struct tally seen)
 {
@@ -14,31 +15,13 @@ char *remedy_symptom(enum mode mode, struct tally seen)
 	                 (long long)seen.trials, to_lower(*meaning), meaning + 1);
 }
 
-/* The catalogue's words are for the usual flip, which a value or a definition may reverse. */
-static const char *usual_text(const struct flag_list *flags, const char *name, const char *key)
-{
-	const struct flag *flag = flag_find(flags, name);
-	const struct flag_info *info = flag_info(name);
-
-	return info && flag && !flag->value ? json_string(info->entry, key) : NULL;
-}
-
 char *remedy_action(const struct fix_record *fix, const struct flag_list *flags)
 {
-	struct buf text = { 0 };
-
-	for (size_t i = 0; i < fix->flags.count; i++) {
-		const char *plain = usual_text(flags, fix->flags.items[i], "plain");
-
-		if (!plain) {
-			buf_release(&text);
+	for (size_t i = 0; i < fix->flags.count; i++)
+		if (!phrase_usual(flags, fix->flags.items[i], "plain"))
 			return xasprintf("make this change: %s",
 			                 text_or(fix->change.description, ""));
-		}
-		buf_separate(&text, ", and also to ");
-		buf_adds(&text, plain);
-	}
-	return buf_detach(&text);
+	return phrase_flags(flags, &fix->flags);
 }
 
 void remedy_paragraph(struct page *page, const char *label, const char *format, ...)
@@ -75,8 +58,8 @@ void remedy_add_cost(struct page *page, const struct fix_record *fix, const stru
 	struct buf text = { 0 };
 
 	for (size_t i = 0; i < fix->flags.count; i++)
-		if (usual_text(flags, fix->flags.items[i], "cost"))
-			buf_addf(&text, "%s ", usual_text(flags, fix->flags.items[i], "cost"));
+		if (phrase_usual(flags, fix->flags.items[i], "cost"))
+			buf_addf(&text, "%s ", phrase_usual(flags, fix->flags.items[i], "cost"));
 	if (isnan(before->tokens_per_second + after->tokens_per_second))
 		buf_adds(&text, "Too few trials ran to their end to compare speed or answers.");
 	else
@@ -101,11 +84,21 @@ void remedy_add_cost(struct page *page, const struct fix_record *fix, const stru
 
 void remedy_add_client(struct page *page, const struct lasting_change *change, const char *model)
 {
-	for (size_t i = 0; i < change->defaulted.count; i++)
-		remedy_paragraph(page, "client",
-		                 "This sets the server's default. A client that sends '%s' itself "
-		                 "overrides it.",
-		                 change->defaulted.items[i]);
+	for (size_t i = 0; i < change->defaulted.count; i++) {
+		struct strlist sentences = { 0 };
+
+		strlist_addf(&sentences,
+		             "This sets the server's default. A client that sends '%s' itself "
+		             "overrides it.",
+		             change->defaulted.items[i]);
+		clients_overriding(change->defaulted.items[i], &sentences);
+
+		char *text = strlist_join(&sentences, " ");
+
+		remedy_paragraph(page, "client", "%s", text);
+		free(text);
+		strlist_release(&sentences);
+	}
 	if (!change->client_edits.count)
 		return;
 
@@ -135,10 +128,14 @@ cJSON *remedy_client_json(const struct lasting_change *change, const char *model
 	size_t count = change->client_edits.count
 	                       ? client_settings(&settings, &change->client_edits, model)
 	                       : 0;
-	cJSON *json = json_new_object();
+	cJSON *json = json_new_array();
 
 	for (size_t i = 0; i < count; i++) {
-		json_set_string(json, settings[i].client, settings[i].text);
+		cJSON *entry = json_push(json, json_new_object());
+
+		json_set_string(entry, "client", settings[i].client);
+		json_set_string(entry, "place", settings[i].place);
+		json_set_string(entry, "text", settings[i].text);
 		free(settings[i].text);
 	}
 	free(settings);
