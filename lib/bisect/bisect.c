@@ -51,7 +51,6 @@ static char *launch_flag_names(struct step *step)
 static int arrange_restarts(struct bisect *b, bool *as_found, struct error *err)
 {
 	const struct session *s = b->step->session;
-	bool was_managed = b->runner->managed || s->target.simulated;
 	bool had_launcher = s->target.launcher != NULL;
 	char *names = launch_flag_names(b->step);
 	bool expects_restarts = names || b->manifest->choose_flags;
@@ -60,7 +59,8 @@ static int arrange_restarts(struct bisect *b, bool *as_found, struct error *err)
 	                 ? step_allow_restarts(b->step, names, err)
 	                 : 0;
 
-	*as_found = expects_restarts && b->runner->managed && had_launcher && !was_managed;
+	*as_found =
+		expects_restarts && b->runner->managed && had_launcher && !bisect_owns_launch(b);
 	b->restart_first =
 		*as_found || (b->runner->managed && !had_launcher && b->step->params.resume);
 	free(names);
@@ -83,11 +83,12 @@ static void choose_flags(struct bisect *b)
 {
 	struct flag_context context = step_flag_context(b->step);
 	struct trial_counts surveyed = survey_count(&b->log);
+	const int64_t *seen = b->params->modes ? b->params->modes : surveyed.modes;
 	struct flag_list *flags = &b->manifest->flags;
 	struct strlist suspects = { 0 };
 	struct buf names = { 0 };
 
-	suspects_of(surveyed.modes, b->step->settings.fail_on, &suspects);
+	suspects_of(seen, b->step->settings.fail_on, &suspects);
 	suspects_add(flags, &suspects, &context, b->runner->managed != NULL,
 	             &b->manifest->out_of_reach);
 	for (size_t i = 0; i < flags->count; i++)
@@ -106,7 +107,9 @@ static enum stop survey_and_search(struct bisect *b, bool as_found, struct error
 	bool has_begun = trial_log_count(&b->log, (struct trial_filter){ 0 }).trials >
 	                 survey_count(&b->log).trials;
 
-	if (manifest->choose_scenario || manifest->choose_flags || (as_found && !has_begun)) {
+	/* The quick pass begins on the server as it was found, and so needs no survey of that. */
+	if (manifest->choose_scenario || (manifest->choose_flags && !b->params->modes) ||
+	    (as_found && !has_begun && !manifest->quick)) {
 		enum stop stop = survey_run(b, err);
 
 		if (stop != STOP_DONE || !survey_count(&b->log).tally.failed)
@@ -175,6 +178,38 @@ static int run_search(struct bisect *b, struct bisect_result *result, struct err
 	return step_record_stop(step, stop, err);
 }
 
+static struct quick_record *new_quick_record(const struct bisect_params *params)
+{
+	struct quick_record *record = xcalloc(1, sizeof(*record));
+
+	for (enum mode m = 0; params->modes && m < MODE_COUNT; m++)
+		record->expected |= params->modes[m] && m != MODE_OK ? MODE_BIT(m) : 0;
+	return record;
+}
+
+/* A run that was killed may have left a server to put back, and its result lags its trials. */
+static bool has_first_fix(const struct manifest *run)
+{
+	return run->stopped && run->result && run->result->fix_count &&
+	       !(run->launcher && run->launcher->in_use);
+}
+
+static int repeat_first_fix(struct step *step, struct bisect_result *result, struct error *err)
+{
+	struct manifest *manifest = &step->dir.manifest;
+	struct bisect_record *found = manifest->result;
+
+	*result = (struct bisect_result){ NULL, STOP_DONE, found, &step->dir };
+	if (found->verdict == BISECT_FIXED)
+		return 0;
+	found->verdict = BISECT_FIXED;
+	found->stopped_early = true;
+	found->streams = found->streams ? found->streams : manifest->settings.concurrency;
+	record_release(map_stop, manifest->stopped);
+	*manifest->stopped = (struct stop_record){ STOP_DONE };
+	return rundir_save_manifest(&step->dir, err);
+}
+
 static int prepare(struct step *step, const struct bisect_params *params, struct error *err)
 {
 	struct manifest *manifest = &step->dir.manifest;
@@ -187,23 +222,29 @@ static int prepare(struct step *step, const struct bisect_params *params, struct
 	if (!step->params.resume) {
 		manifest->choose_scenario = !step->params.scenarios.count && !demo;
 		manifest->choose_flags = !params->flags.count && !params->defines.count;
+		manifest->quick = params->no_quick_pass ? NULL : new_quick_record(params);
 	}
 	for (size_t i = 0; i < step->plan.count && manifest->choose_scenario; i++)
 		if (step->plan.tasks[i].size > LARGEST_SURVEYED_CONTEXT && !step->params.context)
 			xreplace(&step->plan.tasks[i].skipped, "it is too slow for a survey");
 	if (!step->runner.budget.seconds)
 		step->runner.budget.seconds = DEFAULT_BUDGET_SECONDS;
-	return step_connect(step, err);
+	return 0;
 }
 
 int bisect_run(struct session *s, const struct step_params *step_params,
                const struct bisect_params *params, struct bisect_result *result, struct error *err)
 {
 	struct step *step = step_new(s, "bisect", step_params);
-	struct bisect b = { step, &step->runner, &step->plan, &step->dir.manifest,
-		            .log = { &step->runner, &step->plan } };
+	struct bisect b = { step,        &step->runner,
+		            &step->plan, &step->dir.manifest,
+		            params,      .log = { &step->runner, &step->plan } };
 	int rc = prepare(step, params, err);
 
+	if (rc == 0 && params->first && !s->params->dry_run && has_first_fix(b.manifest))
+		return repeat_first_fix(step, result, err);
+	if (rc == 0)
+		rc = step_connect(step, err);
 	if (rc == 0 && s->params->dry_run)
 		*result = (struct bisect_result){ preview(step) };
 	else if (rc == 0)
@@ -213,6 +254,7 @@ int bisect_run(struct session *s, const struct step_params *step_params,
 		free(b.combinations[i]);
 	}
 	free(b.combinations);
+	quick_free(b.pass.machine);
 	search_free(b.search);
 	trial_log_release(&b.log);
 	return rc;

@@ -114,7 +114,13 @@ struct fix_record bisect_describe_fix(const struct bisect *b, const struct fix *
 		.change = change_describe(edits, launch, b->step->session->target.launcher),
 	};
 	struct strlist *warnings = &record.warnings;
+	struct quick_status quick;
 
+	quick_pass_status(b, &quick);
+	if (quick.is_proved && quick.fix.flags == fix->flags) {
+		record.bank = xmalloc(sizeof(*record.bank));
+		*record.bank = quick.bank;
+	}
 	bisect_names(b, fix->flags, &record.flags);
 	add_scenarios(&record, b, fix->flags);
 	if (share_right(&after) <= share_right(&before) - NOTABLE_DROP)

@@ -80,9 +80,15 @@ static const struct task *helped_by(const struct bisect *b, flag_set bit)
 	return NULL;
 }
 
+static bool is_past_survey(const struct bisect *b)
+{
+	return b->search || b->pass.machine;
+}
+
 static bool own_are_copies(const struct bisect *b)
 {
-	struct trial_counts own = b->search ? bisect_count(b, 0, NULL) : survey_count(&b->log);
+	struct trial_counts own =
+		is_past_survey(b) ? bisect_count(b, 0, NULL) : survey_count(&b->log);
 
 	return counts_are_copies(&own);
 }
@@ -112,7 +118,7 @@ static flag_set add_fixes(struct bisect_record *result, const struct bisect *b,
 static flag_set innocent_flags(const struct bisect *b, const struct search_status *status,
                                struct strlist *findings)
 {
-	flag_set innocent = own_are_copies(b) ? 0 : status->cleared;
+	flag_set innocent = own_are_copies(b) || b->stopped_early ? 0 : status->cleared;
 
 	for (int i = 0; i < b->count && !status->fix_count; i++) {
 		const struct task *helped =
@@ -208,15 +214,6 @@ static void add_configuration(struct bisect_record *result, const struct bisect 
 		trial_log_count(&b->log, (struct trial_filter){ label, .separate = true }).tally;
 }
 
-static int64_t first_launch(const struct trial_log *log, const char *label)
-{
-	for (size_t i = 0; i < log->count; i++)
-		if (logged_trial_is_judged(&log->entries[i]) &&
-		    text_equal(log->entries[i].config, label))
-			return log->entries[i].launch;
-	return 0;
-}
-
 /* The search saw too few failures to go on. That is "not reproduced" unless there were more. */
 static enum bisect_verdict explain_few_failures(const struct bisect *b,
                                                 const struct search_status *status,
@@ -226,7 +223,19 @@ static enum bisect_verdict explain_few_failures(const struct bisect *b,
 	struct tally survey =
 		trial_log_count(&b->log, (struct trial_filter){ SURVEY_LABEL, task }).tally;
 	struct tally own = bisect_count(b, 0, NULL).tally;
-	bool restarted = first_launch(&b->log, CURRENT_LABEL) > first_launch(&b->log, SURVEY_LABEL);
+	bool restarted = trial_log_first_launch(&b->log, CURRENT_LABEL) >
+	                 trial_log_first_launch(&b->log, SURVEY_LABEL);
+	struct quick_status quick;
+
+	quick_pass_status(b, &quick);
+	if (quick.as_found.failed) {
+		survey.failed += quick.as_found.failed;
+		survey.trials += quick.as_found.trials;
+		own.failed -= quick.as_found.failed;
+		own.trials -= quick.as_found.trials;
+		restarted = quick.is_own_launch;
+	}
+
 	bool was_worse = tally_excess_p(survey, own) < SURVEY_CHANCE;
 
 	if (was_worse && restarted)
@@ -244,8 +253,7 @@ static enum bisect_verdict explain_few_failures(const struct bisect *b,
 	else if (was_worse)
 		strlist_addf(findings,
 		             "The failures went away by themselves: %lld/%lld "
-		             "trials failed in the "
-		             "survey, and %lld/%lld after it.",
+		             "trials failed at first, and %lld/%lld after that.",
 		             (long long)survey.failed, (long long)survey.trials,
 		             (long long)own.failed, (long long)own.trials);
 	return status->stays_bad || (was_worse && restarted) ? BISECT_CURED_BY_RESTART
@@ -261,8 +269,8 @@ static bool name_unjudged(const struct bisect *b, struct strlist *findings)
 	for (size_t i = 0; i < plan_runnable(b->plan); i++) {
 		const struct task *task = plan_pick(b->plan, i);
 		struct trial_counts own = trial_log_count(
-			&b->log,
-			(struct trial_filter){ b->search ? CURRENT_LABEL : SURVEY_LABEL, task });
+			&b->log, (struct trial_filter){
+					 is_past_survey(b) ? CURRENT_LABEL : SURVEY_LABEL, task });
 		struct error why;
 
 		if (2 * own.tally.trials >= own.trials)
@@ -282,7 +290,7 @@ static enum bisect_verdict verdict_of(const struct bisect *b, const struct searc
 
 	if (own_are_copies(b))
 		return BISECT_INCONCLUSIVE;
-	if (status->phase == SEARCH_FIXED && result->fix_count)
+	if ((status->phase == SEARCH_FIXED || b->stopped_early) && result->fix_count)
 		return BISECT_FIXED;
 	if (status->phase == SEARCH_NO_FLAG_MATTERS && result->cleared.count &&
 	    !result->undecided.count)
@@ -291,7 +299,7 @@ static enum bisect_verdict verdict_of(const struct bisect *b, const struct searc
 		return BISECT_INCONCLUSIVE;
 	if (status->phase == SEARCH_NOT_REPRODUCED)
 		return explain_few_failures(b, status, &result->findings);
-	return !b->search && !survey.failed && survey.trials >= SEARCH_CLEAN_TRIALS
+	return !is_past_survey(b) && !survey.failed && survey.trials >= SEARCH_CLEAN_TRIALS
 	               ? BISECT_NOT_REPRODUCED
 	               : BISECT_INCONCLUSIVE;
 }
@@ -351,11 +359,31 @@ static void add_findings(struct strlist *findings, const struct bisect *b,
 		             (long long)set_aside, plural(set_aside));
 }
 
+/* Batching is a change of setup, which can hide a fault or add one. */
+static void add_batching(struct strlist *findings, const struct bisect *b, int64_t streams)
+{
+	mode_set expected = b->manifest->quick ? b->manifest->quick->expected : 0;
+	struct trial_counts own = bisect_count(b, 0, NULL);
+	enum mode commonest = mode_commonest(own.modes, b->step->settings.fail_on);
+
+	if (streams < b->step->settings.concurrency && own.tally.failed > 1)
+		strlist_addf(findings,
+		             "The failure did not show with %lld trials at once, so the rest were "
+		             "played one at a time.",
+		             (long long)b->step->settings.concurrency);
+	if (streams > 1 && expected && own.tally.failed && !(expected & MODE_BIT(commonest)))
+		strlist_addf(findings,
+		             "With %lld trials at once the commonest failure was %s, which was not "
+		             "seen before. It may be another fault, so try again with -j 1.",
+		             (long long)streams, modes[commonest].name);
+}
+
 void bisect_update_result(const struct bisect *b)
 {
 	struct manifest *manifest = b->manifest;
 	size_t launches = manifest->launch_count;
 	struct search_status status;
+	struct quick_status quick;
 
 	record_release(map_bisect, manifest->result);
 
@@ -363,7 +391,11 @@ void bisect_update_result(const struct bisect *b)
 		xrealloc(manifest->result, sizeof(*result));
 
 	bisect_status(b, &status);
+	quick_pass_status(b, &quick);
 	*result = (struct bisect_record){
+		.stopped_early = b->stopped_early,
+		.streams = quick.streams,
+		.borrowed_trials = manifest->quick ? manifest->quick->borrowed : 0,
 		.stays_bad = status.stays_bad,
 		.may_be_greedy = may_be_greedy(b),
 		.has_caveats = true,
@@ -373,6 +405,7 @@ void bisect_update_result(const struct bisect *b)
 	for (size_t i = 0; i < manifest->unrunnable_count; i++)
 		dict_set(&result->unrunnable, manifest->unrunnable[i].config,
 		         manifest->unrunnable[i].reason);
+	bisect_names(b, quick.failed, &result->failed_alone);
 	sort_flags(result, b, &status);
 	result->verdict = verdict_of(b, &status, result);
 	add_configuration(result, b, 0, SURVEY_LABEL);
@@ -380,4 +413,13 @@ void bisect_update_result(const struct bisect *b)
 		add_configuration(result, b, b->combinations[i]->flags,
 		                  b->combinations[i]->config.label);
 	add_findings(&result->findings, b, &status);
+	add_batching(&result->findings, b, quick.streams);
+}
+
+void bisect_save_result(const struct bisect *b)
+{
+	struct error next_trial_reports_it;
+
+	bisect_update_result(b);
+	rundir_save_manifest(&b->step->dir, &next_trial_reports_it);
 }

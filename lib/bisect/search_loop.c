@@ -1,10 +1,9 @@
-/* Gives the search the trials and the restarts that it asks for. */
+/* Gives the quick pass and the search the trials and the restarts that they ask for. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/rng.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "bisect/state.h"
 #include "server/live.h"
 #include "stats/streak.h"
@@ -12,35 +11,20 @@
 /* The p-value below which a flip's trials end early more often than the user's own. */
 #define EARLY_ENDINGS_CHANCE 0.01
 
-enum {
-	GUESSED_RESTART_SECONDS = 180,
-	TRIALS_FOR_ESTIMATE = 5,
-};
+enum { GUESSED_RESTART_SECONDS = 180 };
 
 /* The demo's trials take no time, so it searches as if they took a real server's. */
 static const struct search_costs demo_costs = { 20, 180 };
 
-static bool is_demo(const struct bisect *b)
+struct search_costs bisect_costs(const struct bisect *b)
 {
-	return b->step->session->target.simulated;
-}
-
-static void save_manifest(const struct bisect *b)
-{
-	struct error next_trial_reports_it;
-
-	bisect_update_result(b);
-	rundir_save_manifest(&b->step->dir, &next_trial_reports_it);
-}
-
-/* Only from the trials and launches that the search has read, so that a replay sees the same. */
-static struct search_costs costs_of(const struct bisect *b)
-{
+	struct quick_status quick;
 	double seconds = 0;
 	int64_t count = 0;
 
-	if (is_demo(b))
+	if (b->step->session->target.simulated)
 		return demo_costs;
+	quick_pass_status(b, &quick);
 	for (int64_t i = 0; i < MIN((int64_t)b->manifest->launch_count, b->read_launch); i++) {
 		if (text_equal(b->manifest->launches[i].outcome, "ready")) {
 			seconds += b->manifest->launches[i].seconds;
@@ -48,20 +32,18 @@ static struct search_costs costs_of(const struct bisect *b)
 		}
 	}
 	return (struct search_costs){
-		b->read_seconds /
-			(double)(MAX(b->read_trials, 1) * b->runner->ctx.settings->concurrency),
+		b->read_seconds / (double)(MAX(b->read_trials, 1) * quick.streams),
 		count ? seconds / (double)count : GUESSED_RESTART_SECONDS,
 	};
 }
 
-/* The part of a combination that was known not to run, this far into the log; or 0. */
-static flag_set unrunnable_part(const struct bisect *b, flag_set flags)
+flag_set bisect_unrunnable_part(const struct bisect *b, flag_set flags, size_t index)
 {
 	for (size_t i = 0; i < b->manifest->unrunnable_count; i++) {
 		const struct unrunnable_record *record = &b->manifest->unrunnable[i];
 		flag_set part = bisect_flags_of(b, record->config);
 
-		if (part && (flags & part) == part && record->after <= (int64_t)b->next_entry)
+		if (part && (flags & part) == part && record->after <= (int64_t)index)
 			return part;
 	}
 	return 0;
@@ -88,14 +70,57 @@ static void read_entry(struct bisect *b, size_t index)
 	b->read_seconds += entry->seconds;
 }
 
-/* Gives the search the trials that have ended, until it wants a new one. */
+static bool has_fix(const struct bisect *b)
+{
+	struct search_status status;
+
+	if (!search_has_fix(b->search))
+		return false;
+	bisect_status(b, &status);
+	for (size_t i = 0; i < status.fix_count; i++)
+		if (!bisect_doubt_proof(b, &status.fixes[i]))
+			return true;
+	return false;
+}
+
+static void start_search(struct bisect *b)
+{
+	bool can_restart = b->runner->managed || b->manifest->launch_count;
+	int64_t launch = b->read_launch;
+	struct quick_status quick;
+
+	quick_pass_status(b, &quick);
+	b->most_running = quick.streams;
+	b->search = search_new(b->count, b->launch_flags, can_restart);
+	if (!b->pass.machine)
+		return;
+	b->read_launch = -1;
+	for (size_t i = 0; i < b->next_entry; i++)
+		if (text_equal(b->log.entries[i].config, SURVEY_LABEL))
+			read_entry(b, i);
+	if (b->read_launch >= 0 && trial_log_first_launch(&b->log, CURRENT_LABEL) > b->read_launch)
+		search_restarted(b->search);
+	b->read_launch = launch;
+	quick_teach(b->pass.machine, b->search);
+}
+
+/* Gives the pass, and then the search, the trials that have ended, until a new one is wanted. */
 static void feed(struct bisect *b)
 {
 	const struct trial_log *log = &b->log;
+	struct quick_step quick;
 	struct search_step step;
 
-	for (b->wanted = NULL; !b->wanted && search_next(b->search, costs_of(b), &step);) {
-		flag_set part = unrunnable_part(b, step.config);
+	if (!b->search && b->pass.machine && quick_pass_feed(b, &quick)) {
+		b->wanted = bisect_combination(b, quick.config);
+		b->wants_fresh = quick.fresh;
+		b->most_running = quick.running;
+		return;
+	}
+	if (!b->search)
+		start_search(b);
+	for (b->wanted = NULL; !b->wanted && search_next(b->search, bisect_costs(b), &step);) {
+		flag_set part = bisect_unrunnable_part(b, step.config, b->next_entry);
 
 		if (part) {
 			search_cannot_run(b->search, part);
@@ -107,25 +132,28 @@ static void feed(struct bisect *b)
 			b->wants_fresh = step.fresh;
 		}
 	}
+	b->stopped_early = b->wanted && b->params->first && has_fix(b);
+	if (b->stopped_early)
+		b->wanted = NULL;
 }
 
 void bisect_replay(struct bisect *b)
 {
-	bool can_restart = b->runner->managed || b->manifest->launch_count;
-
 	if (!b->count)
 		return;
 	search_free(b->search);
-	b->search = search_new(b->count, b->launch_flags, can_restart);
+	b->search = NULL;
+	if (b->manifest->quick)
+		quick_pass_rewind(b);
 	b->next_entry = b->announced = 0;
 	b->read_trials = 0;
 	b->read_seconds = 0;
 	b->read_launch = -1;
 	feed(b);
-	save_manifest(b);
+	bisect_save_result(b);
 }
 
-static void begin(struct bisect *b)
+static int begin(struct bisect *b, struct error *err)
 {
 	for (size_t i = 0; i < b->manifest->flags.count && b->count < SEARCH_MAX_FLAGS; i++) {
 		struct flag *flag = &b->manifest->flags.flags[i];
@@ -139,75 +167,13 @@ static void begin(struct bisect *b)
 	for (size_t i = 0; i < b->log.count; i++)
 		if (b->log.entries[i].config)
 			bisect_combination(b, bisect_flags_of(b, b->log.entries[i].config));
-	if (b->runner->managed)
-		b->runner->managed->needs_restart = b->restart_first && b->launch_flags;
+	if (quick_pass_begin(b, err) < 0)
+		return -1;
 	bisect_replay(b);
+	return 0;
 }
 
-static void announce(struct bisect *b)
-{
-	struct search_status status;
-
-	bisect_status(b, &status);
-	if (status.stays_bad && !b->told_stays_bad)
-		progress_note(
-			b->runner->ctx.progress,
-			"once it fails, the server goes on failing, as with a poisoned cache%s",
-			b->runner->managed ? "; from now on it is restarted after each failure"
-					   : "");
-	if (status.stays_bad && b->manifest->stuck_launch < 0)
-		b->manifest->stuck_launch = b->read_launch;
-	b->told_stays_bad = status.stays_bad;
-	for (; b->announced < status.fix_count; b->announced++) {
-		const struct fix *fix = &status.fixes[b->announced];
-
-		if (bisect_doubt_proof(b, fix))
-			continue;
-
-		const struct combination *combination = bisect_combination(b, fix->flags);
-		char *change = edits_describe(&combination->config.edits);
-
-		progress_note(b->runner->ctx.progress,
-		              "proved a fix: %s (%lld/%lld failed before, %lld/%lld after): %s",
-		              combination->config.label, (long long)fix->before.failed,
-		              (long long)fix->before.trials, (long long)fix->after.failed,
-		              (long long)fix->after.trials, change);
-		free(change);
-		save_manifest(b);
-	}
-}
-
-static void announce_estimate(struct bisect *b)
-{
-	const struct runner *runner = b->runner;
-
-	if (b->estimated || b->read_trials < TRIALS_FOR_ESTIMATE || is_demo(b))
-		return;
-	b->estimated = true;
-
-	struct tally now = bisect_count(b, 0, NULL).tally;
-	/* The rate is pulled toward a third, since it rests on only a few trials. */
-	double rate = ((double)now.failed + 0.5) / ((double)now.trials + 1.5);
-	struct search_costs costs = costs_of(b);
-	double seconds = search_typical_seconds(b->count, b->launch_flags, rate, costs);
-	double trials = search_typical_seconds(b->count, 0, rate, (struct search_costs){ 1, 0 });
-	double tokens = (double)runner->tokens_used / (double)MAX(runner->trials_run, 1) * trials;
-	char *restarts = xasprintf(" and %s a restart", format_seconds(costs.restart_seconds).s);
-
-	progress_note(runner->ctx.progress,
-	              "estimate: at %s a trial%s, finding one culprit takes about %s if %s of "
-	              "trials fail",
-	              format_seconds(costs.trial_seconds).s, b->launch_flags ? restarts : "",
-	              format_seconds(seconds).s, format_percent(rate).s);
-	if ((runner->budget.seconds && seconds > runner->budget.seconds) ||
-	    (runner->budget.tokens && tokens > (double)runner->budget.tokens))
-		progress_note(runner->ctx.progress,
-		              "warning: the budget will probably not settle this; raise --budget, "
-		              "name fewer flags, or carry on later with --resume");
-	free(restarts);
-}
-
-static bool needs_restart(const struct bisect *b)
+bool bisect_needs_restart(const struct bisect *b)
 {
 	const struct managed_server *server = b->runner->managed;
 	int64_t launch = server ? server->launch : 0;
@@ -215,7 +181,8 @@ static bool needs_restart(const struct bisect *b)
 	/* A resumed run may have found a server running, of whose past nothing is known. */
 	return (server && server->needs_restart) ||
 	       (b->wanted->flags & b->launch_flags) != b->served ||
-	       (b->wants_fresh && launch <= b->read_launch) ||
+	       (b->wants_fresh && (!b->search || launch <= b->read_launch)) ||
+	       (b->search && b->restart_first && b->launch_flags && !launch) ||
 	       (launch < b->read_launch && (server || bisect_stays_bad(b)));
 }
 
@@ -237,7 +204,8 @@ static bool next_spec(void *arg, struct trial_spec *spec)
 {
 	struct bisect *b = arg;
 
-	if (!b->wanted || needs_restart(b) || !plan_runnable(b->plan) ||
+	if (!b->wanted || b->is_cancelling || (int64_t)b->runner->active_count >= b->most_running ||
+	    bisect_needs_restart(b) || !plan_runnable(b->plan) ||
 	    cannot_be_judged(b, b->wanted->flags) || bisect_suspects_outage(b))
 		return false;
 
@@ -254,14 +222,17 @@ static bool next_spec(void *arg, struct trial_spec *spec)
 static bool take_trial(void *arg, const struct trial *trial)
 {
 	struct bisect *b = arg;
+	bool was_quick = !b->search, was_cancelling = b->is_cancelling;
 
 	trial_log_record(&b->log, trial);
 	trial_log_note_losses(&b->log);
 	feed(b);
-	announce_estimate(b);
-	announce(b);
+	bisect_announce(b);
+	b->is_cancelling |= was_quick && !b->pass.wants_the_rest;
 
-	return b->wanted != NULL;
+	/* Only a runner that goes on brings back a server that this trial has taken down. */
+	return b->wanted && !was_cancelling &&
+	       (!b->is_cancelling || mode_has(trial->finding.mode, TRAIT_OUTAGE));
 }
 
 static void mark_unrunnable(struct bisect *b, flag_set part, const char *why)
@@ -274,7 +245,7 @@ static void mark_unrunnable(struct bisect *b, flag_set part, const char *why)
 	              "%s cannot run, and the search goes on without it: %.*s", label,
 	              (int)strcspn(why, "\n"), why);
 	feed(b);
-	save_manifest(b);
+	bisect_save_result(b);
 }
 
 static char *unchanged_live(const struct bisect *b, const struct flag *flag, const cJSON *live)
@@ -307,7 +278,7 @@ static void check_arrival(struct bisect *b, flag_set flags)
 		if (!flag->doubt)
 			continue;
 		progress_note(b->runner->ctx.progress, "%s: %s", flag->name, flag->doubt);
-		save_manifest(b);
+		bisect_save_result(b);
 	}
 	cJSON_Delete(live);
 }
@@ -347,6 +318,8 @@ enum stop bisect_restart(struct bisect *b, flag_set flags, struct error *err)
 		return stop;
 	b->served = part;
 	check_arrival(b, part);
+	if (b->pass.machine)
+		feed(b);
 	return STOP_DONE;
 }
 
@@ -393,11 +366,12 @@ static enum stop advance(struct bisect *b, struct error *err)
 		               ? give_up_on(b, b->wanted->flags, err)
 		               : stop;
 	}
-	if (needs_restart(b))
+	if (bisect_needs_restart(b))
 		return bisect_restart(b, b->wanted->flags, err);
 
 	enum stop stop = runner_run(b->runner, (struct schedule){ next_spec, take_trial, b }, err);
 
+	b->is_cancelling = false;
 	trial_log_note_losses(&b->log);
 	b->next_entry = MIN(b->next_entry, b->log.count);
 	feed(b);
@@ -419,63 +393,16 @@ enum stop bisect_search(struct bisect *b, struct error *err)
 	enum stop stop = STOP_DONE;
 	struct search_status status;
 
-	begin(b);
-	announce(b);
+	if (begin(b, err) < 0)
+		return STOP_ERROR;
+	bisect_announce(b);
 	while (stop == STOP_DONE && b->wanted && plan_runnable(b->plan)) {
 		stop = advance(b, err);
+		bisect_announce(b);
 		bisect_status(b, &status);
 		/* A server that is gone fails every configuration alike. */
 		if (!b->wanted && !status.fix_count)
 			stop = bisect_check_outage(b, err);
 	}
 	return b->wanted ? stop : STOP_DONE;
-}
-
-static void describe_suspects(const struct bisect *b, const struct search_status *status,
-                              struct buf *line)
-{
-	enum { SHOWN = 3 };
-	flag_set left = FLAG_BIT(b->count) - 1;
-
-	for (int shown = 0; shown < SHOWN; shown++) {
-		int top = -1;
-
-		for (int i = 0; i < b->count; i++)
-			if (left & FLAG_BIT(i) &&
-			    status->suspicion[i] > (top < 0 ? 0.05 : status->suspicion[top]))
-				top = i;
-		if (top < 0)
-			return;
-		left &= ~FLAG_BIT(top);
-		buf_addf(line, "%s%s %.0f%%", shown ? ", " : " · suspects: ", b->tested[top]->name,
-		         100 * status->suspicion[top]);
-	}
-}
-
-void bisect_describe(void *bisect, struct buf *line)
-{
-	const struct bisect *b = bisect;
-	struct search_status status;
-	int64_t trials = (int64_t)b->log.recorded;
-
-	bisect_status(b, &status);
-	buf_addf(line, "%s · %s trial%s", format_seconds(clock_seconds() - b->runner->started_at).s,
-	         format_count(trials).s, plural(trials));
-	if (!b->wanted) {
-		if (!b->search)
-			buf_addf(line, " · surveying %s",
-			         b->runner->active_count ? b->runner->active[0]->trial.task : "");
-		return;
-	}
-
-	char *fix = bisect_label(b, status.confirming);
-	struct tally tally = bisect_count(b, b->wanted->flags, NULL).tally;
-
-	buf_addf(line, " · %s %s (%lld/%lld failed)", needs_restart(b) ? "starting" : "trying",
-	         b->wanted->config.label, (long long)tally.failed, (long long)tally.trials);
-	if (status.phase == SEARCH_CONFIRMING)
-		buf_addf(line, " to confirm %s", fix);
-	if (status.phase != SEARCH_REPRODUCING)
-		describe_suspects(b, &status, line);
-	free(fix);
 }

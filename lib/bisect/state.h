@@ -1,15 +1,17 @@
 /*
  * What the files of this folder share.
  *
- * The search of stats/search.h reads the log of trials in launch order. What it asks for next
- * depends only on what it has read, so a resumed run replays the stored trials and arrives where it
- * left off.
+ * The quick pass of stats/quick.h reads the log of trials in the order in which they ended, and
+ * then the search of stats/search.h reads the rest in launch order. What each asks for next depends
+ * only on what it has read, so a resumed run replays the stored trials and arrives where it left
+ * off.
  */
 #ifndef BISECT_STATE_H
 #define BISECT_STATE_H
 
 #include "bisect/bisect.h"
 #include "bisect/trial_log.h"
+#include "stats/quick.h"
 
 /* Some flipped flags, and the configuration that they make. */
 struct combination {
@@ -17,11 +19,19 @@ struct combination {
 	struct configuration config;
 };
 
+struct quick_pass {
+	struct quick *machine; /* NULL in a bisect without one; it outlasts the pass */
+	size_t next_ended, next_sitting;
+	int64_t launch;
+	bool wants_the_rest; /* of the trials that were running when it read the last */
+};
+
 struct bisect {
 	struct step *step;
 	struct runner *runner; /* these three are the step's */
 	struct plan *plan;
 	struct manifest *manifest;
+	const struct bisect_params *params;
 	struct trial_log log;
 	bool restart_first; /* qwendiag did not start the server that it would begin on */
 
@@ -32,9 +42,13 @@ struct bisect {
 	struct combination **combinations;
 	size_t combination_count;
 
-	struct search *search;      /* NULL during the survey */
+	struct quick_pass pass;
+	struct search *search;      /* NULL during the survey and the quick pass */
 	struct combination *wanted; /* NULL once the search is over */
 	bool wants_fresh;           /* on a launch of its own */
+	int64_t most_running;       /* of its trials at once */
+	bool is_cancelling;         /* the trials that are running are not wanted */
+	bool stopped_early;         /* by --first */
 	flag_set served;            /* the launch flags that the server has */
 
 	size_t next_entry; /* the search has had those before it */
@@ -43,7 +57,7 @@ struct bisect {
 	size_t seen_working_at; /* the log's length when a probe last found the server working */
 
 	size_t announced;
-	bool estimated, told_stays_bad;
+	bool estimated, told_stays_bad, told_none_alone, told_one_stream;
 };
 
 /* flag_choice.c: fills the manifest's flags, or checks those of a resumed run. */
@@ -62,6 +76,30 @@ const struct task *survey_best_task(const struct trial_log *log); /* most failur
 enum stop bisect_search(struct bisect *b, struct error *err);
 void bisect_replay(struct bisect *b); /* starts the search again from the log's beginning */
 enum stop bisect_restart(struct bisect *b, flag_set flags, struct error *err);
+bool bisect_needs_restart(const struct bisect *b); /* before a trial of what is wanted */
+
+/* Only from the trials and launches that have been read, so that a replay sees the same. */
+struct search_costs bisect_costs(const struct bisect *b);
+
+/* The part of a combination that was known not to run, before this index of the log; or 0. */
+flag_set bisect_unrunnable_part(const struct bisect *b, flag_set flags, size_t index);
+
+/* quick_pass.c */
+int quick_pass_begin(struct bisect *b, struct error *err); /* or resumes it, if there is one */
+void quick_pass_add_sitting(struct bisect *b, enum sitting_server server);
+void quick_pass_rewind(struct bisect *b);
+bool quick_pass_feed(struct bisect *b, struct quick_step *step); /* false once it is over */
+void quick_pass_status(const struct bisect *b, struct quick_status *status);
+bool bisect_owns_launch(const struct bisect *b); /* qwendiag started the server that is running */
+
+/*
+ * control.c: copies the trials of params->control into an empty log, if they are alike. Returns 1
+ * if it did and their launch is still running, or else 0 or -1.
+ */
+int bisect_borrow_control(struct bisect *b, struct error *err);
+
+/* progress.c */
+void bisect_announce(struct bisect *b);               /* whatever is new */
 void bisect_describe(void *bisect, struct buf *line); /* as one line of progress */
 
 /* outage.c */
@@ -97,6 +135,7 @@ bool bisect_has_replied(const struct bisect *b, flag_set launch_part);
 
 /* result.c and fix.c: puts what has been found so far into the manifest. */
 void bisect_update_result(const struct bisect *b);
+void bisect_save_result(const struct bisect *b); /* and stores that */
 struct fix_record bisect_describe_fix(const struct bisect *b, const struct fix *fix);
 
 #endif

@@ -56,7 +56,7 @@ void trial_log_record(struct trial_log *log, const struct trial *trial)
 		.thought = trial->thought,
 		.may_be_copy = trial->may_be_copy,
 	};
-	log->recorded++;
+	*PUSH(log->ended, log->recorded) = (size_t)(entry - log->entries);
 }
 
 static void record_stored(void *log, const struct trial *trial)
@@ -96,6 +96,7 @@ void trial_log_release(struct trial_log *log)
 	for (size_t i = 0; i < log->count; i++)
 		free(log->entries[i].config);
 	free(log->entries);
+	free(log->ended);
 }
 
 int64_t trial_log_next_number(const struct trial_log *log, const char *config)
@@ -106,6 +107,15 @@ int64_t trial_log_next_number(const struct trial_log *log, const char *config)
 		if (text_equal(log->entries[i].config, config))
 			last = MAX(last, log->entries[i].number);
 	return last + 1;
+}
+
+int64_t trial_log_first_launch(const struct trial_log *log, const char *label)
+{
+	for (size_t i = 0; i < log->count; i++)
+		if (logged_trial_is_judged(&log->entries[i]) &&
+		    text_equal(log->entries[i].config, label))
+			return log->entries[i].launch;
+	return 0;
 }
 
 void trial_log_begin(struct trial_log *log, struct trial_spec *spec)

@@ -31,7 +31,8 @@ struct trial_log {
 	const struct plan *plan;
 
 	struct logged_trial *entries;
-	size_t count, recorded;
+	size_t count;
+	size_t *ended, recorded; /* the indexes of those with a record, in the order of ending */
 };
 
 /* Reads the trials that the run directory has already. */
@@ -40,6 +41,9 @@ void trial_log_release(struct trial_log *log);
 
 /* The number for the next trial of a configuration. */
 int64_t trial_log_next_number(const struct trial_log *log, const char *config);
+
+/* The launch of its first judged trial, or 0. */
+int64_t trial_log_first_launch(const struct trial_log *log, const char *config);
 
 /* Gives a trial its place as it begins, and then takes its record. */
 void trial_log_begin(struct trial_log *log, struct trial_spec *spec);

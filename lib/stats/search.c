@@ -4,17 +4,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "stats/poison.h"
-#include "stats/posterior.h"
-#include "stats/proof.h"
-
-/*
- * A proof's threshold grows with the number of unfinished ones when it begins.
- * A proof of a false claim stays unfinished, so the n-th such faces at least
- * the n-th threshold, and 1/25 + 1/125 + 1/625 + ... = 5%.
- */
-#define FIRST_THRESHOLD 25.0
-#define THRESHOLD_GROWTH 5.0
+#include "stats/search_state.h"
 
 /* The mass at which an answer's proof begins, and at which it is put aside. */
 #define PROVE_MASS 0.6
@@ -43,53 +33,6 @@
 
 /* Keeps trials that seem to cost nothing from putting off a restart for ever. */
 #define MAX_RESTART_TRIALS 100.0
-
-#define SERVER_DOWN (~(flag_set)0)
-
-/* Trials that the posterior has not learned from yet. */
-struct batch_tally {
-	flag_set config;
-	struct tally tally;
-};
-
-struct open_proof {
-	const struct answer *answer;
-	struct proof *proof;
-};
-
-struct search {
-	int flag_count;
-	flag_set launch_flags; /* all of them, once the server is known to stay bad */
-	bool can_restart;
-	enum search_phase phase;
-	struct posterior *posterior;
-	struct outlook outlook; /* of the answer being proved, or else of the leader */
-
-	struct poison_monitor monitor;
-	bool stays_bad;
-	bool is_ending; /* but for a doubt about the server's health */
-	bool is_fresh;  /* this launch has had no trial */
-
-	bool asked; /* step awaits an outcome */
-	struct search_step step;
-	flag_set config;       /* of the batch; a retest may come between its trials */
-	flag_set running;      /* the server's launch-level flips, or SERVER_DOWN */
-	struct tally all, own; /* of every configuration, and of the user's setup */
-	int batch_left;        /* trials until the next decision */
-	struct batch_tally batch[POSTERIOR_MAX_BATCH];
-	size_t batch_count;
-
-	flag_set flipped; /* in some trial */
-	flag_set blamed;  /* in part, for a configuration that could not run */
-	bool *barred;     /* by configuration */
-
-	struct open_proof *proofs; /* unfinished proofs */
-	size_t proof_count;
-	size_t abandoned;          /* proofs that took a risk, and will never finish */
-	struct open_proof current; /* one of them, while confirming */
-	struct fix fixes[SEARCH_MAX_FIXES];
-	size_t fix_count;
-};
 
 struct search *search_new(int flag_count, flag_set launch_flags, bool can_restart)
 {
@@ -120,122 +63,6 @@ void search_free(struct search *s)
 static bool is_over(const struct search *s)
 {
 	return s->phase >= SEARCH_FIXED;
-}
-
-/* Fixes */
-
-static bool has_fix_within(const struct search *s, flag_set flags)
-{
-	for (size_t i = 0; i < s->fix_count; i++)
-		if (flag_set_has(flags, s->fixes[i].flags))
-			return true;
-	return false;
-}
-
-static void add_fix(struct search *s, const struct fix *fix)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < s->fix_count; i++)
-		if (!flag_set_has(s->fixes[i].flags, fix->flags))
-			s->fixes[kept++] = s->fixes[i];
-	s->fixes[kept] = *fix;
-	s->fix_count = kept + 1;
-	if (s->fix_count == SEARCH_MAX_FIXES)
-		s->phase = SEARCH_FIXED;
-}
-
-/* The flags of an answer whose proof would add to the fixes. */
-static flag_set unproved(const struct search *s, const struct answer *answer)
-{
-	flag_set flags = answer->flags;
-
-	if (answer->together)
-		return has_fix_within(s, flags) ? 0 : flags;
-	for (size_t i = 0; i < s->fix_count; i++)
-		if (flag_set_size(s->fixes[i].flags) == 1)
-			flags &= ~s->fixes[i].flags;
-	return flags;
-}
-
-/* The chance that the search has nothing more to find. */
-static double settled_mass(const struct search *s)
-{
-	size_t count;
-	const struct answer *answers = posterior_answers(s->posterior, &count);
-	double mass = answers[0].mass;
-
-	for (size_t a = 1; s->fix_count && a < count; a++)
-		if (!unproved(s, &answers[a]))
-			mass += answers[a].mass;
-	return mass;
-}
-
-static flag_set untested(const struct search *s)
-{
-	flag_set flags = 0;
-
-	for (int j = 0; j < s->flag_count; j++)
-		if (s->barred[FLAG_BIT(j)] && !has_fix_within(s, FLAG_BIT(j)))
-			flags |= FLAG_BIT(j);
-	return flags;
-}
-
-/* Proofs */
-
-static struct proof *new_proof(const struct search *s, const struct answer *answer)
-{
-	flag_set flags = unproved(s, answer);
-	double unfinished = (double)(s->proof_count + s->abandoned);
-	int order[SEARCH_MAX_FLAGS], count = 0;
-
-	/* Request-level flags come first: they cost no restart. */
-	for (int launch = 0; launch <= 1; launch++)
-		for (int j = 0; j < s->flag_count; j++)
-			if (flags & FLAG_BIT(j) && (int)(s->launch_flags >> j & 1) == launch)
-				order[count++] = j;
-	return proof_new(answer->together, order, count,
-	                 FIRST_THRESHOLD * pow(THRESHOLD_GROWTH, unfinished), &s->outlook);
-}
-
-static void start_proving(struct search *s, const struct answer *answer)
-{
-	size_t i = 0;
-
-	while (i < s->proof_count && s->proofs[i].answer != answer)
-		i++;
-	if (i == s->proof_count) {
-		struct open_proof open = { answer, new_proof(s, answer) };
-
-		s->proofs = xrealloc(s->proofs, ++s->proof_count * sizeof(*s->proofs));
-		s->proofs[i] = open;
-	}
-	s->current = s->proofs[i];
-	s->phase = SEARCH_CONFIRMING;
-}
-
-static void stop_proving(struct search *s)
-{
-	s->current = (struct open_proof){ 0 };
-	if (s->phase == SEARCH_CONFIRMING)
-		s->phase = SEARCH_EXPLORING;
-}
-
-/* Closes the proofs that have nothing left to prove, or can never make a comparison. */
-static void close_proofs(struct search *s)
-{
-	for (size_t i = s->proof_count; i-- > 0;) {
-		struct proof *proof = s->proofs[i].proof;
-
-		while (!proof_done(proof) && has_fix_within(s, proof_subject(proof)))
-			proof_skip(proof);
-		if (!proof_done(proof) && (proof_begun(proof) || !s->barred[proof_subject(proof)]))
-			continue;
-		if (proof == s->current.proof)
-			stop_proving(s);
-		proof_free(proof);
-		s->proofs[i] = s->proofs[--s->proof_count];
-	}
 }
 
 /* Doubts about the server's health */
@@ -276,7 +103,7 @@ static bool wants_retest(const struct search *s, bool leaving, flag_set *config)
 static flag_set unfairly_tried(const struct search *s)
 {
 	return s->can_restart && !s->fix_count
-	               ? s->flipped & ~untested(s) & ~poison_flipped_separately(&s->monitor)
+	               ? s->flipped & ~search_untested(s) & ~poison_flipped_separately(&s->monitor)
 	               : 0;
 }
 
@@ -294,7 +121,7 @@ static bool last_doubt(const struct search *s, struct search_step *step)
 
 /* Deciding */
 
-static void note_trial(struct search *s, flag_set config, bool failed)
+void search_note_trial(struct search *s, flag_set config, bool failed)
 {
 	size_t i = 0;
 
@@ -312,13 +139,13 @@ static void note_trial(struct search *s, flag_set config, bool failed)
 	}
 }
 
-static bool is_too_rare(const struct search *s)
+bool search_is_too_rare(const struct search *s)
 {
 	return !s->fix_count && s->own.failed <= 1 &&
 	       s->own.trials >= (s->own.failed ? SEARCH_STRAY_TRIALS : SEARCH_CLEAN_TRIALS);
 }
 
-static void end_batch(struct search *s)
+void search_end_batch(struct search *s)
 {
 	for (size_t i = 0; i < s->batch_count; i++)
 		posterior_learn(s->posterior, s->batch[i].config, s->batch[i].tally);
@@ -338,25 +165,26 @@ static bool is_stray(const struct search *s)
 }
 
 /* Moves between the phases that follow reproduction, on what the posterior now says. */
-static void review(struct search *s)
+void search_review(struct search *s)
 {
 	const struct answer *leader = posterior_leader(s->posterior);
 
 	if (s->phase == SEARCH_CONFIRMING && (s->current.answer->mass < PAUSE_MASS || is_stray(s)))
-		stop_proving(s);
+		search_stop_proving(s);
 	s->outlook =
 		posterior_outlook(s->posterior, s->current.answer ? s->current.answer : leader);
-	s->is_ending = s->phase == SEARCH_EXPLORING && settled_mass(s) >= 1 - allowed_doubt(s);
+	s->is_ending =
+		s->phase == SEARCH_EXPLORING && search_settled_mass(s) >= 1 - allowed_doubt(s);
 	if (s->phase != SEARCH_EXPLORING)
 		return;
-	if (untested(s) == FLAG_BIT(s->flag_count) - 1)
+	if (search_untested(s) == FLAG_BIT(s->flag_count) - 1)
 		s->phase = SEARCH_STUCK;
 	else if (s->is_ending && !last_doubt(s, &(struct search_step){ 0 }))
 		s->phase = s->fix_count ? SEARCH_FIXED : SEARCH_NO_FLAG_MATTERS;
-	else if (!s->is_ending && unproved(s, leader) && !is_stray(s) &&
+	else if (!s->is_ending && search_unproved(s, leader) && !is_stray(s) &&
 	         leader->mass >=
 	                 (s->outlook.share_left > WEAK_SHARE ? PROVE_WEAK_MASS : PROVE_MASS))
-		start_proving(s, leader);
+		search_start_proving(s, leader);
 }
 
 /* The configuration that tells the most for its time. */
@@ -442,21 +270,6 @@ bool search_next(struct search *s, struct search_costs costs, struct search_step
 
 /* Outcomes */
 
-/* Rules out the answers whose proof needs a configuration that is barred. */
-static void rule_out_barred(struct search *s)
-{
-	size_t count;
-	const struct answer *answers = posterior_answers(s->posterior, &count);
-	flag_set dead = untested(s);
-
-	for (size_t a = 1; a < count; a++) {
-		flag_set needed = unproved(s, &answers[a]);
-
-		if (answers[a].together ? s->barred[needed] : (needed & dead) != 0)
-			posterior_rule_out(s->posterior, &answers[a]);
-	}
-}
-
 static void learn_in_batches(struct posterior *posterior, flag_set config, struct tally left)
 {
 	while (left.trials) {
@@ -468,18 +281,14 @@ static void learn_in_batches(struct posterior *posterior, flag_set config, struc
 	}
 }
 
-/*
- * Forgets the repeats, and the proofs that they may have distorted. From now on each configuration
- * has launches of its own, and each launch ends at its first failure.
- */
-static void accept_that_it_stays_bad(struct search *s, flag_set running)
+void search_accept_that_it_stays_bad(struct search *s, flag_set running)
 {
 	s->stays_bad = true;
 	s->launch_flags = FLAG_BIT(s->flag_count) - 1;
 	s->running = running;
 	s->batch_count = 0;
 	s->batch_left = 0;
-	stop_proving(s);
+	search_stop_proving(s);
 	while (s->proof_count) {
 		struct proof *proof = s->proofs[--s->proof_count].proof;
 
@@ -499,9 +308,8 @@ static void accept_that_it_stays_bad(struct search *s, flag_set running)
 	}
 	/* A failure that lasts is worth waiting for: SEARCH_STRAY_TRIALS start from here. */
 	s->own = (struct tally){ MAX(s->monitor.configs[0].separate.failed, 1), 0 };
-	rule_out_barred(s);
+	search_rule_out_barred(s);
 	s->phase = s->can_restart ? SEARCH_EXPLORING : SEARCH_STUCK;
-	review(s);
 }
 
 static enum proof_trial for_proof(const struct search *s, flag_set config, bool failed)
@@ -525,26 +333,27 @@ void search_record(struct search *s, flag_set config, bool failed)
 	s->asked = s->is_fresh = false;
 	poison_record(&s->monitor, config, failed);
 	if (!s->stays_bad && (restart_cured || poison_is_evident(&s->monitor))) {
-		accept_that_it_stays_bad(s, failed ? SERVER_DOWN : config);
+		search_accept_that_it_stays_bad(s, failed ? SERVER_DOWN : config);
+		search_review(s);
 		return;
 	}
 	s->flipped |= config;
 	s->running = s->stays_bad && failed ? SERVER_DOWN : config & s->launch_flags;
-	note_trial(s, config, failed);
+	search_note_trial(s, config, failed);
 
 	if (phase == SEARCH_REPRODUCING && failed) {
 		s->phase = SEARCH_EXPLORING;
-	} else if (is_too_rare(s)) {
-		stop_proving(s);
+	} else if (search_is_too_rare(s)) {
+		search_stop_proving(s);
 		s->phase = SEARCH_NOT_REPRODUCED;
 	} else if (phase == SEARCH_CONFIRMING &&
 	           proof_record(s->current.proof, config, for_proof(s, config, failed), &fix)) {
-		add_fix(s, &fix);
-		close_proofs(s);
+		search_add_fix(s, &fix);
+		search_close_proofs(s);
 	}
 	if (--s->batch_left == 0 || s->phase != phase || s->running == SERVER_DOWN) {
-		end_batch(s);
-		review(s);
+		search_end_batch(s);
+		search_review(s);
 	}
 }
 
@@ -556,13 +365,6 @@ void search_restarted(struct search *s)
 		proof_restart(s->proofs[i].proof);
 }
 
-void search_recall(struct search *s, bool failed)
-{
-	poison_record(&s->monitor, 0, failed);
-	/* The launch may have been bad for long. */
-	s->monitor.configs[0].failed_launches = 0;
-}
-
 void search_cannot_run(struct search *s, flag_set culprits)
 {
 	flag_set config = s->step.config;
@@ -570,9 +372,9 @@ void search_cannot_run(struct search *s, flag_set culprits)
 	if (!s->asked)
 		return;
 	s->asked = false;
-	end_batch(s);
+	search_end_batch(s);
 	if (!config) {
-		stop_proving(s);
+		search_stop_proving(s);
 		s->phase = s->fix_count ? SEARCH_FIXED : SEARCH_STUCK;
 		return;
 	}
@@ -581,21 +383,21 @@ void search_cannot_run(struct search *s, flag_set culprits)
 	s->running = culprits & s->launch_flags ? SERVER_DOWN : config & s->launch_flags;
 	for (flag_set x = 0; x < FLAG_BIT(s->flag_count); x++)
 		s->barred[x] |= flag_set_has(x, culprits);
-	rule_out_barred(s);
-	close_proofs(s);
-	review(s);
+	search_rule_out_barred(s);
+	search_close_proofs(s);
+	search_review(s);
 }
 
 void search_status(const struct search *s, struct search_status *status)
 {
 	size_t count;
 	const struct answer *answers = posterior_answers(s->posterior, &count);
-	flag_set clearable = s->flipped & ~untested(s) & ~unfairly_tried(s);
+	flag_set clearable = s->flipped & ~search_untested(s) & ~unfairly_tried(s);
 
 	*status = (struct search_status){ .phase = s->phase,
 		                          .fix_count = s->fix_count,
 		                          .stays_bad = s->stays_bad,
-		                          .untested = untested(s) };
+		                          .untested = search_untested(s) };
 	/* On a server that has gone bad and cannot be restarted, even the culprit's flip fails. */
 	if (!s->can_restart && s->all.failed < s->all.trials)
 		clearable &= s->stays_bad ? 0 : poison_flipped_separately(&s->monitor);
@@ -620,6 +422,11 @@ void search_status(const struct search *s, struct search_status *status)
 bool search_stays_bad(const struct search *s)
 {
 	return s->stays_bad;
+}
+
+bool search_has_fix(const struct search *s)
+{
+	return s->fix_count > 0;
 }
 
 double search_typical_seconds(int flag_count, flag_set launch_flags, double rate,

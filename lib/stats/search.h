@@ -94,13 +94,31 @@ void search_restarted(struct search *s);
 void search_recall(struct search *s, bool failed);
 
 /*
+ * A trial of the quick pass (stats/quick.h), in launch order. It steers the search, and is part of
+ * no proof. `cancelled` trials began just before it, and is_biased says that any earlier one did.
+ */
+struct search_lesson {
+	flag_set config;
+	bool failed, is_biased;
+	int64_t cancelled;
+};
+
+void search_learn(struct search *s, struct search_lesson lesson);
+
+/* After the last of those. The pass has spent the risk of a first proof. fix may be NULL. */
+void search_take_over(struct search *s, const struct fix *fix);
+
+/*
  * Instead of an outcome: what was asked for will not start, or its requests are refused.
  * culprits is the non-empty part of it that is to blame, as far as is known.
  */
 void search_cannot_run(struct search *s, flag_set culprits);
 
 void search_status(const struct search *s, struct search_status *status);
-bool search_stays_bad(const struct search *s); /* as in the status, without its cost */
+
+/* As in the status, without its cost. */
+bool search_stays_bad(const struct search *s);
+bool search_has_fix(const struct search *s);
 
 /* The median time that a whole search takes to find one culprit, at this failure rate. */
 double search_typical_seconds(int flag_count, flag_set launch_flags, double rate,

@@ -84,6 +84,7 @@ static void map_fix(struct mapper *m, void *record)
 	map_texts(m, "flags", &fix->flags);
 	map_record(m, "before", &fix->before, map_fix_trials);
 	map_record(m, "after", &fix->after, map_fix_trials);
+	map_pointer(m, "bank", fix->bank, map_rate);
 	map_change(m, &fix->change);
 	map_texts(m, "warnings", &fix->warnings);
 	map_texts(m, "notes", &fix->notes);
@@ -126,6 +127,12 @@ void map_bisect(struct mapper *m, void *record)
 	if (map_has(m, "stays_bad", &result->has_caveats)) {
 		map_bool(m, "stays_bad", &result->stays_bad);
 		map_bool(m, "may_be_greedy", &result->may_be_greedy);
+	}
+	if (map_when(m, result->streams)) {
+		map_count(m, "streams", &result->streams);
+		map_bool(m, "stopped_early", &result->stopped_early);
+		map_texts(m, "failed_alone", &result->failed_alone);
+		map_count(optional(m), "borrowed_trials", &result->borrowed_trials);
 	}
 	map_count(m, "trials", &result->trials);
 	map_count(m, "restarts", &result->restarts);

@@ -45,6 +45,7 @@ struct fix_scenario {
 struct fix_record {
 	struct strlist flags;
 	struct fix_trials before, after;
+	struct tally *bank; /* if the quick pass proved it: cancelled trials count as passes here */
 	struct change change;
 	struct strlist warnings, notes;
 	struct fix_scenario *scenarios;
@@ -85,6 +86,11 @@ struct bisect_record {
 	struct strlist cleared, untested, undecided; /* flags */
 	struct dict untested_reasons, not_tried;     /* reasons, by flag */
 	struct dict unrunnable;                      /* reasons, by configuration */
+
+	struct strlist failed_alone; /* flags that failed their attempt in the quick pass */
+	bool stopped_early;          /* at the first fix; resuming it gives the full answer */
+	int64_t streams;             /* trials at once; 0 from releases that did not say */
+	int64_t borrowed_trials;     /* of `trials`, those that an earlier run played */
 
 	bool stays_bad, may_be_greedy;
 	bool has_caveats; /* version 0.1.0 looked for neither */

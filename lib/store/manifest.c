@@ -239,12 +239,33 @@ static void map_outage(struct mapper *m, void *record)
 	map_integer(m, "last", &outage->last, 0);
 }
 
+static void map_sitting(struct mapper *m, void *record)
+{
+	static const char *const servers[] = { "found", "started", "same", NULL };
+	struct sitting_record *sitting = record;
+
+	map_count(m, "after", &sitting->after);
+	map_enum(m, "server", sitting->server, servers, SITTING_FOUND);
+}
+
+static void map_quick(struct mapper *m, void *record)
+{
+	struct quick_record *quick = record;
+
+	map_texts(m, "order", &quick->order);
+	map_bool(m, "can_restart", &quick->can_restart);
+	map_count(optional(m), "borrowed", &quick->borrowed);
+	map_mode_set(optional(m), "expected", &quick->expected, 0);
+	map_list(m, "sittings", quick->sittings, quick->sitting_count, map_sitting);
+}
+
 static void map_bisect_state(struct mapper *m, struct manifest *run)
 {
 	map_list(m, "flags", run->flags.flags, run->flags.count, map_flag);
 	map_bool(m, "choose_scenario", &run->choose_scenario);
 	map_bool(m, "choose_flags", &run->choose_flags);
 	map_texts(optional(m), "out_of_reach", &run->out_of_reach);
+	map_pointer(m, "quick_pass", run->quick, map_quick);
 	map_list(optional(m), "unrunnable", run->unrunnable, run->unrunnable_count, map_unrunnable);
 	map_list(optional(m), "set_aside", run->outages, run->outage_count, map_outage);
 	map_integer(optional(m), "failures_stuck_in_launch", &run->stuck_launch, -1);

@@ -122,6 +122,22 @@ struct outage_record {
 	int64_t first, last;
 };
 
+/* Where a bisect's trials began or were resumed. `after` counts the trials before. */
+struct sitting_record {
+	int64_t after;
+	enum sitting_server { SITTING_FOUND, SITTING_STARTED, SITTING_SAME } server;
+};
+
+/* What a bisect's quick pass needs, besides the trials, to arrive where it left off. */
+struct quick_record {
+	struct strlist order; /* of the flags; empty until it begins */
+	bool can_restart;
+	int64_t borrowed;  /* the first so many trials are copies of an earlier run's */
+	mode_set expected; /* the failures that the caller had seen, if any */
+	struct sitting_record *sittings;
+	size_t sitting_count;
+};
+
 struct manifest {
 	int64_t format;
 	char *command, *version, *started;
@@ -150,6 +166,7 @@ struct manifest {
 	struct flag_list flags;
 	bool choose_scenario, choose_flags; /* still to be chosen by the survey */
 	struct strlist out_of_reach;
+	struct quick_record *quick; /* NULL if it has no quick pass */
 	struct unrunnable_record *unrunnable;
 	size_t unrunnable_count;
 	struct outage_record *outages;

@@ -166,7 +166,7 @@ class Scope(LaunchCase):
         return self.run_json(*args, *options, expect=expect)
 
     def test_a_fix_is_judged_for_each_scenario_and_its_own_failures_are_named(self):
-        other = "not s.spec and s.repeat % 4 == 1 and 'garbage'"
+        other = "not s.spec and s.number % 4 == 1 and 'garbage'"
         self.fake(f"({other}) if 'Other' in s.text else s.spec and 'stall'")
         result = self.bisect_both()
         self.assert_fixes(result, "spec")

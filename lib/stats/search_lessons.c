@@ -1,0 +1,55 @@
+/* What the search learns from trials that were played before it began. */
+#include "stats/search_state.h"
+
+void search_recall(struct search *s, bool failed)
+{
+	poison_record(&s->monitor, 0, failed);
+	/* The launch may have been bad for long. */
+	s->monitor.configs[0].failed_launches = 0;
+}
+
+static void note_in_batches(struct search *s, flag_set config, bool failed)
+{
+	search_note_trial(s, config, failed);
+	if (++s->batch_left == POSTERIOR_MAX_BATCH)
+		search_end_batch(s);
+}
+
+void search_learn(struct search *s, struct search_lesson lesson)
+{
+	/* Failures end sooner than passes, so cancelling leaves streaks that never were. */
+	bool is_false_repeat = lesson.failed && lesson.is_biased && s->monitor.streak;
+
+	if (s->stays_bad && s->running == SERVER_DOWN && !s->is_fresh)
+		return;
+	s->is_fresh = false;
+	if (!is_false_repeat)
+		poison_record(&s->monitor, lesson.config, lesson.failed);
+	if (!s->stays_bad && poison_is_evident(&s->monitor)) {
+		search_accept_that_it_stays_bad(s, lesson.failed ? SERVER_DOWN : lesson.config);
+		return;
+	}
+	s->learnt |= lesson.config;
+	s->running = s->stays_bad && lesson.failed ? SERVER_DOWN : lesson.config & s->launch_flags;
+	/* For the rates, a trial that had not failed when it was cancelled is most like a pass. */
+	for (int64_t i = 0; i < lesson.cancelled; i++)
+		note_in_batches(s, lesson.config, false);
+	note_in_batches(s, lesson.config, lesson.failed);
+}
+
+void search_take_over(struct search *s, const struct fix *fix)
+{
+	s->abandoned++;
+	/* The pass never looked whether a flag had met a healthy server. */
+	s->flipped |= fix ? s->learnt : poison_flipped_separately(&s->monitor);
+	if (fix)
+		search_add_fix(s, fix);
+	if (s->phase == SEARCH_STUCK)
+		s->phase = fix ? SEARCH_FIXED : SEARCH_STUCK;
+	else if (search_is_too_rare(s))
+		s->phase = SEARCH_NOT_REPRODUCED;
+	else if (s->all.failed || fix)
+		s->phase = SEARCH_EXPLORING;
+	search_end_batch(s);
+	search_review(s);
+}
