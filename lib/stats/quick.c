@@ -9,6 +9,9 @@
 /* Failures of a server as it was found are enough once a clean restart would differ by this. */
 #define TELLING_CHANCE 0.05
 
+/* To see only whether the server still passes, a few quick streams beat many slow ones. */
+enum { RECOVERY_STREAMS = 3 };
+
 /* A trial, kept for the search. */
 struct played {
 	flag_set config;
@@ -81,7 +84,19 @@ static void fill_bank(struct quick *q, bool fresh)
 	}
 	q->is_over = patience(q) <= 0;
 	q->step = (struct quick_step){ 0, fresh, MIN(patience(q), q->bank.streams) };
+	/* Those that follow the fifth failure will be no part of the bank. */
+	if (bank_tally(&q->bank, true).failed == BANK_FAILURES && !fresh && q->done)
+		q->step.running = MIN(q->step.running, RECOVERY_STREAMS);
 	q->needed = 0;
+}
+
+/* Launch flags need separate failures, and with many streams those that are running soon tell. */
+static bool is_nearly_separate(const struct quick *q)
+{
+	int64_t missing = BANK_FAILURES - bank_tally(&q->bank, false).failed;
+
+	return q->plan.launch_flags && q->is_own_launch && !q->step.config && !q->done &&
+	       q->bank.streams > RECOVERY_STREAMS && missing > 0 && missing <= 2;
 }
 
 static void decide(struct quick *q)
@@ -101,7 +116,7 @@ static void decide(struct quick *q)
 	} else if (!same_launch && !q->is_own_launch) {
 		/* Otherwise a fault that any restart cures would convict the first flag. */
 		fill_bank(q, may_leave_found_server(q));
-	} else if (!needed || is_suspect) {
+	} else if (!needed || is_suspect || is_nearly_separate(q)) {
 		fill_bank(q, bank->is_stuck);
 	} else {
 		/* It never falls under trials that are running, or the quickest would do. */

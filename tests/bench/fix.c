@@ -18,7 +18,7 @@
 #define MAX_PASS_BLAME 4.0
 
 enum { DEFAULT_BISECTS = 1000, DEFAULT_SEED = 1, FLAGS = 4, LAUNCH_FLAGS = 0x3 };
-enum { PASSES_PER_BISECT = 20, FEWEST_TO_VERIFY = 10 };
+enum { PASSES_PER_BISECT = 10, FEWEST_TO_VERIFY = 10 };
 
 enum truth { REQUEST, LAUNCH, BOTH, NO_FLAG };
 
@@ -164,7 +164,7 @@ static void run_search(struct slots *m, struct search *s, bool to_the_end, struc
 	o->blamed = blamed_flags(&status) & ~m->world.guilty;
 }
 
-enum method { SEARCH_ALONE, PASS_ALONE, PASS_AND_SEARCH };
+enum method { SEARCH_ALONE, PASS_ALONE, TO_FIRST_FIX, PASS_AND_SEARCH };
 
 static struct outcome bisect(const struct row *row, enum truth truth, enum method method,
                              uint64_t seed)
@@ -172,14 +172,12 @@ static struct outcome bisect(const struct row *row, enum truth truth, enum metho
 	struct slots m = new_server(row, truth, seed);
 	struct outcome o = { INFINITY, .verifying = INFINITY };
 	struct quick *q = slots_new_pass(&m);
-	struct search *s = method == PASS_ALONE ? NULL : search_new(FLAGS, LAUNCH_FLAGS, true);
+	struct search *s = NULL;
 	struct quick_status quick;
 
 	if (method != SEARCH_ALONE) {
 		m.tokens /= row->one_turn ? 4 : 1;
 		run_pass(&m, q, row->has_control);
-	} else if (row->is_found) {
-		survey(&m, s);
 	}
 	quick_status(q, &quick);
 	o.pass = m.now / 60;
@@ -189,10 +187,16 @@ static struct outcome bisect(const struct row *row, enum truth truth, enum metho
 		o.blamed = quick.fix.flags & ~m.world.guilty;
 		o.verifying = minutes_to_verify(m, quick.fix.flags, quick.bank);
 	}
-	if (method == PASS_AND_SEARCH)
-		quick_teach(q, s);
-	if (s)
-		run_search(&m, s, method == PASS_AND_SEARCH || truth == NO_FLAG, &o);
+	if (method == TO_FIRST_FIX && quick.is_proved) {
+		o.first_fix = o.pass;
+	} else if (method != PASS_ALONE) {
+		s = search_new(FLAGS, LAUNCH_FLAGS, true);
+		if (method != SEARCH_ALONE)
+			quick_teach(q, s);
+		else if (row->is_found)
+			survey(&m, s);
+		run_search(&m, s, method == PASS_AND_SEARCH, &o);
+	}
 	search_free(s);
 	quick_free(q);
 	free(m.log);
@@ -253,17 +257,24 @@ static void print_minutes(double minutes)
 static bool print_timed(const struct row *row, enum truth truth, const struct options *o)
 {
 	static const char *const truths[] = { "request", "launch", "both", "none" };
-	struct summary old = simulate(row, truth, SEARCH_ALONE, o->bisects, o->seed);
+	struct summary old = { INFINITY };
 	struct summary new = simulate(row, truth, PASS_AND_SEARCH, o->bisects, o->seed);
 	double target = truth <= LAUNCH ? row->targets[truth] : 0;
-	bool met = new.blame <= MAX_FALSE_BLAME && (target == 0 || new.first_fix <= target);
+	double blame = new.blame;
+
+	if (truth != NO_FLAG)
+		old = simulate(row, truth, SEARCH_ALONE, o->bisects, o->seed);
+	if (target > 0)
+		new = simulate(row, truth, TO_FIRST_FIX, PASSES_PER_BISECT * o->bisects, o->seed);
+
+	bool met = blame <= MAX_FALSE_BLAME && (target == 0 || new.first_fix <= target);
 
 	printf("%-32s %-8s", row->name, truths[truth]);
 	print_minutes(old.first_fix);
 	print_minutes(new.first_fix);
 	print_minutes(new.pass);
 	print_minutes(new.verifying);
-	printf(" %7.1f  %s: blame <= %.0f", new.blame, met ? "met" : "NOT MET", MAX_FALSE_BLAME);
+	printf(" %7.1f  %s: blame <= %.0f", blame, met ? "met" : "NOT MET", MAX_FALSE_BLAME);
 	if (target > 0)
 		printf(", minutes <= %.0f", target);
 	putchar('\n');

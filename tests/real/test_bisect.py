@@ -31,6 +31,12 @@ class Bisect(harness.TestCase):
         self.assertNotIn("q4_0", command)
         self.assertIn(shlex.join(SPEC), command)
 
+    def test_the_first_fix_is_proved_on_every_slot(self):
+        server = self.server(self.puppet("lossy-kv-and-thinking"), *LOSSY_KV, *SPEC, "-np", "2")
+        flags = ("--flags", "spec,kv-cache", "--first", "-j", 2)
+        result = self.bisect(*server, *flags, wanted=["kv-cache"])
+        self.assertEqual((result["failed_alone"], result["streams"]), (["spec"], 2))
+
     def test_a_repetition_penalty_ends_the_loop(self):
         server = self.server(self.puppet("loop"), *SPEC)
         flags = ("--flags", "spec,repetition-penalty")

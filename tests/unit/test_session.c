@@ -131,10 +131,49 @@ TEST(only_a_change_of_configuration_starts_the_server)
 	assert_int_equal(session_end(&session), 0);
 }
 
+static const struct bisect_record *first_fix(struct session *session, struct step_params step,
+                                             const struct rundir *control)
+{
+	static const int64_t seen[MODE_COUNT] = { [MODE_STOP_IN_THINKING] = 1 };
+	struct bisect_params params = { .first = true,
+		                        .modes = seen,
+		                        .control = control,
+		                        .early = { (char *[]){ "spec" }, 1 } };
+	struct bisect_result result;
+	struct error err = { 0 };
+
+	assert_int_equal(bisect_run(session, &step, &params, &result, &err), 0);
+	assert_int_equal(result.found->verdict, BISECT_FIXED);
+	assert_text(strlist_join(&result.found->fixes->flags, "+"), "spec");
+	assert_true(result.found->stopped_early);
+	assert_int_equal(result.found->configuration_count, 2);
+	assert_string_equal(result.found->configurations->name, CURRENT_LABEL);
+	return result.found;
+}
+
+TEST(a_bisect_takes_its_control_from_an_earlier_run_that_is_alike)
+{
+	struct session_params params = { .demo = true, .quiet = true, .wait = -1 };
+	struct session session = { &params };
+	const struct rundir *run = check_run(&session);
+	const struct bisect_record *found = first_fix(&session, chess(-1), run);
+	struct step_params other = chess(-1);
+
+	assert_int_equal(found->borrowed_trials, 30);
+	assert_int_equal(found->trials, 30 + found->fixes->after.tally.trials);
+	assert_true(found->fixes->before.completed > 0);
+	assert_int_equal(found->restarts, 1);
+
+	other.concurrency = 2;
+	assert_int_equal(first_fix(&session, other, run)->borrowed_trials, 0);
+	assert_int_equal(session_end(&session), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_a_change_of_configuration_starts_the_server),
+		cmocka_unit_test(a_bisect_takes_its_control_from_an_earlier_run_that_is_alike),
 	};
 	char *folder = path_join(text_or(getenv("TMPDIR"), "/tmp"), "qwendiag-session-XXXXXX");
 
