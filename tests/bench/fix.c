@@ -79,6 +79,7 @@ struct options {
 struct outcome {
 	double first_fix, pass, verifying;
 	flag_set blamed; /* innocent flags */
+	bool is_right;   /* the full answer, in time */
 	int64_t restarts;
 };
 
@@ -162,6 +163,9 @@ static void run_search(struct slots *m, struct search *s, bool to_the_end, struc
 	         slots_step_search(m, s, &next, &launch));
 	search_status(s, &status);
 	o->blamed = blamed_flags(&status) & ~m->world.guilty;
+	o->is_right = status.phase == (m->world.guilty ? SEARCH_FIXED : SEARCH_NO_FLAG_MATTERS) &&
+	              world_is_solved(&m->world, &status) && !status.stays_bad &&
+	              flag_set_size(status.cleared | m->world.guilty) == FLAGS;
 }
 
 enum method { SEARCH_ALONE, PASS_ALONE, TO_FIRST_FIX, PASS_AND_SEARCH };
@@ -205,7 +209,8 @@ static struct outcome bisect(const struct row *row, enum truth truth, enum metho
 
 struct summary {
 	double first_fix, pass, verifying; /* medians */
-	double blame, restarts;            /* a percentage and a mean */
+	double blame, right;               /* percentages */
+	double restarts;                   /* the mean, in the pass */
 };
 
 static int ascending(const void *a, const void *b)
@@ -236,6 +241,7 @@ static struct summary simulate(const struct row *row, enum truth truth, enum met
 		pass[i] = o.pass;
 		verifying[i] = o.verifying;
 		sum.blame += o.blamed ? 100 / (double)n : 0;
+		sum.right += o.is_right ? 100 / (double)n : 0;
 		sum.restarts += (double)o.restarts / (double)n;
 	}
 	sum.first_fix = median(first_fix, n);
@@ -260,7 +266,7 @@ static bool print_timed(const struct row *row, enum truth truth, const struct op
 	struct summary old = { INFINITY };
 	struct summary new = simulate(row, truth, PASS_AND_SEARCH, o->bisects, o->seed);
 	double target = truth <= LAUNCH ? row->targets[truth] : 0;
-	double blame = new.blame;
+	double blame = new.blame, right = new.right;
 
 	if (truth != NO_FLAG)
 		old = simulate(row, truth, SEARCH_ALONE, o->bisects, o->seed);
@@ -274,7 +280,8 @@ static bool print_timed(const struct row *row, enum truth truth, const struct op
 	print_minutes(new.first_fix);
 	print_minutes(new.pass);
 	print_minutes(new.verifying);
-	printf(" %7.1f  %s: blame <= %.0f", blame, met ? "met" : "NOT MET", MAX_FALSE_BLAME);
+	printf(" %7.1f %7.1f  %s: blame <= %.0f", right, blame, met ? "met" : "NOT MET",
+	       MAX_FALSE_BLAME);
 	if (target > 0)
 		printf(", minutes <= %.0f", target);
 	putchar('\n');
@@ -327,9 +334,10 @@ int main(int argc, char **argv)
 
 	struct options o = { (size_t)bisects, seed, argc > 3 ? argv[3] : "" };
 
-	printf("%-41s %s\n", "median minutes", "   to the first fix  to pass's      to   false");
+	printf("%-41s %s\n", "median minutes",
+	       "   to the first fix  to pass's      to    full   false");
 	printf("%-32s %-8s %s\n", "server", "culprit",
-	       "  search  w. pass      end   verify blame %");
+	       "  search  w. pass      end   verify right % blame %");
 	for (const struct row *row = timed_rows; row < timed_rows + ARRAY_LEN(timed_rows); row++) {
 		if (!strstr(row->name, o.filter))
 			continue;
