@@ -28,15 +28,17 @@ static int rank(const struct bisect *b, int index)
 
 static void choose_order(const struct bisect *b, struct strlist *order)
 {
-	for (flag_set left = FLAG_BIT(b->count) - 1; left;) {
-		int best = -1;
+	int sorted[SEARCH_MAX_FLAGS];
 
-		for (int i = 0; i < b->count; i++)
-			if (left & FLAG_BIT(i) && (best < 0 || rank(b, i) < rank(b, best)))
-				best = i;
-		left &= ~FLAG_BIT(best);
-		strlist_add(order, b->tested[best]->name);
+	for (int i = 0; i < b->count; i++) {
+		int place = i;
+
+		for (; place && rank(b, sorted[place - 1]) > rank(b, i); place--)
+			sorted[place] = sorted[place - 1];
+		sorted[place] = i;
 	}
+	for (int i = 0; i < b->count; i++)
+		strlist_add(order, b->tested[sorted[i]]->name);
 }
 
 bool bisect_owns_launch(const struct bisect *b)

@@ -164,6 +164,28 @@ static bool is_stray(const struct search *s)
 	return s->all.failed == 1 && (s->stays_bad || s->all.trials >= SEARCH_CLEAN_TRIALS);
 }
 
+static double suspicion(const struct search *s, int flag)
+{
+	size_t count;
+	const struct answer *answers = posterior_answers(s->posterior, &count);
+	double mass = 0;
+
+	for (size_t a = 0; a < count; a++)
+		if (answers[a].flags & FLAG_BIT(flag))
+			mass += answers[a].mass;
+	return MIN(mass, 1);
+}
+
+/* The quick pass can leave nothing to prove before the other flags have had a fair look. */
+static bool may_clear_more(const struct search *s)
+{
+	for (int j = 0; j < s->flag_count && s->all.trials < s->clearing_until; j++)
+		if (!s->barred[FLAG_BIT(j)] && suspicion(s, j) < PROVE_MASS &&
+		    (suspicion(s, j) > DOUBT || !(s->flipped & FLAG_BIT(j))))
+			return true;
+	return false;
+}
+
 /* Moves between the phases that follow reproduction, on what the posterior now says. */
 void search_review(struct search *s)
 {
@@ -173,8 +195,8 @@ void search_review(struct search *s)
 		search_stop_proving(s);
 	s->outlook =
 		posterior_outlook(s->posterior, s->current.answer ? s->current.answer : leader);
-	s->is_ending =
-		s->phase == SEARCH_EXPLORING && search_settled_mass(s) >= 1 - allowed_doubt(s);
+	s->is_ending = s->phase == SEARCH_EXPLORING &&
+	               search_settled_mass(s) >= 1 - allowed_doubt(s) && !may_clear_more(s);
 	if (s->phase != SEARCH_EXPLORING)
 		return;
 	if (search_untested(s) == FLAG_BIT(s->flag_count) - 1)
@@ -390,8 +412,6 @@ void search_cannot_run(struct search *s, flag_set culprits)
 
 void search_status(const struct search *s, struct search_status *status)
 {
-	size_t count;
-	const struct answer *answers = posterior_answers(s->posterior, &count);
 	flag_set clearable = s->flipped & ~search_untested(s) & ~unfairly_tried(s);
 
 	*status = (struct search_status){ .phase = s->phase,
@@ -408,13 +428,8 @@ void search_status(const struct search *s, struct search_status *status)
 		clearable &= ~s->fixes[i].flags;
 	}
 	for (int j = 0; j < s->flag_count; j++) {
-		double mass = 0;
-
-		for (size_t a = 0; a < count; a++)
-			if (answers[a].flags & FLAG_BIT(j))
-				mass += answers[a].mass;
-		status->suspicion[j] = MIN(mass, 1);
-		if (mass <= DOUBT)
+		status->suspicion[j] = suspicion(s, j);
+		if (status->suspicion[j] <= DOUBT)
 			status->cleared |= clearable & FLAG_BIT(j);
 	}
 }

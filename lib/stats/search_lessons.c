@@ -42,8 +42,10 @@ void search_take_over(struct search *s, const struct fix *fix)
 	s->abandoned++;
 	/* The pass never looked whether a flag had met a healthy server. */
 	s->flipped |= fix ? s->learnt : poison_flipped_separately(&s->monitor);
-	if (fix)
+	if (fix) {
 		search_add_fix(s, fix);
+		s->clearing_until = 2 * s->all.trials;
+	}
 	if (s->phase == SEARCH_STUCK)
 		s->phase = fix ? SEARCH_FIXED : SEARCH_STUCK;
 	else if (search_is_too_rare(s))

@@ -34,10 +34,11 @@ struct search {
 
 	bool asked; /* step awaits an outcome */
 	struct search_step step;
-	flag_set config;       /* of the batch; a retest may come between its trials */
-	flag_set running;      /* the server's launch-level flips, or SERVER_DOWN */
-	struct tally all, own; /* of every configuration, and of the user's setup */
-	int batch_left;        /* trials until the next decision */
+	flag_set config;        /* of the batch; a retest may come between its trials */
+	flag_set running;       /* the server's launch-level flips, or SERVER_DOWN */
+	struct tally all, own;  /* of every configuration, and of the user's setup */
+	int64_t clearing_until; /* the trials up to which it goes on just to clear a flag */
+	int batch_left;         /* trials until the next decision */
 	struct batch_tally batch[POSTERIOR_MAX_BATCH];
 	size_t batch_count;
 

@@ -106,6 +106,7 @@ static inline struct flight slots_finish(struct slots *m)
 		m->flights[i].fails |= done.poisons && m->takes_batch;
 	}
 	m->world.poisoned |= done.poisons;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each flight is in the log */
 	m->log[done.place].state = done.fails ? FAILED : PASSED;
 	return done;
 }

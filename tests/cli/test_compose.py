@@ -181,7 +181,7 @@ class Compose(launching.LaunchCase):
         self.assertIn("--resume that run", result.stderr)
 
     def test_a_kill_for_want_of_memory_is_recorded(self):
-        self.fake("os.kill(os.getpid(), signal.SIGKILL) if s.number == 2 == s.launch else 'stall'")
+        self.fake("os.kill(os.getpid(), signal.SIGKILL) if s.launch == 2 else 'stall'")
         result = self.bisect("spec", expect=None)
         self.assertIn("ran out of memory", " ".join(result["findings"]))
         self.assert_left(None)

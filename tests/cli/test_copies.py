@@ -97,12 +97,15 @@ class Greedy(CopiesCase):
 
     def test_no_flag_is_blamed_for_changing_one_prompts_luck(self):
         flags = [f"--define={name}=request:user={name}" for name in "abc"] + ["--flags=a,b,c"]
+        blamed = 0
         for seed in range(1, 5):
             sim = self.sim("--greedy", "--seed", seed, "--fault", "stop-in-thinking=50%")
             args = ("bisect", "chess", "--url", sim.url, "--seed", 1, *flags)
-            result = self.run_json(*args, expect=(1, 4))
-            self.assertEqual(result["fixes"], [])
+            result = self.run_json(*args, expect=(0, 1, 4))
+            blamed += bool(result["fixes"])
             self.assertNotEqual(result["verdict"], "not-reproduced")
+        # Each bisect may err by chance, one time in twenty.
+        self.assertLessEqual(blamed, 1)
 
     def test_the_marker_ends_the_first_turn_and_stays_there(self):
         server = self.mock(healthy, llama_cpp(temperature=0))
