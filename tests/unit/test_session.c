@@ -164,9 +164,28 @@ TEST(a_bisect_takes_its_control_from_an_earlier_run_that_is_alike)
 	assert_true(found->fixes->before.completed > 0);
 	assert_int_equal(found->restarts, 1);
 
+	char *path = xstrdup(session.steps->dir.path), *run_path = xstrdup(run->path);
+
 	other.concurrency = 2;
 	assert_int_equal(first_fix(&session, other, run)->borrowed_trials, 0);
 	assert_int_equal(session_end(&session), 0);
+
+	/* The proof is replayed without the run that gave its control. */
+	struct step_params resume = STEP_PARAMS_INIT;
+	struct bisect_result result;
+
+	path_remove(run_path);
+	resume.resume = path;
+	session = (struct session){ &params };
+	assert_int_equal(bisect_run(&session, &resume, &(struct bisect_params){ 0 }, &result,
+	                            &(struct error){ 0 }),
+	                 0);
+	assert_int_equal(result.found->verdict, BISECT_FIXED);
+	assert_non_null(result.found->fixes->bank);
+	assert_false(result.found->stopped_early);
+	assert_int_equal(session_end(&session), 0);
+	free(path);
+	free(run_path);
 }
 
 int main(void)
