@@ -309,6 +309,63 @@ TEST(auto_is_advised_only_where_it_saves_time)
 	assert_int_equal(session_end(&session), 0);
 }
 
+static const struct bisect_record *first_fix(struct session *session, struct step_params step,
+                                             const struct rundir *control)
+{
+	static const int64_t seen[MODE_COUNT] = { [MODE_STOP_IN_THINKING] = 1 };
+	struct bisect_params params = { .first = true,
+		                        .modes = seen,
+		                        .control = control,
+		                        .early = { (char *[]){ "spec" }, 1 } };
+	struct bisect_result result;
+	struct error err = { 0 };
+
+	assert_int_equal(bisect_run(session, &step, &params, &result, &err), 0);
+	assert_int_equal(result.found->verdict, BISECT_FIXED);
+	assert_text(strlist_join(&result.found->fixes->flags, "+"), "spec");
+	assert_true(result.found->stopped_early);
+	assert_int_equal(result.found->configuration_count, 2);
+	assert_string_equal(result.found->configurations->name, CURRENT_LABEL);
+	return result.found;
+}
+
+TEST(a_bisect_takes_its_control_from_an_earlier_run_that_is_alike)
+{
+	struct session_params params = { .demo = true, .quiet = true, .wait = -1 };
+	struct session session = { &params };
+	const struct rundir *run = check_run(&session);
+	const struct bisect_record *found = first_fix(&session, chess(-1), run);
+	struct step_params other = chess(-1);
+
+	assert_int_equal(found->borrowed_trials, 30);
+	assert_int_equal(found->trials, 30 + found->fixes->after.tally.trials);
+	assert_true(found->fixes->before.completed > 0);
+	assert_int_equal(found->restarts, 1);
+
+	char *path = xstrdup(session.steps->dir.path), *run_path = xstrdup(run->path);
+
+	other.concurrency = 2;
+	assert_int_equal(first_fix(&session, other, run)->borrowed_trials, 0);
+	assert_int_equal(session_end(&session), 0);
+
+	/* The proof is replayed without the run that gave its control. */
+	struct step_params resume = STEP_PARAMS_INIT;
+	struct bisect_result result;
+
+	path_remove(run_path);
+	resume.resume = path;
+	session = (struct session){ &params };
+	assert_int_equal(bisect_run(&session, &resume, &(struct bisect_params){ 0 }, &result,
+	                            &(struct error){ 0 }),
+	                 0);
+	assert_int_equal(result.found->verdict, BISECT_FIXED);
+	assert_non_null(result.found->fixes->bank);
+	assert_false(result.found->stopped_early);
+	assert_int_equal(session_end(&session), 0);
+	free(path);
+	free(run_path);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -318,6 +375,7 @@ int main(void)
 		cmocka_unit_test(a_server_with_enough_slots_is_not_restarted),
 		cmocka_unit_test(a_resumed_run_gets_its_slots_again_or_does_not_go_on),
 		cmocka_unit_test(auto_is_advised_only_where_it_saves_time),
+		cmocka_unit_test(a_bisect_takes_its_control_from_an_earlier_run_that_is_alike),
 	};
 	char *folder = path_join(text_or(getenv("TMPDIR"), "/tmp"), "qwendiag-session-XXXXXX");
 
