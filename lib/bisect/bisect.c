@@ -91,9 +91,13 @@ static void choose_flags(struct bisect *b)
 	suspects_of(seen, b->step->settings.fail_on, &suspects);
 	suspects_add(flags, &suspects, &context, b->runner->managed != NULL,
 	             &b->manifest->out_of_reach);
-	for (size_t i = 0; i < flags->count; i++)
-		buf_addf(&names, "%s%s", i ? ", " : "", flags->flags[i].name);
-	progress_note(b->runner->ctx.progress, "suspects for the failures seen: %s",
+	for (size_t i = 0; i < flags->count; i++) {
+		char *words = flags_in_words(flags, &(struct strlist){ &flags->flags[i].name, 1 });
+
+		buf_addf(&names, "%s%s", i ? "; " : "", words);
+		free(words);
+	}
+	progress_note(b->runner->ctx.progress, "changes that may cure such failures: %s",
 	              text_or(names.data, "none that can be tried"));
 	b->manifest->choose_flags = false;
 	buf_release(&names);
@@ -163,9 +167,14 @@ static int run_search(struct bisect *b, struct bisect_result *result, struct err
 	step->live = live_settings(b->runner->ctx.server, b->runner->ctx.pool.endpoint);
 	if (step_check_runnable(step, err) < 0)
 		return error_append(err, "; choose another scenario or --context");
-	if (arrange_restarts(b, &as_found, err) < 0 || step_open_dir(step, err) < 0 ||
-	    trial_log_load(&b->log, err) < 0)
+
+	int widened = arrange_restarts(b, &as_found, err) < 0 ? -1 : step_widen(step, err);
+
+	if (widened < 0 || step_open_dir(step, err) < 0 || trial_log_load(&b->log, err) < 0)
 		return -1;
+	/* That was a fresh launch. */
+	if (widened)
+		as_found = b->restart_first = false;
 	step_show_progress(step, bisect_describe, b);
 
 	enum stop stop = survey_and_search(b, as_found, err);
@@ -174,6 +183,8 @@ static int run_search(struct bisect *b, struct bisect_result *result, struct err
 	bisect_update_result(b);
 	if (b->manifest->result->verdict == BISECT_NO_FLAG_MATTERS)
 		note_not_tried(b);
+	if (!b->params->leaves_remedy)
+		bisect_add_remedies(b);
 	*result = (struct bisect_result){ NULL, stop, b->manifest->result, &step->dir };
 	return step_record_stop(step, stop, err);
 }
@@ -259,6 +270,7 @@ int bisect_run(struct session *s, const struct step_params *step_params,
 		rc = run_search(&b, result, err);
 	for (size_t i = 0; i < b.combination_count; i++) {
 		configuration_release(&b.combinations[i]->config);
+		free(b.combinations[i]->words);
 		free(b.combinations[i]);
 	}
 	free(b.combinations);

@@ -10,6 +10,8 @@ struct bisect_params {
 	bool first;         /* stop at the first proved fix */
 	bool no_quick_pass; /* go straight to the full search */
 
+	bool leaves_remedy; /* to the caller: no patch is saved */
+
 	/* What a caller has learnt already. The order of the flags is no evidence. */
 	const int64_t *modes; /* counts that choose the flags in place of a survey; or NULL */
 	const struct rundir *control; /* a run of this session, whose trials may be the control */

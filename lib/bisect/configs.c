@@ -50,14 +50,18 @@ struct combination *bisect_combination(struct bisect *b, flag_set flags)
 		return combination;
 
 	char *label = bisect_label(b, flags);
-	struct strlist edits = { 0 };
+	struct strlist edits = { 0 }, names = { 0 };
 
 	for (int i = 0; i < b->count; i++)
 		if (flags & FLAG_BIT(i))
 			strlist_extend(&edits, &b->tested[i]->edits);
+	bisect_names(b, flags, &names);
 	combination = xmalloc(sizeof(*combination));
 	combination->flags = flags;
 	configuration_init(&combination->config, label, &edits);
+	combination->words =
+		flags ? flags_in_words(&b->manifest->flags, &names) : xstrdup("change nothing");
+	strlist_release(&names);
 	strlist_release(&edits);
 	/* NOLINTNEXTLINE(bugprone-sizeof-expression): the elements are pointers */
 	*PUSH(b->combinations, b->combination_count) = combination;

@@ -1,8 +1,10 @@
 /* What a proved fix does: in each scenario, and besides removing the failures. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "bisect/state.h"
+#include "session/remedy.h"
 #include "trial/configuration.h"
 
 #define NOTABLE_DROP 0.10
@@ -139,4 +141,31 @@ struct fix_record bisect_describe_fix(const struct bisect *b, const struct fix *
 		if (fix->flags & FLAG_BIT(i) && b->tested[i]->note)
 			strlist_add(&record.notes, b->tested[i]->note);
 	return record;
+}
+
+void bisect_add_remedies(const struct bisect *b)
+{
+	struct bisect_record *found = b->manifest->result;
+
+	for (size_t i = 0; i < found->fix_count; i++) {
+		struct fix_record *fix = &found->fixes[i];
+		char *name = i ? xasprintf("fix-%zu.patch", i + 1) : xstrdup(FIX_PATCH);
+		struct strlist edits = { 0 };
+		struct remedy remedy = { 0 };
+
+		flags_add_edits(&b->manifest->flags, &fix->flags, &edits);
+		remedy_plan(&remedy, b->step, &edits, plan_pick(b->plan, 0)->scenario->is_request);
+		fix->patch = remedy_save(&remedy, &b->step->dir, name);
+		fix->patch_folder = fix->patch ? file_patch_folder(&remedy.patch) : NULL;
+		/* Without a patch, the request's change is the one that is shown. */
+		for (size_t k = 0; k < edits.count; k++)
+			if (fix->patch ? strlist_has(&remedy.change.client_edits, edits.items[k])
+			               : !edit_needs_restart(edits.items[k]))
+				strlist_add(&fix->client_edits, edits.items[k]);
+		if (fix->patch)
+			strlist_extend(&fix->defaults, &remedy.change.defaulted);
+		remedy_release(&remedy);
+		strlist_release(&edits);
+		free(name);
+	}
 }

@@ -32,7 +32,7 @@ static void announce_findings(struct bisect *b)
 
 		progress_note(b->runner->ctx.progress,
 		              "proved a fix: %s (%lld/%lld failed before, %lld/%lld after): %s",
-		              combination->config.label, (long long)fix->before.failed,
+		              combination->words, (long long)fix->before.failed,
 		              (long long)fix->before.trials, (long long)fix->after.failed,
 		              (long long)fix->after.trials, change);
 		free(change);
@@ -58,18 +58,10 @@ static void announce_quick_pass(struct bisect *b)
 		return;
 	b->told_none_alone = true;
 
-	struct strlist names = { 0 };
-
-	bisect_names(b, quick.failed, &names);
-
-	char *list = strlist_join(&names, ", ");
-
 	progress_note(progress,
-	              "no single change has stopped the failures: a trial still failed with %s%s; "
-	              "a longer search now looks for changes that help in part or together",
-	              names.count > 1 ? "each of " : "", list);
-	free(list);
-	strlist_release(&names);
+	              "no single change has stopped the failures, since a trial still failed "
+	              "with each; a longer search now looks for changes that help in part or "
+	              "together");
 }
 
 static double seconds_spent(const struct bisect *b)
@@ -122,6 +114,12 @@ static void announce_estimate(struct bisect *b)
 		              "warning: the budget will probably not settle this; raise --budget, "
 		              "name fewer flags, or carry on later with --resume");
 	free(restarts);
+
+	char *advice = step_streams_advice(b->step, seconds);
+
+	if (advice)
+		progress_note(runner->ctx.progress, "%s", advice);
+	free(advice);
 }
 
 void bisect_announce(struct bisect *b)
@@ -154,7 +152,7 @@ static void describe_suspects(const struct bisect *b, const struct search_status
 
 static void describe_quick_pass(const struct bisect *b, struct buf *line)
 {
-	const char *label = b->wanted->config.label;
+	const char *label = b->wanted->words;
 	struct quick_status quick;
 
 	quick_pass_status(b, &quick);
@@ -162,11 +160,11 @@ static void describe_quick_pass(const struct bisect *b, struct buf *line)
 		buf_addf(line, ", about %s to a fix",
 		         format_seconds(cost_left(b, bisect_costs(b))).s);
 	if (bisect_needs_restart(b))
-		buf_addf(line, " · restarting the server%s%s", b->wanted->flags ? " to try " : "",
+		buf_addf(line, " · restarting the server%s%s", b->wanted->flags ? ", to " : "",
 		         b->wanted->flags ? label : "");
 	else if (b->wanted->flags)
-		buf_addf(line, " · trying %s: %lld of %lld trials passed", label,
-		         (long long)quick.clean, (long long)quick.needed);
+		buf_addf(line, " · %s: %lld of %lld trials passed", label, (long long)quick.clean,
+		         (long long)quick.needed);
 	else
 		buf_addf(line, " · your own setup: %lld of %d failures seen",
 		         (long long)quick.bank.failed, BANK_FAILURES);
@@ -181,8 +179,8 @@ static void describe_search(const struct bisect *b, struct buf *line)
 
 	char *fix = bisect_label(b, status.confirming);
 
-	buf_addf(line, " · %s %s (%lld/%lld failed)",
-	         bisect_needs_restart(b) ? "starting" : "trying", b->wanted->config.label,
+	buf_addf(line, " · %s%s (%lld/%lld failed)",
+	         bisect_needs_restart(b) ? "restarting, to " : "", b->wanted->words,
 	         (long long)tally.failed, (long long)tally.trials);
 	if (status.phase == SEARCH_CONFIRMING)
 		buf_addf(line, " to confirm %s", fix);

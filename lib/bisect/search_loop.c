@@ -302,8 +302,8 @@ enum stop bisect_restart(struct bisect *b, flag_set flags, struct error *err)
 		error_setup(err, "the search needs a restart of the server; allow that with --yes");
 		return STOP_ERROR;
 	}
-	progress_note(runner->ctx.progress, "restarting the server %s%s",
-	              part ? "with " : "as it was", part ? launch->config.label : "");
+	progress_note(runner->ctx.progress, "restarting the server%s%s",
+	              part ? ", to " : " as it was", part ? launch->words : "");
 
 	enum stop stop =
 		configuration_switch(&launch->config, runner, has_started_before(b, part), err);

@@ -17,6 +17,7 @@
 struct combination {
 	flag_set flags;
 	struct configuration config;
+	char *words; /* "turn CUDA graphs off" */
 };
 
 struct quick_pass {
@@ -135,7 +136,8 @@ bool bisect_has_replied(const struct bisect *b, flag_set launch_part);
 
 /* result.c and fix.c: puts what has been found so far into the manifest. */
 void bisect_update_result(const struct bisect *b);
-void bisect_save_result(const struct bisect *b); /* and stores that */
+void bisect_save_result(const struct bisect *b);  /* and stores that */
+void bisect_add_remedies(const struct bisect *b); /* and saves their patches */
 struct fix_record bisect_describe_fix(const struct bisect *b, const struct fix *fix);
 
 #endif

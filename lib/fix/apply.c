@@ -153,6 +153,11 @@ void fix_verify(struct fix_result *f)
 
 	session_narrow(s);
 	settings_copy(&like, &f->step->settings);
+	/* Several streams have hidden the failure. */
+	if (f->search.manifest.result->streams == 1 && like.concurrency > 1) {
+		like.concurrency = 1;
+		like.fills_slots = false;
+	}
 	like.seed += like.seed >= 0 ? 2 : 0;
 	settle_fields(&like, notes);
 	params.scenarios = (struct strlist){ &notes->scenario, 1 };

@@ -139,6 +139,7 @@ static int search(struct fix_result *f, const int64_t counts[MODE_COUNT], bool k
 	struct step_params params = fix_step_params(f, &like);
 	struct bisect_params bisect = {
 		.first = !keep_looking,
+		.leaves_remedy = true,
 		.defines = notes->defines,
 		.modes = counts,
 		.control = &f->step->dir,

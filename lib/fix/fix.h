@@ -8,7 +8,6 @@
 #define FIX_NOTES "fix.json"
 #define FIX_SEARCH "search"
 #define FIX_TURN_SEARCH "search-one-turn"
-#define FIX_PATCH "fix.patch"
 #define FIX_BUG_REPORT "bug-report.md"
 
 struct fix_params {

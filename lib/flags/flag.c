@@ -117,6 +117,32 @@ void flag_list_add(struct flag_list *list, const char *name, const struct strlis
 		strlist_extend(&flag->edits, edits);
 }
 
+const char *flag_usual_text(const struct flag_list *flags, const char *name, const char *key)
+{
+	const struct flag *flag = flag_find(flags, name);
+	const struct flag_info *info = flag_info(name);
+
+	return info && !(flag && flag->value) ? json_string(info->entry, key) : NULL;
+}
+
+char *flags_in_words(const struct flag_list *flags, const struct strlist *names)
+{
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < names->count; i++) {
+		const char *name = names->items[i];
+		const struct flag *flag = flag_find(flags, name);
+
+		buf_separate(&text, " and ");
+		if (flag && flag->value)
+			buf_addf(&text, "set %s to %.60s", name, flag->value);
+		else
+			buf_addf(&text, flag_info(name) ? "%s" : "use your change '%s'",
+			         text_or(flag_usual_text(flags, name, "plain"), name));
+	}
+	return buf_detach(&text);
+}
+
 void flags_add_edits(const struct flag_list *list, const struct strlist *names,
                      struct strlist *edits)
 {

@@ -60,6 +60,12 @@ struct flag *flag_find(const struct flag_list *list, const char *name);
 /* Adds a flag with a copy of the edits, which may be NULL, unless the list has that name. */
 void flag_list_add(struct flag_list *list, const char *name, const struct strlist *edits);
 
+/* A text of data/flags.yaml; NULL for the user's own flag, or if a value may reverse it. */
+const char *flag_usual_text(const struct flag_list *flags, const char *name, const char *key);
+
+/* "turn CUDA graphs off and set temperature to 0.6". To be freed. */
+char *flags_in_words(const struct flag_list *flags, const struct strlist *names);
+
 /* Adds the edits of the named flags. */
 void flags_add_edits(const struct flag_list *list, const struct strlist *names,
                      struct strlist *edits);

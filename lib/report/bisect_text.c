@@ -2,15 +2,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
+#include "base/quote.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "config/command.h"
+#include "report/next_command.h"
+#include "report/phrase.h"
+#include "report/remedy.h"
 #include "report/report.h"
+#include "report/streams.h"
 
 enum { LABEL_COLUMN = 11, INDENT = 2, DETAIL_COLUMN = 11 };
 
 #define HOW_TO_RESTART                                                                             \
-	": these take restarts, so add --yes, and if need be --server, --compose or --systemd"
+	". To allow that, add --yes, and if need be --server, --compose or --systemd."
 
 static void label(struct page *page, int indent, const char *name)
 {
@@ -87,9 +93,33 @@ static void add_paragraphs(struct page *page, int indent, const char *name, enum
 	}
 }
 
-static void add_fix(struct page *page, const struct fix_record *fix)
+/* The path and the folder of a stranger's run could be any. */
+static bool add_patch(struct page *page, const struct fix_record *fix, const struct rundir *dir)
 {
-	char *title = fix_title(fix);
+	struct buf diff = { 0 }, line = { 0 };
+	bool has = fix->patch && fix->patch_folder && !dir->is_foreign &&
+	           stored_text(dir->path, path_base(fix->patch), &diff, &(struct error){ 0 }) == 0;
+
+	if (has) {
+		remedy_add_diff(page, buf_str(&diff));
+		buf_adds(&line, "patch -b -p1 -d");
+		quote_argument(&line, fix->patch_folder);
+		buf_adds(&line, " <");
+		quote_argument(&line, fix->patch);
+		label(page, INDENT, "apply");
+		page_add_line(page, COLOUR_PLAIN, line.data);
+		page_add(page, COLOUR_PLAIN, "\n");
+	}
+	buf_release(&diff);
+	buf_release(&line);
+	return has;
+}
+
+static void add_fix(struct page *page, const struct bisect_view *view, const struct fix_record *fix)
+{
+	const struct rundir *dir = view->summary->dir;
+	char *title = flags_in_words(view->flags, &fix->flags);
+	struct lasting_change lasting = { .defaulted = fix->defaults };
 	struct strlist scenarios = { 0 };
 
 	page_add(page, COLOUR_PLAIN, "\n");
@@ -102,37 +132,51 @@ static void add_fix(struct page *page, const struct fix_record *fix)
 	add_side_effects(page, fix);
 	add_paragraphs(page, INDENT, "warning", COLOUR_YELLOW, &fix->warnings);
 	add_paragraphs(page, INDENT, "note", COLOUR_PLAIN, &fix->notes);
-	report_change(page, &fix->change, false);
+	if (!add_patch(page, fix, dir))
+		report_change(page, &fix->change, false);
+	if (!dir->is_foreign)
+		lasting.client_edits = fix->client_edits;
+	remedy_add_client(page, &lasting, dir->manifest.server.model);
 	strlist_release(&scenarios);
 	free(title);
 }
 
-static void add_verdict(struct page *page, const struct bisect_view *view)
+static void add_opening(struct page *page, const struct stored_run *run)
 {
-	char *scenarios = strlist_join(&view->scenarios, ", ");
+	const struct bisect_view *view = run->bisect;
+	struct opening opening = phrase_opening(run);
+	char *verdict = phrase_sentence(view->verdict);
 
-	page_add(page, COLOUR_BOLD,
-	         "\n%s: ", view->scenarios.count > 3 ? "all scenarios" : scenarios);
-	page_add(page, report_colour(view->tone), "%s", view->verdict);
 	page_add(page, COLOUR_PLAIN, "\n");
-	free(scenarios);
+	if (opening.how_often) {
+		char *symptom =
+			xasprintf("%s %s", mode_text(opening.mode, "meaning"), opening.how_often);
+
+		page_wrap(page, COLOUR_BOLD, 0, symptom);
+		free(symptom);
+	}
+	page_wrap(page, report_colour(view->tone), 0, verdict);
+	if (opening.to_do)
+		page_wrap(page, COLOUR_PLAIN, 0, opening.to_do);
+	opening_release(&opening);
+	free(verdict);
 }
 
 /* What follows a reason's first line is a log's tail, which is not wrapped. */
-void report_flag_line(struct page *page, const struct flag_line *line)
+void report_flag_line(struct page *page, const struct bisect_view *view,
+                      const struct flag_line *line)
 {
-	static const char *const labels[FATE_COUNT] = { "cleared", "undecided", "untested",
-		                                        "not run", "not tried", "also try" };
 	bool has_reason = line->fate == FATE_UNTESTED || line->fate == FATE_NOT_RUN;
-	const char *rest = line->text + strcspn(line->text, has_reason ? "\n" : "");
-	char *text = xasprintf("%.*s%s", (int)(rest - line->text), line->text,
+	char *words = phrase_flag_line(view->flags, line);
+	const char *rest = words + strcspn(words, has_reason ? "\n" : "");
+	char *text = xasprintf("%s: %.*s%s", phrase_fates[line->fate], (int)(rest - words), words,
 	                       line->fate == FATE_OUT_OF_REACH ? HOW_TO_RESTART : "");
 
-	label(page, 0, labels[line->fate]);
-	page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, text);
+	page_wrap(page, COLOUR_PLAIN, 0, text);
 	if (has_reason)
 		page_add(page, COLOUR_DIM, "%s%s", rest + (*rest != '\0'), *rest ? "\n" : "");
 	free(text);
+	free(words);
 }
 
 static void add_flags(struct page *page, const struct bisect_view *view)
@@ -141,27 +185,30 @@ static void add_flags(struct page *page, const struct bisect_view *view)
 		page_add(page, COLOUR_PLAIN, "\n");
 	for (size_t i = 0; i < view->line_count; i++)
 		if (!view->lines[i].has_untested_part)
-			report_flag_line(page, &view->lines[i]);
+			report_flag_line(page, view, &view->lines[i]);
 	add_paragraphs(page, 0, "note", COLOUR_YELLOW, &view->found.findings);
 }
 
-static void add_table(struct page *page, const struct configuration_record *rows, size_t count)
+/* The name comes last, since it may be long. */
+static void add_table(struct page *page, const struct bisect_view *view)
 {
 	enum { NARROWEST = 4 };
-	int width = (int)strlen("configuration");
+	const struct configuration_record *rows = view->found.configurations;
+	size_t count = view->found.configuration_count;
 	mode_set seen = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		width = MAX(width, (int)strlen(rows[i].name));
+	for (size_t i = 0; i < count; i++)
 		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
 			seen |= rows[i].modes[mode] ? MODE_BIT(mode) : 0;
-	}
-	page_add(page, COLOUR_BOLD, "\n%-*s  trials  failed", width, "configuration");
+	page_add(page, COLOUR_BOLD, "\ntrials  failed");
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
 		if (seen & MODE_BIT(mode))
 			page_add(page, COLOUR_BOLD, "  %*s", NARROWEST, modes[mode].name);
+	page_add(page, COLOUR_BOLD, "  change");
 	for (const struct configuration_record *row = rows; row < rows + count; row++) {
-		page_add(page, COLOUR_PLAIN, "\n%-*s  %6lld  %6lld", width, row->name,
+		char *name = phrase_config(view->flags, row->name);
+
+		page_add(page, COLOUR_PLAIN, "\n%6lld  %6lld",
 		         (long long)row->tally.trials + MAX(row->ended_early, 0),
 		         (long long)row->tally.failed);
 		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
@@ -169,6 +216,8 @@ static void add_table(struct page *page, const struct configuration_record *rows
 				page_add(page, COLOUR_PLAIN, "  %*lld",
 				         MAX((int)strlen(modes[mode].name), NARROWEST),
 				         (long long)row->modes[mode]);
+		page_add(page, COLOUR_PLAIN, "  %s", name);
+		free(name);
 	}
 	page_add(page, COLOUR_PLAIN, "\n");
 }
@@ -177,8 +226,14 @@ static void add_footer(struct page *page, const struct bisect_view *view)
 {
 	const struct summary *s = view->summary;
 	int64_t trials = view->found.trials, restarts = view->found.restarts;
+	struct settings settings = *s->settings;
+	char *scenarios = strlist_join(&view->scenarios, ", ");
 
 	page_add(page, COLOUR_PLAIN, "\n");
+	label(page, 0, "played");
+	page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, scenarios);
+	settings.concurrency = view->found.streams ? view->found.streams : settings.concurrency;
+	report_streams(page, LABEL_COLUMN, &settings);
 	label(page, 0, "used");
 	page_add(page, COLOUR_PLAIN,
 	         "%s trial%s, %s restart%s, %s prompt and %s output tokens in %s\n",
@@ -188,26 +243,39 @@ static void add_footer(struct page *page, const struct bisect_view *view)
 	label(page, 0, "saved");
 	page_add_line(page, COLOUR_PLAIN, s->dir->path);
 	page_add(page, COLOUR_PLAIN, "\n");
+	if (view->check) {
+		label(page, 0, "verify");
+		page_add(page, COLOUR_DIM,
+		         "# once you have made a change, and restarted the server\n");
+		page_pad(page, LABEL_COLUMN);
+		page_add(page, COLOUR_PLAIN, "%s\n", view->check);
+	}
 	if (view->next) {
 		label(page, 0, "next");
+		if (view->found.stopped_early) {
+			page_add(page, COLOUR_DIM, "# to look on for other fixes\n");
+			page_pad(page, LABEL_COLUMN);
+		}
 		page_add(page, COLOUR_PLAIN, "%s\n", view->next);
 	}
+	free(scenarios);
 }
 
-void report_bisect_text(struct page *page, const struct bisect_view *view)
+void report_bisect_text(struct page *page, const struct stored_run *run)
 {
+	const struct bisect_view *view = run->bisect;
 	const struct bisect_record *found = &view->found;
 
 	report_server(page, &view->summary->dir->manifest.server);
-	add_verdict(page, view);
+	add_opening(page, run);
 	for (size_t i = 0; i < found->fix_count; i++)
-		add_fix(page, &found->fixes[i]);
-	if (found->fix_count)
-		page_add(page, COLOUR_DIM,
-		         "\nBefore and after are approximate: stopping at the proof flatters the "
-		         "difference.\n");
+		add_fix(page, view, &found->fixes[i]);
+	if (found->fix_count) {
+		page_add(page, COLOUR_PLAIN, "\n");
+		page_wrap(page, COLOUR_DIM, 0, PHRASE_ROUGH_COUNTS);
+	}
 	add_flags(page, view);
 	if (found->configuration_count)
-		add_table(page, found->configurations, found->configuration_count);
+		add_table(page, view);
 	add_footer(page, view);
 }

@@ -7,15 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/next_command.h"
-
-char *fix_title(const struct fix_record *fix)
-{
-	char *names = strlist_join(&fix->flags, " and ");
-	char *title = xasprintf("%s%s", names, fix->flags.count > 1 ? " together" : "");
-
-	free(names);
-	return title;
-}
+#include "server/patch.h"
 
 char *fix_speed(const struct fix_record *fix)
 {
@@ -44,13 +36,21 @@ static void add_counts(struct buf *text, const struct mode_tally *counts)
 	buf_adds(text, *separator == ',' ? ")" : "");
 }
 
+static const char *const effects[] = {
+	[EFFECT_UNDECIDED] = "had too few trials",
+	[EFFECT_FIXED] = "stops failing",
+	[EFFECT_UNAFFECTED] = "did not fail either way",
+	[EFFECT_FAILS] = "still fails",
+	[EFFECT_WORSE] = "gets worse",
+};
+
 void fix_scenarios(const struct fix_record *fix, struct strlist *lines)
 {
 	for (size_t i = 0; fix->scenario_count > 1 && i < fix->scenario_count; i++) {
 		const struct fix_scenario *scenario = &fix->scenarios[i];
 		struct buf text = { 0 };
 
-		buf_addf(&text, "%s: %s,", scenario->name, fix_effect_names[scenario->effect]);
+		buf_addf(&text, "%s %s:", scenario->name, effects[scenario->effect]);
 		add_counts(&text, &scenario->before);
 		buf_adds(&text, " →");
 		add_counts(&text, &scenario->after);
@@ -91,26 +91,22 @@ static void recount(struct bisect_record *found, const struct summary *s)
 /* Adds which scenarios the fixes leave failing, or may. Returns whether each fix leaves one. */
 static bool add_exceptions(struct buf *text, const struct bisect_record *found)
 {
-	static const char *const effects[] = { [EFFECT_UNDECIDED] = "had too few trials",
-		                               [EFFECT_FAILS] = "fails",
-		                               [EFFECT_WORSE] = "gets worse" };
 	bool all_fail = true;
 
 	for (size_t i = 0; i < found->fix_count; i++) {
 		const struct fix_record *fix = &found->fixes[i];
-		char *flags = strlist_join(&fix->flags, " and ");
 		bool fails = false;
 
 		for (size_t k = 0; k < fix->scenario_count; k++) {
 			enum fix_effect effect = fix->scenarios[k].effect;
 
 			fails |= effect == EFFECT_FAILS || effect == EFFECT_WORSE;
-			if (effects[effect])
-				buf_addf(text, "; %s %s with %s", fix->scenarios[k].name,
-				         effects[effect], found->fix_count > 1 ? flags : "it");
+			if (effect == EFFECT_FIXED || effect == EFFECT_UNAFFECTED)
+				continue;
+			buf_addf(text, "; %s %s with ", fix->scenarios[k].name, effects[effect]);
+			buf_addf(text, found->fix_count > 1 ? "change %zu" : "it", i + 1);
 		}
 		all_fail &= fails;
-		free(flags);
 	}
 	return all_fail;
 }
@@ -141,21 +137,19 @@ static const char *explain_inconclusive(const struct bisect_view *view)
 static void add_other_verdict(struct buf *text, const struct bisect_view *view)
 {
 	const struct bisect_record *found = &view->found;
-	char *tried = strlist_join(&found->cleared, ", ");
 
 	if (found->verdict == BISECT_NO_FLAG_MATTERS)
-		buf_addf(text, "no flag matters among those tried (%s): %s", tried,
+		buf_addf(text, "no setting that was tried cures it: %s",
 		         never_passed_or_restarted(found)
 		                 ? "every trial failed, but a restart was not tried"
 		                 : "none accounts for most of the failures");
 	else if (found->verdict == BISECT_CURED_BY_RESTART)
-		buf_adds(text, "a restart cures it: no flag was shown to matter");
+		buf_adds(text, "a restart cures it: no setting was shown to matter");
 	else if (found->verdict == BISECT_NOT_REPRODUCED)
-		buf_adds(text, "not reproduced: the failure rate is below 5% (95% sure)");
+		buf_adds(text, "the failure was not reproduced: its rate is below 5% (95% sure)");
 	else if (found->verdict == BISECT_INCONCLUSIVE)
-		buf_addf(text, "inconclusive: %s%s", explain_inconclusive(view),
+		buf_addf(text, "the search is inconclusive: %s%s", explain_inconclusive(view),
 		         found->fix_count ? ", but what follows is proved" : "");
-	free(tried);
 }
 
 static void phrase_verdict(struct bisect_view *view)
@@ -169,20 +163,19 @@ static void phrase_verdict(struct bisect_view *view)
 	             : found->verdict == BISECT_NO_FLAG_MATTERS ? VERDICT_FAIL
 	                                                        : VERDICT_INCONCLUSIVE;
 	add_other_verdict(&text, view);
-	view->verdict =
-		text.len
-			? xasprintf("%s%s", text.data, doubt)
-			: xasprintf("fixed%s, by %s%zu change%s%s%s", in_part ? " in part" : "",
-	                            found->fix_count > 1 ? "any one of " : "", found->fix_count,
-	                            plural((int64_t)found->fix_count), buf_str(&exceptions), doubt);
+	if (!text.len && found->fix_count > 1)
+		buf_addf(&text, "%zu %sfixes were found", found->fix_count,
+		         in_part ? "partial " : "");
+	else if (!text.len)
+		buf_addf(&text, "a %sfix was found", in_part ? "partial " : "");
+	view->verdict = xasprintf("%s%s%s", text.data, buf_str(&exceptions), doubt);
 	for (size_t i = 0; i < found->fix_count; i++) {
-		char *flags = strlist_join(&found->fixes[i].flags, " together with ");
+		char *words = flags_in_words(view->flags, &found->fixes[i].flags);
 
-		buf_separate(&text, i ? ", or " : ": ");
-		buf_addf(&text, "%s%s", i ? "" : "the failures are fixed by changing ", flags);
-		free(flags);
+		buf_addf(&text, "%s%s", i ? ", or " : ": ", words);
+		free(words);
 	}
-	view->sentence = xasprintf("%s%s%s", buf_str(&text), buf_str(&exceptions), doubt);
+	view->sentence = xasprintf("%s%s%s", text.data, buf_str(&exceptions), doubt);
 	buf_release(&exceptions);
 	buf_release(&text);
 }
@@ -243,7 +236,8 @@ static char *next_command(const struct bisect_view *view, const char *program)
 {
 	const struct rundir *dir = view->summary->dir;
 	const struct bisect_record *found = &view->found;
-	bool is_done = dir->manifest.stopped && dir->manifest.stopped->reason == STOP_DONE;
+	bool is_done = dir->manifest.stopped && dir->manifest.stopped->reason == STOP_DONE &&
+	               !found->stopped_early;
 	enum mode commonest =
 		found->configuration_count && !found->fix_count
 			? mode_commonest(found->configurations->modes,
@@ -259,6 +253,29 @@ static char *next_command(const struct bisect_view *view, const char *program)
 		quote_argument(&line, modes[commonest].name);
 	else
 		next_command_add_resume(&line, dir);
+	return line.data;
+}
+
+/* Where no patch makes a request's change for good, the gate has to send it as a client would. */
+static char *check_command(const struct bisect_view *view, const char *program)
+{
+	const struct rundir *dir = view->summary->dir;
+	const struct fix_record *fix = view->found.fixes;
+	struct buf line = next_command_begin(program, "run");
+	struct strlist fields = { 0 };
+
+	for (size_t i = 0; i < dir->manifest.task_count; i++)
+		if (!dir->manifest.tasks[i].skipped)
+			next_command_add_scenario(&line, dir, &dir->manifest.tasks[i]);
+	next_command_add_server(&line, rundir_access(dir));
+	if (view->found.fix_count == 1 && !fix->patch)
+		patch_assignments(fix->change.request, &fields);
+	for (size_t i = 0; i < fix->defaults.count && view->found.fix_count == 1; i++)
+		strlist_addf(&fields, "%s=null", fix->defaults.items[i]);
+	for (size_t i = 0; i < fields.count; i++)
+		next_command_add(&line, "--set", fields.items[i]);
+	next_command_add(&line, "--max-fail-rate", "5%");
+	strlist_release(&fields);
 	return line.data;
 }
 
@@ -284,6 +301,7 @@ struct bisect_view *bisect_view_new(const struct summary *s, const char *program
 	add_reasons(view, FATE_NOT_RUN, &found->unrunnable);
 	add_not_tried(view);
 	add_names(view, FATE_OUT_OF_REACH, &manifest->out_of_reach);
+	view->check = found->fix_count ? check_command(view, program) : NULL;
 	view->next = next_command(view, program);
 	return view;
 }
@@ -299,6 +317,7 @@ void bisect_view_free(struct bisect_view *view)
 	free(view->lines);
 	free(view->verdict);
 	free(view->sentence);
+	free(view->check);
 	free(view->next);
 	free(view);
 }
@@ -330,6 +349,8 @@ cJSON *bisect_view_json(const struct bisect_view *view)
 
 	if (!manifest->stopped)
 		add_recount(json, &view->found);
+	json_set_number(json, "slots",
+	                manifest->settings.slots ? (double)manifest->settings.slots : NAN);
 	json_set(json, "out_of_reach", json_new_strings(&manifest->out_of_reach));
 	json_set(json, "scenarios", json_new_strings(&view->scenarios));
 	json_set_integer(json, "prompt_tokens", s->totals.prompt_tokens);

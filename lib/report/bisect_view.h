@@ -31,7 +31,8 @@ struct bisect_view {
 		bool has_untested_part; /* so that another line may explain it */
 	} *lines;
 	size_t line_count;
-	char *next; /* the command to try next, or NULL */
+	char *check; /* the gate that would verify a fix, or NULL */
+	char *next;  /* the command to try next, or NULL */
 };
 
 /* program is how the user calls qwendiag. */
@@ -40,8 +41,7 @@ void bisect_view_free(struct bisect_view *view);
 
 cJSON *bisect_view_json(const struct bisect_view *view);
 
-/* Each is to be freed. */
-char *fix_title(const struct fix_record *fix); /* "spec and thinking together" */
+/* To be freed. */
 char *fix_speed(const struct fix_record *fix); /* NULL if too few trials ran to their end */
 
 /* Adds a line for each scenario, with its counts before and after, unless there is only one. */

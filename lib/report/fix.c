@@ -251,8 +251,9 @@ static void add_proof(struct page *page, const struct fix_result *f)
 	         notes->replays_turn ? "Replaying the one request that fails," : "In the search,",
 	         (long long)f->fix->before.tally.failed, (long long)f->fix->before.tally.trials,
 	         (long long)f->fix->after.tally.failed, (long long)f->fix->after.tally.trials);
-	if (settings->concurrency > 1)
-		buf_addf(&text, "They ran %lld at a time", (long long)settings->concurrency);
+	if (f->search.manifest.result->streams > 1)
+		buf_addf(&text, "They ran %lld at a time",
+		         (long long)f->search.manifest.result->streams);
 	else
 		buf_adds(&text, "They ran one at a time");
 	buf_adds(&text,
@@ -275,7 +276,7 @@ static void add_search(struct page *page, const struct fix_report *r)
 		add_proof(page, f);
 	for (size_t i = 0; i < view->line_count && !f->fix; i++)
 		if (view->lines[i].fate != FATE_NOT_TRIED)
-			report_flag_line(page, &view->lines[i]);
+			report_flag_line(page, view, &view->lines[i]);
 	if (!f->fix && view->found.unrunnable.count && f->search.manifest.settings.slots)
 		remedy_paragraph(page, "note",
 		                 "What would not start may lack memory only because of "
@@ -355,6 +356,9 @@ static cJSON *fix_json(const struct fix_report *r)
 
 	json_set_string(json, "launch_change", launch);
 	json_set(json, "defaults", json_new_strings(&change->defaulted));
+	json_set(json, "client_edits", json_new_strings(&change->client_edits));
+	json_remove(json, "patch");
+	json_remove(json, "patch_folder");
 	json_set(json, "clients", remedy_client_json(change, manifest_of(f)->server.model));
 	cJSON_Delete(search);
 	free(launch);
@@ -390,7 +394,8 @@ cJSON *report_fix_json(const struct fix_report *r)
 
 	json_set_integer(check, "failed", notes->checked.failed);
 	json_set_integer(check, "trials", notes->checked.trials);
-	json_set_integer(json, "streams", last->settings.concurrency);
+	json_set_integer(json, "streams",
+	                 last->result ? last->result->streams : last->settings.concurrency);
 	json_set_bool(json, "one_turn", notes->replays_turn);
 	json_set(json, "findings", json_new_strings(&notes->findings));
 	json_set(json, "warnings", json_new_strings(&notes->warnings));

@@ -56,7 +56,7 @@ static void add_before_and_after(struct buf *out, const struct bisect_view *view
 	buf_adds(out, "<section class=effects><h2>How often it fails, before and after</h2>\n");
 	plot_begin(out, axis);
 	for (const struct fix_record *fix = found->fixes; fix < end; fix++) {
-		html_element_take(out, "h3", phrase_flags(view->flags, &fix->flags));
+		html_element_take(out, "h3", flags_in_words(view->flags, &fix->flags));
 		plot_line_begin(out, axis, "before", rate_in(fix->before.tally));
 		plot_line_end(out);
 		plot_line_begin(out, axis, "after", rate_in(fix->after.tally));
@@ -69,7 +69,7 @@ static void add_before_and_after(struct buf *out, const struct bisect_view *view
 static void add_fix(struct buf *out, const struct bisect_view *view, const struct fix_record *fix)
 {
 	const struct change *change = &fix->change;
-	char *title = phrase_flags(view->flags, &fix->flags),
+	char *title = flags_in_words(view->flags, &fix->flags),
 	     *diff = strlist_join(&change->diff, "\n");
 	struct strlist scenarios = { 0 };
 

@@ -135,7 +135,7 @@ static void add_fix(struct buf *out, const struct bisect_view *view, const struc
 {
 	struct tally before = fix->before.tally, after = fix->after.tally;
 	char *diff = strlist_join(&fix->change.diff, "\n"),
-	     *flags = phrase_flags(view->flags, &fix->flags);
+	     *flags = flags_in_words(view->flags, &fix->flags);
 	struct strlist scenarios = { 0 };
 
 	buf_adds(out, "**Fix:** ");

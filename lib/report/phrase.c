@@ -133,31 +133,6 @@ enum verdict stored_run_verdict(const struct stored_run *run)
 	                                                       : VERDICT_INCONCLUSIVE;
 }
 
-const char *phrase_usual(const struct flag_list *flags, const char *name, const char *key)
-{
-	const struct flag *flag = flag_find(flags, name);
-	const struct flag_info *info = flag_info(name);
-
-	return info && !(flag && flag->value) ? json_string(info->entry, key) : NULL;
-}
-
-char *phrase_flags(const struct flag_list *flags, const struct strlist *names)
-{
-	struct buf text = { 0 };
-
-	for (size_t i = 0; i < names->count; i++) {
-		const char *name = names->items[i];
-		const struct flag *flag = flag_find(flags, name);
-
-		buf_separate(&text, " and ");
-		if (flag && flag->value)
-			buf_addf(&text, "set %s to %.60s", name, flag->value);
-		else
-			buf_adds(&text, text_or(phrase_usual(flags, name, "plain"), name));
-	}
-	return buf_detach(&text);
-}
-
 char *phrase_config(const struct flag_list *flags, const char *name)
 {
 	struct strlist names = { 0 };
@@ -168,7 +143,7 @@ char *phrase_config(const struct flag_list *flags, const char *name)
 		return xstrdup("as it is");
 	strlist_split(&names, text_or(name, ""), '+');
 
-	char *text = phrase_flags(flags, &names);
+	char *text = flags_in_words(flags, &names);
 
 	strlist_release(&names);
 	return text;
@@ -200,7 +175,7 @@ char *phrase_flag_line(const struct flag_list *flags, const struct flag_line *li
 		buf_separate(&text, "; ");
 		buf_adds(&text, plain);
 		/* The name is what --flags takes. */
-		if (!text_equal(plain, names.items[i]))
+		if (flag_usual_text(flags, names.items[i], "plain") || strchr(names.items[i], '+'))
 			buf_addf(&text, " (%s)", names.items[i]);
 		free(plain);
 	}
@@ -282,7 +257,7 @@ static char *how_to_apply(const struct bisect_view *view)
 	buf_addf(&text, "The search left your setup as it was. Make %s: ",
 	         found->fix_count > 1 ? "any one of these changes" : "this change");
 	for (size_t i = 0; i < found->fix_count; i++) {
-		char *flags = phrase_flags(view->flags, &found->fixes[i].flags);
+		char *flags = flags_in_words(view->flags, &found->fixes[i].flags);
 
 		buf_addf(&text, "%s%s", i ? "; or " : "", flags);
 		free(flags);

@@ -34,14 +34,7 @@ const char *phrase_stop(const struct summary *s);
 /* Of a bisect: whether the server, as it was given, is free of the failure. */
 enum verdict stored_run_verdict(const struct stored_run *run);
 
-/* A text of data/flags.yaml; NULL if the flag is the user's own, or has a value that may reverse
- * it. */
-const char *phrase_usual(const struct flag_list *flags, const char *name, const char *key);
-
-/* The rest are to be freed. */
-
-/* "turn thinking off and turn CUDA graphs off". */
-char *phrase_flags(const struct flag_list *flags, const struct strlist *names);
+/* These are to be freed. */
 
 /* A bisect's configuration: "first look", "as it is", or its flags as above. */
 char *phrase_config(const struct flag_list *flags, const char *name);

@@ -18,10 +18,10 @@ char *remedy_symptom(enum mode mode, struct tally seen)
 char *remedy_action(const struct fix_record *fix, const struct flag_list *flags)
 {
 	for (size_t i = 0; i < fix->flags.count; i++)
-		if (!phrase_usual(flags, fix->flags.items[i], "plain"))
+		if (!flag_usual_text(flags, fix->flags.items[i], "plain"))
 			return xasprintf("make this change: %s",
 			                 text_or(fix->change.description, ""));
-	return phrase_flags(flags, &fix->flags);
+	return flags_in_words(flags, &fix->flags);
 }
 
 void remedy_paragraph(struct page *page, const char *label, const char *format, ...)
@@ -58,8 +58,8 @@ void remedy_add_cost(struct page *page, const struct fix_record *fix, const stru
 	struct buf text = { 0 };
 
 	for (size_t i = 0; i < fix->flags.count; i++)
-		if (phrase_usual(flags, fix->flags.items[i], "cost"))
-			buf_addf(&text, "%s ", phrase_usual(flags, fix->flags.items[i], "cost"));
+		if (flag_usual_text(flags, fix->flags.items[i], "cost"))
+			buf_addf(&text, "%s ", flag_usual_text(flags, fix->flags.items[i], "cost"));
 	if (isnan(before->tokens_per_second + after->tokens_per_second))
 		buf_adds(&text, "Too few trials ran to their end to compare speed or answers.");
 	else

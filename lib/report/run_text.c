@@ -416,7 +416,7 @@ void report_runs_text(struct page *page, const struct run_set *set)
 	if (set->count > 1)
 		add_runs(page, set);
 	else if (set->runs->bisect)
-		report_bisect_text(page, set->runs->bisect);
+		report_bisect_text(page, set->runs);
 	else
 		report_run(page, &set->runs->summary, &set->runs->advice, &set->comparison);
 }

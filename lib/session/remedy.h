@@ -6,6 +6,8 @@
 #include "patch/file_patch.h"
 #include "session/step.h"
 
+#define FIX_PATCH "fix.patch"
+
 /* Starts as { 0 }. */
 struct remedy {
 	struct lasting_change change;

@@ -134,11 +134,14 @@ struct tally bank_seen(const struct bank *bank)
 	return tally;
 }
 
+/* The bound allows as few as 3 after an unlucky bank, where a few more cost little. */
+#define SHORTEST_CLEAN_RUN 8
+
 int64_t bank_clean_run_after(double trials, int flag_count)
 {
 	double ratio = pow(flag_count / RISK, 1.0 / BANK_FAILURES) - 1;
 
-	return (int64_t)ceil(ratio * (trials - BANK_FAILURES / 2.0));
+	return (int64_t)fmax(ceil(ratio * (trials - BANK_FAILURES / 2.0)), SHORTEST_CLEAN_RUN);
 }
 
 int64_t bank_clean_run(const struct bank *bank, bool same_launch, int flag_count)

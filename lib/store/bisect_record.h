@@ -50,6 +50,10 @@ struct fix_record {
 	struct strlist warnings, notes;
 	struct fix_scenario *scenarios;
 	size_t scenario_count;
+
+	/* Making it last. The patch, if there is one, is for `patch -p1` in its folder. */
+	char *patch, *patch_folder;
+	struct strlist defaults, client_edits; /* see struct lasting_change */
 };
 
 /* The trials of one configuration. */
