@@ -90,22 +90,42 @@ enum stop survey_run(struct bisect *b, struct error *err)
 	return STOP_ERROR;
 }
 
-const struct task *survey_best_task(const struct trial_log *log)
+static struct trial_counts count_task(const struct trial_log *log, size_t index)
+{
+	return trial_log_count(log,
+	                       (struct trial_filter){ SURVEY_LABEL, &log->plan->tasks[index] });
+}
+
+static const struct task *fastest_to_fail(const struct trial_log *log, bool must_complete)
 {
 	const struct task *best = NULL;
 	struct trial_counts most = { 0 };
 
 	for (size_t i = 0; i < log->plan->count; i++) {
-		const struct task *task = &log->plan->tasks[i];
-		struct trial_counts counts =
-			trial_log_count(log, (struct trial_filter){ SURVEY_LABEL, task });
+		struct trial_counts counts = count_task(log, i);
 
-		if (counts.tally.failed &&
+		if (counts.tally.failed && (!must_complete || modes_completed(counts.modes)) &&
 		    (!best || (double)counts.tally.failed * most.seconds >
 		                      (double)most.tally.failed * counts.seconds)) {
-			best = task;
+			best = &log->plan->tasks[i];
 			most = counts;
 		}
 	}
 	return best;
+}
+
+/* No setting cures a scenario that is beyond the model. */
+const struct task *survey_best_task(const struct trial_log *log)
+{
+	bool is_weak = false;
+
+	for (size_t i = 0; i < log->plan->count; i++) {
+		struct trial_counts counts = count_task(log, i);
+
+		is_weak |= modes_show_inability(counts.modes);
+	}
+
+	const struct task *best = is_weak ? fastest_to_fail(log, true) : NULL;
+
+	return best ? best : fastest_to_fail(log, false);
 }

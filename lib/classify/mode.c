@@ -186,3 +186,13 @@ cJSON *mode_counts_to_json(const int64_t counts[MODE_COUNT])
 			json_set_integer(json, modes[m].name, counts[m]);
 	return json;
 }
+
+bool modes_completed(const int64_t counts[MODE_COUNT])
+{
+	return counts[MODE_OK] || counts[MODE_WRONG_ANSWER];
+}
+
+bool modes_show_inability(const int64_t counts[MODE_COUNT])
+{
+	return !modes_completed(counts) && (counts[MODE_STOP_MID_TASK] || counts[MODE_TOOL_LOOP]);
+}

@@ -110,6 +110,12 @@ mode_set modes_ending_early(mode_set counted);
 /* Of these modes, the one with the highest count; MODE_OK if none has any. */
 enum mode mode_commonest(const int64_t counts[MODE_COUNT], mode_set among);
 
+/* Of one scenario's trials: did any run to its end? */
+bool modes_completed(const int64_t counts[MODE_COUNT]);
+
+/* Does it seem to be beyond the model, which never gets through and gives up or goes in circles? */
+bool modes_show_inability(const int64_t counts[MODE_COUNT]);
+
 /* {mode: count}, for the modes that occur. */
 cJSON *mode_counts_to_json(const int64_t counts[MODE_COUNT]);
 

@@ -297,7 +297,7 @@ int fix_find(struct session *s, const struct step_params *step_params,
 		return rc;
 	}
 	f->step = step_new(s, "fix", step_params);
-	if (step_params->concurrency < 0 && !step_params->resume)
+	if (step_params->concurrency < 0 && !step_params->resume && !s->params->demo)
 		f->step->params.concurrency = CONCURRENCY_AUTO;
 	f->step->finds_owner = f->step->leads_others = true;
 	if (begin(f, bisect, params, err) < 0 ||

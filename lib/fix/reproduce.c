@@ -11,6 +11,7 @@
 enum {
 	FAILURES_TO_CHOOSE = 3, /* a scenario or a turn, on which the search then starts afresh */
 	FAILURES_FOR_CONTROL = 5,
+	FAILURES_WITHOUT_PASS = 6, /* to choose one that may yet prove to be beyond the model */
 };
 
 /* The share of the failures that one turn must have, to be replayed alone. */
@@ -74,12 +75,20 @@ static void census_release(struct census *c)
 	free(c->tasks);
 }
 
+/* No setting cures a scenario that is beyond the model, so that one comes last. */
+static double weight_of(const struct sightings *seen)
+{
+	double failed = (double)seen->tally.failed;
+
+	return modes_show_inability(seen->modes) ? failed / (failed + 1) : failed;
+}
+
 static size_t worst_task(const struct census *c)
 {
 	size_t worst = 0;
 
 	for (size_t i = 1; i < c->plan->count; i++)
-		if (c->tasks[i].tally.failed > c->tasks[worst].tally.failed)
+		if (weight_of(&c->tasks[i]) > weight_of(&c->tasks[worst]))
 			worst = i;
 	return worst;
 }
@@ -166,9 +175,15 @@ static bool has_enough(const struct reproduction *r)
 	bool is_gathered;
 
 	typical_failure(seen, c->counted, &is_gathered);
-	return seen->tally.failed >= (is_gathered || plan_runnable(c->plan) > 1
-	                                      ? FAILURES_TO_CHOOSE
-	                                      : FAILURES_FOR_CONTROL) ||
+
+	bool has_choice = plan_runnable(c->plan) > 1;
+	int wanted = has_choice && !modes_completed(seen->modes) ? FAILURES_WITHOUT_PASS
+	             : has_choice || is_gathered                 ? FAILURES_TO_CHOOSE
+	                                                         : FAILURES_FOR_CONTROL;
+
+	if (has_choice && modes_show_inability(seen->modes))
+		return c->played >= r->most_clean;
+	return seen->tally.failed >= wanted ||
 	       c->played >= r->most_clean +
 	                            (c->all.failed ? SEARCH_STRAY_TRIALS - SEARCH_CLEAN_TRIALS : 0);
 }
@@ -183,7 +198,8 @@ static bool next_spec(void *arg, struct trial_spec *spec)
 
 	for (size_t i = 0; i < r->step->plan.count && !has_enough(r); i++) {
 		struct sightings *seen = &r->census.tasks[i];
-		double rate = ((double)seen->tally.failed + 0.3) / ((double)seen->begun + 1);
+		double failed = modes_show_inability(seen->modes) ? 0 : (double)seen->tally.failed;
+		double rate = (failed + 0.3) / ((double)seen->begun + 1);
 
 		if (r->step->plan.tasks[i].skipped || rate <= best_rate)
 			continue;
@@ -257,6 +273,10 @@ static void conclude(struct fix_result *f, const struct census *c, int64_t count
 			"fault%s.",
 			modes[notes->mode].name, modes[mode].name,
 			f->step->settings.concurrency > 1 ? ", which -j 1 may avoid" : "");
+	if (modes_show_inability(seen->modes))
+		strlist_add(&notes->warnings,
+		            "The model never got through this scenario, so it may be "
+		            "too hard for it, whatever the server does.");
 	if (!notes->replays_turn)
 		note_scenario(notes, c, f->step->dir.path);
 	if (!typical || c->all.failed < 2) {

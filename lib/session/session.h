@@ -51,8 +51,9 @@ struct session {
 	cJSON *project; /* qwendiag.yaml */
 	struct target target;
 
-	struct step *steps; /* the latest first */
-	int early_signal;   /* one that came before there was a loop */
+	struct step *steps;   /* the latest first */
+	int64_t told_streams; /* what the user has been told that -j auto comes to */
+	int early_signal;     /* one that came before there was a loop */
 };
 
 /* The stop signal that came, or 0. */

@@ -47,7 +47,6 @@ struct step {
 	struct runner runner;
 	struct rundir dir;      /* its manifest can be filled in before it has a path */
 	double earlier_seconds; /* that a resumed run has already taken */
-	int64_t told_streams;   /* what the user has been told that -j auto comes to */
 
 	cJSON *live;    /* the server's own settings, if the driver has asked for them */
 	cJSON *request; /* see step_flag_context() */

@@ -159,10 +159,10 @@ void streams_settle(struct step *step)
 
 	step->settings.concurrency = MIN(streams, AUTO_STREAMS_MAX);
 	/* With slots still to be added, this number may not be the last. */
-	if (s->params->quiet || step->told_streams == step->settings.concurrency ||
+	if (s->params->quiet || step->session->told_streams == step->settings.concurrency ||
 	    (widen_wanted(step) && !s->target.may_restart))
 		return;
-	step->told_streams = step->settings.concurrency;
+	step->session->told_streams = step->settings.concurrency;
 	explain(step, may_ask);
 }
 

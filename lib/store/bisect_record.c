@@ -88,10 +88,10 @@ static void map_fix(struct mapper *m, void *record)
 	map_change(m, &fix->change);
 	map_texts(m, "warnings", &fix->warnings);
 	map_texts(m, "notes", &fix->notes);
-	map_text(m, "patch", &fix->patch, NULL);
-	map_text(m, "patch_folder", &fix->patch_folder, NULL);
-	map_texts(m, "defaults", &fix->defaults);
-	map_texts(m, "client_edits", &fix->client_edits);
+	map_text(optional(m), "patch", &fix->patch, NULL);
+	map_text(optional(m), "patch_folder", &fix->patch_folder, NULL);
+	map_texts(optional(m), "defaults", &fix->defaults);
+	map_texts(optional(m), "client_edits", &fix->client_edits);
 	map_list(optional(m), "scenarios", fix->scenarios, fix->scenario_count, map_fix_scenario);
 }
 

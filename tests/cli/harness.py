@@ -11,6 +11,7 @@ $QWENDIAG names the program; it defaults to build/qwendiag.
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import io
 import json
@@ -52,9 +53,22 @@ def inherited_environment():
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind((LOOPBACK, 0))
-        return probe.getsockname()[1]
+    """One that stays free: the kernel hands out only higher ones, and other tests see it is taken.
+
+    The same port for UDP serves as the lock.
+    """
+    for port in range(12000, 21000):
+        lock = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            lock.bind((LOOPBACK, port))
+            with socket.socket() as probe:
+                probe.bind((LOOPBACK, port))
+        except OSError:
+            lock.close()
+        else:
+            atexit.register(lock.close)
+            return port
+    raise AssertionError("no port is free")
 
 
 def wait_until(condition, what, timeout=TIMEOUT_S):

@@ -26,7 +26,7 @@ class Verdicts(LaunchCase):
         self.assertEqual(result["trials"], len(self.events("chat")))
         self.assertEqual(result["restarts"], len(self.events("start")) - 1)
         self.assertRegex(run.stderr, r"estimate: at .* a trial and .* a restart")
-        self.assertIn("proved a fix: spec", run.stderr)
+        self.assertIn("proved a fix: turn speculative decoding off", run.stderr)
 
     def test_either_of_two_flips_is_a_fix(self):
         self.fake("s.fp8 and s.thinking and 'stall'")
@@ -93,9 +93,9 @@ class Verdicts(LaunchCase):
     def test_the_demo_finds_its_fault_and_says_that_it_is_simulated(self):
         run = self.run("bisect", "--demo")
         self.assertIn("simulat", run.stdout.split("\n")[0].lower())
-        self.assertRegex(run.stdout, r"(?m)^fix +spec$")
+        self.assertRegex(run.stdout, r"(?m)^fix +turn speculative decoding off$")
         self.assertRegex(run.stdout, r"(?m)^ +- .*--speculative-config")
-        self.assertRegex(run.stdout, r"(?m)^configuration +trials +failed")
+        self.assertRegex(run.stdout, r"(?m)^trials +failed .* change$")
 
 
 class OwnFlags(LaunchCase):

@@ -19,7 +19,7 @@ class StaysBad(LaunchCase):
                 self.assertEqual((result["verdict"], result["fixes"]), ("cured-by-restart", []))
                 self.assertIn("poisoned cache", " ".join(result["findings"]))
                 report = self.run("report", result["dir"], "--junit", "junit.xml").stdout
-                self.assertIn("a restart cures it", report)
+                self.assertIn("restart cures it", report)
                 self.assertIn("<failure", (self.dir / "junit.xml").read_text())
 
     def test_the_flag_that_brings_it_on_is_found(self):
@@ -153,7 +153,7 @@ class Copies(LaunchCase):
         self.fake("s.spec and 'stall'")
         self.write("hello.json", {"messages": [{"role": "user", "content": "Hello."}]})
         text = self.run(*self.bisect_args("spec")).stdout
-        self.assertIn("fixed, by 1 change; but this may rest on one observation", text)
+        self.assertIn("fix was found; but this may rest on one observation", text)
         self.assertEqual(self.bisect("spec", "--set", "temperature=0.6")["findings"], [])
         self.fake()
         gate = ("run", "hello.json", "--server", self.command, "--max-fail-rate", "20%")
@@ -176,7 +176,7 @@ class Scope(LaunchCase):
         self.assertIn(other["verdict"], ("fails", "worse"))
         self.assertIn("of other ended in garbage", result["fixes"][0]["warnings"][0])
         self.run("report", result["dir"], "--markdown", "bug.md", "--html", "bug.html")
-        self.assertIn("fixed in part", self.run("report", result["dir"]).stdout)
+        self.assertIn("partial fix", self.run("report", result["dir"]).stdout)
         for name in ("bug.md", "bug.html"):
             self.assertRegex((self.dir / name).read_text(), r"other: (fails|worse)")
 
@@ -198,5 +198,5 @@ class Scope(LaunchCase):
         self.assertIn("not in --flags", result["not_tried"]["spec"])
         self.assertNotIn("kv-cache", result["not_tried"])
         for text in (self.run("report", result["dir"]).stdout, (self.dir / "bug.md").read_text()):
-            self.assertIn("among those tried (kv-cache)", text)
-            self.assertRegex(text, r"(?i)not tried.*\bspec\b")
+            self.assertRegex(text, r"not the main cause.*KV cache")
+            self.assertRegex(text, r"(?is)not tried.*\bspec\b")

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import shlex
 import signal
 import subprocess
@@ -154,6 +155,16 @@ class Given(Mending, LaunchCase):
                 self.assertEqual(process.returncode, 0)
                 self.assertIn(f"-  {SPEC}".encode(), shown)
                 self.assertEqual(self.script.read_text() == self.after, answer == "y")
+
+    def test_a_bisect_saves_the_same_patch_and_says_how_to_apply_and_verify_it(self):
+        self.prepare()
+        text = self.run("bisect", "talk.json", "--server", "@serve.sh", "--flags", "spec").stdout
+        self.assertNotRegex(text, r"\b(fixed|cleared|survey|flatters)\b")
+        self.assertEqual(self.script.read_text(), self.before)
+        for pattern in (r"(?m)^  apply +(.*)", r"(?m)^verify .*\n +(.*)"):
+            command = re.search(pattern, text)[1]
+            subprocess.run(command, shell=True, env=self.env, check=True, capture_output=True)
+        self.assertEqual(self.script.read_text(), self.after)
 
 
 class Found(Mending, FoundCase):

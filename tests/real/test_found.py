@@ -27,6 +27,14 @@ ARGS+=(--spec-type ngram-simple)
 {program} "${{ARGS[@]}}"
 """
 
+COMMENTED = """\
+#!/bin/sh
+# The agent's model. q4_0 leaves room for a long context.
+{program} -m m.gguf --port {port} -c 131072 -np 2 -t 1 --temp 1 --offline \\
+  -ctk q4_0 -ctv q4_0 \\
+  --spec-type ngram-simple  # faster
+"""
+
 SERVICE = """\
 services:
   llm:
@@ -93,6 +101,40 @@ class Found(harness.TestCase):
         self.assertTrue(self.server.answers("/health"))
         self.assertIn("-ctk f16 -ctv f16 --spec-type", fix["command"])
 
+    def test_with_no_scenario_one_is_chosen_that_the_model_can_play(self):
+        self.start_by_hand(*harness.llama_command(self.model, self.server.port, *FAULTY))
+        result = self.run(*(word for word in BISECT if word != "chess")).json()
+        fixes = sorted("+".join(fix["flags"]) for fix in result["fixes"])
+        self.assertEqual(fixes, ["kv-cache", "thinking"])
+
+    def test_fix_changes_only_the_cache_types_and_the_script_then_passes_a_gate(self):
+        before = COMMENTED.format(**self.names)
+        script = self.write("serve.sh", before)
+        self.start_by_hand("sh", script)
+        result = self.run("fix", "--apply", "--yes", "--seed", 1, "--json").json()
+        self.assertEqual((result["mode"], result["layer"]), ("stop-in-thinking", "model"))
+        self.assertEqual((result["applied"], result["verified"]), (True, True))
+        self.assertEqual(
+            script.read_text(), before.replace("-ctk q4_0 -ctv q4_0", "-ctk f16 -ctv f16")
+        )
+        self.assertEqual([words.count("f16") for words in self.servers().values()], [2])
+        self.end_servers()
+        self.run("run", "chess", "--server", "@serve.sh", "--max-fail-rate", "5%")
+
+    @fake_docker.needs_sandbox
+    def test_fix_mends_a_running_compose_service(self):
+        docker = fake_docker.Engine(self, compose=harness.program("DOCKER_COMPOSE"))
+        docker.image(IMAGE)
+        self.write("compose.yaml", SERVICE.format(image=IMAGE, **self.names))
+        self.write(".env", "KV=q4_0 # small\n")
+        docker("compose", "-p", "ai", "up", "-d")
+        cli.wait_until(lambda: self.server.answers("/health"), "the service")
+        result = self.run("fix", "chess", "--apply", "--yes", "--seed", 1, "--json").json()
+        self.assertTrue(result["verified"])
+        self.assertEqual((self.dir / ".env").read_text(), "KV=f16 # small\n")
+        self.assertIn("KV=f16", docker.inspect("ai-llm-1")["Config"]["Env"])
+        self.assertTrue(self.server.answers("/health"))
+
     def test_an_array_script_that_is_running_or_is_given(self):
         script = self.write("bin/serve.sh", ARRAY.format(**self.names))
         fix = self.find_both_fixes("--server", "@bin/serve.sh")
@@ -123,3 +165,7 @@ class Found(harness.TestCase):
         self.assertIn("+ cache-type-v = f16", self.find_both_fixes()["diff"])
         self.assertTrue(self.server.answers("/health"))
         self.assertEqual((self.dir / "presets.ini").read_text(), presets)
+        result = self.run("fix", "chess", "--apply", "--yes", "--seed", 1, "--json").json()
+        self.assertTrue(result["verified"])
+        self.assertIn("cache-type-v = f16", (self.dir / "presets.ini").read_text())
+        self.assertTrue(self.server.answers("/health"))

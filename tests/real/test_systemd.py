@@ -97,6 +97,16 @@ class Systemd(systemd_box.TestCase):
         self.assertIn("f16", result.json()["fixes"][0]["systemd_drop_in"])
         self.assert_as_found()
 
+    def test_fix_leaves_the_unit_running_from_its_mended_file(self):
+        self.llama("Restart=always")
+        self.shell("systemctl start llm")
+        args = ("fix", "chess", "--seed", 1, "--systemd", "llm", "--apply", "--yes", "--json")
+        result = self.run(*args).json()
+        self.assertEqual((result["fix"]["flags"], result["verified"]), (["kv-cache"], True))
+        self.assertTrue(self.is_active("llm"))
+        self.assertIn("f16", self.shell("systemctl show llm -p ExecStart"))
+        self.assertNotIn("qwendiag", self.shell("systemctl show llm -p DropInPaths"))
+
     def start_until_changed(self):
         """A changed server never gets past ExecStartPre= while there is a file named hold."""
         hold = (
