@@ -94,10 +94,11 @@ void page_wrap(struct page *page, enum colour colour, int indent, const char *te
 	for (size_t i = 0; i < words.count; i++) {
 		int column = column_of(page),
 		    width = (int)utf8_count(words.items[i], strlen(words.items[i]));
+		bool wraps = i && column + 1 + width > page->width;
 
-		if (i && column + 1 + width > page->width)
+		if (wraps)
 			buf_addc(&page->text, '\n');
-		if (i || column < indent)
+		if (wraps ? indent > 0 : i || column < indent)
 			page_pad(page, indent);
 		page_add_line(page, colour, words.items[i]);
 	}

@@ -162,7 +162,8 @@ void fix_verify(struct fix_result *f)
 	settle_fields(&like, notes);
 	params.scenarios = (struct strlist){ &notes->scenario, 1 };
 	params.context = notes->context ? size.s : NULL;
-	params.trials = trials_to_check(notes->seen);
+	params.trials =
+		trials_to_check(f->fix->bank && !notes->replays_turn ? *f->fix->bank : notes->seen);
 	params.out = path;
 	for (size_t i = 0; i < edits->count; i++)
 		strlist_addf(&run.defines, FIX_FLAG "=%s", edits->items[i]);

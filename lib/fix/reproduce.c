@@ -200,12 +200,15 @@ static bool next_spec(void *arg, struct trial_spec *spec)
 		struct sightings *seen = &r->census.tasks[i];
 		double failed = modes_show_inability(seen->modes) ? 0 : (double)seen->tally.failed;
 		double rate = (failed + 0.3) / ((double)seen->begun + 1);
+		struct task *task = &r->step->plan.tasks[i];
 
-		if (r->step->plan.tasks[i].skipped || rate <= best_rate)
+		/* Of equals, the shortest goes first. */
+		if (task->skipped || rate < best_rate ||
+		    (best && rate == best_rate && task->prompt_tokens >= spec->task->prompt_tokens))
 			continue;
 		best = seen;
 		best_rate = rate;
-		spec->task = &r->step->plan.tasks[i];
+		spec->task = task;
 	}
 	if (best)
 		*spec = (struct trial_spec){ spec->task, ++best->begun };

@@ -64,7 +64,8 @@ void remedy_add_cost(struct page *page, const struct fix_record *fix, const stru
 		buf_adds(&text, "Too few trials ran to their end to compare speed or answers.");
 	else
 		buf_addf(&text,
-		         "The speed went from %s to %s tokens a second, and a trial from %s to %s. "
+		         "In these trials the speed went from %s to %s tokens a second, and a "
+		         "trial from %s to %s. "
 		         "Of "
 		         "the trials that ran to their end, %s were answered right before and %s "
 		         "after.",
