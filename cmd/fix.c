@@ -49,7 +49,8 @@ static int status_of(const struct fix_result *f)
 static void conclude(const struct options *o, struct fix_result *f, const struct run_set *set)
 {
 	struct session *s = f->step->session;
-	char *bug_report = !f->fix && f->notes.failure && f->stop != STOP_INTERRUPTED
+	char *bug_report = !f->fix && f->notes.failure && !f->notes.is_beyond_model &&
+	                                   f->stop != STOP_INTERRUPTED
 	                           ? write_bug_report(f, set)
 	                           : NULL;
 	struct fix_report report = { f, set, bug_report, o->publish.program };
@@ -61,7 +62,8 @@ static void conclude(const struct options *o, struct fix_result *f, const struct
 	if (goes_on && f->can_apply && (o->fix.apply || (asks && agrees(o, &report, &page))))
 		fix_apply(f);
 	/* Where there is something to apply, the check waits for that, since it takes long. */
-	if (goes_on && (f->notes.applied || !f->can_apply) && !f->notes.verified)
+	if (goes_on && (f->notes.applied || !f->can_apply) && !f->notes.verified &&
+	    !f->notes.checked.failed && !f->not_applied.kind)
 		fix_verify(f);
 	if (o->publish.json) {
 		print_json(stdout, report_fix_json(&report));

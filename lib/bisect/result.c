@@ -34,7 +34,7 @@ static const char *doubt_thinking(const struct bisect *b, int index)
 		thought[flipped] += counts.thought;
 	}
 	if (trials[0] >= TRIALS_TO_JUDGE && !thought[0])
-		return "no reply had any thinking, with or without the flip";
+		return "no reply had any thinking, with or without the change";
 	return 2 * thought[1] > trials[1]
 	               ? "the server went on thinking, so it seems to ignore the switch"
 	               : NULL;

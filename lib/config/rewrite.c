@@ -275,26 +275,53 @@ bool rewrite_words(struct launch_config *launch, word_list_change *change,
 	return finish(launch, &changed, holds(&changed, arg));
 }
 
-/* Takes the text, and says whether the script, if it uses the variable, now finds that value. */
-static bool try_text(struct launch_config *launch, char *text, const char *name, const char *value)
+/* Do the script, if it uses the variable, and the server, if it gets it, find that value? */
+static bool arrives(const struct launch_config *launch, const char *name, const char *value)
 {
-	xtake(&launch->command, text);
+	const struct reading *reading = launch_reading(launch);
+	const cJSON *used = json_get(reading->variables, name);
+	const char *given = json_string(reading->starts->env, name);
 
-	const cJSON *used = json_get(launch_reading(launch)->variables, name);
-
+	if (given)
+		return text_equal(given, value);
 	return !value || !used || text_equal(text_or(used->valuestring, ""), value);
 }
 
+static bool try_text(struct launch_config *launch, char *text, const char *name, const char *value)
+{
+	xtake(&launch->command, text);
+	return arrives(launch, name, value);
+}
+
 /* The assignment that is there may be in another branch, or come before a file of variables. */
-static void assign_in_text(struct launch_config *launch, const char *name, const char *value)
+static bool try_places(struct launch_config *launch, const char *name, const char *value)
 {
 	char *old = xstrdup(launch->command);
+	bool is_done =
+		try_text(launch, command_with_env(old, name, value), name, value) ||
+		(value &&
+	         (try_text(launch, command_with_export(old, name, value, true), name, value) ||
+	          try_text(launch, command_with_export(old, name, value, false), name, value)));
 
-	if (!try_text(launch, command_with_env(old, name, value), name, value) &&
-	    !try_text(launch, command_with_export(old, name, value, true), name, value) &&
-	    !try_text(launch, command_with_export(old, name, value, false), name, value))
-		xtake(&launch->command, command_with_env(old, name, value));
+	if (!is_done)
+		xreplace(&launch->command, old);
 	free(old);
+	return is_done;
+}
+
+/* Or it may be in a script that is called. */
+static void assign_in_text(struct launch_config *launch, const char *name, const char *value)
+{
+	struct launch_config changed;
+
+	launch_config_copy(&changed, launch);
+
+	bool is_done = try_places(&changed, name, value);
+
+	for (int i = 0; !is_done && i < MOST_SCRIPTS && bring_script_in(&changed); i++)
+		is_done = try_places(&changed, name, value);
+	if (!finish(launch, &changed, is_done))
+		xtake(&launch->command, command_with_env(launch->command, name, value));
 }
 
 void rewrite_variable(struct launch_config *launch, const char *name, const char *value)

@@ -41,7 +41,7 @@ void fix_note_files(struct fix_result *f)
 		strlist_take(&notes->hashes, hash_of(notes->files.items[i]));
 }
 
-static int check_files(const struct fix_notes *notes, struct error *err)
+int fix_check_files(const struct fix_notes *notes, struct error *err)
 {
 	int rc = 0;
 
@@ -59,6 +59,64 @@ static int check_files(const struct fix_notes *notes, struct error *err)
 	return rc;
 }
 
+/* A change that is in no file is gone once the user has started the server their own way. */
+static bool runs_with_change(const struct fix_result *f)
+{
+	const struct launch_config *now = session_launch_config(f->step->session);
+	struct launch_config changed;
+	struct strlist diff = { 0 };
+
+	launch_config_copy(&changed, now);
+	edits_apply(&f->notes.change.launch_edits, &changed, &(struct error){ 0 });
+	launch_config_diff(now, &changed, &diff);
+
+	bool runs = !diff.count;
+
+	launch_config_release(&changed);
+	strlist_release(&diff);
+	return runs;
+}
+
+static void forget_change(struct fix_notes *notes)
+{
+	notes->applied = notes->verified = false;
+	notes->checked = (struct tally){ 0 };
+	xreplace(&notes->undo, NULL);
+	strlist_release(&notes->changed_files);
+	strlist_release(&notes->backups);
+	strlist_release(&notes->new_hashes);
+}
+
+void fix_recall_change(struct fix_result *f)
+{
+	struct fix_notes *notes = &f->notes;
+	size_t count = notes->changed_files.count;
+	struct error err;
+	bool is_intact = notes->backups.count == count && notes->new_hashes.count == count;
+
+	if (!notes->applied)
+		return;
+	if (count ? fix_check_files(notes, &err) == 0
+	          : f->step->session->target.launcher && !runs_with_change(f)) {
+		forget_change(notes);
+		return;
+	}
+	for (size_t i = 0; i < count && is_intact; i++) {
+		const char *path = notes->changed_files.items[i], *backup = notes->backups.items[i];
+		char *hash = hash_of(path);
+
+		is_intact = text_equal(hash, notes->new_hashes.items[i]) &&
+		            file_patch_recall(&f->remedy.patch, path, *backup ? backup : NULL,
+		                              &err) == 0;
+		free(hash);
+	}
+	if (is_intact)
+		return;
+	file_patch_release(&f->remedy.patch);
+	strlist_add(&notes->warnings, "The file or its backup has changed since the fix was made, "
+	                              "so what is said here may no longer hold.");
+}
+
 /* The reason is in not_applied. */
 static void take_back(struct fix_result *f)
 {
@@ -71,9 +129,7 @@ static void take_back(struct fix_result *f)
 		return;
 	}
 	launch_spec_read_again(f->step->session->target.spec, &err);
-	notes->applied = false;
-	xreplace(&notes->undo, NULL);
-	strlist_release(&notes->changed_files);
+	forget_change(notes);
 	fix_notes_save(f);
 }
 
@@ -85,15 +141,22 @@ void fix_apply(struct fix_result *f)
 	struct file_patch *patch = &f->remedy.patch;
 	struct error *err = &f->not_applied;
 
-	if (check_files(notes, err) < 0 ||
+	/* Whoever asks for this at a terminal has agreed to the restart that is part of it. */
+	if (step->session->params->terminal && !launcher->mismatch)
+		step->session->target.may_restart = true;
+	if (fix_check_files(notes, err) < 0 ||
 	    (launcher->found_running && step_allow_restarts(step, "the fix", err) < 0) ||
 	    file_patch_apply(patch, err) < 0)
 		return;
 	fix_announce(f, STAGE_VERIFY, "making the change, restarting the server and checking it");
 	notes->applied = true;
 	notes->undo = patch->count ? file_patch_undo_command(patch) : NULL;
-	for (size_t i = 0; i < patch->count; i++)
-		strlist_add(&notes->changed_files, patch->files[i].path);
+	for (const struct patched_file *file = patch->files; file < patch->files + patch->count;
+	     file++) {
+		strlist_add(&notes->changed_files, file->path);
+		strlist_add(&notes->backups, text_or(file->backup, ""));
+		strlist_take(&notes->new_hashes, hash_of(file->path));
+	}
 	fix_notes_save(f);
 	if (step_hand_over(step, &notes->change.launch_edits, err) < 0)
 		take_back(f);

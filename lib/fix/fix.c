@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "fix/steps.h"
+#include "input/text_file.h"
 #include "server/live.h"
 
 static int check_resumed(struct fix_result *f, const struct fix_params *params, struct error *err)
@@ -17,13 +18,13 @@ static int check_resumed(struct fix_result *f, const struct fix_params *params, 
 		                   ", so it may not choose what to change in your files; "
 		                   "start anew with 'qwendiag fix %s'",
 		                   f->given->resume);
-	if (fix_notes_load(f, err) < 0)
+	if (!f->has_notes && fix_notes_load(f, err) < 0)
 		return -1;
+	fix_recall_change(f);
 	if (params->keep_looking && f->notes.applied)
 		return error_input(err,
-		                   "this fix has been applied; to look for another, undo it and "
-		                   "start anew");
-	return 0;
+		                   "this fix has been applied; to look for another, undo it first");
+	return params->keep_looking ? fix_check_files(&f->notes, err) : 0;
 }
 
 /* The scenarios last as long as `earlier` and `chosen` do. */
@@ -81,6 +82,11 @@ static int begin(struct fix_result *f, const struct bisect_params *bisect,
 	struct fix_notes *notes = &f->notes;
 	struct earlier_run earlier = { 0 };
 	struct strlist chosen = { 0 };
+
+	/* If they are missing, opening the run will say why. */
+	f->has_notes = step->params.resume && fix_notes_load(f, &(struct error){ 0 }) == 0;
+	step->starts_nothing = notes->is_found;
+
 	int rc = choose_scenarios(f, &earlier, &chosen, err) < 0 || load(f, &earlier, err) < 0 ? -1
 	         : step->params.resume ? check_resumed(f, params, err)
 	                               : bisect_check_flags(step, bisect, err);
@@ -103,6 +109,11 @@ static int begin(struct fix_result *f, const struct bisect_params *bisect,
 			             "finding the server and checking its settings");
 		rc = earlier_run_connect(&earlier, step, err);
 	}
+	if (rc < 0 && notes->undo && !notes->verified && !step->dir.is_foreign)
+		error_append(
+			err,
+			"\nIf the server will not start with the change, take that back with: %s",
+			notes->undo);
 	step->server_from = NULL;
 	step->params.scenarios = f->given->scenarios;
 	strlist_release(&chosen);
@@ -131,6 +142,36 @@ static int open_search(struct fix_result *f, struct error *err)
 	return rc;
 }
 
+/* A search's flags are settled when it begins, so one that may now restart begins anew. */
+static void set_aside(const char *path)
+{
+	char *other = xasprintf("%s-without-restarts", path);
+
+	rename(path, other);
+	free(other);
+}
+
+/* The run that it came from may be deleted before the fix is checked. */
+static int keep_scenario(struct fix_result *f, struct error *err)
+{
+	struct fix_notes *notes = &f->notes;
+	const char *folder = f->step->dir.path;
+
+	if (!notes->replays_turn || text_starts(notes->scenario, folder))
+		return 0;
+
+	char *name = path_join("whole", path_base(notes->scenario));
+	struct buf text = { 0 };
+	int rc = file_read_text(notes->scenario, &text, err) < 0
+	                 ? -1
+	                 : store_bytes(folder, name, &text, err);
+
+	xtake(&notes->scenario, path_join(folder, name));
+	buf_release(&text);
+	free(name);
+	return rc;
+}
+
 static int search(struct fix_result *f, const int64_t counts[MODE_COUNT], bool keep_looking,
                   struct error *err)
 {
@@ -154,6 +195,9 @@ static int search(struct fix_result *f, const int64_t counts[MODE_COUNT], bool k
 	/* With the same seeds, the search would only see again the failures that chose its
 	 * scenario. */
 	like.seed += like.seed >= 0;
+	if (file_exists(manifest) && open_search(f, err) == 0 &&
+	    f->search.manifest.out_of_reach.count && f->step->session->target.may_restart)
+		set_aside(path);
 	if (file_exists(manifest)) {
 		params.resume = path;
 	} else {
@@ -247,7 +291,7 @@ static int find(struct fix_result *f, bool keep_looking, struct error *err)
 	    step_widen(step, err) < 0)
 		return -1;
 	step->live = live_settings(&step->session->target.server, &step->session->target.endpoint);
-	if (step_open_dir(step, err) < 0)
+	if (step_open_dir(step, err) < 0 || keep_scenario(f, err) < 0)
 		return -1;
 	if (!notes->is_examined) {
 		fix_note_files(f);
@@ -303,6 +347,7 @@ int fix_find(struct session *s, const struct step_params *step_params,
 	if (begin(f, bisect, params, err) < 0 ||
 	    (f->notes.is_found ? open_search(f, err) : find(f, params->keep_looking, err)) < 0)
 		return -1;
+	f->lacks_leave = s->target.has_declined;
 	if (s->target.launcher)
 		s->target.launcher->known_files = &f->notes.files;
 	if (f->search.path)

@@ -31,9 +31,10 @@ struct fix_notes {
 	struct tally seen;
 	char *name, *scenario; /* its file is NULL until it is known */
 	int64_t context;
-	bool is_clients;   /* the scenario is a request that a client sent */
-	char *failure;     /* the folder of a saved one */
-	bool replays_turn; /* the search is on that one request */
+	bool is_clients;      /* the scenario is a request that a client sent */
+	char *failure;        /* the folder of a saved one */
+	bool is_beyond_model; /* it seems so, but no other scenario failed enough */
+	bool replays_turn;    /* the search is on that one request */
 	char *layer, *evidence;
 
 	bool is_found; /* then the search is not resumed, unless to look on */
@@ -42,7 +43,7 @@ struct fix_notes {
 
 	bool applied, verified;
 	char *undo;
-	struct strlist changed_files;
+	struct strlist changed_files, backups, new_hashes; /* a new file's backup is "" */
 	struct tally checked;
 };
 
@@ -58,11 +59,13 @@ struct fix_result {
 	const struct fix_record *fix; /* the chosen one of the search's, or NULL */
 	struct strlist edits;         /* its flags' */
 	struct remedy remedy;
-	char *patch;    /* where its diff was saved, or NULL */
-	bool can_apply; /* there is a file to write, or a process to leave running with it */
+	char *patch;      /* where its diff was saved, or NULL */
+	bool can_apply;   /* there is a file to write, or a process to leave running with it */
+	bool lacks_leave; /* to restart a server that could be restarted */
 	struct error not_applied; /* its kind is 0 unless fix_apply() has failed */
 
 	const struct step_params *given;
+	bool has_notes;
 	double started_at;
 };
 

@@ -47,6 +47,7 @@ static void map_notes(struct mapper *m, void *record)
 	map_count(m, "context", &n->context);
 	map_bool(m, "is_clients", &n->is_clients);
 	map_text(m, "failure", &n->failure, NULL);
+	map_bool(m, "beyond_model", &n->is_beyond_model);
 	map_bool(m, "replays_turn", &n->replays_turn);
 	map_text(m, "layer", &n->layer, NULL);
 	map_text(m, "evidence", &n->evidence, NULL);
@@ -59,12 +60,14 @@ static void map_notes(struct mapper *m, void *record)
 	map_bool(m, "verified", &n->verified);
 	map_text(m, "undo", &n->undo, NULL);
 	map_texts(m, "changed_files", &n->changed_files);
+	map_texts(m, "backups", &n->backups);
+	map_texts(m, "new_hashes", &n->new_hashes);
 	map_tally(m, "checked", &n->checked);
 }
 
 int fix_notes_load(struct fix_result *f, struct error *err)
 {
-	cJSON *json = stored_json(f->step->dir.path, FIX_NOTES, err);
+	cJSON *json = stored_json(f->given->resume, FIX_NOTES, err);
 
 	if (!json)
 		return -1;

@@ -276,10 +276,7 @@ static void conclude(struct fix_result *f, const struct census *c, int64_t count
 			"fault%s.",
 			modes[notes->mode].name, modes[mode].name,
 			f->step->settings.concurrency > 1 ? ", which -j 1 may avoid" : "");
-	if (modes_show_inability(seen->modes))
-		strlist_add(&notes->warnings,
-		            "The model never got through this scenario, so it may be "
-		            "too hard for it, whatever the server does.");
+	notes->is_beyond_model = modes_show_inability(seen->modes) && plan_runnable(c->plan) > 1;
 	if (!notes->replays_turn)
 		note_scenario(notes, c, f->step->dir.path);
 	if (!typical || c->all.failed < 2) {

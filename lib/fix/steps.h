@@ -37,5 +37,7 @@ enum stop fix_reproduce(struct fix_result *f, int64_t counts[MODE_COUNT], struct
 
 /* apply.c */
 void fix_note_files(struct fix_result *f);
+int fix_check_files(const struct fix_notes *notes, struct error *err); /* are they still so? */
+void fix_recall_change(struct fix_result *f); /* on resuming: it may have been undone since */
 
 #endif

@@ -1,6 +1,7 @@
 /* What doctor and `why` make of the server. It orders the flags, and is never evidence. */
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "base/term.h"
 #include "base/text.h"
 #include "doctor/launch_rules.h"
@@ -42,8 +43,11 @@ void fix_name_layer(struct fix_result *f)
 	struct step_params params = fix_step_params(f, &f->step->settings);
 	struct why_result why = { 0 };
 	struct fix_notes *notes = &f->notes;
+	char *logs = path_join(f->step->dir.path, "why");
 
 	params.trials = MOST_REPLAYS;
+	params.out = logs;
+	path_remove(logs);
 
 	bool is_named = why_run(f->step->session, &params, &(struct why_params){ notes->failure },
 	                        &why, &(struct error){ 0 }) == 0 &&
@@ -59,4 +63,5 @@ void fix_name_layer(struct fix_result *f)
 		json_strings(json_get(entry, "likely"), &notes->likely);
 	}
 	why_result_release(&why);
+	free(logs);
 }

@@ -167,9 +167,10 @@ char *process_caution(const struct process *p)
 		for (size_t i = 1; i < shell.argv.count && !script; i++)
 			script = *shell.argv.items[i] == '-' ? NULL : shell.argv.items[i];
 	if (script && !strchr(script, ' '))
-		caution = xasprintf("the script '%s' (process %ld) will see its server end, and "
-		                    "may end too; only the server is started again",
-		                    script, (long)shell.pid);
+		caution = xasprintf(
+			"the script '%s' (process %ld) is not run again, only its server; "
+			"if it also runs something else, that may end with it",
+			script, (long)shell.pid);
 	process_release(&shell);
 	return caution;
 }

@@ -217,7 +217,8 @@ static int hand_over(struct launcher *l, const struct launch_config *launch, str
 		return -1;
 	process_read(&f->changed, heir_pid(f->heir));
 	heir_succeed(f->heir);
-	tell_where(f, "starting with the change");
+	if (f->own_log)
+		tell_where(f, "starting with the change");
 	return 0;
 }
 

@@ -277,6 +277,18 @@ int file_patch_apply(struct file_patch *patch, struct error *err)
 	return 0;
 }
 
+int file_patch_recall(struct file_patch *patch, const char *path, const char *backup,
+                      struct error *err)
+{
+	struct patched_file *file = PUSH(patch->files, patch->count);
+
+	*file = (struct patched_file){ xstrdup(path), .is_new = !backup,
+		                       .backup = xstrdup(backup) };
+	return backup && read_bytes(backup, &file->before, err) < 0
+	               ? -1
+	               : read_bytes(path, &file->after, err);
+}
+
 int file_patch_undo(struct file_patch *patch, struct error *err)
 {
 	int rc = 0;

@@ -39,6 +39,10 @@ char *file_patch_diff(const struct file_patch *patch, bool *applies);
 /* Writes all of the files or none, each after a backup beside it. Fails if one has changed. */
 int file_patch_apply(struct file_patch *patch, struct error *err);
 
+/* For an undo by a later process: a file as it is now, and its backup or else NULL. */
+int file_patch_recall(struct file_patch *patch, const char *path, const char *backup,
+                      struct error *err);
+
 /* Takes that back, with the backups. A file that was edited since stays, and it fails. */
 int file_patch_undo(struct file_patch *patch, struct error *err);
 char *file_patch_undo_command(const struct file_patch *patch); /* to be freed */

@@ -26,5 +26,6 @@ int file_patch_make(struct file_patch *patch, struct launcher *l, const struct l
 		if (is_its_kind)
 			return kinds[i]->make(patch, l, spec, edits, err);
 	}
-	return error_setup(err, "no file that starts the server is known");
+	return error_setup(err, "no file that starts the server is known; if a script does, stop "
+	                        "the server and give --server @FILE");
 }

@@ -60,6 +60,17 @@ static struct scripts scripts_of(const struct launch_config *launch)
 	return s;
 }
 
+/* A value that could not be read may be any. */
+static bool may_be(const struct strlist *read, const struct strlist *seen)
+{
+	bool may = read->count == seen->count;
+
+	for (size_t i = 0; may && i < read->count; i++)
+		may = text_equal(read->items[i], seen->items[i]) ||
+		      value_is_unknown(read->items[i]);
+	return may;
+}
+
 /* Do the files start the server with just the arguments that it has under this launch? */
 static bool fits(const struct scripts *s, const struct launch_config *known)
 {
@@ -72,7 +83,7 @@ static bool fits(const struct scripts *s, const struct launch_config *known)
 
 		for (const struct server_start *start = reading->starts;
 		     start < reading->starts + reading->count; start++)
-			does |= strlist_equal(&start->args, &wanted->args) &&
+			does |= may_be(&start->args, &wanted->args) &&
 			        start->dialect == wanted->dialect &&
 			        start->in_container == wanted->in_container;
 	}

@@ -165,6 +165,18 @@ static void advise_on_traffic(struct advice *advice, const struct summary *s, co
 	         xstrdup("find the setting that fixes it; quicker on the small one"));
 }
 
+static void advise_fix(struct advice *advice, const struct summary *s, const char *program)
+{
+	if (!advice->count || !s->totals.failed ||
+	    !(MODE_BIT(summary_commonest(s, &s->totals)) & MODES_FAILING))
+		return;
+
+	struct buf line = next_command_begin(program, "fix");
+
+	next_command_add_run(&line, s->dir);
+	add_step(advice, &line, xstrdup("or do all of that in one go, and mend your launch file"));
+}
+
 struct advice advise(const struct summary *s, const char *program)
 {
 	struct advice advice = { 0 };
@@ -172,6 +184,7 @@ struct advice advise(const struct summary *s, const char *program)
 
 	if (summary_is_of_traffic(s)) {
 		advise_on_traffic(&advice, s, program);
+		advise_fix(&advice, s, program);
 		return advice;
 	}
 	if (left) {
@@ -189,6 +202,7 @@ struct advice advise(const struct summary *s, const char *program)
 	for (enum mode mode = 0; mode < MODE_OK; mode++)
 		if (best_control(s, mode))
 			advise_bisect(&advice, s, best_control(s, mode), program);
+	advise_fix(&advice, s, program);
 	if (!advice.count && !s->gated && summary_verdict(s) != VERDICT_ERROR)
 		advise_more_trials(&advice, s, program);
 	return advice;

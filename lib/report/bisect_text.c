@@ -131,7 +131,8 @@ static void add_fix(struct page *page, const struct bisect_view *view, const str
 	add_paragraphs(page, INDENT, "in", COLOUR_PLAIN, &scenarios);
 	add_side_effects(page, fix);
 	add_paragraphs(page, INDENT, "warning", COLOUR_YELLOW, &fix->warnings);
-	add_paragraphs(page, INDENT, "note", COLOUR_PLAIN, &fix->notes);
+	if (!fix->defaults.count)
+		add_paragraphs(page, INDENT, "note", COLOUR_PLAIN, &fix->notes);
 	if (!add_patch(page, fix, dir))
 		report_change(page, &fix->change, false);
 	if (!dir->is_foreign)
@@ -164,7 +165,7 @@ static void add_opening(struct page *page, const struct stored_run *run)
 
 /* What follows a reason's first line is a log's tail, which is not wrapped. */
 void report_flag_line(struct page *page, const struct bisect_view *view,
-                      const struct flag_line *line)
+                      const struct flag_line *line, const char *name)
 {
 	bool has_reason = line->fate == FATE_UNTESTED || line->fate == FATE_NOT_RUN;
 	char *words = phrase_flag_line(view->flags, line);
@@ -172,7 +173,9 @@ void report_flag_line(struct page *page, const struct bisect_view *view,
 	char *text = xasprintf("%s: %.*s%s", phrase_fates[line->fate], (int)(rest - words), words,
 	                       line->fate == FATE_OUT_OF_REACH ? HOW_TO_RESTART : "");
 
-	page_wrap(page, COLOUR_PLAIN, 0, text);
+	if (name)
+		label(page, 0, name);
+	page_wrap(page, COLOUR_PLAIN, name ? LABEL_COLUMN : 0, text);
 	if (has_reason)
 		page_add(page, COLOUR_DIM, "%s%s", rest + (*rest != '\0'), *rest ? "\n" : "");
 	free(text);
@@ -185,7 +188,7 @@ static void add_flags(struct page *page, const struct bisect_view *view)
 		page_add(page, COLOUR_PLAIN, "\n");
 	for (size_t i = 0; i < view->line_count; i++)
 		if (!view->lines[i].has_untested_part)
-			report_flag_line(page, view, &view->lines[i]);
+			report_flag_line(page, view, &view->lines[i], NULL);
 	add_paragraphs(page, 0, "note", COLOUR_YELLOW, &view->found.findings);
 }
 

@@ -34,12 +34,21 @@ PRINTF(3) static void say(struct page *page, enum colour colour, const char *for
 	buf_release(&text);
 }
 
+static bool missed_flags(const struct fix_result *f)
+{
+	return f->lacks_leave && f->search.manifest.out_of_reach.count;
+}
+
 static const char *why_no_fix(const struct fix_result *f)
 {
 	if (f->stop == STOP_BUDGET)
 		return "The time that was allowed ran out before a fix was found.";
 	if (f->stop != STOP_DONE)
 		return "The search was stopped before a fix was found.";
+	if (f->search.manifest.out_of_reach.count)
+		return "No fix was found, but likely settings were not tried, since the server "
+		       "could not be "
+		       "restarted.";
 	if (f->verdict == BISECT_CURED_BY_RESTART)
 		return "Restarting the server cured it for now, but no setting was shown to cause "
 		       "it, so "
@@ -48,7 +57,7 @@ static const char *why_no_fix(const struct fix_result *f)
 		return "It then became too rare to search for.";
 	if (f->verdict == BISECT_NO_FLAG_MATTERS)
 		return "None of the settings that were tried cures it.";
-	return "No fix was found, and the settings that could be tried do not settle it.";
+	return "No fix was found, but not every setting could be ruled out; see below.";
 }
 
 void report_fix_headline(struct page *page, const struct fix_report *r)
@@ -56,11 +65,16 @@ void report_fix_headline(struct page *page, const struct fix_report *r)
 	const struct fix_result *f = r->result;
 	const struct fix_notes *notes = &f->notes;
 
+	if (!notes->failure && !notes->seen.trials) {
+		say(page, COLOUR_BOLD, "This was stopped before any trial had ended.");
+		return;
+	}
 	if (!notes->failure) {
 		say(page, COLOUR_BOLD, "%lld of %lld trials failed%s",
 		    (long long)notes->seen.failed, (long long)notes->seen.trials,
-		    is_unfinished(f)
-		            ? " before this was stopped, so nothing is known yet."
+		    is_unfinished(f) ? " before this was stopped, so nothing is known yet."
+		    : notes->seen.failed
+		            ? ", which is too rare to search for."
 		            : ", so the failure could not be made to happen here. That does not "
 		              "show that the server is sound in your own work.");
 		return;
@@ -74,6 +88,10 @@ void report_fix_headline(struct page *page, const struct fix_report *r)
 		say(page, COLOUR_BOLD, "The fix is to %s.", action);
 	else
 		say(page, COLOUR_BOLD, "%s", why_no_fix(f));
+	if (!action && notes->is_beyond_model)
+		say(page, COLOUR_BOLD,
+		    "But the model never got through that scenario, so it may simply be "
+		    "too hard for it. No other failure came often enough to search for.");
 	free(symptom);
 	free(action);
 }
@@ -116,7 +134,11 @@ void report_fix_state(struct page *page, const struct fix_report *r)
 
 	if (!f->fix)
 		return;
-	if (notes->applied) {
+	if (notes->applied && f->not_applied.kind) {
+		say(page, COLOUR_RED,
+		    "The change was written, but the server does not run with it:");
+		page_add(page, COLOUR_PLAIN, "%s\n", f->not_applied.message);
+	} else if (notes->applied) {
 		add_applied(page, f);
 	} else if (f->not_applied.kind) {
 		say(page, COLOUR_RED, "The change could not be made, so your setup is as it was:");
@@ -151,6 +173,9 @@ void report_fix_change(struct page *page, const struct fix_report *r)
 		page_add(page, COLOUR_PLAIN, "\n");
 	remedy_add_client(page, &remedy->change, manifest_of(f)->server.model);
 	remedy_add_cost(page, f->fix, &f->search.manifest.flags);
+	/* They name launch options, which a default that has been set makes needless. */
+	for (size_t i = 0; i < f->fix->notes.count && !remedy->change.defaulted.count; i++)
+		remedy_paragraph(page, "note", "%s", f->fix->notes.items[i]);
 }
 
 /* The commands to go on with */
@@ -164,11 +189,15 @@ static void suggest(struct advice *advice, struct buf line, const char *reason)
 static void suggest_resume(struct advice *advice, const struct fix_report *r, const char *option,
                            const char *reason)
 {
+	const struct session *s = r->result->step->session;
+	const struct launch_spec *launcher = manifest_of(r->result)->launcher;
 	struct buf line = next_command_begin(r->program, "fix");
 
 	next_command_add_resume(&line, &r->result->step->dir);
 	if (option)
 		quote_argument(&line, option);
+	if (launcher && launcher->found_running && (s->params->yes || !s->params->terminal))
+		quote_argument(&line, "--yes");
 	suggest(advice, line, reason);
 }
 
@@ -223,12 +252,16 @@ static struct advice advice_for(const struct fix_report *r)
 
 	if (is_unfinished(f))
 		suggest_resume(&advice, r, NULL, "to go on from here");
-	if (f->can_apply && !notes->applied && !f->not_applied.kind)
+	else if (!f->fix && missed_flags(f))
+		suggest_resume(&advice, r, NULL, "to try the settings that take a restart");
+	if (f->can_apply && !notes->applied &&
+	    (!f->not_applied.kind || f->step->session->target.has_declined ||
+	     session_signal(f->step->session)))
 		suggest_resume(&advice, r, "--apply",
 		               "to make the change, restart the server and check it");
-	if (notes->applied && !notes->verified && !notes->checked.failed)
+	if (notes->applied && !notes->verified && !notes->checked.failed && !f->not_applied.kind)
 		suggest_resume(&advice, r, NULL, "to check it");
-	if (f->fix && !notes->applied && found->undecided.count)
+	if (f->fix && !notes->applied && (found->undecided.count || missed_flags(f)))
 		suggest_resume(&advice, r, "--keep-looking",
 		               "to look on for a fix that costs less");
 	if (!f->fix || notes->checked.failed)
@@ -261,6 +294,11 @@ static void add_proof(struct page *page, const struct fix_result *f)
 	if (notes->verified && !notes->applied)
 		buf_addf(&text, " In your own setup, none of %lld fresh trials failed with it.",
 		         (long long)notes->checked.trials);
+	else if (notes->undo && f->step->session->target.launcher &&
+	         f->step->session->target.launcher->kind->hand_over)
+		buf_adds(&text,
+		         " The server was then given the arguments that your file now has; the "
+		         "script itself was not run.");
 	else if (!notes->checked.trials)
 		buf_adds(&text, " It has not yet been checked on fresh trials of your own setup.");
 	remedy_paragraph(page, "proof", "%s", text.data);
@@ -271,12 +309,26 @@ static void add_search(struct page *page, const struct fix_report *r)
 {
 	const struct fix_result *f = r->result;
 	const struct bisect_view *view = r->set->runs->bisect;
+	const struct target *target = &f->step->session->target;
 
 	if (f->fix)
 		add_proof(page, f);
-	for (size_t i = 0; i < view->line_count && !f->fix; i++)
-		if (view->lines[i].fate != FATE_NOT_TRIED)
-			report_flag_line(page, view, &view->lines[i]);
+	for (size_t i = 1; f->fix && i < view->found.fix_count; i++) {
+		size_t other = ((size_t)f->notes.chosen + i) % view->found.fix_count;
+		char *action = remedy_action(&view->found.fixes[other], view->flags);
+
+		remedy_paragraph(page, "also", "It would also work to %s, but that costs no less.",
+		                 action);
+		free(action);
+	}
+	for (const struct flag_line *line = view->lines; line < view->lines + view->line_count;
+	     line++)
+		if (line->fate != FATE_NOT_TRIED && !line->has_untested_part &&
+		    (!f->fix || line->fate != FATE_UNDECIDED))
+			report_flag_line(page, view, line, "others");
+	if (f->search.manifest.out_of_reach.count && target->no_owner)
+		remedy_paragraph(page, "restarts", "This server cannot be restarted: %s",
+		                 target->no_owner);
 	if (!f->fix && view->found.unrunnable.count && f->search.manifest.settings.slots)
 		remedy_paragraph(page, "note",
 		                 "What would not start may lack memory only because of "
@@ -309,6 +361,23 @@ static void add_unwrapped(struct page *page, const char *label, const char *text
 	page_add(page, COLOUR_PLAIN, "\n");
 }
 
+static void add_whereabouts(struct page *page, const struct fix_result *f)
+{
+	const struct target *t = &f->step->session->target;
+	pid_t pid = t->seen.running.process.pid;
+
+	if (!t->launcher || !t->launcher->found_running)
+		remedy_paragraph(page, "server",
+		                 "It is not running now, as it was not before. Start it as "
+		                 "you usually do.");
+	else if (t->launcher->kind->hand_over && pid)
+		remedy_paragraph(
+			page, "server",
+			"It now runs in the background, as process %ld, so a file in which you "
+			"keep that number is out of date. To stop it, run: kill %ld",
+			(long)pid, (long)pid);
+}
+
 void report_fix_details(struct page *page, const struct fix_report *r)
 {
 	const struct fix_result *f = r->result;
@@ -335,8 +404,11 @@ void report_fix_details(struct page *page, const struct fix_report *r)
 	add_unwrapped(page, "saved", f->patch ? f->patch : f->step->dir.path);
 	if (notes->undo) {
 		add_unwrapped(page, "undo", notes->undo);
-		remedy_paragraph(page, "", "and then restart the server");
+		remedy_paragraph(page, "",
+		                 "and then stop the server and start it as you usually do");
 	}
+	if (notes->applied && !f->not_applied.kind)
+		add_whereabouts(page, f);
 	for (size_t i = 0; i < advice.count; i++) {
 		page_label(page, REMEDY_COLUMN, i ? "" : "next");
 		page_add(page, COLOUR_DIM, "# %s\n", advice.steps[i].reason);

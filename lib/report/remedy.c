@@ -7,6 +7,8 @@
 #include "base/units.h"
 #include "report/phrase.h"
 
+enum { FEWEST_TO_COMPARE = 3 };
+
 char *remedy_symptom(enum mode mode, struct tally seen)
 {
 	const char *meaning = mode_text(mode, "meaning");
@@ -18,7 +20,7 @@ char *remedy_symptom(enum mode mode, struct tally seen)
 char *remedy_action(const struct fix_record *fix, const struct flag_list *flags)
 {
 	for (size_t i = 0; i < fix->flags.count; i++)
-		if (!flag_usual_text(flags, fix->flags.items[i], "plain"))
+		if (!flag_info(fix->flags.items[i]))
 			return xasprintf("make this change: %s",
 			                 text_or(fix->change.description, ""));
 	return flags_in_words(flags, &fix->flags);
@@ -52,34 +54,36 @@ void remedy_add_diff(struct page *page, const char *diff)
 	}
 }
 
+static void add_measured(struct buf *text, const struct fix_trials *before,
+                         const struct fix_trials *after)
+{
+	if (MIN(before->completed, after->completed) < FEWEST_TO_COMPARE ||
+	    isnan(before->tokens_per_second + after->tokens_per_second)) {
+		buf_adds(text, "Too few trials ran to their end to compare speed or answers.");
+		return;
+	}
+	buf_addf(text, "In these trials the speed went from %s to %s tokens a second",
+	         format_count(llround(before->tokens_per_second)).s,
+	         format_count(llround(after->tokens_per_second)).s);
+	if (before->right_answers > 0 || after->right_answers > 0)
+		buf_addf(text, ", and the share of right answers from %s to %s.",
+		         format_percent(before->right_answers).s,
+		         format_percent(after->right_answers).s);
+	else
+		buf_adds(text, ". The model got the scenario's answer wrong either way.");
+}
+
 void remedy_add_cost(struct page *page, const struct fix_record *fix, const struct flag_list *flags)
 {
-	const struct fix_trials *before = &fix->before, *after = &fix->after;
 	struct buf text = { 0 };
 
 	for (size_t i = 0; i < fix->flags.count; i++)
 		if (flag_usual_text(flags, fix->flags.items[i], "cost"))
 			buf_addf(&text, "%s ", flag_usual_text(flags, fix->flags.items[i], "cost"));
-	if (isnan(before->tokens_per_second + after->tokens_per_second))
-		buf_adds(&text, "Too few trials ran to their end to compare speed or answers.");
-	else
-		buf_addf(&text,
-		         "In these trials the speed went from %s to %s tokens a second, and a "
-		         "trial from %s to %s. "
-		         "Of "
-		         "the trials that ran to their end, %s were answered right before and %s "
-		         "after.",
-		         format_count(llround(before->tokens_per_second)).s,
-		         format_count(llround(after->tokens_per_second)).s,
-		         format_seconds(fmax(before->seconds_per_trial, 0)).s,
-		         format_seconds(fmax(after->seconds_per_trial, 0)).s,
-		         format_percent(before->right_answers).s,
-		         format_percent(after->right_answers).s);
+	add_measured(&text, &fix->before, &fix->after);
 	remedy_paragraph(page, "cost", "%s", text.data);
 	for (size_t i = 0; i < fix->warnings.count; i++)
 		remedy_paragraph(page, "warning", "%s", fix->warnings.items[i]);
-	for (size_t i = 0; i < fix->notes.count; i++)
-		remedy_paragraph(page, "note", "%s", fix->notes.items[i]);
 	buf_release(&text);
 }
 
@@ -107,8 +111,7 @@ void remedy_add_client(struct page *page, const struct lasting_change *change, c
 	size_t count = client_settings(&settings, &change->client_edits, model);
 	char *what = edits_describe(&change->client_edits);
 
-	remedy_paragraph(page, "client", "Your agent must make this change in each request: %s.",
-	                 what);
+	remedy_paragraph(page, "client", "This change has to come from your agent: %s.", what);
 	for (const struct client_setting *s = settings; s < settings + count; s++) {
 		if (s->text) {
 			remedy_paragraph(page, s->client, "%s:", s->place);

@@ -57,7 +57,7 @@ void report_change(struct page *page, const struct change *change, bool is_brief
 
 void report_comparison(struct page *page, const struct comparison *comparison);
 void report_flag_line(struct page *page, const struct bisect_view *view,
-                      const struct flag_line *line);
+                      const struct flag_line *line, const char *name);
 void report_bisect_text(struct page *page, const struct stored_run *run);
 
 #endif

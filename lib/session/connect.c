@@ -222,6 +222,8 @@ static bool is_allowed(struct session *s)
 {
 	const struct terminal *terminal = s->params->terminal;
 
+	if (s->target.has_declined)
+		return false;
 	if (s->target.launcher->caution)
 		print_message("warning: %s", s->target.launcher->caution);
 	s->target.has_declined =
@@ -239,8 +241,9 @@ int step_allow_restarts(struct step *step, const char *reason, struct error *err
 	const struct terminal *terminal = s->params->terminal;
 	const char *obstacle = NULL;
 
-	if (!t->launcher && t->no_owner && (terminal || !reason) && !s->params->quiet)
-		print_message("qwendiag cannot restart this server: %s", t->no_owner);
+	if (!t->launcher && t->no_owner && (terminal || !reason) && !s->params->quiet &&
+	    !step->earlier)
+		print_message("this server cannot be restarted: %s", t->no_owner);
 	if (!t->launcher && reason && terminal)
 		target_set_launcher(s, terminal->launcher(s->loop, &t->unknown_launch));
 	if (!t->launcher && t->no_owner)

@@ -126,8 +126,8 @@ static void await_return(struct step *step, struct running_server *r)
 	double seconds = s->params->wait >= 0 ? s->params->wait : RETURN_SECONDS;
 	double deadline = clock_seconds() + seconds;
 
-	if (!stored || step->dir.is_foreign || s->params->dry_run || !r->listener.is_local ||
-	    is_there(r) ||
+	if (!stored || step->dir.is_foreign || step->starts_nothing || s->params->dry_run ||
+	    !r->listener.is_local || is_there(r) ||
 	    !(stored->in_use || (double)(time(NULL) - stored->put_back_at) < seconds))
 		return;
 	if (!s->params->quiet)

@@ -1,6 +1,7 @@
 #include "session/remedy.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/term.h"
@@ -40,10 +41,17 @@ char *remedy_save(const struct remedy *r, const struct rundir *dir, const char *
 	if (!r->applies)
 		return NULL;
 	buf_adds(&bytes, r->diff);
-	if (store_bytes(dir->path, name, &bytes, &err) == 0)
-		return path_join(dir->path, name);
-	print_message("warning: %s", err.message);
-	return NULL;
+
+	char *path = path_join(dir->path, name);
+
+	/* The lines around the change may be from a file that others cannot read. */
+	unlink(path);
+	if (file_create_private(path, &bytes, &err) < 0) {
+		print_message("warning: %s", err.message);
+		xreplace(&path, NULL);
+	}
+	buf_release(&bytes);
+	return path;
 }
 
 void remedy_release(struct remedy *r)

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/secret.h"
@@ -292,7 +293,13 @@ static int locate(struct step *step, const struct rundir *run, struct error *err
 	bool project_starts_it = (configured || !params->url || json_get(project, "start")) &&
 	                         !params->never_launch && !step->ignores_project_launcher;
 	const char *model = text_or(params->model, resumed ? resumed->manifest.server.model : NULL);
+	struct launch_spec *stored =
+		resumed && !resumed->is_foreign ? resumed->manifest.launcher : NULL;
 
+	/* No more trials are added to the run, so its script may have been changed since. */
+	if (stored && step->starts_nothing && chdir(stored->folder) == 0 &&
+	    launch_spec_read_again(stored, err) < 0)
+		return -1;
 	t->model = xstrdup(text_or(model, json_string(project, "model")));
 	t->endpoint.discovered = recalled && run->manifest.server.discovered;
 	if ((recalled && guard_keys(step, run, url, err) < 0) ||

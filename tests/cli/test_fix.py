@@ -4,13 +4,14 @@ import os
 import pty
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 
 import harness
 from launching import FP8, SPEC, FoundCase, LaunchCase
 
-STALLS = "s.spec and 'Hello' not in s.text and s.number % 2 and 'stall'"
+STALLS = "s.spec and 'Hello' not in s.text and s.number % 3 == 0 and 'stall'"
 SECOND_TURN = "s.spec and 'Once more' in s.text and s.repeat % 2 and 'stall'"
 TWO_TURNS = {"name": "talk", "turns": [{"user": "Greet me."}, {"user": "Once more."}]}
 SCRIPT = f"""\
@@ -62,6 +63,9 @@ class Given(Mending, LaunchCase):
         subprocess.run(applied["undo"], shell=True, check=True)
         self.assertEqual(self.script.read_text(), self.before)
         self.assertEqual(self.script.stat().st_mode & 0o777, 0o750)
+        self.assertFalse(self.run_json("fix", "--resume", result["dir"])["applied"])
+        self.assertTrue(self.paste(result["next"][0])["verified"])
+        self.assertEqual(self.script.read_text(), self.after)
 
     def test_the_first_lines_say_what_is_wrong_and_what_to_do(self):
         self.prepare()
@@ -88,6 +92,19 @@ class Given(Mending, LaunchCase):
         self.assertEqual(self.script.read_text(), self.before)
         self.assertEqual(list(self.dir.glob("serve.sh.*")), [])
 
+    def test_a_resumed_fix_still_takes_that_back(self):
+        hold = "time.sleep(300 * os.path.exists('hold'))"
+        self.prepare(prepare=f"'speculative' in open('serve.sh').read() or {hold} or sys.exit(9)")
+        self.fix("-o", "run")
+        self.write("hold", "")
+        starts = len(self.events("start"))
+        process = self.start("fix", "--resume", "run", "--apply")
+        process.wait_for(lambda: len(self.events("start")) > starts, "the start")
+        process.stop(signal.SIGINT)
+        (self.dir / "hold").unlink()
+        self.assertFalse(self.run_json("fix", "--resume", "run", expect=3)["applied"])
+        self.assertEqual(self.script.read_text(), self.before)
+
     def test_one_turn_is_replayed_and_the_fix_is_checked_on_the_whole_scenario(self):
         self.prepare(SECOND_TURN)
         result = self.fix("--apply")
@@ -101,13 +118,16 @@ class Given(Mending, LaunchCase):
         result = self.fix("--apply", expect=1)
         self.assertEqual((result["verdict"], result["verified"]), ("inconclusive", False))
         self.assertIn("before-qwendiag", result["undo"])
+        again = self.run_json("fix", "--resume", result["dir"], expect=1)
+        self.assertEqual(again["check"], result["check"])
 
     def test_it_starts_from_an_earlier_run(self):
         self.prepare(SECOND_TURN)
         self.run("run", "talk.json", "hello.json", "--server", "@serve.sh", "-o", "was", expect=1)
         result = self.fix(scenario="was")
         self.assertEqual((result["scenario"], result["one_turn"]), ("talk", True))
-        self.assertEqual(result["fix"]["flags"], ["spec"])
+        shutil.rmtree(self.dir / "was")
+        self.assertTrue(self.paste(result["next"][0])["verified"])
 
     def test_without_a_fix_there_is_a_way_forward(self):
         self.prepare("s.number % 2 and 'stall'")
@@ -199,6 +219,15 @@ class Found(Mending, FoundCase):
         self.assertEqual((result["patch"], result["verified"]), (None, True))
         self.assertNotIn("--speculative-config", self.arguments_now())
 
+    def test_a_variable_that_the_script_exports_is_changed_there(self):
+        self.prepare("s.env['VLLM_X'] == '1' and s.number % 3 == 0 and 'stall'")
+        before = f"export VLLM_X=1 # mine\nA=$(echo 1 | cat)\n{self.command} --seed $A\n:\n"
+        self.script.write_text(before)
+        self.start_by_hand("sh serve.sh")
+        args = ("fix", "hello.json", "--define", "x=env:VLLM_X=0", "--apply", "--yes")
+        self.assertTrue(self.run_json(*args)["verified"])
+        self.assertEqual(self.script.read_text(), before.replace("X=1", "X=0"))
+
     def test_without_leave_it_is_never_restarted(self):
         self.prepare(f"s.thinking and {STALLS}")
         server = self.start_by_hand("./serve.sh")
@@ -207,6 +236,14 @@ class Found(Mending, FoundCase):
         self.assertIn("--default-chat-template-kwargs", result["diff"])
         self.assertIn("--yes", result["not_applied"])
         self.assertEqual((self.alive(), self.script.read_text()), ([server.pid], self.before))
+
+    def test_what_took_a_restart_is_tried_once_that_is_allowed(self):
+        self.prepare()
+        self.start_by_hand("./serve.sh")
+        refused = self.run_json("fix", "talk.json", expect=(1, 4))
+        found = self.paste(refused["next"][0])
+        self.assertEqual(found["fix"]["flags"], ["spec"])
+        self.assertTrue(self.paste(found["next"][0])["verified"])
 
     def test_it_resumes_after_a_signal_in_the_search(self):
         self.prepare(f"{STALLS} or not s.spec and os.path.exists('hold') and 'hang'")

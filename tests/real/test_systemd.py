@@ -80,7 +80,9 @@ class Systemd(systemd_box.TestCase):
         self.assertEqual(self.shell("systemctl show -P Restart llm"), "always\n")
         self.assertIn("listening", self.shell("cat run/logs/*"))
         self.assertNotIn(KEY, result.stdout + self.shell("find run -type f | xargs cat"))
-        self.assertIn("systemctl edit llm.service", self.run("report", "run", expect=None).stdout)
+        self.assertRegex(
+            self.run("report", "run", expect=None).stdout, r"(?s)llm.service.*f16.*apply"
+        )
 
         self.write("etc/system/llm.service.d/override.conf", fix["systemd_drop_in"])
         self.shell("systemctl stop llm && systemctl daemon-reload")
