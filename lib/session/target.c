@@ -292,7 +292,9 @@ static int locate(struct step *step, const struct rundir *run, struct error *err
 	/* Hooks need a --url; a command in the file must not be run because of one. */
 	bool project_starts_it = (configured || !params->url || json_get(project, "start")) &&
 	                         !params->never_launch && !step->ignores_project_launcher;
-	const char *model = text_or(params->model, resumed ? resumed->manifest.server.model : NULL);
+	const char *model = text_or(params->model, run && !manifest_is_of(&run->manifest, "watch")
+	                                                   ? run->manifest.server.model
+	                                                   : NULL);
 	struct launch_spec *stored =
 		resumed && !resumed->is_foreign ? resumed->manifest.launcher : NULL;
 

@@ -178,7 +178,7 @@ class Scope(LaunchCase):
         self.run("report", result["dir"], "--markdown", "bug.md", "--html", "bug.html")
         self.assertIn("partial fix", self.run("report", result["dir"]).stdout)
         for name in ("bug.md", "bug.html"):
-            self.assertRegex((self.dir / name).read_text(), r"other: (fails|worse)")
+            self.assertRegex((self.dir / name).read_text(), r"other (still fails|gets worse)")
 
     def test_failures_that_are_not_counted_still_affect_a_scenario(self):
         self.fake("not s.spec and 'garbage' if 'Other' in s.text else s.spec and 'stall'")

@@ -87,7 +87,9 @@ class Limit(GateCase):
         self.assertEqual((result["verdict"], result["trials"]), ("fail", 12))
         self.assertIn("above 5%", gate_of(result)["reason"])
         self.assertGreater(gate_of(result)["bounds"][0], 0.05)
-        self.assertEqual([shlex.split(line)[1] for line in result["next"]], ["why", "bisect"])
+        self.assertEqual(
+            [shlex.split(line)[1] for line in result["next"]], ["why", "bisect", "fix"]
+        )
 
     def test_inconclusive_says_how_many_more_and_resuming_decides(self):
         server = self.mock(in_turn(stalls, healthy))
