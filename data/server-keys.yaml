@@ -139,6 +139,7 @@ slots:                            # for -j auto, where version.slots does not te
 
 releases:
   image: vllm/vllm-openai         # the official one, whose tag is the release
+  newest_tag: latest              # of that image, if one tag serves every kind of machine
   say_if_unknown: true            # doctor says so if it cannot tell the release
   changes: {NAME: "0.15"}         # the first release of which each is true, for rules and flags
   are_builds: true                # they are named like b9222

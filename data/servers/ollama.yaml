@@ -54,6 +54,7 @@ slots:
 
 releases:
   image: ollama/ollama
+  newest_tag: latest
   changes:
     drops-penalties: "0.18"
     runs-llama-server: "0.30"

@@ -68,6 +68,7 @@ settings:
 
 releases:
   image: lmsysorg/sglang
+  newest_tag: latest
   tested: "1.0.1"
   changes:
     one-graph-switch: "0.4"

@@ -87,6 +87,7 @@ slots: {default: 128}  # At least; on most GPUs it is 256 or 1024.
 
 releases:
   image: vllm/vllm-openai
+  newest_tag: latest
   say_if_unknown: true
   tested: "0.35"
   changes:  # From the published source of 0.13 to 0.35.

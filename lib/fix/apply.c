@@ -1,6 +1,7 @@
 /* Writing the change to the user's files, and checking it on fresh trials of their own setup. */
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/term.h"
@@ -145,9 +146,12 @@ void fix_apply(struct fix_result *f)
 	if (step->session->params->terminal && !launcher->mismatch)
 		step->session->target.may_restart = true;
 	if (fix_check_files(notes, err) < 0 ||
-	    (launcher->found_running && step_allow_restarts(step, "the fix", err) < 0) ||
-	    file_patch_apply(patch, err) < 0)
+	    (launcher->found_running && step_allow_restarts(step, "the fix", err) < 0))
 		return;
+	if (file_patch_apply(patch, err) < 0) {
+		f->is_unwritable = geteuid() != 0 && access(patch->files->path, W_OK) < 0;
+		return;
+	}
 	fix_announce(f, STAGE_VERIFY, "making the change, restarting the server and checking it");
 	notes->applied = true;
 	notes->undo = patch->count ? file_patch_undo_command(patch) : NULL;

@@ -134,10 +134,10 @@ static int open_search(struct fix_result *f, struct error *err)
 
 	int rc = rundir_open(&f->search, path, err);
 
-	if (rc == 0 && (f->search.is_foreign || !f->search.manifest.result))
-		rc = error_input(err, "'%s' is not the search that this fix made", path);
-	if (rc == 0)
+	if (rc == 0 && !f->search.is_foreign && f->search.manifest.result)
 		f->verdict = f->search.manifest.result->verdict;
+	else if (rc == 0)
+		rc = error_input(err, "'%s' is not the search that this fix made", path);
 	free(path);
 	return rc;
 }

@@ -410,44 +410,6 @@ static cJSON *project_of_files(const struct strlist *given)
 	return project;
 }
 
-/* Takes the files that one of Compose's labels lists. Returns any that is gone, to be freed. */
-static char *take_label(cJSON *project, const char *key, const char *label)
-{
-	struct strlist paths = { 0 };
-	char *missing = NULL;
-
-	strlist_split(&paths, text_or(label, ""), ',');
-	for (size_t i = 0; i < paths.count && !missing; i++)
-		missing = file_exists(paths.items[i]) ? NULL : xstrdup(paths.items[i]);
-	if (paths.count)
-		json_set(project, key, json_new_strings(&paths));
-	strlist_release(&paths);
-	return missing;
-}
-
-/* Makes the project the container's own. Returns why that cannot be done, to be freed. */
-static char *take_labels(cJSON *project, const struct container *container)
-{
-	if (container->is_trial)
-		return xstrdup("the running container is one that qwendiag changed, and has "
-		               "not put back; --resume that run, or bring the service up again");
-
-	char *missing = take_label(project, "files", container->config_files);
-
-	if (!missing)
-		missing = take_label(project, "env_files", container->env_files);
-	if (container->project)
-		json_set_string(project, "name", container->project);
-	if (container->working_dir)
-		json_set_string(project, "folder", container->working_dir);
-	if (missing)
-		xtake(&missing,
-		      xasprintf("the running container was made from '%s', which is not "
-		                "there; bring the service up again from the files that you have",
-		                missing));
-	return missing;
-}
-
 static void compare_with_container(struct launcher *l, const struct container *container)
 {
 	struct compose *c = l->own;
@@ -537,7 +499,7 @@ int launcher_follow_container(struct launcher *l, struct error *err)
 	cJSON *project = json_copy(l->project);
 	int rc = 0;
 
-	l->mismatch = take_labels(project, &container);
+	l->mismatch = container_take_project(project, &container);
 	if (!l->mismatch) {
 		json_merge(l->project, project);
 		rc = read_service(l, name, err);
@@ -556,7 +518,7 @@ struct launcher *launcher_for_service(struct loop *loop, const struct container 
                                       struct error *err)
 {
 	cJSON *project = json_new_object();
-	char *obstacle = take_labels(project, container);
+	char *obstacle = container_take_project(project, container);
 	struct launcher *l = NULL;
 
 	if (obstacle)

@@ -244,6 +244,43 @@ char *container_url(const struct container *c, int port)
 	                   : NULL;
 }
 
+/* Takes the files that one of Compose's labels lists. Returns any that is gone, to be freed. */
+static char *take_label(cJSON *project, const char *key, const char *label)
+{
+	struct strlist paths = { 0 };
+	char *missing = NULL;
+
+	strlist_split(&paths, text_or(label, ""), ',');
+	for (size_t i = 0; i < paths.count && !missing; i++)
+		missing = file_exists(paths.items[i]) ? NULL : xstrdup(paths.items[i]);
+	if (paths.count)
+		json_set(project, key, json_new_strings(&paths));
+	strlist_release(&paths);
+	return missing;
+}
+
+char *container_take_project(cJSON *project, const struct container *container)
+{
+	if (container->is_trial)
+		return xstrdup("the running container is one that qwendiag changed, and has "
+		               "not put back; --resume that run, or bring the service up again");
+
+	char *missing = take_label(project, "files", container->config_files);
+
+	if (!missing)
+		missing = take_label(project, "env_files", container->env_files);
+	if (container->project)
+		json_set_string(project, "name", container->project);
+	if (container->working_dir)
+		json_set_string(project, "folder", container->working_dir);
+	if (missing)
+		xtake(&missing,
+		      xasprintf("the running container was made from '%s', which is not "
+		                "there; bring the service up again from the files that you have",
+		                missing));
+	return missing;
+}
+
 void containers_remove_trials(struct loop *loop, const char *owner)
 {
 	struct container_list list = list_all(loop, "ps -aq", owner);

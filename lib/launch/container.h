@@ -52,6 +52,10 @@ char *container_url(const struct container *c, int port);
 
 const char *container_label(const struct container *c, const char *name);
 
+/* Makes a compose project the one that its labels name. Returns why it cannot, to be freed; or
+ * NULL. */
+char *container_take_project(cJSON *project, const struct container *container);
+
 /* What `image inspect` says, or NULL. */
 cJSON *container_image(struct loop *loop, const char *engine, const char *name);
 

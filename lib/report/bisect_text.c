@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/quote.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "config/command.h"
@@ -96,22 +95,20 @@ static void add_paragraphs(struct page *page, int indent, const char *name, enum
 /* The path and the folder of a stranger's run could be any. */
 static bool add_patch(struct page *page, const struct fix_record *fix, const struct rundir *dir)
 {
-	struct buf diff = { 0 }, line = { 0 };
+	struct buf diff = { 0 };
 	bool has = fix->patch && fix->patch_folder && !dir->is_foreign &&
 	           stored_text(dir->path, path_base(fix->patch), &diff, &(struct error){ 0 }) == 0;
 
 	if (has) {
+		char *command = remedy_patch_command(fix->patch, fix->patch_folder);
+
 		remedy_add_diff(page, buf_str(&diff));
-		buf_adds(&line, "patch -b -p1 -d");
-		quote_argument(&line, fix->patch_folder);
-		buf_adds(&line, " <");
-		quote_argument(&line, fix->patch);
 		label(page, INDENT, "apply");
-		page_add_line(page, COLOUR_PLAIN, line.data);
+		page_add_line(page, COLOUR_PLAIN, command);
 		page_add(page, COLOUR_PLAIN, "\n");
+		free(command);
 	}
 	buf_release(&diff);
-	buf_release(&line);
 	return has;
 }
 
@@ -248,8 +245,8 @@ static void add_footer(struct page *page, const struct bisect_view *view)
 	page_add(page, COLOUR_PLAIN, "\n");
 	if (view->check) {
 		label(page, 0, "verify");
-		page_add(page, COLOUR_DIM,
-		         "# once you have made a change, and restarted the server\n");
+		page_add(page, COLOUR_DIM, "# make one change; %s; and then:\n",
+		         remedy_restart(s->dir->manifest.launcher));
 		page_pad(page, LABEL_COLUMN);
 		page_add(page, COLOUR_PLAIN, "%s\n", view->check);
 	}

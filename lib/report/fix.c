@@ -201,6 +201,20 @@ static void suggest_resume(struct advice *advice, const struct fix_report *r, co
 	suggest(advice, line, reason);
 }
 
+static void suggest_patch(struct advice *advice, const struct fix_result *f)
+{
+	char *folder = file_patch_folder(&f->remedy.patch),
+	     *command = remedy_patch_command(f->patch, folder);
+
+	*PUSH(advice->steps, advice->count) = (struct suggestion){
+		xasprintf("sudo %s", command),
+		xasprintf("to make the change as root; then %s",
+		          remedy_restart(manifest_of(f)->launcher)),
+	};
+	free(command);
+	free(folder);
+}
+
 static void suggest_watch(struct advice *advice, const struct fix_report *r)
 {
 	const struct fix_notes *notes = &r->result->notes;
@@ -229,9 +243,14 @@ static void suggest_version(struct advice *advice, const struct fix_report *r)
 	if (!image || !f->search.path)
 		return;
 
-	const char *name = path_base(image);
-	char *flag =
-		xasprintf("image=%.*s:TAG", (int)(name - image + (long)strcspn(name, ":@")), image);
+	const struct dialect *dialect = f->step->session->target.server.dialect;
+	const char *name = path_base(image), *official = dialect_text(dialect, "releases.image");
+	char *repository = xstrndup(image, (size_t)(name - image) + strcspn(name, ":@"));
+	const char *newest = official && text_ends(repository, official)
+	                             ? dialect_text(dialect, "releases.newest_tag")
+	                             : NULL;
+	bool is_other = newest && !text_ends(image, newest);
+	char *flag = xasprintf("image=%s:%s", repository, is_other ? newest : "TAG");
 	struct buf line = next_command_begin(r->program, "fix");
 
 	quote_argument(&line, f->notes.scenario);
@@ -239,7 +258,10 @@ static void suggest_version(struct advice *advice, const struct fix_report *r)
 	                 f->notes.context ? format_size(f->notes.context).s : NULL);
 	next_command_add_server(&line, rundir_access(&f->step->dir));
 	next_command_add(&line, "--flags", flag);
-	suggest(advice, line, "to try another version, put its tag in place of TAG");
+	suggest(advice, line,
+	        is_other ? "to try the newest release"
+	                 : "to try another version, put its tag in place of TAG");
+	free(repository);
 	free(flag);
 }
 
@@ -259,6 +281,8 @@ static struct advice advice_for(const struct fix_report *r)
 	     session_signal(f->step->session)))
 		suggest_resume(&advice, r, "--apply",
 		               "to make the change, restart the server and check it");
+	if (f->is_unwritable && f->patch)
+		suggest_patch(&advice, f);
 	if (notes->applied && !notes->verified && !notes->checked.failed && !f->not_applied.kind)
 		suggest_resume(&advice, r, NULL, "to check it");
 	if (f->fix && !notes->applied && (found->undecided.count || missed_flags(f)))
@@ -404,8 +428,7 @@ void report_fix_details(struct page *page, const struct fix_report *r)
 	add_unwrapped(page, "saved", f->patch ? f->patch : f->step->dir.path);
 	if (notes->undo) {
 		add_unwrapped(page, "undo", notes->undo);
-		remedy_paragraph(page, "",
-		                 "and then stop the server and start it as you usually do");
+		remedy_paragraph(page, "", "and then %s", remedy_restart(manifest_of(f)->launcher));
 	}
 	if (notes->applied && !f->not_applied.kind)
 		add_whereabouts(page, f);

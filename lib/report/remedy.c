@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/quote.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "report/phrase.h"
@@ -85,6 +86,26 @@ void remedy_add_cost(struct page *page, const struct fix_record *fix, const stru
 	for (size_t i = 0; i < fix->warnings.count; i++)
 		remedy_paragraph(page, "warning", "%s", fix->warnings.items[i]);
 	buf_release(&text);
+}
+
+char *remedy_patch_command(const char *patch, const char *folder)
+{
+	struct buf line = { 0 };
+
+	buf_adds(&line, "patch -b -p1 -d");
+	quote_argument(&line, folder);
+	buf_adds(&line, " <");
+	quote_argument(&line, patch);
+	return buf_detach(&line);
+}
+
+const char *remedy_restart(const struct launch_spec *launcher)
+{
+	if (launcher && launcher->systemd)
+		return "run 'systemctl daemon-reload', and restart the unit";
+	if (launcher && launcher->compose.count)
+		return "bring the service up again with 'docker compose up -d --force-recreate'";
+	return "stop the server, and start it as you usually do";
 }
 
 void remedy_add_client(struct page *page, const struct lasting_change *change, const char *model)

@@ -20,6 +20,13 @@ void remedy_add_diff(struct page *page, const char *diff);
 void remedy_add_cost(struct page *page, const struct fix_record *fix,
                      const struct flag_list *flags);
 
+/* The command that applies a saved patch, and keeps a backup. To be freed. */
+char *remedy_patch_command(const char *patch, const char *folder);
+
+/* What makes the server take its changed files: "stop the server, and ...". launcher may be NULL.
+ */
+const char *remedy_restart(const struct launch_spec *launcher);
+
 /* What the client must send, or must not. */
 void remedy_add_client(struct page *page, const struct lasting_change *change, const char *model);
 cJSON *remedy_client_json(const struct lasting_change *change, const char *model);

@@ -171,6 +171,7 @@ void target_observe(struct session *s)
 		observe(&t->seen, &t->server, &t->endpoint, t->launcher ? &t->launcher->log : NULL);
 		widen_hide(t);
 	}
+	launch_config_release(&t->unknown_launch);
 	observation_as_launch(&t->seen, t->server.dialect, &t->unknown_launch);
 
 	struct launch_config *launch = session_launch_config(s);

@@ -144,6 +144,12 @@ class Containers(FoundCase):
             self.assertIn("fix.py", self.run(*SWEEP, *given, expect=2).stderr)
             self.assertEqual(self.docker.inspect("ai-llm-1")["Id"], before)
 
+    def test_without_a_fix_the_newest_image_is_offered(self):
+        self.fake("s.number % 2 and 'stall'")
+        self.run_llm()
+        result = self.run_json("fix", "hello.json", "--flags", "spec", "--yes", "-j", 1, expect=1)
+        self.assertRegex(result["next"][-1], "--flags image=vllm/vllm-openai:latest$")
+
     def test_a_service_is_controlled_by_its_labels_from_any_folder(self):
         self.fake(SPEC_STALLS)
         before = self.bring_up()
