@@ -121,6 +121,14 @@ class Given(Mending, LaunchCase):
         again = self.run_json("fix", "--resume", result["dir"], expect=1)
         self.assertEqual(again["check"], result["check"])
 
+    def test_the_trials_that_reproduced_it_are_the_control(self):
+        self.prepare()
+        result = self.fix("-j", 1, scenario="hello.json")
+        played = (self.dir / result["dir"] / "trials.jsonl").read_text().count("\n")
+        search = self.run_json("report", result["search"])
+        self.assertEqual(search.get("borrowed_trials"), played)
+        self.assertEqual(result["fix"]["before"]["trials"], played)
+
     def test_it_starts_from_an_earlier_run(self):
         self.prepare(SECOND_TURN)
         self.run("run", "talk.json", "hello.json", "--server", "@serve.sh", "-o", "was", expect=1)
