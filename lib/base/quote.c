@@ -104,6 +104,12 @@ void quote_shell(struct buf *out, const char *word)
 	buf_addc(out, '\'');
 }
 
+void quote_in_double(struct buf *out, const char *text)
+{
+	for (; *text; text++)
+		buf_addf(out, "%s%c", is_among(*text, "\\\"$`") ? "\\" : "", *text);
+}
+
 void quote_argument(struct buf *out, const char *word)
 {
 	buf_separate(out, " ");

@@ -16,6 +16,9 @@ void quote_xml(struct buf *out, const char *text);
 /* One word of a POSIX shell command, quoted only if it must be. */
 void quote_shell(struct buf *out, const char *word);
 
+/* For within a shell's double quotes, which it does not add. */
+void quote_in_double(struct buf *out, const char *text);
+
 /* Adds a space, unless the buffer is empty, and then the word. */
 void quote_argument(struct buf *out, const char *word);
 

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/secret.h"
 #include "bisect/state.h"
 #include "session/project.h"
 
@@ -18,14 +17,6 @@ static int check_stored_edits(struct flag_list *flags, struct error *err)
 		}
 	}
 	return 0;
-}
-
-static bool has_lost_secret(const struct flag *flag)
-{
-	for (size_t i = 0; i < flag->edits.count; i++)
-		if (strstr(flag->edits.items[i], REDACTED))
-			return true;
-	return false;
 }
 
 /* Do the flag's edits follow from the user's own command alone, without a stranger's text? */
@@ -51,12 +42,12 @@ static int read_stored(struct flag_list *flags, const struct flag_list *defined,
 		bool may_launch =
 			flag->edits.count ? edits_need_restart(&flag->edits) : !flag->untested;
 
-		if (!has_lost_secret(flag) && !(is_distrusted && may_launch))
+		if (!edits_lost_secret(&flag->edits) && !(is_distrusted && may_launch))
 			continue;
 		if (!again && !can_recompute_edits(flag))
 			return error_input(
 				err,
-				has_lost_secret(flag)
+				edits_lost_secret(&flag->edits)
 					? "the secret in the flag '%s' was not stored; give "
 					  "its --define again"
 					: FOREIGN_RUN ", so its flag '%s' may not change the "

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/secret.h"
 #include "base/text.h"
 #include "config/command.h"
 #include "config/edit_args.h"
@@ -213,6 +214,14 @@ bool edits_need_restart(const struct strlist *edits)
 {
 	for (size_t i = 0; i < edits->count; i++)
 		if (edit_needs_restart(edits->items[i]))
+			return true;
+	return false;
+}
+
+bool edits_lost_secret(const struct strlist *edits)
+{
+	for (size_t i = 0; i < edits->count; i++)
+		if (strstr(edits->items[i], REDACTED))
 			return true;
 	return false;
 }

@@ -16,6 +16,9 @@ char *edit_restore(const char *text, struct error *err);
 bool edit_needs_restart(const char *edit);
 bool edits_need_restart(const struct strlist *edits);
 
+/* Of stored edits: was a secret in them left out? */
+bool edits_lost_secret(const struct strlist *edits);
+
 /* Cuts each new command down to the excerpt that may be shared. */
 void edits_cut_scripts(struct strlist *edits);
 

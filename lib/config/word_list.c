@@ -66,19 +66,13 @@ static const char *swap_comment(struct buf *out, const struct run *old, size_t l
 	return rest + strcspn(rest, "\n");
 }
 
-static void add_escaped(struct buf *out, const char *text)
-{
-	for (; *text; text++)
-		buf_addf(out, "%s%c", is_among(*text, "\\\"$`") ? "\\" : "", *text);
-}
-
 static void add_new_word(struct buf *out, const char *word, bool in_quotes)
 {
 	struct buf quoted = { 0 };
 
 	quote_shell(&quoted, word);
 	if (in_quotes)
-		add_escaped(out, quoted.data);
+		quote_in_double(out, quoted.data);
 	else
 		buf_adds(out, quoted.data);
 	buf_release(&quoted);
@@ -189,7 +183,7 @@ static char *edit_quoted(struct editor *e, const char *text, const struct shell_
 		buf_addf(&out, "\"%s\"", inner);
 	} else if (raw[name] == '"') {
 		buf_addc(&out, '"');
-		add_escaped(&out, inner);
+		quote_in_double(&out, inner);
 		buf_addc(&out, '"');
 	} else {
 		quote_shell(&out, inner);

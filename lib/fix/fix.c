@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "base/secret.h"
 #include "base/term.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -66,15 +65,6 @@ static int load(struct fix_result *f, const struct earlier_run *earlier, struct 
 	return rc;
 }
 
-static bool has_lost_secret(const struct strlist *edits)
-{
-	char *text = strlist_join(edits, " ");
-	bool has = strstr(text, REDACTED) != NULL;
-
-	free(text);
-	return has;
-}
-
 static int begin(struct fix_result *f, const struct bisect_params *bisect,
                  const struct fix_params *params, struct error *err)
 {
@@ -99,8 +89,9 @@ static int begin(struct fix_result *f, const struct bisect_params *bisect,
 		strlist_release(&notes->defines);
 		strlist_extend(&notes->defines, &bisect->defines);
 	}
-	notes->is_found &= !params->keep_looking && !has_lost_secret(&notes->change.launch_edits) &&
-	                   !has_lost_secret(&notes->change.client_edits);
+	notes->is_found &= !params->keep_looking &&
+	                   !edits_lost_secret(&notes->change.launch_edits) &&
+	                   !edits_lost_secret(&notes->change.client_edits);
 	step->starts_nothing = notes->is_found;
 	if (rc == 0) {
 		bisect_limit(step);
@@ -347,7 +338,6 @@ int fix_find(struct session *s, const struct step_params *step_params,
 	if (begin(f, bisect, params, err) < 0 ||
 	    (f->notes.is_found ? open_search(f, err) : find(f, params->keep_looking, err)) < 0)
 		return -1;
-	f->lacks_leave = s->target.has_declined;
 	if (s->target.launcher)
 		s->target.launcher->known_files = &f->notes.files;
 	if (f->search.path)

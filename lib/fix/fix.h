@@ -62,7 +62,6 @@ struct fix_result {
 	char *patch;        /* where its diff was saved, or NULL */
 	bool can_apply;     /* there is a file to write, or a process to leave running with it */
 	bool is_unwritable; /* by this user */
-	bool lacks_leave;   /* to restart a server that could be restarted */
 	struct error not_applied; /* its kind is 0 unless fix_apply() has failed */
 
 	const struct step_params *given;

@@ -7,14 +7,6 @@
 #include "base/units.h"
 #include "fix/steps.h"
 
-static void map_tally(struct mapper *m, const char *key, struct tally *tally)
-{
-	struct mapper inner = map_object(m, key);
-
-	map_count(&inner, "failed", &tally->failed);
-	map_count(&inner, "trials", &tally->trials);
-}
-
 static void map_mode(struct mapper *m, enum mode *mode)
 {
 	mode_set set = MODE_BIT(*mode);
@@ -41,7 +33,7 @@ static void map_notes(struct mapper *m, void *record)
 	map_texts(m, "likely", &n->likely);
 	map_texts(m, "warnings", &n->warnings);
 	map_mode(m, &n->mode);
-	map_tally(m, "seen", &n->seen);
+	map_record(m, "seen", &n->seen, map_tally);
 	map_text(m, "name", &n->name, NULL);
 	map_text(m, "scenario", &n->scenario, NULL);
 	map_count(m, "context", &n->context);
@@ -62,7 +54,7 @@ static void map_notes(struct mapper *m, void *record)
 	map_texts(m, "changed_files", &n->changed_files);
 	map_texts(m, "backups", &n->backups);
 	map_texts(m, "new_hashes", &n->new_hashes);
-	map_tally(m, "checked", &n->checked);
+	map_record(m, "checked", &n->checked, map_tally);
 }
 
 int fix_notes_load(struct fix_result *f, struct error *err)

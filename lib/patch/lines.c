@@ -65,7 +65,7 @@ static bool follows(const char *text, const char *p, const char *before)
 	return (size_t)(p - text) >= strlen(before) && text_starts(p - strlen(before), before);
 }
 
-static char *splice(const char *text, const char *start, const char *end, const char *with)
+char *text_splice(const char *text, const char *start, const char *end, const char *with)
 {
 	return xasprintf("%.*s%s%s", (int)(start - text), text, with, end);
 }
@@ -139,8 +139,8 @@ char *cut_statement(const char *text, const char *start, const char *end)
 	free(last);
 	free(next);
 	if (is_needed || skip_blanks(line) != start || !ends_line(end))
-		return splice(text, start, end, ":");
-	return splice(text, line, line_next(end), "");
+		return text_splice(text, start, end, ":");
+	return text_splice(text, line, line_next(end), "");
 }
 
 /* The length of the statement that starts here if it does nothing; else 0. */
@@ -225,5 +225,5 @@ char *cut_words(const char *text, const char *start, const char *end)
 	} else if (!ends_line(end)) {
 		end = skip_blanks(end);
 	}
-	return cut_leftover(splice(text, start, end, ""), (size_t)(start - text));
+	return cut_leftover(text_splice(text, start, end, ""), (size_t)(start - text));
 }

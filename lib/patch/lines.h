@@ -19,6 +19,9 @@ static inline int line_indent(const char *line)
 	return (int)(skip_blanks(line) - line);
 }
 
+/* The text with another in the place of a part. To be freed. */
+char *text_splice(const char *text, const char *start, const char *end, const char *with);
+
 /* Past a line and those after it that are indented further: in YAML, a key with its value. */
 const char *block_end(const char *line);
 

@@ -2,12 +2,14 @@
 
 #include <stdlib.h>
 
+#include "base/quote.h"
 #include "base/text.h"
 #include "config/command.h"
 #include "config/drafts.h"
 #include "config/reading.h"
 #include "input/doc.h"
 #include "input/script.h"
+#include "patch/lines.h"
 
 enum { MOST_TRIES = 2000 };
 
@@ -130,9 +132,7 @@ bool mend_try(struct mender *m, const char *path, char *text)
 bool mend_try_range(struct mender *m, const char *path, const char *start, const char *end,
                     const char *with)
 {
-	const char *text = mend_text(m, path);
-
-	return mend_try(m, path, xasprintf("%.*s%s%s", (int)(start - text), text, with, end));
+	return mend_try(m, path, text_splice(mend_text(m, path), start, end, with));
 }
 
 bool mend_try_quoted(struct mender *m, const char *path, const char *start, const char *end,
@@ -140,10 +140,9 @@ bool mend_try_quoted(struct mender *m, const char *path, const char *start, cons
 {
 	struct buf escaped = { 0 }, doubled = { 0 };
 
-	for (const char *p = with; *p; p++) {
-		buf_addf(&escaped, "%s%c", is_among(*p, "\"\\$`") ? "\\" : "", *p);
-		buf_addf(&doubled, "%s%c", *p == '\'' ? "'" : "", *p);
-	}
+	quote_in_double(&escaped, with);
+	buf_adds(&doubled, with);
+	buf_replace(&doubled, "'", "''");
 
 	/* A bare $ would read back as it is written, although a shell would expand it. */
 	bool is_risky = strpbrk(with, "$`") != NULL;

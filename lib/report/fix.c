@@ -36,7 +36,7 @@ PRINTF(3) static void say(struct page *page, enum colour colour, const char *for
 
 static bool missed_flags(const struct fix_result *f)
 {
-	return f->lacks_leave && f->search.manifest.out_of_reach.count;
+	return f->step->session->target.has_declined && f->search.manifest.out_of_reach.count;
 }
 
 static const char *why_no_fix(const struct fix_result *f)
@@ -47,12 +47,10 @@ static const char *why_no_fix(const struct fix_result *f)
 		return "The search was stopped before a fix was found.";
 	if (f->search.manifest.out_of_reach.count)
 		return "No fix was found, but likely settings were not tried, since the server "
-		       "could not be "
-		       "restarted.";
+		       "could not be restarted.";
 	if (f->verdict == BISECT_CURED_BY_RESTART)
 		return "Restarting the server cured it for now, but no setting was shown to cause "
-		       "it, so "
-		       "it may come back.";
+		       "it, so it may come back.";
 	if (f->verdict == BISECT_NOT_REPRODUCED)
 		return "It then became too rare to search for.";
 	if (f->verdict == BISECT_NO_FLAG_MATTERS)
@@ -230,8 +228,7 @@ static void suggest_watch(struct advice *advice, const struct fix_report *r)
 	        notes->failure && nudge_rescues(notes->mode)
 	                ? "to keep your agent going meanwhile, point it at the URL that this prints"
 	                : "to catch it in your own work, point your agent at the URL that this "
-	                  "prints, "
-	                  "and then give its directory to 'qwendiag fix'");
+	                  "prints, and then give its directory to 'qwendiag fix'");
 }
 
 /* Only a container's version can be changed by a flag. */

@@ -241,8 +241,7 @@ static int prepare(struct step *step, const struct run_params *params, struct er
 	int rc = sweep_check(step, params, &sizes, err);
 
 	step->params.context = text_or(sizes, step->params.context);
-	step->finds_owner = params->vary.count > 0;
-	step->is_sweep = params->defines.count && params->vary.count;
+	step->finds_owner = step->is_sweep = params->vary.count > 0;
 	if (rc == 0)
 		rc = step_load(step, QUICK_SCENARIOS, err);
 	step->params.context = NULL;

@@ -5,29 +5,14 @@
 #include "session/launch_spec.h"
 #include "session/target.h"
 
-/* A router is ready before it has loaded its model. */
-static int recognise(struct target *t, struct error *err)
-{
-	struct server_query query = { .model = t->server.router ? t->server.model : t->model,
-		                      .favoured = t->server.model,
-		                      .load_seconds = t->launcher->ready_seconds };
-	struct server now = { 0 };
-	int rc = server_identify(&now, &t->endpoint, &query, err);
-
-	server_release(rc == 0 ? &t->server : &now);
-	if (rc == 0)
-		t->server = now;
-	return rc;
-}
-
 static int keep_running(struct step *step, const struct strlist *edits, struct error *err)
 {
 	struct target *t = &step->session->target;
 	char *log = path_join(step->dir.path, "logs/with-the-fix.log");
-	int rc = launcher_hand_over(t->launcher, edits, log, err) < 0 ? -1 : recognise(t, err);
+	int rc = launcher_hand_over(t->launcher, edits, log, err);
 
 	free(log);
-	if (rc < 0)
+	if (rc < 0 || managed_server_recognise(&t->managed, false, 0, err) < 0)
 		return -1;
 	t->launcher->touched = t->may_restart = false;
 	observe(&t->seen, &t->server, &t->endpoint, NULL);

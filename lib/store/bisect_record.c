@@ -26,8 +26,10 @@ void map_change(struct mapper *m, void *record)
 	map_texts(m, "diff", &change->diff);
 }
 
-static void map_tally(struct mapper *m, struct tally *tally)
+void map_tally(struct mapper *m, void *record)
 {
+	struct tally *tally = record;
+
 	map_count(m, "failed", &tally->failed);
 	map_count(m, "trials", &tally->trials);
 }

@@ -103,6 +103,6 @@ struct bisect_record {
 	size_t configuration_count;
 };
 
-record_map map_bisect, map_change;
+record_map map_bisect, map_change, map_tally;
 
 #endif

@@ -14,8 +14,8 @@ static void save(const struct managed_server *m)
 		rundir_save_manifest(m->dir, &next_trial_reports_it);
 }
 
-/* A flip may give the model another name, unless a router names it. That loads it only now. */
-static int recognise(struct managed_server *m, bool changed, double deadline, struct error *err)
+int managed_server_recognise(struct managed_server *m, bool changed, double deadline,
+                             struct error *err)
 {
 	char *before = xstrdup(m->model ? m->model : m->server->model);
 	double left = deadline ? fmax(deadline - clock_seconds(), 0) + 0.1 : INFINITY;
@@ -74,7 +74,8 @@ static enum launch_result launch(struct managed_server *m, double deadline, stru
 	struct strlist edits = all_edits(m);
 	enum launch_result result = launcher_start(m->launcher, &edits, path, deadline, err);
 
-	if (result == LAUNCH_READY && recognise(m, m->edits.count > 0, deadline, err) < 0)
+	if (result == LAUNCH_READY &&
+	    managed_server_recognise(m, m->edits.count > 0, deadline, err) < 0)
 		result = loop_signal(m->launcher->loop) || (deadline && clock_seconds() >= deadline)
 		                 ? LAUNCH_CUT_OFF
 		                 : LAUNCH_FAILED;

@@ -34,6 +34,13 @@ enum stop managed_server_start(struct managed_server *m, bool tries_twice, doubl
                                struct error *err);
 
 /*
+ * After a start. If it has `changed`, a flip may have given the model another name, unless a router
+ * names it. A router loads its model only now.
+ */
+int managed_server_recognise(struct managed_server *m, bool changed, double deadline,
+                             struct error *err);
+
+/*
  * Of some of the edits that it was started with: why they are seen not to have reached it, to be
  * freed; or NULL. An entrypoint may rewrite what it is given.
  */

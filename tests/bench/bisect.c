@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "figures.h"
 #include "stats/evidence.h"
 #include "stats/poison.h"
 #include "world.h"
@@ -236,19 +237,6 @@ static enum outcome judge(const struct world *w, const struct search_status *sta
 	return status->fix_count ? INCOMPLETE : INCONCLUSIVE;
 }
 
-static int ascending(const void *a, const void *b)
-{
-	double x = *(const double *)a, y = *(const double *)b;
-
-	return (x > y) - (x < y);
-}
-
-static double median(double *values, size_t count)
-{
-	qsort(values, count, sizeof(*values), ascending);
-	return values[count / 2];
-}
-
 static struct summary simulate(const struct cell *cell, method *bisect, const struct options *o)
 {
 	size_t n = o->bisects, outcomes[OUTCOMES] = { 0 }, guilty_cleared = 0;
@@ -357,14 +345,6 @@ static int print_rows(struct cell cell, size_t count, const struct options *o)
 	for (; count--; cell.truth++)
 		missed += !print_row(&cell, o);
 	return missed;
-}
-
-static bool parse_number(const char *text, uint64_t *value)
-{
-	char *end;
-
-	*value = strtoull(text, &end, 10);
-	return *text >= '0' && *text <= '9' && !*end;
 }
 
 int main(int argc, char **argv)

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "figures.h"
 #include "slots.h"
 #include "stats/poison.h"
 
@@ -213,19 +214,6 @@ struct summary {
 	double restarts;                   /* the mean, in the pass */
 };
 
-static int ascending(const void *a, const void *b)
-{
-	double x = *(const double *)a, y = *(const double *)b;
-
-	return (x > y) - (x < y);
-}
-
-static double median(double *values, size_t count)
-{
-	qsort(values, count, sizeof(*values), ascending);
-	return values[count / 2];
-}
-
 static struct summary simulate(const struct row *row, enum truth truth, enum method method,
                                size_t n, uint64_t seed)
 {
@@ -311,14 +299,6 @@ static bool print_innocent(struct row row, const struct options *o)
 	printf(" | %s\n", met ? "met" : "NOT MET");
 	fflush(stdout);
 	return met;
-}
-
-static bool parse_number(const char *text, uint64_t *value)
-{
-	char *end;
-
-	*value = strtoull(text, &end, 10);
-	return *text >= '0' && *text <= '9' && !*end;
 }
 
 int main(int argc, char **argv)

@@ -132,3 +132,10 @@ def ollama(model, *modelfile_lines, env=None):
 class TestCase(cli.TestCase):
     def puppet(self, script, overflow=False):
         return build_puppet(script, self.dir, overflow)
+
+    def use_compose_without_engine(self):
+        self.compose = program("DOCKER_COMPOSE")
+        self.write("bin/docker", f'#!/bin/sh\nshift\nexec "{self.compose}" "$@"\n').chmod(0o755)
+        self.env["PATH"] = f"{self.dir}/bin:{self.env['PATH']}"
+        # Nothing here may reach an engine that this machine happens to have.
+        self.env["DOCKER_HOST"] = f"tcp://{LOOPBACK}:{self.dead_port}"

@@ -48,11 +48,7 @@ services:
 class Patches(harness.TestCase):
     def setUp(self):
         super().setUp()
-        self.compose = harness.program("DOCKER_COMPOSE")
-        self.write("bin/docker", f'#!/bin/sh\nshift\nexec "{self.compose}" "$@"\n').chmod(0o755)
-        self.env["PATH"] = f"{self.dir}/bin:{self.env['PATH']}"
-        # Nothing here may reach an engine that this machine happens to have.
-        self.env["DOCKER_HOST"] = f"tcp://{harness.LOOPBACK}:{self.dead_port}"
+        self.use_compose_without_engine()
         self.project = self.dir / "my project"
 
     def give(self, text, name="compose.yaml"):
