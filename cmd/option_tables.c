@@ -96,6 +96,7 @@ const struct option nudge_options[] = {
 const struct option watch_options[] = {
 	{ "listen", 0, OPT_TEXT, AT(listen), "HOST:PORT", "where to listen (127.0.0.1:0, a free port)" },
 	{ "out", 'o', OPT_TEXT, AT(step.out), "DIR", "the run directory (default: under qwendiag-runs/)" },
+	{ "recover-calls", 0, OPT_FLAG, AT(recover_calls), NULL, "deliver a call that the server left as text; the agent will run it" },
 	{ "max-disk", 0, OPT_BYTES, AT(max_disk), "SIZE", "save no more failures than fit in this (1G)" },
 	{ "timeout", 0, OPT_SECONDS, AT(step.timeout), "TIME", "a client that leaves after so long without text has met a hang (10m)" },
 	{ "quiet", 'q', OPT_FLAG, AT(session.quiet), NULL, "print no line for each failure" },

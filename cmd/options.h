@@ -19,7 +19,8 @@ struct options {
 	struct bisect_params bisect;
 	struct fix_params fix;
 
-	int64_t max_disk;    /* watch */
+	int64_t max_disk; /* watch */
+	bool recover_calls;
 	const char *listen;  /* watch and sim */
 	const char *output;  /* shrink */
 	int64_t max_tokens;  /* why */

@@ -38,8 +38,9 @@ static int status_of(const struct watch_result *result, const struct totals *sto
 int cmd_watch(const struct options *o, struct error *err)
 {
 	struct session session = { &o->session };
-	struct watch_params params = { o->listen, o->max_disk, print_url,
-		                       o->session.quiet ? NULL : print_failure, o };
+	struct watch_params params = { o->listen, o->max_disk,
+		                       print_url, o->session.quiet ? NULL : print_failure,
+		                       o,         o->recover_calls };
 	struct watch_result result;
 	struct run_set set = { 0 };
 	int status = -1;

@@ -73,6 +73,10 @@ void json_mark_unquoted(cJSON *string);
 bool json_is_verbatim(const cJSON *node);
 void json_mark_verbatim(cJSON *object);
 
+/* A number below 16 that means what its user wishes; 0 until it is set. */
+int json_tag(const cJSON *node);
+void json_set_tag(cJSON *node, int tag);
+
 void json_retype(cJSON *node, int type);
 
 /* Turns a node into an object with its old value under the key, or into a list for a NULL key. */

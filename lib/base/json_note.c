@@ -2,7 +2,9 @@
 #include "base/json.h"
 
 enum {
-	TYPE_BITS = 0xFF,   /* all that cJSON compares; its own flags end at 1 << 9 */
+	TYPE_BITS = 0xFF, /* all that cJSON compares; its own flags end at 1 << 9 */
+	TAG_SHIFT = 24,
+	TAG_BITS = 0xF << TAG_SHIFT,
 	HAS_LINE = 1 << 28, /* in valueint, which cJSON sets but never reads */
 	UNQUOTED = 1 << 29,
 	VERBATIM = 1 << 30,
@@ -37,6 +39,16 @@ bool json_is_verbatim(const cJSON *node)
 void json_mark_verbatim(cJSON *object)
 {
 	object->type |= VERBATIM;
+}
+
+int json_tag(const cJSON *node)
+{
+	return node ? (node->type & TAG_BITS) >> TAG_SHIFT : 0;
+}
+
+void json_set_tag(cJSON *node, int tag)
+{
+	node->type = (node->type & ~TAG_BITS) | tag << TAG_SHIFT;
 }
 
 void json_retype(cJSON *node, int type)

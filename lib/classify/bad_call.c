@@ -11,7 +11,7 @@ typedef bool call_check(const struct subject *s, const struct call *call, struct
 static bool any_call(const struct subject *s, struct finding *f, call_check *is_bad)
 {
 	for (size_t i = 0; s->finished && i < s->reply->call_count; i++)
-		if (is_bad(s, &s->reply->calls[i], f))
+		if (!s->reply->calls[i].is_freeform && is_bad(s, &s->reply->calls[i], f))
 			return true;
 	return false;
 }
@@ -23,7 +23,7 @@ static bool is_blank(const struct buf *text)
 
 static const cJSON *schema_of(const struct subject *s, const struct call *call)
 {
-	return json_get(request_find_tool(s->request, buf_str(&call->name)), "parameters");
+	return tool_schema(request_find_tool(s->request, buf_str(&call->name)));
 }
 
 static bool is_badly_streamed(const struct subject *s, const struct call *call, struct finding *f)
@@ -115,6 +115,6 @@ bool detect_bad_call_args(const struct subject *s, struct finding *f)
 bool detect_finish_mismatch(const struct subject *s, struct finding *f)
 {
 	return s->finished && !s->called && s->finish == FINISH_CALLS &&
-	       found(f, last_field(s), "finish_reason is '%s', but no call came",
+	       found(f, last_field(s), "%s is '%s', but no call came", finish_key(s),
 	             s->reply->finish_reason);
 }

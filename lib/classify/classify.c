@@ -5,6 +5,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "classify/detector.h"
+#include "protocol/translate.h"
 
 static const char *const field_names[] = { NULL, "thinking", "answer", "call" };
 
@@ -74,14 +75,15 @@ static void keep_tail(const struct subject *s, struct finding *f)
 	buf_release(&tail);
 }
 
-static struct subject examine(const struct facts *facts)
+static struct subject examine(const struct facts *facts, const cJSON *chat_request)
 {
 	const struct reply *reply = facts->reply;
 	struct subject s = {
 		.facts = facts,
 		.reply = reply,
-		.request = facts->request,
+		.request = chat_request,
 		.asked = request_view(facts->request),
+		.conversation = request_view(chat_request),
 		.finish = reply_finish(reply),
 		.parts = reply_split(reply, facts->request),
 		.refusal = refusal_of(reply, facts->request),
@@ -99,7 +101,8 @@ static struct subject examine(const struct facts *facts)
 
 static void classify_choice(const struct facts *facts, struct finding *finding)
 {
-	struct subject s = examine(facts);
+	cJSON *copy;
+	struct subject s = examine(facts, request_as_chat(facts->request, &copy));
 
 	*finding = (struct finding){ .mode = MODE_OK };
 	for (enum mode mode = 0; mode < MODE_OK; mode++) {
@@ -114,6 +117,7 @@ static void classify_choice(const struct facts *facts, struct finding *finding)
 	}
 	if (finding->where)
 		keep_tail(&s, finding);
+	cJSON_Delete(copy);
 }
 
 /* A server may ignore n, so a choice that never began counts only if the transfer failed. */

@@ -3,7 +3,7 @@
 #define CLASSIFY_DETECTOR_H
 
 #include "classify/classify.h"
-#include "protocol/request.h"
+#include "protocol/protocol.h"
 
 enum refusal {
 	REFUSAL_NONE,
@@ -18,8 +18,9 @@ enum refusal {
 struct subject {
 	const struct facts *facts;
 	const struct reply *reply;
-	const cJSON *request;
-	struct request_view asked;
+	const cJSON *request;             /* in the form of chat completions */
+	struct request_view asked;        /* the request as it was sent, for its settings */
+	struct request_view conversation; /* in chat's form, for its messages */
 	enum finish finish;
 	struct reply_parts parts;
 	enum refusal refusal;
@@ -36,6 +37,12 @@ PRINTF(3) bool found(struct finding *f, enum field where, const char *format, ..
 /* The field that was being written when the reply ended. */
 enum field last_field(const struct subject *s);
 
+/* What the reply's protocol calls the reason for its end. */
+static inline const char *finish_key(const struct subject *s)
+{
+	return reply_protocol(s->reply)->finish_key;
+}
+
 /* degenerate_reply.c */
 detector detect_garbage, detect_loop, detect_word_salad;
 
@@ -46,6 +53,7 @@ detector detect_context_overflow, detect_request_rejected, detect_server_parse_e
 
 /* tokens.c */
 bool reached_cap(const struct subject *s);
+bool may_hide_cap(const struct subject *s); /* its route would not show one, and none is known */
 detector detect_token_limit, detect_output_swallowed, detect_context_truncated;
 
 /* lost_call.c */

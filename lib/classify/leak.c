@@ -77,7 +77,7 @@ static bool is_mention(const struct subject *s, struct span token)
 	bool in_sentence = span_ends(before, " ") || span_starts(after, " ");
 	bool call_markup = text_find(token.text, token.len, "tool_") != NULL;
 
-	return (in_sentence || call_markup) && was_asked_about(&s->asked, token);
+	return (in_sentence || call_markup) && was_asked_about(&s->conversation, token);
 }
 
 bool detect_markup_leak(const struct subject *s, struct finding *f)

@@ -27,7 +27,7 @@ bool detect_stop_string(const struct subject *s, struct finding *f)
 bool detect_answer_in_thinking(const struct subject *s, struct finding *f)
 {
 	return stopped_silent(s) && s->thought && s->reply->reasoning.len &&
-	       s->asked.thinking_off &&
+	       s->asked.thinking_off && !s->asked.thinking_off_unsure &&
 	       found(f, FIELD_THINKING, "only reasoning came, though thinking was off");
 }
 
@@ -50,6 +50,18 @@ static bool is_unmarked_thinking(const struct subject *s, struct finding *f)
 	             "with a reasoning parser on the server this would be certain");
 }
 
+/* What else a stop in thinking could be, on a route that does not tell. */
+static const char *other_reading(const struct subject *s)
+{
+	if (may_hide_cap(s))
+		return s->request ? "; on this route, a cap of the server's own looks the same"
+		                  : "; on this route a token cap looks the same, which --request "
+		                    "would show";
+	return s->asked.thinking_off ? "; thinking was off, which the server has ignored, unless "
+	                               "this is the answer"
+	                             : "";
+}
+
 bool detect_stop_in_thinking(const struct subject *s, struct finding *f)
 {
 	if (s->answered)
@@ -64,11 +76,12 @@ bool detect_stop_in_thinking(const struct subject *s, struct finding *f)
 
 	/* vLLM and SGLang pass on the line breaks that follow </think>; the others trim them. */
 	return s->thought &&
-	       found(f, FIELD_THINKING, "%s characters of thinking, then %s",
+	       found(f, FIELD_THINKING, "%s characters of thinking, then %s%s",
 	             format_count(length).s,
 	             s->reply->content.len
 	                     ? "only white space, as if it stopped just after </think>"
-	                     : "no answer and no call");
+	                     : "no answer and no call",
+	             other_reading(s));
 }
 
 bool detect_empty_turn(const struct subject *s, struct finding *f)
@@ -99,7 +112,7 @@ bool detect_stop_mid_task(const struct subject *s, struct finding *f)
 bool detect_content_filter(const struct subject *s, struct finding *f)
 {
 	return s->finish == FINISH_FILTER &&
-	       found(f, last_field(s), "finish_reason is 'content_filter'");
+	       found(f, last_field(s), "%s is '%s'", finish_key(s), s->reply->finish_reason);
 }
 
 bool detect_wrong_answer(const struct subject *s, struct finding *f)

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "classify/detector.h"
 #include "protocol/markup.h"
+#include "protocol/translate.h"
 
 enum {
 	/* Tokens that rightly yield no text: think tags and the end of turn; a call's markup. */
@@ -26,15 +27,26 @@ static bool fills_context(const struct subject *s)
 	       usage->prompt + usage->completion >= s->facts->context - 1;
 }
 
+static int64_t cap_of(const struct subject *s)
+{
+	return s->asked.max_tokens ? s->asked.max_tokens : s->reply->cap;
+}
+
 static bool uses_max_tokens(const struct subject *s)
 {
-	return s->asked.max_tokens && !counts_several_choices(s) &&
-	       s->reply->usage.completion >= s->asked.max_tokens;
+	return cap_of(s) && !counts_several_choices(s) && s->reply->usage.completion >= cap_of(s);
 }
 
 bool reached_cap(const struct subject *s)
 {
-	return s->finish == FINISH_LENGTH || uses_max_tokens(s);
+	return s->finish == FINISH_LENGTH || uses_max_tokens(s) ||
+	       (reply_protocol(s->reply)->hides_cap && s->reply->usage.completion &&
+	        fills_context(s));
+}
+
+bool may_hide_cap(const struct subject *s)
+{
+	return reply_protocol(s->reply)->hides_cap && !cap_of(s);
 }
 
 bool detect_token_limit(const struct subject *s, struct finding *f)
@@ -47,10 +59,11 @@ bool detect_token_limit(const struct subject *s, struct finding *f)
 		return found(f, last_field(s), "the server's context of %s tokens is full",
 		             format_count(s->facts->context).s);
 	if (uses_max_tokens(s))
-		return found(f, last_field(s),
-		             "all %s tokens of max_tokens are used; finish_reason is '%s'",
-		             format_count(s->asked.max_tokens).s, reason);
-	return found(f, last_field(s), "finish_reason is '%s'", reason);
+		return found(f, last_field(s), "all %s tokens of %s are used; %s is '%s'",
+		             format_count(cap_of(s)).s,
+		             protocol_field(reply_protocol(s->reply), "max_tokens"), finish_key(s),
+		             reason);
+	return found(f, last_field(s), "%s is '%s'", finish_key(s), reason);
 }
 
 bool detect_output_swallowed(const struct subject *s, struct finding *f)
@@ -118,12 +131,12 @@ bool detect_context_truncated(const struct subject *s, struct finding *f)
 		             format_count(prompt).s);
 	/* Only within a turn: a new user message may make the template drop earlier reasoning. */
 	if (facts->previous_prompt >= SMALLEST_CONTEXT &&
-	    message_last(&s->asked).role == ROLE_TOOL &&
+	    message_last(&s->conversation).role == ROLE_TOOL &&
 	    (usage->cached > prompt ? at_most : prompt) <= facts->previous_prompt)
 		return found(f, FIELD_NONE, "the prompt grew, yet prompt_tokens went from %s to %s",
 		             format_count(facts->previous_prompt).s, format_count(prompt).s);
 
-	int64_t least = MAX(prompt_words(&s->asked) * 3 / 4, facts->expected_prompt * 3 / 5);
+	int64_t least = MAX(prompt_words(&s->conversation) * 3 / 4, facts->expected_prompt * 3 / 5);
 
 	return least > SMALLEST_CONTEXT && at_most < least &&
 	       found(f, FIELD_NONE, "prompt_tokens is %s for a prompt of well over %s",

@@ -46,8 +46,8 @@ static size_t recall(const struct subject *s, struct step *steps)
 		add_call(&steps[0], buf_str(&call->name), NULL, buf_str(&call->arguments),
 		         call->arguments.len);
 	}
-	for (struct message m = message_last(&s->asked); m.node && count < REMEMBERED;
-	     m = message_before(&s->asked, &m)) {
+	for (struct message m = message_last(&s->conversation); m.node && count < REMEMBERED;
+	     m = message_before(&s->conversation, &m)) {
 		if (m.role == ROLE_TOOL) {
 			message_add_text(&steps[count].results, &m);
 			continue;
@@ -55,7 +55,7 @@ static size_t recall(const struct subject *s, struct step *steps)
 		if (!json_first(m.calls))
 			break;
 		json_foreach(call, m.calls)
-			add_past_call(&steps[count], s->asked.protocol->call(call));
+			add_past_call(&steps[count], s->conversation.protocol->call(call));
 		count++;
 	}
 	return count;

@@ -34,11 +34,13 @@ static bool is_error_of(const struct reply *reply, const char *kind)
 /* Is the complaint about a setting in the request, rather than about the conversation? */
 static bool blames_a_setting(const struct reply *reply, const cJSON *request)
 {
-	if (says(reply, "messages[|messages.|'body', 'messages'|assistant message"))
+	if (says(reply,
+	         "messages[|messages.|'body', 'messages'|assistant message|input[|'body', 'input'"))
 		return false;
 	json_foreach(field, cJSON_IsObject(request) ? request : NULL)
 		if (strlen(field->string) > 3 &&
-		    !text_is_one_of(field->string, "messages tools model stream user stop") &&
+		    !text_is_one_of(field->string, "messages tools model stream user stop input "
+		                                   "system text thinking think reasoning format") &&
 		    strstr(message_of(reply), field->string))
 			return true;
 	return is_error_of(reply, "field") && !says(reply, "messages");
@@ -150,7 +152,7 @@ bool detect_server_error(const struct subject *s, struct finding *f)
 		             reply->unreadable);
 	if (!reply->has_choice)
 		return found(f, FIELD_NONE, "the stream ended without a single choice");
-	return found(f, last_field(s), "the server ended it with finish_reason '%s'",
+	return found(f, last_field(s), "the server ended it with %s '%s'", finish_key(s),
 	             reply->finish_reason);
 }
 
@@ -174,10 +176,13 @@ bool detect_stream_cut(const struct subject *s, struct finding *f)
 		return false;
 	if (reply->ending == ENDING_BROKEN)
 		return found(f, last_field(s), "the connection broke: %s", detail_of(reply));
-	return reply->ending == ENDING_COMPLETE &&
-	       found(f, last_field(s),
-	             reply->streamed ? "the stream ends with neither a finish reason nor [DONE]"
-	                             : "the body ends before its JSON does");
+	if (reply->ending != ENDING_COMPLETE)
+		return false;
+	if (reply->streamed)
+		return found(f, last_field(s),
+		             "the stream ends with neither a finish reason nor %s",
+		             reply_protocol(reply)->last_event);
+	return found(f, last_field(s), "the body ends before its JSON does");
 }
 
 bool detect_setup_error(const struct subject *s, struct finding *f)

@@ -281,7 +281,7 @@ static struct answer ask_call(struct probes *p, bool stream)
 
 	if (stream) {
 		json_set_bool(request, "stream", true);
-		protocol_default()->ask_usage(request, true);
+		request_ask_usage(request, true);
 	}
 	if (p->calls_without_thinking)
 		patch_assign(request, p->server->dialect->thinking_off, p->err);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "protocol/protocol.h"
 
 enum { EXCERPT_BYTES = 1024 };
 
@@ -22,7 +23,7 @@ static void note_unreadable(struct reply *reply, const char *text, size_t len)
 static bool take_frame(struct assembler *a, const char *text, size_t len)
 {
 	text_trim(&text, &len);
-	if (len && len == reply_last_event(a->reply, text, len)) {
+	if (len == strlen(DONE_EVENT) && memcmp(text, DONE_EVENT, len) == 0) {
 		a->reply->done = true;
 		return true;
 	}
@@ -58,6 +59,17 @@ static bool value_is(const struct sse_line *line, const char *word)
 	return line->len == strlen(word) && memcmp(line->value, word, line->len) == 0;
 }
 
+/* Is it the name of an event that is part of a completion, in any protocol? */
+static bool names_frame(const struct sse_line *line)
+{
+	static const char *const prefixes[] = { "message", "response.", "content_block_" };
+
+	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
+		if (text_find(line->value, line->len, prefixes[i]) == line->value)
+			return true;
+	return false;
+}
+
 static void take_line(struct assembler *a, const struct sse_line *line)
 {
 	switch (line->field) {
@@ -65,9 +77,9 @@ static void take_line(struct assembler *a, const struct sse_line *line)
 		end_event(a);
 		break;
 	case SSE_EVENT:
-		a->event = value_is(line, "error")     ? EVENT_ERROR
-		           : value_is(line, "message") ? EVENT_MESSAGE
-		                                       : EVENT_OTHER;
+		a->event = value_is(line, "error") ? EVENT_ERROR
+		           : names_frame(line)     ? EVENT_MESSAGE
+		                                   : EVENT_OTHER;
 		break;
 	case SSE_ERROR:
 	case SSE_DATA:
@@ -84,7 +96,8 @@ static void take_line(struct assembler *a, const struct sse_line *line)
 		if (line->value[0] == ':')
 			a->reply->streamed = true;
 		else if (a->reply->streamed && line->value[0] == '{')
-			take_frame(a, line->value, line->len); /* an unframed error */
+			take_frame(a, line->value,
+			           line->len); /* JSON Lines, or an unframed error */
 		else if (a->stray.len < EXCERPT_BYTES)
 			buf_addf(&a->stray, "%.*s ", (int)MIN(line->len, EXCERPT_BYTES),
 			         line->value);
@@ -110,11 +123,58 @@ static bool is_full(const struct reply *reply)
 	return reply->text_bytes > REPLY_MAX_TEXT || reply->call_count == REPLY_MAX_CALLS;
 }
 
+static void feed_lines(struct assembler *a, const char *bytes, size_t len)
+{
+	struct sse_line line;
+
+	while (!a->reply->done && !is_full(a->reply) && sse_next(&a->sse, &bytes, &len, &line))
+		take_line(a, &line);
+}
+
+/* A body that began like a whole reply is JSON Lines if its first line is a chunk of those. */
+static bool opens_lines(const struct assembler *a, const char *newline)
+{
+	const struct protocol *protocol = a->reply->protocol;
+
+	if (protocol && !protocol->streams_lines)
+		return false;
+
+	cJSON *frame = json_parse(a->pending.data, (size_t)(newline - a->pending.data),
+	                          JSON_LENIENT, NULL);
+
+	protocol = protocol_of_frame(frame);
+
+	bool opens =
+		protocol && protocol->streams_lines && protocol->frame_kind(frame) == FRAME_CHUNK;
+
+	cJSON_Delete(frame);
+	return opens;
+}
+
+static void feed_whole(struct assembler *a, const char *bytes, size_t len)
+{
+	buf_add(&a->pending, bytes, len);
+
+	const char *newline =
+		a->has_line ? NULL : memchr(a->pending.data + a->pending.len - len, '\n', len);
+
+	a->has_line |= newline != NULL;
+	if (!newline || !opens_lines(a, newline))
+		return;
+
+	struct buf lines = a->pending;
+
+	a->pending = (struct buf){ 0 };
+	a->kind = BODY_STREAM;
+	a->reply->streamed = true;
+	feed_lines(a, lines.data, lines.len);
+	buf_release(&lines);
+}
+
 bool assembler_feed(struct assembler *a, const char *bytes, size_t len)
 {
 	struct reply *reply = a->reply;
 	bool over = len > REPLY_MAX_BYTES - a->bytes;
-	struct sse_line line;
 
 	if (reply->done || reply->ending == ENDING_TOO_LARGE)
 		return false;
@@ -122,10 +182,9 @@ bool assembler_feed(struct assembler *a, const char *bytes, size_t len)
 	a->bytes += len;
 	sniff(a, &bytes, &len);
 	if (a->kind == BODY_WHOLE)
-		buf_add(&a->pending, bytes, len);
+		feed_whole(a, bytes, len);
 	else
-		while (!reply->done && !is_full(reply) && sse_next(&a->sse, &bytes, &len, &line))
-			take_line(a, &line);
+		feed_lines(a, bytes, len);
 	if (!reply->done && (over || is_full(reply)))
 		reply->ending = ENDING_TOO_LARGE;
 	return !reply->done && reply->ending != ENDING_TOO_LARGE;

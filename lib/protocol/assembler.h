@@ -19,9 +19,10 @@ struct assembler {
 	struct buf stray;   /* the first line that belongs in no event stream */
 	enum { EVENT_MESSAGE, EVENT_ERROR, EVENT_OTHER } event;
 	size_t bytes;
+	bool has_line; /* a body that began as a whole one has had a line end */
 };
 
-/* False once more bytes are of no use: [DONE] has come, or the reply is too large. */
+/* False once more bytes are of no use: the last event has come, or the reply is too large. */
 bool assembler_feed(struct assembler *a, const char *bytes, size_t len);
 
 /* Takes in what is left, and releases the assembler. */

@@ -6,6 +6,15 @@
 
 extern const struct protocol chat_protocol;
 
+/* chat.c, for the protocols whose messages are much the same */
+struct message chat_read_message(cJSON *node);
+struct past_call chat_read_call(const cJSON *node);
+const char *chat_result_id(const cJSON *node);
+void chat_add_message(cJSON *request, enum role role, const char *text);
+void chat_add_system_text(cJSON *request, const char *text);
+void chat_append_text(cJSON *message, const char *text);
+void chat_drop_media(cJSON *message);
+
 /* chat_reply.c */
 enum frame_kind chat_frame_kind(const cJSON *json);
 void chat_absorb(struct reply *reply, const cJSON *frame);

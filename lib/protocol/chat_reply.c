@@ -1,12 +1,8 @@
 /* Chat completions: reading replies, in the shapes that every server gives them. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/text.h"
 #include "protocol/chat.h"
+#include "protocol/error_frame.h"
 #include "protocol/markup.h"
-
-enum { ERROR_MAX_BYTES = 4096 };
 
 /* Content is a string, or a list of typed parts. */
 static void absorb_content(struct reply *reply, struct buf *field, const cJSON *content)
@@ -31,12 +27,8 @@ static struct call *call_for(struct reply *reply, const cJSON *delta, bool whole
 		reply->two_ids_at_one_index |= index >= 0;
 		call = NULL;
 	}
-	if (!call) {
-		if (reply->call_count == REPLY_MAX_CALLS)
-			return NULL;
-		call = PUSH(reply->calls, reply->call_count);
-		call->index = index;
-	}
+	if (!call && !(call = reply_add_call(reply, index, NULL, NULL)))
+		return NULL;
 	if (*id && !call->id)
 		call->id = xstrdup(id);
 	return call;
@@ -45,7 +37,6 @@ static struct call *call_for(struct reply *reply, const cJSON *delta, bool whole
 static void absorb_call(struct reply *reply, const cJSON *delta, const cJSON *function, bool whole)
 {
 	struct call *call = call_for(reply, delta, whole);
-	const cJSON *arguments = json_get(function, "arguments");
 	const char *name = json_string(function, "name");
 
 	if (!call)
@@ -53,14 +44,7 @@ static void absorb_call(struct reply *reply, const cJSON *delta, const cJSON *fu
 	/* Some servers repeat the name in every delta; a few send it in pieces. */
 	if (!text_equal(name, buf_str(&call->name)))
 		reply_append(reply, &call->name, name);
-	if (json_present(arguments) && !cJSON_IsString(arguments)) {
-		char *text = json_text(arguments);
-
-		reply_append(reply, &call->arguments, text);
-		free(text);
-	} else {
-		reply_append(reply, &call->arguments, cJSON_GetStringValue(arguments));
-	}
+	reply_append_json(reply, &call->arguments, json_get(function, "arguments"));
 }
 
 static void absorb_message(struct reply *reply, const cJSON *message, bool whole)
@@ -70,24 +54,15 @@ static void absorb_message(struct reply *reply, const cJSON *message, bool whole
 	const cJSON *legacy_call = json_get(message, "function_call");
 	size_t before = reply->text_bytes;
 
-	for (size_t i = 0; i < ARRAY_LEN(reasoning_fields) && reply->text_bytes == before; i++) {
-		reply_append(reply, &reply->reasoning, json_string(message, reasoning_fields[i]));
-		if (reply->text_bytes > before)
-			reply->reasoning_field = reasoning_fields[i];
-	}
+	for (size_t i = 0; i < ARRAY_LEN(reasoning_fields) && reply->text_bytes == before; i++)
+		reply_append_reasoning(reply, reasoning_fields[i],
+		                       json_string(message, reasoning_fields[i]));
 	absorb_content(reply, &reply->content, json_get(message, "content"));
 	reply_append(reply, &reply->content, json_string(message, "refusal"));
 	json_foreach(call, json_array(message, "tool_calls"))
 		absorb_call(reply, call, json_get(call, "function"), whole);
 	if (cJSON_IsObject(legacy_call) && !json_first(json_array(message, "tool_calls")))
 		absorb_call(reply, NULL, legacy_call, whole);
-	reply->pieces += reply->text_bytes > before;
-}
-
-static void set_unless_empty(char **slot, const char *text)
-{
-	if (text && *text)
-		xreplace(slot, text);
 }
 
 static void absorb_choice(struct reply *reply, const cJSON *choice)
@@ -102,9 +77,9 @@ static void absorb_choice(struct reply *reply, const cJSON *choice)
 	else
 		reply_append(reply, &reply->content, json_string(choice, "text"));
 
-	set_unless_empty(&reply->finish_reason, json_string(choice, "finish_reason"));
-	set_unless_empty(&reply->stop_string, json_string(choice, "stop_reason"));
-	set_unless_empty(&reply->stop_string, json_string(choice, "matched_stop"));
+	reply_set_word(&reply->finish_reason, json_string(choice, "finish_reason"));
+	reply_set_word(&reply->stop_string, json_string(choice, "stop_reason"));
+	reply_set_word(&reply->stop_string, json_string(choice, "matched_stop"));
 	json_foreach(token, json_array(json_get(choice, "logprobs"), "content")) {
 		reply->null_logprob |= cJSON_IsNull(json_get(token, "logprob"));
 		reply->closed_thinking |=
@@ -131,8 +106,7 @@ static void absorb_other(struct reply *reply, int64_t index, const cJSON *choice
 	other->index = index;
 	absorb_choice(other, choice);
 	reply->text_bytes += other->text_bytes;
-	reply->pieces += other->pieces;
-	other->text_bytes = other->pieces = 0;
+	other->text_bytes = 0;
 }
 
 /* Returns the error of the first choice that has one, or NULL. */
@@ -163,66 +137,27 @@ static const cJSON *absorb_choices(struct reply *reply, const cJSON *choices)
 	return error;
 }
 
-/* The part of a body that describes an error, in any server's shape; or NULL. */
-static const cJSON *find_error(const cJSON *frame)
-{
-	const cJSON *error = json_get(frame, "error");
-
-	if (json_first(error) || *json_string_or(frame, "error", ""))
-		return error;
-	if (json_get(frame, "choices"))
-		return NULL;
-	if (text_equal(json_string(frame, "object"), "error") || json_string(frame, "message"))
-		return frame;
-	return json_get(frame, "detail");
-}
-
-static void absorb_error(struct reply *reply, const cJSON *error)
-{
-	const char *message =
-		cJSON_IsString(error) ? cJSON_GetStringValue(error) : json_string(error, "message");
-	/* OpenRouter says "Provider returned error", and has the provider's own words here. */
-	const char *raw = json_string(json_get(error, "metadata"), "raw");
-	char *text = !message ? json_text(error)
-	             : raw    ? xasprintf("%s: %s", message, raw)
-	                      : xstrdup(message);
-	int64_t code = json_integer(error, "code", 0);
-
-	reply->error = xstrndup(text, MIN(strlen(text), ERROR_MAX_BYTES));
-	reply->error_type = xasprintf("%.100s %.100s", json_string_or(error, "type", ""),
-	                              json_string_or(error, "code", ""));
-	reply->error_code = code >= 100 && code < 600 ? (int)code : 0;
-	free(text);
-}
-
-static int64_t token_count(const cJSON *frame, const char *key)
-{
-	int64_t count = json_integer(frame, key, 0);
-
-	return count > 0 && count <= INT32_MAX ? count : 0;
-}
-
 static struct usage read_usage(const cJSON *usage)
 {
 	int64_t reasoning =
-		token_count(json_get(usage, "completion_tokens_details"), "reasoning_tokens");
+		usage_count(json_get(usage, "completion_tokens_details"), "reasoning_tokens");
 
 	return (struct usage){
-		.prompt = token_count(usage, "prompt_tokens"),
-		.completion = token_count(usage, "completion_tokens"),
-		.reasoning = reasoning ? reasoning : token_count(usage, "reasoning_tokens"),
-		.cached = token_count(json_get(usage, "prompt_tokens_details"), "cached_tokens"),
+		.prompt = usage_count(usage, "prompt_tokens"),
+		.completion = usage_count(usage, "completion_tokens"),
+		.reasoning = reasoning ? reasoning : usage_count(usage, "reasoning_tokens"),
+		.cached = usage_count(json_get(usage, "prompt_tokens_details"), "cached_tokens"),
 	};
 }
 
 /* llama.cpp ends a stream with these even if the client has not asked for usage. */
 static struct usage read_timings(const cJSON *timings)
 {
-	int64_t cached = token_count(timings, "cache_n");
+	int64_t cached = usage_count(timings, "cache_n");
 
 	return (struct usage){
-		.prompt = cached + token_count(timings, "prompt_n"),
-		.completion = token_count(timings, "predicted_n"),
+		.prompt = cached + usage_count(timings, "prompt_n"),
+		.completion = usage_count(timings, "predicted_n"),
 		.cached = cached,
 	};
 }
@@ -230,19 +165,14 @@ static struct usage read_timings(const cJSON *timings)
 void chat_absorb(struct reply *reply, const cJSON *frame)
 {
 	const cJSON *usage = json_get(frame, "usage"), *verbose = json_get(frame, "__verbose");
-	const cJSON *in_choice = absorb_choices(reply, json_array(frame, "choices"));
-	const cJSON *error = find_error(frame);
 
-	if (!error)
-		error = in_choice;
+	error_frame_absorb(reply, absorb_choices(reply, json_array(frame, "choices")));
 	if (json_first(usage))
 		reply->usage = read_usage(usage);
 	else if (json_at(frame, "timings.cache_n"))
 		reply->usage = read_timings(json_get(frame, "timings"));
-	if (json_present(error) && !reply->error)
-		absorb_error(reply, error);
 	if (verbose) {
-		set_unless_empty(&reply->stop_string, json_string(verbose, "stopping_word"));
+		reply_set_word(&reply->stop_string, json_string(verbose, "stopping_word"));
 		reply->closed_thinking |=
 			text_mentions(json_string(verbose, "content"), markup_think_end());
 	}
@@ -264,12 +194,9 @@ bool chat_may_open_stream(const char *line, size_t len)
 
 enum frame_kind chat_frame_kind(const cJSON *json)
 {
-	const cJSON *error = json_get(json, "error");
 	const char *object = json_string(json, "object");
 
-	if (!json_array(json, "choices") && !json_string(error, "message") &&
-	    !(cJSON_IsString(error) && cJSON_GetArraySize(json) <= 3) &&
-	    !text_equal(object, "error"))
+	if (!json_array(json, "choices"))
 		return FRAME_NONE;
 	return json_at(json, "choices.0.delta") || text_equal(object, "chat.completion.chunk")
 	               ? FRAME_CHUNK
@@ -286,11 +213,8 @@ enum finish chat_finish(const char *reason)
 		[FINISH_REPETITION] = "repetition",
 		[FINISH_ERROR] = "abort error",
 	};
-	enum finish finish = FINISH_STOP;
 
-	while (finish < FINISH_OTHER && !text_is_one_of(reason, reasons[finish]))
-		finish++;
-	return finish;
+	return finish_among(reason, reasons);
 }
 
 cJSON *chat_strip_tokens(cJSON *frame)

@@ -2,6 +2,8 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
 #include "base/spool.h"
 #include "base/units.h"
@@ -164,13 +166,22 @@ static void on_done(void *arg, const struct http_result *result)
 	conclude(x, ending_of(result->outcome), result->detail);
 }
 
+static bool has_header_like(const struct strlist *headers, const char *header)
+{
+	for (size_t i = 0; i < headers->count; i++)
+		if (strncasecmp(headers->items[i], header, strcspn(header, ":") + 1) == 0)
+			return true;
+	return false;
+}
+
 struct exchange *exchange_start(struct exchange_pool *pool, const cJSON *request,
                                 struct exchange_hooks hooks)
 {
 	const struct endpoint *e = pool->endpoint;
 	struct exchange *x = xmalloc(sizeof(*x));
 	struct request_view view = request_view(request);
-	char *url = url_api(&e->url, view.protocol->route);
+	char *url = protocol_url(view.protocol, &e->url);
+	struct strlist headers = { 0 };
 
 	*x = (struct exchange){
 		.pool = pool,
@@ -188,10 +199,14 @@ struct exchange *exchange_start(struct exchange_pool *pool, const cJSON *request
 	pool->in_flight++;
 	pool->awaiting_text++;
 	json_write(&x->sent, request);
-	x->transfer = http_start(e->http,
-	                         &(struct http_request){ url, &e->headers, e->ca_file, &x->sent },
-	                         (struct http_receiver){ on_data, on_done, x });
+	strlist_extend(&headers, &e->headers);
+	if (view.protocol->header && !has_header_like(&headers, view.protocol->header))
+		strlist_add(&headers, view.protocol->header);
+	x->transfer =
+		http_start(e->http, &(struct http_request){ url, &headers, e->ca_file, &x->sent },
+	                   (struct http_receiver){ on_data, on_done, x });
 	timer_start(x->timer, allowed_silence(x));
+	strlist_release(&headers);
 	free(url);
 	return x;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "protocol/error_frame.h"
 #include "protocol/protocol.h"
 
 enum { TYPICAL_BYTES_PER_TOKEN = 4 };
@@ -56,23 +57,72 @@ void reply_append(struct reply *reply, struct buf *field, const char *text)
 	buf_adds(field, text);
 }
 
+void reply_append_json(struct reply *reply, struct buf *field, const cJSON *text_or_value)
+{
+	char *text = json_present(text_or_value) && !cJSON_IsString(text_or_value)
+	                     ? json_text(text_or_value)
+	                     : NULL;
+
+	reply_append(reply, field, text ? text : cJSON_GetStringValue(text_or_value));
+	free(text);
+}
+
+void reply_append_reasoning(struct reply *reply, const char *field, const char *text)
+{
+	if (text && *text)
+		reply->reasoning_field = field;
+	reply_append(reply, &reply->reasoning, text);
+}
+
+void reply_set_word(char **word, const char *text)
+{
+	if (text && *text)
+		xreplace(word, text);
+}
+
+struct call *reply_add_call(struct reply *reply, int64_t index, const char *id, const char *name)
+{
+	if (reply->call_count == REPLY_MAX_CALLS)
+		return NULL;
+
+	struct call *call = PUSH(reply->calls, reply->call_count);
+
+	call->index = index;
+	reply_set_word(&call->id, id);
+	reply_append(reply, &call->name, name);
+	return call;
+}
+
+int64_t usage_count(const cJSON *object, const char *key)
+{
+	int64_t count = json_integer(object, key, 0);
+
+	return count > 0 && count <= INT32_MAX ? count : 0;
+}
+
+enum finish finish_among(const char *reason, const char *const reasons[FINISH_OTHER])
+{
+	enum finish finish = FINISH_STOP;
+
+	while (finish < FINISH_OTHER && !text_is_one_of(reason, reasons[finish]))
+		finish++;
+	return finish;
+}
+
 void reply_absorb(struct reply *reply, const cJSON *frame)
 {
+	size_t before = reply->text_bytes;
+
 	if (!reply->protocol)
 		reply->protocol = protocol_of_frame(frame);
-	reply->protocol->absorb(reply, frame);
+	error_frame_absorb(reply, error_frame_find(frame));
+	reply_protocol(reply)->absorb(reply, frame);
+	reply->pieces += reply->text_bytes > before;
 }
 
 const struct protocol *reply_protocol(const struct reply *reply)
 {
 	return reply->protocol ? reply->protocol : protocol_default();
-}
-
-size_t reply_last_event(const struct reply *reply, const char *text, size_t len)
-{
-	const char *last = reply_protocol(reply)->last_event;
-
-	return len >= strlen(last) && !memcmp(text, last, strlen(last)) ? strlen(last) : 0;
 }
 
 enum finish reply_finish(const struct reply *reply)
@@ -126,6 +176,7 @@ void reply_release(struct reply *reply)
 {
 	for (size_t i = 0; i < reply->call_count; i++) {
 		free(reply->calls[i].id);
+		free(reply->calls[i].item_id);
 		buf_release(&reply->calls[i].name);
 		buf_release(&reply->calls[i].arguments);
 	}
@@ -134,6 +185,7 @@ void reply_release(struct reply *reply)
 		reply_release(&reply->others[i]);
 	free(reply->others);
 	buf_release(&reply->reasoning);
+	cJSON_Delete(reply->reasoning_item);
 	buf_release(&reply->content);
 	free(reply->ending_detail);
 	free(reply->unreadable);

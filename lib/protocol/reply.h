@@ -36,8 +36,10 @@ enum finish {
 
 struct call {
 	int64_t index;
-	char *id; /* may be NULL */
+	char *id;      /* may be NULL */
+	char *item_id; /* by which a stream's events name it, if that is not its index */
 	struct buf name, arguments;
+	bool is_freeform; /* to a tool that takes plain text, or that the protocol itself defines */
 };
 
 /* A count that the server did not give is 0. */
@@ -64,14 +66,16 @@ struct reply {
 
 	struct buf reasoning, content;
 	const char *reasoning_field; /* the server's name for it; NULL if none came */
+	cJSON *reasoning_item;       /* what the server wants back with it; may be NULL */
 	struct call *calls;
 	size_t call_count;
-	size_t pieces;     /* deltas that brought text */
+	size_t pieces;     /* frames that brought text */
 	size_t text_bytes; /* in all fields of all choices */
 
 	char *finish_reason; /* in the server's words, for showing; see reply_finish() */
 	char *stop_string;   /* the stop string that fired, if the server says so */
 	struct usage usage;
+	int64_t cap; /* on its tokens, if the reply repeats that; else 0 */
 
 	char *error;      /* the message of an error body or frame */
 	char *error_type; /* its type and its code, where those are text */
@@ -90,13 +94,24 @@ struct reply {
 /* Folds in a parsed stream chunk, whole reply or error body. */
 void reply_absorb(struct reply *reply, const cJSON *frame);
 
-/* For a protocol's absorb(): adds text, which may be NULL, to one of the reply's buffers. */
+/* For a protocol's absorb(). Each takes NULL for a text or a value, and then does nothing. */
 void reply_append(struct reply *reply, struct buf *field, const char *text);
+void reply_append_json(struct reply *reply, struct buf *field, const cJSON *text_or_value);
+void reply_append_reasoning(struct reply *reply, const char *field, const char *text);
+void reply_set_word(char **word, const char *text);
+
+/* NULL once there are too many. id and name may be NULL. */
+struct call *reply_add_call(struct reply *reply, int64_t index, const char *id, const char *name);
+
+int64_t usage_count(const cJSON *object, const char *key); /* 0 if it is absent or absurd */
+
+/* reasons has a protocol's words for each kind of finish, separated by spaces. */
+enum finish finish_among(const char *reason, const char *const reasons[FINISH_OTHER]);
 
 const struct protocol *reply_protocol(const struct reply *reply);
 
-/* If the text starts with the data that ends a stream, its length; else 0. */
-size_t reply_last_event(const struct reply *reply, const char *text, size_t len);
+/* The data that ends a stream of chat completions. Gateways add it to other streams too. */
+#define DONE_EVENT "[DONE]"
 
 enum finish reply_finish(const struct reply *reply);
 

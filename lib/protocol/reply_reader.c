@@ -147,13 +147,6 @@ static struct paste_error paste_damage(const struct reply_reader *r, const char 
 	return (struct paste_error){ .cause = mistake.cause };
 }
 
-static bool ends_stream(const struct reply *reply, const char *s, size_t len)
-{
-	size_t field = strlen("data: ");
-
-	return text_starts(s, "data: ") && reply_last_event(reply, s + field, len - field);
-}
-
 /* False if the stream has been damaged by pasting, and must not be judged. */
 static bool read_stream(struct reply_reader *r, struct reply *reply)
 {
@@ -181,7 +174,7 @@ static bool read_stream(struct reply_reader *r, struct reply *reply)
 			continue;
 		more = assembler_feed(&assembler, s, len);
 		/* The rest of a stream that is too large is no second reply. */
-		more |= reply->ending == ENDING_TOO_LARGE && !ends_stream(reply, s, len);
+		more |= reply->ending == ENDING_TOO_LARGE && !text_starts(s, "data: " DONE_EVENT);
 	}
 	assembler_finish(&assembler);
 	return !damaged;
@@ -200,14 +193,10 @@ static bool opens_stream(struct reply_reader *r, const char *s)
 	return !text_starts(after + strspn(after, " "), "data:");
 }
 
-static enum frame_kind frame_kind(const cJSON *node)
-{
-	return protocol_of_frame(node)->frame_kind(node);
-}
-
 static bool is_request(const cJSON *node)
 {
-	return request_view(node).history;
+	return protocol_is_request(node) &&
+	       (request_view(node).history || !json_get(node, "messages"));
 }
 
 /* Queues the requests and replies in a tree; logs wrap them in objects of their own. */
@@ -218,7 +207,7 @@ static void collect(struct reply_reader *r, cJSON *parent)
 		json_foreach_safe(child, parent) {
 			if (first != (cJSON_IsObject(parent) && is_request(child)))
 				continue;
-			if (frame_kind(child) || is_request(child))
+			if (protocol_frame_kind(child) || is_request(child))
 				json_push(r->found, cJSON_DetachItemViaPointer(parent, child));
 			else
 				collect(r, child);
@@ -244,9 +233,11 @@ static cJSON *parse_object(struct reply_reader *r, size_t extent, struct paste_e
 	struct json_error problem = { 0 };
 	cJSON *node =
 		extent > DOC_MAX_BYTES ? NULL : json_parse(here(r), extent, JSON_LENIENT, &problem);
+	const struct protocol *protocol = protocol_of_frame(node);
 
-	if (node && (line_length(r) >= extent ||
-	             !has_wrapped_name(node, protocol_of_frame(node)->finish_key)))
+	if (node &&
+	    (line_length(r) >= extent ||
+	     !has_wrapped_name(node, (protocol ? protocol : protocol_default())->finish_key)))
 		return node;
 	if (node)
 		*mistake = (struct paste_error){ 0, "its lines are wrapped",
@@ -318,7 +309,10 @@ static void read_object(struct reply_reader *r)
 static bool take_found(struct reply_reader *r, struct reply *reply)
 {
 	for (cJSON *node; (node = json_first(r->found));) {
-		bool chunk = frame_kind(node) == FRAME_CHUNK, request = !frame_kind(node);
+		enum frame_kind kind = protocol_frame_kind(node);
+		bool ends_chunks = kind == FRAME_LAST && reply->streamed &&
+		                   reply_protocol(reply)->streams_lines;
+		bool chunk = kind == FRAME_CHUNK || ends_chunks, request = !kind;
 
 		/* Chunks that were logged without their framing add up to one reply. */
 		if (reply->streamed && (!chunk || reply_protocol(reply)->starts_next(reply, node)))
@@ -332,7 +326,7 @@ static bool take_found(struct reply_reader *r, struct reply *reply)
 		reply_absorb(reply, node);
 		cJSON_Delete(node);
 		reply->streamed = chunk;
-		reply->done = !chunk;
+		reply->done |= kind != FRAME_CHUNK;
 		if (reply->done)
 			return true;
 	}
@@ -446,7 +440,7 @@ bool reply_reader_next(struct reply_reader *r, struct reply *reply)
 			if (read_stream(r, reply) && (reply->has_choice || reply->error))
 				return true;
 			reply_release(reply);
-		} else if (reply->streamed && reply_last_event(reply, here(r), r->len - r->pos)) {
+		} else if (reply->streamed && text_starts(here(r), DONE_EVENT)) {
 			reply->done = true;
 			return true;
 		} else if (pasted_opens_object(here(r))) {

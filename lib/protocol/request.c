@@ -1,14 +1,119 @@
 #include "protocol/request.h"
 
+#include <math.h>
+
 #include "base/text.h"
 #include "protocol/protocol.h"
+#include "protocol/translate.h"
+
+/* The first of each role is the name that is written. */
+static const struct role_name {
+	enum role role;
+	const char *name;
+} role_names[] = {
+	{ ROLE_USER, "user" },     { ROLE_ASSISTANT, "assistant" }, { ROLE_TOOL, "tool" },
+	{ ROLE_TOOL, "function" }, { ROLE_SYSTEM, "system" },       { ROLE_SYSTEM, "developer" },
+};
+
+enum role role_of(const cJSON *message)
+{
+	for (size_t i = 0; i < ARRAY_LEN(role_names); i++)
+		if (text_equal(json_string(message, "role"), role_names[i].name))
+			return role_names[i].role;
+	return ROLE_OTHER;
+}
+
+const char *role_name(enum role role)
+{
+	const struct role_name *named = role_names;
+
+	while (named->role != role)
+		named++;
+	return named->name;
+}
+
+static int64_t max_tokens(const cJSON *request)
+{
+	static const char *const names[] = { "max_completion_tokens", "max_tokens", "n_predict" };
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+		double cap = cJSON_GetNumberValue(request_field(request, names[i]));
+
+		if (cap >= 1)
+			return (int64_t)fmin(cap, INT32_MAX);
+	}
+	return 0;
+}
+
+static void read_thinking(const cJSON *request, struct request_view *view)
+{
+	cJSON *effort = request_field_as_chat(request, "reasoning_effort");
+	bool by_template =
+		cJSON_IsFalse(json_at(request, "chat_template_kwargs.enable_thinking")) ||
+		cJSON_IsFalse(json_at(request, "chat_template_kwargs.thinking"));
+
+	view->thinking_off =
+		by_template || cJSON_IsFalse(json_at(request, "reasoning.enabled")) ||
+		text_equal(cJSON_GetStringValue(effort), "none") ||
+		text_equal(json_string(json_get(request, "reasoning"), "effort"), "none");
+	view->thinking_off_unsure =
+		view->thinking_off && !by_template && view->protocol->doubts_thinking_switch;
+	view->hides_reasoning = cJSON_IsFalse(json_get(request, "include_reasoning")) ||
+	                        cJSON_IsTrue(json_at(request, "reasoning.exclude"));
+	cJSON_Delete(effort);
+}
+
+/* Every protocol's form of tool_choice is read here, so that the view can point into it. */
+static void read_tools(const cJSON *request, struct request_view *view)
+{
+	const cJSON *choice = json_get(request, "tool_choice");
+	const char *kind = text_or(cJSON_GetStringValue(choice), json_string(choice, "type"));
+	cJSON *tools = json_array(request, "tools");
+
+	view->tools = tools ? tools : json_array(request, "functions");
+	view->offers_tools = json_first(view->tools) && !text_equal(kind, "none");
+	view->requires_call = text_is_one_of(kind, "required any") || *tool_name(choice);
+	view->required_tool = tool_name(choice ? choice : json_get(request, "function_call"));
+}
 
 struct request_view request_view(const cJSON *request)
 {
-	struct request_view view = { .protocol = protocol_of_request(request) };
+	const struct protocol *protocol = protocol_of_request(request);
+	const cJSON *stream = json_get(request, "stream"), *stop = request_field(request, "stop");
+	struct request_view view = {
+		.protocol = protocol,
+		.history = json_array(request, protocol->history_key),
+		.max_tokens = max_tokens(request),
+		/* The second is llama.cpp's own name. */
+		.choices = MAX(json_integer(request, "n", json_integer(request, "n_cmpl", 1)), 1),
+		.streams =
+			cJSON_IsBool(stream) ? cJSON_IsTrue(stream) : protocol->streams_by_default,
+		.has_stop_strings = cJSON_IsString(stop) || (cJSON_IsArray(stop) && stop->child),
+	};
 
-	view.protocol->view(request, &view);
+	read_tools(request, &view);
+	read_thinking(request, &view);
 	return view;
+}
+
+/* A request's own stream_options stand. vLLM rejects them in one that is not streamed. */
+void request_ask_usage(cJSON *request, bool wanted)
+{
+	if (protocol_of_request(request) != protocol_default())
+		return;
+	if (!wanted)
+		json_remove(request, "stream_options");
+	else if (!json_get(request, "stream_options"))
+		json_set_path(request, "stream_options.include_usage", cJSON_CreateTrue());
+}
+
+void request_drop_tools(cJSON *request)
+{
+	json_remove(request, "tools");
+	json_remove(request, "functions");
+	json_remove(request, "function_call");
+	json_remove(request, "tool_choice");
+	json_remove(request, "parallel_tool_calls");
 }
 
 struct message message_first(const struct request_view *view)
@@ -56,6 +161,9 @@ size_t request_prompt_bytes(const cJSON *request)
 		json_write(&text, view.history);
 	if (view.tools)
 		json_write(&text, view.tools);
+	buf_adds(&text, json_string_or(plain, "instructions", ""));
+	if (json_get(plain, "system"))
+		json_write(&text, json_get(plain, "system"));
 
 	size_t bytes = text.len;
 
@@ -76,10 +184,26 @@ const char *tool_name(const cJSON *tool)
 	return json_string_or(tool_function(tool), "name", "");
 }
 
+const cJSON *tool_schema(const cJSON *tool)
+{
+	const cJSON *function = tool_function(tool), *schema = json_get(function, "parameters");
+
+	return schema ? schema : json_get(function, "input_schema");
+}
+
+static const cJSON *find_tool(const cJSON *tools, const char *name)
+{
+	json_foreach(tool, tools) {
+		/* Responses can group them in a namespace. */
+		const cJSON *inner = find_tool(json_array(tool, "tools"), name);
+
+		if (inner || text_equal(tool_name(tool), name))
+			return inner ? inner : tool_function(tool);
+	}
+	return NULL;
+}
+
 const cJSON *request_find_tool(const cJSON *request, const char *name)
 {
-	json_foreach(tool, request_view(request).tools)
-		if (text_equal(tool_name(tool), name))
-			return tool_function(tool);
-	return NULL;
+	return find_tool(request_view(request).tools, name);
 }

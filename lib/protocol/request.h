@@ -20,23 +20,37 @@ struct request_view {
 	int64_t max_tokens; /* 0 if there is no cap */
 	int64_t choices;    /* at least 1 */
 	bool streams, has_stop_strings;
-	bool thinking_off;    /* in any server's spelling */
-	bool hides_reasoning; /* the server is to keep it to itself */
+	bool thinking_off;        /* in any server's spelling */
+	bool thinking_off_unsure; /* only by a switch that some servers ignore on this route */
+	bool hides_reasoning;     /* the server is to keep it to itself */
 };
 
 /* Takes NULL for a request that is not known. */
 struct request_view request_view(const cJSON *request);
 
+/* Servers refuse the choice of a tool where there is none, so that goes too. */
+void request_drop_tools(cJSON *request);
+
+/* At the end of a stream, on a protocol where that must be asked for. */
+void request_ask_usage(cJSON *request, bool wanted);
+
+/*
+ * A message is one entry of the history. One turn may be several of them, and one may hold several
+ * results, so code that only reads a conversation does best to read request_as_chat().
+ */
 enum role { ROLE_OTHER, ROLE_SYSTEM, ROLE_USER, ROLE_ASSISTANT, ROLE_TOOL };
+
+enum role role_of(const cJSON *message);
+const char *role_name(enum role role); /* of any but ROLE_OTHER */
 
 struct message {
 	cJSON *node; /* in the history */
 	enum role role;
-	const char *text;    /* NULL if it has none, or has it in parts */
-	cJSON *parts;        /* may be NULL; see part_text() */
-	cJSON *calls;        /* may be NULL; see the protocol's call() */
-	const char *call_id; /* of a tool's result; may be NULL */
+	const char *text; /* NULL if it has none, or has it in parts */
+	cJSON *parts;     /* may be NULL; see part_text() */
+	cJSON *calls;     /* the list in which they stand, or NULL; see the protocol's call() */
 	bool has_reasoning;
+	bool is_fragment; /* of an assistant's turn, to which its neighbours belong too */
 };
 
 struct past_call {
@@ -63,7 +77,8 @@ size_t request_prompt_bytes(const cJSON *request);
 
 /* The function of a tool, whether that is nested or flat. */
 const cJSON *tool_function(const cJSON *tool);
-const char *tool_name(const cJSON *tool); /* "" if it has none */
+const char *tool_name(const cJSON *tool);    /* "" if it has none */
+const cJSON *tool_schema(const cJSON *tool); /* of its arguments; may be NULL */
 
 /* The function of the declared tool with this name, or NULL. */
 const cJSON *request_find_tool(const cJSON *request, const char *name);

@@ -59,8 +59,9 @@ static void visit(struct scrubber *s, cJSON *node, struct buf *path)
 static void visit_frame(struct scrubber *s, cJSON *frame)
 {
 	struct buf path = { 0 };
+	const struct protocol *protocol = protocol_of_frame(frame);
 
-	json_foreach(item, protocol_of_frame(frame)->strip_tokens(frame))
+	json_foreach(item, (protocol ? protocol : protocol_default())->strip_tokens(frame))
 		visit(s, item, &path);
 	buf_release(&path);
 }
@@ -71,8 +72,8 @@ static void visit_frames(struct scrubber *s, const struct buf *raw, struct buf *
 	const char *end = raw->data + raw->len;
 
 	for (const char *p = raw->data; p < end;) {
-		const char *newline =
-			*p == '{' && p == raw->data ? NULL : memchr(p, '\n', (size_t)(end - p));
+		const char *after = p + (p == raw->data ? json_extent(p, raw->len) : 0);
+		const char *newline = memchr(after, '\n', (size_t)(end - after));
 		const char *stop = newline ? newline : end,
 			   *json = p + (text_starts(p, "data:") ? strlen("data:") : 0);
 		cJSON *frame = json_parse(json, (size_t)(stop - json), JSON_LENIENT, NULL);

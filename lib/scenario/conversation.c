@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "protocol/message.h"
-#include "protocol/protocol.h"
+#include "protocol/request.h"
 
 /* Far past any context, so only a server that ignores its limits gets here. */
 enum { CONVERSATION_MAX_BYTES = 32 << 20 };
@@ -66,9 +66,9 @@ cJSON *conversation_request(const struct conversation *c)
 		return json_copy(s->doc);
 
 	bool has_tools = json_first(s->tools) && !cJSON_IsFalse(json_get(c->turn, "tools"));
-	cJSON *request = protocol_default()->build(
-		cJSON_CreateArrayReference(c->messages->child),
-		has_tools ? cJSON_CreateArrayReference(s->tools->child) : NULL);
+	cJSON *request =
+		message_request(cJSON_CreateArrayReference(c->messages->child),
+	                        has_tools ? cJSON_CreateArrayReference(s->tools->child) : NULL);
 
 	json_merge(request, json_get(s->doc, "request"));
 	json_merge(request, json_get(c->turn, "request"));
@@ -129,10 +129,8 @@ void conversation_take(struct conversation *c, struct facts *facts)
 	buf_truncate(&c->wrong, 0);
 	buf_truncate(&c->garbled, 0);
 
-	cJSON *message = json_push(c->pending, message_new("assistant", buf_str(&reply->content)));
+	cJSON *message = json_push(c->pending, message_of_reply(reply));
 
-	if (reply->reasoning_field)
-		json_set_string(message, reply->reasoning_field, reply->reasoning.data);
 	c->bytes += reply->text_bytes;
 	for (size_t i = 0; i < reply->call_count; i++)
 		make_call(c, message, &reply->calls[i]);

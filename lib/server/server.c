@@ -452,7 +452,7 @@ static struct reply generate_one_token(const struct server *s, const struct endp
 
 	json_push(messages, message_new("user", text));
 
-	cJSON *question = reply.protocol->build(messages, NULL);
+	cJSON *question = message_request(messages, NULL);
 
 	json_merge(body, fields);
 	json_remove(body, "stream");

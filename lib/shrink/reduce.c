@@ -135,7 +135,7 @@ static bool remove_result(const struct request_view *view, const struct message 
 
 	for (struct message m = message_after(view, caller); m.role == ROLE_TOOL;
 	     m = message_after(view, &m)) {
-		if (text_equal(m.call_id, id)) {
+		if (text_equal(view->protocol->result_id(m.node), id)) {
 			json_delete(view->history, m.node);
 			return true;
 		}
@@ -202,7 +202,7 @@ static cJSON *cut_tools(const cJSON *request, const bool *keep)
 	}
 	/* Servers refuse an empty list. */
 	if (!json_first(view.tools))
-		view.protocol->drop_tools(smaller);
+		request_drop_tools(smaller);
 	return smaller;
 }
 
@@ -225,7 +225,7 @@ static cJSON *cut_reasoning(const cJSON *request, const bool *keep)
 
 	message_foreach(m, &view)
 		if (m.has_reasoning && !*keep++)
-			view.protocol->drop_reasoning(m.node);
+			view.protocol->drop_reasoning(view.history, m.node);
 	return smaller;
 }
 
@@ -351,7 +351,7 @@ cJSON *reduce_to_filler(const cJSON *request, size_t bytes)
 	while (json_first(view.history))
 		json_delete(view.history, view.history->child);
 	view.protocol->add_message(neutral, ROLE_USER, text);
-	view.protocol->drop_tools(neutral);
+	request_drop_tools(neutral);
 	free(text);
 	free(code);
 	return neutral;

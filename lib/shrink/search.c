@@ -337,7 +337,7 @@ enum stop shrink_search(struct shrink *s, struct error *err)
 
 	settings.set = json_copy(given->set);
 	json_remove(settings.set, "messages");
-	protocol_default()->drop_tools(settings.set);
+	request_drop_tools(settings.set);
 	s->runner->ctx.settings = &settings;
 	search_and_confirm(s, err);
 	s->runner->ctx.settings = given;

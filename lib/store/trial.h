@@ -31,6 +31,7 @@ struct trial {
 	/* With nudges the finding is the first failure, and this is how the trial ended. */
 	int64_t nudges;
 	enum mode delivered;
+	int64_t recovered; /* calls that watch took from the text, and delivered */
 
 	char saved[200]; /* the folder of its exchange, within the run directory; or "" */
 };

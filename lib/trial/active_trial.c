@@ -36,7 +36,7 @@ static void add_defaults(struct active_trial *active, cJSON *request)
 
 	if (!json_get(request, "stream"))
 		json_set_bool(request, "stream", true);
-	protocol_of_request(request)->ask_usage(request, true);
+	request_ask_usage(request, true);
 	active->own_cap = cap && !request_view(request).max_tokens &&
 	                  !request_view(set).max_tokens &&
 	                  !request_view(active->spec.config->patch).max_tokens &&
@@ -79,7 +79,7 @@ static cJSON *draft_request(struct active_trial *active)
 	if (!json_true(request, "stream") &&
 	    (!active->spec.task->scenario->is_request || json_get(settings->set, "stream") ||
 	     json_get(active->spec.config->patch, "stream")))
-		protocol_of_request(request)->ask_usage(request, false);
+		request_ask_usage(request, false);
 	return request;
 }
 

@@ -21,6 +21,8 @@ struct proxy_config {
 	/* Why some traffic cannot be judged in full. The same may come again and again. */
 	void (*warn)(void *arg, const char *message);
 	void *arg;
+
+	bool recovers_calls; /* see classify/recovery.h */
 };
 
 struct proxy;

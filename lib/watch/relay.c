@@ -107,7 +107,7 @@ static void deliver(struct relay *r, struct buf *bytes)
 
 static bool may_nudge_again(struct relay *r)
 {
-	return r->protocol && r->judge.attempts < r->config->nudges;
+	return r->protocol && r->protocol->join_event && r->judge.attempts < r->config->nudges;
 }
 
 /* Holding back a stream that is labelled as something else would keep all of it from the client. */

@@ -5,7 +5,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "protocol/request.h"
+#include "protocol/protocol.h"
 
 enum { TYPICAL_BYTES_PER_TOKEN = 4 };
 
@@ -24,6 +24,7 @@ const cJSON *traffic_judge_request(struct traffic_judge *j)
 	j->request = json_parse(buf_str(j->body), j->body->len, JSON_LENIENT, NULL);
 	if (cJSON_IsObject(j->request))
 		json_mark_verbatim(j->request);
+	protocol_mark(j->protocol, j->request);
 	json_foreach(field, cJSON_IsObject(j->request) ? j->request : NULL)
 		if (text_is_one_of(field->string, "api_key apiKey access_token"))
 			secret_add_foreign(cJSON_GetStringValue(field));

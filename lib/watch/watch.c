@@ -164,6 +164,7 @@ static int serve(struct watch *w, struct error *err)
 		on_judged,
 		on_warning,
 		w,
+		w->params->recovers_calls,
 	};
 	struct proxy *proxy = proxy_start(s->loop, &config, err);
 	int rc = proxy ? open_private_dir(step, err) : -1;

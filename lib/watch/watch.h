@@ -14,6 +14,8 @@ struct watch_params {
 	/* Gets each failure, once it is stored. May be NULL. */
 	void (*failed)(const void *arg, const struct rundir *dir, const struct trial *trial);
 	const void *arg;
+
+	bool recovers_calls;
 };
 
 struct watch_result {

@@ -79,7 +79,7 @@ void investigation_prepare(struct investigation *inv)
 	           inv->cap ? inv->cap
 	           : own    ? own
 	                    : server->context);
-	protocol_of_request(request)->ask_usage(inv->streamed.patch, true);
+	request_ask_usage(inv->streamed.patch, true);
 	set_cap(inv, inv->whole.patch, request, inv->cap);
 	set_cap(inv, inv->streamed.patch, request, inv->cap);
 	cJSON_Delete(request);
@@ -261,7 +261,7 @@ static cJSON *unstreamed(const struct investigation *inv, const struct replay *s
 
 	json_remove(patch, "seed");
 	json_patch(request, patch);
-	protocol_of_request(request)->ask_usage(request, false);
+	request_ask_usage(request, false);
 	if (mode_has(streamed->finding.mode, TRAIT_DEGENERATE) &&
 	    room < request_view(request).max_tokens)
 		set_cap(inv, request, request, room);

@@ -9,9 +9,9 @@
 
 typedef void reader(const struct buf *capture, struct reply *reply);
 
-static struct buf read_capture(const char *name)
+static struct buf read_capture(const char *folder, const char *name)
 {
-	char *path = path_join("tests/data/captures", name);
+	char *path = path_join(folder, name);
 	struct buf text = { 0 };
 	struct error err;
 
@@ -21,7 +21,7 @@ static struct buf read_capture(const char *name)
 	return text;
 }
 
-static void check_row(const char *line, reader *take)
+static void check_row(const char *folder, const char *line, reader *take)
 {
 	struct strlist row = { 0 }, labels = { 0 };
 	struct reply reply = { 0 };
@@ -30,7 +30,8 @@ static void check_row(const char *line, reader *take)
 	assert_int_equal(row.count, 3);
 	strlist_split(&labels, row.items[2], '|');
 
-	struct buf capture = read_capture(row.items[0]), text = read_capture(row.items[1]);
+	struct buf capture = read_capture(folder, row.items[0]),
+		   text = read_capture(folder, row.items[1]);
 	cJSON *request = json_parse(text.data, text.len, JSON_STRICT, NULL);
 
 	assert_non_null(request);
@@ -45,17 +46,23 @@ static void check_row(const char *line, reader *take)
 	strlist_release(&labels);
 }
 
-static void check_rows(reader *take)
+static void check_table(const char *folder, reader *take)
 {
-	struct buf table = read_capture("labels.tsv");
+	struct buf table = read_capture(folder, "labels.tsv");
 	struct strlist lines = { 0 };
 
 	strlist_split(&lines, table.data, '\n');
 	assert_true(lines.count > 100);
 	for (size_t i = 1; i < lines.count; i++)
-		check_row(lines.items[i], take);
+		check_row(folder, lines.items[i], take);
 	strlist_release(&lines);
 	buf_release(&table);
+}
+
+static void check_rows(reader *take)
+{
+	check_table("tests/data/captures", take);
+	check_table("tests/data/captures/routes", take);
 }
 
 static void feed(const struct buf *capture, struct reply *reply, size_t least, size_t spread)
