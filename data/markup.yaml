@@ -95,3 +95,129 @@ call_closers: ["</tool_call>", "</function>", "invoke>", "▁end｜>", "_end|>",
 raw_call_starts: ["tool_call", "<function", "invoke name", "tool▁call", "[TOOL_CALLS]",
   "<|python_tag|>", "to=functions."]
 raw_call_ends: ["tool_call>", "</function>", "invoke>", "_calls>", "▁end｜>", "<tool_call|>", "_end|>"]
+
+# How `watch --recover-calls` reads a call, which it must do exactly. In a pattern a space stands for
+# any white space or none, and these for a part of the call:
+#
+#   $name, $key, $index   the tool's name, an argument's name, a number that means nothing
+#   $arguments            all arguments, as a JSON object
+#   $parameters           all arguments, each as `parameter` has it
+#   $text, $json          a value that is a string; one that is JSON
+#   $value                a value of the type that the tool's schema gives it
+#   $lines                the same, less a line break on either side
+#
+# $text, $value and $lines run to the tag that ends their pattern.
+#
+#   call           the patterns of one call. Several calls may follow each other
+#   parameter      the patterns of one argument
+#   separator      what stands between two arguments
+#   before, after  the tags around a call, any of which a parser may have swallowed
+#   is_json        true if calls may be in a list, or in a code fence that is the whole answer
+#   examples       answers that call "read" with {"path": "a.c", "limit": 5}
+grammars:
+  - source: Qwen 3.5, Qwen3-Coder, Llama 3.1
+    call: ["<function=$name> $parameters </function>", "<function=$name> $arguments </function>"]
+    parameter: ["<parameter=$key>$lines</parameter>"]
+    before: ["<tool_call>"]
+    after: ["</tool_call>"]
+    examples:
+      - "<tool_call>\n<function=read>\n<parameter=path>\na.c\n</parameter>\n<parameter=limit>\n5\n</parameter>\n</function>\n</tool_call>"
+      - "<function=read><parameter=path>a.c</parameter><parameter=limit>5</parameter></function>"
+      - '<function=read>{"path": "a.c", "limit": 5}</function>'
+  - source: Hermes, Qwen 3, Llama 3, older Mistral
+    call:
+      - '{ "name" : "$name" , "arguments" : $arguments }'
+      - '{ "name" : "$name" , "parameters" : $arguments }'
+      - '{ "arguments" : $arguments , "name" : "$name" }'
+    before: ["<tool_call>", "<|python_tag|>", "[TOOL_CALLS]"]
+    after: ["</tool_call>"]
+    is_json: true
+    examples:
+      - "<tool_call>\n{\"name\": \"read\", \"arguments\": {\"path\": \"a.c\", \"limit\": 5}}\n</tool_call>"
+      - '{"arguments": {"path": "a.c", "limit": 5}, "name": "read"}'
+      - '<|python_tag|>{"name": "read", "parameters": {"path": "a.c", "limit": 5}}'
+      - '[TOOL_CALLS] [{"name": "read", "arguments": {"path": "a.c", "limit": 5}}]'
+  - source: GLM
+    call: ["<tool_call>$name $parameters </tool_call>"]
+    parameter: ["<arg_key>$key</arg_key> <arg_value>$value</arg_value>"]
+    examples:
+      - "<tool_call>read\n<arg_key>path</arg_key>\n<arg_value>a.c</arg_value>\n<arg_key>limit</arg_key>\n<arg_value>5</arg_value>\n</tool_call>"
+  - source: MiniMax
+    call: ['<invoke name="$name"> $parameters </invoke>']
+    parameter: ['<parameter name="$key">$value</parameter>']
+    before: ["<minimax:tool_call>"]
+    after: ["</minimax:tool_call>"]
+    examples:
+      - '<minimax:tool_call><invoke name="read"><parameter name="path">a.c</parameter><parameter name="limit">5</parameter></invoke></minimax:tool_call>'
+  - source: DeepSeek V3.2 and V4
+    call: ['<｜DSML｜invoke name="$name"> $parameters </｜DSML｜invoke>']
+    parameter:
+      - '<｜DSML｜parameter name="$key" string="true">$text</｜DSML｜parameter>'
+      - '<｜DSML｜parameter name="$key" string="false">$json</｜DSML｜parameter>'
+    before: ["<｜DSML｜function_calls>", "<｜DSML｜tool_calls>"]
+    after: ["</｜DSML｜function_calls>", "</｜DSML｜tool_calls>"]
+    examples:
+      - '<｜DSML｜function_calls><｜DSML｜invoke name="read"><｜DSML｜parameter name="path" string="true">a.c</｜DSML｜parameter><｜DSML｜parameter name="limit" string="false">5</｜DSML｜parameter></｜DSML｜invoke></｜DSML｜function_calls>'
+  - source: DeepSeek R1 and V3.1
+    call:
+      - "<｜tool▁call▁begin｜>function<｜tool▁sep｜>$name ```json $arguments ``` <｜tool▁call▁end｜>"
+      - "<｜tool▁call▁begin｜>$name<｜tool▁sep｜> $arguments <｜tool▁call▁end｜>"
+    before: ["<｜tool▁calls▁begin｜>"]
+    after: ["<｜tool▁calls▁end｜>"]
+    examples:
+      - "<｜tool▁call▁begin｜>function<｜tool▁sep｜>read\n```json\n{\"path\": \"a.c\", \"limit\": 5}\n```<｜tool▁call▁end｜>"
+      - '<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>read<｜tool▁sep｜>{"path": "a.c", "limit": 5}<｜tool▁call▁end｜><｜tool▁calls▁end｜>'
+  - source: Kimi
+    call: ["<|tool_call_begin|> functions.$name:$index <|tool_call_argument_begin|> $arguments <|tool_call_end|>"]
+    before: ["<|tool_calls_section_begin|>"]
+    after: ["<|tool_calls_section_end|>"]
+    examples:
+      - '<|tool_calls_section_begin|><|tool_call_begin|>functions.read:0<|tool_call_argument_begin|>{"path": "a.c", "limit": 5}<|tool_call_end|><|tool_calls_section_end|>'
+  - source: Mistral
+    call: ["[TOOL_CALLS]$name[ARGS] $arguments", "[TOOL_CALLS]$name $arguments"]
+    examples:
+      - '[TOOL_CALLS]read[ARGS]{"path": "a.c", "limit": 5}'
+      - '[TOOL_CALLS]read{"path": "a.c", "limit": 5}'
+  - source: gpt-oss
+    call:
+      - "<|channel|>commentary to=functions.$name <|constrain|> json <|message|> $arguments"
+      - "<|channel|>commentary to=functions.$name json <|message|> $arguments"
+    before: ["<|start|>assistant"]
+    after: ["<|call|>"]
+    examples:
+      - '<|start|>assistant<|channel|>commentary to=functions.read <|constrain|>json<|message|>{"path": "a.c", "limit": 5}<|call|>'
+      - '<|channel|>commentary to=functions.read json<|message|>{"path": "a.c", "limit": 5}'
+  - source: Gemma 4, unless a value has strings or objects within it
+    call: ["<|tool_call>call:$name{$parameters}<tool_call|>"]
+    parameter: ['$key:<|"|>$text<|"|>', "$key:$json"]
+    separator: ","
+    examples:
+      - '<|tool_call>call:read{path:<|"|>a.c<|"|>,limit:5}<tool_call|>'
+
+# A value that is not escaped and holds one of these is ambiguous. Each starts with <.
+never_in_values: ["<tool_call", "</tool_call>", "<function=", "</function>", "<parameter=",
+  "<parameter name=", "</parameter>", "<arg_key>", "</arg_key>", "<arg_value>", "<invoke name=",
+  "</invoke>", "<｜DSML｜", "</｜DSML｜", "<|tool_call", "<think>", "</think>"]
+
+# What ends a sentence that a call may follow.
+full_stops: [".", "!", "…", "。", "！"]
+
+# In the line before a call, these show that it is not meant to run.
+example_leads: ["for example", "for instance", "e.g.", "an example", "example call", "example of",
+  "this example", "sample call", "illustrat", "hypothetical", "like this", "like so", "show you",
+  "show how", "show what", "would look", "would be", "would call", "would run", "would use",
+  "would write", "would send", "i'd ", "you can", "you could", "you would", "i could", "if you",
+  "call format", "call syntax", "format is", "syntax is", "markup", "verbatim", "draft",
+  "not run", "n't run", "never run", "not call", "n't call", "never call", "not execut",
+  "n't execut", "without calling", "without running", "not going to", "should not", "shouldn't",
+  "must not", "will not", "won't", "your approval", "your confirmation", "please confirm",
+  "例如", "示例", "比如", "格式如下", "不要", "例えば", "beispiel", "par exemple", "un exemple",
+  "ejemplo", "exemplo", "esempio", "апример"]
+
+# In a user's message that the reply answers, these ask to see a call and not to have it made.
+example_requests: ["not call any", "n't call any", "not call it", "n't call it", "not call the tool",
+  "n't call the tool", "without calling", "not run it", "n't run it", "without running it",
+  "not execute", "n't execute", "without executing", "not actually call", "n't actually call",
+  "not actually run", "n't actually run", "example call", "example tool call", "example of a call",
+  "example of a tool call", "example of a function call", "call look", "call would look",
+  "would you call", "you would call", "you would send", "as an illustration", "不要调用", "不要执行"]

@@ -5,14 +5,10 @@
 #include "base/text.h"
 #include "classify/detector.h"
 #include "classify/prose.h"
+#include "classify/written_call.h"
 #include "protocol/markup.h"
 
 enum { NAME_MAX_BYTES = 128, TAG_MAX_BYTES = 60, JSON_STARTS_TRIED = 64 };
-
-static bool is_name_char(char c)
-{
-	return is_alnum(c) || c == '_' || c == '-' || c == '.';
-}
 
 /* Is there nothing here but tags, brackets and white space? */
 static bool only_markup(struct span s)
@@ -78,7 +74,7 @@ static struct span name_before(struct span text, const char *end)
 		len++;
 	if (len && len < before.len && before.text[before.len - len - 1] == ':')
 		before.len -= len + 1;
-	for (len = 0; len < before.len && is_name_char(before.text[before.len - len - 1]);)
+	for (len = 0; len < before.len && is_tool_name_char(before.text[before.len - len - 1]);)
 		len++;
 
 	struct span name = span_from(before, before.text + before.len - len);
@@ -91,7 +87,8 @@ static struct span name_after(struct span rest)
 {
 	struct span name = { span_trim(rest).text, 0 };
 
-	while (name.text + name.len < rest.text + rest.len && is_name_char(name.text[name.len]))
+	while (name.text + name.len < rest.text + rest.len &&
+	       is_tool_name_char(name.text[name.len]))
 		name.len++;
 	return name;
 }

@@ -44,17 +44,33 @@ static struct span take_line(struct span *text)
 	return line;
 }
 
-/* Steps over a fenced block, if one starts here. One that is never closed runs to the end. */
-static bool skip_fence(struct span *text)
+void prose_follow_fence(struct fence *fence, struct span line)
 {
-	struct span rest = *text, line = span_trim(take_line(&rest));
+	line = span_trim(line);
+	if (fence->width) {
+		if (run_of(line, fence->mark) >= fence->width)
+			fence->width = 0;
+		return;
+	}
+
 	char mark = line.len && line.text[0] == '~' ? '~' : '`';
 	size_t width = run_of(line, mark);
 
-	if (width < 3 || memchr(line.text + width, mark, line.len - width))
+	if (width >= 3 && !memchr(line.text + width, mark, line.len - width))
+		*fence = (struct fence){ mark, width };
+}
+
+/* Steps over a fenced block, if one starts here. One that is never closed runs to the end. */
+static bool skip_fence(struct span *text)
+{
+	struct span rest = *text;
+	struct fence fence = { 0 };
+
+	prose_follow_fence(&fence, take_line(&rest));
+	if (!fence.width)
 		return false;
-	while (rest.len && run_of(span_trim(take_line(&rest)), mark) < width)
-		;
+	while (rest.len && fence.width)
+		prose_follow_fence(&fence, take_line(&rest));
 	*text = rest;
 	return true;
 }

@@ -15,6 +15,15 @@ bool prose_next(struct prose_reader *r, struct span *plain);
 
 bool prose_is_code(struct span text, const char *at);
 
+/* The code fence that is open, if its width is not 0. Starts as { 0 }. */
+struct fence {
+	char mark;
+	size_t width;
+};
+
+/* Takes each line of a text in turn. */
+void prose_follow_fence(struct fence *fence, struct span line);
+
 struct span span_trim(struct span s);
 bool span_starts(struct span s, const char *prefix);
 bool span_ends(struct span s, const char *suffix);

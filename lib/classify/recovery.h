@@ -5,7 +5,7 @@
 #ifndef CLASSIFY_RECOVERY_H
 #define CLASSIFY_RECOVERY_H
 
-#include "classify/classify.h"
+#include "classify/prose.h"
 
 /* Starts as { 0 }. */
 struct recovery {
@@ -22,6 +22,11 @@ void recovery_release(struct recovery *recovery);
 /* Follows one text of a reply as it streams. Starts as { 0 }. */
 struct recovery_monitor {
 	size_t clear;
+	size_t next;         /* the first byte not yet passed; only white space lies between them */
+	size_t line, answer; /* where each starts */
+	size_t held;         /* the length from next on, when that last read as unfinished markup */
+	struct fence fence;
+	bool in_backticks, passed_call, gave_up;
 };
 
 /*

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/pattern.h"
 #include "base/text.h"
 
 /* References can form cycles and multiply; past these limits the value is allowed. */
@@ -12,6 +13,7 @@ struct check {
 	const cJSON *root;
 	struct buf path, *why;
 	int steps, depth;
+	bool checks_bounds;
 };
 
 static bool allows(struct check *c, const cJSON *schema, const cJSON *value);
@@ -141,6 +143,39 @@ static bool allows_one_of(struct check *c, const cJSON *choices, const cJSON *va
 	return !json_first(choices) || refuse_value(c, value, "any of", choices);
 }
 
+static bool is_between(double x, const cJSON *schema, const char *least, const char *most)
+{
+	return x >= json_number(schema, least, -INFINITY) &&
+	       x <= json_number(schema, most, INFINITY);
+}
+
+/* A pattern that cannot be compiled, or whose anchors would match at a line's end, is not met. */
+static bool has_pattern(const char *text, const char *source)
+{
+	struct error err;
+	struct pattern *pattern = source && !strchr(text, '\n') ? pattern_new(source, &err) : NULL;
+	bool has = !source || (pattern && pattern_matches(pattern, text, strlen(text)));
+
+	pattern_free(pattern);
+	return has;
+}
+
+static bool is_in_bounds(const cJSON *schema, const cJSON *value)
+{
+	const char *text = cJSON_GetStringValue(value);
+	double x = value->valuedouble;
+
+	if (cJSON_IsNumber(value))
+		return is_between(x, schema, "minimum", "maximum") &&
+		       x > json_number(schema, "exclusiveMinimum", -INFINITY) &&
+		       x < json_number(schema, "exclusiveMaximum", INFINITY);
+	if (cJSON_IsArray(value))
+		return is_between(cJSON_GetArraySize(value), schema, "minItems", "maxItems");
+	return !text || (is_between((double)utf8_count(text, strlen(text)), schema, "minLength",
+	                            "maxLength") &&
+	                 has_pattern(text, json_string(schema, "pattern")));
+}
+
 static bool allows_keywords(struct check *c, const cJSON *schema, const cJSON *value)
 {
 	const cJSON *constant = json_get(schema, "const");
@@ -153,6 +188,8 @@ static bool allows_keywords(struct check *c, const cJSON *schema, const cJSON *v
 		return refuse_value(c, value, "one of", json_array(schema, "enum"));
 	if (constant && !json_equal(constant, value))
 		return refuse_value(c, value, "exactly", constant);
+	if (c->checks_bounds && !is_in_bounds(schema, value))
+		return refuse(c, "is out of the schema's bounds");
 	json_foreach(part, json_array(schema, "allOf"))
 		if (!allows(c, part, value))
 			return false;
@@ -178,16 +215,30 @@ static bool allows(struct check *c, const cJSON *schema, const cJSON *value)
 	return ok;
 }
 
-bool schema_part_allows(const cJSON *root, const cJSON *part, const cJSON *value, struct buf *why)
+static bool check(struct check c, const cJSON *part, const cJSON *value)
 {
-	struct check c = { .root = root, .why = why };
+	struct buf unwanted = { 0 };
+
+	c.why = c.why ? c.why : &unwanted;
+
 	bool ok = allows(&c, part, value);
 
 	buf_release(&c.path);
+	buf_release(&unwanted);
 	return ok;
 }
 
 bool schema_allows(const cJSON *schema, const cJSON *value, struct buf *why)
 {
-	return schema_part_allows(schema, schema, value, why);
+	return check((struct check){ .root = schema, .why = why }, schema, value);
+}
+
+bool schema_part_allows(const cJSON *root, const cJSON *part, const cJSON *value)
+{
+	return check((struct check){ .root = root }, part, value);
+}
+
+bool schema_is_met(const cJSON *schema, const cJSON *value)
+{
+	return check((struct check){ .root = schema, .checks_bounds = true }, schema, value);
 }

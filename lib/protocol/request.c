@@ -74,6 +74,8 @@ static void read_tools(const cJSON *request, struct request_view *view)
 	view->offers_tools = json_first(view->tools) && !text_equal(kind, "none");
 	view->requires_call = text_is_one_of(kind, "required any") || *tool_name(choice);
 	view->required_tool = tool_name(choice ? choice : json_get(request, "function_call"));
+	view->one_call_only = cJSON_IsFalse(json_get(request, "parallel_tool_calls")) ||
+	                      json_true(choice, "disable_parallel_tool_use");
 }
 
 struct request_view request_view(const cJSON *request)
@@ -206,4 +208,27 @@ static const cJSON *find_tool(const cJSON *tools, const char *name)
 const cJSON *request_find_tool(const cJSON *request, const char *name)
 {
 	return find_tool(request_view(request).tools, name);
+}
+
+static bool choice_allows(const cJSON *choice, const char *name)
+{
+	const char *kind = text_or(cJSON_GetStringValue(choice), json_string(choice, "type"));
+	const cJSON *nested = json_get(choice, "allowed_tools");
+
+	if (text_equal(kind, "allowed_tools"))
+		return find_tool(json_array(nested ? nested : choice, "tools"), name);
+	return !json_present(choice) || text_is_one_of(kind, "auto required any") ||
+	       text_equal(tool_name(choice), name);
+}
+
+const cJSON *request_callable_tool(const cJSON *request, const char *name)
+{
+	if (!choice_allows(json_get(request, "tool_choice"), name))
+		return NULL;
+	json_foreach(tool, json_array(request, "tools"))
+		if (text_equal(tool_name(tool), name) &&
+		    (tool_schema(tool) ||
+		     text_equal(json_string_or(tool, "type", "function"), "function")))
+			return tool_function(tool);
+	return NULL;
 }

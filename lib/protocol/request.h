@@ -17,6 +17,7 @@ struct request_view {
 	bool offers_tools;  /* there is one that the model may call */
 	bool requires_call; /* of the tool that is named, unless that is "" */
 	const char *required_tool;
+	bool one_call_only;
 	int64_t max_tokens; /* 0 if there is no cap */
 	int64_t choices;    /* at least 1 */
 	bool streams, has_stop_strings;
@@ -82,5 +83,8 @@ const cJSON *tool_schema(const cJSON *tool); /* of its arguments; may be NULL */
 
 /* The function of the declared tool with this name, or NULL. */
 const cJSON *request_find_tool(const cJSON *request, const char *name);
+
+/* The same, if tool_choice allows it, and a call to it is just its name and JSON arguments. */
+const cJSON *request_callable_tool(const cJSON *request, const char *name);
 
 #endif

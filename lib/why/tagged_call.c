@@ -5,21 +5,13 @@
 
 #include "base/text.h"
 #include "classify/schema.h"
+#include "classify/written_call.h"
 #include "protocol/request.h"
 
 #define FUNCTION "<function="
 #define FUNCTION_END "</function>"
 #define PARAMETER "<parameter="
 #define PARAMETER_END "</parameter>"
-
-static bool suits(const cJSON *root, const cJSON *schema, const cJSON *value)
-{
-	struct buf why = { 0 };
-	bool allowed = schema_part_allows(root, schema, value, &why);
-
-	buf_release(&why);
-	return allowed;
-}
 
 /* A value is not escaped, so a closing tag counts only where the markup goes on. */
 static const char *value_end(const char *value)
@@ -52,37 +44,6 @@ void tagged_calls_strip(struct buf *out, const char *text)
 	buf_adds(out, text);
 }
 
-/* Qwen3.5's template writes scalars as Python prints them. */
-static cJSON *parse_value(const char *text)
-{
-	const char *json = text_equal(text, "True")    ? "true"
-	                   : text_equal(text, "False") ? "false"
-	                   : text_equal(text, "None")  ? "null"
-	                                               : text;
-
-	return json_parse(json, strlen(json), JSON_STRICT, NULL);
-}
-
-/* The template puts a line break on either side, and only the schema tells a string apart. */
-static cJSON *read_value(const char *start, const char *end, const cJSON *root, const char *name)
-{
-	start += start < end && *start == '\n';
-	end -= start < end && end[-1] == '\n';
-
-	const cJSON *own = json_get(json_get(root, "properties"), name);
-	const cJSON *schema = own ? own : json_get(root, "additionalProperties");
-	char *text = xstrndup(start, (size_t)(end - start));
-	cJSON *string = json_new_string(text);
-	cJSON *other =
-		cJSON_IsFalse(schema) || suits(root, schema, string) ? NULL : parse_value(text);
-
-	free(text);
-	if (!other)
-		return string;
-	cJSON_Delete(string);
-	return other;
-}
-
 /* Reads the call whose opening tag is at *at, and moves past it. NULL if it is malformed. */
 static cJSON *read_arguments(const char **at, const cJSON *schema)
 {
@@ -97,8 +58,11 @@ static cJSON *read_arguments(const char **at, const cJSON *schema)
 			break;
 
 		char *name = xstrndup(key, (size_t)(value - key));
+		struct span text = { value + 1, (size_t)(end - value - 1) };
+		bool is_sure;
 
-		json_set(arguments, name, read_value(value + 1, end, schema, name));
+		json_set(arguments, name,
+		         written_value(written_value_unwrap(text), schema, name, &is_sure));
 		free(name);
 		next = strchr(end, '>');
 	}
@@ -129,10 +93,10 @@ static enum tags compare_call(const char **at, const struct call *call, const cJ
 	cJSON *written = read_arguments(at, schema);
 	cJSON *received =
 		json_parse(buf_str(&call->arguments), call->arguments.len, JSON_STRICT, NULL);
-	enum tags result = !written || !received            ? TAGS_UNCLEAR
-	                   : json_equal(written, received)  ? TAGS_KEPT
-	                   : suits(schema, schema, written) ? TAGS_CHANGED
-	                                                    : TAGS_UNCLEAR;
+	enum tags result = !written || !received                  ? TAGS_UNCLEAR
+	                   : json_equal(written, received)        ? TAGS_KEPT
+	                   : schema_allows(schema, written, NULL) ? TAGS_CHANGED
+	                                                          : TAGS_UNCLEAR;
 
 	cJSON_Delete(written);
 	cJSON_Delete(received);

@@ -69,7 +69,7 @@ static void assert_answer_is(const char *mode, char *text)
 TEST(each_list_holds_text)
 {
 	json_foreach(list, data_file("markup"))
-		if (!text_is_one_of(list->string, "thinking calls"))
+		if (!text_is_one_of(list->string, "thinking calls grammars"))
 			assert_all_text(list);
 }
 
