@@ -79,6 +79,12 @@ static void add_dialects(cJSON *rows)
 		list_add_row(rows, d->name, d->title);
 }
 
+static void add_apis(cJSON *rows)
+{
+	for (const struct protocol *const *p = protocols; *p; p++)
+		list_add_row(rows, (*p)->name, (*p)->title);
+}
+
 static const struct value_kind {
 	const char *placeholder;
 	const char *paths;
@@ -92,6 +98,7 @@ static const struct value_kind {
 	{ "SCENARIO", "files", add_scenarios },
 	{ "MODE", NULL, add_modes },
 	{ "DIALECT", NULL, add_dialects },
+	{ "API", NULL, add_apis },
 	{ "MODES", NULL, add_failures, ",", true },
 	{ "MODE=RATE", NULL, add_faults, "=", true },
 	{ "A,B=VALUE", NULL, add_flags, ",", true },

@@ -33,6 +33,7 @@ const struct option store_options[] = {
 };
 
 const struct option trial_options[] = {
+	{ "api", 0, OPT_TEXT, AT(session.api), "API", "the route: chat, responses, messages or ollama (default: chat, or a saved request's own)" },
 	{ "concurrency", 'j', OPT_STREAMS, AT(step.concurrency), "N|auto", "trials at once (1); auto fills the server's slots, up to 8", 1, CONCURRENCY_MAX },
 	{ "context", 0, OPT_TEXT, AT(step.context), "SIZES", "pad the prompt to each size, such as 8k,32k" },
 	{ "set", 0, OPT_LIST, AT(step.set), "KEY=VALUE",
@@ -119,6 +120,7 @@ const struct option doctor_options[] = {
 	{ "compose", 0, OPT_LIST, AT(session.launch.compose), "FILE", "check this compose file; repeatable" },
 	{ "service", 0, OPT_TEXT, AT(session.launch.service), "NAME", "check only this server of a file that has several" },
 	{ "systemd", 0, OPT_TEXT, AT(session.launch.systemd), "UNIT", "check this systemd service" },
+	{ "api", 0, OPT_TEXT, AT(session.api), "API", "probe this route: chat (default), responses, messages or ollama" },
 	{ "log", 0, OPT_LIST, AT(logs), "FILE", "check this server log, or - for standard input; repeatable" },
 	{ NULL },
 };

@@ -144,6 +144,13 @@
   per_request: true
   function: stream
 
+- name: api
+  change: the route → =chat, responses, messages or ollama
+  plain: have the agent use another of the server's routes
+  needs_value: true
+  per_request: true
+  edit: "api:{value}"
+
 - name: temperature
   change: as now → 1.0
   plain: change the temperature

@@ -11,7 +11,7 @@
 title: vLLM                       # for people
 order: 1                          # in lists, and when ports and routes are tried
 max_tokens_field: max_tokens
-thinking_off: reasoning_effort=none  # the request field that turns thinking off, as --set takes it
+thinking_off: [reasoning_effort=none]  # the request fields that turn thinking off, as --set takes them
 
 # Recognising a running server, and talking to it
 
@@ -33,6 +33,7 @@ on_demand:                        # it picks the context size when it loads a mo
 tokenize: {path: /tokenize, key: prompt}
 reasoning_in: [reasoning]         # where it reads earlier reasoning; if absent, where it wrote it
 ignored_fields: [cache_prompt]    # other servers' request fields that it takes and ignores
+only_fields: [top_k]              # if given, it ignores all others that the protocol does not define
 renamed_fields: {NAME: repeat_penalty}  # its own names for request fields
 cache:                            # how a request bypasses the prefix cache: one of
   salt_field: cache_salt          #   a field that takes a fresh string
@@ -51,6 +52,12 @@ sampling:
   late_default_keys: [presence_penalty]  # those that came with the change reads-default-penalties
   unsure:                         # request fields that it may not apply, until one of its changes
     {fields: [presence_penalty], until: runs-llama-server, why: its own engine has no penalties}
+
+# All of this file is about chat completions. For each other route, by its name for --api, here is
+# what differs: any of the file's keys, or null to remove one. Fields keep chat's names.
+# reasoning_in is not inherited; for responses it names the keys of a reasoning item (content).
+apis:
+  NAME: ~
 
 # The routes that show its settings, for doctor and bisect. The settings' common names are in
 # lib/server/live.h.

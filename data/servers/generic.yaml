@@ -3,8 +3,20 @@ title: OpenAI-compatible server
 order: 0
 port: 1234  # LM Studio
 max_tokens_field: max_tokens
-thinking_off: chat_template_kwargs.enable_thinking=false
+thinking_off: [chat_template_kwargs.enable_thinking=false]
 context_keys: [max_model_len, meta.n_ctx, context_length]
+
+# What holds for every server that is known. Either switch for thinking may be the one that works.
+apis:
+  responses:
+    thinking_off: &both [chat_template_kwargs.enable_thinking=false, reasoning_effort=none]
+    reasoning_in: [content, summary]
+  messages:
+    thinking_off: *both
+    only_fields: [top_k, chat_template_kwargs, cache_salt]
+  ollama:
+    thinking_off: [reasoning_effort=none]
+    only_fields: [logprobs, top_logprobs]
 
 launch:
   public_variables: [HF_, CUDA_, NVIDIA_, NCCL_, TORCH, PYTORCH_, TRITON_, RAY_, HIP_, ROCM_, ROCR_,

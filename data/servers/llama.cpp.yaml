@@ -11,11 +11,15 @@ version:
   sampling: default_generation_settings.params
 tokenize: {path: /tokenize, key: content}
 max_tokens_field: max_tokens
-thinking_off: chat_template_kwargs.enable_thinking=false
+thinking_off: [chat_template_kwargs.enable_thinking=false]
 reasoning_in: [reasoning_content]
 ignored_fields: [repetition_penalty, cache_salt]
 renamed_fields: {repetition_penalty: repeat_penalty}
 cache: {switch_field: cache_prompt}
+
+apis:
+  # For responses it copies the body, so every field of chat gets through.
+  messages: {only_fields: [top_k, chat_template_kwargs]}
 
 sampling:
   temperature_last: true

@@ -1,16 +1,32 @@
-# Ollama, on its OpenAI route. ../server-keys.yaml explains the keys.
+# Ollama. ../server-keys.yaml explains the keys.
 title: Ollama
 order: 4
 port: 11434
 version: {path: /api/version, key: version}
 on_demand: {load_path: /api/generate, loaded_path: /api/ps}
 max_tokens_field: max_tokens
-thinking_off: reasoning_effort=none
+thinking_off: [reasoning_effort=none]
 reasoning_in: [reasoning]
 ignored_fields: [top_k, min_p, repetition_penalty, repeat_penalty, chat_template_kwargs,
                  max_completion_tokens, ignore_eos, tool_choice, cache_prompt, cache_salt]
 truncates_prompts: true
 errors_look_like_cuts: true
+
+apis:
+  responses:
+    only_fields: []
+    reasoning_in: [summary, encrypted_content]
+  messages:
+    only_fields: [top_k]
+    ignored_fields: [tool_choice, response_format]
+    sampling: {fixed: null}
+  ollama:
+    only_fields: [logprobs, top_logprobs]
+    ignored_fields: null
+    sampling:
+      fixed: null
+      unsure: {fields: [presence_penalty, frequency_penalty, repetition_penalty, repeat_penalty]}
+    flags: {repetition-penalty: null}
 
 sampling:
   temperature_last: true

@@ -2,7 +2,7 @@
 title: OpenAI
 order: 5
 max_tokens_field: max_completion_tokens
-thinking_off: reasoning_effort=none
+thinking_off: [reasoning_effort=none]
 reasoning_in: []
 
 sampling: {refuses_temperature: true}  # Its reasoning models do.

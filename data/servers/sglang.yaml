@@ -12,12 +12,21 @@ version:
   fixed_seed: {if: enable_deterministic_inference, seed: 42}
 tokenize: {path: /tokenize, key: prompt}
 max_tokens_field: max_tokens
-thinking_off: chat_template_kwargs.enable_thinking=false
+thinking_off: [chat_template_kwargs.enable_thinking=false]
 reasoning_in: [reasoning_content]
 ignored_fields: [repeat_penalty, cache_prompt]
 cache: {salt_field: cache_salt}
 
 sampling: {seeds_once: true}
+
+apis:
+  responses: {ignored_fields: [seed, repeat_penalty, cache_prompt]}
+  messages:
+    thinking_off: [reasoning_effort=none]
+    only_fields: [top_k, cache_salt]
+  ollama:
+    only_fields: []
+    ignored_fields: [tools, reasoning_effort]
 
 live:
   - path: /server_info

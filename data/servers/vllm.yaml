@@ -7,10 +7,13 @@ version: {path: /version, key: version}
 health_path: /health  # It goes on listing its models after its engine has died.
 tokenize: {path: /tokenize, key: prompt}
 max_tokens_field: max_tokens
-thinking_off: chat_template_kwargs.enable_thinking=false
+thinking_off: [chat_template_kwargs.enable_thinking=false]
 reasoning_in: [reasoning, reasoning_content]  # Which one it reads depends on the release.
 ignored_fields: [repeat_penalty, cache_prompt]
 cache: {salt_field: cache_salt}
+
+apis:
+  messages: {only_fields: [top_k, chat_template_kwargs, cache_salt]}
 
 sampling:
   seeds_once: true

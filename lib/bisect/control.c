@@ -41,8 +41,9 @@ static bool are_alike(const struct manifest *run, const struct manifest *bisect)
 	return text_is_one_of(run->command, "run fix") && !run->sweep_count && was && is &&
 	       was->fingerprint && text_equal(was->fingerprint, is->fingerprint) &&
 	       was->size == is->size && text_equal(run->server.model, bisect->server.model) &&
-	       json_equal(a->set, b->set) && a->concurrency == b->concurrency &&
-	       a->slots == b->slots && a->no_abort == b->no_abort && a->nudges == b->nudges &&
+	       was->api == is->api && a->api == b->api && json_equal(a->set, b->set) &&
+	       a->concurrency == b->concurrency && a->slots == b->slots &&
+	       a->no_abort == b->no_abort && a->nudges == b->nudges &&
 	       a->timeouts.first_seconds == b->timeouts.first_seconds &&
 	       a->timeouts.idle_seconds == b->timeouts.idle_seconds;
 }

@@ -113,7 +113,8 @@ struct fix_record bisect_describe_fix(const struct bisect *b, const struct fix *
 	struct fix_record record = {
 		.before = describe_trials(fix->before, &before),
 		.after = describe_trials(fix->after, &after),
-		.change = change_describe(edits, launch, b->step->session->target.launcher),
+		.change = change_describe(edits, step_api(b->step), launch,
+		                          b->step->session->target.launcher),
 	};
 	struct strlist *warnings = &record.warnings;
 	struct quick_status quick;

@@ -29,6 +29,7 @@ struct facts {
 /* All but the request and the reply's body, so that a saved failure is judged the same again. */
 cJSON *facts_to_json(const struct facts *facts);
 void facts_from_json(struct facts *facts, struct reply *reply, const cJSON *json);
+const struct protocol *facts_api(const cJSON *json);
 
 struct finding {
 	enum mode mode;

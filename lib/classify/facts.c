@@ -1,10 +1,13 @@
 /* Facts as they are stored beside a failure. */
 #include "classify/classify.h"
+#include "protocol/protocol.h"
 
 cJSON *facts_to_json(const struct facts *facts)
 {
 	cJSON *json = json_new_object();
 
+	if (protocol_unless_default(reply_protocol(facts->reply)))
+		json_set_string(json, "api", facts->reply->protocol->name);
 	json_set_integer(json, "status", facts->reply->status);
 	json_set_string(json, "ending", ending_name(facts->reply->ending));
 	json_set_string(json, "ending_detail", facts->reply->ending_detail);
@@ -19,8 +22,16 @@ cJSON *facts_to_json(const struct facts *facts)
 	return json;
 }
 
+const struct protocol *facts_api(const cJSON *json)
+{
+	const struct protocol *api = protocol_named(json_string(json, "api"));
+
+	return api ? api : protocol_default();
+}
+
 void facts_from_json(struct facts *facts, struct reply *reply, const cJSON *json)
 {
+	reply->protocol = facts_api(json);
 	reply->status = (int)(json_integer(json, "status", 0) % 1000);
 	reply->ending = ending_named(json_string(json, "ending"));
 	xreplace(&reply->ending_detail, json_string(json, "ending_detail"));

@@ -19,12 +19,17 @@ static bool counts_several_choices(const struct subject *s)
 	return s->reply->other_count || s->asked.choices > 1;
 }
 
+static int64_t context_of(const struct subject *s)
+{
+	return s->asked.context ? s->asked.context : s->facts->context;
+}
+
 static bool fills_context(const struct subject *s)
 {
 	const struct usage *usage = &s->reply->usage;
 
-	return s->facts->context && !counts_several_choices(s) &&
-	       usage->prompt + usage->completion >= s->facts->context - 1;
+	return context_of(s) && !counts_several_choices(s) &&
+	       usage->prompt + usage->completion >= context_of(s) - 1;
 }
 
 static int64_t cap_of(const struct subject *s)
@@ -57,7 +62,7 @@ bool detect_token_limit(const struct subject *s, struct finding *f)
 		return false;
 	if (fills_context(s))
 		return found(f, last_field(s), "the server's context of %s tokens is full",
-		             format_count(s->facts->context).s);
+		             format_count(context_of(s)).s);
 	if (uses_max_tokens(s))
 		return found(f, last_field(s), "all %s tokens of %s are used; %s is '%s'",
 		             format_count(cap_of(s)).s,
@@ -126,7 +131,7 @@ bool detect_context_truncated(const struct subject *s, struct finding *f)
 
 	if (!s->finished || !prompt)
 		return false;
-	if (facts->context && prompt >= facts->context)
+	if (context_of(s) && prompt >= context_of(s))
 		return found(f, FIELD_NONE, "prompt_tokens is %s, the server's whole context",
 		             format_count(prompt).s);
 	/* Only within a turn: a new user message may make the template drop earlier reasoning. */

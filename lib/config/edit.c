@@ -55,6 +55,13 @@ static char *check_request(const char *text, struct error *err)
 	return rc < 0 ? NULL : xstrdup(text);
 }
 
+static char *check_api(const char *text, struct error *err)
+{
+	const struct protocol *api = protocol_parse(text, err);
+
+	return api ? xstrdup(api->name) : NULL;
+}
+
 static char *check_text(const char *text, struct error *err)
 {
 	struct buf contents = { 0 };
@@ -124,6 +131,7 @@ static const struct edit_kind {
 } kinds[] = {
 	{ "command", "run", check_command, set_command },
 	{ "request", "request", check_request },
+	{ "api", "use the route of --api", check_api },
 	{ "system", "add to the system prompt:", check_text },
 	{ "args arg", "set", check_options, edit_set_args, args_change_set },
 	{ "drop-args drop-arg drop", "remove", check_options, edit_drop_args, args_change_drop },
@@ -340,6 +348,43 @@ void edits_for_request(const struct strlist *edits, cJSON *patch, struct buf *sy
 			buf_adds(system, text_of(edit));
 		}
 	}
+}
+
+const struct protocol *edits_api(const struct strlist *edits, const struct protocol *absent)
+{
+	for (size_t i = edits->count; i > 0; i--)
+		if (text_starts(edits->items[i - 1], "api:"))
+			return protocol_named(text_of(edits->items[i - 1]));
+	return absent;
+}
+
+void edits_respell(struct strlist *edits, const struct protocol *api)
+{
+	struct strlist result = { 0 }, assignments = { 0 };
+	struct buf system = { 0 };
+
+	api = edits_api(edits, api);
+	if (!api->spellings)
+		return;
+
+	cJSON *patch = json_new_object();
+
+	edits_for_request(edits, patch, &system);
+
+	cJSON *own = protocol_respell(api, patch);
+
+	patch_assignments(own, &assignments);
+	for (size_t i = 0; i < edits->count; i++)
+		if (!text_starts(edits->items[i], "request:"))
+			strlist_add(&result, edits->items[i]);
+	for (size_t i = 0; i < assignments.count; i++)
+		strlist_addf(&result, "request:%s", assignments.items[i]);
+	strlist_release(edits);
+	*edits = result;
+	strlist_release(&assignments);
+	buf_release(&system);
+	cJSON_Delete(own);
+	cJSON_Delete(patch);
 }
 
 void edits_cut_scripts(struct strlist *edits)

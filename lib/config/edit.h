@@ -37,4 +37,10 @@ bool edits_lower_precision(const struct strlist *edits, const struct launch_conf
 /* Collects the rest: fields as a patch, and text to add to the system prompt. */
 void edits_for_request(const struct strlist *edits, cJSON *patch, struct buf *system);
 
+/* The route that they send requests over. */
+const struct protocol *edits_api(const struct strlist *edits, const struct protocol *absent);
+
+/* For showing: names the requests' fields as a client must on this route, or on the edits' own. */
+void edits_respell(struct strlist *edits, const struct protocol *api);
+
 #endif

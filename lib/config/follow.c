@@ -18,7 +18,7 @@ static const char wrappers[] = "exec command env sudo nohup setsid time nice ion
 /* A command, and what the words before `at` have made of its surroundings. */
 struct command {
 	struct follower *f;
-	const struct call *call;
+	const struct invocation *call;
 	const struct strlist *words;
 	size_t at;
 	struct server_start place;
@@ -310,7 +310,7 @@ static bool names_patch(const char *text)
 	        data_mentions(dialects_gather("launch.patch_words"), text));
 }
 
-static bool is_patch(const struct call *call)
+static bool is_patch(const struct invocation *call)
 {
 	const char *program = call->words.items[0];
 	bool names = text_equal(program, "patch") || path_is_server_code(call->input) ||
@@ -321,7 +321,7 @@ static bool is_patch(const struct call *call)
 	return names && !text_is_one_of(program, "grep ls cat find stat diff cmp chmod sha256sum");
 }
 
-static struct server_start place_of(const struct follower *f, const struct call *call)
+static struct server_start place_of(const struct follower *f, const struct invocation *call)
 {
 	struct server_start place;
 
@@ -332,7 +332,7 @@ static struct server_start place_of(const struct follower *f, const struct call 
 	return place;
 }
 
-static bool run(struct walk *walk, const struct call *call)
+static bool run(struct walk *walk, const struct invocation *call)
 {
 	struct follower *f = (struct follower *)walk;
 	struct command c = { f, call, &call->words, 0, place_of(f, call) };
@@ -357,7 +357,7 @@ static bool run(struct walk *walk, const struct call *call)
 	return false;
 }
 
-static char *read_sourced(struct walk *walk, const struct call *call)
+static char *read_sourced(struct walk *walk, const struct invocation *call)
 {
 	struct follower *f = (struct follower *)walk;
 	struct server_start place = place_of(f, call);

@@ -336,7 +336,8 @@ static int examine(struct doctor *d, struct error *err)
 	result->launcher = result->chosen->spec;
 	gather(result, result->chosen);
 	if (d->live)
-		rc = probes_run(&t->endpoint, &t->server, &result->findings, err);
+		rc = probes_run(&t->endpoint, &t->server, protocol_of_request(d->request),
+		                &result->findings, err);
 	result->unfinished = rc < 0;
 	/* The suspects are the chosen one's alone, so the others' findings come after them. */
 	doctor_findings_sort(&result->findings);
@@ -350,8 +351,14 @@ static int examine(struct doctor *d, struct error *err)
 int doctor_run(struct session *s, const struct strlist *files, const struct strlist *logs,
                struct doctor_result *result, struct error *err)
 {
+	const struct protocol *api;
+
+	if (session_api(s, &api, err) < 0)
+		return -1;
+
 	struct doctor d = { s, result, .has_logs = logs->count > 0, .request = json_new_object() };
 
+	protocol_mark(api ? api : protocol_default(), d.request);
 	json_set_bool(d.request, "stream", true);
 
 	int rc = read_launches(&d, files, err) < 0 || read_logs(&d, logs, err) < 0

@@ -147,10 +147,12 @@ static bool is_only_slow(const struct probes *p, enum question question, const c
 	       p->token_seconds * (double)request_view(request).max_tokens > REQUEST_SECONDS / 2.0;
 }
 
-struct answer probe_send(struct probes *p, enum question question, cJSON *request)
+struct answer probe_send(struct probes *p, enum question question, cJSON *chat)
 {
 	double start = clock_seconds();
+	cJSON *request = dialect_translate(p->route, chat);
 
+	cJSON_Delete(chat);
 	if (p->failed || start > p->deadline) {
 		cJSON_Delete(request);
 		return (struct answer){ .mode = MODE_HANG, .summary = "no time was left to ask" };

@@ -27,6 +27,7 @@ struct failures {
 
 struct probes {
 	const struct server *server;
+	const struct dialect *route; /* the server's, on the route that is probed */
 	struct exchange_pool pool;
 	struct doctor_findings *findings;
 	struct error *err;

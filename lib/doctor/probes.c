@@ -152,7 +152,7 @@ static struct answer ask_sum(struct probes *p, bool thinking_off)
 	enum question question = thinking_off ? ASK_THINKING_OFF : ASK_PLAIN;
 
 	if (thinking_off)
-		patch_assign(request, p->server->dialect->thinking_off, p->err);
+		patch_turn_thinking_off(request, p->route);
 
 	struct answer a = probe_send(p, question, json_copy(request));
 	/* A model may write a call though it has no tools, which a server shows or swallows. */
@@ -174,16 +174,15 @@ static struct answer ask_first(struct probes *p)
 		a = ask_sum(p, false);
 	if (p->failed || a.whole || a.status == 200)
 		return a;
-	p->failed =
-		error_setup(p->err, "the server fails a plain chat request (%s)", a.summary) < 0;
+	p->failed = error_setup(p->err, "the server fails a plain %s request (%s)",
+	                        p->route->api->name, a.summary) < 0;
 	if (a.status == 401 || a.status == 403)
 		endpoint_key_remedy(p->pool.endpoint, p->err);
 	return a;
 }
 
-static bool probe_thinking(struct probes *p)
+static bool try_thinking_switch(struct probes *p, const char *setting)
 {
-	const char *setting = p->server->dialect->thinking_off;
 	struct answer on = ask_first(p), off = ask_sum(p, true);
 
 	for (int i = 1; i < ROUNDS && off.whole && off.thinks; i++)
@@ -221,6 +220,27 @@ static bool probe_thinking(struct probes *p)
 	return false;
 }
 
+static bool probe_thinking(struct probes *p)
+{
+	struct strlist assignments = { 0 };
+	cJSON *patch = json_new_object();
+
+	patch_turn_thinking_off(patch, p->route);
+
+	cJSON *spelled = protocol_respell(p->route->api, patch);
+
+	patch_assignments(spelled, &assignments);
+
+	char *setting = strlist_join(&assignments, " with ");
+	bool is_answered = try_thinking_switch(p, setting);
+
+	free(setting);
+	strlist_release(&assignments);
+	cJSON_Delete(spelled);
+	cJSON_Delete(patch);
+	return is_answered;
+}
+
 /* Replays reasoning within a tool loop, which even templates that drop older reasoning keep. */
 static struct answer ask_replay(struct probes *p, const char *field)
 {
@@ -255,7 +275,15 @@ static bool probe_replay(struct probes *p)
 
 	const char *good = fields[kept[1]], *lost = fields[!kept[1]];
 
-	if (kept[0] && kept[1])
+	/* Either name translates to the one place that another protocol has for reasoning. */
+	if (p->route->api != protocol_default())
+		SAY(p, REASONING_REPLAY, "Reasoning that is replayed over %s %s",
+		    p->route->api->title,
+		    kept[0] ? "reaches the model."
+		            : "does not reach the model. Some chat templates mean that; Qwen's "
+		              "keep it "
+		              "between tool calls.");
+	else if (kept[0] && kept[1])
 		SAY(p, REASONING_REPLAY,
 		    "Replayed reasoning reaches the model under either name, `%s` or `%s`.",
 		    fields[0], fields[1]);
@@ -284,7 +312,7 @@ static struct answer ask_call(struct probes *p, bool stream)
 		request_ask_usage(request, true);
 	}
 	if (p->calls_without_thinking)
-		patch_assign(request, p->server->dialect->thinking_off, p->err);
+		patch_turn_thinking_off(request, p->route);
 	return probe_send(p, stream ? ASK_STREAMED_CALL : ASK_WHOLE_CALL, request);
 }
 
@@ -456,10 +484,11 @@ static void report_failures(const struct probes *p, enum mode mode)
 }
 
 int probes_run(const struct endpoint *endpoint, const struct server *server,
-               struct doctor_findings *findings, struct error *err)
+               const struct protocol *api, struct doctor_findings *findings, struct error *err)
 {
 	struct probes p = {
 		.server = server,
+		.route = dialect_on(server->dialect, api),
 		.pool = { .endpoint = endpoint },
 		.findings = findings,
 		.err = err,
@@ -476,9 +505,11 @@ int probes_run(const struct endpoint *endpoint, const struct server *server,
 			report_failures(&p, mode);
 
 	char *answered = strlist_join(&p.answered, ", ");
+	bool other = api != protocol_default();
 
 	if (*answered)
-		strlist_addf(&findings->checked, "probes · %s", answered);
+		strlist_addf(&findings->checked, "probes%s%s · %s", other ? " of " : "",
+		             other ? api->title : "", answered);
 	free(answered);
 	strlist_release(&p.answered);
 	return p.failed ? -1 : 0;

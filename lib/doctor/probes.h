@@ -11,6 +11,6 @@
  * Fails only if the server stops answering or a signal comes; the findings so far stand.
  */
 int probes_run(const struct endpoint *endpoint, const struct server *server,
-               struct doctor_findings *findings, struct error *err);
+               const struct protocol *api, struct doctor_findings *findings, struct error *err);
 
 #endif

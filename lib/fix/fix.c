@@ -61,6 +61,8 @@ static int load(struct fix_result *f, const struct earlier_run *earlier, struct 
 		json_merge(set, step->settings.set);
 		cJSON_Delete(step->settings.set);
 		step->settings.set = set;
+		if (!step->settings.api)
+			step->settings.api = earlier->run.manifest.settings.api;
 	}
 	return rc;
 }

@@ -35,7 +35,7 @@ const struct flag_info *flag_info(const char *name)
 
 const cJSON *flag_key(const struct flag *flag, const struct flag_context *ctx, const char *key)
 {
-	const cJSON *spelling = json_get(dialect_get(ctx->launch->dialect, "flags"), flag->name);
+	const cJSON *spelling = json_get(dialect_get(flag_route(ctx), "flags"), flag->name);
 
 	return json_get(json_get(spelling, key) ? spelling : flag_info(flag->name)->entry, key);
 }

@@ -134,7 +134,7 @@ static bool make_default(struct lasting_change *change, const char *assignment,
 	field.value = json_at(patch, field.path);
 
 	bool is_made = field.value &&
-	               !(is_clients && json_present(json_at(ctx->request, field.path))) &&
+	               !(is_clients && json_present(request_field(ctx->request, field.path))) &&
 	               find_edits(&edits, &field, launch, ctx) &&
 	               edits_apply(&edits, launch, &ignored) == 0;
 
@@ -171,6 +171,7 @@ void lasting_change_of(struct lasting_change *change, const struct strlist *edit
 		if (!can_change_launch ||
 		    !make_default(change, assignments.items[i], &launch, ctx, is_clients))
 			strlist_addf(&change->client_edits, "request:%s", assignments.items[i]);
+	edits_respell(&change->client_edits, protocol_of_request(ctx->request));
 	launch_config_release(&launch);
 	strlist_release(&assignments);
 	buf_release(&system);
@@ -218,7 +219,7 @@ static char *settings_text(const cJSON *client, const cJSON *patch, const char *
 }
 
 size_t client_settings(struct client_setting **settings, const struct strlist *edits,
-                       const char *model)
+                       const struct protocol *api, const char *model)
 {
 	cJSON *patch = json_new_object();
 	struct buf system = { 0 };
@@ -226,7 +227,7 @@ size_t client_settings(struct client_setting **settings, const struct strlist *e
 
 	*settings = NULL;
 	edits_for_request(edits, patch, &system);
-	json_foreach(client, json_get(data_file("defaults"), "clients")) {
+	json_foreach(client, api ? NULL : json_get(data_file("defaults"), "clients")) {
 		if (patch->child)
 			*PUSH(*settings, count) =
 				(struct client_setting){ client->string,

@@ -27,9 +27,10 @@ struct client_setting {
 };
 
 /* Returns how many there are: for each client, one for fields and one for a system prompt. The
- * array is to be freed. */
+ * array is to be freed. api is NULL for chat completions, which is all that these clients are
+ * known on. */
 size_t client_settings(struct client_setting **settings, const struct strlist *edits,
-                       const char *model);
+                       const struct protocol *api, const char *model);
 
 /* Adds a sentence for each client that may send this field unasked, and so override a default. */
 void clients_overriding(const char *field, struct strlist *sentences);

@@ -1,41 +1,58 @@
 #include "flags/flag.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "flags/change.h"
+#include "flags/defaults.h"
 #include "flags/release.h"
 #include "input/quantity.h"
+#include "server/live.h"
 
 enum { FLAG_NAME_MAX = 24 };
+
+static bool is_default(const struct flag_context *ctx, const struct dialect *dialect,
+                       const cJSON *value, const char *field)
+{
+	return cJSON_IsNumber(value)
+	               ? live_default(ctx->live, dialect, field, NAN) == value->valuedouble
+	               : json_equal(json_get(ctx->live, field), value);
+}
 
 /* Says why a change to the request would do nothing, or returns false. */
 static bool leaves_request_alone(struct flag *flag, const struct flag_context *ctx, struct buf *why)
 {
-	const struct dialect *dialect = ctx->launch->dialect;
+	const struct protocol *now = protocol_of_request(ctx->request);
+	const struct dialect *dialect =
+		dialect_on(ctx->launch->dialect, edits_api(&flag->edits, now));
 	cJSON *patch = json_new_object(), *patched = json_copy(ctx->request);
 	struct buf system = { 0 };
-	bool changes = false;
+	bool changes = dialect->api != now;
 
 	edits_for_request(&flag->edits, patch, &system);
-	json_patch(patched, patch);
+	request_patch(patched, patch);
+	if (!patch->child && !system.len && !changes) {
+		flag->holds_already = true;
+		buf_addf(why, "the requests go over %s already", now->title);
+	}
 	for (size_t i = 0; i < ctx->launch->overruled.count && !why->len; i++)
 		if (json_at(patch, ctx->launch->overruled.items[i]))
 			buf_addf(why, "a filter of the router overrules '%s'; take it out of there",
 			         ctx->launch->overruled.items[i]);
 	json_foreach(field, why->len ? NULL : patch) {
-		const cJSON *before = json_get(ctx->request, field->string),
-			    *after = json_get(patched, field->string);
+		const cJSON *before = request_field(ctx->request, field->string),
+			    *after = request_field(patched, field->string);
 
 		buf_truncate(why, 0);
-		flag->holds_already = !text_is_one_of(field->string, dialect->ignored_fields);
+		flag->holds_already = !dialect_ignores(dialect, field->string);
 		if (!flag->holds_already)
-			buf_addf(why, "%s ignores '%s' in a request", dialect->title,
+			buf_addf(why, "%s ignores '%s' in a request", dialect_route_title(dialect),
 			         field->string);
 		else if ((!before && !after) || json_equal(before, after))
 			buf_addf(why, "the request has that '%s' already", field->string);
-		else if (!before && json_equal(json_get(ctx->live, field->string), after))
+		else if (!before && is_default(ctx, dialect, after, field->string))
 			buf_addf(why, "that '%s' is the server's default already", field->string);
 		else
 			changes = true;
@@ -73,6 +90,30 @@ static bool leaves_launch_alone(struct flag *flag, const struct flag_context *ct
 	return same;
 }
 
+/* What the request's route cannot carry may still be given to the server as its default. */
+static void move_to_launch(struct flag *flag, const struct flag_context *ctx)
+{
+	struct lasting_change change = { 0 };
+	cJSON *patch = json_new_object();
+	struct buf system = { 0 };
+	bool is_lost = false;
+
+	edits_for_request(&flag->edits, patch, &system);
+	json_foreach(field, patch)
+		is_lost |= dialect_ignores(flag_route(ctx), field->string) &&
+		           !dialect_ignores(ctx->launch->dialect, field->string);
+	if (is_lost)
+		lasting_change_of(&change, &flag->edits, ctx, false, true);
+	if (is_lost && !change.client_edits.count) {
+		strlist_release(&flag->edits);
+		strlist_extend(&flag->edits, &change.launch_edits);
+		xreplace(&flag->note, NULL);
+	}
+	lasting_change_release(&change);
+	buf_release(&system);
+	cJSON_Delete(patch);
+}
+
 void flag_resolve(struct flag *flag, const struct flag_context *ctx)
 {
 	struct buf why = { 0 };
@@ -81,6 +122,7 @@ void flag_resolve(struct flag *flag, const struct flag_context *ctx)
 		flag_work_out(flag, ctx);
 	if (flag->untested)
 		return;
+	move_to_launch(flag, ctx);
 	if (edits_need_restart(&flag->edits) ? leaves_launch_alone(flag, ctx, &why)
 	                                     : leaves_request_alone(flag, ctx, &why))
 		flag_cannot(flag, "%s", buf_str(&why));

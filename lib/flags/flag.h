@@ -29,6 +29,12 @@ struct flag_context {
 	bool offers_tools;
 };
 
+/* The server, on the route that the request takes. */
+static inline const struct dialect *flag_route(const struct flag_context *ctx)
+{
+	return dialect_on(ctx->launch->dialect, protocol_of_request(ctx->request));
+}
+
 /* An entry of data/flags.yaml, which explains the keys. */
 struct flag_info {
 	const char *name, *change, *live_key;

@@ -168,7 +168,7 @@ double release_memory_share(const struct flag_context *ctx)
 
 const char *release_doubts_field(const struct flag_context *ctx, const char *field)
 {
-	const cJSON *unsure = dialect_get(ctx->launch->dialect, "sampling.unsure");
+	const cJSON *unsure = dialect_get(flag_route(ctx), "sampling.unsure");
 
 	return data_has(json_get(unsure, "fields"), field) &&
 	                       !release_since(ctx, json_string(unsure, "until"))

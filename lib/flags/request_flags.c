@@ -9,6 +9,7 @@
 #include "flags/release.h"
 #include "input/quantity.h"
 #include "protocol/request.h"
+#include "server/live.h"
 #include "server/patch.h"
 
 enum { ADVISED_OUTPUT_TOKENS = 32768 };
@@ -29,9 +30,14 @@ static int template_switch(const struct flag_context *ctx, const char *key)
 static bool is_thinking(const struct flag_context *ctx)
 {
 	int state = template_switch(ctx, "enable_thinking");
+	struct request_view view = request_view(ctx->request);
+	/* The route's own switch counts only where it is the one that is known to work. */
+	bool is_off = view.thinking_off &&
+	              (!view.thinking_off_unsure ||
+	               text_equal(flag_route(ctx)->thinking_off, "reasoning_effort=none"));
 
-	if (request_view(ctx->request).thinking_off || state >= 0)
-		return !request_view(ctx->request).thinking_off && state;
+	if (is_off || state >= 0)
+		return !is_off && state;
 	return !setting_is_off(ctx->launch, "--reasoning") &&
 	       !option_is(ctx, "--reasoning-budget", "0");
 }
@@ -45,16 +51,22 @@ static void note_launch_option(struct flag *flag, const char *options)
 
 static void thinking(struct flag *flag, const struct flag_context *ctx)
 {
-	const char *off = ctx->launch->dialect->thinking_off;
 	bool wanted = flag_switch(flag, false);
+	struct strlist switches = { 0 };
 
 	if (wanted == is_thinking(ctx))
 		flag_holds(flag, "thinking is %s already", wanted ? "on" : "off");
-	else if (!wanted)
-		flag_add(flag, "request:%s", off);
-	else
-		flag_add(flag, "request:%.*s=%s", (int)strcspn(off, "="), off,
-		         text_ends(off, "=false") ? "true" : "medium");
+	strlist_split(&switches, flag_route(ctx)->thinking_off, ' ');
+	for (size_t i = 0; i < switches.count; i++) {
+		const char *off = switches.items[i];
+
+		if (!wanted)
+			flag_add(flag, "request:%s", off);
+		else
+			flag_add(flag, "request:%.*s=%s", (int)strcspn(off, "="), off,
+			         text_ends(off, "=false") ? "true" : "medium");
+	}
+	strlist_release(&switches);
 	if (!wanted)
 		note_launch_option(flag, flag_text(flag, ctx, "turned_off_by"));
 }
@@ -104,23 +116,24 @@ static void prefix_cache(struct flag *flag, const struct flag_context *ctx)
 static void stream(struct flag *flag, const struct flag_context *ctx)
 {
 	flag_add(flag, "request:stream=%s",
-	         flag_switch(flag, !json_true(ctx->request, "stream")) ? "true" : "false");
+	         flag_switch(flag, !request_view(ctx->request).streams) ? "true" : "false");
 }
 
 /* What the server samples with now, or NAN if that is the model's own and unknown. */
 static double sampling_now(const struct flag_context *ctx, const char *name)
 {
-	const struct dialect *dialect = ctx->launch->dialect;
+	const struct dialect *dialect = flag_route(ctx);
+	const char *field = dialect_field(dialect, name);
 	const char *option = json_string(dialect_get(dialect, "sampling.options"), name);
 	cJSON *defaults =
 		launch_config_get_json(ctx->launch, dialect_setting(dialect, "sampling_defaults"));
 	double launched = option                             ? option_number(ctx, option, NAN)
 	                  : release_reads_default(ctx, name) ? json_number(defaults, name, NAN)
 	                                                     : NAN;
+	double usual = live_default(ctx->live, dialect, name, launched);
 
 	cJSON_Delete(defaults);
-	return json_number(ctx->request, dialect_field(dialect, name),
-	                   json_number(ctx->live, name, launched));
+	return dialect_ignores(dialect, field) ? usual : request_number(ctx->request, field, usual);
 }
 
 static void set_sampling(struct flag *flag, const char *field, double now, double usual)

@@ -58,7 +58,8 @@ static char *take_query(CURLU *parsed)
 
 static char *take_path(CURLU *parsed)
 {
-	static const char *const routes[] = { "/chat/completions", "/completions", "/models" };
+	static const char *const routes[] = { "/chat/completions", "/completions", "/models",
+		                              "/responses",        "/messages",    "/api/chat" };
 	char *path = get_part(parsed, CURLUPART_PATH, 0);
 
 	while (text_ends(path, "/"))

@@ -188,7 +188,7 @@ static bool starts_with_request(struct data *data)
 	buf_truncate(json, object_length(buf_str(json)));
 
 	cJSON *body = json_parse(buf_str(json), json->len, JSON_LENIENT, NULL);
-	bool found = json_get(body, "messages") != NULL;
+	bool found = doc_is_request(body);
 
 	cJSON_Delete(body);
 	return found;
@@ -274,10 +274,11 @@ static int explain(const struct doc *doc, struct data *data, const char *command
 		                   "this command reads its body from '%.200s'; give that file to "
 		                   "qwendiag instead",
 		                   json + 1);
-	if (object_length(json) && !strstr(json, "\"messages\""))
-		return doc_fail_at(doc, line,
-		                   "this command's data has no 'messages'; give a request "
-		                   "to /chat/completions");
+	if (object_length(json) && !text_mentions(json, "\"messages\"|\"input\""))
+		return doc_fail_at(
+			doc, line,
+			"this command's data has no 'messages' or 'input'; give a request "
+			"to /chat/completions, /responses, /messages or /api/chat");
 
 	struct json_error problem = { 0, "it is not what is wanted here" };
 

@@ -116,7 +116,7 @@ static bool is_meant_as_json(const char *text)
 
 bool doc_is_request(const cJSON *root)
 {
-	return json_get(root, "messages") && !json_get(root, "turns");
+	return (json_get(root, "messages") || json_get(root, "input")) && !json_get(root, "turns");
 }
 
 static cJSON *parse_document(const struct doc *doc, const char *text, size_t len)
@@ -138,7 +138,7 @@ cJSON *doc_parse_scenario(const struct doc *doc, const char *text, size_t len, c
 	cJSON *root = parse_document(doc, text, len);
 	struct buf bare = { 0 };
 
-	if ((json_get(root, "turns") || json_get(root, "messages")) &&
+	if ((json_get(root, "turns") || doc_is_request(root)) &&
 	    !text_starts(text_skip_space(text), "//"))
 		return root;
 	if (is_command(text)) {

@@ -25,7 +25,8 @@ static bool is_request(const cJSON *json)
 	if (json_get(tool, "input_schema"))
 		return true;
 	json_foreach(message, messages) {
-		if (last_block(message, "tool_use tool_result"))
+		if (last_block(message, "tool_use tool_result") ||
+		    json_get(last_block(message, "thinking"), "signature"))
 			return true;
 		if (role_of(message) == ROLE_TOOL || json_get(message, "tool_calls"))
 			return false;
@@ -93,10 +94,11 @@ const struct protocol anthropic_protocol = {
 
 	.is_request = is_request,
 	.history_key = "messages",
+	.system_key = "system",
 	.message = read_message,
 	.call = read_call,
 	.result_id = result_id,
-	.prose_keys = "content text thinking system description",
+	.prose_keys = "content text thinking description",
 	.arguments_key = "input",
 
 	.spellings = anthropic_spellings,

@@ -268,6 +268,7 @@ const struct protocol ollama_protocol = {
 
 	.is_request = is_request,
 	.history_key = "messages",
+	.context_field = "options.num_ctx",
 	.message = read_message,
 	.call = chat_read_call,
 	.result_id = chat_result_id,

@@ -27,6 +27,17 @@ const struct protocol *protocol_named(const char *name)
 	return *p;
 }
 
+const struct protocol *protocol_parse(const char *name, struct error *err)
+{
+	const struct protocol *found = protocol_named(name);
+
+	if (!found)
+		error_input(err,
+		            "there is no API '%.60s'; choose chat, responses, messages or ollama",
+		            name);
+	return found;
+}
+
 void protocol_mark(const struct protocol *protocol, cJSON *request)
 {
 	if (!cJSON_IsObject(request))
@@ -98,8 +109,9 @@ const struct protocol *protocol_named_in(const char *text, size_t len)
 
 const struct protocol *protocol_at(const char *path)
 {
-	size_t len = strlen(path) - text_ends(path, "/");
+	size_t len = strcspn(path, "?");
 
+	len -= len && path[len - 1] == '/';
 	for (const struct protocol *const *p = protocols; *p; p++) {
 		size_t size = strlen((*p)->route);
 

@@ -5,6 +5,7 @@
 #ifndef PROTOCOL_PROTOCOL_H
 #define PROTOCOL_PROTOCOL_H
 
+#include "base/error.h"
 #include "protocol/reply.h"
 #include "protocol/request.h"
 
@@ -44,6 +45,8 @@ struct protocol {
 	/* Reading a request. */
 	bool (*is_request)(const cJSON *json); /* by a shape that no later protocol's has */
 	const char *history_key;
+	const char *system_key;    /* NULL if the system prompt is a message */
+	const char *context_field; /* a path to the context size that it asks for; may be NULL */
 	struct message (*message)(cJSON *node);
 	/* These take a message or one of its calls or parts. A name of NULL means that it is none.
 	 */
@@ -88,10 +91,15 @@ struct protocol {
 /* Every protocol, and then NULL. The first is the default. */
 extern const struct protocol *const protocols[];
 
-#define PROTOCOL_NAMES "chat, responses, messages or ollama"
-
 const struct protocol *protocol_named(const char *name); /* NULL if there is none */
+const struct protocol *protocol_parse(const char *name, struct error *err);
 const struct protocol *protocol_default(void);
+
+/* Files name a protocol only if it is not the default. */
+static inline const struct protocol *protocol_unless_default(const struct protocol *protocol)
+{
+	return protocol == protocol_default() ? NULL : protocol;
+}
 
 /*
  * A request with only plain text in it looks the same in three protocols, so whoever knows where it
@@ -109,7 +117,7 @@ enum frame_kind protocol_frame_kind(const cJSON *frame); /* an error is FRAME_LA
 
 char *protocol_url(const struct protocol *protocol, const struct url *base);
 
-/* The one whose route ends a path, or stands in a text; NULL if there is none. */
+/* The one whose route ends a path or a URL, or stands in a text; NULL if there is none. */
 const struct protocol *protocol_at(const char *path);
 const struct protocol *protocol_named_in(const char *text, size_t len);
 

@@ -32,17 +32,22 @@ const char *role_name(enum role role)
 	return named->name;
 }
 
-static int64_t max_tokens(const cJSON *request)
+/* 0 unless there is a positive number at the path, which may be NULL. */
+static int64_t count_at(const cJSON *request, const char *path)
+{
+	double count = path ? cJSON_GetNumberValue(json_at(request, path)) : 0;
+
+	return count >= 1 ? (int64_t)fmin(count, 0x1p53) : 0;
+}
+
+static int64_t max_tokens(const cJSON *request, const struct protocol *protocol)
 {
 	static const char *const names[] = { "max_completion_tokens", "max_tokens", "n_predict" };
+	int64_t cap = 0;
 
-	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-		double cap = cJSON_GetNumberValue(request_field(request, names[i]));
-
-		if (cap >= 1)
-			return (int64_t)fmin(cap, INT32_MAX);
-	}
-	return 0;
+	for (size_t i = 0; i < ARRAY_LEN(names) && !cap; i++)
+		cap = count_at(request, protocol_field(protocol, names[i]));
+	return cap;
 }
 
 static void read_thinking(const cJSON *request, struct request_view *view)
@@ -85,7 +90,9 @@ struct request_view request_view(const cJSON *request)
 	struct request_view view = {
 		.protocol = protocol,
 		.history = json_array(request, protocol->history_key),
-		.max_tokens = max_tokens(request),
+		.system = protocol->system_key ? json_get(request, protocol->system_key) : NULL,
+		.max_tokens = max_tokens(request, protocol),
+		.context = count_at(request, protocol->context_field),
 		/* The second is llama.cpp's own name. */
 		.choices = MAX(json_integer(request, "n", json_integer(request, "n_cmpl", 1)), 1),
 		.streams =
@@ -163,9 +170,8 @@ size_t request_prompt_bytes(const cJSON *request)
 		json_write(&text, view.history);
 	if (view.tools)
 		json_write(&text, view.tools);
-	buf_adds(&text, json_string_or(plain, "instructions", ""));
-	if (json_get(plain, "system"))
-		json_write(&text, json_get(plain, "system"));
+	if (view.system)
+		json_write(&text, view.system);
 
 	size_t bytes = text.len;
 

@@ -13,12 +13,14 @@ struct protocol;
 struct request_view {
 	const struct protocol *protocol;
 	cJSON *history;     /* the list of messages; NULL if there is none */
+	cJSON *system;      /* its prompt, as text or parts, if that is not among them; else NULL */
 	cJSON *tools;       /* all that are declared; may be NULL */
 	bool offers_tools;  /* there is one that the model may call */
 	bool requires_call; /* of the tool that is named, unless that is "" */
 	const char *required_tool;
 	bool one_call_only;
 	int64_t max_tokens; /* 0 if there is no cap */
+	int64_t context;    /* that it asks the server for; usually 0 */
 	int64_t choices;    /* at least 1 */
 	bool streams, has_stop_strings;
 	bool thinking_off;        /* in any server's spelling */

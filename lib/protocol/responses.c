@@ -118,10 +118,11 @@ const struct protocol responses_protocol = {
 
 	.is_request = is_request,
 	.history_key = "input",
+	.system_key = "instructions",
 	.message = read_item,
 	.call = read_call,
 	.result_id = result_id,
-	.prose_keys = "content text output input instructions encrypted_content description",
+	.prose_keys = "content text output input encrypted_content description",
 	.arguments_key = "arguments",
 
 	.spellings = responses_spellings,

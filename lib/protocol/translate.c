@@ -1,5 +1,6 @@
 #include "protocol/translate.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -45,6 +46,12 @@ double request_number(const cJSON *request, const char *chat_name, double absent
 	return cJSON_IsNumber(value) ? value->valuedouble : absent;
 }
 
+int64_t request_seed(const cJSON *request, int64_t absent)
+{
+	return (int64_t)fmax(fmin(request_number(request, "seed", (double)absent), 0x1p53),
+	                     -0x1p53);
+}
+
 cJSON *protocol_respell(const struct protocol *protocol, const cJSON *fields)
 {
 	cJSON *own = json_new_object();
@@ -75,22 +82,41 @@ void request_patch(cJSON *request, const cJSON *patch)
 	cJSON_Delete(own);
 }
 
-void request_set_integer(cJSON *request, const char *chat_name, int64_t value)
+/* Takes the value. */
+static void set_field(cJSON *request, const char *chat_name, cJSON *value)
 {
 	cJSON *patch = json_new_object();
 
-	json_set_integer(patch, chat_name, value);
+	json_set(patch, chat_name, value);
 	request_patch(request, patch);
 	cJSON_Delete(patch);
+}
+
+void request_remove(cJSON *request, const char *chat_name)
+{
+	if (request_field(request, chat_name))
+		set_field(request, chat_name, cJSON_CreateNull());
+}
+
+void request_set_integer(cJSON *request, const char *chat_name, int64_t value)
+{
+	set_field(request, chat_name, cJSON_CreateNumber((double)value));
 }
 
 /* Is it, or does it hold, a field that has another name in chat completions? */
 static bool is_respelled(const struct protocol *protocol, const char *key)
 {
-	for (const struct spelling *s = protocol->spellings; s->chat; s++)
+	for (const struct spelling *s = protocol->spellings; s && s->chat; s++)
 		if (text_starts(s->own, key) && strcspn(s->own, ".") == strlen(key))
 			return true;
 	return false;
+}
+
+bool protocol_defines(const struct protocol *protocol, const char *field)
+{
+	return text_is_one_of(field, "model stream tools temperature top_p") ||
+	       text_is_one_of(field, protocol->own_fields) || spelling_of(protocol, field) ||
+	       is_respelled(protocol, field);
 }
 
 static cJSON *to_chat(const cJSON *request, const struct protocol *from)
@@ -141,7 +167,7 @@ static cJSON *from_chat(const cJSON *chat, const struct protocol *to, const char
 	if (to->streams_by_default && !json_get(request, "stream"))
 		json_set_bool(request, "stream", false);
 	if (to->needs_cap && !json_get(request, "max_tokens"))
-		json_set_integer(request, "max_tokens", DEFAULT_CAP);
+		json_set_integer(request, "max_tokens", DEFAULT_MAX_TOKENS);
 	cJSON_Delete(settings);
 	return request;
 }

@@ -134,7 +134,7 @@ static void add_fix(struct page *page, const struct bisect_view *view, const str
 		report_change(page, &fix->change, false);
 	if (!dir->is_foreign)
 		lasting.client_edits = fix->client_edits;
-	remedy_add_client(page, &lasting, dir->manifest.server.model);
+	remedy_add_client(page, &lasting, &dir->manifest.server);
 	strlist_release(&scenarios);
 	free(title);
 }

@@ -169,7 +169,7 @@ void report_fix_change(struct page *page, const struct fix_report *r)
 		report_change(page, &remedy->by_hand, false);
 	if (remedy->diff || remedy->by_hand.description)
 		page_add(page, COLOUR_PLAIN, "\n");
-	remedy_add_client(page, &remedy->change, manifest_of(f)->server.model);
+	remedy_add_client(page, &remedy->change, &manifest_of(f)->server);
 	remedy_add_cost(page, f->fix, &f->search.manifest.flags);
 	/* They name launch options, which a default that has been set makes needless. */
 	for (size_t i = 0; i < f->fix->notes.count && !remedy->change.defaulted.count; i++)
@@ -451,7 +451,7 @@ static cJSON *fix_json(const struct fix_report *r)
 	json_set(json, "client_edits", json_new_strings(&change->client_edits));
 	json_remove(json, "patch");
 	json_remove(json, "patch_folder");
-	json_set(json, "clients", remedy_client_json(change, manifest_of(f)->server.model));
+	json_set(json, "clients", remedy_client_json(change, &manifest_of(f)->server));
 	cJSON_Delete(search);
 	free(launch);
 	return json;

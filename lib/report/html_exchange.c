@@ -5,7 +5,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "protocol/request.h"
+#include "protocol/translate.h"
 #include "report/html_parts.h"
 #include "report/phrase.h"
 
@@ -168,8 +168,10 @@ void html_exchange(struct buf *out, const cJSON *request, const struct reply *al
 {
 	const struct reply choice = choice_at_fault(request, all), *reply = &choice;
 	struct reply_parts parts = reply_split(reply, request);
+	cJSON *copy;
 
-	add_prompt(out, request);
+	add_prompt(out, request_as_chat(request, &copy));
+	cJSON_Delete(copy);
 	buf_adds(out, "<h4>Thinking</h4>\n");
 	add_field(out, "thinking", parts.thinking,
 	          finding->where == FIELD_THINKING ? finding : NULL);

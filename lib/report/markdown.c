@@ -27,9 +27,12 @@ struct example {
 static cJSON *load_request(const struct rundir *dir, const struct trial *trial)
 {
 	char *folder = path_join(dir->path, trial->saved);
-	cJSON *request =
-		*trial->saved ? stored_json(folder, SAVED_REQUEST, &(struct error){ 0 }) : NULL;
+	struct error ignored;
+	cJSON *request = *trial->saved ? stored_json(folder, SAVED_REQUEST, &ignored) : NULL;
+	cJSON *facts = request ? stored_json(folder, "facts.json", &ignored) : NULL;
 
+	protocol_mark(facts_api(facts), request);
+	cJSON_Delete(facts);
 	/* Version 0.1.0 stored credentials with the request. */
 	credentials_hide(request);
 	free(folder);
@@ -169,6 +172,7 @@ static void add_loop(struct buf *out, const struct example *e, const char *reque
 		.base_url = text_or(server->url, "http://localhost:8000/v1"),
 		.headers = &server->headers,
 		.request_path = request_path,
+		.api = protocol_of_request(e->request),
 		.concurrency = e->run->summary.settings->concurrency,
 		.repeats = MAX(repeats, e->run->summary.settings->concurrency),
 	};
@@ -190,7 +194,7 @@ static void add_loop(struct buf *out, const struct example *e, const char *reque
 	if (server->ca_file)
 		buf_adds(out, "Set `CURL_CA_BUNDLE` to the file that vouches for the server's "
 		              "certificate.\n\n");
-	if (json_present(json_get(e->request, "seed")))
+	if (json_present(request_field(e->request, "seed")))
 		buf_adds(out,
 		         "The request has a `seed`. If it does not fail on your machine, remove "
 		         "that, or every reply may be the same.\n\n");

@@ -75,6 +75,7 @@ static void add_facts(struct buf *out, const struct stored_run *run, const struc
 	add_fact(out, "Image", image_of(manifest, e));
 	add_fact(out, "Image digest", e->image_digest);
 	add_fact(out, "Model", server->model);
+	add_fact(out, "API", server->api ? server->api->title : NULL);
 	buf_addf(out, "- Context: %s%s\n",
 	         server->context ? format_count(server->context).s : "not known",
 	         server->context ? " tokens" : "");

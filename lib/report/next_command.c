@@ -186,11 +186,13 @@ static void add_fields(struct buf *line, const struct settings *settings, bool o
 void next_command_add_server(struct buf *line, struct server_access access)
 {
 	const struct settings *settings = access.settings;
+	const struct protocol *api = settings && settings->api ? settings->api : access.server->api;
 	struct buf fail_on = { 0 };
 
 	if (access.server->simulated)
 		quote_argument(line, "--demo");
 	add_access(line, access, false);
+	next_command_add(line, "--api", api ? api->name : NULL);
 	if (!settings)
 		return;
 	add_fields(line, settings, false);

@@ -108,7 +108,8 @@ const char *remedy_restart(const struct launch_spec *launcher)
 	return "stop the server, and start it as you usually do";
 }
 
-void remedy_add_client(struct page *page, const struct lasting_change *change, const char *model)
+void remedy_add_client(struct page *page, const struct lasting_change *change,
+                       const struct server_record *server)
 {
 	for (size_t i = 0; i < change->defaulted.count; i++) {
 		struct strlist sentences = { 0 };
@@ -117,7 +118,8 @@ void remedy_add_client(struct page *page, const struct lasting_change *change, c
 		             "This sets the server's default. A client that sends '%s' itself "
 		             "overrides it.",
 		             change->defaulted.items[i]);
-		clients_overriding(change->defaulted.items[i], &sentences);
+		if (!server->api)
+			clients_overriding(change->defaulted.items[i], &sentences);
 
 		char *text = strlist_join(&sentences, " ");
 
@@ -129,7 +131,8 @@ void remedy_add_client(struct page *page, const struct lasting_change *change, c
 		return;
 
 	struct client_setting *settings;
-	size_t count = client_settings(&settings, &change->client_edits, model);
+	size_t count =
+		client_settings(&settings, &change->client_edits, server->api, server->model);
 	char *what = edits_describe(&change->client_edits);
 
 	remedy_paragraph(page, "client", "This change has to come from your agent: %s.", what);
@@ -147,11 +150,12 @@ void remedy_add_client(struct page *page, const struct lasting_change *change, c
 	free(what);
 }
 
-cJSON *remedy_client_json(const struct lasting_change *change, const char *model)
+cJSON *remedy_client_json(const struct lasting_change *change, const struct server_record *server)
 {
 	struct client_setting *settings = NULL;
 	size_t count = change->client_edits.count
-	                       ? client_settings(&settings, &change->client_edits, model)
+	                       ? client_settings(&settings, &change->client_edits, server->api,
+	                                         server->model)
 	                       : 0;
 	cJSON *json = json_new_array();
 

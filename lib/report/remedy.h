@@ -28,7 +28,8 @@ char *remedy_patch_command(const char *patch, const char *folder);
 const char *remedy_restart(const struct launch_spec *launcher);
 
 /* What the client must send, or must not. */
-void remedy_add_client(struct page *page, const struct lasting_change *change, const char *model);
-cJSON *remedy_client_json(const struct lasting_change *change, const char *model);
+void remedy_add_client(struct page *page, const struct lasting_change *change,
+                       const struct server_record *server);
+cJSON *remedy_client_json(const struct lasting_change *change, const struct server_record *server);
 
 #endif

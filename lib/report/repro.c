@@ -6,7 +6,7 @@
 
 #include "base/quote.h"
 #include "base/text.h"
-#include "protocol/protocol.h"
+#include "input/data.h"
 #include "report/next_command.h"
 
 enum { REPEATS_MIN = 5, REQUEST_SECONDS = 600 };
@@ -15,7 +15,7 @@ enum { REPEATS_MIN = 5, REQUEST_SECONDS = 600 };
 #define REPLIES "qwendiag-replies"
 
 /* Reads a stream or a whole reply. Text stays JSON-escaped and ASCII, so no terminal acts on it. */
-static const char show_ending[] =
+static const char ending_start[] =
 	"  LC_ALL=C awk -v n=\"$1\" '\n"
 	"    function get(key,  s) {\n"
 	"      if (!match($0, \"\\\"\" key \"\\\": ?\\\"([^\\\"\\\\\\\\]|\\\\\\\\.)*\")) return "
@@ -24,9 +24,10 @@ static const char show_ending[] =
 	"    }\n"
 	"    /^HTTP [0-9]+$/ { status = $0 }\n"
 	"    /^curl: / { text = text \" \" $0 }\n"
-	"    { t = get(\"reasoning(_content)?\"); a = get(\"content\"); c = get(\"arguments\")\n"
+	"    { ";
+static const char ending_end[] =
 	"      thinking += length(t); answer += length(a); call += length(c)\n"
-	"      text = text t a c get(\"message\"); f = get(\"finish_reason\"); if (f) finish = f\n"
+	"      text = text t a c get(\"message\"); if (f) finish = f\n"
 	"      if (length(text) > 70) text = substr(text, length(text) - 69) }\n"
 	"    END { line = sprintf(\"%s: %s finish_reason=%s thinking=%d answer=%d call=%d | %s\",\n"
 	"            n, status, finish ? finish : \"none\", thinking, answer, call, text)\n"
@@ -104,11 +105,23 @@ static void add_headers(struct buf *out, const struct strlist *headers)
 		buf_adds(out, " \\\n    -H \"Authorization:${API_KEY:+ Bearer $API_KEY}\"");
 }
 
+static void add_reader(struct buf *out, const struct protocol *api)
+{
+	struct strlist lines = { 0 };
+
+	strlist_split(&lines, json_string(data_file("repro"), api->name), '\n');
+	for (size_t i = 0; i < lines.count; i++)
+		buf_addf(out, "%s%s\n", i ? "      " : "", lines.items[i]);
+	strlist_release(&lines);
+}
+
 static void add_send(struct buf *out, const struct repro *repro)
 {
-	int base = (int)strcspn(repro->base_url, "?");
-	char *url = xasprintf("%.*s%s%s", base, repro->base_url, protocol_default()->route,
-	                      repro->base_url + base);
+	const struct protocol *api = repro->api ? repro->api : protocol_default();
+	char *base = xstrndup(repro->base_url, strcspn(repro->base_url, "?"));
+	int kept =
+		(int)(strlen(base) - (api->at_root && text_ends(base, "/v1") ? strlen("/v1") : 0));
+	char *url = xasprintf("%.*s%s%s", kept, base, api->route, repro->base_url + strlen(base));
 	char *body = xasprintf("@%s", repro->request_path);
 
 	buf_addf(out, "send() {\n  curl -gsS --max-time %d -w '\\nHTTP %%{http_code}\\n'",
@@ -117,8 +130,13 @@ static void add_send(struct buf *out, const struct repro *repro)
 	if (repro->ca_file)
 		add_option(out, "--cacert", repro->ca_file);
 	add_headers(out, repro->headers);
+	if (api->header)
+		add_option(out, "-H", api->header);
 	add_option(out, "--data-binary", body);
-	buf_addf(out, " > \"" REPLIES "/$1\" 2>&1\n%s}\n", show_ending);
+	buf_addf(out, " > \"" REPLIES "/$1\" 2>&1\n%s", ending_start);
+	add_reader(out, api);
+	buf_addf(out, "%s}\n", ending_end);
+	free(base);
 	free(body);
 	free(url);
 }

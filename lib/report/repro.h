@@ -2,7 +2,7 @@
 #ifndef REPORT_REPRO_H
 #define REPORT_REPRO_H
 
-#include "base/json.h"
+#include "protocol/protocol.h"
 
 enum { REPRO_REPEATS_MAX = 1000 };
 
@@ -11,7 +11,8 @@ struct repro {
 	const struct strlist *headers; /* each "Name: value"; a secret becomes a variable */
 	const char *request_path;      /* the file with the body */
 	int64_t repeats, concurrency;
-	const char *ca_file; /* may be NULL */
+	const char *ca_file;        /* may be NULL */
+	const struct protocol *api; /* NULL for chat completions */
 };
 
 /* How many requests, each failing at this rate, show a failure 95 times in 100; bounded. */

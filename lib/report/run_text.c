@@ -15,10 +15,11 @@ enum { STRIP_MAX = 40, LABEL_COLUMN = 8, COUNT_COLUMN = 21, DETAIL_INDENT = 6 };
 
 void report_server(struct page *page, const struct server_record *server)
 {
-	const char *version = server->version;
+	const char *version = server->version, *api = server->api ? server->api->title : NULL;
 
 	if (server->simulated) {
-		page_add(page, COLOUR_YELLOW, "Built-in simulation, not a real server\n");
+		page_add(page, COLOUR_YELLOW, "Built-in simulation, not a real server%s%s\n",
+		         api ? " · " : "", text_or(api, ""));
 		return;
 	}
 	page_add(page, COLOUR_BOLD, "%s%s", phrase_dialect(server), version ? " " : "");
@@ -27,7 +28,7 @@ void report_server(struct page *page, const struct server_record *server)
 	page_add_line(page, COLOUR_PLAIN, text_or(server->model, "any model"));
 	page_add(page, COLOUR_PLAIN, " · ");
 	page_add_line(page, COLOUR_PLAIN, text_or(server->url, ""));
-	page_add(page, COLOUR_PLAIN, "\n");
+	page_add(page, COLOUR_PLAIN, "%s%s\n", api ? " · " : "", text_or(api, ""));
 }
 
 void report_rate_interval(struct page *page, int64_t failed, int64_t trials)

@@ -35,7 +35,8 @@ static char *curl_loop(const struct shrink_result *result)
 		               result->file,
 		               repro_repeats(wilson_interval(tally.failed, tally.trials).low),
 		               result->access.settings->concurrency,
-		               server->ca_file };
+		               server->ca_file,
+		               server->api };
 	struct buf loop = { 0 };
 
 	if (!server->simulated)

@@ -124,6 +124,29 @@ static void add_eos_risk(struct page *page, const struct why_result *result)
 	buf_release(&text);
 }
 
+static void add_route(struct page *page, const struct why_route *route)
+{
+	struct buf text = { 0 };
+
+	buf_addf(&text,
+	         "Raw tokens come only from chat completions, so the request was translated to "
+	         "that: "
+	         "the failure came in %lld of %lld replays there",
+	         (long long)route->chat.failed, (long long)route->chat.trials);
+	if (route->own.trials)
+		buf_addf(&text, ", and in %lld of %lld on %s", (long long)route->own.failed,
+		         (long long)route->own.trials, route->api->title);
+	buf_addf(
+		&text,
+		". The routes may differ in prompt and settings; 'run --vary api=chat,%s' compares "
+		"them.",
+		route->api->name);
+	page_label(page, LABEL_COLUMN, "route");
+	page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, text.data);
+	page_add(page, COLOUR_PLAIN, "\n");
+	buf_release(&text);
+}
+
 static void add_cost(struct page *page, const struct why_result *result)
 {
 	report_streams(page, LABEL_COLUMN, result->access.settings);
@@ -176,6 +199,8 @@ void report_why_text(struct page *page, const struct why_result *result, const c
 	page_label(page, LABEL_COLUMN, "evidence");
 	page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, buf_str(&verdict->evidence));
 	page_add(page, COLOUR_PLAIN, "\n");
+	if (result->route.api)
+		add_route(page, &result->route);
 	if (result->failure.tokens.complete)
 		add_raw(page, result);
 	if (result->failure.request) {
@@ -263,6 +288,15 @@ static void add_eos(cJSON *json, const struct why_result *result)
 	json_set_string(json, "eos_token", result->eos_token);
 }
 
+static void add_tally(cJSON *json, const struct protocol *api, struct tally tally)
+{
+	cJSON *entry = json_push_to(json, "routes", json_new_object());
+
+	json_set_string(entry, "api", api->name);
+	json_set_integer(entry, "trials", tally.trials);
+	json_set_integer(entry, "failed", tally.failed);
+}
+
 cJSON *report_why_json(const struct why_result *result, const char *program)
 {
 	const struct replay *failure = &result->failure;
@@ -283,6 +317,10 @@ cJSON *report_why_json(const struct why_result *result, const char *program)
 	json_set(json, "hazard", eos_risk_json(&result->eos_risk, &result->sampler));
 	json_set_integer(json, "trials", result->replays);
 	json_set(json, "modes", mode_counts_to_json(result->modes));
+	if (result->route.api) {
+		add_tally(json, result->route.api, result->route.own);
+		add_tally(json, protocol_default(), result->route.chat);
+	}
 	json_set_integer(json, "capped", result->capped);
 	json_set_integer(json, "tokens", result->tokens);
 	report_streams_json(json, result->access.settings);

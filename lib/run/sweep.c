@@ -255,6 +255,21 @@ void sweep_note_copies(struct step *step, struct sweep_record *record, struct co
 			!task->skipped && trials_may_be_copies(&step->runner.ctx, task, config);
 }
 
+/* A field that only some routes carry would pass for a difference between the routes. */
+static void check_fields(const struct step *step, const struct configuration *config,
+                         struct strlist *warnings)
+{
+	const struct dialect *route = dialect_on(step->runner.ctx.server->dialect,
+	                                         config->api ? config->api : step_api(step));
+
+	patch_doubts(config->patch, route, warnings);
+	if (route->api == step_api(step))
+		return;
+	patch_doubts(step->settings.set, route, warnings);
+	for (size_t i = 0; i < step->plan.scenario_count; i++)
+		patch_doubts(json_get(step->plan.scenarios[i]->doc, "request"), route, warnings);
+}
+
 /* Notes the configurations whose trials would be copies, and warns of doubtful fields. */
 static void check_configurations(struct step *step)
 {
@@ -266,7 +281,7 @@ static void check_configurations(struct step *step)
 
 		configuration_init(&config, manifest->sweep[i].name, &manifest->sweep[i].edits);
 		sweep_note_copies(step, &manifest->sweep[i], &config);
-		patch_doubts(config.patch, step->runner.ctx.server->dialect, &warnings);
+		check_fields(step, &config, &warnings);
 		configuration_release(&config);
 	}
 	strlist_sort(&warnings);

@@ -455,7 +455,7 @@ int check_scenario(const struct doc *doc, struct scenario *s)
 
 	if (cJSON_IsNull(root))
 		return doc_fail(doc, root, "the file is empty; a scenario needs at least 'turns'");
-	if (json_get(root, "choices"))
+	if (json_get(root, "choices") || protocol_of_frame(root))
 		return doc_fail(doc, root,
 		                "this is a reply, not a scenario; try 'qwendiag classify'");
 	if (json_at(root, "0.role") || json_at(root, "body.messages") ||
@@ -487,12 +487,29 @@ int check_scenario(const struct doc *doc, struct scenario *s)
 
 int check_request(const struct doc *doc, cJSON *request)
 {
-	cJSON *messages = json_get(request, "messages");
+	const char *key = protocol_of_request(request)->history_key;
+	cJSON *history = json_get(request, key),
+	      *earlier = json_get(request, "previous_response_id");
+	bool has_roles = text_equal(key, "messages");
 
-	if (doc_expect(doc, messages, DOC_LIST, "'messages'") < 0)
+	if (!history)
+		return doc_fail(doc, request, "a request to %s needs '%s'",
+		                protocol_of_request(request)->route, key);
+	if (doc_expect(doc, history, DOC_LIST, has_roles ? "'messages'" : "'input'") < 0)
 		return -1;
-	if (!json_first(messages))
-		return doc_fail(doc, messages, "'messages' is empty; a request needs at least one");
+	if (!json_first(history))
+		return doc_fail(doc, history, "'%s' is empty; a request needs at least one%s", key,
+		                has_roles ? "" : " item");
+	if (json_present(earlier))
+		return doc_fail(
+			doc, earlier,
+			"with 'previous_response_id' the server has the conversation, so this "
+			"cannot be replayed; have the client send all of it, with store: false");
 	json_mark_verbatim(request);
-	return check_messages(doc, messages);
+	if (has_roles)
+		return check_messages(doc, history);
+	json_foreach(item, history)
+		if (doc_expect(doc, item, DOC_MAP, "an item of 'input'") < 0)
+			return -1;
+	return 0;
 }

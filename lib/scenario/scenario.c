@@ -8,6 +8,7 @@
 #include "base/bundled.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "classify/classify.h"
 #include "http/url.h"
 #include "input/doc.h"
 #include "input/quantity.h"
@@ -32,11 +33,14 @@ static int by_source(const void *a, const void *b)
 	              pattern_source(*(struct pattern *const *)b));
 }
 
-static int check_any(struct scenario *s, const struct doc *doc)
+/* api is the route that a request is known to have taken, or NULL. */
+static int check_any(struct scenario *s, const struct doc *doc, const struct protocol *api)
 {
 	s->is_request = doc_is_request(s->doc);
-	if (s->is_request)
+	if (s->is_request) {
 		doc_keep_last_values(doc, s->doc, &s->warning);
+		protocol_mark(api ? api : protocol_of_request(s->doc), s->doc);
+	}
 	/* Nothing looks up the keys of a saved request, whose logit_bias may have very many. */
 	if (doc_check_tree(doc, s->doc, s->is_request ? DOC_MAX_NODES : DOC_MAX_KEYS) < 0)
 		return -1;
@@ -58,7 +62,8 @@ static char *shown_url(const char *text)
 	return shown;
 }
 
-struct scenario *scenario_parse(const char *path, const char *text, size_t len, struct error *err)
+static struct scenario *parse(const char *path, const char *text, size_t len,
+                              const struct protocol *api, struct error *err)
 {
 	struct scenario *s = xcalloc(1, sizeof(*s));
 	struct doc doc = { path_shown(path), err };
@@ -67,8 +72,10 @@ struct scenario *scenario_parse(const char *path, const char *text, size_t len, 
 	s->tools = json_new_array();
 	s->doc = doc_parse_scenario(&doc, text, len, &url);
 	s->pasted_url = shown_url(url);
+	if (url)
+		api = protocol_at(url);
 	free(url);
-	if (!s->doc || check_any(s, &doc) < 0) {
+	if (!s->doc || check_any(s, &doc, api) < 0) {
 		scenario_free(s);
 		return NULL;
 	}
@@ -80,6 +87,22 @@ struct scenario *scenario_parse(const char *path, const char *text, size_t len, 
 	if (!s->name)
 		s->name = name_from(doc.path);
 	return s;
+}
+
+struct scenario *scenario_parse(const char *path, const char *text, size_t len, struct error *err)
+{
+	return parse(path, text, len, NULL, err);
+}
+
+struct scenario *scenario_parse_stored(const char *path, const struct buf *text,
+                                       const struct protocol *api, struct error *err)
+{
+	return parse(path, buf_str(text), text->len, api ? api : protocol_default(), err);
+}
+
+const struct protocol *scenario_api(const struct scenario *s)
+{
+	return s->is_request ? protocol_of_request(s->doc) : protocol_default();
 }
 
 void scenario_bundled_names(struct strlist *names)
@@ -138,6 +161,26 @@ struct scenario *scenario_bundled(const char *name, struct error *err)
 	return s;
 }
 
+/* The route of a failure's request, which is stored beside it; NULL for any other file. */
+static const struct protocol *stored_api(const char *path)
+{
+	char *folder = path_dir(path), *facts = path_join(folder, "facts.json");
+	const struct protocol *api = NULL;
+	struct buf text = { 0 };
+
+	if (text_equal(path_base(path), "request.json") && file_is_plain(facts) &&
+	    doc_read(&(struct doc){ facts, &(struct error){ 0 } }, &text) == 0) {
+		cJSON *json = json_parse(buf_str(&text), text.len, JSON_LENIENT, NULL);
+
+		api = facts_api(json);
+		cJSON_Delete(json);
+	}
+	buf_release(&text);
+	free(facts);
+	free(folder);
+	return api;
+}
+
 static struct scenario *load_file(const char *path, struct error *err)
 {
 	struct buf text = { 0 };
@@ -145,7 +188,7 @@ static struct scenario *load_file(const char *path, struct error *err)
 	if (doc_read(&(struct doc){ path, err }, &text) < 0)
 		return NULL;
 
-	struct scenario *s = scenario_parse(path, buf_str(&text), text.len, err);
+	struct scenario *s = parse(path, buf_str(&text), text.len, stored_api(path), err);
 
 	if (s)
 		s->source = text_equal(path, "-") ? xstrdup(path) : path_absolute(path);

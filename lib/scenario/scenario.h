@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/pattern.h"
+#include "protocol/protocol.h"
 
 enum {
 	DEFAULT_MAX_STEPS = 50,
@@ -41,7 +42,14 @@ struct scenario *scenario_load(const char *name_or_path, struct error *err);
 
 /* path is for messages and the default name. */
 struct scenario *scenario_parse(const char *path, const char *text, size_t len, struct error *err);
+
+/* The same for a run's own copy, whose route the run has recorded: NULL is the default. */
+struct scenario *scenario_parse_stored(const char *path, const struct buf *text,
+                                       const struct protocol *api, struct error *err);
 void scenario_free(struct scenario *s);
+
+/* The route of its requests, unless they are translated. */
+const struct protocol *scenario_api(const struct scenario *s);
 
 void scenario_bundled_names(struct strlist *names);
 struct scenario *scenario_bundled(const char *name, struct error *err);

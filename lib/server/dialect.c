@@ -16,9 +16,9 @@ static struct dialect read_dialect(const char *name, const cJSON *file)
 		.is_generic = text_equal(name, "generic"),
 		.port = (int)json_integer(file, "port", 0),
 		.owner = json_string(file, "owner"),
+		.api = protocol_default(),
 		.max_tokens_field = json_string(file, "max_tokens_field"),
-		.thinking_off = json_string(file, "thinking_off"),
-		.ignored_fields = data_text(json_get(file, "ignored_fields")),
+		.thinking_off = data_text(json_get(file, "thinking_off")),
 		.seeds_once = json_true(json_get(file, "sampling"), "seeds_once"),
 		.file = file,
 	};
@@ -66,6 +66,56 @@ const struct dialect *dialect_named(const char *name)
 const struct dialect *dialect_generic(void)
 {
 	return dialect_named("generic");
+}
+
+const struct dialect *dialect_on(const struct dialect *dialect, const struct protocol *api)
+{
+	static struct variant {
+		const struct dialect *base;
+		struct dialect dialect;
+		struct variant *next;
+	} *variants;
+	struct variant *v = variants;
+
+	if (dialect->api == api)
+		return dialect;
+	while (v && (v->base != dialect || v->dialect.api != api))
+		v = v->next;
+	if (v)
+		return &v->dialect;
+
+	cJSON *file = json_copy(dialect->file);
+	char *title = xasprintf("%s on %s", dialect->title, api->title);
+
+	json_remove(file, "reasoning_in");
+	json_patch(file, json_get(dialect_get(dialect, "apis"), api->name));
+	json_set_string(file, "route_title", title);
+	free(title);
+	v = xmalloc(sizeof(*v));
+	*v = (struct variant){ dialect, read_dialect(dialect->name, file), variants };
+	v->dialect.api = api;
+	variants = v;
+	return &v->dialect;
+}
+
+bool dialect_ignores(const struct dialect *dialect, const char *field)
+{
+	const cJSON *only = dialect_get(dialect, "only_fields");
+
+	if (!protocol_field(dialect->api, field) ||
+	    data_has(dialect_get(dialect, "ignored_fields"), field))
+		return true;
+	return only && !data_has(only, field) && !protocol_defines(dialect->api, field);
+}
+
+const char *dialect_route_title(const struct dialect *dialect)
+{
+	return json_string_or(dialect->file, "route_title", dialect->title);
+}
+
+cJSON *dialect_translate(const struct dialect *dialect, const cJSON *request)
+{
+	return request_translate(request, dialect->api, dialect_text(dialect, "reasoning_in"));
 }
 
 const struct dialect *dialect_llama_swap(void)

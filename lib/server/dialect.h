@@ -3,6 +3,7 @@
 #define SERVER_DIALECT_H
 
 #include "input/data.h"
+#include "protocol/translate.h"
 
 /* The most used keys of a server's file. data/server-keys.yaml explains these and the rest. */
 struct dialect {
@@ -11,8 +12,9 @@ struct dialect {
 	bool is_generic;   /* it stands for any server of no known kind */
 	int port;
 	const char *owner;
-	const char *max_tokens_field, *thinking_off;
-	const char *ignored_fields; /* separated by spaces; may be NULL */
+	const struct protocol *api; /* the route of which all this is true; see dialect_on() */
+	const char *max_tokens_field;
+	const char *thinking_off; /* one or more assignments, separated by spaces */
 	bool seeds_once;
 	const cJSON *file;
 };
@@ -23,6 +25,18 @@ size_t dialect_count(void);
 
 const struct dialect *dialect_named(const char *name); /* NULL if unknown */
 const struct dialect *dialect_generic(void);
+
+/* The same server on one of its routes: its file, under what `apis` says of that route. */
+const struct dialect *dialect_on(const struct dialect *dialect, const struct protocol *api);
+
+/* Does a request's field, in chat's spelling or the route's own, never reach the model? */
+bool dialect_ignores(const struct dialect *dialect, const char *field);
+
+/* "llama.cpp", or "llama.cpp on Messages". */
+const char *dialect_route_title(const struct dialect *dialect);
+
+/* request_translate(), with earlier reasoning where this server reads it on its route. */
+cJSON *dialect_translate(const struct dialect *dialect, const cJSON *request);
 
 /* A program that starts servers and speaks as they do, so it is not in the list. */
 const struct dialect *dialect_llama_swap(void);

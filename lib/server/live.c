@@ -162,6 +162,9 @@ static bool read_render(const struct reading *r)
 }
 
 /* The PARAMETER lines of a model's Modelfile. */
+/* The defaults that `sampling.fixed` has overridden, each of which may be null. */
+#define MODELS_OWN "models_own"
+
 static bool read_modelfile(const struct reading *r)
 {
 	cJSON *body = json_new_object();
@@ -181,8 +184,13 @@ static bool read_modelfile(const struct reading *r)
 		*space = '\0';
 		set_sampling(r->live, lines.items[i], strtod(space + 1, NULL));
 	}
-	json_foreach(field, dialect_get(r->server->dialect, "sampling.fixed"))
+	json_foreach(field, dialect_get(r->server->dialect, "sampling.fixed")) {
+		cJSON *own = json_get(r->live, MODELS_OWN);
+
+		json_set(own ? own : json_set(r->live, MODELS_OWN, json_new_object()),
+		         field->string, json_copy(json_get(r->live, field->string)));
 		set_sampling(r->live, field->string, field->valuedouble);
+	}
 	strlist_release(&lines);
 	cJSON_Delete(shown);
 	return is_shown;
@@ -214,6 +222,16 @@ static bool read_routes(cJSON *live, const struct server *server, const struct e
 				shown |=
 					s->read(&(struct reading){ live, route, server, endpoint });
 	return shown;
+}
+
+double live_default(const cJSON *live, const struct dialect *dialect, const char *field,
+                    double absent)
+{
+	const cJSON *own = json_get(live, MODELS_OWN);
+
+	return json_number(json_get(own, field) && !dialect_has(dialect, "sampling.fixed") ? own
+	                                                                                   : live,
+	                   field, absent);
 }
 
 bool live_style_exists(const char *name)

@@ -12,6 +12,10 @@
  */
 cJSON *live_settings(const struct server *server, const struct endpoint *endpoint);
 
+/* One of the sampling defaults among those, as it holds on the dialect's route. */
+double live_default(const cJSON *live, const struct dialect *dialect, const char *field,
+                    double absent);
+
 /*
  * These add the sampling defaults alone, with a "seed" if that is fixed, and
  * say whether the server shows them all. The first reads the answer of the

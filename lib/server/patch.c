@@ -131,6 +131,16 @@ int patch_assign(cJSON *patch, const char *assignment, struct error *err)
 	return 0;
 }
 
+void patch_turn_thinking_off(cJSON *patch, const struct dialect *dialect)
+{
+	struct strlist assignments = { 0 };
+
+	strlist_split(&assignments, dialect->thinking_off, ' ');
+	for (size_t i = 0; i < assignments.count; i++)
+		patch_assign(patch, assignments.items[i], &(struct error){ 0 });
+	strlist_release(&assignments);
+}
+
 static bool needs_no_quotes(const cJSON *value)
 {
 	char *text = cJSON_IsString(value) ? unwrap_value(value->valuestring, false) : NULL;
@@ -180,16 +190,16 @@ static void doubt_field(const cJSON *field, const struct dialect *dialect, struc
 
 	strlist_split(&known, numeric_fields, ' ');
 	strlist_split(&known, other_fields, ' ');
-	if (text_is_one_of(name, dialect->ignored_fields) && !text_equal(own, name))
+	if (dialect_ignores(dialect, name) && !dialect_ignores(dialect, own))
 		buf_addf(doubt, "is ignored by %s, which calls it %s", dialect->title, own);
-	else if (text_is_one_of(name, dialect->ignored_fields))
-		buf_addf(doubt, "is ignored by %s", dialect->title);
+	else if (dialect_ignores(dialect, name))
+		buf_addf(doubt, "is ignored by %s", dialect_route_title(dialect));
 	else if (text_is_one_of(name, numeric_fields) && !cJSON_IsNumber(field))
 		doubt_number(field, doubt);
 	else if (text_is_one_of(name, "enable_thinking preserve_thinking") && !dialect->is_generic)
 		buf_addf(doubt, "is read only as chat_template_kwargs.%s", name);
-	else if (!strlist_has(&known, name) && strlen(name) > 4 &&
-	         text_suggest(doubt, name, &known))
+	else if (!strlist_has(&known, name) && !protocol_defines(dialect->api, name) &&
+	         strlen(name) > 4 && text_suggest(doubt, name, &known))
 		buf_replace(doubt, "; did", "is not a usual one; did");
 	strlist_release(&known);
 }

@@ -1,4 +1,4 @@
-/* A patch is an object of request fields, laid over a request by json_patch(). */
+/* A patch is an object of request fields, laid over a request by request_patch(). */
 #ifndef SERVER_PATCH_H
 #define SERVER_PATCH_H
 
@@ -10,6 +10,8 @@
 
 /* Reads "key=value" into a patch. The key may be dotted; a value that is not JSON is a string. */
 int patch_assign(cJSON *patch, const char *assignment, struct error *err);
+
+void patch_turn_thinking_off(cJSON *patch, const struct dialect *dialect);
 
 /* Adds the assignments that make up a patch. */
 void patch_assignments(const cJSON *patch, struct strlist *out);

@@ -12,13 +12,18 @@
 
 static void warn_about_fields(const struct step *step)
 {
-	const struct dialect *dialect = step->session->target.server.dialect;
+	const struct dialect *dialect =
+		dialect_on(step->session->target.server.dialect, step_api(step));
 	const struct strlist *overruled = &session_launch_config(step->session)->overruled;
 	struct strlist warnings = { 0 };
 
 	patch_doubts(step->settings.set, dialect, &warnings);
 	for (size_t i = 0; i < step->plan.scenario_count; i++)
 		patch_doubts(json_get(step->plan.scenarios[i]->doc, "request"), dialect, &warnings);
+	if (step->params.seed >= 0 && dialect_ignores(dialect, "seed"))
+		strlist_addf(&warnings,
+		             "%s takes no seed, so --seed cannot make its replies repeat",
+		             dialect_route_title(dialect));
 	for (size_t i = 0; i < overruled->count; i++)
 		strlist_addf(&warnings, "a filter of the router overrules '%s' in every request",
 		             overruled->items[i]);

@@ -19,6 +19,7 @@ struct launch_params {
 
 struct session_params {
 	const char *url, *model, *ca_file;
+	const char *api; /* see session_api() */
 	struct strlist headers;
 	struct launch_params launch;
 	bool never_launch; /* whatever `launch` or qwendiag.yaml says */

@@ -10,12 +10,15 @@ static struct preview *begin(struct step *step)
 	return &step->preview;
 }
 
-static void add_change(struct preview *preview, struct session *s, struct preview_change entry,
-                       const struct strlist *edits)
+static void add_change(struct step *step, struct preview_change entry, const struct strlist *edits)
 {
+	struct preview *preview = &step->preview;
+	struct session *s = step->session;
+
 	entry.needs_restart = edits_need_restart(edits);
 	if (!entry.untested)
-		entry.change = change_describe(edits, session_launch_config(s), s->target.launcher);
+		entry.change = change_describe(edits, step_api(step), session_launch_config(s),
+		                               s->target.launcher);
 	*PUSH(preview->changes, preview->change_count) = entry;
 }
 
@@ -33,8 +36,7 @@ const struct preview *step_preview_requests(struct step *step)
 			(struct preview_task){ spec.task, request };
 	}
 	for (size_t i = 0; i < manifest->sweep_count; i++)
-		add_change(preview, step->session,
-		           (struct preview_change){ manifest->sweep[i].name },
+		add_change(step, (struct preview_change){ manifest->sweep[i].name },
 		           &manifest->sweep[i].edits);
 	return preview;
 }
@@ -56,8 +58,7 @@ const struct preview *step_preview_flags(struct step *step)
 
 	preview->of_flags = true;
 	for (const struct flag *flag = flags->flags; flag < flags->flags + flags->count; flag++) {
-		add_change(preview, step->session,
-		           (struct preview_change){ flag->name, flag->untested, flag->doubt },
+		add_change(step, (struct preview_change){ flag->name, flag->untested, flag->doubt },
 		           &flag->edits);
 		if (!flag->untested)
 			add_patch(&preview->changes[preview->change_count - 1], step, &flag->edits);

@@ -29,8 +29,8 @@ void remedy_make_patch(struct remedy *r, struct session *s)
 	}
 	file_patch_release(&r->patch);
 	r->no_patch = xstrdup(err.message);
-	r->by_hand =
-		change_describe(&r->change.launch_edits, session_launch_config(s), t->launcher);
+	r->by_hand = change_describe(&r->change.launch_edits, protocol_default(),
+	                             session_launch_config(s), t->launcher);
 }
 
 char *remedy_save(const struct remedy *r, const struct rundir *dir, const char *name)

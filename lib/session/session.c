@@ -5,6 +5,16 @@
 #include "session/launch_spec.h"
 #include "session/target.h"
 
+int session_api(const struct session *s, const struct protocol **api, struct error *err)
+{
+	const struct session_params *params = s->params;
+
+	*api = params->api   ? protocol_parse(params->api, err)
+	       : params->url ? protocol_unless_default(protocol_at(params->url))
+	                     : NULL;
+	return params->api && !*api ? error_prefix(err, "--api: ") : 0;
+}
+
 int session_signal(const struct session *s)
 {
 	return s->early_signal || !s->loop ? s->early_signal : loop_signal(s->loop);

@@ -59,6 +59,9 @@ struct session {
 /* The stop signal that came, or 0. */
 int session_signal(const struct session *s);
 
+/* The route that --api names, or else a URL that ends in one other than chat's; or NULL. */
+int session_api(const struct session *s, const struct protocol **api, struct error *err);
+
 /* How the server is started, as far as that is known. After step_connect(). */
 struct launch_config *session_launch_config(struct session *s);
 

@@ -89,6 +89,8 @@ static int read_settings(struct step *step, struct error *err)
 		.fail_on = MODES_FAILING,
 		.nudges = MAX(params->nudges, 0),
 	};
+	if (session_api(step->session, &settings->api, err) < 0)
+		return -1;
 	if (params->no_stream)
 		json_set_bool(settings->set, "stream", false);
 	for (size_t i = 0; i < params->set.count; i++)
@@ -216,6 +218,24 @@ int step_load(struct step *step, const char *defaults, struct error *err)
 	return rc < 0 && s->params->dry_run && err->kind == ERROR_SETUP && !t->spec ? 0 : rc;
 }
 
+const struct protocol *step_api(const struct step *step)
+{
+	return step->settings.api          ? step->settings.api
+	       : step->plan.scenario_count ? scenario_api(step->plan.scenarios[0])
+	                                   : protocol_default();
+}
+
+static void describe_server(struct step *step)
+{
+	struct server_record *server = &step->dir.manifest.server;
+
+	target_describe(&step->session->target, server);
+	server->api = protocol_unless_default(step_api(step));
+	for (size_t i = 0; i < step->plan.scenario_count && !step->settings.api; i++)
+		if (scenario_api(step->plan.scenarios[i]) != server->api)
+			server->api = NULL;
+}
+
 int step_check_runnable(const struct step *step, struct error *err)
 {
 	if (plan_runnable(&step->plan))
@@ -255,7 +275,7 @@ int step_open_dir(struct step *step, struct error *err)
 	if (rc < 0 || step_create_dir(step, err) < 0)
 		return -1;
 	step->runner.dir = &step->dir;
-	target_describe(&step->session->target, &manifest->server);
+	describe_server(step);
 	settings_copy(&manifest->settings, &step->settings);
 	record_release(map_stop, manifest->stopped);
 	free(manifest->stopped);
@@ -311,6 +331,6 @@ struct server_access step_access(struct step *step)
 {
 	const struct target *t = &step->session->target;
 
-	target_describe(t, &step->dir.manifest.server);
+	describe_server(step);
 	return (struct server_access){ &step->dir.manifest.server, t->spec, &step->settings };
 }

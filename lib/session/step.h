@@ -63,6 +63,9 @@ void step_free(struct step *step);
  */
 int step_load(struct step *step, const char *defaults, struct error *err);
 
+/* The route of its requests: that of --api, or else of its first scenario. */
+const struct protocol *step_api(const struct step *step);
+
 /* Starts or reaches the server, and fits the plan to it. A dry run can do without a server. */
 int step_connect(struct step *step, struct error *err);
 

@@ -8,7 +8,7 @@
 
 struct builtin_call {
 	struct shell *sh;
-	const struct call *call;
+	const struct invocation *call;
 	const char *name, *here_string;
 	struct strlist args; /* borrowed */
 };
@@ -252,7 +252,7 @@ static void eval(struct builtin_call *b)
 	free(joined);
 }
 
-bool builtin_run(struct shell *sh, const struct call *call, const char *here_string)
+bool builtin_run(struct shell *sh, const struct invocation *call, const char *here_string)
 {
 	static const struct {
 		const char *names;

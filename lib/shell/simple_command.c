@@ -4,7 +4,7 @@
 #include "shell/parser.h"
 
 struct command {
-	struct call call;
+	struct invocation call;
 	cJSON *assigned; /* for this command alone */
 	struct buf typed;
 	char *here_string;

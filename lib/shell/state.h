@@ -60,6 +60,6 @@ bool condition_holds(struct shell *sh, const struct strlist *words, bool has_pat
 bool condition_matches(struct shell *sh, const char *word, const char *pattern);
 
 /* builtins.c: false if it is none. here_string may be NULL. */
-bool builtin_run(struct shell *sh, const struct call *call, const char *here_string);
+bool builtin_run(struct shell *sh, const struct invocation *call, const char *here_string);
 
 #endif

@@ -11,7 +11,7 @@
 #include "base/json.h"
 
 /* A command that is not the shell's own. Its texts may have unknown pieces. */
-struct call {
+struct invocation {
 	struct strlist words;
 	const cJSON *env; /* the exported variables */
 	const char *folder;
@@ -28,12 +28,12 @@ struct guess {
 /* The caller fills the first group, and zeroes the rest. */
 struct walk {
 	/* Says whether the command starts a server. That succeeds, and ends any loop around it. */
-	bool (*run)(struct walk *walk, const struct call *call);
+	bool (*run)(struct walk *walk, const struct invocation *call);
 	/*
 	 * The text for `source`, whose file is the call's second word, to be freed. NULL if it
 	 * cannot be read, after which any variable may be set.
 	 */
-	char *(*read)(struct walk *walk, const struct call *call);
+	char *(*read)(struct walk *walk, const struct invocation *call);
 	const struct guess *flipped; /* the guesses to make the other way */
 	size_t flipped_count;
 	bool has_unread_variables; /* so that any may be set; the walk sets this too */

@@ -22,13 +22,18 @@ size_t request_bytes(const cJSON *request)
 	return bytes;
 }
 
-/* Messages. A part is one message, together with any tool results that follow it. */
+/* Messages. A part is one turn, together with any tool results that follow it. */
 
 struct part {
 	enum role role;
 	size_t messages;
-	bool keep;
+	bool has_results, keep;
 };
+
+static bool continues_turn(const struct request_view *view, const struct message *m)
+{
+	return m->role == ROLE_TOOL || (m->is_fragment && message_before(view, m).is_fragment);
+}
 
 static size_t list_parts(const cJSON *request, struct part **parts)
 {
@@ -37,10 +42,10 @@ static size_t list_parts(const cJSON *request, struct part **parts)
 
 	*parts = NULL;
 	message_foreach(m, &view) {
-		if (count && m.role == ROLE_TOOL)
-			(*parts)[count - 1].messages++;
-		else
-			*PUSH(*parts, count) = (struct part){ m.role, 1 };
+		if (!count || !continues_turn(&view, &m))
+			*PUSH(*parts, count) = (struct part){ m.role };
+		(*parts)[count - 1].messages++;
+		(*parts)[count - 1].has_results = m.role == ROLE_TOOL;
 	}
 	return count;
 }
@@ -77,7 +82,7 @@ static void make_valid(struct part *parts, size_t count)
 		keep_user(parts, count, first, false);
 	while (last > 0 && !parts[last].keep)
 		last--;
-	if (parts[last].keep && parts[last].messages > 1)
+	if (parts[last].keep && parts[last].has_results)
 		return;
 	if (!keep_user(parts, count, last, false))
 		parts[count - 1].keep = true;
@@ -112,33 +117,89 @@ cJSON *reduce_to_last_turn(const cJSON *request)
 	return cut_messages(request, NULL);
 }
 
-/* Lists within a message, of which one item always stays: its calls, and its parts of content. */
+/* Calls, and parts of content. Of a turn's calls and of a message's parts, one always stays. */
+
+struct item {
+	cJSON *list, *node;
+	struct message message;
+	size_t group;
+};
+
+struct items {
+	struct item *items;
+	size_t count;
+};
+
+static bool is_content(const struct protocol *protocol, const struct message *m, const cJSON *part)
+{
+	return m->parts != m->calls || !(protocol->call(part).name || protocol->result_id(part) ||
+	                                 json_get(part, "thinking"));
+}
+
+/* A call may be a message of its own, or stand in a list beside other things. */
+static struct items list_items(const struct request_view *view, bool are_calls)
+{
+	const struct protocol *protocol = view->protocol;
+	struct items found = { 0 };
+	size_t group = 0;
+
+	message_foreach(m, view) {
+		cJSON *list = are_calls ? m.calls : m.parts;
+
+		group += !are_calls || !continues_turn(view, &m);
+		if (are_calls && protocol->call(m.node).name)
+			*PUSH(found.items, found.count) =
+				(struct item){ view->history, m.node, m, group };
+		json_foreach(node, list)
+			if (are_calls ? protocol->call(node).name != NULL
+			              : is_content(protocol, &m, node))
+				*PUSH(found.items, found.count) =
+					(struct item){ list, node, m, group };
+	}
+	return found;
+}
+
+static bool same_group(const struct items *all, size_t a, size_t b)
+{
+	return b < all->count && all->items[a].group == all->items[b].group;
+}
+
+static bool has_siblings(const struct items *all, size_t i)
+{
+	return same_group(all, i, i - 1) || same_group(all, i, i + 1);
+}
 
 static size_t count_items(const cJSON *request, bool are_calls)
 {
 	struct request_view view = request_view(request);
+	struct items all = list_items(&view, are_calls);
 	size_t count = 0;
 
-	message_foreach(m, &view) {
-		int items = cJSON_GetArraySize(are_calls ? m.calls : m.parts);
-
-		count += items > 1 ? (size_t)items : 0;
-	}
+	for (size_t i = 0; i < all.count; i++)
+		count += has_siblings(&all, i);
+	free(all.items);
 	return count;
 }
 
 /* False if the call has no result that can be told from the others, and so must stay. */
-static bool remove_result(const struct request_view *view, const struct message *caller,
-                          const cJSON *call)
+static bool remove_result(const struct request_view *view, const struct item *call)
 {
-	const char *id = view->protocol->call(call).id;
+	const struct protocol *protocol = view->protocol;
+	const char *id = protocol->call(call->node).id;
 
-	for (struct message m = message_after(view, caller); m.role == ROLE_TOOL;
+	for (struct message m = message_after(view, &call->message); continues_turn(view, &m);
 	     m = message_after(view, &m)) {
-		if (text_equal(view->protocol->result_id(m.node), id)) {
+		cJSON *result = json_first(m.parts);
+
+		while (result && !text_equal(protocol->result_id(result), id))
+			result = result->next;
+		if (result)
+			json_delete(m.parts, result);
+		if (result ? !m.parts->child : text_equal(protocol->result_id(m.node), id))
 			json_delete(view->history, m.node);
-			return true;
-		}
+		else if (!result)
+			continue;
+		return true;
 	}
 	return false;
 }
@@ -147,19 +208,22 @@ static cJSON *cut_items(const cJSON *request, const bool *keep, bool are_calls)
 {
 	cJSON *smaller = json_copy(request);
 	struct request_view view = request_view(smaller);
+	struct items all = list_items(&view, are_calls);
+	bool has_kept = false;
 
-	message_foreach(m, &view) {
-		cJSON *items = are_calls ? m.calls : m.parts;
+	for (size_t i = 0; i < all.count; i++) {
+		const struct item *item = &all.items[i];
 
-		if (cJSON_GetArraySize(items) < 2)
+		if (!has_siblings(&all, i))
 			continue;
-		json_foreach_safe(item, items) {
-			if (*keep++ || (item == items->child && !item->next))
-				continue;
-			if (!are_calls || remove_result(&view, &m, item))
-				json_delete(items, item);
-		}
+		has_kept &= same_group(&all, i, i - 1);
+		if (*keep++ || (!has_kept && !same_group(&all, i, i + 1)) ||
+		    (are_calls && !remove_result(&view, item)))
+			has_kept = true;
+		else
+			json_delete(item->list, item->node);
 	}
+	free(all.items);
 	return smaller;
 }
 
@@ -223,9 +287,9 @@ static cJSON *cut_reasoning(const cJSON *request, const bool *keep)
 	cJSON *smaller = json_copy(request);
 	struct request_view view = request_view(smaller);
 
-	message_foreach(m, &view)
-		if (m.has_reasoning && !*keep++)
-			view.protocol->drop_reasoning(view.history, m.node);
+	json_foreach_safe(node, view.history)
+		if (view.protocol->message(node).has_reasoning && !*keep++)
+			view.protocol->drop_reasoning(view.history, node);
 	return smaller;
 }
 
@@ -309,6 +373,9 @@ static cJSON *cut_text_counting(const cJSON *request, const bool *keep, size_t *
 	size_t bytes = MAX(SHORTEST_PIECE, request_prompt_bytes(request) / MOST_PIECES);
 	struct pieces pieces = { view.protocol, bytes, .keep = keep };
 
+	if (cJSON_IsString(view.system))
+		cut_string(&pieces, view.system);
+	cut_strings(&pieces, view.system, false);
 	cut_strings(&pieces, view.history, false);
 	cut_strings(&pieces, view.tools, false);
 	*count = pieces.count;
@@ -348,6 +415,8 @@ cJSON *reduce_to_filler(const cJSON *request, size_t bytes)
 	char *text =
 		xasprintf("%.*s\n\nSay in one sentence what this code does.", (int)bytes, code);
 
+	if (view.system)
+		json_delete(neutral, view.system);
 	while (json_first(view.history))
 		json_delete(view.history, view.history->child);
 	view.protocol->add_message(neutral, ROLE_USER, text);

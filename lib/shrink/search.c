@@ -113,7 +113,7 @@ static bool first_look(struct shrink *s, struct error *err)
 	if (!request)
 		return false;
 	if (s->runner->ctx.settings->seed >= 0)
-		json_remove(request, "seed");
+		request_remove(request, "seed");
 
 	struct batch batch = batch_of_request(s, request, knows_the_rate, err);
 

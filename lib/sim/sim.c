@@ -161,7 +161,7 @@ static bool is_thinking(const struct sim *sim, const cJSON *request)
 	if (!has(sim, "sim.reasoning_field") ||
 	    text_equal(json_string(request, "reasoning_effort"), "none"))
 		return false;
-	return text_is_one_of("chat_template_kwargs", sim->config.dialect->ignored_fields) ||
+	return dialect_ignores(sim->config.dialect, "chat_template_kwargs") ||
 	       !cJSON_IsFalse(json_at(request, "chat_template_kwargs.enable_thinking"));
 }
 

@@ -11,6 +11,14 @@ enum { FILLER_MAX_BYTES = 8 * CONTEXT_SIZE_MAX };
 
 const char *const stop_names[] = { "done", "budget", "interrupted", "server-down", "error", NULL };
 
+static void map_api(struct mapper *m, const struct protocol **api)
+{
+	if (m->direction == MAP_READ)
+		*api = protocol_named(json_string(m->object, "api"));
+	else if (m->direction == MAP_WRITE && *api)
+		json_set_string(m->object, "api", (*api)->name);
+}
+
 void map_server(struct mapper *m, void *record)
 {
 	struct server_record *server = record;
@@ -19,6 +27,7 @@ void map_server(struct mapper *m, void *record)
 	map_text(m, "dialect", &server->dialect, NULL);
 	map_text(m, "version", &server->version, NULL);
 	map_text(m, "model", &server->model, NULL);
+	map_api(m, &server->api);
 	map_integer(m, "context", &server->context, 0);
 	map_bool(m, "simulated", &server->simulated);
 	map_bool(m, "discovered", &server->discovered);
@@ -94,6 +103,7 @@ static void map_settings(struct mapper *m, void *record)
 	map_bounded(m, "concurrency", &s->concurrency, 1, CONCURRENCY_MAX);
 	map_bool(optional(m), "fills_slots", &s->fills_slots);
 	map_bounded(optional(m), "slots", &s->slots, 0, CONCURRENCY_MAX);
+	map_api(m, &s->api);
 	map_tree(m, "set", &s->set);
 	map_integer(optional(m), "seed", &s->seed, -1);
 	map_bool(m, "no_abort", &s->no_abort);
@@ -129,6 +139,7 @@ static void map_task(struct mapper *m, void *record)
 
 	map_text(m, "name", &task->name, "");
 	map_bool(m, "recorded", &task->is_recorded);
+	map_api(m, &task->api);
 	if (!map_has(m, "source", &task->has_source))
 		return;
 	map_text(m, "source", &task->source, NULL);

@@ -13,6 +13,7 @@
 /* A server and how to reach it, without credentials. */
 struct server_record {
 	char *url, *dialect, *version, *model;
+	const struct protocol *api; /* the route of the requests; NULL for chat completions */
 	int64_t context;
 	bool simulated, discovered;
 	char *command; /* as the running server showed it, in the form that may be shared */
@@ -48,8 +49,9 @@ enum { VARIED_SEED = 1, VARIED_PROMPT = 2 };
 /* See trial/task.h. */
 struct task_record {
 	char *name;
-	bool is_recorded; /* a saved request, or traffic */
-	bool has_source;  /* traffic has none, nor anything below */
+	bool is_recorded;           /* a saved request, or traffic */
+	const struct protocol *api; /* of a saved request; NULL for chat completions */
+	bool has_source;            /* traffic has none, nor anything below */
 	char *source, *file, *fingerprint, *skipped;
 	double max_fail_rate; /* NAN if the scenario has none */
 	int64_t size, filler_bytes, prompt_tokens;

@@ -101,6 +101,7 @@ int saved_exchange_load(struct saved_exchange *saved, const char *folder, struct
 		return -1;
 	saved->facts = (struct facts){ .reply = &saved->reply, .request = saved->request };
 	facts_from_json(&saved->facts, &saved->reply, saved->circumstances);
+	protocol_mark(saved->reply.protocol, saved->request);
 
 	/* Reading the reply finds again that it is too large. */
 	if (saved->reply.ending == ENDING_TOO_LARGE)

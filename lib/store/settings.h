@@ -11,10 +11,11 @@ enum { CONCURRENCY_MAX = 1024, TRIALS_MAX = 10000000, NUDGES_MAX = 20 };
 struct settings {
 	int64_t trials; /* for each task */
 	int64_t concurrency;
-	bool fills_slots; /* the concurrency was chosen by -j auto */
-	int64_t slots;    /* that --slots gave the server; 0 if it had its own */
-	cJSON *set;       /* patched over every request; owned; may be NULL */
-	int64_t seed;     /* from which each trial's own derives; negative for none */
+	bool fills_slots;           /* the concurrency was chosen by -j auto */
+	int64_t slots;              /* that --slots gave the server; 0 if it had its own */
+	const struct protocol *api; /* that every request is translated to; may be NULL */
+	cJSON *set;                 /* patched over every request; owned; may be NULL */
+	int64_t seed;               /* from which each trial's own derives; negative for none */
 	bool no_abort, save_all;
 	mode_set fail_on;
 	int64_t nudges; /* the most for one reply */

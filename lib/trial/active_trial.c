@@ -49,7 +49,7 @@ static void apply_configuration(const struct active_trial *active, cJSON *reques
 {
 	const struct configuration *config = active->spec.config;
 
-	json_patch(request, config->patch);
+	request_patch(request, config->patch);
 	if (config->system)
 		protocol_of_request(request)->add_system_text(request, config->system);
 	json_foreach(field, request) {
@@ -58,6 +58,35 @@ static void apply_configuration(const struct active_trial *active, cJSON *reques
 		xtake(&field->valuestring, xasprintf("qwendiag-%llx-%zx", (long long)time(NULL),
 		                                     active->ctx->pool.started));
 	}
+}
+
+const struct dialect *active_trial_route(const struct active_trial *active)
+{
+	const struct protocol *api = active->spec.config->api ? active->spec.config->api
+	                             : active->ctx->settings->api
+	                                     ? active->ctx->settings->api
+	                                     : scenario_api(active->spec.task->scenario);
+
+	return dialect_on(active->ctx->server->dialect, api);
+}
+
+/* Takes the request. A route that insists on a cap gets the nearest thing to none. */
+static cJSON *translate(const struct active_trial *active, cJSON *request)
+{
+	const struct dialect *route = active_trial_route(active);
+	int64_t context = active->ctx->server->context;
+
+	if (protocol_of_request(request) == route->api)
+		return request;
+	if (route->api->needs_cap && context && !request_view(request).max_tokens)
+		request_set_integer(
+			request, "max_tokens",
+			task_output_room(context, active->previous_prompt, estimate_rest(active)));
+
+	cJSON *translated = dialect_translate(route, request);
+
+	cJSON_Delete(request);
+	return translated;
 }
 
 static cJSON *draft_request(struct active_trial *active)
@@ -71,16 +100,16 @@ static cJSON *draft_request(struct active_trial *active)
 		json_set_string(request, "model", server->model);
 	if (!active->spec.task->scenario->is_request)
 		add_defaults(active, request);
-	if (settings->seed >= 0)
-		json_set_integer(request, "seed", variation_seed(active));
-	json_patch(request, settings->set);
+	if (settings->seed >= 0 && !dialect_ignores(active_trial_route(active), "seed"))
+		request_set_integer(request, "seed", variation_seed(active));
+	request_patch(request, settings->set);
 	apply_configuration(active, request);
 	/* vLLM rejects stream_options without stream, but a saved request's own choice stands. */
 	if (!json_true(request, "stream") &&
 	    (!active->spec.task->scenario->is_request || json_get(settings->set, "stream") ||
 	     json_get(active->spec.config->patch, "stream")))
 		request_ask_usage(request, false);
-	return request;
+	return translate(active, request);
 }
 
 static cJSON *build_request(struct active_trial *active)
@@ -152,7 +181,8 @@ static bool drop_own_cap(struct active_trial *active, const struct reply *reply)
 {
 	if (!active->own_cap || reply->text_bytes ||
 	    !mode_has(active->trial.finding.mode, TRAIT_REFUSAL) ||
-	    !text_mentions(reply->error, "max_tokens|completion|output tokens|in the output"))
+	    !text_mentions(reply->error,
+	                   "max_tokens|completion|output_tokens|output tokens|in the output"))
 		return false;
 	if (!active->spec.task->uncapped)
 		progress_note(active->ctx->progress,

@@ -66,6 +66,9 @@ struct active_trial {
 };
 
 struct active_trial *active_trial_start(struct trial_context *ctx, struct trial_spec spec);
+/* Its server, on the route that its requests take. */
+const struct dialect *active_trial_route(const struct active_trial *active);
+
 void active_trial_free(struct active_trial *active); /* cancels it if it is not over */
 
 /* Once it is over: makes its record that of the first failure, if nudges got past one. */

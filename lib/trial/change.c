@@ -68,7 +68,7 @@ static void describe_launch(struct change *change, const struct strlist *edits,
 	free(recipe);
 }
 
-struct change change_describe(const struct strlist *edits, const struct launch_config *base,
+static struct change describe(const struct strlist *edits, const struct launch_config *base,
                               struct launcher *launcher)
 {
 	struct change change = { describe_edits(edits) };
@@ -77,6 +77,8 @@ struct change change_describe(const struct strlist *edits, const struct launch_c
 
 	if (edits_need_restart(edits))
 		describe_launch(&change, edits, base, launcher);
+	if (edits_api(edits, NULL))
+		strlist_addf(&change.diff, "+ POST %s", edits_api(edits, NULL)->route);
 	edits_for_request(edits, patch, &system);
 	json_foreach(field, patch) {
 		char *value = json_text(field);
@@ -92,5 +94,19 @@ struct change change_describe(const struct strlist *edits, const struct launch_c
 	change.system = system.len ? xstrdup(system.data) : NULL;
 	buf_release(&system);
 	cJSON_Delete(patch);
+	return change;
+}
+
+struct change change_describe(const struct strlist *edits, const struct protocol *api,
+                              const struct launch_config *base, struct launcher *launcher)
+{
+	struct strlist spelled = { 0 };
+
+	strlist_extend(&spelled, edits);
+	edits_respell(&spelled, api);
+
+	struct change change = describe(&spelled, base, launcher);
+
+	strlist_release(&spelled);
 	return change;
 }

@@ -17,6 +17,7 @@ void configuration_init(struct configuration *c, const char *label, const struct
 	}
 	edits_for_request(&c->edits, c->patch, &system);
 	c->system = system.data;
+	c->api = edits_api(&c->edits, NULL);
 
 	/* With its parser taken away, thinking that breaks off must not pass for an answer. */
 	if (strlist_has(&c->edits, "drop-args:--reasoning-parser") ||

@@ -12,6 +12,7 @@ struct configuration {
 
 	/* What the edits come to. */
 	struct strlist launch_edits; /* those that take a restart */
+	const struct protocol *api;  /* NULL unless it changes the route */
 	cJSON *patch;                /* over the settings' own request fields; may be NULL */
 	char *system;                /* added to the system prompt; may be NULL */
 
@@ -24,8 +25,8 @@ void configuration_init(struct configuration *c, const char *label, const struct
 void configuration_release(struct configuration *c);
 
 /* What edits change, as a user can paste it. launcher may be NULL. Release with map_change. */
-struct change change_describe(const struct strlist *edits, const struct launch_config *base,
-                              struct launcher *launcher);
+struct change change_describe(const struct strlist *edits, const struct protocol *api,
+                              const struct launch_config *base, struct launcher *launcher);
 
 struct runner;
 

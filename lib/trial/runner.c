@@ -174,6 +174,7 @@ static void explain_setup_error(const struct runner *runner, const struct active
 	const struct endpoint *endpoint = runner->ctx.pool.endpoint;
 	const struct reply *reply = exchange_reply(active->exchange);
 	const char *evidence = active->trial.finding.evidence;
+	const struct protocol *api = reply_protocol(reply);
 	char *url = url_show(&endpoint->url);
 
 	error_setup(err, "cannot test %s: %s", url, evidence);
@@ -196,6 +197,10 @@ static void explain_setup_error(const struct runner *runner, const struct active
 	else if (text_mentions(evidence, "tool choice|tool-choice|support tools|jinja"))
 		error_append(err, "; start the server with tool calling on, or choose a scenario "
 		                  "without tools, such as chess");
+	else if ((reply->status == 404 || reply->status == 405) && api != protocol_default() &&
+	         !text_mentions(evidence, "model"))
+		error_append(err, "; this server may have no %s, or only in a later release",
+		             api->route);
 	else if (reply->status == 400 || reply->status == 422)
 		error_append(err, "; change that field with --set FIELD=VALUE, or drop it with "
 		                  "--set FIELD=null");

@@ -12,6 +12,7 @@ static struct task_record describe_task(struct trial_context *ctx, struct task *
 	return (struct task_record){
 		.name = xstrdup(task->name),
 		.is_recorded = task->scenario->is_request,
+		.api = protocol_unless_default(scenario_api(task->scenario)),
 		.has_source = true,
 		.source = xstrdup(task->scenario->source),
 		.file = xasprintf("scenarios/%s.json", task->name),
@@ -82,7 +83,7 @@ static int load_task(struct plan *plan, const struct rundir *dir, const struct t
 	struct buf text = { 0 };
 	struct scenario *scenario = file_read_text(path, &text, err) < 0
 	                                    ? NULL
-	                                    : scenario_parse(path, buf_str(&text), text.len, err);
+	                                    : scenario_parse_stored(path, &text, record->api, err);
 
 	buf_release(&text);
 	free(path);

@@ -274,7 +274,7 @@ static int64_t output_limit(const struct task *task, const cJSON *const *patches
 		json_set_integer(request, dialect->max_tokens_field,
 		                 task_output_cap(task, 0, 0, 0));
 	for (; *patches; patches++)
-		json_patch(request, *patches);
+		request_patch(request, *patches);
 
 	int64_t limit = request_view(request).max_tokens;
 
@@ -303,11 +303,21 @@ int64_t task_most_tokens(const struct task *task, const cJSON *const *patches,
 	return prompt + prompt / 8 + TEMPLATE_TOKENS + output;
 }
 
+static int64_t room_left(int64_t context, int64_t known, int64_t estimated)
+{
+	return context - known - estimated - estimated / 8 - TEMPLATE_TOKENS;
+}
+
+int64_t task_output_room(int64_t context, int64_t known, int64_t estimated)
+{
+	return MAX(room_left(context, known, estimated), SMALLEST_CAP);
+}
+
 int64_t task_output_cap(const struct task *task, int64_t context, int64_t known, int64_t estimated)
 {
 	int64_t wanted =
 		task->uncapped ? 0 : json_integer(task->scenario->doc, "fit_max_tokens", 0);
-	int64_t room = context - known - estimated - estimated / 8 - TEMPLATE_TOKENS;
+	int64_t room = room_left(context, known, estimated);
 
 	if (!context || room >= wanted)
 		return wanted;

@@ -68,4 +68,7 @@ int64_t task_most_tokens(const struct task *task, const cJSON *const *patches,
  */
 int64_t task_output_cap(const struct task *task, int64_t context, int64_t known, int64_t estimated);
 
+/* The largest that is safe to send, for a route that insists on one. */
+int64_t task_output_room(int64_t context, int64_t known, int64_t estimated);
+
 #endif

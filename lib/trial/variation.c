@@ -39,8 +39,8 @@ static bool needs_seed(const struct active_trial *active, const cJSON *request)
 {
 	const struct variation *v = &active->ctx->variation;
 
-	return !json_present(json_get(request, "seed")) && !is_users_choice(active, "seed") &&
-	       !v->refuses_seeds &&
+	return !json_present(request_field(request, "seed")) && !is_users_choice(active, "seed") &&
+	       !v->refuses_seeds && !dialect_ignores(active_trial_route(active), "seed") &&
 	       (sampling_seed(active->ctx->server, request) >= 0 || v->has_repeated);
 }
 
@@ -70,7 +70,7 @@ bool variation_apply(struct active_trial *active, cJSON *request)
 
 	active->varied &= ~(unsigned)VARIED_SEED;
 	if (needs_seed(active, request)) {
-		json_set_integer(request, "seed", variation_seed(active));
+		request_set_integer(request, "seed", variation_seed(active));
 		active->varied |= VARIED_SEED;
 	}
 	if (active->replies)
@@ -120,7 +120,7 @@ void variation_announce(struct active_trial *active)
 	task->varied |= active->varied;
 	task->hides_sampling |= task->scenario->is_request &&
 	                        !active->ctx->server->shows_sampling &&
-	                        !json_present(json_get(active->request, "temperature"));
+	                        !json_present(request_field(active->request, "temperature"));
 	task->has_copies |= active->may_be_copy && active->spec.config == &active->ctx->plain;
 }
 

@@ -11,7 +11,7 @@ enum {
 	LEAST_SAVED_CAP = 8192,
 	/* Garbage and loops use up any cap, and a whole reply cannot be cut short. */
 	LEAST_DEGENERATION_CAP = 1024,
-	/* Streams lack raw tokens, but have a parser and a connection of their own. */
+	/* Streams and other routes lack raw tokens, but have code of their own that may fail. */
 	STREAM_EVERY = 3,
 	HEALTHY_TRIES = 4,  /* after a stop is explained, to see how near a healthy reply comes */
 	HOPELESS_TRIES = 6, /* after a recurrence that settles nothing */
@@ -69,12 +69,14 @@ void investigation_prepare(struct investigation *inv)
 
 	if (inv->saved)
 		classify(&inv->saved->facts, &inv->original);
-	inv->streams = json_true(request, "stream");
+	inv->streams = request_view(request).streams;
+	inv->found->route.api = protocol_unless_default(protocol_of_request(request));
 	inv->cap = choose_cap(inv, task, request);
 	inv->asks_raw = true;
 	inv->wanted_replays = inv->most_replays;
 	configuration_init(&inv->whole, "whole", NULL);
 	configuration_init(&inv->streamed, "streamed", NULL);
+	inv->whole.api = protocol_default();
 	tokens_ask(inv->whole.patch, server->dialect,
 	           inv->cap ? inv->cap
 	           : own    ? own
@@ -123,7 +125,7 @@ static void fill_replay(const struct investigation *inv, struct replay *replay,
 static bool is_recurrence(const struct investigation *inv, const struct replay *replay)
 {
 	mode_set mode = MODE_BIT(replay->finding.mode), original = MODE_BIT(inv->original.mode);
-	bool unstreamed = inv->streams && !json_true(replay->request, "stream");
+	bool unstreamed = inv->streams && !request_view(replay->request).streams;
 
 	if (reply_shows_nan(&replay->reply) && (mode & MODES_FAILING))
 		return true;
@@ -135,6 +137,16 @@ static bool is_recurrence(const struct investigation *inv, const struct replay *
 		return mode & MODES_FAILING & inv->runner->ctx.settings->fail_on;
 	return mode & (original & modes_with(TRAIT_SILENT) ? modes_with(TRAIT_SILENT) : original) &
 	       MODES_FAILING;
+}
+
+static void count_on_route(struct investigation *inv, const struct replay *replay)
+{
+	struct why_route *route = &inv->found->route;
+	struct tally *tally =
+		protocol_of_request(replay->request) == route->api ? &route->own : &route->chat;
+
+	tally->trials++;
+	tally->failed += is_recurrence(inv, replay);
 }
 
 static void inspect(void *arg, const struct active_trial *active)
@@ -157,6 +169,7 @@ static void inspect(void *arg, const struct active_trial *active)
 		inv->found->capped++;
 	} else {
 		inv->found->modes[mode]++;
+		count_on_route(inv, &replay);
 		if (mode_has(mode, TRAIT_HEALTHY))
 			eos_risk_add(&inv->found->eos_risk, &replay.tokens, &replay.reply,
 			             &inv->found->sampler);
@@ -178,7 +191,7 @@ static bool is_settled(const struct investigation *inv)
 
 static bool is_streams_turn(const struct investigation *inv, int64_t number)
 {
-	if (!inv->streams || inv->found->verdict.layer)
+	if ((!inv->streams && !inv->found->route.api) || inv->found->verdict.layer)
 		return false;
 	/* For an unknown failure a stream goes first, because garbage in it is cut short. */
 	if (!inv->saved)
@@ -305,10 +318,12 @@ static void investigate(struct investigation *inv)
 	struct replay whole = { 0 };
 	struct layer_evidence evidence = { &inv->latest, .dialect = server->dialect,
 		                           .sampler = inv->found->sampler };
+	/* Another route builds its own prompt, and may take no seed, so no reply is had twice. */
+	bool is_rerouted = protocol_of_request(inv->latest.request) != protocol_default();
 
 	evidence.server_down = !inv->latest.reply.finish_reason &&
 	                       !server_is_up(server, inv->runner->ctx.pool.endpoint);
-	if (json_true(inv->latest.request, "stream") && !evidence.server_down &&
+	if (!is_rerouted && json_true(inv->latest.request, "stream") && !evidence.server_down &&
 	    compare(inv, unstreamed(inv, &inv->latest), &whole)) {
 		if (is_recurrence(inv, &whole) && !whole.reply.error) {
 			replay_release(&inv->latest);
@@ -327,10 +342,11 @@ static void investigate(struct investigation *inv)
 		check_cache(inv, &evidence, &verdict);
 	if (verdict.layer || !inv->found->failure.tokens.complete) {
 		/* A stream says too little by itself, so that alone is no reason to give up. */
-		int64_t more = evidence.server_down                          ? 0
-		               : verdict.layer                               ? HEALTHY_TRIES
-		               : evidence.whole && !evidence.same_generation ? inv->most_replays
-		                                                             : HOPELESS_TRIES;
+		int64_t more = evidence.server_down ? 0
+		               : verdict.layer      ? HEALTHY_TRIES
+		               : is_rerouted || (evidence.whole && !evidence.same_generation)
+		                       ? inv->most_replays
+		                       : HOPELESS_TRIES;
 
 		inv->wanted_replays = MIN(verdict.layer ? inv->most_replays : inv->wanted_replays,
 		                          inv->found->replays + more);
@@ -351,8 +367,8 @@ static void investigate(struct investigation *inv)
 enum stop investigation_run(struct investigation *inv, struct error *err)
 {
 	struct trial_context *ctx = &inv->runner->ctx;
-	cJSON *request =
-		trial_first_request(ctx, (struct trial_spec){ plan_pick(inv->plan, 0), 1 });
+	cJSON *request = trial_first_request(
+		ctx, (struct trial_spec){ plan_pick(inv->plan, 0), 1, &inv->whole });
 	cJSON *defaults = live_settings(ctx->server, ctx->pool.endpoint);
 
 	inv->found->sampler = sampler_of(request, defaults, ctx->server->dialect);

@@ -15,6 +15,7 @@ struct investigation {
 	int64_t max_tokens; /* for one reply; 0 picks a default */
 	int64_t own_seed;   /* of the saved request, which the first replay keeps; or negative */
 
+	/* The first asks chat completions for raw tokens; the second is as the client sends it. */
 	struct configuration whole, streamed;
 	int64_t cap;   /* the max_tokens that qwendiag imposes; 0 if the request's own stands */
 	bool streams;  /* the client's request does */

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "protocol/markup.h"
-#include "protocol/request.h"
+#include "protocol/protocol.h"
 #include "why/raw_call.h"
 #include "why/tagged_call.h"
 
@@ -517,6 +517,13 @@ static bool blame_nothing(const struct layer_evidence *e, struct layer_verdict *
 	if (s->reply.error || s->finding.mode == MODE_HANG || s->finding.mode == MODE_SERVER_ERROR)
 		return conclude(v, LAYER_UNKNOWN, see_log, "%s; no raw tokens came with that",
 		                evidence);
+	if (protocol_of_request(s->request) != protocol_default())
+		return conclude(
+			v, LAYER_UNKNOWN,
+			"See whether the route is at fault with 'run --vary api=...', or allow "
+			"more replays with -n.",
+			"%s; it came only on %s, where no raw tokens can be had", evidence,
+			protocol_of_request(s->request)->title);
 	if (e->whole && e->whole->tokens.complete)
 		return conclude(
 			v, LAYER_UNKNOWN, "Allow more replays with -n.",

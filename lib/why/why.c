@@ -30,7 +30,7 @@ static int prepare(struct investigation *inv, struct step *step, struct earlier_
 		.saved = subject->saved.request ? &subject->saved : NULL,
 		.most_replays = step->params.trials > 0 ? step->params.trials : DEFAULT_REPLAYS,
 		.max_tokens = MAX(params->max_tokens, 0),
-		.own_seed = json_integer(step->plan.scenarios[0]->doc, "seed", -1),
+		.own_seed = request_seed(step->plan.scenarios[0]->doc, -1),
 	};
 	investigation_prepare(inv);
 	return 0;
@@ -82,6 +82,7 @@ int why_run(struct session *s, const struct step_params *step_params,
 
 	if (rc == 0 && s->params->dry_run) {
 		json_merge(step->settings.set, inv.whole.patch);
+		step->settings.api = inv.whole.api;
 		result->preview = step_preview_requests(step);
 	} else if (rc == 0) {
 		rc = run_replays(&inv, step, result, err);

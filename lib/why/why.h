@@ -3,6 +3,7 @@
 #define WHY_WHY_H
 
 #include "session/step.h"
+#include "stats/search.h"
 #include "why/layer.h"
 
 /* The step's trials are the most replays, and its scenarios are not used. */
@@ -12,6 +13,13 @@ struct why_params {
 };
 
 enum { WHY_ALTERNATIVES = 5 };
+
+/* Only chat completions gives raw tokens, so most replays of another route's request go over that.
+ */
+struct why_route {
+	const struct protocol *api; /* the request's own; NULL if that is chat completions */
+	struct tally own, chat;     /* how often the failure came on each */
+};
 
 /* Starts as { 0 }. Borrows from the session. Its texts are not redacted. */
 struct why_result {
@@ -31,6 +39,7 @@ struct why_result {
 	} alternatives[WHY_ALTERNATIVES];
 	size_t alternative_count;
 
+	struct why_route route;
 	struct eos_risk eos_risk;
 	struct sampler sampler;
 	int64_t replays, capped, modes[MODE_COUNT], tokens;

@@ -230,6 +230,22 @@ static void check_server(const struct dialect *d)
 	}
 }
 
+static void check_routes(const struct dialect *d)
+{
+	json_foreach(route, dialect_get(d, "apis")) {
+		const struct protocol *api = protocol_named(route->string);
+
+		require(protocol_unless_default(api), route, "no such other API '%s'",
+		        route->string);
+
+		cJSON *file = json_copy(dialect_on(d, api)->file);
+
+		json_remove(file, "route_title");
+		check_shape(file, data_file("server-keys"));
+		cJSON_Delete(file);
+	}
+}
+
 TEST(each_server_has_known_keys)
 {
 	for (const struct bundled_file *file = bundled_data; file->name; file++) {
@@ -239,6 +255,7 @@ TEST(each_server_has_known_keys)
 			continue;
 		check_shape(tree, data_file("server-keys"));
 		check_server(dialect_named(file->name + strlen("servers/")));
+		check_routes(dialect_named(file->name + strlen("servers/")));
 	}
 }
 

@@ -64,7 +64,7 @@ static void what_no_option_is_sure_to_do_is_left_to_the_client(void **state)
 static void check_clients(char *edit, const char *wanted)
 {
 	struct client_setting *settings;
-	size_t count = client_settings(&settings, &(struct strlist){ &edit, 1 }, "q3.6");
+	size_t count = client_settings(&settings, &(struct strlist){ &edit, 1 }, NULL, "q3.6");
 	struct strlist texts = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
