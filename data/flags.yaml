@@ -145,10 +145,10 @@
   function: stream
 
 - name: api
-  change: the route → =chat, responses, messages or ollama
-  plain: have the agent use another of the server's routes
-  needs_value: true
+  change: the route → chat completions; =responses, messages or ollama
+  plain: have the agent use chat completions
   per_request: true
+  to: chat
   edit: "api:{value}"
 
 - name: temperature

@@ -145,11 +145,17 @@ static void check_flag_keys(const struct dialect *dialect, const cJSON *keys)
 {
 	const cJSON *function = json_get(keys, "function"), *edit = json_get(keys, "edit");
 	struct error err = { 0 };
-	char *parsed = edit ? edit_parse(edit->valuestring, &err) : NULL;
+	struct buf text = { 0 };
+
+	buf_adds(&text, json_string_or(keys, "edit", ""));
+	buf_replace(&text, "{value}", json_string_or(keys, "to", "VALUE"));
+
+	char *parsed = edit ? edit_parse(text.data, &err) : NULL;
 
 	require(!function || flag_function(function->valuestring), function, "no such function");
 	require(!edit || parsed, edit, "%s", err.message);
 	free(parsed);
+	buf_release(&text);
 	json_foreach(key, keys)
 		if (text_is_one_of(key->string, "set reset variable config limit needs replaces"))
 			check_option(dialect, key, key->valuestring);
