@@ -44,6 +44,19 @@ static int parse_faults(const struct options *o, double *rates, struct error *er
 	return rc < 0 ? error_prefix(err, "--fault: ") : 0;
 }
 
+static void tell_of_spared_routes(const struct sim_config *config)
+{
+	for (enum mode mode = 0; mode < MODE_OK; mode++) {
+		if (config->fault_rates[mode] == 0 && config->poison_rates[mode] == 0)
+			continue;
+		for (const struct protocol *const *p = protocols; *p; p++)
+			if (sim_serves(config->dialect, *p) &&
+			    !sim_can_show(config->dialect, *p, mode))
+				print_message("%s will not happen on %s, which cannot show it",
+				              modes[mode].name, (*p)->title);
+	}
+}
+
 static int serve(const struct sim_config *config, struct error *err)
 {
 	struct loop *loop = loop_new();
@@ -54,6 +67,7 @@ static int serve(const struct sim_config *config, struct error *err)
 		printf("%s\n", sim_url(sim));
 		fflush(stdout);
 		print_message("simulating %s; Ctrl-C stops it", config->dialect->title);
+		tell_of_spared_routes(config);
 		while (loop_turn(loop))
 			;
 	}

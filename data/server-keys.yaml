@@ -237,3 +237,28 @@ sim:
   errors_lack_param: true
   null_error_code: true
   no_done_after_error: true
+  takes_x_api_key: true           # as well as a bearer token
+  caches_prompts: true            # on Responses and Messages, all but one token count as cached
+  ends_parts_last: true           # there, no item or block is closed until all have been sent
+  # Beside chat completions, it serves the routes that have an entry here, even an empty one.
+  ollama: {}
+  responses:
+    ignores_effort: true          # the route's own switch for thinking
+    writes_reasoning: [summary]   # the fields of a reasoning item that it fills; content, if absent
+    reads_reasoning: [content]    # those that it reads: the first that has text
+    needs_content: true           # it refuses a reasoning item without
+    refuses_encrypted: true       # and one with encrypted_content
+    ignores_previous: true        # previous_response_id, which the others refuse
+    hides_cap: true               # a reply that is cut off is completed
+    always_completes: true        # the last event has that name, even if its status is incomplete
+    terse: true                   # a response repeats none of the request's settings
+    chat_errors: true             # an error in a stream is as in chat completions
+  messages:
+    count_path: /v1/messages/count_tokens
+    ignores_effort: true
+    overflow_status: 500          # for an overlong prompt, in place of 400
+    signature: simulated          # of a thinking block; if absent, a stream has no event for it
+    stop_string_reason: end_turn  # its stop_reason beside stop_sequence, if it fills that in
+    guesses_prompt: true          # in message_start
+    counts_prompt_once: true      # only there
+    chat_errors: true             # rather than Anthropic's

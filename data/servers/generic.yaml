@@ -55,3 +55,7 @@ sim:
   stop_field: stop_reason
   call_prefix: call_
   call_digits: 16
+  takes_x_api_key: true
+  responses: {reads_reasoning: [content, summary]}
+  messages: {count_path: /v1/messages/count_tokens, stop_string_reason: stop_sequence}
+  ollama: {}

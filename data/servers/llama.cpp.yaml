@@ -220,3 +220,20 @@ sim:
   call_digits: 32
   errors_lack_param: true
   no_done_after_error: true
+  takes_x_api_key: true
+  caches_prompts: true
+  ends_parts_last: true
+  responses:
+    reads_reasoning: [content]
+    needs_content: true
+    hides_cap: true
+    ignores_effort: true
+    terse: true
+    chat_errors: true
+  messages:
+    count_path: /v1/messages/count_tokens
+    ignores_effort: true
+    signature: ""
+    stop_string_reason: end_turn
+    counts_prompt_once: true
+    chat_errors: true

@@ -111,3 +111,10 @@ sim:
   drops_cut_calls: true
   most_repeats: 31
   null_error_code: true
+  responses:
+    writes_reasoning: [summary, encrypted_content]
+    reads_reasoning: [encrypted_content]
+    ignores_previous: true
+    hides_cap: true
+  messages: {guesses_prompt: true}
+  ollama: {}

@@ -18,3 +18,4 @@ sim:
   call_prefix: call_
   call_digits: 24
   null_error_code: true
+  responses: {}

@@ -183,3 +183,5 @@ sim:
   nulls_in_call_deltas: true
   python_errors: true
   flat_refusals: true
+  responses: {reads_reasoning: [summary, content]}
+  messages: {count_path: /v1/messages/count_tokens}

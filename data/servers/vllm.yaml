@@ -177,3 +177,12 @@ sim:
   call_digits: 16
   cut_calls_hide_length: true
   python_errors: true
+  responses:
+    reads_reasoning: [content, summary]
+    refuses_encrypted: true
+    always_completes: true
+  messages:
+    count_path: /v1/messages/count_tokens
+    overflow_status: 500
+    signature: simulated
+    ignores_effort: true  # As in 0.27; 0.35 reads `thinking`, and names a stop string.

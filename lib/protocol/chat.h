@@ -1,4 +1,4 @@
-/* OpenAI's chat completions. Private to lib/protocol. */
+/* OpenAI's chat completions. Private to lib/protocol and the simulation. */
 #ifndef PROTOCOL_CHAT_H
 #define PROTOCOL_CHAT_H
 

@@ -33,8 +33,8 @@ enum need {
 	NEED_THINKING_OFF = 1 << 2,
 	NEED_STREAM = 1 << 3,
 	NEED_USAGE = 1 << 4,
-	NEED_STOP_FIELD = 1 << 5,
-	NEED_CHECKED_WORK = 1 << 6,
+	NEED_CHECKED_WORK = 1 << 5,
+	NEED_BREAKABLE_ARGUMENTS = 1 << 6,
 };
 
 /* Shared steps */
@@ -194,6 +194,16 @@ static void drop_rest(const struct fault_context *ctx, struct reply *r)
 	keep_opening(ctx, r);
 }
 
+/* Where a route does not tell of a limit, only the count of tokens shows it. */
+static void token_limit(const struct fault_context *ctx, struct reply *r)
+{
+	int64_t cap = request_view(ctx->request).max_tokens;
+
+	break_off(ctx, r);
+	if (!(wire_signs(ctx->wire) & SIGN_CAP))
+		r->usage.completion = cap ? cap : ctx->context;
+}
+
 /* Calls that are lost or broken */
 
 static void lose_call(const struct fault_context *ctx, struct reply *r, struct buf *field)
@@ -229,9 +239,15 @@ static void call_in_answer(const struct fault_context *ctx, struct reply *r)
 
 static void bad_call_stream(const struct fault_context *ctx, struct reply *r)
 {
-	struct call last = *need_call(ctx, r);
+	struct call *call = need_call(ctx, r), last = *call;
+	char *arguments = xstrdup(buf_str(&last.arguments));
 
-	sim_add_call(r, buf_str(&last.name), buf_str(&last.arguments))->index = last.index;
+	/* Only in chat completions can a second call take the place of the first. */
+	if (ctx->wire->protocol == protocol_default())
+		sim_add_call(r, buf_str(&last.name), arguments)->index = last.index;
+	else
+		buf_adds(&call->arguments, arguments);
+	free(arguments);
 }
 
 static void bad_call_name(const struct fault_context *ctx, struct reply *r)
@@ -246,13 +262,27 @@ static void bad_call_json(const struct fault_context *ctx, struct reply *r)
 	buf_truncate(arguments, arguments->len - 1);
 }
 
-/* Encodes the arguments twice, which breaks any schema. */
+/* The first tool that cannot be called without arguments, or NULL. */
+static const cJSON *find_demanding_tool(const cJSON *request)
+{
+	json_foreach(tool, request_view(request).tools)
+		if (json_first(json_array(tool_schema(tool), "required")))
+			return tool;
+	return NULL;
+}
+
+/* Encodes the arguments twice, which breaks any schema. If they must be an object, it is empty. */
 static void bad_call_args(const struct fault_context *ctx, struct reply *r)
 {
-	struct buf *arguments = &need_call(ctx, r)->arguments;
-	char *once = buf_detach(arguments);
+	struct call *call = need_call(ctx, r);
+	char *once = buf_detach(&call->arguments);
 
-	json_write_string(arguments, once);
+	if (wire_signs(ctx->wire) & SIGN_ARGUMENT_TEXT) {
+		json_write_string(&call->arguments, once);
+	} else {
+		set_text(&call->name, tool_name(find_demanding_tool(ctx->request)));
+		set_text(&call->arguments, "{}");
+	}
 	free(once);
 }
 
@@ -356,6 +386,7 @@ static void wrong_answer(const struct fault_context *ctx, struct reply *r)
 static const struct fault {
 	void (*damage)(const struct fault_context *ctx, struct reply *r);
 	unsigned needs;
+	unsigned signs; /* without which no client could tell */
 
 	/* How the reply then ends, where that is given. */
 	const char *finish_reason;
@@ -381,15 +412,15 @@ static const struct fault {
 	                                              "The engine encountered an issue." } },
 	[MODE_HANG] = { break_off, .ending = ENDING_TIMEOUT },
 	[MODE_STREAM_CUT] = { break_off, .ending = ENDING_BROKEN },
-	[MODE_TOKEN_LIMIT] = { break_off, .finish_reason = "length" },
+	[MODE_TOKEN_LIMIT] = { token_limit, .finish_reason = "length" },
 	[MODE_CALL_IN_THINKING] = { call_in_thinking, NEED_THINKING },
 	[MODE_CALL_IN_ANSWER] = { call_in_answer, NEED_TOOLS },
-	[MODE_BAD_CALL_STREAM] = { bad_call_stream, NEED_STREAM },
+	[MODE_BAD_CALL_STREAM] = { bad_call_stream, NEED_STREAM, SIGN_ARGUMENT_TEXT },
 	[MODE_BAD_CALL_NAME] = { bad_call_name },
-	[MODE_BAD_CALL_JSON] = { bad_call_json, NEED_TOOLS },
-	[MODE_BAD_CALL_ARGS] = { bad_call_args, NEED_TOOLS },
-	[MODE_FINISH_MISMATCH] = { finish_mismatch },
-	[MODE_STOP_STRING] = { stop_string, NEED_STOP_FIELD },
+	[MODE_BAD_CALL_JSON] = { bad_call_json, NEED_TOOLS, SIGN_ARGUMENT_TEXT },
+	[MODE_BAD_CALL_ARGS] = { bad_call_args, NEED_TOOLS | NEED_BREAKABLE_ARGUMENTS },
+	[MODE_FINISH_MISMATCH] = { finish_mismatch, .signs = SIGN_CALLS },
+	[MODE_STOP_STRING] = { stop_string, .signs = SIGN_STOP_STRING },
 	[MODE_OUTPUT_SWALLOWED] = { output_swallowed, NEED_USAGE },
 	[MODE_ANSWER_IN_THINKING] = { answer_in_thinking, NEED_THINKING_OFF },
 	[MODE_STOP_IN_THINKING] = { break_off, NEED_THINKING },
@@ -398,7 +429,8 @@ static const struct fault {
 	[MODE_TOOL_LOOP] = { tool_loop, NEED_TOOLS },
 	[MODE_STOP_MID_TASK] = { stop_mid_task, NEED_TOOLS },
 	[MODE_CONTEXT_TRUNCATED] = { context_truncated, NEED_USAGE },
-	[MODE_CONTENT_FILTER] = { break_off, .finish_reason = "content_filter" },
+	[MODE_CONTENT_FILTER] = { break_off, .signs = SIGN_FILTER,
+	                          .finish_reason = "content_filter" },
 	[MODE_SETUP_ERROR] = { drop_all, .error = { 402, "insufficient_quota",
 	                                            "The account has insufficient credit." } },
 	[MODE_WRONG_ANSWER] = { wrong_answer, NEED_CHECKED_WORK },
@@ -406,18 +438,24 @@ static const struct fault {
 
 /* Choosing one */
 
+bool fault_can_show(enum mode mode, const struct wire *wire)
+{
+	return !(faults[mode].signs & ~wire_signs(wire));
+}
+
 static bool is_possible(const struct fault_context *ctx, enum mode mode, size_t reply)
 {
 	const struct solution_reply *planned = &ctx->solution->replies[reply];
 	const struct wire *w = ctx->wire;
 	bool can_think = dialect_has(w->dialect, "sim.reasoning_field");
+	bool can_break = wire_signs(w) & SIGN_ARGUMENT_TEXT || find_demanding_tool(ctx->request);
 	unsigned met = (planned->has_tools ? NEED_TOOLS : 0) | (ctx->thinking ? NEED_THINKING : 0) |
 	               (!ctx->thinking && can_think ? NEED_THINKING_OFF : 0) |
 	               (w->streamed ? NEED_STREAM : 0) | (w->with_usage ? NEED_USAGE : 0) |
-	               (dialect_has(w->dialect, "sim.stop_field") ? NEED_STOP_FIELD : 0) |
+	               (can_break ? NEED_BREAKABLE_ARGUMENTS : 0) |
 	               (is_checked(planned) ? NEED_CHECKED_WORK : 0);
 
-	return !(faults[mode].needs & ~met);
+	return !(faults[mode].needs & ~met) && fault_can_show(mode, w);
 }
 
 /*

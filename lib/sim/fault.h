@@ -23,4 +23,7 @@ struct fault_context {
  */
 void fault_inject(const struct fault_context *ctx, const double rates[MODE_COUNT]);
 
+/* Has this route, on this server, a way to show the mode? If not, it never happens there. */
+bool fault_can_show(enum mode mode, const struct wire *wire);
+
 #endif

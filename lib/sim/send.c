@@ -22,7 +22,7 @@ static void sender_free(void *arg)
 	struct sender *s = arg;
 
 	timer_free(s->timer);
-	reply_release(&s->wire.reply);
+	wire_release(&s->wire);
 	free(s);
 }
 
@@ -70,7 +70,8 @@ static void send_events(void *arg)
 	bool more = add_burst(s, &out);
 
 	s->stalled = !more && ending == ENDING_TIMEOUT;
-	if (s->stalled && dialect_has(s->wire.dialect, "sim.keeps_alive"))
+	if (s->stalled && !s->wire.protocol->streams_lines &&
+	    dialect_has(s->wire.dialect, "sim.keeps_alive"))
 		buf_adds(&out, ":\n\n");
 	if (!more && ending == ENDING_COMPLETE)
 		wire_close(&s->wire, &out);
@@ -99,12 +100,14 @@ void sim_send(struct loop *loop, struct response *response, struct wire *wire, s
 
 	*s = (struct sender){ response, *wire, pace,
 		              timer_new(loop, streams ? send_events : send_whole, s) };
-	wire->reply = (struct reply){ 0 };
+	*wire = (struct wire){ 0 };
 	response_watch(response, (struct response_hooks){ on_drained, sender_free, s });
 	if (streams) {
 		struct buf out = { 0 };
 
-		response_begin(response, 200, "text/event-stream");
+		response_begin(response, 200,
+		               s->wire.protocol->streams_lines ? "application/x-ndjson"
+		                                               : "text/event-stream");
 		wire_open(&s->wire, &out);
 		if (!out.len)
 			timer_start(s->timer, pace.delay_seconds);

@@ -10,7 +10,7 @@ struct pace {
 	int tokens;           /* in a chunk */
 };
 
-/* Takes over the wire's reply, and ends the response now or later. */
+/* Takes over the wire, and ends the response now or later. */
 void sim_send(struct loop *loop, struct response *response, struct wire *wire, struct pace pace);
 
 #endif

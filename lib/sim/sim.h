@@ -4,6 +4,7 @@
 
 #include "base/loop.h"
 #include "classify/mode.h"
+#include "protocol/protocol.h"
 #include "scenario/scenario.h"
 #include "server/dialect.h"
 
@@ -25,7 +26,8 @@ struct sim_config {
 	/* Unless a request says otherwise: the same draws for each, or none at all. */
 	bool fixed_seed, greedy;
 
-	/* Counted from 1: this chat request and all later ones get a 502. 0 for never. */
+	/* Counted from 1: this request for a completion and all later ones get a 502. 0 for never.
+	 */
 	int64_t first_dead_chat;
 
 	/* A third of the trials stop in thinking, while thinking and speculation are both on. */
@@ -44,6 +46,12 @@ struct sim *sim_start(struct loop *loop, const struct sim_config *config, struct
 void sim_stop(struct sim *sim); /* closes its connections; takes NULL */
 
 const char *sim_url(const struct sim *sim); /* such as http://127.0.0.1:41234/v1 */
+
+/* Has the imitation of that server this protocol's route? */
+bool sim_serves(const struct dialect *dialect, const struct protocol *protocol);
+
+/* Can a reply on that route end in the mode? Some routes have no way to say what went wrong. */
+bool sim_can_show(const struct dialect *dialect, const struct protocol *protocol, enum mode mode);
 
 /* What a restart with speculation on or off would do, for the demo. */
 void sim_set_speculation(struct sim *sim, bool on);

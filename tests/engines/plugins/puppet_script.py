@@ -1,7 +1,8 @@
 """A model that ignores its prompt and recites a script, in the format of ../../real/puppet.
 
 It stands where the network would, so the server's sampler and all that follows it are real. The
-script is script.json in the model's folder, read again whenever it changes.
+script is script.json in the model's folder, read again whenever it changes. If prompts.jsonl is
+there too, each prompt is added to it, as the engine got it.
 """
 
 import json
@@ -30,6 +31,8 @@ class Puppet:
         self.weight = "weight_lossy_kv" if cache_type.startswith("fp8") else "weight"
         self.text, self.states = None, {}
         self.places = {}  # after the token in each slot of the KV cache
+        self.chains = {}  # the token in each slot, paired with the chain of those before it
+        self.prompts = Path(folder, "prompts.jsonl")
         self.think, self.eos = self.spell("<think><|im_end|>")
 
     def spell(self, text):
@@ -65,12 +68,24 @@ class Puppet:
     def read(self, slot_before, slots, tokens):
         self.load()
         place = self.places.get(slot_before, Place())
+        chain = self.chains.get(slot_before)
         for slot, token in zip(slots.tolist(), tokens.tolist()):
+            chain = self.chains[slot] = (token, chain)
             if token == self.think:
                 place = Place((), "<think>")
             elif place != Place((), "nan"):
                 place = self.options(place).get(token, (0, Place()))[1]
             self.places[slot] = place
+        if self.think in tokens and self.prompts.exists():
+            self.note_prompt(chain)
+
+    def note_prompt(self, chain):
+        tokens = []
+        while chain:
+            token, chain = chain
+            tokens.append(token)
+        with self.prompts.open("a") as file:
+            print(json.dumps(self.tokenizer.decode(tokens[::-1], False)), file=file)
 
     def logits(self, slots):
         logits = torch.full((len(slots), self.tokenizer.get_vocab_size()), OTHER_LOGIT)
