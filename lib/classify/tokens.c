@@ -42,11 +42,14 @@ static bool uses_max_tokens(const struct subject *s)
 	return cap_of(s) && !counts_several_choices(s) && s->reply->usage.completion >= cap_of(s);
 }
 
+/* A prompt that fills the context by itself was truncated, and that is no limit on the reply. */
 bool reached_cap(const struct subject *s)
 {
+	const struct usage *usage = &s->reply->usage;
+
 	return s->finish == FINISH_LENGTH || uses_max_tokens(s) ||
-	       (reply_protocol(s->reply)->hides_cap && s->reply->usage.completion &&
-	        fills_context(s));
+	       (reply_protocol(s->reply)->hides_cap && usage->completion && fills_context(s) &&
+	        usage->prompt < s->facts->context);
 }
 
 bool may_hide_cap(const struct subject *s)
