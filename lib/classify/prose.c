@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-enum { INLINE_CODE_MAX = 1000, SENTENCE_MAX = 400, FEWEST_WORDS = 5 };
+enum { INLINE_CODE_MAX = 1000, FEWEST_WORDS = 5 };
 
 struct span span_trim(struct span s)
 {
@@ -121,7 +121,7 @@ bool prose_is_code(struct span text, const char *at)
 	return true;
 }
 
-static struct span last_sentence(struct span text)
+struct span prose_last_sentence(struct span text)
 {
 	text = span_trim(text);
 
@@ -131,14 +131,14 @@ static struct span last_sentence(struct span text)
 		struct span before = { text.text, (size_t)(start - text.text) };
 
 		if (start < end &&
-		    ((*start == ' ' && strchr(".!?", start[-1])) || span_ends(before, "。")))
+		    ((*start == ' ' && strchr(".!?", start[-1])) || span_ends(before, "。") ||
+		     span_ends(before, "！") || span_ends(before, "？")))
 			break;
 	}
 	return span_trim((struct span){ start, (size_t)(end - start) });
 }
 
-/* The length of the '|'-separated phrase that starts s as whole words, in either case; or 0. */
-static size_t phrase_at(const char *s, const char *phrases)
+size_t prose_phrase_at(const char *s, const char *phrases)
 {
 	while (*phrases) {
 		size_t len = strcspn(phrases, "|");
@@ -150,101 +150,16 @@ static size_t phrase_at(const char *s, const char *phrases)
 	return 0;
 }
 
-/* "Now let me" speaks of the speaker; "this will let me" and a quoted phrase do not. */
-static bool is_own_clause(struct span before, const char *s)
-{
-	static const char links[] = "so|now|first|next|then|but|finally|okay|ok|actually|instead";
-
-	if (span_ends(before, "'") || span_ends(before, "`") || span_ends(before, "“") ||
-	    span_ends(before, "‘"))
-		return false;
-	before = span_trim(before);
-
-	size_t start = before.len;
-
-	while (start && is_alnum(before.text[start - 1]))
-		start--;
-	return !phrase_at(s, "let") || start == before.len || phrase_at(before.text + start, links);
-}
-
-static bool states_intent_to_act(const char *s)
-{
-	static const char intents[] = "let me|let's|let us|i'll|i will|i'm going to|i am going to|"
-				      "i'm about to|i need to|i now need to|i must";
-	static const char fillers[] = "now|first|next|then|also|just|quickly|actually|go ahead and|"
-				      "try to|proceed to|need to|have to";
-	/* Things done with a tool, unlike "let me know" or "I will leave it there". */
-	static const char actions[] =
-		"read|re-read|open|check|double-check|look|take a|have a look|examine|inspect|"
-		"explore|view|review|see what|see how|search|grep|find|locate|list|run|rerun|"
-		"re-run|execute|test|verify|confirm|build|rebuild|compile|install|edit|update|"
-		"modify|change|fix|patch|apply|replace|rename|remove|delete|add|create|write|"
-		"rewrite|save|implement|refactor|make the|make these|make this|make that|call|"
-		"invoke|use the|fetch|query|get the|retrieve|investigate|debug|dig into|start|"
-		"begin|continue|proceed|move on|try|do that|do this|do it|set up";
-	/* The same verbs, where they need no tool. */
-	static const char idioms[] = "call it|call this|call that|add that the|add that this|"
-				     "add that it|continue to|take a break|try my best|try not";
-	size_t len = phrase_at(s, intents);
-
-	if (!len)
-		return false;
-	do
-		s = text_skip_space(s + len);
-	while ((len = phrase_at(s, fillers)));
-	/* "Let me check: 6 * 7 = 42." does on the spot what it announces. */
-	return phrase_at(s, actions) && !phrase_at(s, idioms) && !strstr(s, ": ");
-}
-
-bool prose_announces_action(struct span text, struct span *sentence)
-{
-	/* These hand the turn to the user, or speak of another day. */
-	static const char deferrals[] =
-		"?|？|if you|if it|if that|if there|if any|if needed|once |when you|"
-		"after you|whenever|as soon as|unless|let me know|tell me|"
-		"send me|give me|please|say the word|from now on|next time|"
-		"in future|in the future|going forward|later|tomorrow|"
-		"your approval|your confirmation|your go-ahead| and i'll|"
-		" and i will|should you|on request|cannot|can't|unable|no access|don't have|"
-		"如果|请";
-	struct buf words = { 0 };
-
-	*sentence = last_sentence(text);
-	if (!sentence->len || sentence->len > SENTENCE_MAX ||
-	    prose_is_code(text, sentence->text + sentence->len - 1) != span_ends(*sentence, "`") ||
-	    strchr("\">|", sentence->text[0]))
-		return false;
-	buf_add(&words, sentence->text, sentence->len);
-	buf_replace(&words, "’", "'");
-	/* These ifs are questions to a tool, not conditions. */
-	buf_replace(&words, "see if", "see what");
-	buf_replace(&words, "check if", "check what");
-	buf_replace(&words, "verify if", "verify what");
-
-	bool colon = span_ends(*sentence, ":") || span_ends(*sentence, "：");
-	bool announces =
-		text_mentions(words.data, "让我先|让我来|让我查看|让我检查|接下来我将|我现在来");
-
-	for (const char *s = words.data; *s && *s != '"' && !announces; s++)
-		if ((s == words.data || !is_alnum(s[-1])) &&
-		    is_own_clause((struct span){ words.data, (size_t)(s - words.data) }, s))
-			announces = states_intent_to_act(s) ||
-			            (colon && phrase_at(s, "let me|let's|i'll|i will|now|next"));
-	announces &= colon || !text_mentions(words.data, deferrals);
-	buf_release(&words);
-	return announces;
-}
-
 bool prose_is_broken_thought(struct span text)
 {
 	static const char openers[] =
 		"the user|okay, so|okay, let|okay, the user|okay, i|alright, so|"
 		"alright, let|hmm|let me|i need to|we need to|i will|"
 		"thinking process|here's a thinking process";
-	struct span whole = span_trim(text), sentence = last_sentence(whole);
+	struct span whole = span_trim(text), sentence = prose_last_sentence(whole);
 
 	if (sentence.text == whole.text || sentence.len > SENTENCE_MAX ||
-	    !phrase_at(whole.text, openers))
+	    !prose_phrase_at(whole.text, openers))
 		return false;
 
 	/* The "1." of a numbered step or move ends no sentence, so look at the whole line. */

@@ -1,4 +1,4 @@
-/* Reading a model's prose: what is quoted as code, and what its last sentence does. */
+/* Reading a model's prose: what is quoted as code, and its last sentence. */
 #ifndef CLASSIFY_PROSE_H
 #define CLASSIFY_PROSE_H
 
@@ -34,8 +34,12 @@ static inline struct span span_from(struct span s, const char *at)
 	return (struct span){ at, s.len - (size_t)(at - s.text) };
 }
 
-/* Does it end by saying what the model is about to do? If so, in which sentence. */
-bool prose_announces_action(struct span text, struct span *sentence);
+enum { SENTENCE_MAX = 400 }; /* in bytes; a longer one is taken for something else */
+
+struct span prose_last_sentence(struct span text);
+
+/* The length of the '|'-separated phrase that starts s as whole words, in either case; or 0. */
+size_t prose_phrase_at(const char *s, const char *phrases);
 
 /* Does it open like a model thinking aloud, and break off in the middle of a sentence? */
 bool prose_is_broken_thought(struct span text);

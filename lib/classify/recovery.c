@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "classify/announcement.h"
 #include "classify/schema.h"
 #include "classify/written_call.h"
+#include "input/data.h"
 #include "protocol/markup.h"
 #include "protocol/translate.h"
 
@@ -83,12 +85,12 @@ size_t recovery_clear_length(struct recovery_monitor *m, const struct buf *text)
 static bool mentions(struct span text, const char *list)
 {
 	struct buf words = { 0 };
-	bool found = false;
 
 	buf_add(&words, text.text, text.len);
 	buf_replace(&words, "’", "'");
-	json_foreach(phrase, markup_list(list))
-		found = found || text_find_nocase(buf_str(&words), phrase->valuestring);
+
+	bool found = data_mentions(markup_list(list), words.data);
+
 	buf_release(&words);
 	return found;
 }
@@ -120,12 +122,12 @@ static bool stands_as_call(const struct recovery_monitor *m, const char *text)
 	if (markup_ending("full_stops", lead.text, lead.len))
 		return true;
 	if (span_ends(lead, ":") || span_ends(lead, "："))
-		return prose_announces_action(lead, &sentence);
+		return announcement_find(lead, &sentence);
 	if (placement_at(m) == PLACED_MID_LINE || span_ends(lead, "？") ||
 	    is_among(lead.text[lead.len - 1], "?,<>[]{}(\"'"))
 		return false;
 	/* The last item of a plan has no full stop. */
-	return text_find(gap.text, gap.len, "\n\n") || prose_announces_action(lead, &sentence);
+	return text_find(gap.text, gap.len, "\n\n") || announcement_find(lead, &sentence);
 }
 
 static void add_without_space(struct buf *out, struct span text)

@@ -1,6 +1,7 @@
 /* Replies that end cleanly, but too soon or in the wrong place. */
 #include "base/text.h"
 #include "base/units.h"
+#include "classify/announcement.h"
 #include "classify/detector.h"
 #include "classify/prose.h"
 
@@ -104,7 +105,7 @@ bool detect_stop_mid_task(const struct subject *s, struct finding *f)
 		return found(f, FIELD_ANSWER, "the model answered, but %s", s->facts->work_undone);
 	if (s->asked.requires_call)
 		return found(f, FIELD_ANSWER, "tool_choice requires a call, and none came");
-	return prose_announces_action(s->parts.answer, &sentence) &&
+	return announcement_find(s->parts.answer, &sentence) &&
 	       found(f, FIELD_ANSWER, "the answer ends in '%.*s', and no call follows",
 	             (int)sentence.len, sentence.text);
 }

@@ -1,23 +1,32 @@
 #include "trial/nudge.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "classify/announcement.h"
+#include "protocol/translate.h"
 
 bool nudge_rescues(enum mode mode)
 {
 	return mode_has(mode, TRAIT_LOST_CALL | TRAIT_DEGENERATE) ||
-	       mode == MODE_STOP_IN_THINKING || mode == MODE_EMPTY_TURN;
+	       mode == MODE_STOP_IN_THINKING || mode == MODE_EMPTY_TURN ||
+	       mode == MODE_STOP_MID_TASK;
 }
 
 bool nudge_may_help(const cJSON *request, const struct reply *reply, const struct finding *finding)
 {
 	struct request_view view = request_view(request);
+	struct span sentence;
 
 	if (!json_first(view.history) || view.choices != 1 || reply->call_count || reply->error)
 		return false;
 	if (finding->mode == MODE_STOP_IN_THINKING)
 		return finding->where == FIELD_THINKING;
+	/* The finding may rest on a scenario's expectations, which no proxy would know. */
+	if (finding->mode == MODE_STOP_MID_TASK)
+		return view.requires_call ||
+		       announcement_find(reply_split(reply, request).answer, &sentence);
 	if (mode_has(finding->mode, TRAIT_LOST_CALL))
 		return view.offers_tools;
 	return nudge_rescues(finding->mode);
@@ -40,8 +49,10 @@ void nudge_note_answer(struct buf *shown, const cJSON *request, const struct rep
 	    loop_find(answer.text, answer.len, TEXT_FINISHED, &hit) ||
 	    salad_find(answer.text, answer.len, TEXT_FINISHED, &hit))
 		answer.len = utf8_floor(answer.text, MIN(hit.start, answer.len));
-	if (!text_is_blank(answer.text, answer.len))
-		buf_add(shown, answer.text, answer.len);
+	if (text_is_blank(answer.text, answer.len))
+		return;
+	buf_separate(shown, "\n\n");
+	buf_add(shown, answer.text, answer.len);
 }
 
 static const char *words_for(enum mode stall, bool has_answered)
@@ -49,6 +60,15 @@ static const char *words_for(enum mode stall, bool has_answered)
 	if (mode_has(stall, TRAIT_LOST_CALL))
 		return "Your last tool call was written as text, so it did not run. If you still "
 		       "want it, make it now as a real call, after your thinking has ended.";
+	/* A bare "continue" could be taken for the user's consent. */
+	if (stall == MODE_STOP_MID_TASK && has_answered)
+		return "This is an automatic notice: your reply ended without a tool call. If your "
+		       "next step needs a tool, call it now. If you have finished, or need my "
+		       "answer "
+		       "or approval first, say so in one line.";
+	if (stall == MODE_STOP_MID_TASK)
+		return "If your next step needs a tool, call it in the same reply that announces "
+		       "it.";
 	if (has_answered)
 		return "Your reply broke off. Continue from where it stopped, without repeating "
 		       "yourself.";
@@ -68,12 +88,13 @@ cJSON *nudge_request(const cJSON *original, enum mode stall, const char *shown, 
 	cJSON *request = json_copy(original);
 	struct request_view view = request_view(request);
 	struct message last = message_last(&view);
-	bool is_greedy = json_number(request, "temperature", 1) == 0 ||
-	                 json_number(request, "top_k", 0) == 1;
+	bool is_greedy = request_number(request, "temperature", 1) == 0 ||
+	                 request_number(request, "top_k", 0) == 1;
+	double seed = request_number(request, "seed", -1);
 
-	if (json_integer(request, "seed", -1) >= 0)
-		json_set_integer(request, "seed",
-		                 (json_integer(request, "seed", 0) + number) % INT32_MAX);
+	if (seed >= 0)
+		request_set_integer(request, "seed",
+		                    ((int64_t)fmin(seed, 0x1p53) + number) % INT32_MAX);
 
 	/*
 	 * The stalled thinking is never handed back, since a model that is given it

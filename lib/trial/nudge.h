@@ -8,8 +8,8 @@
 #define NUDGE_NOTE_OPENER "\n\n["
 
 /*
- * Never once a call has come, which the client may already be running; and
- * never on a guess from the wording, which may be a real final answer.
+ * Never once a call has come, which the client may already be running; and only on what the request
+ * and the reply show, so that a run nudges just where a proxy would.
  */
 bool nudge_may_help(const cJSON *request, const struct reply *reply, const struct finding *finding);
 

@@ -2,6 +2,8 @@
  * Measures the detectors of classify/degeneration.h on JSON Lines files of chat
  * completions. What they flag is a false alarm in a file of healthy replies,
  * and a catch in a file of degenerate ones. With -v, prints every verdict.
+ *
+ * It also counts what `watch` would nudge, recover and hold back, had tools been offered.
  */
 #include <cJSON.h>
 #include <stdio.h>
@@ -11,13 +13,23 @@
 
 #include "base/text.h"
 #include "classify/degeneration.h"
+#include "classify/recovery.h"
+#include "trial/nudge.h"
 
 enum { PIECE = 4, FIELDS = 3 };
 
 struct totals {
 	size_t replies, garbage, loops, salads, streamed, pieces;
 	clock_t cpu;
+
+	size_t nudged, recovered;
+	size_t watched, delayed, most_held; /* pieces, and bytes */
+	clock_t watching_cpu;
 };
+
+static const char offers_tools[] =
+	"{\"messages\": [{\"role\": \"user\", \"content\": \"Go on.\"}], \"tools\": "
+	"[{\"function\": {\"name\": \"read_file\", \"parameters\": {}}}]}";
 
 static const cJSON *member(const cJSON *object, const char *name)
 {
@@ -57,6 +69,57 @@ static const char *judge(const char *text, struct totals *t, struct degeneration
 	return "-";
 }
 
+/* White space at the end always waits for the next piece, and is not counted. */
+static void hold_back(const struct buf *text, struct totals *t)
+{
+	struct recovery_monitor monitor = { 0 };
+	struct buf seen = { text->data };
+	clock_t start = clock();
+
+	for (; seen.len < text->len; t->watched++) {
+		seen.len = MIN(seen.len + PIECE, text->len);
+
+		size_t clear = recovery_clear_length(&monitor, &seen);
+		size_t held = span_trim((struct span){ seen.data + clear, seen.len - clear }).len;
+
+		t->delayed += held > 0;
+		t->most_held = MAX(t->most_held, held);
+	}
+	t->watching_cpu += clock() - start;
+}
+
+static void measure_rescue(const cJSON *body, bool verbose, struct totals *t)
+{
+	cJSON *request = json_parse(offers_tools, strlen(offers_tools), JSON_STRICT, NULL);
+	struct reply reply = { .done = true };
+	struct recovery recovery;
+	struct finding finding;
+
+	reply_absorb(&reply, body);
+	classify(&(struct facts){ &reply, request }, &finding);
+
+	bool nudged = nudge_may_help(request, &reply, &finding);
+
+	if (nudged && verbose)
+		printf("%zu\tnudged\t%s\t%s\n", t->replies, modes[finding.mode].name,
+		       finding.evidence);
+	t->nudged += nudged;
+	t->recovered += recovery_find(&reply, request, &recovery);
+	hold_back(&reply.reasoning, t);
+	hold_back(&reply.content, t);
+	recovery_release(&recovery);
+	reply_release(&reply);
+	cJSON_Delete(request);
+}
+
+static void print_rescue(const struct totals *t)
+{
+	printf("  rescue    %zu nudged, %zu recovered\n"
+	       "  held      %zu of %zu pieces, %zu bytes at most, %.3f us of CPU per piece\n",
+	       t->nudged, t->recovered, t->delayed, t->watched, t->most_held,
+	       1e6 * (double)t->watching_cpu / CLOCKS_PER_SEC / (double)MAX(t->watched, 1U));
+}
+
 static void measure_reply(const cJSON *reply, bool verbose, struct totals *t)
 {
 	static const char *const names[FIELDS] = { "reasoning", "reasoning_content", "content" };
@@ -81,6 +144,7 @@ static void measure_reply(const cJSON *reply, bool verbose, struct totals *t)
 	t->streamed += cut > 0;
 	if (verbose)
 		printf("%zu\t%s\t%zu\t%s\n", t->replies, verdict, cut, found.evidence);
+	measure_rescue(reply, verbose, t);
 }
 
 static bool measure_file(const char *path, bool verbose)
@@ -107,14 +171,15 @@ static bool measure_file(const char *path, bool verbose)
 	}
 	free(line);
 	fclose(file);
-	if (ok)
-		printf("%s: %zu replies\n"
-		       "  whole     %zu flagged (%zu garbage, %zu loop, %zu word-salad)\n"
-		       "  streamed  %zu cut off, %.3f us of CPU per %d-byte piece\n",
-		       path, t.replies, t.garbage + t.loops + t.salads, t.garbage, t.loops,
-		       t.salads, t.streamed,
-		       1e6 * (double)t.cpu / CLOCKS_PER_SEC / (double)MAX(t.pieces, 1U), PIECE);
-	return ok;
+	if (!ok)
+		return false;
+	printf("%s: %zu replies\n"
+	       "  whole     %zu flagged (%zu garbage, %zu loop, %zu word-salad)\n"
+	       "  streamed  %zu cut off, %.3f us of CPU per %d-byte piece\n",
+	       path, t.replies, t.garbage + t.loops + t.salads, t.garbage, t.loops, t.salads,
+	       t.streamed, 1e6 * (double)t.cpu / CLOCKS_PER_SEC / (double)MAX(t.pieces, 1U), PIECE);
+	print_rescue(&t);
+	return true;
 }
 
 int main(int argc, char **argv)

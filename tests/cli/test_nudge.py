@@ -17,6 +17,7 @@ TOOLS = [{"type": "function", "function": {"name": "read", "parameters": PATH}}]
 CALL = harness.tool_call("read", {"path": "a.c"})
 MARKUP = '<tool_call>\n{"name": "read", "arguments": {"path": "a.c"}}\n</tool_call>'
 LOOP = "I should check the file once more before I answer. " * 200
+ANNOUNCEMENT = "That narrows it down. Now let me read the file:"
 BOTH_WAYS = (True, False)
 
 
@@ -31,6 +32,7 @@ STALLS = {
     "call-in-thinking": says(reasoning="I will read it.\n" + MARKUP),
     "call-in-answer": says("I will read it.\n" + MARKUP),
     "finish-mismatch": says(reasoning="I will read it.", finish_reason="tool_calls"),
+    "stop-mid-task": says(ANNOUNCEMENT),
     "loop": says(reasoning=LOOP, finish_reason="length"),
     "garbage": says("!" * 2000, finish_reason="length"),
 }
@@ -114,7 +116,7 @@ class Watching(WatchCase):
         self.assertEqual(result["modes"], dict.fromkeys(STALLS, 2))
         self.assertEqual((result["rate"], result["after_nudging"]["rate"]), (1, 0))
         self.assertEqual(proxy.stderr.count("· rescued by 1 nudge"), 2 * len(STALLS))
-        self.assertRegex(self.run("report", "seen", expect=(0, 1)).stdout, r"after nudging.* 0/14")
+        self.assertRegex(self.run("report", "seen", expect=(0, 1)).stdout, r"after nudging.* 0/16")
 
     def test_a_stream_keeps_all_attempts_and_adds_up_their_usage(self):
         def attempt(prompt, **delta):
@@ -165,11 +167,25 @@ class Watching(WatchCase):
         self.turn(proxy, stream=True, temperature=0)
         self.assertEqual(self.server.chats[1]["messages"], third["messages"])
 
+    def test_an_announcement_is_continued_only_if_the_client_has_seen_it(self):
+        proxy = self.watch(self.server, "--nudge")
+        self.script(STALLS["stop-mid-task"], renamed(calls))
+        self.assertEqual(self.turn(proxy, stream=True).content.strip(), ANNOUNCEMENT)
+        shown, request = self.server.chats[1]["messages"][-2:]
+        self.assertEqual(shown, {"role": "assistant", "content": ANNOUNCEMENT})
+        self.assertIn("automatic notice", request["content"])
+
+        self.script(STALLS["stop-mid-task"], renamed(calls))
+        self.assertEqual(self.turn(proxy, stream=False).content, "")
+        self.assertEqual(self.server.chats[1], self.server.chats[0])
+
     def test_what_is_no_stall_is_left_alone(self):
         proxy = self.watch(self.server, "--nudge")
         for name, reply, fields in [
             ("a final answer", healthy, {}),
-            ("an announcement", says("Now let me read the file:"), {}),
+            ("a question", says("Shall I read the file?"), {}),
+            ("an offer", says("Send me the log. I'll take a look."), {}),
+            ("an announcement without tools", says(ANNOUNCEMENT), {"tools": []}),
             ("a call", calls, {}),
             ("a call after a loop", says(reasoning=LOOP, calls=[CALL]), {"stream": False}),
             ("a call, finished as stop", says(calls=[CALL], finish_reason="stop"), {}),
@@ -259,6 +275,13 @@ class Running(WatchCase):
                 result = self.nudged(self.mock(in_turn(stalls, refusal)), stream=True)
                 self.assertEqual(result["modes"], {"stop-in-thinking": 1})
                 self.assertEqual(result["after_nudging"]["modes"], {"stop-in-thinking": 1})
+
+    def test_a_scenarios_expectations_cause_no_nudge(self):
+        turn = {"user": "Read a.c.", "expect": {"calls": [{"name": "read"}]}}
+        self.write("read.json", {"name": "read", "tools": TOOLS, "turns": [turn]})
+        server = self.mock(says("It is fine as it stands."))
+        result = self.play(server, "--nudge", scenario="read.json", expect=1)
+        self.assertEqual((result["modes"], len(server.chats)), ({"stop-mid-task": 1}, 1))
 
     def test_the_words_of_a_nudge_stay_out_of_later_turns(self):
         self.write("twice.json", {"name": "twice", "turns": HELLO["turns"] * 2})

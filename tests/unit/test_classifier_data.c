@@ -113,6 +113,32 @@ TEST(each_call_format_is_told_from_its_look_alike)
 	}
 }
 
+TEST(each_language_tells_announcements_from_their_look_alikes)
+{
+	static const struct doc_key keys[] = {
+		{ "intents", DOC_LIST | DOC_REQUIRED },
+		{ "actions", DOC_LIST | DOC_REQUIRED },
+		{ "fillers", DOC_LIST },
+		{ "idioms", DOC_LIST },
+		{ "leads", DOC_LIST },
+		{ "conditions", DOC_LIST | DOC_REQUIRED },
+		{ "handovers", DOC_LIST | DOC_REQUIRED },
+		{ "matches", DOC_LIST | DOC_REQUIRED },
+		{ "passes", DOC_LIST | DOC_REQUIRED },
+		{ NULL },
+	};
+
+	json_foreach(language, data_file("announcements")) {
+		assert_keys("data/announcements.yaml", language, keys);
+		json_foreach(list, language)
+			assert_all_text(list);
+		json_foreach(answer, json_get(language, "matches"))
+			assert_answer_is("stop-mid-task", xstrdup(answer->valuestring));
+		json_foreach(answer, json_get(language, "passes"))
+			assert_answer_is("ok", xstrdup(answer->valuestring));
+	}
+}
+
 TEST(each_kind_of_error_gets_its_mode)
 {
 	static const struct doc_key keys[] = {
@@ -161,6 +187,7 @@ int main(void)
 		cmocka_unit_test(each_kind_of_thinking_is_told_from_the_answer),
 		cmocka_unit_test(each_tag_leaks_unless_it_is_quoted),
 		cmocka_unit_test(each_call_format_is_told_from_its_look_alike),
+		cmocka_unit_test(each_language_tells_announcements_from_their_look_alikes),
 		cmocka_unit_test(each_kind_of_error_gets_its_mode),
 		cmocka_unit_test(each_mode_is_described_and_suspects_known_flags),
 	};

@@ -1,0 +1,10 @@
+/* Telling an announcement of the next action from a final answer, by data/announcements.yaml. */
+#ifndef CLASSIFY_ANNOUNCEMENT_H
+#define CLASSIFY_ANNOUNCEMENT_H
+
+#include "classify/classify.h"
+
+/* Does the text end by saying what the model is about to do? If so, in which sentence. */
+bool announcement_find(struct span text, struct span *sentence);
+
+#endif
