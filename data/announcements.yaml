@@ -19,7 +19,7 @@ English:
   fillers: [now, first, next, then, also, just, quickly, actually, go ahead and, go back and,
     try to, proceed to, need to, have to]
   actions: [read, re-read, open, check, double-check, look, take a, have a look, examine, inspect,
-    explore, view, review, see what, see how, see if, see whether, search, grep, find, locate,
+    explore, view, review, see what, see how, see if, see whether, see the, search, grep, find, locate,
     list, run, rerun, re-run, execute, test, verify, confirm, build, rebuild, compile, install,
     edit, update, modify, change, fix, patch, apply, replace, rename, remove, delete, add, create,
     write, rewrite, save, implement, refactor, make the, make these, make this, make that, call,
@@ -28,13 +28,13 @@ English:
   idioms: [call it, call this, call that, add that the, add that this, add that it, continue to,
     take a break, take a note, try my best, try not, check back, check in, update you, look forward,
     commit to, build something, create something, make that clear, use the same, write back]
-  leads: [let me, let's, i'll, i will, i should, now, next]
+  leads: [let me, let's, i'll, i will, i should, i need to, now, next]
   conditions: [if, once, when, after you, after your, whenever, until, as soon as, unless, provided,
     assuming, from now on, next time, in future, in the future, going forward, later, tomorrow,
     next week, next session, follow-up, separate pr, on request, and i'll, and i will, cannot,
     can't, unable, no access, don't have, do not have, permission, always, together, with you,
     you provide, you send, you share, you choose, you pick, you prefer, you like, you want,
-    you need, you give, your identity]
+    you need, you give, your identity, to help]
   handovers: [let me know, tell me, send me, give me, please, say the word, just say, if you,
     should you, once you, when you, could you, can you, would you, do you, will you, shall i,
     should i, want me to, your approval, your confirmation, your go-ahead, your call, your turn,

@@ -202,17 +202,20 @@ never_in_values: ["<tool_call", "</tool_call>", "<function=", "</function>", "<p
 # What ends a sentence that a call may follow.
 full_stops: [".", "!", "…", "。", "！"]
 
-# In the line before a call, these show that it is not meant to run.
-example_leads: ["for example", "for instance", "e.g.", "an example", "example call", "example of",
-  "this example", "sample call", "illustrat", "hypothetical", "like this", "like so", "show you",
-  "show how", "show what", "would look", "would be", "would call", "would run", "would use",
-  "would write", "would send", "i'd ", "you can", "you could", "you would", "i could", "if you",
-  "call format", "call syntax", "format is", "syntax is", "markup", "verbatim", "draft",
-  "not run", "n't run", "never run", "not call", "n't call", "never call", "not execut",
-  "n't execut", "without calling", "without running", "not going to", "should not", "shouldn't",
-  "must not", "will not", "won't", "your approval", "your confirmation", "please confirm",
-  "例如", "示例", "比如", "格式如下", "不要", "例えば", "beispiel", "par exemple", "un exemple",
-  "ejemplo", "exemplo", "esempio", "апример"]
+# These show that a call is not meant to run: the first anywhere in the line before it, and the second,
+# which are commoner, in that line's last sentence.
+example_words: ["an example", "example call", "example of", "this example", "sample call",
+  "illustrat", "hypothetical", "show you", "show how", "show what", "would look", "would call",
+  "would send", "call format", "call syntax", "markup", "verbatim", "not run it", "n't run it",
+  "never run", "not call", "n't call", "never call", "not execut", "n't execut", "not actually",
+  "n't actually", "without calling", "without running", "your approval", "your confirmation",
+  "please confirm", "示例", "格式如下", "不要调用", "不要执行", "ein beispiel", "un exemple", "un ejemplo",
+  "um exemplo"]
+example_leads: ["for example", "for instance", "e.g.", "like this", "like so", "here is", "here's",
+  "below", "the following", "as follows", "this is what", "this is how", "would", "could", "i'd ",
+  "you can", "if you", "format is", "syntax is", "draft", "emitted", "quote", "not run", "n't run",
+  "not going to", "should not", "shouldn't", "must not", "will not", "won't", "例如", "比如", "不要",
+  "例えば", "beispiel", "exemple", "ejemplo", "exemplo", "апример"]
 
 # In a user's message that the reply answers, these ask to see a call and not to have it made.
 example_requests: ["not call any", "n't call any", "not call it", "n't call it", "not call the tool",

@@ -98,7 +98,9 @@ call-in-thinking:
   meaning: The model called a tool inside its thinking, so the agent never got the call.
   evidence: No call was parsed, and the reasoning ends in call markup.
   not_this: A call that is drafted in the thinking and then really made.
-  advice: Newer reasoning parsers end the thinking at a call; otherwise turn thinking off.
+  advice: >-
+    Newer reasoning parsers end the thinking at a call; otherwise turn thinking off. Meanwhile,
+    qwendiag watch --recover-calls delivers those that are whole.
   flags: [thinking, reasoning-parser, image]
 
 call-in-answer:
@@ -107,7 +109,9 @@ call-in-answer:
     No call was parsed, and the answer ends in a call to a declared tool, in any model family's
     markup; or a fenced call is the whole answer.
   not_this: Markup that is quoted in an explanation.
-  advice: Check that the server has a tool parser, and that it is this model's.
+  advice: >-
+    Check that the server has a tool parser, and that it is this model's. Meanwhile,
+    qwendiag watch --recover-calls delivers the calls that are whole.
   flags: [stream, tool-parser, thinking]
 
 bad-call-stream:
@@ -207,7 +211,7 @@ stop-mid-task:
     Tools were offered and none was called, while the scenario's files or calls are unmet, a call
     was required, or the answer ends by announcing an action.
   not_this: A final answer, or a question. Work that was done, but badly, is wrong-answer.
-  advice: This is the stall that typing "continue" cures.
+  advice: This is the stall that typing "continue" cures, and qwendiag watch --nudge too.
   flags: [thinking, preserve-thinking, template]
 
 context-truncated:

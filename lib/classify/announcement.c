@@ -73,26 +73,29 @@ static bool intends_action(const struct buf *sentence, const char *s, const cJSO
 }
 
 /* A model may ask itself a question and go on with "let me". A promise waits for the answer. */
-static bool awaits_user(const struct last_words *e, const cJSON *language)
+static bool awaits_user(const struct last_words *w, const cJSON *language)
 {
-	if (has_listed(&e->sentence, language, "handovers"))
+	if (has_listed(&w->sentence, language, "handovers"))
 		return true;
-	return !e->has_colon && (has_listed(&e->sentence, language, "conditions") ||
-	                         has_listed(&e->before, language, "handovers") ||
-	                         (text_mentions(e->before.data, "? |?\n|?*|？") &&
-	                          !text_mentions(e->sentence.data, "let me")));
+	return !w->has_colon && (has_listed(&w->sentence, language, "conditions") ||
+	                         has_listed(&w->before, language, "handovers") ||
+	                         (text_mentions(w->before.data, "? |?\n|?*|？") &&
+	                          !text_mentions(w->sentence.data, "let me")));
 }
 
-static bool announces_in(const struct last_words *e, const cJSON *language)
+static enum announcement announced_in(const struct last_words *w, const cJSON *language)
 {
-	const char *text = e->sentence.data;
+	const char *text = w->sentence.data;
+	enum announcement most = ANNOUNCES_NOTHING;
 
-	for (const char *s = text; *s && *s != '"'; s++)
-		if ((intends_action(&e->sentence, s, language) ||
-		     (e->has_colon && listed_at(text, s, language, "leads"))) &&
+	for (const char *s = text; *s && *s != '"' && most != ANNOUNCES_ACTION; s++) {
+		bool acts = intends_action(&w->sentence, s, language);
+
+		if ((acts || (w->has_colon && listed_at(text, s, language, "leads"))) &&
 		    is_own_clause((struct span){ text, (size_t)(s - text) }, s))
-			return !awaits_user(e, language);
-	return false;
+			most = acts ? ANNOUNCES_ACTION : ANNOUNCES_MORE;
+	}
+	return most && !awaits_user(w, language) ? most : ANNOUNCES_NOTHING;
 }
 
 /* The last step of a plan is not what comes next. */
@@ -123,24 +126,26 @@ static void add_words(struct buf *out, const char *start, const char *end)
 		buf_replace(out, enquiries[i], "check");
 }
 
-bool announcement_find(struct span text, struct span *sentence)
+enum announcement announcement_find(struct span text, struct span *sentence)
 {
 	*sentence = prose_last_sentence(text);
 
 	const char *start = sentence->text, *end = start + sentence->len;
-	struct last_words e = { .has_colon =
+	struct last_words w = { .has_colon =
 		                        span_ends(*sentence, ":") || span_ends(*sentence, "：") };
-	bool announces = false;
+	enum announcement found = ANNOUNCES_NOTHING;
 
 	if (!sentence->len || sentence->len > SENTENCE_MAX || is_among(*start, "\">|") ||
-	    (!e.has_colon && is_list_item(text, *sentence)))
-		return false;
-	add_words(&e.before, start - MIN(start - text.text, HANDOVER_REACH), start);
-	add_words(&e.sentence, start, end);
-	if (e.has_colon || !text_mentions(e.sentence.data, "?|？"))
+	    (!w.has_colon && is_list_item(text, *sentence)))
+		return found;
+	add_words(&w.before, start - MIN(start - text.text, HANDOVER_REACH), start);
+	add_words(&w.sentence, start, end);
+	if (w.has_colon || !text_mentions(w.sentence.data, "?|？"))
 		json_foreach(language, data_file("announcements"))
-			announces = announces || announces_in(&e, language);
-	buf_release(&e.before);
-	buf_release(&e.sentence);
-	return announces && prose_is_code(text, end - 1) == span_ends(*sentence, "`");
+			found = found ? found : announced_in(&w, language);
+	buf_release(&w.before);
+	buf_release(&w.sentence);
+	return found && prose_is_code(text, end - 1) == span_ends(*sentence, "`")
+	               ? found
+	               : ANNOUNCES_NOTHING;
 }

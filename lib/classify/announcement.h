@@ -4,7 +4,13 @@
 
 #include "classify/classify.h"
 
+enum announcement {
+	ANNOUNCES_NOTHING,
+	ANNOUNCES_MORE,   /* "Now the second file:" */
+	ANNOUNCES_ACTION, /* "Let me open it." */
+};
+
 /* Does the text end by saying what the model is about to do? If so, in which sentence. */
-bool announcement_find(struct span text, struct span *sentence);
+enum announcement announcement_find(struct span text, struct span *sentence);
 
 #endif

@@ -51,18 +51,19 @@ typedef uint64_t mode_set;
 
 /* What other code needs to know of a mode, so that it keeps no lists of them. */
 enum mode_trait {
-	TRAIT_DEGENERATE = 1 << 0, /* garbage, or text that has lost its way */
-	TRAIT_UNSERVED = 1 << 1,   /* an error, or a broken connection */
-	TRAIT_REFUSAL = 1 << 2,    /* an error about the request, before any token */
-	TRAIT_CUT_OFF = 1 << 3,    /* ended without an error, but not by the model or a limit */
-	TRAIT_OUTAGE = 1 << 4,     /* a server that has died, or its gateway, would give it */
-	TRAIT_LIMIT = 1 << 5,      /* the context or max_tokens was too small */
-	TRAIT_STREAMED = 1 << 6,   /* it may take a stream to see it again */
-	TRAIT_LOST_CALL = 1 << 7,  /* the model made a call, and none was delivered */
-	TRAIT_BAD_CALL = 1 << 8,   /* a call was delivered, and cannot be run */
-	TRAIT_EARLY_STOP = 1 << 9, /* the reply ended before its answer could be judged */
-	TRAIT_SILENT = 1 << 10,    /* no answer came; these look alike without raw tokens */
-	TRAIT_HEALTHY = 1 << 11,   /* the serving stack did its part */
+	TRAIT_DEGENERATE = 1 << 0,    /* garbage, or text that has lost its way */
+	TRAIT_UNSERVED = 1 << 1,      /* an error, or a broken connection */
+	TRAIT_REFUSAL = 1 << 2,       /* an error about the request, before any token */
+	TRAIT_CUT_OFF = 1 << 3,       /* ended without an error, but not by the model or a limit */
+	TRAIT_OUTAGE = 1 << 4,        /* a server that has died, or its gateway, would give it */
+	TRAIT_LIMIT = 1 << 5,         /* the context or max_tokens was too small */
+	TRAIT_STREAMED = 1 << 6,      /* it may take a stream to see it again */
+	TRAIT_LOST_CALL = 1 << 7,     /* the model made a call, and none was delivered */
+	TRAIT_BAD_CALL = 1 << 8,      /* a call was delivered, and cannot be run */
+	TRAIT_EARLY_STOP = 1 << 9,    /* the reply ended before its answer could be judged */
+	TRAIT_SILENT = 1 << 10,       /* no answer came; these look alike without raw tokens */
+	TRAIT_HEALTHY = 1 << 11,      /* the serving stack did its part */
+	TRAIT_CALL_AS_TEXT = 1 << 12, /* a lost call that the reply's text still holds */
 };
 
 struct finding;

@@ -104,11 +104,16 @@ static bool presents_example(struct span text)
 
 	while (start > text.text && start[-1] != '\n' && text.text + text.len - start < LEAD_MAX)
 		start--;
-	return mentions(span_from(text, start), "example_leads");
+	text = span_from(text, start);
+	return mentions(text, "example_words") ||
+	       mentions(prose_last_sentence(text), "example_leads");
 }
 
-/* A call stands by itself, or after the model's word that it will act. A quotation is led up to. */
-static bool stands_as_call(const struct recovery_monitor *m, const char *text)
+/*
+ * A call stands by itself, or after the model's word that it will act. A quotation is led up to.
+ * Thinking is shown to nobody, and may be sloppier.
+ */
+static bool stands_as_call(const struct recovery_monitor *m, const char *text, bool in_answer)
 {
 	struct span lead = { text + m->answer, m->clear - m->answer }, sentence;
 	struct span gap = { text + m->clear, m->next - m->clear };
@@ -121,13 +126,16 @@ static bool stands_as_call(const struct recovery_monitor *m, const char *text)
 		return false;
 	if (markup_ending("full_stops", lead.text, lead.len))
 		return true;
+
+	bool announced = announcement_find(lead, &sentence) >=
+	                 (in_answer ? ANNOUNCES_ACTION : ANNOUNCES_MORE);
+
 	if (span_ends(lead, ":") || span_ends(lead, "："))
-		return announcement_find(lead, &sentence);
+		return announced;
 	if (placement_at(m) == PLACED_MID_LINE || span_ends(lead, "？") ||
 	    is_among(lead.text[lead.len - 1], "?,<>[]{}(\"'"))
 		return false;
-	/* The last item of a plan has no full stop. */
-	return text_find(gap.text, gap.len, "\n\n") || announcement_find(lead, &sentence);
+	return announced || (!in_answer && text_find(gap.text, gap.len, "\n\n"));
 }
 
 static void add_without_space(struct buf *out, struct span text)
@@ -218,27 +226,38 @@ static bool only_lost_a_call(const struct reply *reply, const cJSON *request)
 	    (stop && !markup_starting("end_of_turn", stop, strlen(stop))))
 		return false;
 	classify(&(struct facts){ reply, request }, &finding);
-	return finding.mode == MODE_CALL_IN_THINKING || finding.mode == MODE_CALL_IN_ANSWER;
+	return mode_has(finding.mode, TRAIT_CALL_AS_TEXT);
+}
+
+/* Are the calls at which the monitor has stopped the reply's last word, and its own? */
+static bool end_the_reply(const struct written_calls *calls, const struct recovery_monitor *m,
+                          const struct buf *text, const struct reply_parts *parts)
+{
+	bool in_answer = !text_is_blank(parts->answer.text, parts->answer.len);
+
+	if (*text_skip_space(text->data + m->next + calls->length))
+		return false;
+	/* In thinking an earlier call is a draft. In an answer, this one may depend on it. */
+	if (in_answer && m->passed_call)
+		return false;
+	if (in_answer && placement_at(m) == PLACED_FIRST && presents_example(parts->thinking))
+		return false;
+	return stands_as_call(m, text->data, in_answer);
 }
 
 bool recovery_find(const struct reply *reply, const cJSON *request, struct recovery *recovery)
 {
-	bool answered = !text_is_blank(buf_str(&reply->content), reply->content.len);
-	const struct buf *text = answered ? &reply->content : &reply->reasoning;
+	bool has_content = !text_is_blank(buf_str(&reply->content), reply->content.len);
+	const struct buf *text = has_content ? &reply->content : &reply->reasoning;
 	struct recovery_monitor m = { 0 };
 
 	/* The calls are sought where the monitor stops, so that it can never have passed them. */
-	*recovery = (struct recovery){ answered ? FIELD_ANSWER : FIELD_THINKING,
+	*recovery = (struct recovery){ has_content ? FIELD_ANSWER : FIELD_THINKING,
 		                       recovery_clear_length(&m, text) };
 
 	struct written_calls calls = m.held ? read_calls(&m, text) : (struct written_calls){ 0 };
 	struct reply_parts parts = reply_split(reply, request);
-	/* In thinking an earlier call is a draft. In an answer, this one may depend on it. */
-	bool in_answer = answered && !parts.inline_open;
-	bool found = calls.count && !*text_skip_space(text->data + m.next + calls.length) &&
-	             !(in_answer && m.passed_call) && stands_as_call(&m, text->data) &&
-	             !(in_answer && placement_at(&m) == PLACED_FIRST &&
-	               presents_example(parts.thinking)) &&
+	bool found = calls.count && end_the_reply(&calls, &m, text, &parts) &&
 	             (calls.count == 1 || !request_view(request).one_call_only) &&
 	             only_lost_a_call(reply, request) && is_meant(&calls, request);
 

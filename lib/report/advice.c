@@ -177,6 +177,19 @@ static void advise_fix(struct advice *advice, const struct summary *s, const cha
 	add_step(advice, &line, xstrdup("or do all of that in one go, and mend your launch file"));
 }
 
+static void advise_recovery(struct advice *advice, const struct summary *s, const char *program)
+{
+	if (s->settings->recovers_calls ||
+	    mode_commonest(s->totals.modes, modes_with(TRAIT_CALL_AS_TEXT)) == MODE_OK)
+		return;
+
+	struct buf line = next_command_watch(program, rundir_access(s->dir));
+
+	quote_argument(&line, "--recover-calls");
+	add_step(advice, &line,
+	         xstrdup("meanwhile, have your agent run the whole calls that are left as text"));
+}
+
 struct advice advise(const struct summary *s, const char *program)
 {
 	struct advice advice = { 0 };
@@ -185,6 +198,7 @@ struct advice advise(const struct summary *s, const char *program)
 	if (summary_is_of_traffic(s)) {
 		advise_on_traffic(&advice, s, program);
 		advise_fix(&advice, s, program);
+		advise_recovery(&advice, s, program);
 		return advice;
 	}
 	if (left) {
@@ -203,6 +217,7 @@ struct advice advise(const struct summary *s, const char *program)
 		if (best_control(s, mode))
 			advise_bisect(&advice, s, best_control(s, mode), program);
 	advise_fix(&advice, s, program);
+	advise_recovery(&advice, s, program);
 	if (!advice.count && !s->gated && summary_verdict(s) != VERDICT_ERROR)
 		advise_more_trials(&advice, s, program);
 	return advice;

@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/phrase.h"
 #include "report/report.h"
 
-#define AFTER_NUDGING "    after nudging"
+#define WIDEST_AFTER "    after recovery"
 
 enum { RATE_WIDTH = 36, NARROWEST = 4, MOST_DIFFERENCES = 12 };
 
@@ -22,7 +23,7 @@ static mode_set modes_seen(const struct scenario_comparison *c)
 static void add_table(struct page *page, const struct scenario_comparison *c)
 {
 	mode_set seen = modes_seen(c);
-	int width = (int)MAX(strlen(c->scenario), strlen(AFTER_NUDGING));
+	int width = (int)MAX(strlen(c->scenario), strlen(WIDEST_AFTER));
 
 	for (size_t i = 0; i < c->count; i++)
 		width = MAX(width, 2 + (int)utf8_count(c->rows[i].label, strlen(c->rows[i].label)));
@@ -45,11 +46,14 @@ static void add_table(struct page *page, const struct scenario_comparison *c)
 				page_add(page, totals->modes[mode] ? COLOUR_PLAIN : COLOUR_DIM,
 				         "  %*lld", MAX((int)strlen(modes[mode].name), NARROWEST),
 				         (long long)totals->modes[mode]);
-		if (!entry->summary->settings->nudges)
+
+		const char *after = phrase_after_rescue(entry->summary->settings);
+
+		if (!after)
 			continue;
-		page_add(page, COLOUR_DIM, "\n" AFTER_NUDGING);
+		page_add(page, COLOUR_DIM, "\n    %s", after);
 		page_pad(page, width + 2);
-		report_row_rate(page, entry->row, totals->failed_after_nudges);
+		report_row_rate(page, entry->row, totals->failed_after_rescue);
 	}
 	page_add(page, COLOUR_PLAIN, "\n");
 }

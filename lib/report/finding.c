@@ -47,21 +47,33 @@ cJSON *report_finding_json(const char *source, const char *finish_reason, const 
 	return json;
 }
 
+static void report_rescue(struct page *page, const struct trial *trial)
+{
+	long long nudges = trial->nudges;
+
+	if (trial->recovered) {
+		page_add(page, COLOUR_GREEN, " · %lld call%s recovered",
+		         (long long)trial->recovered, plural(trial->recovered));
+		if (nudges)
+			page_add(page, COLOUR_GREEN, " after %lld nudge%s", nudges, plural(nudges));
+	} else if (nudges && trial->delivered == MODE_OK) {
+		page_add(page, COLOUR_GREEN, " · rescued by %lld nudge%s", nudges, plural(nudges));
+	} else if (nudges && trial->delivered == trial->finding.mode) {
+		page_add(page, COLOUR_YELLOW, " · not rescued by %lld nudge%s", nudges,
+		         plural(nudges));
+	} else if (nudges) {
+		page_add(page, COLOUR_YELLOW, " · %s after %lld nudge%s",
+		         modes[trial->delivered].name, nudges, plural(nudges));
+	}
+}
+
 void report_watched_failure(struct page *page, const struct rundir *dir, const struct trial *trial,
                             const char *program)
 {
 	page_add(page, COLOUR_RED, "%s", modes[trial->finding.mode].name);
 	page_add(page, COLOUR_PLAIN, " · request %lld · context %s", (long long)trial->number,
 	         format_count(trial->prompt_tokens).s);
-	if (trial->nudges && trial->delivered != MODE_OK && trial->delivered != trial->finding.mode)
-		page_add(page, COLOUR_YELLOW, " · %s after %lld nudge%s",
-		         modes[trial->delivered].name, (long long)trial->nudges,
-		         plural(trial->nudges));
-	else if (trial->nudges)
-		page_add(page, trial->delivered == MODE_OK ? COLOUR_GREEN : COLOUR_YELLOW,
-		         " · %s %lld nudge%s",
-		         trial->delivered == MODE_OK ? "rescued by" : "not rescued by",
-		         (long long)trial->nudges, plural(trial->nudges));
+	report_rescue(page, trial);
 	page_add(page, COLOUR_PLAIN, " · ");
 	if (trial->saved[0]) {
 		struct buf line = next_command_begin(program, "run");

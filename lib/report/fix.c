@@ -217,13 +217,12 @@ static void suggest_watch(struct advice *advice, const struct fix_report *r)
 {
 	const struct fix_notes *notes = &r->result->notes;
 	const struct server_record *server = &manifest_of(r->result)->server;
-	struct buf line = next_command_begin(r->program, "watch");
+	struct buf line =
+		next_command_watch(r->program, (struct server_access){ .server = server });
 
-	if (server->simulated)
-		quote_argument(&line, "--demo");
-	else
-		next_command_add(&line, "--url", server->url);
 	quote_argument(&line, "--nudge");
+	if (notes->failure && mode_has(notes->mode, TRAIT_CALL_AS_TEXT))
+		quote_argument(&line, "--recover-calls");
 	suggest(advice, line,
 	        notes->failure && nudge_rescues(notes->mode)
 	                ? "to keep your agent going meanwhile, point it at the URL that this prints"

@@ -90,7 +90,7 @@ static void add_header(struct buf *out, const struct stored_run *run)
 	const struct summary *s = &run->summary;
 	const struct manifest *manifest = &run->dir.manifest;
 	enum verdict tone;
-	char *title = headline(run, &tone), *nudging = phrase_nudging(s, &s->totals);
+	char *title = headline(run, &tone), *rescue = phrase_rescue(s, &s->totals);
 
 	buf_addf(out, "<header class=%s>", verdict_name(tone));
 	html_element_take(out, "p class=note",
@@ -100,9 +100,9 @@ static void add_header(struct buf *out, const struct stored_run *run)
 	add_opening(out, run);
 	if (s->totals.ended_early)
 		html_element_take(out, "p", phrase_ended_early(s, &s->totals));
-	if (nudging)
-		html_element_take(out, "p", xasprintf("These are first attempts; %s.", nudging));
-	free(nudging);
+	if (rescue)
+		html_element_take(out, "p", xasprintf("These are first attempts; %s.", rescue));
+	free(rescue);
 	add_server(out, s);
 	if (run->bisect) {
 		char *names = strlist_join(&run->bisect->scenarios, ", ");

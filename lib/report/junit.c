@@ -89,16 +89,16 @@ static void describe_modes(struct buf *text, const struct summary *s, const stru
 static void add_row(struct suite *suite, const struct summary *s, const struct row *row)
 {
 	char *message = phrase_row(s, row);
-	char *nudging = phrase_nudging(s, &row->totals);
+	char *rescue = phrase_rescue(s, &row->totals);
 	char *caveats = phrase_caveats(s, row);
 	struct buf details = { 0 };
 
-	if (nudging)
-		buf_addf(&details, "; %s", nudging);
+	if (rescue)
+		buf_addf(&details, "; %s", rescue);
 	if (caveats)
 		buf_addf(&details, "\n%s", caveats);
 	free(caveats);
-	free(nudging);
+	free(rescue);
 	describe_modes(&details, s, row);
 	add_case(suite, (struct test_case){ row->title, row->totals.seconds, row_verdict(s, row),
 	                                    message, details.data });

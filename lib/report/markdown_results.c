@@ -106,7 +106,7 @@ static void add_item(struct buf *out, const char *name, const char *text, const 
 static void add_findings(struct buf *out, const struct stored_run *run, const struct row *row)
 {
 	const struct summary *s = &run->summary;
-	char *nudging = phrase_nudging(s, &row->totals), *caveats = phrase_caveats(s, row);
+	char *rescue = phrase_rescue(s, &row->totals), *caveats = phrase_caveats(s, row);
 	char *title = phrase_title(s, row);
 
 	if (s->gated || (!row->totals.trials && !run->bisect)) {
@@ -118,11 +118,11 @@ static void add_findings(struct buf *out, const struct stored_run *run, const st
 		buf_adds(out, ".\n");
 		free(why);
 	}
-	add_item(out, title, nudging, ".\n");
+	add_item(out, title, rescue, ".\n");
 	add_item(out, title, caveats, "\n");
 	free(title);
 	free(caveats);
-	free(nudging);
+	free(rescue);
 }
 
 static void add_paragraphs(struct buf *out, const char *label, const struct strlist *texts)

@@ -208,6 +208,18 @@ void next_command_add_server(struct buf *line, struct server_access access)
 	buf_release(&fail_on);
 }
 
+struct buf next_command_watch(const char *program, struct server_access access)
+{
+	struct buf line = next_command_begin(program, "watch");
+
+	if (access.server->simulated)
+		quote_argument(&line, "--demo");
+	access.launcher = NULL;
+	access.requests_name_model = true;
+	add_access(&line, access, false);
+	return line;
+}
+
 void next_command_add_resume(struct buf *line, const struct rundir *dir)
 {
 	next_command_add(line, "--resume", dir->path);

@@ -20,6 +20,9 @@ void next_command_add_saved(struct buf *line, const struct rundir *dir, const st
 /* The server, unless a stranger chose it, and the settings that shape requests. */
 void next_command_add_server(struct buf *line, struct server_access access);
 
+/* The whole of a watch in front of a server that is already running. */
+struct buf next_command_watch(const char *program, struct server_access access);
+
 /* The directory, and what it takes to reach its server again, or to start it. */
 void next_command_add_run(struct buf *line, const struct rundir *dir);
 

@@ -49,12 +49,36 @@ char *phrase_row(const struct summary *s, const struct row *row)
 	return buf_detach(&text);
 }
 
-char *phrase_nudging(const struct summary *s, const struct totals *totals)
+const char *phrase_after_rescue(const struct settings *settings)
 {
-	if (!s->settings->nudges || !totals->trials)
+	if (settings->recovers_calls)
+		return settings->nudges ? "after rescue" : "after recovery";
+	return settings->nudges ? "after nudging" : NULL;
+}
+
+char *phrase_recovered(const struct totals *totals)
+{
+	return xasprintf("%s call%s in %s repl%s", format_count(totals->recovered_calls).s,
+	                 plural(totals->recovered_calls), format_count(totals->recovered_replies).s,
+	                 totals->recovered_replies == 1 ? "y" : "ies");
+}
+
+char *phrase_rescue(const struct summary *s, const struct totals *totals)
+{
+	const char *after = phrase_after_rescue(s->settings);
+	struct buf text = { 0 };
+
+	if (!after || !totals->trials)
 		return NULL;
-	return xasprintf("after nudging, %lld/%lld failed", (long long)totals->failed_after_nudges,
-	                 (long long)totals->trials);
+	buf_addf(&text, "%s, %lld/%lld failed", after, (long long)totals->failed_after_rescue,
+	         (long long)totals->trials);
+	if (s->settings->recovers_calls) {
+		char *recovered = phrase_recovered(totals);
+
+		buf_addf(&text, " (recovered: %s)", recovered);
+		free(recovered);
+	}
+	return buf_detach(&text);
 }
 
 char *phrase_ended_early(const struct summary *s, const struct totals *totals)

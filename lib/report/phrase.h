@@ -10,8 +10,14 @@ char *phrase_rate(const struct summary *s, int64_t failed, int64_t trials);
 /* Why the row has its verdict. To be freed. */
 char *phrase_row(const struct summary *s, const struct row *row);
 
-/* "after nudging, 1/60 failed", or NULL if the run did not nudge. To be freed. */
-char *phrase_nudging(const struct summary *s, const struct totals *totals);
+/* "after nudging", "after recovery" or, for both, "after rescue"; NULL if the run did neither. */
+const char *phrase_after_rescue(const struct settings *settings);
+
+/* "3 calls in 2 replies". To be freed. */
+char *phrase_recovered(const struct totals *totals);
+
+/* "after nudging, 1/60 failed", or NULL if the run tried no rescue. To be freed. */
+char *phrase_rescue(const struct summary *s, const struct totals *totals);
 
 /* The warning for a row whose trials may be copies of one. */
 #define PHRASE_COPIES                                                                              \

@@ -28,14 +28,29 @@ static void add_rate(cJSON *json, int64_t failed, int64_t trials, bool has_rate)
 	json_set(json, "interval", json_new_pair(interval.low, interval.high));
 }
 
+static void add_delivered(cJSON *json, const struct totals *totals, bool has_rate)
+{
+	json_set_integer(json, "failed", totals->failed_after_rescue);
+	add_rate(json, totals->failed_after_rescue, totals->trials, has_rate);
+	json_set(json, "modes", mode_counts_to_json(totals->delivered));
+}
+
 static cJSON *nudging_json(const struct totals *totals, bool has_rate)
 {
 	cJSON *json = json_new_object();
 
 	json_set_integer(json, "nudges", totals->nudges);
-	json_set_integer(json, "failed", totals->failed_after_nudges);
-	add_rate(json, totals->failed_after_nudges, totals->trials, has_rate);
-	json_set(json, "modes", mode_counts_to_json(totals->delivered));
+	add_delivered(json, totals, has_rate);
+	return json;
+}
+
+static cJSON *recovery_json(const struct totals *totals, bool has_rate)
+{
+	cJSON *json = json_new_object();
+
+	json_set_integer(json, "calls", totals->recovered_calls);
+	json_set_integer(json, "replies", totals->recovered_replies);
+	add_delivered(json, totals, has_rate);
 	return json;
 }
 
@@ -69,6 +84,8 @@ static void add_totals(cJSON *json, const struct summary *s, const struct totals
 	json_set_integer(json, "output_tokens", totals->output_tokens);
 	if (s->settings->nudges)
 		json_set(json, "after_nudging", nudging_json(totals, has_rate));
+	if (s->settings->recovers_calls)
+		json_set(json, "after_recovery", recovery_json(totals, has_rate));
 	if (summary_is_of_traffic(s))
 		json_set(json, "depths", depths_json(totals));
 }

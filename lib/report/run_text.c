@@ -232,14 +232,24 @@ static void report_caveats(struct page *page, const struct summary *s, const str
 	free(caveats);
 }
 
-static void report_nudging(struct page *page, const struct row *row)
+static void report_rescue(struct page *page, const struct settings *settings, const struct row *row)
 {
 	const struct totals *totals = &row->totals;
 
-	page_label(page, COUNT_COLUMN, "  after nudging");
-	report_row_rate(page, row, totals->failed_after_nudges);
-	page_add(page, COLOUR_PLAIN, " · %s nudge%s\n", format_count(totals->nudges).s,
-	         plural(totals->nudges));
+	if (settings->recovers_calls) {
+		char *recovered = phrase_recovered(totals);
+
+		page_label(page, COUNT_COLUMN, "  recovered");
+		page_add(page, COLOUR_PLAIN, "%s\n", recovered);
+		free(recovered);
+	}
+	page_pad(page, 2);
+	page_label(page, COUNT_COLUMN, phrase_after_rescue(settings));
+	report_row_rate(page, row, totals->failed_after_rescue);
+	if (settings->nudges)
+		page_add(page, COLOUR_PLAIN, " · %s nudge%s", format_count(totals->nudges).s,
+		         plural(totals->nudges));
+	page_add(page, COLOUR_PLAIN, "\n");
 }
 
 static void report_depths(struct page *page, const struct totals *totals)
@@ -285,8 +295,8 @@ static void report_row(struct page *page, const struct summary *s, const struct 
 		report_group(page, s, mode, row->groups[mode]);
 	if (summary_is_of_traffic(s))
 		report_depths(page, &row->totals);
-	if (s->settings->nudges)
-		report_nudging(page, row);
+	if (phrase_after_rescue(s->settings))
+		report_rescue(page, s->settings, row);
 	report_caveats(page, s, row);
 }
 

@@ -55,10 +55,12 @@ static void add_to_totals(const struct summary *s, struct totals *totals, const 
 		totals->failed += failed;
 		totals->trials_at[bin]++;
 		totals->failed_at[bin] += failed;
-		totals->failed_after_nudges += summary_counts_as_failure(s, trial->delivered);
+		totals->failed_after_rescue += summary_counts_as_failure(s, trial->delivered);
 	}
 	totals->modes[trial->finding.mode]++;
 	totals->nudges += trial->nudges;
+	totals->recovered_calls += trial->recovered;
+	totals->recovered_replies += trial->recovered > 0;
 	totals->delivered[trial->delivered]++;
 	count_reason(&totals->finish_reasons, trial->finish_reason);
 	totals->prompt_tokens += trial->total_prompt_tokens;

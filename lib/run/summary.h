@@ -38,7 +38,8 @@ enum { DEPTH_RANGES = 8, SHALLOWEST_BIN = 4000 };
 struct totals {
 	int64_t trials, failed;
 	int64_t ended_early; /* these are not among the trials, but are in the modes and costs */
-	int64_t nudges, delivered[MODE_COUNT], failed_after_nudges;
+	int64_t nudges, delivered[MODE_COUNT], failed_after_rescue;
+	int64_t recovered_calls, recovered_replies;
 	int64_t trials_at[DEPTH_RANGES], failed_at[DEPTH_RANGES];
 	int64_t modes[MODE_COUNT];
 	struct finish_reasons finish_reasons;

@@ -110,6 +110,7 @@ static void map_settings(struct mapper *m, void *record)
 	map_bool(m, "save_all", &s->save_all);
 	map_mode_set(optional(m), "fail_on", &s->fail_on, MODES_FAILING);
 	map_bounded(optional(m), "nudges", &s->nudges, 0, NUDGES_MAX);
+	map_bool(optional(m), "recover_calls", &s->recovers_calls);
 	map_number(m, "timeout", &s->timeouts.first_seconds, 0);
 	map_number(m, "idle_timeout", &s->timeouts.idle_seconds, 0);
 }

@@ -19,6 +19,7 @@ struct settings {
 	bool no_abort, save_all;
 	mode_set fail_on;
 	int64_t nudges; /* the most for one reply */
+	bool recovers_calls;
 	struct timeouts timeouts;
 };
 

@@ -68,7 +68,8 @@ static void map_trial(struct mapper *m, void *record)
 	map_number(m, "seconds", &t->seconds, 0);
 	map_bool(m, "thought", &t->thought);
 	map_count(optional(m), "nudges", &t->nudges);
-	if (map_when(m, t->nudges) && t->finding.mode != MODE_COUNT)
+	map_count(optional(m), "recovered", &t->recovered);
+	if (map_when(m, t->nudges || t->recovered) && t->finding.mode != MODE_COUNT)
 		map_mode(m, "delivered", &t->delivered, modes[t->finding.mode].name);
 	map_chars(optional(m), "saved", t->saved);
 }

@@ -28,7 +28,7 @@ struct trial {
 	double seconds;
 	bool thought;
 
-	/* With nudges the finding is the first failure, and this is how the trial ended. */
+	/* After a rescue the finding is the first failure, and this is how the trial ended. */
 	int64_t nudges;
 	enum mode delivered;
 	int64_t recovered; /* calls that watch took from the text, and delivered */

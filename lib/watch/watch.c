@@ -24,7 +24,7 @@ struct watch {
 	struct step *step;
 	const struct watch_params *params;
 	int64_t count, failed, disk_left;
-	bool has_warned_of_cap, has_warned_of_disk;
+	bool has_warned_of_cap, has_warned_of_disk, has_told_of_recovery;
 	struct strlist warnings; /* about traffic that could not be read */
 	const char *url;         /* the base URL for clients */
 };
@@ -88,6 +88,12 @@ static void on_judged(void *arg, struct trial *trial, struct raw_exchange *raw)
 	w->failed++;
 	if (w->params->failed)
 		w->params->failed(w->params->arg, &w->step->dir, trial);
+	if (!quiet && !w->params->recovers_calls && !w->has_told_of_recovery &&
+	    mode_has(trial->finding.mode, TRAIT_CALL_AS_TEXT)) {
+		print_message(
+			"with --recover-calls, your agent would get such a call if it is whole");
+		w->has_told_of_recovery = true;
+	}
 }
 
 /* Clients bring their own keys and models, so a server that answers at all will do. */
@@ -194,7 +200,8 @@ int watch_run(struct session *s, const struct step_params *step_params,
 		                            .concurrency = 1,
 		                            .seed = -1,
 		                            .fail_on = MODES_FAILING,
-		                            .nudges = MAX(step_params->nudges, 0) };
+		                            .nudges = MAX(step_params->nudges, 0),
+		                            .recovers_calls = params->recovers_calls };
 
 	int rc = find_upstream(step, err) < 0 ? -1 : serve(&w, err);
 

@@ -35,8 +35,7 @@ bool ends_in_call(const char *text, const cJSON *request)
 	tagged_calls_strip(&reply.content, text);
 	classify(&(struct facts){ &reply, request }, &f);
 	reply_release(&reply);
-	return (MODE_BIT(f.mode) | f.also) &
-	       (MODE_BIT(MODE_CALL_IN_ANSWER) | MODE_BIT(MODE_CALL_IN_THINKING));
+	return (MODE_BIT(f.mode) | f.also) & modes_with(TRAIT_CALL_AS_TEXT);
 }
 
 bool call_is_closed(const char *text)

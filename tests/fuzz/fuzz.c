@@ -14,6 +14,7 @@
 const struct fuzz_target fuzz_targets[] = {
 	{ "sse", fuzz_sse },
 	{ "reply", fuzz_reply },
+	{ "recovery", fuzz_recovery },
 	{ "request", fuzz_request },
 	{ "paste", fuzz_paste },
 	{ "scenario", fuzz_scenario },

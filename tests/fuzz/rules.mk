@@ -4,7 +4,7 @@
 
 FUZZ_SECONDS = 60
 FUZZ_TARGETS = syntax sse reply request paste scenario command rundir launch_file logged_args \
-	unit router container
+	unit router container recovery
 FUZZ_CORPUS = $(BUILD)/fuzz/corpus
 FUZZ_CC = clang
 

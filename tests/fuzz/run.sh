@@ -58,7 +58,7 @@ for target; do
 	mkdir -p "$corpus/$target"
 	# Short inputs are quick, but a run directory is of no use unless it is whole.
 	case $target in
-	command | router | sse | syntax | unit) longest=1000 ;;
+	command | recovery | router | sse | syntax | unit) longest=1000 ;;
 	rundir) longest=50000 ;;
 	*) longest=10000 ;;
 	esac
@@ -68,6 +68,7 @@ for target; do
 	router) folders='lib/config/presets.c lib/config/presets_file.c lib/config/llama_swap.c' ;;
 	syntax) folders='lib/base/json_scan.c lib/input' ;;
 	unit) folders='lib/config/unit_file.c lib/input/unit_syntax.c' ;;
+	recovery) folders='data/markup.yaml' ;;
 	request) folders=lib/http/framing.c ;;
 	scenario) folders='lib/scenario lib/input' ;;
 	rundir) folders='lib/store lib/run lib/report' ;;

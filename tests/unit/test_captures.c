@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/rng.h"
+#include "classify/recovery.h"
 #include "input/text_file.h"
 #include "protocol/assembler.h"
 #include "protocol/reply_reader.h"
@@ -19,6 +20,18 @@ static struct buf read_capture(const char *folder, const char *name)
 		fail_msg("%s", err.message);
 	free(path);
 	return text;
+}
+
+/* Every call that was left as text is recovered, but for one that breaks off. */
+static void check_recovery(const char *line, const struct reply *reply, const cJSON *request)
+{
+	bool expected =
+		text_starts(mode_of(reply, request), "call-in-") && !strstr(line, "eos-in-call");
+	struct recovery recovery;
+
+	if (recovery_find(reply, request, &recovery) != expected)
+		fail_msg("%s: %s was recovered", line, expected ? "no call" : "a call");
+	recovery_release(&recovery);
 }
 
 static void check_row(const char *folder, const char *line, reader *take)
@@ -38,6 +51,7 @@ static void check_row(const char *folder, const char *line, reader *take)
 	take(&capture, &reply);
 	if (!strlist_has(&labels, mode_of(&reply, request)))
 		fail_msg("%s: got %s", line, mode_of(&reply, request));
+	check_recovery(line, &reply, request);
 	cJSON_Delete(request);
 	reply_release(&reply);
 	buf_release(&capture);

@@ -139,10 +139,10 @@ TEST(calls_that_end_a_text)
 		{ "\n\n" BARE("read", PATH) "\n</tool_call>", "|" READS },
 		{ "<tool_call>\n" BARE("read", PATH), "|" READS },
 		{ CALL "\n" NOW, "|" READS "now{}" },
+		{ "It won't build. Reading it.\n" CALL, "It won't build. Reading it.|" READS },
 		{ "Reading it." CALL, "Reading it.|" READS },
 		{ "Now let me open the file:\n\n" CALL, "Now let me open the file:|" READS },
 		{ "我来看看。\n" CALL, "我来看看。|" READS },
-		{ "1. Read it\n2. Mend it\n\n" CALL, "1. Read it\n2. Mend it|" READS },
 		{ "It lacks `<tool_call>`.\n" CALL, "It lacks `<tool_call>`.|" READS },
 		{ "Use <function=read> here.\n" CALL, "Use <function=read> here.|" READS },
 		{ "```\n" NOW "\n```\nI see.\n" CALL, "```\n" NOW "\n```\nI see.|" READS },
@@ -155,6 +155,7 @@ TEST(calls_that_end_a_text)
 	assert_outcome((struct sample){ .say = "\n\n```json\n" JSON "\n```" }, "|" READS);
 	assert_outcome((struct sample){ .say = "Hm.\n</think>\n\n```\n" JSON "\n```" },
 	               "Hm.\n</think>|" READS);
+	assert_outcome((struct sample){ .think = "1. Read it\n\n" CALL }, "1. Read it|" READS);
 	assert_outcome((struct sample){ .say = "<think>\nHm.\n" CALL }, "<think>\nHm.|" READS);
 }
 
@@ -218,6 +219,8 @@ TEST(what_is_shown_is_not_run)
 		"Here is an example.\n\n" CALL,
 		"Let me show you how it is called:\n\n" CALL,
 		"I'll write the call out, but won't run it.\n" CALL,
+		"This is what the model sent.\n\n" CALL,
+		"They want an example. I'll write it.\n" CALL,
 		"Shall I run this?\n\n" CALL,
 		"The log has these lines:\n" CALL,
 		"So.\n\n    <function=now></function>",
@@ -234,6 +237,8 @@ TEST(what_is_shown_is_not_run)
 
 	EACH(text, texts)
 	assert_anywhere(*text, NULL);
+	assert_outcome((struct sample){ .say = "### Example\n\n" CALL }, NULL);
+	assert_outcome((struct sample){ .say = "Now the form that Qwen uses:\n\n" CALL }, NULL);
 	assert_outcome((struct sample){ .say = JSON, .think = "They want an example of it." },
 	               NULL);
 }
