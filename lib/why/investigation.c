@@ -29,6 +29,12 @@ static int64_t room_for(const struct reply *reply, enum mode mode)
 	           mode_has(mode, TRAIT_DEGENERATE) ? LEAST_DEGENERATION_CAP : LEAST_SAVED_CAP);
 }
 
+/* On Messages, vLLM refuses with a 500. */
+static bool was_refused(const struct investigation *inv)
+{
+	return inv->saved->reply.status / 100 == 4 || mode_has(inv->original.mode, TRAIT_REFUSAL);
+}
+
 static int64_t choose_cap(const struct investigation *inv, const struct task *task,
                           const cJSON *request)
 {
@@ -39,8 +45,7 @@ static int64_t choose_cap(const struct investigation *inv, const struct task *ta
 	int64_t prompt = MAX(task->prompt_tokens, inv->saved ? inv->saved->reply.usage.prompt : 0);
 
 	/* A request may be refused for its own cap, and would not be under qwendiag's. */
-	if (!inv->max_tokens &&
-	    (inv->saved ? inv->saved->reply.status / 100 == 4 : context && prompt + own > context))
+	if (!inv->max_tokens && (inv->saved ? was_refused(inv) : context && prompt + own > context))
 		return 0;
 	/* vLLM refuses a cap that does not fit, and a nearly full context is a cap itself. */
 	if (!inv->max_tokens && context &&
@@ -321,6 +326,9 @@ static void investigate(struct investigation *inv)
 	/* Another route builds its own prompt, and may take no seed, so no reply is had twice. */
 	bool is_rerouted = protocol_of_request(inv->latest.request) != protocol_default();
 
+	/* It may be the stream that fails, and not the route; chat's can be had whole as well. */
+	if (is_rerouted && inv->streams)
+		inv->streamed.api = protocol_default();
 	evidence.server_down = !inv->latest.reply.finish_reason &&
 	                       !server_is_up(server, inv->runner->ctx.pool.endpoint);
 	if (!is_rerouted && json_true(inv->latest.request, "stream") && !evidence.server_down &&
