@@ -50,8 +50,7 @@ static void tell_of_spared_routes(const struct sim_config *config)
 		if (config->fault_rates[mode] == 0 && config->poison_rates[mode] == 0)
 			continue;
 		for (const struct protocol *const *p = protocols; *p; p++)
-			if (sim_serves(config->dialect, *p) &&
-			    !sim_can_show(config->dialect, *p, mode))
+			if (sim_serves(config, *p) && !sim_can_show(config->dialect, *p, mode))
 				print_message("%s will not happen on %s, which cannot show it",
 				              modes[mode].name, (*p)->title);
 	}

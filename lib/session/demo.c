@@ -38,10 +38,10 @@ struct launcher *demo_start(const struct step *step, struct error *err)
 		                                   .release = release };
 	const struct session_params *params = step->session->params;
 	struct loop *loop = step->session->loop;
-	const struct dialect *vllm = dialect_named("vllm");
 	struct sim_config config = {
 		.listen = "127.0.0.1:0",
-		.dialect = sim_serves(vllm, step_api(step)) ? vllm : dialect_generic(),
+		.dialect = dialect_named("vllm"),
+		.every_route = true,
 		.seed = step->params.seed >= 0 ? (uint64_t)step->params.seed : 1,
 		.delay_seconds = CHUNK_SECONDS,
 		.demo_fault = true,

@@ -42,10 +42,10 @@ void sim_refuse(const struct sim_request *req, int status, const char *type, con
 	buf_release(&message);
 }
 
-bool sim_serves(const struct dialect *dialect, const struct protocol *protocol)
+bool sim_serves(const struct sim_config *config, const struct protocol *protocol)
 {
-	return protocol == protocol_default() ||
-	       json_get(dialect_get(dialect, "sim"), protocol->name);
+	return config->every_route || protocol == protocol_default() ||
+	       json_get(dialect_get(config->dialect, "sim"), protocol->name);
 }
 
 /* What follows the protocol's route in a path, or NULL if the path does not start with it. */
@@ -64,7 +64,7 @@ static route *find_route(struct sim_request *req, const struct incoming *in)
 	for (const struct protocol *const *p = protocols; *p; p++) {
 		const char *rest = after_route(*p, in->path);
 
-		if (!rest || !text_equal(in->method, "POST") || !sim_serves(req->dialect, *p))
+		if (!rest || !text_equal(in->method, "POST") || !sim_serves(&req->sim->config, *p))
 			continue;
 		req->protocol = *p;
 		req->dialect = dialect_on(req->dialect, *p);

@@ -11,6 +11,7 @@
 struct sim_config {
 	const char *listen; /* "HOST:PORT"; port 0 picks a free one */
 	const struct dialect *dialect;
+	bool every_route;    /* even those that the real server lacks */
 	const char *model;   /* NULL for "simulated-qwen" */
 	const char *api_key; /* NULL for none */
 	int64_t context;     /* in tokens; 0 for 262,144 */
@@ -47,8 +48,8 @@ void sim_stop(struct sim *sim); /* closes its connections; takes NULL */
 
 const char *sim_url(const struct sim *sim); /* such as http://127.0.0.1:41234/v1 */
 
-/* Has the imitation of that server this protocol's route? */
-bool sim_serves(const struct dialect *dialect, const struct protocol *protocol);
+/* Does it serve this protocol's route? */
+bool sim_serves(const struct sim_config *config, const struct protocol *protocol);
 
 /* Can a reply on that route end in the mode? Some routes have no way to say what went wrong. */
 bool sim_can_show(const struct dialect *dialect, const struct protocol *protocol, enum mode mode);

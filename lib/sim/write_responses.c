@@ -99,13 +99,14 @@ static cJSON *new_response(const struct wire *w, const char *status)
 static cJSON *new_usage(const struct wire *w)
 {
 	struct usage counts = w->reply.finish_reason ? w->reply.usage : (struct usage){ 0 };
-	cJSON *usage = json_new_object();
+	cJSON *usage = json_new_object(), *input = json_new_object();
 
 	if (dialect_has(w->dialect, "sim.counts_reasoning_tokens"))
 		counts.reasoning = sim_count_tokens(buf_str(&w->reply.reasoning));
 	json_set_integer(usage, "input_tokens", counts.prompt);
-	json_set_integer(json_set(usage, "input_tokens_details", json_new_object()),
-	                 "cached_tokens", counts.cached);
+	json_set(usage, "input_tokens_details", input);
+	json_set_integer(input, "cached_tokens", counts.cached);
+	json_set_integer(input, "cache_write_tokens", 0);
 	json_set_integer(usage, "output_tokens", counts.completion);
 	json_set_integer(json_set(usage, "output_tokens_details", json_new_object()),
 	                 "reasoning_tokens", counts.reasoning);

@@ -7,11 +7,9 @@ import harness
 
 ROUTES = {
     "vllm": ("responses", "messages"),
-    "sglang": ("responses", "messages"),
     "llama.cpp": ("responses", "messages"),
     "ollama": ("responses", "messages", "ollama"),
     "generic": ("responses", "messages", "ollama"),
-    "openai": ("responses",),
 }
 PATHS = {"responses": "/v1/responses", "messages": "/v1/messages", "ollama": "/api/chat"}
 USER = {"role": "user", "content": "Hello"}
@@ -35,11 +33,21 @@ THINKING_OFF = (
 THOUGHT = "No scenario that I know"
 
 
+def each_way(dialect):
+    return [(api, streamed) for api in ROUTES[dialect] for streamed in (True, False)]
+
+
 class RouteCase(harness.TestCase):
-    def modes(self, sim, api, *args):
-        """The ways in which the trials ended."""
-        result = self.run_json("run", *args, "--api", api, "-n", 1, "--url", sim.url, expect=(0, 1))
-        return [mode for mode, count in result["modes"].items() if count]
+    def outcomes(self, dialect, sim_args, *args):
+        """How the trials ended on each of the dialect's routes, streamed and whole."""
+        sim = self.sim("--dialect", dialect, *sim_args)
+        ways = ("--vary", f"api={','.join(ROUTES[dialect])}", "--vary", "stream=on,off")
+        run = self.run_json("run", *args, *ways, "-n", 1, "-j", 6, "--url", sim.url, expect=(0, 1))
+        sim.stop()
+        modes = {way: set() for way in each_way(dialect)}
+        for row in run["scenarios"]:
+            modes[row["values"]["api"], row["values"]["stream"] == "on"].update(row["modes"])
+        return modes
 
     def post(self, sim, api, headers=None, after="", **fields):
         """The status and the text of the response."""
@@ -59,12 +67,9 @@ class RouteCase(harness.TestCase):
 class Plays(RouteCase):
     def test_every_scenario_passes_on_every_route(self):
         for dialect in ("vllm", "llama.cpp", "ollama"):
-            sim = self.sim("--dialect", dialect)
-            for api in ROUTES[dialect]:
-                for delivery in ((), ("--no-stream",)):
-                    with self.subTest(dialect=dialect, api=api, delivery=delivery):
-                        args = ("--all", "--context", "8k", *delivery)
-                        self.assertEqual(self.modes(sim, api, *args), ["ok"])
+            with self.subTest(dialect):
+                got = self.outcomes(dialect, (), "--all", "--context", "8k")
+                self.assertEqual(got, {way: {"ok"} for way in each_way(dialect)})
 
     def test_the_demo_stalls_on_every_route_unless_thinking_is_off(self):
         for api in PATHS:
@@ -84,28 +89,23 @@ class Faults(RouteCase):
             *("bad-call-json", "bad-call-stream"),
         },
     }
-    NEED_A_STREAM = {
-        "messages": {"bad-call-stream", "bad-call-json"},
+    UNSEEN_IN_WHOLE_REPLIES = {
         "responses": {"bad-call-stream"},
+        "messages": {"bad-call-stream", "bad-call-json"},
+        "ollama": set(),
     }
-    ARGS = {
-        "hang": ("--timeout", "0.3s"),
-        "answer-in-thinking": THINKING_OFF,
-    }
+    ARGS = {"hang": ("--timeout", "1s"), "answer-in-thinking": THINKING_OFF}
+
+    def expected(self, mode, api, streamed):
+        unseen = self.UNSEEN[api] | (set() if streamed else self.UNSEEN_IN_WHOLE_REPLIES[api])
+        return {"ok" if mode in unseen else mode}
 
     def assert_named(self, mode, dialect):
-        sim = self.sim("--dialect", dialect, "--fault", mode)
-        for api in ROUTES[dialect]:
-            for delivery in ((), ("--no-stream",)):
-                unseen = (
-                    self.UNSEEN[api] | self.NEED_A_STREAM.get(api, set())
-                    if delivery
-                    else self.UNSEEN[api]
-                )
-                with self.subTest(mode=mode, dialect=dialect, api=api, delivery=delivery):
-                    got = self.modes(sim, api, "tool-loop", *delivery, *self.ARGS.get(mode, ()))
-                    self.assertEqual(got, ["ok" if mode in unseen else mode])
-        sim.stop()
+        with self.subTest(mode=mode, dialect=dialect):
+            got = self.outcomes(
+                dialect, ("--fault", mode), "parallel-calls", *self.ARGS.get(mode, ())
+            )
+            self.assertEqual(got, {way: self.expected(mode, *way) for way in each_way(dialect)})
 
     def test_each_mode_is_named_or_else_does_not_happen(self):
         for mode in {mode["name"] for mode in self.run_json("list", "modes")} - {
