@@ -11,10 +11,52 @@ from harness import CAPTURES, give_script
 
 # A third of 200 is 66, with a deviation of 6.6; chance leaves this range once in 100,000 runs.
 TRIALS, FEWEST_STOPS, MOST_STOPS = 200, 36, 97
+DELIVERIES = ((), ("--no-stream",))
 
 
 def fixes(result):
     return sorted("+".join(fix["flags"]) for fix in result["fixes"])
+
+
+def parse_prompt(prompt):
+    """Its tools, whose keys each route puts in an order of its own, and all the rest."""
+    tools, _, rest = prompt.partition("<tools>\n")[2].partition("</tools>")
+    return [json.loads(line)["function"] for line in tools.splitlines()], rest
+
+
+def record(case, name, truth, streamed, api="chat"):
+    """Keep the server's bytes among the captures, for `make check` to replay."""
+    engine = case.ENGINE.NAME
+    folder, tag = (engine, name) if api == "chat" else (f"{engine}/{api}", f"{api}-{name}")
+    path = "/v1/chat/completions" if api == "chat" else f"/v1/{api}"
+    status, body = case.server.request(path, truth.request(streamed, api))
+    extension = "http" if status != HTTPStatus.OK else "sse" if streamed else "json"
+    if extension == "http":
+        body = f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\n\n".encode() + body
+    reply = f"{folder}/{name}.{extension}"
+    request = f"request-{tag}.json" if truth.fields else truths.REQUESTS[api][0]
+    if truth.fields:
+        (CAPTURES / request).write_text(json.dumps(truth.request(False, api)) + "\n")
+    (CAPTURES / folder).mkdir(parents=True, exist_ok=True)
+    (CAPTURES / reply).write_bytes(body)
+    labels = CAPTURES / "labels.tsv"
+    rows = {row.partition("\t")[0]: row for row in labels.read_text().splitlines()}
+    rows[reply] = "\t".join([reply, request, truth.mode(engine, streamed, api)])
+    labels.write_text("\n".join(rows.values()) + "\n")
+
+
+def check_truth(case, name, truth, api, recorded):
+    give_script(case.model, truth.script)
+    for streamed in (False, True):
+        with case.subTest(name, api=api, streamed=streamed):
+            request = case.write(f"{name}.json", truth.request(streamed, api))
+            if recorded and os.environ.get("RECORD"):
+                record(case, name, truth, streamed, api)
+            run = case.ask("run", request, "-n", 1, expect=(0, 1))
+            case.assertEqual(run["modes"], {truth.mode(case.ENGINE.NAME, streamed, api): 1})
+            if run["failed"]:
+                why = case.run_json("why", run["dir"], "-n", 4 if api == "chat" else 6)
+                case.assertEqual(why["layer"], truth.layer, why)
 
 
 class Truths:
@@ -22,36 +64,62 @@ class Truths:
 
     RECORDED = True
 
-    def record(self, name, truth, streamed):
-        """Keep the server's bytes among the captures, for `make check` to replay."""
-        status, body = self.server.request("/v1/chat/completions", truth.request(streamed))
-        extension = "http" if status != HTTPStatus.OK else "sse" if streamed else "json"
-        if extension == "http":
-            body = f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\n\n".encode() + body
-        reply = f"{self.ENGINE.NAME}/{name}.{extension}"
-        request = f"request-{name}.json" if truth.fields else "request.json"
-        if truth.fields:
-            (CAPTURES / request).write_text(json.dumps(truth.request(False)) + "\n")
-        (CAPTURES / self.ENGINE.NAME).mkdir(exist_ok=True)
-        (CAPTURES / reply).write_bytes(body)
-        labels = CAPTURES / "labels.tsv"
-        rows = {row.partition("\t")[0]: row for row in labels.read_text().splitlines()}
-        rows[reply] = "\t".join([reply, request, truth.mode(self.ENGINE.NAME, streamed)])
-        labels.write_text("\n".join(rows.values()) + "\n")
-
     def test_each_gets_its_mode_and_its_layer_streamed_and_whole(self):
         for name, truth in self.TRUTHS.items():
-            give_script(self.model, truth.script)
-            for streamed in (False, True):
-                with self.subTest(name, streamed=streamed):
-                    request = self.write(f"{name}.json", truth.request(streamed))
-                    if self.RECORDED and os.environ.get("RECORD"):
-                        self.record(name, truth, streamed)
-                    run = self.ask("run", request, "-n", 1, expect=(0, 1))
-                    self.assertEqual(run["modes"], {truth.mode(self.ENGINE.NAME, streamed): 1})
-                    if run["failed"]:
-                        why = self.run_json("why", run["dir"], "-n", 4)
-                        self.assertEqual(why["layer"], truth.layer, why)
+            check_truth(self, name, truth, "chat", self.RECORDED)
+
+
+class Routes:
+    """Responses and Messages."""
+
+    APIS = ("responses", "messages")
+    RECORDINGS = (
+        *("healthy-two-calls", "eos-in-thinking", "eos-in-call", "call-in-json"),
+        *("cut-in-thinking", "context-overflow"),
+    )
+
+    def prompts(self, *args):
+        """What the engine was given in one trial of the tool loop, apart from any probe."""
+        noted = self.model / "prompts.jsonl"
+        noted.write_text("")
+        run = self.ask("run", "tool-loop", "-n", 1, *args, expect=(0, 1))
+        prompts = [json.loads(line) for line in noted.read_text().splitlines()]
+        noted.unlink()
+        return run, [prompt for prompt in prompts if "<tools>" in prompt]
+
+    def test_each_gets_its_mode_and_its_layer_on_each_route(self):
+        for name, truth in truths.TAGGED.items():
+            for api in self.APIS:
+                check_truth(self, name, truth, api, name in self.RECORDINGS)
+
+    def test_tools_results_and_reasoning_are_rendered_as_on_chat_completions(self):
+        calls = (truths.call("list_files"), truths.call("read_file", path="Makefile"))
+        # With a line break between them, vLLM 0.27's stream on Responses now and then breaks off.
+        give_script(self.model, truths.says(truths.THINKS + "I will look.\n\n" + "".join(calls)))
+        for delivery in DELIVERIES:
+            _, (*earlier, on_chat) = self.prompts(*delivery)
+            self.assertGreater(len(earlier), 1)
+            for piece in (truths.THOUGHT, "I will look.", *calls, "<tool_response>\ntest:"):
+                self.assertEqual(on_chat.count(piece), len(earlier), on_chat)
+            for api in self.APIS:
+                with self.subTest(api, delivery=delivery):
+                    run, prompts = self.prompts("--api", api, *delivery)
+                    self.assertEqual(run["modes"], {"tool-loop": 1})
+                    self.assertEqual(parse_prompt(prompts[-1]), parse_prompt(on_chat))
+
+    def test_the_flag_for_thinking_turns_it_off(self):
+        give_script(self.model, truths.says(truths.THOUGHT))
+        for api in self.APIS:
+            with self.subTest(api):
+                _, (on, off) = self.prompts("--api", api, "--vary", "thinking=on,off")
+                self.assertRegex(on, r"<think>\n\Z")
+                self.assertRegex(off, r"<think>\n\n</think>\n\n\Z")
+
+    def test_doctor_finds_each_route_sound(self):
+        give_script(self.model, truths.says(truths.THINKS + truths.READ))
+        for api in self.APIS:
+            with self.subTest(api):
+                self.assertEqual(self.alarms("--url", self.server.url, "--api", api), set())
 
 
 class Commands:
@@ -91,7 +159,7 @@ class Commands:
         give_script(self.model, truths.scripted("eos-in-thinking"))
         proxy = self.start("watch", "--url", self.server.url, "--nudge", "-o", "day")
         args = ("chess", "--url", proxy.first_line(), "-n", TRIALS // 2, "-j", 4)
-        for delivery in ((), ("--no-stream",)):
+        for delivery in DELIVERIES:
             # A stall is left only if it comes three times running, as 3.6% do.
             self.assertLess(self.run_json("run", *args, *delivery, expect=(0, 1))["failed"], 16)
         proxy.stop()

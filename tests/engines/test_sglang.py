@@ -10,7 +10,7 @@ MODEL = "sglang serve --model-path @Qwen3.5-small --device cpu"
 SERVE = f"{MODEL} --disable-radix-cache"
 
 
-class Plain(cases.Truths, cases.Commands, harness.ServedCase):
+class Plain(cases.Truths, cases.Routes, cases.Commands, harness.ServedCase):
     ENGINE = Sglang
     TRUTHS = truths.TAGGED
     REPLAYS = since("sglang", (1, 0), "under either name", "as `reasoning_content`;")

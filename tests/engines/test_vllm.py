@@ -16,7 +16,7 @@ SPECULATION = since("vllm", (0, 35), (), ("--speculative-config", NGRAM))
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-class Plain(cases.Truths, cases.Commands, harness.ServedCase):
+class Plain(cases.Truths, cases.Routes, cases.Commands, harness.ServedCase):
     ENGINE = Vllm
     TRUTHS = truths.TAGGED
     REPLAYS = "under either name"

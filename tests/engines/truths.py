@@ -3,11 +3,18 @@
 import json
 from typing import NamedTuple
 
-from harness import PUPPET, REQUEST, since
+from harness import CAPTURES, PUPPET, since
 
 THOUGHT = "The user wants the port changed.\n"
 THINKS = THOUGHT + "</think>\n\n"
 JSON_CALL = '<tool_call>\n{"name": "read_file", "arguments": {"path": "config.ini"}}\n</tool_call>'
+
+# For each route: a request among the captures, and its names for the fields that the truths set.
+REQUESTS = {
+    "chat": ("request.json", {}),
+    "responses": ("routes/request-responses.json", {"max_tokens": "max_output_tokens"}),
+    "messages": ("routes/request-messages.json", {"stop": "stop_sequences"}),
+}
 
 
 def scripted(name):
@@ -32,18 +39,24 @@ class Truth(NamedTuple):
     vllm: str  # the mode, or that of a whole reply and that of a stream
     sglang: str = ""  # if it differs
     fields: dict = {}
+    routes: dict = {}  # the modes for "SERVER API", or for a whole API, if they are not chat's
 
-    def mode(self, server, streamed):
-        modes = (getattr(self, server) or self.vllm).split()
+    def mode(self, server, streamed, api="chat"):
+        own = self.routes.get(f"{server} {api}") or self.routes.get(api)
+        modes = (own or getattr(self, server) or self.vllm).split()
         return modes[-1 if streamed else 0]
 
-    def request(self, streamed):
-        stream = {"stream": True, "stream_options": {"include_usage": True}} if streamed else {}
-        return {**json.loads(REQUEST.read_text()), **self.fields, **stream}
+    def request(self, streamed, api="chat"):
+        file, names = REQUESTS[api]
+        fields = {names.get(name, name): value for name, value in self.fields.items()}
+        usage = {"stream_options": {"include_usage": True}} if api == "chat" else {}
+        stream = {"stream": True, **usage} if streamed else {}
+        return {**json.loads((CAPTURES / file).read_text()), **fields, **stream}
 
 
 # With the qwen3 and qwen3_coder parsers. Where a parser swallows what follows <tool_call>, a client
-# sees only silence, so the mode names that and the layer tells the rest.
+# sees only silence, so the mode names that and the layer tells the rest. The last event of a stream
+# on vLLM's Responses holds the reply as it is parsed whole, so there the two agree.
 TAGGED = {
     "healthy-answer": Truth(says(THINKS + "Le port est 80 😀"), "", "ok"),
     "healthy-two-calls": Truth(
@@ -59,6 +72,7 @@ TAGGED = {
         "model",
         since("vllm", (0, 35), "stop-in-thinking", "markup-leak stop-in-thinking"),
         "stop-in-thinking",
+        routes={"vllm responses": since("vllm", (0, 35), "", "markup-leak")},
     ),
     "eos-in-call": Truth(
         says(THINKS + READ.partition(".ini")[0]),
@@ -75,12 +89,14 @@ TAGGED = {
         "parser",
         since("vllm", (0, 35), "stop-in-thinking", "call-in-answer stop-in-thinking"),
         "stop-in-thinking",
+        routes={"vllm responses": since("vllm", (0, 35), "", "call-in-answer")},
     ),
     "opener-in-thinking": Truth(
         says("I need no <tool_call> for this.\n</think>\n\nThe port is 80."),
         "parser",
         since("vllm", (0, 35), "stop-in-thinking", "markup-leak stop-in-thinking"),
         since("sglang", (1, 0), "stop-in-thinking", "ok stop-in-thinking"),
+        routes={"vllm responses": since("vllm", (0, 35), "", "markup-leak")},
     ),
     "call-unknown-tool": Truth(
         says(THINKS + call("open_file", path="a")), "model", "bad-call-name"
@@ -96,7 +112,17 @@ TAGGED = {
         says(THINKS + READ), "request", "token-limit", fields={"max_tokens": 5}
     ),
     "cut-in-call": Truth(says(THINKS + READ), "request", "token-limit", fields={"max_tokens": 22}),
-    "stop-string": Truth(says(THINKS + READ), "request", "stop-string", fields={"stop": ["port"]}),
+    # Responses has no place for the stop string, and only a recent vLLM fills that of Messages.
+    "stop-string": Truth(
+        says(THINKS + READ),
+        "request",
+        "stop-string",
+        fields={"stop": ["port"]},
+        routes={
+            "responses": "stop-in-thinking",
+            "messages": since("vllm", (0, 35), "", "stop-in-thinking"),
+        },
+    ),
     # vLLM 0.35 lowers max_tokens to fit, where the others refuse.
     "context-overflow": Truth(
         says(""),
