@@ -204,19 +204,25 @@ void response_send(struct response *response, int status, const char *content_ty
 	hand_back(response);
 }
 
-void response_send_error(struct response *response, int status, const char *message)
+void response_send_json(struct response *response, int status, cJSON *json)
 {
-	cJSON *json = json_new_object();
 	struct buf body = { 0 };
 
-	json_set_path(json, "error.message", json_new_string(message));
-	json_set_path(json, "error.type", json_new_string("proxy_error"));
-	json_set_path(json, "error.code", cJSON_CreateNumber(status));
 	secret_redact_json(json);
 	json_write(&body, json);
 	response_send(response, status, "application/json", &body);
 	buf_release(&body);
 	cJSON_Delete(json);
+}
+
+void response_send_error(struct response *response, int status, const char *message)
+{
+	cJSON *json = json_new_object();
+
+	json_set_path(json, "error.message", json_new_string(message));
+	json_set_path(json, "error.type", json_new_string("proxy_error"));
+	json_set_path(json, "error.code", cJSON_CreateNumber(status));
+	response_send_json(response, status, json);
 }
 
 void response_end(struct response *response)

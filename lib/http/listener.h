@@ -4,6 +4,7 @@
 
 #include "base/buf.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "base/loop.h"
 
 enum { LISTENER_MAX_BODY = 128 << 20 };
@@ -63,6 +64,8 @@ size_t response_backlog(const struct response *response);
 /* Each of these ends the response, which must not be used again. */
 void response_send(struct response *response, int status, const char *content_type,
                    const struct buf *body);
+void response_send_json(struct response *response, int status,
+                        cJSON *json); /* redacts and frees it */
 void response_send_error(struct response *response, int status,
                          const char *message); /* in OpenAI's shape */
 void response_end(struct response *response);

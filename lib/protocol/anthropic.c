@@ -2,6 +2,7 @@
 #include "protocol/anthropic.h"
 
 #include "protocol/chat.h"
+#include "protocol/join_rules.h"
 
 #define THINKING_BLOCKS "thinking redacted_thinking"
 
@@ -122,4 +123,6 @@ const struct protocol anthropic_protocol = {
 	.reply_key = "\"stop_sequence\"",
 	.finish_key = "stop_reason",
 	.may_open_stream = anthropic_may_open_stream,
+
+	.join = &anthropic_join_rules,
 };

@@ -36,7 +36,8 @@ static bool take_frame(struct assembler *a, const char *text, size_t len)
 		reply_absorb(a->reply, frame);
 	if (frame && a->event == EVENT_ERROR && !a->reply->error)
 		a->reply->error = excerpt(text, len);
-	cJSON_Delete(frame);
+	cJSON_Delete(a->keeps_frame ? a->frame : frame);
+	a->frame = a->keeps_frame ? frame : NULL;
 	return parsed;
 }
 
@@ -222,6 +223,8 @@ void assembler_finish(struct assembler *a)
 		else if (a->kind == BODY_STREAM)
 			finish_stream(a);
 	}
+	cJSON_Delete(a->frame);
+	a->frame = NULL;
 	sse_release(&a->sse);
 	buf_release(&a->pending);
 	buf_release(&a->stray);

@@ -19,7 +19,9 @@ struct assembler {
 	struct buf stray;   /* the first line that belongs in no event stream */
 	enum { EVENT_MESSAGE, EVENT_ERROR, EVENT_OTHER } event;
 	size_t bytes;
-	bool has_line; /* a body that began as a whole one has had a line end */
+	bool has_line;    /* a body that began as a whole one has had a line end */
+	bool keeps_frame; /* for a caller that would otherwise parse it again */
+	cJSON *frame;     /* the latest, which that caller may take */
 };
 
 /* False once more bytes are of no use: the last event has come, or the reply is too large. */

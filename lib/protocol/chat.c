@@ -2,6 +2,7 @@
 #include "protocol/chat.h"
 
 #include "base/text.h"
+#include "protocol/join_rules.h"
 #include "protocol/message.h"
 
 static bool is_request(const cJSON *json)
@@ -117,6 +118,5 @@ const struct protocol chat_protocol = {
 	.finish_key = "finish_reason",
 	.may_open_stream = chat_may_open_stream,
 
-	.join_event = chat_join_event,
-	.join_retry = chat_join_retry,
+	.join = &chat_join_rules,
 };

@@ -23,8 +23,4 @@ bool chat_may_open_stream(const char *line, size_t len);
 enum finish chat_finish(const char *reason);
 cJSON *chat_strip_tokens(cJSON *frame);
 
-/* chat_join.c */
-void chat_join_event(struct stream_join *s, struct buf *out);
-void chat_join_retry(struct stream_join *s, const struct reply *reply, struct buf *out);
-
 #endif

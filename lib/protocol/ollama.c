@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "protocol/chat.h"
+#include "protocol/join_rules.h"
 
 /* Requests */
 
@@ -295,4 +296,6 @@ const struct protocol ollama_protocol = {
 	.reply_key = "\"done_reason\"",
 	.finish_key = "done_reason",
 	.may_open_stream = may_open_stream,
+
+	.join = &ollama_join_rules,
 };

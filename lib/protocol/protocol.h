@@ -9,8 +9,7 @@
 #include "protocol/reply.h"
 #include "protocol/request.h"
 
-struct stream_join;
-
+struct join_rules;
 struct url;
 
 enum frame_kind {
@@ -83,9 +82,7 @@ struct protocol {
 	const char *finish_key;
 	bool (*may_open_stream)(const char *line, size_t len);
 
-	/* For stream_join.h: passing on an event, and ending an attempt that stalled. */
-	void (*join_event)(struct stream_join *join, struct buf *out);
-	void (*join_retry)(struct stream_join *join, const struct reply *reply, struct buf *out);
+	const struct join_rules *join; /* for rescuing a reply on its way to a client */
 };
 
 /* Every protocol, and then NULL. The first is the default. */

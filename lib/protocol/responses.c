@@ -2,6 +2,7 @@
 #include "protocol/responses.h"
 
 #include "protocol/chat.h"
+#include "protocol/join_rules.h"
 
 /* A log's record may have an input too, with the reply beside it. */
 static bool is_request(const cJSON *json)
@@ -146,4 +147,6 @@ const struct protocol responses_protocol = {
 	.reply_key = "\"output_text\"",
 	.finish_key = "status",
 	.may_open_stream = responses_may_open_stream,
+
+	.join = &responses_join_rules,
 };

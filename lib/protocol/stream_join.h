@@ -1,42 +1,43 @@
 /*
- * Joins the event streams of several attempts into one response, so that a
- * client sees one turn with one id and one finish reason. No I/O.
+ * Makes one response of the streams of several attempts, and of calls that were taken from their
+ * text. Events wait in a queue for as long as they may need changing, and a stream that needs no
+ * change comes out byte for byte. No I/O.
  */
 #ifndef PROTOCOL_STREAM_JOIN_H
 #define PROTOCOL_STREAM_JOIN_H
 
 #include "protocol/assembler.h"
+#include "protocol/join_rules.h"
 
-enum stream_join_part { PART_THINKING, PART_ANSWER, PART_COUNT };
+struct stream_join;
 
-/* Starts as { 0 }. */
-struct stream_join {
-	int attempt;                /* from 0; the first attempt's bytes pass unchanged */
-	struct buf event;           /* one that is not complete yet */
-	struct buf held;            /* from this attempt's finish on */
-	struct buf fallback;        /* a valid ending, in case the next attempt brings nothing */
-	cJSON *identity;            /* what names the response in its first frame */
-	struct usage earlier;       /* the first prompt, and all output before this attempt */
-	bool wrote[PART_COUNT];     /* an earlier attempt has text there */
-	bool separated[PART_COUNT]; /* this attempt's has been set off from it */
-};
+struct stream_join *stream_join_new(const struct protocol *protocol);
+void stream_join_free(struct stream_join *s); /* takes NULL */
 
-/* Feeds the assembler, and adds to out what the client may have now. */
-void stream_join_feed(struct stream_join *s, struct assembler *a, const char *bytes, size_t len,
-                      struct buf *out);
+/* Feeds the assembler, and queues the events. */
+void stream_join_feed(struct stream_join *s, struct assembler *a, const char *bytes, size_t len);
 
-/* The attempt has stalled, and another follows. Adds any text that came with its finish. */
+/* The length of the event that is not complete yet. */
+size_t stream_join_unfinished(const struct stream_join *s);
+
+/* Each of the rest adds to out what the client is to get. reply is that of the assembler. */
+
+/* Passes on what is certain. clear says how much of each text is. */
+void stream_join_pass(struct stream_join *s, const struct reply *reply,
+                      const size_t clear[TEXT_KINDS], struct buf *out);
+
+/* While text is held back: a piece of it that is empty, to show that the reply goes on. */
+void stream_join_keep_alive(struct stream_join *s, struct buf *out);
+
+/* The attempt has stalled, and another follows. */
 void stream_join_retry(struct stream_join *s, const struct reply *reply, struct buf *out);
 
-/* The attempt stands: adds its ending. */
-void stream_join_finish(struct stream_join *s, struct buf *out);
-
-/* The attempt brought nothing: adds the ending of the one before. */
+/* These end the response. The attempt stands; or it brought nothing, and the one before stands. */
+void stream_join_finish(struct stream_join *s, const struct reply *reply, struct buf *out);
 void stream_join_fall_back(struct stream_join *s, struct buf *out);
 
-/* For a protocol: the length of the first event that is held. */
-size_t stream_join_first_held(const struct stream_join *s);
-
-void stream_join_release(struct stream_join *s);
+/* So does this, unless the client has had some of the markup: then it does nothing. */
+bool stream_join_recover(struct stream_join *s, const struct reply *reply,
+                         const struct text_calls *found, struct buf *out);
 
 #endif

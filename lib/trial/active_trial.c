@@ -296,7 +296,7 @@ static bool nudge(struct active_trial *active, const struct reply *reply)
 		active->stall = active->trial;
 		active->stall_exchange = active_trial_raw_exchange(active);
 	}
-	if (reply->streamed)
+	if (nudge_keeps_answer(reply, active->trial.finding.mode))
 		nudge_note_answer(&active->shown, active->request, reply);
 	active->rescuing = active->trial.finding.mode;
 	active->attempts++;

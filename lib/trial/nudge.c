@@ -39,6 +39,11 @@ bool nudge_came_to_nothing(const struct reply *reply, const struct finding *find
 	return mode_has(finding->mode, TRAIT_UNSERVED) && !was_shown;
 }
 
+bool nudge_keeps_answer(const struct reply *reply, enum mode stall)
+{
+	return reply->streamed || stall == MODE_STOP_MID_TASK;
+}
+
 void nudge_note_answer(struct buf *shown, const cJSON *request, const struct reply *reply)
 {
 	struct span answer = reply_split(reply, request).answer;

@@ -18,7 +18,14 @@ bool nudge_rescues(enum mode mode); /* in some replies */
 /* Did a nudge meet an error before the client had any of it? Then the stall stands. */
 bool nudge_came_to_nothing(const struct reply *reply, const struct finding *finding);
 
-/* Adds the answer that a streaming client has seen, less any degenerate text at its end. */
+/*
+ * Does the client get a stalled reply's answer, so that a nudge must go on from it? A stream's has
+ * gone out. Of a whole reply only an announcement is kept, since the model may well have done sound
+ * work before it.
+ */
+bool nudge_keeps_answer(const struct reply *reply, enum mode stall);
+
+/* Adds the answer that the client gets, less any degenerate text at its end. */
 void nudge_note_answer(struct buf *shown, const cJSON *request, const struct reply *reply);
 
 /* Ends a message with words that are set off from its own. */

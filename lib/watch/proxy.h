@@ -1,4 +1,4 @@
-/* A proxy to one upstream server, which judges the chat completions that pass through it. */
+/* A proxy to one upstream server, which judges the completions that pass through it. */
 #ifndef WATCH_PROXY_H
 #define WATCH_PROXY_H
 

@@ -3,25 +3,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/secret.h"
 #include "base/text.h"
 #include "http/inflate.h"
 #include "protocol/exchange.h"
-#include "protocol/protocol.h"
-#include "protocol/stream_join.h"
 #include "trial/nudge.h"
+#include "watch/headers.h"
+#include "watch/rescue.h"
+#include "watch/routes.h"
 #include "watch/traffic_judge.h"
 
-/* With so much unsent to the client, the upstream is made to wait. */
-enum { BACKLOG_BYTES = 256 << 10 };
-
-/* These describe one connection, and not the message. */
-static const char hop_headers[] =
-	"connection keep-alive proxy-connection proxy-authorization proxy-authenticate te "
-	"trailer transfer-encoding upgrade";
-
-/* These describe the bytes of the client's body, and not those of a nudge. */
-static const char body_headers[] = "content-encoding content-md5 content-digest repr-digest digest";
+enum {
+	BACKLOG_BYTES = 256 << 10, /* with so much unsent to the client, the upstream must wait */
+	KEEP_ALIVE_SECONDS = 2,    /* the longest silence that holding text back may cause */
+};
 
 struct head {
 	int status;
@@ -32,10 +26,11 @@ struct relay {
 	const struct proxy_config *config;
 	struct response *response;
 	struct transfer *transfer;
-	char *method, *url;
+	char *method, *path, *url;
 	struct strlist headers;
 	struct buf body, unpacked_body, nudge_body;
 	bool begun, paused;
+	double held_since; /* text has come and none has gone on; or 0 */
 
 	const struct protocol *protocol; /* NULL for traffic that is not judged */
 	struct traffic_judge judge;
@@ -46,10 +41,8 @@ struct relay {
 		HOLDING,  /* a whole reply, of which the client has nothing yet */
 		IGNORING, /* a nudge that the server has refused */
 	} state;
-	struct stream_join join;
-	struct buf shown; /* the answer that a streaming client has had */
+	struct rescue rescue;
 	struct head head, earlier_head;
-	struct buf whole, earlier_whole;
 };
 
 static void relay_free(struct relay *r)
@@ -57,42 +50,22 @@ static void relay_free(struct relay *r)
 	http_cancel(r->transfer);
 	if (r->protocol)
 		traffic_judge_release(&r->judge);
-	stream_join_release(&r->join);
+	rescue_release(&r->rescue);
 	strlist_release(&r->headers);
 	strlist_release(&r->head.headers);
 	strlist_release(&r->earlier_head.headers);
 	buf_release(&r->body);
 	buf_release(&r->unpacked_body);
 	buf_release(&r->nudge_body);
-	buf_release(&r->shown);
-	buf_release(&r->whole);
-	buf_release(&r->earlier_whole);
 	free(r->method);
+	free(r->path);
 	free(r->url);
 	free(r);
 }
 
-static bool has_header(const struct strlist *headers, const char *name, const char *holding)
-{
-	for (size_t i = 0; i < headers->count; i++)
-		if (header_is_one_of(headers->items[i], name) &&
-		    text_mentions(headers->items[i], holding))
-			return true;
-	return false;
-}
-
 static void begin(struct relay *r, const struct head *head)
 {
-	bool length_holds =
-		r->state != JOINING && !has_header(&head->headers, "transfer-encoding", "chunked");
-
-	for (size_t i = 0; i < head->headers.count; i++) {
-		const char *header = head->headers.items[i];
-
-		if (!header_is_one_of(header, hop_headers) &&
-		    (length_holds || !header_is_one_of(header, "content-length")))
-			response_add_header(r->response, header);
-	}
+	headers_to_client(r->response, &head->headers);
 	response_begin(r->response, head->status, NULL);
 	r->begun = true;
 }
@@ -100,33 +73,77 @@ static void begin(struct relay *r, const struct head *head)
 /* Releases the bytes. */
 static void deliver(struct relay *r, struct buf *bytes)
 {
-	if (bytes->len)
+	if (bytes->len) {
 		response_write(r->response, bytes->data, bytes->len);
+		r->held_since = 0;
+	}
 	buf_release(bytes);
 }
 
-static bool may_nudge_again(struct relay *r)
+/* The same for the last bytes, which are all of a whole reply. That may not be the server's own. */
+static void deliver_last(struct relay *r, struct head *head, struct buf *bytes)
 {
-	return r->protocol && r->protocol->join_event && r->judge.attempts < r->config->nudges;
+	if (!r->begun && (r->judge.attempts > 1 || r->judge.trial.recovered)) {
+		headers_forget_body(&head->headers);
+		strlist_addf(&head->headers, "Content-Length: %zu", bytes->len);
+	}
+	if (!r->begun)
+		begin(r, head);
+	deliver(r, bytes);
+}
+
+/* warning may be NULL. */
+static void stop_judging(struct relay *r, const char *warning)
+{
+	if (warning)
+		r->config->warn(r->config->arg, warning);
+	traffic_judge_release(&r->judge);
+	r->protocol = NULL;
+}
+
+/* Only its body tells of some requests that they are no completions. This parses it. */
+static bool is_judged(struct relay *r)
+{
+	if (!r->protocol)
+		return false;
+
+	struct route route = route_of(r->method, r->path, NULL, traffic_judge_request(&r->judge));
+
+	if (!route.protocol)
+		stop_judging(r, route.warning);
+	return route.protocol;
+}
+
+static bool may_nudge_again(const struct relay *r)
+{
+	return r->judge.attempts < r->config->nudges;
 }
 
 /* Holding back a stream that is labelled as something else would keep all of it from the client. */
-static bool could_be_rescued(struct relay *r, bool is_stream)
+static void consider_rescue(struct relay *r, bool is_stream)
 {
-	if (!may_nudge_again(r))
-		return false;
+	if ((!r->config->nudges && !r->config->recovers_calls) || !is_judged(r))
+		return;
 
-	struct request_view view = request_view(traffic_judge_request(&r->judge));
+	const cJSON *request = traffic_judge_request(&r->judge);
+	struct request_view view = request_view(request);
+	bool recovers = r->config->recovers_calls && view.offers_tools;
 
-	return view.choices == 1 && view.streams == is_stream;
+	if (view.choices != 1 || view.streams != is_stream || !view.history ||
+	    (!recovers && !r->config->nudges))
+		return;
+	rescue_init(&r->rescue, request, is_stream, recovers);
+	r->state = is_stream ? JOINING : HOLDING;
+	if (is_stream)
+		headers_forget_body(&r->head.headers);
 }
 
 static void on_head(void *arg, int status, const struct strlist *headers)
 {
 	struct relay *r = arg;
-	bool is_stream = has_header(headers, "content-type", "text/event-stream");
+	bool is_stream = headers_mention(headers, "content-type", "text/event-stream|ndjson|jsonl");
 	bool is_compressed =
-		has_header(headers, "content-encoding", "zip|br|deflate|zstd|compress");
+		headers_mention(headers, "content-encoding", "zip|br|deflate|zstd|compress");
 
 	r->head.status = status;
 	strlist_extend(&r->head.headers, headers);
@@ -136,29 +153,24 @@ static void on_head(void *arg, int status, const struct strlist *headers)
 			r->state = IGNORING;
 		return;
 	}
-	if (r->protocol && is_compressed) {
-		r->config->warn(r->config->arg,
-		                "a reply came compressed, though it was asked for plain; such "
+	if (r->protocol && is_compressed)
+		stop_judging(r, "a reply came compressed, though it was asked for plain; such "
 		                "replies pass, but are not judged or counted");
-		traffic_judge_release(&r->judge);
-		r->protocol = NULL;
-	}
-	if (status == 200 && could_be_rescued(r, is_stream))
-		r->state = is_stream ? JOINING : HOLDING;
+	if (status == 200)
+		consider_rescue(r, is_stream);
 	if (r->state != HOLDING)
 		begin(r, &r->head);
 }
 
-/* A reply too large to judge is passed on all the same. */
-static void give_up_holding(struct relay *r)
+/* The attempt stands. One that is too large to judge is passed on all the same. */
+static void stop_holding(struct relay *r)
 {
 	struct buf rest = { 0 };
 
-	if (r->state == HOLDING)
+	rescue_finish(&r->rescue, &r->judge.reply, &rest);
+	if (r->transfer && !r->begun)
 		begin(r, &r->head);
-	stream_join_finish(&r->join, &rest);
-	deliver(r, &rest);
-	deliver(r, &r->whole);
+	deliver_last(r, &r->head, &rest);
 	r->state = PASSING;
 }
 
@@ -174,9 +186,18 @@ static bool sees_degeneration(struct relay *r)
 /* Once the last event is complete, or plainly never will be. */
 static bool stream_is_over(const struct relay *r)
 {
-	size_t unfinished = r->join.event.len;
+	size_t unfinished = stream_join_unfinished(r->rescue.join);
 
 	return r->judge.reply.done && (!unfinished || unfinished > BACKLOG_BYTES);
+}
+
+/* The wait for a reply's first text is the server's doing, so it is not counted. */
+static void keep_alive(struct relay *r, struct buf *out)
+{
+	if (!r->held_since)
+		r->held_since = clock_seconds();
+	if (clock_seconds() - r->held_since >= KEEP_ALIVE_SECONDS)
+		stream_join_keep_alive(r->rescue.join, out);
 }
 
 static bool on_data(void *arg, int status, const char *bytes, size_t len)
@@ -191,17 +212,17 @@ static bool on_data(void *arg, int status, const char *bytes, size_t len)
 		return false;
 	if (r->state == PASSING)
 		response_write(r->response, bytes, len);
-	else if (r->state == HOLDING)
-		buf_add(&r->whole, bytes, len);
-	if (r->state == JOINING)
-		stream_join_feed(&r->join, &j->assembler, bytes, len, &out);
+	if (r->state != PASSING)
+		rescue_feed(&r->rescue, &j->assembler, bytes, len, &out);
 	else if (r->protocol)
 		assembler_feed(&j->assembler, bytes, len);
+	if (r->state == JOINING && !out.len && j->reply.text_bytes > text_before)
+		keep_alive(r, &out);
 	deliver(r, &out);
 	if (r->protocol)
 		traffic_judge_note(j, bytes, len, text_before);
 	if (r->state != PASSING && j->reply.ending == ENDING_TOO_LARGE)
-		give_up_holding(r);
+		stop_holding(r);
 
 	if (r->state == JOINING && sees_degeneration(r))
 		j->reply.ending = ENDING_CUT_SHORT;
@@ -233,7 +254,7 @@ static void on_client_gone(void *arg)
 	/* A stream that was paused for a slow client is no hang of the server. */
 	if (r->paused)
 		r->judge.last_text_at = clock_seconds();
-	if (r->protocol && traffic_judge_abandoned(&r->judge)) {
+	if (is_judged(r) && traffic_judge_abandoned(&r->judge)) {
 		/* A nudge that was never finished has rescued nothing. */
 		if (r->judge.attempts > 1 && !r->judge.reply.finish_reason)
 			r->judge.finding.mode = before;
@@ -255,42 +276,25 @@ static void send_upstream(struct relay *r, const struct buf *body)
 	                         (struct http_receiver){ on_data, on_done, r, on_head });
 }
 
-static void drop_headers(struct strlist *headers, const char *names)
-{
-	struct strlist kept = { 0 };
-
-	for (size_t i = 0; i < headers->count; i++)
-		if (!header_is_one_of(headers->items[i], names))
-			strlist_add(&kept, headers->items[i]);
-	strlist_release(headers);
-	*headers = kept;
-}
-
 static void nudge(struct relay *r)
 {
 	struct traffic_judge *j = &r->judge;
 	struct buf last_text = { 0 };
 
-	if (r->state == JOINING) {
-		stream_join_retry(&r->join, &j->reply, &last_text);
-		deliver(r, &last_text);
-		nudge_note_answer(&r->shown, j->request, &j->reply);
-	}
+	rescue_retry(&r->rescue, &j->reply, j->finding.mode, &last_text);
+	deliver(r, &last_text);
 	strlist_release(&r->earlier_head.headers);
-	buf_release(&r->earlier_whole);
 	r->earlier_head = r->head;
-	r->earlier_whole = r->whole;
 	r->head = (struct head){ 0 };
-	r->whole = (struct buf){ 0 };
 
 	cJSON *request =
-		nudge_request(j->request, j->finding.mode, buf_str(&r->shown), j->attempts);
+		nudge_request(j->request, j->finding.mode, buf_str(&r->rescue.shown), j->attempts);
 
 	buf_truncate(&r->nudge_body, 0);
 	json_write(&r->nudge_body, request);
 	cJSON_Delete(request);
 	traffic_judge_next_attempt(j);
-	drop_headers(&r->headers, body_headers);
+	headers_forget_body(&r->headers);
 	send_upstream(r, &r->nudge_body);
 }
 
@@ -299,26 +303,44 @@ static void fall_back(struct relay *r)
 {
 	struct buf ending = { 0 };
 
-	if (!r->begun)
-		begin(r, &r->earlier_head);
-	stream_join_fall_back(&r->join, &ending);
-	deliver(r, &ending);
-	deliver(r, &r->earlier_whole);
+	rescue_fall_back(&r->rescue, &ending);
+	deliver_last(r, &r->earlier_head, &ending);
 	response_end(r->response);
+}
+
+static bool recover_calls(struct relay *r)
+{
+	struct buf rest = { 0 };
+	size_t count = rescue_recover(&r->rescue, &r->judge.reply, &rest);
+
+	if (!count)
+		return false;
+	traffic_judge_recovered(&r->judge, count);
+	deliver_last(r, &r->head, &rest);
+	response_end(r->response);
+	return true;
+}
+
+static void send_bad_gateway(struct relay *r, const char *detail)
+{
+	char *message = xasprintf("qwendiag watch got no answer from its upstream: %s", detail);
+	const struct protocol *protocol = protocol_at(r->path);
+
+	if (protocol && protocol->join->error_body)
+		response_send_json(r->response, 502, protocol->join->error_body(message));
+	else
+		response_send_error(r->response, 502, message);
+	free(message);
 }
 
 static void conclude(struct relay *r, const struct http_result *result)
 {
 	if (!r->head.status) {
-		char *message = xasprintf("qwendiag watch got no answer from its upstream: %s",
-		                          result->detail);
-
-		response_send_error(r->response, 502, message);
-		free(message);
+		send_bad_gateway(r, result->detail);
 		return;
 	}
 	if (r->state != PASSING)
-		give_up_holding(r);
+		stop_holding(r);
 	if (result->outcome == HTTP_DONE)
 		response_end(r->response);
 	else
@@ -333,19 +355,19 @@ static void on_done(void *arg, const struct http_result *result)
 
 	r->transfer = NULL;
 	j->reply.retry_after_seconds = result->retry_after_seconds;
-	if (r->protocol)
+	if (is_judged(r))
 		traffic_judge_attempt(j, ending_of(result->outcome), result->detail);
-	if (r->protocol && (r->state == JOINING || r->state == HOLDING) && r->head.status &&
-	    j->attempts <= r->config->nudges &&
-	    nudge_may_help(j->request, &j->reply, &j->finding)) {
+
+	bool is_held = (r->state == JOINING || r->state == HOLDING) && r->head.status;
+
+	if (is_held && recover_calls(r)) {
+		/* That costs no tokens, so it comes before a nudge. */
+	} else if (is_held && j->attempts <= r->config->nudges &&
+	           nudge_may_help(j->request, &j->reply, &j->finding)) {
 		nudge(r);
 		return;
-	}
-
-	bool nudge_failed = r->protocol && j->attempts > 1 && r->state != PASSING &&
-	                    (r->state == IGNORING || nudge_came_to_nothing(&j->reply, &j->finding));
-
-	if (nudge_failed) {
+	} else if (r->state != PASSING && j->attempts > 1 &&
+	           (!is_held || nudge_came_to_nothing(&j->reply, &j->finding))) {
 		j->finding = before;
 		fall_back(r);
 	} else {
@@ -354,69 +376,6 @@ static void on_done(void *arg, const struct http_result *result)
 	if (r->protocol)
 		traffic_judge_report(j);
 	relay_free(r);
-}
-
-/* Of "a=b&c=d" or "a=b; c=d". A server may echo any one of the values. */
-static void note_secret_pairs(const char *text, char separator)
-{
-	struct strlist pairs = { 0 };
-
-	strlist_split(&pairs, text, separator);
-	for (size_t i = 0; i < pairs.count; i++) {
-		char *value = strchr(pairs.items[i], '=');
-
-		if (!value)
-			continue;
-		*value++ = '\0';
-		if (secret_is_named(pairs.items[i]) || text_mentions(pairs.items[i], "sess"))
-			secret_add_foreign(value);
-	}
-	strlist_release(&pairs);
-}
-
-static void note_secret_header(const char *header, const char *value)
-{
-	const char *after_scheme = strchr(value, ' ');
-
-	if (header_is_one_of(header, "cookie")) {
-		secret_add_foreign(value);
-		note_secret_pairs(value, ';');
-	} else {
-		secret_add_foreign(after_scheme ? text_skip_space(after_scheme) : value);
-	}
-}
-
-static void add_client_header(void *arg, const char *name, const char *value)
-{
-	struct relay *r = arg;
-	/* To libcurl, "Name:" removes a header and "Name;" sends it empty. */
-	char *header = xasprintf(*value ? "%s: %s" : "%s;%s", name, value);
-
-	/* An idempotency key is new each time, and would use up the room for real ones. */
-	if (header_is_secret(header) && !text_mentions(name, "idempotency"))
-		note_secret_header(header, value);
-	if (!header_is_one_of(header, hop_headers) &&
-	    !header_is_one_of(header, "host content-length expect") &&
-	    !(r->protocol && header_is_one_of(header, "accept-encoding")))
-		strlist_add(&r->headers, header);
-	free(header);
-}
-
-static void collect_headers(struct relay *r, const struct incoming *in)
-{
-	const struct strlist *own = &r->config->upstream->headers;
-
-	incoming_each_header(in, add_client_header, r);
-	/* A compressed completion could not be read on its way. */
-	if (r->protocol)
-		strlist_add(&r->headers, "Accept-Encoding: identity");
-	for (size_t i = 0; i < own->count; i++) {
-		char *name = xstrndup(own->items[i], strcspn(own->items[i], ":"));
-
-		if (!incoming_header(in, name))
-			strlist_add(&r->headers, own->items[i]);
-		free(name);
-	}
 }
 
 /* The request as the server will read it; empty if it cannot be unpacked here. */
@@ -441,16 +400,18 @@ void relay_start(const struct proxy_config *config, const struct incoming *in,
                  struct response *response)
 {
 	struct relay *r = xcalloc(1, sizeof(*r));
+	struct route route = route_of(in->method, in->path, incoming_header(in, "Upgrade"), NULL);
 
 	r->config = config;
 	r->response = response;
 	r->method = xstrdup(in->method);
 	r->url = url_at(&config->upstream->url, in->target);
-	r->protocol = text_equal(in->method, "POST") ? protocol_at(in->path) : NULL;
+	r->path = xstrdup(in->path);
+	r->protocol = route.protocol;
 	buf_add(&r->body, in->body, in->body_len);
-	collect_headers(r, in);
-	if (strchr(in->target, '?'))
-		note_secret_pairs(strchr(in->target, '?') + 1, '&');
+	headers_for_upstream(&r->headers, in, &config->upstream->headers, r->protocol);
+	if (route.warning)
+		config->warn(config->arg, route.warning);
 	if (r->protocol)
 		traffic_judge_init(&r->judge, config, r->protocol,
 		                   readable_body(r, incoming_header(in, "Content-Encoding")));

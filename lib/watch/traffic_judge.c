@@ -5,7 +5,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "protocol/protocol.h"
+#include "protocol/translate.h"
 
 enum { TYPICAL_BYTES_PER_TOKEN = 4 };
 
@@ -49,13 +49,20 @@ void traffic_judge_note(struct traffic_judge *j, const char *bytes, size_t len, 
 		j->last_text_at = clock_seconds();
 }
 
-static void count_turns(struct trial *t, const struct request_view *request)
+/* Agents open with user messages of their own, which belong to the first turn. */
+static void count_turns(struct trial *t, const cJSON *request)
 {
+	cJSON *copy = NULL;
+	struct request_view view = request_view(request_as_chat(request, &copy));
+	bool has_replied = false;
+
 	t->step = 1;
-	message_foreach(m, request) {
-		t->turn += m.role == ROLE_USER;
+	message_foreach(m, &view) {
+		has_replied |= m.role == ROLE_ASSISTANT;
+		t->turn += m.role == ROLE_USER && (has_replied || !t->turn);
 		t->step = m.role == ROLE_USER ? 1 : t->step + (m.role == ROLE_ASSISTANT);
 	}
+	cJSON_Delete(copy);
 }
 
 /* The trial is about the first attempt: what the server would have given without nudges. */
@@ -68,7 +75,7 @@ static void record_first(struct traffic_judge *j, const struct facts *facts, int
 	trial_note_reply(t, &choice, facts->request);
 	t->finding = j->finding;
 	t->prompt_tokens = prompt_tokens;
-	count_turns(t, &view);
+	count_turns(t, facts->request);
 	/* A request without messages could not be replayed, so it is not saved. */
 	if (!(MODE_BIT(j->finding.mode) & MODES_FAILING) || !view.history)
 		return;
@@ -78,12 +85,21 @@ static void record_first(struct traffic_judge *j, const struct facts *facts, int
 	j->raw_exchange.streamed = j->reply.streamed;
 }
 
-void traffic_judge_attempt(struct traffic_judge *j, enum ending ending, const char *detail)
+static struct facts facts_of(struct traffic_judge *j)
 {
 	const struct server *server = j->config->server;
+	struct facts facts = { &j->reply, traffic_judge_request(j) };
+
+	if (text_equal(json_string(facts.request, "model"), server->model))
+		facts.context = server->context;
+	return facts;
+}
+
+void traffic_judge_attempt(struct traffic_judge *j, enum ending ending, const char *detail)
+{
 	const cJSON *request = traffic_judge_request(j);
 	struct reply *reply = &j->reply;
-	struct facts facts = { reply, request };
+	struct facts facts = facts_of(j);
 
 	if (reply->ending == ENDING_COMPLETE &&
 	    !reply_is_finished(reply, request_view(request).choices)) {
@@ -91,8 +107,6 @@ void traffic_judge_attempt(struct traffic_judge *j, enum ending ending, const ch
 		reply->ending_detail = xstrdup(detail);
 	}
 	assembler_finish(&j->assembler);
-	if (text_equal(json_string(request, "model"), server->model))
-		facts.context = server->context;
 	classify(&facts, &j->finding);
 
 	/* llama.cpp answers a client's broken JSON with 500, which is no fault of the server. */
@@ -107,6 +121,14 @@ void traffic_judge_attempt(struct traffic_judge *j, enum ending ending, const ch
 	j->trial.total_output_tokens += reply_output_tokens(reply);
 	if (!j->attempts++)
 		record_first(j, &facts, prompt_tokens);
+}
+
+void traffic_judge_recovered(struct traffic_judge *j, size_t calls)
+{
+	struct facts facts = facts_of(j);
+
+	j->trial.recovered = (int64_t)calls;
+	classify(&facts, &j->finding);
 }
 
 bool traffic_judge_abandoned(struct traffic_judge *j)

@@ -43,6 +43,9 @@ void traffic_judge_note(struct traffic_judge *j, const char *bytes, size_t len, 
 void traffic_judge_attempt(struct traffic_judge *j, enum ending ending, const char *detail);
 void traffic_judge_next_attempt(struct traffic_judge *j);
 
+/* Calls have been taken from the text, and the reply now has them. Sets the finding anew. */
+void traffic_judge_recovered(struct traffic_judge *j, size_t calls);
+
 /* The client has gone before the end. False if what it saw until then says nothing. */
 bool traffic_judge_abandoned(struct traffic_judge *j);
 

@@ -74,8 +74,11 @@ static void on_judged(void *arg, struct trial *trial, struct raw_exchange *raw)
 			print_message("a request was not served, and is not counted: %s",
 			              trial->finding.evidence);
 		if (!quiet && text_starts(trial->finding.evidence, "HTTP 404"))
-			print_message("check the client's model, and that its base URL is %s",
-			              w->url);
+			print_message("check the client's model, and that its base URL is %s%s",
+			              w->url,
+			              text_ends(w->url, "/v1")
+			                      ? ", or that without /v1 for Messages and Ollama"
+			                      : "");
 		return;
 	}
 	if (w->count == TRIALS_MAX)
@@ -134,12 +137,16 @@ static int open_private_dir(struct step *step, struct error *err)
 	return step_open_dir(step, err);
 }
 
-static void tell_address(const struct target *t, const char *listen)
+static void tell_address(const struct target *t, const char *listen, const char *url)
 {
 	char *upstream = url_show(&t->endpoint.url);
 
 	print_message("point your agent at that base URL; it leads to %s. Ctrl-C ends the watch",
 	              t->simulated ? "the built-in simulation" : upstream);
+	if (text_ends(url, "/v1"))
+		print_message("clients of Messages and of Ollama want it without /v1: set "
+		              "ANTHROPIC_BASE_URL or OLLAMA_HOST to %.*s",
+		              (int)(strlen(url) - strlen("/v1")), url);
 	if (!text_starts(listen, "127.") && !text_starts(listen, "localhost:") &&
 	    !text_starts(listen, "[::1]:"))
 		print_message(
@@ -179,7 +186,7 @@ static int serve(struct watch *w, struct error *err)
 	if (rc == 0) {
 		w->url = proxy_url(proxy);
 		w->params->listening(w->params->arg, w->url);
-		tell_address(&s->target, listen);
+		tell_address(&s->target, listen, w->url);
 		while (loop_turn(s->loop))
 			;
 	}

@@ -135,10 +135,15 @@ class Watching(WatchCase):
         turn = self.turn(self.watch(self.server, "--nudge"), stream=True)
         self.assertEqual(turn, Turn("First I\n\nGreet.", "Hello.", [], "stop", usage))
 
-    def test_a_whole_reply_is_the_last_attempt_alone(self):
+    def test_a_whole_reply_is_the_last_attempt_with_the_counts_of_all(self):
         self.script(stalls, healthy)
-        answer = self.ask(self.watch(self.server, "--nudge"), REQUEST)
-        self.assertEqual(answer.json, healthy(self.server.requests[-1]).body)
+        answer = self.ask(self.watch(self.server, "--nudge"), REQUEST).json
+        first, last = stalls(self.server.requests[-2]).body, healthy(self.server.requests[-1]).body
+        self.assertEqual({**answer, "usage": None}, {**last, "usage": None})
+        self.assertEqual(
+            answer["usage"]["total_tokens"],
+            first["usage"]["total_tokens"] + last["usage"]["completion_tokens"],
+        )
 
     def test_an_endless_loop_is_cut_off(self):
         def endless():
@@ -167,17 +172,14 @@ class Watching(WatchCase):
         self.turn(proxy, stream=True, temperature=0)
         self.assertEqual(self.server.chats[1]["messages"], third["messages"])
 
-    def test_an_announcement_is_continued_only_if_the_client_has_seen_it(self):
+    def test_an_announcement_is_kept_and_continued(self):
         proxy = self.watch(self.server, "--nudge")
-        self.script(STALLS["stop-mid-task"], renamed(calls))
-        self.assertEqual(self.turn(proxy, stream=True).content.strip(), ANNOUNCEMENT)
-        shown, request = self.server.chats[1]["messages"][-2:]
-        self.assertEqual(shown, {"role": "assistant", "content": ANNOUNCEMENT})
-        self.assertIn("automatic notice", request["content"])
-
-        self.script(STALLS["stop-mid-task"], renamed(calls))
-        self.assertEqual(self.turn(proxy, stream=False).content, "")
-        self.assertEqual(self.server.chats[1], self.server.chats[0])
+        for stream in BOTH_WAYS:
+            self.script(STALLS["stop-mid-task"], renamed(says("It is short.", calls=[CALL])))
+            self.assertEqual(self.turn(proxy, stream).content, ANNOUNCEMENT + "\n\nIt is short.")
+            shown, request = self.server.chats[1]["messages"][-2:]
+            self.assertEqual(shown, {"role": "assistant", "content": ANNOUNCEMENT})
+            self.assertIn("automatic notice", request["content"])
 
     def test_what_is_no_stall_is_left_alone(self):
         proxy = self.watch(self.server, "--nudge")

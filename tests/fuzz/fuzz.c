@@ -15,6 +15,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "sse", fuzz_sse },
 	{ "reply", fuzz_reply },
 	{ "recovery", fuzz_recovery },
+	{ "join", fuzz_join },
 	{ "request", fuzz_request },
 	{ "paste", fuzz_paste },
 	{ "scenario", fuzz_scenario },

@@ -23,6 +23,7 @@ void fuzz_syntax(const struct buf *input);
 void fuzz_sse(const struct buf *input);
 void fuzz_reply(const struct buf *input);
 void fuzz_recovery(const struct buf *input);
+void fuzz_join(const struct buf *input);
 void fuzz_request(const struct buf *input);
 void fuzz_paste(const struct buf *input);
 void fuzz_launch_file(const struct buf *input);

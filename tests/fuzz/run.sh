@@ -36,6 +36,11 @@ gather() {
 			cp "$capture" "$scratch/$1/$(echo "$capture" | tr / -)"
 		done
 		;;
+	join)
+		for capture in tests/data/captures/routes/*/*/[eh]* tests/data/captures/*/healthy-*; do
+			cp "$capture" "$scratch/$1/$(echo "$capture" | tr / -)"
+		done
+		;;
 	launch_file)
 		cp tests/data/launch/*.* "$scratch/$1"
 		;;

@@ -69,6 +69,12 @@ TEST(any_chunking_of_a_damaged_capture_gives_the_same_finding)
 	try_files("reply", CAPTURES, 8);
 }
 
+TEST(damaged_captures_can_be_joined)
+{
+	try_files("join", "tests/data/captures/routes/*/*/[eh]*-[ac]*", 3);
+	try_files("join", "tests/data/captures/*/healthy-*", 3);
+}
+
 TEST(damaged_captures_can_be_pasted)
 {
 	try_files("paste", CAPTURES, 3);
@@ -90,6 +96,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(kept_inputs),
 		cmocka_unit_test(any_chunking_of_a_damaged_capture_gives_the_same_finding),
+		cmocka_unit_test(damaged_captures_can_be_joined),
 		cmocka_unit_test(damaged_captures_can_be_pasted),
 		cmocka_unit_test(a_damaged_scenario_is_refused_or_can_be_played),
 		cmocka_unit_test(a_damaged_launch_file_is_refused_or_read),
