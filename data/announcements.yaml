@@ -9,6 +9,7 @@
 #   idioms       the same verbs, where they need no tool
 #   leads        with a colon at the sentence's end, these need no action
 #   conditions   in the sentence, these put the action off
+#   at_once      the intents that no condition, and no question before them, puts off
 #   handovers    in the sentence or shortly before it, these give the turn to the user
 #   matches      answers that announce an action
 #   passes       look-alikes that do not
@@ -24,27 +25,30 @@ English:
     edit, update, modify, change, fix, patch, apply, replace, rename, remove, delete, add, create,
     write, rewrite, save, implement, refactor, make the, make these, make this, make that, call,
     invoke, use the, fetch, query, get the, retrieve, investigate, debug, dig into, start, begin,
-    continue, proceed, move on, try, do that, do this, do it, set up, revert, restart, commit]
+    continue, proceed, move on, try, do that, do this, do it, set up, revert, restart, commit,
+    analyze, analyse, print, move, copy, navigate, trace, clean up, push, download, generate]
   idioms: [call it, call this, call that, add that the, add that this, add that it, continue to,
     take a break, take a note, try my best, try not, check back, check in, update you, look forward,
     commit to, build something, create something, make that clear, use the same, write back]
   leads: [let me, let's, i'll, i will, i should, i need to, now, next]
-  conditions: [if, once, when, after you, after your, whenever, until, as soon as, unless, provided,
+  conditions: [if, once, when, after, every, each time, shortly, whenever, until, as soon as, unless, provided,
     assuming, from now on, next time, in future, in the future, going forward, later, tomorrow,
     next week, next session, follow-up, separate pr, on request, and i'll, and i will, cannot,
     can't, unable, no access, don't have, do not have, permission, always, together, with you,
     you provide, you send, you share, you choose, you pick, you prefer, you like, you want,
-    you need, you give, your identity, to help]
+    you need, you give, your identity, to help, but that, but it, but i, but this, requires]
+  at_once: [let me]
   handovers: [let me know, tell me, send me, give me, please, say the word, just say, if you,
     should you, once you, when you, could you, can you, would you, do you, will you, shall i,
-    should i, want me to, your approval, your confirmation, your go-ahead, your call, your turn,
-    up to you, feel free, paste, reply with]
+    should i, want me to, approval, with your, your confirmation, waiting for, your go-ahead, your call, your turn,
+    up to you, feel free, paste, reply with, 'say "']
   matches:
     - "Good, that narrows it down. Now let me open the settings file:"
     - "Why does it fail? Let me check the log."
     - "Let me check if the server is up."
     - "I'll run the tests to see if they pass."
     - "Let me find out when that changed."
+    - "I can't tell from that, so let me read the log."
     - "Let me check your config file."
   passes:
     - "Which file do you mean? Then I'll open it."
@@ -57,6 +61,9 @@ English:
     - "I'll check back in an hour."
     - "I'll add the tests in a follow-up."
     - "I need to verify your identity first."
+    - "With your OK, I'll delete the branch."
+    - "Got it. I will run the tests before every commit."
+    - "I need to install Docker, but that requires sudo."
     - "Let's build something great!"
     - "The plan:\n\n1. I'll read the parser.\n2. I'll add a test."
 

@@ -1,5 +1,5 @@
 # What models write around their thinking and their tool calls, before a server parses it.
-# tests/unit/test_classifier_data.c runs the examples.
+# tests/unit/test_classifier_data.c and test_recovery.c run the examples.
 
 # Tags around thinking, for a server that leaves them in the content. The first pair is the one
 # whose opening tag a template may put in the prompt.

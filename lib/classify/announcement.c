@@ -72,15 +72,19 @@ static bool intends_action(const struct buf *sentence, const char *s, const cJSO
 	return listed_at(text, s, language, "actions") && !listed_at(text, s, language, "idioms");
 }
 
-/* A model may ask itself a question and go on with "let me". A promise waits for the answer. */
 static bool awaits_user(const struct last_words *w, const cJSON *language)
 {
 	if (has_listed(&w->sentence, language, "handovers"))
 		return true;
-	return !w->has_colon && (has_listed(&w->sentence, language, "conditions") ||
-	                         has_listed(&w->before, language, "handovers") ||
-	                         (text_mentions(w->before.data, "? |?\n|?*|？") &&
-	                          !text_mentions(w->sentence.data, "let me")));
+	if (w->has_colon)
+		return false;
+	if (has_listed(&w->before, language, "handovers"))
+		return true;
+	/* A model may ask itself a question and go on with "let me". A promise waits for the
+	 * answer. */
+	return !has_listed(&w->sentence, language, "at_once") &&
+	       (has_listed(&w->sentence, language, "conditions") ||
+	        text_mentions(w->before.data, "? |?\n|?*|？"));
 }
 
 static enum announcement announced_in(const struct last_words *w, const cJSON *language)

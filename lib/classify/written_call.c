@@ -172,14 +172,16 @@ static bool take(struct reader *r, const char *pattern)
 	bool fits = true;
 
 	while (*pattern && fits) {
-		if (*pattern == '$')
+		if (*pattern == '$') {
 			fits = take_slot(r, &pattern);
-		else if (*pattern == ' ' && is_space(peek(r)))
-			r->now.at++;
-		else if (*pattern == ' ')
+		} else if (*pattern == ' ') {
+			while (is_space(peek(r)))
+				r->now.at++;
 			pattern++;
-		else if ((fits = peek(r) == *pattern++))
-			r->now.at++;
+		} else {
+			fits = peek(r) == *pattern++;
+			r->now.at += fits;
+		}
 	}
 	if (!fits)
 		r->now = before;

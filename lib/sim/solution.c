@@ -10,11 +10,18 @@
 #define GENERIC_THOUGHT "No scenario that I know has a reply for this, so a short one will do."
 #define GENERIC_ANSWER "This is a simulated server, and it has no script for this conversation."
 
+static bool is_nudge(const struct message *m)
+{
+	const char *text = m->text ? m->text : part_text(json_first(m->parts));
+
+	return m->role == ROLE_USER && text_starts(text, NUDGE_NOTICE);
+}
+
 static struct message last_user_message(const struct request_view *view)
 {
 	struct message last = message_last(view);
 
-	while (last.node && last.role != ROLE_USER)
+	while (last.node && (last.role != ROLE_USER || is_nudge(&last)))
 		last = message_before(view, &last);
 	return last;
 }
@@ -49,9 +56,12 @@ static const cJSON *find_step(const cJSON *turn, const cJSON *request)
 	struct request_view view = request_view(request);
 
 	for (struct message m = solution_turn_so_far(&view); m.node && step;
-	     m = message_after(&view, &m))
-		if (m.role == ROLE_ASSISTANT)
+	     m = message_after(&view, &m)) {
+		struct message next = message_after(&view, &m);
+
+		if (m.role == ROLE_ASSISTANT && !is_nudge(&next))
 			step = step->next;
+	}
 	return json_at(step, "calls.0") && !view.offers_tools ? NULL : step;
 }
 

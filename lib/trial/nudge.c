@@ -65,15 +65,11 @@ static const char *words_for(enum mode stall, bool has_answered)
 	if (mode_has(stall, TRAIT_LOST_CALL))
 		return "Your last tool call was written as text, so it did not run. If you still "
 		       "want it, make it now as a real call, after your thinking has ended.";
-	/* A bare "continue" could be taken for the user's consent. */
-	if (stall == MODE_STOP_MID_TASK && has_answered)
-		return "This is an automatic notice: your reply ended without a tool call. If your "
-		       "next step needs a tool, call it now. If you have finished, or need my "
-		       "answer "
-		       "or approval first, say so in one line.";
 	if (stall == MODE_STOP_MID_TASK)
-		return "If your next step needs a tool, call it in the same reply that announces "
-		       "it.";
+		return "Your reply ended without a tool call. If your next step needs a tool, call "
+		       "it "
+		       "now. If you have finished, or need my answer or approval first, say so in "
+		       "one line.";
 	if (has_answered)
 		return "Your reply broke off. Continue from where it stopped, without repeating "
 		       "yourself.";
@@ -106,8 +102,11 @@ cJSON *nudge_request(const cJSON *original, enum mode stall, const char *shown, 
 	 * tends to stall at the same place. A first nudge just draws again.
 	 */
 	if (*shown) {
+		char *notice = xasprintf(NUDGE_NOTICE "%s", words_for(stall, true));
+
 		view.protocol->add_message(request, ROLE_ASSISTANT, shown);
-		view.protocol->add_message(request, ROLE_USER, words_for(stall, true));
+		view.protocol->add_message(request, ROLE_USER, notice);
+		free(notice);
 	} else if ((number > 1 || is_greedy) &&
 	           (last.role == ROLE_USER || last.role == ROLE_TOOL)) {
 		/* A new user message would make Qwen's template drop this turn's reasoning. */

@@ -7,6 +7,9 @@
 
 #define NUDGE_NOTE_OPENER "\n\n["
 
+/* Opens a message that a nudge writes as the user. A bare "continue" could pass for consent. */
+#define NUDGE_NOTICE "This is an automatic notice. "
+
 /*
  * Never once a call has come, which the client may already be running; and only on what the request
  * and the reply show, so that a run nudges just where a proxy would.

@@ -278,6 +278,19 @@ class Running(WatchCase):
                 self.assertEqual(result["modes"], {"stop-in-thinking": 1})
                 self.assertEqual(result["after_nudging"]["modes"], {"stop-in-thinking": 1})
 
+    def test_an_announcement_is_rescued_on_every_route(self):
+        sim = self.sim("--dialect", "ollama", "--fault", "stop-mid-task=60%")
+        for api in ("chat", "responses", "messages", "ollama"):
+            for stream in ("true", "false"):
+                with self.subTest(api, stream=stream):
+                    result = self.run_json(
+                        *("run", "smoke", "--url", sim.url, "--api", api, "--nudge=20"),
+                        *("-n", 6, "--set", f"stream={stream}"),
+                        expect=1,
+                    )
+                    self.assertIn("stop-mid-task", result["modes"])
+                    self.assertEqual(result["after_nudging"]["modes"], {"ok": 6})
+
     def test_a_scenarios_expectations_cause_no_nudge(self):
         turn = {"user": "Read a.c.", "expect": {"calls": [{"name": "read"}]}}
         self.write("read.json", {"name": "read", "tools": TOOLS, "turns": [turn]})

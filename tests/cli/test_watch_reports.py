@@ -1,6 +1,7 @@
 """What a watch leaves behind, as the other commands read it."""
 
 import json
+from functools import partial
 
 import common
 import harness
@@ -50,6 +51,42 @@ class Leftovers(WatchCase):
         compared = self.run("report", "seen", "seen").stdout
         self.assertRegex(compared, "after nudging +0/1 failed")
         self.assertNotIn("scenario itself differs", compared)
+
+    def lose_a_call(self, *options):
+        """Watch a whole call that is left as text, a broken one, and a sound answer."""
+        call = "<function=now>\n</function>"
+        replies = [partial(harness.chat, content=text) for text in (call * 2, "<function=now>")]
+        proxy = self.watch(self.mock(in_turn(*replies, healthy)), *options)
+        tools = [{"type": "function", "function": {"name": "now"}}]
+        for _ in range(3):
+            self.ask(proxy, {**common.REQUEST, "tools": tools})
+        self.await_records(proxy, 3)
+        return proxy, self.summary(proxy, expect=1)
+
+    def test_recovered_calls_are_counted_apart(self):
+        proxy, result = self.lose_a_call("--recover-calls")
+        after = result["after_recovery"]
+        self.assertEqual(result["modes"], {"call-in-answer": 2, "ok": 1})
+        self.assertEqual(after["modes"], {"call-in-answer": 1, "ok": 2})
+        self.assertEqual((after["calls"], after["replies"], after["failed"]), (2, 1, 1))
+        self.assertNotIn("after_nudging", result)
+        self.assertEqual(proxy.stderr.count("· 2 calls recovered"), 1)
+        self.assertNotIn("--recover-calls", proxy.stderr + " ".join(result["next"]))
+        self.assertRegex(
+            self.run("report", "seen").stdout,
+            "recovered +2 calls in 1 reply\n  after recovery +1/3 failed",
+        )
+        for option in ("--html", "--markdown", "--junit"):
+            with self.subTest(option):
+                text = self.run("report", "seen", option, "-").stdout
+                self.assertIn("after recovery, 1/3 failed (recovered: 2 calls in 1 reply)", text)
+        self.assertRegex(self.run("report", "seen", "seen").stdout, "after recovery +1/3 failed")
+
+    def test_lost_calls_point_to_their_recovery(self):
+        proxy, result = self.lose_a_call()
+        self.assertEqual(proxy.stderr.count("with --recover-calls"), 1)
+        self.assertRegex(result["next"][-1], r" watch --url \S+ --recover-calls$")
+        self.assertNotIn("after_recovery", result)
 
     def test_a_clients_mistake_is_not_counted(self):
         replies = in_turn(harness.error(500, "parse error"), harness.error(404, "not found"))

@@ -121,6 +121,7 @@ TEST(each_language_tells_announcements_from_their_look_alikes)
 		{ "fillers", DOC_LIST },
 		{ "idioms", DOC_LIST },
 		{ "leads", DOC_LIST },
+		{ "at_once", DOC_LIST },
 		{ "conditions", DOC_LIST | DOC_REQUIRED },
 		{ "handovers", DOC_LIST | DOC_REQUIRED },
 		{ "matches", DOC_LIST | DOC_REQUIRED },
