@@ -1,6 +1,8 @@
 /* qwendiag classify: name the failure in replies that someone already has. */
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "commands.h"
 #include "report/report.h"
 #include "store/reply_files.h"
@@ -8,6 +10,7 @@
 struct classification {
 	bool json;
 	mode_set seen;
+	struct log_totals totals;
 };
 
 static void judge(void *arg, const char *source, const struct facts *facts)
@@ -31,6 +34,36 @@ static void judge(void *arg, const char *source, const struct facts *facts)
 	page_flush(&page);
 }
 
+static void list_stalls(void *arg, const struct agent_log *log)
+{
+	struct classification *all = arg;
+	struct log_totals *totals = &all->totals;
+	struct page page = page_for(stdout);
+
+	for (size_t i = 0; i < log->stall_count; i++) {
+		const struct stall *stall = &log->stalls[i];
+		bool is_failure = MODE_BIT(stall->finding.mode) & MODES_FAILING;
+
+		all->seen |= MODE_BIT(stall->finding.mode);
+		totals->stalls += is_failure;
+		totals->setup_errors += !is_failure;
+		totals->may_hide_caps |=
+			log->lacks_finishes && mode_has(stall->finding.mode, TRAIT_EARLY_STOP);
+		if (is_failure && file_is_plain(log->name))
+			xreplace(&totals->replayable, log->name);
+		if (all->json)
+			print_json(stdout, report_stall_json(log, stall));
+		else
+			report_stall_text(&page, log, stall);
+		page_flush(&page);
+	}
+	if (all->json && log->healthy)
+		print_json(stdout, report_healthy_json(log));
+	totals->logs++;
+	totals->healthy += log->healthy;
+	totals->unjudged += log->unjudged;
+}
+
 static cJSON *load_request(const char *path, struct error *err)
 {
 	struct scenario *scenario = scenario_load(path, err);
@@ -50,7 +83,7 @@ int cmd_classify(const struct options *o, struct error *err)
 {
 	cJSON *request = o->request ? load_request(o->request, err) : NULL;
 	struct classification all = { o->publish.json };
-	struct reply_files files = { judge, &all, request };
+	struct reply_files files = { judge, list_stalls, &all, request };
 
 	if (o->request && !request)
 		return -1;
@@ -60,11 +93,21 @@ int cmd_classify(const struct options *o, struct error *err)
 		reply_files_read(&files, "-", true);
 	for (size_t i = 0; i < o->arguments.count; i++)
 		reply_files_read(&files, o->arguments.items[i], i + 1 == o->arguments.count);
+	if (all.totals.logs && !all.json) {
+		struct page page = page_for(stdout);
+
+		report_log_totals(&page, &all.totals, o->publish.program);
+		page_flush(&page);
+	}
+	free(all.totals.replayable);
 	cJSON_Delete(files.request);
 	cJSON_Delete(request);
 	if (files.has_bad_input)
 		return EXIT_BAD_INPUT;
 	if (all.seen & MODES_FAILING)
 		return EXIT_FAILURES;
-	return all.seen & MODE_BIT(MODE_SETUP_ERROR) ? EXIT_UNTESTABLE : EXIT_OK;
+	if (all.seen & MODE_BIT(MODE_SETUP_ERROR))
+		return EXIT_UNTESTABLE;
+	/* Logs may hold nothing that could be judged. */
+	return all.totals.logs && !all.totals.healthy && !all.seen ? EXIT_UNTESTABLE : EXIT_OK;
 }

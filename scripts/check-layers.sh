@@ -2,8 +2,8 @@
 # Checks that each layer of lib/ includes only itself and the layers before it.
 set -eu
 
-LAYERS='base input shell http protocol server classify scenario stats config flags launch store patch trial sim'
-LAYERS="$LAYERS session run bisect shrink why doctor watch fix report"
+LAYERS='base input shell http protocol server classify agent scenario stats config flags launch store patch'
+LAYERS="$LAYERS trial sim session run bisect shrink why doctor watch fix report"
 
 awk -v layers="$LAYERS" '
 function complain(message) {

@@ -81,7 +81,7 @@ static struct subject examine(const struct facts *facts, const cJSON *chat_reque
 	struct subject s = {
 		.facts = facts,
 		.reply = reply,
-		.request = chat_request,
+		.request = request_has_inferred_tools(chat_request) ? NULL : chat_request,
 		.asked = request_view(facts->request),
 		.conversation = request_view(chat_request),
 		.finish = reply_finish(reply),

@@ -18,7 +18,7 @@ enum refusal {
 struct subject {
 	const struct facts *facts;
 	const struct reply *reply;
-	const cJSON *request;             /* in the form of chat completions */
+	const cJSON *request;             /* in chat's form; NULL unless its tools are known */
 	struct request_view asked;        /* the request as it was sent, for its settings */
 	struct request_view conversation; /* in chat's form, for its messages */
 	enum finish finish;

@@ -55,9 +55,10 @@ static bool is_unmarked_thinking(const struct subject *s, struct finding *f)
 static const char *other_reading(const struct subject *s)
 {
 	if (may_hide_cap(s))
-		return s->request ? "; on this route, a cap of the server's own looks the same"
-		                  : "; on this route a token cap looks the same, which --request "
-		                    "would show";
+		return s->facts->request
+		               ? "; on this route, a cap of the server's own looks the same"
+		               : "; on this route a token cap looks the same, which --request "
+		                 "would show";
 	return s->asked.thinking_off ? "; thinking was off, which the server has ignored, unless "
 	                               "this is the answer"
 	                             : "";

@@ -199,6 +199,14 @@ const cJSON *tool_schema(const cJSON *tool)
 	return schema ? schema : json_get(function, "input_schema");
 }
 
+bool request_has_inferred_tools(const cJSON *request)
+{
+	json_foreach(tool, json_array(request, "tools"))
+		if (text_equal(json_string(tool_schema(tool), "$comment"), INFERRED_SCHEMA))
+			return true;
+	return false;
+}
+
 static const cJSON *find_tool(const cJSON *tools, const char *name)
 {
 	json_foreach(tool, tools) {

@@ -83,6 +83,14 @@ const cJSON *tool_function(const cJSON *tool);
 const char *tool_name(const cJSON *tool);    /* "" if it has none */
 const cJSON *tool_schema(const cJSON *tool); /* of its arguments; may be NULL */
 
+/*
+ * The $comment of a schema that was worked out from a log's calls. A request with such tools does
+ * not tell which calls are wrong. The mark is in its text, so that it lasts wherever that is
+ * stored.
+ */
+#define INFERRED_SCHEMA "inferred by qwendiag"
+bool request_has_inferred_tools(const cJSON *request);
+
 /* The function of the declared tool with this name, or NULL. */
 const cJSON *request_find_tool(const cJSON *request, const char *name);
 

@@ -1,6 +1,7 @@
 /* The finding on a single reply, for `classify` and `watch`. */
 #include <stdlib.h>
 
+#include "base/quote.h"
 #include "base/units.h"
 #include "report/next_command.h"
 #include "report/report.h"
@@ -45,6 +46,75 @@ cJSON *report_finding_json(const char *source, const char *finish_reason, const 
 	json_set_string(json, "evidence", f->evidence);
 	json_set_string(json, "tail", f->tail);
 	return json;
+}
+
+void report_stall_text(struct page *page, const struct agent_log *log, const struct stall *stall)
+{
+	struct buf place = { 0 };
+
+	buf_addf(&place, "%s:%d: turn %lld", log->name, stall->line, (long long)stall->turn);
+	if (stall->prompt_tokens)
+		buf_addf(&place, ", context %s", format_count(stall->prompt_tokens).s);
+	report_finding_text(page, place.data, stall->finish_reason, &stall->finding);
+	buf_release(&place);
+}
+
+cJSON *report_stall_json(const struct agent_log *log, const struct stall *stall)
+{
+	char *source = xasprintf("%s:%d", log->name, stall->line);
+	cJSON *json = report_finding_json(source, stall->finish_reason, &stall->finding);
+
+	json_set_string(json, "agent", log->agent);
+	json_set_integer(json, "turn", stall->turn);
+	json_set(json, "prompt_tokens",
+	         stall->prompt_tokens ? cJSON_CreateNumber((double)stall->prompt_tokens)
+	                              : cJSON_CreateNull());
+	free(source);
+	return json;
+}
+
+cJSON *report_healthy_json(const struct agent_log *log)
+{
+	cJSON *json = report_finding_json(log->name, NULL, &(struct finding){ MODE_OK });
+
+	json_set_string(json, "agent", log->agent);
+	json_set_integer(json, "replies", log->healthy);
+	return json;
+}
+
+void report_log_totals(struct page *page, const struct log_totals *t, const char *program)
+{
+	int64_t judged = t->stalls + t->healthy;
+
+	page_add(page,
+	         t->stalls    ? COLOUR_RED
+	         : t->healthy ? COLOUR_GREEN
+	                      : COLOUR_PLAIN,
+	         "%s%s stall%s in %s repl%s", t->stalls || t->setup_errors ? "\n" : "",
+	         t->stalls ? format_count(t->stalls).s : "No", plural(t->stalls),
+	         format_count(judged).s, judged == 1 ? "y" : "ies");
+	if (t->logs > 1)
+		page_add(page, COLOUR_PLAIN, " from %s logs", format_count(t->logs).s);
+	if (t->setup_errors)
+		page_add(page, COLOUR_PLAIN, " · %s setup error%s", format_count(t->setup_errors).s,
+		         plural(t->setup_errors));
+	if (t->unjudged)
+		page_add(page, COLOUR_PLAIN, " · %s more interrupted or not fully logged",
+		         format_count(t->unjudged).s);
+	page_add(page, COLOUR_PLAIN, "\n");
+	if (t->may_hide_caps)
+		page_wrap(
+			page, COLOUR_DIM, 0,
+			"The agent keeps no finish reasons, so a token cap may look like a stop.");
+	if (t->replayable) {
+		struct buf line = next_command_begin(program, "run");
+
+		quote_argument(&line, t->replayable);
+		page_add(page, COLOUR_DIM, "Replay the last: ");
+		page_add_line(page, COLOUR_PLAIN, line.data);
+		page_add(page, COLOUR_PLAIN, "\n");
+		buf_release(&line);
+	}
 }
 
 static void report_rescue(struct page *page, const struct trial *trial)

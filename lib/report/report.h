@@ -5,6 +5,7 @@
 #ifndef REPORT_REPORT_H
 #define REPORT_REPORT_H
 
+#include "agent/log.h"
 #include "base/term.h"
 #include "doctor/doctor.h"
 #include "report/run_set.h"
@@ -33,6 +34,18 @@ void report_finding_text(struct page *page, const char *source, const char *fini
                          const struct finding *finding);
 cJSON *report_finding_json(const char *source, const char *finish_reason,
                            const struct finding *finding);
+
+/* What it says of a stall in an agent's log; and of all the logs, whose other replies it counts. */
+struct log_totals {
+	int64_t logs, stalls, setup_errors, healthy, unjudged;
+	bool may_hide_caps;
+	char *replayable; /* the last log that has a stall, or NULL; the caller's to free */
+};
+
+void report_stall_text(struct page *page, const struct agent_log *log, const struct stall *stall);
+cJSON *report_stall_json(const struct agent_log *log, const struct stall *stall);
+cJSON *report_healthy_json(const struct agent_log *log);
+void report_log_totals(struct page *page, const struct log_totals *totals, const char *program);
 
 /* The line for a failure that `watch` has just seen. */
 void report_watched_failure(struct page *page, const struct rundir *dir, const struct trial *trial,

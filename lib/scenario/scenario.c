@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/log.h"
 #include "base/bundled.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -12,6 +13,7 @@
 #include "http/url.h"
 #include "input/doc.h"
 #include "input/quantity.h"
+#include "input/text_file.h"
 #include "protocol/credentials.h"
 #include "scenario/check.h"
 
@@ -181,15 +183,47 @@ static const struct protocol *stored_api(const char *path)
 	return api;
 }
 
+static struct scenario *parse_replay(const char *path, const struct agent_log *log,
+                                     struct error *err)
+{
+	char *account = NULL;
+	cJSON *request = agent_log_replay(log, &account, err);
+
+	if (!request)
+		return NULL;
+
+	char *text = json_text(request);
+	struct scenario *s = parse(path, text, strlen(text), protocol_of_request(request), err);
+
+	if (s)
+		xreplace(&s->warning, account);
+	else
+		error_append(err, " (in the request that led to this log's last stall)");
+	free(text);
+	free(account);
+	cJSON_Delete(request);
+	return s;
+}
+
 static struct scenario *load_file(const char *path, struct error *err)
 {
 	struct buf text = { 0 };
+	struct agent_log log = { 0 };
+	struct scenario *s = NULL;
+	bool is_doc = doc_read(&(struct doc){ path, err }, &text) == 0;
 
-	if (doc_read(&(struct doc){ path, err }, &text) < 0)
+	/* An agent's log may be larger than a document, or be cut within a character. */
+	if (!is_doc &&
+	    (!file_is_plain(path) || file_read_text(path, &text, &(struct error){ 0 }) < 0))
 		return NULL;
 
-	struct scenario *s = parse(path, buf_str(&text), text.len, stored_api(path), err);
+	int is_log = agent_log_read(&log, path_shown(path), &text, NULL, err);
 
+	if (is_log > 0)
+		s = parse_replay(path, &log, err);
+	else if (!is_log && is_doc)
+		s = parse(path, buf_str(&text), text.len, stored_api(path), err);
+	agent_log_release(&log);
 	if (s)
 		s->source = text_equal(path, "-") ? xstrdup(path) : path_absolute(path);
 	buf_release(&text);

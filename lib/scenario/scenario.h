@@ -37,7 +37,10 @@ struct scenario {
 	size_t pattern_count, pattern_bytes;
 };
 
-/* Takes a bundled name, a file of any kind that holds a scenario, or a saved failure's folder. */
+/*
+ * Takes a bundled name, a file of any kind that holds a scenario, a saved failure's folder, or an
+ * agent's log, which gives the request that led to its last stall.
+ */
 struct scenario *scenario_load(const char *name_or_path, struct error *err);
 
 /* path is for messages and the default name. */

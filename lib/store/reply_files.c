@@ -80,23 +80,18 @@ static int explain_absence(const char *name, const struct buf *text, struct erro
 		return error_append(err, "it is not text, so unpack it, or save it as UTF-8");
 	if (strstr(buf_str(text), "ChatCompletion("))
 		return error_append(err, "print the SDK's reply with model_dump_json()");
-	return error_append(err, "give a chat completion as JSON, JSON Lines, an event stream or "
-	                         "'curl -i' output");
+	return error_append(err, "give a completion as JSON, JSON Lines, an event stream or 'curl "
+	                         "-i' output, or an agent's log");
 }
 
-static int read_file(struct reply_files *files, const char *path, bool is_last, struct error *err)
+static int read_text(struct reply_files *files, const char *name, const struct buf *text,
+                     bool is_last, struct error *err)
 {
-	const char *name = path_shown(path);
-	struct buf text = { 0 };
-
-	if (file_read_text(path, &text, err) < 0)
-		return -1;
-
-	struct reply_reader reader = { buf_str(&text), text.len };
+	struct reply_reader reader = { buf_str(text), text->len };
 	int count = read_replies(files, name, &reader), rc = 0;
 
 	if (count)
-		doubt_encoding(name, &text);
+		doubt_encoding(name, text);
 	if (reader.broken_line && !(reader.broken_amid_words && (count || reader.request))) {
 		rc = error_input(err, "%s:%d: this looks like a reply, but %s; %s", name,
 		                 reader.broken_line, reader.broken_why, reader.broken_remedy);
@@ -110,9 +105,41 @@ static int read_file(struct reply_files *files, const char *path, bool is_last, 
 			err, "%s: this holds a request but no reply; 'qwendiag run' can send it",
 			name);
 	} else if (!count) {
-		rc = explain_absence(name, &text, err);
+		rc = explain_absence(name, text, err);
 	}
 	reply_reader_release(&reader);
+	return rc;
+}
+
+static int visit_log(struct reply_files *files, const struct agent_log *log, struct error *err)
+{
+	if (log->damaged_line)
+		print_message(
+			"warning: %s:%d: this record is cut short or damaged; the rest is judged",
+			log->name, log->damaged_line);
+	if (!log->healthy && !log->stall_count && !log->unjudged)
+		return error_input(err, "%s: this log of %s has no reply in it", log->name,
+		                   log->agent);
+	files->has_replies = true;
+	files->visit_log(files->arg, log);
+	return 0;
+}
+
+static int read_file(struct reply_files *files, const char *path, bool is_last, struct error *err)
+{
+	struct buf text = { 0 };
+	struct agent_log log = { 0 };
+
+	if (file_read_text(path, &text, err) < 0)
+		return -1;
+
+	int rc = agent_log_read(&log, path_shown(path), &text, files->given_request, err);
+
+	if (rc > 0)
+		rc = visit_log(files, &log, err);
+	else if (rc == 0)
+		rc = read_text(files, path_shown(path), &text, is_last, err);
+	agent_log_release(&log);
 	buf_release(&text);
 	return rc;
 }

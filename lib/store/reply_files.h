@@ -2,12 +2,13 @@
 #ifndef STORE_REPLY_FILES_H
 #define STORE_REPLY_FILES_H
 
-#include "classify/classify.h"
+#include "agent/log.h"
 
 /* The caller fills the first group. */
 struct reply_files {
 	/* source names the file, and the line if that holds several replies. */
 	void (*visit)(void *arg, const char *source, const struct facts *facts);
+	void (*visit_log)(void *arg, const struct agent_log *log);
 	void *arg;
 	const cJSON *given_request; /* for all replies; may be NULL */
 
