@@ -58,7 +58,7 @@ const struct command commands[] = {
 	{ "classify",
 	  cmd_classify,
 	  "[FILE...]",
-	  "name the failure in saved or pasted replies",
+	  "name the failure in saved or pasted replies, or in an agent's log",
 	  { classify_options, json_options } },
 	{ "report",
 	  cmd_report,

@@ -187,6 +187,13 @@ static void read_empty_reply(struct session *s)
 	judge_reply(s->r, &request, s->r->line, &(struct reply){ .has_choice = true });
 }
 
+static bool is_agents_own(const cJSON *record, const char *text)
+{
+	return json_true(record, "isMeta") || json_true(record, "isCompactSummary") ||
+	       text_starts(text, "<local-command") || text_starts(text, "<command-name>") ||
+	       text_starts(text, "<task-notification>");
+}
+
 static void read_user(struct session *s, cJSON *record)
 {
 	cJSON *message = json_get(record, "message"), *blocks = json_array(message, "content");
@@ -199,8 +206,7 @@ static void read_user(struct session *s, cJSON *record)
 
 	char *text = content_text(json_get(message, "content"));
 	bool interrupts = text_starts(text, "[Request interrupted");
-	bool is_own = json_true(record, "isMeta") || json_true(record, "isCompactSummary") ||
-	              text_starts(text, "<local-command") || text_starts(text, "<command-name>");
+	bool is_own = is_agents_own(record, text);
 
 	close_reply(s, interrupts ? BY_BREAK : BY_TURN_END);
 	if (s->awaits_reply && !s->follows_damage && is_own &&

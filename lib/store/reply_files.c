@@ -111,18 +111,14 @@ static int read_text(struct reply_files *files, const char *name, const struct b
 	return rc;
 }
 
-static int visit_log(struct reply_files *files, const struct agent_log *log, struct error *err)
+static void visit_log(struct reply_files *files, const struct agent_log *log)
 {
 	if (log->damaged_line)
 		print_message(
 			"warning: %s:%d: this record is cut short or damaged; the rest is judged",
 			log->name, log->damaged_line);
-	if (!log->healthy && !log->stall_count && !log->unjudged)
-		return error_input(err, "%s: this log of %s has no reply in it", log->name,
-		                   log->agent);
 	files->has_replies = true;
 	files->visit_log(files->arg, log);
-	return 0;
 }
 
 static int read_file(struct reply_files *files, const char *path, bool is_last, struct error *err)
@@ -136,12 +132,12 @@ static int read_file(struct reply_files *files, const char *path, bool is_last, 
 	int rc = agent_log_read(&log, path_shown(path), &text, files->given_request, err);
 
 	if (rc > 0)
-		rc = visit_log(files, &log, err);
+		visit_log(files, &log);
 	else if (rc == 0)
 		rc = read_text(files, path_shown(path), &text, is_last, err);
 	agent_log_release(&log);
 	buf_release(&text);
-	return rc;
+	return MIN(rc, 0);
 }
 
 struct run_reader {

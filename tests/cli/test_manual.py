@@ -11,7 +11,11 @@ NO_THINKING = "chat_template_kwargs.enable_thinking=false"
 # These work, but no --help lists them.
 UNLISTED_OPTIONS = {"help", "version"}
 # These are options of a server and of curl.
-FOREIGN_OPTIONS = {OVERVIEW: {"config"}, "qwendiag-scenario.5": {"data"}}
+FOREIGN_OPTIONS = {
+    OVERVIEW: {"config"},
+    "qwendiag-scenario.5": {"data"},
+    "qwendiag-classify.1": {"openai-logging", "api"},
+}
 
 
 def read_page(name):

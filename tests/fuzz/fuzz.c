@@ -27,6 +27,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "unit", fuzz_unit },
 	{ "router", fuzz_router },
 	{ "container", fuzz_container },
+	{ "agent_log", fuzz_agent_log },
 	{ NULL },
 };
 

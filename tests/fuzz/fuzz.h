@@ -33,6 +33,7 @@ void fuzz_command(const struct buf *input);
 void fuzz_router(const struct buf *input);
 void fuzz_rundir(const struct buf *input);
 void fuzz_unit(const struct buf *input);
+void fuzz_agent_log(const struct buf *input);
 void fuzz_container(const struct buf *input);
 
 /* Runs a target in an empty working folder, and with no secret known. */

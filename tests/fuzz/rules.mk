@@ -4,7 +4,7 @@
 
 FUZZ_SECONDS = 60
 FUZZ_TARGETS = syntax sse reply join request paste scenario command rundir launch_file logged_args \
-	unit router container recovery
+	unit router container recovery agent_log
 FUZZ_CORPUS = $(BUILD)/fuzz/corpus
 FUZZ_CC = clang
 

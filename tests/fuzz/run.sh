@@ -41,6 +41,9 @@ gather() {
 			cp "$capture" "$scratch/$1/$(echo "$capture" | tr / -)"
 		done
 		;;
+	agent_log)
+		cp tests/data/agents/*.json* "$scratch/$1"
+		;;
 	launch_file)
 		cp tests/data/launch/*.* "$scratch/$1"
 		;;
@@ -64,7 +67,7 @@ for target; do
 	# Short inputs are quick, but a run directory is of no use unless it is whole.
 	case $target in
 	command | recovery | router | sse | syntax | unit) longest=1000 ;;
-	rundir) longest=50000 ;;
+	agent_log | rundir) longest=50000 ;;
 	*) longest=10000 ;;
 	esac
 	# Rather than being kept by hand, the dictionary is the short strings in the code under test.
@@ -74,6 +77,7 @@ for target; do
 	syntax) folders='lib/base/json_scan.c lib/input' ;;
 	unit) folders='lib/config/unit_file.c lib/input/unit_syntax.c' ;;
 	recovery) folders='data/markup.yaml' ;;
+	agent_log) folders=lib/agent ;;
 	request) folders=lib/http/framing.c ;;
 	scenario) folders='lib/scenario lib/input' ;;
 	rundir) folders='lib/store lib/run lib/report' ;;

@@ -91,10 +91,16 @@ TEST(a_damaged_launch_file_is_refused_or_read)
 	try_files("launch_file", "tests/data/launch/*.*", 8);
 }
 
+TEST(a_damaged_log_of_an_agent_is_read_as_far_as_it_can_be)
+{
+	try_files("agent_log", "tests/data/agents/*.json*", 4);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(kept_inputs),
+		cmocka_unit_test(a_damaged_log_of_an_agent_is_read_as_far_as_it_can_be),
 		cmocka_unit_test(any_chunking_of_a_damaged_capture_gives_the_same_finding),
 		cmocka_unit_test(damaged_captures_can_be_joined),
 		cmocka_unit_test(damaged_captures_can_be_pasted),

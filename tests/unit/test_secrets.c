@@ -4,6 +4,7 @@
 #include "base/rng.h"
 #include "base/seal.h"
 #include "base/secret.h"
+#include "base/sha256.h"
 #include "config/command.h"
 
 static void assert_redacted(void (*redact)(struct buf *), const char *text, const char *expected)
@@ -88,6 +89,28 @@ TEST(siphash_gives_the_published_value)
 	assert_int_equal(siphash(key, message, sizeof(message)), 0xa129ca6149be45e5);
 }
 
+TEST(sha256_is_right_on_each_side_of_a_blocks_end)
+{
+	static const struct {
+		size_t len;
+		const char *digest;
+	} cases[] = {
+		{ 0, "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855" },
+		{ 55, "9f4390f8d30c2dd92ec9f095b65e2b9ae9b0a925a5258e241c9f1e910f734318" },
+		{ 56, "b35439a4ac6f0948b6d6f9e3c6af0f5f590ce20f1bde7090ef7970686ec6738a" },
+		{ 128, "6836cf13bac400e9105071cd6af47084dfacad4e5e302c94bfed24e013afb73e" },
+	};
+	char letters[128];
+
+	memset(letters, 'a', sizeof(letters));
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		char *digest = sha256_text(letters, cases[i].len);
+
+		assert_string_equal(digest, cases[i].digest);
+		free(digest);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -95,6 +118,7 @@ int main(void)
 		cmocka_unit_test(
 			a_word_planted_outside_the_servers_command_never_reaches_the_excerpt),
 		cmocka_unit_test(siphash_gives_the_published_value),
+		cmocka_unit_test(sha256_is_right_on_each_side_of_a_blocks_end),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
