@@ -45,19 +45,26 @@ struct frame_view {
 struct joined_part {
 	enum text_kind kind;
 	int64_t index;
-	char *id;        /* may be NULL */
-	cJSON *item;     /* as it was last sent; may be NULL */
-	cJSON *opener;   /* the frame that opened its text; may be NULL */
-	cJSON *piece;    /* the first frame that continued it; may be NULL */
-	struct buf text; /* all that was sent */
-	bool is_edited;  /* so the server's own repetitions of its text are wrong */
+	char *id;         /* may be NULL */
+	cJSON *item;      /* as it was last sent; may be NULL */
+	cJSON *opener;    /* the frame that opened its text; may be NULL */
+	cJSON *piece;     /* the first frame that continued it; may be NULL */
+	struct buf text;  /* all that was sent */
+	bool is_edited;   /* so the server's own repetitions of its text are wrong */
+	bool is_left_out; /* the client has none of it */
+
+	/* The rest is the writer's own. */
+	char *server_id; /* in the latest attempt that has it; may be NULL */
+	int64_t server_index;
+	cJSON *closing; /* the server's frames, deferred; may be NULL */
+	bool is_open, is_continued;
 };
 
 /* The response, as the client has it. */
 struct joined {
 	cJSON *identity; /* the first frame that named it; may be NULL */
 	int64_t frames;  /* sent so far, from that one on */
-	struct joined_part **parts;
+	struct joined_part *parts;
 	size_t part_count;
 	struct usage usage; /* the first prompt, and the output of all attempts */
 };

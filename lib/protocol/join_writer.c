@@ -8,18 +8,10 @@
 /* A frame is about one of the latest parts, so a server cannot make the search long. */
 enum { PARTS_SEARCHED = 2 * REPLY_MAX_CALLS };
 
-struct tracked_part {
-	struct joined_part part;
-	char *server_id; /* in the latest attempt that has it; may be NULL */
-	int64_t server_index;
-	cJSON *closing; /* the server's frames, deferred; may be NULL */
-	bool is_open, is_continued, is_left_out;
-};
-
 void join_writer_begin(struct join_writer *w)
 {
 	w->attempt++;
-	w->first_part = w->tracked_count;
+	w->first_part = w->joined.part_count;
 	for (enum channel c = 0; c < CHANNELS; c++) {
 		w->windows[channel_kind(c)] = (struct window){ .to = SIZE_MAX };
 		w->offsets[c] = 0;
@@ -29,19 +21,17 @@ void join_writer_begin(struct join_writer *w)
 
 void join_writer_release(struct join_writer *w)
 {
-	for (size_t i = 0; i < w->tracked_count; i++) {
-		struct tracked_part *t = w->tracked[i];
+	for (size_t i = 0; i < w->joined.part_count; i++) {
+		struct joined_part *part = &w->joined.parts[i];
 
-		cJSON_Delete(t->part.item);
-		cJSON_Delete(t->part.opener);
-		cJSON_Delete(t->part.piece);
-		cJSON_Delete(t->closing);
-		buf_release(&t->part.text);
-		free(t->part.id);
-		free(t->server_id);
-		free(t);
+		cJSON_Delete(part->item);
+		cJSON_Delete(part->opener);
+		cJSON_Delete(part->piece);
+		cJSON_Delete(part->closing);
+		buf_release(&part->text);
+		free(part->id);
+		free(part->server_id);
 	}
-	free(w->tracked);
 	free(w->joined.parts);
 	cJSON_Delete(w->joined.identity);
 }
@@ -54,34 +44,34 @@ static void keep_copy(cJSON **place, const cJSON *node)
 
 /* Frames */
 
-static void note(struct join_writer *w, struct tracked_part *t, const struct frame_view *view,
+static void note(struct join_writer *w, struct joined_part *part, const struct frame_view *view,
                  const cJSON *frame)
 {
 	if (view->names_reply && !w->joined.identity)
 		w->joined.identity = json_copy(frame);
 	w->joined.frames += w->joined.identity != NULL;
-	if (!t)
+	if (!part)
 		return;
 	if (view->item)
-		keep_copy(&t->part.item, view->item);
+		keep_copy(&part->item, view->item);
 	if (view->role == FRAME_OPENS_TEXT)
-		keep_copy(&t->part.opener, frame);
-	t->is_open &= view->role != FRAME_CLOSES;
+		keep_copy(&part->opener, frame);
+	part->is_open &= view->role != FRAME_CLOSES;
 }
 
-static void write_frame(struct join_writer *w, struct tracked_part *t, cJSON *frame,
+static void write_frame(struct join_writer *w, struct joined_part *part, cJSON *frame,
                         struct buf *out)
 {
 	const struct join_rules *rules = w->protocol->join;
 	const char *type = json_string_or(frame, "type", "");
 
-	rules->fit(&w->joined, t ? &t->part : NULL, frame);
+	rules->fit(&w->joined, part, frame);
 	if (w->attempt > 1)
 		rules->set_usage(frame, &w->joined.usage);
 
 	struct frame_view view = rules->view(frame);
 
-	note(w, t, &view, frame);
+	note(w, part, &view, frame);
 	if (rules->names_events)
 		buf_addf(out, "event: %.*s\n", (int)strcspn(type, "\r\n"), type);
 	buf_adds(out, w->protocol->streams_lines ? "" : "data: ");
@@ -91,134 +81,133 @@ static void write_frame(struct join_writer *w, struct tracked_part *t, cJSON *fr
 
 /* Parts */
 
-static void close_part(struct join_writer *w, struct tracked_part *t, struct buf *out)
+static void close_part(struct join_writer *w, struct joined_part *part, struct buf *out)
 {
 	const struct join_rules *rules = w->protocol->join;
 
-	if (!t->is_open)
+	if (!part->is_open)
 		return;
-	if (rules->view(json_last(t->closing)).role != FRAME_CLOSES) {
-		cJSON_Delete(t->closing);
-		t->closing = rules->closing_frames(&t->part);
-		t->part.is_edited = true;
+	if (rules->view(json_last(part->closing)).role != FRAME_CLOSES) {
+		cJSON_Delete(part->closing);
+		part->closing = rules->closing_frames(part);
+		part->is_edited = true;
 	}
-	json_foreach(frame, t->closing)
-		write_frame(w, t, frame, out);
+	json_foreach(frame, part->closing)
+		write_frame(w, part, frame, out);
 }
 
 static void close_first(struct join_writer *w, size_t count, struct buf *out)
 {
 	for (; w->closed_count < count; w->closed_count++)
-		close_part(w, w->tracked[w->closed_count], out);
+		close_part(w, &w->joined.parts[w->closed_count], out);
 }
 
 void join_writer_close_parts(struct join_writer *w, struct buf *out)
 {
-	close_first(w, w->tracked_count, out);
+	close_first(w, w->joined.part_count, out);
 }
 
-static struct tracked_part *find_part(const struct join_writer *w, const struct frame_view *view)
+static struct joined_part *find_part(const struct join_writer *w, const struct frame_view *view)
 {
-	size_t count = MIN(w->tracked_count - w->first_part, (size_t)PARTS_SEARCHED);
-	struct tracked_part *by_index = NULL;
+	size_t count = MIN(w->joined.part_count - w->first_part, (size_t)PARTS_SEARCHED);
+	struct joined_part *by_index = NULL;
 
 	for (size_t i = 1; i <= count; i++) {
-		struct tracked_part *t = w->tracked[w->tracked_count - i];
+		struct joined_part *part = &w->joined.parts[w->joined.part_count - i];
 
-		if (text_equal(t->server_id, view->id))
-			return t;
-		if (!by_index && view->index >= 0 && t->server_index == view->index &&
-		    (!view->item || view->kind == t->part.kind))
-			by_index = t;
+		if (text_equal(part->server_id, view->id))
+			return part;
+		if (!by_index && view->index >= 0 && part->server_index == view->index &&
+		    (!view->item || view->kind == part->kind))
+			by_index = part;
 	}
-	return by_index || view->item || !count ? by_index : w->tracked[w->tracked_count - 1];
+	return by_index || view->item || !count ? by_index
+	                                        : &w->joined.parts[w->joined.part_count - 1];
 }
 
 /* A server may give the parts of every reply the same ids. */
 static char *unused_id(const struct join_writer *w, const char *id)
 {
 	for (size_t i = 0; i < MIN(w->first_part, (size_t)PARTS_SEARCHED); i++)
-		if (text_equal(w->tracked[i]->part.id, id))
+		if (text_equal(w->joined.parts[i].id, id))
 			return xasprintf("%s_%d", id, w->attempt);
 	return id ? xstrdup(id) : NULL;
 }
 
-static struct tracked_part *add_part(struct join_writer *w, const struct frame_view *view,
-                                     bool is_left_out)
+static struct joined_part *add_part(struct join_writer *w, const struct frame_view *view,
+                                    bool is_left_out)
 {
-	struct tracked_part *t = xcalloc(1, sizeof(*t));
+	char *id = unused_id(w, view->id);
+	struct joined_part *part = PUSH(w->joined.parts, w->joined.part_count);
 
-	t->part = (struct joined_part){ view->kind, (int64_t)w->joined.part_count,
-		                        unused_id(w, view->id) };
-	t->is_left_out = is_left_out;
-	t->is_open = !is_left_out;
-	*PUSH(w->tracked, w->tracked_count) = t;
-	if (!is_left_out)
-		*PUSH(w->joined.parts, w->joined.part_count) = &t->part;
-	return t;
+	*part = (struct joined_part){ view->kind, w->next_index, id, .is_open = !is_left_out,
+		                      .is_left_out = is_left_out };
+	w->next_index += !is_left_out;
+	return part;
 }
 
 /*
  * An attempt that starts as the last one ended goes on in the same part, so that the response has
  * the shape of a sound one. Clients and templates expect one thought before an answer.
  */
-static struct tracked_part *continued_part(struct join_writer *w, enum text_kind kind)
+static struct joined_part *continued_part(struct join_writer *w, enum text_kind kind)
 {
-	size_t last = w->tracked_count;
+	size_t last = w->joined.part_count;
 
-	while (last > w->closed_count && w->tracked[last - 1]->is_left_out)
+	while (last > w->closed_count && w->joined.parts[last - 1].is_left_out)
 		last--;
 
-	struct tracked_part *t = last ? w->tracked[last - 1] : NULL;
+	struct joined_part *part = last ? &w->joined.parts[last - 1] : NULL;
 
-	if (!t || last > w->first_part || !t->is_open || t->part.kind != kind || kind >= TEXT_KINDS)
+	if (!part || last > w->first_part || !part->is_open || part->kind != kind ||
+	    kind >= TEXT_KINDS)
 		return NULL;
 	w->first_part = last - 1;
-	t->is_continued = t->part.is_edited = true;
-	return t;
+	part->is_continued = part->is_edited = true;
+	return part;
 }
 
-static struct tracked_part *open_part(struct join_writer *w, const struct frame_view *view,
-                                      struct buf *out)
+static struct joined_part *open_part(struct join_writer *w, const struct frame_view *view,
+                                     struct buf *out)
 {
 	bool is_left_out = view->kind < TEXT_KINDS && w->windows[view->kind].is_spent &&
 	                   view->role == FRAME_OPENS;
-	struct tracked_part *t = is_left_out ? NULL : continued_part(w, view->kind);
+	struct joined_part *part = is_left_out ? NULL : continued_part(w, view->kind);
 
-	if (t) {
-		cJSON_Delete(t->closing);
-		t->closing = NULL;
+	if (part) {
+		cJSON_Delete(part->closing);
+		part->closing = NULL;
 	} else {
-		t = add_part(w, view, is_left_out);
+		part = add_part(w, view, is_left_out);
 	}
 	if (!is_left_out)
 		close_first(w, w->first_part, out);
-	xreplace(&t->server_id, view->id);
-	t->server_index = view->index;
-	return t;
+	xreplace(&part->server_id, view->id);
+	part->server_index = view->index;
+	return part;
 }
 
 /* Some gateways send a part only when it is finished. */
-static struct tracked_part *part_for(struct join_writer *w, const struct frame_view *view,
-                                     struct buf *out)
+static struct joined_part *part_for(struct join_writer *w, const struct frame_view *view,
+                                    struct buf *out)
 {
-	struct tracked_part *t = view->role > FRAME_OPENS ? find_part(w, view) : NULL;
+	struct joined_part *part = view->role > FRAME_OPENS ? find_part(w, view) : NULL;
 
-	return !t && (view->role == FRAME_OPENS || view->item) ? open_part(w, view, out) : t;
+	return !part && (view->role == FRAME_OPENS || view->item) ? open_part(w, view, out) : part;
 }
 
 void join_writer_defer(struct join_writer *w, cJSON *frame)
 {
 	struct frame_view view = w->protocol->join->view(frame);
-	struct tracked_part *t = find_part(w, &view);
+	struct joined_part *part = find_part(w, &view);
 
-	if (!t && view.item)
-		t = add_part(w, &view, false);
-	if (!t)
+	if (!part && view.item)
+		part = add_part(w, &view, false);
+	if (!part)
 		return;
-	if (!t->closing)
-		t->closing = json_new_array();
-	json_push(t->closing, json_copy(frame));
+	if (!part->closing)
+		part->closing = json_new_array();
+	json_push(part->closing, json_copy(frame));
 }
 
 /* Text */
@@ -245,19 +234,19 @@ static bool edit_text(struct join_writer *w, enum channel channel, cJSON *node)
 	return true;
 }
 
-static void note_text(struct join_writer *w, struct tracked_part *t, enum channel channel,
+static void note_text(struct join_writer *w, struct joined_part *part, enum channel channel,
                       const char *text, cJSON *frame)
 {
 	w->wrote[channel_kind(channel)] |= !text_is_blank(text, strlen(text));
-	if (t && !t->part.piece)
-		t->part.piece = json_copy(frame);
-	if (t && w->protocol->join->view(t->part.piece).text[channel])
-		buf_adds(&t->part.text, text);
+	if (part && !part->piece)
+		part->piece = json_copy(frame);
+	if (part && w->protocol->join->view(part->piece).text[channel])
+		buf_adds(&part->text, text);
 }
 
 /* False if the frame had text, and has none left. */
-static bool take_text(struct join_writer *w, struct tracked_part *t, const struct frame_view *view,
-                      cJSON *frame)
+static bool take_text(struct join_writer *w, struct joined_part *part,
+                      const struct frame_view *view, cJSON *frame)
 {
 	bool is_edited = false, has_text = false;
 
@@ -266,24 +255,24 @@ static bool take_text(struct join_writer *w, struct tracked_part *t, const struc
 			continue;
 		is_edited |= edit_text(w, c, view->text[c]);
 		has_text |= *view->text[c]->valuestring != '\0';
-		note_text(w, t, c, view->text[c]->valuestring, frame);
+		note_text(w, part, c, view->text[c]->valuestring, frame);
 	}
 	if (is_edited)
 		w->protocol->strip_tokens(frame);
-	if (is_edited && t)
-		t->part.is_edited = true;
+	if (is_edited && part)
+		part->is_edited = true;
 	return has_text || !is_edited;
 }
 
-static bool is_wanted(const struct join_writer *w, const struct tracked_part *t,
+static bool is_wanted(const struct join_writer *w, const struct joined_part *part,
                       enum frame_role role)
 {
 	if (role == FRAME_IS_PREAMBLE)
 		return !w->joined.identity || w->attempt == 1;
-	if (t && t->is_continued &&
-	    (role == FRAME_OPENS || (role == FRAME_OPENS_TEXT && t->part.opener)))
+	if (part && part->is_continued &&
+	    (role == FRAME_OPENS || (role == FRAME_OPENS_TEXT && part->opener)))
 		return false;
-	return !t || !t->is_left_out;
+	return !part || !part->is_left_out;
 }
 
 void join_writer_send(struct join_writer *w, cJSON *frame, const char *raw, size_t len,
@@ -296,15 +285,15 @@ void join_writer_send(struct join_writer *w, cJSON *frame, const char *raw, size
 		return;
 	}
 
-	struct tracked_part *t = part_for(w, &view, out);
+	struct joined_part *part = part_for(w, &view, out);
 	/* A frame that is about no part may bring more than its text. */
-	bool says_something = take_text(w, t, &view, frame) || !t;
+	bool says_something = take_text(w, part, &view, frame) || !part;
 
 	if (!w->rewrites) {
-		note(w, t, &view, frame);
+		note(w, part, &view, frame);
 		buf_add(out, raw, len);
-	} else if (says_something && is_wanted(w, t, view.role)) {
-		write_frame(w, t, frame, out);
+	} else if (says_something && is_wanted(w, part, view.role)) {
+		write_frame(w, part, frame, out);
 	}
 }
 

@@ -8,8 +8,6 @@
 #include "protocol/join_rules.h"
 #include "protocol/protocol.h"
 
-struct tracked_part;
-
 /* What the client is to get of one text of the attempt. */
 struct window {
 	size_t from, to;
@@ -22,12 +20,12 @@ struct join_writer {
 	struct joined joined;
 	bool rewrites;          /* the stream is no longer the server's own */
 	bool wrote[TEXT_KINDS]; /* more than white space */
-	struct tracked_part **tracked;
-	size_t tracked_count, closed_count; /* so many at the start are known to be closed */
+	size_t closed_count;    /* so many of the first parts are known to be closed */
+	int64_t next_index;
 
 	/* Of the attempt in flight. */
-	int attempt;       /* from 1 */
-	size_t first_part; /* of those that are tracked */
+	int attempt; /* from 1 */
+	size_t first_part;
 	struct window windows[TEXT_KINDS];
 	size_t offsets[CHANNELS]; /* of the next text */
 	bool needs_break[CHANNELS];

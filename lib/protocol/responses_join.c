@@ -123,9 +123,9 @@ static void list_output(const struct joined *joined, cJSON *response)
 	bool has_calls = false;
 
 	for (size_t i = 0; i < joined->part_count; i++) {
-		has_calls |= joined->parts[i]->kind == KIND_CALL;
-		if (joined->parts[i]->item)
-			json_push(output, json_copy(joined->parts[i]->item));
+		has_calls |= joined->parts[i].kind == KIND_CALL;
+		if (joined->parts[i].item && !joined->parts[i].is_left_out)
+			json_push(output, json_copy(joined->parts[i].item));
 	}
 	json_foreach(item, has_calls ? NULL : json_array(response, "output"))
 		if (kind_of(item) == KIND_CALL || !joined->part_count)

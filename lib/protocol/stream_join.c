@@ -6,8 +6,12 @@
 #include "base/text.h"
 #include "protocol/join_writer.h"
 
-/* A parsed frame is many times its size, so a long queue keeps only the bytes. */
-enum { MOST_PARSED = 256 };
+enum {
+	MOST_PARSED = 256, /* a frame is many times its bytes, so a longer queue keeps only those */
+	MOST_KEPT =
+		1
+		<< 19, /* events and parts; a reply of tokens meets the assembler's limits first */
+};
 
 struct event {
 	struct event *next;
@@ -181,6 +185,8 @@ void stream_join_feed(struct stream_join *s, struct assembler *a, const char *by
 		bytes += size;
 		len -= size;
 	}
+	if (s->count + s->writer.joined.part_count > MOST_KEPT)
+		a->reply->ending = ENDING_TOO_LARGE;
 }
 
 size_t stream_join_unfinished(const struct stream_join *s)

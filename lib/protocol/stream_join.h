@@ -14,7 +14,7 @@ struct stream_join;
 struct stream_join *stream_join_new(const struct protocol *protocol);
 void stream_join_free(struct stream_join *s); /* takes NULL */
 
-/* Feeds the assembler, and queues the events. */
+/* Feeds the assembler, and queues the events. Too many of them make the reply too large. */
 void stream_join_feed(struct stream_join *s, struct assembler *a, const char *bytes, size_t len);
 
 /* The length of the event that is not complete yet. */
