@@ -159,6 +159,7 @@ static int reach_server(struct doctor *d, struct error *err)
 	d->live = live_settings(&t->server, &t->endpoint);
 	d->running->lacks_url = false;
 	target_describe(t, server);
+	server->api = protocol_unless_default(protocol_of_request(d->request));
 	/* A bisect finds a server's only model by itself, so it needs only the user's choice. */
 	xreplace(&server->model, t->model);
 
