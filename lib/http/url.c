@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/api_routes.h"
 #include "base/secret.h"
 #include "base/text.h"
 
@@ -58,8 +59,7 @@ static char *take_query(CURLU *parsed)
 
 static char *take_path(CURLU *parsed)
 {
-	static const char *const routes[] = { "/chat/completions", "/completions", "/models",
-		                              "/responses",        "/messages",    "/api/chat" };
+	static const char *const routes[] = { API_ROUTES, "/models" };
 	char *path = get_part(parsed, CURLUPART_PATH, 0);
 
 	while (text_ends(path, "/"))

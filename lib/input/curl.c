@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/api_routes.h"
 #include "base/text.h"
 #include "input/pasted.h"
 #include "input/pasted_chars.h"
@@ -100,8 +101,15 @@ static const char *find_data_option(const char *p)
 static char *find_url(const char *from, const char *to)
 {
 	static const char delimiters[] = " \t\n\"'^`";
-	const char *url = text_find(from, (size_t)(to - from), "/completions");
+	static const char *const routes[] = { API_ROUTES };
+	const char *url = NULL;
 
+	for (size_t i = 0; i < ARRAY_LEN(routes); i++) {
+		const char *at = text_find(from, (size_t)(to - from), routes[i]);
+
+		if (at && (!url || at < url))
+			url = at;
+	}
 	while (url && url > from && !strchr(delimiters, url[-1]))
 		url--;
 	return url ? xstrndup(url, strcspn(url, delimiters)) : NULL;

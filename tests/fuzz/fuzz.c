@@ -17,6 +17,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "recovery", fuzz_recovery },
 	{ "join", fuzz_join },
 	{ "request", fuzz_request },
+	{ "translate", fuzz_translate },
 	{ "paste", fuzz_paste },
 	{ "scenario", fuzz_scenario },
 	{ "command", fuzz_command },

@@ -25,6 +25,7 @@ void fuzz_reply(const struct buf *input);
 void fuzz_recovery(const struct buf *input);
 void fuzz_join(const struct buf *input);
 void fuzz_request(const struct buf *input);
+void fuzz_translate(const struct buf *input);
 void fuzz_paste(const struct buf *input);
 void fuzz_launch_file(const struct buf *input);
 void fuzz_logged_args(const struct buf *input);

@@ -3,7 +3,7 @@
 #   make fuzz [FUZZ_SECONDS=600] [FUZZ_TARGETS='reply paste'] [FUZZ_CORPUS=FOLDER]
 
 FUZZ_SECONDS = 60
-FUZZ_TARGETS = syntax sse reply join request paste scenario command rundir launch_file logged_args \
+FUZZ_TARGETS = syntax sse reply join request translate paste scenario command rundir launch_file logged_args \
 	unit router container recovery agent_log
 FUZZ_CORPUS = $(BUILD)/fuzz/corpus
 FUZZ_CC = clang

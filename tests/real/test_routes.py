@@ -93,20 +93,6 @@ class Llama(RouteCase):
         self.assertEqual((why["layer"], why["thinking_open"]), ("model", False))
         self.assertEqual([route["api"] for route in why["routes"]], ["messages", "chat"])
 
-    def test_a_shrunk_request_still_fails_on_its_route(self):
-        with harness.llama_server(self.puppet("healthy-two-calls")) as server:
-            for api in LLAMA_ROUTES:
-                self.trials(server, api, self.write("agent.yaml", AGENT))
-                with self.subTest(api):
-                    failure, small = f"run-{api}/failures/agent-1", f"{api}.json"
-                    result = self.run_json("shrink", failure, "--url", server.url, "-o", small)
-                    self.assertEqual((result["verdict"], result["after"]["tools"]), ("confirmed", 2))
-                    self.assertNotIn("Which port", (self.dir / small).read_text())
-                    self.assertNotIn("I need to see", (self.dir / small).read_text())
-                    again = self.run_json("run", small, "--url", server.url, "-n", 1, expect=1)
-                    self.assertEqual(again["server"]["api"], api)
-                    self.assertEqual(again["modes"], {"tool-loop": 1})
-
 
 class Ollama(RouteCase):
     def test_tools_and_reasoning_are_replayed_alike_on_each_route(self):

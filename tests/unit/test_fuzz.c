@@ -7,7 +7,8 @@
 #include "../fuzz/fuzz.h"
 #include "base/file.h"
 
-#define CAPTURES "tests/data/captures/*/*"
+#define CAPTURES "tests/data/captures/*/*.*"
+#define ROUTE_CAPTURES "tests/data/captures/routes/*/*/*"
 
 static const char *current_path;
 
@@ -65,8 +66,9 @@ TEST(kept_inputs)
 
 TEST(any_chunking_of_a_damaged_capture_gives_the_same_finding)
 {
-	try_files("sse", CAPTURES ".sse", 1);
+	try_files("sse", "tests/data/captures/*/*.sse", 1);
 	try_files("reply", CAPTURES, 8);
+	try_files("reply", ROUTE_CAPTURES, 4);
 }
 
 TEST(damaged_captures_can_be_joined)
@@ -78,12 +80,14 @@ TEST(damaged_captures_can_be_joined)
 TEST(damaged_captures_can_be_pasted)
 {
 	try_files("paste", CAPTURES, 3);
+	try_files("paste", ROUTE_CAPTURES, 2);
 }
 
 TEST(a_damaged_scenario_is_refused_or_can_be_played)
 {
 	try_files("scenario", "scenarios/*.yaml", 5);
 	try_files("scenario", "tests/data/captures/request*.json", 5);
+	try_files("scenario", "tests/fuzz/inputs/translate/*", 5);
 }
 
 TEST(a_damaged_launch_file_is_refused_or_read)
