@@ -120,7 +120,7 @@ const struct protocol anthropic_protocol = {
 	.finish = anthropic_finish,
 	.strip_tokens = anthropic_strip_tokens,
 	.last_event = "message_stop",
-	.reply_key = "\"stop_sequence\"",
+	.reply_key = "\"message\",",
 	.finish_key = "stop_reason",
 	.may_open_stream = anthropic_may_open_stream,
 

@@ -239,11 +239,14 @@ static void absorb(struct reply *reply, const cJSON *frame)
 		                       .completion = usage_count(frame, "eval_count") };
 }
 
-/* Nothing sets a stream's first line apart. */
+/* Nothing sets a stream's first line apart. But its last has no text, as a whole reply does. */
 static bool starts_next(const struct reply *reply, const cJSON *chunk)
 {
-	(void)chunk;
-	return reply->done;
+	const cJSON *message = json_get(chunk, "message");
+
+	return reply->pieces == 1 && frame_kind(chunk) == FRAME_LAST &&
+	       (*json_string_or(message, "content", "") ||
+	        *json_string_or(message, "thinking", ""));
 }
 
 static bool may_open_stream(const char *line, size_t len)
@@ -292,7 +295,7 @@ const struct protocol ollama_protocol = {
 	.starts_next = starts_next,
 	.finish = chat_finish,
 	.strip_tokens = strip_tokens,
-	.last_event = "a line that is done",
+	.last_event = "\"done\": true",
 	.reply_key = "\"done_reason\"",
 	.finish_key = "done_reason",
 	.may_open_stream = may_open_stream,

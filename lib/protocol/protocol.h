@@ -78,7 +78,7 @@ struct protocol {
 	const char *last_event; /* what ends a stream, for messages */
 
 	/* For text that may not parse: what shows a reply, its finish and its first chunk. */
-	const char *reply_key; /* with its quotes */
+	const char *reply_key; /* a piece of JSON, early in a reply, that little else has */
 	const char *finish_key;
 	bool (*may_open_stream)(const char *line, size_t len);
 

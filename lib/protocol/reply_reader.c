@@ -96,17 +96,29 @@ static bool starts_frame(const char *s)
 	return text_starts(s, "{\"") || text_starts(s, "{ \"") || text_starts(s, "{\n");
 }
 
-/* Does this line open another completion, in a dump of several that lacks [DONE]? */
+static bool starts_next(const struct reply *reply, const cJSON *chunk)
+{
+	const struct protocol *own = protocol_of_frame(chunk);
+
+	return (own && reply->protocol && own != reply->protocol) ||
+	       reply_protocol(reply)->starts_next(reply, chunk);
+}
+
+/* Does this line open another completion, in a dump of several that lacks their last events? */
 static bool restarts_stream(const struct reply *reply, const char *s, size_t len)
 {
-	if (!reply_protocol(reply)->may_open_stream(s, len))
+	const struct protocol *const *opened = protocols;
+
+	while (*opened && !(*opened)->may_open_stream(s, len))
+		opened++;
+	if (!*opened)
 		return false;
 
 	const char *brace = memchr(s, '{', len);
 	cJSON *chunk =
 		brace ? json_parse(brace, len - (size_t)(brace - s), JSON_LENIENT, NULL) : NULL;
-	bool restarts = reply->error || (chunk ? reply_protocol(reply)->starts_next(reply, chunk)
-	                                       : reply_is_finished(reply, 1));
+	bool restarts =
+		reply->error || (chunk ? starts_next(reply, chunk) : reply_is_finished(reply, 1));
 
 	cJSON_Delete(chunk);
 	return restarts;
@@ -315,7 +327,7 @@ static bool take_found(struct reply_reader *r, struct reply *reply)
 		bool chunk = kind == FRAME_CHUNK || ends_chunks, request = !kind;
 
 		/* Chunks that were logged without their framing add up to one reply. */
-		if (reply->streamed && (!chunk || reply_protocol(reply)->starts_next(reply, node)))
+		if (reply->streamed && (!chunk || starts_next(reply, node)))
 			return true;
 		cJSON_DetachItemViaPointer(r->found, node);
 		if (request) {

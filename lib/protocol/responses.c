@@ -144,7 +144,7 @@ const struct protocol responses_protocol = {
 	.finish = responses_finish,
 	.strip_tokens = responses_strip_tokens,
 	.last_event = "response.completed",
-	.reply_key = "\"output_text\"",
+	.reply_key = "\"resp_",
 	.finish_key = "status",
 	.may_open_stream = responses_may_open_stream,
 

@@ -181,7 +181,7 @@ class Reports(ApiCase):
         self.assertIn("only on Responses", result["evidence"])
         self.assertEqual(
             [(r["api"], r["trials"], r["failed"]) for r in result["routes"]],
-            [("responses", 2, 2), ("chat", 4, 0)],
+            [("responses", 1, 1), ("chat", 5, 0)],
         )
 
     def test_a_key_in_pieces_is_not_stored(self):

@@ -176,6 +176,43 @@ TEST(pasted_amid_prose)
 	check_rows(amid_prose);
 }
 
+TEST(replies_of_any_protocol_are_told_apart_in_one_file)
+{
+	static const char *const rows[][2] = {
+		{ "ollama/messages/bangs.sse", "garbage" },
+		{ "ollama/responses/bangs.sse", "garbage" },
+		{ "llama.cpp/responses/healthy-call.sse", "ok" },
+		{ "llama.cpp/messages/call-unknown-tool.sse", "server-parse-error" },
+		{ "llama.cpp/messages/eos-in-thinking.sse", "stop-in-thinking" },
+		{ "ollama/api-chat/healthy-call.sse", "ok" },
+		{ "ollama/api-chat/bangs.json", "garbage" },
+		{ "ollama/api-chat/healthy-answer.json", "ok" },
+		{ "ollama/responses/cut-in-thinking.json", "token-limit" },
+	};
+	struct buf all = { 0 };
+
+	EACH(row, rows)
+	{
+		struct buf one = read_capture("tests/data/captures/routes", (*row)[0]);
+
+		buf_addf(&all, "%s\n", one.data);
+		buf_release(&one);
+	}
+
+	struct reply_reader replies = { .text = all.data, .len = all.len };
+
+	EACH(row, rows)
+	{
+		struct reply reply = { 0 };
+
+		assert_true(reply_reader_next(&replies, &reply));
+		assert_string_equal(mode_of(&reply, NULL), (*row)[1]);
+		reply_release(&reply);
+	}
+	reply_reader_release(&replies);
+	buf_release(&all);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -185,6 +222,7 @@ int main(void)
 		cmocka_unit_test(fed_with_crlf),
 		cmocka_unit_test(pasted),
 		cmocka_unit_test(pasted_amid_prose),
+		cmocka_unit_test(replies_of_any_protocol_are_told_apart_in_one_file),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
