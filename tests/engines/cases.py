@@ -1,5 +1,6 @@
 """The tests that vLLM and SGLang share. Each class is mixed into a case of harness.py."""
 
+import itertools
 import json
 import os
 import shlex
@@ -11,6 +12,8 @@ from harness import CAPTURES, give_script
 
 # A third of 200 is 66, with a deviation of 6.6; chance leaves this range once in 100,000 runs.
 TRIALS, FEWEST_STOPS, MOST_STOPS = 200, 36, 97
+# Of half as many. A nudge leaves a stall only if it comes three times running, as 3.6% do.
+MOST_LEFT = 16
 DELIVERIES = ((), ("--no-stream",))
 
 
@@ -115,6 +118,27 @@ class Routes:
                 self.assertRegex(on, r"<think>\n\Z")
                 self.assertRegex(off, r"<think>\n\n</think>\n\n\Z")
 
+    def test_a_nudge_rescues_stalls_on_each_route(self):
+        give_script(self.model, truths.scripted("eos-in-thinking"))
+        url = self.start("watch", "--url", self.server.url, "--nudge").first_line()
+        for api, delivery in itertools.product(self.APIS, DELIVERIES):
+            with self.subTest(api, delivery=delivery):
+                args = ("chess", "--api", api, *delivery, "-n", TRIALS // 2, "-j", 4)
+                run = self.run_json("run", *args, "--url", url, expect=(0, 1))
+                self.assertLessEqual(set(run["modes"]), {"stop-in-thinking", "wrong-answer"})
+                self.assertLess(run["failed"], MOST_LEFT)
+
+    def test_a_call_that_is_left_in_the_thinking_is_recovered(self):
+        truth = truths.TAGGED["bare-call-in-thinking"]
+        give_script(self.model, truth.script)
+        url = self.start("watch", "--url", self.server.url, "--recover-calls").first_line()
+        for api, streamed in itertools.product(("chat", *self.APIS), (False, True)):
+            with self.subTest(api, streamed=streamed):
+                request = self.write("request.json", truth.request(streamed, api))
+                self.assertEqual(self.ask("run", request, "-n", 1, expect=1)["failed"], 1)
+                run = self.run_json("run", request, "--url", url, "-n", 3)
+                self.assertEqual(run["modes"], {"ok": 3})
+
     def test_doctor_finds_each_route_sound(self):
         give_script(self.model, truths.says(truths.THINKS + truths.READ))
         for api in self.APIS:
@@ -160,8 +184,8 @@ class Commands:
         proxy = self.start("watch", "--url", self.server.url, "--nudge", "-o", "day")
         args = ("chess", "--url", proxy.first_line(), "-n", TRIALS // 2, "-j", 4)
         for delivery in DELIVERIES:
-            # A stall is left only if it comes three times running, as 3.6% do.
-            self.assertLess(self.run_json("run", *args, *delivery, expect=(0, 1))["failed"], 16)
+            run = self.run_json("run", *args, *delivery, expect=(0, 1))
+            self.assertLess(run["failed"], MOST_LEFT)
         proxy.stop()
         self.assertEqual(self.run_json("why", "day")["layer"], "model")
 
