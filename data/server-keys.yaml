@@ -40,6 +40,7 @@ cache:                            # how a request bypasses the prefix cache: one
   switch_field: cache_prompt      #   a field that is set to false
 truncates_prompts: true           # it drops old messages, and never refuses a long prompt
 errors_look_like_cuts: true       # an error in a stream just ends the stream
+errors_break_streams: true        # or it breaks the connection
 
 sampling:
   seeds_once: true                # its --seed starts one sequence for all requests

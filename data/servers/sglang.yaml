@@ -23,7 +23,7 @@ apis:
   responses: {ignored_fields: [seed, repeat_penalty, cache_prompt]}
   messages:
     thinking_off: [reasoning_effort=none]
-    only_fields: [top_k, cache_salt]
+    only_fields: [top_k]  # 1.0 has cache_salt too, but 0.5.18 does not.
   ollama:
     only_fields: []
     ignored_fields: [tools, reasoning_effort]
@@ -183,5 +183,5 @@ sim:
   nulls_in_call_deltas: true
   python_errors: true
   flat_refusals: true
-  responses: {reads_reasoning: [summary, content]}
+  responses: {reads_reasoning: [summary, content], always_completes: true}
   messages: {count_path: /v1/messages/count_tokens}

@@ -13,6 +13,9 @@ ignored_fields: [repeat_penalty, cache_prompt]
 cache: {salt_field: cache_salt}
 
 apis:
+  responses:
+    ignored_fields: [min_p, repeat_penalty, cache_prompt]  # 0.35 has min_p, but 0.27 does not.
+    errors_break_streams: true
   messages: {only_fields: [top_k, chat_template_kwargs, cache_salt]}
 
 sampling:

@@ -51,7 +51,8 @@ void sim_set_error(struct reply *reply, int status, const char *type, const char
 bool wire_is_refusal(const struct wire *w)
 {
 	return w->reply.error && (!w->streamed || w->reply.status < 500 ||
-	                          dialect_has(w->dialect, "errors_look_like_cuts"));
+	                          dialect_has(w->dialect, "errors_look_like_cuts") ||
+	                          dialect_has(w->dialect, "errors_break_streams"));
 }
 
 const char *wire_error_type(const struct wire *w)

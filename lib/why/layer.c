@@ -77,6 +77,8 @@ static bool reports_death(const struct reply *reply)
 static bool blame_transport(const struct layer_evidence *e, struct layer_verdict *v)
 {
 	const struct finding *f = &e->failure->finding;
+	const struct dialect *route =
+		dialect_on(e->dialect, protocol_of_request(e->failure->request));
 	int status = e->failure->reply.status;
 
 	if (f->mode != MODE_STREAM_CUT &&
@@ -92,6 +94,10 @@ static bool blame_transport(const struct layer_evidence *e, struct layer_verdict
 		return conclude(v, LAYER_UNKNOWN, see_log,
 		                "%s, which is also how %s ends on an error or a repeated token",
 		                f->evidence, e->dialect->title);
+	if (dialect_has(route, "errors_break_streams") && e->failure->reply.streamed)
+		return conclude(v, LAYER_UNKNOWN, see_log,
+		                "%s, which is also how %s ends on an error", f->evidence,
+		                dialect_route_title(route));
 	return conclude(v, LAYER_TRANSPORT, check_path, "%s; the server still answers",
 	                f->evidence);
 }

@@ -159,6 +159,13 @@ class Layers(WhyCase):
 
         self.assert_layer(self.why(handler, subject="stream.json"), "transport")
 
+    def test_but_vllm_itself_breaks_a_stream_of_responses_on_an_error(self):
+        cut = harness.Stream([{"type": "response.output_text.delta", "delta": "Hel"}], cut=True)
+        options = {"routes": {"/v1/responses": cut}, "subject": "stream.json", "expect": (0, 4)}
+        for dialect, layer in (("vllm", "unknown"), ("sglang", "transport")):
+            result = self.why(answers(), "--api", "responses", "-n", 3, dialect=dialect, **options)
+            self.assert_layer(result, layer)
+
     def test_token_ids_serve_where_there_are_no_probabilities(self):
         def only_ids(choice):
             choice.update(logprobs=None, token_ids=[1, 2, 3, EOS_ID])
