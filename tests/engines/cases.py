@@ -12,8 +12,8 @@ from harness import CAPTURES, give_script
 
 # A third of 200 is 66, with a deviation of 6.6; chance leaves this range once in 100,000 runs.
 TRIALS, FEWEST_STOPS, MOST_STOPS = 200, 36, 97
-# Of half as many. A nudge leaves a stall only if it comes three times running, as 3.6% do.
-MOST_LEFT = 16
+# Of half as many. A nudge leaves a stall only if it comes four times running, as 1.2% do.
+MOST_LEFT = 10
 DELIVERIES = ((), ("--no-stream",))
 
 
@@ -56,10 +56,11 @@ def check_truth(case, name, truth, api, recorded):
             if recorded and os.environ.get("RECORD"):
                 record(case, name, truth, streamed, api)
             run = case.ask("run", request, "-n", 1, expect=(0, 1))
-            case.assertEqual(run["modes"], {truth.mode(case.ENGINE.NAME, streamed, api): 1})
+            mode = truth.mode(case.ENGINE.NAME, streamed, api)
+            case.assertEqual(run["modes"], {mode: 1})
             if run["failed"]:
                 why = case.run_json("why", run["dir"], "-n", 4 if api == "chat" else 6)
-                case.assertEqual(why["layer"], truth.layer, why)
+                case.assertEqual(why["layer"], truth.layer_of(mode), why)
 
 
 class Truths:
@@ -76,6 +77,7 @@ class Routes:
     """Responses and Messages."""
 
     APIS = ("responses", "messages")
+    INLINES_REASONING = ()  # routes where the server moves earlier reasoning into the content
     RECORDINGS = (
         *("healthy-two-calls", "eos-in-thinking", "eos-in-call", "call-in-json"),
         *("cut-in-thinking", "context-overflow"),
@@ -100,15 +102,16 @@ class Routes:
         # With a line break between them, vLLM 0.27's stream on Responses now and then breaks off.
         give_script(self.model, truths.says(truths.THINKS + "I will look.\n\n" + "".join(calls)))
         for delivery in DELIVERIES:
-            _, (*earlier, on_chat) = self.prompts(*delivery)
-            self.assertGreater(len(earlier), 1)
-            for piece in (truths.THOUGHT, "I will look.", *calls, "<tool_response>\ntest:"):
-                self.assertEqual(on_chat.count(piece), len(earlier), on_chat)
-            for api in self.APIS:
+            last = {}
+            for api in ("chat", *self.APIS):
                 with self.subTest(api, delivery=delivery):
-                    run, prompts = self.prompts("--api", api, *delivery)
+                    run, (*earlier, last[api]) = self.prompts("--api", api, *delivery)
                     self.assertEqual(run["modes"], {"tool-loop": 1})
-                    self.assertEqual(parse_prompt(prompts[-1]), parse_prompt(on_chat))
+                    self.assertGreater(len(earlier), 1)
+                    for piece in (truths.THOUGHT, "I will look.", *calls, "<tool_response>\ntest:"):
+                        self.assertEqual(last[api].count(piece), len(earlier), last[api])
+                    if api not in self.INLINES_REASONING:
+                        self.assertEqual(parse_prompt(last[api]), parse_prompt(last["chat"]))
 
     def test_the_flag_for_thinking_turns_it_off(self):
         give_script(self.model, truths.says(truths.THOUGHT))

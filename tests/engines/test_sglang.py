@@ -13,6 +13,7 @@ SERVE = f"{MODEL} --disable-radix-cache"
 class Plain(cases.Truths, cases.Routes, cases.Commands, harness.ServedCase):
     ENGINE = Sglang
     TRUTHS = truths.TAGGED
+    INLINES_REASONING = ("messages",)
     REPLAYS = since("sglang", (1, 0), "under either name", "as `reasoning_content`;")
 
 

@@ -46,6 +46,10 @@ class Truth(NamedTuple):
         modes = (own or getattr(self, server) or self.vllm).split()
         return modes[-1 if streamed else 0]
 
+    def layer_of(self, mode):
+        """An overflow is the request's fault, even where a server that allows it shows another."""
+        return "request" if mode == "context-overflow" else self.layer
+
     def request(self, streamed, api="chat"):
         file, names = REQUESTS[api]
         fields = {names.get(name, name): value for name, value in self.fields.items()}
@@ -123,12 +127,13 @@ TAGGED = {
             "messages": since("vllm", (0, 35), "", "stop-in-thinking"),
         },
     ),
-    # vLLM 0.35 lowers max_tokens to fit, where the others refuse.
+    # vLLM 0.35 and SGLang's Responses lower max_tokens to fit, where the others refuse.
     "context-overflow": Truth(
         says(""),
-        since("vllm", (0, 35), "model", "request"),
+        "model",
         since("vllm", (0, 35), "empty-turn", "context-overflow"),
         fields={"max_tokens": 65500},
+        routes={"sglang responses": "empty-turn"},
     ),
 }
 

@@ -24,6 +24,9 @@ class Place(NamedTuple):
     then: str = "eos"
 
 
+STARTS = (Place((), "thinking"), Place((), "direct"))  # where a prompt ends
+
+
 class Puppet:
     def __init__(self, folder, cache_type):
         self.tokenizer = Tokenizer.from_file(str(Path(folder, "tokenizer.json")))
@@ -76,7 +79,7 @@ class Puppet:
             elif place != Place((), "nan"):
                 place = self.options(place).get(token, (0, Place()))[1]
             self.places[slot] = place
-        if self.think in tokens and self.prompts.exists():
+        if place in STARTS and self.prompts.exists():
             self.note_prompt(chain)
 
     def note_prompt(self, chain):
