@@ -58,7 +58,7 @@ static void write_sorted(struct buf *out, const cJSON *node)
 	/* NOLINTBEGIN(bugprone-sizeof-expression): the elements are pointers */
 	json_foreach(member, node)
 		*PUSH(members, count) = member;
-	if (is_object)
+	if (is_object && count > 1)
 		qsort(members, count, sizeof(*members), by_key);
 	/* NOLINTEND(bugprone-sizeof-expression) */
 	buf_addc(out, is_object ? '{' : '[');

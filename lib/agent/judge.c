@@ -134,7 +134,7 @@ void judge_error(struct reading *r, int64_t status, const char *text)
 	if (json_get(body, "error"))
 		reply_absorb(&reply, body);
 	cJSON_Delete(body);
-	status = status ? status : status_in(text);
+	status = status ? status : status_in(text_or(text, ""));
 	reply.status = status >= 400 && status < 600 ? (int)status : 0;
 
 	/* Anything else may be the agent's own trouble, or the network's. */
