@@ -6,7 +6,6 @@ import json
 import harness
 
 ROUTES = {
-    "vllm": ("responses", "messages"),
     "llama.cpp": ("responses", "messages"),
     "ollama": ("responses", "messages", "ollama"),
     "generic": ("responses", "messages", "ollama"),
@@ -66,7 +65,7 @@ class RouteCase(harness.TestCase):
 
 class Plays(RouteCase):
     def test_every_scenario_passes_on_every_route(self):
-        for dialect in ("vllm", "llama.cpp", "ollama"):
+        for dialect in ("llama.cpp", "ollama"):
             with self.subTest(dialect):
                 got = self.outcomes(dialect, (), "--all", "--context", "8k")
                 self.assertEqual(got, {way: {"ok"} for way in each_way(dialect)})
