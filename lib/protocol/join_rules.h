@@ -84,6 +84,8 @@ struct join_rules {
 	cJSON *(*closing_frames)(const struct joined_part *part);
 	cJSON *(*ending_frames)(void);
 	cJSON *(*call_frames)(const struct call *call, int64_t number);
+	/* Where an answer may come with the ending alone: a part for it, left open. Or NULL. */
+	cJSON *(*answer_frames)(const struct joined *joined, const char *text);
 
 	/* These take a whole reply, or a frame from the end of a stream. */
 	void (*finish_with_calls)(

@@ -93,6 +93,15 @@ static cJSON *call_item(const struct call *call, const char *arguments, const ch
 	return item;
 }
 
+static cJSON *answer_item(const cJSON *response, const char *text)
+{
+	char *id = xasprintf("msg_%s", json_string_or(response, "id", "joined"));
+	cJSON *item = responses_answer_item(id, text);
+
+	free(id);
+	return item;
+}
+
 /* Streams */
 
 static void fit_to_part(const struct joined_part *part, cJSON *frame)
@@ -233,6 +242,22 @@ static cJSON *call_frames(const struct call *call, int64_t number)
 	return frames;
 }
 
+static cJSON *answer_frames(const struct joined *joined, const char *text)
+{
+	cJSON *frames = json_new_array();
+	cJSON *item = json_set(frame_add(frames, PREFIX "output_item.added"), "item",
+	                       answer_item(json_get(joined->identity, "response"), ""));
+	cJSON *opener = frame_add(frames, PREFIX "content_part.added");
+	cJSON *piece = frame_add(frames, PREFIX "output_text.delta");
+
+	json_set_string(item, "status", "in_progress");
+	json_set(opener, "part", cJSON_DetachItemFromArray(json_array(item, "content"), 0));
+	json_set_integer(opener, "content_index", 0);
+	json_set_integer(piece, "content_index", 0);
+	json_set_string(piece, "delta", text);
+	return frames;
+}
+
 static void set_usage(cJSON *frame, const struct usage *usage)
 {
 	cJSON *own = json_get(frame, "usage") ? json_get(frame, "usage")
@@ -257,12 +282,8 @@ static void set_text(cJSON *whole, enum text_kind kind, const char *text)
 		return;
 	if (item)
 		json_delete(output, item);
-	if (kind == KIND_ANSWER && *text) {
-		char *id = xasprintf("msg_%s", json_string_or(whole, "id", "joined"));
-
-		list_add_answer(output, "reasoning", responses_answer_item(id, text));
-		free(id);
-	}
+	if (kind == KIND_ANSWER && *text)
+		list_add_answer(output, "reasoning", answer_item(whole, text));
 }
 
 static void add_call(cJSON *whole, const struct call *call, int64_t number)
@@ -278,6 +299,7 @@ const struct join_rules responses_join_rules = {
 	.closing_frames = closing_frames,
 	.ending_frames = ending_frames,
 	.call_frames = call_frames,
+	.answer_frames = answer_frames,
 	.set_usage = set_usage,
 	.set_text = set_text,
 	.add_call = add_call,

@@ -8,9 +8,7 @@
 
 enum {
 	MOST_PARSED = 256, /* a frame is many times its bytes, so a longer queue keeps only those */
-	MOST_KEPT =
-		1
-		<< 19, /* events and parts; a reply of tokens meets the assembler's limits first */
+	MOST_KEPT = 1 << 19, /* events and parts; tokens meet the assembler's limits first */
 };
 
 struct event {
@@ -31,6 +29,7 @@ struct stream_join {
 	struct event *waiting; /* it and those before it are clear, but only open or close parts */
 	size_t count;
 	size_t received[CHANNELS]; /* text of this attempt */
+	bool has_answered;         /* before its ending */
 
 	/* Of the attempts before. */
 	struct usage earlier;
@@ -96,6 +95,7 @@ static void enqueue(struct stream_join *s, const struct reply *reply, cJSON *fra
 
 	e->role = view.role;
 	e->is_ending = reply->finish_reason || reply->done;
+	s->has_answered |= !e->is_ending && reply->content.len;
 	for (enum channel c = 0; c < CHANNELS; c++) {
 		size_t len = view.text[c] ? strlen(view.text[c]->valuestring) : 0;
 
@@ -330,6 +330,26 @@ static void settle(struct stream_join *s, const struct reply *reply, struct buf 
 	buf_truncate(&s->unfinished, 0);
 }
 
+/* vLLM streams nothing of a call that it cannot parse, and then lists it as an answer. */
+static bool has_late_answer(const struct stream_join *s, const struct reply *reply)
+{
+	return rules_of(s)->answer_frames && reply->done && !s->has_answered &&
+	       !text_is_blank(buf_str(&reply->content), reply->content.len);
+}
+
+/* Closes the attempt's parts. The ending will list only those that the client has had. */
+static void send_last_parts(struct stream_join *s, const struct reply *reply, struct buf *out)
+{
+	struct join_writer *w = &s->writer;
+
+	settle(s, reply, out);
+	join_writer_close_parts(w, out);
+	if (!has_late_answer(s, reply))
+		return;
+	join_writer_send_all(w, rules_of(s)->answer_frames(&w->joined, reply->content.data), out);
+	join_writer_close_parts(w, out);
+}
+
 static void send_ending(struct stream_join *s, struct buf *out)
 {
 	join_writer_close_parts(&s->writer, out);
@@ -348,13 +368,15 @@ void stream_join_retry(struct stream_join *s, const struct reply *reply, struct 
 	s->repeated = 0;
 	s->earlier = s->writer.joined.usage;
 	memset(s->received, 0, sizeof(s->received));
+	s->has_answered = false;
 	join_writer_begin(&s->writer);
 }
 
 void stream_join_finish(struct stream_join *s, const struct reply *reply, struct buf *out)
 {
-	if (reply->ending == ENDING_CUT_SHORT) {
-		settle(s, reply, out);
+	if (reply->ending == ENDING_CUT_SHORT ||
+	    (s->writer.rewrites && has_late_answer(s, reply))) {
+		send_last_parts(s, reply, out);
 		send_ending(s, out);
 		return;
 	}
@@ -375,13 +397,12 @@ bool stream_join_recover(struct stream_join *s, const struct reply *reply,
 {
 	struct join_writer *w = &s->writer;
 
-	/* Text that came in any other way than in pieces cannot be cut. */
+	/* Text that came in any other way than in pieces, or with the ending, cannot be cut. */
 	if (longest(w->offsets, found->kind) > MAX(found->start, w->windows[found->kind].from) ||
-	    longest(s->received, found->kind) <= found->start)
+	    (longest(s->received, found->kind) <= found->start && !has_late_answer(s, reply)))
 		return false;
 	w->windows[found->kind].to = found->start;
-	settle(s, reply, out);
-	join_writer_close_parts(w, out);
+	send_last_parts(s, reply, out);
 	for (size_t i = 0; i < found->count; i++)
 		join_writer_send_all(w, rules_of(s)->call_frames(&found->calls[i], (int64_t)i),
 		                     out);

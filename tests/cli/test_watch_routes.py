@@ -184,6 +184,39 @@ class Recovering(WatchCase):
             through = self.stream(proxy, reply, **fields).read()
             self.assertEqual(through, self.stream(self.server, reply, **fields).read())
 
+    def through_vllm(self, proxy, *names, lead=""):
+        """The answer that the client gets, and the types of its items."""
+        replies = [recorded(("..", "vllm/responses"), name, stream=True) for name in names]
+        replies[-1].body = replies[-1].body.replace(b"\\n\\n<tool", lead.encode() + b"\\n\\n<tool")
+        self.server.routes["/v1/responses"] = in_turn(*replies)
+        body = self.ask(proxy, request_for("responses", stream=True), target="/v1/responses").body
+        frames = frames_of(body)
+        output = frames[-1]["response"]["output"]
+        self.assertEqual([f["sequence_number"] for f in frames], list(range(len(frames))))
+        self.assertEqual([f["item"] for f in frames if f["type"].endswith("item.done")], output)
+        said = "".join(f["delta"] for f in frames if f["type"] == "response.output_text.delta")
+        messages = [item["content"][0]["text"] for item in output if item["type"] == "message"]
+        self.assertEqual("".join(messages), said)
+        return said, [item["type"] for item in output]
+
+    def test_a_call_that_only_the_last_event_has_is_recovered(self):
+        proxy = self.watch(self.server, "--recover-calls")
+        for lead, between in [("", []), ("I will read it.", ["message"])]:
+            got = self.through_vllm(proxy, "call-in-json", lead=lead)
+            self.assertEqual(got, (lead, ["reasoning", *between, "function_call"]))
+
+    def test_an_answer_that_only_the_last_event_has_outlives_a_nudge(self):
+        proxy = self.watch(self.server, "--nudge=1")
+        said, _ = self.through_vllm(proxy, "eos-in-thinking", "call-in-json")
+        self.assertIn("config.ini", said)
+
+    def test_the_quoting_scenario_is_left_alone_on_every_route(self):
+        proxy = self.watch(self.sim("--dialect", "generic"), "--recover-calls")
+        ways = ("--vary", "api=chat,responses,messages,ollama", "--vary", "stream=on,off")
+        self.run("run", "quoting", *ways, "-n", 1, "--url", proxy.url, expect=0)
+        records = self.await_records(proxy, 16)
+        self.assertEqual({(r["mode"], r.get("recovered", 0)) for r in records}, {("ok", 0)})
+
     def test_a_long_hold_is_not_silent(self):
         heard = threading.Event()
 
