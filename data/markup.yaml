@@ -202,8 +202,8 @@ never_in_values: ["<tool_call", "</tool_call>", "<function=", "</function>", "<p
 # What ends a sentence that a call may follow.
 full_stops: [".", "!", "…", "。", "！"]
 
-# These show that a call is not meant to run: the first anywhere in the line before it, and the second,
-# which are commoner, in that line's last sentence.
+# These show that a call is not meant to run: the first anywhere shortly before it (in thinking, in
+# the line before it), and the second, which are commoner, in the sentence before it.
 example_words: ["an example", "example call", "example of", "this example", "sample call",
   "illustrat", "hypothetical", "show you", "show how", "show what", "would look", "would call",
   "would send", "call format", "call syntax", "markup", "verbatim", "not run it", "n't run it",

@@ -95,14 +95,18 @@ static bool mentions(struct span text, const char *list)
 	return found;
 }
 
-/* Do the last words of the text say that what comes next is only shown? */
-static bool presents_example(struct span text)
+/*
+ * Do the last words of the text say that what comes next is only shown? Thinking changes its mind,
+ * so only its last line counts.
+ */
+static bool presents_example(struct span text, bool in_answer)
 {
 	text = span_trim(text);
 
 	const char *start = text.text + text.len;
 
-	while (start > text.text && start[-1] != '\n' && text.text + text.len - start < LEAD_MAX)
+	while (start > text.text && (in_answer || start[-1] != '\n') &&
+	       text.text + text.len - start < LEAD_MAX)
 		start--;
 	text = span_from(text, start);
 	return mentions(text, "example_words") ||
@@ -122,7 +126,7 @@ static bool stands_as_call(const struct recovery_monitor *m, const char *text, b
 		return false;
 	if (!lead.len)
 		return true;
-	if (presents_example(lead))
+	if (presents_example(lead, in_answer))
 		return false;
 	if (markup_ending("full_stops", lead.text, lead.len))
 		return true;
@@ -240,7 +244,8 @@ static bool end_the_reply(const struct written_calls *calls, const struct recove
 	/* In thinking an earlier call is a draft. In an answer, this one may depend on it. */
 	if (in_answer && m->passed_call)
 		return false;
-	if (in_answer && placement_at(m) == PLACED_FIRST && presents_example(parts->thinking))
+	if (in_answer && placement_at(m) == PLACED_FIRST &&
+	    presents_example(parts->thinking, false))
 		return false;
 	return stands_as_call(m, text->data, in_answer);
 }

@@ -237,6 +237,8 @@ TEST(what_is_shown_is_not_run)
 
 	EACH(text, texts)
 	assert_anywhere(*text, NULL);
+	assert_outcome((struct sample){ .say = "Here is an example.\n\nIt reads a.c.\n\n" CALL },
+	               NULL);
 	assert_outcome((struct sample){ .say = "### Example\n\n" CALL }, NULL);
 	assert_outcome((struct sample){ .say = "Now the form that Qwen uses:\n\n" CALL }, NULL);
 	assert_outcome((struct sample){ .say = JSON, .think = "They want an example of it." },
