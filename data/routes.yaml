@@ -1,4 +1,5 @@
 # The requests that `watch` passes on without judging them. The first entry that fits counts.
+# One with only a path and a warning is about another API, and never fits a route that is judged.
 # tests/unit/test_routes.c runs the examples.
 #
 #   path     a regular expression for the request's path, without its query
