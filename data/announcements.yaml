@@ -29,16 +29,18 @@ English:
     analyze, analyse, print, move, copy, navigate, trace, clean up, push, download, generate]
   idioms: [call it, call this, call that, add that the, add that this, add that it, continue to,
     take a break, take a note, try my best, try not, check back, check in, update you, look forward,
-    commit to, build something, create something, make that clear, use the same, write back]
+    commit to, build something, create something, make that clear, use the same, write back,
+    call you, try harder, continue monitoring, move on., do this!]
   leads: [let me, let's, i'll, i will, i should, i need to, now, next]
   conditions: [if, once, when, after, every, each time, shortly, whenever, until, as soon as, unless, provided,
     assuming, from now on, next time, in future, in the future, going forward, later, tomorrow,
     next week, next session, follow-up, separate pr, on request, and i'll, and i will, cannot,
     can't, unable, no access, don't have, do not have, permission, always, together, with you,
     you provide, you send, you share, you choose, you pick, you prefer, you like, you want,
-    you need, you give, your identity, to help, but that, but it, but i, but this, requires]
+    you need, you give, your identity, to help, but that, but it, but i, but this, requires,
+    you mean, you use, you really, afterwards]
   at_once: [let me]
-  handovers: [let me know, tell me, send me, give me, please, say the word, just say, if you,
+  handovers: [let me know, you agree, tell me, send me, give me, please, say the word, just say, if you,
     should you, once you, when you, could you, can you, would you, do you, will you, shall i,
     should i, want me to, approval, with your, your confirmation, waiting for, your go-ahead, your call, your turn,
     up to you, feel free, paste, reply with, 'say "']
@@ -64,6 +66,16 @@ English:
     - "With your OK, I'll delete the branch."
     - "Got it. I will run the tests before every commit."
     - "I need to install Docker, but that requires sudo."
+    - "Before I go on, I need to confirm which branch you mean."
+    - "I need to find out which database you use."
+    - "I need to verify that you really want to drop the table."
+    - "Which one? Let me check that you agree."
+    - "Done. I'll review your changes afterwards."
+    - "Nice to meet you. I'll call you Sam."
+    - "Sorry about that. I'll try harder."
+    - "All tests pass. I'll continue monitoring."
+    - "You're welcome. Let's move on."
+    - "Good luck! Let's do this!"
     - "Let's build something great!"
     - "The plan:\n\n1. I'll read the parser.\n2. I'll add a test."
 
