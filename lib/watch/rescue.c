@@ -38,6 +38,10 @@ void rescue_feed(struct rescue *r, struct assembler *a, const char *bytes, size_
 	const struct buf *answer = &a->reply->content;
 	size_t before = answer->len;
 
+	/* The assembler stops counting at a reply's end, but what follows that is held too. */
+	r->bytes += len;
+	if (r->bytes > REPLY_MAX_BYTES && a->reply->done)
+		a->reply->ending = ENDING_TOO_LARGE;
 	if (!r->join) {
 		buf_add(&r->whole, bytes, len);
 		assembler_feed(a, bytes, len);
@@ -73,6 +77,7 @@ void rescue_retry(struct rescue *r, const struct reply *reply, enum mode stall, 
 		nudge_note_answer(&r->shown, r->request, reply);
 	memset(r->monitors, 0, sizeof(r->monitors));
 	r->has_answer = false;
+	r->bytes = 0;
 }
 
 static void hand_over(struct buf *body, struct buf *out)

@@ -13,6 +13,7 @@ struct rescue {
 	const cJSON *request; /* the client's; borrowed */
 	bool recovers_calls;
 	struct buf shown; /* the answer so far, which a nudge is to continue */
+	size_t bytes;     /* of this attempt */
 
 	struct stream_join *join; /* NULL for a whole reply */
 	struct recovery_monitor monitors[TEXT_KINDS];

@@ -181,6 +181,17 @@ class Passing(WatchCase):
         proxy = self.watch(self.mock(reply), "--nudge", "--max-disk", "0")
         self.assertTrue(self.ask(proxy, REQUEST).body == reply.body)
 
+    def test_what_follows_the_end_of_a_reply_is_not_held_for_ever(self):
+        class Unending(Response):
+            def send(self, out):
+                super().send(out)
+                server.closing.wait()
+
+        body = b"data: [DONE]\n\n" + b"x" * (65 << 20)
+        server = self.mock(Unending(body, headers={"Content-Length": 2 * len(body)}))
+        proxy = self.watch(server, "--nudge", "--max-disk", "0")
+        self.assertEqual(self.send(proxy, REQUEST).getresponse().read(12), b"data: [DONE]")
+
     def test_nothing_leads_to_another_server(self):
         other = self.mock(healthy)
         moved = Response(status=307, headers={"Location": other.url + "/models"})
