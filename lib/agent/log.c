@@ -12,7 +12,7 @@ static const struct agent *const agents[] = {
 };
 
 /* A log's first lines may be cut, or be of kinds that tell nothing. */
-enum { LINES_TRIED = 4 };
+enum { LINES_TRIED = 4, VALUES_TRIED = 16, LARGEST_TRIED = 1 << 20 };
 
 static const char *line_end(const char *s, const char *end)
 {
@@ -44,6 +44,37 @@ static bool has_record(const struct agent *agent, const char *text, size_t len)
 		cJSON_Delete(record);
 	}
 	return found;
+}
+
+/* What jq makes of JSON Lines: a list of the records, or each of them over several lines. */
+static const char *find_reformatted(const struct agent *agent, const char *text, size_t len)
+{
+	const char *first = text_skip_space(text), *end = text + len;
+	bool found = false;
+
+	if (*first == '[')
+		first++;
+	else if (!text_starts(first, "{\n"))
+		return NULL;
+
+	const char *at = first;
+
+	for (int tries = VALUES_TRIED; tries && !found; tries--) {
+		at += strspn(at, ", \t\n");
+
+		size_t extent = json_extent(at, MIN((size_t)(end - at), LARGEST_TRIED));
+
+		/* One object alone is a document. */
+		if (!extent || !*text_skip_space(at + extent))
+			break;
+
+		cJSON *record = json_parse(at, extent, JSON_LENIENT, NULL);
+
+		found = agent->is_record(record);
+		cJSON_Delete(record);
+		at += extent;
+	}
+	return found ? first : NULL;
 }
 
 static bool is_too_long(const struct agent_log *log)
@@ -93,11 +124,13 @@ void reading_set_model(struct reading *r, const char *model)
 	r->request.fields = fields;
 }
 
-static const char *first_record(const struct agent *agent, const char *text, size_t len)
+static const char *first_record(const struct agent *agent, const char *text, size_t len,
+                                bool *is_list)
 {
+	*is_list = agent->find_list || !has_record(agent, text, len);
 	if (agent->find_list)
 		return agent->find_list(text, len);
-	return has_record(agent, text, len) ? text : NULL;
+	return *is_list ? find_reformatted(agent, text, len) : text;
 }
 
 int agent_log_read(struct agent_log *log, const char *name, const struct buf *text,
@@ -107,15 +140,15 @@ int agent_log_read(struct agent_log *log, const char *name, const struct buf *te
 
 	for (size_t i = 0; i < ARRAY_LEN(agents); i++) {
 		const struct agent *agent = agents[i];
-		const char *start = first_record(agent, s, text->len);
+		bool is_list;
+		const char *start = first_record(agent, s, text->len, &is_list);
 
 		if (!start)
 			continue;
 		*log = (struct agent_log){ name, agent->name, .kind = agent,
 			                   .calls_seen = json_new_object() };
 		agent->read(&(struct reading){ log, given_request, start, s + text->len,
-		                               .is_list = agent->find_list != NULL, .line = 1,
-		                               .counted = s });
+		                               .is_list = is_list, .line = 1, .counted = s });
 		if (is_too_long(log))
 			return error_input(err,
 			                   "%s: this log has over %s replies; give a part of it",

@@ -53,6 +53,7 @@ void agent_log_release(struct agent_log *log);
  * The request that led to the last stall, marked with the agent's protocol; NULL if there is no
  * stall. *account, to be freed, says which one it is and what had to be rebuilt.
  */
-cJSON *agent_log_replay(const struct agent_log *log, char **account, struct error *err);
+cJSON *agent_log_replay(const struct agent_log *log, enum mode *mode, char **account,
+                        struct error *err);
 
 #endif

@@ -80,7 +80,8 @@ static void explain_absence(const struct agent_log *log, struct error *err)
 	                  "watch'");
 }
 
-cJSON *agent_log_replay(const struct agent_log *log, char **account, struct error *err)
+cJSON *agent_log_replay(const struct agent_log *log, enum mode *mode, char **account,
+                        struct error *err)
 {
 	const struct stall *stall = last_stall(log);
 
@@ -110,6 +111,7 @@ cJSON *agent_log_replay(const struct agent_log *log, char **account, struct erro
 		json_merge(request, fields);
 		cJSON_Delete(fields);
 	}
+	*mode = stall->finding.mode;
 	*account = account_of(log, stall, request);
 	return request;
 }

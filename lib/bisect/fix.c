@@ -159,12 +159,14 @@ void bisect_add_remedies(const struct bisect *b)
 		fix->patch = remedy_save(&remedy, &b->step->dir, name);
 		fix->patch_folder = fix->patch ? file_patch_folder(&remedy.patch) : NULL;
 		/* Without a patch, the request's change is the one that is shown. */
-		for (size_t k = 0; k < edits.count; k++)
-			if (fix->patch ? strlist_has(&remedy.change.client_edits, edits.items[k])
-			               : !edit_needs_restart(edits.items[k]))
+		for (size_t k = 0; k < edits.count && !fix->patch; k++)
+			if (!edit_needs_restart(edits.items[k]))
 				strlist_add(&fix->client_edits, edits.items[k]);
-		if (fix->patch)
+		edits_respell(&fix->client_edits, step_api(b->step));
+		if (fix->patch) {
+			strlist_extend(&fix->client_edits, &remedy.change.client_edits);
 			strlist_extend(&fix->defaults, &remedy.change.defaulted);
+		}
 		remedy_release(&remedy);
 		strlist_release(&edits);
 		free(name);

@@ -54,6 +54,8 @@ static int load(struct fix_result *f, const struct earlier_run *earlier, struct 
 	int rc = step_load(step, step->session->params->demo ? "chess" : NULL, err);
 
 	step->params.context = f->given->context;
+	if (rc == 0 && f->notes.mode == MODE_OK && step->plan.scenario_count == 1)
+		f->notes.mode = step->plan.scenarios[0]->logged_mode;
 	if (rc == 0 && earlier->run.path && !f->notes.replays_turn) {
 		cJSON *set = json_new_object();
 

@@ -283,6 +283,9 @@ static void conclude(struct fix_result *f, const struct census *c, int64_t count
 		notes->seen = c->all;
 		return;
 	}
+	if (mode_has(mode, TRAIT_REFUSAL))
+		strlist_addf(&notes->warnings, "The server refuses the request. %s",
+		             typical->finding.evidence);
 	notes->mode = mode;
 	notes->replays_turn |= is_gathered;
 	notes->failure = path_join(f->step->dir.path, typical->saved);

@@ -264,7 +264,7 @@ static cJSON *strip_tokens(cJSON *frame)
 
 const struct protocol ollama_protocol = {
 	.name = "ollama",
-	.title = "Ollama's /api/chat",
+	.title = "Ollama chat",
 	.route = "/api/chat",
 	.at_root = true,
 	.streams_lines = true,

@@ -66,6 +66,16 @@ const struct protocol *protocol_of_request(const cJSON *request)
 	return found ? found : protocol_default();
 }
 
+cJSON *protocol_labelled(const cJSON *request)
+{
+	const struct protocol *own = protocol_of_request(request), *apparent = by_shape(request);
+	cJSON *copy = json_copy(request);
+
+	if (apparent && apparent != own)
+		json_set_string(copy, PROTOCOL_LABEL, own->name);
+	return copy;
+}
+
 bool protocol_is_request(const cJSON *json)
 {
 	return by_shape(json) != NULL;

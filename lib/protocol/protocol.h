@@ -104,6 +104,12 @@ static inline const struct protocol *protocol_unless_default(const struct protoc
  */
 void protocol_mark(const struct protocol *protocol, cJSON *request);
 
+/* In a file of our own, a request whose shape would mislead names its protocol under this key. */
+#define PROTOCOL_LABEL "qwendiag_api"
+
+/* Returns a copy to store, with the label if it needs one. */
+cJSON *protocol_labelled(const cJSON *request);
+
 /* By its mark, or else by its shape. What has no protocol's shape is read as the default's. */
 const struct protocol *protocol_of_request(const cJSON *request);
 bool protocol_is_request(const cJSON *json);

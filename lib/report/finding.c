@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/quote.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "report/next_command.h"
 #include "report/report.h"
@@ -25,8 +26,8 @@ void report_finding_text(struct page *page, const char *source, const char *fini
 			page_add(page, COLOUR_PLAIN, " · also %s", modes[mode].name);
 	page_add(page, COLOUR_PLAIN, "\n");
 	if (f->mode != MODE_OK) {
-		char *text =
-			xasprintf("%s Evidence: %s.", mode_text(f->mode, "meaning"), f->evidence);
+		char *text = xasprintf("%s Evidence: %s%s", mode_text(f->mode, "meaning"),
+		                       f->evidence, text_ends(f->evidence, ".") ? "" : ".");
 
 		report_tail(page, DETAIL_INDENT, f->tail);
 		page_wrap(page, COLOUR_PLAIN, DETAIL_INDENT, text);

@@ -284,7 +284,8 @@ static struct advice advice_for(const struct fix_report *r)
 	if (f->fix && !notes->applied && (found->undecided.count || missed_flags(f)))
 		suggest_resume(&advice, r, "--keep-looking",
 		               "to look on for a fix that costs less");
-	if (!f->fix || notes->checked.failed)
+	if (!f->fix || notes->checked.failed ||
+	    (!notes->applied && mode_has(notes->mode, TRAIT_CALL_AS_TEXT)))
 		suggest_watch(&advice, r);
 	if (!f->fix && !is_unfinished(f))
 		suggest_version(&advice, r);

@@ -66,7 +66,9 @@ static void add_measured(struct buf *text, const struct fix_trials *before,
 	buf_addf(text, "In these trials the speed went from %s to %s tokens a second",
 	         format_count(llround(before->tokens_per_second)).s,
 	         format_count(llround(after->tokens_per_second)).s);
-	if (before->right_answers > 0 || after->right_answers > 0)
+	if (before->right_answers == 1 && after->right_answers == 1)
+		buf_adds(text, ".");
+	else if (before->right_answers > 0 || after->right_answers > 0)
 		buf_addf(text, ", and the share of right answers from %s to %s.",
 		         format_percent(before->right_answers).s,
 		         format_percent(after->right_answers).s);

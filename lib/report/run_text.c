@@ -146,9 +146,10 @@ static void report_group(struct page *page, const struct summary *s, enum mode m
 	report_circumstances(page, group);
 	report_tail(page, DETAIL_INDENT, example->finding.tail);
 
-	char *text = xasprintf("%s%s Trial %lld: %s.", mode_text(mode, "meaning"),
+	char *text = xasprintf("%s%s Trial %lld: %s%s", mode_text(mode, "meaning"),
 	                       fails ? "" : " --fail-on leaves it out.", (long long)example->number,
-	                       example->finding.evidence);
+	                       example->finding.evidence,
+	                       text_ends(example->finding.evidence, ".") ? "" : ".");
 
 	page_wrap(page, COLOUR_PLAIN, DETAIL_INDENT, text);
 	free(text);

@@ -199,7 +199,7 @@ void report_why_text(struct page *page, const struct why_result *result, const c
 	page_label(page, LABEL_COLUMN, "evidence");
 	page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, buf_str(&verdict->evidence));
 	page_add(page, COLOUR_PLAIN, "\n");
-	if (result->route.api)
+	if (result->route.api && result->route.chat.trials)
 		add_route(page, &result->route);
 	if (result->failure.tokens.complete)
 		add_raw(page, result);

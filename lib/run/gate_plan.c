@@ -57,6 +57,13 @@ static int check_baseline(const struct step *step, const char *path, const struc
 	free(fingerprint);
 	if (!old)
 		return explain_mismatch(baseline, task, path, err);
+	/* To forget --api in CI would gate a route that no agent uses. */
+	if (baseline->api && !step->settings.api && scenario_api(task->scenario) != baseline->api)
+		return error_input(
+			err,
+			"the baseline '%s' was recorded on %s; add --api %s, or name another "
+			"route to compare the two",
+			path, baseline->api->title, baseline->api->name);
 
 	char *evidence = baseline_evidence(baseline, old, step->settings.fail_on, &why);
 	int64_t trials = (int64_t)strlen(evidence);

@@ -41,6 +41,14 @@ static int check_any(struct scenario *s, const struct doc *doc, const struct pro
 	s->is_request = doc_is_request(s->doc);
 	if (s->is_request) {
 		doc_keep_last_values(doc, s->doc, &s->warning);
+
+		const cJSON *label = json_get(s->doc, PROTOCOL_LABEL);
+		struct error why;
+
+		if (label &&
+		    !(api = protocol_parse(text_or(cJSON_GetStringValue(label), ""), &why)))
+			return doc_fail(doc, label, "%s", why.message);
+		json_remove(s->doc, PROTOCOL_LABEL);
 		protocol_mark(api ? api : protocol_of_request(s->doc), s->doc);
 	}
 	/* Nothing looks up the keys of a saved request, whose logit_bias may have very many. */
@@ -71,6 +79,7 @@ static struct scenario *parse(const char *path, const char *text, size_t len,
 	struct doc doc = { path_shown(path), err };
 	char *url = NULL;
 
+	s->logged_mode = MODE_OK;
 	s->tools = json_new_array();
 	s->doc = doc_parse_scenario(&doc, text, len, &url);
 	s->pasted_url = shown_url(url);
@@ -187,7 +196,8 @@ static struct scenario *parse_replay(const char *path, const struct agent_log *l
                                      struct error *err)
 {
 	char *account = NULL;
-	cJSON *request = agent_log_replay(log, &account, err);
+	enum mode mode;
+	cJSON *request = agent_log_replay(log, &mode, &account, err);
 
 	if (!request)
 		return NULL;
@@ -195,10 +205,12 @@ static struct scenario *parse_replay(const char *path, const struct agent_log *l
 	char *text = json_text(request);
 	struct scenario *s = parse(path, text, strlen(text), protocol_of_request(request), err);
 
-	if (s)
+	if (s) {
 		xreplace(&s->warning, account);
-	else
+		s->logged_mode = mode;
+	} else {
 		error_append(err, " (in the request that led to this log's last stall)");
+	}
 	free(text);
 	free(account);
 	cJSON_Delete(request);

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/pattern.h"
+#include "classify/mode.h"
 #include "protocol/protocol.h"
 
 enum {
@@ -28,9 +29,10 @@ struct scenario {
 	 * place for regexes holds a list.
 	 */
 	cJSON *doc;
-	bool is_request;  /* then doc is that request's body, and the rest is empty */
-	char *pasted_url; /* where a pasted curl command sent it; only ever suggested */
-	char *warning;    /* about a file that loads all the same; or NULL */
+	bool is_request;       /* then doc is that request's body, and the rest is empty */
+	char *pasted_url;      /* where a pasted curl command sent it; only ever suggested */
+	enum mode logged_mode; /* of the stall, if it is from an agent's log; else MODE_OK */
+	char *warning;         /* about a file that loads all the same; or NULL */
 
 	cJSON *tools; /* as a request declares them, the workspace's too; may be empty */
 	struct pattern **patterns; /* its regexes, sorted by their text */

@@ -22,7 +22,7 @@ static int save(void *arg, const cJSON *request, struct error *err)
 {
 	struct output *out = arg;
 	char *folder = path_dir(out->path);
-	cJSON *shared = json_copy(request);
+	cJSON *shared = protocol_labelled(request);
 	struct buf text = { 0 };
 
 	credentials_hide(shared);

@@ -49,6 +49,7 @@ void map_baseline(struct mapper *m, void *record)
 	map_text(&server, "dialect", &baseline->dialect, NULL);
 	map_text(&server, "version", &baseline->version, NULL);
 	map_text(&server, "model", &baseline->model, NULL);
+	map_api(&server, &baseline->api);
 	map_bool(&server, "simulated", &baseline->simulated);
 	map_dict(m, "letters", &baseline->letters);
 	map_list(m, "scenarios", baseline->scenarios, baseline->count, map_scenario);
@@ -115,6 +116,7 @@ int baseline_from_run(struct baseline *baseline, const struct rundir *dir, struc
 		.dialect = xstrdup(run->server.dialect),
 		.version = xstrdup(run->server.version),
 		.model = xstrdup(run->server.model),
+		.api = run->server.api,
 		.simulated = run->server.simulated,
 	};
 	for (const struct task_record *task = run->tasks; task < run->tasks + run->task_count;

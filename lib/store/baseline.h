@@ -13,6 +13,7 @@ struct baseline {
 	bool stopped_early; /* by a gate */
 	char *started;
 	char *dialect, *version, *model;
+	const struct protocol *api; /* NULL for chat completions */
 	bool simulated;
 	struct dict letters; /* the names of modes, by letter */
 	struct baseline_scenario {

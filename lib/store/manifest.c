@@ -11,14 +11,6 @@ enum { FILLER_MAX_BYTES = 8 * CONTEXT_SIZE_MAX };
 
 const char *const stop_names[] = { "done", "budget", "interrupted", "server-down", "error", NULL };
 
-static void map_api(struct mapper *m, const struct protocol **api)
-{
-	if (m->direction == MAP_READ)
-		*api = protocol_named(json_string(m->object, "api"));
-	else if (m->direction == MAP_WRITE && *api)
-		json_set_string(m->object, "api", (*api)->name);
-}
-
 void map_server(struct mapper *m, void *record)
 {
 	struct server_record *server = record;

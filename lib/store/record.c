@@ -206,6 +206,14 @@ void map_tree(struct mapper *m, const char *key, cJSON **object)
 	}
 }
 
+void map_api(struct mapper *m, const struct protocol **api)
+{
+	if (m->direction == MAP_READ)
+		*api = protocol_named(json_string(m->object, "api"));
+	else if (m->direction == MAP_WRITE && *api)
+		json_set_string(m->object, "api", (*api)->name);
+}
+
 void map_mode_set(struct mapper *m, const char *key, mode_set *set, mode_set absent)
 {
 	const cJSON *names = json_array(m->object, key);

@@ -16,6 +16,7 @@
 #define STORE_RECORD_H
 
 #include "classify/mode.h"
+#include "protocol/protocol.h"
 
 struct mapper {
 	enum { MAP_READ, MAP_WRITE, MAP_RELEASE } direction;
@@ -63,6 +64,7 @@ void map_text(struct mapper *m, const char *key, char **text, const char *absent
 void map_texts(struct mapper *m, const char *key, struct strlist *texts);
 void map_dict(struct mapper *m, const char *key, struct dict *dict);
 void map_tree(struct mapper *m, const char *key, cJSON **object); /* free-form; NULL if absent */
+void map_api(struct mapper *m, const struct protocol **api); /* under "api", unless it is NULL */
 void map_mode_set(struct mapper *m, const char *key, mode_set *set, mode_set absent);
 void map_mode_counts(struct mapper *m, const char *key, int64_t counts[MODE_COUNT]);
 

@@ -206,6 +206,9 @@ static void explain_setup_error(const struct runner *runner, const struct active
 		                  "--set FIELD=null");
 	else
 		error_append(err, "; check --url and --model");
+	if (reply->status == 404 && active->spec.task->scenario->pasted_url)
+		error_append(err, "; the pasted command used --url %s",
+		             active->spec.task->scenario->pasted_url);
 }
 
 /* qwendiag chose this context size, so an overflow is not the server's failure. */

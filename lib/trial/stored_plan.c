@@ -40,7 +40,12 @@ int plan_store(const struct plan *plan, struct rundir *dir, struct trial_context
 		struct task_record *record = PUSH(manifest->tasks, manifest->task_count);
 
 		*record = describe_task(ctx, task, manifest->sweep_count > 0);
-		if (store_json(dir->path, record->file, task->scenario->doc, err) < 0)
+
+		cJSON *doc = protocol_labelled(task->scenario->doc);
+		int rc = store_json(dir->path, record->file, doc, err);
+
+		cJSON_Delete(doc);
+		if (rc < 0)
 			return -1;
 	}
 	return 0;

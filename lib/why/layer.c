@@ -27,6 +27,9 @@ static const char fix_engine[] = "Suspect the KV cache's type, speculative decod
 				 "cache and the quantisation; bisect finds which.";
 static const char fix_parser[] = "Try another version of the server, or another tool or reasoning "
 				 "parser. Sampling settings will not repair a parser.";
+static const char fix_lost_call[] =
+	"Try another version of the server, or another tool or reasoning parser. Until then, "
+	"qwendiag watch --recover-calls can hand such calls to your agent.";
 static const char fix_stop[] =
 	"Switch thinking off, or put qwendiag watch --nudge before the server; SGLang's "
 	"--enable-strict-thinking bans EOS inside thinking. Another parser will not help. A lossy "
@@ -346,11 +349,12 @@ static bool blame_parser(const struct layer_evidence *e, struct layer_verdict *v
 			                "the model wrote a call as bare JSON, and the reply has no "
 			                "tool_calls");
 		if (!s->reply.call_count)
-			return conclude(v, LAYER_PARSER, fix_parser,
-			                "the model wrote a complete call%s, and the reply has no "
-			                "tool_calls",
-			                mode == MODE_CALL_IN_THINKING ? " inside its thinking"
-			                                              : "");
+			return conclude(
+				v, LAYER_PARSER,
+				mode_has(mode, TRAIT_CALL_AS_TEXT) ? fix_lost_call : fix_parser,
+				"the model wrote a complete call%s, and the reply has no "
+				"tool_calls",
+				mode == MODE_CALL_IN_THINKING ? " inside its thinking" : "");
 		if (s->tokens.complete && changed_call(s, text))
 			return conclude(v, LAYER_PARSER, fix_parser,
 			                "the raw text holds a complete call, but %s",

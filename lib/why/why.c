@@ -55,6 +55,7 @@ static int run_replays(struct investigation *inv, struct step *step, struct why_
 
 	enum stop stop = investigation_run(inv, err);
 	enum layer layer = inv->found->verdict.layer;
+	enum mode logged = step->plan.scenarios[0]->logged_mode;
 
 	step_hide_progress(step);
 	if (stop == STOP_ERROR && !inv->found->replays)
@@ -62,6 +63,11 @@ static int run_replays(struct investigation *inv, struct step *step, struct why_
 	if (stop >= STOP_SERVER_DOWN)
 		print_message("%s", err->message);
 	investigation_conclude(inv);
+	if (logged != MODE_OK && result->failure.request && result->mode != logged)
+		print_message(
+			"warning: the log's stall was %s, but its replay fails as %s, which may "
+			"be another fault",
+			modes[logged].name, modes[result->mode].name);
 	result->stop = stop;
 	result->access = step_access(step);
 	result->access.is_foreign = step->server_from && step->server_from->is_foreign &&

@@ -134,6 +134,18 @@ class Samples(LogCase):
         for name, staged in STAGED.items():
             self.assertEqual(self.listed((SAMPLES / name).read_text()), staged, name)
 
+    def test_a_log_that_went_through_jq_gives_the_same_stalls(self):
+        def stalls(path):
+            lines = self.run("classify", "--json", path, expect=1).json_lines()
+            return [(line.get("turn"), line["mode"]) for line in lines]
+
+        for name in ("claude-code-2.0.jsonl", "codex-0.177.jsonl", "qwen-code-0.15.jsonl"):
+            records = [json.loads(line) for line in (SAMPLES / name).read_text().splitlines()]
+            indented = "\n".join(json.dumps(record, indent=2) for record in records)
+            for form in (indented, json.dumps(records, indent=2), json.dumps(records)):
+                with self.subTest(name, form=form[:3]):
+                    self.assertEqual(stalls(self.write("log.json", form)), stalls(SAMPLES / name))
+
     def test_a_stall_has_its_line_turn_and_depth(self):
         name = "opencode-1.19.json"
         first = self.run("classify", "--json", name, cwd=SAMPLES, expect=1).json_lines()[0]
@@ -320,6 +332,15 @@ class Replay(LogCase):
             self.assertEqual(self.run_json("classify", summary["dir"], expect=None)["mode"], mode)
         schema = server.chats[-1]["tools"][0]["function"]["parameters"]
         self.assertEqual(schema["properties"], {"line": {"type": "number"}})
+
+    def test_a_replay_that_fails_in_another_way_says_so(self):
+        refusal = harness.error(400, "Jinja Exception: only one system message")
+        server = self.mock(lambda request: refusal, {"/v1/responses": refusal})
+        args = (SAMPLES / "codex-0.177.jsonl", "--url", server.url)
+        shown = " ".join(self.run("fix", *args, expect=None).stdout.split())
+        self.assertIn(f"was {LOST}, but here it fails as request-rejected", shown)
+        self.assertIn("only one system message", shown)
+        self.assertIn(f"stall was {LOST}", self.run("why", *args, expect=None).stderr)
 
     def test_a_log_that_ends_within_a_character_is_replayed(self):
         log = Qwen()

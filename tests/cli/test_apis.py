@@ -76,6 +76,28 @@ class Requests(ApiCase):
         self.assertEqual(self.sent(server)[0].headers["anthropic-version"], "2023-06-01")
         self.assertIn("stop-in-thinking", self.run("classify", "run", expect=1).stdout)
 
+    def test_fix_and_shrink_stay_on_such_a_route_and_speak_its_language(self):
+        def answer(request):
+            name = "healthy-answer" if "thinking" in request.json else "eos-in-thinking"
+            return harness.Response((FOLDERS["messages"] / f"{name}.json").read_bytes())
+
+        server = self.mock(lambda request: harness.chat(request, "Hi."), {"/v1/messages": answer})
+        command = self.write("sent.sh", f"curl localhost/v1/messages -d '{json.dumps(PLAIN)}'")
+        for name in ("fix", "bisect"):
+            shown = self.run(name, command, "--url", server.url, "--flags", "thinking").stdout
+            self.assertRegex(" ".join(shown.split()), "from your agent: .*thinking.type=disabled")
+            self.assertNotIn("reasoning_effort", shown)
+        self.run("shrink", command, "--url", server.url, "-o", "small.json")
+        self.run("run", "small.json", "--url", server.url, "-n", 1, expect=1)
+        self.assertEqual(self.sent(server)[-1].json, PLAIN)
+
+    def test_a_baseline_does_not_gate_another_route_unasked(self):
+        args = ("run", "chess", "--url", self.server().url)
+        self.run(*args, "--api", "responses", "-n", 100, "--save-baseline", "old.json")
+        refusal = self.run(*args, "--baseline", "old.json", expect=2).stderr
+        self.assertIn("add --api responses", refusal)
+        self.run(*args, "--baseline", "old.json", "--api", "responses")
+
     def test_set_takes_either_spelling(self):
         server = self.server()
         fields = ("--set", "temperature=0.3", "--set", "options.num_ctx=9000", "--seed", 1)
