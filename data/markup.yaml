@@ -211,7 +211,7 @@ example_words: ["an example", "example call", "example of", "this example", "sam
   "n't actually", "without calling", "without running", "your approval", "your confirmation",
   "please confirm", "示例", "格式如下", "不要调用", "不要执行", "ein beispiel", "un exemple", "un ejemplo",
   "um exemplo"]
-example_leads: ["for example", "for instance", "e.g.", "like this", "like so", "here is", "here's",
+example_leads: ["example", "refuse", "for instance", "e.g.", "like this", "like so", "here is", "here's",
   "below", "the following", "as follows", "this is what", "this is how", "would", "could", "i'd ",
   "you can", "if you", "format is", "syntax is", "draft", "emitted", "quote", "not run", "n't run",
   "not going to", "should not", "shouldn't", "must not", "will not", "won't", "例如", "比如", "不要",
@@ -223,4 +223,6 @@ example_requests: ["not call any", "n't call any", "not call it", "n't call it",
   "not execute", "n't execute", "without executing", "not actually call", "n't actually call",
   "not actually run", "n't actually run", "example call", "example tool call", "example of a call",
   "example of a tool call", "example of a function call", "call look", "call would look",
-  "would you call", "you would call", "you would send", "as an illustration", "不要调用", "不要执行"]
+  "print the call", "show the call", "show me the call", "write out the call", "output only",
+  "only output", "dry run", "dry-run", "not run anything", "n't run anything", "ask me first",
+  "ask me before", "would you call", "you would call", "you would send", "as an illustration", "不要调用", "不要执行"]

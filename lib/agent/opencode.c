@@ -60,7 +60,7 @@ static void read_user(struct session *s, const cJSON *parts)
 	json_set_string(message, "content", buf_str(&text));
 	json_foreach(part, parts)
 		if (text_starts(json_string(part, "mime"), "image/") && json_string(part, "url"))
-			message_add_image(message, json_string(part, "url"));
+			message_gather_image(message, json_string(part, "url"));
 	s->r->turn += is_prompt && !s->repeats_prompt;
 	s->repeats_prompt = overflowed;
 	reading_add(s->r, message);

@@ -50,7 +50,7 @@ static void add_image(cJSON *message, const cJSON *inline_data)
 
 	char *url = xasprintf("data:%s;base64,%s", type, json_string_or(inline_data, "data", ""));
 
-	message_add_image(message, url);
+	message_gather_image(message, url);
 	free(url);
 }
 

@@ -153,3 +153,19 @@ enum announcement announcement_find(struct span text, struct span *sentence)
 	               ? found
 	               : ANNOUNCES_NOTHING;
 }
+
+bool announcement_hands_over(struct span text)
+{
+	struct buf words = { 0 };
+	struct span sentence;
+	bool hands_over = false;
+
+	add_words(&words, text.text + text.len - MIN(text.len, HANDOVER_REACH),
+	          text.text + text.len);
+	json_foreach(language, data_file("announcements"))
+		hands_over |= has_listed(&words, language, "handovers");
+	/* A model may ask itself a question, and then act. */
+	hands_over |= text_mentions(words.data, "?|？") && !announcement_find(text, &sentence);
+	buf_release(&words);
+	return hands_over;
+}

@@ -13,4 +13,7 @@ enum announcement {
 /* Does the text end by saying what the model is about to do? If so, in which sentence. */
 enum announcement announcement_find(struct span text, struct span *sentence);
 
+/* Do its last words ask the user something, or wait for them? */
+bool announcement_hands_over(struct span text);
+
 #endif

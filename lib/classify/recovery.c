@@ -113,6 +113,11 @@ static bool presents_example(struct span text, bool in_answer)
 	       mentions(prose_last_sentence(text), "example_leads");
 }
 
+static bool ends_in_colon(struct span text)
+{
+	return span_ends(text, ":") || span_ends(text, "：");
+}
+
 /*
  * A call stands by itself, or after the model's word that it will act. A quotation is led up to.
  * Thinking is shown to nobody, and may be sloppier.
@@ -126,7 +131,7 @@ static bool stands_as_call(const struct recovery_monitor *m, const char *text, b
 		return false;
 	if (!lead.len)
 		return true;
-	if (presents_example(lead, in_answer))
+	if (presents_example(lead, in_answer) || (in_answer && announcement_hands_over(lead)))
 		return false;
 	if (markup_ending("full_stops", lead.text, lead.len))
 		return true;
@@ -134,7 +139,7 @@ static bool stands_as_call(const struct recovery_monitor *m, const char *text, b
 	bool announced = announcement_find(lead, &sentence) >=
 	                 (in_answer ? ANNOUNCES_ACTION : ANNOUNCES_MORE);
 
-	if (span_ends(lead, ":") || span_ends(lead, "："))
+	if (ends_in_colon(lead))
 		return announced;
 	if (placement_at(m) == PLACED_MID_LINE || span_ends(lead, "？") ||
 	    is_among(lead.text[lead.len - 1], "?,<>[]{}(\"'"))
@@ -272,6 +277,29 @@ bool recovery_find(const struct reply *reply, const cJSON *request, struct recov
 	if (!found)
 		recovery_release(recovery);
 	return found;
+}
+
+/* The words before the first line that opens with markup, or else all of them. */
+static struct span words_before_markup(struct span answer)
+{
+	size_t len = 0;
+
+	answer = span_trim(answer);
+	while (len < answer.len && !is_among(answer.text[len], "<{[`")) {
+		const char *end = memchr(answer.text + len, '\n', answer.len - len);
+
+		len = end ? (size_t)(end - answer.text) + 1 : answer.len;
+	}
+	return span_trim((struct span){ answer.text, len });
+}
+
+bool recovery_is_only_shown(const struct reply *reply, const cJSON *request)
+{
+	struct span lead = words_before_markup(reply_split(reply, request).answer), sentence;
+
+	return presents_example(lead, true) || announcement_hands_over(lead) ||
+	       (ends_in_colon(lead) && !announcement_find(lead, &sentence)) ||
+	       !is_meant(&(struct written_calls){ 0 }, request);
 }
 
 void recovery_release(struct recovery *recovery)

@@ -19,6 +19,12 @@ struct recovery {
 bool recovery_find(const struct reply *reply, const cJSON *request, struct recovery *recovery);
 void recovery_release(struct recovery *recovery);
 
+/*
+ * For a reply with a call as text, whole or broken. Do the words around it show that it is not to
+ * run yet, as with an example, a refusal or a request for approval?
+ */
+bool recovery_is_only_shown(const struct reply *reply, const cJSON *request);
+
 /* Follows one text of a reply as it streams. Starts as { 0 }. */
 struct recovery_monitor {
 	size_t clear;

@@ -176,6 +176,10 @@ static struct answer ask_first(struct probes *p)
 		return a;
 	p->failed = error_setup(p->err, "the server fails a plain %s request (%s)",
 	                        p->route->api->name, a.summary) < 0;
+	if (a.status == 404 && p->route->api != protocol_default()) {
+		p->failures[a.mode].count = 0;
+		error_append(p->err, "; it may have no %s", p->route->api->route);
+	}
 	if (a.status == 401 || a.status == 403)
 		endpoint_key_remedy(p->pool.endpoint, p->err);
 	return a;
@@ -280,9 +284,8 @@ static bool probe_replay(struct probes *p)
 		SAY(p, REASONING_REPLAY, "Reasoning that is replayed over %s %s",
 		    p->route->api->title,
 		    kept[0] ? "reaches the model."
-		            : "does not reach the model. Some chat templates mean that; Qwen's "
-		              "keep it "
-		              "between tool calls.");
+		            : "does not reach the model. Some chat templates mean that; "
+		              "Qwen's keep it between tool calls.");
 	else if (kept[0] && kept[1])
 		SAY(p, REASONING_REPLAY,
 		    "Replayed reasoning reaches the model under either name, `%s` or `%s`.",

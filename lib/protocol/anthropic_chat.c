@@ -98,7 +98,8 @@ const struct spelling anthropic_spellings[] = {
 	{ "max_tokens", "max_tokens" },
 	{ "max_completion_tokens", "max_tokens" },
 	{ "stop", "stop_sequences", value_as_list },
-	{ "reasoning_effort", "thinking.type", effort_to_own, effort_to_chat },
+	{ "reasoning_effort", "thinking.type", effort_to_own, effort_to_chat,
+	  .stands_alone = true },
 	{ "response_format", "output_config.format", format_to_own, format_to_chat },
 	{ "parallel_tool_calls" },
 	{ "stream_options" },
@@ -113,20 +114,20 @@ static void add_image(cJSON *message, const cJSON *source)
 	                            json_string(source, "data"))
 			: xstrdup(json_string_or(source, "url", ""));
 
-	message_add_image(message, url);
+	message_gather_image(message, url);
 	free(url);
 }
 
 /* Everything but results. */
 static void add_content(cJSON *message, const cJSON *content)
 {
-	message_add_paragraph(message, "content", cJSON_GetStringValue(content));
+	message_gather(message, "content", cJSON_GetStringValue(content));
 	json_foreach(block, cJSON_IsArray(content) ? content : NULL) {
 		struct past_call call = anthropic_protocol.call(block);
 		char *arguments = call.name ? arguments_as_text(call.arguments) : NULL;
 
-		message_add_paragraph(message, "content", part_text(block));
-		message_add_paragraph(message, "reasoning_content", json_string(block, "thinking"));
+		message_gather(message, "content", part_text(block));
+		message_gather(message, "reasoning_content", json_string(block, "thinking"));
 		if (anthropic_block_is(block, "image"))
 			add_image(message, json_get(block, "source"));
 		if (call.name)
@@ -254,7 +255,7 @@ void anthropic_history_from_chat(cJSON *request, const cJSON *messages, const ch
 		if (role == ROLE_SYSTEM) {
 			char *text = content_text(content);
 
-			message_add_paragraph(request, "system", text);
+			message_gather(request, "system", text);
 			free(text);
 		} else if (role == ROLE_TOOL) {
 			cJSON *block = typed("tool_result");
@@ -271,5 +272,6 @@ void anthropic_history_from_chat(cJSON *request, const cJSON *messages, const ch
 			                                    : own_content(content));
 		}
 	}
+	message_join(request, "system");
 	json_set(request, "messages", history);
 }

@@ -21,6 +21,10 @@ static int each_credential(cJSON *object, bool is_headers, visitor *visit)
 
 		if (text_is_one_of(name, ENVELOPES " " HEADER_MAPS) && field->child) {
 			count += each_credential(field, text_is_one_of(name, HEADER_MAPS), visit);
+		} else if (text_is_one_of(name, "mcp_servers tools")) {
+			json_foreach(entry, field)
+				if (text_is_one_of(json_string(entry, "type"), "mcp url"))
+					count += each_credential(entry, false, visit);
 		} else if (cJSON_IsString(field) &&
 		           (is_headers || shape_names_secret(name, strlen(name)))) {
 			visit(object, field);

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-/* Each takes a request or a scenario. None looks at messages, tools or schemas. */
+/* Each takes a request or a scenario. None looks at messages, functions or schemas. */
 
 /* Registers them as secrets. */
 void credentials_note(cJSON *request);

@@ -100,19 +100,46 @@ void message_add_paragraph(cJSON *message, const char *key, const char *text)
 	content_append(message, key, "text", text);
 }
 
-void message_add_image(cJSON *message, const char *url)
+static void gather(cJSON *message, const char *key, cJSON *part)
 {
-	cJSON *parts = json_array(message, "content"), *part = json_new_object();
+	cJSON *parts = json_array(message, key);
 
 	if (!parts) {
 		parts = json_new_array();
-		if (*json_string_or(message, "content", ""))
-			json_push(parts, part_new("text", json_string(message, "content")));
-		json_set(message, "content", parts);
+		if (*json_string_or(message, key, ""))
+			json_push(parts, part_new("text", json_string(message, key)));
+		json_set(message, key, parts);
 	}
+	json_push(parts, part);
+}
+
+void message_gather(cJSON *message, const char *key, const char *text)
+{
+	if (text && *text)
+		gather(message, key, part_new("text", text));
+}
+
+void message_gather_image(cJSON *message, const char *url)
+{
+	cJSON *part = json_new_object();
+
 	json_set_string(part, "type", "image_url");
 	json_set_path(part, "image_url.url", json_new_string(url));
-	json_push(parts, part);
+	gather(message, "content", part);
+}
+
+void message_join(cJSON *message, const char *key)
+{
+	json_foreach(part, json_array(message, key))
+		if (part_image(part))
+			return;
+	if (!json_array(message, key))
+		return;
+
+	char *text = content_text(json_get(message, key));
+
+	json_set_string(message, key, text);
+	free(text);
 }
 
 char *content_text(const cJSON *content)

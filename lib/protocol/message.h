@@ -20,9 +20,13 @@ cJSON *message_request(cJSON *messages, cJSON *tools);
 const char *message_reasoning(const cJSON *message);       /* "" if it has none */
 const cJSON *message_reasoning_item(const cJSON *message); /* see struct reply; may be NULL */
 
-/* Each adds to a message that starts with no content. Texts become paragraphs. */
+/* Ends a string with a paragraph, or a list with a part. It copies the string. */
 void message_add_paragraph(cJSON *message, const char *key, const char *text);
-void message_add_image(cJSON *message, const char *url);
+
+/* For many pieces, which make a list until they are joined. */
+void message_gather(cJSON *message, const char *key, const char *text);
+void message_gather_image(cJSON *message, const char *url);
+void message_join(cJSON *message, const char *key); /* as paragraphs, unless one is an image */
 
 cJSON *part_new(const char *type, const char *text);
 

@@ -9,6 +9,11 @@
 
 /* Requests */
 
+#define CHAT_FIELDS                                                                                \
+	"max_tokens max_completion_tokens stream_options tool_choice reasoning_effort n seed "     \
+	"response_format temperature top_p stop presence_penalty frequency_penalty "               \
+	"chat_template_kwargs"
+
 /* People also send its fields to the OpenAI route, which ignores them. */
 static bool is_request(const cJSON *json)
 {
@@ -16,13 +21,17 @@ static bool is_request(const cJSON *json)
 	bool has_sign = false;
 
 	json_foreach(field, messages ? json : NULL) {
-		if (text_is_one_of(field->string, "max_tokens max_completion_tokens stream_options "
-		                                  "tool_choice reasoning_effort response_format"))
+		if (text_is_one_of(field->string, CHAT_FIELDS))
 			return false;
 		has_sign |= text_is_one_of(field->string, "options think keep_alive format");
 	}
-	json_foreach(message, has_sign ? NULL : messages)
-		has_sign |= json_get(message, "tool_name") && !json_get(message, "tool_call_id");
+	json_foreach(message, messages) {
+		if (json_array(message, "content") ||
+		    cJSON_IsString(json_at(message, "tool_calls.0.function.arguments")))
+			return false;
+		has_sign |= json_string(message, "thinking") || json_array(message, "images") ||
+		            json_get(message, "tool_name");
+	}
 	return has_sign;
 }
 
@@ -114,15 +123,15 @@ static cJSON *history_to_chat(const cJSON *request)
 
 	json_foreach(own, json_array(request, "messages")) {
 		cJSON *message =
-			json_push(messages, message_new(json_string_or(own, "role", "user"),
-		                                        json_string_or(own, "content", "")));
+			json_push(messages, message_new(json_string_or(own, "role", "user"), ""));
 
+		message_gather(message, "content", json_string(own, "content"));
 		message_add_paragraph(message, "reasoning_content", json_string(own, "thinking"));
 		json_foreach(image, json_array(own, "images")) {
 			char *url = xasprintf("data:image/png;base64,%s",
 			                      text_or(cJSON_GetStringValue(image), ""));
 
-			message_add_image(message, url);
+			message_gather_image(message, url);
 			free(url);
 		}
 		json_foreach(call, json_array(own, "tool_calls")) {

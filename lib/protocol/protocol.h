@@ -27,6 +27,7 @@ struct spelling {
 	 */
 	cJSON *(*to_own)(const cJSON *value);
 	cJSON *(*to_chat)(const cJSON *value);
+	bool stands_alone; /* the other keys of its object hold only for the value that it had */
 };
 
 struct protocol {
@@ -55,9 +56,9 @@ struct protocol {
 	const char *arguments_key; /* of a call */
 
 	/* For translate.h. Chat completions, through which every translation goes, has none. */
-	const struct spelling *spellings; /* ends with a NULL chat name */
-	const char *own_fields;           /* those that mean nothing elsewhere */
-	cJSON *(*history_to_chat)(const cJSON *request);
+	const struct spelling *spellings;                /* ends with a NULL chat name */
+	const char *own_fields;                          /* those that mean nothing elsewhere */
+	cJSON *(*history_to_chat)(const cJSON *request); /* with its texts gathered, not joined */
 	void (*history_from_chat)(cJSON *request, const cJSON *messages, const char *reasoning_in);
 
 	/* Editing a request in place, so that all of the user's own fields stay. */

@@ -68,11 +68,11 @@ const struct spelling responses_spellings[] = {
 
 static void add_content(cJSON *message, const cJSON *content)
 {
-	message_add_paragraph(message, "content", cJSON_GetStringValue(content));
+	message_gather(message, "content", cJSON_GetStringValue(content));
 	json_foreach(part, cJSON_IsArray(content) ? content : NULL) {
-		message_add_paragraph(message, "content", part_text(part));
+		message_gather(message, "content", part_text(part));
 		if (part_image(part))
-			message_add_image(message, part_image(part));
+			message_gather_image(message, part_image(part));
 	}
 }
 
@@ -80,7 +80,7 @@ static void add_content(cJSON *message, const cJSON *content)
 static cJSON *turn_for(cJSON *messages, bool is_reasoning)
 {
 	cJSON *last = json_last(messages);
-	bool has_spoken = *json_string_or(last, "content", "") || json_get(last, "tool_calls");
+	bool has_spoken = json_array(last, "content") || json_get(last, "tool_calls");
 
 	return role_of(last) == ROLE_ASSISTANT && !(is_reasoning && has_spoken)
 	               ? last
@@ -92,7 +92,7 @@ static void add_reasoning(cJSON *message, const cJSON *item)
 	const cJSON *content = json_get(item, "content");
 	char *text = content_text(json_first(content) ? content : json_get(item, "summary"));
 
-	message_add_paragraph(message, "reasoning_content", text);
+	message_gather(message, "reasoning_content", text);
 	free(text);
 }
 
@@ -140,7 +140,8 @@ cJSON *responses_history_to_chat(const cJSON *request)
 	cJSON *messages = json_new_array();
 
 	if (*json_string_or(request, "instructions", ""))
-		json_push(messages, message_new("system", json_string(request, "instructions")));
+		add_content(json_push(messages, message_new("system", "")),
+		            json_get(request, "instructions"));
 	if (json_string(request, "input"))
 		json_push(messages, message_new("user", json_string(request, "input")));
 	json_foreach(item, json_array(request, "input"))

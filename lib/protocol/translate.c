@@ -1,6 +1,7 @@
 #include "protocol/translate.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -71,6 +72,14 @@ cJSON *protocol_respell(const struct protocol *protocol, const cJSON *fields)
 	return own;
 }
 
+static void remove_holder(cJSON *request, const char *path)
+{
+	char *key = xstrndup(path, strcspn(path, "."));
+
+	json_remove(request, key);
+	free(key);
+}
+
 void request_patch(cJSON *request, const cJSON *patch)
 {
 	const struct protocol *protocol = protocol_of_request(request);
@@ -78,6 +87,10 @@ void request_patch(cJSON *request, const cJSON *patch)
 
 	/* A new field must not make the request look like another protocol's. */
 	protocol_mark(protocol, request);
+	for (const struct spelling *s = protocol->spellings; s && s->chat; s++)
+		if (s->stands_alone && json_at(own, s->own) &&
+		    !json_equal(json_at(own, s->own), json_at(request, s->own)))
+			remove_holder(request, s->own);
 	json_patch(request, own ? own : patch);
 	cJSON_Delete(own);
 }
@@ -127,7 +140,10 @@ static cJSON *to_chat(const cJSON *request, const struct protocol *from)
 		if (!text_is_one_of(field->string, from->own_fields) &&
 		    !is_respelled(from, field->string))
 			json_set(chat, field->string, json_copy(field));
-	json_set(chat, "messages", from->history_to_chat(request));
+	json_foreach(message, json_set(chat, "messages", from->history_to_chat(request))) {
+		message_join(message, "content");
+		message_join(message, "reasoning_content");
+	}
 	for (const struct spelling *s = from->spellings; s->chat; s++) {
 		/* Of several names for one field, the first is the usual one. */
 		bool is_alias = s > from->spellings && text_equal(s->own, s[-1].own);

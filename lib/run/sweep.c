@@ -263,11 +263,8 @@ static void check_fields(const struct step *step, const struct configuration *co
 	                                         config->api ? config->api : step_api(step));
 
 	patch_doubts(config->patch, route, warnings);
-	if (route->api == step_api(step))
-		return;
-	patch_doubts(step->settings.set, route, warnings);
-	for (size_t i = 0; i < step->plan.scenario_count; i++)
-		patch_doubts(json_get(step->plan.scenarios[i]->doc, "request"), route, warnings);
+	if (route->api != step_api(step))
+		step_doubt_fields(step, route->api, warnings);
 }
 
 /* Notes the configurations whose trials would be copies, and warns of doubtful fields. */

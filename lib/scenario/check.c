@@ -500,11 +500,14 @@ int check_request(const struct doc *doc, cJSON *request)
 	if (!json_first(history))
 		return doc_fail(doc, history, "'%s' is empty; a request needs at least one%s", key,
 		                has_roles ? "" : " item");
+	if (!json_present(earlier) && !has_roles)
+		earlier = json_get(request, "conversation");
 	if (json_present(earlier))
-		return doc_fail(
-			doc, earlier,
-			"with 'previous_response_id' the server has the conversation, so this "
-			"cannot be replayed; have the client send all of it, with store: false");
+		return doc_fail(doc, earlier,
+		                "with '%s' the server has the history, so this cannot be replayed; "
+		                "have the "
+		                "client send all of it, with store: false",
+		                earlier->string);
 	json_mark_verbatim(request);
 	if (has_roles)
 		return check_messages(doc, history);

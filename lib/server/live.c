@@ -14,6 +14,9 @@ static const char sampling_fields[] =
 	"temperature top_p top_k min_p presence_penalty repeat_penalty repetition_penalty";
 
 /* One entry of `live` in a server's file, while it is being read. */
+/* The defaults that `sampling.fixed` has overridden, each of which may be null. */
+#define MODELS_OWN "models_own"
+
 struct reading {
 	cJSON *live;
 	const cJSON *route;
@@ -162,9 +165,6 @@ static bool read_render(const struct reading *r)
 }
 
 /* The PARAMETER lines of a model's Modelfile. */
-/* The defaults that `sampling.fixed` has overridden, each of which may be null. */
-#define MODELS_OWN "models_own"
-
 static bool read_modelfile(const struct reading *r)
 {
 	cJSON *body = json_new_object();

@@ -217,3 +217,46 @@ void patch_doubts(const cJSON *patch, const struct dialect *dialect, struct strl
 		buf_release(&doubt);
 	}
 }
+
+static void add_missing(struct strlist *names, const cJSON *field, const cJSON *returned)
+{
+	if (cJSON_IsArray(field) && cJSON_GetArraySize(field) > cJSON_GetArraySize(returned))
+		strlist_addf(names, "some of '%s'", field->string);
+	else if (!cJSON_IsObject(field) && json_present(field) && !returned)
+		strlist_addf(names, "'%s'", field->string);
+	json_foreach(member, cJSON_IsObject(field) ? field : NULL)
+		if (json_present(member) && !json_get(returned, member->string))
+			strlist_addf(names, "'%s.%s'", field->string, member->string);
+}
+
+void patch_translation_doubts(const cJSON *request, const struct dialect *server,
+                              const struct protocol *to, struct strlist *warnings)
+{
+	const struct protocol *from = protocol_of_request(request);
+
+	if (from == to)
+		return;
+
+	cJSON *there = request_translate(request, to, NULL), *copy;
+	cJSON *back = request_translate(there, from, NULL);
+	struct strlist lost = { 0 };
+
+	json_foreach(field, request)
+		if (!text_is_one_of(field->string, from->own_fields) &&
+		    !text_is_one_of(field->string, "messages stream_options"))
+			add_missing(&lost, field, json_get(back, field->string));
+	json_foreach(field, request_as_chat(there, &copy))
+		if (dialect_ignores(dialect_on(server, to), field->string) &&
+		    !dialect_ignores(dialect_on(server, from), field->string))
+			strlist_addf(&lost, "'%s'", field->string);
+
+	char *names = strlist_join(&lost, ", ");
+
+	if (lost.count)
+		strlist_addf(warnings, "over %s the request loses %.300s", to->title, names);
+	free(names);
+	strlist_release(&lost);
+	cJSON_Delete(copy);
+	cJSON_Delete(back);
+	cJSON_Delete(there);
+}

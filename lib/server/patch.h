@@ -25,4 +25,8 @@ void patch_hide_secrets(const cJSON *patch);
  */
 void patch_doubts(const cJSON *patch, const struct dialect *dialect, struct strlist *warnings);
 
+/* Adds a warning if some of a saved request's settings or tools do not survive another route. */
+void patch_translation_doubts(const cJSON *request, const struct dialect *server,
+                              const struct protocol *to, struct strlist *warnings);
+
 #endif

@@ -10,6 +10,28 @@
 #include "session/streams.h"
 #include "session/target.h"
 
+void step_doubt_fields(const struct step *step, const struct protocol *api,
+                       struct strlist *warnings)
+{
+	const struct dialect *server = step->session->target.server.dialect;
+	const struct dialect *route = dialect_on(server, api ? api : step_api(step));
+
+	patch_doubts(step->settings.set, route, warnings);
+	for (size_t i = 0; i < step->plan.scenario_count; i++) {
+		const struct scenario *s = step->plan.scenarios[i];
+
+		patch_doubts(json_get(s->doc, "request"), route, warnings);
+		if (s->is_request && api)
+			patch_translation_doubts(s->doc, server, api, warnings);
+		if (dialect_ignores(route, "tools") &&
+		    (json_first(s->tools) || json_get(s->doc, "tools")))
+			strlist_addf(warnings,
+			             "%s takes no tools, so '%s' will fail there whatever the "
+			             "model does",
+			             dialect_route_title(route), s->name);
+	}
+}
+
 static void warn_about_fields(const struct step *step)
 {
 	const struct dialect *dialect =
@@ -17,9 +39,7 @@ static void warn_about_fields(const struct step *step)
 	const struct strlist *overruled = &session_launch_config(step->session)->overruled;
 	struct strlist warnings = { 0 };
 
-	patch_doubts(step->settings.set, dialect, &warnings);
-	for (size_t i = 0; i < step->plan.scenario_count; i++)
-		patch_doubts(json_get(step->plan.scenarios[i]->doc, "request"), dialect, &warnings);
+	step_doubt_fields(step, step->settings.api, &warnings);
 	if (step->params.seed >= 0 && dialect_ignores(dialect, "seed"))
 		strlist_addf(&warnings,
 		             "%s takes no seed, so --seed cannot make its replies repeat",

@@ -66,6 +66,11 @@ int step_load(struct step *step, const char *defaults, struct error *err);
 /* The route of its requests: that of --api, or else of its first scenario. */
 const struct protocol *step_api(const struct step *step);
 
+/* Adds a warning for each of its request fields that would have no effect over api, or
+ * if that is NULL over its own route. */
+void step_doubt_fields(const struct step *step, const struct protocol *api,
+                       struct strlist *warnings);
+
 /* Starts or reaches the server, and fits the plan to it. A dry run can do without a server. */
 int step_connect(struct step *step, struct error *err);
 

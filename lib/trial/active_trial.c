@@ -100,6 +100,7 @@ static cJSON *draft_request(struct active_trial *active)
 		json_set_string(request, "model", server->model);
 	if (!active->spec.task->scenario->is_request)
 		add_defaults(active, request);
+	request = translate(active, request);
 	if (settings->seed >= 0 && !dialect_ignores(active_trial_route(active), "seed"))
 		request_set_integer(request, "seed", variation_seed(active));
 	request_patch(request, settings->set);
@@ -109,7 +110,7 @@ static cJSON *draft_request(struct active_trial *active)
 	    (!active->spec.task->scenario->is_request || json_get(settings->set, "stream") ||
 	     json_get(active->spec.config->patch, "stream")))
 		request_ask_usage(request, false);
-	return translate(active, request);
+	return request;
 }
 
 static cJSON *build_request(struct active_trial *active)

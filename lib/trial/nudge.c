@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "classify/announcement.h"
+#include "classify/recovery.h"
 #include "protocol/translate.h"
 
 bool nudge_rescues(enum mode mode)
@@ -28,7 +29,7 @@ bool nudge_may_help(const cJSON *request, const struct reply *reply, const struc
 		return view.requires_call ||
 		       announcement_find(reply_split(reply, request).answer, &sentence);
 	if (mode_has(finding->mode, TRAIT_LOST_CALL))
-		return view.offers_tools;
+		return view.offers_tools && !recovery_is_only_shown(reply, request);
 	return nudge_rescues(finding->mode);
 }
 
@@ -64,12 +65,12 @@ static const char *words_for(enum mode stall, bool has_answered)
 {
 	if (mode_has(stall, TRAIT_LOST_CALL))
 		return "Your last tool call was written as text, so it did not run. If you still "
-		       "want it, make it now as a real call, after your thinking has ended.";
+		       "want it, and need no approval for it, make it now as a real call, after "
+		       "your thinking has ended.";
 	if (stall == MODE_STOP_MID_TASK)
-		return "Your reply ended without a tool call. If your next step needs a tool, call "
-		       "it "
-		       "now. If you have finished, or need my answer or approval first, say so in "
-		       "one line.";
+		return "Your reply ended without a tool call. If your next step needs a tool, "
+		       "call it now. If you have finished, or need my answer or approval first, "
+		       "say so in one line.";
 	if (has_answered)
 		return "Your reply broke off. Continue from where it stopped, without repeating "
 		       "yourself.";

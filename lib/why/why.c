@@ -11,6 +11,16 @@
 
 enum { DEFAULT_REPLAYS = 30, DEFAULT_SEED = 1 };
 
+static void warn_of_translation(const struct step *step)
+{
+	struct strlist warnings = { 0 };
+
+	step_doubt_fields(step, protocol_default(), &warnings);
+	for (size_t i = 0; i < warnings.count; i++)
+		print_message("warning: for raw tokens, %s", warnings.items[i]);
+	strlist_release(&warnings);
+}
+
 static int prepare(struct investigation *inv, struct step *step, struct earlier_run *subject,
                    const struct why_params *params, struct error *err)
 {
@@ -33,6 +43,8 @@ static int prepare(struct investigation *inv, struct step *step, struct earlier_
 		.own_seed = request_seed(step->plan.scenarios[0]->doc, -1),
 	};
 	investigation_prepare(inv);
+	if (inv->found->route.api)
+		warn_of_translation(step);
 	return 0;
 }
 

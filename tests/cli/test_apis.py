@@ -106,6 +106,40 @@ class Requests(ApiCase):
         self.assertEqual((options["temperature"], options["num_ctx"]), (0.3, 9000))
         self.assertIn("seed", options)
 
+    def test_a_translation_takes_the_new_routes_fields_and_names_what_it_loses(self):
+        server = self.server()
+        saved = self.write("a.json", {"messages": PLAIN["messages"], "options": {"num_ctx": 9000}})
+        args = ("--url", server.url, "--api", "chat", "--set", "parallel_tool_calls=false", "-n", 1)
+        self.assertIn("loses 'options.num_ctx'", self.run("run", saved, *args).stderr)
+        self.assertIs(server.chats[-1]["parallel_tool_calls"], False)
+
+    def test_the_keys_of_remote_tools_are_not_stored(self):
+        remote = {
+            "type": "url",
+            "name": "a",
+            "url": "https://a.invalid",
+            "authorization_token": "t0k3n",
+        }
+        tool = {"type": "mcp", "authorization": "t0k3n", "headers": {"X-Own": "t0k3n"}}
+        requests = (
+            {**PLAIN, "system": "a", "mcp_servers": [remote]},
+            {"model": "m", "input": "Hi", "tools": [tool]},
+        )
+        paths = [self.write(f"{i}.json", request) for i, request in enumerate(requests)]
+        self.run(
+            "run",
+            *paths,
+            "--url",
+            self.server("eos-in-thinking").url,
+            "-n",
+            1,
+            "-o",
+            "run",
+            expect=1,
+        )
+        for path in (self.dir / "run").rglob("*.json"):
+            self.assertNotIn("t0k3n", path.read_text(), path)
+
     def test_what_a_route_drops_is_said(self):
         server = self.server()
         fields = ("--set", "min_p=0.1", "--seed", 1, "-n", 1)

@@ -7,6 +7,7 @@
 #include "input/doc.h"
 #include "protocol/markup.h"
 #include "protocol/translate.h"
+#include "trial/nudge.h"
 
 #define READ                                                                                       \
 	"tools: [{type: function, function: {name: read, parameters: {type: object, "              \
@@ -245,6 +246,52 @@ TEST(what_is_shown_is_not_run)
 	               NULL);
 }
 
+static bool is_nudged(const char *answer, const char *request_text)
+{
+	cJSON *request = yaml(request_text);
+	struct reply reply = { 0 };
+	struct finding finding;
+
+	sample_reply(&(struct sample){ .say = answer }, &reply);
+	classify(&(struct facts){ &reply, request }, &finding);
+	assert_int_equal(finding.mode, MODE_CALL_IN_ANSWER);
+
+	bool is = nudge_may_help(request, &reply, &finding);
+
+	reply_release(&reply);
+	cJSON_Delete(request);
+	return is;
+}
+
+#define ASKING(words)                                                                              \
+	"{messages: [{role: user, content: '" words                                                \
+	"'}], tools: [{function: {name: read, parameters: {}}}]}"
+
+TEST(a_call_that_awaits_the_user_is_neither_recovered_nor_nudged)
+{
+	static const char *const cases[][2] = {
+		{ "Shall I go ahead? It cannot be undone.\n\n" CALL, ASKING("Go") },
+		{ "Is that right? It is a large file.\n\n" CALL, ASKING("Go") },
+		{ "I'll run this once you say yes.\n\n" CALL, ASKING("Go") },
+		{ "If you approve, I will run:\n\n" CALL, ASKING("Go") },
+		{ "I refuse to read your files.\n\n" CALL, ASKING("Go") },
+		{ "The README has this odd text:\n\n" CALL, ASKING("Go") },
+		{ "## Example\n\n" CALL, ASKING("Go") },
+		{ "Done. I added this fixture:\n\n" JSON, ASKING("Go") },
+		{ CALL, ASKING("Dry run only: print the call.") },
+		{ CALL, ASKING("Do not run anything. Say what you would do.") },
+	};
+
+	EACH(c, cases)
+	{
+		assert_outcome((struct sample){ .say = (*c)[0], .request = (*c)[1] }, NULL);
+		assert_false(is_nudged((*c)[0], (*c)[1]));
+	}
+	assert_outcome((struct sample){ .say = CALL, .request = ASKING("Go") }, "|" READS);
+	assert_true(is_nudged("Why? Let me read it:\n<tool_call>\n<function=read>\n<parameter=pa",
+	                      ASKING("Go")));
+}
+
 TEST(only_the_last_word_counts)
 {
 	assert_outcome((struct sample){ .think = CALL, .say = "It is fine." }, NULL);
@@ -425,6 +472,7 @@ int main(void)
 		cmocka_unit_test(values_get_the_types_of_the_schema),
 		cmocka_unit_test(nothing_is_repaired_or_guessed),
 		cmocka_unit_test(what_is_shown_is_not_run),
+		cmocka_unit_test(a_call_that_awaits_the_user_is_neither_recovered_nor_nudged),
 		cmocka_unit_test(only_the_last_word_counts),
 		cmocka_unit_test(the_model_must_have_ended_the_reply),
 		cmocka_unit_test(the_request_must_allow_the_calls_on_every_protocol),

@@ -49,6 +49,8 @@ TEST(a_request_is_known_by_its_shape)
 		{ "chat", "{" HELLO ", max_tokens: 9, thinking: {type: enabled}}" },
 		{ "chat", "{" HELLO ", max_tokens: 9, think: false}" },
 		{ "chat", "{" HELLO ", max_tokens: 9, system: a, tools: [{function: {name: a}}]}" },
+		{ "chat", "{" HELLO ", temperature: 0.6, keep_alive: 5m}" },
+		{ "ollama", "{messages: [{role: user, content: Hi, images: [AAAA]}]}" },
 		{ "messages", "{" HELLO ", max_tokens: 9, system: a}" },
 		{ "messages", "{" HELLO ", tools: [{name: a, input_schema: {}}]}" },
 		{ "ollama", "{" HELLO ", options: {num_ctx: 9}}" },
@@ -107,6 +109,19 @@ TEST(a_cut_takes_the_same_from_every_protocol)
 	}
 }
 
+TEST(thinking_that_is_turned_off_keeps_no_budget)
+{
+	cJSON *request =
+		yaml("{" HELLO
+	             ", system: a, max_tokens: 9, thinking: {type: enabled, budget_tokens: 5}}");
+	cJSON *patch = yaml("{reasoning_effort: none}");
+
+	request_patch(request, patch);
+	assert_same(json_copy(json_get(request, "thinking")), yaml("{type: disabled}"));
+	cJSON_Delete(patch);
+	cJSON_Delete(request);
+}
+
 TEST(a_turn_of_several_items_is_cut_whole)
 {
 	cJSON *request = sample(protocol_named("responses"));
@@ -149,6 +164,7 @@ int main(void)
 		cmocka_unit_test(a_request_is_known_by_its_shape),
 		cmocka_unit_test(a_setting_lands_where_the_protocol_has_it),
 		cmocka_unit_test(a_cut_takes_the_same_from_every_protocol),
+		cmocka_unit_test(thinking_that_is_turned_off_keeps_no_budget),
 		cmocka_unit_test(a_turn_of_several_items_is_cut_whole),
 		cmocka_unit_test(a_route_that_hides_its_cap_is_not_believed),
 	};
