@@ -18,11 +18,31 @@
 
 enum { PIECE = 4, FIELDS = 3 };
 
+#define CALL                                                                                       \
+	"<tool_call>\n<function=read_file>\n<parameter=path>\na.c\n</parameter>\n</function>\n</"  \
+	"tool_call>"
+
+/* Replies that are made of a real one's thinking or answer, with more added. */
+static const struct staging {
+	const char *name;
+	const char *after_thinking, *after_answer, *whole_answer;
+} stagings[] = {
+	{ "a fenced call after the answer", .after_answer = "\n\n```\n" CALL "\n```" },
+	{ "a call that is shown after it", .after_answer = "\n\nA call looks so:\n" CALL },
+	{ "a draft, then more thinking", .after_thinking = "\n\n" CALL "\nNo, wait." },
+	{ "a draft, then an answer", .after_thinking = "\n\n" CALL, .whole_answer = "Done." },
+	{ "an announced call after the answer",
+	  .after_answer = "\n\nLet me read the file:\n" CALL },
+	{ "a call as the whole answer", .after_thinking = "", .whole_answer = CALL },
+	{ "a call that ends the thinking", .after_thinking = "\n\n" CALL },
+};
+
 struct totals {
 	size_t replies, garbage, loops, salads, streamed, pieces;
 	clock_t cpu;
 
 	size_t nudged, recovered;
+	size_t staged[ARRAY_LEN(stagings)], staged_recovered[ARRAY_LEN(stagings)];
 	size_t watched, delayed, most_held; /* pieces, and bytes */
 	clock_t watching_cpu;
 };
@@ -88,6 +108,30 @@ static void hold_back(const struct buf *text, struct totals *t)
 	t->watching_cpu += clock() - start;
 }
 
+static void stage_calls(const struct reply *real, const cJSON *request, struct totals *t)
+{
+	for (size_t i = 0; i < ARRAY_LEN(stagings); i++) {
+		const struct staging *s = &stagings[i];
+		struct reply reply = { .has_choice = true,
+			               .done = true,
+			               .finish_reason = xstrdup("stop") };
+		struct recovery recovery;
+
+		if (s->after_answer)
+			buf_addf(&reply.content, "%s%s", buf_str(&real->content), s->after_answer);
+		else
+			buf_addf(&reply.reasoning, "%s%s", buf_str(&real->reasoning),
+			         s->after_thinking);
+		buf_adds(&reply.content, text_or(s->whole_answer, ""));
+		if (s->after_answer || real->reasoning.len) {
+			t->staged[i]++;
+			t->staged_recovered[i] += recovery_find(&reply, request, &recovery);
+			recovery_release(&recovery);
+		}
+		reply_release(&reply);
+	}
+}
+
 static void measure_rescue(const cJSON *body, bool verbose, struct totals *t)
 {
 	cJSON *request = json_parse(offers_tools, strlen(offers_tools), JSON_STRICT, NULL);
@@ -105,6 +149,7 @@ static void measure_rescue(const cJSON *body, bool verbose, struct totals *t)
 		       finding.evidence);
 	t->nudged += nudged;
 	t->recovered += recovery_find(&reply, request, &recovery);
+	stage_calls(&reply, request, t);
 	hold_back(&reply.reasoning, t);
 	hold_back(&reply.content, t);
 	recovery_release(&recovery);
@@ -118,6 +163,9 @@ static void print_rescue(const struct totals *t)
 	       "  held      %zu of %zu pieces, %zu bytes at most, %.3f us of CPU per piece\n",
 	       t->nudged, t->recovered, t->delayed, t->watched, t->most_held,
 	       1e6 * (double)t->watching_cpu / CLOCKS_PER_SEC / (double)MAX(t->watched, 1U));
+	for (size_t i = 0; i < ARRAY_LEN(stagings); i++)
+		printf("  staged    %zu of %zu recovered: %s\n", t->staged_recovered[i],
+		       t->staged[i], stagings[i].name);
 }
 
 static void measure_reply(const cJSON *reply, bool verbose, struct totals *t)
