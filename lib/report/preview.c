@@ -83,8 +83,10 @@ static cJSON *task_json(const struct preview_task *entry)
 	json_set_string(json, "name", entry->task->name);
 	json_set_string(json, "skipped", entry->task->skipped);
 	json_set_integer(json, "prompt_tokens", entry->task->prompt_tokens);
-	if (entry->request)
-		json_set(json, "request", json_copy(entry->request));
+	if (!entry->request)
+		return json;
+	json_set_string(json, "route", protocol_of_request(entry->request)->route);
+	json_set(json, "request", json_copy(entry->request));
 	return json;
 }
 
