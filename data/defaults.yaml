@@ -27,6 +27,7 @@ servers:
     - {field: repeat_penalty, option: --repeat-penalty}
     - {field: presence_penalty, option: --presence-penalty}
     - {field: frequency_penalty, option: --frequency-penalty}
+    - {field: dry_multiplier, option: --dry-multiplier}
 
   vllm:  # See get_diff_sampling_param() in vllm/config/model.py.
     - {field: chat_template_kwargs.*, option: --default-chat-template-kwargs, as_key: true,

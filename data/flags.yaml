@@ -83,6 +83,40 @@
   live_key: cuda_graphs
   function: cuda_graphs
 
+- name: async-scheduling
+  change: on → off (SGLang calls it overlap scheduling)
+  plain: turn asynchronous scheduling off
+  cost: It only adds speed, so replies will come somewhat more slowly.
+  live_key: async_scheduling
+  function: turn_off
+
+- name: custom-all-reduce
+  change: the server's own kernel between GPUs → NCCL
+  plain: turn the custom all-reduce off
+  cost: The GPUs will exchange their results more slowly.
+  live_key: custom_all_reduce
+  function: turn_off
+
+- name: split-mode
+  change: a model split by rows or tensors → by layers
+  plain: split the model among the GPUs by layers
+  cost: The GPUs will take turns, so replies may come more slowly.
+  function: split_mode
+
+- name: context-size
+  change: as now → twice that, and at least 32768
+  plain: give the server a larger context
+  cost: It takes more GPU memory.
+  takes: tokens
+  function: context_size
+
+- name: parallel
+  change: several slots → 1
+  plain: have the server answer one request at a time
+  cost: Other requests will wait meanwhile.
+  takes: number
+  function: parallel
+
 - name: attention
   change: the current kernel → Triton, or flash attention → off
   plain: use another attention kernel
@@ -187,6 +221,15 @@
   per_request: true
   function: sampling
   field: min_p
+  to: "0"
+
+- name: dry
+  change: the DRY sampler on → off; =N sets its multiplier
+  plain: turn the DRY sampler off
+  cost: DRY works against loops, which may come back.
+  takes: number
+  per_request: true
+  field: dry_multiplier
   to: "0"
 
 - name: max-tokens

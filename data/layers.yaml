@@ -13,10 +13,10 @@ parser:
   likely: [spec]
 engine:
   sentence: The fault lies in the server's engine, which runs the model.
-  likely: [prefix-cache, spec, kv-cache, attention, dtype]
+  likely: [prefix-cache, spec, kv-cache, cuda-graphs, attention, dtype]
 request:
   sentence: The request itself asks for something that leads to it.
-  likely: [max-tokens]
+  likely: [max-tokens, context-size]
 transport:
   sentence: The reply was lost between the server and the client, as by a proxy or a timeout.
   likely: [stream]

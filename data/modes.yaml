@@ -15,7 +15,8 @@ garbage:
   advice: >-
     Suspect numerics before the model: an f16 or quantised cache, a poisoned prefix cache, a patched
     kernel. If it stays until a restart, it is the cache.
-  flags: [prefix-cache, kv-cache, spec, dtype, attention, patches]
+  flags: [prefix-cache, kv-cache, spec, cuda-graphs, dtype, attention, patches, split-mode,
+          custom-all-reduce, async-scheduling, parallel, image]
 
 loop:
   meaning: The model repeats itself and never gets out.
@@ -24,14 +25,14 @@ loop:
   advice: >-
     Try the model maker's temperature and a repetition penalty near 1.1, then look for word-salad:
     penalties trade one for the other.
-  flags: [repetition-penalty, temperature, spec, kv-cache]
+  flags: [repetition-penalty, temperature, spec, kv-cache, cuda-graphs, async-scheduling, image]
 
 word-salad:
   meaning: The prose decays into an endless run of ever new words.
   evidence: A long stretch without punctuation, in which few words recur.
   not_this: Word lists, CJK text and minified code.
   advice: A penalty is keeping the model from words that it has used. Lower it.
-  flags: [presence-penalty, repetition-penalty]
+  flags: [presence-penalty, repetition-penalty, dry]
 
 context-overflow:
   meaning: The request does not fit the server's context.
@@ -39,7 +40,7 @@ context-overflow:
   advice: >-
     Raise the context size, or lower max_tokens (vLLM and SGLang count it in) or the concurrency
     (llama.cpp's slots share one cache).
-  flags: [max-tokens]
+  flags: [max-tokens, context-size, parallel]
 
 request-rejected:
   meaning: The server refused the conversation before it generated anything.
@@ -57,14 +58,14 @@ server-parse-error:
   not_this: >-
     A crash: see server-error.
   advice: Check that the template and the tool parser match the model.
-  flags: [template, tool-parser]
+  flags: [template, tool-parser, dry, image]
 
 server-error:
   meaning: The server failed while it was answering.
   evidence: >-
     Any other 5xx status, error frame or abort; a frame that is not JSON; a reply past 64 MiB.
   advice: Read the server's log at that moment, and look for an out-of-memory kill.
-  flags: [spec, attention, memory]
+  flags: [spec, attention, memory, async-scheduling, custom-all-reduce, split-mode]
 
 hang:
   meaning: The server stopped sending text but kept the connection open.
@@ -75,7 +76,7 @@ hang:
   advice: >-
     If the server is merely slow, raise --timeout. If even a tiny request then fails, the engine is
     stuck and needs a restart.
-  flags: [spec, attention]
+  flags: [spec, attention, custom-all-reduce, async-scheduling]
 
 stream-cut:
   meaning: The connection ended before the reply did.
@@ -92,7 +93,7 @@ token-limit:
   advice: >-
     Thinking counts against max_tokens. Raise that, or the context size if the context is what
     filled up.
-  flags: [max-tokens, thinking]
+  flags: [max-tokens, thinking, context-size]
 
 call-in-thinking:
   meaning: The model called a tool inside its thinking, so the agent never got the call.
@@ -125,7 +126,7 @@ bad-call-name:
   meaning: The call names a tool that does not exist.
   evidence: The name was not declared, or has markup inside it.
   advice: Markup in the name points to the parser; a plausible name, to the model.
-  flags: [spec, tool-parser]
+  flags: [spec, tool-parser, dry]
 
 bad-call-json:
   meaning: The call's arguments are not JSON.
@@ -142,7 +143,7 @@ bad-call-args:
   not_this: >-
     1.0 for an integer.
   advice: Lost white space and numbers turned into strings point to the parser.
-  flags: [spec, stream, preserve-thinking]
+  flags: [spec, stream, preserve-thinking, dry]
 
 finish-mismatch:
   meaning: The server says that a tool was called, but sent no call.
@@ -219,6 +220,7 @@ context-truncated:
   evidence: prompt_tokens stops growing with the prompt, or is far too small for it.
   not_this: Cached tokens.
   advice: Raise the context size. On Ollama that is OLLAMA_CONTEXT_LENGTH or num_ctx.
+  flags: [context-size, parallel]
 
 content-filter:
   meaning: A content filter ended the reply.

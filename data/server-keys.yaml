@@ -173,7 +173,9 @@ flags:
     function: lower_share
     # The rest are for particular functions.
     missing: true                 # preserve-thinking: it has no such setting
-    turned_off_by: [--enforce-eager]  # thinking, prefix-cache, chunked-prefill, cuda-graphs
+    turned_off_by: [--enforce-eager]  # thinking, prefix-cache, chunked-prefill, cuda-graphs, turn_off
+    default_since: a-change       # turn_off: before this one of `releases`, it needs turned_on_by
+    needs_several: --tp           # turn_off: it does nothing unless this option is above 1
     formerly_off_by: [--disable-cuda-graph]  # cuda-graphs, while it had one-graph-switch
     variable: GGML_CUDA_DISABLE_GRAPHS  # cuda-graphs, attention
     config: --attention-config    # attention, cuda-graphs: a JSON option that can name the backend
@@ -183,7 +185,7 @@ flags:
     limit: --batch-size           # chunked-prefill: an option that caps the batch
     needs: --enable-auto-tool-choice  # tool-parser
     replaces: --chat-template     # template: another way to give one
-    turned_on_by: [--spec-type]   # spec
+    turned_on_by: [--spec-type]   # spec, turn_off
     tuned_by: [--spec-*]          # spec
     length: --spec-draft-n-max    # spec: the number of draft tokens
     short_length: --spec-tokens   # spec: the same, beside other --spec-* options
@@ -191,7 +193,7 @@ flags:
     chains: [EAGLE]               # spec: methods whose length is a number of steps
     positional: true              # model: it may be the bare first argument
     repository: --hf-repo         # model: for a name that is no .gguf file
-    default: 0                    # sampling: its default, unless it shows one
+    default: 0                    # sampling, context-size: its default, unless it shows one
     also_field: repeat_penalty    # sampling: a second field to send
 
 # Its log. The patterns are as in log-rules.yaml.

@@ -42,6 +42,7 @@ settings:
 flags:
   # An unknown server may read either name.
   repetition-penalty: {also_field: repeat_penalty}
+  dry: {function: sampling, default: 0}
 
 log:
   # Bodies, as JSON or as Python prints them.

@@ -28,6 +28,7 @@ sampling:
     repetition_penalty: --repeat-penalty
     presence_penalty: --presence-penalty
     min_p: --min-p
+    dry_multiplier: --dry-multiplier
 
 live:
   - path: /props
@@ -70,6 +71,7 @@ launch:
     --parallel: {also: [-np], variables: [LLAMA_ARG_N_PARALLEL]}
     --n-predict: {also: [-n, --predict], variables: [LLAMA_ARG_N_PREDICT]}
     --n-gpu-layers: {also: [-ngl, --gpu-layers], variables: [LLAMA_ARG_N_GPU_LAYERS]}
+    --split-mode: {also: [-sm], variables: [LLAMA_ARG_SPLIT_MODE]}
     --batch-size: {also: [-b], variables: [LLAMA_ARG_BATCH]}
     --ubatch-size: {also: [-ub], variables: [LLAMA_ARG_UBATCH]}
     --cache-type-k: {also: [-ctk], variables: [LLAMA_ARG_CACHE_TYPE_K], default: f16}
@@ -194,7 +196,9 @@ flags:
   prefix-cache: {turned_off_by: [--no-cache-prompt]}
   chunked-prefill: {function: physical_batch, set: --ubatch-size, to: "2048", limit: --batch-size}
   cuda-graphs: {variable: GGML_CUDA_DISABLE_GRAPHS}
+  split-mode: {set: --split-mode, to: layer}
   attention: {set: --flash-attn, to: "off"}
+  dry: {function: sampling, default: 0}
   reasoning-parser: {function: reasoning_format}
   template: {reset: --chat-template-file, replaces: --chat-template}
   ctx-checkpoints: {set: --ctx-checkpoints, to: "0"}

@@ -79,6 +79,7 @@ flags:
   preserve-thinking: {missing: true}
   spec:
     cannot: Ollama sets it in a Modelfile; make a second model, and flip with model=NAME
+  context-size: {default: 4096}
   kv-cache: {set: OLLAMA_KV_CACHE_TYPE, to: f16}
   cuda-graphs: {variable: GGML_CUDA_DISABLE_GRAPHS}
   attention: {variable: OLLAMA_FLASH_ATTENTION}

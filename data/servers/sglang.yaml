@@ -36,6 +36,8 @@ live:
     off_if:
       prefix_cache: [disable_radix_cache]
       cuda_graphs: [disable_cuda_graph, disable_decode_cuda_graph]
+      async_scheduling: [disable_overlap_schedule]
+      custom_all_reduce: [disable_custom_all_reduce]
     copy: {kv_cache: kv_cache_dtype}
     shows:
       arguments: [model_path, tool_call_parser, speculation]
@@ -155,6 +157,10 @@ flags:
     to: triton
     or: flashinfer
     overridden_by: [--decode-attention-backend, --prefill-attention-backend]
+  async-scheduling: {turned_off_by: [--disable-overlap-schedule]}
+  custom-all-reduce:
+    turned_off_by: [--disable-custom-all-reduce]
+    needs_several: --tensor-parallel-size
   dtype: {set: --dtype}
   tool-parser: {set: --tool-call-parser}
   reasoning-parser: {set: --reasoning-parser}

@@ -97,6 +97,7 @@ releases:
   say_if_unknown: true
   tested: "0.35"
   changes:  # From the published source of 0.13 to 0.35.
+    schedules-asynchronously: "0.14"
     ignores-backend-variable: "0.15"
     drops-reasoning-content: "0.16"
     reads-reasoning-content-again: "0.22"
@@ -144,6 +145,13 @@ flags:
     set: --max-num-batched-tokens
     turned_off_by: [--no-enable-chunked-prefill]
   cuda-graphs: {turned_off_by: [--enforce-eager]}
+  async-scheduling:
+    turned_off_by: [--no-async-scheduling]
+    default_since: schedules-asynchronously
+    turned_on_by: [--async-scheduling]
+  custom-all-reduce:
+    turned_off_by: [--disable-custom-all-reduce]
+    needs_several: --tensor-parallel-size
   attention:
     set: --attention-backend
     to: TRITON_ATTN

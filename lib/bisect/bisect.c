@@ -89,7 +89,7 @@ static void choose_flags(struct bisect *b)
 	struct buf names = { 0 };
 
 	suspects_of(seen, b->step->settings.fail_on, &suspects);
-	suspects_add(flags, &suspects, &context, b->runner->managed != NULL,
+	suspects_add(flags, &suspects, &context, b->runner->managed != NULL, SUSPECTS_AT_ONCE,
 	             &b->manifest->out_of_reach);
 	for (size_t i = 0; i < flags->count; i++) {
 		char *words = flags_in_words(flags, &(struct strlist){ &flags->flags[i].name, 1 });
@@ -129,7 +129,14 @@ static enum stop survey_and_search(struct bisect *b, bool as_found, struct error
 			progress_note(b->runner->ctx.progress, "%s will not be tested: %s",
 			              flag->name, flag->untested);
 	plan_note_findings(b->plan, manifest);
-	return rundir_save_manifest(&b->step->dir, err) < 0 ? STOP_ERROR : bisect_search(b, err);
+
+	enum stop stop;
+
+	do
+		stop = rundir_save_manifest(&b->step->dir, err) < 0 ? STOP_ERROR
+		                                                    : bisect_search(b, err);
+	while (stop == STOP_DONE && bisect_next_round(b));
+	return stop;
 }
 
 /* "No flag matters" is true only of the flags that were tried. */
@@ -141,7 +148,10 @@ static void note_not_tried(struct bisect *b)
 
 	suspects_of(own.modes, b->step->settings.fail_on, &suspects);
 	suspects_not_tried(&b->manifest->result->not_tried, &b->manifest->flags, &suspects,
-	                   &context, b->runner->managed || b->step->session->target.spec);
+	                   &context,
+	                   b->runner->managed ||
+	                           (b->step->session->target.spec && !b->manifest->may_add_flags),
+	                   b->manifest->may_add_flags);
 	strlist_release(&suspects);
 }
 
@@ -245,6 +255,7 @@ static int prepare(struct step *step, const struct bisect_params *params, struct
 	if (!step->params.resume) {
 		manifest->choose_scenario = !step->params.scenarios.count && !demo;
 		manifest->choose_flags = !params->flags.count && !params->defines.count;
+		manifest->may_add_flags = manifest->choose_flags;
 		manifest->quick = params->no_quick_pass ? NULL : new_quick_record(params);
 	}
 	bisect_limit(step);
@@ -268,14 +279,7 @@ int bisect_run(struct session *s, const struct step_params *step_params,
 		*result = (struct bisect_result){ preview(step) };
 	else if (rc == 0)
 		rc = run_search(&b, result, err);
-	for (size_t i = 0; i < b.combination_count; i++) {
-		configuration_release(&b.combinations[i]->config);
-		free(b.combinations[i]->words);
-		free(b.combinations[i]);
-	}
-	free(b.combinations);
-	quick_free(b.pass.machine);
-	search_free(b.search);
+	bisect_forget_search(&b);
 	trial_log_release(&b.log);
 	return rc;
 }

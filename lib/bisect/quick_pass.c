@@ -61,7 +61,7 @@ int quick_pass_begin(struct bisect *b, struct error *err)
 	struct quick_record *record = b->manifest->quick;
 	int is_same_launch = 0;
 
-	if (!record || !b->count)
+	if (!record || !b->count || b->manifest->round)
 		return 0;
 	if (!record->order.count) {
 		choose_order(b, &record->order);
@@ -160,7 +160,10 @@ bool quick_pass_feed(struct bisect *b, struct quick_step *step)
 
 void quick_pass_status(const struct bisect *b, struct quick_status *status)
 {
-	*status = (struct quick_status){ .streams = b->step->settings.concurrency };
+	const struct round_record *round = b->manifest->round;
+	int64_t most = b->step->settings.concurrency;
+
+	*status = (struct quick_status){ .streams = round ? MIN(round->streams, most) : most };
 	if (b->pass.machine)
 		quick_status(b->pass.machine, status);
 }

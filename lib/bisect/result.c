@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "bisect/state.h"
+#include "trial/suspects.h"
 
 /* The p-values below which the survey fails more than the search, and a flip helps a scenario. */
 #define SURVEY_CHANCE 0.05
@@ -149,6 +150,23 @@ static const char *why_untested(const struct bisect *b, int index,
 	return why;
 }
 
+static void add_earlier_rounds(struct bisect_record *result, const struct round_record *round)
+{
+	strlist_extend(&result->cleared, &round->cleared);
+	for (size_t i = 0; i < round->untested.count; i++) {
+		const struct dict_entry *entry = &round->untested.entries[i];
+
+		strlist_add(&result->untested, entry->name);
+		dict_set(&result->untested_reasons, entry->name, entry->text);
+	}
+	if (round->cleared.count && !result->fix_count)
+		strlist_addf(&result->findings,
+		             "The flags were searched in groups of up to %d, so a fix that needs "
+		             "flags of "
+		             "two groups together was not sought.",
+		             SUSPECTS_AT_ONCE);
+}
+
 static void sort_flags(struct bisect_record *result, const struct bisect *b,
                        const struct search_status *status)
 {
@@ -157,7 +175,10 @@ static void sort_flags(struct bisect_record *result, const struct bisect *b,
 	const struct flag_list *all = &b->manifest->flags;
 	int index = 0;
 
-	for (const struct flag *flag = all->flags; flag < all->flags + all->count; flag++) {
+	if (b->manifest->round)
+		add_earlier_rounds(result, b->manifest->round);
+	for (const struct flag *flag = all->flags + bisect_first_flag(b);
+	     flag < all->flags + all->count; flag++) {
 		bool took_part = index < b->count && flag == b->tested[index];
 		const char *why = took_part ? why_untested(b, index, status) : flag->untested;
 		flag_set bit = took_part ? FLAG_BIT(index++) : 0;
@@ -190,7 +211,7 @@ static void add_launches(struct configuration_record *record, const struct trial
 	}
 }
 
-static void add_configuration(struct bisect_record *result, const struct bisect *b, flag_set flags,
+static void add_configuration(struct bisect_record *result, const struct bisect *b,
                               const char *label)
 {
 	struct trial_counts counts = trial_log_count(&b->log, (struct trial_filter){ label });
@@ -202,7 +223,8 @@ static void add_configuration(struct bisect_record *result, const struct bisect 
 		PUSH(result->configurations, result->configuration_count);
 
 	record->name = xstrdup(label);
-	bisect_names(b, flags, &record->flags);
+	if (!text_is_one_of(label, SURVEY_LABEL " " CURRENT_LABEL))
+		strlist_split(&record->flags, label, '+');
 	record->tally = counts.tally;
 	record->ended_early = counts.ended_early;
 	memcpy(record->modes, counts.modes, sizeof(record->modes));
@@ -212,6 +234,21 @@ static void add_configuration(struct bisect_record *result, const struct bisect 
 	record->separate = xmalloc(sizeof(*record->separate));
 	*record->separate =
 		trial_log_count(&b->log, (struct trial_filter){ label, .separate = true }).tally;
+}
+
+/* In the order of their first trials, of every round. */
+static void add_configurations(struct bisect_record *result, const struct bisect *b)
+{
+	struct strlist labels = { 0 };
+
+	strlist_add(&labels, SURVEY_LABEL);
+	strlist_add(&labels, CURRENT_LABEL);
+	for (size_t i = 0; i < b->log.count; i++)
+		if (b->log.entries[i].config && !strlist_has(&labels, b->log.entries[i].config))
+			strlist_add(&labels, b->log.entries[i].config);
+	for (size_t i = 0; i < labels.count; i++)
+		add_configuration(result, b, labels.items[i]);
+	strlist_release(&labels);
 }
 
 /* The search saw too few failures to go on. That is "not reproduced" unless there were more. */
@@ -408,10 +445,7 @@ void bisect_update_result(const struct bisect *b)
 	bisect_names(b, quick.failed, &result->failed_alone);
 	sort_flags(result, b, &status);
 	result->verdict = verdict_of(b, &status, result);
-	add_configuration(result, b, 0, SURVEY_LABEL);
-	for (size_t i = 0; i < b->combination_count; i++)
-		add_configuration(result, b, b->combinations[i]->flags,
-		                  b->combinations[i]->config.label);
+	add_configurations(result, b);
 	add_findings(&result->findings, b, &status);
 	add_batching(&result->findings, b, quick.streams);
 }

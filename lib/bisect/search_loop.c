@@ -92,6 +92,8 @@ static void start_search(struct bisect *b)
 	quick_pass_status(b, &quick);
 	b->most_running = quick.streams;
 	b->search = search_new(b->count, b->launch_flags, can_restart);
+	if (b->manifest->round)
+		search_inherit_risks(b->search, b->manifest->round->risks);
 	if (!b->pass.machine)
 		return;
 	b->read_launch = -1;
@@ -139,13 +141,19 @@ static void feed(struct bisect *b)
 
 void bisect_replay(struct bisect *b)
 {
+	struct round_record *round = b->manifest->round;
+
 	if (!b->count)
 		return;
 	search_free(b->search);
 	b->search = NULL;
-	if (b->manifest->quick)
+	if (b->manifest->quick && !round)
 		quick_pass_rewind(b);
-	b->next_entry = b->announced = 0;
+	/* Trials that were running at a kill are not in the log. */
+	if (round)
+		round->after = MIN(round->after, (int64_t)b->log.count);
+	b->next_entry = round ? (size_t)round->after : 0;
+	b->announced = 0;
 	b->read_trials = 0;
 	b->read_seconds = 0;
 	b->read_launch = -1;
@@ -155,7 +163,8 @@ void bisect_replay(struct bisect *b)
 
 static int begin(struct bisect *b, struct error *err)
 {
-	for (size_t i = 0; i < b->manifest->flags.count && b->count < SEARCH_MAX_FLAGS; i++) {
+	for (size_t i = bisect_first_flag(b);
+	     i < b->manifest->flags.count && b->count < SEARCH_MAX_FLAGS; i++) {
 		struct flag *flag = &b->manifest->flags.flags[i];
 
 		if (flag->untested)

@@ -85,6 +85,11 @@ struct search_costs bisect_costs(const struct bisect *b);
 /* The part of a combination that was known not to run, before this index of the log; or 0. */
 flag_set bisect_unrunnable_part(const struct bisect *b, flag_set flags, size_t index);
 
+/* rounds.c */
+bool bisect_next_round(struct bisect *b);         /* true if it has added flags, for a new search */
+size_t bisect_first_flag(const struct bisect *b); /* of the manifest's, that is in this round */
+void bisect_forget_search(struct bisect *b);
+
 /* quick_pass.c */
 int quick_pass_begin(struct bisect *b, struct error *err); /* or resumes it, if there is one */
 void quick_pass_add_sitting(struct bisect *b, enum sitting_server server);

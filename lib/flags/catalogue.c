@@ -48,7 +48,7 @@ const char *flag_text(const struct flag *flag, const struct flag_context *ctx, c
 const struct flag_function *flag_function(const char *name)
 {
 	const struct flag_function *tables[] = { launch_flag_functions, model_flag_functions,
-		                                 request_flag_functions };
+		                                 request_flag_functions, resource_flag_functions };
 
 	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
 		for (const struct flag_function *f = tables[i]; f->name; f++)

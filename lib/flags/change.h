@@ -11,7 +11,7 @@ struct flag_function {
 };
 
 extern const struct flag_function launch_flag_functions[], model_flag_functions[],
-	request_flag_functions[];
+	request_flag_functions[], resource_flag_functions[];
 
 const struct flag_function *flag_function(const char *name); /* NULL if there is none */
 

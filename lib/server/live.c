@@ -11,7 +11,8 @@
 enum { ASK_TIMEOUT_SECONDS = 15 };
 
 static const char sampling_fields[] =
-	"temperature top_p top_k min_p presence_penalty repeat_penalty repetition_penalty";
+	"temperature top_p top_k min_p presence_penalty repeat_penalty repetition_penalty "
+	"dry_multiplier";
 
 /* One entry of `live` in a server's file, while it is being read. */
 /* The defaults that `sampling.fixed` has overridden, each of which may be null. */

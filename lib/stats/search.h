@@ -109,6 +109,13 @@ void search_learn(struct search *s, struct search_lesson lesson);
 void search_take_over(struct search *s, const struct fix *fix);
 
 /*
+ * How many proofs have taken a risk and not ended in a fix. A later search over other flags that is
+ * told of them asks for more evidence, so that the two together keep to the one bound.
+ */
+int64_t search_risks_taken(const struct search *s);
+void search_inherit_risks(struct search *s, int64_t count);
+
+/*
  * Instead of an outcome: what was asked for will not start, or its requests are refused.
  * culprits is the non-empty part of it that is to blame, as far as is known.
  */

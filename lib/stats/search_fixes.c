@@ -75,7 +75,7 @@ flag_set search_untested(const struct search *s)
 static struct proof *new_proof(const struct search *s, const struct answer *answer)
 {
 	flag_set flags = search_unproved(s, answer);
-	double unfinished = (double)(s->proof_count + s->abandoned);
+	double unfinished = (double)search_risks_taken(s);
 	int order[SEARCH_MAX_FLAGS], count = 0;
 
 	/* Request-level flags come first: they cost no restart. */

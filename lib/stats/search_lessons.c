@@ -37,6 +37,16 @@ void search_learn(struct search *s, struct search_lesson lesson)
 	note_in_batches(s, lesson.config, lesson.failed);
 }
 
+int64_t search_risks_taken(const struct search *s)
+{
+	return (int64_t)(s->proof_count + s->abandoned);
+}
+
+void search_inherit_risks(struct search *s, int64_t count)
+{
+	s->abandoned += (size_t)count;
+}
+
 void search_take_over(struct search *s, const struct fix *fix)
 {
 	s->abandoned++;

@@ -263,11 +263,26 @@ static void map_quick(struct mapper *m, void *record)
 	map_list(m, "sittings", quick->sittings, quick->sitting_count, map_sitting);
 }
 
+void map_round(struct mapper *m, void *record)
+{
+	enum { MOST_RISKS = 100 };
+	struct round_record *round = record;
+
+	map_count(m, "after", &round->after);
+	map_count(m, "flags", &round->flags);
+	map_bounded(m, "risks", &round->risks, 0, MOST_RISKS);
+	map_bounded(m, "streams", &round->streams, 1, CONCURRENCY_MAX);
+	map_texts(m, "cleared", &round->cleared);
+	map_dict(m, "untested", &round->untested);
+}
+
 static void map_bisect_state(struct mapper *m, struct manifest *run)
 {
 	map_list(m, "flags", run->flags.flags, run->flags.count, map_flag);
 	map_bool(m, "choose_scenario", &run->choose_scenario);
 	map_bool(m, "choose_flags", &run->choose_flags);
+	map_bool(optional(m), "may_add_flags", &run->may_add_flags);
+	map_pointer(optional(m), "round", run->round, map_round);
 	map_texts(optional(m), "out_of_reach", &run->out_of_reach);
 	map_pointer(m, "quick_pass", run->quick, map_quick);
 	map_list(optional(m), "unrunnable", run->unrunnable, run->unrunnable_count, map_unrunnable);

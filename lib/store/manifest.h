@@ -140,6 +140,16 @@ struct quick_record {
 	size_t sitting_count;
 };
 
+/* Where a bisect stood when it last went on to further flags, having found no fix in the first. */
+struct round_record {
+	int64_t after;   /* trials */
+	int64_t flags;   /* the first so many are done with */
+	int64_t risks;   /* see search_risks_taken() */
+	int64_t streams; /* at which the failure shows */
+	struct strlist cleared;
+	struct dict untested; /* reasons, by flag */
+};
+
 struct manifest {
 	int64_t format;
 	char *command, *version, *started;
@@ -167,6 +177,8 @@ struct manifest {
 	/* Of a bisect. */
 	struct flag_list flags;
 	bool choose_scenario, choose_flags; /* still to be chosen by the survey */
+	bool may_add_flags;         /* nobody named the flags, so any that applies may follow */
+	struct round_record *round; /* NULL until then */
 	struct strlist out_of_reach;
 	struct quick_record *quick; /* NULL if it has no quick pass */
 	struct unrunnable_record *unrunnable;
@@ -177,7 +189,7 @@ struct manifest {
 	struct bisect_record *result; /* may be NULL */
 };
 
-record_map map_manifest, map_server, map_launch_spec, map_sweep, map_flag, map_stop;
+record_map map_manifest, map_server, map_launch_spec, map_sweep, map_flag, map_stop, map_round;
 
 /* Does a server that it has started stay, if qwendiag is killed? */
 bool launch_spec_outlives(const struct launch_spec *spec);

@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "protocol/request.h"
 
-enum { MOST_CHOSEN = 8 };
-
 static bool has_later_turn(const struct task *task, const cJSON *request)
 {
 	struct request_view view = request_view(request);
@@ -86,16 +84,19 @@ void suspects_of(const int64_t counts[MODE_COUNT], mode_set counted, struct strl
 
 void suspects_not_tried(struct dict *reasons, const struct flag_list *flags,
                         const struct strlist *suspects, const struct flag_context *context,
-                        bool can_restart)
+                        bool can_restart, bool tries_all)
 {
 	for (const struct flag_info *info = flag_infos(); info->name; info++) {
 		if (flag_find(flags, info->name))
 			continue;
-		if (!strlist_has(suspects, info->name) || info->needs_value) {
+
+		bool is_suspect = strlist_has(suspects, info->name);
+
+		if (info->needs_value || (!is_suspect && !tries_all)) {
 			dict_set(reasons, info->name,
-			         strlist_has(suspects, info->name)
-			                 ? "suspected, but only --flags can give a value to try"
-			                 : "not suspected of the failures seen");
+			         is_suspect  ? "suspected, but only --flags can give a value to try"
+			         : tries_all ? "only --flags can give a value to try"
+			                     : "not suspected of the failures seen");
 			continue;
 		}
 
@@ -104,22 +105,23 @@ void suspects_not_tried(struct dict *reasons, const struct flag_list *flags,
 		dict_set(reasons, info->name,
 		         flag.untested ? flag.untested
 		         : flag.doubt  ? flag.doubt
-		         : !can_restart && edits_need_restart(&flag.edits)
-		                 ? "suspected, but only a restart can try it"
-		                 : "suspected, but not in --flags");
+		         : can_restart || !edits_need_restart(&flag.edits)
+		                 ? "suspected, but not in --flags"
+		         : is_suspect ? "suspected, but only a restart can try it"
+		                      : "only a restart can try it");
 		flag_release(&flag);
 	}
 }
 
 void suspects_add(struct flag_list *flags, const struct strlist *names,
-                  const struct flag_context *context, bool can_restart,
+                  const struct flag_context *context, bool can_restart, size_t most,
                   struct strlist *out_of_reach)
 {
 	/* Only garbage makes dtype a suspect. In llama.cpp it is the f16 cache that overflows. */
 	bool suspects_f16 = strlist_has(names, "dtype") &&
 	                    dialect_has(context->launch->dialect, "launch.cache_may_overflow");
 
-	for (size_t i = 0; i < names->count && flags->count < MOST_CHOSEN; i++) {
+	for (size_t i = 0; i < names->count && flags->count < most; i++) {
 		const char *name = names->items[i];
 
 		if (flag_find(flags, name) || flag_info(name)->needs_value)
@@ -134,7 +136,7 @@ void suspects_add(struct flag_list *flags, const struct strlist *names,
 			*PUSH(flags->flags, flags->count) = flag;
 			continue;
 		}
-		if (applies)
+		if (applies && out_of_reach && !strlist_has(out_of_reach, name))
 			strlist_add(out_of_reach, name);
 		flag_release(&flag);
 	}

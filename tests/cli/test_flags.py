@@ -59,6 +59,38 @@ CHANGES = {
         "model=org/other": ["- org/Qwen3-8B", "+ org/other"],
         "image=vllm/vllm-openai:v1": "has an image",
     },
+    "vllm serve m -tp 2 --async-scheduling --max-model-len 64k": {
+        "async-scheduling": ["- --async-scheduling", "+ --no-async-scheduling"],
+        "custom-all-reduce": ["+ --disable-custom-all-reduce"],
+        "context-size": ["- --max-model-len 64k", "+ --max-model-len 128000"],
+        "parallel": ["+ --max-num-seqs 1"],
+        "split-mode": "no such setting",
+        "dry": "no such setting",
+    },
+    "docker run vllm/vllm-openai:v0.13.0 m --max-num-seqs 1": {
+        "async-scheduling": "off already",
+        "custom-all-reduce": "only between GPUs",
+        "context-size": "name a size",
+        "parallel": "one request at a time already",
+    },
+    "sglang serve --model m --tp 4 --context-length 8192": {
+        "async-scheduling": ["+ --disable-overlap-schedule"],
+        "custom-all-reduce": ["+ --disable-custom-all-reduce"],
+        "context-size": ["- --context-length 8192", "+ --context-length 32768"],
+        "parallel=2": ["+ --max-running-requests 2"],
+    },
+    "llama-server -m m -sm row -c 40960 -np 4 --dry-multiplier 0.8": {
+        "split-mode": ["- -sm row", "+ -sm layer"],
+        "context-size": ["- -c 40960", "+ -c 81920"],
+        "parallel": ["- -np 4", "+ -np 1"],
+        "dry": ['+ "dry_multiplier": 0'],
+        "async-scheduling": "no such setting",
+    },
+    "llama-server -m m": {"split-mode": "split by layers", "dry": "0 already"},
+    "ollama serve": {
+        "context-size": ["+ OLLAMA_CONTEXT_LENGTH=32768"],
+        "parallel": "one request at a time already",
+    },
     "vllm serve Qwen3.5-4B --enable-prefix-caching --enforce-eager": {
         "spec": "does not speculate",
         "kv-cache": "not set to be quantised",

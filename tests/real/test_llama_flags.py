@@ -9,7 +9,9 @@ import subprocess
 import harness
 
 FLAGS = "spec,kv-cache,chunked-prefill,cuda-graphs,attention,template,ctx-checkpoints,memory"
+FLAGS += ",split-mode,context-size,parallel"
 OPTIONS = "-ctk q8_0 --spec-type ngram-simple --spec-draft-n-max 4 --chat-template chatml"
+OPTIONS += " -sm row -np 2"
 DATA = (harness.cli.ROOT / "data/servers/llama.cpp.yaml").read_text()
 OFFICIAL = "docker run ghcr.io/ggml-org/llama.cpp:server-b9222 -m m.gguf"
 
@@ -26,6 +28,24 @@ class Changes(harness.TestCase):
             with self.subTest(flag["name"]):
                 self.assertIsNone(flag["untested"])
                 self.assert_starts(flag["command"], port)
+
+    def test_a_larger_context_cures_an_overflow(self):
+        command = harness.llama_command(
+            self.puppet("healthy-answer"), harness.free_port(), "-c", 256
+        )
+        result = self.run_json(
+            "bisect", harness.REQUEST, "--server", shlex.join(command), "--first"
+        )
+        (fix,) = result["fixes"]
+        self.assertEqual(fix["flags"], ["context-size"])
+        self.assertIn("-c 32768", fix["command"])
+
+    def test_the_dry_sampler_is_seen_and_turned_off_by_a_request(self):
+        with harness.llama_server(self.puppet("loop"), "--dry-multiplier", 5) as server:
+            args = ("--url", server.url, "--vary", "dry=current,flipped", "-n", 3)
+            result = self.run_json("run", "chess", *args, expect=1)
+        loops = [row["modes"].get("loop", 0) for row in result["scenarios"]]
+        self.assertEqual(loops, [0, 3])
 
     def assert_starts(self, command, port):
         shell = harness.cli.Process(["bash", "-c", command], env=self.env)
