@@ -108,6 +108,7 @@
   plain: give the server a larger context
   cost: It takes more GPU memory.
   takes: tokens
+  live_key: context_size
   function: context_size
 
 - name: parallel

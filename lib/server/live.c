@@ -270,5 +270,7 @@ cJSON *live_settings(const struct server *server, const struct endpoint *endpoin
 	cJSON *live = json_new_object();
 
 	read_routes(live, server, endpoint, false);
+	if (server->context)
+		json_set_integer(live, "context_size", server->context);
 	return live;
 }

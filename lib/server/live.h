@@ -8,7 +8,7 @@
  * A flat object that holds only what this server tells: the sampling defaults
  * by their OpenAI or vLLM names, and "speculation", "kv_cache", "prefix_cache",
  * "cuda_graphs", "async_scheduling", "custom_all_reduce",
- * "template" and "model_path". A route of the style "arguments"
+ * "context_size", "template" and "model_path". A route of the style "arguments"
  * adds each launch argument. To be freed.
  */
 cJSON *live_settings(const struct server *server, const struct endpoint *endpoint);
