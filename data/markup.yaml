@@ -21,15 +21,17 @@ end_of_turn: ["<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>", "<|end_
 # without being listed.
 leaks: ["<think>", "</think>", "[THINK]", "[/THINK]", "<mm:think>", "</mm:think>", "<channel|>",
   "<|channel>", "<start_of_turn>", "<end_of_turn>", "[TOOL_CALLS]", "[/INST]", "<tool_call>",
-  "</tool_call>", "<tool_response>", "</tool_response>"]
+  "</tool_call>", "<tool_response>", "</tool_response>", "<|tool_call>", "<tool_call|>",
+  "<start_function_call>", "<end_function_call>"]
 
 # How a call that arrived as text is found: by the mark beside the tool's name. No entry needs the
-# call's opening tag, which parsers often swallow.
+# call's opening tag, which parsers often swallow. A "stripped" form is what remains when a server
+# leaves special tokens out of its text. Calls in JSON or Python need no mark.
 #
 #   source       the model family that writes it
 #   mark         the text beside the name
 #   name_first   true if the name stands before the mark
-#   repeats      true if each argument has the mark, so that only the first one counts
+#   is_word      true if the mark is an ordinary word: it must open a sentence, and touch the name
 #   then         what must follow the name, if the mark is too common by itself
 #   matches      an answer that ends in a call to the tool "read"
 #   passes       a look-alike that does not
@@ -49,13 +51,18 @@ calls:
   - source: GLM
     mark: "<arg_key>"
     name_first: true
-    repeats: true
     matches: "read<arg_key>path</arg_key><arg_value>a.c</arg_value>"
     passes: "It wrote read<arg_key>path</arg_key><arg_value>a.c</arg_value> and nothing ran."
   - source: DeepSeek R1
     mark: "<｜tool▁sep｜>"
     matches: 'function<｜tool▁sep｜>read {"path": "a.c"}'
     passes: "The text `<｜tool▁sep｜>read` names the tool."
+  - source: DeepSeek V3 and R1, stripped
+    mark: function
+    is_word: true
+    then: "\n```json"
+    matches: "functionread\n```json\n{\"path\": \"a.c\"}\n```"
+    passes: "Here is the input of the function read\n```json\n{\"path\": \"a.c\"}\n```"
   - source: DeepSeek V3.1
     mark: "<｜tool▁sep｜>"
     name_first: true
@@ -66,6 +73,22 @@ calls:
     name_first: true
     matches: 'functions.read:0<|tool_call_argument_begin|>{"path": "a.c"}<|tool_call_end|>'
     passes: 'Kimi writes `functions.read:0<|tool_call_argument_begin|>{}` for that.'
+  - source: Kimi, stripped
+    mark: functions.
+    is_word: true
+    then: ":"
+    matches: 'functions.read:0 {"path": "a.c"}'
+    passes: 'functions.read: takes {"path": "a.c"}'
+  - source: Kimi K3
+    mark: 'call tool="'
+    then: '" index="'
+    matches: '<|open|>call tool="read" index="1"<|sep|><|open|>argument key="path" type="string"<|sep|>a.c<|close|>argument<|sep|><|close|>call<|sep|><|close|>tools<|sep|>'
+    passes: 'It opens with call tool="read" index="1" and goes on with the arguments.'
+  - source: Mistral
+    mark: "[CALL_ID]"
+    name_first: true
+    matches: 'read[CALL_ID]a1b2c3d4e[ARGS]{"path": "a.c"}'
+    passes: "usage: read [CALL_ID] prints that call"
   - source: Mistral
     mark: "[ARGS]"
     name_first: true
@@ -79,22 +102,49 @@ calls:
     mark: "to=functions."
     matches: 'commentary to=functions.read json<|message|>{"path": "a.c"}<|call|>'
     passes: "The header to=functions.read picks the tool."
-  - source: Gemma 4
+  - source: gpt-oss, without the namespace or to a built-in tool
+    mark: "commentary to="
+    matches: 'assistantcommentary to=read json{"path": "a.c"}'
+    passes: "The header commentary to=read picks the tool."
+  - source: gpt-oss, the same on its other channel
+    mark: "analysis to="
+    matches: 'assistantanalysis to=read code{"path": "a.c"}'
+    passes: "The header analysis to=read picks the tool."
+  - source: Gemma 4, FunctionGemma
     mark: "call:"
     then: "{"
     matches: "call:read{path:a.c}<tool_call|>"
     passes: "Next call: read"
 
+# What may stand between a name and its arguments, besides tags and numbers.
+header_words: ["json", "code", "commentary", "analysis", "index=", "```"]
+
+# What opens a call. With one of these, a call counts even if its tool cannot be told. A lone
+# <tool_call> is not enough, and is a leak.
+call_openers: ["<｜tool▁calls▁begin｜>", "<｜tool▁call▁begin｜>",
+  "<｜DSML｜function_calls>", "<｜DSML｜tool_calls>", '<｜DSML｜invoke name="',
+  "<|tool_calls_section_begin|>", "<|tool_call_begin|>", "<|open|>tools<|sep|>", "<|tool_call>",
+  "<|tool_call>call:", "<start_function_call>", "<start_function_call>call:", "[TOOL_CALLS]",
+  "<|python_tag|>", "<|python_start|>", "<|channel|>commentary to="]
+
+# Those of them after which any code is a call.
+code_openers: ["<|python_tag|>", "<|python_start|>"]
+
+# The code fences in which Gemma 3, which has no tokens for calls, writes them.
+call_fences: ["```tool_code", "```tool_call"]
+
 # What opens one of a call's arguments, in the formats that have tags for them.
-argument_openers: ["parameter=", "parameter name=", "<arg_key>"]
+argument_openers: ["parameter=", "parameter name=", "<arg_key>", 'argument key="']
 
 # What closes a call that arrived as text.
-call_closers: ["</tool_call>", "</function>", "invoke>", "▁end｜>", "_end|>", "<tool_call|>", "<|call|>"]
+call_closers: ["</tool_call>", "</function>", "invoke>", "▁end｜>", "_end|>", "<tool_call|>", "<|call|>",
+  "<end_function_call>", "call<|sep|>", "tools<|sep|>", "message<|sep|>"]
 
 # For `why`, which reads raw tokens: what shows that a call has begun, and that it is complete.
 raw_call_starts: ["tool_call", "<function", "invoke name", "tool▁call", "[TOOL_CALLS]",
-  "<|python_tag|>", "to=functions."]
-raw_call_ends: ["tool_call>", "</function>", "invoke>", "_calls>", "▁end｜>", "<tool_call|>", "_end|>"]
+  "<|python_tag|>", "<|python_start|>", "<start_function_call>", "<|open|>tools", "to=functions."]
+raw_call_ends: ["tool_call>", "</function>", "invoke>", "_calls>", "▁end｜>", "<tool_call|>", "_end|>",
+  "<end_function_call>", "<|close|>tools"]
 
 # How `watch --recover-calls` reads a call, which it must do exactly. In a pattern a space stands for
 # any white space or none, and these for a part of the call:

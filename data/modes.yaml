@@ -108,7 +108,7 @@ call-in-answer:
   meaning: A tool call arrived as plain text, so the agent never ran it.
   evidence: >-
     No call was parsed, and the answer ends in a call to a declared tool, in any model family's
-    markup; or a fenced call is the whole answer.
+    markup, even stripped of its special tokens or broken off; or a fenced call is the whole answer.
   not_this: Markup that is quoted in an explanation.
   advice: >-
     Check that the server has a tool parser, and that it is this model's. Meanwhile,
@@ -190,12 +190,38 @@ empty-turn:
     now and then.
   flags: [kv-cache, spec, thinking]
 
+tool-choice-ignored:
+  meaning: The model called a tool that the request's tool_choice rules out.
+  evidence: >-
+    A call, parsed or as text, under tool_choice none; or a call to another tool than the one that
+    is named, or than those that are allowed.
+  not_this: >-
+    No call where one is required: see stop-mid-task.
+  advice: >-
+    Some servers drop tool_choice without a word, or know only some of its forms. Offer only the
+    tools that may be called, and none at all in place of tool_choice none.
+  flags: [tool-parser, thinking, spec, image]
+
 markup-leak:
   meaning: Template markup reached the answer.
   evidence: An unquoted think tag or special token stands in the answer.
   not_this: Quoted tags; a leading think block, which is reasoning.
   advice: Check the reasoning parser, and that the server knows the model's stop tokens.
   flags: [stream, reasoning-parser]
+
+bad-format:
+  meaning: The answer is not the JSON that the request demands.
+  evidence: >-
+    A finished answer does not parse, or breaks the schema, under response_format or the route's
+    form of it, guided_json, structured_outputs or json_schema.
+  not_this: >-
+    A reply cut off at its cap; a call or a refusal in place of the answer; a leading think block;
+    a miss of a schema that says strict: false.
+  advice: >-
+    The server did not hold the model to the format. Its grammar must start where the thinking
+    ends, and hold for drafted tokens too; some servers ignore the field, or some of a schema's
+    keywords. Until it is mended, validate each answer in the client.
+  flags: [thinking, spec, reasoning-parser, image]
 
 tool-loop:
   meaning: The model keeps making calls that get it nowhere.

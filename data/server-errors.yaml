@@ -46,6 +46,26 @@ parse:
     - tool_use_failed
     - failed to call a function
     - while expecting start token
+    # Ollama, whose parsers pass on the errors of Go's XML and JSON readers
+    - expected element type <
+    - failed to parse xml
+    - failed to parse function call
+    - failed to parse laguna
+    - failed to unmarshal tool parameters
+    - "invalid tool call:"
+    - invalid function call format
+    - empty function name
+    - mismatched arg
+    # The harmony library, for gpt-oss on vLLM and SGLang
+    - harmonyerror
+    - while waiting for message header
+    - channel marker present but no channel value
+    - message header did not contain a role
+    - could not decode header
+    - "unknown channel:"
+    # vLLM's parser for Mistral, and SGLang's for reasoning
+    - only one bot token
+    - failed to parse reasoning content
 
 # The template or the grammar refused the conversation.
 request:

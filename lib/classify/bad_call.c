@@ -1,4 +1,5 @@
 /* Tool calls that were parsed, but that an agent could not run. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -117,4 +118,32 @@ bool detect_finish_mismatch(const struct subject *s, struct finding *f)
 	return s->finished && !s->called && s->finish == FINISH_CALLS &&
 	       found(f, last_field(s), "%s is '%s', but no call came", finish_key(s),
 	             s->reply->finish_reason);
+}
+
+static bool is_not_chosen(const struct subject *s, const struct call *call, struct finding *f)
+{
+	const char *name = buf_str(&call->name), *chosen = s->asked.required_tool;
+
+	if (request_choice_allows(s->facts->request, name))
+		return false;
+	if (*chosen)
+		return found(f, FIELD_CALL, "tool_choice names '%s', but '%s' was called", chosen,
+		             name);
+	return found(f, FIELD_CALL, "tool_choice %s, but '%s' was called",
+	             s->asked.offers_tools ? "allows only other tools" : "is none", name);
+}
+
+bool detect_tool_choice_ignored(const struct subject *s, struct finding *f)
+{
+	if (s->called || s->asked.offers_tools || !json_first(s->asked.tools))
+		return any_call(s, f, is_not_chosen);
+
+	/* Under "none" a server may show the model its tools, and merely not parse the call. */
+	char *name = call_left_in_answer(s);
+	bool ignored =
+		name && found(f, FIELD_ANSWER,
+	                      "tool_choice is none, but the answer ends in a call to '%s'", name);
+
+	free(name);
+	return ignored;
 }

@@ -58,10 +58,14 @@ detector detect_token_limit, detect_output_swallowed, detect_context_truncated;
 
 /* lost_call.c */
 detector detect_call_in_thinking, detect_call_in_answer;
+char *call_left_in_answer(const struct subject *s); /* a declared tool, to be freed; or NULL */
 
 /* bad_call.c */
 detector detect_bad_call_stream, detect_bad_call_name, detect_bad_call_json, detect_bad_call_args,
-	detect_finish_mismatch;
+	detect_finish_mismatch, detect_tool_choice_ignored;
+
+/* format.c */
+detector detect_bad_format;
 
 /* stops.c */
 detector detect_stop_string, detect_answer_in_thinking, detect_stop_in_thinking, detect_empty_turn,
@@ -69,6 +73,8 @@ detector detect_stop_string, detect_answer_in_thinking, detect_stop_in_thinking,
 
 /* leak.c */
 detector detect_markup_leak;
+/* Did the user or the system prompt bring the token up, in its opening or closing form? */
+bool was_asked_about(const struct request_view *request, struct span token);
 
 /* tool_loop.c */
 detector detect_tool_loop;

@@ -31,8 +31,7 @@ static size_t token_length(struct span s)
 	return listed ? listed : MAX(barred_token(s, "<|", "|>"), barred_token(s, "<｜", "｜>"));
 }
 
-/* Did the user or the system prompt bring the token up, in its opening or closing form? */
-static bool was_asked_about(const struct request_view *request, struct span token)
+bool was_asked_about(const struct request_view *request, struct span token)
 {
 	size_t skip = span_starts(token, "</") ? 2 : 1;
 	char *stem = xstrndup(token.text + skip, token.len - skip);

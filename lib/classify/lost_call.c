@@ -3,238 +3,59 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "classify/call_text.h"
 #include "classify/detector.h"
-#include "classify/prose.h"
-#include "classify/written_call.h"
+#include "classify/format.h"
 #include "protocol/markup.h"
 
-enum { NAME_MAX_BYTES = 128, TAG_MAX_BYTES = 60, JSON_STARTS_TRIED = 64 };
-
-/* Is there nothing here but tags, brackets and white space? */
-static bool only_markup(struct span s)
+/* The name beside the mark that stands here, if all around it fits the format; else it is empty. */
+static struct span name_at_mark(struct span text, const char *at, const cJSON *format)
 {
-	while ((s = span_trim(s)).len) {
-		const char *end = *s.text == '<' ? memchr(s.text, '>', MIN(s.len, TAG_MAX_BYTES))
-		                  : strchr("]>\"", *s.text) ? s.text
-		                                            : NULL;
+	const char *after = at + strlen(json_string(format, "mark"));
+	struct span name = json_true(format, "name_first")
+	                           ? call_name_before(text, at)
+	                           : call_name_after(span_from(text, after));
+	struct span rest = span_from(text, name.text + name.len);
 
-		if (!end)
-			return false;
-		s = span_from(s, end + 1);
-	}
-	return true;
-}
-
-/* A value that never closes was broken off; words after one that does are an explanation. */
-static bool argument_runs_to_end(struct span argument)
-{
-	const char *close = text_find_last(argument.text, argument.len, "parameter>");
-
-	if (!close)
-		close = text_find_last(argument.text, argument.len, "/arg_value>");
-	if (!close)
-		return true;
-
-	struct span after = span_trim(span_from(argument, strchr(close, '>') + 1));
-
-	return !after.len || *after.text == '<';
-}
-
-/* Given what follows a tool's name: does that call, whole or broken off, end the text? */
-static bool call_runs_to_end(struct span rest)
-{
-	const char *after;
-
-	if (markup_find_last("call_closers", rest.text, rest.len, &after))
-		return only_markup(span_from(rest, after));
-
-	const char *argument = markup_find_last("argument_openers", rest.text, rest.len, &after);
-
-	if (argument)
-		return argument_runs_to_end(span_from(rest, argument));
-
-	const char *brace = memchr(rest.text, '{', MIN(rest.len, TAG_MAX_BYTES));
-
-	if (!brace)
-		return only_markup(rest);
-	rest = span_from(rest, brace);
-
-	size_t extent = json_extent(rest.text, rest.len);
-
-	return !extent || only_markup(span_from(rest, brace + extent));
-}
-
-static struct span name_before(struct span text, const char *end)
-{
-	struct span before = span_trim((struct span){ text.text, (size_t)(end - text.text) });
-	size_t len = 0;
-
-	/* Kimi writes functions.NAME:INDEX. */
-	while (len < before.len && is_digit(before.text[before.len - len - 1]))
-		len++;
-	if (len && len < before.len && before.text[before.len - len - 1] == ':')
-		before.len -= len + 1;
-	for (len = 0; len < before.len && is_tool_name_char(before.text[before.len - len - 1]);)
-		len++;
-
-	struct span name = span_from(before, before.text + before.len - len);
-
-	return span_starts(name, "functions.") ? span_from(name, name.text + strlen("functions."))
-	                                       : name;
-}
-
-static struct span name_after(struct span rest)
-{
-	struct span name = { span_trim(rest).text, 0 };
-
-	while (name.text + name.len < rest.text + rest.len &&
-	       is_tool_name_char(name.text[name.len]))
-		name.len++;
+	if (!name.len || !span_starts(rest, json_string_or(format, "then", "")) ||
+	    (json_true(format, "is_word") && (name.text != after || !call_stands_apart(text, at))))
+		name.len = 0;
 	return name;
 }
 
-/* Markup goes on with more markup or with JSON; a sentence that mentions it goes on with words. */
-static bool markup_follows(struct span rest)
-{
-	while (rest.len && (is_space(*rest.text) || *rest.text == '"' || *rest.text == '>'))
-		rest = span_from(rest, rest.text + 1);
-	return !rest.len || strchr("<{[:", *rest.text) || span_starts(rest, "```") ||
-	       span_starts(rest, "json");
-}
-
-static bool line_is_set_off(struct span text, const char *at)
-{
-	while (at > text.text && at[-1] != '\n')
-		at--;
-	return span_starts(span_from(text, at), "    ") || span_starts(span_from(text, at), "> ");
-}
-
-/* In code, or in an indented or quoted block that lasts to the end of the text. */
-static bool is_quoted(struct span text, const char *at)
-{
-	return prose_is_code(text, at) ||
-	       (line_is_set_off(text, at) && line_is_set_off(text, text.text + text.len));
-}
-
 /* The tool named by a call in one of data/markup.yaml's formats, if the text ends in that call. */
-static char *marked_call(struct span text, const cJSON *format)
+static char *marked_call(const struct call_search *search, const cJSON *format)
 {
-	const char *mark = json_string(format, "mark");
-	const char *at = json_true(format, "repeats") ? text_find(text.text, text.len, mark)
-	                                              : text_find_last(text.text, text.len, mark);
+	struct span text = search->text;
+	const char *mark = json_string(format, "mark"), *at = text.text + text.len;
+	int tries = CALL_STARTS_TRIED;
+	char *tool = NULL;
 
-	if (!at)
-		return NULL;
+	while (!tool && tries && (at = text_find_last(text.text, (size_t)(at - text.text), mark))) {
+		struct span name = name_at_mark(text, at, format);
+		struct span rest = span_from(text, name.text + name.len);
 
-	struct span name = json_true(format, "name_first")
-	                           ? name_before(text, at)
-	                           : name_after(span_from(text, at + strlen(mark)));
-	struct span rest = span_from(text, name.text + name.len);
-
-	if (!name.len || name.len > NAME_MAX_BYTES || !markup_follows(rest) ||
-	    !span_starts(rest, json_string_or(format, "then", "")) || !call_runs_to_end(rest) ||
-	    is_quoted(text, at))
-		return NULL;
-	return xstrndup(name.text, name.len);
-}
-
-static char *json_call_name(const cJSON *node)
-{
-	const cJSON *call = tool_function(cJSON_IsArray(node) ? json_last(node) : node);
-
-	/* With a description it is a tool's definition. */
-	if (json_get(call, "description") ||
-	    !(json_get(call, "arguments") || json_get(call, "parameters")))
-		return NULL;
-	return xstrdup(json_string(call, "name"));
-}
-
-/* After a tag the JSON need not be valid, or even complete: that is often why it was lost. */
-static char *tagged_json_call(struct span text)
-{
-	const char *tag = text_find_last(text.text, text.len, "<tool_call>");
-
-	if (!tag || is_quoted(text, tag))
-		return NULL;
-
-	struct span rest = span_trim(span_from(text, tag + strlen("<tool_call>")));
-	const char *key =
-		span_starts(rest, "{") ? text_find(rest.text, rest.len, "\"name\"") : NULL;
-
-	if (!key || !call_runs_to_end(rest))
-		return NULL;
-	key += strlen("\"name\"");
-
-	struct span name = name_after(span_from(rest, key + strspn(key, ": \"")));
-
-	return name.len ? xstrndup(name.text, name.len) : NULL;
-}
-
-/* A call as JSON that starts a line or follows a tag: Hermes, Llama 3, older Mistral. */
-static char *bare_json_call(struct span text)
-{
-	int tries = JSON_STARTS_TRIED;
-
-	for (const char *p = text.text + text.len; p-- > text.text && tries;) {
-		if ((*p != '{' && *p != '[') ||
-		    (p > text.text && !strchr("\n>]", p[-1]) &&
-		     !span_ends((struct span){ text.text, (size_t)(p - text.text) },
-		                "[TOOL_CALLS] ")))
+		if (!name.len)
 			continue;
 		tries--;
+		if (call_markup_follows(rest) && call_runs_to_end(rest) &&
+		    !call_is_quoted(text, at))
+			tool = call_tool_named(name, search->request);
+	}
+	return tool;
+}
 
-		struct span rest = span_from(text, p);
-		size_t extent = json_extent(rest.text, rest.len);
+/* The tool whose call ends the text, to be freed; or NULL. */
+static char *trailing_call(struct call_search search)
+{
+	search.text = span_trim(search.text);
+	json_foreach(format, markup_list("calls")) {
+		char *name = marked_call(&search, format);
 
-		if (!extent || !only_markup(span_from(rest, p + extent)) || is_quoted(text, p))
-			continue;
-
-		cJSON *node = json_parse(p, extent, JSON_LENIENT, NULL);
-		char *name = json_call_name(node);
-
-		cJSON_Delete(node);
 		if (name)
 			return name;
 	}
-	return NULL;
-}
-
-/* Llama 4's [name(key="value")]. Without the tool's declaration this could be any code. */
-static char *python_call(struct span text, const cJSON *request)
-{
-	if (!span_starts(text, "[") || !span_ends(text, ")]"))
-		return NULL;
-
-	struct span name = name_after(span_from(text, text.text + 1));
-
-	return request && name.text[name.len] == '(' ? xstrndup(name.text, name.len) : NULL;
-}
-
-/* Keeps the name, and returns true, if it is a tool that counts. */
-static bool take_if_declared(char *name, const cJSON *request, char **out)
-{
-	if (name && (!request || request_find_tool(request, name))) {
-		*out = name;
-		return true;
-	}
-	free(name);
-	return false;
-}
-
-/* The tool whose call ends the text, to be freed; or NULL. With a request, only its tools count. */
-static char *trailing_call(struct span text, const cJSON *request)
-{
-	char *name = NULL;
-
-	text = span_trim(text);
-	json_foreach(format, markup_list("calls"))
-		if (take_if_declared(marked_call(text, format), request, &name))
-			return name;
-	if (take_if_declared(tagged_json_call(text), request, &name) ||
-	    take_if_declared(bare_json_call(text), request, &name) ||
-	    take_if_declared(python_call(text, request), request, &name))
-		return name;
-	return NULL;
+	return bare_call(&search);
 }
 
 static bool report(char *name, struct finding *f, enum field where)
@@ -247,17 +68,59 @@ static bool report(char *name, struct finding *f, enum field where)
 	return true;
 }
 
+/* Given what follows a call's opener: is it a header that breaks off, or a call to any name? */
+static bool is_rest_of_call(struct span rest)
+{
+	struct span name = call_name_after(rest);
+
+	rest = span_from(rest, name.text + name.len);
+	if (!rest.len)
+		return !span_ends(name, ".");
+	return (call_markup_follows(rest) && call_runs_to_end(rest)) ||
+	       (rest.text[strcspn(rest.text, " \n")] == '\0' && !span_ends(rest, "."));
+}
+
+/* A call whose tool cannot be told: it breaks off too early, or has an id or code for a name. */
+static bool report_opener(const struct subject *s, struct span text, struct finding *f,
+                          enum field where)
+{
+	text = span_trim(text);
+
+	const char *after, *at = markup_find_last("call_openers", text.text, text.len, &after);
+
+	if (!at || call_is_quoted(text, at))
+		return false;
+
+	struct span opener = { at, (size_t)(after - at) }, rest = span_from(text, after);
+	bool is_used = call_stands_apart(text, at) || is_alpha(at[-1]);
+	bool is_code = markup_starting("code_openers", at, opener.len) && !is_space(*after);
+
+	return is_used && (is_code || is_rest_of_call(rest)) &&
+	       !was_asked_about(&s->conversation, opener) &&
+	       found(f, where, "no call was parsed, but the %s ends in one that '%.*s' opens",
+	             field_name(where), (int)opener.len, at);
+}
+
 bool detect_call_in_thinking(const struct subject *s, struct finding *f)
 {
 	struct span thinking = span_trim(s->parts.thinking);
 
 	if (!s->stopped || s->called)
 		return false;
-	if (report(trailing_call(thinking, s->answered ? s->request : NULL), f, FIELD_THINKING))
+
+	char *name = trailing_call((struct call_search){ thinking, s->request });
+
+	/* Where nothing else came, a call to any tool explains the silence. */
+	if (!name && s->request && !s->answered)
+		name = trailing_call((struct call_search){ thinking });
+	if (report(name, f, FIELD_THINKING))
 		return true;
-	return !s->answered &&
-	       (span_ends(thinking, "\n<tool_call>") || span_ends(thinking, "</tool_call>")) &&
-	       found(f, FIELD_THINKING, "no call was parsed, but the thinking ends in call markup");
+	if (s->answered)
+		return false;
+	return report_opener(s, thinking, f, FIELD_THINKING) ||
+	       ((span_ends(thinking, "\n<tool_call>") || span_ends(thinking, "</tool_call>")) &&
+	        found(f, FIELD_THINKING,
+	              "no call was parsed, but the thinking ends in call markup"));
 }
 
 /* The inside of a code fence, if that is all there is. */
@@ -277,6 +140,21 @@ static struct span unfence(struct span text)
 
 bool detect_call_in_answer(const struct subject *s, struct finding *f)
 {
-	return s->stopped && !s->called && (!s->request || s->asked.offers_tools) &&
-	       report(trailing_call(unfence(s->parts.answer), s->request), f, FIELD_ANSWER);
+	struct span answer = span_trim(s->parts.answer), inside = unfence(answer);
+
+	if (!s->stopped || s->called || (s->request && !s->asked.offers_tools))
+		return false;
+
+	char *name = trailing_call((struct call_search){ answer, s->request });
+
+	if (!name && inside.len < answer.len)
+		name = trailing_call((struct call_search){ inside, s->request, !s->request });
+	return report(name, f, FIELD_ANSWER) || report_opener(s, answer, f, FIELD_ANSWER);
+}
+
+char *call_left_in_answer(const struct subject *s)
+{
+	return s->stopped && s->request && !format_asked(s->request).is_json
+	               ? trailing_call((struct call_search){ s->parts.answer, s->request })
+	               : NULL;
 }

@@ -31,7 +31,9 @@ enum mode {
 	MODE_ANSWER_IN_THINKING,
 	MODE_STOP_IN_THINKING,
 	MODE_EMPTY_TURN,
+	MODE_TOOL_CHOICE_IGNORED,
 	MODE_MARKUP_LEAK,
+	MODE_BAD_FORMAT,
 	MODE_TOOL_LOOP,
 	MODE_STOP_MID_TASK,
 	MODE_CONTEXT_TRUNCATED,
@@ -64,6 +66,7 @@ enum mode_trait {
 	TRAIT_SILENT = 1 << 10,       /* no answer came; these look alike without raw tokens */
 	TRAIT_HEALTHY = 1 << 11,      /* the serving stack did its part */
 	TRAIT_CALL_AS_TEXT = 1 << 12, /* a lost call that the reply's text still holds */
+	TRAIT_UNENFORCED = 1 << 13,   /* the reply breaks a rule that the request laid down */
 };
 
 struct finding;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "classify/announcement.h"
+#include "classify/format.h"
 #include "classify/schema.h"
 #include "classify/written_call.h"
 #include "input/data.h"
@@ -185,7 +186,7 @@ static bool is_quotation(const struct written_calls *calls, const cJSON *chat_re
 /* JSON that the request's format asks for is the answer, whatever it looks like. */
 static bool wants_json(const cJSON *chat_request)
 {
-	return text_starts(json_string(json_get(chat_request, "response_format"), "type"), "json");
+	return format_asked(chat_request).is_json;
 }
 
 static bool is_meant(const struct written_calls *calls, const cJSON *request)

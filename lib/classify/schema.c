@@ -13,7 +13,7 @@ struct check {
 	const cJSON *root;
 	struct buf path, *why;
 	int steps, depth;
-	bool checks_bounds;
+	bool checks_bounds, is_answer;
 };
 
 static bool allows(struct check *c, const cJSON *schema, const cJSON *value);
@@ -26,7 +26,7 @@ PRINTF(2) static bool refuse(struct check *c, const char *format, ...)
 	if (c->path.len)
 		buf_addf(c->why, "'%s' ", c->path.data);
 	else
-		buf_adds(c->why, "the arguments' value ");
+		buf_adds(c->why, c->is_answer ? "the answer " : "the arguments' value ");
 	va_start(args, format);
 	buf_vaddf(c->why, format, args);
 	va_end(args);
@@ -149,18 +149,18 @@ static bool is_between(double x, const cJSON *schema, const char *least, const c
 	       x <= json_number(schema, most, INFINITY);
 }
 
-/* A pattern that cannot be compiled, or whose anchors would match at a line's end, is not met. */
-static bool has_pattern(const char *text, const char *source)
+/* A pattern that cannot be compiled, or whose anchors would match at a line's end, is in doubt. */
+static bool has_pattern(const char *text, const char *source, bool in_doubt)
 {
 	struct error err;
 	struct pattern *pattern = source && !strchr(text, '\n') ? pattern_new(source, &err) : NULL;
-	bool has = !source || (pattern && pattern_matches(pattern, text, strlen(text)));
+	bool has = !source || (pattern ? pattern_matches(pattern, text, strlen(text)) : in_doubt);
 
 	pattern_free(pattern);
 	return has;
 }
 
-static bool is_in_bounds(const cJSON *schema, const cJSON *value)
+static bool is_in_bounds(const struct check *c, const cJSON *schema, const cJSON *value)
 {
 	const char *text = cJSON_GetStringValue(value);
 	double x = value->valuedouble;
@@ -173,7 +173,7 @@ static bool is_in_bounds(const cJSON *schema, const cJSON *value)
 		return is_between(cJSON_GetArraySize(value), schema, "minItems", "maxItems");
 	return !text || (is_between((double)utf8_count(text, strlen(text)), schema, "minLength",
 	                            "maxLength") &&
-	                 has_pattern(text, json_string(schema, "pattern")));
+	                 has_pattern(text, json_string(schema, "pattern"), c->is_answer));
 }
 
 static bool allows_keywords(struct check *c, const cJSON *schema, const cJSON *value)
@@ -188,7 +188,7 @@ static bool allows_keywords(struct check *c, const cJSON *schema, const cJSON *v
 		return refuse_value(c, value, "one of", json_array(schema, "enum"));
 	if (constant && !json_equal(constant, value))
 		return refuse_value(c, value, "exactly", constant);
-	if (c->checks_bounds && !is_in_bounds(schema, value))
+	if (c->checks_bounds && !is_in_bounds(c, schema, value))
 		return refuse(c, "is out of the schema's bounds");
 	json_foreach(part, json_array(schema, "allOf"))
 		if (!allows(c, part, value))
@@ -241,4 +241,11 @@ bool schema_part_allows(const cJSON *root, const cJSON *part, const cJSON *value
 bool schema_is_met(const cJSON *schema, const cJSON *value)
 {
 	return check((struct check){ .root = schema, .checks_bounds = true }, schema, value);
+}
+
+bool schema_allows_answer(const cJSON *schema, const cJSON *value, struct buf *why)
+{
+	struct check c = { .root = schema, .why = why, .checks_bounds = true, .is_answer = true };
+
+	return check(c, schema, value);
 }

@@ -18,4 +18,7 @@ bool schema_part_allows(const cJSON *root, const cJSON *part, const cJSON *value
 /* The same, but it also checks the bounds on numbers and lengths, and patterns. */
 bool schema_is_met(const cJSON *schema, const cJSON *value);
 
+/* As schema_allows(), for a whole answer: with bounds, and those patterns that can be judged. */
+bool schema_allows_answer(const cJSON *schema, const cJSON *value, struct buf *why);
+
 #endif

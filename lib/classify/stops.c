@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "classify/announcement.h"
 #include "classify/detector.h"
+#include "classify/format.h"
 #include "classify/prose.h"
 
 static bool stopped_silent(const struct subject *s)
@@ -41,7 +42,8 @@ static bool is_unmarked_thinking(const struct subject *s, struct finding *f)
 	if (!s->stopped || s->called || s->thought || s->parts.inline_closed ||
 	    s->reply->usage.reasoning || s->asked.thinking_off || s->asked.hides_reasoning)
 		return false;
-	if (s->facts->thinks_inline)
+	/* Without a reasoning parser, a format's grammar holds from the first token. */
+	if (s->facts->thinks_inline && !format_asked(s->request).is_json)
 		return found(f, FIELD_ANSWER,
 		             "this server leaves thinking in the content, and this "
 		             "reply never reaches its </think>");

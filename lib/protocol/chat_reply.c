@@ -59,6 +59,7 @@ static void absorb_message(struct reply *reply, const cJSON *message, bool whole
 		                       json_string(message, reasoning_fields[i]));
 	absorb_content(reply, &reply->content, json_get(message, "content"));
 	reply_append(reply, &reply->content, json_string(message, "refusal"));
+	reply->refused |= *json_string_or(message, "refusal", "") != '\0';
 	json_foreach(call, json_array(message, "tool_calls"))
 		absorb_call(reply, call, json_get(call, "function"), whole);
 	if (cJSON_IsObject(legacy_call) && !json_first(json_array(message, "tool_calls")))

@@ -83,6 +83,7 @@ struct reply {
 
 	bool two_ids_at_one_index;
 	bool null_logprob;
+	bool refused; /* the content is the model's refusal, which the server marked as one */
 	bool closed_thinking; /* the raw tokens, where given, include </think> */
 
 	/* The choices after the first, as they appeared. Read them through reply_choice(). */

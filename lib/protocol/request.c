@@ -224,20 +224,20 @@ const cJSON *request_find_tool(const cJSON *request, const char *name)
 	return find_tool(request_view(request).tools, name);
 }
 
-static bool choice_allows(const cJSON *choice, const char *name)
+bool request_choice_allows(const cJSON *request, const char *name)
 {
+	const cJSON *choice = json_get(request, "tool_choice");
 	const char *kind = text_or(cJSON_GetStringValue(choice), json_string(choice, "type"));
 	const cJSON *nested = json_get(choice, "allowed_tools");
 
 	if (text_equal(kind, "allowed_tools"))
 		return find_tool(json_array(nested ? nested : choice, "tools"), name);
-	return !json_present(choice) || text_is_one_of(kind, "auto required any") ||
-	       text_equal(tool_name(choice), name);
+	return *tool_name(choice) ? text_equal(tool_name(choice), name) : !text_equal(kind, "none");
 }
 
 const cJSON *request_callable_tool(const cJSON *request, const char *name)
 {
-	if (!choice_allows(json_get(request, "tool_choice"), name))
+	if (!request_choice_allows(request, name))
 		return NULL;
 	json_foreach(tool, json_array(request, "tools"))
 		if (text_equal(tool_name(tool), name) &&

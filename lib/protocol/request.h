@@ -97,4 +97,7 @@ const cJSON *request_find_tool(const cJSON *request, const char *name);
 /* The same, if tool_choice allows it, and a call to it is just its name and JSON arguments. */
 const cJSON *request_callable_tool(const cJSON *request, const char *name);
 
+/* False if tool_choice is none, or names only other tools. */
+bool request_choice_allows(const cJSON *request, const char *name);
+
 #endif

@@ -77,9 +77,11 @@ static void keep_reasoning_item(struct reply *reply, const cJSON *item)
 static void absorb_answer(struct reply *reply, const cJSON *item)
 {
 	reply_append(reply, &reply->content, json_string(item, "content"));
-	json_foreach(part, json_array(item, "content"))
+	json_foreach(part, json_array(item, "content")) {
 		reply_append(reply, &reply->content,
 		             json_string_or(part, "text", json_string(part, "refusal")));
+		reply->refused |= responses_item_is(part, "refusal");
+	}
 }
 
 /* What a reply has had so far. Finished items repeat the deltas, so they only fill what is empty.
@@ -145,6 +147,7 @@ static void absorb_delta(struct reply *reply, const char *name, const cJSON *eve
 
 	if (text_is_one_of(name, "output_text.delta refusal.delta")) {
 		reply_append(reply, &reply->content, text);
+		reply->refused |= text_equal(name, "refusal.delta");
 	} else if (text_is_one_of(name, "reasoning_text.delta reasoning.delta")) {
 		absorb_reasoning_delta(reply, "content", text);
 	} else if (text_equal(name, "reasoning_summary_text.delta")) {

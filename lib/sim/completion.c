@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "sim/fault.h"
+#include "sim/obey.h"
 #include "sim/send.h"
 #include "sim/server.h"
 #include "sim/tokenizer.h"
@@ -94,6 +95,7 @@ static void draft_reply(struct sim *sim, const cJSON *request, struct wire *wire
 		wire->stop_odds = rates[MODE_STOP_IN_THINKING];
 	solution_find(&solution, sim->scenarios, sim->scenario_count, request);
 	solution_reply_write(&solution.replies[solution.current], ctx.thinking, &wire->reply);
+	sim_obey(request, &wire->reply);
 	/* A request for one token is a probe of the server, not part of a trial. */
 	if (request_view(request).max_tokens != 1)
 		fault_inject(&ctx, rates);

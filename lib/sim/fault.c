@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "classify/format.h"
 #include "protocol/request.h"
+#include "sim/obey.h"
 #include "sim/tokenizer.h"
 
 #define SPARE_THOUGHT "Before going on, I should work out what the last result means for the task."
@@ -35,6 +37,8 @@ enum need {
 	NEED_USAGE = 1 << 4,
 	NEED_CHECKED_WORK = 1 << 5,
 	NEED_BREAKABLE_ARGUMENTS = 1 << 6,
+	NEED_FORMAT = 1 << 7,
+	NEED_BARRED_TOOL = 1 << 8,
 };
 
 /* Shared steps */
@@ -73,43 +77,14 @@ static void break_off(const struct fault_context *ctx, struct reply *r)
 	buf_truncate(field, blank + sim_token_bytes(field->data + blank, (int64_t)kept));
 }
 
-static cJSON *new_sample_value(const cJSON *schema)
-{
-	const char *type = json_string(schema, "type");
-
-	if (json_at(schema, "enum.0"))
-		return json_copy(json_at(schema, "enum.0"));
-	if (text_is_one_of(type, "integer number"))
-		return xcheck(cJSON_CreateNumber(1));
-	if (text_equal(type, "boolean"))
-		return xcheck(cJSON_CreateTrue());
-	if (text_equal(type, "array"))
-		return json_new_array();
-	return text_equal(type, "object") ? json_new_object() : json_new_string("example");
-}
-
 /* The reply's last call. If it has none, its answer gives way to a call to the first tool. */
 static struct call *need_call(const struct fault_context *ctx, struct reply *r)
 {
-	if (r->call_count)
-		return &r->calls[r->call_count - 1];
-
 	struct request_view view = request_view(ctx->request);
-	const cJSON *tool = view.offers_tools ? json_first(view.tools) : NULL;
-	const cJSON *schema = json_get(tool_function(tool), "parameters");
-	struct call *call = sim_add_call(r, tool ? tool_name(tool) : "look_up", "");
-	cJSON *arguments = json_new_object();
 
-	json_foreach(key, json_array(schema, "required"))
-		if (cJSON_IsString(key))
-			json_set(arguments, key->valuestring,
-			         new_sample_value(json_get(json_get(schema, "properties"),
-			                                   key->valuestring)));
-	json_write(&call->arguments, arguments);
-	cJSON_Delete(arguments);
-	buf_truncate(&r->content, 0);
-	xreplace(&r->finish_reason, "tool_calls");
-	return call;
+	return r->call_count
+	               ? &r->calls[r->call_count - 1]
+	               : sim_call_instead(r, view.offers_tools ? json_first(view.tools) : NULL);
 }
 
 static cJSON *parse_arguments(const struct call *call)
@@ -292,6 +267,20 @@ static void finish_mismatch(const struct fault_context *ctx, struct reply *r)
 	drop_calls(r, "tool_calls");
 }
 
+/* The first tool that tool_choice rules out, or NULL. */
+static const cJSON *find_barred_tool(const cJSON *request)
+{
+	json_foreach(tool, request_view(request).tools)
+		if (!request_choice_allows(request, tool_name(tool)))
+			return tool;
+	return NULL;
+}
+
+static void tool_choice_ignored(const struct fault_context *ctx, struct reply *r)
+{
+	sim_call_instead(r, find_barred_tool(ctx->request));
+}
+
 static void tool_loop(const struct fault_context *ctx, struct reply *r)
 {
 	mark_call(ctx, need_call(ctx, r), LOOP_MARK);
@@ -325,6 +314,16 @@ static void markup_leak(const struct fault_context *ctx, struct reply *r)
 
 	(void)ctx;
 	buf_addf(&r->content, "<|im_start|>assistant\n%s", answer);
+	free(answer);
+}
+
+static void bad_format(const struct fault_context *ctx, struct reply *r)
+{
+	char *answer = buf_detach(&r->content);
+
+	(void)ctx;
+	buf_addf(&r->content, "Here is the JSON: %s", *answer ? answer : "{}");
+	drop_calls(r, "stop");
 	free(answer);
 }
 
@@ -425,7 +424,9 @@ static const struct fault {
 	[MODE_ANSWER_IN_THINKING] = { answer_in_thinking, NEED_THINKING_OFF },
 	[MODE_STOP_IN_THINKING] = { break_off, NEED_THINKING },
 	[MODE_EMPTY_TURN] = { drop_all, .finish_reason = "stop" },
+	[MODE_TOOL_CHOICE_IGNORED] = { tool_choice_ignored, NEED_BARRED_TOOL },
 	[MODE_MARKUP_LEAK] = { markup_leak },
+	[MODE_BAD_FORMAT] = { bad_format, NEED_FORMAT },
 	[MODE_TOOL_LOOP] = { tool_loop, NEED_TOOLS },
 	[MODE_STOP_MID_TASK] = { stop_mid_task, NEED_TOOLS },
 	[MODE_CONTEXT_TRUNCATED] = { context_truncated, NEED_USAGE },
@@ -443,6 +444,18 @@ bool fault_can_show(enum mode mode, const struct wire *wire)
 	return !(faults[mode].signs & ~wire_signs(wire));
 }
 
+/* Another turn's request is known only by what its scenario says. */
+static bool asks_for_format(const struct fault_context *ctx, size_t reply)
+{
+	const struct solution_reply *replies = ctx->solution->replies;
+	bool own = json_at(replies[ctx->solution->current].turn, "request.response_format") != NULL;
+
+	if (reply != ctx->solution->current &&
+	    json_at(replies[reply].turn, "request.response_format"))
+		return true;
+	return (reply == ctx->solution->current || !own) && format_asked(ctx->request).is_json;
+}
+
 static bool is_possible(const struct fault_context *ctx, enum mode mode, size_t reply)
 {
 	const struct solution_reply *planned = &ctx->solution->replies[reply];
@@ -453,6 +466,8 @@ static bool is_possible(const struct fault_context *ctx, enum mode mode, size_t 
 	               (!ctx->thinking && can_think ? NEED_THINKING_OFF : 0) |
 	               (w->streamed ? NEED_STREAM : 0) | (w->with_usage ? NEED_USAGE : 0) |
 	               (can_break ? NEED_BREAKABLE_ARGUMENTS : 0) |
+	               (asks_for_format(ctx, reply) ? NEED_FORMAT : 0) |
+	               (find_barred_tool(ctx->request) ? NEED_BARRED_TOOL : 0) |
 	               (is_checked(planned) ? NEED_CHECKED_WORK : 0);
 
 	return !(faults[mode].needs & ~met) && fault_can_show(mode, w);

@@ -64,6 +64,7 @@ static void collect(void *arg, const struct trial *trial)
 	enum mode mode = trial->finding.mode;
 	char letter[2] = { (char)(mode == MODE_OK ? '.' : alphabet[mode]) };
 
+	_Static_assert(sizeof(alphabet) > MODE_OK, "each mode needs a letter");
 	for (size_t i = 0; i < c->baseline->count; i++) {
 		struct history *h = &c->histories[i];
 

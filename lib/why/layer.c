@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "classify/format.h"
 #include "protocol/markup.h"
 #include "protocol/protocol.h"
 #include "why/raw_call.h"
@@ -367,6 +368,46 @@ static bool blame_parser(const struct layer_evidence *e, struct layer_verdict *v
 	                "the model closed its thinking and wrote an answer, which the reply lacks");
 }
 
+static bool is_in_format(const struct replay *s, const char *raw)
+{
+	struct buf why = { 0 };
+	cJSON *copy;
+	bool is = format_allows(format_asked(request_as_chat(s->request, &copy)),
+	                        (struct span){ raw, strlen(raw) }, &why);
+
+	cJSON_Delete(copy);
+	buf_release(&why);
+	return is;
+}
+
+/* Whatever the model would write, it is for the server's grammar to allow only what was asked. */
+static bool blame_grammar(const struct layer_evidence *e, struct layer_verdict *v)
+{
+	const struct replay *s = e->failure;
+	const char *evidence = s->finding.evidence;
+	bool of_format = s->finding.mode == MODE_BAD_FORMAT;
+	const char *field = of_format ? "response_format" : "tool_choice";
+	const struct dialect *route = dialect_on(e->dialect, protocol_of_request(s->request));
+
+	if (!mode_has(s->finding.mode, TRAIT_UNENFORCED))
+		return false;
+	if (dialect_ignores(route, field))
+		return conclude(v, LAYER_REQUEST,
+		                "Use a route or a server that takes the field, or do without it.",
+		                "%s ignores %s: %s", dialect_route_title(route), field, evidence);
+	if (of_format && s->tokens.complete && is_in_format(s, last_text(s)))
+		return conclude(v, LAYER_PARSER, fix_parser,
+		                "the raw text is in the format; as delivered, %s", evidence);
+	if (!of_format && !s->reply.call_count)
+		return conclude(v, LAYER_MODEL, "Leave the tools out of such a request.",
+		                "the server passed on what the model wrote: %s", evidence);
+	return conclude(
+		v, LAYER_ENGINE,
+		"Try with thinking off, without speculative decoding, or on another version "
+		"of the server; bisect finds which.",
+		"the server did not enforce the request: %s", evidence);
+}
+
 static bool blame_eos(const struct layer_evidence *e, struct layer_verdict *v, const char *where)
 {
 	const struct tokens *t = &e->failure->tokens;
@@ -551,7 +592,7 @@ struct layer_verdict layer_find(const struct layer_evidence *e)
 {
 	static bool (*const suspects[])(const struct layer_evidence *, struct layer_verdict *) = {
 		blame_transport, blame_engine, blame_request, blame_stream,
-		blame_parser,    blame_model,  blame_nothing,
+		blame_grammar,   blame_parser, blame_model,   blame_nothing,
 	};
 	struct layer_verdict v = { 0 };
 

@@ -12,7 +12,10 @@ THINKING_OFF = ("--set", "reasoning_effort=none")
 HELLO = {"messages": [{"role": "user", "content": "Hello"}]}
 
 # These need special circumstances, and have tests of their own.
-SPECIAL_MODES = {"hang", "bad-call-stream", "answer-in-thinking", "setup-error", "ok"}
+SPECIAL_MODES = {
+    *("hang", "bad-call-stream", "answer-in-thinking", "setup-error", "ok"),
+    *("bad-format", "tool-choice-ignored"),
+}
 
 
 class SimCase(harness.TestCase):
@@ -74,6 +77,20 @@ class Faults(SimCase):
         self.assertEqual(self.outcomes(sim, "tool-loop"), {"bad-call-stream": 1})
         self.assertEqual(self.outcomes(sim, "tool-loop", "--no-stream"), {"ok": 1})
 
+    def test_bad_format_needs_a_request_for_json(self):
+        sim = self.sim("--fault", "bad-format=1")
+        self.assertEqual(self.outcomes(sim, "structured-output", trials=9), {"bad-format": 9})
+        self.assertEqual(self.outcomes(sim, "smoke"), {"ok": 1})
+
+    def test_tool_choice_ignored_needs_a_choice(self):
+        self.assert_named("tool-choice-ignored", "vllm", "--set", "tool_choice=none")
+        sim = self.sim("--fault", "tool-choice-ignored=1")
+        self.assertEqual(self.outcomes(sim, "tool-loop"), {"ok": 1})
+
+    def test_a_poisoned_cache_shows_in_the_shared_prefix(self):
+        sim = self.sim("--poison", "garbage=5%")
+        self.assertEqual(sorted(self.outcomes(sim, "shared-prefix", trials=30)), ["garbage", "ok"])
+
     def test_a_setup_error_ends_the_run(self):
         sim = self.sim("--fault", "setup-error=1")
         self.assertIn("credit", self.run("run", "smoke", "--url", sim.url, expect=3).stderr)
@@ -131,6 +148,16 @@ class Routes(harness.TestCase):
         reply = self.chat(self.sim("--fault", "server-error=1"), max_tokens=1)
         self.assertEqual(reply["choices"][0]["finish_reason"], "length")
         self.assertEqual(reply["usage"]["completion_tokens"], 1)
+
+    def test_a_format_and_a_choice_of_tool_are_obeyed(self):
+        sim = self.sim()
+        schema = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}
+        asked = {"type": "json_schema", "json_schema": {"schema": schema}}
+        message = self.chat(sim, response_format=asked)["choices"][0]["message"]
+        self.assertEqual(json.loads(message["content"]), {"n": 1})
+        tools = [{"type": "function", "function": {"name": name}} for name in ("a", "b")]
+        message = self.chat(sim, tools=tools, tool_choice=tools[1])["choices"][0]["message"]
+        self.assertEqual([call["function"]["name"] for call in message["tool_calls"]], ["b"])
 
     def test_a_stream_has_usage_only_on_request(self):
         sim = self.sim()

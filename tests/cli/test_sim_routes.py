@@ -85,7 +85,7 @@ class Faults(RouteCase):
         "messages": set(),
         "ollama": {
             *("finish-mismatch", "stop-string", "content-filter"),
-            *("bad-call-json", "bad-call-stream"),
+            *("bad-call-json", "bad-call-stream", "tool-choice-ignored"),
         },
     }
     UNSEEN_IN_WHOLE_REPLIES = {
@@ -93,7 +93,12 @@ class Faults(RouteCase):
         "messages": {"bad-call-stream", "bad-call-json"},
         "ollama": set(),
     }
-    ARGS = {"hang": ("--timeout", "1s"), "answer-in-thinking": THINKING_OFF}
+    ARGS = {
+        "hang": ("--timeout", "1s"),
+        "answer-in-thinking": THINKING_OFF,
+        "tool-choice-ignored": ("--set", "tool_choice=none"),
+    }
+    SCENARIOS = {"bad-format": "structured-output", "tool-choice-ignored": "smoke"}
 
     def expected(self, mode, api, streamed):
         unseen = self.UNSEEN[api] | (set() if streamed else self.UNSEEN_IN_WHOLE_REPLIES[api])
@@ -101,9 +106,8 @@ class Faults(RouteCase):
 
     def assert_named(self, mode, dialect):
         with self.subTest(mode=mode, dialect=dialect):
-            got = self.outcomes(
-                dialect, ("--fault", mode), "parallel-calls", *self.ARGS.get(mode, ())
-            )
+            scenario = self.SCENARIOS.get(mode, "parallel-calls")
+            got = self.outcomes(dialect, ("--fault", mode), scenario, *self.ARGS.get(mode, ()))
             self.assertEqual(got, {way: self.expected(mode, *way) for way in each_way(dialect)})
 
     def test_each_mode_is_named_or_else_does_not_happen(self):

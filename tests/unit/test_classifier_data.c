@@ -101,7 +101,7 @@ TEST(each_call_format_is_told_from_its_look_alike)
 	static const struct doc_key keys[] = {
 		{ "source", NEEDED },    { "mark", NEEDED },
 		{ "then", DOC_TEXT },    { "name_first", DOC_BOOL },
-		{ "repeats", DOC_BOOL }, { "matches", NEEDED },
+		{ "is_word", DOC_BOOL }, { "matches", NEEDED },
 		{ "passes", NEEDED },    { NULL },
 	};
 
