@@ -26,7 +26,7 @@ int cmd_doctor(const struct options *o, struct error *err)
 
 	params.never_launch = true;
 
-	int status = doctor_run(&session, &o->arguments, &o->logs, &result, err) < 0
+	int status = doctor_run(&session, &o->arguments, &o->doctor, &result, err) < 0
 	                     ? -1
 	                     : report(o, &result);
 

@@ -121,7 +121,8 @@ const struct option doctor_options[] = {
 	{ "service", 0, OPT_TEXT, AT(session.launch.service), "NAME", "check only this server of a file that has several" },
 	{ "systemd", 0, OPT_TEXT, AT(session.launch.systemd), "UNIT", "check this systemd service" },
 	{ "api", 0, OPT_TEXT, AT(session.api), "API", "probe this route: chat (default), responses, messages or ollama" },
-	{ "log", 0, OPT_LIST, AT(logs), "FILE", "check this server log, or - for standard input; repeatable" },
+	{ "log", 0, OPT_LIST, AT(doctor.logs), "FILE", "check this server log, or - for standard input; repeatable" },
+	{ "symptom", 0, OPT_TEXT, AT(doctor.symptom), "MODE", "put first what may cause this failure, such as loop" },
 	{ NULL },
 };
 

@@ -3,6 +3,7 @@
 #define CMD_OPTIONS_H
 
 #include "base/term.h"
+#include "doctor/doctor.h"
 #include "fix/fix.h"
 #include "report/publish.h"
 #include "run/run.h"
@@ -21,10 +22,10 @@ struct options {
 
 	int64_t max_disk; /* watch */
 	bool recover_calls;
-	const char *listen;  /* watch and sim */
-	const char *output;  /* shrink */
-	int64_t max_tokens;  /* why */
-	struct strlist logs; /* doctor */
+	const char *listen; /* watch and sim */
+	const char *output; /* shrink */
+	int64_t max_tokens; /* why */
+	struct doctor_params doctor;
 	const char *request; /* classify */
 
 	/* sim */

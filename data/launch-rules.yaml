@@ -5,6 +5,7 @@
 #   severity  problem, warning or note
 #   basis     fact (from the server's source, or seen), reported (in the link) or suspected
 #   flags     of flags.yaml, for a bisect to try
+#   modes     of modes.yaml, that it plainly causes; --symptom then puts it before those with flags
 #   link      shown with the finding
 #   source    where the claim comes from; not shown
 #   unless    earlier rules that say as much: if one has fired, this one does not
@@ -34,14 +35,17 @@
 #                           mentions, omits: [phrases, in either case];
 #                           below, above, at_least: number
 #
-# A subject is an --option under its usual name, a VARIABLE, a key of `settings` in the server's
-# file, sampling.FIELD for a default such as sampling.temperature, or one of these facts:
+# A subject is an --option under its usual name, --option.key in its JSON, a VARIABLE, a key of
+# `settings` in the server's file, sampling.FIELD for a default such as sampling.temperature, or one
+# of these facts:
 #
 #   launch               a launch command was given      live         a running server was asked
 #   complete             every argument is in sight      entrypoint   a service's, before variables
 #   model                all the names that it goes by   release      the version, or the image's tag
 #   hybrid               Qwen3.5 and its kin             thinks       a Qwen model, with thinking on
 #   speculates, mtp      by any method; by MTP           draft-model  it loads a second model
+#   spec-method          as vLLM or SGLang names it      full-graphs  vLLM's CUDA graphs are whole
+#   arguments            all of them, as one text        dry-runs     nothing keeps DRY from running
 #   caches-prefixes      given that it is a hybrid       context      one request's, in tokens
 #   cache-type           the coarsest in the KV cache    cache-bits, value-cache-bits
 #   config-false         a default that the --config file turns off
@@ -63,6 +67,7 @@
   name: no-tool-parser
   severity: problem
   basis: fact
+  modes: &unparsed [call-in-answer, request-rejected]
   source: llama.cpp, common/arg.cpp and common/chat.cpp; its parser is derived from the template
   when:
     server: [llama.cpp]
@@ -86,6 +91,7 @@
 - name: no-tool-parser
   severity: problem
   basis: fact
+  modes: *unparsed
   source: SGLang, server_args.py and entrypoints/openai/serving_chat.py
   when:
     server: [sglang]
@@ -100,6 +106,7 @@
   name: no-tool-parser
   severity: problem
   basis: fact
+  modes: *unparsed
   source: vLLM answers 400 to automatic tool choice without both options
   when:
     server: [vllm]
@@ -231,6 +238,7 @@
 - name: ignore-eos
   severity: problem
   basis: fact
+  modes: [token-limit, loop]
   source: llama.cpp, common/arg.cpp
   when:
     server: [llama.cpp]
@@ -544,6 +552,122 @@
   match: docker run vllm/vllm-openai:v0.28.0 Qwen3.6-27B --spec-method ngram
   no_match: docker run vllm/vllm-openai:v0.27.1 Qwen3.6-27B --spec-method ngram
 
+- &full-graphs
+  name: mtp-with-full-graphs
+  severity: warning
+  basis: reported
+  flags: [cuda-graphs, spec, kv-cache]
+  link: https://github.com/vllm-project/vllm/issues/40880
+  source: >-
+    the link, on 0.19; github.com/Blackwellboy/model-serving-minefield/pull/35, on 0.27.1. The
+    default is in vLLM's config/vllm.py
+  when:
+    server: [vllm]
+    mtp: true
+    cache-type: {starts: turboquant}
+    full-graphs: true
+  message: >-
+    MTP runs under full CUDA graphs, vLLM's default, with a TurboQuant cache. From 0.19 to at least
+    0.27, that has given loops, garbage and broken tool calls. Try -cc.cudagraph_mode=PIECEWISE, or
+    --enforce-eager.
+  match: vllm serve m --spec-method mtp --kv-cache-dtype turboquant_k8v4
+  no_match: vllm serve m --spec-method mtp --kv-cache-dtype turboquant_k8v4 -O1
+
+- <<: *full-graphs
+  flags: [cuda-graphs, spec]
+  link: https://github.com/vllm-project/vllm/issues/45425
+  source: the link
+  unless: [mtp-with-full-graphs]
+  when:
+    server: [vllm]
+    mtp: true
+    --decode-context-parallel-size: {above: 1}
+    full-graphs: true
+  message: >-
+    MTP runs under full CUDA graphs, vLLM's default, with decode context parallelism. With GLM-5.1
+    on 0.22, that cut replies short or made them loop. Try -cc.cudagraph_mode=PIECEWISE, or
+    --enforce-eager.
+  match: vllm serve m --spec-method mtp -dcp 4
+  no_match: vllm serve m --spec-method mtp -dcp 4 -cc.cudagraph_mode=PIECEWISE
+
+- &ngram
+  name: ngram-with-structured-output
+  severity: warning
+  basis: reported
+  flags: [spec, async-scheduling]
+  link: https://github.com/vllm-project/vllm/issues/49694
+  source: the link, and vLLM's report 52620
+  when:
+    server: [vllm]
+    spec-method: {is: [ngram_gpu]}
+  message: >-
+    With ngram_gpu drafts, concurrent requests for structured output have ended in HTTP 500 or been
+    cut short, when the grammar refused a draft. If clients send schemas or force tool calls, try
+    without speculation.
+  match: vllm serve m -sc '{"method":"ngram_gpu"}'
+  no_match: vllm serve m -sc '{"method":"mtp"}'
+
+- <<: *ngram
+  flags: [spec]
+  link: https://github.com/vllm-project/vllm/issues/56077
+  source: the link, on 0.28; vLLM's report 40875 for prompt_lookup_min
+  when:
+    server: [vllm]
+    spec-method: {is: [ngram]}
+    --tool-call-parser: {is: [qwen3_coder, qwen3_xml, mimo]}
+  message: >-
+    N-gram drafts have mangled structured output such as the arguments of Qwen's tool calls, whose
+    markup they copy from the prompt. Try without speculation; a prompt_lookup_min of 8 has helped
+    too.
+  match: vllm serve m -sc '{"method":"ngram"}' --tool-call-parser qwen3_coder
+  no_match: vllm serve m -sc '{"method":"ngram"}' --tool-call-parser hermes
+
+- <<: *ngram
+  basis: suspected
+  flags: [spec]
+  source: by analogy with the reports above
+  unless: [ngram-with-structured-output]
+  when:
+    server: [vllm]
+    spec-method: {is: [ngram]}
+    arguments: {mentions: [structured-outputs-config, structured_outputs_config, guided-decoding]}
+  message: >-
+    N-gram drafts are on, and the server is set up for structured output. Such drafts have broken
+    replies under a grammar. If those fail or are cut short, try without speculation.
+  match: vllm serve m -sc '{"method":"ngram"}' --structured-outputs-config.backend xgrammar
+  no_match: vllm serve m -sc '{"method":"eagle"}' --structured-outputs-config.backend xgrammar
+
+- name: dry-sampling
+  severity: warning
+  basis: reported
+  flags: [dry]
+  link: https://github.com/ggml-org/llama.cpp/issues/26754
+  source: the link, where turning it off and on again decided it
+  when:
+    server: [llama.cpp]
+    sampling.dry_multiplier: {above: 0}
+    dry-runs: true
+  message: >-
+    DRY sampling is on (--dry-multiplier {number:sampling.dry_multiplier}). It penalises text that
+    repeats the context, even at temperature 0, so paths, URLs and code that must be copied come out
+    altered or cut short. Remove that option for an agent.
+  match: llama-server -m m.gguf --dry-multiplier 0.8
+  no_match: llama-server -m m.gguf --dry-multiplier 0.8 --dry-penalty-last-n 0
+
+- name: expert-count
+  severity: warning
+  basis: suspected
+  modes: [garbage, loop, word-salad]
+  link: https://github.com/ggml-org/llama.cpp/pull/18029
+  source: the link, whose author saw the output worsen as experts were taken away
+  when:
+    arguments: {mentions: [expert_used_count, num_experts_per_tok]}
+  message: >-
+    The number of experts that each token uses is overridden. The model was trained with its own,
+    and another can spoil the output. Try without that override.
+  match: llama-server -m m.gguf --override-kv qwen35moe.expert_used_count=int:4
+  no_match: llama-server -m m.gguf --override-kv tokenizer.ggml.add_bos_token=bool:false
+
 - name: patches
   severity: warning
   basis: suspected
@@ -651,6 +775,7 @@
 - name: output-cap
   severity: warning
   basis: fact
+  modes: [token-limit]
   source: vLLM, config/model.py; max_new_tokens is a hard cap
   when:
     server: [vllm]
@@ -664,6 +789,7 @@
 - name: output-cap
   severity: warning
   basis: fact
+  modes: [token-limit]
   source: llama.cpp, common/arg.cpp
   when:
     server: [llama.cpp]
@@ -678,6 +804,7 @@
   name: short-context
   severity: warning
   basis: suspected
+  modes: [context-overflow, context-truncated, token-limit]
   source: none recorded for the size; Ollama drops messages in server/prompt.go
   when:
     server: [ollama]
@@ -715,6 +842,7 @@
 - name: truncation-allowed
   severity: warning
   basis: fact
+  modes: [context-truncated]
   source: SGLang, managers/tokenizer_manager.py
   when:
     server: [sglang]
@@ -728,6 +856,7 @@
 - name: truncation-allowed
   severity: warning
   basis: fact
+  modes: [context-truncated]
   source: llama.cpp, common/arg.cpp; tests/real/test_doctor.py sees it shift
   when:
     server: [llama.cpp]
@@ -808,6 +937,39 @@
     tokens at once, and is often blamed for broken calls.
   match: sglang serve --model-path m --speculative-algo NEXTN
   no_match: llama-server -m m.gguf --spec-type none
+
+- <<: *full-graphs
+  severity: note
+  basis: suspected
+  flags: [cuda-graphs, spec]
+  source: by analogy with the reports above; most who run the default report no trouble
+  unless: [mtp-with-full-graphs]
+  when:
+    server: [vllm]
+    mtp: true
+    full-graphs: true
+  message: >-
+    MTP runs under full CUDA graphs, as is vLLM's default. That is usually sound, but with some
+    attention kernels it has given loops and garbage. If you see those, try
+    -cc.cudagraph_mode=PIECEWISE.
+  match: vllm serve m --spec-method mtp
+  no_match: vllm serve m --spec-method mtp --enforce-eager
+
+- <<: *ngram
+  severity: note
+  basis: suspected
+  flags: [spec]
+  link: https://github.com/sgl-project/sglang/issues/17576
+  source: the link, which is closed, and vLLM's reports above
+  unless: [ngram-with-structured-output]
+  when:
+    server: [vllm, sglang]
+    spec-method: {is: [ngram, NGRAM]}
+  message: >-
+    N-gram drafts have clashed with structured output in both vLLM and SGLang. If requests with a
+    schema or a forced tool call fail, try without speculation.
+  match: sglang serve --model-path m --speculative-algorithm NGRAM
+  no_match: sglang serve --model-path m --speculative-algorithm EAGLE
 
 - &float16
   name: float16

@@ -200,6 +200,19 @@ flags:
 log:
   signatures: ['\(APIServer pid=']  # (all) what it writes in the ordinary course of things
   quote_openers: ["prompt: "]     # (all) plain text after which a client's or model's words follow
+  phases:                         # (all) for the log rules that have `while`
+    starting: [Loading weights]
+    ready: [startup complete]     # the end of a start
+    serving: [throughput]
+  arguments_after: ["with args:"]  # all its arguments follow this line, one to a line
+  argument: ['load:   (.*)']      # such a line. Only one server may have these two
+  settings:                       # what it mentions, for a log without all its arguments
+    - line: 'n_ctx = (\d+)'       # a pattern as in log-rules.yaml, whose group is the {value}
+      args: [--ctx-size, "{value}"]
+      variable: OLLAMA_CONTEXT_LENGTH  # or else this is set to it
+      version: true               # or it is the release
+      opens: true                 # the line belongs to a new start, so earlier values are dropped
+  includes_others: true           # another server's lines in its log are not that server's start
   gaps:                           # (all) what a log with the first and without the second omits
     - {if: level=INFO, unless: level=DEBUG, what: dropped messages, why: they need debugging on}
 

@@ -208,7 +208,20 @@ flags:
 log:
   signatures: [llama_model_load, "llama_context: ", "llama_server: ", "srv  .*: ", "slot .*: id "]
   quote_openers: ['tail = "', "request: {", "response: {", "to_send: ", "streamed chunk: ",
-                  "Parsed message: ", Parsing PEG input, Parsing input, "next token: "]
+                  "Parsed message: ", Parsing PEG input, Parsing input, "next token: ", " at pos ",
+                  "-native output: ", "-only output: ", " diff: '"]
+  arguments_after: ["spawning server instance with args:"]  # A router's.
+  argument: [' load:   (.*\S)']
+  settings:  # Most need more than the default verbosity in recent builds.
+    - {line: 'load_model: loading model ''(.+)''', args: [--model, "{value}"], opens: true}
+    - {line: 'new slot, n_ctx = (\d+)', args: [--ctx-size, "{value}"]}
+    - {line: 'n_ctx_slot = (\d+), kv_unified', args: [--ctx-size, "{value}"]}
+    - {line: 'llama_kv_cache.*?, K \((\w+)\):', args: [--cache-type-k, "{value}"]}
+    - {line: 'llama_kv_cache.*?, V \((\w+)\):', args: [--cache-type-v, "{value}"]}
+    - {line: 'adding speculative implementation ''([\w-]+)''', args: [--spec-type, "{value}"]}
+    - {line: 'chat template, thinking = (0)', args: [--reasoning, "off"]}
+    - line: 'Using metadata override \( *int\) ''([\w.]+)'''
+      args: [--override-kv, "{value}"]
 
 sim:
   context_key: meta.n_ctx

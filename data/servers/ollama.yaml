@@ -91,7 +91,17 @@ flags:
 
 log:
   signatures: ['level=.* source=.*\.go:']
-  quote_openers: [" string=", " content=", " text=", " events="]
+  quote_openers: [" string=", " content=", " text=", " events=", "raw='"]
+  includes_others: true
+  settings:
+    - {line: 'msg="server config" (env)=', opens: true}
+    - line: 'msg="server config".* OLLAMA_CONTEXT_LENGTH:([1-9]\d*) '
+      variable: OLLAMA_CONTEXT_LENGTH
+    - line: 'msg="server config".* OLLAMA_KV_CACHE_TYPE:(\w+) '
+      variable: OLLAMA_KV_CACHE_TYPE
+    - {line: 'msg="server config".* OLLAMA_NUM_PARALLEL:([1-9]\d*) ', variable: OLLAMA_NUM_PARALLEL}
+    - {line: 'msg="Listening on .*\(version ([\w.-]+)\)', version: true}
+    - {line: 'msg="starting llama-server" (cmd)='}  # An excerpt, which is Ollama's all the same.
   gaps:
     - if: 'level=INFO source=.*\.go:'
       unless: level=DEBUG source=

@@ -61,6 +61,8 @@ launch:
     --speculative-config: {also: [-sc]}
     --compilation-config: {also: [-cc]}
     --attention-config: {also: [-ac]}
+    --optimization-level: {also: [-O]}
+    --decode-context-parallel-size: {also: [-dcp]}
     --tensor-parallel-size: {also: [-tp]}
     --kv-cache-dtype: {default: auto}
     --quantization: {also: [-q]}
@@ -172,6 +174,28 @@ log:
   signatures: ['INFO .*\.py:.*\] ', 'WARNING .*\.py:.*\] ', 'ERROR .*\.py:.*\] ',
                '\(APIServer pid=', '\(EngineCore']
   quote_openers: ["Received request ", "Generated response ", "prompt: ", "prompt="]
+  phases:
+    starting: ['non-default args: ', Initializing a V1 LLM engine, Starting to load model,
+               Loading safetensors checkpoint, Model loading took, Dynamo bytecode transform,
+               Compiling a graph for, 'torch\.compile t(ook|akes)', Capturing CUDA graphs]
+    ready: ['init engine \(profile', Application startup complete]
+    serving: [Avg prompt throughput, '"POST /v1/']
+  settings:  # The engine's line, which gives what the defaults came to.
+    - {line: 'LLM engine \(v([^)]+)\)', version: true, opens: true}
+    - {line: 'LLM engine \(v.*?config: model=''([^''-][^'']*)''', args: ["{value}"]}
+    - line: 'LLM engine \(v.*?=SpeculativeConfig\(method=''(\w+)'''
+      args: [--speculative-config.method, "{value}"]
+    - {line: 'LLM engine \(v.*? dtype=torch\.(\w+),', args: [--dtype, "{value}"]}
+    - {line: 'LLM engine \(v.*? max_seq_len=(\d+),', args: [--max-model-len, "{value}"]}
+    - line: 'LLM engine \(v.*? decode_context_parallel_size=(\d+),'
+      args: [--decode-context-parallel-size, "{value}"]
+    - {line: 'LLM engine \(v.*? enforce_eager=(True)', args: [--enforce-eager]}
+    - {line: 'LLM engine \(v.*? kv_cache_dtype=(\w+),', args: [--kv-cache-dtype, "{value}"]}
+    - {line: 'LLM engine \(v.*?reasoning_parser=''(\w+)''', args: [--reasoning-parser, "{value}"]}
+    - {line: 'LLM engine \(v.*? enable_prefix_caching=(True)', args: [--enable-prefix-caching]}
+    - {line: 'LLM engine \(v.*? enable_prefix_caching=(False)', args: [--no-enable-prefix-caching]}
+    - line: 'LLM engine \(v.*?cudagraph_mode.: <CUDAGraphMode\.(\w+):'
+      args: [--compilation-config.cudagraph_mode, "{value}"]
 
 sim:
   context_key: max_model_len

@@ -83,22 +83,41 @@ static int count_step(pcre2_callout_block *block, void *data)
 	return e->steps_left ? 0 : PCRE2_ERROR_CALLOUT;
 }
 
-enum pattern_result pattern_search(const struct pattern *p, const char *text, size_t len)
+/* Sets *group, unless that is NULL, to a copy of what the first group matched. */
+static enum pattern_result search(const struct pattern *p, const char *text, size_t len,
+                                  char **group)
 {
 	pcre2_match_context *context = xcheck(pcre2_match_context_create(NULL));
-	pcre2_match_data *data = xcheck(pcre2_match_data_create(1, NULL));
+	pcre2_match_data *data = xcheck(pcre2_match_data_create(2, NULL));
 	struct effort effort = { STEPS_BASE + STEPS_PER_BYTE * len };
 
 	pcre2_set_heap_limit(context, HEAP_LIMIT_KIB);
 	pcre2_set_callout(context, count_step, &effort);
 
 	int rc = pcre2_match(p->code, (PCRE2_SPTR)text, len, 0, 0, data, context);
+	const PCRE2_SIZE *span = pcre2_get_ovector_pointer(data) + 2;
 
+	/* 0 means that it has more groups than there is room for. */
+	if (group && (rc == 0 || rc > 1) && span[0] != PCRE2_UNSET)
+		*group = xstrndup(text + span[0], span[1] - span[0]);
 	pcre2_match_data_free(data);
 	pcre2_match_context_free(context);
 	return rc >= 0                     ? PATTERN_FOUND
 	       : rc == PCRE2_ERROR_NOMATCH ? PATTERN_ABSENT
 	                                   : PATTERN_GAVE_UP;
+}
+
+enum pattern_result pattern_search(const struct pattern *p, const char *text, size_t len)
+{
+	return search(p, text, len, NULL);
+}
+
+char *pattern_capture(const struct pattern *p, const char *text, size_t len)
+{
+	char *group = NULL;
+
+	search(p, text, len, &group);
+	return group;
 }
 
 bool pattern_matches(const struct pattern *p, const char *text, size_t len)

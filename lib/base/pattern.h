@@ -20,4 +20,7 @@ enum pattern_result { PATTERN_ABSENT, PATTERN_FOUND, PATTERN_GAVE_UP };
 enum pattern_result pattern_search(const struct pattern *p, const char *text, size_t len);
 bool pattern_matches(const struct pattern *p, const char *text, size_t len);
 
+/* What its first group matched, to be freed; NULL if nothing did. */
+char *pattern_capture(const struct pattern *p, const char *text, size_t len);
+
 #endif

@@ -32,6 +32,7 @@ struct launch_config {
 	/* The arguments that the server was seen to have, which outrank the text. */
 	struct strlist seen;
 	const char *seen_in; /* "the running process"; NULL if none were seen */
+	bool is_partial;     /* they are only some of them */
 
 	/* The request fields, as dotted paths, that a router strips or sets on their way. */
 	struct strlist overruled;

@@ -129,5 +129,5 @@ bool launch_config_gaps(const struct launch_config *launch, struct strlist *gaps
 	if (!launch->seen_in)
 		add_doubts(launch, gaps);
 	strlist_release(&args.words);
-	return is_whole;
+	return is_whole && !launch->is_partial;
 }

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/quote.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "doctor/launch_rules.h"
 #include "doctor/log_rules.h"
 #include "doctor/logged_start.h"
+#include "doctor/past_run.h"
 #include "doctor/probes.h"
 #include "server/live.h"
 #include "session/launch_spec.h"
@@ -28,11 +29,48 @@ struct doctor {
 	struct subject *running; /* the one that was */
 };
 
+static int read_symptom(struct symptom *symptom, const char *name, struct error *err)
+{
+	enum mode mode;
+
+	if (mode_parse(name, &mode, err) < 0)
+		return -1;
+	if (mode == MODE_OK)
+		return error_input(err, "--symptom takes a way to fail; see 'qwendiag list modes'");
+	symptom_add(symptom, mode);
+	return 0;
+}
+
+static int read_run(struct doctor_result *result, const char *path, struct error *err)
+{
+	if (result->run.path)
+		return error_input(err, "'%s' is a second run directory; give one", path);
+	if (past_run_open(&result->run, path, &result->symptom, err) < 0)
+		return -1;
+	strlist_addf(&result->findings.checked, "run · %s", path);
+	return 0;
+}
+
+static bool is_run(const char *path)
+{
+	char *manifest = path_join(path, "run.json");
+	bool is = file_exists(manifest);
+
+	free(manifest);
+	return is;
+}
+
 static int read_launches(struct doctor *d, const struct strlist *paths, struct error *err)
 {
 	const struct session_params *params = d->session->params;
 
 	for (size_t i = 0; i < paths->count; i++) {
+		if (is_run(paths->items[i])) {
+			if (read_run(d->result, paths->items[i], err) < 0)
+				return -1;
+			continue;
+		}
+
 		struct launch_file *file = PUSH(d->files, d->file_count);
 
 		if (launch_file_open(file, paths->items[i], err) < 0)
@@ -48,42 +86,59 @@ static int read_launches(struct doctor *d, const struct strlist *paths, struct e
 	if (subjects_read(&d->result->subjects, d->session, d->files, d->file_count, d->project,
 	                  &d->result->findings, err) < 0)
 		return -1;
+	if (d->result->run.path && !d->result->subjects.count && !params->url && !params->demo)
+		past_run_add_subject(&d->result->run, &d->result->subjects);
 	return params->demo && paths->count && d->result->subjects.count
 	               ? error_input(err, "--demo and a launch file are two servers; keep one")
 	               : 0;
 }
 
-/* A server that only its log describes. Like a service, it has none of qwendiag's variables. */
-static struct subject *add_logged(struct subjects *subjects, const struct logged_start *start)
+static bool wants_live_server(const struct doctor *d)
 {
-	struct subject *subject = subjects_add(subjects, "the server in the log");
-	struct buf command = { 0 };
+	const struct session *s = d->session;
 
-	buf_adds(&command, json_first(dialect_get(start->dialect, "launch.programs"))->valuestring);
-	for (size_t i = 0; i < start->args.count; i++)
-		quote_argument(&command, start->args.items[i]);
-	launch_config_release(&subject->launch);
-	launch_config_init(&subject->launch, CONFIG_COMPOSE, command.data);
-	subject->launch.unread =
-		xstrdup("the server's variables and mounts: its log does not show them");
-	buf_release(&command);
-	return subject;
+	return s->target.is_connected || s->params->url || s->params->demo ||
+	       json_get(d->project, "url") || !d->result->findings.checked.count;
 }
 
-static void adopt_start(struct subjects *subjects, const struct logged_start *start)
+static bool may_be(const struct subject *subject, const struct dialect *dialect)
 {
+	return subject &&
+	       (subject->launch.dialect == dialect || subject->launch.dialect->is_generic);
+}
+
+/* All the arguments outrank a text. A few settings only stand in where nothing else is known. */
+static void adopt_start(struct doctor *d, const struct logged_start *start)
+{
+	struct subjects *subjects = &d->result->subjects;
 	struct subject *subject =
 		subjects->count == 1 ? subjects->items : subjects_find(subjects, start->model);
+	bool is_wanted = start->dialect ? !may_be(subject, start->dialect)
+	                                : !subjects->count && !wants_live_server(d);
+	struct launch_config launch;
 
-	if (!subject ||
-	    (subject->launch.dialect != start->dialect && !subject->launch.dialect->is_generic))
-		subject = add_logged(subjects, start);
-	if (subject->launch.seen_in)
-		return;
-	subject->launch.dialect = start->dialect;
-	subject->launch.seen_in = "the server's log";
-	strlist_extend(&subject->launch.seen, &start->args);
-	subject->version = xstrdup(start->version);
+	if (is_wanted && logged_start_launch(start, &launch)) {
+		subject = subjects_add(subjects, "the server in the log");
+		launch_config_release(&subject->launch);
+		subject->launch = launch;
+	} else if (start->dialect && !subject->launch.seen_in) {
+		subject->launch.dialect = start->dialect;
+		subject->launch.seen_in = "the server's log";
+		strlist_extend(&subject->launch.seen, &start->args);
+	}
+	if (subject && !subject->version)
+		subject->version = xstrdup(logged_start_version(start, subject->launch.dialect));
+}
+
+static int read_run_log(struct doctor *d, struct logged_start *start, struct error *err)
+{
+	struct buf text = { 0 };
+	const char *name = past_run_log(&d->result->run, &text);
+	int rc = name ? log_check(name, &text, start, &d->result->findings, err) : 0;
+
+	d->has_logs = name != NULL;
+	buf_release(&text);
+	return rc;
 }
 
 static int read_logs(struct doctor *d, const struct strlist *logs, struct error *err)
@@ -102,20 +157,13 @@ static int read_logs(struct doctor *d, const struct strlist *logs, struct error 
 	}
 	for (size_t i = 0; i < logs->count && rc == 0; i++)
 		rc = log_check(logs->items[i], NULL, &start, &d->result->findings, err);
-	if (start.dialect)
-		adopt_start(subjects, &start);
+	if (!d->has_logs)
+		rc = read_run_log(d, &start, err);
+	adopt_start(d, &start);
 	logged_start_note_gaps(&start, &d->result->findings);
 	logged_start_release(&start);
 	free(model);
 	return rc;
-}
-
-static bool wants_live_server(const struct doctor *d)
-{
-	const struct session *s = d->session;
-
-	return s->target.is_connected || s->params->url || s->params->demo ||
-	       json_get(d->project, "url") || !d->result->findings.checked.count;
 }
 
 /* What the server's process shows outranks a text, and stands in for one. */
@@ -195,7 +243,8 @@ static void add_suspect(struct strlist *per_request, struct strlist *per_launch,
 		             xstrdup(equals ? equals + 1 : NULL) };
 	const struct flag_info *info = flag_info(flag.name);
 	/* From a log alone, nothing is known that would rule a flag out. */
-	bool blind = context->launch->kind == CONFIG_UNSEEN && !context->live;
+	bool blind = (context->launch->kind == CONFIG_UNSEEN || context->launch->is_partial) &&
+	             !context->live;
 
 	if (info && !blind)
 		flag_resolve(&flag, context);
@@ -203,26 +252,41 @@ static void add_suspect(struct strlist *per_request, struct strlist *per_launch,
 	bool restarts = blind ? info && !info->per_request : edits_need_restart(&flag.edits);
 	struct strlist *list = restarts ? per_launch : per_request;
 
-	if (info && !flag.untested && !strlist_has(list, word) &&
+	if (info && (equals || !info->needs_value) && !flag.untested && !strlist_has(list, word) &&
 	    per_request->count + per_launch->count < MOST_SUSPECTS)
 		strlist_add(list, word);
 	flag_release(&flag);
+}
+
+static bool restarts_as_run(const struct doctor_result *result)
+{
+	const struct manifest *run = &result->run.manifest;
+
+	return doctor_follows_run(result) && (run->launcher || run->server.simulated);
+}
+
+bool doctor_follows_run(const struct doctor_result *result)
+{
+	return result->run.path && !result->run.is_foreign && !result->server.url &&
+	       !result->launcher && !(result->chosen && result->chosen->instead);
 }
 
 void doctor_choose_suspects(struct doctor_result *result, const struct flag_context *context)
 {
 	struct strlist words = { 0 };
 
+	strlist_extend(&words, &result->symptom.suspects);
 	for (size_t i = 0; i < result->findings.count; i++)
 		strlist_split(&words, text_or(result->findings.items[i].rule.flags, ""), ' ');
 	for (size_t i = 0; i < words.count; i++)
 		add_suspect(&result->suspects, &result->out_of_reach, words.items[i], context);
 	strlist_release(&words);
 	if (!result->launcher && !(result->chosen && result->chosen->instead) &&
-	    !result->server.simulated)
+	    !result->server.simulated && !restarts_as_run(result))
 		return;
 	strlist_extend(&result->suspects, &result->out_of_reach);
 	strlist_release(&result->out_of_reach);
+	symptom_rank_flags(&result->symptom, &result->suspects);
 }
 
 /* unasked is for the context to point to. */
@@ -346,15 +410,18 @@ static int examine(struct doctor *d, struct error *err)
 	for (size_t i = 0; i < result->subjects.count; i++)
 		gather(result, &result->subjects.items[i]);
 	doctor_findings_sort(&result->findings);
+	symptom_rank_findings(&result->symptom, &result->findings);
 	return 0;
 }
 
-int doctor_run(struct session *s, const struct strlist *files, const struct strlist *logs,
+int doctor_run(struct session *s, const struct strlist *files, const struct doctor_params *params,
                struct doctor_result *result, struct error *err)
 {
+	const struct strlist *logs = &params->logs;
 	const struct protocol *api;
 
-	if (session_api(s, &api, err) < 0)
+	if (session_api(s, &api, err) < 0 ||
+	    (params->symptom && read_symptom(&result->symptom, params->symptom, err) < 0))
 		return -1;
 
 	struct doctor d = { s, result, .has_logs = logs->count > 0, .request = json_new_object() };
@@ -379,6 +446,8 @@ int doctor_run(struct session *s, const struct strlist *files, const struct strl
 void doctor_result_release(struct doctor_result *result)
 {
 	doctor_findings_release(&result->findings);
+	symptom_release(&result->symptom);
+	rundir_release(&result->run);
 	subjects_release(&result->subjects);
 	strlist_release(&result->suspects);
 	strlist_release(&result->out_of_reach);

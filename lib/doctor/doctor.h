@@ -3,11 +3,20 @@
 #define DOCTOR_DOCTOR_H
 
 #include "doctor/subjects.h"
+#include "doctor/symptom.h"
+#include "store/rundir.h"
+
+struct doctor_params {
+	struct strlist logs;
+	const char *symptom; /* the name of a mode, or NULL */
+};
 
 /* Starts as { 0 }. Borrows from the session. */
 struct doctor_result {
-	struct doctor_findings findings; /* the gravest first */
-	bool unfinished; /* the server could not be reached, or stopped answering; err says why */
+	struct doctor_findings findings; /* by the symptom, and then the gravest first */
+	struct symptom symptom;
+	struct rundir run; /* its path is NULL unless one was given */
+	bool unfinished;   /* the server could not be reached, or stopped answering; err says why */
 	struct subjects subjects;
 
 	/* For the bisect that would settle it. */
@@ -20,14 +29,17 @@ struct doctor_result {
 
 /*
  * Reads how the session's server starts, but never starts it. files are launch files and logs of
- * any kind. Fails on a stop signal.
+ * any kind, and at most one run directory. Fails on a stop signal.
  */
-int doctor_run(struct session *s, const struct strlist *files, const struct strlist *logs,
+int doctor_run(struct session *s, const struct strlist *files, const struct doctor_params *params,
                struct doctor_result *result, struct error *err);
 
 /* Adds the titles of the subjects that a finding is about, if there are several subjects. */
 void doctor_finding_subjects(const struct doctor_result *result,
                              const struct doctor_finding *finding, struct strlist *titles);
+
+/* Is the suggested bisect to reach its server as the given run did? Never a stranger's. */
+bool doctor_follows_run(const struct doctor_result *result);
 
 void doctor_result_release(struct doctor_result *result);
 

@@ -22,6 +22,7 @@ struct rule rule_read(const cJSON *entry)
 		                                         : BASIS_SUSPECTED,
 		.flags = data_text(json_get(entry, "flags")),
 		.link = json_string(entry, "link"),
+		.modes = data_text(json_get(entry, "modes")),
 	};
 }
 
@@ -51,16 +52,27 @@ void unchecked(struct doctor_findings *list, const char *format, ...)
 	buf_release(&phrase);
 }
 
-void doctor_findings_sort(struct doctor_findings *list)
+void doctor_findings_sort_by(struct doctor_findings *list, rule_rank *rank, const void *arg)
 {
 	for (size_t i = 1; i < list->count; i++) {
 		struct doctor_finding moved = list->items[i];
-		size_t place = i;
+		size_t own = rank(arg, &moved.rule), place = i;
 
-		for (; place && list->items[place - 1].rule.severity > moved.rule.severity; place--)
+		for (; place && rank(arg, &list->items[place - 1].rule) > own; place--)
 			list->items[place] = list->items[place - 1];
 		list->items[place] = moved;
 	}
+}
+
+static size_t severity_of(const void *arg, const struct rule *rule)
+{
+	(void)arg;
+	return rule->severity;
+}
+
+void doctor_findings_sort(struct doctor_findings *list)
+{
+	doctor_findings_sort_by(list, severity_of, NULL);
 }
 
 size_t doctor_findings_count(const struct doctor_findings *list, enum severity severity)

@@ -22,6 +22,7 @@ struct rule {
 	enum basis basis;
 	const char *flags; /* for a bisect to try, separated by spaces; may be NULL */
 	const char *link;  /* may be NULL, unless it is BASIS_REPORTED */
+	const char *modes; /* of which it is a direct sign or cause, likewise; may be NULL */
 };
 
 /* From an entry of data/launch-rules.yaml or data/log-rules.yaml. */
@@ -48,6 +49,11 @@ PRINTF(2) void unchecked(struct doctor_findings *list, const char *format, ...);
 
 /* The gravest first, and otherwise as they were made. */
 void doctor_findings_sort(struct doctor_findings *list);
+
+/* The lowest rank first, and otherwise as they are. */
+typedef size_t rule_rank(const void *arg, const struct rule *rule);
+void doctor_findings_sort_by(struct doctor_findings *list, rule_rank *rank, const void *arg);
+
 size_t doctor_findings_count(const struct doctor_findings *list, enum severity severity);
 void doctor_findings_release(struct doctor_findings *list);
 

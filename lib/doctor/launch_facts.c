@@ -77,6 +77,22 @@ static cJSON *read_json(struct launch_facts *f, const char *option)
 	return json;
 }
 
+/* Of --option.key, however the option's JSON was given. */
+static char *read_key(struct launch_facts *f, const char *subject)
+{
+	size_t len = strcspn(subject, ".");
+	char *option = xstrndup(subject, len);
+	cJSON *json = read_json(f, option);
+	const cJSON *value = json_at(json, subject + len + 1);
+	char *text = cJSON_IsString(value) ? xstrdup(value->valuestring)
+	             : json_present(value) ? json_text(value)
+	                                   : NULL;
+
+	cJSON_Delete(json);
+	free(option);
+	return text;
+}
+
 /* The facts that are worked out when a rule asks, since they may report a setting as unchecked */
 
 static char *model_names(struct launch_facts *f)
@@ -155,13 +171,47 @@ static char *speculates(struct launch_facts *f)
 	             json_true(f->ctx->live, "speculation"));
 }
 
+static char *spec_method(struct launch_facts *f)
+{
+	const char *method =
+		text_or(fact(f, "--speculative-config.method"), fact(f, "--spec-method"));
+
+	return xstrdup(text_or(method, fact(f, "--speculative-algorithm")));
+}
+
 static char *uses_mtp(struct launch_facts *f)
 {
-	cJSON *config = read_json(f, "--speculative-config");
-	bool mtp = text_mentions(json_string_or(config, "method", fact(f, "--spec-method")), "mtp");
+	return truth(text_mentions(fact(f, "spec-method"), "mtp"));
+}
 
-	cJSON_Delete(config);
-	return truth(mtp);
+/* vLLM captures them from -O2, its default, unless it does not compile the model. */
+static char *full_graphs(struct launch_facts *f)
+{
+	const char *mode = fact(f, "--compilation-config.cudagraph_mode");
+	const char *level = fact(f, "--optimization-level");
+
+	if (fact_switch(f, "--enforce-eager", true))
+		return NULL;
+	if (mode)
+		return truth(text_mentions(mode, "full") && !value_is_unknown(mode));
+	return truth(f->complete && !value_is_unknown(fact(f, "--compilation-config")) &&
+	             (!level || text_is_one_of(level, "2 3 O2 O3")) && !args_get(&f->args, "-O0") &&
+	             !args_get(&f->args, "-O1") &&
+	             !text_is_one_of(fact(f, "--compilation-config.mode"), "0 none NONE"));
+}
+
+/* llama.cpp skips a sampler that has no window, or is not in its chain. */
+static char *dry_runs(struct launch_facts *f)
+{
+	const char *names = fact(f, "--samplers"), *letters = fact(f, "--sampling-seq");
+
+	return truth(!text_equal(fact(f, "--dry-penalty-last-n"), "0") &&
+	             (!names || strstr(names, "dry")) && (!letters || strchr(letters, 'd')));
+}
+
+static char *all_arguments(struct launch_facts *f)
+{
+	return strlist_join(&f->args.words, " ");
 }
 
 static char *has_draft_model(struct launch_facts *f)
@@ -233,7 +283,11 @@ static const struct fact_function named_facts[] = {
 	{ "thinking-text", thinking_text },
 	{ "xml-calls", xml_calls },
 	{ "speculates", speculates },
+	{ "spec-method", spec_method },
 	{ "mtp", uses_mtp },
+	{ "full-graphs", full_graphs },
+	{ "dry-runs", dry_runs },
+	{ "arguments", all_arguments },
 	{ "draft-model", has_draft_model },
 	{ "context", context },
 	{ "context-unread", context_unread },
@@ -263,6 +317,8 @@ static char *find(struct launch_facts *f, const char *subject)
 		return named->find(f);
 	if (text_starts(subject, SAMPLING_PREFIX))
 		return read_sampling(f, subject + strlen(SAMPLING_PREFIX));
+	if (*subject == '-' && strchr(subject, '.'))
+		return read_key(f, subject);
 	if (*subject == '-' || *subject != to_lower(*subject))
 		return read_option(f, subject);
 	return option ? read_option(f, option) : NULL;
@@ -320,7 +376,7 @@ void launch_facts_init(struct launch_facts *f, const struct flag_context *ctx,
 	};
 	f->complete = unread_arguments(f);
 	answer(f, "complete", truth(f->complete));
-	answer(f, "launch", truth(f->launch->kind != CONFIG_UNSEEN));
+	answer(f, "launch", truth(f->launch->kind != CONFIG_UNSEEN && !f->launch->is_partial));
 	answer(f, "live", truth(ctx->live != NULL));
 	answer(f, "entrypoint", xstrdup(f->launch->template));
 	answer(f, "release", release_tag(ctx));

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/pattern.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "doctor/log_lines.h"
@@ -14,21 +13,14 @@ enum {
 	EXCUSED_LINES = 5,
 };
 
-/* A pattern, and the plain text that it starts with: strstr() spares most lines the regex. */
-struct phrase {
-	struct pattern *pattern;
-	char *start;
-};
-
-struct phrases {
-	struct phrase *items;
-	size_t count;
-};
+/* Of the server, by log.phases in its file. An excerpt may not show it. */
+enum phase { PHASE_UNKNOWN, PHASE_STARTING, PHASE_SERVING };
 
 struct log_rule {
 	const cJSON *entry;
-	struct phrases patterns, except;
+	struct phrases patterns, except, not_after;
 	int64_t first, count; /* of its lines */
+	int64_t quiet_until;  /* a line's number */
 };
 
 /* An entry of log.gaps in a server's file. */
@@ -42,8 +34,8 @@ struct scan {
 	struct log_rule *rules;
 	struct gap *gaps;
 	size_t rule_count, gap_count;
-	struct phrases signatures;
-	const cJSON *quote_openers;
+	struct phrases signatures, starting, ready, serving;
+	enum phase phase;
 	bool is_recognised;
 	struct logged_start *start;
 };
@@ -69,82 +61,38 @@ log_line_check *log_check_named(const char *name)
 	return text_equal(name, "tail_is_unfinished") ? tail_is_unfinished : NULL;
 }
 
-static char *plain_start(const char *source)
+static bool is_for(const struct log_rule *rule, const char *phase)
 {
-	struct buf start = { 0 };
-
-	for (const char *p = source; *p && !strchr(".^$|()[{*+?", *p); p++) {
-		if (*p == '\\' && is_alnum(*++p))
-			break;
-		if (p[1] && strchr("*?{", p[1]))
-			break;
-		buf_addc(&start, *p);
-	}
-	return buf_detach(&start);
+	return text_equal(json_string(rule->entry, "while"), phase);
 }
 
-/* Adds one pattern, or a list of them. The tests have seen that each compiles. */
-static void phrases_add(struct phrases *list, const cJSON *source)
+/* Once it is ready, the lines before are known to be of a start that went well. */
+static void follow_phase(struct scan *s, const struct log_line *line)
 {
-	struct error err;
-
-	if (cJSON_IsString(source)) {
-		struct phrase *phrase = PUSH(list->items, list->count);
-
-		phrase->pattern = pattern_new(source->valuestring, &err);
-		if (!phrase->pattern)
-			data_bug(&err);
-		phrase->start = plain_start(source->valuestring);
+	if (phrases_match(&s->ready, line)) {
+		for (struct log_rule *rule = s->rules; rule < s->rules + s->rule_count; rule++)
+			if (is_for(rule, "starting") ||
+			    (is_for(rule, "serving") && s->phase == PHASE_UNKNOWN))
+				rule->count = 0;
+		s->phase = PHASE_SERVING;
+	} else if (phrases_match(&s->serving, line)) {
+		s->phase = PHASE_SERVING;
+	} else if (phrases_match(&s->starting, line)) {
+		s->phase = PHASE_STARTING;
 	}
-	json_foreach(item, source)
-		phrases_add(list, item);
 }
 
-static void phrases_release(struct phrases *list)
+static bool rule_matches(const struct scan *s, const struct log_rule *rule,
+                         const struct log_line *line)
 {
-	for (size_t i = 0; i < list->count; i++) {
-		pattern_free(list->items[i].pattern);
-		free(list->items[i].start);
-	}
-	free(list->items);
-}
-
-/* Does the line match one of the phrases, whose start stands before the limit? */
-static bool phrases_match(const struct phrases *list, const char *line, const char *limit)
-{
-	for (size_t i = 0; i < list->count; i++) {
-		const char *start = strstr(line, list->items[i].start);
-
-		if (start && start < limit &&
-		    pattern_matches(list->items[i].pattern, line, strlen(line)))
-			return true;
-	}
-	return false;
-}
-
-/* Where a client's or the model's text starts, which may mention anything; else the line's end. */
-static const char *end_of_own_words(const struct scan *s, const char *line)
-{
-	const char *end = line + strlen(line);
-
-	json_foreach(text, s->quote_openers) {
-		const char *opener = strstr(line, text->valuestring);
-
-		if (opener && opener < end)
-			end = opener;
-	}
-	return end;
-}
-
-static bool rule_matches(const struct log_rule *rule, const char *line, const char *limit)
-{
-	if (!phrases_match(&rule->patterns, line, limit) ||
-	    phrases_match(&rule->except, line, line + strlen(line)))
+	if (!phrases_match(&rule->patterns, line) || line->number <= rule->quiet_until ||
+	    is_for(rule, s->phase == PHASE_STARTING ? "serving" : "starting") ||
+	    phrases_match(&rule->except, &(struct log_line){ line->text, strchr(line->text, 0) }))
 		return false;
 
 	log_line_check *check = log_check_named(json_string(rule->entry, "check"));
 
-	return !check || check(line);
+	return !check || check(line->text);
 }
 
 static void excuse(struct scan *s, const char *name, int64_t number)
@@ -155,20 +103,23 @@ static void excuse(struct scan *s, const char *name, int64_t number)
 			rule->count = 0;
 }
 
-static void on_line(void *arg, const char *line, int64_t number)
+static void on_line(void *arg, const char *text, int64_t number)
 {
 	struct scan *s = arg;
-	const char *limit = end_of_own_words(s, line);
+	struct log_line line = log_line_of(text, number);
 
 	if (s->start)
-		logged_start_read(s->start, line);
-	s->is_recognised = s->is_recognised || phrases_match(&s->signatures, line, limit);
+		logged_start_read(s->start, &line);
+	follow_phase(s, &line);
+	s->is_recognised = s->is_recognised || phrases_match(&s->signatures, &line);
 	for (struct gap *gap = s->gaps; gap < s->gaps + s->gap_count; gap++) {
-		gap->has_sign = gap->has_sign || phrases_match(&gap->sign, line, limit);
-		gap->is_filled = gap->is_filled || phrases_match(&gap->unless, line, limit);
+		gap->has_sign = gap->has_sign || phrases_match(&gap->sign, &line);
+		gap->is_filled = gap->is_filled || phrases_match(&gap->unless, &line);
 	}
 	for (struct log_rule *rule = s->rules; rule < s->rules + s->rule_count; rule++) {
-		if (!rule_matches(rule, line, limit))
+		if (phrases_match(&rule->not_after, &line))
+			rule->quiet_until = number + EXCUSED_LINES;
+		if (!rule_matches(s, rule, &line))
 			continue;
 		if (!rule->count++)
 			rule->first = number;
@@ -180,7 +131,10 @@ static void on_line(void *arg, const char *line, int64_t number)
 
 static void scan_init(struct scan *s)
 {
-	*s = (struct scan){ .quote_openers = dialects_gather("log.quote_openers") };
+	*s = (struct scan){ 0 };
+	phrases_add(&s->starting, dialects_gather("log.phases.starting"));
+	phrases_add(&s->ready, dialects_gather("log.phases.ready"));
+	phrases_add(&s->serving, dialects_gather("log.phases.serving"));
 	phrases_add(&s->signatures, dialects_gather("log.signatures"));
 	json_foreach(entry, data_file("log-rules")) {
 		struct log_rule *rule = PUSH(s->rules, s->rule_count);
@@ -188,6 +142,7 @@ static void scan_init(struct scan *s)
 		rule->entry = entry;
 		phrases_add(&rule->patterns, json_get(entry, "patterns"));
 		phrases_add(&rule->except, json_get(entry, "except"));
+		phrases_add(&rule->not_after, json_get(entry, "not_after"));
 	}
 	json_foreach(entry, dialects_gather("log.gaps")) {
 		struct gap *gap = PUSH(s->gaps, s->gap_count);
@@ -203,12 +158,16 @@ static void scan_release(struct scan *s)
 	for (size_t i = 0; i < s->rule_count; i++) {
 		phrases_release(&s->rules[i].patterns);
 		phrases_release(&s->rules[i].except);
+		phrases_release(&s->rules[i].not_after);
 	}
 	for (size_t i = 0; i < s->gap_count; i++) {
 		phrases_release(&s->gaps[i].sign);
 		phrases_release(&s->gaps[i].unless);
 	}
 	phrases_release(&s->signatures);
+	phrases_release(&s->starting);
+	phrases_release(&s->ready);
+	phrases_release(&s->serving);
 	free(s->rules);
 	free(s->gaps);
 }
@@ -230,7 +189,7 @@ static void report(const struct scan *s, const char *name, struct doctor_finding
 	for (const struct log_rule *r = s->rules; r < s->rules + s->rule_count; r++) {
 		struct rule rule = rule_read(r->entry);
 
-		if (r->count)
+		if ((double)r->count >= json_number(r->entry, "at_least", 1))
 			doctor_findings_add(findings, &rule, "%s (%s:%lld, %s line%s in all). %s",
 			                    json_string(r->entry, "found"), name,
 			                    (long long)r->first, format_count(r->count).s,
@@ -248,6 +207,8 @@ int log_check(const char *path, const struct buf *text, struct logged_start *sta
 
 	int rc = log_read_lines(path, text, on_line, &scan, err);
 
+	if (start)
+		logged_start_read(start, NULL);
 	if (rc == 0)
 		report(&scan, text_equal(path, "-") ? "standard input" : path, findings);
 	scan_release(&scan);

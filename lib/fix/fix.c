@@ -301,6 +301,7 @@ static int find(struct fix_result *f, bool keep_looking, struct error *err)
 	if (f->stop != STOP_DONE || !notes->failure)
 		return 0;
 	if (!notes->layer) {
+		fix_rank_suspects(notes);
 		fix_notes_save(f);
 		fix_announce(f, STAGE_LAYER, "seeing which part of the server is at fault");
 		fix_name_layer(f);

@@ -24,6 +24,7 @@ struct step_params fix_step_params(const struct fix_result *f, const struct sett
 
 /* suspicion.c: what doctor and `why` say, which orders the flags. */
 void fix_examine(struct fix_result *f);
+void fix_rank_suspects(struct fix_notes *notes); /* doctor's, once the mode is known */
 void fix_name_layer(struct fix_result *f);
 
 /* reproduce.c */

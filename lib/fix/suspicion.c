@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "doctor/launch_rules.h"
 #include "doctor/probes.h"
+#include "doctor/symptom.h"
 #include "fix/steps.h"
 #include "why/why.h"
 
@@ -36,6 +37,16 @@ void fix_examine(struct fix_result *f)
 	}
 	notes->is_examined = true;
 	doctor_findings_release(&findings);
+}
+
+void fix_rank_suspects(struct fix_notes *notes)
+{
+	struct symptom symptom = { 0 };
+
+	symptom_add(&symptom, notes->mode);
+	symptom_rank_flags(&symptom, &notes->early);
+	symptom_rank_flags(&symptom, &notes->likely);
+	symptom_release(&symptom);
 }
 
 void fix_name_layer(struct fix_result *f)

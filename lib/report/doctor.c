@@ -39,7 +39,10 @@ static char *bisect_command(const struct doctor_result *result, const char *prog
 	struct buf line = next_command_begin(program, "bisect");
 	char *flags = strlist_join(&result->suspects, ",");
 
-	next_command_add_server(&line, (struct server_access){ &result->server, result->launcher });
+	next_command_add_server(
+		&line, doctor_follows_run(result)
+			       ? rundir_access(&result->run)
+			       : (struct server_access){ &result->server, result->launcher });
 	if (result->chosen && result->chosen->option &&
 	    !names_already(result, result->chosen->option))
 		next_command_add(&line, result->chosen->option, result->chosen->value);
@@ -176,6 +179,16 @@ static void add_next(struct page *page, const struct doctor_result *result, cons
 	free(command);
 }
 
+static void add_symptom(struct page *page, const struct symptom *symptom)
+{
+	char *names = strlist_join(&symptom->modes, ", ");
+
+	label(page, COLOUR_DIM, "symptom");
+	page_add(page, COLOUR_PLAIN, "%s", names);
+	page_add(page, COLOUR_DIM, " · what may bear on it comes first\n");
+	free(names);
+}
+
 void report_doctor_text(struct page *page, const struct doctor_result *result, const char *program)
 {
 	for (size_t i = 0; i < result->findings.checked.count; i++) {
@@ -183,6 +196,8 @@ void report_doctor_text(struct page *page, const struct doctor_result *result, c
 		page_add_line(page, COLOUR_PLAIN, result->findings.checked.items[i]);
 		page_add(page, COLOUR_PLAIN, "\n");
 	}
+	if (result->symptom.modes.count)
+		add_symptom(page, &result->symptom);
 	page_add(page, COLOUR_PLAIN, "\n");
 	for (size_t i = 0; i < result->subjects.count; i++)
 		if (result->subjects.items[i].settings.source)
@@ -216,6 +231,7 @@ cJSON *report_doctor_json(const struct doctor_result *result, const char *progra
 	json_set_integer(json, "format", RUN_FORMAT);
 	json_set(json, "checked", json_new_strings(&result->findings.checked));
 	json_set(json, "unchecked", json_new_strings(&result->findings.unchecked));
+	json_set(json, "symptoms", json_new_strings(&result->symptom.modes));
 
 	cJSON *settings = json_set(json, "settings", json_new_array()),
 	      *findings = json_set(json, "findings", json_new_array());

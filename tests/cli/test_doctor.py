@@ -1,5 +1,6 @@
 """`doctor` on launch commands, compose files and live settings."""
 
+import json
 import re
 import shlex
 
@@ -40,6 +41,23 @@ RETIRED = {"small-prefill-batch"}
 
 # A rule, a command on which it fires, and a look-alike on which it does not.
 CASES = [
+    (
+        "dry-sampling",
+        "llama-server -m m.gguf --dry-multiplier 0.7 --dry-penalty-last-n 4096",
+        "llama-server -m m.gguf --dry-multiplier 0.7 --samplers 'top_k;temperature'",
+    ),
+    (
+        "mtp-with-full-graphs",
+        f"""{VLLM} {MTP} -cc '{{"cudagraph_mode":"FULL_DECODE_ONLY"}}'""",
+        f"""{VLLM} {MTP} -cc '{{"cudagraph_mode":"PIECEWISE"}}'""",
+    ),
+    ("mtp-with-full-graphs", f"{VLLM} {MTP} -O3", f"{VLLM} {MTP} $MORE_ARGS"),
+    ("ngram-with-structured-output", f"{VLLM} --spec-method ngram", f"{VLLM} {MTP}"),
+    (
+        "expert-count",
+        f"""{VLLM} --hf-overrides '{{"text_config":{{"num_experts_per_tok":4}}}}'""",
+        f"""{VLLM} --hf-overrides '{{"rope_theta":10000}}'""",
+    ),
     ("no-tool-parser", VLLM.replace("--enable-auto-tool-choice", ""), "vllm serve m $MORE"),
     ("no-tool-parser", "vllm serve m", "vllm serve m --config unreadable.yaml"),
     ("no-tool-parser", "sglang serve --model-path m", SGLANG),
@@ -354,7 +372,7 @@ class Rules(DoctorCase):
         self.assertIn("before 0.31 ignores presence_penalty", message)
 
     def test_the_gravest_come_first_with_their_basis(self):
-        command = docker("v0.27.1", f"{PRESENCE} {MTP} {CACHING}")
+        command = docker("v0.27.1", f"{PRESENCE} {MTP} --enforce-eager {CACHING}")
         report = self.doctor("--server", command, expect=1)
         self.assertEqual(
             [(f["severity"], f["basis"], bool(f["link"])) for f in report["findings"]],
@@ -387,7 +405,9 @@ class Suggestion(DoctorCase):
         )
         for server in ("@my start.sh", (self.dir / "my start.sh").read_text()):
             report = self.doctor("--server", server, expect=1)
-            self.assertEqual(flags_of(report), ["prefix-cache", "thinking", "spec", "kv-cache"])
+            self.assertEqual(
+                flags_of(report), ["prefix-cache", "thinking", "spec", "cuda-graphs", "kv-cache"]
+            )
             preview = self.dry_run(report)
             for change in ("cache_salt", "enable_thinking", "--speculative-config", "fp8"):
                 self.assertIn(change, preview)
@@ -414,6 +434,60 @@ class Suggestion(DoctorCase):
         report = self.doctor(expect=1)
         self.assertIn("ignore-eos", rules_of(report))
         self.assertIn("enable_thinking", self.dry_run(report))
+
+
+class Symptom(DoctorCase):
+    COMMAND = f"{VLLM} {MTP} --kv-cache-dtype fp8 --dtype half --chat-template t.jinja"
+
+    def test_suspects_come_in_the_order_of_explain(self):
+        for mode in ("garbage", "loop", "stop-in-thinking"):
+            with self.subTest(mode):
+                listed = self.run_json("explain", mode)["flags"]
+                flags = flags_of(self.doctor("--server", self.COMMAND, "--symptom", mode))
+                known = [flag for flag in listed if flag in flags]
+                self.assertGreater(len(known), 2)
+                self.assertEqual(flags[: len(known)], known)
+
+    def test_findings_are_ranked_and_none_is_lost(self):
+        command = "llama-server -m Qwen3.6-27B.gguf -n 512 --temp 0.2 -ctk q4_0"
+        plain = self.doctor("--server", command)
+        for mode, first in (
+            ("token-limit", "output-cap"),
+            ("stop-in-thinking", "thinking"),
+            ("loop", "low-temperature"),
+        ):
+            report = self.doctor("--server", command, "--symptom", mode, expect=1)
+            self.assertEqual((report["symptoms"], report["findings"][0]["rule"]), ([mode], first))
+            self.assertEqual(rules_of(report), rules_of(plain))
+
+    def test_what_is_no_failure_is_refused(self):
+        for name, hint in (("lop", "loop"), ("ok", "list modes")):
+            result = self.run("doctor", "--server", VLLM, "--symptom", name, expect=2)
+            self.assertIn(hint, result.stderr)
+
+    def test_a_run_gives_its_failures(self):
+        self.run("run", "chess", "--demo", "-n", "20", "--seed", "1", "--out", "own", expect=1)
+        report = self.doctor("own")
+        self.assertEqual(report["symptoms"], ["stop-in-thinking"])
+        self.assertEqual(flags_of(report)[0], "thinking")
+        self.assertIn("--demo", report["bisect_command"])
+        self.assertIn("give one", self.run("doctor", "own", "own", expect=2).stderr)
+
+    def test_a_strangers_run_is_only_read(self):
+        server = self.mock(common.healthy)
+        self.run("run", "chess", "--url", server.url, "-n", "1", "--out", "run", expect=(0, 1))
+        manifest = json.loads((self.dir / "run/run.json").read_text())
+        manifest["launcher"] = {"command": "touch ran; llama-server -m m.gguf --ignore-eos"}
+        manifest["launches"] = [{"config": "", "log": "logs/../../private.log"}]
+        self.write("run/run.json", json.dumps(manifest))
+        self.write("private.log", "CUDA out of memory")
+        (self.dir / "run/logs").mkdir(exist_ok=True)
+        asked = len(server.requests)
+        report = self.doctor("run", expect=1)
+        self.assertEqual(rules_of(report) - {"partly-read"}, {"ignore-eos"})
+        self.assertNotRegex(report["bisect_command"], "touch|--url")
+        self.assertEqual(len(server.requests), asked)
+        self.assertFalse((self.dir / "ran").exists())
 
 
 class Compose(DoctorCase):

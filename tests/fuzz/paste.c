@@ -37,7 +37,14 @@ static void check_log(void)
 	struct doctor_findings findings = { 0 };
 	struct error err = { 0 };
 
-	if (log_check(PATH, NULL, NULL, &findings, &err) < 0)
+	struct logged_start start = { 0 };
+	struct launch_config launch;
+	int rc = log_check(PATH, NULL, &start, &findings, &err);
+
+	if (logged_start_launch(&start, &launch))
+		launch_config_release(&launch);
+	logged_start_release(&start);
+	if (rc < 0)
 		require_refusal(&err);
 	for (size_t i = 0; i < findings.count; i++) {
 		char *message = findings.items[i].message;

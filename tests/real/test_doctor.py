@@ -2,6 +2,7 @@
 
 import harness
 
+TOOLS = [{"type": "function", "function": {"name": "read_file", "parameters": {"type": "object"}}}]
 ALARMING = "Why?\nCUDA error: out of memory\nEngineCore encountered a fatal error"
 
 
@@ -48,6 +49,29 @@ class Doctor(harness.TestCase):
         self.assertEqual(alarms, {"silent-truncation"})
         self.assertIn("as `reasoning`;", said["reasoning-replay"])
         self.assertIn("the same tool call", said["tool-calls"])
+
+    def test_llama_server_logs_its_parser_and_its_template_failing(self):
+        late = [{"role": role, "content": "Hi."} for role in ("user", "system", "user")]
+        with harness.llama_server(self.puppet("eos-in-call")) as server:
+            server.request("/v1/chat/completions", {"messages": late[:1], "tools": TOOLS})
+            server.request("/v1/chat/completions", {"messages": late})
+            server.process.stop()
+            self.assertEqual(self.log_alarms(server), {"log-tool-parser", "log-template"})
+
+    def test_llama_server_logs_some_of_its_settings(self):
+        args = ("-v", "-c", 4096, "-ctk", "q4_0")
+        with harness.llama_server(self.puppet("healthy-call"), *args) as server:
+            server.process.stop()
+            self.assertEqual(self.log_alarms(server), {"short-context", "coarse-kv-cache"})
+
+    def test_ollama_logs_its_parser_failing_and_its_variables(self):
+        model = self.puppet("call-unclosed-parameter")
+        with harness.ollama(model, env={"OLLAMA_CONTEXT_LENGTH": "4096"}) as server:
+            messages = [{"role": "user", "content": "Hi."}]
+            body = {"model": harness.OLLAMA_MODEL, "messages": messages, "tools": TOOLS}
+            server.request("/v1/chat/completions", body)
+            server.process.stop()
+            self.assertEqual(self.log_alarms(server), {"log-tool-parser", "short-context"})
 
     def test_a_context_shift_shows_in_the_log(self):
         with harness.llama_server(self.puppet("loop"), "-c", 256, "--context-shift") as server:

@@ -18,10 +18,12 @@
 
 /* A shape is a sample with every key, as data/server-keys.yaml is for the servers. */
 #define RULE_KEYS                                                                                  \
-	"name: a, severity: a, basis: a, flags: [a], link: a, source: a, match: a, no_match: a"
+	"name: a, severity: a, basis: a, flags: [a], modes: [a], link: a, source: a, match: a, "   \
+	"no_match: a"
 
 static const char log_rule_shape[] =
-	"{" RULE_KEYS ", found: a, meaning: a, patterns: [a], except: a, check: a, excuses: a}";
+	"{" RULE_KEYS ", found: a, meaning: a, patterns: [a], except: a, check: a, excuses: a,"
+	" not_after: [a], while: a, at_least: 1}";
 static const char launch_rule_shape[] =
 	"{" RULE_KEYS ", unless: [a], when: ~, check: a, message: a, config: a, shown: ~}";
 static const char tests_shape[] = "{is: [a], is_not: [a], starts: a, mentions: [a], omits: [a],"
@@ -132,8 +134,9 @@ static void check_option(const struct dialect *dialect, const cJSON *node, const
 {
 	bool is_variable = !name[strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")];
 
-	require(is_variable || (text_starts(name, "--") && !strpbrk(name, " _=")), node,
-	        "'%s' is neither an --option nor a VARIABLE", name);
+	require(is_variable ||
+	                (text_starts(name, "--") && strcspn(name, " _=") >= strcspn(name, ".")),
+	        node, "'%s' is neither an --option nor a VARIABLE", name);
 	json_foreach(option, dialect_get(dialect, "launch.options"))
 		require(!data_has(json_get(option, "also"), name), node, "write '%s' as '%s'", name,
 		        option->string);
@@ -229,6 +232,13 @@ static void check_server(const struct dialect *d)
 	}
 	json_foreach(pattern, dialect_get(d, "log.signatures"))
 		check_pattern(pattern);
+	json_foreach(phase, dialect_get(d, "log.phases"))
+		json_foreach(pattern, phase)
+			check_pattern(pattern);
+	json_foreach(setting, dialect_get(d, "log.settings")) {
+		require_keys(setting, "line");
+		check_pattern(json_get(setting, "line"));
+	}
 	json_foreach(gap, dialect_get(d, "log.gaps")) {
 		require_keys(gap, "if unless what why");
 		check_pattern(json_get(gap, "if"));
@@ -288,6 +298,8 @@ static void check_rule(const cJSON *entry)
 	require_one_of(json_get(entry, "basis"), "fact reported suspected");
 	json_foreach(flag, json_get(entry, "flags"))
 		require(flag_info(flag->valuestring), flag, "no such flag '%s'", flag->valuestring);
+	json_foreach(mode, json_get(entry, "modes"))
+		require(json_get(data_file("modes"), mode->valuestring), mode, "no such mode");
 }
 
 static void write_text(const char *path, const char *text)
@@ -335,7 +347,11 @@ TEST(each_log_rule_is_sound_and_tells_its_examples_apart)
 		check_rule(entry);
 		json_foreach(pattern, json_get(entry, "patterns"))
 			check_pattern(pattern);
+		json_foreach(pattern, json_get(entry, "not_after"))
+			check_pattern(pattern);
 		check_pattern(json_get(entry, "except"));
+		if (json_get(entry, "while"))
+			require_one_of(json_get(entry, "while"), "starting serving");
 		require(!check || log_check_named(check->valuestring), check, "no such check");
 		require(!excuses || has_entry(rules, excuses->valuestring), excuses,
 		        "no such rule");
@@ -383,7 +399,8 @@ static void check_subject(const cJSON *rule, const cJSON *node, const char *name
 	    data_has(dialects_gather("sampling.late_default_keys"), field))
 		return;
 	for (const struct dialect *d = dialect_list(); d->name; d++) {
-		if (!applies_to(rule, d) || dialect_setting(d, name))
+		if (!applies_to(rule, d) || dialect_setting(d, name) ||
+		    json_get(dialect_get(d, "sampling.options"), field))
 			continue;
 		require(*name < 'a', node, "'%s' is no fact, and no setting of %s", name, d->name);
 		check_option(d, node, name);

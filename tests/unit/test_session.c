@@ -56,9 +56,9 @@ static void check_doctor(struct session *session)
 	struct doctor_result result = { 0 };
 	struct error err = { 0 };
 
-	assert_int_equal(
-		doctor_run(session, &(struct strlist){ 0 }, &(struct strlist){ 0 }, &result, &err),
-		0);
+	assert_int_equal(doctor_run(session, &(struct strlist){ 0 }, &(struct doctor_params){ 0 },
+	                            &result, &err),
+	                 0);
 	assert_false(result.unfinished);
 	assert_true(result.server.simulated);
 	assert_holds(result.findings.checked.items[0], "simulation of vLLM");
