@@ -13,7 +13,8 @@ static void check_replay(const struct agent_log *log)
 {
 	struct error err = { 0 };
 	char *account = NULL;
-	cJSON *request = agent_log_replay(log, &account, &err);
+	enum mode mode;
+	cJSON *request = agent_log_replay(log, &mode, &account, &err);
 
 	if (!request) {
 		require_refusal(&err);
