@@ -38,6 +38,14 @@ static void require_allowed(const struct call *call)
 	cJSON_Delete(arguments);
 }
 
+static void require_judged(const struct reply *reply, const cJSON *request)
+{
+	struct finding finding;
+
+	classify(&(struct facts){ reply, request }, &finding);
+	require_sound_finding(&finding);
+}
+
 static void try_as(enum field field, const struct buf *input, const cJSON *request)
 {
 	struct reply reply = { .has_choice = true, .done = true, .finish_reason = xstrdup("stop") };
@@ -46,6 +54,9 @@ static void try_as(enum field field, const struct buf *input, const cJSON *reque
 	struct recovery recovery;
 
 	buf_adds(text, input->data);
+
+	require_judged(&reply, request);
+	require_judged(&reply, NULL);
 
 	bool found = recovery_find(&reply, request, &recovery);
 

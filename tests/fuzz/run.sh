@@ -76,7 +76,7 @@ for target; do
 	router) folders='lib/config/presets.c lib/config/presets_file.c lib/config/llama_swap.c' ;;
 	syntax) folders='lib/base/json_scan.c lib/input' ;;
 	unit) folders='lib/config/unit_file.c lib/input/unit_syntax.c' ;;
-	recovery) folders='data/markup.yaml' ;;
+	recovery) folders='data/markup.yaml tests/unit/test_lost_calls.c' ;;
 	agent_log) folders=lib/agent ;;
 	request) folders=lib/http/framing.c ;;
 	scenario) folders='lib/scenario lib/input' ;;

@@ -61,6 +61,11 @@ class OnEitherServer:
                         (mode,) = self.play(server, harness.REQUEST, *delivery)["modes"]
                         self.assertIn(mode, labelled_modes(self.DIALECT, script, extension))
 
+    def test_a_call_under_tool_choice_none_is_named(self):
+        with self.serve(self.puppet("healthy-call")) as server:
+            result = self.play(server, harness.REQUEST, "--set", "tool_choice=none", expect=1)
+        self.assertEqual(result["modes"], {"tool-choice-ignored": 1})
+
     def test_runaways_are_cut_short(self):
         # At a low temperature the loop never takes its rare way out.
         for script, mode, most_tokens in (("bangs", "garbage", 2000), ("loop", "loop", 8000)):
