@@ -82,12 +82,18 @@ static void follow_phase(struct scan *s, const struct log_line *line)
 	}
 }
 
+static bool is_excepted(const struct log_rule *rule, struct log_line line)
+{
+	line.own_end = line.text + strlen(line.text);
+	return phrases_match(&rule->except, &line);
+}
+
 static bool rule_matches(const struct scan *s, const struct log_rule *rule,
                          const struct log_line *line)
 {
 	if (!phrases_match(&rule->patterns, line) || line->number <= rule->quiet_until ||
 	    is_for(rule, s->phase == PHASE_STARTING ? "serving" : "starting") ||
-	    phrases_match(&rule->except, &(struct log_line){ line->text, strchr(line->text, 0) }))
+	    is_excepted(rule, *line))
 		return false;
 
 	log_line_check *check = log_check_named(json_string(rule->entry, "check"));

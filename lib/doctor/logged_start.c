@@ -97,25 +97,30 @@ static void read_listing(struct logged_start *start, const struct log_line *line
 
 /* The settings that are mentioned */
 
+static void take_setting(struct logged_start *start, struct logged_setting *setting,
+                         const char *value)
+{
+	bool is_others = start->teller && start->teller != setting->dialect;
+
+	/* Ollama passes on the lines of the llama.cpp within it. */
+	if (is_others && dialect_has(start->teller, "log.includes_others"))
+		return;
+	if (is_others || json_true(setting->entry, "opens"))
+		forget_settings(start);
+	start->teller = setting->dialect;
+	if (!setting->value)
+		setting->value = xstrdup(value);
+}
+
 static void read_settings(struct logged_start *start, const struct log_line *line)
 {
-	/* Ollama passes on the lines of the llama.cpp within it. */
-	bool has_host = start->teller && dialect_has(start->teller, "log.includes_others");
-
 	for (size_t i = 0; i < start->setting_count; i++) {
 		struct logged_setting *setting = &start->settings[i];
-		bool opens = json_true(setting->entry, "opens"),
-		     is_own = setting->dialect == start->teller;
-		char *value = is_own || !has_host ? phrases_capture(&setting->line, line) : NULL;
+		char *value = phrases_capture(&setting->line, line);
 
-		if (value && (opens || !is_own))
-			forget_settings(start);
-		if (value && !setting->value) {
-			start->teller = setting->dialect;
-			setting->value = value;
-		} else {
-			free(value);
-		}
+		if (value)
+			take_setting(start, setting, value);
+		free(value);
 	}
 }
 

@@ -47,7 +47,7 @@ const char *past_run_log(const struct rundir *run, struct buf *text)
 	const char *name = run->manifest.launch_count ? run->manifest.launches->log : NULL;
 
 	/* A stranger's run.json could name any file. */
-	if (!text_starts(name, "logs/") || strstr(name, "..") ||
+	if (!name || !text_starts(name, "logs/") || strstr(name, "..") ||
 	    stored_text(run->path, name, text, &(struct error){ 0 }) < 0)
 		return NULL;
 	return text_is_blank(buf_str(text), text->len) ? NULL : name;

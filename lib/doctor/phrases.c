@@ -7,18 +7,33 @@
 #include "base/text.h"
 #include "server/dialect.h"
 
-/* A pattern, and the plain text that it starts with: strstr() spares most lines the regex. */
+/* A pattern, and the plain text that it starts with, which spares most lines the regex. */
 struct phrase {
 	struct pattern *pattern;
 	char *start;
 };
 
+static unsigned pair_at(const char *s)
+{
+	return ((unsigned char)s[0] * 61U + (unsigned char)s[1]) % PAIR_BITS;
+}
+
+static const char *find_text(const struct log_line *line, const char *text)
+{
+	for (const char *p = text; p[0] && p[1]; p++)
+		if (!(line->pairs[pair_at(p) / 8] & 1U << pair_at(p) % 8))
+			return NULL;
+	return strstr(line->text, text);
+}
+
 struct log_line log_line_of(const char *text, int64_t number)
 {
 	struct log_line line = { text, text + strlen(text), number };
 
+	for (const char *p = text; p[0] && p[1]; p++)
+		line.pairs[pair_at(p) / 8] |= (uint8_t)(1U << pair_at(p) % 8);
 	json_foreach(quote, dialects_gather("log.quote_openers")) {
-		const char *opener = strstr(text, quote->valuestring);
+		const char *opener = find_text(&line, quote->valuestring);
 
 		if (opener && opener < line.own_end)
 			line.own_end = opener;
@@ -69,7 +84,7 @@ void phrases_release(struct phrases *list)
 static const struct pattern *find(const struct phrases *list, const struct log_line *line)
 {
 	for (size_t i = 0; i < list->count; i++) {
-		const char *start = strstr(line->text, list->items[i].start);
+		const char *start = find_text(line, list->items[i].start);
 
 		if (start && start < line->own_end &&
 		    pattern_matches(list->items[i].pattern, line->text, strlen(line->text)))

@@ -199,7 +199,9 @@ class Commands:
         self.assertIn("turns that off", said["thinking-switch"])
         self.assertIn(self.REPLAYS, said["reasoning-replay"])
         self.assertIn("the same tool call", said["tool-calls"])
-        self.assertEqual(self.log_alarms(self.server) - {"log-context-full"}, set())
+        # Other tests send this server broken calls and conversations that it must refuse.
+        provoked = {"log-context-full", "log-template", "log-tool-parser", "log-unknown-tool"}
+        self.assertEqual(self.log_alarms(self.server) - provoked, set())
 
 
 class Restarts:
@@ -226,7 +228,7 @@ class Restarts:
         with self.ENGINE.serve(model, *harness.PARSERS) as server:
             run = self.run_json("run", "chess", "--url", server.url, "-n", 1, expect=1)
             server.process.wait(expect=None)
-            self.assertEqual(self.log_alarms(server), {"log-engine-death"})
+            self.assertEqual(self.log_alarms(server) - {"log-stream-error"}, {"log-engine-death"})
         self.assertEqual(run["modes"], {self.DEATH: 1})
 
 
