@@ -43,14 +43,33 @@ void step_free(struct step *step)
 	free(step);
 }
 
+/*
+ * No survey plays these unasked. The first needs hours. The second fails every time on a route that
+ * ignores formats, and would draw the search away from the failure that the user came with.
+ */
+#define UNSURVEYED_SCENARIOS "shared-prefix structured-output"
+
+static void add_surveyed(struct strlist *names)
+{
+	struct strlist all = { 0 };
+
+	scenario_bundled_names(&all);
+	for (size_t i = 0; i < all.count; i++)
+		if (!text_is_one_of(all.items[i], UNSURVEYED_SCENARIOS))
+			strlist_add(names, all.items[i]);
+	strlist_release(&all);
+}
+
 static int load_plan(struct step *step, const char *defaults, struct error *err)
 {
 	const struct step_params *params = &step->params;
 	struct strlist bundled = { 0 };
 	int rc = 0;
 
-	if (params->all || (!params->scenarios.count && !defaults))
+	if (params->all)
 		scenario_bundled_names(&bundled);
+	else if (!params->scenarios.count && !defaults)
+		add_surveyed(&bundled);
 	else if (!params->scenarios.count)
 		strlist_split(&bundled, defaults, ' ');
 	for (size_t i = 0; i < bundled.count + params->scenarios.count && rc == 0; i++) {

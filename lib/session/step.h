@@ -58,8 +58,8 @@ struct step *step_new(struct session *s, const char *command, const struct step_
 void step_free(struct step *step);
 
 /*
- * Loads the scenarios, or else those named in `defaults` (NULL: all), and the settings, from the
- * parameters or from the run to resume; and locates the server.
+ * Loads the scenarios, or else those named in `defaults` (NULL: a survey's), and the settings, from
+ * the parameters or from the run to resume; and locates the server.
  */
 int step_load(struct step *step, const char *defaults, struct error *err);
 

@@ -35,6 +35,13 @@ class Plays(SimCase):
                 with self.subTest(dialect=dialect, delivery=delivery):
                     self.assertEqual(list(self.outcomes(sim, "--all", *delivery)), ["ok"])
 
+    def test_a_survey_leaves_out_what_must_be_asked_for(self):
+        sim = self.sim("--fault", "empty-turn=1", "--context", "32k")
+        self.run("bisect", "--flags", "stream", "-o", "out", "--url", sim.url, expect=(0, 1, 4))
+        stored = (self.dir / "out/run.json").read_text()
+        self.assertIn("long-write", stored)
+        self.assertNotRegex(stored, "structured-output|shared-prefix")
+
     def test_a_given_scenario_is_played_by_its_solution(self):
         turn = {"user": "Say it.", "expect": {"answer": "plugh"}, "solution": [{"say": "plugh"}]}
         path = self.write("own.json", {"turns": [turn]})
