@@ -9,6 +9,7 @@
 
 struct classification {
 	bool json;
+	const struct reply_files *files;
 	mode_set seen;
 	struct log_totals totals;
 };
@@ -20,8 +21,8 @@ static void judge(void *arg, const char *source, const struct facts *facts)
 	struct finding finding;
 
 	classify(facts, &finding);
-	/* Only a run saves such a reply, and only from the middle of a trial. */
-	if (facts->reply->ending == ENDING_UNREACHABLE)
+	/* A run saves such a reply only from the middle of a trial. */
+	if (all->files->is_saved && facts->reply->ending == ENDING_UNREACHABLE)
 		finding = server_went_away;
 	all->seen |= MODE_BIT(finding.mode);
 
@@ -32,6 +33,11 @@ static void judge(void *arg, const char *source, const struct facts *facts)
 	else
 		report_finding_text(&page, source, finish_reason, &finding);
 	page_flush(&page);
+	if (facts->reply->is_excerpt &&
+	    (mode_has(finding.mode, TRAIT_EARLY_STOP) || finding.mode == MODE_BAD_CALL_JSON))
+		print_message("warning: %s: this has no finish reason, and a token limit would "
+		              "look the same",
+		              source);
 }
 
 static void list_stalls(void *arg, const struct agent_log *log)
@@ -83,8 +89,9 @@ int cmd_classify(const struct options *o, struct error *err)
 {
 	cJSON *request = o->request ? load_request(o->request, err) : NULL;
 	struct classification all = { o->publish.json };
-	struct reply_files files = { judge, list_stalls, &all, request };
+	struct reply_files files = { judge, list_stalls, &all, request, o->bare_text };
 
+	all.files = &files;
 	if (o->request && !request)
 		return -1;
 	if (!o->arguments.count && isatty(STDIN_FILENO))

@@ -128,6 +128,7 @@ const struct option doctor_options[] = {
 
 const struct option classify_options[] = {
 	{ "request", 0, OPT_TEXT, AT(request), "FILE", "the request that was sent, as JSON or a curl command" },
+	{ "text", 0, OPT_FLAG, AT(bare_text), NULL, "each file is a model's bare output, with no JSON around it" },
 	{ NULL },
 };
 

@@ -27,6 +27,7 @@ struct options {
 	int64_t max_tokens; /* why */
 	struct doctor_params doctor;
 	const char *request; /* classify */
+	bool bare_text;
 
 	/* sim */
 	const char *dialect, *api_key, *poison;

@@ -41,7 +41,10 @@ cJSON *json_parse(const char *text, size_t len, enum json_rules rules, struct js
 /* The same under JSON_LENIENT, with json_line() set on every node. */
 cJSON *json_parse_with_lines(const char *text, size_t len, struct json_error *problem);
 
-/* The length of the object, array or string that starts the text; 0 if it never closes. */
+/*
+ * The length of the object, array or string that starts the text, with any white space before it;
+ * 0 if it never closes. Anything else ends at its first byte.
+ */
 size_t json_extent(const char *text, size_t len);
 
 /* The length of the JSON number that starts the text, or 0. */

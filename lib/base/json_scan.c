@@ -105,8 +105,10 @@ size_t json_extent(const char *text, size_t len)
 {
 	struct json_scanner s = { text, len };
 
-	if (len && *text != '{' && *text != '[' && *text != '"')
-		return 1;
+	while (s.end < len && is_space(text[s.end]))
+		s.end++;
+	if (s.end < len && !is_among(text[s.end], "{[\""))
+		return s.end + 1;
 	while (!(json_next_token(&s) & (JSON_END | JSON_CUT_STRING)))
 		if (!s.depth)
 			return s.end;

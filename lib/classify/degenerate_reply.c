@@ -10,8 +10,10 @@ static enum text_end how_it_ends(const struct subject *s, enum field field)
 	/* A field that another follows did end, so it needs as much evidence as a stream. */
 	if (field < last_field(s))
 		return TEXT_STREAMING;
-	return s->reply->finish_reason || s->reply->ending == ENDING_CUT_SHORT ? TEXT_FINISHED
-	                                                                       : TEXT_DROPPED;
+	return s->reply->finish_reason || s->reply->is_excerpt ||
+	                       s->reply->ending == ENDING_CUT_SHORT
+	               ? TEXT_FINISHED
+	               : TEXT_DROPPED;
 }
 
 static bool search(const struct subject *s, struct finding *f, degeneration_finder *find)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/bundled.h"
+#include "base/pattern.h"
 #include "base/text.h"
 #include "input/doc.h"
 
@@ -77,4 +78,22 @@ bool data_mentions(const cJSON *list, const char *text)
 		if (text_find_nocase(text, phrase->valuestring))
 			return true;
 	return false;
+}
+
+const cJSON *data_first_match(const cJSON *regexes, const char *text, size_t len)
+{
+	json_foreach(regex, regexes) {
+		struct error err;
+		struct pattern *pattern = pattern_new(regex->valuestring, &err);
+
+		if (!pattern)
+			data_bug(&err);
+
+		bool matches = pattern_matches(pattern, text, len);
+
+		pattern_free(pattern);
+		if (matches)
+			return regex;
+	}
+	return NULL;
 }

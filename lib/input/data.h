@@ -22,4 +22,7 @@ const char *data_text(const cJSON *node);
 bool data_has(const cJSON *list, const char *word);
 bool data_mentions(const cJSON *list, const char *text);
 
+/* The first of the regexes in a list or a mapping that matches the text, or NULL. */
+const cJSON *data_first_match(const cJSON *regexes, const char *text, size_t len);
+
 #endif

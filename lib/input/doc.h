@@ -43,8 +43,8 @@ cJSON *doc_parse_yaml(const struct doc *doc, const char *text, size_t len);
 cJSON *doc_parse_json(const struct doc *doc, const char *text, size_t len);
 
 /*
- * A scenario or a saved request: as YAML or JSON, perhaps wrapped by a paste, or as the data of
- * a curl command. *url, to be freed, is set to the URL that such a command names, unchecked.
+ * A scenario or a saved request: as YAML, JSON or a Python dictionary, perhaps wrapped by a paste;
+ * or in a curl command or a raw HTTP request, whose URL goes unchecked to *url, to be freed.
  */
 cJSON *doc_parse_scenario(const struct doc *doc, const char *text, size_t len, char **url);
 bool doc_is_request(const cJSON *root);

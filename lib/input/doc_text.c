@@ -6,9 +6,12 @@
 #include "base/text.h"
 #include "input/curl.h"
 #include "input/doc.h"
+#include "input/literal.h"
 #include "input/pasted.h"
 #include "input/pasted_chars.h"
+#include "input/raw_http.h"
 #include "input/shell.h"
+#include "input/source_code.h"
 #include "input/text_file.h"
 
 static const char *why_not_text(const struct doc *doc, const struct buf *text, const char **where)
@@ -90,10 +93,10 @@ static const char *find_main_key(const char *line)
 	return NULL;
 }
 
-/* A document with a mistake in it may well show a curl command, in a comment or in its text. */
-static bool is_command(const char *text)
+/* A document with a mistake in it may well show a command, in a comment or in its text. */
+static bool is_command(const char *text, const char *command)
 {
-	const char *command = curl_command_in(text), *key = find_main_key(text), *line = command;
+	const char *key = find_main_key(text), *line = command;
 
 	if (!command || !key)
 		return command != NULL;
@@ -119,10 +122,35 @@ bool doc_is_request(const cJSON *root)
 	return (json_get(root, "messages") || json_get(root, "input")) && !json_get(root, "turns");
 }
 
+static cJSON *parse_dictionary(const struct doc *doc, const char *text)
+{
+	struct literal printed = literal_parse(text);
+	const char *rest = pasted_skip_space(text + printed.len);
+	struct paste_error mistake = printed.mistake;
+
+	if (printed.value && *rest)
+		mistake = (struct paste_error){ (size_t)(rest - text),
+			                        "more follows its last bracket",
+			                        "keep one value in the file" };
+	else if (printed.value && printed.has_gaps)
+		mistake = (struct paste_error){ (size_t)(pasted_skip_space(text) - text),
+			                        "it holds a value that JSON cannot",
+			                        "save it with json.dumps()" };
+	if (!mistake.cause)
+		return printed.value;
+	doc_fail_at(doc, text_line_at(text, mistake.offset),
+	            "this looks like a Python dictionary, but %s; %s", mistake.cause,
+	            mistake.remedy);
+	cJSON_Delete(printed.value);
+	return NULL;
+}
+
 static cJSON *parse_document(const struct doc *doc, const char *text, size_t len)
 {
 	if (is_meant_as_json(text))
-		return doc_parse_json(doc, text, len);
+		return *pasted_skip_space(strchr(text, '{') + 1) == '\''
+		               ? parse_dictionary(doc, text)
+		               : doc_parse_json(doc, text, len);
 
 	cJSON *root = doc_parse_yaml(doc, text, len);
 
@@ -132,18 +160,38 @@ static cJSON *parse_document(const struct doc *doc, const char *text, size_t len
 	return NULL;
 }
 
+static bool is_document(const cJSON *root)
+{
+	return json_get(root, "turns") || doc_is_request(root);
+}
+
+/* A scenario with a mistake in it may hold a program, but has a main key at the start of a line. */
+static bool refuse_script(const struct doc *doc, const char *text, size_t len)
+{
+	const char *key = find_main_key(text), *language = source_language(text, len);
+
+	if (!language || (key && (key == text || key[-1] == '\n') && *key != '"'))
+		return false;
+	error_input(doc->err, "%s: this is a %s script, which qwendiag does not run; %s", doc->path,
+	            language, source_remedy);
+	return true;
+}
+
 /* What reads as a document is one. Only other text is taken for a command or a paste. */
 cJSON *doc_parse_scenario(const struct doc *doc, const char *text, size_t len, char **url)
 {
 	cJSON *root = parse_document(doc, text, len);
 	struct buf bare = { 0 };
 
-	if ((json_get(root, "turns") || doc_is_request(root)) &&
-	    !text_starts(text_skip_space(text), "//"))
+	if (is_document(root) && !text_starts(text_skip_space(text), "//"))
 		return root;
-	if (is_command(text)) {
+	if (is_command(text, curl_command_in(text))) {
 		cJSON_Delete(root);
 		return curl_command_request(doc, text, url);
+	}
+	if (is_command(text, raw_http_in(text))) {
+		cJSON_Delete(root);
+		return raw_http_request(doc, text, url);
 	}
 	buf_add(&bare, text, len);
 	pasted_unwrap(&bare);
@@ -152,5 +200,8 @@ cJSON *doc_parse_scenario(const struct doc *doc, const char *text, size_t len, c
 		root = parse_document(doc, buf_str(&bare), bare.len);
 	}
 	buf_release(&bare);
-	return root;
+	if (is_document(root) || !refuse_script(doc, text, len))
+		return root;
+	cJSON_Delete(root);
+	return NULL;
 }

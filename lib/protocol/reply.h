@@ -81,6 +81,7 @@ struct reply {
 	char *error_type; /* its type and its code, where those are text */
 	int error_code;
 
+	bool is_excerpt; /* pasted without the part that would have its finish reason */
 	bool two_ids_at_one_index;
 	bool null_logprob;
 	bool refused; /* the content is the model's refusal, which the server marked as one */

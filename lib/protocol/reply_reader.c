@@ -1,321 +1,13 @@
 #include "protocol/reply_reader.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "base/text.h"
-#include "input/doc.h"
-#include "input/pasted.h"
+#include "input/literal.h"
 #include "protocol/assembler.h"
+#include "protocol/client_error.h"
 #include "protocol/protocol.h"
-
-/* Unbalanced braces make every later one look ahead; this keeps the total linear. */
-enum { LOOKAHEAD_PASSES = 16, LOOKAHEAD_SLACK = 1 << 20 };
-
-/* A stream that goes on has its next frame within this many bytes. */
-enum { FRAME_GAP_BYTES = 512 };
-
-/* A reply names its choices within this many bytes of any syntax error before them. */
-enum { CHOICES_GAP_BYTES = 1024 };
+#include "protocol/reader_parts.h"
 
 /* A log line has a request's status within this many bytes of its path. */
 enum { PATH_GAP_BYTES = 256 };
-
-/* A broken object over this size is skipped whole, and not searched for replies. */
-enum { LARGE_OBJECT_BYTES = 1 << 20 };
-
-static const char *here(const struct reply_reader *r)
-{
-	return r->text + r->pos;
-}
-
-static bool may_look_ahead(const struct reply_reader *r)
-{
-	return r->wasted < LOOKAHEAD_PASSES * r->len + LOOKAHEAD_SLACK;
-}
-
-static size_t line_length(struct reply_reader *r)
-{
-	if (r->line_end <= r->pos) {
-		const char *end = memchr(here(r), '\n', r->len - r->pos);
-
-		r->line_end = end ? (size_t)(end - r->text) : r->len;
-	}
-	return r->line_end - r->pos;
-}
-
-static void skip_line(struct reply_reader *r)
-{
-	r->pos = MIN(r->len, r->pos + line_length(r) + 1);
-}
-
-static int line_number(struct reply_reader *r)
-{
-	for (; r->counted < r->pos; r->counted++)
-		r->newlines += r->text[r->counted] == '\n';
-	return r->newlines + 1;
-}
-
-/* The mistake's offset counts from the position. */
-static void note_broken(struct reply_reader *r, struct paste_error mistake, bool amid_words)
-{
-	if (r->broken_line && (amid_words || !r->broken_amid_words))
-		return;
-	r->broken_line = line_number(r) + text_line_at(here(r), mistake.offset) - 1;
-	r->broken_why = mistake.cause;
-	r->broken_remedy = mistake.remedy;
-	r->broken_amid_words = amid_words;
-}
-
-/* Past indentation, a Markdown quote, or the "< " of curl -v. */
-static const char *line_content(const struct reply_reader *r)
-{
-	const char *s = here(r) + strspn(here(r), " \t>");
-
-	return text_starts(s, "< ") ? s + 2 : s;
-}
-
-static int status_line(const char *s)
-{
-	if (!text_starts(s, "HTTP/") || !is_digit(s[5]))
-		return 0;
-	s += strlen("HTTP/");
-	s += strspn(s, "0123456789.");
-
-	long status = *s == ' ' ? strtol(s, NULL, 10) : 0;
-
-	return status >= 100 && status < 600 ? (int)status : 0;
-}
-
-static bool starts_frame(const char *s)
-{
-	if (!text_starts(s, "data:") && !text_starts(s, "error:"))
-		return false;
-	s = strchr(s, ':') + 1;
-	s += strspn(s, " ");
-	return text_starts(s, "{\"") || text_starts(s, "{ \"") || text_starts(s, "{\n");
-}
-
-static bool starts_next(const struct reply *reply, const cJSON *chunk)
-{
-	const struct protocol *own = protocol_of_frame(chunk);
-
-	return (own && reply->protocol && own != reply->protocol) ||
-	       reply_protocol(reply)->starts_next(reply, chunk);
-}
-
-/* Does this line open another completion, in a dump of several that lacks their last events? */
-static bool restarts_stream(const struct reply *reply, const char *s, size_t len)
-{
-	const struct protocol *const *opened = protocols;
-
-	while (*opened && !(*opened)->may_open_stream(s, len))
-		opened++;
-	if (!*opened)
-		return false;
-
-	const char *brace = memchr(s, '{', len);
-	cJSON *chunk =
-		brace ? json_parse(brace, len - (size_t)(brace - s), JSON_LENIENT, NULL) : NULL;
-	bool restarts =
-		reply->error || (chunk ? starts_next(reply, chunk) : reply_is_finished(reply, 1));
-
-	cJSON_Delete(chunk);
-	return restarts;
-}
-
-/* Is a line of a stream cut by a line end, such as a terminal adds at its edge? */
-static bool is_wrapped(const struct reply_reader *r, const char *frame, const char *line_end)
-{
-	const char *next = line_end + 1, *end = r->text + r->len;
-
-	while (next < end && *next != '\n' && !text_starts(next, "data:"))
-		next += strcspn(next, "\n") + 1;
-	return json_extent(frame, (size_t)(MIN(next, end) - frame)) > 0;
-}
-
-static bool starts_with_odd_space(const char *s)
-{
-	struct paste_error mistake;
-
-	pasted_scan_json(s, 1, &mistake);
-	return mistake.cause == pasted_odd_space;
-}
-
-/* Finds damage that pasting did to a frame, which must not be blamed on the server. */
-static struct paste_error paste_damage(const struct reply_reader *r, const char *s, size_t len)
-{
-	const char *value = s + strlen("data:") + strspn(s + strlen("data:"), " ");
-	struct paste_error mistake = { 0 };
-
-	if (*value == '{' || starts_with_odd_space(value))
-		pasted_scan_json(value, len - (size_t)(value - s), &mistake);
-	if (mistake.by_pasting)
-		return (struct paste_error){ 0, mistake.cause, mistake.remedy, true };
-	if (mistake.cause && s[len - 1] == '\n' && !json_extent(value, len - (size_t)(value - s)) &&
-	    is_wrapped(r, value, s + len - 1))
-		return (struct paste_error){ 0, "its lines are wrapped",
-			                     "save it to a file with curl -o", true };
-	return (struct paste_error){ .cause = mistake.cause };
-}
-
-/* False if the stream has been damaged by pasting, and must not be judged. */
-static bool read_stream(struct reply_reader *r, struct reply *reply)
-{
-	struct assembler assembler = { .reply = reply };
-	bool more = true, damaged = false;
-
-	for (; more && r->pos < r->len; skip_line(r)) {
-		const char *s = line_content(r);
-		size_t len = MIN(line_length(r) + 1, r->len - r->pos) - (size_t)(s - here(r));
-
-		if (status_line(s) || restarts_stream(reply, s, len))
-			break;
-
-		size_t gap = MIN((size_t)(r->text + r->len - s) - len, FRAME_GAP_BYTES);
-		struct paste_error damage = text_starts(s, "data:") ? paste_damage(r, s, len)
-		                                                    : (struct paste_error){ 0 };
-
-		if (damage.by_pasting)
-			note_broken(r, damage, false);
-		damaged |= damage.by_pasting;
-		/* A dump that breaks off in a frame gains a line end, or curl's complaint. */
-		if (damage.cause && starts_frame(s) &&
-		    !json_extent(strchr(s, '{'), len - strcspn(s, "{")) &&
-		    !text_find(s + len, gap, "data:"))
-			continue;
-		more = assembler_feed(&assembler, s, len);
-		/* The rest of a stream that is too large is no second reply. */
-		more |= reply->ending == ENDING_TOO_LARGE && !text_starts(s, "data: " DONE_EVENT);
-	}
-	assembler_finish(&assembler);
-	return !damaged;
-}
-
-/* A stream that has lost its line ends is read object by object. */
-static bool opens_stream(struct reply_reader *r, const char *s)
-{
-	if (!starts_frame(s))
-		return text_starts(s, "data:") && starts_with_odd_space(s + strlen("data:"));
-
-	const char *frame = strchr(s, '{');
-	size_t len = line_length(r) - (size_t)(frame - here(r));
-	const char *after = frame + json_extent(frame, len);
-
-	return !text_starts(after + strspn(after, " "), "data:");
-}
-
-static bool is_request(const cJSON *node)
-{
-	return protocol_is_request(node) &&
-	       (request_view(node).history || !json_get(node, "messages"));
-}
-
-/* Queues the requests and replies in a tree; logs wrap them in objects of their own. */
-static void collect(struct reply_reader *r, cJSON *parent)
-{
-	/* A request goes first, whichever order a log has them in. */
-	for (int first = 1; first >= 0; first--) {
-		json_foreach_safe(child, parent) {
-			if (first != (cJSON_IsObject(parent) && is_request(child)))
-				continue;
-			if (protocol_frame_kind(child) || is_request(child))
-				json_push(r->found, cJSON_DetachItemViaPointer(parent, child));
-			else
-				collect(r, child);
-		}
-	}
-}
-
-/* A line end in a key or a finish reason would hide a field, and so change the finding. */
-static bool has_wrapped_name(const cJSON *node, const char *finish_key)
-{
-	json_foreach(child, node) {
-		const char *word =
-			text_equal(child->string, finish_key) ? child->valuestring : child->string;
-
-		if ((word && strchr(word, '\n')) || has_wrapped_name(child, finish_key))
-			return true;
-	}
-	return false;
-}
-
-static cJSON *parse_object(struct reply_reader *r, size_t extent, struct paste_error *mistake)
-{
-	struct json_error problem = { 0 };
-	cJSON *node =
-		extent > DOC_MAX_BYTES ? NULL : json_parse(here(r), extent, JSON_LENIENT, &problem);
-	const struct protocol *protocol = protocol_of_frame(node);
-
-	if (node &&
-	    (line_length(r) >= extent ||
-	     !has_wrapped_name(node, (protocol ? protocol : protocol_default())->finish_key)))
-		return node;
-	if (node)
-		*mistake = (struct paste_error){ 0, "its lines are wrapped",
-			                         "save it to a file with curl -o" };
-	else if (extent > DOC_MAX_BYTES)
-		*mistake =
-			(struct paste_error){ 0, "it is over 32 MiB", "give one reply to a line" };
-	else
-		*mistake = pasted_explain_json(here(r), extent, &problem);
-	cJSON_Delete(node);
-	return NULL;
-}
-
-/* Within the object at the position, as far as its end can be told, and at most len bytes. */
-static bool names_choices(const struct reply_reader *r, size_t len)
-{
-	const char *choices = protocol_find_reply_key(here(r), MIN(len, r->len - r->pos), false);
-	size_t before = choices ? (size_t)(choices - here(r)) : 0;
-
-	return choices && !text_find(here(r), before, "\n{") && !json_extent(here(r), before);
-}
-
-static bool opens_line(const struct reply_reader *r)
-{
-	const char *s = here(r);
-
-	while (s > r->text && (s[-1] == ' ' || s[-1] == '\t' || s[-1] == '>'))
-		s--;
-	return s == r->text || s[-1] == '\n';
-}
-
-/* Parses the object at the position and steps over it; or steps over its brace. */
-static void read_object(struct reply_reader *r)
-{
-	struct paste_error mistake;
-	size_t extent = pasted_scan_json(here(r), r->len - r->pos, &mistake);
-	cJSON *node = extent ? parse_object(r, extent, &mistake) : NULL;
-	size_t read = extent ? extent : mistake.offset, step = node ? extent : 1;
-
-	if (node) {
-		cJSON *holder = json_new_array();
-
-		json_push(holder, node);
-		collect(r, holder);
-		cJSON_Delete(holder);
-	} else if (extent > LARGE_OBJECT_BYTES || mistake.cause == pasted_too_deep) {
-		note_broken(r, mistake, false);
-		step = extent ? extent : MAX(read, line_length(r));
-	} else if (names_choices(r, read + (extent ? 0 : CHOICES_GAP_BYTES))) {
-		/* Where one line breaks off, the scan runs on into the next. */
-		if (!extent && text_find(here(r), read + 1, "\n{"))
-			mistake = (struct paste_error){ 0, "it ends before its last bracket",
-				                        "save all of it" };
-		note_broken(r, mistake, !opens_line(r) && !mistake.by_pasting);
-	}
-	r->wasted += node ? 0 : read;
-	r->pos += step;
-	if (!may_look_ahead(r)) {
-		note_broken(r,
-		            (struct paste_error){ 0,
-		                                  "too many brackets are never closed to read on",
-		                                  "give only the lines with replies" },
-		            false);
-		r->pos = r->len;
-	}
-}
 
 /* Takes queued requests and replies until one reply is complete. */
 static bool take_found(struct reply_reader *r, struct reply *reply)
@@ -324,10 +16,13 @@ static bool take_found(struct reply_reader *r, struct reply *reply)
 		enum frame_kind kind = protocol_frame_kind(node);
 		bool ends_chunks = kind == FRAME_LAST && reply->streamed &&
 		                   reply_protocol(reply)->streams_lines;
-		bool chunk = kind == FRAME_CHUNK || ends_chunks, request = !kind;
+		/* A last chunk with the counts need not say that it is one. */
+		bool adds_usage = reply->streamed && json_array(node, "choices") &&
+		                  !json_at(node, "choices.0");
+		bool chunk = kind == FRAME_CHUNK || ends_chunks || adds_usage, request = !kind;
 
 		/* Chunks that were logged without their framing add up to one reply. */
-		if (reply->streamed && (!chunk || starts_next(reply, node)))
+		if (reply->streamed && (!chunk || reader_starts_next(reply, node)))
 			return true;
 		cJSON_DetachItemViaPointer(r->found, node);
 		if (request) {
@@ -338,6 +33,7 @@ static bool take_found(struct reply_reader *r, struct reply *reply)
 		reply_absorb(reply, node);
 		cJSON_Delete(node);
 		reply->streamed = chunk;
+		reply->is_excerpt = r->found_excerpt;
 		reply->done |= kind != FRAME_CHUNK;
 		if (reply->done)
 			return true;
@@ -382,6 +78,49 @@ static bool is_about_another(struct reply_reader *r)
 	       text_find(here(r), line_length(r), " \"HTTP/");
 }
 
+/* To the next byte at which something may start: a line, a word or a bracket. */
+static void skip_prose(struct reply_reader *r)
+{
+	const char *s = here(r);
+
+	r->pos += MAX(literal_name_length(s), 1);
+	while (*s != '\n' && r->pos < r->len && !is_alpha(*here(r)) && !is_among(*here(r), "\n{["))
+		r->pos++;
+}
+
+/* False if it only restates the last one, in a chain of Python's exceptions. */
+static bool read_client_error(struct reply_reader *r, struct reply *reply)
+{
+	bool restates = r->error_end &&
+	                text_find(r->text + r->error_end, r->pos - r->error_end, "above exception");
+	size_t len = client_error_read(here(r), reply);
+
+	r->pos += len;
+	r->error_end = r->pos;
+	if (restates)
+		reply_release(reply);
+	return !restates;
+}
+
+/* Moves to the SDK's account of a status that it has logged, if that comes before the next. */
+static bool find_client_error(struct reply_reader *r)
+{
+	struct reply_reader ahead = *r;
+
+	for (skip_line(&ahead); ahead.pos < ahead.len; skip_prose(&ahead)) {
+		if (at_line_start(&ahead) && is_about_another(&ahead))
+			break;
+		if (!at_line_start(&ahead) && status_here(&ahead))
+			break;
+		if (client_error_at(here(&ahead))) {
+			r->pos = ahead.pos;
+			r->error_end = 0;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* At a status: skips the headers, and takes an error's body, which may be any text. */
 static bool read_response(struct reply_reader *r, struct reply *reply, int status)
 {
@@ -389,11 +128,13 @@ static bool read_response(struct reply_reader *r, struct reply *reply, int statu
 	bool has_head = at_line_start(r), is_prose = !has_head && here(r)[-1] != '"';
 
 	reply->status = status;
+	if (!has_head && status >= 300 && find_client_error(r))
+		return read_client_error(r, reply);
 	for (skip_line(r); r->pos < r->len; skip_line(r)) {
 		const char *s = line_content(r);
 		size_t name = strcspn(s, ": {\n");
 
-		if (!name || s[name] != ':' || starts_frame(s) || is_about_another(r))
+		if (!name || s[name] != ':' || reader_starts_frame(s) || is_about_another(r))
 			break;
 	}
 	if (reply->status < 300)
@@ -421,14 +162,6 @@ static bool read_response(struct reply_reader *r, struct reply *reply, int statu
 	return true;
 }
 
-/* To the next byte at which something may start. */
-static void skip_prose(struct reply_reader *r)
-{
-	if (*here(r) != '\n')
-		r->pos += strcspn(here(r) + 1, "\n{H[");
-	r->pos++;
-}
-
 bool reply_reader_next(struct reply_reader *r, struct reply *reply)
 {
 	if (!r->found)
@@ -438,10 +171,12 @@ bool reply_reader_next(struct reply_reader *r, struct reply *reply)
 			return reply->streamed;
 
 		int status = status_here(r);
-		bool is_stream = at_line_start(r) && opens_stream(r, line_content(r));
+		bool is_stream = at_line_start(r) && reader_opens_stream(r, line_content(r));
+		bool is_error = client_error_at(here(r));
 
 		/* A first frame that shares its line with a prompt has come as a chunk. */
-		if (reply->streamed && (status || (is_stream && reply_is_finished(reply, 1))))
+		if (reply->streamed &&
+		    (status || ((is_stream || is_error) && reply_is_finished(reply, 1))))
 			return true;
 		if (!reply->streamed && !reply->status)
 			r->line = line_number(r);
@@ -449,14 +184,19 @@ bool reply_reader_next(struct reply_reader *r, struct reply *reply)
 			if (read_response(r, reply, status))
 				return true;
 		} else if (is_stream) {
-			if (read_stream(r, reply) && (reply->has_choice || reply->error))
+			if (reader_read_stream(r, reply) && (reply->has_choice || reply->error))
 				return true;
 			reply_release(reply);
 		} else if (reply->streamed && text_starts(here(r), DONE_EVENT)) {
 			reply->done = true;
 			return true;
+		} else if (is_error) {
+			if (read_client_error(r, reply))
+				return true;
+		} else if (reader_opens_printed(here(r))) {
+			reader_read_printed(r);
 		} else if (pasted_opens_object(here(r))) {
-			read_object(r);
+			reader_read_object(r);
 		} else {
 			skip_prose(r);
 		}

@@ -1,6 +1,7 @@
 /*
  * Finds the replies in whatever someone saved or pasted: a JSON reply, JSON
- * Lines, an event stream, `curl -i` output, or any of those amid other text.
+ * Lines, an event stream, `curl -i` output, what an SDK prints of a reply or an
+ * error, or any of those amid other text.
  */
 #ifndef PROTOCOL_REPLY_READER_H
 #define PROTOCOL_REPLY_READER_H
@@ -25,8 +26,14 @@ struct reply_reader {
 	bool broken_amid_words;
 
 	size_t pos, counted, wasted, line_end;
+	size_t broken_end; /* of the text that a value which could not be read is known to cover */
+	size_t error_end;  /* of the last error line */
 	int newlines;
-	cJSON *found; /* requests and replies parsed, but not yet taken */
+	int is_script;      /* 1 or -1, once that has mattered */
+	bool has_frames;    /* something more than a bare message has been found */
+	bool found_excerpt; /* what is queued is a bare message */
+	bool within_chunks; /* of LangChain's */
+	cJSON *found;       /* requests and replies parsed, but not yet taken */
 };
 
 /* Fills an empty reply. False when there are no more. */

@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "base/term.h"
 #include "base/text.h"
+#include "classify/bare_text.h"
+#include "input/source_code.h"
 #include "input/text_file.h"
 #include "protocol/reply_reader.h"
 #include "store/saved.h"
@@ -24,8 +26,10 @@ static int read_saved(struct reply_files *files, const char *folder, const char 
 	struct saved_exchange saved = { 0 };
 	int rc = saved_exchange_load(&saved, folder, err);
 
+	files->is_saved = true;
 	if (rc == 0)
 		visit(files, source, saved.facts);
+	files->is_saved = false;
 	saved_exchange_release(&saved);
 	return rc;
 }
@@ -75,18 +79,56 @@ static void doubt_encoding(const char *name, const struct buf *text)
 
 static int explain_absence(const char *name, const struct buf *text, struct error *err)
 {
+	const char *language = source_language(buf_str(text), text->len);
+
 	error_input(err, "%s: no reply is in here; ", name);
 	if (memchr(buf_str(text), '\0', text->len))
 		return error_append(err, "it is not text, so unpack it, or save it as UTF-8");
-	if (strstr(buf_str(text), "ChatCompletion("))
-		return error_append(err, "print the SDK's reply with model_dump_json()");
-	return error_append(err, "give a completion as JSON, JSON Lines, an event stream or 'curl "
-	                         "-i' output, or an agent's log");
+	if (text_is_blank(buf_str(text), text->len))
+		return error_append(err, "it is empty");
+	if (language)
+		return error_append(err,
+		                    "it looks like a %s script, so give what it prints; or, %s",
+		                    language, source_remedy);
+	return error_append(err, "give a completion as JSON, an event stream, 'curl -i' output or "
+	                         "an SDK's printed object, or an agent's log; if this is a model's "
+	                         "own text, add --text");
+}
+
+/* Unless the user has said that it is a model's, it must plainly be one that has failed. */
+static int read_bare_text(struct reply_files *files, const char *name, const struct buf *text,
+                          struct error *err)
+{
+	const char *s = buf_str(text);
+	struct reply reply = { 0 };
+
+	if (memchr(s, '\0', text->len) || text_is_blank(s, text->len))
+		return explain_absence(name, text, err);
+	bare_text_reply(&reply, s, text->len);
+
+	bool counts = files->is_bare_text ||
+	              (!encoding_fault(s, text->len) && bare_text_plainly_fails(&reply));
+
+	if (counts && !files->is_bare_text)
+		print_message(
+			"%s: no server's reply is in here, so it is read as a model's own text",
+			name);
+	if (counts) {
+		doubt_encoding(name, text);
+		visit(files, name, (struct facts){ &reply, files->request });
+	}
+	reply_release(&reply);
+	return counts ? 0 : explain_absence(name, text, err);
 }
 
 static int read_text(struct reply_files *files, const char *name, const struct buf *text,
                      bool is_last, struct error *err)
 {
+	/* Whatever looks like a reply in a program is an example, or the makings of one. */
+	if (text_is_one_of(strrchr(name, '.'), ".py .js .mjs .ts") &&
+	    source_language(buf_str(text), text->len))
+		return explain_absence(name, text, err);
+
 	struct reply_reader reader = { buf_str(text), text->len };
 	int count = read_replies(files, name, &reader), rc = 0;
 
@@ -105,7 +147,7 @@ static int read_text(struct reply_files *files, const char *name, const struct b
 			err, "%s: this holds a request but no reply; 'qwendiag run' can send it",
 			name);
 	} else if (!count) {
-		rc = explain_absence(name, text, err);
+		rc = read_bare_text(files, name, text, err);
 	}
 	reply_reader_release(&reader);
 	return rc;
@@ -129,11 +171,13 @@ static int read_file(struct reply_files *files, const char *path, bool is_last, 
 	if (file_read_text(path, &text, err) < 0)
 		return -1;
 
-	int rc = agent_log_read(&log, path_shown(path), &text, files->given_request, err);
+	int rc = files->is_bare_text
+	                 ? read_bare_text(files, path_shown(path), &text, err)
+	                 : agent_log_read(&log, path_shown(path), &text, files->given_request, err);
 
 	if (rc > 0)
 		visit_log(files, &log);
-	else if (rc == 0)
+	else if (rc == 0 && !files->is_bare_text)
 		rc = read_text(files, path_shown(path), &text, is_last, err);
 	agent_log_release(&log);
 	buf_release(&text);

@@ -11,7 +11,9 @@ struct reply_files {
 	void (*visit_log)(void *arg, const struct agent_log *log);
 	void *arg;
 	const cJSON *given_request; /* for all replies; may be NULL */
+	bool is_bare_text;          /* each file is a model's output, and nothing else */
 
+	bool is_saved;  /* during a visit: a run stored this reply */
 	cJSON *request; /* from an earlier file that held nothing else; the caller's to free */
 	bool has_replies;
 	bool has_bad_input; /* which has had its message */

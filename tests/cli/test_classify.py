@@ -79,7 +79,7 @@ class Classify(RunCase):
     def test_the_exit_status_tells_the_outcome(self):
         self.assertEqual(self.modes(stdin=HEALTHY, expect=0), ["ok"])
         self.assertEqual(self.modes(CAPTURES / "llama.cpp/no-key.http", expect=3), ["setup-error"])
-        for text in ("", "just words", json.dumps(REQUEST), b"\x00\xff" * 99):
+        for text in ("", "just words", json.dumps(REQUEST), b"\x7fELF\x00\x00\xff" * 99):
             self.assertIn("stdin", self.run("classify", stdin=text, expect=2).stderr)
 
     def test_a_missing_file_does_not_hide_the_others(self):

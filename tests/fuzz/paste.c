@@ -5,7 +5,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "classify/bare_text.h"
 #include "doctor/log_rules.h"
+#include "input/literal.h"
 #include "input/text_file.h"
 #include "protocol/reply_reader.h"
 
@@ -30,6 +32,27 @@ static void check_replies(const struct buf *text)
 	}
 	REQUIRE(reader.broken_line <= lines && (!reader.broken_line || reader.broken_why));
 	reply_reader_release(&reader);
+}
+
+static void check_literal(const struct buf *text)
+{
+	struct literal printed = literal_parse(buf_str(text));
+
+	REQUIRE(printed.len <= text->len && !printed.value != !printed.mistake.cause);
+	if (printed.value)
+		require_json_round_trip(printed.value);
+	cJSON_Delete(printed.value);
+}
+
+static void check_bare_text(const struct buf *text)
+{
+	struct reply reply = { 0 };
+	struct finding finding;
+
+	bare_text_reply(&reply, buf_str(text), strlen(buf_str(text)));
+	classify(&(struct facts){ &reply }, &finding);
+	REQUIRE(!bare_text_plainly_fails(&reply) || finding.mode != MODE_OK);
+	reply_release(&reply);
 }
 
 static void check_log(void)
@@ -65,6 +88,8 @@ void fuzz_paste(const struct buf *input)
 		require_refusal(&err);
 	else
 		check_replies(&text);
+	check_literal(&text);
+	check_bare_text(&text);
 	check_log();
 	buf_release(&text);
 }

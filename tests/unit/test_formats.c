@@ -78,6 +78,13 @@ TEST(json_depth)
 	}
 }
 
+TEST(json_extent_passes_leading_space)
+{
+	assert_int_equal(json_extent(" \n[1] x", 7), 5);
+	assert_int_equal(json_extent(" {\"a\":", 6), 0);
+	assert_int_equal(json_extent("  ", 2), 0);
+}
+
 TEST(yaml_values)
 {
 	static const char *const rows[][2] = {
@@ -137,6 +144,7 @@ int main(void)
 		cmocka_unit_test(json_surrogates),
 		cmocka_unit_test(json_strictness),
 		cmocka_unit_test(json_depth),
+		cmocka_unit_test(json_extent_passes_leading_space),
 		cmocka_unit_test(yaml_values),
 		cmocka_unit_test(yaml_errors),
 		cmocka_unit_test(yaml_limits),

@@ -80,12 +80,14 @@ TEST(damaged_captures_can_be_joined)
 TEST(damaged_captures_can_be_pasted)
 {
 	try_files("paste", CAPTURES, 3);
+	try_files("paste", "tests/data/pasted/*", 8);
 	try_files("paste", ROUTE_CAPTURES, 2);
 }
 
 TEST(a_damaged_scenario_is_refused_or_can_be_played)
 {
 	try_files("scenario", "scenarios/*.yaml", 5);
+	try_files("scenario", "tests/data/pasted/request.*", 8);
 	try_files("scenario", "tests/data/captures/request*.json", 5);
 	try_files("scenario", "tests/fuzz/inputs/translate/*", 5);
 }

@@ -291,7 +291,7 @@ TEST(mistakes_are_named_with_their_line)
 		{ "{\n“messages”: []}", "f:2:", "curly quotes" },
 		{ "{\n" NBSP "\"messages\": []}", "f:2:", "no-break space" },
 		{ "{\n// mine\n\"messages\": []}", "f:2:", "comment" },
-		{ "{'messages': [{'role': 'user', 'content': 'a\\nb'}]}", "f:1:", "json.dumps" },
+		{ "{'messages': [{'role': 'user', 'content': <object>}]}", "f:1:", "json.dumps" },
 		{ SAYING("a") "\n" SAYING("b"), "f:2:", "keep one" },
 		{ "[{\"role\": \"user\"}]", "f:1:", "'messages' at its top" },
 		{ "curl " URL " \\\n -d '" SAYING("'\"$TEXT\"'") "'", "f:2:", "'$TEXT'" },
@@ -433,7 +433,7 @@ TEST(replies_among_other_text)
 		  "1: its lines are wrapped" },
 		{ "> {\n> \"choices\": []\n> }", "2: its lines start with '>'" },
 		{ "{\n\033[34m\"choices\"\033[0m: []}", "2: it has a terminal's colour codes" },
-		{ "{'choices': []}", "1: it has single quotes, as Python prints" },
+		{ "{'choices': [{'message': ...}]}", "1: a part is left out at '...'" },
 	};
 	struct buf log = { 0 };
 
