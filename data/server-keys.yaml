@@ -89,6 +89,28 @@ tokens:
   counts_unseen_eos: true         # it counts the EOS, and does not list it
   hides_stop_string: true         # it does not say that a stop string ended a reply
 
+# For doctor's probes
+render:                           # a route that takes a chat request, and shows its prompt
+  path: /apply-template
+  ask: {NAME: true}               # more request fields
+  key: prompt                     # a path to the text, or to ids for tokens.detokenize
+  may_differ: true                # from what chat gets, so token counts must confirm a loss
+least_cap: 3                      # it refuses a lower cap on a reply's tokens
+ignored_choices: [function]       # the kinds of tool_choice that it takes for auto
+reasoning_budget:
+  fields: [thinking_token_budget] # paths in a chat request; all are sent
+  causes: It may be too old       # a sentence on why it may be ignored; or else
+  needs: It needs --an-option     # one on why it usually is, which makes that a note
+drafts:                           # where it reports the fate of its drafts: one of the first three
+  reply: {drafted: timings.draft_n, accepted: timings.draft_n_accepted}  # paths in a whole reply
+  metrics: {path: /metrics, drafted: drafted_total, accepted: accepted_total}
+  mean_length: {path: /server_info, key: accept_length}  # tokens from one step
+  method:                         # where it names its kind of speculation
+    path: /slots
+    in_each: params               # if the answer is a list, the object in an entry that has the key
+    key: speculative.types
+    models: [draft]               # words for the kinds that use a model
+
 # Reading its launch command
 launch:
   public_variables: [VLLM_]       # (all) how the names start of variables that a report may show

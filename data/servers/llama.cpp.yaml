@@ -18,8 +18,12 @@ renamed_fields: {repetition_penalty: repeat_penalty}
 cache: {switch_field: cache_prompt}
 
 apis:
-  # For responses it copies the body, so every field of chat gets through.
-  messages: {only_fields: [top_k, chat_template_kwargs]}
+  # For responses it copies the body, so every field of chat gets through; it has no text.format.
+  responses: {ignored_fields: [response_format, repetition_penalty, cache_salt]}
+  messages:
+    only_fields: [top_k, chat_template_kwargs]
+    ignored_fields: [response_format, repetition_penalty, cache_salt]
+    ignored_choices: [function, none]
 
 sampling:
   temperature_last: true
@@ -141,6 +145,18 @@ launch:
   refuses_equals: true
   variables_are_options: true
   cache_may_overflow: true
+
+render: {path: /apply-template, key: prompt}
+ignored_choices: [function]
+
+reasoning_budget:
+  fields: [thinking_budget_tokens, reasoning_budget_tokens]
+  causes: The build may be too old, --reasoning-budget may override it, or the template's tags for
+    thinking may not be recognised
+
+drafts:
+  reply: {drafted: timings.draft_n, accepted: timings.draft_n_accepted}
+  method: {path: /slots, in_each: params, key: speculative.types, models: [draft, mtp, eagle]}
 
 settings:
   context: --ctx-size

@@ -55,6 +55,11 @@ launch:
   needs_no_model: true
   sizes: {options: [OLLAMA_CONTEXT_LENGTH]}
 
+render:
+  path: /v1/chat/completions
+  ask: {_debug_render_only: true}
+  key: _debug_info.rendered_template
+
 settings:
   address: OLLAMA_HOST
   context: OLLAMA_CONTEXT_LENGTH

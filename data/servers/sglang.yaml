@@ -20,9 +20,10 @@ cache: {salt_field: cache_salt}
 sampling: {seeds_once: true}
 
 apis:
-  responses: {ignored_fields: [seed, repeat_penalty, cache_prompt]}
+  responses: {ignored_fields: [seed, repeat_penalty, cache_prompt], least_cap: 3}
   messages:
     thinking_off: [reasoning_effort=none]
+    ignored_fields: [response_format, repeat_penalty, cache_prompt]
     only_fields: [top_k]  # 1.0 has cache_salt too, but 0.5.18 does not.
   ollama:
     only_fields: []
@@ -69,6 +70,16 @@ launch:
   draft_options: [--speculative-draft-model-path]
   speculation_options: [--speculative-algorithm]
   yaml_config: true
+
+render: {path: /tokenize, key: tokens}
+
+reasoning_budget:
+  fields: [custom_params.thinking_budget]
+  needs: SGLang applies it only with --enable-strict-thinking
+
+drafts:
+  mean_length: {path: /server_info, key: internal_states.0.avg_spec_accept_length}
+  method: {path: /server_info, key: speculative_algorithm, models: [EAGLE, NEXTN, STANDALONE, DFLASH]}
 
 settings:
   context: --context-length

@@ -83,6 +83,19 @@ launch:
   on_by_default: [enable-prefix-caching, enable_prefix_caching, enable-chunked-prefill,
                   enable_chunked_prefill, async-scheduling, async_scheduling]
 
+# For gpt-oss, chat does not go through the template that this route uses.
+render: {path: /tokenize, key: tokens, may_differ: true}
+
+reasoning_budget:
+  fields: [thinking_token_budget]
+  causes: The release may be too old, or a proxy may drop the field
+
+drafts:
+  metrics:
+    path: /metrics
+    drafted: vllm:spec_decode_num_draft_tokens_total
+    accepted: vllm:spec_decode_num_accepted_tokens_total
+
 settings:
   context: --max-model-len
   kv_cache: --kv-cache-dtype

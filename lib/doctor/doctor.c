@@ -401,8 +401,8 @@ static int examine(struct doctor *d, struct error *err)
 	result->launcher = result->chosen->spec;
 	gather(result, result->chosen);
 	if (d->live)
-		rc = probes_run(&t->endpoint, &t->server, protocol_of_request(d->request),
-		                &result->findings, err);
+		rc = probes_run(&t->endpoint, &t->server, d->live, protocol_of_request(d->request),
+		                PROBE_EVERYTHING, &result->findings, err);
 	result->unfinished = rc < 0;
 	/* The suspects are the chosen one's alone, so the others' findings come after them. */
 	doctor_findings_sort(&result->findings);

@@ -1,5 +1,6 @@
 #include "doctor/probe_request.h"
 
+#include <stdarg.h>
 #include <string.h>
 
 #include "base/quote.h"
@@ -19,9 +20,91 @@ const char *question_name(enum question question)
 		[ASK_TOO_MUCH] = "an overlong prompt",
 		[ASK_WHOLE_CALL] = "a tool call",
 		[ASK_STREAMED_CALL] = "a streamed tool call",
+		[ASK_TEMPLATE] = "a conversation for the template",
+		[ASK_BUDGET] = "a reasoning budget",
+		[ASK_CHOICE] = "a tool_choice",
+		[ASK_SCHEMA] = "a schema",
+		[ASK_COPY] = "a text to copy",
 	};
 
 	return names[question];
+}
+
+void probe_say_ignored(struct probes *p, enum probe_rule rule, bool is_usual, const char *format,
+                       ...)
+{
+	struct rule said = probe_rules[rule];
+	struct buf message = { 0 };
+	va_list args;
+
+	if (p->failed)
+		return;
+	if (is_usual)
+		said = (struct rule){ said.name, SEVERITY_NOTE, said.basis };
+	va_start(args, format);
+	buf_vaddf(&message, format, args);
+	va_end(args);
+	doctor_findings_add(p->findings, &said, "%s", buf_str(&message));
+	buf_release(&message);
+}
+
+static int64_t least_cap(const struct probes *p)
+{
+	return json_integer(p->route->file, "least_cap", 1);
+}
+
+cJSON *probe_request(const struct probes *p, const char *text, int max_tokens)
+{
+	const struct dialect *dialect = p->server->dialect;
+	cJSON *request = json_new_object();
+
+	json_set_string(request, "model", p->server->model);
+	protocol_default()->add_message(request, ROLE_USER, text);
+	json_set_integer(request, dialect->max_tokens_field, MAX(max_tokens, least_cap(p)));
+	if (!dialect_has(dialect, "sampling.refuses_temperature"))
+		json_set_integer(request, "temperature", 0);
+	return request;
+}
+
+cJSON *probe_offer_tool(cJSON *request)
+{
+	static const char tools[] =
+		"[{\"type\":\"function\",\"function\":{\"name\":\"" PROBE_TOOL "\","
+		"\"description\":\"Read a file.\",\"parameters\":{\"type\":\"object\","
+		"\"properties\":{\"path\":{\"type\":\"string\"}},\"required\":[\"path\"]}}}]";
+
+	json_set(request, "tools", json_parse(tools, strlen(tools), JSON_STRICT, NULL));
+	return request;
+}
+
+cJSON *probe_tool_request(const struct probes *p, int max_tokens)
+{
+	return probe_offer_tool(probe_request(
+		p, "Call " PROBE_TOOL " on config.ini. Do nothing else.", max_tokens));
+}
+
+bool probe_has_time(const struct probes *p, int tokens)
+{
+	return p->token_seconds * tokens < MIN(p->deadline - clock_seconds(), REQUEST_SECONDS);
+}
+
+/* The room is zeroed. */
+static void keep_start(char *room, size_t size, const char *text, size_t len)
+{
+	if (!len)
+		return;
+	text_trim(&text, &len);
+	memcpy(room, text, MIN(len, size - 1));
+}
+
+/* A template's error, like a traceback, ends in its cause. */
+static const char *last_line(const char *text)
+{
+	const char *line = text;
+
+	for (const char *end = text; (end = strchr(end, '\n')) && *(end = text_skip_space(end));)
+		line = end;
+	return line;
 }
 
 static void summarise(struct answer *a, const struct reply *reply)
@@ -29,7 +112,7 @@ static void summarise(struct answer *a, const struct reply *reply)
 	struct buf raw = { 0 }, text = { 0 };
 
 	if (reply->error)
-		buf_addf(&raw, "HTTP %d: %s", reply->status, reply->error);
+		buf_addf(&raw, "HTTP %d: %s", reply->status, last_line(reply->error));
 	else if (a->whole && reply->call_count)
 		buf_addf(&raw, "%zu call%s: %s %s", reply->call_count,
 		         plural((int64_t)reply->call_count), buf_str(&reply->calls[0].name),
@@ -80,27 +163,41 @@ static struct answer digest(const struct reply *reply, const cJSON *request, enu
 		.usage = reply->usage,
 		.thinks = !text_is_blank(parts.thinking.text, parts.thinking.len),
 		.speaks = !text_is_blank(parts.answer.text, parts.answer.len),
+		.is_cut = reply_finish(reply) == FINISH_LENGTH ||
+		          reply->usage.completion >= request_view(request).max_tokens,
 		.call_count = reply->call_count,
 		.calls_hash = hash_calls(reply),
 	};
 
+	keep_start(a.thinking, sizeof(a.thinking), parts.thinking.text, parts.thinking.len);
+	keep_start(a.text, sizeof(a.text), parts.answer.text, parts.answer.len);
+	if (reply->call_count)
+		keep_start(a.called, sizeof(a.called), reply->calls[0].name.data,
+		           reply->calls[0].name.len);
 	summarise(&a, reply);
 	return a;
 }
 
 /* A refusal may be the answer that a probe is after, and a token limit may be the probe's own. */
-static bool is_failure(enum question question, const struct answer *a, const cJSON *request)
+static bool is_failure(const struct probes *p, enum question question, const struct answer *a,
+                       const cJSON *request)
 {
 	int64_t cap = request_view(request).max_tokens;
 	bool is_refusal = a->status == 400 || a->status == 413 || a->status == 422;
 
-	if (a->mode == MODE_OK || (a->whole && cap == 1 && a->mode != MODE_SERVER_ERROR))
+	if (a->mode == MODE_OK || (a->whole && cap == least_cap(p) && a->mode != MODE_SERVER_ERROR))
 		return false;
+	/* A template's refusal may come as a 500. */
+	if (question == ASK_TEMPLATE)
+		return a->status > 500 || !a->status;
+	/* These force a model off its course, so only the server's own failure counts. */
+	if (question == ASK_BUDGET || question == ASK_CHOICE || question == ASK_SCHEMA)
+		return !a->whole && a->status / 100 != 4 && a->mode != MODE_SERVER_PARSE_ERROR;
 	if (a->mode == MODE_TOKEN_LIMIT)
 		return a->usage.completion && a->usage.completion < cap / 2;
 	if (question == ASK_TOO_MUCH)
 		return !is_refusal && a->mode != MODE_CONTEXT_OVERFLOW;
-	if (question == ASK_THINKING_OFF || question == ASK_REPLAY)
+	if (question == ASK_THINKING_OFF || question == ASK_REPLAY || question == ASK_COPY)
 		return !is_refusal || a->mode == MODE_SERVER_PARSE_ERROR;
 	return true;
 }
@@ -112,6 +209,12 @@ void probe_count_failure(struct probes *p, enum question question, const struct 
 	if (!failures->count++)
 		failures->first = *finding;
 	failures->questions |= 1U << question;
+}
+
+void probe_forget_failure(struct probes *p, enum question question, enum mode mode)
+{
+	p->failures[mode].questions &= ~(1U << question);
+	p->failures[mode].count--;
 }
 
 struct wait {
@@ -147,6 +250,15 @@ static bool is_only_slow(const struct probes *p, enum question question, const c
 	       p->token_seconds * (double)request_view(request).max_tokens > REQUEST_SECONDS / 2.0;
 }
 
+static void count_drafts(struct probes *p, struct exchange *x)
+{
+	struct buf body = { 0 };
+
+	exchange_received(x, &body);
+	drafts_add_reply(&p->drafts, p->route, &body);
+	buf_release(&body);
+}
+
 struct answer probe_send(struct probes *p, enum question question, cJSON *chat)
 {
 	double start = clock_seconds();
@@ -177,8 +289,9 @@ struct answer probe_send(struct probes *p, enum question question, cJSON *chat)
 	if (wait.done) {
 		classify(&(struct facts){ .reply = reply, .request = request }, &finding);
 		a = digest(reply, request, finding.mode);
+		count_drafts(p, x);
 	}
-	if (wait.done ? is_failure(question, &a, request)
+	if (wait.done ? is_failure(p, question, &a, request)
 	              : !is_only_slow(p, question, request, &wait))
 		probe_count_failure(p, question, &finding);
 	if (a.usage.completion >= TOKENS_FOR_PACE)

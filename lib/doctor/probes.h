@@ -5,12 +5,18 @@
 #include "doctor/finding.h"
 #include "server/server.h"
 
+enum probe_scope {
+	PROBE_BASICS,     /* what any conversation with tools depends on */
+	PROBE_EVERYTHING, /* and the fields that only some requests have */
+};
+
 /*
- * The server must have been identified. What is sound, or could not be told, gets a note; a
- * request that fails is a problem.
+ * The server must have been identified, and live has its live_settings(). What is sound, or could
+ * not be told, gets a note; a request that fails is a problem.
  * Fails only if the server stops answering or a signal comes; the findings so far stand.
  */
-int probes_run(const struct endpoint *endpoint, const struct server *server,
-               const struct protocol *api, struct doctor_findings *findings, struct error *err);
+int probes_run(const struct endpoint *endpoint, const struct server *server, const cJSON *live,
+               const struct protocol *api, enum probe_scope scope, struct doctor_findings *findings,
+               struct error *err);
 
 #endif

@@ -22,7 +22,8 @@ void fix_examine(struct fix_result *f)
 
 	launch_check(&context, &findings);
 	/* If the server stops answering, the trials that follow will say so. */
-	probes_run(&t->endpoint, &t->server, step_api(f->step), &findings, &(struct error){ 0 });
+	probes_run(&t->endpoint, &t->server, f->step->live, step_api(f->step), PROBE_BASICS,
+	           &findings, &(struct error){ 0 });
 	doctor_findings_sort(&findings);
 	for (size_t i = 0; i < findings.count; i++) {
 		const struct doctor_finding *finding = &findings.items[i];

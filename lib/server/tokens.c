@@ -131,8 +131,7 @@ static bool gives_logits(const cJSON *entries)
 	return false;
 }
 
-/* Takes the ids. Returns their text, to be freed, or NULL. */
-static char *spell(cJSON *ids, const struct server *server, const struct endpoint *endpoint)
+char *tokens_spell(cJSON *ids, const struct server *server, const struct endpoint *endpoint)
 {
 	const char *path = dialect_text(server->dialect, "tokens.detokenize.path");
 	const char *key = dialect_text(server->dialect, "tokens.detokenize.key");
@@ -236,14 +235,14 @@ void tokens_read(struct tokens *t, const struct buf *body, const struct reply *r
 		t->complete = true;
 	}
 	if (!t->complete && json_first(ids)) {
-		adopt_spelling(t, spell(json_copy(ids), server, endpoint), stopped);
+		adopt_spelling(t, tokens_spell(json_copy(ids), server, endpoint), stopped);
 	} else if (json_first(ids) && strstr(buf_str(&t->text), REPLACEMENT_CHARACTER)) {
-		repair_spelling(t, spell(json_copy(ids), server, endpoint));
+		repair_spelling(t, tokens_spell(json_copy(ids), server, endpoint));
 	} else if (t->eos_id >= 0 && !t->eos_text) {
 		cJSON *one = json_new_array();
 
 		json_push(one, json_copy(json_get(last, "id")));
-		t->eos_text = spell(one, server, endpoint);
+		t->eos_text = tokens_spell(one, server, endpoint);
 	}
 	secret_mask(&t->text);
 	cJSON_Delete(json);

@@ -49,6 +49,9 @@ bool tokens_ask_cold(cJSON *request, const struct dialect *dialect);
 void tokens_read(struct tokens *t, const struct buf *body, const struct reply *reply,
                  const struct server *server, const struct endpoint *endpoint);
 
+/* Takes a list of ids, and asks the server for their text. Returns that, to be freed, or NULL. */
+char *tokens_spell(cJSON *ids, const struct server *server, const struct endpoint *endpoint);
+
 /* With a draft model llama.cpp measures next to nothing. */
 bool tokens_mostly_measured(const struct tokens *t);
 

@@ -95,7 +95,7 @@ static void draft_reply(struct sim *sim, const cJSON *request, struct wire *wire
 		wire->stop_odds = rates[MODE_STOP_IN_THINKING];
 	solution_find(&solution, sim->scenarios, sim->scenario_count, request);
 	solution_reply_write(&solution.replies[solution.current], ctx.thinking, &wire->reply);
-	sim_obey(request, &wire->reply);
+	sim_obey(request, wire->dialect, &wire->reply);
 	/* A request for one token is a probe of the server, not part of a trial. */
 	if (request_view(request).max_tokens != 1)
 		fault_inject(&ctx, rates);

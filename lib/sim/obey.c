@@ -82,8 +82,19 @@ static void obey_format(struct format format, struct reply *reply)
 	buf_release(&why);
 }
 
-void sim_obey(const cJSON *request, struct reply *reply)
+static void obey_budget(struct buf *thinking, const cJSON *request, const struct dialect *dialect)
 {
+	json_foreach(field, dialect_get(dialect, "reasoning_budget.fields")) {
+		double budget = cJSON_GetNumberValue(json_at(request, field->valuestring));
+
+		if (budget >= 0 && budget < (double)thinking->len)
+			buf_truncate(thinking, sim_token_bytes(buf_str(thinking), (int64_t)budget));
+	}
+}
+
+void sim_obey(const cJSON *request, const struct dialect *dialect, struct reply *reply)
+{
+	obey_budget(&reply->reasoning, request, dialect);
 	obey_choice(request, reply);
 	obey_format(format_asked(request), reply);
 }

@@ -297,7 +297,8 @@ class Rules(DoctorCase):
 
         name = r"^[- ] name: ([a-z0-9-]+)"
         launch, log = find(name, "data/launch-rules.yaml"), find(name, "data/log-rules.yaml")
-        probes = find(r'\{ "([a-z0-9-]+)", SEVERITY_', "lib/doctor/probes.c")
+        probes = find(r'\{ "([a-z0-9-]+)", SEVERITY_', "lib/doctor/probe_rules.c")
+        probes |= find(r"^ +name: (template-[a-z-]+)", "data/template-probes.yaml")
         manual = find(r"\bSy ([a-z0-9-]+)", "man/qwendiag-doctor.1")
         self.assertLessEqual({case[0] for case in CASES}, launch)
         self.assertEqual(manual - RETIRED, launch | log | probes)

@@ -2,12 +2,16 @@
 
 import itertools
 import json
+import re
 import signal
 
 import harness
 from common import stalls
 
 CONTEXT = 9000
+
+
+THOUGHT = "Let me see. Seventeen twenties make 340, and three more seventeens add 51 to that."
 
 
 def read(path):
@@ -20,6 +24,7 @@ class Model:
     context = CONTEXT
     reads = ("reasoning_content",)
     counts = True
+    ignores = ()  # request fields
 
     def thinks(self, body):
         return body.get("chat_template_kwargs", {}).get("enable_thinking", True)
@@ -33,18 +38,41 @@ class Model:
     def too_long(self, request):
         return harness.error(400, f"This model's maximum context length is {self.context} tokens")
 
+    def count(self, prompt):
+        return len(re.findall(r"[^\W_]+", prompt))
+
+    def text(self, content):
+        return content if isinstance(content, str) else " ".join(part["text"] for part in content)
+
+    def prompt(self, body):
+        texts = [json.dumps(body.get("tools", ""))]
+        for message in body["messages"]:
+            texts += [self.text(message["content"]), json.dumps(message.get("tool_calls", ""))]
+            texts += [message.get(key, "") for key in self.reads]
+        return " ".join(texts)
+
+    def answer(self, body):
+        return '{"colour": "teal"}' if "response_format" in body else "391."
+
+    def chosen_calls(self, body):
+        choice = body.get("tool_choice")
+        if isinstance(choice, dict):
+            return [harness.tool_call(choice["function"]["name"], {})]
+        if choice:
+            return [read("a")] if choice == "required" else []
+        return self.calls(body) if "tools" in body and body["max_tokens"] > 1 else []
+
     def __call__(self, request):
-        body = request.json
-        texts = [m.get(key, "") for m in body["messages"] for key in ("content", *self.reads)]
-        tokens = len(" ".join(texts).split())
+        tokens = self.count(self.prompt(request.json))
         return self.too_long(request) if tokens > self.context else self.reply(request, tokens)
 
     def reply(self, request, tokens):
-        body = request.json
+        body = {key: value for key, value in request.json.items() if key not in self.ignores}
         thinks = self.thinks(body)
-        calls = self.calls(body) if "tools" in body and body["max_tokens"] > 1 else []
-        reasoning = "Let me see." if thinks else None
-        reply = harness.chat(request, None if calls else "391.", reasoning=reasoning, calls=calls)
+        calls = self.chosen_calls(body)
+        reasoning = THOUGHT[: body.get("thinking_token_budget")] if thinks else None
+        answer = None if calls else self.answer(body)
+        reply = harness.chat(request, answer, reasoning=reasoning, calls=calls)
         last = reply.events[-1] if body.get("stream") else reply.body
         usage = {"prompt_tokens": tokens + 2 * (not thinks)}
         last["usage"] = {**usage, "completion_tokens": self.written(calls)} if self.counts else None
@@ -52,12 +80,12 @@ class Model:
 
 
 class Probes(harness.TestCase):
-    def serve(self, **changes):
+    def serve(self, routes=None, **changes):
         model = Model()
         vars(model).update(changes)
         entry = {"id": harness.MODEL, "owned_by": "vllm", "max_model_len": model.context}
         self.model = model
-        self.server = self.mock(model, {"/v1/models": {"data": [entry]}})
+        self.server = self.mock(model, {"/v1/models": {"data": [entry]}, **(routes or {})})
 
     def probe(self, alarms=(), **changes):
         """Return the messages by rule, having checked that just these are more than notes."""
@@ -74,13 +102,98 @@ class Probes(harness.TestCase):
         self.assertIn("as `reasoning_content`", said["reasoning-replay"])
         self.assertIn("the same tool call", said["tool-calls"])
         self.assertIn("refused", said["overflow"])
-        self.assertLessEqual(len(self.server.chats), 8)
-        self.assertLess(sum(chat["max_tokens"] for chat in self.server.chats), 1000)
+        self.assertRegex(said["template"], "token counts.*tool schemas.*/think")
+        self.assertIn("cuts the thinking short", said["reasoning-budget"])
+        self.assertIn("on and off", said["schema"])
+        self.assertIn("(required, a named function, none)", said["tool-choice"])
+        self.assertLessEqual(len(self.server.chats), 35)
+        self.assertLess(sum(chat["max_tokens"] for chat in self.server.chats), 2600)
 
     def test_without_token_counts_it_does_not_guess(self):
         said = self.probe(counts=False, too_long=lambda request: self.model.reply(request, 9))
         self.assertIn("Could not tell", said["reasoning-replay"])
         self.assertIn("Could not tell", said["overflow"])
+
+    def test_counts_that_leave_out_cached_tokens_are_not_trusted(self):
+        seen = set()
+
+        def count(prompt):
+            cached = prompt in seen
+            seen.add(prompt)
+            return 1 if cached else Model.count(self.model, prompt)
+
+        said = self.probe(count=count, thinks=lambda body: False)
+        self.assertIn("Could not tell", said["template"])
+
+    def test_parts_that_are_printed_or_dropped(self):
+        def printed(content):
+            return content if isinstance(content, str) else "<list> { " * 3 + str(content)
+
+        self.probe(["template-prints-parts"] * 2, text=printed)
+        self.probe(["template-drops-parts"] * 2, text=lambda c: c if isinstance(c, str) else "x")
+
+    def test_a_model_without_tools_gets_one_warning(self):
+        said = self.probe(
+            ["template-drops-tools"],
+            prompt=lambda body: " ".join(
+                self.model.text(m["content"]) for m in body["messages"] if m["role"] != "tool"
+            ),
+        )
+        self.assertIn("not tried", said["tool-choice"])
+
+    def test_a_rendering_that_may_not_be_chats_is_held_to_the_counts(self):
+        spelled = []
+
+        def tokenize(request):
+            spelled.append(
+                self.model.prompt({"messages": request.json["messages"]}).replace("/", "\\/")
+            )
+            return harness.Response({"tokens": [1]})
+
+        routes = {
+            "/tokenize": tokenize,
+            "/detokenize": lambda request: harness.Response({"prompt": spelled[-1]}),
+        }
+        self.assertRegex(self.probe(routes=routes)["template"], "rendered.*tool schemas.*/think")
+        self.assertFalse([chat for chat in self.server.chats if "/think" in str(chat)])
+
+    def test_each_ignored_field(self):
+        for field, rule in (
+            ("tool_choice", "tool-choice-ignored"),
+            ("thinking_token_budget", "reasoning-budget-ignored"),
+            ("response_format", "schema-ignored"),
+        ):
+            self.probe([rule], ignores=(field,))
+
+    def test_a_schema_that_holds_only_with_thinking_off(self):
+        def answer(body):
+            return "Hello." if self.model.thinks(body) else Model.answer(self.model, body)
+
+        self.probe(["schema-needs-thinking-off"], answer=answer)
+
+    def test_a_stop_in_thinking_breaks_no_schema(self):
+        def answer(body):
+            stops = "response_format" in body and self.model.thinks(body)
+            return None if stops else Model.answer(self.model, body)
+
+        self.assertIn("Could not tell", self.probe(answer=answer)["schema"])
+
+    def test_rejected_drafts_count_only_on_a_text_that_was_copied(self):
+        def metrics(request):
+            drafted = 100 * len(self.server.chats)
+            lines = ["vllm:num_requests_running 0"]
+            for engine in "01":
+                lines += [f'vllm:spec_decode_num_draft_tokens_total{{engine="{engine}"}} {drafted}']
+            return harness.Response("\n".join(lines).encode())
+
+        def answer(body):
+            _, copy, passage = str(body["messages"][0]["content"]).partition("nothing else: ")
+            return passage if copy else Model.answer(self.model, body)
+
+        routes = {"/metrics": metrics}
+        self.assertIn("fresh text", self.probe(routes=routes)["drafts"])
+        said = self.probe(["drafts-rejected"], routes=routes, answer=answer)
+        self.assertIn("0 of 200", said["drafts-rejected"])
 
     def test_a_probe_that_fails_is_a_problem(self):
         answers = {"server-error": lambda request: harness.error(502, "no"), "stop-in": stalls}

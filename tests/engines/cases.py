@@ -199,8 +199,8 @@ class Commands:
         self.assertIn("turns that off", said["thinking-switch"])
         self.assertIn(self.REPLAYS, said["reasoning-replay"])
         self.assertIn("the same tool call", said["tool-calls"])
-        # Other tests send this server broken calls and conversations that it must refuse.
-        provoked = {"log-context-full", "log-template", "log-tool-parser", "log-unknown-tool"}
+        self.assertRegex(said["template"], "rendered.*tool schemas.*/think")
+        provoked = {"log-context-full", "log-template"}
         self.assertEqual(self.log_alarms(self.server) - provoked, set())
 
 

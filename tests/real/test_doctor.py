@@ -33,6 +33,9 @@ class Doctor(harness.TestCase):
         self.assertIn("as `reasoning_content`;", said["reasoning-replay"])
         self.assertIn("the same tool call", said["tool-calls"])
         self.assertIn("refused", said["overflow"])
+        self.assertIn("cuts the thinking short", said["reasoning-budget"])
+        self.assertIn("held, with thinking on and off", said["schema"])
+        self.assertIn("(a named function)", said["tool-choice-ignored"])
 
     def test_a_model_that_stops_at_random_is_not_blamed_on_the_server(self):
         with harness.llama_server(self.puppet("eos-in-thinking")) as server:
@@ -46,7 +49,10 @@ class Doctor(harness.TestCase):
             self.assertEqual(self.log_alarms(server), set())
             alarms, said = self.doctor("--url", server.url)
             self.assertEqual(self.log_alarms(server), {"log-truncation"})
-        self.assertEqual(alarms, {"silent-truncation"})
+        # With thinking off, this release never starts to apply the schema.
+        self.assertEqual(alarms, {"silent-truncation", "schema-ignored"})
+        self.assertRegex(said["template"], "rendered.*tool schemas.*late system message.*/think")
+        self.assertIn("none", said["tool-choice-ignored"])
         self.assertIn("as `reasoning`;", said["reasoning-replay"])
         self.assertIn("the same tool call", said["tool-calls"])
 

@@ -513,11 +513,46 @@ TEST(any_type_but_the_precise_ones_is_quantised)
 	cJSON_Delete(widths);
 }
 
+#define FAULT_KEYS "{name: a, severity: a, found: a, meaning: a}"
+
+static void each_template_check_has_its_place_and_follows_what_it_needs(void **state)
+{
+	static const char shape[] = "{subject: a, conversation: a, place: a, mark: a, twin: a, "
+				    "signs: [a], needs: a, not_on: [a],"
+				    " decides_tools: true, lost: " FAULT_KEYS
+				    ", printed: " FAULT_KEYS ", refused: " FAULT_KEYS "}";
+	const cJSON *file = open_file("template-probes"),
+		    *conversations = json_get(file, "conversations");
+	struct strlist earlier = { 0 };
+
+	(void)state;
+	json_foreach(check, json_get(file, "checks")) {
+		const char *needs = json_string(check, "needs"), *twin = json_string(check, "twin");
+
+		check_entry(check, shape, "subject conversation place lost");
+		json_foreach(fault, check)
+			if (cJSON_IsObject(fault))
+				require_keys(fault, "name severity found meaning");
+
+		char *text = json_text(json_get(conversations, json_string(check, "conversation")));
+		char *place = xasprintf("$%s", json_string(check, "place"));
+
+		require(strstr(text, place), check, "the conversation has no %s", place);
+		require(!twin || json_get(conversations, twin), check, "unknown twin");
+		require(!needs || strlist_has(&earlier, needs), check, "it needs no earlier check");
+		strlist_add(&earlier, json_string(check, "subject"));
+		free(place);
+		free(text);
+	}
+	strlist_release(&earlier);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_server_has_known_keys),
 		cmocka_unit_test(each_flag_has_known_keys),
+		cmocka_unit_test(each_template_check_has_its_place_and_follows_what_it_needs),
 		cmocka_unit_test(each_log_rule_is_sound_and_tells_its_examples_apart),
 		cmocka_unit_test(each_launch_rule_is_sound_and_tells_its_examples_apart),
 		cmocka_unit_test(any_type_but_the_precise_ones_is_quantised),

@@ -1,0 +1,33 @@
+#include "doctor/probe_rules.h"
+
+/* Each probe has a note, for a sound or unclear result, and then its warnings and problems. */
+const struct rule probe_rules[] = {
+	[DIALECT] = { "dialect", SEVERITY_NOTE, BASIS_FACT },
+	[CONTEXT] = { "context", SEVERITY_NOTE, BASIS_FACT },
+	[SMALL_CONTEXT] = { "context-too-small", SEVERITY_WARNING, BASIS_FACT },
+	[THINKING_SWITCH] = { "thinking-switch", SEVERITY_NOTE, BASIS_FACT },
+	[THINKING_SWITCH_IGNORED] = { "thinking-switch-ignored", SEVERITY_WARNING, BASIS_FACT,
+	                              "template" },
+	[REASONING_REPLAY] = { "reasoning-replay", SEVERITY_NOTE, BASIS_FACT },
+	[REASONING_DROPPED] = { "reasoning-dropped", SEVERITY_WARNING, BASIS_FACT, "template" },
+	[TOOL_CALLS] = { "tool-calls", SEVERITY_NOTE, BASIS_FACT },
+	[TOOLS_REFUSED] = { "tools-refused", SEVERITY_PROBLEM, BASIS_FACT },
+	[STREAM_MISMATCH] = { "stream-mismatch", SEVERITY_PROBLEM, BASIS_FACT,
+	                      "stream tool-parser spec" },
+	[GARBAGE] = { "garbage", SEVERITY_PROBLEM, BASIS_FACT, "dtype kv-cache attention spec" },
+	[OVERFLOW] = { "overflow", SEVERITY_NOTE, BASIS_FACT },
+	[SILENT_TRUNCATION] = { "silent-truncation", SEVERITY_WARNING, BASIS_FACT },
+	[TEMPLATE] = { "template", SEVERITY_NOTE, BASIS_FACT },
+	[TOOL_CHOICE] = { "tool-choice", SEVERITY_NOTE, BASIS_FACT },
+	[TOOL_CHOICE_IGNORED] = { "tool-choice-ignored", SEVERITY_WARNING, BASIS_FACT,
+	                          "tool-parser" },
+	[REASONING_BUDGET] = { "reasoning-budget", SEVERITY_NOTE, BASIS_FACT },
+	[REASONING_BUDGET_IGNORED] = { "reasoning-budget-ignored", SEVERITY_WARNING, BASIS_FACT },
+	[SCHEMA] = { "schema", SEVERITY_NOTE, BASIS_FACT },
+	[SCHEMA_IGNORED] = { "schema-ignored", SEVERITY_WARNING, BASIS_FACT },
+	[SCHEMA_LOST_IN_THINKING] = { "schema-needs-thinking-off", SEVERITY_WARNING, BASIS_FACT,
+	                              "thinking reasoning-parser spec" },
+	[DRAFTS] = { "drafts", SEVERITY_NOTE, BASIS_FACT },
+	[DRAFTS_REJECTED] = { "drafts-rejected", SEVERITY_WARNING, BASIS_FACT, "spec" },
+	[PROBE_FAILED] = { "probe-failed", SEVERITY_PROBLEM, BASIS_FACT },
+};

@@ -1,0 +1,36 @@
+/* What doctor's probes can say. The template's faults are in data/template-probes.yaml. */
+#ifndef DOCTOR_PROBE_RULES_H
+#define DOCTOR_PROBE_RULES_H
+
+#include "doctor/finding.h"
+
+enum probe_rule {
+	DIALECT,
+	CONTEXT,
+	SMALL_CONTEXT,
+	THINKING_SWITCH,
+	THINKING_SWITCH_IGNORED,
+	REASONING_REPLAY,
+	REASONING_DROPPED,
+	TOOL_CALLS,
+	TOOLS_REFUSED,
+	STREAM_MISMATCH,
+	GARBAGE,
+	OVERFLOW,
+	SILENT_TRUNCATION,
+	TEMPLATE,
+	TOOL_CHOICE,
+	TOOL_CHOICE_IGNORED,
+	REASONING_BUDGET,
+	REASONING_BUDGET_IGNORED,
+	SCHEMA,
+	SCHEMA_IGNORED,
+	SCHEMA_LOST_IN_THINKING,
+	DRAFTS,
+	DRAFTS_REJECTED,
+	PROBE_FAILED,
+};
+
+extern const struct rule probe_rules[];
+
+#endif
