@@ -33,6 +33,9 @@ class Restarts(cases.Restarts, harness.TestCase):
 class Flags(cases.Flags, harness.TestCase):
     ENGINE = Sglang
     LAUNCHES = {
+        f"{SERVE} --context-length 4096 --tp 2": (
+            "async-scheduling custom-all-reduce context-size parallel"
+        ),
         SERVE: (
             "spec=NEXTN spec=NGRAM kv-cache=fp8 kv-cache=bf16 chunked-prefill "
             "chunked-prefill=512 cuda-graphs attention dtype tool-parser reasoning-parser "

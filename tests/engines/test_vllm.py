@@ -92,6 +92,9 @@ class Restarts(cases.Restarts, harness.TestCase):
 class Flags(cases.Flags, harness.TestCase):
     ENGINE = Vllm
     LAUNCHES = {
+        "vllm serve @Qwen3.5-small --max-model-len 4096 -tp 2": (
+            "async-scheduling custom-all-reduce context-size parallel"
+        ),
         "vllm serve @Qwen3.5-small --no-enable-prefix-caching --max-model-len 32k": (
             "spec=mtp spec=ngram kv-cache=fp8 kv-cache=float16 chunked-prefill chunked-prefill=512 "
             "cuda-graphs attention dtype tool-parser reasoning-parser template=@own.jinja memory "
