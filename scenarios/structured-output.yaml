@@ -1,8 +1,9 @@
 # Provokes bad-format. A server's grammar must begin just where the thinking
-# ends, and hold for every drafted token. The first turn asks only for JSON. The
-# second has a schema whose keys the prompt never gives, so that a model which
-# is not held to it cannot pass by good will. The third copies text that needs
-# escapes out of the prompt, which is what n-gram drafts are quickest to offer.
+# ends, and hold for every drafted token. The first turn has a schema whose keys
+# the prompt never gives, so that a model which is not held to it cannot pass by
+# good will. The second copies text that needs escapes out of the prompt, which
+# is what n-gram drafts are quickest to offer. The last asks only for JSON, which
+# some servers that enforce a schema ignore.
 name: structured-output
 about: Three answers in JSON, two of them under a strict schema.
 fit_max_tokens: 16384
@@ -10,17 +11,6 @@ fit_max_tokens: 16384
 system: You turn a warehouse's notes into records. Answer in JSON alone.
 
 turns:
-  - user: >-
-      Note: "Pallet 17 is in aisle 4." Give a JSON object with the keys pallet and aisle, both
-      numbers.
-    request:
-      response_format: {type: json_object}
-    expect:
-      answer: '"aisle"\s*:\s*"?4\b'
-    solution:
-      - think: The pallet is 17 and the aisle is 4.
-        say: '{"pallet": 17, "aisle": 4}'
-
   - user: >-
       Note: "Order 5521 for Marta Okafor left today, with 3 crates of lemons and 12 jars of honey."
       Record that order.
@@ -80,3 +70,14 @@ turns:
         say: >-
           {"label_texts": ["Shelf \"B\" {top}, fragile", "Scans go to D:\\intake\\new",
           "Crème fraîche, 4 °C"]}
+
+  - user: >-
+      Note: "Pallet 17 is in aisle 4." Give a JSON object with the keys pallet and aisle, both
+      numbers.
+    request:
+      response_format: {type: json_object}
+    expect:
+      answer: '"aisle"\s*:\s*"?4\b'
+    solution:
+      - think: The pallet is 17 and the aisle is 4.
+        say: '{"pallet": 17, "aisle": 4}'
