@@ -11,6 +11,7 @@
 #   check     for a hard case, a function of lib/doctor/log_rules.c that must agree too
 #   excuses   a rule whose lines do not count if they come just before one of this rule's
 #   not_after patterns; its own lines do not count just after one of these
+#   probed    doctor's probes of the template provoke such lines, and theirs do not count
 #   while     starting or serving, by log.phases in servers/. A log that shows neither is taken to
 #             be serving, and a start that ends well is forgotten
 #   at_least  how many lines it takes, if more than one
@@ -300,7 +301,8 @@
   meaning: >-
     That line, or one soon after, gives the reason: most often a late system message, or roles in an
     order that it does not allow. If it found no user message, that may have been cut to fit the
-    context, so raise its size. Otherwise change what the agent sends, or the template.
+    context, so raise its size. Otherwise change what the agent sends, or the template. If the log
+    lists no requests, the refusal may be of an earlier doctor's probe.
   patterns:
     - 'Jinja Exception: '
     - Unable to generate parser for this template
@@ -318,6 +320,7 @@
     - No tool calls but found tool output
     - You have passed a message containing <\|channel\|> tags
   except: raise_exception\((?!.*(Jinja Exception|Error))  # The template's source, if it is printed.
+  probed: true
   not_after: [Template application failed, Error executing]  # llama.cpp tries out each template.
   match: 'jinja2.exceptions.TemplateError: System message must be at the beginning.'
   no_match: "{{- raise_exception('System message must be at the beginning.') }}"

@@ -10,6 +10,8 @@
 #   twin           a conversation that should give the same prompt
 #   signs          phrases in a rendered prompt that show a printed object even if the twin has
 #                  them too, as it does where a server turns every string into a list
+#   refusals       phrases in the template's source, where the server shows that, which tell of a
+#                  refusal; asking would only leave an error in the server's log
 #   needs          the subject of an earlier check, without which this one would only repeat it
 #   not_on         routes that cannot carry the conversation as it is
 #   decides_tools  if this is lost, the model has no tools
@@ -149,6 +151,7 @@ checks:
     conversation: late_system
     place: system
     not_on: [messages]
+    refusals: ["raise_exception('System message must be at the beginning"]
     lost:
       name: template-drops-system
       severity: warning

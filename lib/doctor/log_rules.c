@@ -6,12 +6,15 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "doctor/log_lines.h"
+#include "doctor/probes.h"
 #include "server/dialect.h"
 
 enum {
 	PROSE_MIN_BYTES = 80, /* a shorter answer often has no full stop */
 	EXCUSED_LINES = 5,
 };
+
+enum { PROBED_LINES = 500 }; /* at most, in case the probes were interrupted */
 
 /* Of the server, by log.phases in its file. An excerpt may not show it. */
 enum phase { PHASE_UNKNOWN, PHASE_STARTING, PHASE_SERVING };
@@ -113,6 +116,7 @@ static void on_line(void *arg, const char *text, int64_t number)
 {
 	struct scan *s = arg;
 	struct log_line line = log_line_of(text, number);
+	const char *bracket = strstr(text, PROBES_PATH);
 
 	if (s->start)
 		logged_start_read(s->start, &line);
@@ -124,7 +128,10 @@ static void on_line(void *arg, const char *text, int64_t number)
 	}
 	for (struct log_rule *rule = s->rules; rule < s->rules + s->rule_count; rule++) {
 		if (phrases_match(&rule->not_after, &line))
-			rule->quiet_until = number + EXCUSED_LINES;
+			rule->quiet_until = MAX(rule->quiet_until, number + EXCUSED_LINES);
+		if (bracket && json_true(rule->entry, "probed"))
+			rule->quiet_until =
+				number + (text_starts(bracket, PROBES_BEGIN) ? PROBED_LINES : 0);
 		if (!rule_matches(s, rule, &line))
 			continue;
 		if (!rule->count++)

@@ -3,10 +3,13 @@
 
 #include "base/text.h"
 #include "doctor/probe.h"
+#include "doctor/probes.h"
 #include "server/render.h"
 
 /* Well under what a mark adds to a prompt, or the syntax of a list; well over a separator. */
 enum { NOTABLE_TOKENS = 6, NOTABLE_BYTES = 20 };
+
+enum { MARKER_SECONDS = 2 };
 
 enum means { RENDERING, COUNTING };
 enum verdict { UNTOLD, SOUND, LOST, PRINTED, REFUSED };
@@ -179,6 +182,11 @@ static enum verdict judge_by_counts(struct examination *x, const cJSON *check)
 
 static enum verdict examine(struct examination *x, const cJSON *check)
 {
+	if (data_mentions(json_get(check, "refusals"), json_string(x->p->live, "template"))) {
+		x->last = (struct answer){ .summary = "going by the text of its template" };
+		return REFUSED;
+	}
+
 	int64_t size;
 	enum verdict verdict = x->means == RENDERING ? judge(x, RENDERING, check, &size) : UNTOLD;
 
@@ -248,13 +256,24 @@ static void run_check(struct examination *x, const cJSON *check)
 	p->lacks_tools |= verdict == LOST && json_true(check, "decides_tools");
 }
 
+static void mark_log(const struct probes *p, const char *path)
+{
+	const struct endpoint *e = p->pool.endpoint;
+
+	if (!p->failed && dialect_has(p->server->dialect, "render"))
+		cJSON_Delete(endpoint_fetch(e, server_url(p->server, e, path), NULL, MARKER_SECONDS,
+		                            NULL));
+}
+
 bool probe_template(struct probes *p)
 {
 	struct examination x = { p, .counts = json_new_object() };
 	bool has_means = choose_means(&x);
 
+	mark_log(p, PROBES_BEGIN);
 	json_foreach(check, has_means ? knowledge("checks") : NULL)
 		run_check(&x, check);
+	mark_log(p, PROBES_END);
 
 	char *kept = strlist_join(&x.sound, "; ");
 

@@ -5,6 +5,11 @@
 #include "doctor/finding.h"
 #include "server/server.h"
 
+/* Asked for around the template's probes, so that a log shows which refusals they provoked. */
+#define PROBES_PATH "/qwendiag-probes-"
+#define PROBES_BEGIN PROBES_PATH "begin"
+#define PROBES_END PROBES_PATH "end"
+
 enum probe_scope {
 	PROBE_BASICS,     /* what any conversation with tools depends on */
 	PROBE_EVERYTHING, /* and the fields that only some requests have */

@@ -157,6 +157,15 @@ class Probes(harness.TestCase):
         self.assertRegex(self.probe(routes=routes)["template"], "rendered.*tool schemas.*/think")
         self.assertFalse([chat for chat in self.server.chats if "/think" in str(chat)])
 
+    def test_a_refusal_that_the_probes_provoked_is_no_trouble_in_the_log(self):
+        self.probe()
+        marks = [r.path for r in self.server.requests if "qwendiag" in r.path]
+        begin, end = (f'INFO: 127.0.0.1:1 - "GET {path} HTTP/1.1" 404 Not Found' for path in marks)
+        refusal = "jinja2.exceptions.TemplateError: System message must be at the beginning."
+        for lines, status in (([begin, refusal, end], 0), ([begin, end, refusal], 1)):
+            log = self.write("server.log", "\n".join(["(APIServer pid=1) INFO up", *lines]))
+            self.run("doctor", "--log", log, expect=status)
+
     def test_each_ignored_field(self):
         for field, rule in (
             ("tool_choice", "tool-choice-ignored"),

@@ -200,7 +200,8 @@ class Commands:
         self.assertIn(self.REPLAYS, said["reasoning-replay"])
         self.assertIn("the same tool call", said["tool-calls"])
         self.assertRegex(said["template"], "rendered.*tool schemas.*/think")
-        provoked = {"log-context-full", "log-template"}
+        # Other tests send this server broken calls and conversations that it must refuse.
+        provoked = {"log-context-full", "log-template", "log-tool-parser", "log-unknown-tool"}
         self.assertEqual(self.log_alarms(self.server) - provoked, set())
 
 

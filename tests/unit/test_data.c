@@ -22,7 +22,8 @@
 	"no_match: a"
 
 static const char log_rule_shape[] =
-	"{" RULE_KEYS ", found: a, meaning: a, patterns: [a], except: a, check: a, excuses: a,"
+	"{" RULE_KEYS
+	", found: a, meaning: a, patterns: [a], except: a, check: a, probed: true, excuses: a,"
 	" not_after: [a], while: a, at_least: 1}";
 static const char launch_rule_shape[] =
 	"{" RULE_KEYS ", unless: [a], when: ~, check: a, message: a, config: a, shown: ~}";
@@ -518,7 +519,7 @@ TEST(any_type_but_the_precise_ones_is_quantised)
 static void each_template_check_has_its_place_and_follows_what_it_needs(void **state)
 {
 	static const char shape[] = "{subject: a, conversation: a, place: a, mark: a, twin: a, "
-				    "signs: [a], needs: a, not_on: [a],"
+				    "signs: [a], refusals: [a], needs: a, not_on: [a],"
 				    " decides_tools: true, lost: " FAULT_KEYS
 				    ", printed: " FAULT_KEYS ", refused: " FAULT_KEYS "}";
 	const cJSON *file = open_file("template-probes"),
