@@ -588,7 +588,13 @@ class Live(DoctorCase):
     def sglang(self, model="Qwen/Qwen3.6-27B", **arguments):
         info = {"version": "0.5.9", "tool_call_parser": "qwen3_coder", **arguments}
         routes = {**common.listing(model, owned_by="sglang"), "/server_info": info}
-        return self.mock(common.healthy, routes)
+
+        def answer(request):
+            if request.json.keys() & {"tool_choice", "response_format"}:
+                return harness.error(400, "no grammar backend")
+            return common.healthy(request)
+
+        return self.mock(answer, routes)
 
     def test_the_rules_read_the_live_settings(self):
         server = self.sglang(
