@@ -9,19 +9,21 @@
 garbage:
   meaning: The output is not language, which usually means NaN inside the engine.
   evidence: >-
-    One token (!, ?, /, <pad>) runs on to the end; or scripts mix into junk; or a token's
-    log-probability is null; or SGLang reports "NaN happened".
+    One token (!, ?, /, <pad>) runs on to the end; or scripts or scraps of words mix into junk;
+    or tokens are left undecoded; or a token's log-probability is null; or SGLang reports
+    "NaN happened".
   not_this: Rules, dot leaders, base64 and real multilingual text.
   advice: >-
     Suspect numerics before the model: an f16 or quantised cache, a poisoned prefix cache, a patched
-    kernel. If it stays until a restart, it is the cache.
+    kernel. If it stays until a restart, it is the cache. A very high temperature also gives junk,
+    and undecoded tokens point to the tokenizer's files.
   flags: [prefix-cache, kv-cache, spec, cuda-graphs, dtype, attention, patches, split-mode,
           custom-all-reduce, async-scheduling, parallel, image]
 
 loop:
   meaning: The model repeats itself and never gets out.
-  evidence: The tail of the thinking, the answer or a call is periodic, or nearly so.
-  not_this: Boards, grids, tables and lists that end properly; a draft repeated once.
+  evidence: The tail of the thinking, the answer or a call is periodic, or is but for its numbers.
+  not_this: Boards, grids, tables and lists that end properly; a draft repeated once; a call's complete arguments.
   advice: >-
     Try the model maker's temperature and a repetition penalty near 1.1, then look for word-salad:
     penalties trade one for the other.
@@ -29,7 +31,7 @@ loop:
 
 word-salad:
   meaning: The prose decays into an endless run of ever new words.
-  evidence: A long stretch without punctuation, in which few words recur.
+  evidence: A long stretch of words or symbols in which few recur, and grammar or full stops are lacking.
   not_this: Word lists, CJK text and minified code.
   advice: A penalty is keeping the model from words that it has used. Lower it.
   flags: [presence-penalty, repetition-penalty, dry]

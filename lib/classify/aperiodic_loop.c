@@ -25,9 +25,7 @@ enum {
 	WORDS_PER_LABEL = 4,
 	GLYPHS_PER_CODE = 50,
 
-	RUN_ON = 768,
 	RUN_ON_SHINGLE = 24,
-	RUN_ON_PERCENT = 25,
 	RUN_ON_LETTER_PERCENT = 85,
 	RUN_ON_ALPHABET = 16,
 };
@@ -153,25 +151,35 @@ static bool is_run_on(const char *s, size_t len)
 	       small * 100 >= glyphs * RUN_ON_LETTER_PERCENT;
 }
 
-static bool find_run_on(const char *text, size_t len, struct degeneration *out)
-{
-	size_t start = tail_start(text, len, RUN_ON), size = len - start;
+/* The shorter the stretch, the more of it must be repeats. */
+static const struct run_on {
+	size_t bytes, percent;
+} run_ons[] = { { 768, 25 }, { 320, 40 } };
 
-	if (size < RUN_ON || !is_run_on(text + start, size))
+static bool find_run_on(const char *text, size_t len, const struct run_on *need,
+                        struct degeneration *out)
+{
+	size_t start = tail_start(text, len, need->bytes), size = len - start;
+
+	if (size < need->bytes || !is_run_on(text + start, size))
 		return false;
 
 	size_t percent = 100 - measure_wear(text + start, size, RUN_ON_SHINGLE).fresh_percent;
 
-	return percent >= RUN_ON_PERCENT &&
+	return percent >= need->percent &&
 	       degeneration_report(
 		       out, start,
-		       "a sentence never ends, and %zu%% of its last %d bytes are repeats", percent,
-		       RUN_ON);
+		       "a sentence never ends, and %zu%% of its last %zu bytes are repeats",
+		       percent, need->bytes);
 }
 
 bool loop_find_aperiodic(const char *text, size_t len, enum text_end end, struct degeneration *out)
 {
 	len = tail_end(text, len);
-	return find_worn(text, len, end, out) ||
-	       (end != TEXT_STREAMING && find_run_on(text, len, out));
+	if (find_worn(text, len, end, out))
+		return true;
+	for (size_t i = 0; i < ARRAY_LEN(run_ons) && end != TEXT_STREAMING; i++)
+		if (find_run_on(text, len, &run_ons[i], out))
+			return true;
+	return false;
 }

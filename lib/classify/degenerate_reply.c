@@ -2,6 +2,9 @@
 #include "base/text.h"
 #include "classify/detector.h"
 
+/* A file may well repeat itself, so a call that still grows has this many bytes to end in. */
+enum { CALL_PATIENCE = 24576 };
+
 typedef bool degeneration_finder(const char *text, size_t len, enum text_end end,
                                  struct degeneration *out);
 
@@ -16,7 +19,14 @@ static enum text_end how_it_ends(const struct subject *s, enum field field)
 	               : TEXT_DROPPED;
 }
 
-static bool search(const struct subject *s, struct finding *f, degeneration_finder *find)
+static bool is_closed(const struct buf *arguments)
+{
+	return json_extent(buf_str(arguments), arguments->len);
+}
+
+/* Arguments that the model closed by itself may repeat at will, so they go to `find_closed`. */
+static bool search(const struct subject *s, struct finding *f, degeneration_finder *find,
+                   degeneration_finder *find_closed)
 {
 	const struct reply *reply = s->reply;
 	enum field content = s->parts.inline_open ? FIELD_THINKING : FIELD_ANSWER;
@@ -31,17 +41,19 @@ static bool search(const struct subject *s, struct finding *f, degeneration_find
 		return false;
 
 	const struct buf *arguments = &reply->calls[reply->call_count - 1].arguments;
-	/* Arguments that the model closed by itself have ended properly. */
-	bool closed = s->stopped && json_extent(buf_str(arguments), arguments->len);
 
-	return find(buf_str(arguments), arguments->len,
+	bool closed = s->stopped && is_closed(arguments);
+
+	find = closed ? find_closed : find;
+	return find &&
+	       find(buf_str(arguments), arguments->len,
 	            closed ? TEXT_STREAMING : how_it_ends(s, FIELD_CALL), &hit) &&
 	       found(f, FIELD_CALL, "%s", hit.evidence);
 }
 
 bool detect_garbage(const struct subject *s, struct finding *f)
 {
-	if (search(s, f, garbage_find))
+	if (search(s, f, garbage_find, soup_find))
 		return true;
 	if (text_equal(s->reply->stop_string, "NaN happened"))
 		return found(f, last_field(s), "the server reports 'NaN happened'");
@@ -51,29 +63,35 @@ bool detect_garbage(const struct subject *s, struct finding *f)
 
 bool detect_loop(const struct subject *s, struct finding *f)
 {
-	return search(s, f, loop_find) ||
+	return search(s, f, loop_find, NULL) ||
 	       (s->finish == FINISH_REPETITION &&
 	        found(f, last_field(s), "the server's own repetition detector ended it"));
 }
 
 bool detect_word_salad(const struct subject *s, struct finding *f)
 {
-	return search(s, f, salad_find);
+	return search(s, f, salad_find, salad_find);
+}
+
+static bool is_hopeless(const struct buf *field, bool in_call)
+{
+	struct degeneration hit;
+	bool failed = garbage_find(field->data, field->len, TEXT_STREAMING, &hit) ||
+	              salad_find(field->data, field->len, TEXT_STREAMING, &hit) ||
+	              (loop_find(field->data, field->len, TEXT_STREAMING, &hit) &&
+	               (!in_call || field->len - hit.start >= CALL_PATIENCE));
+
+	return failed && !(in_call && is_closed(field));
 }
 
 /* A piece can bring both the end of a loop and its way out, so look again at the whole. */
-static bool has_degenerated(struct degeneration_monitor *monitor, const struct buf *field)
+static bool has_degenerated(struct degeneration_monitor *monitor, const struct buf *field,
+                            bool in_call)
 {
-	static degeneration_finder *const finders[] = { garbage_find, loop_find, salad_find };
-	struct degeneration hit;
-
 	if (!field->len || !degeneration_monitor_feed(monitor, field->data, field->len))
 		return false;
-	for (size_t i = 0; i < ARRAY_LEN(finders); i++)
-		if (finders[i](field->data, field->len, TEXT_STREAMING, &hit))
-			return true;
-	monitor->degenerated = false;
-	return false;
+	monitor->degenerated = is_hopeless(field, in_call);
+	return monitor->degenerated;
 }
 
 bool stream_monitor_sees_degeneration(struct stream_monitor *monitor, const struct reply *reply)
@@ -81,9 +99,9 @@ bool stream_monitor_sees_degeneration(struct stream_monitor *monitor, const stru
 	if (monitor->call_count != reply->call_count)
 		monitor->arguments = (struct degeneration_monitor){ 0 };
 	monitor->call_count = reply->call_count;
-	return has_degenerated(&monitor->reasoning, &reply->reasoning) ||
-	       has_degenerated(&monitor->content, &reply->content) ||
+	return has_degenerated(&monitor->reasoning, &reply->reasoning, false) ||
+	       has_degenerated(&monitor->content, &reply->content, false) ||
 	       (reply->call_count &&
-	        has_degenerated(&monitor->arguments,
-	                        &reply->calls[reply->call_count - 1].arguments));
+	        has_degenerated(&monitor->arguments, &reply->calls[reply->call_count - 1].arguments,
+	                        true));
 }

@@ -6,12 +6,14 @@
  * The text is judged at fixed offsets, so that the size of the pieces cannot
  * matter. The more evidence a detector needs, the less often it has to look.
  */
-enum { RUN_STEP = 64, CYCLE_STEP = 512, FULL_STEP = 4096 };
+enum { BYTE_STEP = 16, RUN_STEP = 64, CYCLE_STEP = 512, FULL_STEP = 4096 };
 
 static bool degenerated(const char *text, size_t len)
 {
 	struct degeneration found;
 
+	if (len % RUN_STEP && memcmp(text + len - 4, text + len - 3, 3) != 0)
+		return false;
 	if (len % CYCLE_STEP)
 		return garbage_find_run(text, len, TEXT_STREAMING, &found);
 	if (garbage_find(text, len, TEXT_STREAMING, &found) ||
@@ -24,8 +26,8 @@ static bool degenerated(const char *text, size_t len)
 
 size_t degeneration_monitor_feed(struct degeneration_monitor *monitor, const char *text, size_t len)
 {
-	while (!monitor->degenerated && monitor->checked + RUN_STEP <= len) {
-		monitor->checked += RUN_STEP;
+	while (!monitor->degenerated && monitor->checked + BYTE_STEP <= len) {
+		monitor->checked += BYTE_STEP;
 		monitor->degenerated = degenerated(text, monitor->checked);
 	}
 	return monitor->degenerated ? monitor->checked : 0;

@@ -26,6 +26,9 @@ bool garbage_find(const char *text, size_t len, enum text_end end, struct degene
 bool loop_find(const char *text, size_t len, enum text_end end, struct degeneration *out);
 bool salad_find(const char *text, size_t len, enum text_end end, struct degeneration *out);
 
+/* The part of garbage_find() that does not rest on repetition. */
+bool soup_find(const char *text, size_t len, enum text_end end, struct degeneration *out);
+
 /* Follows one growing field. Starts as { 0 }. */
 struct degeneration_monitor {
 	size_t checked;

@@ -20,7 +20,7 @@ enum token_kind { TOKEN_ALARM, TOKEN_PLAIN, TOKEN_FILLER, TOKEN_DATA, TOKEN_NONE
 static const struct {
 	size_t finished, streaming;
 } run_limits[] = {
-	[TOKEN_ALARM] = { 64, 200 },    /* what broken logits decode to: '!', '?', <pad>, U+FFFD */
+	[TOKEN_ALARM] = { 64, 82 },     /* what broken logits decode to: '!', '?', <pad>, U+FFFD */
 	[TOKEN_PLAIN] = { 200, 200 },   /* a word, a letter, '/' or an emoji */
 	[TOKEN_FILLER] = { 480, 4096 }, /* rules, leaders, cells and white space */
 	[TOKEN_DATA] = { 2048, 8192 },  /* digits, and padding in base64 */
@@ -200,109 +200,11 @@ bool garbage_find_run(const char *text, size_t len, enum text_end end, struct de
 	                           run.copies);
 }
 
-/* Tokens drawn at random from the vocabulary. */
+/* Syllables that are each said a few times before the next takes over. */
 
 enum {
 	SHORT_WINDOW = 512, /* bytes */
 	LONG_WINDOW = 1536,
-	SOUP_PARTS = 4,
-	MIN_SEAMS = 16,
-	MIN_PART_SEAMS = 2,
-	MIN_ODD_SEAMS = 6,
-	MIN_ODD_PAIRS = 3,
-	BROKEN_SHARE = 4, /* one character in so many */
-};
-
-/* A seam is where letters of two scripts touch. */
-struct seams {
-	unsigned pairs[SCRIPT_COUNT][SCRIPT_COUNT]; /* the lower script first */
-	unsigned parts[SOUP_PARTS];
-	unsigned letters[SCRIPT_COUNT];
-	unsigned total, glyphs, broken;
-};
-
-static void count_seams(const char *s, size_t len, struct seams *seams)
-{
-	enum script last = SCRIPT_NONE;
-
-	for (size_t at = 0; at < len;) {
-		struct glyph g = glyph_next(s, len, &at);
-
-		seams->glyphs++;
-		seams->broken += g.code == UTF8_INVALID;
-		seams->letters[g.script]++;
-		if (last && g.script && g.script != last) {
-			seams->pairs[MIN(last, g.script)][MAX(last, g.script)]++;
-			seams->parts[(at - 1) * SOUP_PARTS / len]++;
-			seams->total++;
-		}
-		last = g.script;
-	}
-}
-
-/* Chinese, Japanese, Korean and Thai put no space beside a foreign word, but a text has one main
- * script.
- */
-static enum script main_script(const struct seams *seams)
-{
-	enum script commonest = SCRIPT_CJK;
-
-	if (seams->letters[SCRIPT_HANGUL] > seams->letters[commonest])
-		commonest = SCRIPT_HANGUL;
-	return seams->letters[SCRIPT_THAI] > seams->letters[commonest] ? SCRIPT_THAI : commonest;
-}
-
-static bool seams_are_odd(const struct seams *seams)
-{
-	enum script commonest = main_script(seams);
-	unsigned odd = 0, pairs = 0;
-
-	for (int i = 0; i < SOUP_PARTS; i++)
-		if (seams->parts[i] < MIN_PART_SEAMS)
-			return false;
-	for (enum script a = SCRIPT_LATIN; a < SCRIPT_COUNT; a++) {
-		for (enum script b = a + 1; b < SCRIPT_COUNT; b++) {
-			bool maths = a == SCRIPT_LATIN && b == SCRIPT_GREEK;
-
-			if (a == commonest || b == commonest || maths)
-				continue;
-			odd += seams->pairs[a][b];
-			pairs += seams->pairs[a][b] > 0;
-		}
-	}
-	return seams->total >= MIN_SEAMS && odd >= MIN_ODD_SEAMS && pairs >= MIN_ODD_PAIRS;
-}
-
-static bool is_ascii(const char *s, size_t len)
-{
-	char bits = 0;
-
-	while (len--)
-		bits |= *s++;
-	return !(bits & 0x80);
-}
-
-static bool find_soup(const char *text, size_t len, size_t window, struct degeneration *out)
-{
-	size_t start = tail_start(text, len, window),
-	       last = tail_start(text, len, window / SOUP_PARTS);
-	struct seams seams = { 0 };
-
-	if (len < SHORT_WINDOW / 2 || is_ascii(text + last, len - last))
-		return false;
-	count_seams(text + start, len - start, &seams);
-	if (seams.broken * BROKEN_SHARE >= seams.glyphs && window == LONG_WINDOW)
-		return degeneration_report(out, start, "%u of the last %u characters are not valid",
-		                           seams.broken, seams.glyphs);
-	return seams_are_odd(&seams) &&
-	       degeneration_report(out, start,
-	                           "the script changes inside a word %u times in %u characters",
-	                           seams.total, seams.glyphs);
-}
-
-/* Syllables that are each said a few times before the next takes over. */
-
-enum {
 	MIN_SYLLABLE = 3,
 	MAX_SYLLABLE = 24,
 	ECHOES = 2,        /* a word said only twice is ordinary in many languages */
@@ -333,7 +235,7 @@ static bool find_stutter(const char *text, size_t len, size_t window, struct deg
 
 	if (size < window || memchr(s, '\n', size) || text_find(s, size, "\\n"))
 		return false;
-	if (!memchr(s, ' ', size) && is_ascii(s, size)) /* base64, DNA and the like */
+	if (!memchr(s, ' ', size) && utf8_count(s, size) == size) /* base64, DNA and the like */
 		return false;
 
 	struct distinct_set syllables = { 0 };
@@ -363,10 +265,10 @@ bool garbage_find(const char *text, size_t len, enum text_end end, struct degene
 	if (garbage_find_run(text, len, end, out) ||
 	    (chomped < len && garbage_find_run(text, chomped, TEXT_STREAMING, out)))
 		return true;
+	if (soup_find(text, len, end, out))
+		return true;
 	len = tail_end(text, len);
-	if (end == TEXT_STREAMING)
-		return len >= LONG_WINDOW && find_soup(text, len, LONG_WINDOW, out);
-	return find_soup(text, len, LONG_WINDOW, out) || find_soup(text, len, SHORT_WINDOW, out) ||
-	       find_stutter(text, len, SHORT_WINDOW, out) ||
-	       find_stutter(text, len, LONG_WINDOW, out);
+	return end != TEXT_STREAMING &&
+	       (find_stutter(text, len, SHORT_WINDOW, out) ||
+	        find_stutter(text, len, LONG_WINDOW, out) || passage_find_junk(text, len, out));
 }

@@ -1,6 +1,6 @@
 /*
- * Cycles: the same text over and over, but for one counter. docs/detectors.md
- * gives the reasons for the thresholds.
+ * Cycles: the same text over and over, but for numbers that drift.
+ * docs/detectors.md gives the reasons for the thresholds.
  */
 #include <string.h>
 
@@ -10,8 +10,9 @@ enum {
 	MAX_PERIOD = 12288, /* bytes */
 	MAX_SPAN = 1 << 17,
 	MAX_STEPS = 1 << 18, /* bytes compared in one search */
-	MAX_DIGITS = 6,
+	MAX_DIGITS = 200,
 	SENTENCE_WORDS = 5,
+	MATHS_GRAMMAR = 3,
 	ITEM_GLYPHS = 20,
 	ITEM_LINES = 3,
 	MIN_TICKS = 3, /* fewer are a coincidence at the start of an exact cycle */
@@ -19,8 +20,9 @@ enum {
 
 struct cycle {
 	size_t start, period;
-	size_t ticks;   /* how often the counter went up */
-	size_t counter; /* the offset of its last value */
+	size_t ticks;   /* how often a number changed */
+	size_t counter; /* the offset of the last that did */
+	bool drifts;    /* they do more than count up by one */
 };
 
 struct limit {
@@ -28,68 +30,111 @@ struct limit {
 };
 
 /* Open text may go on, ended text will not, and cut text ended in the middle of a line. */
-static const struct limit cut_phrase = { 768, 8 };
+static const struct limit cut_phrase = { 256, 8 };
+static const struct limit cut_counter = { 1000, 6 };
 static const struct limit ended_prose = { 1500, 4 };
 static const struct limit open_prose = { 2400, 5 }; /* in characters */
+static const struct limit cut_drift = { 2000, 12 };
 static const struct limit cut_data = { 2560, 4 };
 static const struct limit cut_grid = { 8192, 4 };
 static const struct limit open_data = { 24576, 5 };
 
 struct number {
-	size_t start;
-	long value;
+	size_t start, end;
+	double value;
 };
 
-/* Reads the whole number around `at`, unless it is part of a time, a date or a decimal. */
+static bool in_number(const char *text, size_t len, size_t at)
+{
+	return is_digit(text[at]) || (text[at] == '.' && at && at + 1 < len &&
+	                              is_digit(text[at - 1]) && is_digit(text[at + 1]));
+}
+
+/* Reads the whole number around `at`, unless it is part of a time or a date. */
 static bool read_number(const char *text, size_t len, size_t at, struct number *n)
 {
 	size_t end = at;
+	double scale = 0;
 
-	while (end < len && end - at <= MAX_DIGITS && is_digit(text[end]))
+	while (end < len && end - at <= MAX_DIGITS && in_number(text, len, end))
 		end++;
-	while (at && end - at <= MAX_DIGITS && is_digit(text[at - 1]))
+	while (at && end - at <= MAX_DIGITS && in_number(text, len, at - 1))
 		at--;
 	if (at == end || end - at > MAX_DIGITS)
 		return false;
-	if (at >= 2 && is_digit(text[at - 2]) && memchr(":.-/", text[at - 1], 4))
+	if (at >= 2 && is_digit(text[at - 2]) && is_among(text[at - 1], ":-/"))
 		return false;
-	*n = (struct number){ at, 0 };
-	while (at < end)
-		n->value = n->value * 10 + (text[at++] - '0');
+	for (*n = (struct number){ at, end, 0 }; at < end; at++) {
+		if (text[at] == '.') {
+			scale = 1;
+			continue;
+		}
+		n->value = n->value * 10 + (text[at] - '0');
+		scale *= 10;
+	}
+	n->value /= MAX(scale, 1);
 	return true;
 }
 
+/* One bit for a number's place in the period, which the characters around it stand for. */
+static uint64_t place_of(const char *text, size_t len, const struct number *n)
+{
+	uint32_t hash = 0;
+
+	for (size_t i = 0; i < 2; i++) {
+		if (n->start > i && !is_digit(text[n->start - i - 1]))
+			hash = hash * 31 + (unsigned char)text[n->start - i - 1];
+		if (n->end + i < len && !is_digit(text[n->end + i]))
+			hash = hash * 31 + (unsigned char)text[n->end + i];
+	}
+	return (uint64_t)1 << hash % 61;
+}
+
 /*
- * Follows one period back from the end. Numbers may differ only if, taken
- * together, they count up by one: a tally or a table changes in more ways.
+ * Follows one period back from the end. Numbers may differ if each keeps to one
+ * direction: those of a tally or a table come from outside, and go up and down.
  */
 static struct cycle follow(const char *text, size_t len, size_t period)
 {
 	struct cycle c = { .period = period };
 	size_t floor = len > MAX_SPAN ? len - MAX_SPAN : 0, a = len, b = len - period;
 	struct number later, earlier;
-	long expected = 0, step = 0;
+	uint64_t rising = 0, falling = 0;
+	double expected = 0, step = 0;
 
 	for (;;) {
 		while (b > floor && text[a - 1] == text[b - 1])
 			a--, b--;
-		if (b <= floor || !is_digit(text[a - 1]) || !read_number(text, len, a, &later) ||
-		    !read_number(text, len, b, &earlier) || earlier.start >= later.start)
+		if (b <= floor || !(is_digit(text[a - 1]) || is_digit(text[b - 1])) ||
+		    !read_number(text, len, a, &later) || !read_number(text, len, b, &earlier) ||
+		    earlier.start >= later.start)
 			break;
+
+		double change = later.value - earlier.value;
+
+		*(change > 0 ? &rising : &falling) |= place_of(text, len, &later);
 		if (!c.ticks) {
 			expected = later.value;
-			step = later.value - earlier.value;
+			step = change;
 			c.counter = later.start;
 		}
-		if (step <= 0 || later.value != expected-- || later.value - earlier.value != step)
+
+		bool counts = change > 0 && change == step && later.value == expected--;
+
+		/* A drift shows at once. One further back only led into this cycle. */
+		if ((rising & falling) || (!counts && !c.drifts && len - a > 2 * period))
 			break;
+		c.drifts |= !counts;
 		c.ticks++;
 		a = later.start;
 		b = earlier.start;
 	}
 	c.start = b;
 	if (c.ticks < MIN_TICKS)
-		c.ticks = 0;
+		return (struct cycle){ .start = c.start, .period = period };
+	/* A countdown ends by itself. */
+	if (!rising)
+		c.start = len - period;
 	return c;
 }
 
@@ -107,12 +152,14 @@ static bool says_something(const char *text, size_t len, const struct cycle *c,
                            const struct text_stats *unit)
 {
 	size_t copies = (len - c->start) / c->period,
-	       items = MAX((c->ticks + copies / 2) / copies, 1U);
+	       items = c->drifts ? 1 : MAX((c->ticks + copies / 2) / copies, 1U);
 
 	if (!c->ticks)
 		return text_stats_is_prose(unit);
-	if (numbers_a_list(text, len, c->counter) && unit->lines <= ITEM_LINES * items &&
-	    unit->glyphs >= ITEM_GLYPHS * items)
+	if (unit->maths && unit->grammar >= MATHS_GRAMMAR * items && c->drifts)
+		return true;
+	if (!c->drifts && numbers_a_list(text, len, c->counter) &&
+	    unit->lines <= ITEM_LINES * items && unit->glyphs >= ITEM_GLYPHS * items)
 		return true;
 	/* Logs and generated code count too, but not in sentences. */
 	return text_stats_is_prose(unit) && unit->words >= SENTENCE_WORDS * items && unit->stops &&
@@ -141,7 +188,7 @@ static bool cycle_condemns(const char *text, size_t len, const struct cycle *c, 
 
 	if (have.span < cut_phrase.span || have.copies < ended_prose.copies)
 		return false;
-	if (reaches(have, open_data))
+	if (!c->drifts && reaches(have, open_data))
 		return true;
 
 	struct text_stats unit = { 0 };
@@ -151,7 +198,9 @@ static bool cycle_condemns(const char *text, size_t len, const struct cycle *c, 
 	if (!says_something(text, len, c, &unit))
 		return cut && !c->ticks &&
 		       reaches(have, unit.lines && unit.words < unit.lines ? cut_grid : cut_data);
-	if (cut && !c->ticks && reaches(have, cut_phrase))
+	if (c->drifts)
+		return reaches(have, open_data) || (cut && reaches(have, cut_drift));
+	if (cut && reaches(have, c->ticks ? cut_counter : cut_phrase))
 		return true;
 	if ((c->ticks ? cut : ended) && reaches(have, ended_prose))
 		return true;
@@ -166,7 +215,9 @@ static bool report_cycle(const char *text, size_t len, const struct cycle *c,
 
 	return degeneration_report(out, start, "%zu characters repeat %zu times%s: '%s'",
 	                           utf8_count(text + start, c->period), (len - start) / c->period,
-	                           c->ticks ? " with a counter" : "",
+	                           c->drifts  ? " with other numbers"
+	                           : c->ticks ? " with a counter"
+	                                      : "",
 	                           excerpt_of(text + start, c->period).text);
 }
 
@@ -177,7 +228,7 @@ bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct deg
 	/* The text may end in half a counter. */
 	for (len = whole; len && whole - len < MAX_DIGITS && is_digit(text[len - 1]);)
 		len--;
-	if (len < cut_phrase.span)
+	if (len < (end == TEXT_STREAMING ? open_prose : cut_phrase).span)
 		return false;
 
 	size_t longest = MIN(len / ended_prose.copies, (size_t)MAX_PERIOD);

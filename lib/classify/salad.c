@@ -14,25 +14,71 @@ enum {
 	MAX_GRAMMAR_PERCENT = 10,
 	OPENING_WORDS = 24,
 	OPENING_GRAMMAR = 3,
-	SORTED_PERCENT = 95,
+	SORTED_PERCENT = 85,
+	SHORT_WORD = 3, /* bytes */
+	LIST_CAPITALS_PERCENT = 50,
 };
 
-/* The last stretch of words that no punctuation, digit or line break interrupts. */
+/* The last stretch of a line in which no sentence or clause ends. */
 struct stretch {
 	size_t start, end;
-	size_t words, cjk;
+	size_t words, cjk, commas;
 	uint32_t after; /* the character before it, or 0 if that is out of sight */
 };
 
 struct sample {
-	size_t grammar, sorted;
+	size_t grammar, sorted, capitals;
 	struct distinct_set vocabulary;
 };
 
-static bool joins_words(uint32_t code)
+/* Punctuation ends something only if it is attached to it: in "a ; b" it is one more symbol. */
+static bool ascii_ends_a_stretch(const char *text, size_t at)
 {
-	return code == ' ' || code == '-' || code == '\'' || code == '/' || code == '&' ||
-	       code == 0x2019;
+	char c = text[at];
+
+	if (is_alnum(c) || is_among(c, " -'/&,()"))
+		return false;
+	return c < ' ' || c == '\\' || !at || text[at - 1] != ' ';
+}
+
+/* Thai and its neighbours need no punctuation, and so they can never lack any. */
+static bool wide_ends_a_stretch(struct glyph g)
+{
+	if (g.script)
+		return g.script == SCRIPT_THAI;
+	return (g.code >= 0x500 && g.code < 0x1E00) || (g.code >= 0x3000 && g.code < 0x3040) ||
+	       (g.code >= 0xFF00 && g.code < 0xFF20);
+}
+
+/* Do the two letters that follow `code` in its alphabet follow it at `at`? */
+static bool is_recited(const char *text, size_t len, size_t at, uint32_t code)
+{
+	for (uint32_t next = code + 1; next <= code + 2; next++)
+		if (at == len || glyph_next(text, len, &at).code != next)
+			return false;
+	return true;
+}
+
+/* Reads a word, or a symbol that stands for one. Returns its hash, or 0 for anything else. */
+static uint32_t unit_next(const char *text, size_t len, size_t *at)
+{
+	size_t start = *at;
+	struct glyph g = glyph_next(text, len, at);
+
+	if (g.script) {
+		uint32_t hash = word_next(text, len, &start);
+
+		/* The letters of "αβγ" are recited, not spelled. */
+		if (g.script != SCRIPT_CJK && is_recited(text, len, *at, g.code))
+			return g.code;
+		*at = start;
+		return hash;
+	}
+	if (g.code < 0x80)
+		return start && text[start - 1] == ' ' && g.code > ' ' && !is_digit((char)g.code)
+		               ? g.code
+		               : 0;
+	return g.code == 0x200D || g.code == 0xFE0F ? 0 : g.code;
 }
 
 /* Passes over the bytes that cannot end a stretch, to spare decoding most of the window. */
@@ -41,12 +87,9 @@ static size_t earliest_start(const char *text, size_t len)
 	size_t floor = tail_start(text, len, WINDOW),
 	       at = len > MAX_FULL_STOP ? len - MAX_FULL_STOP : 0;
 
-	for (; at > floor; at--) {
-		char c = text[at - 1];
-
-		if (!(c & 0x80) && !is_alpha(c) && !joins_words((uint32_t)c))
+	for (; at > floor; at--)
+		if (!(text[at - 1] & 0x80) && ascii_ends_a_stretch(text, at - 1))
 			return at - 1;
-	}
 	return floor;
 }
 
@@ -59,30 +102,19 @@ static struct stretch last_stretch(const char *text, size_t len)
 		size_t start = at;
 		struct glyph g = glyph_next(text, len, &at);
 
-		/* Thai needs no punctuation, and so it can never lack any. */
-		if (g.script && g.script != SCRIPT_THAI) {
-			at = start;
-			word_next(text, len, &at);
-			s.end = at;
-			s.words++;
-			s.cjk += g.script == SCRIPT_CJK;
-		} else if (!joins_words(g.code)) {
+		if (g.code < 0x80 ? ascii_ends_a_stretch(text, start) : wide_ends_a_stretch(g)) {
 			if (len - start <= MAX_FULL_STOP)
 				break;
 			s = (struct stretch){ .start = at, .end = at, .after = g.code };
+			continue;
 		}
+		at = start;
+		s.words += unit_next(text, len, &at) != 0;
+		s.cjk += g.script == SCRIPT_CJK;
+		s.commas += g.code == ',';
+		s.end = at;
 	}
 	return s;
-}
-
-static bool is_grammar(const char *word, size_t len)
-{
-	char lower[8] = "";
-
-	for (size_t i = 0; i < len && len < sizeof(lower); i++)
-		lower[i] = to_lower(word[i]);
-	return *lower && text_is_one_of(lower, "the a an of to and in is it that for with as was "
-	                                       "on are be by this i we you he she they");
 }
 
 static void read_sample(const char *text, const struct stretch *s, size_t skip, size_t count,
@@ -92,19 +124,16 @@ static void read_sample(const char *text, const struct stretch *s, size_t skip, 
 
 	for (size_t at = s->start, n = 0; at < s->end && n < skip + count;) {
 		size_t start = at;
+		uint32_t hash = unit_next(text, s->end, &at);
+		char c = text[start];
 
-		if (!glyph_next(text, s->end, &at).script)
-			continue;
-		at = start;
-
-		uint32_t hash = word_next(text, s->end, &at);
-
-		if (n++ < skip)
+		if (!hash || n++ < skip)
 			continue;
 		distinct_set_add(&sample->vocabulary, hash);
-		sample->grammar += is_grammar(text + start, at - start);
-		sample->sorted += is_alpha(text[start]) && to_lower(text[start]) >= initial;
-		initial = to_lower(text[start]);
+		sample->grammar += word_is_grammar(text + start, at - start);
+		sample->sorted += is_alpha(c) && to_lower(c) >= initial && at - start > SHORT_WORD;
+		sample->capitals += c != to_lower(c);
+		initial = to_lower(c);
 	}
 }
 
@@ -123,8 +152,7 @@ static bool grows_from_prose(const char *text, const struct stretch *s)
 {
 	struct sample opening = { 0 };
 
-	if (!s->after || s->after == ',' || s->after == 0xFF0C || s->after == 0x3001 ||
-	    s->after == 0x3002)
+	if (!s->after || s->after == 0xFF0C || s->after == 0x3001 || s->after == 0x3002)
 		return true;
 	if (s->after != ':' && in_sentence_case(text + s->start, s->end - s->start))
 		return true;
@@ -132,13 +160,15 @@ static bool grows_from_prose(const char *text, const struct stretch *s)
 	return opening.grammar >= (s->after == '.' ? 1 : OPENING_GRAMMAR);
 }
 
-bool salad_find(const char *text, size_t len, enum text_end end, struct degeneration *out)
+static bool find_endless(const char *text, struct stretch s, enum text_end end,
+                         struct degeneration *out)
 {
-	struct stretch s = last_stretch(text, tail_end(text, len));
 	bool cjk = s.cjk > s.words / 2;
 	size_t needed = end == TEXT_STREAMING ? STREAMING_WORDS : SAMPLE_WORDS;
 
-	if (s.words < needed * (cjk ? CJK_FACTOR : 1) || !grows_from_prose(text, &s))
+	/* A chain with commas may be a list, and so it must be twice as long. */
+	if (s.words < MIN(s.commas, needed) + needed * (cjk ? CJK_FACTOR : 1) ||
+	    !grows_from_prose(text, &s))
 		return false;
 
 	struct sample last = { 0 };
@@ -146,9 +176,31 @@ bool salad_find(const char *text, size_t len, enum text_end end, struct degenera
 	read_sample(text, &s, s.words - SAMPLE_WORDS, SAMPLE_WORDS, &last);
 	if (last.vocabulary.count * 100 < SAMPLE_WORDS * (cjk ? CJK_NEW_PERCENT : NEW_PERCENT) ||
 	    last.grammar * 100 > SAMPLE_WORDS * MAX_GRAMMAR_PERCENT ||
-	    last.sorted * 100 >= SAMPLE_WORDS * SORTED_PERCENT)
+	    last.sorted * 100 >= SAMPLE_WORDS * SORTED_PERCENT ||
+	    (s.commas * 4 > s.words && last.capitals * 100 > SAMPLE_WORDS * LIST_CAPITALS_PERCENT))
 		return false;
 	return degeneration_report(
-		out, s.start, "%zu %s without punctuation, %zu of the last %d different", s.words,
+		out, s.start, "%zu %s without a full stop, %zu of the last %d different", s.words,
 		cjk ? "characters" : "words", last.vocabulary.count, SAMPLE_WORDS);
+}
+
+/* Junk is seldom so even. */
+static bool is_plain_list(const char *s, size_t len)
+{
+	while (len && (is_alpha(s[len - 1]) || s[len - 1] == ' '))
+		len--;
+	return !len;
+}
+
+bool salad_find(const char *text, size_t len, enum text_end end, struct degeneration *out)
+{
+	len = tail_end(text, len);
+
+	struct stretch s = last_stretch(text, len);
+	bool listed = s.start && s.words >= OPENING_WORDS && (s.after == ':' || s.after == '\n');
+
+	return find_endless(text, s, end, out) ||
+	       (end != TEXT_STREAMING &&
+	        !(listed && is_plain_list(text + s.start, s.end - s.start)) &&
+	        passage_find_novelty(text, len, out));
 }

@@ -69,7 +69,7 @@ uint32_t word_next(const char *text, size_t len, size_t *at)
 	return hash ? hash : 1;
 }
 
-bool word_is_literal(const char *word, size_t len)
+static bool word_is_one_of(const char *word, size_t len, const char *words)
 {
 	char lower[8] = "";
 
@@ -77,7 +77,19 @@ bool word_is_literal(const char *word, size_t len)
 		return false;
 	for (size_t i = 0; i < len; i++)
 		lower[i] = to_lower(word[i]);
-	return text_is_one_of(lower, "null true false none nil nan inf na ff");
+	return text_is_one_of(lower, words);
+}
+
+bool word_is_literal(const char *word, size_t len)
+{
+	return word_is_one_of(word, len, "null true false none nil nan inf na ff");
+}
+
+bool word_is_grammar(const char *word, size_t len)
+{
+	return len <= 4 && word_is_one_of(word, len,
+	                                  "the a an of to and in is it that for with as was on are "
+	                                  "be by this i we you he she they");
 }
 
 void distinct_set_add(struct distinct_set *v, uint32_t hash)
@@ -174,6 +186,7 @@ enum {
 	PROSE_WORDS_PER_SPACE = 3,
 	PROSE_WORD_USES = 4,
 	PROSE_VOCABULARY = 10,
+	NUMBER_GLYPHS = 6,
 };
 
 static void read_word(const char *s, size_t len, size_t *at, enum script script,
@@ -188,6 +201,7 @@ static void read_word(const char *s, size_t len, size_t *at, enum script script,
 		return;
 	m->letters += letters;
 	m->words++;
+	m->grammar += word_is_grammar(s + start, size);
 	m->spaced_words += script == SCRIPT_LATIN;
 	distinct_set_add(&m->vocabulary, hash);
 }
@@ -199,6 +213,13 @@ static void read_number(const char *s, size_t len, struct text_stats *m)
 	for (size_t i = 0; i < len && is_digit(s[i]); i++)
 		hash = hash * 31 + (unsigned char)s[i];
 	distinct_set_add(&m->values, MAX(hash, 1U));
+}
+
+static bool all_digits(const char *s, size_t len)
+{
+	while (len && is_digit(s[len - 1]))
+		len--;
+	return !len;
 }
 
 /* Punctuation that ends a clause. Outside ASCII, any will do. */
@@ -223,9 +244,14 @@ void text_stats_read(const char *s, size_t len, struct text_stats *m)
 		}
 		if (is_digit(s[start]) && (!start || !is_digit(s[start - 1])))
 			read_number(s + start, len - start, m);
+		/* A number that grows without end must not make its sentence look like data. */
+		if (is_digit(s[start]) && start >= NUMBER_GLYPHS &&
+		    all_digits(s + start - NUMBER_GLYPHS, NUMBER_GLYPHS))
+			continue;
 		m->labels += is_digit(s[start]) && start && is_alpha(s[start - 1]);
 		m->code += g.code == '_' || (g.code == ';' && at < len && s[at] != ' ') ||
 		           (g.code == '(' && start && is_alpha(s[start - 1]));
+		m->maths += g.code == '$' || g.code == '\\';
 		m->stops += is_stop(g.code);
 		m->spaces += g.code == ' ';
 		m->lines += raw ? s[start] == '\n' : g.code == '\n';

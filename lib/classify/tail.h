@@ -34,6 +34,9 @@ uint32_t word_next(const char *text, size_t len, size_t *at);
 /* Is this a value that fills arrays, such as null or false? */
 bool word_is_literal(const char *word, size_t len);
 
+/* Is this one of the commonest words of English, such as "the" or "of"? */
+bool word_is_grammar(const char *word, size_t len);
+
 /* Counts different non-zero hashes, up to half of its slots. Starts as { 0 }. */
 struct distinct_set {
 	uint32_t slots[512];
@@ -49,7 +52,8 @@ struct text_stats {
 	size_t syntax, code; /* characters typical of structured data, and of programs */
 	size_t labels;       /* numbers that follow a letter, as in e4 */
 	size_t spaces, lines, stops;
-	size_t words, spaced_words;
+	size_t words, spaced_words, grammar;
+	size_t maths; /* LaTeX's dollars and backslashes */
 	struct distinct_set vocabulary, values;
 };
 
@@ -96,6 +100,9 @@ PRINTF(3) bool degeneration_report(struct degeneration *out, size_t start, const
 bool garbage_find_run(const char *text, size_t len, enum text_end end, struct degeneration *out);
 bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct degeneration *out);
 
+/* The parts of garbage_find(), salad_find() and loop_find() that have files of their own. */
+bool passage_find_junk(const char *text, size_t len, struct degeneration *out);
+bool passage_find_novelty(const char *text, size_t len, struct degeneration *out);
 bool loop_find_aperiodic(const char *text, size_t len, enum text_end end, struct degeneration *out);
 
 #endif

@@ -113,10 +113,38 @@ TEST(any_deltas_in_any_reads_give_the_same_finding_cut_short_or_not)
 	check_text(text, &rng);
 }
 
+/* Returns the mode of a call that reads a path of so many sentences, sent a sentence at a time. */
+static const char *mode_of_call(size_t sentences, const char *end)
+{
+	static const char piece[] = "data: {\"choices\":[{\"delta\":{\"tool_calls\":[{\"index\":0,"
+				    "\"function\":{";
+	struct buf stream = { 0 };
+	struct finding finding;
+
+	buf_addf(&stream,
+	         "%s\"name\":\"read_file\",\"arguments\":\"{\\\"path\\\":\\\"\"}}]}}]}\n\n", piece);
+	while (sentences--)
+		buf_addf(&stream, "%s\"arguments\":\"" SENTENCE "\"}}]}}]}\n\n", piece);
+	buf_addf(&stream, "%s\"arguments\":\"%s\"}}]}}]}\n\n", piece, end);
+	buf_adds(&stream,
+	         "data: {\"choices\":[{\"finish_reason\":\"tool_calls\"}]}\n\ndata: [DONE]\n\n");
+	receive(&stream, &(struct stream_monitor){ 0 }, &(struct rng){ 2 }, &finding);
+	buf_release(&stream);
+	return modes[finding.mode].name;
+}
+
+TEST(an_argument_may_repeat_itself_if_it_ends)
+{
+	assert_string_equal(mode_of_call(200, "\\\"}"), "ok");
+	assert_string_equal(mode_of_call(200, "Wait"), "loop");
+	assert_string_equal(mode_of_call(600, "\\\"}"), "loop");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_deltas_in_any_reads_give_the_same_finding_cut_short_or_not),
+		cmocka_unit_test(an_argument_may_repeat_itself_if_it_ends),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

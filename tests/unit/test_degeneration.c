@@ -45,7 +45,8 @@ static void add_words(struct rng *rng, size_t count, const char *separator)
 static void add_sentences(struct rng *rng, size_t size)
 {
 	for (size_t end = text.len + size; text.len < end;) {
-		add_words(rng, 8, " ");
+		add_words(rng, 2, " of the ");
+		add_words(rng, 6, " ");
 		add_words(rng, 1, ". ");
 	}
 }
@@ -86,6 +87,12 @@ static size_t cut_off(size_t piece)
 	do {                                                                                       \
 		assert_string_equal(verdict(text.len, end), mode);                                 \
 		buf_release(&text);                                                                \
+	} while (0)
+
+#define EXPECT_CUT(mode)                                                                           \
+	do {                                                                                       \
+		buf_truncate(&text, text.len - 5);                                                 \
+		EXPECT(mode, TEXT_FINISHED);                                                       \
 	} while (0)
 
 #define EXPECT_HEALTHY()                                                                           \
@@ -129,6 +136,20 @@ static void runs_are_cut_off_early(void **state)
 
 		repeat(tokens[i % ARRAY_LEN(tokens)], 400 + i);
 		EXPECT_CUT_OFF("garbage", start, 300);
+	}
+}
+
+static void bangs_are_cut_off_within_a_hundred_but_a_banner_is_not(void **state)
+{
+	(void)state;
+	for (size_t start = 0; start < 64; start++) {
+		add_random(&(struct rng){ start }, "abc ", start);
+		repeat("!", 200);
+		EXPECT_CUT_OFF("garbage", start, 100);
+		add_random(&(struct rng){ start }, "abc ", start);
+		repeat("!", 80);
+		buf_adds(&text, "\n! Solves the heat equation\n");
+		EXPECT_HEALTHY();
 	}
 }
 
@@ -274,6 +295,47 @@ static void token_soup_is_garbage(void **state)
 	EXPECT("garbage", TEXT_FINISHED);
 }
 
+static void junk_with_spaces_is_garbage(void **state)
+{
+	static const char *const tokens[] = { " fjord", " rotation", " baseUrl", "nder",   " /*",
+		                              " elbow", " 收藏",     " Подключ", "ность",  " เลือก",
+		                              " 학교",  " ください", " όπου",    " struct" };
+	struct rng rng = { 13 };
+
+	(void)state;
+	for (int i = 0; i < 20; i++) {
+		while (text.len < 1200)
+			buf_adds(&text, PICK(&rng, tokens));
+		EXPECT("garbage", TEXT_FINISHED);
+	}
+}
+
+static void undecoded_tokens_are_garbage_unless_they_are_the_subject(void **state)
+{
+	static const char *const undecoded[] = {
+		"ä»Ĭå¤©çļĦå¤©æ°Ķå¾Īå¥½ï¼ĮéĢĤåĲĪåİ»åħ¬åĽŃæķ£æŃ¥ãĢĤ",
+		"Okay,ĠsoĠtheĠuserĠwantsĠtheĠcapitalĠofĠFrance.ĊĊItĠisĠParis.",
+		"▁The▁capital▁of▁France▁is▁Paris,▁on▁the▁river▁Seine.",
+	};
+	static const char *const healthy[] = {
+		"It splits into ĠThe Ġcapital Ġof ĠFrance Ġis ĠParis Ġon Ġthe Ġriver ĠSeine",
+		"[\"Ġa\",\"Ġbe\",\"Ġof\",\"Ġto\",\"Ġis\",\"Ġon\",\"Ġin\",\"Ġit\",\"Ġas\"]",
+		"Ġorġ\nĊensu\nĠużè\nĦamrun\nĠanni\nĊetta\nĠina\nGħarb\nĠorġa\nĦal\nŻebbuġ\n",
+		"ĀāĂăĄąĆćĈĉĊċČčĎďĐđĒēĔĕĖėĘęĚěĜĝĞğĠġĢģĤĥĦħ",
+		"▁▁▁▁▂▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁",
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_LEN(undecoded); i++) {
+		buf_adds(&text, undecoded[i]);
+		EXPECT("garbage", TEXT_FINISHED);
+	}
+	for (size_t i = 0; i < ARRAY_LEN(healthy); i++) {
+		buf_adds(&text, healthy[i]);
+		EXPECT_HEALTHY();
+	}
+}
+
 static void many_scripts_are_healthy(void **state)
 {
 	static const char *const lines[] = {
@@ -283,6 +345,7 @@ static void many_scripts_are_healthy(void **state)
 		"Python은 JSON을 읽고 API를 漢字로 씁니다. ",
 		"ฉันใช้Pythonเขียนโปรแกรมทุกวัน ",
 		"With Δx = 2πr and ωt = αβ, λmax is 5μm. ",
+		"English Deutsch Русский 日本語 한국어 ไทย العربية Ελληνικά ",
 		"water\\nвода\\nماء\\n물\\n水\\n",
 		"わくわく、どきどき、きらきら、ぴかぴか、ふわふわ、ごろごろ、研究研究、讨论讨论、",
 	};
@@ -343,6 +406,25 @@ static void counters_do_not_hide_loops(void **state)
 			buf_addf(&text, "%s%d%s", around[i][0], n, around[i][1]);
 		EXPECT_CUT_OFF("loop", 0, 3000);
 	}
+}
+
+static void drifting_numbers_do_not_hide_loops(void **state)
+{
+	(void)state;
+	for (int n = 1; n < 60; n++)
+		buf_addf(&text,
+		         "If x is %d, then y is %d and the product is %.1f, which is too small. ",
+		         3 * n, 9000 - n, 1.5 * n * n);
+	EXPECT_CUT("loop");
+	for (int n = 1; n < 60; n++) {
+		repeat("1", (size_t)n);
+		buf_adds(&text, "0 is not divisible by 14, so we go on.\n");
+	}
+	EXPECT_CUT("loop");
+	for (int n = 1; n < 60; n++)
+		buf_addf(&text, "In year %d the balance is %d, and the interest on it is %d.\n", n,
+		         100 * n * n, n * n);
+	EXPECT_HEALTHY();
 }
 
 static void loops_must_reach_the_end(void **state)
@@ -548,6 +630,63 @@ static void salad_grows_out_of_prose(void **state)
 	EXPECT_CUT_OFF("salad", 0, 3000);
 }
 
+static void sentences_of_ever_new_words_are_salad(void **state)
+{
+	struct rng rng = { 16 };
+
+	(void)state;
+	for (int i = 0; i < 12; i++) {
+		add_words(&rng, 12, " ");
+		add_words(&rng, 1, ". ");
+	}
+	EXPECT("salad", TEXT_FINISHED);
+}
+
+static void chains_and_walks_are_salad(void **state)
+{
+	static const uint32_t alphabets[][2] = {
+		{ 'a', 26 }, { 0x3B1, 24 }, { 0x430, 32 }, { 0x2190, 20 }, { 0x1F600, 40 }
+	};
+	struct rng rng = { 14 };
+
+	(void)state;
+	buf_adds(&text, "It is a thing that is ");
+	add_words(&rng, 250, ", ");
+	EXPECT("salad", TEXT_FINISHED);
+	for (int spaced = 0; spaced < 2; spaced++) {
+		buf_adds(&text, INTRO);
+		for (size_t i = 0; i < ARRAY_LEN(alphabets); i++) {
+			for (uint32_t n = 0; n < alphabets[i][1]; n++) {
+				utf8_add(&text, alphabets[i][0] + n);
+				repeat(" ", (size_t)spaced);
+			}
+		}
+		EXPECT("salad", TEXT_FINISHED);
+	}
+}
+
+static void babble_is_garbage(void **state)
+{
+	static const char *const words[] = { "the ", "to ", "and ", "that ", "which ", "would. " };
+	struct rng rng = { 15 };
+
+	(void)state;
+	while (text.len < 1000)
+		buf_adds(&text, PICK(&rng, words));
+	EXPECT("garbage", TEXT_FINISHED);
+	for (int i = 0; i < 40; i++) {
+		add_words(&rng, 3, " ");
+		add_words(&rng, 1, i % 10 ? ". " : "\xEF\xBF\xBD ");
+	}
+	EXPECT("garbage", TEXT_FINISHED);
+	for (int i = 0; i < 160; i++) {
+		add_random(&rng, "BCDFGHKLMNPRST", 1);
+		add_words(&rng, i % 6 > 0, "");
+		buf_adds(&text, i % 20 ? " " : "! ");
+	}
+	EXPECT("garbage", TEXT_FINISHED);
+}
+
 static void word_lists_are_healthy(void **state)
 {
 	static const char *const separators[] = { " ", ", ", "\n", "\\n" };
@@ -619,15 +758,31 @@ static int release_text(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(runs_are_cut_off_early),       TEST(short_runs_depend_on_the_ending),
-		TEST(evidence_names_the_place),     TEST(endless_filler_is_cut_off_late),
-		TEST(decoration_is_healthy),        TEST(encoded_data_is_healthy),
-		TEST(token_soup_is_garbage),        TEST(many_scripts_are_healthy),
-		TEST(prose_loops_are_cut_off),      TEST(counters_do_not_hide_loops),
-		TEST(loops_must_reach_the_end),     TEST(shuffled_passages_are_a_loop),
-		TEST(drafts_and_songs_are_healthy), TEST(chess_traces_are_healthy),
-		TEST(long_work_is_healthy),         TEST(grids_that_end_are_healthy),
-		TEST(salad_grows_out_of_prose),     TEST(word_lists_are_healthy),
+		TEST(runs_are_cut_off_early),
+		TEST(short_runs_depend_on_the_ending),
+		TEST(evidence_names_the_place),
+		TEST(endless_filler_is_cut_off_late),
+		TEST(decoration_is_healthy),
+		TEST(encoded_data_is_healthy),
+		TEST(token_soup_is_garbage),
+		TEST(many_scripts_are_healthy),
+		TEST(prose_loops_are_cut_off),
+		TEST(counters_do_not_hide_loops),
+		TEST(loops_must_reach_the_end),
+		TEST(shuffled_passages_are_a_loop),
+		TEST(drafts_and_songs_are_healthy),
+		TEST(chess_traces_are_healthy),
+		TEST(long_work_is_healthy),
+		TEST(grids_that_end_are_healthy),
+		TEST(salad_grows_out_of_prose),
+		TEST(word_lists_are_healthy),
+		TEST(bangs_are_cut_off_within_a_hundred_but_a_banner_is_not),
+		TEST(junk_with_spaces_is_garbage),
+		TEST(undecoded_tokens_are_garbage_unless_they_are_the_subject),
+		TEST(drifting_numbers_do_not_hide_loops),
+		TEST(chains_and_walks_are_salad),
+		TEST(babble_is_garbage),
+		TEST(sentences_of_ever_new_words_are_salad),
 		TEST(any_bytes_are_safe),
 	};
 

@@ -1,0 +1,171 @@
+/*
+ * Tokens that are drawn at random from the vocabulary, or never decoded.
+ * docs/detectors.md gives the reasons for the thresholds.
+ */
+#include <string.h>
+
+#include "classify/tail.h"
+
+enum {
+	LEAST_TEXT = 160, /* bytes */
+	SHORT_WINDOW = 512,
+	LONG_WINDOW = 1536,
+	BROKEN_SHARE = 4, /* one character in so many */
+
+	PARTS = 4,
+	MIN_CHANGES = 12,
+	MIN_ODD_SEAMS = 2,
+	MIN_FAR_PAIRS = 2,
+	MANY_ODD_PAIRS = 3,
+
+	MIN_STAND_INS = 8,
+	STAND_INS_PER_FLAW = 6,
+};
+
+/* A change of script has one space at most in it, and a seam has none. */
+struct mixture {
+	unsigned changes[SCRIPT_COUNT][SCRIPT_COUNT]; /* the lower script first */
+	unsigned seams[SCRIPT_COUNT][SCRIPT_COUNT];
+	unsigned letters[SCRIPT_COUNT];
+	unsigned parts[PARTS];
+	unsigned total, glyphs, broken;
+};
+
+static void read_mixture(const char *s, size_t len, struct mixture *m)
+{
+	enum script last = SCRIPT_NONE;
+	bool spaced = false;
+
+	for (size_t at = 0; at < len; m->glyphs++) {
+		struct glyph g = glyph_next(s, len, &at);
+
+		m->broken += g.code == UTF8_INVALID;
+		m->letters[g.script]++;
+		if (last && g.script && g.script != last) {
+			m->changes[MIN(last, g.script)][MAX(last, g.script)]++;
+			m->seams[MIN(last, g.script)][MAX(last, g.script)] += !spaced;
+			m->parts[(at - 1) * PARTS / len]++;
+			m->total++;
+		}
+		spaced = g.code == ' ' && !spaced;
+		if (!spaced)
+			last = g.script;
+	}
+}
+
+/* Chinese, Japanese, Korean and Thai put no space beside a foreign word, but a text is in one. */
+static enum script main_script(const struct mixture *m)
+{
+	enum script commonest = SCRIPT_CJK;
+
+	if (m->letters[SCRIPT_HANGUL] > m->letters[commonest])
+		commonest = SCRIPT_HANGUL;
+	return m->letters[SCRIPT_THAI] > m->letters[commonest] ? SCRIPT_THAI : commonest;
+}
+
+/* Any language borrows Latin words, so two other scripts that meet are a far pair. */
+static bool is_soup(const struct mixture *m)
+{
+	enum script commonest = main_script(m);
+	unsigned odd_seams = 0, odd_pairs = 0, far_pairs = 0;
+
+	for (int i = 0; i < PARTS; i++)
+		if (!m->parts[i])
+			return false;
+	for (enum script a = SCRIPT_LATIN; a < SCRIPT_COUNT; a++) {
+		for (enum script b = a + 1; b < SCRIPT_COUNT; b++) {
+			bool maths = a == SCRIPT_LATIN && b == SCRIPT_GREEK;
+
+			far_pairs += a != SCRIPT_LATIN && m->changes[a][b];
+			if (a == commonest || b == commonest || maths)
+				continue;
+			odd_seams += m->seams[a][b];
+			odd_pairs += m->seams[a][b] > 0;
+		}
+	}
+	return m->total >= MIN_CHANGES && odd_seams >= MIN_ODD_SEAMS &&
+	       (far_pairs >= MIN_FAR_PAIRS || odd_pairs >= MANY_ODD_PAIRS);
+}
+
+static bool find_mixture(const char *text, size_t len, size_t window, struct degeneration *out)
+{
+	size_t start = tail_start(text, len, window);
+	struct mixture m = { 0 };
+
+	if (len < LEAST_TEXT)
+		return false;
+	read_mixture(text + start, len - start, &m);
+	if (m.broken * BROKEN_SHARE >= m.glyphs && window == LONG_WINDOW)
+		return degeneration_report(out, start, "%u of the last %u characters are not valid",
+		                           m.broken, m.glyphs);
+	return is_soup(&m) &&
+	       degeneration_report(
+		       out, start,
+		       "the script changes %u times in %u characters, also inside words", m.total,
+		       m.glyphs);
+}
+
+/*
+ * The byte that a vocabulary spells so, or -1. A byte-level one moves the bytes
+ * that do not print to U+0100 and up; SentencePiece writes a space as U+2581.
+ */
+static int byte_spelled_as(uint32_t code)
+{
+	if (code < 0x100)
+		return (int)code;
+	if (code == 0x2581)
+		return ' ';
+	if (code <= 0x120)
+		return code == 0x120 || code == 0x109 || code == 0x10A || code == 0x10D ? ' ' : -1;
+	if (code <= 0x142)
+		return (int)code - 0x121 + 0x7F;
+	return code == 0x143 ? 0xAD : -1;
+}
+
+/* Does the text become valid when it is decoded, as the server should have done? */
+static bool find_undecoded(const char *text, size_t len, struct degeneration *out)
+{
+	size_t start = tail_start(text, len, SHORT_WINDOW), size = 0, stand_ins = 0, flaws = 0;
+	char bytes[SHORT_WINDOW + 4];
+	uint32_t code;
+
+	for (size_t at = start; at < len;) {
+		at += utf8_decode(text + at, len - at, &code);
+
+		int byte = byte_spelled_as(code);
+
+		/* Whoever writes about tokens sets them apart, with real spaces or in quotes. */
+		flaws += byte < 0 || code == ' ' ||
+		         (code >= 0x100 && size && is_among(bytes[size - 1], "\"'`"));
+		stand_ins += byte >= 0 && code >= 0x100 &&
+		             (byte != ' ' || (at < len && is_alpha(text[at])));
+		if (byte >= 0)
+			bytes[size++] = (char)byte;
+	}
+	for (size_t at = 0; at < size;) {
+		at += utf8_decode(bytes + at, size - at, &code);
+		flaws += code == UTF8_INVALID;
+	}
+	return stand_ins >= MIN_STAND_INS && stand_ins >= flaws * STAND_INS_PER_FLAW &&
+	       degeneration_report(out, start, "tokens are left undecoded, as in '%s'",
+	                           excerpt_of(text + start, len - start).text);
+}
+
+static bool ends_in_ascii(const char *text, size_t len, size_t size)
+{
+	char bits = 0;
+
+	for (size_t at = tail_start(text, len, size); at < len; at++)
+		bits |= text[at];
+	return !(bits & 0x80);
+}
+
+bool soup_find(const char *text, size_t len, enum text_end end, struct degeneration *out)
+{
+	len = tail_end(text, len);
+	if (ends_in_ascii(text, len, LONG_WINDOW / PARTS) ||
+	    (end == TEXT_STREAMING && len < LONG_WINDOW))
+		return false;
+	return find_undecoded(text, len, out) || find_mixture(text, len, LONG_WINDOW, out) ||
+	       (end != TEXT_STREAMING && find_mixture(text, len, SHORT_WINDOW, out));
+}
