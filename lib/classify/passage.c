@@ -6,21 +6,25 @@
 
 enum {
 	PASSAGE = 1024, /* bytes */
-	MIN_WORDS = 60,
+	MIN_WORDS = 50,
 	SPACED_PERCENT = 60,
+	LOOSE_PERCENT = 40,
 	MAX_WIDE_PERCENT = 12,
 	STARVED_PERCENT = 8,
 	FREE_WORDS = 45, /* so many may all differ by chance */
 	WORDS_PER_REPEAT = 10,
 	VARIED_PERCENT = 75,
+	FRESH_PERCENT = 85,
 	THIN_PERCENT = 15,
 	MIN_BROKEN = 2,
 	LONE_PERCENT = 8,
 	CAPITALS_PERCENT = 45,
+	BABBLE_PERCENT = 40,
+	SCATTERED_PERCENT = 50,
 	MIN_DOUBLES = 6,
 	MIN_DOUBLED = 3,
 	ECHO_PERCENT = 25,
-	ECHO_VOCABULARY = 20,
+	MIN_VOCABULARY = 20,
 	ECHO_LINES = 5,
 };
 
@@ -29,17 +33,20 @@ struct passage {
 	size_t words, grammar, capitals, lines;
 	size_t wide;    /* words that are not ASCII */
 	size_t spaced;  /* words that only a space parts from the word before */
+	size_t glue;    /* function words that cannot be variables, as "a" can */
 	size_t lone;    /* words of one letter, other than "a" and "I" */
-	size_t broken;  /* words that touch an invalid character or another alphabet */
+	size_t broken;  /* invalid characters, and letters of another alphabet in a Latin word */
 	size_t echoes;  /* words in lower case that are said again at once */
 	size_t doubles; /* function words among the echoes */
 	struct distinct_set vocabulary, doubled;
 };
 
 /* Greek touches Latin in formulas, and scripts without spaces touch anything. */
-static bool breaks_a_latin_word(struct glyph g)
+static bool breaks_the_text(const char *s, size_t len, size_t start, size_t end, struct glyph g)
 {
-	return g.code == UTF8_INVALID || (g.script >= SCRIPT_CYRILLIC && g.script <= SCRIPT_INDIC);
+	return g.code == UTF8_INVALID ||
+	       (g.script >= SCRIPT_CYRILLIC && g.script <= SCRIPT_INDIC &&
+	        ((start && is_alpha(s[start - 1])) || (end < len && is_alpha(s[end]))));
 }
 
 static void read_passage(const char *s, size_t len, struct passage *p)
@@ -51,8 +58,7 @@ static void read_passage(const char *s, size_t len, struct passage *p)
 		struct glyph g = glyph_next(s, len, &at);
 
 		p->lines += g.code == '\n';
-		p->broken += breaks_a_latin_word(g) &&
-		             ((start && is_alpha(s[start - 1])) || (at < len && is_alpha(s[at])));
+		p->broken += breaks_the_text(s, len, start, at, g);
 		if (!g.script)
 			continue;
 		at = start;
@@ -67,6 +73,7 @@ static void read_passage(const char *s, size_t len, struct passage *p)
 
 		p->words++;
 		p->grammar += grammar;
+		p->glue += grammar && size > 1;
 		p->capitals += capital;
 		p->wide += utf8_count(s + start, size) < size;
 		p->spaced += spaced;
@@ -99,17 +106,24 @@ static const char *sign_of_junk(const struct passage *p)
 {
 	size_t different = p->vocabulary.count;
 
+	if (percent(p, p->glue) >= BABBLE_PERCENT && different >= MIN_VOCABULARY &&
+	    percent(p, p->spaced) < SCATTERED_PERCENT)
+		return "are mostly such as 'the', and form no phrases";
 	if (p->doubles >= MIN_DOUBLES && p->doubled.count >= MIN_DOUBLED)
 		return "such as 'the' are doubled again and again";
-	if (percent(p, p->echoes) >= ECHO_PERCENT && different >= ECHO_VOCABULARY &&
+	if (percent(p, p->echoes) >= ECHO_PERCENT && different >= MIN_VOCABULARY &&
 	    p->lines <= ECHO_LINES)
 		return "keep echoing the one before";
-	if (percent(p, p->spaced) < SPACED_PERCENT || percent(p, different) < VARIED_PERCENT ||
-	    percent(p, p->grammar) > THIN_PERCENT)
+	if (percent(p, p->spaced) < LOOSE_PERCENT || percent(p, different) < VARIED_PERCENT)
 		return NULL;
-	if (p->broken >= MIN_BROKEN)
+
+	bool fresh = percent(p, different) >= FRESH_PERCENT,
+	     thin = percent(p, p->grammar) <= THIN_PERCENT;
+
+	if (p->broken >= MIN_BROKEN && (fresh || thin))
 		return "seldom recur, and break off into other characters";
-	if (percent(p, p->lone) >= LONE_PERCENT && percent(p, p->capitals) >= CAPITALS_PERCENT)
+	if (percent(p, p->spaced) >= SPACED_PERCENT && percent(p, p->lone) >= LONE_PERCENT &&
+	    thin && percent(p, p->capitals) >= CAPITALS_PERCENT)
 		return "seldom recur, and are strewn with capitals and lone letters";
 	return NULL;
 }

@@ -675,6 +675,11 @@ static void babble_is_garbage(void **state)
 		buf_adds(&text, PICK(&rng, words));
 	EXPECT("garbage", TEXT_FINISHED);
 	for (int i = 0; i < 40; i++) {
+		add_words(&rng, 1, ",\n the,, ");
+		buf_adds(&text, i % 3 ? "of.\n" : "");
+	}
+	EXPECT("garbage", TEXT_FINISHED);
+	for (int i = 0; i < 40; i++) {
 		add_words(&rng, 3, " ");
 		add_words(&rng, 1, i % 10 ? ". " : "\xEF\xBF\xBD ");
 	}
