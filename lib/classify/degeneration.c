@@ -1,5 +1,7 @@
 #include "classify/degeneration.h"
 
+#include <string.h>
+
 #include "classify/tail.h"
 
 /*
@@ -12,7 +14,9 @@ static bool degenerated(const char *text, size_t len)
 {
 	struct degeneration found;
 
-	if (len % RUN_STEP && memcmp(text + len - 4, text + len - 3, 3) != 0)
+	/* Between steps, look only for a run of one byte, as of '!'. */
+	if (len % RUN_STEP &&
+	    memcmp(text + len - BYTE_STEP, text + len - BYTE_STEP / 2, BYTE_STEP / 2) != 0)
 		return false;
 	if (len % CYCLE_STEP)
 		return garbage_find_run(text, len, TEXT_STREAMING, &found);

@@ -20,7 +20,7 @@ enum {
 	LONE_PERCENT = 8,
 	CAPITALS_PERCENT = 45,
 	BABBLE_PERCENT = 40,
-	SCATTERED_PERCENT = 50,
+	SCATTERED_PERCENT = 35,
 	MIN_DOUBLES = 6,
 	MIN_DOUBLED = 3,
 	ECHO_PERCENT = 25,
@@ -107,7 +107,7 @@ static const char *sign_of_junk(const struct passage *p)
 	size_t different = p->vocabulary.count;
 
 	if (percent(p, p->glue) >= BABBLE_PERCENT && different >= MIN_VOCABULARY &&
-	    percent(p, p->spaced) < SCATTERED_PERCENT)
+	    percent(p, p->spaced) < SPACED_PERCENT && percent(p, p->lines) >= SCATTERED_PERCENT)
 		return "are mostly such as 'the', and form no phrases";
 	if (p->doubles >= MIN_DOUBLES && p->doubled.count >= MIN_DOUBLED)
 		return "such as 'the' are doubled again and again";

@@ -176,6 +176,11 @@ static void read_unit(const char *text, size_t len, const struct cycle *c, struc
 	text_stats_read(text + end - c->period, c->period, unit);
 }
 
+static size_t least_span(enum text_end end)
+{
+	return (end == TEXT_STREAMING ? open_prose : cut_phrase).span;
+}
+
 static bool reaches(struct limit have, struct limit need)
 {
 	return have.span >= need.span && have.copies >= need.copies;
@@ -186,7 +191,7 @@ static bool cycle_condemns(const char *text, size_t len, const struct cycle *c, 
 	size_t size = len - c->start;
 	struct limit have = { size, size / c->period };
 
-	if (have.span < cut_phrase.span || have.copies < ended_prose.copies)
+	if (have.span < least_span(end) || have.copies < ended_prose.copies)
 		return false;
 	if (!c->drifts && reaches(have, open_data))
 		return true;
@@ -228,7 +233,7 @@ bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct deg
 	/* The text may end in half a counter. */
 	for (len = whole; len && whole - len < MAX_DIGITS && is_digit(text[len - 1]);)
 		len--;
-	if (len < (end == TEXT_STREAMING ? open_prose : cut_phrase).span)
+	if (len < least_span(end))
 		return false;
 
 	size_t longest = MIN(len / ended_prose.copies, (size_t)MAX_PERIOD);

@@ -196,6 +196,9 @@ bool salad_find(const char *text, size_t len, enum text_end end, struct degenera
 {
 	len = tail_end(text, len);
 
+	if (end == TEXT_STREAMING && len - earliest_start(text, len) < STREAMING_WORDS)
+		return false;
+
 	struct stretch s = last_stretch(text, len);
 	bool listed = s.start && s.words >= OPENING_WORDS && (s.after == ':' || s.after == '\n');
 

@@ -139,6 +139,8 @@ static bool find_undecoded(const char *text, size_t len, struct degeneration *ou
 		         (code >= 0x100 && size && is_among(bytes[size - 1], "\"'`"));
 		stand_ins += byte >= 0 && code >= 0x100 &&
 		             (byte != ' ' || (at < len && is_alpha(text[at])));
+		if (flaws * STAND_INS_PER_FLAW > stand_ins + (len - at) / 2)
+			return false;
 		if (byte >= 0)
 			bytes[size++] = (char)byte;
 	}
