@@ -49,6 +49,9 @@ static int check_any(struct scenario *s, const struct doc *doc, const struct pro
 		    !(api = protocol_parse(text_or(cJSON_GetStringValue(label), ""), &why)))
 			return doc_fail(doc, label, "%s", why.message);
 		json_remove(s->doc, PROTOCOL_LABEL);
+		/* Amid other JSON an input alone would prove nothing, but this is a request. */
+		if (!api && !json_get(s->doc, "messages"))
+			api = protocol_named("responses");
 		protocol_mark(api ? api : protocol_of_request(s->doc), s->doc);
 	}
 	/* Nothing looks up the keys of a saved request, whose logit_bias may have very many. */
