@@ -29,22 +29,29 @@ static void check_translation(const cJSON *request, const struct protocol *to)
 	cJSON_Delete(twice);
 }
 
+/* Counts the results that answer no call of the turn before them, or one already answered. */
 static int count_orphans(const cJSON *request)
 {
 	cJSON *copy;
 	struct request_view view = request_view(request_as_chat(request, &copy));
-	const cJSON *calls = NULL;
+	cJSON *unanswered = NULL;
 	int orphans = 0;
 
 	message_foreach(m, &view) {
-		const cJSON *call = json_first(calls);
+		cJSON *call = unanswered ? unanswered->child : NULL;
 
+		if (m.role != ROLE_TOOL) {
+			cJSON_Delete(unanswered);
+			unanswered = cJSON_Duplicate(m.calls, true);
+			continue;
+		}
 		while (call &&
 		       !text_equal(json_string(call, "id"), view.protocol->result_id(m.node)))
 			call = call->next;
-		orphans += m.role == ROLE_TOOL && !call;
-		calls = m.role == ROLE_TOOL ? calls : m.calls;
+		orphans += !call;
+		cJSON_Delete(cJSON_DetachItemViaPointer(unanswered, call));
 	}
+	cJSON_Delete(unanswered);
 	cJSON_Delete(copy);
 	return orphans;
 }
