@@ -9,6 +9,8 @@
 #   plain        the same as a thing to do, for someone who has never heard of the setting
 #   cost         a sentence on what is lost by that, if anything is known to be
 #   last_resort  `fix` tries it after all the others
+#   suspect_only a bisect adds it only for a mode that names it: it may hide other failures, or keep
+#                the server from starting
 #   takes        what must follow NAME=, if not any text: number, tokens or switch (on or off)
 #   needs_value  it cannot be tried without one
 #   per_request  it needs no restart, on any server that has it
@@ -107,6 +109,7 @@
   change: as now → twice that, and at least 32768
   plain: give the server a larger context
   cost: It takes more GPU memory.
+  suspect_only: true
   takes: tokens
   live_key: context_size
   function: context_size
@@ -140,6 +143,7 @@
 - name: reasoning-parser
   change: on → off, or none → qwen3
   plain: change the parser that parts thinking from the answer
+  suspect_only: true
   live_key: reasoning_parser
   function: reasoning_parser
   to: qwen3

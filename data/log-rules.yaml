@@ -11,7 +11,7 @@
 #   check     for a hard case, a function of lib/doctor/log_rules.c that must agree too
 #   excuses   a rule whose lines do not count if they come just before one of this rule's
 #   not_after patterns; its own lines do not count just after one of these
-#   probed    doctor's probes of the template provoke such lines, and theirs do not count
+#   probed    doctor's probes provoke such lines, and theirs do not count
 #   while     starting or serving, by log.phases in servers/. A log that shows neither is taken to
 #             be serving, and a start that ends well is forgotten
 #   at_least  how many lines it takes, if more than one
@@ -466,7 +466,7 @@
   found: A request did not fit in the context
   meaning: >-
     It was refused or cut, which an agent may show as a plain stop. Raise the context size, or tell
-    the agent the real one.
+    the agent the real one. If the log lists no requests, this may be an earlier doctor's probe.
   patterns:
     - exceeds the available context size
     - Context size has been exceeded
@@ -476,6 +476,7 @@
     - tokens\)\. Truncating max_new_tokens
     - tokens on this server\)\. Truncating max_new_tokens
     - is longer than the model's context length
+  probed: true
   match: 'slot update_slots: id  1 | task 40 | stop processing: n_tokens = 255, truncated = 1'
   no_match: 'slot update_slots: id  1 | task 40 | stop processing: n_tokens = 120, truncated = 0'
 

@@ -2,7 +2,8 @@
 
 # The error lines of SDKs and of LiteLLM.
 errors:
-  # An exception counts if its name starts with one of these, or if its line gives a status.
+  # An exception counts if its name starts with one of these, or if its line gives a status as
+  # an SDK does.
   packages: [openai., anthropic., litellm., ollama.]
 
   # What each exception stands for, in the terms of a server's own error. `unreached` is a
@@ -45,6 +46,7 @@ errors:
     - name or service not known
     - request timed out
     - connection timed out
+    - llm provider not provided
 
   # What a client adds after the server's message.
   trailers: [" (status code: ", Received Model Group, " LiteLLM Retried", No fallback model group]

@@ -162,8 +162,7 @@ static void add_earlier_rounds(struct bisect_record *result, const struct round_
 	if (round->cleared.count && !result->fix_count)
 		strlist_addf(&result->findings,
 		             "The flags were searched in groups of up to %d, so a fix that needs "
-		             "flags of "
-		             "two groups together was not sought.",
+		             "flags of two groups together was not sought.",
 		             SUSPECTS_AT_ONCE);
 }
 

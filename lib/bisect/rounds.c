@@ -34,7 +34,7 @@ static void add_flags(struct bisect *b)
 
 	suspects_of(all.modes, b->step->settings.fail_on, &names);
 	for (const struct flag_info *info = flag_infos(); info->name; info++)
-		if (!strlist_has(&names, info->name))
+		if (!strlist_has(&names, info->name) && !json_true(info->entry, "suspect_only"))
 			strlist_add(&names, info->name);
 	suspects_add(flags, &names, &context, b->runner->managed != NULL,
 	             flags->count + SUSPECTS_AT_ONCE, NULL);

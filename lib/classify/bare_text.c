@@ -39,6 +39,8 @@ static bool is_plain_call(struct span text)
 	/* A tool's definition, or any settings, may have a name and parameters. */
 	if (!tag || (*tag == '{' && !strchr(tag, '<') && !strstr(tag, "\"arguments\"")))
 		return false;
+	if (*tag == '{' && strstr(tag, "\"jsonrpc\"")) /* a client's call to an MCP server */
+		return false;
 	if (before.len > 1 && tag[-1] == ' ' && (is_alpha(tag[-2]) || tag[-2] == ':'))
 		return false;
 	return !has_other_author(before);

@@ -3,13 +3,10 @@
 
 #include "base/text.h"
 #include "doctor/probe.h"
-#include "doctor/probes.h"
 #include "server/render.h"
 
 /* Well under what a mark adds to a prompt, or the syntax of a list; well over a separator. */
 enum { NOTABLE_TOKENS = 6, NOTABLE_BYTES = 20 };
-
-enum { MARKER_SECONDS = 2 };
 
 enum means { RENDERING, COUNTING };
 enum verdict { UNTOLD, SOUND, LOST, PRINTED, REFUSED };
@@ -256,24 +253,13 @@ static void run_check(struct examination *x, const cJSON *check)
 	p->lacks_tools |= verdict == LOST && json_true(check, "decides_tools");
 }
 
-static void mark_log(const struct probes *p, const char *path)
-{
-	const struct endpoint *e = p->pool.endpoint;
-
-	if (!p->failed && dialect_has(p->server->dialect, "render"))
-		cJSON_Delete(endpoint_fetch(e, server_url(p->server, e, path), NULL, MARKER_SECONDS,
-		                            NULL));
-}
-
 bool probe_template(struct probes *p)
 {
 	struct examination x = { p, .counts = json_new_object() };
 	bool has_means = choose_means(&x);
 
-	mark_log(p, PROBES_BEGIN);
 	json_foreach(check, has_means ? knowledge("checks") : NULL)
 		run_check(&x, check);
-	mark_log(p, PROBES_END);
 
 	char *kept = strlist_join(&x.sound, "; ");
 

@@ -7,6 +7,7 @@
 #include "doctor/probe.h"
 
 enum { PROBES_SECONDS = 60 }; /* no request starts later than this */
+enum { MARKER_SECONDS = 2 };
 
 static bool speculates(const struct probes *p)
 {
@@ -70,6 +71,15 @@ static void report_failures(const struct probes *p, enum mode mode)
 	buf_release(&asked);
 }
 
+static void mark_log(const struct probes *p, const char *path)
+{
+	const struct endpoint *e = p->pool.endpoint;
+
+	if (!p->failed && dialect_has(p->server->dialect, "render"))
+		cJSON_Delete(endpoint_fetch(e, server_url(p->server, e, path), NULL, MARKER_SECONDS,
+		                            NULL));
+}
+
 int probes_run(const struct endpoint *endpoint, const struct server *server, const cJSON *live,
                const struct protocol *api, enum probe_scope scope, struct doctor_findings *findings,
                struct error *err)
@@ -84,9 +94,11 @@ int probes_run(const struct endpoint *endpoint, const struct server *server, con
 		.deadline = clock_seconds() + PROBES_SECONDS,
 	};
 
+	mark_log(&p, PROBES_BEGIN);
 	for (size_t i = 0; i < ARRAY_LEN(order); i++)
 		if (order[i].scope <= scope)
 			run_probe(&p, &order[i]);
+	mark_log(&p, PROBES_END);
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
 		if (p.failures[mode].count)
 			report_failures(&p, mode);

@@ -258,14 +258,19 @@ static void tool_parser(struct flag *flag, const struct flag_context *ctx)
 		flag->doubt = xstrdup("the scenario offers no tools");
 }
 
+static void note_no_parser(struct flag *flag)
+{
+	flag->note = xstrdup("Without the parser, clients get the thinking as part of the answer, "
+	                     "and a stop in it may pass for an answer.");
+}
+
 static void reasoning_parser(struct flag *flag, const struct flag_context *ctx)
 {
 	const char *option = flag_text(flag, ctx, "set");
 	bool off = option && (!flag->value || text_is_one_of(flag->value, "off none"));
 
 	if (off && options_drop(flag, ctx, option))
-		flag->note = xstrdup(
-			"Without the parser, clients get the thinking as part of the answer.");
+		note_no_parser(flag);
 	else if (off && flag->value)
 		flag_holds(flag, "there is none already");
 	else
@@ -279,7 +284,11 @@ static void reasoning_format(struct flag *flag, const struct flag_context *ctx)
 
 	if (!format)
 		format = option_is(ctx, "--reasoning-format", "none") ? "deepseek" : "none";
-	flag_add(flag, "request:reasoning_format=%s", text_equal(format, "off") ? "none" : format);
+	if (text_is_one_of(format, "off none")) {
+		format = "none";
+		note_no_parser(flag);
+	}
+	flag_add(flag, "request:reasoning_format=%s", format);
 }
 
 static void template(struct flag *flag, const struct flag_context *ctx)

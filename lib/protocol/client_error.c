@@ -88,8 +88,9 @@ bool client_error_at(const char *s)
 	/* As in a script's "except openai.APIError: pass". */
 	if (is_among(*message, "# \n") || text_starts(message, "pass\n") || !*message)
 		return false;
-	return phrase_at(s, known("packages")) || status_at(message) || status_lead(message) ||
-	       status_after(message) || text_starts(message, "litellm.") ||
+	/* Node prints no package. Other packages of Python's have such names and statuses too. */
+	return phrase_at(s, known("packages")) || (status_at(message) && !memchr(s, '.', len)) ||
+	       status_lead(message) || status_after(message) || text_starts(message, "litellm.") ||
 	       text_starts(s, "APIConnection") || text_starts(s, "APITimeout") ||
 	       text_starts(s, "AI_");
 }

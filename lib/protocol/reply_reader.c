@@ -30,6 +30,7 @@ static bool take_found(struct reply_reader *r, struct reply *reply)
 			r->request = node;
 			continue;
 		}
+		r->is_first_frame = !reply->streamed;
 		reply_absorb(reply, node);
 		cJSON_Delete(node);
 		reply->streamed = chunk;
@@ -162,13 +163,29 @@ static bool read_response(struct reply_reader *r, struct reply *reply, int statu
 	return true;
 }
 
+/* At the end of the text. One chunk shows nothing of how its stream went, unless it is all of it.
+ */
+static bool end_chunks(struct reply_reader *r, struct reply *reply)
+{
+	bool has_output = reply->text_bytes || reply->call_count;
+
+	if (!reply->streamed || !r->is_first_frame || (has_output && reply_is_finished(reply, 1)))
+		return reply->streamed;
+	r->broken_line = r->line;
+	r->broken_why = "it is only one chunk of a stream";
+	r->broken_remedy = "give all of the chunks";
+	r->broken_amid_words = false;
+	reply_release(reply);
+	return false;
+}
+
 bool reply_reader_next(struct reply_reader *r, struct reply *reply)
 {
 	if (!r->found)
 		r->found = json_new_array();
 	while (!take_found(r, reply)) {
 		if (r->pos >= r->len)
-			return reply->streamed;
+			return end_chunks(r, reply);
 
 		int status = status_here(r);
 		bool is_stream = at_line_start(r) && reader_opens_stream(r, line_content(r));

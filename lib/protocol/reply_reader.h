@@ -29,11 +29,12 @@ struct reply_reader {
 	size_t broken_end; /* of the text that a value which could not be read is known to cover */
 	size_t error_end;  /* of the last error line */
 	int newlines;
-	int is_script;      /* 1 or -1, once that has mattered */
-	bool has_frames;    /* something more than a bare message has been found */
-	bool found_excerpt; /* what is queued is a bare message */
-	bool within_chunks; /* of LangChain's */
-	cJSON *found;       /* requests and replies parsed, but not yet taken */
+	int is_script;       /* 1 or -1, once that has mattered */
+	bool has_frames;     /* something more than a bare message has been found */
+	bool found_excerpt;  /* what is queued is a bare message */
+	bool is_first_frame; /* the last one taken was the first of its reply */
+	bool within_chunks;  /* of LangChain's */
+	cJSON *found;        /* requests and replies parsed, but not yet taken */
 };
 
 /* Fills an empty reply. False when there are no more. */

@@ -91,12 +91,13 @@ void suspects_not_tried(struct dict *reasons, const struct flag_list *flags,
 			continue;
 
 		bool is_suspect = strlist_has(suspects, info->name);
+		bool is_due = tries_all && !json_true(info->entry, "suspect_only");
 
-		if (info->needs_value || (!is_suspect && !tries_all)) {
+		if (info->needs_value || (!is_suspect && !is_due)) {
 			dict_set(reasons, info->name,
-			         is_suspect  ? "suspected, but only --flags can give a value to try"
-			         : tries_all ? "only --flags can give a value to try"
-			                     : "not suspected of the failures seen");
+			         is_suspect ? "suspected, but only --flags can give a value to try"
+			         : is_due   ? "only --flags can give a value to try"
+			                    : "not suspected of the failures seen");
 			continue;
 		}
 

@@ -31,7 +31,8 @@ class Rounds(LaunchCase):
         result = self.search(expect=1)
         self.assertEqual(result["verdict"], "no-flag-matters")
         self.assertLessEqual({"dtype", "parallel", "temperature"}, set(result["cleared"]))
-        self.assertNotIn("not suspected", str(result["not_tried"]))
+        unsuspected = {name for name, why in result["not_tried"].items() if "not suspected" in why}
+        self.assertEqual(unsuspected, {"reasoning-parser", "context-size"})
         self.assertIn("groups", " ".join(result["findings"]))
 
     def test_named_flags_are_all_that_is_tried(self):

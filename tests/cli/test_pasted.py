@@ -67,6 +67,7 @@ class Pasted(RunCase):
             "openai.APITimeoutError: Request timed out.",
             "anthropic.APIConnectionError: Connection error.",
             "litellm.Timeout: after 600 seconds",
+            "litellm.BadRequestError: LLM Provider NOT provided. You passed model=qwen3",
             "litellm.InternalServerError: InternalServerError: OpenAIException - Connection error.",
             CHUNK + "openai.APITimeoutError: Request timed out.",
         ]
@@ -101,12 +102,16 @@ class Pasted(RunCase):
             json.dumps([*REQUEST["messages"], message]),
             json.dumps({"messages": [*REQUEST["messages"], message]})[:-2],
             "setup failed. Error code: 404",
+            "docker.errors.APIError: 500 Server Error for http+docker://localhost/start",
+            '{"jsonrpc": "2.0", "params": {"name": "ls", "arguments": {}}}',
         ]
         self.assertIn("add --text", self.check([(text, "") for text in texts], expect=2).stderr)
 
     def test_a_reply_with_a_part_missing_is_not_judged(self):
         for text, remedy in (
             ("{ choices: [ { finish_reason: 'stop', message: [Object] } ] }", "JSON.stringify"),
+            (CHUNK, "only one chunk"),
+            (CHUNK.replace("None", "'stop'").replace("'Hi'", "None"), "only one chunk"),
             (
                 "ChatCompletion(choices=[Choice(finish_reason='length', "
                 "message=Message(content='Hi', role='assistant'), logp",

@@ -30,7 +30,7 @@ static const char launch_rule_shape[] =
 static const char tests_shape[] = "{is: [a], is_not: [a], starts: a, mentions: [a], omits: [a],"
 				  " below: 1, above: 1, at_least: 1}";
 static const char flag_shape[] =
-	"{name: a, change: a, plain: a, cost: a, last_resort: true,"
+	"{name: a, change: a, plain: a, cost: a, last_resort: true, suspect_only: true,"
 	" takes: a, needs_value: true, per_request: true, live_key: a, set: a,"
 	" to: a, or: a, reset: a, edit: a, cannot: a, function: a, field: a, neutral: 1}";
 
