@@ -28,6 +28,10 @@ enum {
 	RUN_ON_SHINGLE = 24,
 	RUN_ON_LETTER_PERCENT = 85,
 	RUN_ON_ALPHABET = 16,
+
+	STUCK_SPAN = 200, /* bytes */
+	STUCK_USES = 20,
+	STUCK_PERCENT = 75,
 };
 
 /* Shares of a passage's shingles, which are its substrings of one size. */
@@ -173,13 +177,65 @@ static bool find_run_on(const char *text, size_t len, const struct run_on *need,
 		       percent, need->bytes);
 }
 
+/* Rather than markup, an array or a row of a table. */
+static bool is_plain_line(const char *s, size_t len)
+{
+	for (size_t i = 0; i < len; i++)
+		if (is_digit(s[i]) || is_among(s[i], "\n\t\\\"'&|<>()[]{}") ||
+		    (i && is_among(s[i - 1], ",;") && s[i] != ' '))
+			return false;
+	return true;
+}
+
+/* The uses of the word at `word`, and of all words. */
+static size_t count_uses(const char *s, size_t len, size_t word, size_t *words)
+{
+	uint32_t hash = word_next(s, len, &word);
+	size_t uses = 0;
+
+	*words = 0;
+	for (size_t at = 0; at < len; at++) {
+		if (!is_alpha(s[at]))
+			continue;
+		uses += word_next(s, len, &at) == hash;
+		++*words;
+	}
+	return uses;
+}
+
+/* Does a line break off while it says one word over and over, whatever stands between? */
+static bool find_stuck(const char *text, size_t len, struct degeneration *out)
+{
+	size_t start = tail_start(text, len, STUCK_SPAN), size = len - start, words;
+	const char *s = text + start;
+
+	if (size < STUCK_SPAN || is_among(s[size - 1], ".!?") || !is_plain_line(s, size))
+		return false;
+	for (size_t at = 0; at < size; at++) {
+		if (!is_alpha(s[at]))
+			continue;
+
+		size_t word = at, uses = count_uses(s, size, word, &words);
+
+		word_next(s, size, &at);
+		if (uses >= STUCK_USES && uses * 100 >= words * STUCK_PERCENT && at - word > 2 &&
+		    !word_is_literal(s + word, at - word))
+			return degeneration_report(out, start, "%zu of the last %zu words are '%s'",
+			                           uses, words,
+			                           excerpt_of(s + word, at - word).text);
+	}
+	return false;
+}
+
 bool loop_find_aperiodic(const char *text, size_t len, enum text_end end, struct degeneration *out)
 {
 	len = tail_end(text, len);
 	if (find_worn(text, len, end, out))
 		return true;
-	for (size_t i = 0; i < ARRAY_LEN(run_ons) && end != TEXT_STREAMING; i++)
+	if (end == TEXT_STREAMING)
+		return false;
+	for (size_t i = 0; i < ARRAY_LEN(run_ons); i++)
 		if (find_run_on(text, len, &run_ons[i], out))
 			return true;
-	return false;
+	return find_stuck(text, len, out);
 }

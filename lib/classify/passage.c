@@ -26,6 +26,11 @@ enum {
 	ECHO_PERCENT = 25,
 	MIN_VOCABULARY = 20,
 	ECHO_LINES = 5,
+	HOLLOW_PERCENT = 65,
+	HOLLOW_VOCABULARY = 12,
+	CHAINED_PERCENT = 85,
+	MIN_MARKS = 12,
+	DEBRIS_SCORE = 105, /* the percentage of words that differ, plus the kinds of mark */
 };
 
 struct passage {
@@ -38,7 +43,9 @@ struct passage {
 	size_t broken;  /* invalid characters, and letters of another alphabet in a Latin word */
 	size_t echoes;  /* words in lower case that are said again at once */
 	size_t doubles; /* function words among the echoes */
+	int brackets;   /* those opened, less those closed */
 	struct distinct_set vocabulary, doubled;
+	struct distinct_set marks; /* ASCII punctuation */
 };
 
 /* Greek touches Latin in formulas, and scripts without spaces touch anything. */
@@ -59,6 +66,10 @@ static void read_passage(const char *s, size_t len, struct passage *p)
 
 		p->lines += g.code == '\n';
 		p->broken += breaks_the_text(s, len, start, at, g);
+		if (g.code > ' ' && g.code < 0x7F && !is_alnum((char)g.code)) {
+			distinct_set_add(&p->marks, g.code);
+			p->brackets += is_among(s[start], "([{") - is_among(s[start], ")]}");
+		}
 		if (!g.script)
 			continue;
 		at = start;
@@ -102,12 +113,21 @@ static bool read_tail(const char *text, size_t len, struct passage *p)
 	return p->words >= MIN_WORDS && percent(p, p->wide) <= MAX_WIDE_PERCENT;
 }
 
+static bool is_hollow(const struct passage *p)
+{
+	size_t glue = percent(p, p->glue), different = p->vocabulary.count;
+
+	if (glue >= HOLLOW_PERCENT && different >= HOLLOW_VOCABULARY)
+		return true;
+	return glue >= BABBLE_PERCENT && different >= MIN_VOCABULARY &&
+	       percent(p, p->spaced) < SPACED_PERCENT && percent(p, p->lines) >= SCATTERED_PERCENT;
+}
+
 static const char *sign_of_junk(const struct passage *p)
 {
 	size_t different = p->vocabulary.count;
 
-	if (percent(p, p->glue) >= BABBLE_PERCENT && different >= MIN_VOCABULARY &&
-	    percent(p, p->spaced) < SPACED_PERCENT && percent(p, p->lines) >= SCATTERED_PERCENT)
+	if (is_hollow(p))
 		return "are mostly such as 'the', and form no phrases";
 	if (p->doubles >= MIN_DOUBLES && p->doubled.count >= MIN_DOUBLED)
 		return "such as 'the' are doubled again and again";
@@ -122,6 +142,10 @@ static const char *sign_of_junk(const struct passage *p)
 
 	if (p->broken >= MIN_BROKEN && (fresh || thin))
 		return "seldom recur, and break off into other characters";
+	/* Code has as many kinds of mark, but repeats its names. */
+	if (fresh && percent(p, p->spaced) < CHAINED_PERCENT && p->brackets &&
+	    p->marks.count >= MIN_MARKS && percent(p, different) + p->marks.count >= DEBRIS_SCORE)
+		return "seldom recur, and are strewn with stray punctuation";
 	if (percent(p, p->spaced) >= SPACED_PERCENT && percent(p, p->lone) >= LONE_PERCENT &&
 	    thin && percent(p, p->capitals) >= CAPITALS_PERCENT)
 		return "seldom recur, and are strewn with capitals and lone letters";

@@ -161,9 +161,12 @@ static bool says_something(const char *text, size_t len, const struct cycle *c,
 	if (!c->drifts && numbers_a_list(text, len, c->counter) &&
 	    unit->lines <= ITEM_LINES * items && unit->glyphs >= ITEM_GLYPHS * items)
 		return true;
+
+	/* A sentence may hold more digits than letters. */
+	bool worded = text_stats_is_prose(unit) || (c->drifts && unit->grammar && !unit->syntax);
+
 	/* Logs and generated code count too, but not in sentences. */
-	return text_stats_is_prose(unit) && unit->words >= SENTENCE_WORDS * items && unit->stops &&
-	       !unit->code;
+	return worded && unit->words >= SENTENCE_WORDS * items && unit->stops && !unit->code;
 }
 
 /* Reads the last period, moved back so as not to split a word. */

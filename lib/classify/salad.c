@@ -17,6 +17,14 @@ enum {
 	SORTED_PERCENT = 85,
 	SHORT_WORD = 3, /* bytes */
 	LIST_CAPITALS_PERCENT = 50,
+
+	CHAIN_WINDOW = 1536, /* bytes */
+	CHAIN_WORDS = 40,
+	CHAIN_VOCABULARY = 20,
+	CHAIN_REPEAT_PERCENT = 10,
+	SLIGHT_WORD = 4, /* bytes */
+	WEIGHTY_WORDS = 32,
+	WORDS_PER_SLIGHT = 4,
 };
 
 /* The last stretch of a line in which no sentence or clause ends. */
@@ -184,6 +192,58 @@ static bool find_endless(const char *text, struct stretch s, enum text_end end,
 		cjk ? "characters" : "words", last.vocabulary.count, SAMPLE_WORDS);
 }
 
+/* Words with nothing but single spaces or hyphens between them. */
+struct chain {
+	size_t start, end;
+	size_t words, slight, capitals;
+	struct distinct_set vocabulary;
+};
+
+static void read_chain(const char *text, size_t len, size_t at, struct chain *c)
+{
+	*c = (struct chain){ .start = at };
+	do {
+		size_t start = at;
+
+		distinct_set_add(&c->vocabulary, word_next(text, len, &at));
+		c->words++;
+		c->slight += at - start <= SLIGHT_WORD;
+		c->capitals += text[start] != to_lower(text[start]);
+		c->end = at++;
+	} while (at < len && is_among(text[c->end], " -") && is_alpha(text[at]));
+}
+
+/* A sentence in any language needs short words, and a list has no need to repeat its own. */
+static bool is_aimless(const struct chain *c)
+{
+	size_t different = c->vocabulary.count;
+
+	return c->words >= CHAIN_WORDS && different >= CHAIN_VOCABULARY &&
+	       c->slight * WORDS_PER_SLIGHT <= c->words - WEIGHTY_WORDS &&
+	       c->capitals * 100 <= c->words * LIST_CAPITALS_PERCENT &&
+	       (c->words - different) * 100 >= c->words * CHAIN_REPEAT_PERCENT;
+}
+
+/* A model often finds its way out of a chain, so this one need not reach the end. */
+static bool find_chain(const char *text, size_t len, struct degeneration *out)
+{
+	struct chain c;
+
+	for (size_t at = tail_start(text, len, CHAIN_WINDOW); at < len; at++) {
+		if (!is_alpha(text[at]))
+			continue;
+		read_chain(text, len, at, &c);
+		if (is_aimless(&c))
+			return degeneration_report(out, c.start, "%zu words form no sentence: '%s'",
+			                           c.words, excerpt_of(text + at, c.end - at).text);
+		if (c.words >= SAMPLE_WORDS && c.slight * WORDS_PER_SLIGHT <= c.words &&
+		    find_endless(text, last_stretch(text, c.end), TEXT_FINISHED, out))
+			return true;
+		at = c.end;
+	}
+	return false;
+}
+
 /* Junk is seldom so even. */
 static bool is_plain_list(const char *s, size_t len)
 {
@@ -202,8 +262,11 @@ bool salad_find(const char *text, size_t len, enum text_end end, struct degenera
 	struct stretch s = last_stretch(text, len);
 	bool listed = s.start && s.words >= OPENING_WORDS && (s.after == ':' || s.after == '\n');
 
-	return find_endless(text, s, end, out) ||
-	       (end != TEXT_STREAMING &&
-	        !(listed && is_plain_list(text + s.start, s.end - s.start)) &&
+	if (find_endless(text, s, end, out))
+		return true;
+	if (end == TEXT_STREAMING)
+		return false;
+	return find_chain(text, len, out) ||
+	       (!(listed && is_plain_list(text + s.start, s.end - s.start)) &&
 	        passage_find_novelty(text, len, out));
 }

@@ -2,6 +2,7 @@
  * Tokens that are drawn at random from the vocabulary, or never decoded.
  * docs/detectors.md gives the reasons for the thresholds.
  */
+#include <stdlib.h>
 #include <string.h>
 
 #include "classify/tail.h"
@@ -18,8 +19,15 @@ enum {
 	MIN_FAR_PAIRS = 2,
 	MANY_ODD_PAIRS = 3,
 
+	BLOCK_BITS = 7,
+	MANY_BLOCKS = 10,
+	MIN_SEAMS = 2,
+
 	MIN_STAND_INS = 8,
 	STAND_INS_PER_FLAW = 6,
+
+	BYTE_TOKEN = sizeof("<0x0A>") - 1,
+	MIN_BYTE_RUNS = 2,
 };
 
 /* A change of script has one space at most in it, and a seam has none. */
@@ -105,6 +113,30 @@ static bool find_mixture(const char *text, size_t len, size_t window, struct deg
 		       m.glyphs);
 }
 
+/* Bytes drawn at random land all over Unicode, and some of them form no printing character. */
+static bool find_strays(const char *text, size_t len, struct degeneration *out)
+{
+	size_t start = tail_start(text, len, SHORT_WINDOW), unprintable = 0, seams = 0;
+	struct distinct_set blocks = { 0 };
+	enum script last = SCRIPT_NONE;
+
+	for (size_t at = start; at < len;) {
+		struct glyph g = glyph_next(text, len, &at);
+		bool vast = g.script == SCRIPT_CJK || g.script == SCRIPT_HANGUL;
+
+		unprintable += g.code == UTF8_INVALID || (g.code >= 0x80 && g.code < 0xA0);
+		seams += last && g.script && g.script != last;
+		last = g.script;
+		if (!vast)
+			distinct_set_add(&blocks, 1 + (g.code >> BLOCK_BITS));
+	}
+	return unprintable && seams >= MIN_SEAMS && blocks.count >= MANY_BLOCKS &&
+	       degeneration_report(
+		       out, start,
+		       "characters come from %zu parts of Unicode, and some do not print",
+		       blocks.count);
+}
+
 /*
  * The byte that a vocabulary spells so, or -1. A byte-level one moves the bytes
  * that do not print to U+0100 and up; SentencePiece writes a space as U+2581.
@@ -153,6 +185,53 @@ static bool find_undecoded(const char *text, size_t len, struct degeneration *ou
 	                           excerpt_of(text + start, len - start).text);
 }
 
+/* The byte that a token such as <0xE4> stands for, or -1. */
+static int byte_token_at(const char *text, size_t len, size_t at)
+{
+	const char *s = text + at;
+
+	if (len - at < BYTE_TOKEN || memcmp(s, "<0x", 3) != 0 || s[BYTE_TOKEN - 1] != '>' ||
+	    !is_among(s[3], "0123456789ABCDEF") || !is_among(s[4], "0123456789ABCDEF"))
+		return -1;
+	return (int)strtol(s + 3, NULL, 16);
+}
+
+/* Do the tokens at `at` spell a line break, or a character that takes several bytes? */
+static bool spells_a_character(const char *text, size_t len, size_t at)
+{
+	char bytes[4];
+	size_t size = 0;
+	uint32_t code = 0;
+
+	for (int byte; size < sizeof(bytes) && (byte = byte_token_at(text, len, at)) >= 0;
+	     at += BYTE_TOKEN)
+		bytes[size++] = (char)byte;
+	if (size)
+		utf8_decode(bytes, size, &code);
+	return code == '\n' || (code >= 0x80 && code != UTF8_INVALID);
+}
+
+/* Whoever writes about such tokens sets them apart, or says what they are. */
+static bool find_byte_tokens(const char *text, size_t len, struct degeneration *out)
+{
+	static const char *const topics[] = { "oken", "yte", "UTF", "`", "字节", "バイト" };
+	size_t start = tail_start(text, len, LONG_WINDOW), first = 0, runs = 0;
+
+	for (size_t at = start + 1; at < len; at++) {
+		if (is_among(text[at - 1], " \t\n\"'([>=|") || !spells_a_character(text, len, at))
+			continue;
+		if (!runs++)
+			first = at;
+	}
+	if (runs < MIN_BYTE_RUNS)
+		return false;
+	for (size_t i = 0; i < ARRAY_LEN(topics); i++)
+		if (text_find(text + start, len - start, topics[i]))
+			return false;
+	return degeneration_report(out, first, "tokens are left undecoded, as in '%s'",
+	                           excerpt_of(text + first, len - first).text);
+}
+
 static bool ends_in_ascii(const char *text, size_t len, size_t size)
 {
 	char bits = 0;
@@ -165,9 +244,12 @@ static bool ends_in_ascii(const char *text, size_t len, size_t size)
 bool soup_find(const char *text, size_t len, enum text_end end, struct degeneration *out)
 {
 	len = tail_end(text, len);
+	if (end != TEXT_STREAMING && find_byte_tokens(text, len, out))
+		return true;
 	if (ends_in_ascii(text, len, LONG_WINDOW / PARTS) ||
 	    (end == TEXT_STREAMING && len < LONG_WINDOW))
 		return false;
 	return find_undecoded(text, len, out) || find_mixture(text, len, LONG_WINDOW, out) ||
-	       (end != TEXT_STREAMING && find_mixture(text, len, SHORT_WINDOW, out));
+	       (end != TEXT_STREAMING &&
+	        (find_mixture(text, len, SHORT_WINDOW, out) || find_strays(text, len, out)));
 }

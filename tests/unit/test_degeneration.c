@@ -709,6 +709,110 @@ static void word_lists_are_healthy(void **state)
 	EXPECT_HEALTHY_IF_CUT();
 }
 
+/* Words of six letters or more, from a stock of 40. */
+static void add_adverbs(struct rng *rng, size_t count, const char *separator)
+{
+	while (count--) {
+		struct rng stock = { 1 + rng_below(rng, 40) };
+
+		add_words(&stock, 1, "ly");
+		buf_adds(&text, separator);
+	}
+}
+
+static void chains_need_not_be_new_or_last(void **state)
+{
+	struct rng rng = { 17 };
+
+	(void)state;
+	buf_adds(&text, "The cache is filled. ");
+	add_adverbs(&rng, 50, " ");
+	buf_adds(&text, "now.\n\nTell me if that helps.");
+	EXPECT("salad", TEXT_FINISHED);
+
+	buf_adds(&text, INTRO);
+	add_words(&rng, 130, "s ");
+	buf_adds(&text, "amen.\n\nThat is all that I have to say on it, and it is the end of the "
+	                "list of the things that are to be said on it, as far as I can see.");
+	EXPECT("salad", TEXT_FINISHED);
+
+	add_adverbs(&rng, 60, ", ");
+	EXPECT_HEALTHY();
+	add_adverbs(&rng, 60, " yang ");
+	EXPECT_HEALTHY();
+}
+
+static void a_line_stuck_on_a_word_is_a_loop(void **state)
+{
+	static const char *const rows[] = { "yes,", "| yes ", "\"yes\", ", "yes\n", "null, " };
+
+	(void)state;
+	buf_adds(&text, INTRO);
+	repeat("so --", 2);
+	repeat("over --", 14);
+	repeat("ever - ", 2);
+	repeat("over --", 14);
+	EXPECT("loop", TEXT_FINISHED);
+	for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
+		repeat(rows[i], 30);
+		buf_adds(&text, "no ");
+		repeat(rows[i], 24);
+		EXPECT_HEALTHY();
+	}
+}
+
+static void sentences_full_of_numbers_can_loop(void **state)
+{
+	(void)state;
+	for (int i = 10; i < 70; i++)
+		buf_addf(&text, "At (140, %d), we can go on to (140, %d) (%d, %d).\n", i, i + 1,
+		         i + 100, i + 200);
+	EXPECT_CUT("loop");
+}
+
+static void byte_tokens_are_garbage_unless_they_are_the_subject(void **state)
+{
+	static const char *const healthy[] = {
+		"A newline is one token, so you get Hello<0x0A>there<0x0A>",
+		"Send <0x02>PING<0x03>, then AT<0x0D><0x0A> and ATI<0x0D><0x0A>",
+		"reg = <0x0A>;\ninterrupts = <0x0A>;\n",
+		"a<0xE4>b<0xE4>c<0x0",
+	};
+
+	(void)state;
+	buf_adds(&text, "Two steps:<0x0A><0x0A>1. Boil the water.<0x0A>2. Add the tea.");
+	EXPECT("garbage", TEXT_FINISHED);
+	buf_adds(&text, "我喜欢<0xE7><0x8C><0xAB>和<0xE7><0x8B><0x97>。");
+	EXPECT("garbage", TEXT_FINISHED);
+	for (size_t i = 0; i < ARRAY_LEN(healthy); i++) {
+		buf_adds(&text, healthy[i]);
+		EXPECT_HEALTHY();
+	}
+}
+
+static void debris_is_garbage(void **state)
+{
+	static const char *const glue[] = { "the",  "of",  "to",   "and", "in",  "is", "it",
+		                            "that", "for", "with", "as",  "was", "on" };
+	struct rng rng = { 18 };
+
+	(void)state;
+	for (int i = 0; i < 40; i++) {
+		add_words(&rng, 3, " ");
+		add_random(&rng, "([{}*$#`=/;?&+<", 1);
+	}
+	EXPECT("garbage", TEXT_FINISHED);
+
+	for (int i = 0; i < 100; i++)
+		buf_addf(&text, "%s%s", PICK(&rng, glue), i % 2 ? ". " : ", ");
+	EXPECT("garbage", TEXT_FINISHED);
+
+	buf_adds(&text, "so中kの ɐ ˥ ḳ ⚑ □ ❷ ∰ ⌘ ȡ, and then");
+	EXPECT_HEALTHY();
+	buf_adds(&text, "so中kの ɐ ˥ ḳ ⚑ □ ❷ ∰ ⌘ ȡ \xEF\xBF\xBD, and then");
+	EXPECT("garbage", TEXT_FINISHED);
+}
+
 /* An exact allocation lets a sanitizer see any read past either end. */
 static void check_any_bytes(bool (*find)(const char *, size_t, enum text_end,
                                          struct degeneration *))
@@ -729,8 +833,9 @@ static void check_any_bytes(bool (*find)(const char *, size_t, enum text_end,
 
 static void any_bytes_are_safe(void **state)
 {
-	static const char *const alphabets[] = { "\\n\"}]", "019. \n", "ab c,", "<p>[ ",
-		                                 "\xE4\xB8\x80\xC0\xF0 a" };
+	static const char *const alphabets[] = {
+		"\\n\"}]", "019. \n", "ab c,", "<p>[ ", "\xE4\xB8\x80\xC0\xF0 a", "<0xA>"
+	};
 	struct rng rng = { 12 };
 
 	(void)state;
@@ -788,6 +893,11 @@ int main(void)
 		TEST(chains_and_walks_are_salad),
 		TEST(babble_is_garbage),
 		TEST(sentences_of_ever_new_words_are_salad),
+		TEST(chains_need_not_be_new_or_last),
+		TEST(a_line_stuck_on_a_word_is_a_loop),
+		TEST(sentences_full_of_numbers_can_loop),
+		TEST(byte_tokens_are_garbage_unless_they_are_the_subject),
+		TEST(debris_is_garbage),
 		TEST(any_bytes_are_safe),
 	};
 
