@@ -2,6 +2,8 @@
  * Running text whose words do not behave as those of any language do.
  * docs/detectors.md gives the reasons for the thresholds.
  */
+#include <stdlib.h>
+
 #include "classify/tail.h"
 
 enum {
@@ -29,6 +31,8 @@ enum {
 	HOLLOW_PERCENT = 65,
 	HOLLOW_VOCABULARY = 12,
 	CHAINED_PERCENT = 85,
+	DEBRIS_WORDS = 100,
+	MIN_UNPAIRED = 2,
 	MIN_MARKS = 12,
 	DEBRIS_SCORE = 105, /* the percentage of words that differ, plus the kinds of mark */
 };
@@ -43,7 +47,7 @@ struct passage {
 	size_t broken;  /* invalid characters, and letters of another alphabet in a Latin word */
 	size_t echoes;  /* words in lower case that are said again at once */
 	size_t doubles; /* function words among the echoes */
-	int brackets;   /* those opened, less those closed */
+	int depth[3];   /* of each kind of bracket */
 	struct distinct_set vocabulary, doubled;
 	struct distinct_set marks; /* ASCII punctuation */
 };
@@ -68,7 +72,8 @@ static void read_passage(const char *s, size_t len, struct passage *p)
 		p->broken += breaks_the_text(s, len, start, at, g);
 		if (g.code > ' ' && g.code < 0x7F && !is_alnum((char)g.code)) {
 			distinct_set_add(&p->marks, g.code);
-			p->brackets += is_among(s[start], "([{") - is_among(s[start], ")]}");
+			for (size_t i = 0; i < ARRAY_LEN(p->depth); i++)
+				p->depth[i] += (s[start] == "([{"[i]) - (s[start] == ")]}"[i]);
 		}
 		if (!g.script)
 			continue;
@@ -123,6 +128,16 @@ static bool is_hollow(const struct passage *p)
 	       percent(p, p->spaced) < SPACED_PERCENT && percent(p, p->lines) >= SCATTERED_PERCENT;
 }
 
+/* Code has as many kinds of mark, but it repeats its names and closes its brackets. */
+static bool is_debris(const struct passage *p)
+{
+	int unpaired = abs(p->depth[0]) + abs(p->depth[1]) + abs(p->depth[2]);
+
+	return p->words >= DEBRIS_WORDS && percent(p, p->spaced) < CHAINED_PERCENT &&
+	       unpaired >= MIN_UNPAIRED && p->marks.count >= MIN_MARKS &&
+	       percent(p, p->vocabulary.count) + p->marks.count >= DEBRIS_SCORE;
+}
+
 static const char *sign_of_junk(const struct passage *p)
 {
 	size_t different = p->vocabulary.count;
@@ -142,9 +157,7 @@ static const char *sign_of_junk(const struct passage *p)
 
 	if (p->broken >= MIN_BROKEN && (fresh || thin))
 		return "seldom recur, and break off into other characters";
-	/* Code has as many kinds of mark, but repeats its names. */
-	if (fresh && percent(p, p->spaced) < CHAINED_PERCENT && p->brackets &&
-	    p->marks.count >= MIN_MARKS && percent(p, different) + p->marks.count >= DEBRIS_SCORE)
+	if (fresh && is_debris(p))
 		return "seldom recur, and are strewn with stray punctuation";
 	if (percent(p, p->spaced) >= SPACED_PERCENT && percent(p, p->lone) >= LONE_PERCENT &&
 	    thin && percent(p, p->capitals) >= CAPITALS_PERCENT)
