@@ -30,8 +30,8 @@ loop:
   flags: [repetition-penalty, temperature, spec, kv-cache, cuda-graphs, async-scheduling, image]
 
 word-salad:
-  meaning: The prose decays into an endless run of ever new words.
-  evidence: A long stretch of words or symbols in which few recur, and grammar or full stops are lacking.
+  meaning: The prose decays into a run of words that form no sentences.
+  evidence: A long stretch of words or symbols that lacks grammar or full stops.
   not_this: Word lists, CJK text and minified code.
   advice: A penalty is keeping the model from words that it has used. Lower it.
   flags: [presence-penalty, repetition-penalty, dry]

@@ -42,6 +42,12 @@ static size_t list_parts(const cJSON *request, struct part **parts)
 
 	*parts = NULL;
 	message_foreach(m, &view) {
+		/* Whatever stands between a call and its result stays with them. */
+		while (m.role == ROLE_TOOL && count > 1 &&
+		       (*parts)[count - 1].role != ROLE_ASSISTANT) {
+			count--;
+			(*parts)[count - 1].messages += (*parts)[count].messages;
+		}
 		if (!count || !continues_turn(&view, &m))
 			*PUSH(*parts, count) = (struct part){ m.role };
 		(*parts)[count - 1].messages++;

@@ -32,7 +32,7 @@ gather() {
 	mkdir -p "$scratch/$1"
 	case $1 in
 	sse | reply | paste)
-		for capture in tests/data/captures/*/*.* tests/data/captures/routes/*/*/*; do
+		find tests/data/captures -mindepth 2 -type f | while read -r capture; do
 			cp "$capture" "$scratch/$1/$(echo "$capture" | tr / -)"
 		done
 		;;

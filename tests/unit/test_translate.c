@@ -133,6 +133,17 @@ TEST(a_turn_of_several_items_is_cut_whole)
 	cJSON_Delete(request);
 }
 
+TEST(an_item_between_a_call_and_its_result_does_not_part_them)
+{
+	cJSON *request = yaml("{input: [{role: user, content: Hi},"
+	                      " {type: function_call, call_id: c, name: ls, arguments: '{}'},"
+	                      " {role: developer, content: Careful.},"
+	                      " {type: function_call_output, call_id: c, output: a}]}");
+
+	assert_int_equal(reducers->count(request), 2);
+	cJSON_Delete(request);
+}
+
 TEST(a_route_that_hides_its_cap_is_not_believed)
 {
 	static const char body[] =
@@ -166,6 +177,7 @@ int main(void)
 		cmocka_unit_test(a_cut_takes_the_same_from_every_protocol),
 		cmocka_unit_test(thinking_that_is_turned_off_keeps_no_budget),
 		cmocka_unit_test(a_turn_of_several_items_is_cut_whole),
+		cmocka_unit_test(an_item_between_a_call_and_its_result_does_not_part_them),
 		cmocka_unit_test(a_route_that_hides_its_cap_is_not_believed),
 	};
 
