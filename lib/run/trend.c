@@ -13,7 +13,7 @@ enum { FEWEST_TO_DIFFER = 4 };
 /* A row's trials that passed or failed, in launch order up to the first that has not ended. */
 struct history {
 	char *failed;
-	int64_t *numbers;
+	uint32_t *numbers;
 	size_t count;
 };
 
@@ -30,7 +30,7 @@ static struct history read_history(const struct summary *s, struct row *row)
 		if (early)
 			continue;
 		h.failed[h.count] = (char)summary_counts_as_failure(s, row_outcome(row, n));
-		h.numbers[h.count++] = n;
+		h.numbers[h.count++] = (uint32_t)n;
 	}
 	return h;
 }
