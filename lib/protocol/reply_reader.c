@@ -163,9 +163,8 @@ static bool read_response(struct reply_reader *r, struct reply *reply, int statu
 	return true;
 }
 
-/* At the end of the text. One chunk shows nothing of how its stream went, unless it is all of it.
- */
-static bool end_chunks(struct reply_reader *r, struct reply *reply)
+/* At the end of the text. A script that prints one chunk shows nothing of how its stream went. */
+static bool end_printed(struct reply_reader *r, struct reply *reply)
 {
 	bool has_output = reply->text_bytes || reply->call_count;
 
@@ -181,11 +180,13 @@ static bool end_chunks(struct reply_reader *r, struct reply *reply)
 
 bool reply_reader_next(struct reply_reader *r, struct reply *reply)
 {
+	bool is_printed = false;
+
 	if (!r->found)
 		r->found = json_new_array();
 	while (!take_found(r, reply)) {
 		if (r->pos >= r->len)
-			return end_chunks(r, reply);
+			return is_printed ? end_printed(r, reply) : reply->streamed;
 
 		int status = status_here(r);
 		bool is_stream = at_line_start(r) && reader_opens_stream(r, line_content(r));
@@ -212,6 +213,7 @@ bool reply_reader_next(struct reply_reader *r, struct reply *reply)
 				return true;
 		} else if (reader_opens_printed(here(r))) {
 			reader_read_printed(r);
+			is_printed |= json_first(r->found) != NULL;
 		} else if (pasted_opens_object(here(r))) {
 			reader_read_object(r);
 		} else {
