@@ -250,7 +250,11 @@ static int read_model(const struct router *r, const char *model, struct launch_c
 	const cJSON *entry = router_swap_entry(r, model);
 	struct strlist words = { 0 };
 	struct buf command = { 0 };
-	int rc = entry ? split_command(r, entry, &words, err) : router_lacks_model(r, model, err);
+
+	if (!entry)
+		return router_lacks_model(r, model, err);
+
+	int rc = split_command(r, entry, &words, err);
 
 	if (rc == 0) {
 		add_assignments(&command, r, entry);

@@ -2,12 +2,10 @@
 #include "fixture.h"
 
 #define ANY_JSON "response_format: {type: json_object}\n"
-#define SCHEMA                                                                                     \
-	"{type: object, required: [n], properties: {n: {type: integer, maximum: 9}, s: {pattern: " \
-	"'^a'}}}"
-#define STRICT(flag)                                                                               \
-	"response_format: {type: json_schema, json_schema: {strict: " flag ", schema: " SCHEMA "}" \
-	                                                                                       "}"
+#define PROPERTIES "{n: {type: integer, maximum: 9}, s: {pattern: '^a'}}"
+#define SCHEMA "{type: object, required: [n], properties: " PROPERTIES "}"
+#define NAMED(flag) "{strict: " flag ", schema: " SCHEMA "}"
+#define STRICT(flag) "response_format: {type: json_schema, json_schema: " NAMED(flag) "}"
 #define NOW .tool = "now", .arguments = "{}"
 
 TEST(formats)
