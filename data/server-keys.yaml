@@ -216,6 +216,7 @@ flags:
     positional: true              # model: it may be the bare first argument
     repository: --hf-repo         # model: for a name that is no .gguf file
     default: 0                    # sampling, context-size: its default, unless it shows one
+    capped_by_model: true         # context-size: it will not start above the model's own limit
     also_field: repeat_penalty    # sampling: a second field to send
 
 # Its log. The patterns are as in log-rules.yaml.

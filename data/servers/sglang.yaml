@@ -172,6 +172,7 @@ flags:
   custom-all-reduce:
     turned_off_by: [--disable-custom-all-reduce]
     needs_several: --tensor-parallel-size
+  context-size: {capped_by_model: true}
   dtype: {set: --dtype}
   tool-parser: {set: --tool-call-parser}
   reasoning-parser: {set: --reasoning-parser}

@@ -173,6 +173,7 @@ flags:
     or: FLASH_ATTN
     config: --attention-config
     variable: VLLM_ATTENTION_BACKEND
+  context-size: {capped_by_model: true}
   dtype: {set: --dtype}
   tool-parser: {set: --tool-call-parser, or: qwen3_xml, needs: --enable-auto-tool-choice}
   reasoning-parser: {set: --reasoning-parser}

@@ -7,6 +7,7 @@
 #include "config/setting.h"
 #include "flags/change.h"
 #include "flags/release.h"
+#include "input/data.h"
 #include "input/quantity.h"
 #include "protocol/request.h"
 
@@ -58,6 +59,19 @@ static const char *own_setting(const struct flag_context *ctx, const char *name)
 	                                        : dialect_setting(ctx->launch->dialect, name);
 }
 
+/* The most that the model is known to allow, or 0. */
+static int64_t known_context(const struct flag_context *ctx)
+{
+	char *model = launch_config_model(ctx->launch);
+	int64_t most = 0;
+
+	json_foreach(family, json_get(data_file("models"), "contexts"))
+		if (data_mentions(json_get(family, "names"), model))
+			most = MAX(most, json_integer(family, "tokens", 0));
+	free(model);
+	return most;
+}
+
 static void context_size(struct flag *flag, const struct flag_context *ctx)
 {
 	struct request_view request = request_view(ctx->request);
@@ -77,6 +91,16 @@ static void context_size(struct flag *flag, const struct flag_context *ctx)
 	else if (!wanted && option)
 		flag_cannot(flag, "no %s is seen to hold it down; name a size with context-size=N",
 		            option);
+	if (!flag->value && cJSON_IsTrue(flag_key(flag, ctx, "capped_by_model"))) {
+		int64_t most = known_context(ctx);
+
+		wanted = MIN(wanted, most);
+		if ((double)wanted <= now)
+			flag_cannot(flag,
+			            "%s will not start above the model's own limit, which is not "
+			            "known to be higher; name a size with context-size=N",
+			            ctx->launch->dialect->title);
+	}
 
 	char *text = xasprintf("%lld", (long long)wanted);
 

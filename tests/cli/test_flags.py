@@ -59,7 +59,15 @@ CHANGES = {
         "model=org/other": ["- org/Qwen3-8B", "+ org/other"],
         "image=vllm/vllm-openai:v1": "has an image",
     },
-    "vllm serve m -tp 2 --async-scheduling --max-model-len 64k": {
+    "vllm serve Qwen3.6-27B --max-model-len 200000": {
+        "context-size": ["- --max-model-len 200000", "+ --max-model-len 262144"],
+    },
+    "vllm serve Qwen3-8B --max-model-len 32768": {"context-size": "model's own limit"},
+    "vllm serve m --max-model-len 32768": {
+        "context-size=40960": ["- --max-model-len 32768", "+ --max-model-len 40960"],
+    },
+    "sglang serve --model m --context-length 8192": {"context-size": "model's own limit"},
+    "vllm serve Qwen3.5-4B -tp 2 --async-scheduling --max-model-len 64k": {
         "async-scheduling": ["- --async-scheduling", "+ --no-async-scheduling"],
         "custom-all-reduce": ["+ --disable-custom-all-reduce"],
         "context-size": ["- --max-model-len 64k", "+ --max-model-len 128000"],
@@ -73,7 +81,7 @@ CHANGES = {
         "context-size": "name a size",
         "parallel": "one request at a time already",
     },
-    "sglang serve --model m --tp 4 --context-length 8192": {
+    "sglang serve --model Qwen3-8B --tp 4 --context-length 8192": {
         "async-scheduling": ["+ --disable-overlap-schedule"],
         "custom-all-reduce": ["+ --disable-custom-all-reduce"],
         "context-size": ["- --context-length 8192", "+ --context-length 32768"],
