@@ -82,6 +82,8 @@ bool bare_text_plainly_fails(const struct reply *reply)
 	struct span text = span_trim((struct span){ buf_str(&reply->content), reply->content.len });
 	struct finding f;
 
+	if (data_first_match(json_get(data_file("pasted"), "token_lists"), text.text, text.len))
+		return false;
 	classify(&(struct facts){ reply }, &f);
 	if (mode_has(f.mode, TRAIT_CALL_AS_TEXT))
 		return is_plain_call(text);

@@ -78,8 +78,6 @@ bool client_error_at(const char *s)
 	/* Any program may say "Error code: 404". */
 	if (lead)
 		return text_starts(s + lead + 3, " - {") || text_starts(s + lead + 3, ", ");
-	if (text_starts(s, "ConnectionError: Failed to connect to Ollama"))
-		return true;
 	if (!exception_at(s, len))
 		return false;
 
@@ -89,16 +87,16 @@ bool client_error_at(const char *s)
 	if (is_among(*message, "# \n") || text_starts(message, "pass\n") || !*message)
 		return false;
 	/* Node prints no package. Other packages of Python's have such names and statuses too. */
-	return phrase_at(s, known("packages")) || (status_at(message) && !memchr(s, '.', len)) ||
-	       status_lead(message) || status_after(message) || text_starts(message, "litellm.") ||
-	       text_starts(s, "APIConnection") || text_starts(s, "APITimeout") ||
-	       text_starts(s, "AI_");
+	return phrase_at(s, known("prefixes")) || (status_at(message) && !memchr(s, '.', len)) ||
+	       status_lead(message) || status_after(message) || text_starts(message, "litellm.");
 }
 
 struct heading {
 	const cJSON *exception; /* the first that says something, or NULL */
 	int status;
 	bool by_litellm;
+	bool is_unplaced;    /* it has an APIConnectionError, which may stand for anything */
+	bool names_provider; /* as "OllamaException - " does */
 };
 
 /* Each layer has put its name or a status before the message. Returns the message. */
@@ -109,6 +107,7 @@ static const char *read_heading(const char *s, struct heading *h)
 		const cJSON *exception = exception_at(s, len);
 
 		h->by_litellm |= text_starts(s, "litellm.");
+		h->is_unplaced |= exception && text_equal(exception->string, "APIConnectionError");
 		if (!json_first(h->exception) || json_get(exception, "type"))
 			h->exception = exception;
 		if (status_at(s + lead)) {
@@ -116,6 +115,7 @@ static const char *read_heading(const char *s, struct heading *h)
 			s += lead + 3;
 		} else if (exception || (text_find(s, len, "Exception") && is_among(s[len], ": ") &&
 		                         is_among(s[len + 1], " -"))) {
+			h->names_provider |= !exception;
 			s += len;
 		} else {
 			return s;
@@ -158,16 +158,68 @@ static size_t read_message(const char *s, const cJSON *exception, struct reply *
 	return len;
 }
 
+/* How the transfer ended, if the words are a client's own; otherwise ENDING_COMPLETE. */
+static enum ending ending_of(const struct heading *h, const char *words)
+{
+	bool is_unreached = json_true(h->exception, "unreached");
+
+	if (data_mentions(known("quotes"), words))
+		return ENDING_COMPLETE;
+	if (json_true(h->exception, "broken") ||
+	    ((is_unreached || h->by_litellm) && data_mentions(known("broken"), words)))
+		return ENDING_BROKEN;
+	if (is_unreached || data_mentions(known("unreached"), words))
+		return ENDING_UNREACHABLE;
+	if (h->is_unplaced && !h->status && !json_first(h->exception) &&
+	    (!h->names_provider ||
+	     data_first_match(known("python_faults"), words, line_length(words))))
+		return ENDING_UNREACHABLE;
+	return ENDING_COMPLETE;
+}
+
+/* Turns the error into an ending, if it is a client's account of one. */
+static void read_ending(struct heading h, bool has_body, struct reply *reply)
+{
+	const char *words = reply->error;
+
+	/* With a status or a body the words are the server's, unless a gateway has made them. */
+	if (text_starts(words, "litellm.")) {
+		h = (struct heading){ 0 };
+		words = read_heading(words, &h);
+	} else if (has_body || (h.status && !h.by_litellm)) {
+		return;
+	}
+
+	enum ending ending = ending_of(&h, words);
+
+	if (ending == ENDING_COMPLETE)
+		return;
+	reply->ending = ending;
+	free(reply->ending_detail);
+	reply->ending_detail = xasprintf(
+		"%s%s", ending == ENDING_BROKEN ? "" : "the client got no reply: ", reply->error);
+	if (ending == ENDING_BROKEN) {
+		xreplace(&reply->error, NULL);
+		reply->status = 0;
+	}
+}
+
 size_t client_error_read(const char *s, struct reply *reply)
 {
 	struct heading h = { 0 };
-	const char *message = read_heading(s, &h);
+	const char *message = read_heading(s, &h), *finish = json_string(h.exception, "finish");
 
+	if (finish) {
+		xreplace(&reply->finish_reason, finish);
+		reply->has_choice = reply->done = true;
+		return (size_t)(message - s) + line_length(message);
+	}
 	xreplace(&reply->error, NULL);
 
 	size_t len = read_body(message, reply);
+	bool has_body = len > 0;
 
-	if (!len) {
+	if (!has_body) {
 		len = read_message(message, h.exception, reply);
 		h.status = h.status ? h.status : status_after(message);
 	}
@@ -175,15 +227,6 @@ size_t client_error_read(const char *s, struct reply *reply)
 		reply->status = h.status;
 	if (!reply->error_code)
 		reply->error_code = (int)json_integer(h.exception, "code", 0);
-
-	/* With a status the words are the server's, unless a gateway has made both. */
-	bool is_clients = !h.status || h.by_litellm || text_starts(reply->error, "litellm.");
-
-	if (json_true(h.exception, "unreached") ||
-	    (is_clients && data_mentions(known("unreached"), reply->error))) {
-		reply->ending = ENDING_UNREACHABLE;
-		free(reply->ending_detail);
-		reply->ending_detail = xasprintf("the client got no reply: %s", reply->error);
-	}
+	read_ending(h, has_body, reply);
 	return (size_t)(message - s) + len;
 }

@@ -8,8 +8,9 @@
 bool client_error_at(const char *s);
 
 /*
- * Folds that error into the reply, and returns how many bytes it took. A timeout or a failed
- * connection gives ENDING_UNREACHABLE.
+ * Folds that error into the reply, and returns how many bytes it took. A timeout, a failed
+ * connection or a client's own fault gives ENDING_UNREACHABLE, and a reply that broke off gives
+ * ENDING_BROKEN.
  */
 size_t client_error_read(const char *s, struct reply *reply);
 

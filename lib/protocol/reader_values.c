@@ -85,14 +85,49 @@ static bool stands_as_code(const struct reply_reader *r)
 	return follows(r, "(") || follows(r, " =") || follows(r, "return");
 }
 
-/* A script may build a reply, and any program an error. */
-static bool is_code(struct reply_reader *r, const cJSON *value)
+/* Back from s, over any of these bytes. */
+static const char *back_over(const struct reply_reader *r, const char *s, const char *bytes)
 {
-	if (!stands_as_code(r) || is_request(value))
+	while (s > r->text && is_among(s[-1], bytes))
+		s--;
+	return s;
+}
+
+/* Is the value, or a list that holds it, assigned or passed? A log's "reply=" follows words. */
+static bool is_in_statement(const struct reply_reader *r)
+{
+	const char *s = back_over(r, here(r), " \t\r\n[,");
+
+	if (s == r->text)
+		return false;
+	if (s == r->text + r->code_end)
+		return memchr(s, ',', (size_t)(here(r) - s)) != NULL;
+	if (s[-1] != '=')
+		return s[-1] == '(';
+	for (s--; s > r->text && (is_alnum(s[-1]) || s[-1] == '_');)
+		s--;
+	s = back_over(r, s, " \t");
+	return s == r->text || is_among(s[-1], "\n(,") || follows(r, "[");
+}
+
+static bool is_scripts_own(struct reply_reader *r)
+{
+	if (!stands_as_code(r) && !is_in_statement(r))
 		return false;
 	if (!r->is_script)
 		r->is_script = source_language(r->text, r->len) ? 1 : -1;
-	return r->is_script > 0 || (json_get(value, "error") && !follows(r, " ="));
+	return r->is_script > 0;
+}
+
+/* A script may build a reply, and any program an error. Notes where such a value ends. */
+static bool is_code(struct reply_reader *r, const cJSON *value, size_t len)
+{
+	if (is_request(value))
+		return false;
+	if (!is_scripts_own(r))
+		return json_get(value, "error") && stands_as_code(r) && !follows(r, " =");
+	r->code_end = r->pos + len;
+	return true;
 }
 
 /* One in a list or in code is part of a conversation. After a reply, it only repeats that. */
@@ -196,7 +231,12 @@ void reader_read_object(struct reply_reader *r)
 	cJSON *node = extent ? parse_object(r, extent, &mistake) : NULL;
 	size_t read = extent ? extent : mistake.offset, step = node ? extent : 1;
 
-	if (node && is_code(r, node)) {
+	/* Python's None and True are not JSON. */
+	if (!node && is_scripts_own(r)) {
+		reader_read_printed(r);
+		return;
+	}
+	if (node && is_code(r, node, extent)) {
 		cJSON_Delete(node);
 	} else if (node) {
 		take_value(r, node);
@@ -245,7 +285,7 @@ void reader_read_printed(struct reply_reader *r)
 	struct literal printed = literal_parse(here(r));
 	size_t word = MAX(literal_name_length(here(r)), 1), step = printed.len;
 
-	if (is_code(r, printed.value)) {
+	if (is_code(r, printed.value, printed.len)) {
 		cJSON_Delete(printed.value);
 	} else if (!printed.value) {
 		if (names_reply(here(r), printed.len))

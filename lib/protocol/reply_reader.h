@@ -28,6 +28,7 @@ struct reply_reader {
 	size_t pos, counted, wasted, line_end;
 	size_t broken_end; /* of the text that a value which could not be read is known to cover */
 	size_t error_end;  /* of the last error line */
+	size_t code_end;   /* of the last value that was part of a script */
 	int newlines;
 	int is_script;       /* 1 or -1, once that has mattered */
 	bool has_frames;     /* something more than a bare message has been found */

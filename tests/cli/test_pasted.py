@@ -13,6 +13,7 @@ CALL = '<tool_call>\n{"name": "ls", "arguments": {}}\n</tool_call>'
 HEALTHY = {"choices": [{"message": {"content": "Hi."}, "finish_reason": "stop"}]}
 CHUNK = "Chunk(choices=[Choice(delta=ChoiceDelta(content='Hi'), finish_reason=None)])\n"
 OVERFLOW = "Error code: 400 - {'error': {'message': 'over the maximum context length'}}"
+UNPLACED = "litellm.APIConnectionError: "
 CHAINED = "\n\nDuring handling of the above exception, another exception occurred:\n\n"
 
 
@@ -70,8 +71,45 @@ class Pasted(RunCase):
             "litellm.BadRequestError: LLM Provider NOT provided. You passed model=qwen3",
             "litellm.InternalServerError: InternalServerError: OpenAIException - Connection error.",
             CHUNK + "openai.APITimeoutError: Request timed out.",
+            f"{UNPLACED}Ollama_chatException - [Errno -3] Temporary failure in name resolution",
+            f"{UNPLACED}OllamaException - [WinError 10061] No connection could be made",
+            f"{UNPLACED}APIConnectionError: OpenAIException - 'object' object is not iterable",
+            f"litellm.exceptions.APIConnectionError: {UNPLACED}'name'\nKeyError: 'name'",
+            f"{UNPLACED}anything else of its own",
+            "Error code: 500 - " + repr({"error": {"message": f"{UNPLACED}'name'\nTraceback"}}),
+            "ConnectionError: Failed to connect to Ollama. Please check that it is running",
+            "httpx.ConnectError: [Errno 111] Connection refused",
+            "requests.exceptions.ConnectionError: HTTPConnectionPool(host='h', port=1): Max",
         ]
         self.check([(text, "setup-error") for text in texts], expect=3)
+
+    def test_a_servers_words_stay_its_own(self):
+        texts = [
+            UNPLACED + 'OllamaException - {"error":"read tcp: connection reset by peer"}',
+            UNPLACED + "Unable to parse ollama chunk - {'error': 'the runner has stopped'}",
+            UNPLACED + "APIConnectionError: OpenAIException - EngineCore encountered an issue",
+            "openai.APIError: 'NoneType' object has no attribute 'id'",
+            "openai.APIError: Connection reset by peer",
+        ]
+        self.check([(text, "server-error") for text in texts], expect=1)
+
+    def test_errors_for_a_reply_that_ended_early(self):
+        closed = "peer closed connection without sending complete message body"
+        length = "LengthFinishReasonError: Could not parse response content as the length limit"
+        cuts = [
+            f"httpx.RemoteProtocolError: {closed}",
+            f"{CHUNK}httpcore.RemoteProtocolError: {closed}\nhttpx.RemoteProtocolError: {closed}",
+            f"httpx2.RemoteProtocolError: {closed}{CHAINED}openai.APIConnectionError: Connection",
+            "requests.exceptions.ChunkedEncodingError: Response ended prematurely",
+            "ChunkedEncodingError: ('Connection broken: IncompleteRead(0 bytes read)')",
+            "requests.exceptions.ConnectionError: ('Connection aborted.', RemoteDisconnected(''))",
+            "aiohttp.client_exceptions.ClientPayloadError: Response payload is not completed: "
+            "<TransferEncodingError: 400, message='Not enough data'>",
+            f"litellm.MidStreamFallbackError: {UNPLACED}Hosted_vllmException - {closed}",
+        ]
+        rows = [(text, "stream-cut") for text in cuts]
+        rows += [(f"openai.{length} was reached - CompletionUsage(total_tokens=9)", "token-limit")]
+        self.check([*rows, (length, "token-limit")], expect=1)
 
     def test_bare_text(self):
         failures = [
@@ -80,6 +118,7 @@ class Pasted(RunCase):
             ("I need to check the file again.\n" * 80, "loop"),
             ("<think>\nThe user wants me to", "stop-in-thinking"),
             ("Hello.<|im_end|>\n", "markup-leak"),
+            ("<|im_start|>Hello.<|im_end|>\n", "markup-leak"),
         ]
         self.check(failures, expect=1)
         self.check([*failures, ("Hello.\n", "ok"), (json.dumps(REQUEST), "ok")], "--text", expect=1)
@@ -101,6 +140,10 @@ class Pasted(RunCase):
             "{'choices': ['red', 'green']}",
             json.dumps([*REQUEST["messages"], message]),
             json.dumps({"messages": [*REQUEST["messages"], message]})[:-2],
+            "<|endoftext|>\n<|im_start|>\n<|im_end|>\n",
+            "<|im_start|>, <|im_end|>, <tool_call>, </tool_call>, <think>",
+            "<|endoftext|> 151643\n<think> 151667\n[PAD] 0\n<|im_end|> 151645",
+            "".join(f"<|reserved_special_token_{i}|>\n" for i in range(256)),
             "setup failed. Error code: 404",
             "docker.errors.APIError: 500 Server Error for http+docker://localhost/start",
             '{"jsonrpc": "2.0", "params": {"name": "ls", "arguments": {}}}',
@@ -151,3 +194,19 @@ class Pasted(RunCase):
         for command in (["run", "--demo"], ["classify"]):
             result = self.run(*command, PASTED / "request.python.txt", expect=2)
             self.assertRegex(result.stderr, "Python script.*qwendiag watch")
+
+    def test_a_scripts_own_values_are_no_replies(self):
+        with_none = json.dumps({"id": None, **HEALTHY}).replace("null", "None")
+        for text in (
+            f"reply = {HEALTHY}\nprint(reply)\n",
+            f"reply={json.dumps(HEALTHY)}\nhandle(reply)\n",
+            f"reply = {with_none}\ntext = reply['choices'][0]\n",
+            f"replies = [{HEALTHY}, {HEALTHY}]\nfor r in replies:\n    show(r)\n",
+            f"import mock\nmock.post(url, json={HEALTHY})\n",
+            f"const reply = {json.dumps(HEALTHY)};\nconsole.log(reply);\n",
+        ):
+            result = self.run("classify", stdin=text, expect=2)
+            self.assertRegex(result.stderr, "no reply is in here; it looks like a .* script", text)
+        printed = [f"print(reply)\n{HEALTHY}", f"print(x)\n[{HEALTHY}]", f"reply = {HEALTHY}"]
+        printed += [f"import openai\nDEBUG got reply={HEALTHY}"]
+        self.check([(text, "ok") for text in printed], expect=0)
