@@ -13,6 +13,9 @@ enum { LOOKAHEAD_PASSES = 16, LOOKAHEAD_SLACK = 1 << 20 };
 /* A broken object over this size is skipped whole, and not searched for replies. */
 enum { LARGE_OBJECT_BYTES = 1 << 20 };
 
+/* A call's bracket is looked for within this many bytes before an argument. */
+enum { ARGUMENTS_BYTES = 128 };
+
 /* The state of a LangGraph has messages too, and those hold its replies. */
 static bool is_request(const cJSON *node)
 {
@@ -93,6 +96,17 @@ static const char *back_over(const struct reply_reader *r, const char *s, const 
 	return s;
 }
 
+static bool is_later_argument(const struct reply_reader *r)
+{
+	const char *s = here(r);
+
+	if (!follows(r, ","))
+		return false;
+	while (s > r->text && here(r) - s < ARGUMENTS_BYTES && !is_among(s[-1], "()\n"))
+		s--;
+	return s > r->text && s[-1] == '(';
+}
+
 /* Is the value, or a list that holds it, assigned or passed? A log's "reply=" follows words. */
 static bool is_in_statement(const struct reply_reader *r)
 {
@@ -103,7 +117,7 @@ static bool is_in_statement(const struct reply_reader *r)
 	if (s == r->text + r->code_end)
 		return memchr(s, ',', (size_t)(here(r) - s)) != NULL;
 	if (s[-1] != '=')
-		return s[-1] == '(';
+		return s[-1] == '(' || follows(r, "yield") || is_later_argument(r);
 	for (s--; s > r->text && (is_alnum(s[-1]) || s[-1] == '_');)
 		s--;
 	s = back_over(r, s, " \t");

@@ -203,6 +203,8 @@ class Pasted(RunCase):
             f"reply = {with_none}\ntext = reply['choices'][0]\n",
             f"replies = [{HEALTHY}, {HEALTHY}]\nfor r in replies:\n    show(r)\n",
             f"import mock\nmock.post(url, json={HEALTHY})\n",
+            f"import mock\nmock.add('POST', url, {HEALTHY})\n",
+            f"def fake():\n    yield {HEALTHY}\n",
             f"const reply = {json.dumps(HEALTHY)};\nconsole.log(reply);\n",
         ):
             result = self.run("classify", stdin=text, expect=2)
