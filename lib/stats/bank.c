@@ -134,14 +134,15 @@ struct tally bank_seen(const struct bank *bank)
 	return tally;
 }
 
-/* The bound allows as few as 3 after an unlucky bank, where a few more cost little. */
-#define SHORTEST_CLEAN_RUN 8
+double bank_ratio(int flag_count)
+{
+	return pow(flag_count / RISK, 1.0 / BANK_FAILURES) - 1;
+}
 
 int64_t bank_clean_run_after(double trials, int flag_count)
 {
-	double ratio = pow(flag_count / RISK, 1.0 / BANK_FAILURES) - 1;
-
-	return (int64_t)fmax(ceil(ratio * (trials - BANK_FAILURES / 2.0)), SHORTEST_CLEAN_RUN);
+	return (int64_t)fmax(ceil(bank_ratio(flag_count) * (trials - BANK_FAILURES / 2.0)),
+	                     BANK_SHORTEST_CLEAN_RUN);
 }
 
 int64_t bank_clean_run(const struct bank *bank, bool same_launch, int flag_count)

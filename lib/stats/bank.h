@@ -13,6 +13,8 @@
 enum {
 	BANK_FAILURES = 5,
 	BANK_HOPELESS_LAUNCHES = 3, /* without a single pass, which do for the five */
+	/* The bound allows as few as 3 after an unlucky bank, where a few more cost little. */
+	BANK_SHORTEST_CLEAN_RUN = 8,
 };
 
 enum outcome_seen { SEEN_PASS, SEEN_FAILURE, SEEN_NOTHING /* it ended, but cannot be judged */ };
@@ -64,5 +66,8 @@ int64_t bank_clean_run(const struct bank *bank, bool same_launch, int flag_count
 
 /* The same for a bank whose fifth failure is in this place. */
 int64_t bank_clean_run_after(double trials, int flag_count);
+
+/* The clean trials that it takes for each trial of the bank. */
+double bank_ratio(int flag_count);
 
 #endif

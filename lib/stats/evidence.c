@@ -26,12 +26,18 @@ static double log_choose(int64_t n, int64_t r)
 	return lgamma((double)n + 1) - lgamma((double)r + 1) - lgamma((double)(n - r) + 1);
 }
 
+double fisher_term(int64_t f1, int64_t n1, int64_t f2, int64_t n2)
+{
+	return f2 > n2 ? 0
+	               : exp(log_choose(n1, f1) + log_choose(n2, f2) -
+	                     log_choose(n1 + n2, f1 + f2));
+}
+
 double fisher_p(int64_t f1, int64_t n1, int64_t f2, int64_t n2)
 {
-	int64_t failed = f1 + f2;
-	double tables = log_choose(n1 + n2, failed), p = 0;
+	double p = 0;
 
-	for (int64_t f = f1; f <= MIN(failed, n1); f++)
-		p += exp(log_choose(n1, f) + log_choose(n2, failed - f) - tables);
+	for (int64_t f = f1; f <= MIN(f1 + f2, n1); f++)
+		p += fisher_term(f, n1, f1 + f2 - f, n2);
 	return MIN(p, 1);
 }

@@ -21,4 +21,7 @@ double evidence_bet(int64_t failed, int64_t trials, double limit, double odds);
 /* Fisher's one-sided p-value for "the first sample fails more often", at fixed sample sizes. */
 double fisher_p(int64_t f1, int64_t n1, int64_t f2, int64_t n2);
 
+/* One term of that: the chance that the failures of both samples fall exactly so. */
+double fisher_term(int64_t f1, int64_t n1, int64_t f2, int64_t n2);
+
 #endif

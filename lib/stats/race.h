@@ -1,0 +1,32 @@
+/*
+ * The quick pass on several servers. All of them fill a bank of the user's own failures. Then the
+ * flags race, each on other servers, and a flag drops out at its first failure. To win, it must run
+ * clean on every server of the bank, for as many trials as that server's share calls for. So no
+ * difference between machines can pass for a flag's.
+ *
+ * A configuration is a flag_set of one flag at most. The chance that an innocent flag wins is at
+ * most 4%, as in stats/quick.h. See docs/statistics.md.
+ */
+#ifndef STATS_RACE_H
+#define STATS_RACE_H
+
+#include "stats/fleet.h"
+#include "stats/quick.h"
+
+/* Of the plan, only the flags count. Those that are `barred` cannot run. False once it is over. */
+bool race_order(const struct quick_plan *plan, flag_set barred, const struct fleet_view *view,
+                int slot, struct fleet_order *order);
+
+void race_status(const struct quick_plan *plan, flag_set barred, const struct fleet_view *view,
+                 struct quick_status *status);
+
+/*
+ * Once it is over: the slot on which the search should go on, as the likeliest to be both sound and
+ * able to show the failure.
+ */
+int race_best_slot(const struct fleet_view *view);
+
+/* Gives its trials, and any fix, to a search that has recorded none and will run on that slot. */
+void race_teach(const struct fleet_view *view, const struct fix *fix, int slot, struct search *s);
+
+#endif
