@@ -1,0 +1,281 @@
+/* Which version each slot should play, for the task that the plan has set. */
+#include "stats/boundary.h"
+
+#include <math.h>
+
+#include "base/alloc.h"
+#include "stats/boundary_state.h"
+#include "stats/poison.h"
+
+/* A first block at an end has this many trials, plus so many starts' worth. */
+#define END_TRIALS 4
+#define END_STARTS 2
+
+/* A version is not worth loading once its side is known but for this chance. */
+#define SETTLED 0.02
+
+/* The versions to choose from are those that cut the posterior into so many parts. */
+enum { PARTS = 12 };
+
+/* The failures in a row that end a launch, if its version has never passed, and at most. */
+enum { FIRST_STREAK = 4, LONGEST_STREAK = 24 };
+
+static bool has_version(const struct plan *p, int slot, int version)
+{
+	return p->history.view->slots[slot].config == (uint32_t)version;
+}
+
+/* Has the slot a launch, up or loading, that has had no trial? */
+static bool is_unused(const struct fleet_view *view, int slot)
+{
+	for (size_t i = view->count; i-- > 0;)
+		if (view->trials[i].state != FLEET_LOST && view->trials[i].slot == slot)
+			return view->trials[i].launch != view->slots[slot].launch;
+	return true;
+}
+
+/* Has its launch failed so often in a row that a pass is not worth waiting for? */
+static bool is_stuck(const struct plan *p, int slot)
+{
+	const struct history *h = &p->history;
+	const struct fleet_slot *state = &h->view->slots[slot];
+	int64_t streak = fleet_streak(h->view, state->launch);
+	int version = (int)state->config;
+
+	if (!streak || (p->task == TASK_PROVE && p->score.lanes[slot].is_certain &&
+	                version == p->claim.versions[SIDE_BAD]))
+		return false;
+	if (h->stays_bad)
+		return true;
+	streak -= h->view->streams - 1;
+	if (!history_has_passed(h, version))
+		return streak >= FIRST_STREAK;
+
+	struct tally seen = history_tally(h, version, slot);
+	double rate = ((double)seen.failed + 0.5) / ((double)seen.trials + 1);
+
+	return streak >= LONGEST_STREAK ||
+	       (streak >= POISON_STREAK && pow(rate, (double)streak) < 0.01);
+}
+
+/* Blocks grow, so that ends which are slow to tell apart cost few starts. */
+static bool has_had_its_turn(const struct history *h, int end, int other, int slot)
+{
+	struct tally here = history_tally(h, end, -1), there = history_tally(h, other, -1);
+	double own = (double)history_tally(h, end, slot).trials;
+	double others = (double)history_tally(h, other, slot).trials;
+
+	if (is_clean_enough(here) != is_clean_enough(there) && !(here.failed && there.failed))
+		return is_clean_enough(here);
+	if (here.failed && !there.failed && own > others && !others_on(h->view, other, slot))
+		return true;
+	return own >= 2 * others + END_TRIALS + END_STARTS * start_in_trials(h->view);
+}
+
+static int choose_end(const struct plan *p, int slot)
+{
+	const struct history *h = &p->history;
+	int end = has_version(p, slot, h->first) ? h->first : h->last;
+	int other = end == h->first ? h->last : h->first;
+	int64_t lead = history_tally(h, end, slot).trials - history_tally(h, other, slot).trials;
+
+	if (!has_version(p, slot, end)) {
+		lead = lead ? lead
+		            : others_on(h->view, end, slot) - others_on(h->view, other, slot);
+		return lead > 0 ? other : end;
+	}
+	if (is_unused(h->view, slot))
+		return end;
+	/* If it needs a start anyway, that may as well be of the end that is behind. */
+	return has_had_its_turn(h, end, other, slot) || (lead > 0 && is_stuck(p, slot)) ? other
+	                                                                                : end;
+}
+
+static double entropy(double chance)
+{
+	return chance > 0 && chance < 1 ? -chance * log(chance) - (1 - chance) * log(1 - chance)
+	                                : 0;
+}
+
+static double chance_bad(const struct belief *b, int version)
+{
+	return b->is_broken ? belief_before(b, version) : 1 - belief_before(b, version);
+}
+
+/* What the best block of trials tells for its time, if it ends at its first failure. */
+static double information_rate(const struct belief *b, double bad, double start)
+{
+	double bad_passes = 1 - b->bad_rate, good_passes = 1 - b->good_rate, best = 0;
+
+	for (;;) {
+		double told = entropy(bad * bad_passes + (1 - bad) * good_passes) -
+		              bad * entropy(bad_passes) - (1 - bad) * entropy(good_passes);
+		double trials = bad * (1 - bad_passes) / b->bad_rate +
+		                (1 - bad) * (1 - good_passes) / b->good_rate;
+
+		if (!(told / (start + trials) > best))
+			return best;
+		best = told / (start + trials);
+		/* Twice as many. */
+		bad_passes *= bad_passes;
+		good_passes *= good_passes;
+	}
+}
+
+/* Each other slot counts by how much its version's side would tell about this one's. */
+static double crowd(const struct plan *p, double bad, int slot)
+{
+	const struct history *h = &p->history;
+	double sum = 1;
+
+	for (int other = 0; other < h->view->slot_count; other++) {
+		const struct fleet_slot *state = &h->view->slots[other];
+
+		if (other == slot || state->is_retired || h->is_odd[other] ||
+		    !history_is_usable(h, state->config))
+			continue;
+
+		double theirs = chance_bad(&p->belief, (int)state->config);
+		double low = fmin(bad, theirs), high = fmax(bad, theirs);
+
+		sum += low > 0 && high < 1 ? low * (1 - high) / (high * (1 - low)) : 0;
+	}
+	return sum;
+}
+
+static double promise(const struct plan *p, int version, int slot, bool needs_start)
+{
+	const struct fleet_view *view = p->history.view;
+	double bad = chance_bad(&p->belief, version);
+	/* The streams fall idle one by one before a start. */
+	double start = start_in_trials(view) + (double)(view->streams - 1) / 2;
+
+	return information_rate(&p->belief, bad, needs_start ? start : 0) / crowd(p, bad, slot);
+}
+
+static int choose_inner(const struct plan *p, int slot)
+{
+	const struct history *h = &p->history;
+	uint32_t served = h->view->slots[slot].config;
+	int best = h->last, previous = -1;
+	double most = -1;
+
+	if (history_is_usable(h, served)) {
+		double bad = chance_bad(&p->belief, (int)served);
+
+		if (is_unused(h->view, slot) && bad > SETTLED && bad < 1 - SETTLED)
+			return (int)served;
+		best = (int)served;
+		most = promise(p, best, slot, h->view->slots[slot].is_loading || is_stuck(p, slot));
+	}
+	for (int part = 1; part < PARTS; part++) {
+		int cut = belief_quantile(&p->belief, (double)part / PARTS);
+		int sides[] = { history_usable_from(h, cut, -1),
+			        history_usable_from(h, cut + 1, 1) };
+
+		for (size_t i = 0; i < ARRAY_LEN(sides) && cut != previous; i++) {
+			double score = promise(p, sides[i], slot, true);
+
+			best = score > most ? sides[i] : best;
+			most = fmax(most, score);
+		}
+		previous = cut;
+	}
+	return best;
+}
+
+static int choose_check(const struct plan *p, int slot)
+{
+	const struct fleet_view *view = p->history.view;
+	int best = p->checks[0];
+
+	for (int i = 0; i < p->check_count; i++) {
+		if (has_version(p, slot, p->checks[i]))
+			return p->checks[i];
+		if (others_on(view, p->checks[i], slot) < others_on(view, best, slot))
+			best = p->checks[i];
+	}
+	return best;
+}
+
+static int choose_side(const struct plan *p, int slot)
+{
+	for (enum side side = SIDE_BAD; side < SIDES; side++)
+		if (has_version(p, slot, p->claim.versions[side]) &&
+		    is_unused(p->history.view, slot))
+			return p->claim.versions[side];
+	return p->claim.versions[score_next_side(&p->score, &p->history, &p->claim, slot)];
+}
+
+static int choose_version(const struct plan *p, int slot)
+{
+	switch (p->task) {
+	case TASK_ENDS:
+		return choose_end(p, slot);
+	case TASK_NARROW:
+		return choose_inner(p, slot);
+	case TASK_PROVE:
+		return choose_side(p, slot);
+	default:
+		return choose_check(p, slot);
+	}
+}
+
+/* Only loads are ever cancelled, since a lost trial weakens a proof. */
+static struct fleet_order order_slot(const struct plan *p, int slot)
+{
+	const struct fleet_view *view = p->history.view;
+	const struct fleet_slot *state = &view->slots[slot];
+
+	if (state->is_retired || p->history.is_odd[slot])
+		return (struct fleet_order){ (uint32_t)p->history.last };
+
+	int version = choose_version(p, slot);
+	bool stays = has_version(p, slot, version);
+
+	return (struct fleet_order){ (uint32_t)version, view->streams,
+		                     .fresh = stays && is_stuck(p, slot),
+		                     .cancels = !stays && state->is_loading };
+}
+
+bool boundary_review(struct boundary_search *s, const struct fleet_view *view)
+{
+	struct plan p;
+
+	plan_make(&p, s, view);
+
+	bool is_due = p.task == TASK_PROVE && p.lacks_proof;
+
+	if (is_due)
+		*PUSH(s->proofs, s->proof_count) =
+			(struct boundary_proof){ p.claim.versions[SIDE_BAD],
+			                         p.claim.versions[SIDE_GOOD],
+			                         (int64_t)view->count };
+	plan_release(&p);
+	return is_due;
+}
+
+bool boundary_order(const struct boundary_search *s, const struct fleet_view *view, int slot,
+                    struct fleet_order *order)
+{
+	struct plan p;
+
+	plan_make(&p, s, view);
+
+	bool goes_on = p.task != TASK_NONE;
+
+	if (goes_on)
+		*order = order_slot(&p, slot);
+	plan_release(&p);
+	return goes_on;
+}
+
+void boundary_status(const struct boundary_search *s, const struct fleet_view *view,
+                     struct boundary_status *status)
+{
+	struct plan p;
+
+	plan_make(&p, s, view);
+	*status = p.status;
+	plan_release(&p);
+}

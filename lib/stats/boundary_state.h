@@ -1,0 +1,137 @@
+/* What the parts of stats/boundary.h share. All of it is worked out anew from the log each time. */
+#ifndef STATS_BOUNDARY_STATE_H
+#define STATS_BOUNDARY_STATE_H
+
+#include "stats/boundary.h"
+
+/* boundary_history.c: the log, summed by version. */
+
+struct tried_version {
+	int version;
+	struct tally by_slot[FLEET_MAX]; /* without repeats, unless it fails every trial */
+	int64_t spells;
+	bool has_passed;
+};
+
+struct history {
+	const struct boundary_search *search;
+	const struct fleet_view *view;
+	enum fleet_weight *weights;
+	int first, last;             /* first >= last if fewer than two versions are usable */
+	struct tried_version *tried; /* in order: the ends, and the usable ones that were judged */
+	int tried_count;
+	bool stays_bad;
+	bool is_odd[FLEET_MAX]; /* the slot's failures do not follow the version */
+};
+
+void history_read(struct history *h, const struct boundary_search *s,
+                  const struct fleet_view *view);
+void history_release(struct history *h);
+
+bool history_is_usable(const struct history *h, int64_t version);
+
+/* The nearest usable version, from this one on in steps of 1 or -1. It must be between the ends. */
+int history_usable_from(const struct history *h, int version, int step);
+
+/* On a slot, or with a negative one on all that are not odd. */
+struct tally history_tally(const struct history *h, int version, int slot);
+bool history_has_passed(const struct history *h, int version);
+
+/* boundary_belief.c: the posterior, if the rate changes once at most. */
+
+struct belief {
+	const struct tried_version *tried;
+	int tried_count;
+	double flat;    /* the chance that the rate does not change */
+	bool is_broken; /* the likelier direction */
+	double chance;  /* of that direction */
+	double *before; /* given that direction, that the change is before each tried version */
+	double bad_rate, good_rate;
+	double odd[FLEET_MAX];
+};
+
+/* From at least two versions, which must outlive it. */
+void belief_form(struct belief *b, const struct tried_version *tried, int count, int slots);
+void belief_release(struct belief *b);
+
+/* The chance that the change is before this version. */
+double belief_before(const struct belief *b, int version);
+
+/* The last version for which that is under the given chance. It is never the last end. */
+int belief_quantile(const struct belief *b, double chance);
+
+/* boundary_proof.c */
+
+enum side { SIDE_BAD, SIDE_GOOD, SIDES };
+
+struct claim {
+	int versions[SIDES];
+	double rates[SIDES]; /* as expected; they only decide the order of trials */
+};
+
+struct score {
+	double threshold;
+	bool is_proved;
+	int64_t wins, losses; /* the pairs that failed only on the bad side, and only on the good */
+	struct tally tallies[SIDES];
+	struct lane {
+		int64_t lead;     /* of the bad side's trials over the good's, with those running */
+		int64_t running;  /* on the bad side */
+		int64_t failures; /* of the bad side, that await their pairs */
+		bool is_certain;  /* the bad side is taken to fail every trial */
+	} lanes[FLEET_MAX];
+};
+
+/* Both sides must be usable. unfinished counts the earlier proofs that are not proved. */
+void score_proof(struct score *score, const struct history *h, const struct boundary_proof *proof,
+                 int unfinished);
+
+/* The side that the slot should play. */
+enum side score_next_side(const struct score *score, const struct history *h,
+                          const struct claim *claim, int slot);
+
+/* boundary_plan.c: what is known, and what is to be found out next. */
+
+enum { MOST_CHECKS = 8 };
+
+struct plan {
+	struct history history;
+	struct belief belief;
+	struct boundary_status status;
+	enum { TASK_NONE, TASK_ENDS, TASK_NARROW, TASK_PROVE, TASK_CHECK } task;
+
+	struct claim claim; /* to prove */
+	struct score score;
+	bool lacks_proof; /* none has been begun for the claim */
+
+	int checks[MOST_CHECKS]; /* the versions to check */
+	int check_count;
+};
+
+void plan_make(struct plan *p, const struct boundary_search *s, const struct fleet_view *view);
+void plan_release(struct plan *p);
+
+/* Is its rate below 5%, with 95% confidence? */
+bool is_clean_enough(struct tally tally);
+
+/* The time of a start, in trials. */
+static inline double start_in_trials(const struct fleet_view *view)
+{
+	double ratio = view->costs.restart_seconds / view->costs.trial_seconds;
+
+	/* Neither may have been measured yet. */
+	return ratio > 0 ? (ratio < 200 ? ratio : 200) : 0;
+}
+
+/* The other slots that have this version, or are loading it. */
+static inline int others_on(const struct fleet_view *view, int version, int slot)
+{
+	int count = 0;
+
+	for (int other = 0; other < view->slot_count; other++)
+		count += other != slot && !view->slots[other].is_retired &&
+		         view->slots[other].config == (uint32_t)version;
+	return count;
+}
+
+#endif
