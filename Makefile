@@ -74,7 +74,7 @@ SOURCE_FLAGS = -std=c11 -Ilib -D_GNU_SOURCE -D_DARWIN_C_SOURCE \
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZERS)
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
 # iconv is part of the C library, except on macOS.
-LIBS = $(PKG_LIBS) -lm $(ICONV_LIBS) $(LDLIBS)
+LIBS = $(PKG_LIBS) -lm -pthread $(ICONV_LIBS) $(LDLIBS)
 
 # Files
 

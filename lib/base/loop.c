@@ -7,15 +7,31 @@
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/coroutine.h"
 
 #define LONGEST_TIMER_SECONDS 1e8
 
+/* Jobs take their turns this often, and not after each of a stream's many events. */
+#define JOB_SECONDS 0.004
+
 static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
+
+/* The main code, or a job. */
+struct job {
+	struct coroutine *coroutine; /* NULL for the main code, and once it has returned */
+	struct job *next;
+	int signals_ignored; /* the first so many, while it lingers */
+	bool is_interrupted, lingers;
+};
 
 struct loop {
 	struct event_base *base;
 	struct event *handlers[ARRAY_LEN(stop_signals)];
-	int signal;
+	int signal, signal_count;
+
+	struct job main, *running; /* the jobs follow main */
+	struct timer *job_timer;
+	bool are_jobs_due;
 };
 
 struct timer {
@@ -29,7 +45,7 @@ static void on_signal(evutil_socket_t number, short what, void *arg)
 	struct loop *loop = arg;
 
 	(void)what;
-	loop->signal = number;
+	loop->signal = loop->signal_count++ ? loop->signal : number;
 }
 
 /* Under nohup, a lost terminal must not end the run. */
@@ -41,6 +57,11 @@ static bool is_ignored_hangup(int number)
 	       current.sa_handler == SIG_IGN;
 }
 
+static void set_true(void *arg)
+{
+	*(bool *)arg = true;
+}
+
 struct loop *loop_new(void)
 {
 	struct loop *loop = xcalloc(1, sizeof(*loop));
@@ -49,6 +70,8 @@ struct loop *loop_new(void)
 	event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
 	loop->base = xcheck(event_base_new_with_config(config));
 	event_config_free(config);
+	loop->running = &loop->main;
+	loop->job_timer = timer_new(loop, set_true, &loop->are_jobs_due);
 	for (size_t i = 0; i < ARRAY_LEN(stop_signals); i++) {
 		loop->handlers[i] =
 			xcheck(evsignal_new(loop->base, stop_signals[i], on_signal, loop));
@@ -64,6 +87,7 @@ void loop_free(struct loop *loop)
 		return;
 	for (size_t i = 0; i < ARRAY_LEN(stop_signals); i++)
 		event_free(loop->handlers[i]);
+	timer_free(loop->job_timer);
 	event_base_free(loop->base);
 	free(loop);
 }
@@ -73,16 +97,61 @@ struct event_base *loop_base(struct loop *loop)
 	return loop->base;
 }
 
-bool loop_turn(struct loop *loop)
+struct job *job_start(struct loop *loop, void (*run)(void *arg), void *arg)
 {
-	if (!loop->signal)
-		event_base_loop(loop->base, EVLOOP_ONCE);
-	return !loop->signal;
+	struct job *last = &loop->main;
+
+	while (last->next)
+		last = last->next;
+	last->next = xcalloc(1, sizeof(*last));
+	last->next->coroutine = coroutine_new(run, arg);
+	timer_start(loop->job_timer, 0);
+	return last->next;
 }
 
-static void set_true(void *arg)
+void job_interrupt(struct job *job, bool is_on)
 {
-	*(bool *)arg = true;
+	job->is_interrupted = is_on;
+}
+
+bool job_collect(struct job *job)
+{
+	if (job->coroutine)
+		return false;
+	free(job);
+	return true;
+}
+
+static void run_jobs(struct loop *loop)
+{
+	loop->are_jobs_due = false;
+	for (struct job **link = &loop->main.next; *link;) {
+		struct job *job = loop->running = *link;
+
+		if (coroutine_resume(job->coroutine)) {
+			link = &job->next;
+		} else {
+			job->coroutine = NULL;
+			*link = job->next;
+		}
+	}
+	loop->running = &loop->main;
+	if (loop->main.next)
+		timer_start(loop->job_timer, JOB_SECONDS);
+}
+
+bool loop_turn(struct loop *loop)
+{
+	if (loop_signal(loop))
+		return false;
+	if (loop->running->coroutine) {
+		coroutine_yield(loop->running->coroutine);
+	} else {
+		event_base_loop(loop->base, EVLOOP_ONCE);
+		if (loop->are_jobs_due)
+			run_jobs(loop);
+	}
+	return !loop_signal(loop);
 }
 
 bool loop_sleep(struct loop *loop, double seconds)
@@ -94,25 +163,30 @@ bool loop_sleep(struct loop *loop, double seconds)
 	while (loop_turn(loop) && !done)
 		;
 	timer_free(timer);
-	return !loop->signal;
+	return !loop_signal(loop);
 }
 
 bool loop_linger(struct loop *loop, double seconds)
 {
-	int earlier = loop->signal;
+	struct job *self = loop->running;
 
-	loop->signal = 0;
+	self->signals_ignored = loop->signal_count;
+	self->lingers = true;
 
 	bool quiet = loop_sleep(loop, seconds);
 
-	if (earlier)
-		loop->signal = earlier;
+	self->signals_ignored = 0;
+	self->lingers = false;
 	return quiet;
 }
 
 int loop_signal(const struct loop *loop)
 {
-	return loop->signal;
+	const struct job *self = loop->running;
+
+	if (loop->signal_count > self->signals_ignored)
+		return loop->signal;
+	return self->is_interrupted && !self->lingers ? SIGINT : 0;
 }
 
 double clock_seconds(void)

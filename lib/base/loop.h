@@ -6,7 +6,7 @@
  *	while (!done && loop_turn(loop))
  *		;
  *
- * Callbacks never do that, and never block.
+ * Callbacks never do that, and never block. Several such pieces of code can wait at once, as jobs.
  */
 #ifndef BASE_LOOP_H
 #define BASE_LOOP_H
@@ -14,6 +14,7 @@
 #include <stdbool.h>
 
 struct event_base;
+struct job;
 struct loop;
 struct timer;
 
@@ -33,6 +34,18 @@ bool loop_linger(struct loop *loop, double seconds);
 
 /* The stop signal that came, or 0. */
 int loop_signal(const struct loop *loop);
+
+/*
+ * A job runs while the main code turns the loop. Where it turns the loop itself, it lets the others
+ * run instead, and nowhere else.
+ */
+struct job *job_start(struct loop *loop, void (*run)(void *arg), void *arg);
+
+/* While this is on, it is as if a stop signal had come for that job alone. */
+void job_interrupt(struct job *job, bool is_on);
+
+/* If it has returned, frees it. */
+bool job_collect(struct job *job);
 
 /* Monotonic. */
 double clock_seconds(void);
