@@ -26,7 +26,8 @@ int bisect_exit_status(enum bisect_verdict verdict, enum stop stop)
 {
 	if (verdict == BISECT_FIXED)
 		return EXIT_OK;
-	if (verdict == BISECT_NO_FLAG_MATTERS || stop == STOP_SERVER_DOWN)
+	if (verdict == BISECT_NO_FLAG_MATTERS || verdict == BISECT_ENDS_ALIKE ||
+	    stop == STOP_SERVER_DOWN)
 		return EXIT_FAILURES;
 	return stop == STOP_ERROR ? EXIT_UNTESTABLE : EXIT_INCONCLUSIVE;
 }

@@ -20,7 +20,7 @@ struct command {
 	int (*run)(const struct options *o, struct error *err);
 	const char *arguments; /* as --help shows them */
 	const char *summary;
-	const struct option *options[9];
+	const struct option *options[11];
 };
 
 extern const struct command commands[];

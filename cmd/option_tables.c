@@ -2,6 +2,7 @@
 #include <stddef.h>
 
 #include "options.h"
+#include "stats/fleet.h"
 
 #define AT(field) offsetof(struct options, field)
 
@@ -22,6 +23,11 @@ const struct option launch_options[] = {
 	{ "service", 0, OPT_TEXT, AT(session.launch.service), "NAME", "the compose service (default: the model server)" },
 	{ "systemd", 0, OPT_TEXT, AT(session.launch.systemd), "UNIT", "start the server as this systemd service" },
 	{ "yes", 'y', OPT_FLAG, AT(session.yes), NULL, "do not ask before restarting a running server" },
+	{ NULL },
+};
+
+const struct option fleet_options[] = {
+	{ "servers", 0, OPT_COUNT, AT(session.servers), "N", "keep N servers up at once; {port} and {slot} in the command tell them apart", 1, FLEET_MAX },
 	{ NULL },
 };
 
@@ -80,6 +86,16 @@ const struct option bisect_options[] = {
 	{ "first", 0, OPT_FLAG, AT(bisect.first), NULL, "stop at the first proved fix; --resume goes on to the full answer" },
 	{ "no-quick-pass", 0, OPT_FLAG, AT(bisect.no_quick_pass), NULL, "skip the trial of each flag alone, if two may be needed together" },
 	{ "slots", 0, OPT_COUNT, AT(session.slots), "N", "restart the server with N slots for the search", 1, CONCURRENCY_MAX },
+	{ NULL },
+};
+
+const struct option version_options[] = {
+	{ "versions", 0, OPT_LIST, AT(bisect.versions), "A,B,C",
+	  "search these in the place of flags, oldest first; each is the image's tag, or {version} in the command" },
+	{ "git", 0, OPT_TEXT, AT(bisect.git), "DIR", "search this repository's commits, each in a worktree of its own" },
+	{ "good", 0, OPT_TEXT, AT(bisect.good), "REV", "a commit that does not fail" },
+	{ "bad", 0, OPT_TEXT, AT(bisect.bad), "REV", "a commit that does, older or newer" },
+	{ "build", 0, OPT_TEXT, AT(bisect.build), "'COMMAND'", "builds a commit, in its worktree; that is {build} in the server's command" },
 	{ NULL },
 };
 

@@ -16,7 +16,7 @@ enum { HELP_COLUMN = 30 };
 #define RESUME_OPTIONS                                                                             \
 	"resume trials url header ca-file wait timeout idle-timeout budget dry-run quiet json "    \
 	"set server compose service systemd yes define html markdown junit save-baseline first "   \
-	"apply keep-looking"
+	"apply keep-looking build"
 
 /* By long name if there is one, else by letter. */
 static const struct option *find(const struct option *const *tables, const char *name, char letter)

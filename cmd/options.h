@@ -62,7 +62,7 @@ struct option {
 extern const struct option server_options[], trial_options[], run_options[], launch_options[],
 	store_options[], watch_options[], shrink_options[], nudge_options[], export_options[],
 	bisect_options[], classify_options[], sim_options[], why_options[], doctor_options[],
-	fix_options[], json_options[];
+	fix_options[], fleet_options[], version_options[], json_options[];
 
 /* tables ends with NULL. */
 int options_parse(struct options *o, const struct option *const *tables, char **argv,

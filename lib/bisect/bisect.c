@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "bisect/state.h"
+#include "bisect/versions.h"
 #include "server/live.h"
 #include "trial/stored_plan.h"
 #include "trial/suspects.h"
@@ -67,18 +68,6 @@ static int arrange_restarts(struct bisect *b, bool *as_found, struct error *err)
 	return rc;
 }
 
-static void choose_scenario(struct bisect *b)
-{
-	const struct task *best = survey_best_task(&b->log);
-
-	for (struct task *task = b->plan->tasks; task < b->plan->tasks + b->plan->count; task++)
-		if (task != best && !task->skipped)
-			task->skipped = xstrdup("another scenario fails more often");
-	progress_note(b->runner->ctx.progress,
-	              "using %s, the scenario with the most failures a minute", best->name);
-	b->manifest->choose_scenario = false;
-}
-
 static void choose_flags(struct bisect *b)
 {
 	struct flag_context context = step_flag_context(b->step);
@@ -120,7 +109,7 @@ static enum stop survey_and_search(struct bisect *b, bool as_found, struct error
 			return stop;
 	}
 	if (manifest->choose_scenario)
-		choose_scenario(b);
+		survey_choose_scenario(b->step, &b->log);
 	resolve(b->step, flags);
 	if (manifest->choose_flags)
 		choose_flags(b);
@@ -181,6 +170,8 @@ static int run_search(struct bisect *b, struct bisect_result *result, struct err
 	int widened = arrange_restarts(b, &as_found, err) < 0 ? -1 : step_widen(step, err);
 
 	if (widened < 0 || step_open_dir(step, err) < 0 || trial_log_load(&b->log, err) < 0)
+		return -1;
+	if (step->settings.servers > 1 && step_open_servers(step, err) < 0)
 		return -1;
 	/* That was a fresh launch. */
 	if (widened)
@@ -243,22 +234,34 @@ static int repeat_first_fix(struct step *step, struct bisect_result *result, str
 	return rundir_save_manifest(&step->dir, err);
 }
 
-static int prepare(struct step *step, const struct bisect_params *params, struct error *err)
+static int load(struct step *step, struct error *err)
 {
-	struct manifest *manifest = &step->dir.manifest;
 	bool demo = step->session->params->demo;
 
 	step->finds_owner = true;
-	if (step_load(step, demo ? "chess" : NULL, err) < 0 ||
-	    bisect_choose_flags(step, params, err) < 0)
+	if (step_load(step, demo ? "chess" : NULL, err) < 0)
+		return -1;
+	if (!step->params.resume)
+		step->dir.manifest.choose_scenario = !step->params.scenarios.count && !demo;
+	bisect_limit(step);
+	return 0;
+}
+
+static int plan_flags(struct step *step, const struct bisect_params *params, struct error *err)
+{
+	struct manifest *manifest = &step->dir.manifest;
+
+	if (bisect_choose_flags(step, params, err) < 0)
 		return -1;
 	if (!step->params.resume) {
-		manifest->choose_scenario = !step->params.scenarios.count && !demo;
 		manifest->choose_flags = !params->flags.count && !params->defines.count;
 		manifest->may_add_flags = manifest->choose_flags;
 		manifest->quick = params->no_quick_pass ? NULL : new_quick_record(params);
 	}
-	bisect_limit(step);
+	if (step->settings.servers > 1 && !manifest->quick)
+		return error_input(err, "only the quick pass uses several servers; leave out "
+		                        "--no-quick-pass or --servers");
+	step->uses_servers = step->settings.servers > 1 && !manifest->quick->race;
 	return 0;
 }
 
@@ -269,7 +272,13 @@ int bisect_run(struct session *s, const struct step_params *step_params,
 	struct bisect b = { step,        &step->runner,
 		            &step->plan, &step->dir.manifest,
 		            params,      .log = { &step->runner, &step->plan } };
-	int rc = prepare(step, params, err);
+
+	if (load(step, err) < 0)
+		return -1;
+	if (b.manifest->history || versions_are_asked_for(params))
+		return versions_run(step, params, result, err);
+
+	int rc = plan_flags(step, params, err);
 
 	if (rc == 0 && params->first && !s->params->dry_run && has_first_fix(b.manifest))
 		return repeat_first_fix(step, result, err);
@@ -281,5 +290,6 @@ int bisect_run(struct session *s, const struct step_params *step_params,
 		rc = run_search(&b, result, err);
 	bisect_forget_search(&b);
 	trial_log_release(&b.log);
+	step_close_servers(step);
 	return rc;
 }

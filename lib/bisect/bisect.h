@@ -10,6 +10,10 @@ struct bisect_params {
 	bool first;         /* stop at the first proved fix */
 	bool no_quick_pass; /* go straight to the full search */
 
+	/* To search versions in the place of flags: lists of them, or else commits. */
+	struct strlist versions;
+	const char *git, *good, *bad, *build;
+
 	bool leaves_remedy; /* to the caller: no patch is saved */
 
 	/* What a caller has learnt already. The order of the flags is no evidence. */

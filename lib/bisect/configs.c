@@ -102,19 +102,6 @@ struct trial_counts bisect_evidence(const struct bisect *b, flag_set flags, cons
 	return count(b, flags, task, bisect_stays_bad(b));
 }
 
-const char *bisect_doubt_proof(const struct bisect *b, const struct fix *fix)
-{
-	struct trial_counts before = bisect_evidence(b, 0, NULL),
-			    after = bisect_evidence(b, fix->flags, NULL);
-
-	if (counts_are_copies(&before) || counts_are_copies(&after))
-		return "the trials may be copies of one, and any change can turn a single reply";
-	if (counts_hide_failures(&before, &after))
-		return "about as many trials end early instead, before a counted failure could "
-		       "show";
-	return NULL;
-}
-
 bool bisect_has_replied(const struct bisect *b, flag_set launch_part)
 {
 	for (size_t i = 0; i < b->combination_count; i++)

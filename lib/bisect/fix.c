@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bisect/records.h"
 #include "bisect/state.h"
 #include "session/remedy.h"
 #include "trial/configuration.h"
@@ -88,56 +89,95 @@ static void warn_of_new_failures(struct strlist *warnings, const char *name,
 	}
 }
 
-static void add_scenarios(struct fix_record *record, const struct bisect *b, flag_set flags)
+static struct trial_counts count_side(struct sides sides, const char *label,
+                                      const struct task *task)
 {
-	for (size_t i = 0; i < plan_runnable(b->plan); i++) {
-		const struct task *task = plan_pick(b->plan, i);
-		struct trial_counts before = bisect_evidence(b, 0, task),
-				    after = bisect_evidence(b, flags, task);
+	return trial_log_count(sides.log, (struct trial_filter){ label, task, sides.stays_bad });
+}
+
+const char *sides_doubt(struct sides sides)
+{
+	struct trial_counts before = count_side(sides, sides.without, NULL),
+			    after = count_side(sides, sides.with, NULL);
+
+	if (counts_are_copies(&before) || counts_are_copies(&after))
+		return "the trials may be copies of one, and any change can turn a single reply";
+	if (counts_hide_failures(&before, &after))
+		return "about as many trials end early instead, before a counted failure could "
+		       "show";
+	return NULL;
+}
+
+static void add_scenarios(struct fix_record *record, struct sides sides)
+{
+	size_t count = plan_runnable(sides.log->plan);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct task *task = plan_pick(sides.log->plan, i);
+		struct trial_counts before = count_side(sides, sides.without, task),
+				    after = count_side(sides, sides.with, task);
 
 		*PUSH(record->scenarios, record->scenario_count) =
 			(struct fix_scenario){ xstrdup(task->name),
-			                       judge_scenario(&before, &after,
-			                                      plan_runnable(b->plan) == 1),
+			                       judge_scenario(&before, &after, count == 1),
 			                       mode_tally_of(&before), mode_tally_of(&after) };
 		warn_of_new_failures(&record->warnings, task->name, &before, &after);
 	}
 }
 
+struct fix_record sides_describe(struct sides sides, struct tally proof_before,
+                                 struct tally proof_after)
+{
+	struct trial_counts before = count_side(sides, sides.without, NULL),
+			    after = count_side(sides, sides.with, NULL);
+	struct fix_record record = { .before = describe_trials(proof_before, &before),
+		                     .after = describe_trials(proof_after, &after) };
+
+	add_scenarios(&record, sides);
+	if (share_right(&after) <= share_right(&before) - NOTABLE_DROP)
+		strlist_addf(&record.warnings,
+		             "Right answers dropped from %lld/%lld to %lld/%lld of the "
+		             "completed trials.",
+		             (long long)before.modes[MODE_OK], (long long)completed(&before),
+		             (long long)after.modes[MODE_OK], (long long)completed(&after));
+	if (after.tally.failed)
+		strlist_add(&record.warnings,
+		            "Some failures remain. Apply this fix and bisect again: a "
+		            "second cause looks like background.");
+	return record;
+}
+
+static struct sides sides_of(const struct bisect *b, const struct fix *fix)
+{
+	return (struct sides){ &b->log, CURRENT_LABEL,
+		               bisect_find_combination(b, fix->flags)->config.label,
+		               bisect_stays_bad(b) };
+}
+
+const char *bisect_doubt_proof(const struct bisect *b, const struct fix *fix)
+{
+	return sides_doubt(sides_of(b, fix));
+}
+
 struct fix_record bisect_describe_fix(const struct bisect *b, const struct fix *fix)
 {
-	struct trial_counts before = bisect_evidence(b, 0, NULL),
-			    after = bisect_evidence(b, fix->flags, NULL);
 	const struct strlist *edits = &bisect_find_combination(b, fix->flags)->config.edits;
 	const struct launch_config *launch = session_launch_config(b->step->session);
-	struct fix_record record = {
-		.before = describe_trials(fix->before, &before),
-		.after = describe_trials(fix->after, &after),
-		.change = change_describe(edits, step_api(b->step), launch,
-		                          b->step->session->target.launcher),
-	};
-	struct strlist *warnings = &record.warnings;
+	struct fix_record record = sides_describe(sides_of(b, fix), fix->before, fix->after);
 	struct quick_status quick;
 
+	record.change = change_describe(edits, step_api(b->step), launch,
+	                                b->step->session->target.launcher);
 	quick_pass_status(b, &quick);
 	if (quick.is_proved && quick.fix.flags == fix->flags) {
 		record.bank = xmalloc(sizeof(*record.bank));
 		*record.bank = quick.bank;
 	}
 	bisect_names(b, fix->flags, &record.flags);
-	add_scenarios(&record, b, fix->flags);
-	if (share_right(&after) <= share_right(&before) - NOTABLE_DROP)
-		strlist_addf(warnings,
-		             "Right answers dropped from %lld/%lld to %lld/%lld of the "
-		             "completed trials.",
-		             (long long)before.modes[MODE_OK], (long long)completed(&before),
-		             (long long)after.modes[MODE_OK], (long long)completed(&after));
 	if (edits_lower_precision(edits, launch))
-		strlist_add(warnings, "This lowers precision. The added noise may only mask the "
-		                      "fault, and can cost quality.");
-	if (after.tally.failed)
-		strlist_add(warnings, "Some failures remain. Apply this fix and bisect again: a "
-		                      "second cause looks like background.");
+		strlist_add(&record.warnings,
+		            "This lowers precision. The added noise may only mask the "
+		            "fault, and can cost quality.");
 	for (int i = 0; i < b->count; i++)
 		if (fix->flags & FLAG_BIT(i) && b->tested[i]->note)
 			strlist_add(&record.notes, b->tested[i]->note);

@@ -95,7 +95,7 @@ static void set_aside(struct bisect *b, size_t first)
 		free(last->reason);
 		manifest->unrunnable_count--;
 	}
-	trial_log_set_aside(&b->log, first);
+	trial_log_set_aside(&b->log, first, b->log.count);
 	bisect_replay(b);
 }
 

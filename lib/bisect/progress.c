@@ -66,7 +66,7 @@ static void announce_quick_pass(struct bisect *b)
 
 static double seconds_spent(const struct bisect *b)
 {
-	return b->step->earlier_seconds + clock_seconds() - b->runner->started_at;
+	return b->step->earlier_seconds + clock_seconds() - b->step->runner.started_at;
 }
 
 /* To the first fix, at these costs. */
@@ -90,7 +90,7 @@ static bool can_estimate(const struct bisect *b)
 
 static void announce_estimate(struct bisect *b)
 {
-	const struct runner *runner = b->runner;
+	const struct runner *runner = &b->step->runner;
 
 	if (b->estimated || b->announced || !can_estimate(b))
 		return;
@@ -202,6 +202,10 @@ void bisect_describe(void *bisect, struct buf *line)
 	buf_addf(line, " · %s trial%s", format_count(trials).s, plural(trials));
 	if (b->wanted)
 		describe_search(b, line);
+	else if (b->surveyors)
+		dispatch_describe(b->surveyors, line);
+	else if (b->race && !b->search)
+		race_pass_describe(b, line);
 	else if (!b->search && b->runner->active_count)
 		buf_addf(line, " · looking for failures in %s", b->runner->active[0]->trial.task);
 }

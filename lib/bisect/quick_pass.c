@@ -56,26 +56,7 @@ void quick_pass_add_sitting(struct bisect *b, enum sitting_server server)
 		(struct sitting_record){ (int64_t)b->log.count, server };
 }
 
-int quick_pass_begin(struct bisect *b, struct error *err)
-{
-	struct quick_record *record = b->manifest->quick;
-	int is_same_launch = 0;
-
-	if (!record || !b->count || b->manifest->round)
-		return 0;
-	if (!record->order.count) {
-		choose_order(b, &record->order);
-		record->can_restart = b->runner->managed != NULL;
-		is_same_launch = bisect_borrow_control(b, err);
-	}
-	if (is_same_launch < 0)
-		return -1;
-	if (!is_same_launch)
-		quick_pass_add_sitting(b, bisect_owns_launch(b) ? SITTING_STARTED : SITTING_FOUND);
-	return 0;
-}
-
-void quick_pass_rewind(struct bisect *b)
+static struct quick_plan make_plan(const struct bisect *b)
 {
 	const struct quick_record *record = b->manifest->quick;
 	struct quick_plan plan = { .launch_flags = b->launch_flags,
@@ -94,6 +75,39 @@ void quick_pass_rewind(struct bisect *b)
 			plan.order[plan.flag_count++] = i;
 		}
 	}
+	return plan;
+}
+
+int quick_pass_begin(struct bisect *b, struct error *err)
+{
+	struct quick_record *record = b->manifest->quick;
+	int is_same_launch = 0;
+
+	if (!record || !b->count || b->manifest->round)
+		return 0;
+	if (!record->order.count) {
+		choose_order(b, &record->order);
+		record->can_restart = b->runner->managed != NULL;
+		if (b->step->settings.servers <= 1)
+			is_same_launch = bisect_borrow_control(b, err);
+	}
+	if (b->step->settings.servers > 1) {
+		struct quick_plan plan = make_plan(b);
+
+		race_pass_begin(b, &plan);
+		return 0;
+	}
+	if (is_same_launch < 0)
+		return -1;
+	if (!is_same_launch)
+		quick_pass_add_sitting(b, bisect_owns_launch(b) ? SITTING_STARTED : SITTING_FOUND);
+	return 0;
+}
+
+void quick_pass_rewind(struct bisect *b)
+{
+	struct quick_plan plan = make_plan(b);
+
 	quick_free(b->pass.machine);
 	b->pass = (struct quick_pass){ quick_new(&plan) };
 }
@@ -166,4 +180,6 @@ void quick_pass_status(const struct bisect *b, struct quick_status *status)
 	*status = (struct quick_status){ .streams = round ? MIN(round->streams, most) : most };
 	if (b->pass.machine)
 		quick_status(b->pass.machine, status);
+	else if (b->race)
+		race_pass_status(b, status);
 }

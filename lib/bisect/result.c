@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "bisect/records.h"
 #include "bisect/state.h"
 #include "trial/suspects.h"
 
@@ -83,7 +84,7 @@ static const struct task *helped_by(const struct bisect *b, flag_set bit)
 
 static bool is_past_survey(const struct bisect *b)
 {
-	return b->search || b->pass.machine;
+	return b->search || b->pass.machine || b->race;
 }
 
 static bool own_are_copies(const struct bisect *b)
@@ -193,48 +194,6 @@ static void sort_flags(struct bisect_record *result, const struct bisect *b,
 	}
 }
 
-/* The error bound assumes a rate that is the same in each launch, which these counts can refute. */
-static void add_launches(struct configuration_record *record, const struct trial_log *log)
-{
-	struct launch_tally *last = NULL;
-
-	for (const struct logged_trial *entry = log->entries; entry < log->entries + log->count;
-	     entry++) {
-		if (!logged_trial_is_judged(entry) || !text_equal(entry->config, record->name))
-			continue;
-		if (!last || last->launch != entry->launch)
-			last = PUSH(record->launches, record->launch_count);
-		last->launch = entry->launch;
-		last->tally.failed += entry->state == LOGGED_FAILED;
-		last->tally.trials++;
-	}
-}
-
-static void add_configuration(struct bisect_record *result, const struct bisect *b,
-                              const char *label)
-{
-	struct trial_counts counts = trial_log_count(&b->log, (struct trial_filter){ label });
-
-	if (!counts.trials)
-		return;
-
-	struct configuration_record *record =
-		PUSH(result->configurations, result->configuration_count);
-
-	record->name = xstrdup(label);
-	if (!text_is_one_of(label, SURVEY_LABEL " " CURRENT_LABEL))
-		strlist_split(&record->flags, label, '+');
-	record->tally = counts.tally;
-	record->ended_early = counts.ended_early;
-	memcpy(record->modes, counts.modes, sizeof(record->modes));
-	add_launches(record, &b->log);
-	if (!bisect_stays_bad(b))
-		return;
-	record->separate = xmalloc(sizeof(*record->separate));
-	*record->separate =
-		trial_log_count(&b->log, (struct trial_filter){ label, .separate = true }).tally;
-}
-
 /* In the order of their first trials, of every round. */
 static void add_configurations(struct bisect_record *result, const struct bisect *b)
 {
@@ -246,7 +205,13 @@ static void add_configurations(struct bisect_record *result, const struct bisect
 		if (b->log.entries[i].config && !strlist_has(&labels, b->log.entries[i].config))
 			strlist_add(&labels, b->log.entries[i].config);
 	for (size_t i = 0; i < labels.count; i++)
-		add_configuration(result, b, labels.items[i]);
+		records_add_configuration(result, &b->log, labels.items[i], bisect_stays_bad(b));
+	for (size_t i = 0; i < result->configuration_count; i++) {
+		struct configuration_record *config = &result->configurations[i];
+
+		if (!text_is_one_of(config->name, SURVEY_LABEL " " CURRENT_LABEL))
+			strlist_split(&config->flags, config->name, '+');
+	}
 	strlist_release(&labels);
 }
 
@@ -340,28 +305,11 @@ static enum bisect_verdict verdict_of(const struct bisect *b, const struct searc
 	               : BISECT_INCONCLUSIVE;
 }
 
-/* A resumed search that has played too little to tell goes by what was stored. */
-static bool may_be_greedy(const struct bisect *b)
-{
-	for (size_t i = 0; i < b->manifest->task_count; i++) {
-		const struct task_record *stored = &b->manifest->tasks[i];
-		const struct task *task = plan_find(b->plan, stored->name);
-
-		if (task && !task->skipped &&
-		    (task_may_be_greedy(task) ||
-		     (stored->may_be_greedy && !task->repeats.has_changed)))
-			return true;
-	}
-	return false;
-}
-
 static void add_findings(struct strlist *findings, const struct bisect *b,
                          const struct search_status *status)
 {
-	const struct launch_record *launches = b->manifest->launches;
 	size_t launch_count = b->manifest->launch_count;
 	struct trial_counts all = trial_log_count(&b->log, (struct trial_filter){ 0 });
-	int64_t set_aside = (int64_t)b->log.recorded - all.trials;
 
 	if (status->stays_bad)
 		strlist_addf(findings,
@@ -378,21 +326,6 @@ static void add_findings(struct strlist *findings, const struct bisect *b,
 		            "Every trial failed, and the server was never restarted. If it had "
 		            "gone bad before the first, no flag could have shown its "
 		            "effect." ALLOW_RESTARTS);
-	for (size_t i = 0; i < launch_count; i++)
-		if (launches[i].died)
-			strlist_addf(findings, "In launch %zu (%s) the server %s.", i + 1,
-			             text_or(launches[i].config, CURRENT_LABEL), launches[i].died);
-	if (own_are_copies(b))
-		strlist_add(
-			findings,
-			"With greedy sampling or one seed, the trials are one observation, which "
-			"proves and clears nothing. Let the sampling vary, as with --set "
-			"temperature=0.6 --set seed=null.");
-	if (may_be_greedy(b))
-		strlist_add(findings, GREEDY_CAVEAT);
-	if (set_aside)
-		strlist_addf(findings, "An outage took %lld trial%s, which the counts leave out.",
-		             (long long)set_aside, plural(set_aside));
 }
 
 /* Batching is a change of setup, which can hide a fault or add one. */
@@ -417,27 +350,16 @@ static void add_batching(struct strlist *findings, const struct bisect *b, int64
 void bisect_update_result(const struct bisect *b)
 {
 	struct manifest *manifest = b->manifest;
-	size_t launches = manifest->launch_count;
+	struct bisect_record *result = records_begin(manifest, &b->log);
 	struct search_status status;
 	struct quick_status quick;
 
-	record_release(map_bisect, manifest->result);
-
-	struct bisect_record *result = manifest->result =
-		xrealloc(manifest->result, sizeof(*result));
-
 	bisect_status(b, &status);
 	quick_pass_status(b, &quick);
-	*result = (struct bisect_record){
-		.stopped_early = b->stopped_early,
-		.streams = quick.streams,
-		.borrowed_trials = manifest->quick ? manifest->quick->borrowed : 0,
-		.stays_bad = status.stays_bad,
-		.may_be_greedy = may_be_greedy(b),
-		.has_caveats = true,
-		.trials = (int64_t)b->log.recorded,
-		.restarts = (int64_t)launches - (launches && manifest->launches->is_first),
-	};
+	result->stopped_early = b->stopped_early;
+	result->streams = quick.streams;
+	result->borrowed_trials = manifest->quick ? manifest->quick->borrowed : 0;
+	result->stays_bad = status.stays_bad;
 	for (size_t i = 0; i < manifest->unrunnable_count; i++)
 		dict_set(&result->unrunnable, manifest->unrunnable[i].config,
 		         manifest->unrunnable[i].reason);
@@ -446,7 +368,10 @@ void bisect_update_result(const struct bisect *b)
 	result->verdict = verdict_of(b, &status, result);
 	add_configurations(result, b);
 	add_findings(&result->findings, b, &status);
+	records_add_findings(result, manifest, &b->log, own_are_copies(b));
 	add_batching(&result->findings, b, quick.streams);
+	if (b->race)
+		race_pass_add_findings(b, &result->findings);
 }
 
 void bisect_save_result(const struct bisect *b)

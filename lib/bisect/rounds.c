@@ -16,6 +16,7 @@ void bisect_forget_search(struct bisect *b)
 	}
 	free(b->combinations);
 	quick_free(b->pass.machine);
+	race_pass_free(b->race);
 	search_free(b->search);
 	*b = (struct bisect){ b->step,          b->runner,
 		              b->plan,          b->manifest,

@@ -11,29 +11,19 @@
 /* The p-value below which a flip's trials end early more often than the user's own. */
 #define EARLY_ENDINGS_CHANCE 0.01
 
-enum { GUESSED_RESTART_SECONDS = 180 };
-
 /* The demo's trials take no time, so it searches as if they took a real server's. */
 static const struct search_costs demo_costs = { 20, 180 };
 
 struct search_costs bisect_costs(const struct bisect *b)
 {
 	struct quick_status quick;
-	double seconds = 0;
-	int64_t count = 0;
 
 	if (b->step->session->target.simulated)
 		return demo_costs;
 	quick_pass_status(b, &quick);
-	for (int64_t i = 0; i < MIN((int64_t)b->manifest->launch_count, b->read_launch); i++) {
-		if (text_equal(b->manifest->launches[i].outcome, "ready")) {
-			seconds += b->manifest->launches[i].seconds;
-			count++;
-		}
-	}
 	return (struct search_costs){
 		b->read_seconds / (double)(MAX(b->read_trials, 1) * quick.streams),
-		count ? seconds / (double)count : GUESSED_RESTART_SECONDS,
+		manifest_start_seconds(b->manifest, b->read_launch),
 	};
 }
 
@@ -94,6 +84,8 @@ static void start_search(struct bisect *b)
 	b->search = search_new(b->count, b->launch_flags, can_restart);
 	if (b->manifest->round)
 		search_inherit_risks(b->search, b->manifest->round->risks);
+	if (b->race)
+		race_pass_teach(b);
 	if (!b->pass.machine)
 		return;
 	b->read_launch = -1;
@@ -147,7 +139,7 @@ void bisect_replay(struct bisect *b)
 		return;
 	search_free(b->search);
 	b->search = NULL;
-	if (b->manifest->quick && !round)
+	if (b->manifest->quick && !round && !b->race)
 		quick_pass_rewind(b);
 	/* Trials that were running at a kill are not in the log. */
 	if (round)
@@ -176,10 +168,7 @@ static int begin(struct bisect *b, struct error *err)
 	for (size_t i = 0; i < b->log.count; i++)
 		if (b->log.entries[i].config)
 			bisect_combination(b, bisect_flags_of(b, b->log.entries[i].config));
-	if (quick_pass_begin(b, err) < 0)
-		return -1;
-	bisect_replay(b);
-	return 0;
+	return quick_pass_begin(b, err);
 }
 
 bool bisect_needs_restart(const struct bisect *b)
@@ -244,7 +233,7 @@ static bool take_trial(void *arg, const struct trial *trial)
 	       (!b->is_cancelling || mode_has(trial->finding.mode, TRAIT_OUTAGE));
 }
 
-static void mark_unrunnable(struct bisect *b, flag_set part, const char *why)
+void bisect_note_unrunnable(const struct bisect *b, flag_set part, const char *why)
 {
 	char *label = bisect_label(b, part);
 
@@ -253,6 +242,11 @@ static void mark_unrunnable(struct bisect *b, flag_set part, const char *why)
 	progress_note(b->runner->ctx.progress,
 	              "%s cannot run, and the search goes on without it: %.*s", label,
 	              (int)strcspn(why, "\n"), why);
+}
+
+static void mark_unrunnable(struct bisect *b, flag_set part, const char *why)
+{
+	bisect_note_unrunnable(b, part, why);
 	feed(b);
 	bisect_save_result(b);
 }
@@ -271,17 +265,16 @@ static char *unchanged_live(const struct bisect *b, const struct flag *flag, con
 }
 
 /* Entrypoints rewrite arguments, so see whether each flip changed the process and what it shows. */
-static void check_arrival(struct bisect *b, flag_set flags)
+void bisect_check_arrival(struct bisect *b, const struct runner *runner, flag_set flags)
 {
-	cJSON *live =
-		flags ? live_settings(b->runner->ctx.server, b->runner->ctx.pool.endpoint) : NULL;
+	cJSON *live = flags ? live_settings(runner->ctx.server, runner->ctx.pool.endpoint) : NULL;
 
 	for (int i = 0; i < b->count; i++) {
 		struct flag *flag = b->tested[i];
 
 		if (!(flags & FLAG_BIT(i)) || flag->doubt)
 			continue;
-		flag->doubt = managed_server_lacks(b->runner->managed, &flag->edits);
+		flag->doubt = managed_server_lacks(runner->managed, &flag->edits);
 		if (!flag->doubt)
 			flag->doubt = unchanged_live(b, flag, live);
 		if (!flag->doubt)
@@ -326,7 +319,7 @@ enum stop bisect_restart(struct bisect *b, flag_set flags, struct error *err)
 	if (stop != STOP_DONE)
 		return stop;
 	b->served = part;
-	check_arrival(b, part);
+	bisect_check_arrival(b, runner, part);
 	if (b->pass.machine)
 		feed(b);
 	return STOP_DONE;
@@ -399,11 +392,16 @@ static enum stop advance(struct bisect *b, struct error *err)
 
 enum stop bisect_search(struct bisect *b, struct error *err)
 {
-	enum stop stop = STOP_DONE;
 	struct search_status status;
 
 	if (begin(b, err) < 0)
 		return STOP_ERROR;
+
+	enum stop stop = race_pass_run(b, err);
+
+	if (stop != STOP_DONE)
+		return stop;
+	bisect_replay(b);
 	bisect_announce(b);
 	while (stop == STOP_DONE && b->wanted && plan_runnable(b->plan)) {
 		stop = advance(b, err);

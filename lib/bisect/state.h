@@ -10,7 +10,7 @@
 #define BISECT_STATE_H
 
 #include "bisect/bisect.h"
-#include "bisect/trial_log.h"
+#include "bisect/survey.h"
 #include "stats/quick.h"
 
 /* Some flipped flags, and the configuration that they make. */
@@ -29,7 +29,8 @@ struct quick_pass {
 
 struct bisect {
 	struct step *step;
-	struct runner *runner; /* these three are the step's */
+	struct runner
+		*runner; /* these three are the step's, or after a race another slot's runner */
 	struct plan *plan;
 	struct manifest *manifest;
 	const struct bisect_params *params;
@@ -44,6 +45,8 @@ struct bisect {
 	size_t combination_count;
 
 	struct quick_pass pass;
+	struct race_pass *race;     /* in its place, on several servers; or NULL */
+	struct dispatch *surveyors; /* while several servers survey */
 	struct search *search;      /* NULL during the survey and the quick pass */
 	struct combination *wanted; /* NULL once the search is over */
 	bool wants_fresh;           /* on a launch of its own */
@@ -64,20 +67,17 @@ struct bisect {
 /* flag_choice.c: fills the manifest's flags, or checks those of a resumed run. */
 int bisect_choose_flags(struct step *step, const struct bisect_params *params, struct error *err);
 
-/*
- * survey.c: trials before the search, on the server as it is. They show which scenario to use and
- * which modes occur, and are part of no proof. The tasks take turns until a few trials have failed,
- * or until enough have not.
- */
+/* survey.c: on the server as it is. */
 enum stop survey_run(struct bisect *b, struct error *err);
-struct trial_counts survey_count(const struct trial_log *log);
-const struct task *survey_best_task(const struct trial_log *log); /* most failures a minute */
 
 /* search_loop.c */
 enum stop bisect_search(struct bisect *b, struct error *err);
 void bisect_replay(struct bisect *b); /* starts the search again from the log's beginning */
 enum stop bisect_restart(struct bisect *b, flag_set flags, struct error *err);
 bool bisect_needs_restart(const struct bisect *b); /* before a trial of what is wanted */
+
+void bisect_note_unrunnable(const struct bisect *b, flag_set part, const char *why);
+void bisect_check_arrival(struct bisect *b, const struct runner *runner, flag_set flags);
 
 /* Only from the trials and launches that have been read, so that a replay sees the same. */
 struct search_costs bisect_costs(const struct bisect *b);
@@ -97,6 +97,16 @@ void quick_pass_rewind(struct bisect *b);
 bool quick_pass_feed(struct bisect *b, struct quick_step *step); /* false once it is over */
 void quick_pass_status(const struct bisect *b, struct quick_status *status);
 bool bisect_owns_launch(const struct bisect *b); /* qwendiag started the server that is running */
+
+/* race_pass.c */
+void race_pass_begin(struct bisect *b, const struct quick_plan *plan);
+void race_pass_free(struct race_pass *race);
+enum stop race_pass_run(struct bisect *b,
+                        struct error *err); /* and leaves one server, if any race */
+void race_pass_status(const struct bisect *b, struct quick_status *status);
+void race_pass_teach(struct bisect *b); /* the search, which then reads on from its end */
+void race_pass_describe(const struct bisect *b, struct buf *line);
+void race_pass_add_findings(const struct bisect *b, struct strlist *findings);
 
 /*
  * control.c: copies the trials of params->control into an empty log, if they are alike. Returns 1

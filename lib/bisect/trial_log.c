@@ -50,6 +50,8 @@ void trial_log_record(struct trial_log *log, const struct trial *trial)
 		.mode = trial->finding.mode,
 		.number = trial->number,
 		.launch = trial->launch,
+		.slot = trial->slot,
+		.ended = (int64_t)log->recorded + 1,
 		.overlap = MIN(trial->overlap, entry - log->entries),
 		.output_tokens = trial->total_output_tokens,
 		.seconds = trial->seconds,
@@ -82,10 +84,10 @@ int trial_log_load(struct trial_log *log, struct error *err)
 	return 0;
 }
 
-void trial_log_set_aside(struct trial_log *log, size_t first)
+void trial_log_set_aside(struct trial_log *log, size_t first, size_t end)
 {
 	struct manifest *manifest = &log->runner->dir->manifest;
-	struct outage_record outage = { (int64_t)first + 1, (int64_t)log->count };
+	struct outage_record outage = { (int64_t)first + 1, (int64_t)end };
 
 	*PUSH(manifest->outages, manifest->outage_count) = outage;
 	mark_set_aside(log, outage);
@@ -118,19 +120,25 @@ int64_t trial_log_first_launch(const struct trial_log *log, const char *label)
 	return 0;
 }
 
-void trial_log_begin(struct trial_log *log, struct trial_spec *spec)
+void trial_log_begin_on(struct trial_log *log, struct trial_spec *spec, const struct runner *runner)
 {
-	trial_log_note_losses(log);
-
+	const struct managed_server *server = runner->managed;
 	size_t oldest = 0;
 
 	while (oldest < log->count && log->entries[oldest].state != LOGGED_RUNNING)
 		oldest++;
 	spec->overlap = (int64_t)(log->count - oldest);
-	*PUSH(log->entries, log->count) =
-		(struct logged_trial){ LOGGED_RUNNING, xstrdup(spec->config->label),
-		                       .number = spec->number };
+	*PUSH(log->entries, log->count) = (struct logged_trial){
+		LOGGED_RUNNING, xstrdup(spec->config->label), .number = spec->number,
+		.launch = server ? server->launch : 0, .slot = server ? server->launcher->slot : 0
+	};
 	spec->sequence = (int64_t)log->count;
+}
+
+void trial_log_begin(struct trial_log *log, struct trial_spec *spec)
+{
+	trial_log_note_losses(log);
+	trial_log_begin_on(log, spec, log->runner);
 }
 
 static bool is_running(const struct runner *runner, int64_t sequence)
@@ -141,19 +149,32 @@ static bool is_running(const struct runner *runner, int64_t sequence)
 	return false;
 }
 
-void trial_log_note_losses(struct trial_log *log)
+/* Lost trials at the end are forgotten, as they would be in a resumed run. */
+static void forget_last_losses(struct trial_log *log)
 {
-	for (size_t i = 0; i < log->count; i++)
-		if (log->entries[i].state == LOGGED_RUNNING &&
-		    !is_running(log->runner, (int64_t)i + 1))
-			log->entries[i].state = LOGGED_LOST;
-	/* Lost trials at the end are forgotten, as they would be in a resumed run. */
 	while (log->count && log->entries[log->count - 1].state == LOGGED_LOST) {
 		struct logged_trial *last = &log->entries[--log->count];
 
 		free(last->config);
 		*last = (struct logged_trial){ 0 };
 	}
+}
+
+void trial_log_note_losses(struct trial_log *log)
+{
+	for (size_t i = 0; i < log->count; i++)
+		if (log->entries[i].state == LOGGED_RUNNING &&
+		    !is_running(log->runner, (int64_t)i + 1))
+			log->entries[i].state = LOGGED_LOST;
+	forget_last_losses(log);
+}
+
+void trial_log_lose_slot(struct trial_log *log, int slot)
+{
+	for (size_t i = 0; i < log->count; i++)
+		if (log->entries[i].state == LOGGED_RUNNING && log->entries[i].slot == slot)
+			log->entries[i].state = LOGGED_LOST;
+	forget_last_losses(log);
 }
 
 bool logged_trial_is_judged(const struct logged_trial *entry)
@@ -199,14 +220,18 @@ static void add_entry(struct trial_counts *s, const struct logged_trial *entry)
 struct trial_counts trial_log_count(const struct trial_log *log, struct trial_filter filter)
 {
 	struct trial_counts counts = { 0 };
-	int64_t failing_launch = -1;
+	int64_t failing[FLEET_MAX] = {
+		0
+	}; /* each slot's launch plus 1, if its last trial failed */
 
 	for (size_t i = 0; i < log->count; i++) {
 		const struct logged_trial *entry = &log->entries[i];
-		bool is_repeat = entry->state == LOGGED_FAILED && entry->launch == failing_launch;
+		bool is_repeat =
+			entry->state == LOGGED_FAILED && entry->launch + 1 == failing[entry->slot];
 
 		if (logged_trial_is_judged(entry))
-			failing_launch = entry->state == LOGGED_FAILED ? entry->launch : -1;
+			failing[entry->slot] =
+				entry->state == LOGGED_FAILED ? entry->launch + 1 : 0;
 		if (logged_trial_counts(entry) && !(filter.separate && is_repeat) &&
 		    (!filter.task || entry->task == filter.task) &&
 		    (!filter.config || text_equal(entry->config, filter.config)))

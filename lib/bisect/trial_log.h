@@ -20,7 +20,8 @@ struct logged_trial {
 	char *config;
 	const struct task *task; /* NULL if the plan has no such task */
 	enum mode mode;
-	int64_t number, launch, overlap, output_tokens;
+	int64_t number, launch, slot, overlap, output_tokens;
+	int64_t ended; /* its place in the order of ending, from 1 */
 	double seconds;
 	bool thought, may_be_copy;
 };
@@ -52,8 +53,13 @@ void trial_log_record(struct trial_log *log, const struct trial *trial);
 /* Gives up the trials that the runner is no longer playing. */
 void trial_log_note_losses(struct trial_log *log);
 
-/* Leaves out this trial and all later ones, also when the run is resumed. */
-void trial_log_set_aside(struct trial_log *log, size_t first);
+/* The same two for a fleet, whose runners may be in the middle of anything. */
+void trial_log_begin_on(struct trial_log *log, struct trial_spec *spec,
+                        const struct runner *runner);
+void trial_log_lose_slot(struct trial_log *log, int slot);
+
+/* Leaves out the trials from `first` to before `end`, also when the run is resumed. */
+void trial_log_set_aside(struct trial_log *log, size_t first, size_t end);
 
 bool logged_trial_counts(const struct logged_trial *entry); /* it ended, and was not set aside */
 bool logged_trial_is_judged(const struct logged_trial *entry);

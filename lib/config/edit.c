@@ -9,6 +9,7 @@
 #include "config/command.h"
 #include "config/edit_args.h"
 #include "config/edit_container.h"
+#include "config/placeholder.h"
 #include "config/reading.h"
 #include "config/rewrite.h"
 #include "config/setting.h"
@@ -44,7 +45,20 @@ static int set_command(struct launch_config *launch, const char *text, struct er
 	return 0;
 }
 
+static int set_version(struct launch_config *launch, const char *version, struct error *err)
+{
+	(void)err;
+	xreplace(&launch->version, version);
+	placeholder_fill(&launch->command, "{version}", version);
+	return 0;
+}
+
 /* Each of these returns the text to keep, or NULL. */
+
+static char *check_version(const char *text, struct error *err)
+{
+	return version_check(text, err) < 0 ? NULL : xstrdup(text);
+}
 
 static char *check_request(const char *text, struct error *err)
 {
@@ -139,6 +153,7 @@ static const struct edit_kind {
 	{ "env", "set", check_assignment, set_env },
 	{ "unset-env unset", "unset", check_name, unset_env },
 	{ "image", "use the image", NULL, edit_image },
+	{ "version", "use version", check_version, set_version },
 	{ "volume volumes", "mount", check_volume, edit_add_volume },
 	{ "drop-volume", "unmount", NULL, edit_drop_volume },
 	{ "drop-command", "skip", NULL, edit_drop_command },

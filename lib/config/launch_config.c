@@ -48,6 +48,7 @@ void launch_config_copy(struct launch_config *to, const struct launch_config *fr
 	to->folder = xstrdup(from->folder);
 	to->script = xstrdup(from->script);
 	to->inherited = from->inherited ? json_copy(from->inherited) : NULL;
+	to->version = xstrdup(from->version);
 	to->unread = xstrdup(from->unread);
 	to->seen = (struct strlist){ 0 };
 	strlist_extend(&to->seen, &from->seen);
@@ -66,6 +67,7 @@ void launch_config_release(struct launch_config *launch)
 	free(launch->folder);
 	free(launch->script);
 	cJSON_Delete(launch->inherited);
+	free(launch->version);
 	free(launch->unread);
 	strlist_release(&launch->seen);
 	strlist_release(&launch->overruled);

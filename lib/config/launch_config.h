@@ -27,6 +27,7 @@ struct launch_config {
 	char *folder;     /* in which it runs, if not the current one */
 	char *script;     /* the file that the command was read from */
 	cJSON *inherited; /* the variables that a shell command starts with, if not qwendiag's */
+	char *version;    /* that an edit has put for {version} */
 	char *unread;     /* what else may set variables or options, and could not be read */
 
 	/* The arguments that the server was seen to have, which outrank the text. */

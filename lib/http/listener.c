@@ -482,3 +482,21 @@ const char *listener_origin(const struct listener *listener)
 {
 	return listener->origin;
 }
+
+int listener_spare_port(void)
+{
+	enum { FIRST = 20000, COUNT = 12000 };
+	struct sockaddr_in address = { .sin_family = AF_INET };
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+	for (int tries = 0; tries < COUNT; tries++) {
+		uint16_t draw;
+
+		evutil_secure_rng_get_bytes(&draw, sizeof(draw));
+		address.sin_port = htons(FIRST + draw % COUNT);
+		if (bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
+			break;
+	}
+	evutil_closesocket(fd);
+	return ntohs(address.sin_port);
+}

@@ -71,4 +71,10 @@ void response_send_error(struct response *response, int status,
 void response_end(struct response *response);
 void response_cut(struct response *response); /* sends what was written, then hangs up */
 
+/*
+ * A port on which nothing here listens just now. It lies below those that the system gives to
+ * connections, one of which could take it while a server loads.
+ */
+int listener_spare_port(void);
+
 #endif

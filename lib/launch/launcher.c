@@ -1,10 +1,14 @@
 #include "launch/launcher.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
+#include "base/quote.h"
 #include "base/units.h"
+#include "config/placeholder.h"
 
 enum {
 	READY_SECONDS = 30 * 60, /* a 27B model that must first be compiled takes ten minutes */
@@ -59,6 +63,65 @@ static bool is_vacant(const struct launcher *l)
 	return l->kind->finds_running ? !says_ready(result) : result.outcome == HTTP_UNREACHABLE;
 }
 
+static void fill_number(char **text, const char *name, int number)
+{
+	char digits[16];
+
+	snprintf(digits, sizeof(digits), "%d", number);
+	placeholder_fill(text, name, digits);
+}
+
+char *launcher_fill(const struct launcher *l, const char *version, const char *text)
+{
+	char *filled = xstrdup(text);
+
+	if (l->port) {
+		fill_number(&filled, "{slot}", l->slot);
+		fill_number(&filled, "{port}", l->port);
+	}
+	if (version)
+		placeholder_fill(&filled, "{version}", version);
+	if (version && l->builds) {
+		char *build = path_join(l->builds, version);
+		struct buf quoted = { 0 };
+
+		quote_shell(&quoted, build);
+		placeholder_fill(&filled, "{build}", quoted.data);
+		buf_release(&quoted);
+		free(build);
+	}
+	return filled;
+}
+
+/* The configuration as it is run, and not as the user has written it. */
+static int prepare_to_run(struct launcher *l, const struct strlist *edits,
+                          struct launch_config *launch, struct error *err)
+{
+	if (launcher_prepare(l, edits, launch, err) < 0)
+		return -1;
+	/* A command that does not name the build is one to be run within it. */
+	if (l->builds && launch->version && !placeholder_is_in(l->base.command, "{build}") &&
+	    !placeholder_is_in(l->base.command, "{version}"))
+		xtake(&launch->folder, path_join(l->builds, launch->version));
+	xtake(&launch->command, launcher_fill(l, launch->version, launch->command));
+	return 0;
+}
+
+void launcher_place(struct launcher *l, int slot, int port)
+{
+	struct launch_config launch;
+
+	l->slot = slot;
+	l->port = port;
+	if (!placeholder_is_in(l->base.command, "{port}") &&
+	    !placeholder_is_in(l->base.command, "{slot}"))
+		return;
+	if (prepare_to_run(l, &no_edits, &launch, &(struct error){ 0 }) == 0 &&
+	    launch.kind == CONFIG_SHELL)
+		xtake(&l->url, launch_config_url(&launch));
+	launch_config_release(&launch);
+}
+
 bool launcher_outlives(const struct launcher *l)
 {
 	return l->kind->finds_running && l->kind->stop && !l->kind->restores_after_kill;
@@ -83,7 +146,7 @@ void launcher_inherit(struct launcher *l, const struct strlist *edits, bool foun
 
 	l->touched = l->running = true;
 	l->found_running = found_running;
-	if (l->kind->inherit && launcher_prepare(l, edits, &launch, &ignored) == 0)
+	if (l->kind->inherit && prepare_to_run(l, edits, &launch, &ignored) == 0)
 		l->kind->inherit(l, &launch);
 	launch_config_release(&launch);
 }
@@ -114,10 +177,10 @@ char *launcher_recipe(struct launcher *l, const struct strlist *edits)
 
 static int record(const struct launcher *l, const struct strlist *edits, struct error *err)
 {
-	return l->record ? l->record(l->record_arg, edits, err) : 0;
+	return l->record ? l->record(l->record_arg, l, edits, err) : 0;
 }
 
-static void stop(struct launcher *l)
+void launcher_stop(struct launcher *l)
 {
 	if (l->running && l->kind->stop) {
 		l->kind->stop(l);
@@ -188,7 +251,7 @@ void launcher_give_up(struct launcher *l, const char *more_log, struct error *er
 {
 	struct buf tail = { 0 };
 
-	stop(l);
+	launcher_stop(l);
 	server_log_add(&l->log, false, more_log, strlen(more_log));
 	server_log_tail(&l->log, &tail);
 	error_append(err, tail.len ? "; its log ends:%s" : "; it logged nothing%s", buf_str(&tail));
@@ -231,7 +294,7 @@ static int clear_the_way(struct launcher *l, const char *log_path, struct error 
 	                 (l->kind->prepare_to_stop && l->kind->prepare_to_stop(l, err) < 0)))
 		return -1;
 	l->touched = true;
-	stop(l);
+	launcher_stop(l);
 	server_log_open(&l->log, log_path);
 	return await_vacancy(l, err);
 }
@@ -243,7 +306,7 @@ enum launch_result launcher_start(struct launcher *l, const struct strlist *edit
 	struct launch_config launch;
 
 	l->deadline = deadline;
-	if (launcher_prepare(l, edits, &launch, err) == 0) {
+	if (prepare_to_run(l, edits, &launch, err) == 0) {
 		if (clear_the_way(l, log_path, err) < 0)
 			result = LAUNCH_HOPELESS;
 		else if (!loop_signal(l->loop))
@@ -334,7 +397,7 @@ int launcher_finish(struct launcher *l, struct error *err)
 	if (!l)
 		return 0;
 	if (l->touched)
-		stop(l);
+		launcher_stop(l);
 	launcher_end_routing(l);
 	if (l->touched) {
 		struct error ignored;
@@ -350,6 +413,7 @@ int launcher_finish(struct launcher *l, struct error *err)
 	cJSON_Delete(l->project);
 	free(l->mismatch);
 	free(l->owner);
+	free(l->builds);
 	free(l->caution);
 	free(l->url);
 	free(l);

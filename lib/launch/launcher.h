@@ -52,16 +52,19 @@ struct launcher {
 	struct routing *routing; /* see launcher_route() */
 
 	/* For the caller to set. */
-	const struct endpoint *endpoint;
+	struct endpoint *endpoint;
 	double ready_seconds;
+	char *builds; /* the folder with one for each {version}, which is its {build}; or NULL */
 	const struct strlist *known_files; /* that were once seen to start it; may be NULL */
 	/*
 	 * Called before the first stop and before each start, with the edits of the server that a
 	 * kill would then leave. May be NULL.
 	 */
-	int (*record)(void *arg, const struct strlist *edits, struct error *err);
+	int (*record)(void *arg, const struct launcher *l, const struct strlist *edits,
+	              struct error *err);
 	void *record_arg;
 
+	int slot, port;     /* see launcher_place() */
 	bool found_running; /* before the first stop or start */
 	bool touched, running, loading;
 	bool is_handed_over; /* what runs is the user's own server, with a change */
@@ -114,6 +117,12 @@ void launcher_outer_edits(const struct launcher *l, const struct strlist *edits,
 /* The launch of what the launcher itself starts: base, or else that of the router. */
 const struct launch_config *launcher_outer(const struct launcher *l);
 
+/* From now on {slot} and {port} stand for these in what it runs, unless the port is 0. */
+void launcher_place(struct launcher *l, int slot, int port);
+
+/* The text with its placeholders filled, to be freed. version may be NULL. */
+char *launcher_fill(const struct launcher *l, const char *version, const char *text);
+
 /* Does its server go on when this program is killed? */
 bool launcher_outlives(const struct launcher *l);
 
@@ -148,6 +157,9 @@ enum launch_result launcher_start(struct launcher *l, const struct strlist *edit
  */
 int launcher_hand_over(struct launcher *l, const struct strlist *edits, const char *log_path,
                        struct error *err);
+
+/* Stops its server for the time being. */
+void launcher_stop(struct launcher *l);
 
 /* Stops a server that answers but has no use, and adds the end of its log, with more, to err. */
 void launcher_give_up(struct launcher *l, const char *more_log, struct error *err);

@@ -20,20 +20,24 @@ struct shell {
 	/* What the hooks are told about the server that is running. */
 	struct strlist args;
 	cJSON *env;
+	char *version;
 };
 
-static struct strlist hook_argv(const struct shell *sh, const char *script)
+static struct strlist hook_argv(const struct launcher *l, const char *hook)
 {
+	const struct shell *sh = l->own;
+	char *script = launcher_fill(l, sh->version, hook);
 	struct strlist argv = shell_argv(script, NULL);
 
 	strlist_extend(&argv, &sh->args);
+	free(script);
 	return argv;
 }
 
 static int run_start_hook(struct launcher *l, bool detached, struct error *err)
 {
 	struct shell *sh = l->own;
-	struct strlist argv = hook_argv(sh, sh->start);
+	struct strlist argv = hook_argv(l, sh->start);
 	struct proc_spec spec = {
 		.argv = &argv,
 		.env = sh->env,
@@ -87,6 +91,7 @@ static void release(struct launcher *l)
 	proc_abandon(sh->proc);
 	strlist_release(&sh->args);
 	cJSON_Delete(sh->env);
+	free(sh->version);
 	free(sh->start);
 	free(sh->stop);
 	free(sh);
@@ -106,6 +111,7 @@ static void set_hook_environment(struct launcher *l, const struct launch_config 
 	struct shell *sh = l->own;
 	struct strlist assignments = { 0 };
 
+	xreplace(&sh->version, launch->version);
 	strlist_release(&sh->args);
 	strlist_extend(&sh->args, &launch_reading(launch)->starts->args);
 	cJSON_Delete(sh->env);
@@ -138,7 +144,7 @@ static int start_hook(struct launcher *l, const struct launch_config *launch,
 static void run_stop_hook(struct launcher *l)
 {
 	struct shell *sh = l->own;
-	struct strlist argv = hook_argv(sh, sh->stop);
+	struct strlist argv = hook_argv(l, sh->stop);
 	struct buf output = { 0 };
 
 	proc_run(l->loop, &argv, sh->env, HOOK_SECONDS, &output, &output);

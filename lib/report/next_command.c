@@ -163,7 +163,10 @@ static void add_access(struct buf *line, struct server_access access, bool only_
 		return;
 	if (!server->simulated) {
 		if (!access.launcher || !access.launcher->gives_url)
-			add_if(line, "--url", server->url, only_secrets);
+			add_if(line, "--url",
+			       access.launcher && access.launcher->url ? access.launcher->url
+			                                               : server->url,
+			       only_secrets);
 		if (!access.requests_name_model)
 			add_if(line, "--model", server->model, only_secrets);
 		add_if(line, "--ca-file", server->ca_file, only_secrets);

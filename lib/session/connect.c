@@ -71,6 +71,10 @@ int step_start_server(struct step *step, struct error *err)
 	if (!step->session->params->quiet)
 		print_message("starting the server; its log goes to %s/logs", step->dir.path);
 	manage_server(step);
+	if (step->uses_servers && step_open_servers(step, err) < 0)
+		return -1;
+	if (step->uses_servers)
+		fleet_preload(&step->session->target.fleet);
 
 	enum stop stop = widen_start(step, err);
 
@@ -108,6 +112,14 @@ static int launch(struct step *step, struct error *err)
 		launcher_route(launcher, step->session->target.model, &(struct error){ 0 });
 	if (restore_detect_server(step, &is_leftover, err) < 0)
 		return -1;
+	/* Whatever else the step comes to, what a killed run left on other slots is to be stopped.
+	 */
+	if (step->params.resume && step->settings.servers > 1 && step_open_servers(step, err) < 0)
+		return -1;
+	if (step->varies_version && (!launcher->running || is_leftover)) {
+		manage_server(step);
+		return step_create_dir(step, err);
+	}
 	if (!launcher->running && step->starts_nothing)
 		return 0;
 	if (!launcher->running || is_leftover) {
@@ -217,11 +229,41 @@ static int connect_first(struct step *step, struct error *err)
 	    : t->spec          ? launch(step, err)
 	                       : target_identify(step, 0, err))
 		return -1;
-	if (step->starts_nothing && !t->server.dialect)
+	if ((step->starts_nothing || step->varies_version) && !t->server.dialect)
 		return 0;
 	target_observe(s);
 	t->is_connected = true;
 	return 0;
+}
+
+static void fit(struct step *step, const struct endpoint *endpoint)
+{
+	if (!step->params.resume)
+		plan_fit(&step->plan, &step->session->target.server, endpoint);
+	warn_about_fields(step);
+	streams_settle(step);
+}
+
+void step_meet_server(struct step *step, const struct runner *runner)
+{
+	struct session *s = step->session;
+	struct target *t = &s->target;
+	struct server seen = { 0 };
+	struct server_query query = { t->model, .favoured = runner->ctx.server->model };
+
+	if (runner == &step->runner) {
+		target_observe(s);
+	} else if (server_identify(&seen, runner->managed->endpoint, &query,
+	                           &(struct error){ 0 }) == 0 &&
+	           !t->server.dialect) {
+		server_release(&t->server);
+		t->server = seen;
+	} else {
+		server_release(&seen);
+	}
+	t->is_connected = t->server.dialect != NULL;
+	if (t->is_connected)
+		fit(step, runner->ctx.pool.endpoint);
 }
 
 int step_connect(struct step *step, struct error *err)
@@ -234,10 +276,7 @@ int step_connect(struct step *step, struct error *err)
 		return -1;
 	if (!t->is_connected)
 		return 0;
-	if (!step->params.resume)
-		plan_fit(&step->plan, &t->server, s->params->dry_run ? NULL : &t->endpoint);
-	warn_about_fields(step);
-	streams_settle(step);
+	fit(step, s->params->dry_run ? NULL : &t->endpoint);
 	/* Waiting for someone else's server spends no budget. */
 	if (!step->runner.managed)
 		step->runner.started_at = clock_seconds();

@@ -25,6 +25,7 @@ struct session_params {
 	bool never_launch; /* whatever `launch` or qwendiag.yaml says */
 	bool demo, yes, quiet, dry_run;
 	int64_t slots;                   /* to restart the server with, if this is positive */
+	int64_t servers;                 /* to keep up at once, if this is positive */
 	double wait;                     /* negative if it is not given */
 	const struct terminal *terminal; /* NULL if nobody is there */
 };

@@ -6,6 +6,7 @@
 #include "base/term.h"
 #include "session/surroundings.h"
 #include "session/target.h"
+#include "stats/fleet.h"
 
 enum { GUARDS_SECONDS = 120 };
 
@@ -18,15 +19,23 @@ static void copy_spec(struct step *step)
 	record_copy(map_launch_spec, manifest->launcher, step->session->target.spec);
 }
 
+static struct strlist *last_edits(struct launch_spec *spec, const struct launcher *l)
+{
+	return l->slot ? &spec->slots[l->slot].edits : &spec->edits;
+}
+
 /* Any of the session's run directories may be the one that is resumed after a kill. */
-static int record_start(void *arg, const struct strlist *edits, struct error *err)
+static int record_start(void *arg, const struct launcher *l, const struct strlist *edits,
+                        struct error *err)
 {
 	struct session *s = arg;
 	struct target *t = &s->target;
 
 	t->spec->in_use = true;
-	strlist_release(&t->spec->edits);
-	strlist_extend(&t->spec->edits, edits);
+	strlist_release(last_edits(t->spec, l));
+	strlist_extend(last_edits(t->spec, l), edits);
+	if (l->port)
+		t->spec->slots[l->slot].in_use = true;
 	for (struct step *step = s->steps; step; step = step->earlier) {
 		struct manifest *manifest = &step->dir.manifest;
 
@@ -53,6 +62,14 @@ int restore_await_guards(const struct step *step, struct error *err)
 	return 0;
 }
 
+static bool has_others_in_use(const struct launch_spec *spec)
+{
+	for (size_t i = 1; i < spec->slot_count; i++)
+		if (spec->slots[i].in_use)
+			return true;
+	return false;
+}
+
 int restore_track(struct step *step, struct error *err)
 {
 	struct launcher *launcher = step->session->target.launcher;
@@ -62,7 +79,7 @@ int restore_track(struct step *step, struct error *err)
 	if (!spec)
 		return 0;
 	spec->found_running = launcher->found_running;
-	spec->in_use = launcher->touched;
+	spec->in_use = launcher->touched || has_others_in_use(spec);
 	if (launcher->project) {
 		cJSON_Delete(spec->project);
 		spec->project = json_copy(launcher->project);
@@ -101,6 +118,22 @@ int restore_detect_server(struct step *step, bool *is_leftover, struct error *er
 	return 0;
 }
 
+int restore_detect_other(struct step *step, struct launcher *l, struct error *err)
+{
+	struct launch_spec *spec = step->session->target.spec;
+
+	l->record = record_start;
+	l->record_arg = step->session;
+	if (spec->slots[l->slot].in_use && launcher_outlives(l)) {
+		launcher_inherit(l, last_edits(spec, l), false);
+		return 0;
+	}
+	if (launcher_look(l, err) == 0 && !l->running)
+		return 0;
+	return error_setup(err, "something already listens on %s, where server %d would; stop it",
+	                   l->endpoint->url.origin, l->slot);
+}
+
 int restore_after_false_start(struct step *step, struct error *err)
 {
 	struct rundir *dir = &step->dir;
@@ -110,7 +143,8 @@ int restore_after_false_start(struct step *step, struct error *err)
 		return -1;
 	if (!step->session->target.spec)
 		return error_input(err, "'%s' holds no run; give its command again", dir->path);
-	if (restore_detect_server(step, &is_leftover, err) < 0)
+	step->settings.servers = (int64_t)MIN(step->session->target.spec->slot_count, FLEET_MAX);
+	if (restore_detect_server(step, &is_leftover, err) < 0 || step_open_servers(step, err) < 0)
 		return -1;
 	if (restore_finish(step->session) < 0)
 		return error_setup(err, "the server that '%s' started may still run", dir->path);
@@ -126,6 +160,8 @@ void restore_note_end(struct session *s, bool is_up)
 	struct error err;
 
 	t->spec->in_use = false;
+	for (size_t i = 0; i < t->spec->slot_count; i++)
+		t->spec->slots[i].in_use = false;
 	t->spec->put_back_at = is_up ? time(NULL) : 0;
 	for (struct step *step = s->steps; step; step = step->earlier) {
 		copy_spec(step);
@@ -139,7 +175,9 @@ void restore_note_end(struct session *s, bool is_up)
 int restore_finish(struct session *s)
 {
 	struct target *t = &s->target;
-	bool was_touched = t->launcher && t->spec && t->launcher->touched;
+	bool has_stray = servers_finish(s) < 0;
+	bool was_touched =
+		t->launcher && t->spec && (t->launcher->touched || has_others_in_use(t->spec));
 	bool starts_again = was_touched && t->launcher->found_running;
 	struct error err;
 
@@ -151,7 +189,7 @@ int restore_finish(struct session *s)
 	t->launcher = NULL;
 	if (rc < 0)
 		print_message("%s", err.message);
-	if (rc == 0 && was_touched)
+	if (rc == 0 && was_touched && !has_stray)
 		restore_note_end(s, starts_again);
-	return rc;
+	return has_stray ? -1 : rc;
 }

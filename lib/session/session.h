@@ -14,6 +14,7 @@
 #define SESSION_SESSION_H
 
 #include "session/params.h"
+#include "trial/fleet.h"
 
 /* See widen.c. */
 struct widening {
@@ -37,6 +38,8 @@ struct target {
 	struct observation seen;   /* of the server as the user has it */
 	struct managed_server managed;
 	bool may_restart, has_declined;
+	struct fleet fleet;    /* empty until step_open_servers() */
+	bool has_stray_server; /* one of those could not be stopped */
 	struct widening widening;
 	struct launch_config unknown_launch; /* used where there is no launcher */
 };

@@ -101,6 +101,7 @@ static int read_settings(struct step *step, struct error *err)
 		.fills_slots = params->concurrency == CONCURRENCY_AUTO ||
 		               (params->concurrency < 0 &&
 		                (step->session->params->slots > 0 || widen_wanted(step))),
+		.servers = MAX(step->session->params->servers, 0),
 		.set = json_new_object(),
 		.seed = params->seed,
 		.no_abort = params->no_abort,
@@ -225,6 +226,9 @@ int step_load(struct step *step, const char *defaults, struct error *err)
 
 	int rc = target_locate(step, err);
 
+	if (rc == 0)
+		rc = servers_check(step, err);
+
 	if (!params->resume)
 		complete_set(step);
 	step->runner = (struct runner){
@@ -281,10 +285,11 @@ int step_open_dir(struct step *step, struct error *err)
 
 	target_describe(&step->session->target, &now);
 
-	int rc = resumes ? server_record_check_same(&manifest->server, &now, err) : 0;
+	bool must_be_same = resumes && !step->varies_version;
+	int rc = must_be_same ? server_record_check_same(&manifest->server, &now, err) : 0;
 
 	/* Whatever now listens on the port has been taken for the run's server. */
-	if (rc == 0 && resumes && manifest->launcher && manifest->launcher->is_found &&
+	if (rc == 0 && must_be_same && manifest->launcher && manifest->launcher->is_found &&
 	    !step->session->target.server.router && manifest->server.command && now.command &&
 	    !secret_could_hide(manifest->server.command, now.command))
 		rc = error_input(err,
@@ -334,7 +339,8 @@ int step_record_stop(struct step *step, enum stop stop, const struct error *why)
 	}
 	if (has_message)
 		print_message("%s", why->message);
-	manifest->stopped = xmalloc(sizeof(*manifest->stopped));
+	record_release(map_stop, manifest->stopped);
+	manifest->stopped = xrealloc(manifest->stopped, sizeof(*manifest->stopped));
 	*manifest->stopped =
 		(struct stop_record){ stop, has_message ? xstrdup(why->message) : NULL };
 	manifest->seconds = round(seconds * 1000) / 1000;

@@ -40,6 +40,8 @@ struct step {
 	bool leads_others;   /* the starts of later steps are recorded in its directory */
 	bool is_sweep;       /* it goes on from an earlier step's server, with any change */
 	bool starts_nothing; /* step_connect() then leaves a stopped server as it is */
+	bool uses_servers;   /* all those of --servers, which then load beside the first */
+	bool varies_version; /* it starts each server itself; see step_meet_server() */
 	bool ignores_project_launcher; /* qwendiag.yaml then only says where the server is */
 
 	struct plan plan;
@@ -74,6 +76,12 @@ void step_doubt_fields(const struct step *step, const struct protocol *api,
 /* Starts or reaches the server, and fits the plan to it. A dry run can do without a server. */
 int step_connect(struct step *step, struct error *err);
 
+/*
+ * In the place of that, for a step that varies the version: once any server of the fleet is up,
+ * takes it for the session's, and fits the plan to it.
+ */
+void step_meet_server(struct step *step, const struct runner *runner);
+
 /* Fails if the server can play no task. The error can be appended to. */
 int step_check_runnable(const struct step *step, struct error *err);
 
@@ -89,6 +97,15 @@ const struct preview *step_preview_flags(struct step *step);
  * NULL, to be refused is no error.
  */
 int step_allow_restarts(struct step *step, const char *reason, struct error *err);
+
+/* Once it may restart the server: makes the target's fleet ready for fleet_run(). Starts none. */
+int step_open_servers(struct step *step, struct error *err);
+
+/* Stops all but the first. A later step may open them again. */
+void step_close_servers(struct step *step);
+
+/* Stops all but this one. */
+void step_keep_one_server(struct step *step, const struct fleet_server *kept);
 
 /*
  * Restarts the server with the slots of --slots, or of the run that is resumed, unless it has them.

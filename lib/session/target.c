@@ -191,8 +191,9 @@ void target_set_launcher(struct session *s, struct launcher *launcher)
 	t->managed = (struct managed_server){ launcher, &t->endpoint, &t->server, t->model };
 }
 
-static int locate_launched(struct session *s, const char *url, struct error *err)
+static int locate_launched(struct step *step, const char *given_url, struct error *err)
 {
+	struct session *s = step->session;
 	struct target *t = &s->target;
 
 	target_set_launcher(s, launch_spec_open(t->spec, true, s->loop, err));
@@ -205,16 +206,21 @@ static int locate_launched(struct session *s, const char *url, struct error *err
 			"the script starts its server only when it is given an argument; "
 			"give the whole command, as in --server 'bash %s ARGUMENT'",
 			text_or(t->spec->script, "serve.sh"));
-	if (!url && !t->launcher->url)
+
+	char *url = servers_place_first(step, given_url);
+
+	if (!url)
 		return error_input(err,
 		                   "cannot tell on which port the server will listen; add --url%s",
 		                   file_exists(text_or(t->spec->command, ""))
 		                           ? ", or write --server @FILE so that the script is read"
 		                           : "");
-	t->spec->gives_url |= !url;
-	return endpoint_set_url(&t->endpoint, text_or(url, t->launcher->url), err) < 0
-	               ? -1
-	               : add_launched_key(t, err);
+	t->spec->gives_url |= !given_url;
+
+	int rc = endpoint_set_url(&t->endpoint, url, err);
+
+	free(url);
+	return rc < 0 ? -1 : add_launched_key(t, err);
 }
 
 static int locate_running(const struct step *step, const char *url, struct error *err)
@@ -270,7 +276,10 @@ static const char *stored_url(const struct step *step, const struct rundir *run)
 	if (!run || step->session->params->url ||
 	    (run->is_foreign && !step->server_from && run->manifest.launcher))
 		return NULL;
-	return run->manifest.server.url;
+
+	const struct launch_spec *launcher = step->params.resume ? run->manifest.launcher : NULL;
+
+	return launcher && launcher->url ? launcher->url : run->manifest.server.url;
 }
 
 static int locate(struct step *step, const struct rundir *run, struct error *err)
@@ -286,7 +295,7 @@ static int locate(struct step *step, const struct rundir *run, struct error *err
 	                          text_or(recalled, launch_is_given(launch) ? NULL : configured));
 	/* What qwendiag.yaml says of one server, its headers above all, is not for another. */
 	const cJSON *project =
-		!configured || url == configured || (url && same_server(url, configured))
+		!configured || text_equal(url, configured) || (url && same_server(url, configured))
 			? s->project
 			: NULL;
 	/* Hooks need a --url; a command in the file must not be run because of one. */
@@ -315,7 +324,7 @@ static int locate(struct step *step, const struct rundir *run, struct error *err
 		return error_input(
 			err,
 			"the secret in the run's URL was not stored; give it again with --url");
-	return t->spec ? locate_launched(s, url, err) : locate_unlaunched(step, url, err);
+	return t->spec ? locate_launched(step, url, err) : locate_unlaunched(step, url, err);
 }
 
 int target_locate(struct step *step, struct error *err)

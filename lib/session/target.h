@@ -36,6 +36,16 @@ void target_observe(struct session *s);
 /* Likewise: makes the directory that gets the logs of any launches, unless there is one. */
 int step_create_dir(struct step *step, struct error *err);
 
+/* In servers.c. Fills any placeholders of the target's launcher, and returns its URL, to be freed.
+ */
+char *servers_place_first(struct step *step, const char *url);
+
+/* Can there be as many as the step wants? */
+int servers_check(const struct step *step, struct error *err);
+
+/* Stops all but the first. If that fails, says so and returns -1. */
+int servers_finish(struct session *s);
+
 /* In demo.c: the simulation, running already at the URL of its launcher. */
 struct launcher *demo_start(const struct step *step, struct error *err);
 
@@ -49,6 +59,9 @@ int restore_await_guards(const struct step *step, struct error *err);
 
 /* Sees what is running. *is_leftover says that a run which was killed has left it. */
 int restore_detect_server(struct step *step, bool *is_leftover, struct error *err);
+
+/* The same for a launcher of another slot, which only a leftover may have running. */
+int restore_detect_other(struct step *step, struct launcher *l, struct error *err);
 
 /* Stops the server of a run that was killed while it loaded. No run is left, so this fails. */
 int restore_after_false_start(struct step *step, struct error *err);

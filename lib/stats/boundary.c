@@ -251,7 +251,7 @@ bool boundary_review(struct boundary_search *s, const struct fleet_view *view)
 			(struct boundary_proof){ p.claim.versions[SIDE_BAD],
 			                         p.claim.versions[SIDE_GOOD],
 			                         (int64_t)view->count };
-	plan_release(&p);
+	plan_free_parts(&p);
 	return is_due;
 }
 
@@ -266,7 +266,7 @@ bool boundary_order(const struct boundary_search *s, const struct fleet_view *vi
 
 	if (goes_on)
 		*order = order_slot(&p, slot);
-	plan_release(&p);
+	plan_free_parts(&p);
 	return goes_on;
 }
 
@@ -277,5 +277,5 @@ void boundary_status(const struct boundary_search *s, const struct fleet_view *v
 
 	plan_make(&p, s, view);
 	*status = p.status;
-	plan_release(&p);
+	plan_free_parts(&p);
 }

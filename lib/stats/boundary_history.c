@@ -84,7 +84,7 @@ void history_read(struct history *h, const struct boundary_search *s, const stru
 	free(places);
 }
 
-void history_release(struct history *h)
+void history_free_parts(struct history *h)
 {
 	free(h->weights);
 	free(h->tried);

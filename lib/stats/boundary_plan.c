@@ -438,8 +438,8 @@ void plan_make(struct plan *p, const struct boundary_search *s, const struct fle
 	}
 }
 
-void plan_release(struct plan *p)
+void plan_free_parts(struct plan *p)
 {
 	belief_release(&p->belief);
-	history_release(&p->history);
+	history_free_parts(&p->history);
 }

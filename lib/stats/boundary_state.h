@@ -26,7 +26,7 @@ struct history {
 
 void history_read(struct history *h, const struct boundary_search *s,
                   const struct fleet_view *view);
-void history_release(struct history *h);
+void history_free_parts(struct history *h);
 
 bool history_is_usable(const struct history *h, int64_t version);
 
@@ -109,7 +109,7 @@ struct plan {
 };
 
 void plan_make(struct plan *p, const struct boundary_search *s, const struct fleet_view *view);
-void plan_release(struct plan *p);
+void plan_free_parts(struct plan *p);
 
 /* Is its rate below 5%, with 95% confidence? */
 bool is_clean_enough(struct tally tally);

@@ -10,7 +10,7 @@
 
 #include "stats/search.h"
 
-enum { FLEET_MAX = 64 };
+enum { FLEET_MAX = 32 };
 
 /* Each search numbers its own configurations. This one is none of them, such as a survey's. */
 #define FLEET_OTHER UINT32_MAX

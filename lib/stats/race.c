@@ -83,13 +83,21 @@ static void fill_bank(struct shared_bank *bank, const struct race *r,
 		set_quotas(bank, exposure, view->slot_count, r->plan->flag_count);
 }
 
-/* If so, a server that went bad in the bank is bad still, and only a true cure can pass on it. */
-static bool has_one_launch_each(const struct fleet_view *view)
+/*
+ * Has each slot played the user's setup and this flag on one launch? If so, a server that went bad
+ * in the bank is bad still, and only a true cure can pass on it.
+ */
+static bool shares_launches(const struct fleet_view *view, flag_set flag)
 {
-	for (const struct fleet_trial *t = view->trials; t < view->trials + view->count; t++)
-		if (t->state != FLEET_LOST && !t->config &&
-		    t->launch != view->slots[t->slot].launch)
+	int64_t launches[FLEET_MAX] = { 0 };
+
+	for (const struct fleet_trial *t = view->trials; t < view->trials + view->count; t++) {
+		if (t->state == FLEET_LOST || (t->config && t->config != flag))
+			continue;
+		if (launches[t->slot] && launches[t->slot] != t->launch + 1)
 			return false;
+		launches[t->slot] = t->launch + 1;
+	}
 	return true;
 }
 
@@ -122,7 +130,6 @@ static void read_race(struct race *r, const struct quick_plan *plan, flag_set ba
                       const struct fleet_view *view)
 {
 	enum fleet_weight *weights = fleet_weigh(view);
-	bool is_same_launch = has_one_launch_each(view);
 
 	*r = (struct race){ plan, view };
 	fill_bank(&r->separate, r, weights, false);
@@ -138,8 +145,9 @@ static void read_race(struct race *r, const struct quick_plan *plan, flag_set ba
 		struct attempt *attempt = &r->attempts[i];
 		flag_set flag = FLAG_BIT(i);
 
-		attempt->bank = is_same_launch && !(flag & plan->launch_flags) ? &r->same_launch
-		                                                               : &r->separate;
+		attempt->bank = !(flag & plan->launch_flags) && shares_launches(view, flag)
+		                        ? &r->same_launch
+		                        : &r->separate;
 		read_attempt(attempt, view, flag);
 		if (attempt->has_failed)
 			r->failed |= flag;
@@ -225,7 +233,7 @@ static bool is_stuck(const struct race *r, int slot)
 	const struct fleet_view *view = r->view;
 	int64_t streak = fleet_streak(view, view->slots[slot].launch);
 	bool has_passed = r->own.failed < r->own.trials;
-	int64_t alone = !has_passed && !has_one_launch_each(view) ? 1 : POISON_STREAK;
+	int64_t alone = !has_passed && !shares_launches(view, 0) ? 1 : POISON_STREAK;
 
 	return streak >= alone + view->streams - 1 || (streak && fleet_stays_bad(view));
 }

@@ -1,6 +1,7 @@
 #include "store/bisect_record.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "stats/interval.h"
 #include "store/settings.h"
@@ -11,7 +12,10 @@ const char *const fix_effect_names[] = {
 
 const char *const bisect_verdict_names[] = { "inconclusive",     "fixed",
 	                                     "no-flag-matters",  "not-reproduced",
-	                                     "cured-by-restart", NULL };
+	                                     "cured-by-restart", "ends-alike",
+	                                     "both-ways",        NULL };
+
+const char *const boundary_direction_names[] = { "broke", "fixed", NULL };
 
 void map_change(struct mapper *m, void *record)
 {
@@ -102,6 +106,7 @@ static void map_launch_tally(struct mapper *m, void *record)
 	struct launch_tally *launch = record;
 
 	map_count(m, "launch", &launch->launch);
+	map_count(optional(m), "slot", &launch->slot);
 	map_tally(m, &launch->tally);
 }
 
@@ -118,6 +123,41 @@ static void map_configuration(struct mapper *m, void *record)
 	map_list(m, "launches", config->launches, config->launch_count, map_launch_tally);
 }
 
+static void map_boundary(struct mapper *m, void *record)
+{
+	struct boundary_record *boundary = record;
+
+	map_text(m, "before", &boundary->before, "");
+	map_text(m, "after", &boundary->after, "");
+	map_enum(m, "direction", boundary->direction, boundary_direction_names, DIRECTION_BROKE);
+	map_texts(m, "between", &boundary->between);
+}
+
+/* Its keys stand beside the others. */
+static void map_versions_result(struct mapper *m, struct versions_result **record)
+{
+	if (m->direction == MAP_READ && json_get(m->object, "version_count"))
+		*record = xcalloc(1, sizeof(**record));
+
+	struct versions_result *found = *record;
+
+	if (!found)
+		return;
+	map_pointer(m, "boundary", found->boundary, map_boundary);
+	if (m->direction == MAP_WRITE && !found->boundary)
+		json_set(m->object, "boundary", cJSON_CreateNull());
+	map_texts(optional(m), "narrowed", &found->narrowed);
+	map_texts(optional(m), "turn", &found->turn);
+	map_texts(m, "skipped", &found->skipped);
+	map_dict(m, "skipped_reasons", &found->skipped_reasons);
+	map_dict(optional(m), "subjects", &found->subjects);
+	map_count(m, "version_count", &found->count);
+	if (m->direction == MAP_RELEASE) {
+		free(found);
+		*record = NULL;
+	}
+}
+
 void map_bisect(struct mapper *m, void *record)
 {
 	struct bisect_record *result = record;
@@ -125,6 +165,7 @@ void map_bisect(struct mapper *m, void *record)
 	map_integer(m, "format", &(int64_t){ RUN_FORMAT }, 0);
 	map_enum(m, "verdict", result->verdict, bisect_verdict_names, BISECT_INCONCLUSIVE);
 	map_list(m, "fixes", result->fixes, result->fix_count, map_fix);
+	map_versions_result(m, &result->versions);
 	map_texts(m, "findings", &result->findings);
 	map_texts(m, "cleared", &result->cleared);
 	map_texts(m, "untested", &result->untested);

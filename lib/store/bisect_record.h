@@ -65,7 +65,7 @@ struct configuration_record {
 	int64_t modes[MODE_COUNT];
 	struct tally *separate; /* on a server that stays bad: with failures in a row as one */
 	struct launch_tally {
-		int64_t launch;
+		int64_t launch, slot;
 		struct tally tally;
 	} *launches;
 	size_t launch_count;
@@ -77,6 +77,28 @@ enum bisect_verdict {
 	BISECT_NO_FLAG_MATTERS,
 	BISECT_NOT_REPRODUCED,
 	BISECT_CURED_BY_RESTART,
+	BISECT_ENDS_ALIKE, /* the oldest and the newest version both fail */
+	BISECT_BOTH_WAYS,  /* the rate rises with one version, and falls with another */
+};
+
+/* Where the rate changes. Any versions between its sides were skipped. */
+struct boundary_record {
+	char *before, *after;
+	enum boundary_direction { DIRECTION_BROKE, DIRECTION_FIXED } direction;
+	struct strlist between;
+};
+
+extern const char *const boundary_direction_names[];
+
+/* What a search over versions has found, besides what one over flags would. */
+struct versions_result {
+	struct boundary_record *boundary; /* NULL unless it is proved; its good side is the fix */
+	struct strlist narrowed; /* without one: the two between which it probably lies, if any */
+	struct strlist turn;     /* with BISECT_BOTH_WAYS: three, of which the middle is unlike */
+	struct strlist skipped;
+	struct dict skipped_reasons;
+	struct dict subjects; /* of the commits that were tried or skipped */
+	int64_t count;        /* of all versions in the list */
 };
 
 extern const char *const bisect_verdict_names[];
@@ -99,8 +121,9 @@ struct bisect_record {
 	bool stays_bad, may_be_greedy;
 	bool has_caveats; /* version 0.1.0 looked for neither */
 	int64_t trials, restarts;
-	struct configuration_record *configurations;
+	struct configuration_record *configurations; /* versions are in their own order */
 	size_t configuration_count;
+	struct versions_result *versions; /* NULL if it was over flags */
 };
 
 record_map map_bisect, map_change, map_tally;

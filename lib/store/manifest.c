@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "scenario/scenario.h"
+#include "stats/fleet.h"
 #include "stats/gate.h"
 
 enum { FILLER_MAX_BYTES = 8 * CONTEXT_SIZE_MAX };
@@ -55,6 +56,15 @@ int server_record_check_same(const struct server_record *before, const struct se
 	return rc;
 }
 
+static void map_slot(struct mapper *m, void *record)
+{
+	struct slot_record *slot = record;
+
+	map_bounded(m, "port", &slot->port, 0, UINT16_MAX);
+	map_bool(m, "in_use", &slot->in_use);
+	map_texts(optional(m), "edits", &slot->edits);
+}
+
 void map_launch_spec(struct mapper *m, void *record)
 {
 	struct launch_spec *spec = record;
@@ -73,6 +83,8 @@ void map_launch_spec(struct mapper *m, void *record)
 	map_bool(m, "from_config", &spec->from_config);
 	map_text(m, "folder", &spec->folder, ".");
 	map_bool(m, "gives_url", &spec->gives_url);
+	map_text(optional(m), "url", &spec->url, NULL);
+	map_list(optional(m), "slots", spec->slots, spec->slot_count, map_slot);
 	map_bool(m, "found_running", &spec->found_running);
 	map_bool(m, "in_use", &spec->in_use);
 	map_tree(optional(m), "project", &spec->project);
@@ -95,6 +107,7 @@ static void map_settings(struct mapper *m, void *record)
 	map_bounded(m, "concurrency", &s->concurrency, 1, CONCURRENCY_MAX);
 	map_bool(optional(m), "fills_slots", &s->fills_slots);
 	map_bounded(optional(m), "slots", &s->slots, 0, CONCURRENCY_MAX);
+	map_bounded(optional(m), "servers", &s->servers, 0, FLEET_MAX);
 	map_api(m, &s->api);
 	map_tree(m, "set", &s->set);
 	map_integer(optional(m), "seed", &s->seed, -1);
@@ -174,6 +187,7 @@ static void map_launch(struct mapper *m, void *record)
 
 	map_text(m, "config", &launch->config, NULL);
 	map_text(m, "log", &launch->log, NULL);
+	map_bounded(optional(m), "slot", &launch->slot, 0, FLEET_MAX - 1);
 	map_bool(optional(m), "first", &launch->is_first);
 	map_text(optional(m), "outcome", &launch->outcome, NULL);
 	if (map_when(m, launch->outcome))
@@ -252,6 +266,45 @@ static void map_sitting(struct mapper *m, void *record)
 	map_enum(m, "server", sitting->server, servers, SITTING_FOUND);
 }
 
+static void map_race(struct mapper *m, void *record)
+{
+	struct race_record *race = record;
+
+	map_count(m, "begun", &race->begun);
+	map_count(m, "ended", &race->ended);
+	map_bounded(m, "slot", &race->slot, 0, FLEET_MAX - 1);
+	map_integer(optional(m), "retired", &race->retired, 0);
+}
+
+static void map_version(struct mapper *m, void *record)
+{
+	struct version_record *version = record;
+
+	map_text(m, "name", &version->name, "");
+	map_text(optional(m), "subject", &version->subject, NULL);
+	map_text(optional(m), "reported", &version->reported, NULL);
+	map_text(optional(m), "skipped", &version->skipped, NULL);
+}
+
+static void map_proof(struct mapper *m, void *record)
+{
+	struct boundary_proof *proof = record;
+
+	map_count(m, "bad", &proof->bad);
+	map_count(m, "good", &proof->good);
+	map_count(m, "after", &proof->from);
+}
+
+void map_history(struct mapper *m, void *record)
+{
+	struct history_record *history = record;
+
+	map_list(m, "versions", history->versions, history->count, map_version);
+	map_text(optional(m), "repository", &history->repository, NULL);
+	map_text(optional(m), "build", &history->build, NULL);
+	map_list(m, "proofs", history->proofs, history->proof_count, map_proof);
+}
+
 static void map_quick(struct mapper *m, void *record)
 {
 	struct quick_record *quick = record;
@@ -261,6 +314,7 @@ static void map_quick(struct mapper *m, void *record)
 	map_count(optional(m), "borrowed", &quick->borrowed);
 	map_mode_set(optional(m), "expected", &quick->expected, 0);
 	map_list(m, "sittings", quick->sittings, quick->sitting_count, map_sitting);
+	map_pointer(optional(m), "race", quick->race, map_race);
 }
 
 void map_round(struct mapper *m, void *record)
@@ -285,6 +339,7 @@ static void map_bisect_state(struct mapper *m, struct manifest *run)
 	map_pointer(optional(m), "round", run->round, map_round);
 	map_texts(optional(m), "out_of_reach", &run->out_of_reach);
 	map_pointer(m, "quick_pass", run->quick, map_quick);
+	map_pointer(optional(m), "history", run->history, map_history);
 	map_list(optional(m), "unrunnable", run->unrunnable, run->unrunnable_count, map_unrunnable);
 	map_list(optional(m), "set_aside", run->outages, run->outage_count, map_outage);
 	map_integer(optional(m), "failures_stuck_in_launch", &run->stuck_launch, -1);
@@ -328,6 +383,21 @@ void map_manifest(struct mapper *m, void *record)
 bool launch_spec_outlives(const struct launch_spec *spec)
 {
 	return spec->start || spec->compose.count || spec->systemd || spec->container;
+}
+
+double manifest_start_seconds(const struct manifest *manifest, int64_t launches)
+{
+	enum { GUESSED_SECONDS = 180 };
+	double seconds = 0;
+	int64_t count = 0;
+
+	for (int64_t i = 0; i < MIN((int64_t)manifest->launch_count, launches); i++) {
+		if (text_equal(manifest->launches[i].outcome, "ready")) {
+			seconds += manifest->launches[i].seconds;
+			count++;
+		}
+	}
+	return count ? seconds / (double)count : GUESSED_SECONDS;
 }
 
 bool manifest_is_of(const struct manifest *manifest, const char *command)

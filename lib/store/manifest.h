@@ -6,6 +6,7 @@
 #define STORE_MANIFEST_H
 
 #include "flags/flag.h"
+#include "stats/boundary.h"
 #include "store/baseline.h"
 #include "store/bisect_record.h"
 #include "store/settings.h"
@@ -22,6 +23,13 @@ struct server_record {
 	bool sent_key, has_sent_key; /* version 0.1.0 did not record it */
 };
 
+/* One of the servers whose command has {port} or {slot}. */
+struct slot_record {
+	int64_t port;
+	bool in_use;
+	struct strlist edits; /* of its last start */
+};
+
 /* How the server is started: by a command, by compose files, by hooks, or as a unit or container.
  */
 struct launch_spec {
@@ -33,6 +41,9 @@ struct launch_spec {
 	char *folder;     /* in which all of these run */
 	bool from_config; /* qwendiag.yaml gave them */
 	bool gives_url;
+	char *url; /* the user's, if it has placeholders */
+	struct slot_record *slots;
+	size_t slot_count;
 
 	/* What Compose made of its files. A unit has a command too. */
 	cJSON *project;
@@ -76,7 +87,8 @@ struct sweep_record {
 /* One start of the server. */
 struct launch_record {
 	char *config, *log;
-	bool is_first; /* the first start is not counted as a restart */
+	int64_t slot;
+	bool is_first; /* a slot's first start is not counted as a restart */
 	char *outcome; /* NULL while it starts */
 	double seconds;
 	char *error, *died;
@@ -130,6 +142,13 @@ struct sitting_record {
 	enum sitting_server { SITTING_FOUND, SITTING_STARTED, SITTING_SAME } server;
 };
 
+/* Where the quick pass on several servers ended. The search goes on from there, on one. */
+struct race_record {
+	int64_t begun, ended; /* trials */
+	int64_t slot;
+	int64_t retired; /* a bit for each slot */
+};
+
 /* What a bisect's quick pass needs, besides the trials, to arrive where it left off. */
 struct quick_record {
 	struct strlist order; /* of the flags; empty until it begins */
@@ -138,6 +157,21 @@ struct quick_record {
 	mode_set expected; /* the failures that the caller had seen, if any */
 	struct sitting_record *sittings;
 	size_t sitting_count;
+	struct race_record *race; /* on several servers, once it is over; else NULL */
+};
+
+/* What a bisect over versions needs, besides the trials, to arrive where it left off. */
+struct history_record {
+	struct version_record {
+		char *name;
+		char *subject;  /* of a commit */
+		char *reported; /* what its server called itself */
+		char *skipped;  /* why it will not build or start, or cannot be judged */
+	} *versions;            /* oldest first */
+	size_t count;
+	char *repository, *build; /* if they are commits */
+	struct boundary_proof *proofs;
+	size_t proof_count;
 };
 
 /* Where a bisect stood when it last went on to further flags, having found no fix in the first. */
@@ -180,7 +214,8 @@ struct manifest {
 	bool may_add_flags;         /* nobody named the flags, so any that applies may follow */
 	struct round_record *round; /* NULL until then */
 	struct strlist out_of_reach;
-	struct quick_record *quick; /* NULL if it has no quick pass */
+	struct quick_record *quick;     /* NULL if it has no quick pass */
+	struct history_record *history; /* NULL unless it is over versions */
 	struct unrunnable_record *unrunnable;
 	size_t unrunnable_count;
 	struct outage_record *outages;
@@ -189,10 +224,14 @@ struct manifest {
 	struct bisect_record *result; /* may be NULL */
 };
 
-record_map map_manifest, map_server, map_launch_spec, map_sweep, map_flag, map_stop, map_round;
+record_map map_manifest, map_server, map_launch_spec, map_sweep, map_flag, map_stop, map_round,
+	map_history;
 
 /* Does a server that it has started stay, if qwendiag is killed? */
 bool launch_spec_outlives(const struct launch_spec *spec);
+
+/* How long a start takes, going by the first so many launches, or else by a guess. */
+double manifest_start_seconds(const struct manifest *manifest, int64_t launches);
 
 /* Is it a "run", a "bisect" or a "watch"? */
 bool manifest_is_of(const struct manifest *manifest, const char *command);

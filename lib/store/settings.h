@@ -13,6 +13,7 @@ struct settings {
 	int64_t concurrency;
 	bool fills_slots;           /* the concurrency was chosen by -j auto */
 	int64_t slots;              /* that --slots gave the server; 0 if it had its own */
+	int64_t servers;            /* of --servers, each with that concurrency; or 0 */
 	const struct protocol *api; /* that every request is translated to; may be NULL */
 	cJSON *set;                 /* patched over every request; owned; may be NULL */
 	int64_t seed;               /* from which each trial's own derives; negative for none */

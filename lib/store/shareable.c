@@ -38,6 +38,8 @@ static void cut_scripts(struct manifest *manifest)
 		cut_hook(&launcher->stop);
 		command_cut_to_excerpt(&launcher->service_command, "");
 		edits_cut_scripts(&launcher->edits);
+		for (size_t i = 0; i < launcher->slot_count; i++)
+			edits_cut_scripts(&launcher->slots[i].edits);
 	}
 	for (size_t i = 0; i < manifest->flags.count; i++)
 		edits_cut_scripts(&manifest->flags.flags[i].edits);

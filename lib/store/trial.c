@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "stats/fleet.h"
 #include "store/record.h"
 #include "store/settings.h"
 
@@ -54,6 +55,7 @@ static void map_trial(struct mapper *m, void *record)
 	map_chars(optional(m), "config", t->config);
 	map_count(m, "trial", &t->number);
 	map_count(optional(m), "launch", &t->launch);
+	map_bounded(optional(m), "slot", &t->slot, 0, FLEET_MAX - 1);
 	map_count(optional(m), "sequence", &t->sequence);
 	map_count(optional(m), "overlap", &t->overlap);
 	map_bool(optional(m), "may_be_copy", &t->may_be_copy);

@@ -13,6 +13,7 @@ struct trial {
 	char config[320]; /* its configuration's label, or "" */
 	int64_t number;   /* from 1, within its task; in a bisect, within its configuration */
 	int64_t launch;   /* of the server, if qwendiag started that */
+	int64_t slot;     /* of that server, among those of --servers */
 	int64_t sequence; /* in a bisect: its place in the launch order of all trials, from 1 */
 	int64_t overlap;  /* how far back in that order a trial was still running when it began */
 	bool may_be_copy;

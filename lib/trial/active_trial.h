@@ -22,6 +22,7 @@ struct trial_context {
 
 	struct configuration plain; /* for a trial without one */
 	struct variation variation;
+	struct trial_context *first; /* of a fleet, whose variation serves all; or NULL */
 
 	struct progress *progress; /* may be NULL */
 };

@@ -51,6 +51,7 @@ enum stop configuration_switch(const struct configuration *c, struct runner *run
 	xreplace(&server->label, c->label);
 	strlist_release(&server->edits);
 	strlist_extend(&server->edits, &c->launch_edits);
+	server->needs_restart = true;
 
 	enum stop stop =
 		managed_server_start(server, has_started_before, runner_deadline(runner), err);

@@ -52,6 +52,16 @@ static struct strlist all_edits(const struct managed_server *m)
 	return edits;
 }
 
+static bool is_first_start(const struct managed_server *m)
+{
+	const struct manifest *manifest = &m->dir->manifest;
+
+	for (int64_t i = 0; i < m->launch - 1; i++)
+		if (manifest->launches[i].slot == m->launcher->slot)
+			return false;
+	return !m->server->dialect;
+}
+
 static enum launch_result launch(struct managed_server *m, double deadline, struct error *err)
 {
 	static const char *const outcomes[] = {
@@ -67,7 +77,8 @@ static enum launch_result launch(struct managed_server *m, double deadline, stru
 	m->launch = (int64_t)manifest->launch_count;
 	record->config = xstrdup(m->label);
 	record->log = xasprintf("logs/launch-%lld.log", (long long)m->launch);
-	record->is_first = !m->server->dialect && m->launch == 1;
+	record->slot = m->launcher->slot;
+	record->is_first = is_first_start(m);
 	save(m);
 
 	char *path = path_join(m->dir->path, record->log);
@@ -84,6 +95,8 @@ static enum launch_result launch(struct managed_server *m, double deadline, stru
 		observe(&m->seen, m->server, m->endpoint, &m->launcher->log);
 	if (result == LAUNCH_FAILED && m->launcher->log.written)
 		error_append(err, "\n  the whole log is %s", path);
+	/* Other servers' launches may have moved the list meanwhile. */
+	record = &manifest->launches[m->launch - 1];
 	record->outcome = xstrdup(outcomes[result]);
 	record->seconds = round((clock_seconds() - started_at) * 1000) / 1000;
 	record->error = result == LAUNCH_FAILED ? xstrdup(err->message) : NULL;
@@ -100,6 +113,7 @@ enum stop managed_server_start(struct managed_server *m, bool tries_twice, doubl
 
 	if (result == LAUNCH_FAILED && tries_twice)
 		result = launch(m, deadline, err);
+	m->needs_restart |= result == LAUNCH_CUT_OFF;
 	if (result == LAUNCH_CUT_OFF)
 		return loop_signal(m->launcher->loop) ? STOP_INTERRUPTED : STOP_BUDGET;
 	if (result == LAUNCH_HOPELESS)

@@ -16,18 +16,25 @@ static struct loop *loop_of(const struct runner *runner)
 	return http_loop(runner->ctx.pool.endpoint->http);
 }
 
+static struct runner *account(struct runner *runner)
+{
+	return runner->first ? runner->first : runner;
+}
+
 double runner_deadline(const struct runner *runner)
 {
+	runner = runner->first ? runner->first : runner;
 	return runner->budget.seconds ? runner->started_at + runner->budget.seconds : 0;
 }
 
 static bool out_of_time(const struct runner *runner)
 {
-	return runner->budget.seconds && clock_seconds() >= runner_deadline(runner);
+	return runner_deadline(runner) && clock_seconds() >= runner_deadline(runner);
 }
 
 bool runner_out_of_budget(const struct runner *runner)
 {
+	runner = runner->first ? runner->first : runner;
 	return out_of_time(runner) ||
 	       (runner->budget.tokens && runner->tokens_used >= runner->budget.tokens);
 }
@@ -114,10 +121,11 @@ static bool await_return(const struct runner *runner)
 
 static void note_unfinished(struct runner *runner, const struct active_trial *active)
 {
-	runner->unfinished_tokens +=
+	account(runner)->unfinished_tokens +=
 		active->trial.total_prompt_tokens + active->trial.total_output_tokens;
 	if (!active->over)
-		runner->unfinished_tokens += reply_output_tokens(exchange_reply(active->exchange));
+		account(runner)->unfinished_tokens +=
+			reply_output_tokens(exchange_reply(active->exchange));
 }
 
 enum stop runner_restart(struct runner *runner, struct error *err)
@@ -260,6 +268,7 @@ static enum stop conclude(struct runner *runner, struct active_trial *active,
 	}
 
 	trial->launch = runner->managed ? runner->managed->launch : 0;
+	trial->slot = runner->managed ? runner->managed->launcher->slot : 0;
 	runner->fruitless_restarts = 0;
 
 	bool up = check_on_server(runner, &trial->finding);
@@ -270,8 +279,8 @@ static enum stop conclude(struct runner *runner, struct active_trial *active,
 
 	int rc = store_trial(runner, active, err);
 
-	runner->trials_run++;
-	runner->tokens_used += trial->total_prompt_tokens + trial->total_output_tokens;
+	account(runner)->trials_run++;
+	account(runner)->tokens_used += trial->total_prompt_tokens + trial->total_output_tokens;
 	if (rc >= 0)
 		*more = schedule.take(schedule.arg, trial);
 	progress_tick(runner->ctx.progress);
@@ -349,7 +358,7 @@ struct timer *runner_wake_at_deadline(const struct runner *runner)
 {
 	struct timer *timer = timer_new(loop_of(runner), wake, NULL);
 
-	if (runner->budget.seconds)
+	if (runner_deadline(runner))
 		timer_start(timer, fmax(runner_deadline(runner) - clock_seconds(), 0) + 0.01);
 	return timer;
 }

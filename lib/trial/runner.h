@@ -27,7 +27,8 @@ struct runner {
 	struct rundir *dir;             /* NULL to keep nothing */
 	struct managed_server *managed; /* if a server that dies can be started again; else NULL */
 	struct budget budget;
-	double started_at; /* when the budget began */
+	double started_at;    /* when the budget began */
+	struct runner *first; /* of a fleet, which has the budget and the counts of all; or NULL */
 
 	int64_t trials_run, tokens_used; /* by this runner */
 	int64_t unfinished_tokens;       /* spent on trials that were cancelled */

@@ -10,9 +10,15 @@
 
 enum { MARKERS = 1 << 24 };
 
+/* Servers with one seed are copies of each other, as a server's launches are. */
+static struct variation *variation_of(const struct active_trial *active)
+{
+	return &(active->ctx->first ? active->ctx->first : active->ctx)->variation;
+}
+
 int64_t variation_seed(const struct active_trial *active)
 {
-	struct variation *v = &active->ctx->variation;
+	struct variation *v = variation_of(active);
 	int64_t given = active->ctx->settings->seed;
 
 	if (!v->salt)
@@ -37,7 +43,7 @@ static bool is_users_choice(const struct active_trial *active, const char *field
 /* Only at need: some APIs refuse a seed, and vLLM changes its sampler for one. */
 static bool needs_seed(const struct active_trial *active, const cJSON *request)
 {
-	const struct variation *v = &active->ctx->variation;
+	const struct variation *v = variation_of(active);
 
 	return !json_present(request_field(request, "seed")) && !is_users_choice(active, "seed") &&
 	       !v->refuses_seeds && !dialect_ignores(active_trial_route(active), "seed") &&
@@ -47,7 +53,7 @@ static bool needs_seed(const struct active_trial *active, const cJSON *request)
 static bool needs_marker(const struct active_trial *active)
 {
 	const struct trial_context *ctx = active->ctx;
-	bool may_be_greedy = ctx->variation.has_repeated && !ctx->server->shows_sampling;
+	bool may_be_greedy = variation_of(active)->has_repeated && !ctx->server->shows_sampling;
 
 	return (active->is_deterministic || may_be_greedy) && !active->replies &&
 	       !(active->varied & VARIED_PROMPT) && !active->spec.task->scenario->is_request &&
@@ -91,7 +97,7 @@ bool variation_apply(struct active_trial *active, cJSON *request)
 
 void variation_announce(struct active_trial *active)
 {
-	struct variation *v = &active->ctx->variation;
+	struct variation *v = variation_of(active);
 	struct task *task = active->spec.task;
 	unsigned news = active->varied & ~v->told;
 	bool is_copy = active->may_be_copy && !task->repeats.differ;
@@ -129,10 +135,10 @@ static bool drop_seeds(struct active_trial *active, const struct reply *reply)
 	if (!(active->varied & VARIED_SEED) || (reply->status != 400 && reply->status != 422) ||
 	    !text_mentions(reply->error, "seed"))
 		return false;
-	if (!active->ctx->variation.refuses_seeds)
+	if (!variation_of(active)->refuses_seeds)
 		progress_note(active->ctx->progress,
 		              "the server refuses a seed, so none is sent from now on");
-	active->ctx->variation.refuses_seeds = true;
+	variation_of(active)->refuses_seeds = true;
 	active->spec.task->varied &= ~(unsigned)VARIED_SEED;
 	return true;
 }
@@ -152,7 +158,7 @@ static bool can_vary_more(const struct active_trial *active)
 
 bool variation_learn(struct active_trial *active, const struct reply *reply)
 {
-	struct variation *v = &active->ctx->variation;
+	struct variation *v = variation_of(active);
 	struct repeats *repeats = &active->spec.task->repeats;
 
 	if (drop_seeds(active, reply))

@@ -1,0 +1,59 @@
+#include "config/placeholder.h"
+
+#include <stdlib.h>
+
+enum { VERSION_MAX_BYTES = 200 };
+
+static const char *find(const char *text, const char *from, const char *name)
+{
+	const char *found = strstr(from, name);
+
+	while (found && found > text && is_among(found[-1], "$%"))
+		found = strstr(found + 1, name);
+	return found;
+}
+
+bool placeholder_is_in(const char *text, const char *name)
+{
+	return text && find(text, text, name);
+}
+
+void placeholder_fill(char **text, const char *name, const char *value)
+{
+	struct buf out = { 0 };
+	const char *rest = *text;
+
+	if (!rest)
+		return;
+	for (const char *found; (found = find(*text, rest, name)); rest = found + strlen(name))
+		buf_addf(&out, "%.*s%s", (int)(found - rest), rest, value);
+	buf_adds(&out, rest);
+	xtake(text, buf_detach(&out));
+}
+
+int version_check(const char *version, struct error *err)
+{
+	if (strlen(version) > VERSION_MAX_BYTES)
+		return error_input(err, "'%.40s…' is too long for a version; part them with commas",
+		                   version);
+	for (const char *p = version; *p; p++)
+		if (!is_alnum(*p) && !is_among(*p, p > version ? "._+-/:@=" : "./"))
+			return error_input(
+				err,
+				"'%s' is no version: write each with letters, digits and "
+				"._+-/:@= alone, and part them with commas",
+				version);
+	return *version ? 0 : error_input(err, "a version is empty");
+}
+
+char *version_as_image(const char *image, const char *version)
+{
+	size_t name = strcspn(image, "@");
+
+	for (size_t i = name; i-- > 0 && image[i] != '/';)
+		name = image[i] == ':' ? i : name;
+	if (text_starts(version, "sha256:"))
+		return xasprintf("%.*s@%s", (int)name, image, version);
+	return strpbrk(version, "/:") ? xstrdup(version)
+	                              : xasprintf("%.*s:%s", (int)name, image, version);
+}

@@ -1,0 +1,215 @@
+/* --servers: a port and a launcher for each slot. Slot 0 is the session's target. */
+#include <stdlib.h>
+
+#include "base/term.h"
+#include "config/placeholder.h"
+#include "http/listener.h"
+#include "session/launch_spec.h"
+#include "session/target.h"
+
+static bool is_taken(const struct launch_spec *spec, int port)
+{
+	for (size_t i = 0; i < spec->slot_count; i++)
+		if (spec->slots[i].port == port)
+			return true;
+	return false;
+}
+
+/* A server that a killed run has left is stopped on the port that it had. */
+static struct slot_record *choose_port(struct launch_spec *spec, int slot)
+{
+	while (spec->slot_count <= (size_t)slot)
+		(void)PUSH(spec->slots, spec->slot_count);
+
+	struct slot_record *record = &spec->slots[slot];
+	int port = (int)record->port;
+
+	if (!port || !(spec->in_use && launch_spec_outlives(spec)))
+		do
+			port = listener_spare_port();
+		while (is_taken(spec, port));
+	record->port = port;
+	return record;
+}
+
+static bool has_placeholder(const char *text)
+{
+	return placeholder_is_in(text, "{port}") || placeholder_is_in(text, "{slot}");
+}
+
+/* Braces may be a script's own, so without --servers they count only if they move the server. */
+static bool is_placed(const struct step *step, struct launcher *l, const char *url)
+{
+	char *before = xstrdup(l->url);
+
+	launcher_place(l, 0, 1);
+
+	bool moves = l->url && !text_equal(before, l->url);
+
+	launcher_place(l, 0, 0);
+	free(before);
+	return step->settings.servers || step->session->target.spec->slot_count ||
+	       (url ? has_placeholder(url) : moves);
+}
+
+static char *place(struct launch_spec *spec, struct launcher *l, int slot)
+{
+	launcher_place(l, slot, (int)choose_port(spec, slot)->port);
+	return spec->url ? launcher_fill(l, NULL, spec->url) : xstrdup(l->url);
+}
+
+char *servers_place_first(struct step *step, const char *url)
+{
+	struct target *t = &step->session->target;
+
+	if (!is_placed(step, t->launcher, url))
+		return xstrdup(text_or(url, t->launcher->url));
+	if (!step->params.resume || step->session->params->url || !t->spec->slot_count)
+		xreplace(&t->spec->url, url);
+	return place(t->spec, t->launcher, 0);
+}
+
+int servers_check(const struct step *step, struct error *err)
+{
+	const struct target *t = &step->session->target;
+	const struct launch_spec *spec = t->spec;
+
+	if (step->settings.servers <= 1)
+		return 0;
+	if (!spec || spec->is_found || (!spec->command && !spec->start))
+		return error_input(err,
+		                   "--servers starts the servers itself; give their command with "
+		                   "--server or --slurm, or hooks in qwendiag.yaml, with "
+		                   "{port} and {slot} where they differ");
+	if (!has_placeholder(spec->command) && !has_placeholder(spec->start))
+		return error_input(err,
+		                   "the servers would all be the same one; write {port} for the "
+		                   "port in the command or the start hook, and {slot} for a "
+		                   "number from 0, as in CUDA_VISIBLE_DEVICES={slot}");
+	if (spec->stop && !has_placeholder(spec->stop))
+		return error_input(err, "the stop hook would not know which server to stop; write "
+		                        "{port} or {slot} in it");
+	if (spec->url && !has_placeholder(spec->url))
+		return error_input(err, "the servers would all have the same URL; write {port} or "
+		                        "{slot} in it, as in http://localhost:{port}");
+	return 0;
+}
+
+static int open_endpoint(struct endpoint *e, const struct endpoint *first, const char *url,
+                         struct error *err)
+{
+	*e = (struct endpoint){ first->http, .given_headers = first->given_headers,
+		                .ca_file = xstrdup(first->ca_file), .from_file = first->from_file };
+	strlist_extend(&e->headers, &first->headers);
+	return url_parse(&e->url, text_or(url, ""), err);
+}
+
+static int open_server(struct step *step, struct fleet_server *server, struct error *err)
+{
+	struct session *s = step->session;
+	struct target *t = &s->target;
+	struct launcher *l = launch_spec_open(t->spec, true, s->loop, err);
+
+	if (!l)
+		return -1;
+	server->managed = (struct managed_server){ l, &server->endpoint, &server->server, t->model,
+		                                   .needs_restart = true };
+	l->endpoint = &server->endpoint;
+	l->ready_seconds = t->launcher->ready_seconds;
+
+	char *url = place(t->spec, l, server->slot);
+	int rc = open_endpoint(&server->endpoint, &t->endpoint, url, err);
+
+	free(url);
+	if (rc == 0 && url_same_origin(&server->endpoint.url, &t->endpoint.url) &&
+	    text_equal(server->endpoint.url.path, t->endpoint.url.path))
+		return error_input(err,
+		                   "every server would listen on %s; write {port} for the port in "
+		                   "the command, or give a --url with {port} or {slot}",
+		                   t->endpoint.url.origin);
+	return rc < 0 ? -1 : restore_detect_other(step, l, err);
+}
+
+int step_open_servers(struct step *step, struct error *err)
+{
+	struct session *s = step->session;
+	struct fleet *fleet = &s->target.fleet;
+	int count = (int)MAX(step->settings.servers, 1);
+
+	if (!fleet->count) {
+		*fleet = (struct fleet){ s->loop, xcalloc((size_t)count, sizeof(*fleet->servers)),
+			                 1 };
+		if (count > 1 && s->target.launcher->found_running)
+			return error_setup(err,
+			                   "something already listens on %s; --servers starts all "
+			                   "of its own, so stop that or write {port} for the port",
+			                   s->target.endpoint.url.origin);
+	}
+	while (fleet->count < count) {
+		struct fleet_server *server = &fleet->servers[fleet->count];
+
+		server->slot = fleet->count++;
+		if (open_server(step, server, err) < 0)
+			return -1;
+	}
+	if (step->runner.managed)
+		fleet_follow(fleet, &step->runner);
+	return 0;
+}
+
+struct closing {
+	const struct fleet_server *spared;
+	bool has_failed;
+};
+
+static enum stop close_server(void *arg, struct fleet_server *server, struct error *err)
+{
+	struct closing *closing = arg;
+
+	if (!server->slot || server == closing->spared)
+		return STOP_DONE;
+	if (launcher_finish(server->managed.launcher, err) < 0) {
+		print_message("%s", err->message);
+		closing->has_failed = true;
+	}
+	server->managed.launcher = NULL;
+	return STOP_DONE;
+}
+
+void step_keep_one_server(struct step *step, const struct fleet_server *kept)
+{
+	struct target *t = &step->session->target;
+	struct closing closing = { kept };
+
+	fleet_clean_up(&t->fleet, close_server, &closing);
+	for (int slot = 0; slot < t->fleet.count; slot++)
+		t->fleet.servers[slot].is_retired = slot != kept->slot;
+	t->has_stray_server |= closing.has_failed;
+	if (kept->slot) {
+		launcher_stop(t->launcher);
+		t->managed.needs_restart = true;
+	}
+}
+
+int servers_finish(struct session *s)
+{
+	struct target *t = &s->target;
+	struct closing closing = { 0 };
+
+	if (t->fleet.count > 1)
+		fleet_clean_up(&t->fleet, close_server, &closing);
+	for (int slot = 1; slot < t->fleet.count; slot++) {
+		managed_server_release(&t->fleet.servers[slot].managed);
+		server_release(&t->fleet.servers[slot].server);
+		endpoint_release(&t->fleet.servers[slot].endpoint);
+	}
+	free(t->fleet.servers);
+	t->fleet = (struct fleet){ 0 };
+	t->has_stray_server |= closing.has_failed;
+	return t->has_stray_server ? -1 : 0;
+}
+
+void step_close_servers(struct step *step)
+{
+	servers_finish(step->session);
+}

@@ -1,0 +1,148 @@
+#include "trial/fleet.h"
+
+#include <stdio.h>
+
+#define WATCH_SECONDS 0.01
+
+void fleet_follow(struct fleet *f, struct runner *first)
+{
+	f->servers->runner = first;
+	for (struct fleet_server *s = f->servers + 1; s < f->servers + f->count; s++) {
+		struct runner *runner = s->runner = &s->own_runner;
+
+		runner->first = first;
+		runner->ctx.first = &first->ctx;
+		runner->ctx.pool.endpoint = &s->endpoint;
+		runner->ctx.pool.timeouts = first->ctx.pool.timeouts;
+		runner->ctx.server = &s->server;
+		runner->ctx.settings = first->ctx.settings;
+		runner->ctx.progress = first->ctx.progress;
+		runner->dir = first->dir;
+		runner->managed = &s->managed;
+		s->managed.dir = first->managed->dir;
+		if (!strlist_equal(&s->managed.widening, &first->managed->widening)) {
+			fleet_interrupt(s);
+			strlist_release(&s->managed.widening);
+			strlist_extend(&s->managed.widening, &first->managed->widening);
+			s->managed.needs_restart = true;
+		}
+	}
+}
+
+static void do_work(void *arg)
+{
+	struct fleet_server *s = arg;
+
+	s->stop = s->work(s->arg, s, &s->err);
+}
+
+static void begin(struct fleet *f, struct fleet_server *s, fleet_work *work, void *arg)
+{
+	s->work = work;
+	s->arg = arg;
+	s->stop = STOP_DONE;
+	s->job = job_start(f->loop, do_work, s);
+}
+
+static bool is_at_work(struct fleet_server *s)
+{
+	if (s->job && job_collect(s->job))
+		s->job = NULL;
+	return s->job != NULL;
+}
+
+/* One that fails is tried again when it is needed, by work that can say what that means. */
+static enum stop preload(void *arg, struct fleet_server *s, struct error *err)
+{
+	(void)arg;
+	configuration_switch(&s->runner->ctx.plain, s->runner, false, err);
+	return STOP_DONE;
+}
+
+void fleet_preload(struct fleet *f)
+{
+	for (struct fleet_server *s = f->servers + 1; s < f->servers + f->count; s++)
+		if (!is_at_work(s) && !configuration_is_served(&s->runner->ctx.plain, s->runner))
+			begin(f, s, preload, NULL);
+}
+
+void fleet_interrupt(struct fleet_server *server)
+{
+	if (server->job)
+		job_interrupt(server->job, true);
+}
+
+bool fleet_may_go_on(const struct fleet *f, struct fleet_server *server)
+{
+	if (!f->is_ending)
+		job_interrupt(server->job, false);
+	return !loop_signal(f->loop);
+}
+
+void fleet_end(struct fleet *f)
+{
+	f->is_ending = true;
+	for (int slot = 0; slot < f->count; slot++)
+		fleet_interrupt(&f->servers[slot]);
+}
+
+/* Begins the work where it can. Returns whether any server has some, or will have. */
+static bool hand_out(struct fleet *f, fleet_work *work, void *arg)
+{
+	bool is_busy = false;
+
+	for (struct fleet_server *s = f->servers; s < f->servers + f->count; s++) {
+		if (!is_at_work(s) && s->work != work && !s->is_retired && !f->is_ending)
+			begin(f, s, work, arg);
+		is_busy |= s->job != NULL;
+	}
+	return is_busy;
+}
+
+static void forget_work(struct fleet *f)
+{
+	f->is_ending = false;
+	for (int slot = 0; slot < f->count; slot++)
+		f->servers[slot].work = NULL;
+}
+
+enum stop fleet_run(struct fleet *f, fleet_work *work, void (*watch)(void *arg), void *arg,
+                    struct error *err)
+{
+	enum stop stop = STOP_DONE;
+
+	while (hand_out(f, work, arg)) {
+		loop_linger(f->loop, WATCH_SECONDS);
+		for (struct fleet_server *s = f->servers; s < f->servers + f->count; s++) {
+			if (f->is_ending || s->work != work || s->stop == STOP_DONE)
+				continue;
+			stop = s->stop;
+			*err = s->err;
+			fleet_end(f);
+		}
+		if (watch && !f->is_ending)
+			watch(arg);
+	}
+	forget_work(f);
+	return stop == STOP_DONE && loop_signal(f->loop) ? STOP_INTERRUPTED : stop;
+}
+
+void fleet_clean_up(struct fleet *f, fleet_work *work, void *arg)
+{
+	for (int slot = 0; slot < f->count; slot++) {
+		f->servers[slot].is_retired = false;
+		fleet_interrupt(&f->servers[slot]);
+	}
+	while (hand_out(f, work, arg))
+		loop_linger(f->loop, WATCH_SECONDS);
+	forget_work(f);
+}
+
+struct slot_prefix fleet_prefix(const struct fleet *f, const struct fleet_server *server)
+{
+	struct slot_prefix prefix = { "" };
+
+	if (f->count > 1)
+		snprintf(prefix.s, sizeof(prefix.s), "server %d: ", server->slot);
+	return prefix;
+}
