@@ -97,21 +97,16 @@ static double entropy(double chance)
 	                                : 0;
 }
 
-static double chance_bad(const struct belief *b, int version)
-{
-	return b->is_broken ? belief_before(b, version) : 1 - belief_before(b, version);
-}
-
 /* What the best block of trials tells for its time, if it ends at its first failure. */
-static double information_rate(const struct belief *b, double bad, double start)
+static double information_rate(struct prospect v, double start)
 {
-	double bad_passes = 1 - b->bad_rate, good_passes = 1 - b->good_rate, best = 0;
+	double bad_passes = 1 - v.bad_rate, good_passes = 1 - v.good_rate, best = 0;
 
 	for (;;) {
-		double told = entropy(bad * bad_passes + (1 - bad) * good_passes) -
-		              bad * entropy(bad_passes) - (1 - bad) * entropy(good_passes);
-		double trials = bad * (1 - bad_passes) / b->bad_rate +
-		                (1 - bad) * (1 - good_passes) / b->good_rate;
+		double told = entropy(v.bad * bad_passes + (1 - v.bad) * good_passes) -
+		              v.bad * entropy(bad_passes) - (1 - v.bad) * entropy(good_passes);
+		double trials = v.bad * (1 - bad_passes) / v.bad_rate +
+		                (1 - v.bad) * (1 - good_passes) / v.good_rate;
 
 		if (!(told / (start + trials) > best))
 			return best;
@@ -135,7 +130,7 @@ static double crowd(const struct plan *p, double bad, int slot)
 		    !history_is_usable(h, state->config))
 			continue;
 
-		double theirs = chance_bad(&p->belief, (int)state->config);
+		double theirs = belief_prospect(&p->belief, (int)state->config).bad;
 		double low = fmin(bad, theirs), high = fmax(bad, theirs);
 
 		sum += low > 0 && high < 1 ? low * (1 - high) / (high * (1 - low)) : 0;
@@ -146,11 +141,11 @@ static double crowd(const struct plan *p, double bad, int slot)
 static double promise(const struct plan *p, int version, int slot, bool needs_start)
 {
 	const struct fleet_view *view = p->history.view;
-	double bad = chance_bad(&p->belief, version);
+	struct prospect prospect = belief_prospect(&p->belief, version);
 	/* The streams fall idle one by one before a start. */
 	double start = start_in_trials(view) + (double)(view->streams - 1) / 2;
 
-	return information_rate(&p->belief, bad, needs_start ? start : 0) / crowd(p, bad, slot);
+	return information_rate(prospect, needs_start ? start : 0) / crowd(p, prospect.bad, slot);
 }
 
 static int choose_inner(const struct plan *p, int slot)
@@ -161,7 +156,7 @@ static int choose_inner(const struct plan *p, int slot)
 	double most = -1;
 
 	if (history_is_usable(h, served)) {
-		double bad = chance_bad(&p->belief, (int)served);
+		double bad = belief_prospect(&p->belief, (int)served).bad;
 
 		if (is_unused(h->view, slot) && bad > SETTLED && bad < 1 - SETTLED)
 			return (int)served;

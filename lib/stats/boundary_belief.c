@@ -178,6 +178,13 @@ static void find_direction(struct belief *b, const struct model *m)
 	b->chance = fmax(shapes[BROKE], shapes[FIXED]) / total;
 }
 
+static struct share add_share(struct share sum, struct share more, double times)
+{
+	return (struct share){ sum.chance + more.chance * times,
+		               sum.bad_rate + more.bad_rate * times,
+		               sum.good_rate + more.good_rate * times };
+}
+
 static void find_place(struct belief *b, const struct model *m)
 {
 	double total = 0;
@@ -191,18 +198,15 @@ static void find_place(struct belief *b, const struct model *m)
 			continue;
 
 		double weight = exp(h->log_weight - m->best);
+		struct share *share = &b->before[h->stretch + 1];
 
 		total += weight;
-		b->before[h->stretch + 1] += weight;
-		b->bad_rate += weight * MAX(h->before.value, h->after.value);
-		b->good_rate += weight * MIN(h->before.value, h->after.value);
+		share->chance += weight;
+		share->bad_rate += weight * MAX(h->before.value, h->after.value);
+		share->good_rate += weight * MIN(h->before.value, h->after.value);
 	}
-	if (total == 0)
-		return;
-	for (int i = 1; i < m->count; i++)
-		b->before[i] = b->before[i - 1] + b->before[i] / total;
-	b->bad_rate /= total;
-	b->good_rate /= total;
+	for (int i = 1; i < m->count && total > 0; i++)
+		b->before[i] = add_share(b->before[i - 1], b->before[i], 1 / total);
 }
 
 void belief_form(struct belief *b, const struct tried_version *tried, int count, int slots)
@@ -224,7 +228,7 @@ void belief_release(struct belief *b)
 	free(b->before);
 }
 
-double belief_before(const struct belief *b, int version)
+static struct share share_before(const struct belief *b, int version)
 {
 	int i = 1;
 
@@ -232,9 +236,26 @@ double belief_before(const struct belief *b, int version)
 		i++;
 
 	int from = b->tried[i - 1].version, to = b->tried[i].version;
+	struct share stretch = add_share(b->before[i], b->before[i - 1], -1);
 
-	return b->before[i - 1] +
-	       (b->before[i] - b->before[i - 1]) * (version - from) / (to - from);
+	return add_share(b->before[i - 1], stretch, (double)(version - from) / (to - from));
+}
+
+double belief_before(const struct belief *b, int version)
+{
+	return share_before(b, version).chance;
+}
+
+/* The two rates meet once the version's own is known, and then its trials tell no more. */
+struct prospect belief_prospect(const struct belief *b, int version)
+{
+	const double least = 1e-9;
+	struct share before = share_before(b, version);
+	struct share after = add_share(b->before[b->tried_count - 1], before, -1);
+	struct share bad = b->is_broken ? before : after, good = b->is_broken ? after : before;
+
+	return (struct prospect){ bad.chance, fmax(bad.bad_rate / fmax(bad.chance, least), least),
+		                  fmax(good.good_rate / fmax(good.chance, least), least) };
 }
 
 int belief_quantile(const struct belief *b, double chance)

@@ -11,15 +11,23 @@
 #define NARROW_UNTIL 0.5
 #define PROVE_AT 0.8
 #define PROVE_UNTIL 0.3
-
 #define ALIKE_AT 0.95
-#define ODD_AT 0.9
+#define ALIKE_UNTIL 0.5
 
-/* The log odds that a version is unlike its neighbours, at which it is... */
-#define CLEARED (-2.0)       /* ...done with, if it was picked for a check after a proof, */
-#define PROBE_CLEARED (-3.0) /* or between ends that are alike, */
-#define DOUBTED 1.5          /* checked although it was not picked, */
-#define ACCUSED 4.0          /* and put to a proof, which goes on while they are above 0. */
+#define ODD_AT 0.9
+#define GOOD_END_TRIALS 8
+
+/* A proof stops on a run of luck, so its bad side is taken to have this share of its rate. */
+#define UNFLATTERED 0.75
+
+/* The log odds that a version is unlike its neighbours, below which it needs no more trials. */
+#define PROBE_CLEARED (-3.0) /* between ends that are alike */
+#define SPOT_CLEARED (-2.0)  /* picked for a check after a proof */
+#define END_CLEARED (-1.0)
+#define OTHER_CLEARED 1.5
+
+/* At these it is put to a proof, which goes on while they are above 0. */
+#define ACCUSED 4.0
 
 /* What is looked for between clean ends, and between failing ones as a share of their rate. */
 #define PROBE_RATE 0.15
@@ -202,15 +210,16 @@ static void check_beside(struct plan *p, const struct docket *d, const struct bo
                          int version, double cleared)
 {
 	int low = earlier_side(proof), high = later_side(proof);
-	int near = version < low ? low : high, far = version < low ? high : low;
+	int near = version <= low ? low : high;
+	double bad_rate = version_rate(&p->history, (int)proof->bad) * UNFLATTERED;
+	double good_rate = version_rate(&p->history, (int)proof->good);
 	struct check c = { version,
-		           version_rate(&p->history, near),
-		           version_rate(&p->history, far),
+		           near == proof->bad ? bad_rate : good_rate,
+		           near == proof->bad ? good_rate : bad_rate,
 		           cleared,
 		           { near, near } };
 
-	/* Without the slots that have turned out odd, the sides may no longer differ. */
-	if (version != near && (c.expected > c.contrary) == (near == proof->bad))
+	if (version != near && bad_rate > good_rate)
 		check_version(p, d, &c);
 }
 
@@ -223,12 +232,13 @@ static void seek_second_change(struct plan *p, const struct docket *d,
 	pick_spots(h, proof, spots);
 	for (size_t i = 0; i < ARRAY_LEN(spots); i++)
 		if (spots[i] >= 0)
-			check_beside(p, d, proof, spots[i], CLEARED);
+			check_beside(p, d, proof, spots[i], SPOT_CLEARED);
 	for (int i = 0; i < h->tried_count; i++) {
 		int version = h->tried[i].version;
+		bool is_end = version == h->first || version == h->last;
 
-		if (version != spots[0] && version != spots[1] && version != earlier_side(proof))
-			check_beside(p, d, proof, version, DOUBTED);
+		if (version != spots[0] && version != spots[1])
+			check_beside(p, d, proof, version, is_end ? END_CLEARED : OTHER_CLEARED);
 	}
 }
 
@@ -238,8 +248,18 @@ static bool are_ends_clean(const struct history *h)
 	       is_clean_enough(history_tally(h, h->last, -1));
 }
 
+/* Has a version been proved unlike an end? */
+static bool has_probed(const struct history *h, const struct docket *d)
+{
+	for (int i = 0; i < d->count; i++)
+		if (d->states[i] == PROOF_PROVED && (earlier_side(&d->proofs[i]) == h->first ||
+		                                     later_side(&d->proofs[i]) == h->last))
+			return true;
+	return false;
+}
+
 /* Only their own trials count, since a version between them may be unlike both. */
-static bool are_ends_alike(const struct history *h)
+static bool are_ends_alike(const struct history *h, const struct docket *d)
 {
 	struct tally first = history_tally(h, h->first, -1), last = history_tally(h, h->last, -1);
 	struct belief belief;
@@ -251,7 +271,7 @@ static bool are_ends_alike(const struct history *h)
 
 	belief_form(&belief, ends, ARRAY_LEN(ends), h->view->slot_count);
 	belief_release(&belief);
-	return belief.flat >= ALIKE_AT;
+	return belief.flat >= (has_probed(h, d) ? ALIKE_UNTIL : ALIKE_AT);
 }
 
 static void probe_between_ends(struct plan *p, const struct docket *d)
@@ -285,8 +305,12 @@ static bool is_ready_to_narrow(const struct plan *p)
 
 	if (h->tried_count > 2 || h->search->proof_count)
 		return p->belief.chance >= NARROW_UNTIL;
-	return p->belief.chance >= NARROW_AT && history_tally(h, h->first, -1).trials &&
-	       history_tally(h, h->last, -1).trials;
+
+	struct tally good = history_tally(h, p->belief.is_broken ? h->first : h->last, -1);
+
+	/* A few more trials of the good end are cheaper now than after another start. */
+	return p->belief.chance >= NARROW_AT &&
+	       (double)good.trials >= fmin(2 + start_in_trials(h->view), GOOD_END_TRIALS);
 }
 
 /* True if the change is likely enough to be just after this version, and is put to a proof. */
@@ -298,9 +322,13 @@ static bool propose(struct plan *p, const struct docket *d, int version, double 
 
 	if (belief_before(b, high) - belief_before(b, low) < least)
 		return false;
+
+	int bad = b->is_broken ? high : low, good = b->is_broken ? low : high;
+
 	prove(p, d,
-	      (struct claim){ { b->is_broken ? high : low, b->is_broken ? low : high },
-	                      { b->bad_rate, b->good_rate } });
+	      (struct claim){
+		      { bad, good },
+		      { belief_prospect(b, bad).bad_rate, belief_prospect(b, good).good_rate } });
 	p->status.phase = BOUNDARY_PROVING;
 	p->status.bad = p->score.tallies[SIDE_BAD];
 	p->status.good = p->score.tallies[SIDE_GOOD];
@@ -404,7 +432,7 @@ static void choose_task(struct plan *p, const struct docket *d)
 		if (!p->history.search->stops_at_first)
 			seek_second_change(p, d, boundary);
 		p->status.phase = p->task == TASK_NONE ? BOUNDARY_FOUND : BOUNDARY_CHECKING;
-	} else if (are_ends_alike(&p->history)) {
+	} else if (are_ends_alike(&p->history, d)) {
 		probe_between_ends(p, d);
 	} else if (is_ready_to_narrow(p)) {
 		narrow(p, d);

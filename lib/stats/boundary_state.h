@@ -39,14 +39,23 @@ bool history_has_passed(const struct history *h, int version);
 
 /* boundary_belief.c: the posterior, if the rate changes once at most. */
 
+/* Some of the hypotheses: their chance, and the sums of their rates, each times its chance. */
+struct share {
+	double chance, bad_rate, good_rate;
+};
+
+/* The chance that a version is on the bad side, and its rate if it is and if it is not. */
+struct prospect {
+	double bad, bad_rate, good_rate;
+};
+
 struct belief {
 	const struct tried_version *tried;
 	int tried_count;
-	double flat;    /* the chance that the rate does not change */
-	bool is_broken; /* the likelier direction */
-	double chance;  /* of that direction */
-	double *before; /* given that direction, that the change is before each tried version */
-	double bad_rate, good_rate;
+	double flat;          /* the chance that the rate does not change */
+	bool is_broken;       /* the likelier direction */
+	double chance;        /* of that direction */
+	struct share *before; /* given that direction: of a change before each tried version */
 	double odd[FLEET_MAX];
 };
 
@@ -56,8 +65,10 @@ void belief_release(struct belief *b);
 
 /* The chance that the change is before this version. */
 double belief_before(const struct belief *b, int version);
+struct prospect belief_prospect(const struct belief *b, int version);
 
-/* The last version for which that is under the given chance. It is never the last end. */
+/* The last version for which belief_before() is under the given chance. It is never the last end.
+ */
 int belief_quantile(const struct belief *b, double chance);
 
 /* boundary_proof.c */
