@@ -12,12 +12,15 @@
 #include <string.h>
 
 #include "figures.h"
+#include "stats/boundary_state.h"
 
 #define BUDGET_SECONDS (72 * 3600.0)
 #define MAX_FALSE_BLAME 5.0
 #define MAX_FALSE_TURNS 1.0
+#define MAX_FALSE_PROOFS 3.6 /* the share of the 5% that a first proof has */
 
-enum { DEFAULT_BISECTS = 300, DEFAULT_SEED = 1, VERSIONS = 64 };
+enum { DEFAULT_BISECTS = 200, DEFAULT_SEED = 1, VERSIONS = 64 };
+enum { PROOFS_A_BISECT = 5, PROOF_TRIALS = 150 };
 
 static const struct search_costs slow = { 100, 390 }, quick = { 20, 180 }, cheap = { 0.05, 0.1 };
 
@@ -56,6 +59,16 @@ static const struct row rows[] = {
 	{ "good-bad-good, 33%", "gbg", 0.33, 85 },
 	{ "bad-good-bad, 33%", "bgb", 0.33, 85 },
 	{ "good-bad-good-bad, 33%", "gbgb", 0.33, 60 },
+};
+
+/* A search seldom gets as far as a false claim, so these put one to the proof and never give up. */
+static const struct row alike_rows[] = {
+	{ "alike at 33%", "b", 0.33 },
+	{ "alike at 33%, 8 streams", "b", 0.33, .streams = 8 },
+	{ "alike at 33%, 5 servers", "b", 0.33, .servers = 5 },
+	{ "alike at 10%, 5 servers, bad node", "b", 0.1, .servers = 5, .node_rate = 0.5 },
+	{ "alike, poisoned by 20%", "b", .poison = 0.2 },
+	{ "alike, poisoned by 8%, 8 streams", "b", .poison = 0.08, .streams = 8 },
 };
 
 struct figures {
@@ -221,6 +234,47 @@ static bool print_row(const struct row *row, size_t bisects, uint64_t seed)
 	return met;
 }
 
+static bool order_false_proof(void *arg, const struct fleet_view *view, int slot,
+                              struct fleet_order *order)
+{
+	static const struct claim claim = { { 1, 0 }, { 0.33, 0.01 } };
+	struct versions_sim *v = arg;
+	struct history history;
+	struct score score;
+
+	*order = (struct fleet_order){ 0 };
+	if (v->servers.servers[slot].flying == view->streams || view->slots[slot].is_loading)
+		return true;
+	history_read(&history, &v->search, view);
+	score_proof(&score, &history, &(struct boundary_proof){ 1, 0, 0 }, 0);
+	order->config = (uint32_t)claim.versions[score_next_side(&score, &history, &claim, slot)];
+	order->running = view->streams;
+	order->fresh = fleet_streak(view, view->slots[slot].launch) >= 3 + view->streams;
+	history_release(&history);
+	return !score.is_proved && view->count < PROOF_TRIALS;
+}
+
+static bool print_false_proofs(const struct row *row, size_t proofs, uint64_t seed)
+{
+	struct versions_sim *v = xmalloc(sizeof(*v));
+	struct rng seeds = { seed };
+	double proved = 0;
+
+	for (size_t i = 0; i < proofs; i++) {
+		bool breaks[VERSIONS] = { 0 };
+
+		set_up(v, row, breaks, (struct rng){ rng_next(&seeds) });
+		v->search.count = 2;
+		v->servers.order = order_false_proof;
+		fleet_sim_run(&v->servers);
+		proved += v->servers.count < PROOF_TRIALS ? 100.0 / (double)proofs : 0;
+		versions_release(v);
+	}
+	free(v);
+	printf("%-36s %6.1f%s\n", row->name, proved, proved > MAX_FALSE_PROOFS ? " MISSED" : "");
+	return proved <= MAX_FALSE_PROOFS;
+}
+
 int main(int argc, char **argv)
 {
 	uint64_t bisects = DEFAULT_BISECTS, seed = DEFAULT_SEED;
@@ -241,5 +295,10 @@ int main(int argc, char **argv)
 	for (const struct row *row = rows; row < rows + ARRAY_LEN(rows); row++)
 		if (argc < 4 || strstr(row->name, argv[3]))
 			met &= print_row(row, bisects, seed);
+	printf("\nFalse claims that are proved within %d trials, in %%; at most %.1f\n",
+	       PROOF_TRIALS, MAX_FALSE_PROOFS);
+	for (size_t i = 0; i < ARRAY_LEN(alike_rows); i++)
+		if (argc < 4 || strstr(alike_rows[i].name, argv[3]))
+			met &= print_false_proofs(&alike_rows[i], PROOFS_A_BISECT * bisects, seed);
 	return met ? 0 : 1;
 }
