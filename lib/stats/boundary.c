@@ -1,4 +1,4 @@
-/* Which version each slot should play, for the task that the plan has set. */
+/* Which version each slot should play, for the task that the agenda has set. */
 #include "stats/boundary.h"
 
 #include <math.h>
@@ -20,9 +20,9 @@ enum { PARTS = 12 };
 /* The failures in a row that end a launch, if its version has never passed, and at most. */
 enum { FIRST_STREAK = 4, LONGEST_STREAK = 24 };
 
-static bool has_version(const struct plan *p, int slot, int version)
+static bool has_version(const struct agenda *a, int slot, int version)
 {
-	return p->history.view->slots[slot].config == (uint32_t)version;
+	return a->ledger.view->slots[slot].config == (uint32_t)version;
 }
 
 /* Has the slot a launch, up or loading, that has had no trial? */
@@ -35,23 +35,23 @@ static bool is_unused(const struct fleet_view *view, int slot)
 }
 
 /* Has its launch failed so often in a row that a pass is not worth waiting for? */
-static bool is_stuck(const struct plan *p, int slot)
+static bool is_stuck(const struct agenda *a, int slot)
 {
-	const struct history *h = &p->history;
-	const struct fleet_slot *state = &h->view->slots[slot];
-	int64_t streak = fleet_streak(h->view, state->launch);
+	const struct ledger *l = &a->ledger;
+	const struct fleet_slot *state = &l->view->slots[slot];
+	int64_t streak = fleet_streak(l->view, state->launch);
 	int version = (int)state->config;
 
-	if (!streak || (p->task == TASK_PROVE && p->score.lanes[slot].is_certain &&
-	                version == p->claim.versions[SIDE_BAD]))
+	if (!streak || (a->task == TASK_PROVE && a->score.standings[slot].is_certain &&
+	                version == a->claim.versions[SIDE_BAD]))
 		return false;
-	if (h->stays_bad)
+	if (l->stays_bad)
 		return true;
-	streak -= h->view->streams - 1;
-	if (!history_has_passed(h, version))
+	streak -= l->view->streams - 1;
+	if (!ledger_has_passed(l, version))
 		return streak >= FIRST_STREAK;
 
-	struct tally seen = history_tally(h, version, slot);
+	struct tally seen = ledger_tally(l, version, slot);
 	double rate = ((double)seen.failed + 0.5) / ((double)seen.trials + 1);
 
 	return streak >= LONGEST_STREAK ||
@@ -59,35 +59,35 @@ static bool is_stuck(const struct plan *p, int slot)
 }
 
 /* Blocks grow, so that ends which are slow to tell apart cost few starts. */
-static bool has_had_its_turn(const struct history *h, int end, int other, int slot)
+static bool has_had_its_turn(const struct ledger *l, int end, int other, int slot)
 {
-	struct tally here = history_tally(h, end, -1), there = history_tally(h, other, -1);
-	double own = (double)history_tally(h, end, slot).trials;
-	double others = (double)history_tally(h, other, slot).trials;
+	struct tally here = ledger_tally(l, end, -1), there = ledger_tally(l, other, -1);
+	double own = (double)ledger_tally(l, end, slot).trials;
+	double others = (double)ledger_tally(l, other, slot).trials;
 
 	if (is_clean_enough(here) != is_clean_enough(there) && !(here.failed && there.failed))
 		return is_clean_enough(here);
-	if (here.failed && !there.failed && own > others && !others_on(h->view, other, slot))
+	if (here.failed && !there.failed && own > others && !others_on(l->view, other, slot))
 		return true;
-	return own >= 2 * others + END_TRIALS + END_STARTS * start_in_trials(h->view);
+	return own >= 2 * others + END_TRIALS + END_STARTS * start_in_trials(l->view);
 }
 
-static int choose_end(const struct plan *p, int slot)
+static int choose_end(const struct agenda *a, int slot)
 {
-	const struct history *h = &p->history;
-	int end = has_version(p, slot, h->first) ? h->first : h->last;
-	int other = end == h->first ? h->last : h->first;
-	int64_t lead = history_tally(h, end, slot).trials - history_tally(h, other, slot).trials;
+	const struct ledger *l = &a->ledger;
+	int end = has_version(a, slot, l->first) ? l->first : l->last;
+	int other = end == l->first ? l->last : l->first;
+	int64_t lead = ledger_tally(l, end, slot).trials - ledger_tally(l, other, slot).trials;
 
-	if (!has_version(p, slot, end)) {
+	if (!has_version(a, slot, end)) {
 		lead = lead ? lead
-		            : others_on(h->view, end, slot) - others_on(h->view, other, slot);
+		            : others_on(l->view, end, slot) - others_on(l->view, other, slot);
 		return lead > 0 ? other : end;
 	}
-	if (is_unused(h->view, slot))
+	if (is_unused(l->view, slot))
 		return end;
 	/* If it needs a start anyway, that may as well be of the end that is behind. */
-	return has_had_its_turn(h, end, other, slot) || (lead > 0 && is_stuck(p, slot)) ? other
+	return has_had_its_turn(l, end, other, slot) || (lead > 0 && is_stuck(a, slot)) ? other
 	                                                                                : end;
 }
 
@@ -118,19 +118,19 @@ static double information_rate(struct prospect v, double start)
 }
 
 /* Each other slot counts by how much its version's side would tell about this one's. */
-static double crowd(const struct plan *p, double bad, int slot)
+static double crowd(const struct agenda *a, double bad, int slot)
 {
-	const struct history *h = &p->history;
+	const struct ledger *l = &a->ledger;
 	double sum = 1;
 
-	for (int other = 0; other < h->view->slot_count; other++) {
-		const struct fleet_slot *state = &h->view->slots[other];
+	for (int other = 0; other < l->view->slot_count; other++) {
+		const struct fleet_slot *state = &l->view->slots[other];
 
-		if (other == slot || state->is_retired || h->is_odd[other] ||
-		    !history_is_usable(h, state->config))
+		if (other == slot || state->is_retired || l->is_odd[other] ||
+		    !ledger_is_usable(l, state->config))
 			continue;
 
-		double theirs = belief_prospect(&p->belief, (int)state->config).bad;
+		double theirs = belief_prospect(&a->belief, (int)state->config).bad;
 		double low = fmin(bad, theirs), high = fmax(bad, theirs);
 
 		sum += low > 0 && high < 1 ? low * (1 - high) / (high * (1 - low)) : 0;
@@ -138,38 +138,37 @@ static double crowd(const struct plan *p, double bad, int slot)
 	return sum;
 }
 
-static double promise(const struct plan *p, int version, int slot, bool needs_start)
+static double promise(const struct agenda *a, int version, int slot, bool needs_start)
 {
-	const struct fleet_view *view = p->history.view;
-	struct prospect prospect = belief_prospect(&p->belief, version);
+	const struct fleet_view *view = a->ledger.view;
+	struct prospect prospect = belief_prospect(&a->belief, version);
 	/* The streams fall idle one by one before a start. */
 	double start = start_in_trials(view) + (double)(view->streams - 1) / 2;
 
-	return information_rate(prospect, needs_start ? start : 0) / crowd(p, prospect.bad, slot);
+	return information_rate(prospect, needs_start ? start : 0) / crowd(a, prospect.bad, slot);
 }
 
-static int choose_inner(const struct plan *p, int slot)
+static int choose_inner(const struct agenda *a, int slot)
 {
-	const struct history *h = &p->history;
-	uint32_t served = h->view->slots[slot].config;
-	int best = h->last, previous = -1;
+	const struct ledger *l = &a->ledger;
+	uint32_t served = l->view->slots[slot].config;
+	int best = l->last, previous = -1;
 	double most = -1;
 
-	if (history_is_usable(h, served)) {
-		double bad = belief_prospect(&p->belief, (int)served).bad;
+	if (ledger_is_usable(l, served)) {
+		double bad = belief_prospect(&a->belief, (int)served).bad;
 
-		if (is_unused(h->view, slot) && bad > SETTLED && bad < 1 - SETTLED)
+		if (is_unused(l->view, slot) && bad > SETTLED && bad < 1 - SETTLED)
 			return (int)served;
 		best = (int)served;
-		most = promise(p, best, slot, h->view->slots[slot].is_loading || is_stuck(p, slot));
+		most = promise(a, best, slot, l->view->slots[slot].is_loading || is_stuck(a, slot));
 	}
 	for (int part = 1; part < PARTS; part++) {
-		int cut = belief_quantile(&p->belief, (double)part / PARTS);
-		int sides[] = { history_usable_from(h, cut, -1),
-			        history_usable_from(h, cut + 1, 1) };
+		int cut = belief_quantile(&a->belief, (double)part / PARTS);
+		int sides[] = { ledger_usable_from(l, cut, -1), ledger_usable_from(l, cut + 1, 1) };
 
 		for (size_t i = 0; i < ARRAY_LEN(sides) && cut != previous; i++) {
-			double score = promise(p, sides[i], slot, true);
+			double score = promise(a, sides[i], slot, true);
 
 			best = score > most ? sides[i] : best;
 			most = fmax(most, score);
@@ -179,98 +178,98 @@ static int choose_inner(const struct plan *p, int slot)
 	return best;
 }
 
-static int choose_check(const struct plan *p, int slot)
+static int choose_check(const struct agenda *a, int slot)
 {
-	const struct fleet_view *view = p->history.view;
-	int best = p->checks[0];
+	const struct fleet_view *view = a->ledger.view;
+	int best = a->checks[0];
 
-	for (int i = 0; i < p->check_count; i++) {
-		if (has_version(p, slot, p->checks[i]))
-			return p->checks[i];
-		if (others_on(view, p->checks[i], slot) < others_on(view, best, slot))
-			best = p->checks[i];
+	for (int i = 0; i < a->check_count; i++) {
+		if (has_version(a, slot, a->checks[i]))
+			return a->checks[i];
+		if (others_on(view, a->checks[i], slot) < others_on(view, best, slot))
+			best = a->checks[i];
 	}
 	return best;
 }
 
-static int choose_side(const struct plan *p, int slot)
+static int choose_side(const struct agenda *a, int slot)
 {
 	for (enum side side = SIDE_BAD; side < SIDES; side++)
-		if (has_version(p, slot, p->claim.versions[side]) &&
-		    is_unused(p->history.view, slot))
-			return p->claim.versions[side];
-	return p->claim.versions[score_next_side(&p->score, &p->history, &p->claim, slot)];
+		if (has_version(a, slot, a->claim.versions[side]) &&
+		    is_unused(a->ledger.view, slot))
+			return a->claim.versions[side];
+	return a->claim.versions[score_next_side(&a->score, &a->ledger, &a->claim, slot)];
 }
 
-static int choose_version(const struct plan *p, int slot)
+static int choose_version(const struct agenda *a, int slot)
 {
-	switch (p->task) {
+	switch (a->task) {
 	case TASK_ENDS:
-		return choose_end(p, slot);
+		return choose_end(a, slot);
 	case TASK_NARROW:
-		return choose_inner(p, slot);
+		return choose_inner(a, slot);
 	case TASK_PROVE:
-		return choose_side(p, slot);
+		return choose_side(a, slot);
 	default:
-		return choose_check(p, slot);
+		return choose_check(a, slot);
 	}
 }
 
 /* Only loads are ever cancelled, since a lost trial weakens a proof. */
-static struct fleet_order order_slot(const struct plan *p, int slot)
+static struct fleet_order order_slot(const struct agenda *a, int slot)
 {
-	const struct fleet_view *view = p->history.view;
+	const struct fleet_view *view = a->ledger.view;
 	const struct fleet_slot *state = &view->slots[slot];
 
-	if (state->is_retired || p->history.is_odd[slot])
-		return (struct fleet_order){ (uint32_t)p->history.last };
+	if (state->is_retired || a->ledger.is_odd[slot])
+		return (struct fleet_order){ (uint32_t)a->ledger.last };
 
-	int version = choose_version(p, slot);
-	bool stays = has_version(p, slot, version);
+	int version = choose_version(a, slot);
+	bool stays = has_version(a, slot, version);
 
 	return (struct fleet_order){ (uint32_t)version, view->streams,
-		                     .fresh = stays && is_stuck(p, slot),
+		                     .fresh = stays && is_stuck(a, slot),
 		                     .cancels = !stays && state->is_loading };
 }
 
 bool boundary_review(struct boundary_search *s, const struct fleet_view *view)
 {
-	struct plan p;
+	struct agenda a;
 
-	plan_make(&p, s, view);
+	agenda_make(&a, s, view);
 
-	bool is_due = p.task == TASK_PROVE && p.lacks_proof;
+	bool is_due = a.task == TASK_PROVE && a.lacks_proof;
 
 	if (is_due)
 		*PUSH(s->proofs, s->proof_count) =
-			(struct boundary_proof){ p.claim.versions[SIDE_BAD],
-			                         p.claim.versions[SIDE_GOOD],
+			(struct boundary_proof){ a.claim.versions[SIDE_BAD],
+			                         a.claim.versions[SIDE_GOOD],
 			                         (int64_t)view->count };
-	plan_free_parts(&p);
+	agenda_release(&a);
 	return is_due;
 }
 
 bool boundary_order(const struct boundary_search *s, const struct fleet_view *view, int slot,
                     struct fleet_order *order)
 {
-	struct plan p;
+	struct agenda a;
 
-	plan_make(&p, s, view);
+	agenda_make(&a, s, view);
 
-	bool goes_on = p.task != TASK_NONE;
+	bool goes_on = a.task != TASK_NONE;
 
 	if (goes_on)
-		*order = order_slot(&p, slot);
-	plan_free_parts(&p);
+		*order = order_slot(&a, slot);
+	agenda_release(&a);
 	return goes_on;
 }
 
 void boundary_status(const struct boundary_search *s, const struct fleet_view *view,
                      struct boundary_status *status)
 {
-	struct plan p;
+	struct agenda a;
 
-	plan_make(&p, s, view);
-	*status = p.status;
-	plan_free_parts(&p);
+	agenda_make(&a, s, view);
+	*status = a.status;
+	agenda_release(&a);
 }

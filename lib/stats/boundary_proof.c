@@ -34,7 +34,7 @@ struct queue {
 
 struct scorer {
 	struct score *score;
-	const struct history *history;
+	const struct ledger *ledger;
 	const struct boundary_proof *proof;
 	struct queue queues[FLEET_MAX];
 	bool is_settled; /* every trial so far has ended */
@@ -72,7 +72,7 @@ static void add_outcome(struct scorer *s, int slot, enum side side, bool failed)
 static enum side side_of(const struct scorer *s, const struct fleet_trial *trial)
 {
 	if (trial->state == FLEET_LOST || trial->state == FLEET_UNJUDGED || trial->slot < 0 ||
-	    trial->slot >= s->history->view->slot_count)
+	    trial->slot >= s->ledger->view->slot_count)
 		return SIDES;
 	if (trial->config == s->proof->bad)
 		return SIDE_BAD;
@@ -82,65 +82,66 @@ static enum side side_of(const struct scorer *s, const struct fleet_trial *trial
 static void add_trial(struct scorer *s, const struct fleet_trial *trial, enum side side,
                       enum fleet_weight weight)
 {
-	struct lane *lane = &s->score->lanes[trial->slot];
+	struct standing *standing = &s->score->standings[trial->slot];
 	bool is_repeat = side == SIDE_BAD && weight == FLEET_REPEAT;
 
 	s->queues[trial->slot].is_on_bad_side = side == SIDE_BAD;
 	if (trial->state == FLEET_RUNNING) {
-		lane->lead += side == SIDE_BAD ? 1 : -1;
-		lane->running += side == SIDE_BAD;
+		standing->lead += side == SIDE_BAD ? 1 : -1;
+		standing->running += side == SIDE_BAD;
 		return;
 	}
-	if (is_repeat && !lane->is_certain)
+	if (is_repeat && !standing->is_certain)
 		return;
 	s->score->tallies[side].trials++;
 	s->score->tallies[side].failed += trial->state == FLEET_FAILED;
 	add_outcome(s, trial->slot, side, trial->state == FLEET_FAILED);
 	/* One fault can fail a whole batch, so it takes a whole batch to answer a repeat. */
-	for (int64_t i = 1; is_repeat && i < s->history->view->streams; i++)
+	for (int64_t i = 1; is_repeat && i < s->ledger->view->streams; i++)
 		add_outcome(s, trial->slot, SIDE_BAD, false);
 }
 
 /* Cancelling leaves out more passes than failures, which would tell against the bad side. */
 static void add_lost_trial(struct scorer *s)
 {
-	for (int slot = 0; slot < s->history->view->slot_count; slot++)
+	for (int slot = 0; slot < s->ledger->view->slot_count; slot++)
 		if (s->queues[slot].is_on_bad_side)
 			add_outcome(s, slot, SIDE_BAD, false);
 }
 
-static void find_certain_lanes(struct scorer *s, size_t from, int launches)
+static void find_certain_slots(struct scorer *s, size_t from, int launches)
 {
-	const struct history *h = s->history;
+	const struct ledger *l = s->ledger;
 	int spells[FLEET_MAX] = { 0 };
 
-	if (history_has_passed(h, (int)s->proof->bad))
+	if (ledger_has_passed(l, (int)s->proof->bad))
 		return;
-	for (size_t i = from; i < h->view->count; i++) {
-		const struct fleet_trial *trial = &h->view->trials[i];
+	for (size_t i = from; i < l->view->count; i++) {
+		const struct fleet_trial *trial = &l->view->trials[i];
 
-		if (h->weights[i] == FLEET_SPELL && side_of(s, trial) == SIDE_BAD)
-			s->score->lanes[trial->slot].is_certain = ++spells[trial->slot] >= launches;
+		if (l->weights[i] == FLEET_SPELL && side_of(s, trial) == SIDE_BAD)
+			s->score->standings[trial->slot].is_certain =
+				++spells[trial->slot] >= launches;
 	}
 }
 
-static void close_lane(struct lane *lane, struct queue *q)
+static void close_queue(struct standing *standing, struct queue *q)
 {
-	lane->lead += (int64_t)q->counts[SIDE_BAD] - (int64_t)q->counts[SIDE_GOOD];
+	standing->lead += (int64_t)q->counts[SIDE_BAD] - (int64_t)q->counts[SIDE_GOOD];
 	for (size_t i = q->pairs; i < q->counts[SIDE_BAD]; i++)
-		lane->failures += q->failed[SIDE_BAD][i];
+		standing->failures += q->failed[SIDE_BAD][i];
 	free(q->failed[SIDE_BAD]);
 	free(q->failed[SIDE_GOOD]);
 }
 
-void score_proof(struct score *score, const struct history *h, const struct boundary_proof *proof,
+void score_proof(struct score *score, const struct ledger *l, const struct boundary_proof *proof,
                  int unfinished)
 {
-	const struct fleet_view *view = h->view;
-	struct scorer s = { score, h, proof, .is_settled = true };
+	const struct fleet_view *view = l->view;
+	struct scorer s = { score, l, proof, .is_settled = true };
 
 	*score = (struct score){ FIRST_THRESHOLD * pow(THRESHOLD_GROWTH, unfinished) };
-	find_certain_lanes(&s, (size_t)proof->from, CERTAIN_LAUNCHES + unfinished);
+	find_certain_slots(&s, (size_t)proof->from, CERTAIN_LAUNCHES + unfinished);
 	for (size_t i = (size_t)proof->from; i < view->count && !score->is_proved; i++) {
 		const struct fleet_trial *trial = &view->trials[i];
 		enum side side = side_of(&s, trial);
@@ -149,62 +150,62 @@ void score_proof(struct score *score, const struct history *h, const struct boun
 		if (trial->state == FLEET_LOST)
 			add_lost_trial(&s);
 		else if (side != SIDES)
-			add_trial(&s, trial, side, h->weights[i]);
+			add_trial(&s, trial, side, l->weights[i]);
 	}
 	for (int slot = 0; slot < view->slot_count; slot++)
-		close_lane(&score->lanes[slot], &s.queues[slot]);
+		close_queue(&score->standings[slot], &s.queues[slot]);
 }
 
 /*
  * Whether the trials that await their pairs should be enough. It is asked of all slots together:
  * if each crossed over on its own luck, the lucky ones would be scored first.
  */
-static bool should_suffice(const struct score *score, const struct history *h,
+static bool should_suffice(const struct score *score, const struct ledger *l,
                            const struct claim *claim)
 {
 	double bad = claim->rates[SIDE_BAD], good = claim->rates[SIDE_GOOD];
 	double wins = (double)score->wins, losses = (double)score->losses;
 
-	for (int slot = 0; slot < h->view->slot_count; slot++) {
-		const struct lane *lane = &score->lanes[slot];
-		double lead = (double)lane->lead;
+	for (int slot = 0; slot < l->view->slot_count; slot++) {
+		const struct standing *standing = &score->standings[slot];
+		double lead = (double)standing->lead;
 
-		if (h->view->slots[slot].is_retired || h->is_odd[slot])
+		if (l->view->slots[slot].is_retired || l->is_odd[slot])
 			continue;
-		wins += (double)lane->failures +
-		        ((double)lane->running + fmax(-lead, 0) * 0.9) * bad;
+		wins += (double)standing->failures +
+		        ((double)standing->running + fmax(-lead, 0) * 0.9) * bad;
 		losses += fabs(lead) * good * (1 - bad);
 	}
 	return is_convincing(score, (int64_t)wins, (int64_t)(losses + 0.3));
 }
 
-static bool is_far_enough(const struct score *score, const struct history *h,
+static bool is_far_enough(const struct score *score, const struct ledger *l,
                           const struct claim *claim, double lead)
 {
-	double start = start_in_trials(h->view), streams = (double)h->view->streams;
+	double start = start_in_trials(l->view), streams = (double)l->view->streams;
 
 	if (lead >= LEAD_TRIALS * streams + LEAD_STARTS * start)
 		return true;
 	/* The others may never cross over, so each block must be worth its own start. */
-	if (h->view->slot_count > 1 && lead < fmin(start, 1 / claim->rates[SIDE_BAD]))
+	if (l->view->slot_count > 1 && lead < fmin(start, 1 / claim->rates[SIDE_BAD]))
 		return false;
-	return lead > 0 && should_suffice(score, h, claim);
+	return lead > 0 && should_suffice(score, l, claim);
 }
 
-enum side score_next_side(const struct score *score, const struct history *h,
+enum side score_next_side(const struct score *score, const struct ledger *l,
                           const struct claim *claim, int slot)
 {
-	const struct fleet_slot *state = &h->view->slots[slot];
+	const struct fleet_slot *state = &l->view->slots[slot];
 	int bad = claim->versions[SIDE_BAD], good = claim->versions[SIDE_GOOD];
-	double lead = (double)score->lanes[slot].lead;
+	double lead = (double)score->standings[slot].lead;
 
 	if (state->config == (uint32_t)bad)
-		return is_far_enough(score, h, claim, lead) ? SIDE_GOOD : SIDE_BAD;
+		return is_far_enough(score, l, claim, lead) ? SIDE_GOOD : SIDE_BAD;
 	if (state->config == (uint32_t)good)
-		return is_far_enough(score, h, claim, -lead) ? SIDE_BAD : SIDE_GOOD;
+		return is_far_enough(score, l, claim, -lead) ? SIDE_BAD : SIDE_GOOD;
 	if (lead != 0)
 		return lead > 0 ? SIDE_GOOD : SIDE_BAD;
 	/* The good side goes first, since one failure there may save the whole proof. */
-	return others_on(h->view, good, slot) <= others_on(h->view, bad, slot) ? SIDE_GOOD
+	return others_on(l->view, good, slot) <= others_on(l->view, bad, slot) ? SIDE_GOOD
 	                                                                       : SIDE_BAD;
 }

@@ -4,7 +4,7 @@
 
 #include "stats/boundary.h"
 
-/* boundary_history.c: the log, summed by version. */
+/* boundary_ledger.c: the log, summed by version. */
 
 struct tried_version {
 	int version;
@@ -13,7 +13,7 @@ struct tried_version {
 	bool has_passed;
 };
 
-struct history {
+struct ledger {
 	const struct boundary_search *search;
 	const struct fleet_view *view;
 	enum fleet_weight *weights;
@@ -24,18 +24,17 @@ struct history {
 	bool is_odd[FLEET_MAX]; /* the slot's failures do not follow the version */
 };
 
-void history_read(struct history *h, const struct boundary_search *s,
-                  const struct fleet_view *view);
-void history_free_parts(struct history *h);
+void ledger_read(struct ledger *l, const struct boundary_search *s, const struct fleet_view *view);
+void ledger_release(struct ledger *l);
 
-bool history_is_usable(const struct history *h, int64_t version);
+bool ledger_is_usable(const struct ledger *l, int64_t version);
 
 /* The nearest usable version, from this one on in steps of 1 or -1. It must be between the ends. */
-int history_usable_from(const struct history *h, int version, int step);
+int ledger_usable_from(const struct ledger *l, int version, int step);
 
 /* On a slot, or with a negative one on all that are not odd. */
-struct tally history_tally(const struct history *h, int version, int slot);
-bool history_has_passed(const struct history *h, int version);
+struct tally ledger_tally(const struct ledger *l, int version, int slot);
+bool ledger_has_passed(const struct ledger *l, int version);
 
 /* boundary_belief.c: the posterior, if the rate changes once at most. */
 
@@ -85,28 +84,28 @@ struct score {
 	bool is_proved;
 	int64_t wins, losses; /* the pairs that failed only on the bad side, and only on the good */
 	struct tally tallies[SIDES];
-	struct lane {
+	struct standing {
 		int64_t lead;     /* of the bad side's trials over the good's, with those running */
 		int64_t running;  /* on the bad side */
 		int64_t failures; /* of the bad side, that await their pairs */
 		bool is_certain;  /* the bad side is taken to fail every trial */
-	} lanes[FLEET_MAX];
+	} standings[FLEET_MAX];
 };
 
 /* Both sides must be usable. unfinished counts the earlier proofs that are not proved. */
-void score_proof(struct score *score, const struct history *h, const struct boundary_proof *proof,
+void score_proof(struct score *score, const struct ledger *l, const struct boundary_proof *proof,
                  int unfinished);
 
 /* The side that the slot should play. */
-enum side score_next_side(const struct score *score, const struct history *h,
+enum side score_next_side(const struct score *score, const struct ledger *l,
                           const struct claim *claim, int slot);
 
-/* boundary_plan.c: what is known, and what is to be found out next. */
+/* boundary_agenda.c: what is known, and what is to be found out next. */
 
 enum { MOST_CHECKS = 8 };
 
-struct plan {
-	struct history history;
+struct agenda {
+	struct ledger ledger;
 	struct belief belief;
 	struct boundary_status status;
 	enum { TASK_NONE, TASK_ENDS, TASK_NARROW, TASK_PROVE, TASK_CHECK } task;
@@ -119,8 +118,8 @@ struct plan {
 	int check_count;
 };
 
-void plan_make(struct plan *p, const struct boundary_search *s, const struct fleet_view *view);
-void plan_free_parts(struct plan *p);
+void agenda_make(struct agenda *a, const struct boundary_search *s, const struct fleet_view *view);
+void agenda_release(struct agenda *a);
 
 /* Is its rate below 5%, with 95% confidence? */
 bool is_clean_enough(struct tally tally);

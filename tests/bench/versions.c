@@ -239,18 +239,18 @@ static bool order_false_proof(void *arg, const struct fleet_view *view, int slot
 {
 	static const struct claim claim = { { 1, 0 }, { 0.33, 0.01 } };
 	struct versions_sim *v = arg;
-	struct history history;
+	struct ledger ledger;
 	struct score score;
 
 	*order = (struct fleet_order){ 0 };
 	if (v->servers.servers[slot].flying == view->streams || view->slots[slot].is_loading)
 		return true;
-	history_read(&history, &v->search, view);
-	score_proof(&score, &history, &(struct boundary_proof){ 1, 0, 0 }, 0);
-	order->config = (uint32_t)claim.versions[score_next_side(&score, &history, &claim, slot)];
+	ledger_read(&ledger, &v->search, view);
+	score_proof(&score, &ledger, &(struct boundary_proof){ 1, 0, 0 }, 0);
+	order->config = (uint32_t)claim.versions[score_next_side(&score, &ledger, &claim, slot)];
 	order->running = view->streams;
 	order->fresh = fleet_streak(view, view->slots[slot].launch) >= 3 + view->streams;
-	history_release(&history);
+	ledger_release(&ledger);
 	return !score.is_proved && view->count < PROOF_TRIALS;
 }
 
