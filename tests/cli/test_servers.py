@@ -1,0 +1,175 @@
+"""`bisect --servers`: several servers at once, on machines that may differ."""
+
+import json
+import os
+import signal
+
+import harness
+from launching import FP8, SPEC, LaunchCase
+
+SLOT = "s.env['GPU']"
+ONE_IN_THREE = "s.number % 3 == 0 and 'stall'"
+SPEC_STALLS = f"s.spec and {ONE_IN_THREE}"
+
+# Loads only once each of the three slots has begun to, so none can have waited for another.
+TOGETHER = """\
+[open('began.' + s.env['GPU'], 'w').close()] + [
+    time.sleep(0.01) for _ in iter(lambda: all(os.path.exists(f'began.{n}') for n in range(3)), True)
+]"""
+
+
+class ServersCase(LaunchCase):
+    def setUp(self):
+        super().setUp()
+        self.command = f"GPU={{slot}} ./vllm serve fake --port {{port}} {SPEC} {FP8}"
+
+    def race(self, flags, *args, servers=3, **options):
+        return self.bisect(flags, "--servers", servers, "-o", "out", *args, **options)
+
+    def slots_of(self, config):
+        return {r.get("slot", 0) for r in self.records("out") if r["config"] == config}
+
+
+class Flags(ServersCase):
+    def test_a_fix_is_proved_on_every_server_that_showed_the_failure(self):
+        self.fake(SPEC_STALLS, TOGETHER)
+        result = self.race("kv-cache,spec,thinking", "--first")
+        self.assert_fixes(result, "spec")
+        self.assertLessEqual(self.slots_of("current"), self.slots_of("spec"))
+        self.assertIn("--port {port}", result["fixes"][0]["command"])
+
+        # Going on to the full answer needs only one.
+        result = self.run_json("bisect", "--resume", "out")
+        self.assert_fixes(result, "spec")
+        self.assertEqual(sorted(result["cleared"]), ["kv-cache", "thinking"])
+
+    def test_trials_go_on_while_a_server_never_finishes_loading(self):
+        self.fake(SPEC_STALLS, f"{SLOT} == '1' and time.sleep(300)")
+        self.assert_fixes(self.race("kv-cache,spec", "--first"), "spec")
+        self.assertNotIn(1, self.slots_of("current"))
+
+    def test_a_bad_node_convicts_no_flag(self):
+        self.fake(f"{SLOT} == '1' and s.number % 2 and 'stall'", TOGETHER)
+        result = self.race("kv-cache,spec,thinking", expect=1)
+        self.assertEqual((result["verdict"], result["fixes"]), ("no-flag-matters", []))
+
+    def test_one_poisoning_on_one_server_is_one_failure(self):
+        self.fake(f"{SLOT} == '1' and s.number > 1 and s.launch <= 3 and 'stall'", TOGETHER)
+        self.assertEqual(self.race("spec", expect=4)["fixes"], [])
+
+    def test_a_slot_that_cannot_start_is_left_out_and_no_flag_is_blamed(self):
+        slow = f"({SLOT} == '0' and not os.path.exists('broke') and time.sleep(0.2))"
+        broken = f"{SLOT} == '2' and sys.exit('invalid device')"
+        self.fake(f"{slow} or {SPEC_STALLS}", broken)
+        result = self.race("spec", "--first")
+        self.assert_fixes(result, "spec")
+        self.assertEqual(result["unrunnable"], {})
+        self.assertIn("Server 2 could not run", " ".join(result["findings"]))
+
+    def test_a_flag_that_cannot_start_is_untested(self):
+        self.fake(SPEC_STALLS, "not s.fp8 and sys.exit('out of memory')")
+        result = self.race("kv-cache,spec")
+        self.assert_fixes(result, "spec")
+        self.assertEqual(result["untested"], ["kv-cache"])
+
+    def test_two_flags_that_are_needed_together_are_left_to_the_search(self):
+        self.fake(f"(s.spec or s.fp8) and {ONE_IN_THREE}")
+        self.assert_fixes(self.race("kv-cache,spec", servers=2), "kv-cache+spec")
+
+    def test_the_survey_uses_them_all(self):
+        self.fake(SPEC_STALLS, TOGETHER)
+        args = ("--server", self.command, "--servers", 3, "--fail-on", "stop-in-thinking")
+        result = self.run_json("bisect", *args, "--flags", "spec", "--first", "-o", "out")
+        self.assert_fixes(result, "spec")
+        self.assertGreater(len(self.slots_of("survey")), 1)
+
+    def test_fix_takes_it_too(self):
+        self.fake(SPEC_STALLS)
+        args = ("--server", self.command, "--servers", 2, "--flags", "kv-cache,spec")
+        self.assertEqual(self.run_json("fix", "hello.json", *args)["fix"]["flags"], ["spec"])
+
+
+class Versions(ServersCase):
+    def search(self, *args, **options):
+        command = f"{self.command} --release {{version}}"
+        versions = ("--versions", "1,2,3,4,5,6,7,8", "--servers", 3, "-o", "out")
+        return self.run_json("bisect", "hello.json", "--server", command, *versions, *args, **options)
+
+    def test_the_boundary_is_found(self):
+        self.fake(f"int(s.option('--release')) >= 3 and {ONE_IN_THREE}", TOGETHER)
+        boundary = self.search()["boundary"]
+        self.assertEqual((boundary["before"], boundary["after"]), ("2", "3"))
+
+    def test_a_bad_node_convicts_no_version(self):
+        self.fake(f"{SLOT} == '0' and s.number % 2 and 'stall'", TOGETHER)
+        result = self.search(expect=(1, 4))
+        self.assertIsNone(result["boundary"])
+        self.assertNotEqual(result["verdict"], "both-ways")
+
+    def test_a_slot_that_cannot_start_skips_no_version(self):
+        rule = f"int(s.option('--release')) >= 3 and {ONE_IN_THREE}"
+        self.fake(rule, f"{SLOT} == '0' and sys.exit('invalid device')")
+        result = self.search("--first")
+        self.assertEqual((result["boundary"]["after"], result["skipped"]), ("3", []))
+
+
+class Endings(ServersCase):
+    HELD = f"s.number > 2 and os.path.exists('hold') and 'dawdle' or {SPEC_STALLS}"
+
+    def start_held(self, *args):
+        self.fake(self.HELD)
+        self.write("hold", "")
+        process = self.start("bisect", "hello.json", "--flags", "spec", "--servers", 3, *args)
+        process.wait_for(lambda: len(self.events("dawdle")) == 3, "a trial on each server")
+        return process
+
+    def use_hooks(self):
+        detach = "import os, sys; os.setsid(); os.execv(sys.argv[1], sys.argv[1:])"
+        project = {
+            "url": f"http://{harness.LOOPBACK}:{{port}}",
+            "server": f"./vllm serve fake --port {{port}} {SPEC}",
+            "start": f"GPU={{slot}} python3 -c '{detach}' ./vllm \"$@\" & echo $! >pid.{{slot}}",
+            "stop": "kill $(cat pid.{slot}); rm pid.{slot}",
+        }
+        self.write("qwendiag.yaml", json.dumps(project))
+
+    def test_ctrl_c_stops_them_all(self):
+        self.start_held("--server", self.command).stop(signal.SIGINT, expect=130)
+        self.assertEqual(self.alive(), [])
+
+    def test_after_a_kill_resume_stops_what_hooks_have_left_on_each_slot(self):
+        self.use_hooks()
+        self.start_held("-o", "out").stop(signal.SIGKILL, expect=-signal.SIGKILL)
+        self.assertEqual(len(self.alive()), 3)
+        before = self.records("out")
+        os.remove(self.dir / "hold")
+        self.assert_fixes(self.run_json("bisect", "--resume", "out"), "spec")
+        self.assertEqual(self.records("out")[: len(before)], before)
+        harness.wait_until(lambda: not self.alive(), "the servers to end")
+
+
+class Placeholders(ServersCase):
+    def test_one_server_takes_them_too(self):
+        self.fake()
+        self.run("run", "hello.json", "-n", 1, "--server", self.command)
+
+    def test_braces_that_are_the_scripts_own_are_left_alone(self):
+        self.fake()
+        command = f"./vllm serve fake --port {self.port} --note '{{port}} {{slot}} {{version}}'"
+        self.run("run", "hello.json", "-n", 1, "--server", command)
+        self.assertEqual(self.events("start")[0]["args"][-1], "{port} {slot} {version}")
+
+    def test_servers_that_could_not_be_told_apart_are_refused(self):
+        self.fake()
+        fixed = f"./vllm serve fake --port {self.port}"
+        for args, remedy in (
+            (("--server", fixed), "write {port}"),
+            (("--server", f"GPU={{slot}} {fixed}"), "every server would listen on"),
+            (("--server", self.command, "--url", self.url), "the same URL"),
+            (("--url", self.url), "--servers starts the servers itself"),
+            (("--server", self.command, "--no-quick-pass"), "leave out"),
+        ):
+            with self.subTest(args):
+                result = self.run("bisect", "hello.json", "--servers", 2, *args, expect=2)
+                self.assertIn(remedy, result.stderr)
+        self.assertEqual(self.events("start"), [])

@@ -1,0 +1,170 @@
+/* The quick pass on several servers: its rules, and its bound when the machines differ. */
+#include "fixture.h"
+
+#include "../bench/fleet.h"
+#include "stats/race.h"
+
+enum { LAUNCH = 0x1, REQUEST = 0x2, MOST_TRIALS = 200 };
+
+static const struct quick_plan plan = { { 1, 0 }, 2, LAUNCH };
+
+static struct fleet_trial trials[MOST_TRIALS];
+static struct fleet_slot slots[2];
+static struct fleet_view view;
+
+static void begin(void)
+{
+	memset(slots, 0, sizeof(slots));
+	view = (struct fleet_view){ trials, 0, slots, 2, 1, { 100, 400 } };
+}
+
+/* '.' passes, 'F' fails, 'r' is running, and 'x' was lost. */
+static void play(int slot, int64_t launch, flag_set config, const char *outcomes)
+{
+	slots[slot] = (struct fleet_slot){ .config = config, .launch = launch };
+	for (; *outcomes; outcomes++, view.count++)
+		trials[view.count] = (struct fleet_trial){ *outcomes == '.'   ? FLEET_PASSED
+			                                   : *outcomes == 'F' ? FLEET_FAILED
+			                                   : *outcomes == 'r' ? FLEET_RUNNING
+			                                                      : FLEET_LOST,
+			                                   config, slot, launch, (int64_t)view.count + 1 };
+}
+
+static struct quick_status status_now(void)
+{
+	struct quick_status status;
+
+	race_status(&plan, 0, &view, &status);
+	return status;
+}
+
+TEST(a_flag_must_run_clean_where_the_failures_were)
+{
+	begin();
+	play(0, 1, 0, "...");
+	play(1, 2, 0, "F.F.F.F.F.");
+	play(0, 3, LAUNCH, "........................................");
+	assert_false(status_now().is_proved);
+	play(1, 4, LAUNCH, ".......");
+	assert_false(status_now().is_proved);
+	play(1, 4, LAUNCH, ".");
+	assert_true(status_now().is_proved);
+}
+
+TEST(a_failure_on_any_server_ends_the_attempt)
+{
+	begin();
+	play(1, 2, 0, "F.F.F.F.F.");
+	play(0, 3, LAUNCH, "F");
+	play(1, 4, LAUNCH, "....................");
+	assert_false(status_now().is_proved);
+	assert_int_equal(status_now().failed, LAUNCH);
+}
+
+TEST(a_pass_elsewhere_does_not_show_that_a_server_has_recovered)
+{
+	begin();
+	for (int i = 0; i < 6; i++) {
+		play(0, 1, 0, ".");
+		play(1, 2, 0, "F");
+	}
+	assert_int_equal(status_now().bank.failed, 1);
+	assert_int_equal(fleet_streak(&view, 2), 6);
+
+	struct fleet_order order;
+
+	play(0, 1, REQUEST, "F");
+	assert_true(race_order(&plan, 0, &view, 1, &order));
+	assert_true(order.fresh && !order.config);
+}
+
+TEST(passes_wait_for_an_earlier_trial_that_is_still_running)
+{
+	begin();
+	play(1, 2, 0, "F.F.F.F.F.");
+	play(1, 4, LAUNCH, "r....................");
+	assert_false(status_now().is_proved);
+}
+
+TEST(a_lost_trial_counts_against_every_slot)
+{
+	int64_t needed[2];
+
+	for (int lost = 0; lost < 2; lost++) {
+		begin();
+		play(0, 1, 0, lost ? "xx.F." : ".F.");
+		play(1, 2, 0, "F.F.F.F.");
+		play(1, 4, LAUNCH, ".");
+		needed[lost] = status_now().needed;
+	}
+	assert_true(needed[1] >= needed[0] + 4);
+}
+
+TEST(a_slot_is_odd_only_beside_others_with_the_same_setup)
+{
+	begin();
+	play(0, 1, LAUNCH, "....................");
+	play(1, 2, 0, "FF.FF.FF.FF.FF.FF.");
+	assert_int_equal(fleet_odd_slot(&view), -1);
+	play(0, 3, 0, "....................");
+	assert_int_equal(fleet_odd_slot(&view), 1);
+}
+
+struct machines {
+	double rates[FLEET_MAX], poison;
+	flag_set guilty;
+};
+
+static struct fleet_odds odds(void *arg, uint32_t config, int slot)
+{
+	const struct machines *m = arg;
+
+	return config & m->guilty ? (struct fleet_odds){ 0 }
+	                          : (struct fleet_odds){ m->rates[slot], m->poison };
+}
+
+static bool order(void *arg, const struct fleet_view *now, int slot, struct fleet_order *next)
+{
+	(void)arg;
+	return race_order(&plan, 0, now, slot, next);
+}
+
+/* On a random fleet, whose machines all differ. */
+static flag_set winner(uint64_t seed, flag_set guilty)
+{
+	struct rng rng = { seed };
+	struct machines m = { .poison = !guilty && seed % 4 == 0 ? 0.1 : 0, guilty };
+	struct fleet_sim f = { .slot_count = 2 + (int)rng_below(&rng, 4),
+		               .streams = 1 + (int64_t)rng_below(&rng, 3),
+		               .costs = { 100, 400 },
+		               .launch_mask = LAUNCH,
+		               .budget = INFINITY,
+		               .arg = &m,
+		               .odds = odds,
+		               .order = order };
+	struct quick_status status;
+
+	for (int slot = 0; slot < f.slot_count; slot++)
+		m.rates[slot] = !slot || rng_below(&rng, 2) ? 0.3 + 0.7 * rng_uniform(&rng) : 0;
+	f.rng = rng;
+	assert_int_equal(fleet_sim_run(&f), FLEET_FINISHED);
+
+	struct fleet_view end = fleet_sim_view(&f);
+
+	race_status(&plan, 0, &end, &status);
+	free(f.trials);
+	return status.is_proved ? status.fix.flags : 0;
+}
+
+TEST(races_end_and_seldom_blame_the_innocent)
+{
+	enum { RACES = 200 };
+	int blamed = 0, right = 0;
+
+	for (uint64_t seed = 1; seed <= RACES; seed++) {
+		blamed += winner(seed, 0) != 0;
+		right += winner(seed, LAUNCH) == LAUNCH;
+	}
+	assert_in_range(blamed, 0, RACES * 5 / 100);
+	assert_in_range(right, RACES * 90 / 100, RACES);
+}
