@@ -1,5 +1,6 @@
 /* The configurations of a bisect: their names, their edits, and what their trials add up to. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "bisect/state.h"
 
@@ -56,7 +57,7 @@ struct combination *bisect_combination(struct bisect *b, flag_set flags)
 		if (flags & FLAG_BIT(i))
 			strlist_extend(&edits, &b->tested[i]->edits);
 	bisect_names(b, flags, &names);
-	combination = xmalloc(sizeof(*combination));
+	combination = xcalloc(1, sizeof(*combination));
 	combination->flags = flags;
 	configuration_init(&combination->config, label, &edits);
 	combination->words =
@@ -72,8 +73,15 @@ struct combination *bisect_combination(struct bisect *b, flag_set flags)
 void bisect_status(const struct bisect *b, struct search_status *status)
 {
 	*status = (struct search_status){ SEARCH_REPRODUCING };
-	if (b->search)
+	if (b->search) {
 		search_status(b->search, status);
+	} else if (b->race) {
+		struct race_status race;
+
+		race_pass_status(b, &race);
+		status->fix_count = race.fix_count;
+		memcpy(status->fixes, race.fixes, sizeof(race.fixes));
+	}
 }
 
 bool bisect_stays_bad(const struct bisect *b)

@@ -164,15 +164,10 @@ struct fix_record bisect_describe_fix(const struct bisect *b, const struct fix *
 	const struct strlist *edits = &bisect_find_combination(b, fix->flags)->config.edits;
 	const struct launch_config *launch = session_launch_config(b->step->session);
 	struct fix_record record = sides_describe(sides_of(b, fix), fix->before, fix->after);
-	struct quick_status quick;
 
 	record.change = change_describe(edits, step_api(b->step), launch,
 	                                b->step->session->target.launcher);
-	quick_pass_status(b, &quick);
-	if (quick.is_proved && quick.fix.flags == fix->flags) {
-		record.bank = xmalloc(sizeof(*record.bank));
-		*record.bank = quick.bank;
-	}
+	record.bank = quick_pass_bank(b, fix->flags);
 	bisect_names(b, fix->flags, &record.flags);
 	if (edits_lower_precision(edits, launch))
 		strlist_add(&record.warnings,

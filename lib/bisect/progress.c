@@ -21,13 +21,13 @@ static void announce_findings(struct bisect *b)
 	if (status.stays_bad && b->manifest->stuck_launch < 0)
 		b->manifest->stuck_launch = b->read_launch;
 	b->told_stays_bad = status.stays_bad;
-	for (; b->announced < status.fix_count; b->announced++) {
-		const struct fix *fix = &status.fixes[b->announced];
+	for (const struct fix *fix = status.fixes; fix < status.fixes + status.fix_count; fix++) {
+		struct combination *combination = bisect_combination(b, fix->flags);
 
-		if (bisect_doubt_proof(b, fix))
+		if (combination->is_announced || bisect_doubt_proof(b, fix))
 			continue;
+		combination->is_announced = b->has_announced = true;
 
-		const struct combination *combination = bisect_combination(b, fix->flags);
 		char *change = edits_describe(&combination->config.edits);
 
 		progress_note(b->runner->ctx.progress,
@@ -92,7 +92,7 @@ static void announce_estimate(struct bisect *b)
 {
 	const struct runner *runner = &b->step->runner;
 
-	if (b->estimated || b->announced || !can_estimate(b))
+	if (b->estimated || b->has_announced || !can_estimate(b))
 		return;
 	b->estimated = true;
 

@@ -176,10 +176,30 @@ void quick_pass_status(const struct bisect *b, struct quick_status *status)
 {
 	const struct round_record *round = b->manifest->round;
 	int64_t most = b->step->settings.concurrency;
+	struct race_status race;
 
 	*status = (struct quick_status){ .streams = round ? MIN(round->streams, most) : most };
 	if (b->pass.machine)
 		quick_status(b->pass.machine, status);
-	else if (b->race)
-		race_pass_status(b, status);
+	if (!b->race)
+		return;
+	race_pass_status(b, &race);
+	status->is_proved = race.fix_count > 0;
+	status->failed = race.failed;
+}
+
+struct tally *quick_pass_bank(const struct bisect *b, flag_set fix)
+{
+	struct race_status race = { 0 };
+	struct quick_status quick;
+	const struct tally *bank = NULL;
+
+	quick_pass_status(b, &quick);
+	if (b->race)
+		race_pass_status(b, &race);
+	else if (quick.is_proved && quick.fix.flags == fix)
+		bank = &quick.bank;
+	for (size_t i = 0; i < race.fix_count; i++)
+		bank = race.fixes[i].flags == fix ? &race.banks[i] : bank;
+	return bank ? memcpy(xmalloc(sizeof(*bank)), bank, sizeof(*bank)) : NULL;
 }

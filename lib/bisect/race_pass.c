@@ -3,27 +3,20 @@
 
 #include "base/text.h"
 #include "bisect/state.h"
-#include "stats/race.h"
 
 struct race_pass {
-	struct quick_plan plan;
+	struct race_plan plan;
 	struct dispatch dispatch;
 };
 
-static flag_set barred_flags(const struct bisect *b, size_t trials)
-{
-	flag_set barred = 0;
-
-	for (int i = 0; i < b->count; i++)
-		barred |= bisect_unrunnable_part(b, FLAG_BIT(i), trials);
-	return barred;
-}
-
 static bool order(void *arg, const struct fleet_view *view, int slot, struct fleet_order *next)
 {
-	const struct bisect *b = arg;
+	struct bisect *b = arg;
+	bool goes_on = race_order(&b->race->plan, view, slot, next);
 
-	return race_order(&b->race->plan, barred_flags(b, SIZE_MAX / 2), view, slot, next);
+	/* Announcing looks at the trials anew, so `view` is of no use after it. */
+	bisect_announce(b);
+	return goes_on;
 }
 
 static uint32_t number_of(void *arg, const char *label)
@@ -40,8 +33,9 @@ static void cannot_run(void *arg, uint32_t config, const char *why)
 {
 	const struct bisect *b = arg;
 
-	if (!bisect_unrunnable_part(b, config, SIZE_MAX / 2))
+	if (!(b->race->plan.barred & config))
 		bisect_note_unrunnable(b, config, why);
+	b->race->plan.barred |= config;
 }
 
 static enum stop started(void *arg, uint32_t config, struct runner *runner, struct error *err)
@@ -77,7 +71,14 @@ static struct fleet_view view_of(const struct bisect *b)
 void race_pass_begin(struct bisect *b, const struct quick_plan *plan)
 {
 	b->race = xmalloc(sizeof(*b->race));
-	*b->race = (struct race_pass){ *plan, { b->step, &b->log, &director, b } };
+	*b->race = (struct race_pass){ { .flag_count = plan->flag_count,
+		                         .launch_flags = plan->launch_flags,
+		                         .stops_at_first = b->params->first },
+		                       { b->step, &b->log, &director, b } };
+	memcpy(b->race->plan.order, plan->order, sizeof(plan->order));
+	for (int i = 0; i < b->count; i++)
+		b->race->plan.barred |=
+			bisect_unrunnable_part(b, FLAG_BIT(i), b->log.count + TRIALS_MAX);
 }
 
 void race_pass_free(struct race_pass *race)
@@ -129,23 +130,23 @@ enum stop race_pass_run(struct bisect *b, struct error *err)
 	return STOP_DONE;
 }
 
-void race_pass_status(const struct bisect *b, struct quick_status *status)
+void race_pass_status(const struct bisect *b, struct race_status *status)
 {
 	struct fleet_view view = view_of(b);
 
-	race_status(&b->race->plan, 0, &view, status);
+	race_status(&b->race->plan, &view, status);
 }
 
 void race_pass_teach(struct bisect *b)
 {
-	struct quick_status status;
+	struct race_status status;
 
 	race_pass_status(b, &status);
 
 	struct fleet_view view = view_of(b);
 	int slot = (int)(b->manifest->quick->race->slot % view.slot_count);
 
-	race_teach(&view, status.is_proved ? &status.fix : NULL, slot, b->search);
+	race_teach(&view, &status, slot, b->search);
 	b->next_entry = b->seen_working_at = view.count;
 	for (const struct logged_trial *e = b->log.entries; e < b->log.entries + view.count; e++) {
 		b->read_launch = e->slot == slot ? MAX(b->read_launch, e->launch) : b->read_launch;

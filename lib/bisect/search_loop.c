@@ -145,7 +145,6 @@ void bisect_replay(struct bisect *b)
 	if (round)
 		round->after = MIN(round->after, (int64_t)b->log.count);
 	b->next_entry = round ? (size_t)round->after : 0;
-	b->announced = 0;
 	b->read_trials = 0;
 	b->read_seconds = 0;
 	b->read_launch = -1;

@@ -12,12 +12,14 @@
 #include "bisect/bisect.h"
 #include "bisect/survey.h"
 #include "stats/quick.h"
+#include "stats/race.h"
 
 /* Some flipped flags, and the configuration that they make. */
 struct combination {
 	flag_set flags;
 	struct configuration config;
-	char *words; /* "turn CUDA graphs off" */
+	char *words;       /* "turn CUDA graphs off" */
+	bool is_announced; /* as a fix */
 };
 
 struct quick_pass {
@@ -60,8 +62,7 @@ struct bisect {
 	double read_seconds;
 	size_t seen_working_at; /* the log's length when a probe last found the server working */
 
-	size_t announced;
-	bool estimated, told_stays_bad, told_none_alone, told_one_stream;
+	bool has_announced, estimated, told_stays_bad, told_none_alone, told_one_stream;
 };
 
 /* flag_choice.c: fills the manifest's flags, or checks those of a resumed run. */
@@ -96,6 +97,8 @@ void quick_pass_add_sitting(struct bisect *b, enum sitting_server server);
 void quick_pass_rewind(struct bisect *b);
 bool quick_pass_feed(struct bisect *b, struct quick_step *step); /* false once it is over */
 void quick_pass_status(const struct bisect *b, struct quick_status *status);
+/* What this fix has beaten, to be freed; NULL if it was not the pass that proved it. */
+struct tally *quick_pass_bank(const struct bisect *b, flag_set fix);
 bool bisect_owns_launch(const struct bisect *b); /* qwendiag started the server that is running */
 
 /* race_pass.c */
@@ -103,7 +106,7 @@ void race_pass_begin(struct bisect *b, const struct quick_plan *plan);
 void race_pass_free(struct race_pass *race);
 enum stop race_pass_run(struct bisect *b,
                         struct error *err); /* and leaves one server, if any race */
-void race_pass_status(const struct bisect *b, struct quick_status *status);
+void race_pass_status(const struct bisect *b, struct race_status *status);
 void race_pass_teach(struct bisect *b); /* the search, which then reads on from its end */
 void race_pass_describe(const struct bisect *b, struct buf *line);
 void race_pass_add_findings(const struct bisect *b, struct strlist *findings);

@@ -316,5 +316,5 @@ void quick_teach(const struct quick *q, struct search *s)
 	}
 	free(last_numbers);
 	quick_status(q, &status);
-	search_take_over(s, q->is_proved ? &status.fix : NULL);
+	search_take_over(s, &status.fix, q->is_proved);
 }

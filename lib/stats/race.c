@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "stats/bank.h"
 #include "stats/poison.h"
 
 /* A flag is this much less likely than the one before it in the plan. */
@@ -26,12 +27,12 @@ struct attempt {
 };
 
 struct race {
-	const struct quick_plan *plan;
+	const struct race_plan *plan;
 	const struct fleet_view *view;
 	struct shared_bank separate, same_launch;
 	struct attempt attempts[SEARCH_MAX_FLAGS]; /* by flag */
 	struct tally own;                          /* with each spell of failures as one */
-	flag_set left, failed, winner;
+	flag_set left, failed, winners;
 };
 
 static bool is_retired(const struct fleet_view *view, const struct fleet_trial *trial)
@@ -126,8 +127,7 @@ static int64_t clean_within_quota(const struct attempt *attempt, int slots)
 	return clean;
 }
 
-static void read_race(struct race *r, const struct quick_plan *plan, flag_set barred,
-                      const struct fleet_view *view)
+static void read_race(struct race *r, const struct race_plan *plan, const struct fleet_view *view)
 {
 	enum fleet_weight *weights = fleet_weigh(view);
 
@@ -151,11 +151,11 @@ static void read_race(struct race *r, const struct quick_plan *plan, flag_set ba
 		read_attempt(attempt, view, flag);
 		if (attempt->has_failed)
 			r->failed |= flag;
-		else if (!(barred & flag))
+		else if (attempt->bank->needed &&
+		         clean_within_quota(attempt, view->slot_count) == attempt->bank->needed)
+			r->winners |= flag;
+		else if (!(plan->barred & flag))
 			r->left |= flag;
-		if (r->left & flag && !r->winner && attempt->bank->needed &&
-		    clean_within_quota(attempt, view->slot_count) == attempt->bank->needed)
-			r->winner = flag;
 	}
 }
 
@@ -168,7 +168,8 @@ static int64_t patience(const struct race *r)
 
 static bool is_over(const struct race *r)
 {
-	return r->winner || !r->left || (!r->separate.needed && patience(r) <= 0);
+	return (r->winners && r->plan->stops_at_first) || !r->left ||
+	       (!r->separate.needed && patience(r) <= 0);
 }
 
 /* Pulled toward a third, since it rests on only a few trials. */
@@ -258,12 +259,12 @@ static bool has_useful_work(const struct race *r, int slot)
 	return view->slots[slot].is_loading && r->left & config;
 }
 
-bool race_order(const struct quick_plan *plan, flag_set barred, const struct fleet_view *view,
-                int slot, struct fleet_order *order)
+bool race_order(const struct race_plan *plan, const struct fleet_view *view, int slot,
+                struct fleet_order *order)
 {
 	struct race r;
 
-	read_race(&r, plan, barred, view);
+	read_race(&r, plan, view);
 	if (is_over(&r))
 		return false;
 
@@ -288,31 +289,19 @@ bool race_order(const struct quick_plan *plan, flag_set barred, const struct fle
 	return true;
 }
 
-void race_status(const struct quick_plan *plan, flag_set barred, const struct fleet_view *view,
-                 struct quick_status *status)
+void race_status(const struct race_plan *plan, const struct fleet_view *view,
+                 struct race_status *status)
 {
 	struct race r;
 
-	read_race(&r, plan, barred, view);
-	*status = (struct quick_status){ .is_proved = r.winner != 0,
-		                         .fix = { .before = r.own },
-		                         .bank = r.separate.tally,
-		                         .failed = r.failed,
-		                         .streams = view->streams,
-		                         .is_own_launch = true };
-	for (int i = 0; i < plan->flag_count; i++) {
-		const struct attempt *attempt = &r.attempts[i];
-		bool leads = r.winner ? r.winner == FLAG_BIT(i)
-		                      : r.left & FLAG_BIT(i) &&
-		                                attempt->all_clean > status->fix.after.trials;
-
-		if (!leads)
+	read_race(&r, plan, view);
+	*status = (struct race_status){ .bank = r.separate.tally, .failed = r.failed };
+	for (const int *i = plan->order; i < plan->order + plan->flag_count; i++) {
+		if (!(r.winners & FLAG_BIT(*i)))
 			continue;
-		status->fix.flags = FLAG_BIT(i);
-		status->fix.after.trials = attempt->all_clean;
-		status->bank = attempt->bank->tally;
-		status->clean = clean_within_quota(attempt, view->slot_count);
-		status->needed = attempt->bank->needed;
+		status->banks[status->fix_count] = r.attempts[*i].bank->tally;
+		status->fixes[status->fix_count++] =
+			(struct fix){ FLAG_BIT(*i), r.own, { 0, r.attempts[*i].all_clean } };
 	}
 }
 
@@ -359,13 +348,14 @@ static void teach_slot(const struct fleet_view *view, int slot, struct search *s
  * Without a fix, a flag may have failed only because of a bad machine, and the search must not
  * clear it for that. The search's own slot goes last, as the launch that it will meet.
  */
-void race_teach(const struct fleet_view *view, const struct fix *fix, int slot, struct search *s)
+void race_teach(const struct fleet_view *view, const struct race_status *status, int slot,
+                struct search *s)
 {
-	bool trusts_others = fix || fleet_tally(view, 0, -1).failed <= 1;
+	bool trusts_others = status->fix_count || fleet_tally(view, 0, -1).failed <= 1;
 
 	for (int other = 0; other < view->slot_count && trusts_others; other++)
 		if (other != slot)
 			teach_slot(view, other, s);
 	teach_slot(view, slot, s);
-	search_take_over(s, fix);
+	search_take_over(s, status->fixes, status->fix_count);
 }

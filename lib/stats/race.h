@@ -11,14 +11,29 @@
 #define STATS_RACE_H
 
 #include "stats/fleet.h"
-#include "stats/quick.h"
 
-/* Of the plan, only the flags count. Those that are `barred` cannot run. False once it is over. */
-bool race_order(const struct quick_plan *plan, flag_set barred, const struct fleet_view *view,
-                int slot, struct fleet_order *order);
+struct race_plan {
+	int order[SEARCH_MAX_FLAGS], flag_count; /* each flag's index, first to last */
+	flag_set launch_flags;
+	flag_set barred; /* cannot run */
+	bool stops_at_first;
+};
 
-void race_status(const struct quick_plan *plan, flag_set barred, const struct fleet_view *view,
-                 struct quick_status *status);
+/* Valid at any time. */
+struct race_status {
+	struct fix fixes[SEARCH_MAX_FLAGS];   /* in the plan's order */
+	struct tally banks[SEARCH_MAX_FLAGS]; /* what each of those has beaten */
+	size_t fix_count;
+	struct tally bank; /* so far */
+	flag_set failed;
+};
+
+/* False once it is over. */
+bool race_order(const struct race_plan *plan, const struct fleet_view *view, int slot,
+                struct fleet_order *order);
+
+void race_status(const struct race_plan *plan, const struct fleet_view *view,
+                 struct race_status *status);
 
 /*
  * Once it is over: the slot on which the search should go on, as the likeliest to be both sound and
@@ -26,7 +41,8 @@ void race_status(const struct quick_plan *plan, flag_set barred, const struct fl
  */
 int race_best_slot(const struct fleet_view *view);
 
-/* Gives its trials, and any fix, to a search that has recorded none and will run on that slot. */
-void race_teach(const struct fleet_view *view, const struct fix *fix, int slot, struct search *s);
+/* Gives its trials, and its fixes, to a search that has recorded none and will run on that slot. */
+void race_teach(const struct fleet_view *view, const struct race_status *status, int slot,
+                struct search *s);
 
 #endif

@@ -105,8 +105,8 @@ struct search_lesson {
 
 void search_learn(struct search *s, struct search_lesson lesson);
 
-/* After the last of those. The pass has spent the risk of a first proof. fix may be NULL. */
-void search_take_over(struct search *s, const struct fix *fix);
+/* After the last of those. The pass has spent the risk of a first proof. */
+void search_take_over(struct search *s, const struct fix *fixes, size_t count);
 
 /*
  * How many proofs have taken a risk and not ended in a fix. A later search over other flags that is

@@ -47,20 +47,19 @@ void search_inherit_risks(struct search *s, int64_t count)
 	s->abandoned += (size_t)count;
 }
 
-void search_take_over(struct search *s, const struct fix *fix)
+void search_take_over(struct search *s, const struct fix *fixes, size_t count)
 {
 	s->abandoned++;
 	/* The pass never looked whether a flag had met a healthy server. */
-	s->flipped |= fix ? s->learnt : poison_flipped_separately(&s->monitor);
-	if (fix) {
-		search_add_fix(s, fix);
-		s->clearing_until = 2 * s->all.trials;
-	}
+	s->flipped |= count ? s->learnt : poison_flipped_separately(&s->monitor);
+	for (size_t i = 0; i < count; i++)
+		search_add_fix(s, &fixes[i]);
+	s->clearing_until = count ? 2 * s->all.trials : 0;
 	if (s->phase == SEARCH_STUCK)
-		s->phase = fix ? SEARCH_FIXED : SEARCH_STUCK;
+		s->phase = count ? SEARCH_FIXED : SEARCH_STUCK;
 	else if (search_is_too_rare(s))
 		s->phase = SEARCH_NOT_REPRODUCED;
-	else if (s->all.failed || fix)
+	else if (s->all.failed || count)
 		s->phase = SEARCH_EXPLORING;
 	search_end_batch(s);
 	search_review(s);

@@ -30,6 +30,9 @@ static char *sealed_text(const char *folder, const cJSON *manifest)
 	json_write(&text, launcher);
 	for (size_t i = 0; i < ARRAY_LEN(keys); i++)
 		json_write(&text, json_get(manifest, keys[i]));
+	/* Runs without one were sealed without it. */
+	if (json_get(manifest, "history"))
+		json_write(&text, json_get(manifest, "history"));
 	json_foreach(entry, json_array(manifest, "scenarios"))
 		json_write(&text, json_get(entry, "source"));
 	cJSON_Delete(launcher);

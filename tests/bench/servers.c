@@ -49,7 +49,7 @@ static const struct row innocent_rows[] = {
 
 struct truth {
 	const struct row *row;
-	struct quick_plan plan;
+	struct race_plan plan;
 	flag_set guilty;
 	int bad_slot;
 };
@@ -66,13 +66,15 @@ static struct fleet_odds odds(void *arg, uint32_t config, int slot)
 
 static bool order(void *arg, const struct fleet_view *view, int slot, struct fleet_order *next)
 {
-	return race_order(&((const struct truth *)arg)->plan, 0, view, slot, next);
+	return race_order(&((const struct truth *)arg)->plan, view, slot, next);
 }
 
 /* Request flags first, which are the higher ones. */
 static struct truth new_truth(const struct row *row, bool has_culprit, int servers, struct rng *rng)
 {
-	struct truth t = { row, { { 0 }, row->flags, FLAG_BIT(row->flags / 2) - 1 } };
+	struct truth t = {
+		row, { { 0 }, row->flags, FLAG_BIT(row->flags / 2) - 1, .stops_at_first = true }
+	};
 
 	for (int i = 0; i < row->flags; i++)
 		t.plan.order[i] = row->flags - 1 - i;
@@ -119,7 +121,7 @@ static double race(struct truth *t, int servers, struct rng rng, flag_set *fix)
 		odds,
 		order,
 	};
-	struct quick_status status;
+	struct race_status status;
 
 	if (fleet_sim_run(&f) == FLEET_DEADLOCKED) {
 		fprintf(stderr, "%s: every server waits\n", t->row->name);
@@ -128,8 +130,8 @@ static double race(struct truth *t, int servers, struct rng rng, flag_set *fix)
 
 	struct fleet_view view = fleet_sim_view(&f);
 
-	race_status(&t->plan, 0, &view, &status);
-	*fix = status.is_proved ? status.fix.flags : 0;
+	race_status(&t->plan, &view, &status);
+	*fix = status.fixes->flags;
 	free(f.trials);
 	return f.now / 60;
 }

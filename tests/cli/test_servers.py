@@ -35,7 +35,9 @@ class Flags(ServersCase):
         self.fake(SPEC_STALLS, TOGETHER)
         result = self.race("kv-cache,spec,thinking", "--first")
         self.assert_fixes(result, "spec")
-        self.assertLessEqual(self.slots_of("current"), self.slots_of("spec"))
+        in_order = sorted(self.records("out"), key=lambda r: r["sequence"])
+        bank = [r for r in in_order if r["config"] == "current" and r["mode"] != "ok"][:5]
+        self.assertLessEqual({r.get("slot", 0) for r in bank}, self.slots_of("spec"))
         self.assertIn("--port {port}", result["fixes"][0]["command"])
 
         # Going on to the full answer needs only one.
@@ -72,6 +74,12 @@ class Flags(ServersCase):
         self.assert_fixes(result, "spec")
         self.assertEqual(result["untested"], ["kv-cache"])
 
+    def test_each_flag_that_is_a_fix_alone_is_proved_in_the_race(self):
+        self.fake(f"s.fp8 and {SPEC_STALLS}")
+        result = self.race("kv-cache,spec")
+        self.assert_fixes(result, "kv-cache", "spec")
+        self.assertTrue(all(fix["bank"] for fix in result["fixes"]))
+
     def test_two_flags_that_are_needed_together_are_left_to_the_search(self):
         self.fake(f"(s.spec or s.fp8) and {ONE_IN_THREE}")
         self.assert_fixes(self.race("kv-cache,spec", servers=2), "kv-cache+spec")
@@ -93,7 +101,9 @@ class Versions(ServersCase):
     def search(self, *args, **options):
         command = f"{self.command} --release {{version}}"
         versions = ("--versions", "1,2,3,4,5,6,7,8", "--servers", 3, "-o", "out")
-        return self.run_json("bisect", "hello.json", "--server", command, *versions, *args, **options)
+        return self.run_json(
+            "bisect", "hello.json", "--server", command, *versions, *args, **options
+        )
 
     def test_the_boundary_is_found(self):
         self.fake(f"int(s.option('--release')) >= 3 and {ONE_IN_THREE}", TOGETHER)

@@ -238,7 +238,9 @@ class Commits(VersionCase):
         ):
             with self.subTest(ends):
                 args = [*self.versions_args(**ends)]
-                args[args.index("--bad") : args.index("--bad") + 2] = [f"--bad={ends.get('bad', 'HEAD')}"]
+                args[args.index("--bad") : args.index("--bad") + 2] = [
+                    f"--bad={ends.get('bad', 'HEAD')}"
+                ]
                 self.assertIn(remedy, self.run(*args, expect=2).stderr)
 
     def test_a_copied_run_builds_nothing(self):

@@ -73,8 +73,8 @@ TEST(a_version_becomes_a_tag)
 TEST(filling_changes_exactly_the_placeholders)
 {
 	static const char *const pieces[][2] = {
-		{ " {port}", " 80" }, { "${port}", "${port}" }, { "%{port}", "%{port}" },
-		{ "{{port}}", "{80}" }, { "{por ", "{por " },   { "{slot}", "{slot}" },
+		{ " {port}", " 80" },   { "${port}", "${port}" }, { "%{port}", "%{port}" },
+		{ "{{port}}", "{80}" }, { "{por ", "{por " },     { "{slot}", "{slot}" },
 	};
 	struct rng rng = { 1 };
 
@@ -87,10 +87,22 @@ TEST(filling_changes_exactly_the_placeholders)
 			buf_adds(&text, pieces[i][0]);
 			buf_adds(&filled, pieces[i][1]);
 		}
-		assert_int_equal(placeholder_is_in(text.data, "{port}"), !text_equal(text.data, filled.data));
+		assert_int_equal(placeholder_is_in(text.data, "{port}"),
+		                 !text_equal(text.data, filled.data));
 		placeholder_fill(&text.data, "{port}", "80");
 		assert_string_equal(text.data, filled.data);
 		buf_release(&text);
 		buf_release(&filled);
 	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(an_interrupt_is_for_one_job_and_a_signal_for_all),
+		cmocka_unit_test(a_version_becomes_a_tag),
+		cmocka_unit_test(filling_changes_exactly_the_placeholders),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }

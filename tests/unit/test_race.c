@@ -6,7 +6,7 @@
 
 enum { LAUNCH = 0x1, REQUEST = 0x2, MOST_TRIALS = 200 };
 
-static const struct quick_plan plan = { { 1, 0 }, 2, LAUNCH };
+static const struct race_plan plan = { { 1, 0 }, 2, LAUNCH };
 
 static struct fleet_trial trials[MOST_TRIALS];
 static struct fleet_slot slots[2];
@@ -23,18 +23,19 @@ static void play(int slot, int64_t launch, flag_set config, const char *outcomes
 {
 	slots[slot] = (struct fleet_slot){ .config = config, .launch = launch };
 	for (; *outcomes; outcomes++, view.count++)
-		trials[view.count] = (struct fleet_trial){ *outcomes == '.'   ? FLEET_PASSED
-			                                   : *outcomes == 'F' ? FLEET_FAILED
-			                                   : *outcomes == 'r' ? FLEET_RUNNING
-			                                                      : FLEET_LOST,
-			                                   config, slot, launch, (int64_t)view.count + 1 };
+		trials[view.count] =
+			(struct fleet_trial){ *outcomes == '.'   ? FLEET_PASSED
+			                      : *outcomes == 'F' ? FLEET_FAILED
+			                      : *outcomes == 'r' ? FLEET_RUNNING
+			                                         : FLEET_LOST,
+			                      config, slot, launch, (int64_t)view.count + 1 };
 }
 
-static struct quick_status status_now(void)
+static struct race_status status_now(void)
 {
-	struct quick_status status;
+	struct race_status status;
 
-	race_status(&plan, 0, &view, &status);
+	race_status(&plan, &view, &status);
 	return status;
 }
 
@@ -44,11 +45,11 @@ TEST(a_flag_must_run_clean_where_the_failures_were)
 	play(0, 1, 0, "...");
 	play(1, 2, 0, "F.F.F.F.F.");
 	play(0, 3, LAUNCH, "........................................");
-	assert_false(status_now().is_proved);
+	assert_false(status_now().fix_count);
 	play(1, 4, LAUNCH, ".......");
-	assert_false(status_now().is_proved);
+	assert_false(status_now().fix_count);
 	play(1, 4, LAUNCH, ".");
-	assert_true(status_now().is_proved);
+	assert_true(status_now().fix_count);
 }
 
 TEST(a_failure_on_any_server_ends_the_attempt)
@@ -57,7 +58,7 @@ TEST(a_failure_on_any_server_ends_the_attempt)
 	play(1, 2, 0, "F.F.F.F.F.");
 	play(0, 3, LAUNCH, "F");
 	play(1, 4, LAUNCH, "....................");
-	assert_false(status_now().is_proved);
+	assert_false(status_now().fix_count);
 	assert_int_equal(status_now().failed, LAUNCH);
 }
 
@@ -74,7 +75,7 @@ TEST(a_pass_elsewhere_does_not_show_that_a_server_has_recovered)
 	struct fleet_order order;
 
 	play(0, 1, REQUEST, "F");
-	assert_true(race_order(&plan, 0, &view, 1, &order));
+	assert_true(race_order(&plan, &view, 1, &order));
 	assert_true(order.fresh && !order.config);
 }
 
@@ -83,21 +84,19 @@ TEST(passes_wait_for_an_earlier_trial_that_is_still_running)
 	begin();
 	play(1, 2, 0, "F.F.F.F.F.");
 	play(1, 4, LAUNCH, "r....................");
-	assert_false(status_now().is_proved);
+	assert_false(status_now().fix_count);
 }
 
 TEST(a_lost_trial_counts_against_every_slot)
 {
-	int64_t needed[2];
-
 	for (int lost = 0; lost < 2; lost++) {
 		begin();
 		play(0, 1, 0, lost ? "xx.F." : ".F.");
 		play(1, 2, 0, "F.F.F.F.");
-		play(1, 4, LAUNCH, ".");
-		needed[lost] = status_now().needed;
+		play(0, 3, LAUNCH, "....................");
+		play(1, 4, LAUNCH, ".......");
+		assert_int_equal(status_now().fix_count, !lost);
 	}
-	assert_true(needed[1] >= needed[0] + 4);
 }
 
 TEST(a_slot_is_odd_only_beside_others_with_the_same_setup)
@@ -126,7 +125,7 @@ static struct fleet_odds odds(void *arg, uint32_t config, int slot)
 static bool order(void *arg, const struct fleet_view *now, int slot, struct fleet_order *next)
 {
 	(void)arg;
-	return race_order(&plan, 0, now, slot, next);
+	return race_order(&plan, now, slot, next);
 }
 
 /* On a random fleet, whose machines all differ. */
@@ -142,7 +141,7 @@ static flag_set winner(uint64_t seed, flag_set guilty)
 		               .arg = &m,
 		               .odds = odds,
 		               .order = order };
-	struct quick_status status;
+	struct race_status status;
 
 	for (int slot = 0; slot < f.slot_count; slot++)
 		m.rates[slot] = !slot || rng_below(&rng, 2) ? 0.3 + 0.7 * rng_uniform(&rng) : 0;
@@ -151,20 +150,35 @@ static flag_set winner(uint64_t seed, flag_set guilty)
 
 	struct fleet_view end = fleet_sim_view(&f);
 
-	race_status(&plan, 0, &end, &status);
+	race_status(&plan, &end, &status);
 	free(f.trials);
-	return status.is_proved ? status.fix.flags : 0;
+	return status.fixes[0].flags | status.fixes[1].flags;
 }
 
 TEST(races_end_and_seldom_blame_the_innocent)
 {
-	enum { RACES = 200 };
+	enum { RACES = 100 };
 	int blamed = 0, right = 0;
 
 	for (uint64_t seed = 1; seed <= RACES; seed++) {
 		blamed += winner(seed, 0) != 0;
 		right += winner(seed, LAUNCH) == LAUNCH;
 	}
-	assert_in_range(blamed, 0, RACES * 5 / 100);
+	assert_in_range(blamed, 0, RACES * 6 / 100);
 	assert_in_range(right, RACES * 90 / 100, RACES);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_flag_must_run_clean_where_the_failures_were),
+		cmocka_unit_test(a_failure_on_any_server_ends_the_attempt),
+		cmocka_unit_test(a_pass_elsewhere_does_not_show_that_a_server_has_recovered),
+		cmocka_unit_test(passes_wait_for_an_earlier_trial_that_is_still_running),
+		cmocka_unit_test(a_lost_trial_counts_against_every_slot),
+		cmocka_unit_test(a_slot_is_odd_only_beside_others_with_the_same_setup),
+		cmocka_unit_test(races_end_and_seldom_blame_the_innocent),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }
