@@ -7,21 +7,20 @@ import signal
 import harness
 from launching import FP8, SPEC, LaunchCase
 
-SLOT = "s.env['GPU']"
+GPU = "CUDA_VISIBLE_DEVICES={slot}"
+SLOT = "s.env['CUDA_VISIBLE_DEVICES']"
 ONE_IN_THREE = "s.number % 3 == 0 and 'stall'"
 SPEC_STALLS = f"s.spec and {ONE_IN_THREE}"
 
 # Loads only once each of the three slots has begun to, so none can have waited for another.
-TOGETHER = """\
-[open('began.' + s.env['GPU'], 'w').close()] + [
-    time.sleep(0.01) for _ in iter(lambda: all(os.path.exists(f'began.{n}') for n in range(3)), True)
-]"""
+ALL_BEGAN = "lambda: all(os.path.exists(f'began.{n}') for n in range(3))"
+TOGETHER = f"[open('began.' + {SLOT}, 'w'), *(time.sleep(0.01) for _ in iter({ALL_BEGAN}, True))]"
 
 
 class ServersCase(LaunchCase):
     def setUp(self):
         super().setUp()
-        self.command = f"GPU={{slot}} ./vllm serve fake --port {{port}} {SPEC} {FP8}"
+        self.command = f"{GPU} ./vllm serve fake --port {{port}} {SPEC} {FP8}"
 
     def race(self, flags, *args, servers=3, **options):
         return self.bisect(flags, "--servers", servers, "-o", "out", *args, **options)
@@ -60,9 +59,10 @@ class Flags(ServersCase):
         self.assertEqual(self.race("spec", expect=4)["fixes"], [])
 
     def test_a_slot_that_cannot_start_is_left_out_and_no_flag_is_blamed(self):
-        slow = f"({SLOT} == '0' and not os.path.exists('broke') and time.sleep(0.2))"
         broken = f"{SLOT} == '2' and sys.exit('invalid device')"
-        self.fake(f"{slow} or {SPEC_STALLS}", broken)
+        # The others answer only once it has had all its tries.
+        tried = "lambda: open('journal.jsonl').read().count('\"start\"') >= 5"
+        self.fake(f"any(time.sleep(0.01) for _ in iter({tried}, True)) or {SPEC_STALLS}", broken)
         result = self.race("spec", "--first")
         self.assert_fixes(result, "spec")
         self.assertEqual(result["unrunnable"], {})
@@ -138,7 +138,7 @@ class Endings(ServersCase):
         project = {
             "url": f"http://{harness.LOOPBACK}:{{port}}",
             "server": f"./vllm serve fake --port {{port}} {SPEC}",
-            "start": f"GPU={{slot}} python3 -c '{detach}' ./vllm \"$@\" & echo $! >pid.{{slot}}",
+            "start": f"{GPU} python3 -c '{detach}' ./vllm \"$@\" & echo $! >pid.{{slot}}",
             "stop": "kill $(cat pid.{slot}); rm pid.{slot}",
         }
         self.write("qwendiag.yaml", json.dumps(project))
@@ -174,7 +174,7 @@ class Placeholders(ServersCase):
         fixed = f"./vllm serve fake --port {self.port}"
         for args, remedy in (
             (("--server", fixed), "write {port}"),
-            (("--server", f"GPU={{slot}} {fixed}"), "every server would listen on"),
+            (("--server", f"{GPU} {fixed}"), "every server would listen on"),
             (("--server", self.command, "--url", self.url), "the same URL"),
             (("--url", self.url), "--servers starts the servers itself"),
             (("--server", self.command, "--no-quick-pass"), "leave out"),
