@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/phrase.h"
+#include "run/share.h"
 #include "stats/evidence.h"
 
 #define ERROR_RATE 0.05
@@ -32,32 +33,31 @@ static char *label_of(const char *run, const struct row *row, bool with_size)
 	return buf_detach(&label);
 }
 
-/* Was its server seen to be healthy at one time, and to keep failing at another? */
-static bool shows_poisoning(const struct row *row)
-{
-	return row->trend.kind == TREND_WENT_BAD || row->trend.kind == TREND_INHERITED ||
-	       (row->trend.kind == TREND_FROM_FIRST && row->trend.passed_after_restart > 0);
-}
-
 /*
  * The number of the last trial that may be compared. A poisoning counts as its first failure. Where
  * any row shows one, a row that failed from its first trial may well have met another.
  */
-static int64_t last_comparable(const struct row *row, bool poisoning)
+static int64_t last_comparable(const struct summary *s, const struct row *row, bool poisoning)
 {
-	const struct trend *c = &row->trend;
+	int64_t last = share_last_even(s, row);
 
-	if (row_is_untestable(row) || row_may_be_copies(row) || c->kind == TREND_INHERITED)
+	if (row_is_untestable(row) || row_may_be_copies(row) || row->trend.kind == TREND_INHERITED)
 		return 0;
-	return c->kind != TREND_STEADY && poisoning ? c->from : (int64_t)row->outcomes.len;
+	for (const struct share *share = row->shares; share < row->shares + s->servers; share++)
+		if (share->trend.kind != TREND_STEADY && poisoning)
+			last = MIN(last, share_round_end(s, share->trend.from));
+	return last;
 }
 
 static void count_row(struct compared_row *entry, bool poisoning)
 {
 	const struct row *row = entry->row;
-	int64_t last = last_comparable(row, poisoning);
+	int64_t last = last_comparable(entry->summary, row, poisoning);
 	char *caveats = phrase_caveats(entry->summary, row);
 
+	if (share_last_even(entry->summary, row) < (int64_t)row->outcomes.len)
+		xtake(&caveats, xasprintf("%s%sSome servers played more of it than others.",
+		                          text_or(caveats, ""), caveats ? " " : ""));
 	for (int64_t n = 1; n <= last; n++) {
 		enum mode mode = row_outcome(row, n);
 
@@ -79,7 +79,7 @@ static void count_rows(struct scenario_comparison *c)
 	bool poisoning = false;
 
 	for (size_t i = 0; i < c->count; i++)
-		poisoning |= shows_poisoning(c->rows[i].row);
+		poisoning |= trend_shows_poisoning(&c->rows[i].row->trend);
 	for (size_t i = 0; i < c->count; i++)
 		count_row(&c->rows[i], poisoning);
 }

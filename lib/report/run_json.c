@@ -3,7 +3,7 @@
 
 #include "report/report.h"
 #include "report/streams.h"
-#include "run/summary.h"
+#include "run/share.h"
 #include "stats/interval.h"
 
 static cJSON *range_json(struct range range)
@@ -135,6 +135,22 @@ static cJSON *row_json(const struct summary *s, const struct row *row)
 	return json;
 }
 
+static void add_servers(cJSON *json, const struct summary *s)
+{
+	cJSON *list = json_set(json, "servers", json_new_array());
+	int odd = share_odd_slot(s);
+
+	for (int slot = 0; slot < s->servers; slot++) {
+		cJSON *server = json_push(list, json_new_object());
+		struct tally total = share_total(s, slot);
+
+		json_set_integer(server, "slot", slot);
+		json_set_integer(server, "trials", total.trials);
+		json_set_integer(server, "failed", total.failed);
+		json_set_bool(server, "fails_more", slot == odd);
+	}
+}
+
 static cJSON *run_json(const struct stored_run *run, const struct comparison *comparison)
 {
 	if (run->bisect)
@@ -152,6 +168,8 @@ static cJSON *run_json(const struct stored_run *run, const struct comparison *co
 	add_totals(json, s, &s->totals, has_rate);
 	if (!summary_is_of_traffic(s))
 		report_streams_json(json, s->settings);
+	if (s->servers > 1)
+		add_servers(json, s);
 	json_set_number(json, "seconds", summary_seconds(s));
 	json_set(json, "stopped", record_write(map_stop, run->dir.manifest.stopped));
 	json_set(json, "server", record_write(map_server, &run->dir.manifest.server));

@@ -8,7 +8,7 @@
 #include "report/phrase.h"
 #include "report/report.h"
 #include "report/streams.h"
-#include "run/summary.h"
+#include "run/share.h"
 #include "stats/interval.h"
 
 enum { STRIP_MAX = 40, LABEL_COLUMN = 8, COUNT_COLUMN = 21, DETAIL_INDENT = 6 };
@@ -301,6 +301,35 @@ static void report_row(struct page *page, const struct summary *s, const struct 
 	report_caveats(page, s, row);
 }
 
+static void report_servers(struct page *page, const struct summary *s)
+{
+	struct buf text = { 0 };
+	int odd = share_odd_slot(s);
+
+	if (s->servers == 1)
+		return;
+	for (int slot = 0; slot < s->servers; slot++) {
+		struct tally total = share_total(s, slot);
+
+		buf_separate(&text, ", ");
+		buf_addf(&text, "%lld/%lld%s on server %d", (long long)total.failed,
+		         (long long)total.trials, slot ? "" : " failed", slot);
+	}
+	page_label(page, LABEL_COLUMN, "servers");
+	page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, text.data);
+	buf_release(&text);
+	if (odd < 0)
+		return;
+
+	char *warning = xasprintf("Server %d fails more often than the others with the same setup. "
+	                          "Suspect its GPU or its machine.",
+	                          odd);
+
+	page_pad(page, LABEL_COLUMN);
+	page_wrap(page, COLOUR_YELLOW, LABEL_COLUMN, warning);
+	free(warning);
+}
+
 static void report_footer(struct page *page, const struct summary *s, const struct advice *advice)
 {
 	const struct totals *totals = &s->totals;
@@ -333,6 +362,7 @@ static void report_footer(struct page *page, const struct summary *s, const stru
 	}
 	if (!summary_is_of_traffic(s))
 		report_streams(page, LABEL_COLUMN, s->settings);
+	report_servers(page, s);
 	page_label(page, LABEL_COLUMN, "used");
 	page_add(page, COLOUR_PLAIN, "%s prompt and %s output tokens in %s",
 	         format_count(totals->prompt_tokens).s, format_count(totals->output_tokens).s,
@@ -405,6 +435,7 @@ static void add_runs(struct page *page, const struct run_set *set)
 		report_server(page, &set->runs[i].dir.manifest.server);
 		if (!summary_is_of_traffic(&set->runs[i].summary))
 			report_streams(page, LABEL_COLUMN, &set->runs[i].dir.manifest.settings);
+		report_servers(page, &set->runs[i].summary);
 		for (const struct row *row = set->runs[i].summary.rows;
 		     row < set->runs[i].summary.rows + set->runs[i].summary.count; row++) {
 			if (!row->outcomes.len || comparison_has(&set->comparison, row))

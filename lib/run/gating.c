@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "run/summary.h"
+#include "run/share.h"
 
 void gating_begin(struct summary *s)
 {
@@ -26,7 +26,7 @@ void gating_begin(struct summary *s)
 		rule->margin = row->baseline ? fmin(fmax(gate->margin, 0.001), 0.999) : 0;
 		rule->pairs = row->baseline ? (int64_t)strlen(row->baseline) : 0;
 		rule->cap = row->baseline && !rule->pairs ? 0 : s->settings->trials;
-		rule->concurrency = s->settings->concurrency;
+		rule->concurrency = s->settings->concurrency * s->servers;
 		tests += row_skipped(row) ? 0 : (rule->limit > 0) + (rule->margin > 0);
 	}
 	for (size_t i = 0; i < s->count; i++)
@@ -44,16 +44,60 @@ static enum outcome outcome_of(const struct summary *s, enum mode mode)
 	return mode == MODE_OK ? OUTCOME_RIGHT : OUTCOME_NO_ANSWER;
 }
 
+/* Any server's last failure may have been the first of one that has gone bad. */
+static bool has_each_passed(const struct summary *s, const struct row *row)
+{
+	for (const struct share *share = row->shares; share < row->shares + s->servers; share++)
+		if (share->failing.length && share->last_pass <= row->proved_at - s->servers)
+			return false;
+	return true;
+}
+
+/*
+ * Amends the verdict on a trial from one of several servers. Their rates may differ, so the
+ * evidence is about their mean only at the end of a round.
+ */
+static void judge_as_fleet(const struct summary *s, struct row *row, const struct gate *before,
+                           enum outcome now)
+{
+	struct gate *g = &row->gate;
+	int64_t number = g->early.trials;
+	struct share *share = &row->shares[share_slot(s, number)];
+
+	if (now != OUTCOME_ENDED_EARLY)
+		streak_add(&share->failing, now == OUTCOME_FAILED);
+	if (now != OUTCOME_ENDED_EARLY && now != OUTCOME_FAILED)
+		share->last_pass = number;
+	if (number < MIN(share_round_end(s, number), gate_last_trial(before))) {
+		g->verdict = GATE_OPEN;
+		g->awaited_pass = 0;
+		g->below_limit = before->below_limit;
+		g->within_margin = before->within_margin;
+		g->better = before->better;
+	}
+	if (g->verdict == GATE_PASS && !row->proved_at)
+		row->proved_at = number;
+	if (g->verdict == GATE_PASS && !has_each_passed(s, row))
+		g->verdict = GATE_OPEN;
+	if (g->verdict == GATE_OPEN && streak_is_lasting(share->failing))
+		g->verdict = GATE_STAYED_BAD;
+}
+
 void gating_advance(const struct summary *s, struct row *row)
 {
 	struct gate *g = &row->gate;
 
-	while (gate_wants_more(g) && row_outcome(row, g->early.trials + 1) != MODE_COUNT)
-		gate_add(g, outcome_of(s, row_outcome(row, g->early.trials + 1)),
-		         outcome_of(s, row->baseline
-		                               ? baseline_mode(s->dir->manifest.gate->baseline,
-		                                               row->baseline[g->trials])
-		                               : MODE_OK));
+	while (gate_wants_more(g) && row_outcome(row, g->early.trials + 1) != MODE_COUNT) {
+		struct gate before = *g;
+		enum outcome now = outcome_of(s, row_outcome(row, g->early.trials + 1));
+		enum mode old = row->baseline ? baseline_mode(s->dir->manifest.gate->baseline,
+		                                              row->baseline[g->trials])
+		                              : MODE_OK;
+
+		gate_add(g, now, outcome_of(s, old));
+		if (s->servers > 1 && before.verdict == GATE_OPEN)
+			judge_as_fleet(s, row, &before, now);
+	}
 }
 
 static int64_t baseline_failures(const struct gate *g)
@@ -122,6 +166,11 @@ static const char *explain_no_rate(const struct summary *s, const struct row *ro
 		return "trials that may be copies of one cannot prove a rate";
 	if (verdict == VERDICT_PASS || row->gate.verdict == GATE_MORE_WRONG)
 		return NULL;
+	if (verdict == VERDICT_INCONCLUSIVE && row->proved_at)
+		return "one of the servers has not passed a trial since it last failed";
+	if (s->servers > 1 && row->trend.kind != TREND_STEADY &&
+	    row->totals.failed < row->totals.trials)
+		return "one of the servers kept failing";
 	if (row->trend.kind == TREND_FROM_FIRST && row->trend.passed_after_restart > 0)
 		return "every trial failed until the server was restarted";
 	if (row->trend.kind == TREND_WENT_BAD)

@@ -9,10 +9,13 @@
 #include "run/summary.h"
 #include "session/step.h"
 
-/* Starts as { step, summary }. */
+/* For one server. */
 struct recheck {
 	struct step *step;
 	struct summary *summary;
+	struct runner *runner;
+	int slot;
+	char name[24]; /* "the server", or "server 2" if there are several */
 
 	const struct row *control; /* the last to pass a trial, or NULL */
 	int64_t control_launch;
@@ -20,13 +23,16 @@ struct recheck {
 	struct streak failures; /* of the trials that this process has played */
 };
 
-/* For each trial, once the summary has it. */
+void recheck_init(struct recheck *r, struct step *step, struct summary *summary,
+                  struct runner *runner, int slot);
+
+/* For each of its trials, once the summary has it. */
 void recheck_note(struct recheck *r, const struct trial *trial);
 
 /* Might the server be bad just now? Then the next row should wait for recheck_row(). */
 bool recheck_is_needed(const struct recheck *r);
 
-/* For a row whose trials are over, with none in flight. */
+/* For a row whose trials on this server are over, with none in flight. */
 enum stop recheck_row(struct recheck *r, const struct row *row, struct error *err);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "run/share.h"
 
 enum { MOST_ROWS = 10000 };
 
@@ -68,6 +69,13 @@ static void add_to_totals(const struct summary *s, struct totals *totals, const 
 	totals->seconds += trial->seconds;
 }
 
+static void add_to_share(const struct summary *s, struct share *share, const struct trial *trial)
+{
+	share->last = MAX(share->last, trial->number);
+	share->trials += !summary_ends_early(s, trial->finding.mode);
+	share->failed += summary_counts_as_failure(s, trial->finding.mode);
+}
+
 enum mode row_outcome(const struct row *row, int64_t number)
 {
 	return number >= 1 && (size_t)number <= row->outcomes.len
@@ -81,6 +89,7 @@ static struct row *add_row(struct summary *s, const struct task_record *task, co
 
 	*row = (struct row){ task, NULL, task->name, xstrdup(config),
 		             xasprintf("%s%s%s", task->name, *config ? " " : "", config) };
+	row->shares = xcalloc((size_t)s->servers, sizeof(*row->shares));
 	return row;
 }
 
@@ -120,6 +129,7 @@ void summary_add(struct summary *s, const struct trial *trial)
 	if (!row->groups[mode])
 		row->groups[mode] = xcalloc(1, sizeof(struct group));
 	add_to_group(row->groups[mode], trial);
+	add_to_share(s, &row->shares[share_slot(s, trial->number)], trial);
 	add_to_totals(s, &row->totals, trial);
 	add_to_totals(s, &s->totals, trial);
 	if (s->gated)
@@ -132,6 +142,7 @@ static void summary_init(struct summary *s, const struct rundir *dir)
 
 	*s = (struct summary){ dir, &run->settings, modes_ending_early(run->settings.fail_on),
 		               .gated = run->gate != NULL };
+	s->servers = manifest_is_of(run, "run") ? (int)MAX(run->settings.servers, 1) : 1;
 	for (size_t k = 0; k < run->sweep_count && s->count < MOST_ROWS; k++)
 		for (size_t i = 0; i < run->task_count; i++)
 			add_row(s, &run->tasks[i], run->sweep[k].name)->sweep = &run->sweep[k];
@@ -197,6 +208,7 @@ void summary_release(struct summary *s)
 			free(row->groups[mode]);
 		buf_release(&row->outcomes);
 		buf_release(&row->launches);
+		free(row->shares);
 		free(row->baseline);
 		free(row->config);
 		free(row->title);

@@ -47,6 +47,17 @@ struct totals {
 	double seconds; /* of all trials, end to end */
 };
 
+/* One server's part of a row; see run/share.h. */
+struct share {
+	int64_t trials, failed; /* as in the totals */
+	int64_t last;           /* the highest number that has ended, or 0 */
+	struct trend trend;
+
+	/* Of the trials that the row's gate has taken. */
+	struct streak failing;
+	int64_t last_pass;
+};
+
 /* One task in one configuration. */
 struct row {
 	const struct task_record *task;
@@ -58,11 +69,13 @@ struct row {
 	struct group *groups[MODE_COUNT]; /* NULL for a mode not seen */
 	struct buf outcomes;              /* see row_outcome() */
 	struct buf launches;              /* the low byte of each trial's */
-	struct trend trend;               /* as of the last trend_review() */
+	struct trend trend;               /* the worst share's, as of the last trend_review() */
+	struct share *shares;             /* by slot */
 	bool stays_bad;                   /* in a bisect: its failures went on until a restart */
 
-	struct gate gate; /* if the summary is gated */
-	char *baseline;   /* see baseline_evidence(); or NULL */
+	struct gate gate;  /* if the summary is gated */
+	int64_t proved_at; /* the trial at which it could first have passed, or 0 */
+	char *baseline;    /* see baseline_evidence(); or NULL */
 };
 
 struct summary {
@@ -70,6 +83,7 @@ struct summary {
 	const struct settings *settings; /* its manifest's */
 	mode_set early; /* the modes that end a trial before a failure could show */
 	bool gated;
+	int servers; /* that its trials were dealt to; 1 unless it is a run with --servers */
 	/* A sweep's by configuration and then by task; a bisect's in the order first tried. */
 	struct row *rows;
 	size_t count;

@@ -245,14 +245,12 @@ static int plan_grid(struct step *step, const struct strlist *axes, const struct
 	return rc < 0 ? error_prefix(err, "--vary: ") : 0;
 }
 
-void sweep_note_copies(struct step *step, struct sweep_record *record, struct configuration *config)
+void sweep_note_copies(struct plan *plan, struct trial_context *ctx, struct sweep_record *record,
+                       struct configuration *config)
 {
-	struct plan *plan = &step->plan;
-
 	record->may_be_copies = false;
 	for (struct task *task = plan->tasks; task < plan->tasks + plan->count; task++)
-		record->may_be_copies |=
-			!task->skipped && trials_may_be_copies(&step->runner.ctx, task, config);
+		record->may_be_copies |= !task->skipped && trials_may_be_copies(ctx, task, config);
 }
 
 /* A field that only some routes carry would pass for a difference between the routes. */
@@ -277,7 +275,7 @@ static void check_configurations(struct step *step)
 		struct configuration config;
 
 		configuration_init(&config, manifest->sweep[i].name, &manifest->sweep[i].edits);
-		sweep_note_copies(step, &manifest->sweep[i], &config);
+		sweep_note_copies(&step->plan, &step->runner.ctx, &manifest->sweep[i], &config);
 		check_fields(step, &config, &warnings);
 		configuration_release(&config);
 	}

@@ -16,7 +16,7 @@ int sweep_plan(struct step *step, const struct run_params *params, struct error 
 int sweep_allow_restarts(struct step *step, struct error *err);
 
 /* Whether trials are copies depends on the server as it now runs, and on the replies so far. */
-void sweep_note_copies(struct step *step, struct sweep_record *record,
+void sweep_note_copies(struct plan *plan, struct trial_context *ctx, struct sweep_record *record,
                        struct configuration *config);
 
 #endif

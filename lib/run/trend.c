@@ -4,30 +4,37 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "run/summary.h"
+#include "run/share.h"
 #include "stats/cluster.h"
 
 /* So many failures in a row would show as a difference, so a sweep must rule out a bad server. */
 enum { FEWEST_TO_DIFFER = 4 };
 
-/* A row's trials that passed or failed, in launch order up to the first that has not ended. */
+/* A server's last failures are its own if the trials of all make them less likely than this. */
+#define UNUSUAL_CHANCE 0.02
+
+/* A share's trials that passed or failed, in launch order up to the first that has not ended. */
 struct history {
+	struct share *share;
 	char *failed;
 	uint32_t *numbers;
 	size_t count;
 };
 
-static struct history read_history(const struct summary *s, struct row *row)
+static bool is_in_order(const struct summary *s, const struct row *row, int64_t number)
 {
-	int64_t last = s->gated ? row->gate.early.trials : (int64_t)row->outcomes.len;
-	struct history h = { .failed = xcalloc((size_t)last + 1, 1),
-		             .numbers = xcalloc((size_t)last + 1, sizeof(*h.numbers)) };
+	return row_outcome(row, number) != MODE_COUNT &&
+	       (!s->gated || number <= row->gate.early.trials);
+}
 
-	for (int64_t n = 1; n <= last && row_outcome(row, n) != MODE_COUNT; n++) {
-		bool early = summary_ends_early(s, row_outcome(row, n));
+static struct history read_history(const struct summary *s, const struct row *row, int slot)
+{
+	size_t most = row->outcomes.len / (size_t)s->servers + 1;
+	struct history h = { &row->shares[slot], xcalloc(most, 1),
+		             xcalloc(most, sizeof(*h.numbers)) };
 
-		streak_add(&row->trend.early, early);
-		if (early)
+	for (int64_t n = slot + 1; is_in_order(s, row, n); n += s->servers) {
+		if (summary_ends_early(s, row_outcome(row, n)))
 			continue;
 		h.failed[h.count] = (char)summary_counts_as_failure(s, row_outcome(row, n));
 		h.numbers[h.count++] = (uint32_t)n;
@@ -44,8 +51,10 @@ static struct streak stretch(const struct history *h, size_t start, size_t end)
 	return streak;
 }
 
-static void mark(struct trend *trend, const struct history *h, size_t start, size_t end)
+static void mark(const struct history *h, size_t start, size_t end)
 {
+	struct trend *trend = &h->share->trend;
+
 	trend->kind = start ? TREND_WENT_BAD : TREND_FROM_FIRST;
 	trend->from = h->numbers[start];
 	trend->before = stretch(h, 0, start);
@@ -72,7 +81,8 @@ static char launch_of(const struct row *row, int64_t number)
 }
 
 /* A pass is no recovery if the server was restarted for it, or may have been before a --resume. */
-static void find_interrupted(const struct summary *s, struct row *row, const struct history *h)
+static void find_interrupted(const struct summary *s, const struct row *row,
+                             const struct history *h)
 {
 	struct streak streak = { 0 }, all = stretch(h, 0, h->count);
 	size_t start = 0, end = 0;
@@ -98,66 +108,91 @@ static void find_interrupted(const struct summary *s, struct row *row, const str
 	all.length = (int64_t)(end - start);
 	if (!end || (recovers && !streak_is_suspect(all)))
 		return;
-	mark(&row->trend, h, start, end);
+	mark(h, start, end);
 	for (size_t i = end; restarted && i < h->count && !h->failed[i]; i++)
-		row->trend.passed_after_restart = (int64_t)(i - end) + 1;
+		h->share->trend.passed_after_restart = (int64_t)(i - end) + 1;
 }
 
-static void find_lasting(const struct summary *s, struct row *row, const struct history *h)
+static void find_lasting(const struct summary *s, const struct row *row, const struct history *h)
 {
 	struct streak streak = stretch(h, 0, h->count);
 	size_t start = h->count - (size_t)streak.length;
 	size_t cluster = cluster_start(h->failed, h->count);
+	int64_t in_a_row = row->totals.failed == row->totals.trials && s->servers > 1
+	                           ? row->totals.failed
+	                           : streak.length;
 	bool is_open = streak_is_suspect(streak) || (s->gated && gate_doubts_rate(&row->gate)) ||
-	               (row->sweep && !start && streak.length >= FEWEST_TO_DIFFER);
+	               (row->sweep && !start && in_a_row >= FEWEST_TO_DIFFER);
 
-	if (is_open && streak.length)
-		mark(&row->trend, h, cluster ? MIN(cluster, start) : start, h->count);
+	if (is_open && streak.length && !h->share->trend.is_usual)
+		mark(h, cluster ? MIN(cluster, start) : start, h->count);
 	else if (cluster)
-		mark(&row->trend, h, cluster, h->count);
+		mark(h, cluster, h->count);
 }
 
-static bool follows_on(const struct row *earlier, const struct row *later)
+/*
+ * Among several servers with few trials each, one will often end in failures by chance. The others
+ * show how often, apart from their own last failures if those may be from a poisoning too.
+ */
+static bool is_usual(const struct summary *s, const struct history *histories, int slot)
 {
-	return earlier && later &&
-	       launch_of(earlier, (int64_t)earlier->launches.len) ==
-	               launch_of(later, (int64_t)later->launches.len);
+	struct streak pool = stretch(&histories[slot], 0, histories[slot].count);
+
+	for (int other = 0; other < s->servers; other++) {
+		struct streak theirs = stretch(&histories[other], 0, histories[other].count);
+		bool is_doubtful = streak_is_suspect(theirs) || (theirs.length == theirs.trials &&
+		                                                 theirs.length >= STREAK_SHORT);
+
+		if (other == slot)
+			continue;
+		pool.trials += theirs.trials - (is_doubtful ? theirs.length : 0);
+		pool.hits += theirs.hits - (is_doubtful ? theirs.length : 0);
+	}
+	return s->servers > 1 && pool.length && pool.length < pool.hits &&
+	       pool.hits < pool.trials && streak_chance(pool) * s->servers > UNUSUAL_CHANCE;
 }
 
-/* Does the row fail from its start as the previous one did at its end? */
-static bool inherits(const struct row *previous, const struct row *row, struct streak own)
+static bool follows_on(const struct row *earlier, const struct row *later, int slot)
 {
-	if (!follows_on(previous, row) ||
-	    (previous->trend.kind != TREND_WENT_BAD && previous->trend.kind != TREND_INHERITED))
+	return earlier && later && later->shares[slot].last &&
+	       launch_of(earlier, earlier->shares[slot].last) ==
+	               launch_of(later, later->shares[slot].last);
+}
+
+/* Does the share fail from its start as the previous one did at its end? */
+static bool inherits(const struct row *previous, const struct row *row, int slot, struct streak own)
+{
+	if (!follows_on(previous, row, slot))
 		return false;
 
-	struct streak theirs = previous->trend.since;
+	const struct trend *trend = &previous->shares[slot].trend;
+	struct streak theirs = trend->since;
 
+	if (trend->kind != TREND_WENT_BAD && trend->kind != TREND_INHERITED)
+		return false;
 	return theirs.hits == theirs.trials ? own.hits == own.trials : 2 * own.hits > own.trials;
 }
 
-static void inherit(struct row *row)
+static void inherit(struct share *share, int slot)
 {
-	struct trend *trend = &row->trend;
+	struct trend *trend = &share->trend;
 
 	trend->kind = TREND_INHERITED;
-	trend->from = 1;
+	trend->from = slot + 1;
 	trend->before = (struct streak){ 0 };
-	trend->since = (struct streak){ row->totals.trials, row->totals.failed };
+	trend->since = (struct streak){ share->trials, share->failed };
 }
 
-static void review_row(const struct summary *s, struct row *row, const struct row *previous)
+static void review_share(const struct summary *s, const struct row *row, int slot,
+                         const struct history *h, const struct row *previous)
 {
-	struct trend *trend = &row->trend;
-	struct history h = read_history(s, row);
-	struct streak all = stretch(&h, 0, h.count);
+	struct trend *trend = &h->share->trend;
+	struct streak all = stretch(h, 0, h->count);
 
-	trend->open_from = all.length ? h.numbers[h.count - (size_t)all.length] : 0;
-	find_interrupted(s, row, &h);
+	trend->open_from = all.length ? h->numbers[h->count - (size_t)all.length] : 0;
+	find_interrupted(s, row, h);
 	if (trend->kind == TREND_STEADY)
-		find_lasting(s, row, &h);
-	free(h.failed);
-	free(h.numbers);
+		find_lasting(s, row, h);
 
 	const struct recheck_record *recheck =
 		find_recheck(s, row, trend->open_from ? trend->open_from : trend->from);
@@ -170,31 +205,83 @@ static void review_row(const struct summary *s, struct row *row, const struct ro
 	if (control_passed)
 		trend->kind = TREND_STEADY;
 	else if (all.hits &&
-	         (has_control || (trend->kind != TREND_WENT_BAD && inherits(previous, row, all))))
-		inherit(row);
+	         ((has_control && !trend->is_usual) ||
+	          (trend->kind != TREND_WENT_BAD && inherits(previous, row, slot, all))))
+		inherit(h->share, slot);
 }
 
-/* Of a row that failed every trial, the next on the same launch may show whose fault that was. */
-static void review_backwards(struct summary *s)
+/* previous has, for each slot, the last row that it played. */
+static void review_row(const struct summary *s, struct row *row, const struct row **previous)
+{
+	struct history histories[FLEET_MAX];
+
+	for (int64_t n = 1; is_in_order(s, row, n); n++)
+		streak_add(&row->trend.early, summary_ends_early(s, row_outcome(row, n)));
+	for (int slot = 0; slot < s->servers; slot++)
+		histories[slot] = read_history(s, row, slot);
+	for (int slot = 0; slot < s->servers; slot++) {
+		row->shares[slot].trend.is_usual = is_usual(s, histories, slot);
+		review_share(s, row, slot, &histories[slot], previous[slot]);
+		if (row->shares[slot].trials)
+			previous[slot] = row;
+	}
+	for (int slot = 0; slot < s->servers; slot++) {
+		free(histories[slot].failed);
+		free(histories[slot].numbers);
+	}
+}
+
+/* Of a share that failed every trial, the next on the same launch may show whose fault that was. */
+static void review_backwards(struct summary *s, int slot)
 {
 	const struct row *next = NULL;
 
 	for (size_t i = s->count; i-- > 0;) {
-		struct row *row = &s->rows[i];
-		struct trend *trend = &row->trend;
+		struct share *share = &s->rows[i].shares[slot];
+		struct trend *trend = &share->trend;
 
-		if (!row->totals.trials)
+		if (!share->trials)
 			continue;
-		if (row->totals.failed == row->totals.trials && follows_on(row, next)) {
-			if (next->trend.kind == TREND_INHERITED && !trend->is_sound) {
-				inherit(row);
-			} else if (trend->kind != TREND_INHERITED && next->trend.is_sound) {
+		if (share->failed == share->trials && follows_on(&s->rows[i], next, slot)) {
+			const struct trend *later = &next->shares[slot].trend;
+
+			if (later->kind == TREND_INHERITED && !trend->is_sound) {
+				inherit(share, slot);
+			} else if (trend->kind != TREND_INHERITED && later->is_sound) {
 				trend->kind = TREND_STEADY;
 				trend->is_sound = true;
 			}
 		}
-		next = row;
+		next = &s->rows[i];
 	}
+}
+
+bool trend_shows_poisoning(const struct trend *trend)
+{
+	return trend->kind == TREND_WENT_BAD || trend->kind == TREND_INHERITED ||
+	       (trend->kind == TREND_FROM_FIRST && trend->passed_after_restart > 0);
+}
+
+static int gravity(const struct trend *trend)
+{
+	return (trend->kind != TREND_STEADY) + trend_shows_poisoning(trend) +
+	       (trend->kind == TREND_INHERITED);
+}
+
+static void take_worst(const struct summary *s, struct row *row)
+{
+	struct streak early = row->trend.early;
+	int worst = 0, unsteady = 0;
+
+	for (int slot = 0; slot < s->servers; slot++) {
+		unsteady += row->shares[slot].trend.kind != TREND_STEADY;
+		if (gravity(&row->shares[slot].trend) > gravity(&row->shares[worst].trend))
+			worst = slot;
+	}
+	row->trend = row->shares[worst].trend;
+	row->trend.slot = s->servers > 1 ? worst : -1;
+	row->trend.others = MAX(unsteady - 1, 0);
+	row->trend.early = early;
 }
 
 void trend_review(struct summary *s)
@@ -202,17 +289,20 @@ void trend_review(struct summary *s)
 	/* Only a run has a trend: a bisect interleaves its rows, and an agent's requests grow. */
 	bool is_run = manifest_is_of(&s->dir->manifest, "run");
 	const struct bisect_record *bisect = s->dir->manifest.result;
-	const struct row *previous = NULL;
+	const struct row *previous[FLEET_MAX] = { 0 };
 
 	for (struct row *row = s->rows; row < s->rows + s->count; row++) {
 		row->trend = (struct trend){ .passed_after_restart = NOT_RESTARTED };
+		for (int slot = 0; slot < s->servers; slot++)
+			row->shares[slot].trend = row->trend;
 		row->stays_bad = row->totals.failed && bisect && bisect->stays_bad;
 		if (is_run)
 			review_row(s, row, previous);
-		if (row->totals.trials)
-			previous = row;
 	}
-	review_backwards(s);
+	for (int slot = 0; slot < s->servers; slot++)
+		review_backwards(s, slot);
+	for (struct row *row = s->rows; row < s->rows + s->count; row++)
+		take_worst(s, row);
 }
 
 static void describe_turn(const struct trend *trend, struct buf *text)
@@ -251,6 +341,8 @@ char *trend_describe(const struct row *row)
 	const struct trend *trend = &row->trend;
 	struct buf text = { 0 };
 
+	if (trend->kind != TREND_STEADY && trend->slot >= 0)
+		buf_addf(&text, "Server %d: ", trend->slot);
 	switch (trend->kind) {
 	case TREND_STEADY:
 		return NULL;
@@ -271,6 +363,9 @@ char *trend_describe(const struct row *row)
 		break;
 	}
 	describe_restart(trend->passed_after_restart, &text);
+	if (trend->others)
+		buf_addf(&text, " %d other server%s kept failing too.", trend->others,
+		         plural(trend->others));
 	return buf_detach(&text);
 }
 
@@ -291,6 +386,8 @@ cJSON *trend_json(const struct row *row)
 
 	json_set_string(json, "kind", kinds[trend->kind]);
 	json_set_string(json, "reason", reason);
+	if (trend->slot >= 0)
+		json_set_integer(json, "slot", trend->slot);
 	json_set(json, "restart_cures",
 	         trend->passed_after_restart == NOT_RESTARTED
 	                 ? cJSON_CreateNull()
