@@ -58,14 +58,14 @@ bool is_shell(const char *program)
 const struct dialect *server_program(const char *word, const char *next, size_t *count)
 {
 	const char *name = path_base(word);
-	size_t len = strlen(name);
+	size_t len = strcspn(name, "@"); /* uvx takes NAME@VERSION */
 
 	for (const struct dialect *d = dialect_list(); d; d = dialect_next_program(d)) {
 		json_foreach(program, dialect_get(d, "launch.programs")) {
 			const char *known = program->valuestring;
 
-			if (strcspn(known, " ") != len || !text_starts(known, name) ||
-			    (known[len] && !text_equal(known + len + 1, next)))
+			if (strcspn(known, " ") != len || strncmp(known, name, len) != 0 ||
+			    (known[len] ? !text_equal(known + len + 1, next) : name[len] != '\0'))
 				continue;
 			*count = 1 + (known[len] != '\0');
 			return d;

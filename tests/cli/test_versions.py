@@ -152,6 +152,12 @@ class Versions(VersionCase):
                 self.assertIn(remedy, result.stderr)
         self.assertEqual(self.events("start"), [])
 
+    def test_a_release_that_uvx_fetches_is_recognised(self):
+        args = ("--versions", "0.9.2,0.10.0", "--server", "uvx vllm@{version} serve m", "--dry-run")
+        result = self.run_json("bisect", *args)
+        self.assertEqual(result["server"]["dialect"], "vllm")
+        self.assertEqual(result["flags"][1]["command"], "uvx vllm@0.10.0 serve m")
+
     def test_the_shells_own_variable_is_no_placeholder(self):
         self.command = f"./vllm serve fake --port {self.port} --release ${{version}}"
         self.assertIn("write {version}", self.run(*self.versions_args(), expect=2).stderr)
