@@ -5,7 +5,7 @@
             with harness.llama_server(self.puppet("healthy-call")) as server:
                 self.run("run", harness.REQUEST, "--url", server.url)
 
-$LLAMA_SERVER and $OLLAMA name the programs; `make check-real` sets both.
+$LLAMA_SERVER, $OLD_LLAMA_SERVER and $OLLAMA name the programs; `make check-real` sets them.
 """
 
 from __future__ import annotations
