@@ -6,6 +6,8 @@
 #   make test           run the same tests in $(BUILD) as it is configured; TESTS=FILES picks some
 #   make check-real     test against llama.cpp, Ollama and Docker Compose, fetched from conda-forge
 #   make check-vllm     test against vLLM from PyPI, on the CPU; likewise `make check-sglang`
+#   make check-versions search 11 builds of llama.cpp for a real fault, ten times
+#   make check-kubernetes   test the hooks in docs/examples against a real API server
 #   make check-package  install from a clone, the tarball and the .deb, and try the results
 #   make fuzz           fuzz each parser with clang's libFuzzer; see tests/fuzz/rules.mk
 #   make benchmarks     build the benchmarks
@@ -212,7 +214,7 @@ check-real:
 	$(Q)QWENDIAG=$(PROGRAM) sh scripts/with-servers.sh $(call quote,$(SERVERS)) \
 		$(CLIENTS)/bin/python tests/run.py $(REAL_TESTS)
 
-# The fuzzers, the benchmarks and the tests on vLLM and SGLang keep their rules beside them.
+# The fuzzers, the benchmarks and the optional tests keep their rules beside them.
 include $(wildcard tests/*/rules.mk)
 
 # Linting
