@@ -200,12 +200,10 @@ static bool order_survey(void *arg, const struct fleet_view *view, int slot,
                          struct fleet_order *next)
 {
 	struct versions *v = arg;
-	/* The failure is sought at one end, and then at the other. */
-	int64_t clean =
-		v->surveyed == v->dispatch.served ? SEARCH_CLEAN_TRIALS : 2 * SEARCH_CLEAN_TRIALS;
 
 	(void)slot;
-	return !v->is_skipped[v->surveyed] && survey_order(&v->log, clean, view, v->surveyed, next);
+	return !v->is_skipped[v->surveyed] &&
+	       survey_order(&v->log, v->survey_limit, view, v->surveyed, next);
 }
 
 static struct configuration *survey_configuration(void *arg, uint32_t version)
@@ -228,7 +226,7 @@ static int find_end(const struct versions *v, bool newest)
 	return -1;
 }
 
-static enum stop survey_end(struct versions *v, bool newest, bool is_first, struct error *err)
+static enum stop survey_end(struct versions *v, bool newest, struct error *err)
 {
 	static const struct director surveyor = { order_survey, number_of, survey_configuration,
 		                                  skip,         build,     started,
@@ -241,7 +239,6 @@ static enum stop survey_end(struct versions *v, bool newest, bool is_first, stru
 		if (end < 0)
 			break;
 		v->surveyed = (uint32_t)end;
-		v->dispatch.served = is_first ? v->surveyed : FLEET_OTHER;
 		configuration_init(&v->survey, SURVEY_LABEL, &v->configs[end].edits);
 		stop = dispatch_run(&v->dispatch, err);
 		configuration_release(&v->survey);
@@ -251,12 +248,15 @@ static enum stop survey_end(struct versions *v, bool newest, bool is_first, stru
 	return stop;
 }
 
+/* The failure is sought at the end that is likelier to have it, and then at the other. */
 static enum stop survey_and_search(struct versions *v, struct error *err)
 {
 	struct manifest *manifest = &v->step->dir.manifest;
 
 	for (int end = 0; end < 2 && manifest->choose_scenario; end++) {
-		enum stop stop = survey_end(v, v->is_newest_good == end, !end, err);
+		v->survey_limit += SEARCH_CLEAN_TRIALS;
+
+		enum stop stop = survey_end(v, v->is_newest_good == end, err);
 
 		if (stop != STOP_DONE)
 			return stop;

@@ -21,6 +21,7 @@ struct versions {
 	int64_t builds_made;
 
 	uint32_t surveyed;
+	int64_t survey_limit; /* of clean trials, with those of the other end */
 	struct configuration survey;
 	struct boundary_status told;
 };

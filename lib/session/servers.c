@@ -3,6 +3,7 @@
 
 #include "base/term.h"
 #include "config/placeholder.h"
+#include "config/router.h"
 #include "http/listener.h"
 #include "session/launch_spec.h"
 #include "session/target.h"
@@ -81,6 +82,9 @@ int servers_check(const struct step *step, struct error *err)
 		                   "--servers starts the servers itself; give their command with "
 		                   "--server or --slurm, or hooks in qwendiag.yaml, with "
 		                   "{port} and {slot} where they differ");
+	if (launch_starts_router(&t->launcher->base))
+		return error_input(err,
+		                   "--servers cannot copy a router; give the model's own command");
 	if (!has_placeholder(spec->command) && !has_placeholder(spec->start))
 		return error_input(err,
 		                   "the servers would all be the same one; write {port} for the "

@@ -20,6 +20,12 @@ void fleet_follow(struct fleet *f, struct runner *first)
 		runner->dir = first->dir;
 		runner->managed = &s->managed;
 		s->managed.dir = first->managed->dir;
+		/* The first server has shown what its launch comes to, which edits go by. */
+		if (s->managed.launcher) {
+			launch_config_release(&s->managed.launcher->base);
+			launch_config_copy(&s->managed.launcher->base,
+			                   &first->managed->launcher->base);
+		}
 		if (!strlist_equal(&s->managed.widening, &first->managed->widening)) {
 			fleet_interrupt(s);
 			strlist_release(&s->managed.widening);

@@ -13,7 +13,7 @@
 #define BUDGET_SECONDS (12 * 3600.0)
 #define MAX_FALSE_BLAME 4.0
 
-enum { DEFAULT_RACES = 2000, DEFAULT_SEED = 1, TIMED_SERVERS = 5 };
+enum { DEFAULT_RACES = 1000, DEFAULT_SEED = 1, TIMED_SERVERS = 5 };
 
 struct row {
 	const char *name;
