@@ -142,7 +142,8 @@ int cmd_explain(const struct options *o, struct error *err)
 
 	buf_adds(&flags, text_or(mode_text(mode, "flags"), ""));
 	buf_replace(&flags, " ", ", ");
-	buf_replace(&flags, "image", "image (another version of the server)");
+	buf_replace(&flags, "image",
+	            "image (another version of the server; bisect --versions searches several)");
 	page_add(&page, COLOUR_BOLD, "%s: ", modes[mode].name);
 	page_wrap(&page, COLOUR_PLAIN, 0, mode_text(mode, "meaning"));
 	add_section(&page, "Evidence", mode_text(mode, "evidence"));

@@ -25,6 +25,11 @@ static struct sides sides_of(const struct versions *v, const struct boundary_sta
 		               label_of(v, good_side(status)), status->stays_bad };
 }
 
+static bool is_of_images(const struct versions *v)
+{
+	return text_starts(v->configs->edits.items[0], "image:");
+}
+
 static struct change describe_pin(const struct versions *v, int version)
 {
 	struct session *s = v->step->session;
@@ -143,6 +148,9 @@ void versions_update_result(struct versions *v)
 	result->stopped_early = status.is_proved && v->search.stops_at_first;
 	result->versions = xcalloc(1, sizeof(*result->versions));
 	result->versions->count = v->search.count;
+	if (is_of_images(v))
+		result->versions->image =
+			xstrdup(launch_config_image(&v->step->session->target.launcher->base));
 	if (doubt) {
 		strlist_addf(&result->findings,
 		             "Fewer trials failed with %s, but that proves nothing: %s.",
@@ -170,7 +178,7 @@ void versions_add_patch(struct versions *v)
 	struct boundary_status status;
 	struct remedy remedy = { 0 };
 
-	if (!result->fix_count || !text_starts(v->configs->edits.items[0], "image:"))
+	if (!result->fix_count || !is_of_images(v))
 		return;
 	boundary_status(&v->search, &view, &status);
 	strlist_extend(&remedy.change.launch_edits, &v->configs[good_side(&status)].edits);

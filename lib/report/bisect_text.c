@@ -5,14 +5,14 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "config/command.h"
 #include "report/next_command.h"
 #include "report/phrase.h"
 #include "report/remedy.h"
 #include "report/report.h"
 #include "report/streams.h"
+#include "report/version_view.h"
 
-enum { LABEL_COLUMN = 11, INDENT = 2, DETAIL_COLUMN = 11 };
+enum { LABEL_COLUMN = 11, INDENT = 2, DETAIL_COLUMN = 11, NARROWEST = 4 };
 
 #define HOW_TO_RESTART                                                                             \
 	". To allow that, add --yes, and if need be --server, --compose or --systemd."
@@ -28,7 +28,7 @@ static void add_to_paste(struct page *page, const char *caption, const char *tex
 {
 	if (!text)
 		return;
-	page_add(page, COLOUR_DIM, "%*s%s\n", INDENT, "", caption);
+	page_add(page, COLOUR_DIM, "%*s%s:\n", INDENT, "", caption);
 	page_add(page, COLOUR_PLAIN, "%s%s", text, text_ends(text, "\n") ? "" : "\n");
 }
 
@@ -49,14 +49,10 @@ void report_change(struct page *page, const struct change *change, bool is_brief
 	}
 	if (is_brief)
 		return;
-	add_to_paste(page,
-	             command_is_excerpt(text_or(change->command, ""))
-	                     ? "the server's part of your script:"
-	                     : "the whole command:",
-	             change->command);
-	add_to_paste(page, "as a file to give compose with a last -f, after all of your own:",
+	add_to_paste(page, phrase_command_caption(change), change->command);
+	add_to_paste(page, "as a file to give compose with a last -f, after all of your own",
 	             change->compose_override);
-	add_to_paste(page, "as a drop-in, to add with this command before you restart the unit:",
+	add_to_paste(page, "as a drop-in, to add with this command before you restart the unit",
 	             change->systemd_drop_in);
 }
 
@@ -65,6 +61,19 @@ static void add_rate(struct page *page, const char *name, struct tally tally)
 	label(page, INDENT, name);
 	report_rate_interval(page, tally.failed, tally.trials);
 	page_add(page, COLOUR_PLAIN, "\n");
+}
+
+static void add_boundary(struct page *page, const struct version_view *v)
+{
+	page_add(page, COLOUR_PLAIN, "\n");
+	for (size_t i = 0; i < ARRAY_LEN(v->sides); i++) {
+		char *text = version_side(v, v->sides[i].version);
+
+		label(page, 0, v->sides[i].label);
+		page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, text);
+		add_rate(page, "", v->sides[i].proof);
+		free(text);
+	}
 }
 
 static void add_side_effects(struct page *page, const struct fix_record *fix)
@@ -115,15 +124,17 @@ static bool add_patch(struct page *page, const struct fix_record *fix, const str
 static void add_fix(struct page *page, const struct bisect_view *view, const struct fix_record *fix)
 {
 	const struct rundir *dir = view->summary->dir;
-	char *title = flags_in_words(view->flags, &fix->flags);
+	char *title = fix_title(view, fix);
 	struct lasting_change lasting = { .defaulted = fix->defaults };
 	struct strlist scenarios = { 0 };
 
 	page_add(page, COLOUR_PLAIN, "\n");
 	label(page, 0, "fix");
 	page_add(page, COLOUR_GREEN, "%s\n", title);
-	add_rate(page, "before", fix->before.tally);
-	add_rate(page, "after", fix->after.tally);
+	if (!view->versions) {
+		add_rate(page, "before", fix->before.tally);
+		add_rate(page, "after", fix->after.tally);
+	}
 	fix_scenarios(fix, &scenarios);
 	add_paragraphs(page, INDENT, "in", COLOUR_PLAIN, &scenarios);
 	add_side_effects(page, fix);
@@ -164,8 +175,9 @@ static void add_opening(struct page *page, const struct stored_run *run)
 void report_flag_line(struct page *page, const struct bisect_view *view,
                       const struct flag_line *line, const char *name)
 {
-	bool has_reason = line->fate == FATE_UNTESTED || line->fate == FATE_NOT_RUN;
-	char *words = phrase_flag_line(view->flags, line);
+	bool has_reason = line->fate == FATE_UNTESTED || line->fate == FATE_NOT_RUN ||
+	                  line->fate == FATE_SKIPPED;
+	char *words = phrase_flag_line(view, line);
 	const char *rest = words + strcspn(words, has_reason ? "\n" : "");
 	char *text = xasprintf("%s: %.*s%s", phrase_fates[line->fate], (int)(rest - words), words,
 	                       line->fate == FATE_OUT_OF_REACH ? HOW_TO_RESTART : "");
@@ -189,37 +201,50 @@ static void add_flags(struct page *page, const struct bisect_view *view)
 	add_paragraphs(page, 0, "note", COLOUR_YELLOW, &view->found.findings);
 }
 
+static void add_cell(struct page *page, const char *heading, const int64_t *count)
+{
+	int width = MAX((int)strlen(heading), NARROWEST);
+
+	if (count)
+		page_add(page, COLOUR_PLAIN, "%*lld  ", width, (long long)*count);
+	else
+		page_add(page, COLOUR_DIM, "%*s  ", width, "-");
+}
+
+static void add_row(struct page *page, const struct rate_line *line, mode_set seen)
+{
+	const struct configuration_record *row = line->config;
+	int64_t trials = row ? row->tally.trials + MAX(row->ended_early, 0) : 0;
+
+	add_cell(page, "trials", row ? &trials : NULL);
+	add_cell(page, "failed", row ? &row->tally.failed : NULL);
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+		if (seen & MODE_BIT(mode))
+			add_cell(page, modes[mode].name, row ? &row->modes[mode] : NULL);
+	page_add(page, COLOUR_PLAIN, "%s", line->name);
+	if (line->subject)
+		page_add(page, COLOUR_DIM, " %s", line->subject);
+	if (line->mark)
+		page_add(page, COLOUR_BOLD, "  ← %s", line->mark);
+	page_add(page, COLOUR_PLAIN, "\n");
+}
+
 /* The name comes last, since it may be long. */
 static void add_table(struct page *page, const struct bisect_view *view)
 {
-	enum { NARROWEST = 4 };
-	const struct configuration_record *rows = view->found.configurations;
-	size_t count = view->found.configuration_count;
+	const struct bisect_record *found = &view->found;
 	mode_set seen = 0;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < found->configuration_count; i++)
 		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
-			seen |= rows[i].modes[mode] ? MODE_BIT(mode) : 0;
+			seen |= found->configurations[i].modes[mode] ? MODE_BIT(mode) : 0;
 	page_add(page, COLOUR_BOLD, "\ntrials  failed");
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
 		if (seen & MODE_BIT(mode))
 			page_add(page, COLOUR_BOLD, "  %*s", NARROWEST, modes[mode].name);
-	page_add(page, COLOUR_BOLD, "  change");
-	for (const struct configuration_record *row = rows; row < rows + count; row++) {
-		char *name = phrase_config(view->flags, row->name);
-
-		page_add(page, COLOUR_PLAIN, "\n%6lld  %6lld",
-		         (long long)row->tally.trials + MAX(row->ended_early, 0),
-		         (long long)row->tally.failed);
-		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
-			if (seen & MODE_BIT(mode))
-				page_add(page, COLOUR_PLAIN, "  %*lld",
-				         MAX((int)strlen(modes[mode].name), NARROWEST),
-				         (long long)row->modes[mode]);
-		page_add(page, COLOUR_PLAIN, "  %s", name);
-		free(name);
-	}
-	page_add(page, COLOUR_PLAIN, "\n");
+	page_add(page, COLOUR_BOLD, "  %s\n", view->versions ? view->versions->noun : "change");
+	for (size_t i = 0; i < view->rate_count; i++)
+		add_row(page, &view->rates[i], seen);
 }
 
 static void add_footer(struct page *page, const struct bisect_view *view)
@@ -245,15 +270,19 @@ static void add_footer(struct page *page, const struct bisect_view *view)
 	page_add(page, COLOUR_PLAIN, "\n");
 	if (view->check) {
 		label(page, 0, "verify");
-		page_add(page, COLOUR_DIM, "# make one change; %s; and then:\n",
-		         remedy_restart(s->dir->manifest.launcher));
-		page_pad(page, LABEL_COLUMN);
+		if (view->before_check) {
+			page_add(page, COLOUR_DIM, "# ");
+			page_add_line(page, COLOUR_DIM, view->before_check);
+			page_add(page, COLOUR_DIM, "; and then:\n");
+			page_pad(page, LABEL_COLUMN);
+		}
 		page_add(page, COLOUR_PLAIN, "%s\n", view->check);
 	}
 	if (view->next) {
 		label(page, 0, "next");
 		if (view->found.stopped_early) {
-			page_add(page, COLOUR_DIM, "# to look on for other fixes\n");
+			page_add(page, COLOUR_DIM, "# to look on for %s\n",
+			         view->versions ? "a second change" : "other fixes");
 			page_pad(page, LABEL_COLUMN);
 		}
 		page_add(page, COLOUR_PLAIN, "%s\n", view->next);
@@ -268,6 +297,8 @@ void report_bisect_text(struct page *page, const struct stored_run *run)
 
 	report_server(page, &view->summary->dir->manifest.server);
 	add_opening(page, run);
+	if (view->versions && found->fix_count)
+		add_boundary(page, view->versions);
 	for (size_t i = 0; i < found->fix_count; i++)
 		add_fix(page, view, &found->fixes[i]);
 	if (found->fix_count) {
@@ -275,7 +306,7 @@ void report_bisect_text(struct page *page, const struct stored_run *run)
 		page_wrap(page, COLOUR_DIM, 0, PHRASE_ROUGH_COUNTS);
 	}
 	add_flags(page, view);
-	if (found->configuration_count)
+	if (view->rate_count)
 		add_table(page, view);
 	add_footer(page, view);
 }

@@ -7,7 +7,33 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/next_command.h"
+#include "report/phrase.h"
+#include "report/remedy.h"
+#include "report/version_view.h"
 #include "server/patch.h"
+
+const struct configuration_record *bisect_configuration(const struct bisect_record *found,
+                                                        const char *name)
+{
+	for (size_t i = 0; i < found->configuration_count; i++)
+		if (text_equal(found->configurations[i].name, name))
+			return &found->configurations[i];
+	return NULL;
+}
+
+char *fix_title(const struct bisect_view *view, const struct fix_record *fix)
+{
+	const struct version_view *v = view->versions;
+
+	if (!v)
+		return flags_in_words(view->flags, &fix->flags);
+
+	char *name = version_name(v->history, v->good),
+	     *title = xasprintf("use %s %s", v->noun, name);
+
+	free(name);
+	return title;
+}
 
 char *fix_speed(const struct fix_record *fix)
 {
@@ -89,8 +115,9 @@ static void recount(struct bisect_record *found, const struct summary *s)
 }
 
 /* Adds which scenarios the fixes leave failing, or may. Returns whether each fix leaves one. */
-static bool add_exceptions(struct buf *text, const struct bisect_record *found)
+static bool add_exceptions(struct buf *text, const struct bisect_view *view)
 {
+	const struct bisect_record *found = &view->found;
 	bool all_fail = true;
 
 	for (size_t i = 0; i < found->fix_count; i++) {
@@ -104,7 +131,10 @@ static bool add_exceptions(struct buf *text, const struct bisect_record *found)
 			if (effect == EFFECT_FIXED || effect == EFFECT_UNAFFECTED)
 				continue;
 			buf_addf(text, "; %s %s with ", fix->scenarios[k].name, effects[effect]);
-			buf_addf(text, found->fix_count > 1 ? "change %zu" : "it", i + 1);
+			if (view->versions)
+				buf_addf(text, "the good %s", view->versions->noun);
+			else
+				buf_addf(text, found->fix_count > 1 ? "change %zu" : "it", i + 1);
 		}
 		all_fail &= fails;
 	}
@@ -120,25 +150,32 @@ static bool never_passed_or_restarted(const struct bisect_record *found)
 	return !found->restarts;
 }
 
-static const char *explain_inconclusive(const struct bisect_view *view)
+const char *bisect_cut_short(const struct bisect_view *view)
 {
 	const struct stop_record *stopped = view->summary->dir->manifest.stopped;
 
 	if (stopped && stopped->reason == STOP_BUDGET)
 		return "the budget ran out first";
-	if (!stopped || stopped->reason != STOP_DONE)
-		return "the search was stopped";
+	return stopped && stopped->reason == STOP_DONE ? NULL : "the search was stopped";
+}
+
+static const char *explain_inconclusive(const struct bisect_view *view)
+{
+	if (bisect_cut_short(view))
+		return bisect_cut_short(view);
 	return view->found.cleared.count || view->found.undecided.count
 	               ? "what can still be run would not decide it"
 	               : "no flag could be tested";
 }
 
-/* Adds nothing for BISECT_FIXED. */
+/* Adds nothing for a fix by flags. */
 static void add_other_verdict(struct buf *text, const struct bisect_view *view)
 {
 	const struct bisect_record *found = &view->found;
 
-	if (found->verdict == BISECT_NO_FLAG_MATTERS)
+	if (view->versions)
+		version_add_verdict(text, view);
+	else if (found->verdict == BISECT_NO_FLAG_MATTERS)
 		buf_addf(text, "no setting that was tried cures it: %s",
 		         never_passed_or_restarted(found)
 		                 ? "every trial failed, but a restart was not tried"
@@ -147,7 +184,7 @@ static void add_other_verdict(struct buf *text, const struct bisect_view *view)
 		buf_adds(text, "a restart cures it: no setting was shown to matter");
 	else if (found->verdict == BISECT_NOT_REPRODUCED)
 		buf_adds(text, "the failure was not reproduced: its rate is below 5% (95% sure)");
-	else if (found->verdict == BISECT_INCONCLUSIVE)
+	else if (found->verdict != BISECT_FIXED)
 		buf_addf(text, "the search is inconclusive: %s%s", explain_inconclusive(view),
 		         found->fix_count ? ", but what follows is proved" : "");
 }
@@ -157,11 +194,13 @@ static void phrase_verdict(struct bisect_view *view)
 	const struct bisect_record *found = &view->found;
 	const char *doubt = found->may_be_greedy ? "; but this may rest on one observation" : "";
 	struct buf text = { 0 }, exceptions = { 0 };
-	bool in_part = add_exceptions(&exceptions, found);
+	bool in_part = add_exceptions(&exceptions, view);
+	bool has_no_cure =
+		found->verdict == BISECT_NO_FLAG_MATTERS || found->verdict == BISECT_ENDS_ALIKE;
 
-	view->tone = found->verdict == BISECT_FIXED             ? VERDICT_PASS
-	             : found->verdict == BISECT_NO_FLAG_MATTERS ? VERDICT_FAIL
-	                                                        : VERDICT_INCONCLUSIVE;
+	view->tone = found->verdict == BISECT_FIXED ? VERDICT_PASS
+	             : has_no_cure                  ? VERDICT_FAIL
+	                                            : VERDICT_INCONCLUSIVE;
 	add_other_verdict(&text, view);
 	if (!text.len && found->fix_count > 1)
 		buf_addf(&text, "%zu %sfixes were found", found->fix_count,
@@ -169,7 +208,7 @@ static void phrase_verdict(struct bisect_view *view)
 	else if (!text.len)
 		buf_addf(&text, "a %sfix was found", in_part ? "partial " : "");
 	view->verdict = xasprintf("%s%s%s", text.data, buf_str(&exceptions), doubt);
-	for (size_t i = 0; i < found->fix_count; i++) {
+	for (size_t i = 0; i < found->fix_count && !view->versions; i++) {
 		char *words = flags_in_words(view->flags, &found->fixes[i].flags);
 
 		buf_addf(&text, "%s%s", i ? ", or " : ": ", words);
@@ -232,18 +271,62 @@ static void add_not_tried(struct bisect_view *view)
 	strlist_release(&told);
 }
 
+static void add_flags(struct bisect_view *view)
+{
+	const struct manifest *manifest = &view->summary->dir->manifest;
+	const struct bisect_record *found = &view->found;
+
+	add_names(view, FATE_CLEARED, &found->cleared);
+	if (found->verdict != BISECT_NOT_REPRODUCED)
+		add_names(view, FATE_UNDECIDED, &found->undecided);
+	add_reasons(view, FATE_UNTESTED, &found->untested_reasons);
+	add_reasons(view, FATE_NOT_RUN, &found->unrunnable);
+	add_not_tried(view);
+	add_names(view, FATE_OUT_OF_REACH, &manifest->out_of_reach);
+	for (size_t i = 0; i < found->configuration_count; i++) {
+		const struct configuration_record *config = &found->configurations[i];
+
+		*PUSH(view->rates, view->rate_count) =
+			(struct rate_line){ phrase_config(manifest, config->name), config };
+	}
+}
+
+/* A command that plays the same scenarios, on the server that this launcher starts. */
+static struct buf begin_replay(const struct rundir *dir, const char *program, const char *command,
+                               const struct launch_spec *launcher)
+{
+	struct buf line = next_command_begin(program, command);
+	struct server_access access = rundir_access(dir);
+
+	for (size_t i = 0; i < dir->manifest.task_count; i++)
+		if (!dir->manifest.tasks[i].skipped)
+			next_command_add_scenario(&line, dir, &dir->manifest.tasks[i]);
+	access.launcher = access.launcher ? launcher : NULL;
+	next_command_add_server(&line, access);
+	return line;
+}
+
 static char *next_command(const struct bisect_view *view, const char *program)
 {
 	const struct rundir *dir = view->summary->dir;
 	const struct bisect_record *found = &view->found;
 	bool is_done = dir->manifest.stopped && dir->manifest.stopped->reason == STOP_DONE &&
 	               !found->stopped_early;
-	enum mode commonest =
-		found->configuration_count && !found->fix_count
-			? mode_commonest(found->configurations->modes,
-	                                 ~(MODE_BIT(MODE_OK) | MODE_BIT(MODE_WRONG_ANSWER)))
-			: MODE_OK;
+	const struct configuration_record *shown =
+		view->versions ? bisect_configuration(found, view->versions->failing)
+			       : found->configurations;
+	enum mode commonest = shown && !found->fix_count
+	                              ? mode_commonest(shown->modes, ~(MODE_BIT(MODE_OK) |
+	                                                               MODE_BIT(MODE_WRONG_ANSWER)))
+	                              : MODE_OK;
+	const char *ends[2];
 
+	if (view->versions && !dir->is_foreign && version_open_part(view, ends)) {
+		struct buf search = begin_replay(dir, program, "bisect", dir->manifest.launcher);
+
+		version_add_search(&search, view, ends);
+		return search.data;
+	}
 	if (is_done && commonest == MODE_OK)
 		return NULL;
 
@@ -257,17 +340,14 @@ static char *next_command(const struct bisect_view *view, const char *program)
 }
 
 /* Where no patch makes a request's change for good, the gate has to send it as a client would. */
-static char *check_command(const struct bisect_view *view, const char *program)
+static char *check_command(const struct bisect_view *view, const char *program,
+                           const struct launch_spec *launcher)
 {
 	const struct rundir *dir = view->summary->dir;
 	const struct fix_record *fix = view->found.fixes;
-	struct buf line = next_command_begin(program, "run");
+	struct buf line = begin_replay(dir, program, "run", launcher);
 	struct strlist fields = { 0 };
 
-	for (size_t i = 0; i < dir->manifest.task_count; i++)
-		if (!dir->manifest.tasks[i].skipped)
-			next_command_add_scenario(&line, dir, &dir->manifest.tasks[i]);
-	next_command_add_server(&line, rundir_access(dir));
 	if (view->found.fix_count == 1 && !fix->patch)
 		patch_assignments(fix->change.request, &fields);
 	for (size_t i = 0; i < fix->defaults.count && view->found.fix_count == 1; i++)
@@ -277,6 +357,19 @@ static char *check_command(const struct bisect_view *view, const char *program)
 	next_command_add(&line, "--max-fail-rate", "5%");
 	strlist_release(&fields);
 	return line.data;
+}
+
+static void add_check(struct bisect_view *view, const char *program)
+{
+	const struct manifest *manifest = &view->summary->dir->manifest;
+	struct launch_spec launcher = { 0 };
+
+	record_copy(map_launch_spec, &launcher, manifest->launcher);
+	view->before_check = view->versions
+	                             ? version_pin_launcher(&launcher, view)
+	                             : xasprintf("make one change; %s", remedy_restart(&launcher));
+	view->check = check_command(view, program, manifest->launcher ? &launcher : NULL);
+	record_release(map_launch_spec, &launcher);
 }
 
 struct bisect_view *bisect_view_new(const struct summary *s, const char *program)
@@ -293,15 +386,17 @@ struct bisect_view *bisect_view_new(const struct summary *s, const char *program
 	for (size_t i = 0; i < manifest->task_count; i++)
 		if (!manifest->tasks[i].skipped)
 			strlist_add(&view->scenarios, manifest->tasks[i].name);
+	if (manifest->history)
+		version_view_fill(view);
+	else
+		add_flags(view);
 	phrase_verdict(view);
-	add_names(view, FATE_CLEARED, &found->cleared);
-	if (found->verdict != BISECT_NOT_REPRODUCED)
-		add_names(view, FATE_UNDECIDED, &found->undecided);
-	add_reasons(view, FATE_UNTESTED, &found->untested_reasons);
-	add_reasons(view, FATE_NOT_RUN, &found->unrunnable);
-	add_not_tried(view);
-	add_names(view, FATE_OUT_OF_REACH, &manifest->out_of_reach);
-	view->check = found->fix_count ? check_command(view, program) : NULL;
+	if (found->fix_count)
+		add_check(view, program);
+	/* Unlike the check, these are for a shell, which knows no {port}. */
+	for (struct fix_record *fix = found->fixes; fix < found->fixes + found->fix_count; fix++)
+		xtake(&fix->change.command,
+		      version_fill(manifest, fix->change.command, NULL, NULL));
 	view->next = next_command(view, program);
 	return view;
 }
@@ -315,6 +410,13 @@ void bisect_view_free(struct bisect_view *view)
 	for (size_t i = 0; i < view->line_count; i++)
 		free(view->lines[i].text);
 	free(view->lines);
+	for (size_t i = 0; i < view->rate_count; i++) {
+		free(view->rates[i].name);
+		free(view->rates[i].subject);
+	}
+	free(view->rates);
+	free(view->versions);
+	free(view->before_check);
 	free(view->verdict);
 	free(view->sentence);
 	free(view->check);
@@ -345,10 +447,14 @@ cJSON *bisect_view_json(const struct bisect_view *view)
 {
 	const struct summary *s = view->summary;
 	const struct manifest *manifest = &s->dir->manifest;
-	cJSON *json = manifest->result ? record_write(map_bisect, &view->found) : json_new_object();
+	cJSON *json = manifest->result || view->versions ? record_write(map_bisect, &view->found)
+	                                                 : json_new_object();
 
 	if (!manifest->stopped)
 		add_recount(json, &view->found);
+	if (view->versions)
+		version_view_json(json, view);
+	json_set_integer(json, "servers", MAX(manifest->settings.servers, 1));
 	json_set_number(json, "slots",
 	                manifest->settings.slots ? (double)manifest->settings.slots : NAN);
 	json_set(json, "out_of_reach", json_new_strings(&manifest->out_of_reach));

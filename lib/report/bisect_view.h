@@ -4,7 +4,7 @@
 
 #include "run/summary.h"
 
-/* What became of the flags that are in no fix. */
+/* What became of the flags that are in no fix, or of some versions. */
 enum flag_fate {
 	FATE_CLEARED,
 	FATE_UNDECIDED,
@@ -12,6 +12,7 @@ enum flag_fate {
 	FATE_NOT_RUN,
 	FATE_NOT_TRIED,
 	FATE_OUT_OF_REACH,
+	FATE_SKIPPED,
 	FATE_COUNT,
 };
 
@@ -20,6 +21,8 @@ struct bisect_view {
 	const struct flag_list *flags; /* its manifest's */
 	struct bisect_record found;    /* recounted, if the search was killed */
 	struct strlist scenarios;      /* those that were played */
+
+	struct version_view *versions; /* NULL if it was over flags */
 
 	char *verdict;     /* the headline */
 	char *sentence;    /* the same with the fixes named, for where they do not follow */
@@ -31,8 +34,20 @@ struct bisect_view {
 		bool has_untested_part; /* so that another line may explain it */
 	} *lines;
 	size_t line_count;
-	char *check; /* the gate that would verify a fix, or NULL */
-	char *next;  /* the command to try next, or NULL */
+
+	/* Flags in the order in which they were tried, and versions in their own. */
+	struct rate_line {
+		char *name;
+		const struct configuration_record *config; /* NULL if it has no trials */
+		char *subject;                             /* of a commit */
+		const char *mark;                          /* "first bad", "skipped"; or NULL */
+		bool follows_change;
+	} *rates;
+	size_t rate_count;
+
+	char *check;        /* the gate that would verify a fix, or NULL */
+	char *before_check; /* what the user has to do first, or NULL */
+	char *next;         /* the command to try next, or NULL */
 };
 
 /* program is how the user calls qwendiag. */
@@ -41,7 +56,15 @@ void bisect_view_free(struct bisect_view *view);
 
 cJSON *bisect_view_json(const struct bisect_view *view);
 
+/* NULL if it has no trials. */
+const struct configuration_record *bisect_configuration(const struct bisect_record *found,
+                                                        const char *name);
+
+/* Why the search did not run to its end, or NULL. */
+const char *bisect_cut_short(const struct bisect_view *view);
+
 /* To be freed. */
+char *fix_title(const struct bisect_view *view, const struct fix_record *fix);
 char *fix_speed(const struct fix_record *fix); /* NULL if too few trials ran to their end */
 
 /* Adds a line for each scenario, with its counts before and after, unless there is only one. */

@@ -1,14 +1,18 @@
 /* A bisect on the page: its fixes, its flags, and the path that the search took. */
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/text.h"
 #include "base/units.h"
-#include "config/command.h"
 #include "report/html_parts.h"
 #include "report/phrase.h"
+#include "report/version_view.h"
 
 enum { MOST_CONFIGURATIONS = 100, MOST_LANES = 200 };
+
+#define ROUGH_INTERVALS                                                                            \
+	"The 95% intervals are approximate, since the search chose its counts as it went."
 
 static struct rate rate_in(struct tally tally)
 {
@@ -25,7 +29,7 @@ static void add_to_paste(struct buf *out, const char *caption, const char *text)
 {
 	if (!text || !*text)
 		return;
-	html_element(out, "h4", caption);
+	html_element_take(out, "h4", xasprintf("%c%s", toupper(*caption), caption + 1));
 	html_element(out, "pre", text);
 }
 
@@ -66,11 +70,26 @@ static void add_before_and_after(struct buf *out, const struct bisect_view *view
 	buf_adds(out, "</section>\n");
 }
 
+static void add_boundary(struct buf *out, const struct version_view *v)
+{
+	double axis =
+		plot_widen(plot_widen(0, rate_in(v->sides[0].proof)), rate_in(v->sides[1].proof));
+
+	buf_adds(out, "<section class=effects><h2>How often it fails, on either side</h2>\n");
+	plot_begin(out, axis);
+	for (size_t i = 0; i < ARRAY_LEN(v->sides); i++) {
+		plot_line_begin(out, axis, v->sides[i].label, rate_in(v->sides[i].proof));
+		html_element_take(out, "p", version_side(v, v->sides[i].version));
+		plot_line_end(out);
+	}
+	plot_end(out, "These are the fresh trials of the proof. " PHRASE_ROUGH_COUNTS);
+	buf_adds(out, "</section>\n");
+}
+
 static void add_fix(struct buf *out, const struct bisect_view *view, const struct fix_record *fix)
 {
 	const struct change *change = &fix->change;
-	char *title = flags_in_words(view->flags, &fix->flags),
-	     *diff = strlist_join(&change->diff, "\n");
+	char *title = fix_title(view, fix), *diff = strlist_join(&change->diff, "\n");
 	struct strlist scenarios = { 0 };
 
 	buf_adds(out, "<section class=fix>");
@@ -83,11 +102,7 @@ static void add_fix(struct buf *out, const struct bisect_view *view, const struc
 	add_side_effects(out, fix);
 	add_paragraphs(out, "p class=warning", &fix->warnings);
 	add_paragraphs(out, "p", &fix->notes);
-	add_to_paste(out,
-	             command_is_excerpt(text_or(change->command, ""))
-	                     ? "The server's part of your script"
-	                     : "The whole command",
-	             change->command);
+	add_to_paste(out, phrase_command_caption(change), change->command);
 	add_to_paste(out, "As a file to give compose with a last -f, after all of your own",
 	             change->compose_override);
 	add_to_paste(out, "As a drop-in, to add with this command before you restart the unit",
@@ -103,37 +118,58 @@ static void add_flags(struct buf *out, const struct bisect_view *view)
 	if (!view->line_count)
 		return;
 	buf_addf(out, "<section class=flags><h2>%s</h2>\n<dl>",
-	         view->found.fix_count ? "Other changes" : "Changes");
+	         view->versions          ? "What this leaves out"
+	         : view->found.fix_count ? "Other changes"
+	                                 : "Changes");
 	for (size_t i = 0; i < view->line_count; i++) {
 		html_element(out, "dt", phrase_fates[view->lines[i].fate]);
-		html_element_take(out, "dd", phrase_flag_line(view->flags, &view->lines[i]));
+		html_element_take(out, "dd", phrase_flag_line(view, &view->lines[i]));
 	}
 	buf_adds(out, "</dl></section>\n");
 }
 
-static void add_configurations(struct buf *out, const struct bisect_view *view, size_t room)
+static struct rate rate_of_line(const struct rate_line *line)
 {
-	const struct bisect_record *found = &view->found;
-	const struct configuration_record *configs = found->configurations;
-	size_t count = found->configuration_count;
+	return line->config ? rate_in(line->config->tally) : rate_of_counts(0, 0);
+}
+
+static void add_rate(struct buf *out, double axis, const struct rate_line *line)
+{
+	char *label =
+		line->mark ? xasprintf("%s · %s", line->name, line->mark) : xstrdup(line->name);
+
+	if (line->follows_change)
+		buf_adds(out, "<p class=boundary>the rate has changed by here</p>\n");
+	plot_line_begin(out, axis, label, rate_of_line(line));
+	if (line->subject)
+		html_element(out, "p", line->subject);
+	if (line->config)
+		plot_modes(out, line->config->modes);
+	plot_line_end(out);
+	free(label);
+}
+
+static void add_rates(struct buf *out, const struct bisect_view *view, size_t room)
+{
+	size_t count = view->rate_count;
 	double axis = 0;
 
 	if (!count)
 		return;
 	for (size_t i = 0; i < count; i++)
-		axis = plot_widen(axis, rate_in(configs[i].tally));
-	buf_adds(out, "<section class=rates><h2>Everything that was tried</h2>\n");
+		axis = plot_widen(axis, rate_of_line(&view->rates[i]));
+	if (view->versions)
+		buf_addf(out, "<section class=rates><h2>Failure rate by %s</h2>\n",
+		         view->versions->noun);
+	else
+		buf_adds(out, "<section class=rates><h2>Everything that was tried</h2>\n");
 	plot_begin(out, axis);
-	for (size_t i = 0; i < MIN(count, room); i++) {
-		char *name = phrase_config(view->flags, configs[i].name);
-
-		plot_line_begin(out, axis, name, rate_in(configs[i].tally));
-		free(name);
-		plot_modes(out, configs[i].modes);
-		plot_line_end(out);
-	}
-	plot_end(out, "Each line is named after the change that was tried. The 95% intervals are "
-	              "approximate, since the search chose its counts as it went.");
+	for (size_t i = 0; i < MIN(count, room); i++)
+		add_rate(out, axis, &view->rates[i]);
+	plot_end(out,
+	         view->versions
+	                 ? "The oldest comes first. " ROUGH_INTERVALS
+	                 : "Each line is named after the change that was tried. " ROUGH_INTERVALS);
 	html_left_out(out, count - MIN(count, room), "configuration");
 	buf_adds(out, "</section>\n");
 }
@@ -186,12 +222,14 @@ static void begin_launch(struct buf *out, const struct manifest *manifest, int64
 		return;
 	}
 
-	char *change = phrase_config(&manifest->flags, config);
+	char *change = phrase_config(manifest, config);
 
 	html_element_take(out, "p class=note",
 	                  xasprintf("%s %s%s (%s after %s)", first ? "Started" : "Restarted",
-	                            changed ? "to try: " : "as it was", changed ? change : "",
-	                            text_or(launch->outcome, "stopped"),
+	                            changed             ? "to try: "
+	                            : manifest->history ? "for a first look"
+	                                                : "as it was",
+	                            changed ? change : "", text_or(launch->outcome, "stopped"),
 	                            format_seconds(launch->seconds).s));
 	free(change);
 }
@@ -215,7 +253,7 @@ static void add_launches(struct buf *out, const struct path *path)
 			shown = MAX(shown, lane->launch);
 		}
 
-		char *name = phrase_config(&manifest->flags, lane->config);
+		char *name = phrase_config(manifest, lane->config);
 
 		plot_strip(out, name, path->summary, &lane->outcomes);
 		free(name);
@@ -248,12 +286,19 @@ static void add_path(struct buf *out, const struct summary *s, size_t room)
 
 void html_bisect(struct buf *out, const struct bisect_view *view, size_t share)
 {
+	size_t room = MAX(MOST_CONFIGURATIONS / share, 1);
+
 	add_paragraphs(out, "p class=warning", &view->found.findings);
-	if (view->found.fix_count)
+	if (view->found.fix_count && view->versions)
+		add_boundary(out, view->versions);
+	else if (view->found.fix_count)
 		add_before_and_after(out, view);
+	if (view->versions)
+		add_rates(out, view, room);
 	for (size_t i = 0; i < view->found.fix_count; i++)
 		add_fix(out, view, &view->found.fixes[i]);
 	add_flags(out, view);
-	add_configurations(out, view, MAX(MOST_CONFIGURATIONS / share, 1));
+	if (!view->versions)
+		add_rates(out, view, room);
 	add_path(out, view->summary, MAX(MOST_LANES / share, 1));
 }

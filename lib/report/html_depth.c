@@ -126,11 +126,11 @@ static char *name_bin(int bin)
 	                 format_count(edge_after(bin)).s);
 }
 
-static void add_curve(struct buf *out, const struct flag_list *flags, const struct curve *curve)
+static void add_curve(struct buf *out, const struct manifest *manifest, const struct curve *curve)
 {
 	const struct row *row = curve->row;
 	const struct bin *bins = curve->bins;
-	char *config = row->sweep ? xstrdup(row->config) : phrase_config(flags, row->config);
+	char *config = row->sweep ? xstrdup(row->config) : phrase_config(manifest, row->config);
 	double axis = 0;
 
 	html_element_take(out, "h3",
@@ -172,7 +172,7 @@ static void add_curves(struct buf *out, const struct depths *d, size_t room)
 				"Left out are ranges in which no trial began or ended, and "
 				"scenarios with one range or no failure.</p>\n");
 		if (count++ < room)
-			add_curve(out, &d->summary->dir->manifest.flags, &d->curves[i]);
+			add_curve(out, &d->summary->dir->manifest, &d->curves[i]);
 	}
 	html_left_out(out, count - MIN(count, room), "plot");
 	if (count)

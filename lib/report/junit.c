@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/quote.h"
+#include "base/text.h"
 #include "report/phrase.h"
 
 #define OPENING "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"qwendiag\">\n"
@@ -129,6 +130,22 @@ static void add_outcome(struct suite *suite, const struct summary *s)
 	free(message);
 }
 
+static void describe_versions(struct buf *text, const struct bisect_view *view)
+{
+	for (const struct rate_line *line = view->rates; line < view->rates + view->rate_count;
+	     line++) {
+		buf_addf(text, "\n%s%s%s:", line->name, line->subject ? " " : "",
+		         text_or(line->subject, ""));
+		if (line->config)
+			buf_addf(text, " %lld/%lld failed", (long long)line->config->tally.failed,
+			         (long long)line->config->tally.trials);
+		if (line->mark)
+			buf_addf(text, line->config ? " (%s)" : " %s", line->mark);
+	}
+	for (size_t i = 0; i < view->line_count; i++)
+		buf_addf(text, "\n%s: %s", phrase_fates[view->lines[i].fate], view->lines[i].text);
+}
+
 /* One case, since most of a bisect's configurations are meant to fail. */
 static void add_bisect(struct suite *suite, const struct stored_run *run)
 {
@@ -140,7 +157,10 @@ static void add_bisect(struct suite *suite, const struct stored_run *run)
 		buf_addf(&details, "\nStopped: %s", phrase_stop(s));
 	for (size_t i = 0; i < found->fix_count; i++)
 		buf_addf(&details, "\nFix: %s", found->fixes[i].change.description);
-	for (const struct row *row = s->rows; row < s->rows + s->count; row++)
+	if (run->bisect->versions)
+		describe_versions(&details, run->bisect);
+	for (const struct row *row = s->rows; row < s->rows + s->count && !run->bisect->versions;
+	     row++)
 		buf_addf(&details, "\n%s: %lld/%lld failed", row->title,
 		         (long long)row->totals.failed, (long long)row->totals.trials);
 	add_case(suite, (struct test_case){ "bisect", s->totals.seconds, stored_run_verdict(run),

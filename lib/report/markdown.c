@@ -8,6 +8,7 @@
 #include "protocol/credentials.h"
 #include "report/phrase.h"
 #include "report/repro.h"
+#include "report/version_view.h"
 #include "stats/interval.h"
 
 /* GitHub takes 65,536 characters; the rest is room for redactions and the reporter's own words. */
@@ -57,9 +58,13 @@ static double lowest_rate(const struct example *e)
 }
 
 /* Did the row run on the server as the launch command gives it? */
-static bool is_unchanged(const struct row *row)
+static bool is_unchanged(const struct example *e)
 {
-	return !*row->config || text_is_one_of(row->config, SURVEY_LABEL " " CURRENT_LABEL);
+	const struct version_view *versions = e->run->bisect ? e->run->bisect->versions : NULL;
+
+	if (versions)
+		return text_equal(e->row->config, versions->failing);
+	return !*e->row->config || text_is_one_of(e->row->config, SURVEY_LABEL " " CURRENT_LABEL);
 }
 
 enum relevance { ONLY_SURVEYED, SEARCHED, CURED };
@@ -71,6 +76,8 @@ static enum relevance relevance_of(const struct example *e)
 
 	if (!e->run->bisect)
 		return CURED;
+	if (e->run->bisect->versions && !is_unchanged(e))
+		return ONLY_SURVEYED;
 	for (size_t i = 0; i < e->run->bisect->found.fix_count; i++) {
 		const struct fix_record *fix = &e->run->bisect->found.fixes[i];
 
@@ -92,8 +99,8 @@ static bool is_better(const struct example *a, const struct example *b)
 		return relevance_of(a) > relevance_of(b);
 	if (!b->group || !a->request != !b->request)
 		return !b->group || a->request;
-	if (is_unchanged(a->row) != is_unchanged(b->row))
-		return is_unchanged(a->row);
+	if (is_unchanged(a) != is_unchanged(b))
+		return is_unchanged(a);
 	/* The title's counts are to be those of the search. */
 	if (text_equal(a->row->config, SURVEY_LABEL) != text_equal(b->row->config, SURVEY_LABEL))
 		return text_equal(b->row->config, SURVEY_LABEL);
@@ -144,6 +151,8 @@ static void add_title(struct buf *out, const struct example *e)
 	md_code(out, text_or(server->model, "unknown"));
 	buf_adds(out, " on ");
 	md_server(out, e->run);
+	if (e->run->bisect && e->run->bisect->versions)
+		md_version_title(out, e->run->bisect);
 	buf_adds(out, "\n\n");
 }
 
@@ -225,8 +234,11 @@ static void add_reproduction(struct buf *out, const struct example *e)
 		buf_adds(out, "The run directory does not hold this trial's request.\n");
 		return;
 	}
-	if (!is_unchanged(e->row)) {
-		char *config = phrase_config(&e->run->dir.manifest.flags, e->row->config);
+	if (!is_unchanged(e) && e->run->bisect && e->run->bisect->versions) {
+		buf_adds(out, "This trial may have run on another version than the launch command "
+		              "above starts.\n\n");
+	} else if (!is_unchanged(e)) {
+		char *config = phrase_config(&e->run->dir.manifest, e->row->config);
 
 		buf_adds(out, "This trial ran with the configuration ");
 		md_code(out, e->run->bisect ? config : e->row->config);

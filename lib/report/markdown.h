@@ -6,6 +6,7 @@
 #define REPORT_MARKDOWN_H
 
 #include "report/run_set.h"
+#include "store/environment.h"
 
 /* These cut what is very long, and reduce an absolute path to its last part. */
 void md_code(struct buf *out, const char *text);
@@ -35,8 +36,25 @@ void md_setup(struct buf *out, const struct stored_run *run, const char *heading
 void md_results(struct buf *out, const struct stored_run *run);
 void md_comparison(struct buf *out, const struct comparison *comparison);
 
+/* "`loop` 3, `garbage` 1". */
+void md_modes(struct buf *out, const struct summary *s, const int64_t counts[MODE_COUNT]);
+
 /* What the mode means, how the trial ended, its evidence and the end of its text. */
 void md_excerpt(struct buf *out, const struct summary *s, const struct row *row,
                 const struct trial *trial);
+
+/* markdown_versions.c, for a bisect over versions. The launch that it shows is of a bad one. */
+
+void md_version_title(struct buf *out, const struct bisect_view *view); /* follows md_server() */
+void md_version_facts(struct buf *out, const struct bisect_view *view);
+void md_version_proof(struct buf *out, const struct bisect_view *view);
+void md_version_table(struct buf *out, const struct bisect_view *view);
+
+/* The bad version's image, or NULL; to be freed. Any other is taken out of the environment. */
+char *md_version_image(struct environment *e, const struct bisect_view *view);
+
+/* Adds nothing, and returns false, if no command has the version in it. */
+bool md_version_launch(struct buf *out, const struct bisect_view *view,
+                       const struct public_launch *seen);
 
 #endif

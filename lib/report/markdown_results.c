@@ -47,15 +47,14 @@ void md_opening(struct buf *out, const struct stored_run *run)
 	opening_release(&opening);
 }
 
-static void add_modes(struct buf *out, const struct summary *s, const struct row *row)
+void md_modes(struct buf *out, const struct summary *s, const int64_t counts[MODE_COUNT])
 {
 	const char *separator = "";
 
 	for (enum mode mode = 0; mode < MODE_OK; mode++) {
-		if (!row->totals.modes[mode])
+		if (!counts[mode])
 			continue;
-		buf_addf(out, "%s`%s` %lld%s", separator, modes[mode].name,
-		         (long long)row->totals.modes[mode],
+		buf_addf(out, "%s`%s` %lld%s", separator, modes[mode].name, (long long)counts[mode],
 		         summary_counts_as_failure(s, mode) ? "" : " (not counted)");
 		separator = ", ";
 	}
@@ -80,7 +79,7 @@ static void add_table(struct buf *out, const struct summary *s)
 		md_cell(out, title);
 		buf_addf(out, " | %lld/%lld | %s | ", (long long)row->totals.failed,
 		         (long long)row->totals.trials, rate);
-		add_modes(out, s, row);
+		md_modes(out, s, row->totals.modes);
 		buf_adds(out, " |\n");
 		free(title);
 		free(rate);
@@ -131,12 +130,12 @@ static void add_paragraphs(struct buf *out, const char *label, const struct strl
 		add_paragraph(out, label, texts->items[i]);
 }
 
-static void add_fix(struct buf *out, const struct bisect_view *view, const struct fix_record *fix)
+static void add_change(struct buf *out, const struct bisect_view *view,
+                       const struct fix_record *fix)
 {
 	struct tally before = fix->before.tally, after = fix->after.tally;
 	char *diff = strlist_join(&fix->change.diff, "\n"),
 	     *flags = flags_in_words(view->flags, &fix->flags);
-	struct strlist scenarios = { 0 };
 
 	buf_adds(out, "**Fix:** ");
 	md_prose(out, flags);
@@ -148,12 +147,22 @@ static void add_fix(struct buf *out, const struct bisect_view *view, const struc
 	         (long long)after.trials);
 	if (*diff)
 		md_setting(out, "diff", diff);
+	free(flags);
+	free(diff);
+}
+
+static void add_fix(struct buf *out, const struct bisect_view *view, const struct fix_record *fix)
+{
+	struct strlist scenarios = { 0 };
+
+	if (view->versions)
+		md_version_proof(out, view);
+	else
+		add_change(out, view, fix);
 	fix_scenarios(fix, &scenarios);
 	add_paragraphs(out, "Scenario", &scenarios);
 	add_paragraphs(out, "Warning", &fix->warnings);
 	strlist_release(&scenarios);
-	free(flags);
-	free(diff);
 }
 
 static void add_bisect(struct buf *out, const struct bisect_view *view)
@@ -164,7 +173,7 @@ static void add_bisect(struct buf *out, const struct bisect_view *view)
 		add_paragraph(out, "Note", PHRASE_ROUGH_COUNTS);
 	for (const struct flag_line *line = view->lines; line < view->lines + view->line_count;
 	     line++) {
-		char *text = phrase_flag_line(view->flags, line);
+		char *text = phrase_flag_line(view, line);
 
 		/* A log's tail may follow. */
 		text[strcspn(text, "\n")] = '\0';
@@ -186,7 +195,10 @@ void md_results(struct buf *out, const struct stored_run *run)
 
 	if (run->bisect)
 		add_bisect(out, run->bisect);
-	add_table(out, s);
+	if (run->bisect && run->bisect->versions)
+		md_version_table(out, run->bisect);
+	else
+		add_table(out, s);
 
 	size_t before = out->len;
 

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "report/markdown.h"
 #include "report/phrase.h"
+#include "report/version_view.h"
 #include "store/environment.h"
 
 enum { MOST_ITEMS = 16 };
@@ -55,24 +56,34 @@ static void add_hardware(struct buf *out, const struct environment *e)
 	buf_adds(out, e->system ? "" : "- System: not known\n");
 }
 
+static const struct bisect_view *over_versions(const struct stored_run *run)
+{
+	return run->bisect && run->bisect->versions ? run->bisect : NULL;
+}
+
 static const char *image_of(const struct manifest *manifest, const struct environment *e)
 {
 	return e->launch.command || !manifest->launcher ? e->launch.image
 	                                                : manifest->launcher->image;
 }
 
-static void add_facts(struct buf *out, const struct stored_run *run, const struct environment *e)
+static void add_facts(struct buf *out, const struct stored_run *run, const struct environment *e,
+                      const char *image)
 {
 	const struct manifest *manifest = &run->dir.manifest;
 	const struct server_record *server = &manifest->server;
+	const struct bisect_view *versions = over_versions(run);
 	char *overrides =
 		json_first(manifest->settings.set) ? json_text(manifest->settings.set) : NULL;
 	char *streams = phrase_streams(&manifest->settings);
 
 	buf_adds(out, "- Server: ");
 	md_server(out, run);
-	buf_adds(out, server->simulated || server->version ? "\n" : ", version not known\n");
-	add_fact(out, "Image", image_of(manifest, e));
+	buf_adds(out,
+	         server->simulated || server->version || versions ? "\n" : ", version not known\n");
+	if (versions)
+		md_version_facts(out, versions);
+	add_fact(out, "Image", image);
 	add_fact(out, "Image digest", e->image_digest);
 	add_fact(out, "Model", server->model);
 	add_fact(out, "API", server->api ? server->api->title : NULL);
@@ -155,11 +166,30 @@ static void add_launch_text(struct buf *out, const struct manifest *manifest)
 			buf_adds(out,
 			         "The server was already running, so its options may differ. ");
 		buf_adds(out, "Its other variables and any patches are not known.\n\n");
-		md_setting(out, "sh", commands[i]);
+
+		char *command = version_fill(manifest, commands[i], NULL, NULL);
+
+		md_setting(out, "sh", command);
+		free(command);
 		return;
 	}
 	buf_adds(out, "The launch command is not known to qwendiag. **Please add it**, with the "
 	              "server's variables and any patches.\n\n");
+}
+
+static void add_start(struct buf *out, const struct stored_run *run,
+                      const struct public_launch *seen)
+{
+	if (over_versions(run) && md_version_launch(out, run->bisect, seen))
+		return;
+	if (seen->command) {
+		add_launch(out, seen);
+		return;
+	}
+	add_launch_text(out, &run->dir.manifest);
+	if (over_versions(run))
+		buf_adds(out,
+		         "Use the image that is named under Setup, in place of any other.\n\n");
 }
 
 /* A container of its own, since the server's may be gone by now. */
@@ -180,12 +210,11 @@ static void add_in_container(struct buf *out, const char *command, const char *i
 }
 
 static void add_environment(struct buf *out, const struct stored_run *run,
-                            const struct environment *e)
+                            const struct environment *e, const char *image)
 {
 	const struct manifest *manifest = &run->dir.manifest;
 	const cJSON *server = json_get(json_get(data_file("bug-report"), "servers"),
 	                               text_or(manifest->server.dialect, ""));
-	const char *image = image_of(manifest, e);
 	/* Nobody is asked to run an image that a stranger chose. */
 	bool runs_image = image && !run->dir.is_foreign;
 	struct buf commands = { 0 };
@@ -217,16 +246,19 @@ void md_setup(struct buf *out, const struct stored_run *run, const char *heading
 	struct environment e = { 0 };
 
 	environment_load(&e, &run->dir);
+
+	const struct bisect_view *versions = over_versions(run);
+	char *image = versions ? md_version_image(&e, versions)
+	                       : xstrdup(image_of(&run->dir.manifest, &e));
+
 	buf_addf(out, "%s Setup\n\n", heading);
-	add_facts(out, run, &e);
+	add_facts(out, run, &e, image);
 	if (!run->dir.manifest.server.simulated) {
 		buf_addf(out, "%s Launch command\n\n", heading);
-		if (e.launch.command)
-			add_launch(out, &e.launch);
-		else
-			add_launch_text(out, &run->dir.manifest);
+		add_start(out, run, &e.launch);
 		buf_addf(out, "%s Environment\n\n", heading);
-		add_environment(out, run, &e);
+		add_environment(out, run, &e, image);
 	}
 	environment_release(&e);
+	free(image);
 }

@@ -6,6 +6,9 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "config/command.h"
+#include "report/streams.h"
+#include "report/version_view.h"
 #include "run/summary.h"
 #include "stats/interval.h"
 #include "trial/variation.h"
@@ -157,17 +160,19 @@ enum verdict stored_run_verdict(const struct stored_run *run)
 	                                                       : VERDICT_INCONCLUSIVE;
 }
 
-char *phrase_config(const struct flag_list *flags, const char *name)
+char *phrase_config(const struct manifest *manifest, const char *name)
 {
 	struct strlist names = { 0 };
 
 	if (text_equal(name, SURVEY_LABEL))
 		return xstrdup("first look");
+	if (manifest->history)
+		return version_name(manifest->history, text_or(name, ""));
 	if (text_equal(name, CURRENT_LABEL))
 		return xstrdup("as it is");
 	strlist_split(&names, text_or(name, ""), '+');
 
-	char *text = flags_in_words(flags, &names);
+	char *text = flags_in_words(&manifest->flags, &names);
 
 	strlist_release(&names);
 	return text;
@@ -178,15 +183,18 @@ char *phrase_title(const struct summary *s, const struct row *row)
 	if (!manifest_is_of(&s->dir->manifest, "bisect") || !*row->config)
 		return xstrdup(row->title);
 
-	char *config = phrase_config(&s->dir->manifest.flags, row->config),
+	char *config = phrase_config(&s->dir->manifest, row->config),
 	     *title = xasprintf("%s: %s", row->name, config);
 
 	free(config);
 	return title;
 }
 
-char *phrase_flag_line(const struct flag_list *flags, const struct flag_line *line)
+char *phrase_flag_line(const struct bisect_view *view, const struct flag_line *line)
 {
+	if (view->versions)
+		return xstrdup(line->text);
+
 	const char *colon = strstr(line->text, ": "), *reason = text_or(colon, "");
 	char *list = xstrndup(line->text, strlen(line->text) - strlen(reason));
 	struct strlist names = { 0 };
@@ -194,12 +202,13 @@ char *phrase_flag_line(const struct flag_list *flags, const struct flag_line *li
 
 	strlist_split(&names, list, ',');
 	for (size_t i = 0; i < names.count; i++) {
-		char *plain = phrase_config(flags, names.items[i]);
+		char *plain = phrase_config(&view->summary->dir->manifest, names.items[i]);
 
 		buf_separate(&text, "; ");
 		buf_adds(&text, plain);
 		/* The name is what --flags takes. */
-		if (flag_usual_text(flags, names.items[i], "plain") || strchr(names.items[i], '+'))
+		if (flag_usual_text(view->flags, names.items[i], "plain") ||
+		    strchr(names.items[i], '+'))
 			buf_addf(&text, " (%s)", names.items[i]);
 		free(plain);
 	}
@@ -215,12 +224,21 @@ char *phrase_streams(const struct settings *settings)
 
 	buf_addf(&text, "%lld request%s at a time", (long long)settings->concurrency,
 	         plural(settings->concurrency));
+	streams_add_servers(&text, settings);
 	if (settings->slots)
 		buf_addf(&text,
 		         ", with the server restarted to take %lld at once in place of its own "
 		         "number",
 		         (long long)settings->slots);
 	return buf_detach(&text);
+}
+
+const char *phrase_command_caption(const struct change *change)
+{
+	if (text_starts(change->command, "git -C "))
+		return "to check it out, before you build it";
+	return command_is_excerpt(text_or(change->command, "")) ? "the server's part of your script"
+	                                                        : "the whole command";
 }
 
 char *phrase_sentence(const char *text)
@@ -239,6 +257,7 @@ const char *const phrase_fates[FATE_COUNT] = {
 	[FATE_NOT_RUN] = "Could not be run",
 	[FATE_NOT_TRIED] = "Not tried",
 	[FATE_OUT_OF_REACH] = "Not tried, as that takes a restart",
+	[FATE_SKIPPED] = "Skipped",
 };
 
 static void add_totals(struct totals *sum, const struct summary *s, const char *config)
@@ -253,18 +272,32 @@ static void add_totals(struct totals *sum, const struct summary *s, const char *
 	}
 }
 
+static void add_where(struct buf *text, const struct stored_run *run)
+{
+	const struct version_view *v = run->bisect ? run->bisect->versions : NULL;
+
+	if (v && v->failing) {
+		char *name = version_name(v->history, v->failing);
+
+		buf_addf(text, " with %s %s", v->noun, name);
+		free(name);
+	} else if (run->bisect) {
+		buf_adds(text, v ? " of a first look at the ends" : " on the server as it is");
+	} else if (run->summary.rows->sweep) {
+		buf_adds(text, ", over all the settings that were tried");
+	}
+}
+
 static char *how_often(const struct stored_run *run, const struct totals *totals, enum mode mode)
 {
 	const struct summary *s = &run->summary;
 	int64_t others = totals->failed - totals->modes[mode];
 	struct buf text = { 0 };
 
-	buf_addf(&text, "This happened in %s of %s %s%s%s", format_count(totals->modes[mode]).s,
+	buf_addf(&text, "This happened in %s of %s %s%s", format_count(totals->modes[mode]).s,
 	         format_count(totals->trials).s, summary_is_of_traffic(s) ? "request" : "trial",
-	         plural(totals->trials),
-	         run->bisect      ? " on the server as it is"
-	         : s->rows->sweep ? ", over all the settings that were tried"
-	                          : "");
+	         plural(totals->trials));
+	add_where(&text, run);
 	if (others > 0)
 		buf_addf(&text, ", and %s more failed in another way", format_count(others).s);
 	buf_addc(&text, '.');
@@ -303,17 +336,19 @@ static char *what_to_do(const struct stored_run *run, enum mode mode)
 	if (found->verdict == BISECT_CURED_BY_RESTART)
 		return xstrdup("Restart the server when it happens, and tell its maintainers.");
 	if (phrase_stop(&run->summary))
-		return xstrdup("The search has not finished. Resume it to learn more.");
-	return xstrdup("Try another version of the server, and tell its maintainers.");
+		return xstrdup(PHRASE_RESUME);
+	return xstrdup("Try another version of the server, and tell its maintainers. 'qwendiag "
+	               "bisect --versions' searches a list of them.");
 }
 
 struct opening phrase_opening(const struct stored_run *run)
 {
 	const struct summary *s = &run->summary;
 	struct totals totals = run->bisect ? (struct totals){ 0 } : s->totals;
+	const struct version_view *versions = run->bisect ? run->bisect->versions : NULL;
 
 	if (run->bisect)
-		add_totals(&totals, s, CURRENT_LABEL);
+		add_totals(&totals, s, versions ? versions->failing : CURRENT_LABEL);
 	if (run->bisect && !totals.failed)
 		add_totals(&totals, s, SURVEY_LABEL);
 
@@ -321,7 +356,9 @@ struct opening phrase_opening(const struct stored_run *run)
 	bool is_good = stored_run_verdict(run) == VERDICT_PASS;
 
 	return (struct opening){ mode, mode == MODE_OK ? NULL : how_often(run, &totals, mode),
-		                 is_good ? NULL : what_to_do(run, mode) };
+		                 versions  ? version_to_do(run->bisect)
+		                 : is_good ? NULL
+		                           : what_to_do(run, mode) };
 }
 
 void opening_release(struct opening *opening)

@@ -37,21 +37,21 @@ const char *phrase_dialect(const struct server_record *server);
 /* Why the run ended early, or NULL. */
 const char *phrase_stop(const struct summary *s);
 
-/* Of a bisect: whether the server, as it was given, is free of the failure. */
+/* Of a bisect: whether the server, as it was given or in every version, is free of the failure. */
 enum verdict stored_run_verdict(const struct stored_run *run);
 
 /* These are to be freed. */
 
-/* A bisect's configuration: "first look", "as it is", or its flags as above. */
-char *phrase_config(const struct flag_list *flags, const char *name);
+/* A bisect's configuration: "first look", "as it is", its flags in words, or its version. */
+char *phrase_config(const struct manifest *manifest, const char *name);
 
 /* The row's title, with a bisect's configuration in those words. */
 char *phrase_title(const struct summary *s, const struct row *row);
 
 /* The line's text, with each flag as "turn thinking off (thinking)". */
-char *phrase_flag_line(const struct flag_list *flags, const struct flag_line *line);
+char *phrase_flag_line(const struct bisect_view *view, const struct flag_line *line);
 
-/* "2 requests at a time", and the slots if the server was given more for the search. */
+/* "2 requests at a time", on how many servers, and the slots if the search gave them more. */
 char *phrase_streams(const struct settings *settings);
 
 /* A copy that starts with a capital and ends with a full stop. */
@@ -61,10 +61,15 @@ char *phrase_sentence(const char *text);
 extern const char *const phrase_fates[FATE_COUNT];
 
 #define PHRASE_ROUGH_COUNTS                                                                        \
-	"The search stopped as soon as it was sure, so the true difference between before and "    \
-	"after may be smaller than these counts suggest."
+	"The search stopped as soon as it was sure, so the true difference may be smaller than "   \
+	"these counts suggest."
 
-/* What a report opens with. Of a bisect, it is about the server as it was given. */
+#define PHRASE_RESUME "The search has not finished. Resume it to learn more."
+
+/* The caption of a change's command. */
+const char *phrase_command_caption(const struct change *change);
+
+/* What a report opens with. Of a bisect, it is about the server as given, or a bad version. */
 struct opening {
 	enum mode mode;  /* the commonest failure; MODE_OK if there is none */
 	char *how_often; /* "This happened in 3 of 4 trials."; NULL without a failure */

@@ -1,7 +1,10 @@
 /* What a dry run would send, and what it would change. */
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "base/units.h"
 #include "report/report.h"
+#include "report/version_view.h"
 
 enum { REASON_COLUMN = 11, MOST_WHOLE_COMMANDS = 4 };
 
@@ -52,12 +55,49 @@ static void add_flag(struct page *page, const struct preview_change *flag, bool 
 		report_change(page, &flag->change, is_brief);
 }
 
+static void add_version(struct page *page, const struct preview *preview,
+                        const struct preview_change *version)
+{
+	char *title = version_title(preview->history, version->name);
+
+	if (preview->history->repository) {
+		page_add(page, COLOUR_PLAIN, "  %s\n", title);
+	} else {
+		page_add(page, COLOUR_BOLD, "\n%s\n", title);
+		report_change(page, &version->change, preview->change_count > MOST_WHOLE_COMMANDS);
+	}
+	free(title);
+}
+
+static void add_versions(struct page *page, const struct preview *preview)
+{
+	const struct history_record *history = preview->history;
+	char *text = xasprintf("The search would %s some of %zu %s, beginning with the ends. %s",
+	                       history->repository ? "build and start" : "start", history->count,
+	                       history->repository ? "commits" : "versions",
+	                       preview->change_count < history->count ? "Only those are shown."
+	                                                              : "The oldest comes first.");
+
+	page_add(page, COLOUR_PLAIN, "\n");
+	page_wrap(page, COLOUR_PLAIN, 0, text);
+	for (size_t i = 0; i < preview->change_count; i++)
+		add_version(page, preview, &preview->changes[i]);
+	if (history->repository)
+		page_add(page, COLOUR_PLAIN,
+		         "\nEach is built in a checkout of its own, with:\n%s\n", history->build);
+	free(text);
+}
+
 void report_preview_text(struct page *page, const struct preview *preview)
 {
 	if (preview->server)
 		report_server(page, preview->server);
 	for (size_t i = 0; i < preview->task_count; i++)
 		add_task(page, &preview->tasks[i], preview->trials);
+	if (preview->history) {
+		add_versions(page, preview);
+		return;
+	}
 	for (size_t i = 0; i < preview->change_count; i++) {
 		/* Among many flags, the whole command each time would bury the changes. */
 		if (preview->of_flags)
@@ -109,6 +149,22 @@ static cJSON *change_json(const struct preview_change *entry, bool is_flag)
 	return json;
 }
 
+static void add_versions_json(cJSON *json, const struct preview *preview)
+{
+	const struct history_record *history = preview->history;
+
+	json_set_integer(json, "version_count", (int64_t)history->count);
+	json_set_string(json, "build", history->build);
+	for (size_t i = 0; i < preview->change_count; i++) {
+		const struct preview_change *version = &preview->changes[i];
+		cJSON *entry = change_json(version, true);
+
+		json_set_string(entry, "subject",
+		                history->versions[version_index(history, version->name)].subject);
+		json_push_to(json, "versions", entry);
+	}
+}
+
 cJSON *report_preview_json(const struct preview *preview)
 {
 	cJSON *json = json_new_object();
@@ -117,6 +173,10 @@ cJSON *report_preview_json(const struct preview *preview)
 	json_set_bool(json, "dry_run", true);
 	if (preview->server)
 		json_set(json, "server", record_write(map_server, preview->server));
+	if (preview->history) {
+		add_versions_json(json, preview);
+		return json;
+	}
 	json_set(json, preview->of_flags ? "flags" : "scenarios", json_new_array());
 	for (size_t i = 0; i < preview->task_count; i++)
 		json_push_to(json, "scenarios", task_json(&preview->tasks[i]));

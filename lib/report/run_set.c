@@ -12,6 +12,11 @@ static int read_run(struct stored_run *run, const struct manifest *manifest, con
                     struct error *err)
 {
 	manifest_copy_shareable(&run->dir.manifest, manifest);
+	/* These are of whichever version happened to start first. */
+	if (manifest->history && !text_equal(manifest->server.version, "simulated")) {
+		xreplace(&run->dir.manifest.server.version, NULL);
+		xreplace(&run->dir.manifest.server.command, NULL);
+	}
 	if (summary_load_final(&run->summary, &run->dir, err) < 0)
 		return -1;
 	if (manifest_is_of(manifest, "bisect"))

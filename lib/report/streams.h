@@ -5,6 +5,9 @@
 #include "base/term.h"
 #include "store/settings.h"
 
+/* Adds " on each of up to 3 servers", if there were several. */
+void streams_add_servers(struct buf *text, const struct settings *settings);
+
 /* A line labelled "streams", whose text starts at this column. */
 void report_streams(struct page *page, int column, const struct settings *settings);
 

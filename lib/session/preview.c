@@ -57,6 +57,7 @@ const struct preview *step_preview_flags(struct step *step)
 	struct preview *preview = begin(step);
 
 	preview->of_flags = true;
+	preview->history = step->dir.manifest.history;
 	for (const struct flag *flag = flags->flags; flag < flags->flags + flags->count; flag++) {
 		add_change(step, (struct preview_change){ flag->name, flag->untested, flag->doubt },
 		           &flag->edits);

@@ -17,6 +17,7 @@ struct preview {
 	} *tasks;
 	size_t task_count;
 
+	const struct history_record *history; /* if the flags stand for these versions */
 	bool of_flags; /* the changes are a bisect's flags, and not a sweep's configurations */
 	struct preview_change {
 		const char *name;

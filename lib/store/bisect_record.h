@@ -98,6 +98,7 @@ struct versions_result {
 	struct strlist skipped;
 	struct dict skipped_reasons;
 	struct dict subjects; /* of the commits that were tried or skipped */
+	char *image;          /* the launch's own, if the versions are its tags */
 	int64_t count;        /* of all versions in the list */
 };
 
