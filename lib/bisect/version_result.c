@@ -34,9 +34,15 @@ static struct change describe_pin(const struct versions *v, int version)
 {
 	struct session *s = v->step->session;
 
-	if (!v->record->repository)
-		return change_describe(&v->configs[version].edits, step_api(v->step),
-		                       session_launch_config(s), s->target.launcher);
+	if (!v->record->repository) {
+		struct change pin = change_describe(&v->configs[version].edits, step_api(v->step),
+		                                    session_launch_config(s), s->target.launcher);
+
+		/* It would be against a launch with {version} in it, which never ran. */
+		if (!is_of_images(v))
+			strlist_release(&pin.diff);
+		return pin;
+	}
 
 	char *name = versions_name(v, version);
 	struct change change = { xasprintf("build commit %s", name) };

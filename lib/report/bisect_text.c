@@ -141,7 +141,9 @@ static void add_fix(struct page *page, const struct bisect_view *view, const str
 	add_paragraphs(page, INDENT, "warning", COLOUR_YELLOW, &fix->warnings);
 	if (!fix->defaults.count)
 		add_paragraphs(page, INDENT, "note", COLOUR_PLAIN, &fix->notes);
-	if (!add_patch(page, fix, dir))
+	if (view->versions && !view->versions->of_images)
+		add_to_paste(page, phrase_command_caption(&fix->change), fix->change.command);
+	else if (!add_patch(page, fix, dir))
 		report_change(page, &fix->change, false);
 	if (!dir->is_foreign)
 		lasting.client_edits = fix->client_edits;

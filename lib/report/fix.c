@@ -366,7 +366,7 @@ static void add_way_forward(struct page *page, const struct fix_report *r)
 		page, "version",
 		"Such faults are often cured by another version of the server. Yours is %s %s; "
 		"try the newest release, or the last that worked for you. 'qwendiag bisect "
-	        "--versions' finds where it changed.",
+		"--versions' finds where it changed.",
 		phrase_dialect(server), text_or(server->version, "of an unknown version"));
 	remedy_paragraph(
 		page, "report",

@@ -94,7 +94,8 @@ static void add_fix(struct buf *out, const struct bisect_view *view, const struc
 
 	buf_adds(out, "<section class=fix>");
 	html_element_take(out, "h2", xasprintf("Fix: %s", title));
-	html_element(out, "p", change->description);
+	if (!view->versions || view->versions->of_images)
+		html_element(out, "p", change->description);
 	if (*diff)
 		html_element(out, "pre", diff);
 	fix_scenarios(fix, &scenarios);

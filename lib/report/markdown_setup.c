@@ -233,9 +233,10 @@ static void add_environment(struct buf *out, const struct stored_run *run,
 	buf_addf(out,
 	         "**Before you post this,** run the following %s, and paste the output here. The "
 	         "maintainers of %s ask for these details.\n\n",
-	         runs_image ? "on the server's machine"
-	         : image    ? "inside the server's container"
-	                    : "where the server is installed",
+	         runs_image           ? "on the server's machine"
+	         : over_versions(run) ? "with the version that fails"
+	         : image              ? "inside the server's container"
+	                              : "where the server is installed",
 	         phrase_dialect(&manifest->server));
 	md_command(out, "sh", commands.data);
 	buf_release(&commands);

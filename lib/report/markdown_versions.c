@@ -3,6 +3,7 @@
 
 #include "base/quote.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "config/command.h"
 #include "config/placeholder.h"
 #include "report/markdown.h"
@@ -74,8 +75,8 @@ void md_version_facts(struct buf *out, const struct bisect_view *view)
 
 	add_version(out, v, v->sides[0].label, v->sides[0].version);
 	if (between)
-		buf_addf(out, "- Between these, and not tested: %zu, which may be good or bad\n",
-		         between);
+		buf_addf(out, "- Between these: %zu %s%s that could not be tested\n", between,
+		         v->noun, plural((int64_t)between));
 	add_version(out, v, v->sides[1].label, v->sides[1].version);
 }
 

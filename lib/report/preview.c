@@ -59,24 +59,25 @@ static void add_version(struct page *page, const struct preview *preview,
                         const struct preview_change *version)
 {
 	char *title = version_title(preview->history, version->name);
+	const char *command = version->change.command;
+	bool is_one_line = command && !strchr(command, '\n');
 
-	if (preview->history->repository) {
-		page_add(page, COLOUR_PLAIN, "  %s\n", title);
-	} else {
-		page_add(page, COLOUR_BOLD, "\n%s\n", title);
-		report_change(page, &version->change, preview->change_count > MOST_WHOLE_COMMANDS);
-	}
+	page_add(page, COLOUR_BOLD, "  %s", title);
+	if (!preview->history->repository)
+		page_add(page, COLOUR_PLAIN, ": %s",
+		         is_one_line ? command : version->change.description);
+	page_add(page, COLOUR_PLAIN, "\n");
 	free(title);
 }
 
 static void add_versions(struct page *page, const struct preview *preview)
 {
 	const struct history_record *history = preview->history;
-	char *text = xasprintf("The search would %s some of %zu %s, beginning with the ends. %s",
-	                       history->repository ? "build and start" : "start", history->count,
-	                       history->repository ? "commits" : "versions",
-	                       preview->change_count < history->count ? "Only those are shown."
-	                                                              : "The oldest comes first.");
+	char *text = xasprintf(
+		"The search would %s as many as it needs of %zu %s, the ends first. %s",
+		history->repository ? "build and start" : "start", history->count,
+		history->repository ? "commits" : "versions",
+		preview->change_count < history->count ? "The ends are:" : "From the oldest:");
 
 	page_add(page, COLOUR_PLAIN, "\n");
 	page_wrap(page, COLOUR_PLAIN, 0, text);

@@ -238,7 +238,8 @@ static void add_skipped(struct bisect_view *view)
 
 		char *title = version_title(history, version->name);
 
-		add_line(view, FATE_SKIPPED, xasprintf("%s: %s", title, version->skipped));
+		add_line(view, FATE_SKIPPED,
+		         xasprintf("%s %s: %s", view->versions->noun, title, version->skipped));
 		free(title);
 	}
 	if (count > MOST_NAMED)
@@ -259,20 +260,22 @@ static bool is_untried(const struct bisect_view *view, const struct version_reco
 static void add_untried(struct bisect_view *view)
 {
 	const struct version_view *v = view->versions;
-	struct buf text = { 0 };
+	struct buf names = { 0 }, text = { 0 };
 	size_t count = 0;
 
 	for (size_t i = 0; i < v->history->count; i++)
 		if (is_untried(view, &v->history->versions[i]) && ++count <= MOST_NAMED)
-			buf_addf(&text, "%s%s", text.len ? ", " : "", v->history->versions[i].name);
+			buf_addf(&names, "%s%s", names.len ? ", " : "",
+			         v->history->versions[i].name);
 	if (!count)
 		return;
-	if (count > MOST_NAMED || v->history->repository) {
-		buf_truncate(&text, 0);
-		buf_addf(&text, "%zu of the %zu %ss", count, v->history->count, v->noun);
-	}
+	if (count > MOST_NAMED || v->history->repository)
+		buf_addf(&text, "%zu of the %zu %ss.", count, v->history->count, v->noun);
+	else
+		buf_addf(&text, "version%s %s.", plural((int64_t)count), buf_str(&names));
+	buf_release(&names);
 	if (view->found.verdict != BISECT_INCONCLUSIVE)
-		buf_adds(&text, ". A change that came and went there would be missed.");
+		buf_adds(&text, " A change that came and went there would be missed.");
 	add_line(view, FATE_NOT_TRIED, buf_detach(&text));
 }
 
