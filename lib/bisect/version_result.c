@@ -30,19 +30,14 @@ static bool is_of_images(const struct versions *v)
 	return text_starts(v->configs->edits.items[0], "image:");
 }
 
+/*
+ * The forms to paste wait for versions_add_patch(). Asking compose for them turns the loop, in
+ * which the search would go on and replace the result that is being made.
+ */
 static struct change describe_pin(const struct versions *v, int version)
 {
-	struct session *s = v->step->session;
-
-	if (!v->record->repository) {
-		struct change pin = change_describe(&v->configs[version].edits, step_api(v->step),
-		                                    session_launch_config(s), s->target.launcher);
-
-		/* It would be against a launch with {version} in it, which never ran. */
-		if (!is_of_images(v))
-			strlist_release(&pin.diff);
-		return pin;
-	}
+	if (!v->record->repository)
+		return (struct change){ edits_describe(&v->configs[version].edits) };
 
 	char *name = versions_name(v, version);
 	struct change change = { xasprintf("build commit %s", name) };
@@ -176,22 +171,39 @@ void versions_update_result(struct versions *v)
 	dispatch_add_findings(&view, &result->findings);
 }
 
-/* Only an image's tag is in the user's own files. */
-void versions_add_patch(struct versions *v)
+static void add_patch(struct fix_record *fix, struct step *step, const struct strlist *edits)
 {
-	struct bisect_record *result = v->step->dir.manifest.result;
-	struct fleet_view view = dispatch_view(&v->dispatch);
-	struct boundary_status status;
 	struct remedy remedy = { 0 };
 
-	if (!result->fix_count || !is_of_images(v))
+	strlist_extend(&remedy.change.launch_edits, edits);
+	remedy_make_patch(&remedy, step->session);
+	if (remedy.diff && *remedy.diff)
+		fix->patch = remedy_save(&remedy, &step->dir, FIX_PATCH);
+	if (fix->patch)
+		fix->patch_folder = file_patch_folder(&remedy.patch);
+	remedy_release(&remedy);
+}
+
+void versions_add_patch(struct versions *v)
+{
+	struct session *s = v->step->session;
+	struct fix_record *fix = v->step->dir.manifest.result->fixes;
+	struct fleet_view view = dispatch_view(&v->dispatch);
+	struct boundary_status status;
+
+	if (!fix || v->record->repository)
 		return;
 	boundary_status(&v->search, &view, &status);
-	strlist_extend(&remedy.change.launch_edits, &v->configs[good_side(&status)].edits);
-	remedy_make_patch(&remedy, v->step->session);
-	if (remedy.diff && *remedy.diff)
-		result->fixes->patch = remedy_save(&remedy, &v->step->dir, FIX_PATCH);
-	if (result->fixes->patch)
-		result->fixes->patch_folder = file_patch_folder(&remedy.patch);
-	remedy_release(&remedy);
+
+	const struct strlist *edits = &v->configs[good_side(&status)].edits;
+
+	record_release(map_change, &fix->change);
+	fix->change = change_describe(edits, step_api(v->step), session_launch_config(s),
+	                              s->target.launcher);
+	/* Only a tag is in the user's own files. A launch with {version} in it never ran as it is.
+	 */
+	if (is_of_images(v))
+		add_patch(fix, v->step, edits);
+	else
+		strlist_release(&fix->change.diff);
 }

@@ -202,8 +202,13 @@ static void follow(void *arg, const struct trial *trial)
 		path->trials_left_out++;
 		return;
 	}
-	if (i == path->count)
-		*PUSH(path->lanes, path->count) = (struct lane){ trial->launch, row->config };
+	if (i == path->count) {
+		/* With several servers, a later launch may finish a trial first. */
+		(void)PUSH(path->lanes, path->count);
+		for (; i && path->lanes[i - 1].launch > trial->launch; i--)
+			path->lanes[i] = path->lanes[i - 1];
+		path->lanes[i] = (struct lane){ trial->launch, row->config };
+	}
 	buf_addc(&path->lanes[i].outcomes, (char)trial->finding.mode);
 }
 
@@ -225,13 +230,17 @@ static void begin_launch(struct buf *out, const struct manifest *manifest, int64
 
 	char *change = phrase_config(manifest, config);
 
-	html_element_take(out, "p class=note",
-	                  xasprintf("%s %s%s (%s after %s)", first ? "Started" : "Restarted",
-	                            changed             ? "to try: "
-	                            : manifest->history ? "for a first look"
-	                                                : "as it was",
-	                            changed ? change : "", text_or(launch->outcome, "stopped"),
-	                            format_seconds(launch->seconds).s));
+	if (manifest->settings.servers > 1)
+		buf_addf(out, "<p class=note><b>Server %lld</b></p>", (long long)launch->slot);
+	html_element_take(
+		out, "p class=note",
+		xasprintf("%s %s%s (%s after %s)",
+	                  first || (launch->is_first && launch->slot) ? "Started" : "Restarted",
+	                  changed             ? "to try: "
+	                  : manifest->history ? "for a first look"
+	                                      : "as it was",
+	                  changed ? change : "", text_or(launch->outcome, "stopped"),
+	                  format_seconds(launch->seconds).s));
 	free(change);
 }
 

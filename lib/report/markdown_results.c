@@ -7,6 +7,8 @@
 #include "report/markdown.h"
 #include "report/phrase.h"
 
+#define LOG_FOLLOWS "; its log ends:"
+
 void md_server(struct buf *out, const struct stored_run *run)
 {
 	const struct server_record *server = &run->dir.manifest.server;
@@ -177,6 +179,8 @@ static void add_bisect(struct buf *out, const struct bisect_view *view)
 
 		/* A log's tail may follow. */
 		text[strcspn(text, "\n")] = '\0';
+		if (text_ends(text, LOG_FOLLOWS))
+			text[strlen(text) - strlen(LOG_FOLLOWS)] = '\0';
 		if (!line->has_untested_part)
 			add_paragraph(out, phrase_fates[line->fate], text);
 		free(text);

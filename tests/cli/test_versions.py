@@ -156,7 +156,7 @@ class Versions(VersionCase):
         args = ("--versions", "0.9.2,0.10.0", "--server", "uvx vllm@{version} serve m", "--dry-run")
         result = self.run_json("bisect", *args)
         self.assertEqual(result["server"]["dialect"], "vllm")
-        self.assertEqual(result["flags"][1]["command"], "uvx vllm@0.10.0 serve m")
+        self.assertEqual(result["versions"][1]["command"], "uvx vllm@0.10.0 serve m")
 
     def test_the_shells_own_variable_is_no_placeholder(self):
         self.command = f"./vllm serve fake --port {self.port} --release ${{version}}"
