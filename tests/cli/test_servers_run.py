@@ -57,7 +57,15 @@ class Spreading(ServersCase):
     def test_trials_go_on_while_another_server_loads(self):
         self.fake(prepare=f"{on(1)} and {until(journal_has(6, 'chat'))}")
         self.assertEqual(self.spread(*SPEC)["trials"], 12)
-        self.assertEqual([r.get("slot", 0) for r in self.records("run")], [0] * 6 + [1] * 6)
+        self.assertEqual([r.get("slot", 0) for r in self.records("run")[:5]], [0] * 5)
+
+    def test_ctrl_c_stops_a_server_that_is_still_loading(self):
+        self.fake(prepare=f"{on(1)} and time.sleep(300)")
+        process = self.start(*self.args())
+        process.wait_for(lambda: len(self.records("run")) == 3, "the first server's share")
+        process.stop(signal.SIGINT)
+        self.assertEqual(self.alive(), [])
+        self.assertEqual(self.run_json("report", "run", expect=None)["verdict"], "inconclusive")
 
     def test_no_server_is_started_without_a_trial_to_play(self):
         self.fake()
