@@ -66,7 +66,7 @@ bool version_open_part(const struct bisect_view *view, const char *ends[2])
 	const struct version_view *v = view->versions;
 	const struct strlist *turn = &view->found.versions->turn;
 
-	for (size_t i = 1; i < turn->count; i++) {
+	for (size_t i = 1; i < turn->count && view->found.verdict == BISECT_BOTH_WAYS; i++) {
 		int from = version_index(v->history, turn->items[i - 1]);
 		int to = version_index(v->history, turn->items[i]);
 		bool holds_boundary = version_index(v->history, v->sides[0].version) >= from &&
@@ -80,11 +80,26 @@ bool version_open_part(const struct bisect_view *view, const char *ends[2])
 	return false;
 }
 
+static struct versions_result *result_of_skips(const struct history_record *history)
+{
+	struct versions_result *result = xcalloc(1, sizeof(*result));
+
+	for (size_t i = 0; i < history->count; i++) {
+		const struct version_record *version = &history->versions[i];
+
+		if (!version->skipped)
+			continue;
+		strlist_add(&result->skipped, version->name);
+		dict_set(&result->skipped_reasons, version->name, version->skipped);
+	}
+	return result;
+}
+
 /* A killed search may have stored no result, and a damaged one half of it. */
 static void mend_result(struct bisect_record *found, const struct history_record *history)
 {
 	if (!found->versions)
-		found->versions = xcalloc(1, sizeof(*found->versions));
+		found->versions = result_of_skips(history);
 
 	struct versions_result *result = found->versions;
 
