@@ -24,10 +24,21 @@ static void begin_task(struct player *p, size_t task)
 	p->early = (struct streak){ 0 };
 }
 
+/* A gate takes trials in order, so none count once the player of its next has given up. */
+static bool is_gate_stuck(const struct player *p)
+{
+	const struct summary *s = &p->run->summary;
+	const struct player *owner =
+		&p->run->players[share_slot(s, current_row(p)->gate.early.trials + 1)];
+
+	return s->gated && (owner->state == PLAYER_DONE || owner->task > p->task ||
+	                    (owner->task == p->task && streak_is_hopeless(owner->early)));
+}
+
 static bool wants_more(const struct player *p)
 {
 	return !p->run->step->plan.tasks[p->task].skipped && !streak_is_hopeless(p->early) &&
-	       row_trials_left(&p->run->summary, current_row(p));
+	       !is_gate_stuck(p) && row_trials_left(&p->run->summary, current_row(p));
 }
 
 /* The first trial of its share, from this one on, that the row lacks; or 0. */
@@ -93,19 +104,12 @@ static enum stop wait_a_turn(const struct player *p)
 	return loop_turn(p->run->step->session->loop) ? STOP_DONE : STOP_INTERRUPTED;
 }
 
-/* Is the row's gate undecided, and will its next trial be played? */
+/* Other servers' trials may yet make the row's gate want more of this one. */
 static bool is_gate_pending(const struct player *p)
 {
 	const struct summary *s = &p->run->summary;
 
-	if (!p->server || !s->gated || !wants_more(p) || !summary_trials_left(s))
-		return false;
-
-	int slot = share_slot(s, current_row(p)->gate.early.trials + 1);
-	const struct player *owner = &p->run->players[slot];
-
-	return owner->state != PLAYER_DONE && owner->task <= p->task &&
-	       (owner->task < p->task || !streak_is_hopeless(owner->early));
+	return p->server && s->gated && wants_more(p) && summary_trials_left(s);
 }
 
 static enum stop play(struct player *p, struct error *err)

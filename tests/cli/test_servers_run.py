@@ -171,6 +171,10 @@ class Gates(ServersCase):
         result = self.spread("--max-fail-rate", "60%", servers=4, trials=40, expect=4)
         self.assertIn("server", result["scenarios"][0]["gate"]["reason"])
 
+    def test_a_gate_ends_undecided_if_a_server_gives_no_evidence(self):
+        self.fake(f"{on(1)} and 500")
+        self.spread("--max-fail-rate", "5%", "--fail-on", "loop", trials=80, expect=4)
+
     def test_a_limit_on_tokens_stops_all_servers(self):
         self.fake()
         result = self.spread("--budget", "100tok", trials=100, expect=4)
