@@ -14,6 +14,9 @@
 /* A version is not worth loading once its side is known but for this chance. */
 #define SETTLED 0.02
 
+/* The chance of being odd at which a slot is sent back to the ends. */
+#define DOUBTFUL 0.3
+
 /* The versions to choose from are those that cut the posterior into so many parts. */
 enum { PARTS = 12 };
 
@@ -59,13 +62,15 @@ static bool is_stuck(const struct agenda *a, int slot)
 }
 
 /* Blocks grow, so that ends which are slow to tell apart cost few starts. */
-static bool has_had_its_turn(const struct ledger *l, int end, int other, int slot)
+static bool has_had_its_turn(const struct agenda *a, int end, int other, int slot)
 {
+	const struct ledger *l = &a->ledger;
 	struct tally here = ledger_tally(l, end, -1), there = ledger_tally(l, other, -1);
 	double own = (double)ledger_tally(l, end, slot).trials;
 	double others = (double)ledger_tally(l, other, slot).trials;
 
-	if (is_clean_enough(here) != is_clean_enough(there) && !(here.failed && there.failed))
+	if (a->task == TASK_ENDS && is_clean_enough(here) != is_clean_enough(there) &&
+	    !(here.failed && there.failed))
 		return is_clean_enough(here);
 	if (here.failed && !there.failed && own > others && !others_on(l->view, other, slot))
 		return true;
@@ -87,7 +92,7 @@ static int choose_end(const struct agenda *a, int slot)
 	if (is_unused(l->view, slot))
 		return end;
 	/* If it needs a start anyway, that may as well be of the end that is behind. */
-	return has_had_its_turn(l, end, other, slot) || (lead > 0 && is_stuck(a, slot)) ? other
+	return has_had_its_turn(a, end, other, slot) || (lead > 0 && is_stuck(a, slot)) ? other
 	                                                                                : end;
 }
 
@@ -207,7 +212,8 @@ static int choose_version(const struct agenda *a, int slot)
 	case TASK_ENDS:
 		return choose_end(a, slot);
 	case TASK_NARROW:
-		return choose_inner(a, slot);
+		/* Only the ends, whose sides are known, can tell a bad node from bad versions. */
+		return a->belief.odd[slot] > DOUBTFUL ? choose_end(a, slot) : choose_inner(a, slot);
 	case TASK_PROVE:
 		return choose_side(a, slot);
 	default:

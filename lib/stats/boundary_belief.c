@@ -12,13 +12,13 @@ enum shape { BROKE, FIXED, FLAT, SHAPES };
 
 static const double shape_priors[SHAPES] = { 0.55, 0.3, 0.15 };
 static const double bad_rates[] = { 0.03, 0.06, 0.12, 0.22, 0.38, 0.62, 0.85, 0.99 };
-static const double flat_rates[] = { 0.002, 0.012, 0.03, 0.06, 0.12, 0.2,
+static const double flat_rates[] = { 0.001, 0.012, 0.03, 0.06, 0.12, 0.2,
 	                             0.3,   0.45,  0.62, 0.85, 0.99 };
 
-/* The good side's rate, as a share of the bad side's. */
+/* The good side's rate, as a share of the bad side's. It is never below the lowest flat rate. */
 static const struct {
 	double share, prior;
-} backgrounds[] = { { 0.003, 0.75 }, { 0.08, 0.18 }, { 0.3, 0.07 } };
+} backgrounds[] = { { 0, 0.75 }, { 0.08, 0.18 }, { 0.3, 0.07 } };
 
 /* The chance that a slot, among several, has a rate of its own whatever the version. */
 #define ODD_PRIOR 0.04
@@ -35,11 +35,13 @@ struct hypothesis {
 	int stretch; /* that follows this tried version */
 	struct rate before, after;
 	double log_weight;
+	double all_odd; /* the share that was taken off it, in which no slot follows it */
 };
 
 struct model {
 	const struct tried_version *tried;
 	int count, slots;
+	bool has_trials;
 	struct tally *sums;        /* by version and slot: its trials and all earlier versions' */
 	double *log_widths;        /* by stretch: its share of the versions */
 	double log_odd[FLEET_MAX]; /* the prior odds and likelihood that each slot is odd */
@@ -71,23 +73,33 @@ static double fit_slot(const struct model *m, const struct hypothesis *h, int sl
 	       log_likelihood(&h->after, all.failed - before.failed, all.trials - before.trials);
 }
 
-/* Each slot either follows the hypothesis or is odd. */
+/*
+ * Each slot either follows the hypothesis or is odd. A change must be followed by some slot, or
+ * machines that differ would leave it in doubt for ever.
+ */
 static void consider(struct model *m, struct hypothesis *h, double log_prior)
 {
-	double gaps[FLEET_MAX], product = 1;
+	double gaps[FLEET_MAX], product = 1, log_all_odd = 0;
 
 	h->log_weight = log_prior;
 	for (int slot = 0; slot < m->slots; slot++) {
-		double fit = fit_slot(m, h, slot);
+		double fit = fit_slot(m, h, slot), likelier = MAX(fit, m->log_odd[slot]);
 
-		h->log_weight += MAX(fit, m->log_odd[slot]);
+		h->log_weight += likelier;
+		log_all_odd +=
+			sums_to(m, m->count - 1)[slot].trials ? m->log_odd[slot] - likelier : 0;
 		gaps[slot] = fabs(fit - m->log_odd[slot]);
 	}
 	if (h->log_weight < m->best - NEGLIGIBLE)
 		return;
 	for (int slot = 0; slot < m->slots; slot++)
 		product *= gaps[slot] < NEGLIGIBLE ? 1 + exp(-gaps[slot]) : 1;
-	h->log_weight += product > 1 ? log(product) : 0;
+	h->all_odd = h->shape != FLAT && m->has_trials && log_all_odd > -NEGLIGIBLE
+	                     ? exp(log_all_odd) / product
+	                     : 0;
+	if (h->all_odd > 1 - exp(-NEGLIGIBLE / 2))
+		return;
+	h->log_weight += log(product * (1 - h->all_odd));
 	m->best = MAX(m->best, h->log_weight);
 	m->hypotheses[m->hypothesis_count++] = *h;
 }
@@ -120,7 +132,8 @@ static void consider_all(struct model *m)
 	}
 	for (size_t k = 0; k < ARRAY_LEN(backgrounds); k++)
 		for (size_t i = 0; i < bads; i++)
-			consider_changes(m, bad_rates[i], bad_rates[i] * backgrounds[k].share,
+			consider_changes(m, bad_rates[i],
+			                 fmax(bad_rates[i] * backgrounds[k].share, flat_rates[0]),
 			                 backgrounds[k].prior / (double)bads);
 }
 
@@ -150,7 +163,8 @@ static void sum_trials(struct model *m)
 			sum.trials += tried[i].by_slot[slot].trials;
 			m->sums[i * m->slots + slot] = sum;
 		}
-		m->log_odd[slot] = m->slots > 1 ? log_odd(sum) : -INFINITY;
+		m->log_odd[slot] = m->slots > 1 && sum.trials ? log_odd(sum) : -INFINITY;
+		m->has_trials |= sum.trials > 0;
 	}
 }
 
@@ -168,8 +182,11 @@ static void find_direction(struct belief *b, const struct model *m)
 
 		shapes[h->shape] += weight;
 		total += weight;
-		for (int slot = 0; slot < m->slots && m->slots > 1; slot++)
-			b->odd[slot] += weight / (1 + exp(fit_slot(m, h, slot) - m->log_odd[slot]));
+		for (int slot = 0; slot < m->slots && m->slots > 1; slot++) {
+			double odd = 1 / (1 + exp(fit_slot(m, h, slot) - m->log_odd[slot]));
+
+			b->odd[slot] += weight * MAX(odd - h->all_odd, 0) / (1 - h->all_odd);
+		}
 	}
 	for (int slot = 0; slot < m->slots; slot++)
 		b->odd[slot] /= total;

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "stats/boundary_state.h"
+#include "stats/interval.h"
 
 bool ledger_is_usable(const struct ledger *l, int64_t version)
 {
@@ -119,4 +120,17 @@ bool ledger_has_passed(const struct ledger *l, int version)
 	const struct tried_version *tried = find_tried(l, version);
 
 	return tried && tried->has_passed;
+}
+
+bool is_clean_enough(struct tally tally)
+{
+	if (tally.failed > 1)
+		return wilson_interval(tally.failed, tally.trials).high < 0.05;
+	return tally.trials >= (tally.failed ? SEARCH_STRAY_TRIALS : SEARCH_CLEAN_TRIALS);
+}
+
+bool ledger_has_clean_ends(const struct ledger *l)
+{
+	return is_clean_enough(ledger_tally(l, l->first, -1)) &&
+	       is_clean_enough(ledger_tally(l, l->last, -1));
 }

@@ -36,6 +36,10 @@ int ledger_usable_from(const struct ledger *l, int version, int step);
 struct tally ledger_tally(const struct ledger *l, int version, int slot);
 bool ledger_has_passed(const struct ledger *l, int version);
 
+/* Is the rate below 5%, with 95% confidence? */
+bool is_clean_enough(struct tally tally);
+bool ledger_has_clean_ends(const struct ledger *l);
+
 /* boundary_belief.c: the posterior, if the rate changes once at most. */
 
 /* Some of the hypotheses: their chance, and the sums of their rates, each times its chance. */
@@ -100,6 +104,28 @@ void score_proof(struct score *score, const struct ledger *l, const struct bound
 enum side score_next_side(const struct score *score, const struct ledger *l,
                           const struct claim *claim, int slot);
 
+/* boundary_docket.c: the stored proofs, and what has become of them. */
+
+enum { MOST_PROOFS = 32 };
+
+struct docket {
+	const struct boundary_proof *proofs;
+	int count;
+	/* A void one is damaged, or has a side that is skipped. */
+	enum { PROOF_VOID, PROOF_OPEN, PROOF_PROVED } states[MOST_PROOFS];
+};
+
+void docket_read(struct docket *d, const struct ledger *l);
+
+/* The index of the claim's proof, or -1. */
+int docket_find(const struct docket *d, const struct claim *claim);
+
+/* The proofs before this one that are not proved. */
+int docket_unfinished(const struct docket *d, int index);
+
+/* Two proofs in opposite directions, of which one begins where the other ends. */
+bool docket_find_turn(const struct docket *d, int turn[3]);
+
 /* boundary_agenda.c: what is known, and what is to be found out next. */
 
 enum { MOST_CHECKS = 8 };
@@ -121,8 +147,22 @@ struct agenda {
 void agenda_make(struct agenda *a, const struct boundary_search *s, const struct fleet_view *view);
 void agenda_release(struct agenda *a);
 
-/* Is its rate below 5%, with 95% confidence? */
-bool is_clean_enough(struct tally tally);
+/* Each of these may set the task. The first is in boundary_docket.c, and the others in
+ * boundary_checks.c. */
+void agenda_prove(struct agenda *a, const struct docket *d, struct claim claim);
+void agenda_check_sides(struct agenda *a, const struct docket *d,
+                        const struct boundary_proof *proof);
+void agenda_check_between(struct agenda *a, const struct docket *d);
+
+static inline int earlier_side(const struct boundary_proof *proof)
+{
+	return (int)(proof->bad < proof->good ? proof->bad : proof->good);
+}
+
+static inline int later_side(const struct boundary_proof *proof)
+{
+	return (int)(proof->bad < proof->good ? proof->good : proof->bad);
+}
 
 /* The time of a start, in trials. */
 static inline double start_in_trials(const struct fleet_view *view)

@@ -88,16 +88,18 @@ int64_t fleet_streak(const struct fleet_view *view, int64_t launch)
 
 /* Only this slot's own trials, since another machine may have another rate. */
 static struct tally separate_tally(const struct fleet_view *view, const enum fleet_weight *weights,
-                                   const struct fleet_trial *like)
+                                   const struct fleet_trial *like, int64_t *recoveries)
 {
 	struct tally tally = { 0 };
 
+	*recoveries = 0;
 	for (size_t i = 0; i < view->count; i++) {
 		if (view->trials[i].config != like->config || view->trials[i].slot != like->slot ||
 		    weights[i] == FLEET_NOTHING || weights[i] == FLEET_REPEAT)
 			continue;
 		tally.trials++;
 		tally.failed += weights[i] != FLEET_PASS;
+		*recoveries += weights[i] == FLEET_SEPARATE;
 	}
 	return tally;
 }
@@ -120,12 +122,17 @@ bool fleet_stays_bad(const struct fleet_view *view)
 		if (repeats < POISON_STREAK - 1)
 			continue;
 
-		struct tally seen = separate_tally(view, weights, &view->trials[i]);
+		int64_t recoveries;
+		struct tally seen = separate_tally(view, weights, &view->trials[i], &recoveries);
 		double rate = ((double)seen.failed + 0.5) / ((double)seen.trials + 1);
 
 		/* A configuration that has never passed may simply fail every trial. */
-		if (seen.failed < seen.trials)
-			chance *= pow(rate, repeats == POISON_STREAK - 1 ? (double)repeats : 1);
+		if (seen.failed == seen.trials)
+			continue;
+		/* Each failure that it recovered from was another chance of such a streak. */
+		chance *= repeats == POISON_STREAK - 1
+		                  ? pow(rate, (double)repeats) * (double)(recoveries + 1)
+		                  : rate;
 	}
 	free(weights);
 	free(launches);
