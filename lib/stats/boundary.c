@@ -183,6 +183,21 @@ static int choose_inner(const struct agenda *a, int slot)
 	return best;
 }
 
+static int choose_to_narrow(struct agenda *a, int slot)
+{
+	const struct ledger *l = &a->ledger;
+
+	/* Only the ends, whose sides are known, can tell a bad node from bad versions. */
+	if (a->belief.odd[slot] > DOUBTFUL)
+		return choose_end(a, slot);
+	/* Its trials tell nothing if it is odd, so it chooses as if it were not. */
+	if (a->belief.odd[slot] > 0) {
+		belief_release(&a->belief);
+		belief_form(&a->belief, l->tried, l->tried_count, l->view->slot_count, slot);
+	}
+	return choose_inner(a, slot);
+}
+
 static int choose_check(const struct agenda *a, int slot)
 {
 	const struct fleet_view *view = a->ledger.view;
@@ -206,14 +221,13 @@ static int choose_side(const struct agenda *a, int slot)
 	return a->claim.versions[score_next_side(&a->score, &a->ledger, &a->claim, slot)];
 }
 
-static int choose_version(const struct agenda *a, int slot)
+static int choose_version(struct agenda *a, int slot)
 {
 	switch (a->task) {
 	case TASK_ENDS:
 		return choose_end(a, slot);
 	case TASK_NARROW:
-		/* Only the ends, whose sides are known, can tell a bad node from bad versions. */
-		return a->belief.odd[slot] > DOUBTFUL ? choose_end(a, slot) : choose_inner(a, slot);
+		return choose_to_narrow(a, slot);
 	case TASK_PROVE:
 		return choose_side(a, slot);
 	default:
@@ -222,7 +236,7 @@ static int choose_version(const struct agenda *a, int slot)
 }
 
 /* Only loads are ever cancelled, since a lost trial weakens a proof. */
-static struct fleet_order order_slot(const struct agenda *a, int slot)
+static struct fleet_order order_slot(struct agenda *a, int slot)
 {
 	const struct fleet_view *view = a->ledger.view;
 	const struct fleet_slot *state = &view->slots[slot];

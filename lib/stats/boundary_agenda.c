@@ -48,7 +48,7 @@ static bool are_ends_alike(const struct ledger *l, const struct docket *d)
 
 	struct tried_version ends[] = { l->tried[0], l->tried[l->tried_count - 1] };
 
-	belief_form(&belief, ends, ARRAY_LEN(ends), l->view->slot_count);
+	belief_form(&belief, ends, ARRAY_LEN(ends), l->view->slot_count, -1);
 	belief_release(&belief);
 	return belief.flat >= (has_probed(l, d) ? ALIKE_UNTIL : ALIKE_AT);
 }
@@ -189,7 +189,7 @@ void agenda_make(struct agenda *a, const struct boundary_search *s, const struct
 		a->status.phase = BOUNDARY_STUCK;
 		return;
 	}
-	belief_form(&a->belief, l->tried, l->tried_count, view->slot_count);
+	belief_form(&a->belief, l->tried, l->tried_count, view->slot_count, -1);
 	a->status.is_broken = a->belief.is_broken;
 	find_odd_slots(l, &a->belief);
 	docket_read(&docket, l);

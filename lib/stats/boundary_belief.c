@@ -226,12 +226,15 @@ static void find_place(struct belief *b, const struct model *m)
 		b->before[i] = add_share(b->before[i - 1], b->before[i], 1 / total);
 }
 
-void belief_form(struct belief *b, const struct tried_version *tried, int count, int slots)
+void belief_form(struct belief *b, const struct tried_version *tried, int count, int slots,
+                 int sound)
 {
 	struct model m = { tried, count, slots, .best = -INFINITY };
 
 	*b = (struct belief){ tried, count };
 	sum_trials(&m);
+	if (sound >= 0)
+		m.log_odd[sound] = -INFINITY;
 	consider_all(&m);
 	find_direction(b, &m);
 	find_place(b, &m);

@@ -62,8 +62,9 @@ struct belief {
 	double odd[FLEET_MAX];
 };
 
-/* From at least two versions, which must outlive it. */
-void belief_form(struct belief *b, const struct tried_version *tried, int count, int slots);
+/* From at least two versions, which must outlive it. sound is a slot that is not odd, or -1. */
+void belief_form(struct belief *b, const struct tried_version *tried, int count, int slots,
+                 int sound);
 void belief_release(struct belief *b);
 
 /* The chance that the change is before this version. */

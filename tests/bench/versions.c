@@ -49,6 +49,7 @@ static const struct row rows[] = {
 	{ "all fail, 8 streams", "gb", 1, 95, .streams = 8 },
 	{ "33%, 5 servers", "gb", 0.33, 95, .servers = 5 },
 	{ "33%, 5 servers, bad node", "gb", 0.33, 90, .servers = 5, .node_rate = 0.33 },
+	{ "33%, 2 servers, bad node", "gb", 0.33, 90, .servers = 2, .node_rate = 0.7 },
 	{ "23%, 11 versions, 0.05 s / 0.1 s", "gb", 0.23, 95, &cheap, .versions = 11 },
 	{ "no change, none fail", "g", 0, 95 },
 	{ "no change, 33%", "b", 0.33, 90 },
