@@ -3,7 +3,7 @@
 
 Runs a small Llama model, such as HuggingFaceTB/SmolLM2-135M-Instruct, under sane settings,
 penalties, heat and damaged weights. It prints one unlabelled chat completion a line: a setting does
-not say how its reply turns out, so each must be read. Needs torch, safetensors and tokenizers.
+not say how its reply turns out, so each must be read. Needs torch, safetensors and tokenizers<1.
 The forward pass is written out, as one large batch is several times as fast on a CPU as a server.
 """
 
@@ -76,14 +76,16 @@ PLAN = [
 class Model:
     def __init__(self, folder: Path, damage: str, rows: int, length: int) -> None:
         config = json.loads((folder / "config.json").read_text())
-        self.weights = load_file(folder / "model.safetensors")
+        # Few processors multiply bfloat16 themselves, and without that it is far slower.
+        stored = load_file(folder / "model.safetensors")
+        self.weights = {name: weights.float() for name, weights in stored.items()}
         self.layers, self.groups = config["num_hidden_layers"], config["num_key_value_heads"]
         self.head = config["hidden_size"] // config["num_attention_heads"]
         self.end, self.epsilon = config["eos_token_id"], config["rms_norm_eps"]
         theta = 30 if damage == "rope" else config["rope_theta"]
         self.speeds = theta ** -(torch.arange(0, self.head, 2) / self.head).repeat(2)
         shape = (self.layers, 2, rows, self.groups, length, self.head)
-        self.cache = torch.empty(shape, dtype=torch.bfloat16)
+        self.cache = torch.empty(shape)
         for name, weights in self.weights.items():
             if damage == "noise" and "down_proj" in name:
                 weights += torch.randn_like(weights) * weights.std() * 0.6
@@ -101,7 +103,7 @@ class Model:
     def rotate(self, x: Tensor, position: int) -> Tensor:
         low, high = x.chunk(2, -1)
         angles = self.speeds * position
-        return (x * angles.cos() + torch.cat((-high, low), -1) * angles.sin()).bfloat16()
+        return x * angles.cos() + torch.cat((-high, low), -1) * angles.sin()
 
     def attend(self, layer: int, x: Tensor, position: int) -> Tensor:
         query, key, value = (
@@ -125,7 +127,7 @@ class Model:
             x = x + self.project(
                 f"{name}.mlp.down_proj", gate * self.project(f"{name}.mlp.up_proj", y)
             )
-        return self.project("embed_tokens", self.norm("norm", x)).float()
+        return self.project("embed_tokens", self.norm("norm", x))
 
 
 def generate(
