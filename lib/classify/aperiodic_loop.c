@@ -32,6 +32,13 @@ enum {
 	STUCK_SPAN = 200, /* bytes */
 	STUCK_USES = 20,
 	STUCK_PERCENT = 75,
+
+	CIRCLE_SPAN = 512, /* bytes */
+	CIRCLE_WORDS = 32,
+	CIRCLE_VOCABULARY = 9,
+	CIRCLE_MAX_ITEMS = 3,
+
+	SHORT_FRESH_PERCENT = 30, /* a draft and two copies of it leave a third */
 };
 
 /* Shares of a passage's shingles, which are its substrings of one size. */
@@ -123,6 +130,30 @@ static bool find_worn(const char *text, size_t len, enum text_end end, struct de
 		       out, tail_start(text, len, RECENT),
 		       "%zu%% of the last %d bytes are passages that occur %d times or more",
 		       wear.worn_percent, RECENT, WORN_USES);
+}
+
+static const size_t short_histories[] = { 640, 1280, 2048 };
+
+/* A low token limit ends a loop long before it is worn. */
+static bool find_stale(const char *text, size_t len, size_t window, struct degeneration *out)
+{
+	size_t start = tail_start(text, len, window), size = len - start;
+	const char *s = text + start;
+
+	if (size < window || is_among(s[size - 1], ".!?"))
+		return false;
+
+	size_t distance = ending_distance(s, size);
+
+	if (!distance || tail_ends_a_line(s, size, distance) || !is_rumination(s, size))
+		return false;
+
+	size_t fresh = measure_wear(s, size, SHINGLE).fresh_percent;
+
+	return fresh < SHORT_FRESH_PERCENT &&
+	       degeneration_report(out, start,
+	                           "over %zu%% of the last %zu bytes repeat earlier passages",
+	                           99 - fresh, window);
 }
 
 static bool continues_a_sentence(struct glyph g)
@@ -227,6 +258,46 @@ static bool find_stuck(const char *text, size_t len, struct degeneration *out)
 	return false;
 }
 
+/* Where the last words start, or `len` if they are too few or more than commas part them. */
+static size_t last_words(const char *text, size_t len, size_t count)
+{
+	for (size_t at = len; at > tail_start(text, len, CIRCLE_SPAN); at--) {
+		char c = text[at - 1];
+
+		if (!is_alpha(c) && !is_among(c, " ,'-"))
+			break;
+		if (c == ' ' && at < len && is_alpha(text[at]) && !--count)
+			return at;
+	}
+	return len;
+}
+
+/*
+ * Does a sentence break off while it goes round a few words, in any order? Moves and
+ * cells are few words too, but they are items, and no function word joins them.
+ */
+static bool find_circling(const char *text, size_t len, struct degeneration *out)
+{
+	size_t start = last_words(text, len, CIRCLE_WORDS), items = 0, grammar = 0;
+	struct distinct_set vocabulary = { 0 };
+
+	for (size_t at = start; at < len; at++) {
+		size_t word = at;
+
+		if (!is_alpha(text[at]))
+			continue;
+		distinct_set_add(&vocabulary, word_next(text, len, &at));
+		if (at - word == 1 || word_is_literal(text + word, at - word) ||
+		    (at < len && text[at] == ','))
+			items++;
+		else
+			grammar += word_is_grammar(text + word, at - word);
+	}
+	return grammar && items <= CIRCLE_MAX_ITEMS && vocabulary.count <= CIRCLE_VOCABULARY &&
+	       degeneration_report(out, start, "a sentence goes round %zu words: '%s'",
+	                           vocabulary.count, excerpt_of(text + start, len - start).text);
+}
+
 bool loop_find_aperiodic(const char *text, size_t len, enum text_end end, struct degeneration *out)
 {
 	len = tail_end(text, len);
@@ -237,5 +308,8 @@ bool loop_find_aperiodic(const char *text, size_t len, enum text_end end, struct
 	for (size_t i = 0; i < ARRAY_LEN(run_ons); i++)
 		if (find_run_on(text, len, &run_ons[i], out))
 			return true;
-	return find_stuck(text, len, out);
+	for (size_t i = 0; i < ARRAY_LEN(short_histories); i++)
+		if (find_stale(text, len, short_histories[i], out))
+			return true;
+	return find_stuck(text, len, out) || find_circling(text, len, out);
 }

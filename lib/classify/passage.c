@@ -35,6 +35,34 @@ enum {
 	MIN_UNPAIRED = 2,
 	MIN_MARKS = 12,
 	DEBRIS_SCORE = 105, /* the percentage of words that differ, plus the kinds of mark */
+
+	SPARSE_PERCENT = 25,
+	LONG_WORD = 16, /* letters */
+	CLOT = 5,       /* consonants */
+	FLAWS_OF_A_KIND = 3,
+	USUAL_PERCENT = 60, /* of words that differ */
+	TELLING_WORDS = 120,
+	UNPAIRED_POINTS = 2,
+	CODE_POINTS = 2,
+	FLAWED_SCORE = 46,
+};
+
+enum flaw {
+	FLAW_LONG,    /* "breakingapartintomore" */
+	FLAW_HUMPED,  /* "diRsar" */
+	FLAW_LONE,    /* "n" */
+	FLAW_CLOTTED, /* "ffmgsq" */
+	FLAW_ADRIFT,  /* "once . Once" */
+	FLAW_CRAMPED, /* "then,you" */
+	FLAW_GAPING,  /* "the   here" */
+	FLAW_TORN,    /* an invalid character, or a letter of another alphabet */
+	FLAW_COUNT,
+};
+
+/* The rarer a flaw is in healthy text, the more it weighs. */
+static const size_t flaw_points[FLAW_COUNT] = {
+	[FLAW_LONG] = 4,   [FLAW_CLOTTED] = 3, [FLAW_HUMPED] = 1, [FLAW_LONE] = 2,
+	[FLAW_ADRIFT] = 7, [FLAW_CRAMPED] = 6, [FLAW_GAPING] = 5, [FLAW_TORN] = 12,
 };
 
 struct passage {
@@ -50,6 +78,8 @@ struct passage {
 	int depth[3];   /* of each kind of bracket */
 	struct distinct_set vocabulary, doubled;
 	struct distinct_set marks; /* ASCII punctuation */
+	size_t flaws[FLAW_COUNT];  /* counted at a word's first use, since a name recurs */
+	size_t code_marks;         /* '_', '=', and digits that follow a letter */
 };
 
 /* Greek touches Latin in formulas, and scripts without spaces touch anything. */
@@ -58,6 +88,55 @@ static bool breaks_the_text(const char *s, size_t len, size_t start, size_t end,
 	return g.code == UTF8_INVALID ||
 	       (g.script >= SCRIPT_CYRILLIC && g.script <= SCRIPT_INDIC &&
 	        ((start && is_alpha(s[start - 1])) || (end < len && is_alpha(s[end]))));
+}
+
+static bool is_invalid(const char *s, size_t len, size_t at)
+{
+	return at < len && glyph_next(s, len, &at).code == UTF8_INVALID;
+}
+
+/* A server that splits a character between chunks leaves several invalid ones in a row. */
+static bool is_split(const char *s, size_t len, size_t start, size_t end)
+{
+	return is_invalid(s, len, end) || (start && is_invalid(s, len, utf8_floor(s, start - 1)));
+}
+
+static bool is_small(char c)
+{
+	return c >= 'a' && c <= 'z';
+}
+
+/* Base64, keys and paths are no words, and may have any shape. */
+static bool is_encoded(const char *s, size_t len, size_t start, size_t end)
+{
+	static const char neighbours[] = "0123456789+/_";
+
+	return (start && is_among(s[start - 1], neighbours)) ||
+	       (end < len && is_among(s[end], neighbours));
+}
+
+/* Reads an ASCII word of `size` bytes at the start of `s`, and what follows it. */
+static void count_flaws(const char *s, size_t len, size_t size, size_t flaws[FLAW_COUNT])
+{
+	const char *after = s + size;
+	size_t left = len - size, spaces = 0, consonants = 0;
+	bool humped = false;
+
+	for (size_t i = 1; i < size; i++)
+		humped |= is_small(s[i - 1]) && !is_small(s[i]);
+	for (size_t i = 0; i < size && consonants < CLOT; i++)
+		consonants = is_among(to_lower(s[i]), "aeiouy") ? 0 : consonants + 1;
+	while (spaces < left && after[spaces] == ' ')
+		spaces++;
+	flaws[FLAW_LONG] += size >= LONG_WORD;
+	flaws[FLAW_CLOTTED] += consonants == CLOT;
+	flaws[FLAW_HUMPED] += humped;
+	flaws[FLAW_LONE] += size == 1 && !word_is_grammar(s, size);
+	flaws[FLAW_ADRIFT] +=
+		left > 2 && spaces == 1 && is_among(after[1], ".,") && after[2] == ' ';
+	flaws[FLAW_CRAMPED] +=
+		left > 1 && size > 1 && is_among(after[0], ",;!?)") && is_alpha(after[1]);
+	flaws[FLAW_GAPING] += spaces > 1 && spaces < left && is_small(after[spaces]);
 }
 
 static void read_passage(const char *s, size_t len, struct passage *p)
@@ -69,7 +148,11 @@ static void read_passage(const char *s, size_t len, struct passage *p)
 		struct glyph g = glyph_next(s, len, &at);
 
 		p->lines += g.code == '\n';
+		p->code_marks += g.code == '_' || g.code == '=' ||
+		                 (is_digit(s[start]) && start && is_alpha(s[start - 1]));
 		p->broken += breaks_the_text(s, len, start, at, g);
+		p->flaws[FLAW_TORN] +=
+			breaks_the_text(s, len, start, at, g) && !is_split(s, len, start, at);
 		if (g.code > ' ' && g.code < 0x7F && !is_alnum((char)g.code)) {
 			distinct_set_add(&p->marks, g.code);
 			for (size_t i = 0; i < ARRAY_LEN(p->depth); i++)
@@ -95,7 +178,13 @@ static void read_passage(const char *s, size_t len, struct passage *p)
 		p->spaced += spaced;
 		p->lone += size == 1 && !grammar;
 		p->echoes += echo;
+
+		size_t known = p->vocabulary.count;
+
 		distinct_set_add(&p->vocabulary, hash);
+		if (p->vocabulary.count > known && utf8_count(s + start, size) == size &&
+		    !is_encoded(s, len, start, at))
+			count_flaws(s + start, len - start, size, p->flaws);
 		if (echo && spaced && grammar && size > 1) {
 			p->doubles++;
 			distinct_set_add(&p->doubled, hash);
@@ -128,20 +217,44 @@ static bool is_hollow(const struct passage *p)
 	       percent(p, p->spaced) < SPACED_PERCENT && percent(p, p->lines) >= SCATTERED_PERCENT;
 }
 
+static size_t unpaired(const struct passage *p)
+{
+	return (size_t)abs(p->depth[0]) + (size_t)abs(p->depth[1]) + (size_t)abs(p->depth[2]);
+}
+
 /* Code has as many kinds of mark, but it repeats its names and closes its brackets. */
 static bool is_debris(const struct passage *p)
 {
-	int unpaired = abs(p->depth[0]) + abs(p->depth[1]) + abs(p->depth[2]);
-
 	return p->words >= DEBRIS_WORDS && percent(p, p->spaced) < CHAINED_PERCENT &&
-	       unpaired >= MIN_UNPAIRED && p->marks.count >= MIN_MARKS &&
+	       unpaired(p) >= MIN_UNPAIRED && p->marks.count >= MIN_MARKS &&
 	       percent(p, p->vocabulary.count) + p->marks.count >= DEBRIS_SCORE;
+}
+
+/*
+ * Healthy text may abound in one kind of flaw, as code does in humps and a table in gaps.
+ * Junk has some of many kinds, among words that seldom recur.
+ */
+static bool is_flawed(const struct passage *p)
+{
+	size_t novelty =
+		MAX(percent(p, p->vocabulary.count), (size_t)USUAL_PERCENT) - USUAL_PERCENT;
+	size_t score = novelty * MIN(p->words, (size_t)TELLING_WORDS) / TELLING_WORDS +
+	               MIN(unpaired(p), (size_t)FLAWS_OF_A_KIND) * UNPAIRED_POINTS;
+
+	for (enum flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
+		score += MIN(p->flaws[flaw], (size_t)FLAWS_OF_A_KIND) * flaw_points[flaw];
+	/* German has words of every odd shape, so their shapes alone never suffice. */
+	return (p->flaws[FLAW_ADRIFT] || p->flaws[FLAW_CRAMPED] || p->flaws[FLAW_GAPING] ||
+	        p->flaws[FLAW_TORN]) &&
+	       score >= FLAWED_SCORE + p->code_marks * CODE_POINTS;
 }
 
 static const char *sign_of_junk(const struct passage *p)
 {
 	size_t different = p->vocabulary.count;
 
+	if (percent(p, p->spaced) >= SPARSE_PERCENT && is_flawed(p))
+		return "are malformed and badly spaced in many ways";
 	if (is_hollow(p))
 		return "are mostly such as 'the', and form no phrases";
 	if (p->doubles >= MIN_DOUBLES && p->doubled.count >= MIN_DOUBLED)

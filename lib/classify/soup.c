@@ -28,6 +28,10 @@ enum {
 
 	BYTE_TOKEN = sizeof("<0x0A>") - 1,
 	MIN_BYTE_RUNS = 2,
+
+	MIN_SPARES = 6,
+	MAX_SPARE_DIGITS = 6,
+	MIN_STUMPS = 2,
 };
 
 /* A change of script has one space at most in it, and a seam has none. */
@@ -232,6 +236,85 @@ static bool find_byte_tokens(const char *text, size_t len, struct degeneration *
 	                           excerpt_of(text + first, len - first).text);
 }
 
+/* Reads a token that only fills a vocabulary up, such as [control_11]. Returns its number, or -1.
+ */
+static long spare_token_next(const char *text, size_t len, size_t *at)
+{
+	static const char *const stems[] = {
+		"[control_",
+		"[unused",
+		"[PAD",
+		"<unused",
+		"<SPECIAL_",
+		"<extra_id_",
+		"<|extra_",
+		"<|dummy_",
+		"<|placeholder",
+		"<|reserved_",
+		"<|reserved_special_token_",
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(stems); i++) {
+		size_t digits = *at + strlen(stems[i]), end = digits;
+		long number = 0;
+
+		if (digits >= len || memcmp(text + *at, stems[i], digits - *at) != 0)
+			continue;
+		for (; end < len && end - digits < MAX_SPARE_DIGITS && is_digit(text[end]); end++)
+			number = number * 10 + (text[end] - '0');
+		if (end == digits)
+			continue;
+		end += end < len && text[end] == '|';
+		if (end < len && is_among(text[end], "]>")) {
+			*at = end + 1;
+			return number;
+		}
+	}
+	++*at;
+	return -1;
+}
+
+/* No model is trained to write these. One that lists them parts them, or keeps their order. */
+static bool find_spares(const char *text, size_t len, struct degeneration *out)
+{
+	size_t first = 0, jumps = 0;
+	long last = -1;
+
+	for (size_t at = tail_start(text, len, SHORT_WINDOW); at < len;) {
+		size_t start = at;
+		long number = spare_token_next(text, len, &at);
+
+		if (number >= 0 && last >= 0 && labs(number - last) != 1 && !jumps++)
+			first = start;
+		last = number;
+	}
+	return jumps >= MIN_SPARES &&
+	       degeneration_report(out, first, "unused tokens follow each other, as in '%s'",
+	                           excerpt_of(text + first, len - first).text);
+}
+
+/*
+ * A model that gives up halfway through a Han character leaves one invalid one, and goes
+ * on in an alphabet. A server that splits a character between chunks leaves several.
+ */
+static bool find_stumps(const char *text, size_t len, struct degeneration *out)
+{
+	size_t start = tail_start(text, len, LONG_WINDOW), stumps = 0;
+	struct glyph before = { 0 }, last = { 0 };
+
+	for (size_t at = start; at < len;) {
+		struct glyph g = glyph_next(text, len, &at);
+
+		stumps += before.script == SCRIPT_CJK && last.code == UTF8_INVALID &&
+		          g.code >= 'a' && g.script && g.script != SCRIPT_CJK;
+		before = last;
+		last = g;
+	}
+	return stumps >= MIN_STUMPS &&
+	       degeneration_report(out, start, "%zu characters break off into another script",
+	                           stumps);
+}
+
 static bool ends_in_ascii(const char *text, size_t len, size_t size)
 {
 	char bits = 0;
@@ -244,7 +327,8 @@ static bool ends_in_ascii(const char *text, size_t len, size_t size)
 bool soup_find(const char *text, size_t len, enum text_end end, struct degeneration *out)
 {
 	len = tail_end(text, len);
-	if (end != TEXT_STREAMING && find_byte_tokens(text, len, out))
+	if (end != TEXT_STREAMING && (find_byte_tokens(text, len, out) ||
+	                              find_spares(text, len, out) || find_stumps(text, len, out)))
 		return true;
 	if (ends_in_ascii(text, len, LONG_WINDOW / PARTS) ||
 	    (end == TEXT_STREAMING && len < LONG_WINDOW))

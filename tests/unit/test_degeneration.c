@@ -814,6 +814,175 @@ static void debris_is_garbage(void **state)
 }
 
 /* An exact allocation lets a sanitizer see any read past either end. */
+/* Sentences with one of the given flaws in each, by turns. */
+static void add_flawed_sentences(const char *const *flaws, size_t count)
+{
+	struct rng rng = { 1 };
+
+	for (size_t i = 0; i < 24; i++) {
+		add_words(&rng, 2, " of the ");
+		add_words(&rng, 1, flaws[i % count]);
+		add_words(&rng, 3, " ");
+		add_words(&rng, 1, ". ");
+	}
+}
+
+static void flaws_of_many_kinds_are_garbage(void **state)
+{
+	static const char *const flaws[] = { " , ", ",", "   ", "apartintomore ", "rstv " };
+
+	(void)state;
+	add_flawed_sentences(flaws, ARRAY_LEN(flaws));
+	assert_int_equal(cut_off(4), 0);
+	EXPECT("garbage", TEXT_FINISHED);
+	for (size_t i = 0; i < ARRAY_LEN(flaws); i++) {
+		add_flawed_sentences(flaws + i, 1);
+		EXPECT_HEALTHY();
+	}
+	add_flawed_sentences((const char *[]){ "geschwindigkeit ", "rstv ", " z. B. ", ") " }, 4);
+	EXPECT_HEALTHY();
+	add_flawed_sentences((const char *[]){ " \uFFFD\uFFFD\uFFFD " }, 1);
+	EXPECT_HEALTHY();
+}
+
+static void keys_and_passwords_are_healthy(void **state)
+{
+	static const char *const alphabets[] = {
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/",
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789!@#$%&*()?;",
+	};
+	struct rng rng = { 1 };
+
+	(void)state;
+	for (size_t i = 0; i < 60; i++) {
+		add_sentences(&rng, 1000);
+		for (size_t line = 0; line <= i / 2; line++) {
+			buf_addc(&text, '\n');
+			add_random(&rng, alphabets[i % 2], i % 2 ? 16 : 64);
+		}
+		EXPECT_HEALTHY();
+	}
+}
+
+static void add_letters(const char *const *gaps, size_t count)
+{
+	struct rng rng = { 1 };
+
+	buf_adds(&text, INTRO);
+	for (int i = 0; i < 60; i++) {
+		add_random(&rng, "dnpNP", 1);
+		buf_adds(&text, gaps[rng_below(&rng, count)]);
+	}
+}
+
+static void strewn_letters_are_garbage_unless_they_are_cells(void **state)
+{
+	(void)state;
+	add_letters((const char *[]){ " ", "  ", "    " }, 3);
+	EXPECT("garbage", TEXT_FINISHED);
+	add_letters((const char *[]){ "   " }, 1);
+	EXPECT_HEALTHY();
+	add_letters((const char *[]){ " + ", "  -  ", " * " }, 3);
+	EXPECT_HEALTHY();
+	add_letters((const char *[]){ " ", "  ", "    ", " ", "  ", "\n" }, 6);
+	EXPECT_HEALTHY();
+}
+
+static void add_numbered(const char *before, const char *after, int step)
+{
+	for (int i = 0; i < 8; i++)
+		buf_addf(&text, "%s%d%s", before, 11 + i * step % 97, after);
+}
+
+static void unused_tokens_are_garbage_unless_they_are_listed(void **state)
+{
+	(void)state;
+	add_numbered("[control_", "]", 37);
+	EXPECT("garbage", TEXT_FINISHED);
+	add_numbered("<unused", ">", 37);
+	EXPECT_CUT("garbage");
+	add_numbered("<|reserved_special_token_", "|>", 37);
+	EXPECT("garbage", TEXT_FINISHED);
+
+	add_numbered("[control_", "]", 1);
+	EXPECT_HEALTHY();
+	add_numbered("[control_", "], ", 37);
+	EXPECT_HEALTHY();
+	add_numbered("[cite_", "]", 37);
+	EXPECT_HEALTHY();
+}
+
+static void abandoned_characters_are_garbage_but_split_ones_are_not(void **state)
+{
+	(void)state;
+	buf_adds(&text, "对话式拼接级别社\uFFFDon这秀核忻！所以何可能不\uFFFDов目前");
+	EXPECT("garbage", TEXT_FINISHED);
+	buf_adds(&text, "请先安\uFFFD\uFFFDpython，然后运\uFFFD\uFFFDpip。");
+	EXPECT_HEALTHY();
+	buf_adds(&text, "今日は\uFFFDを食べて、明日は\uFFFDを食べます。");
+	EXPECT_HEALTHY();
+	buf_adds(&text, "Le probl\uFFFDme a d\uFFFDj\uFFFD \uFFFDt\uFFFD r\uFFFDsolu.");
+	EXPECT_HEALTHY();
+}
+
+static void add_picks(const char *const *phrases, size_t count)
+{
+	struct rng rng = { 1 };
+
+	buf_adds(&text, INTRO);
+	for (int i = 0; i < 36; i++)
+		buf_adds(&text, phrases[rng_below(&rng, count)]);
+}
+
+static void a_sentence_that_circles_is_a_loop(void **state)
+{
+	static const char *const circle[] = { " once", " and", " for", " ever", " upon", " time" };
+	static const char *const names[] = { "Amy", "Bob", "Carl", "Dora", "Eve", "Fay", "Gus" };
+
+	(void)state;
+	add_picks(circle, ARRAY_LEN(circle));
+	EXPECT("loop", TEXT_FINISHED);
+	add_picks(circle, ARRAY_LEN(circle));
+	buf_addc(&text, '.');
+	EXPECT_HEALTHY();
+
+	add_picks((const char *[]){ " up", " down", " left", " right" }, 4);
+	EXPECT_HEALTHY();
+	add_picks((const char *[]){ " on,", " off,", " in,", " out," }, 4);
+	EXPECT_HEALTHY();
+	add_picks((const char *[]){ " true and", " false or", " not true or" }, 3);
+	EXPECT_HEALTHY();
+	for (size_t i = 0; i < ARRAY_LEN(names); i++)
+		buf_addf(&text, "%s, who is an ancestor of ", names[i]);
+	EXPECT_HEALTHY();
+}
+
+static void add_paragraphs(size_t copies)
+{
+	struct rng rng = { 1 };
+
+	add_sentences(&rng, 1500);
+	buf_adds(&text, "\n\n");
+
+	size_t start = text.len;
+
+	add_sentences(&rng, 260);
+	buf_adds(&text, "\n\n");
+	repeat_from(start, copies - 1);
+}
+
+static void a_short_reply_can_loop_but_a_draft_does_not(void **state)
+{
+	(void)state;
+	add_paragraphs(5);
+	buf_truncate(&text, text.len - 100);
+	EXPECT_CUT("loop");
+	add_paragraphs(4);
+	EXPECT_HEALTHY();
+	add_paragraphs(3);
+	EXPECT_HEALTHY_IF_CUT();
+}
+
 static void check_any_bytes(bool (*find)(const char *, size_t, enum text_end,
                                          struct degeneration *))
 {
@@ -898,6 +1067,13 @@ int main(void)
 		TEST(sentences_full_of_numbers_can_loop),
 		TEST(byte_tokens_are_garbage_unless_they_are_the_subject),
 		TEST(debris_is_garbage),
+		TEST(flaws_of_many_kinds_are_garbage),
+		TEST(keys_and_passwords_are_healthy),
+		TEST(strewn_letters_are_garbage_unless_they_are_cells),
+		TEST(unused_tokens_are_garbage_unless_they_are_listed),
+		TEST(abandoned_characters_are_garbage_but_split_ones_are_not),
+		TEST(a_sentence_that_circles_is_a_loop),
+		TEST(a_short_reply_can_loop_but_a_draft_does_not),
 		TEST(any_bytes_are_safe),
 	};
 
