@@ -64,12 +64,12 @@ SAMPLERS = {
     "warm": Sampler(temperature=1.6, top_k=1000),
     "hot": Sampler(temperature=3, top_k=10000),
 }
-# The damage, the samplers that are tried with it, the replies of each, and their most tokens.
+# The damage, the samplers that are tried with it, and the most tokens of a reply.
 PLAN = [
-    ("none", list(SAMPLERS), 12, 448),
-    ("noise", ["sane", "presence"], 12, 256),
-    ("layer", ["sane", "presence"], 12, 256),
-    ("rope", ["sane", "presence"], 12, 256),
+    ("none", list(SAMPLERS), 448),
+    ("noise", ["sane", "presence"], 256),
+    ("layer", ["sane", "presence"], 256),
+    ("rope", ["sane", "presence"], 256),
 ]
 
 
@@ -156,14 +156,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="a folder with the weights, config and tokenizer")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--replies", type=int, default=3, help="for each damage and sampler")
     args = parser.parse_args()
     rng = random.Random(args.seed)
     torch.manual_seed(args.seed)
     tokenizer = Tokenizer.from_file(str(args.model / "tokenizer.json"))
-    for damage, names, count, length in PLAN:
+    for damage, names, length in PLAN:
         turns = [
             f"<|im_start|>user\n{prompt}<|im_end|>\n<|im_start|>assistant\n"
-            for prompt in rng.choices(PROMPTS, k=count * len(names))
+            for prompt in rng.choices(PROMPTS, k=args.replies * len(names))
         ]
         model = Model(args.model, damage, len(turns), length)
         prompts = [tokenizer.encode(turn).ids for turn in turns]
@@ -180,7 +181,9 @@ def main() -> None:
                 "finish_reason": "stop" if stopped else "length",
             }
             print(
-                json.dumps({"source": f"{damage}/{names[row // count]}", "choices": [choice]}),
+                json.dumps(
+                    {"source": f"{damage}/{names[row // args.replies]}", "choices": [choice]}
+                ),
                 flush=True,
             )
 
