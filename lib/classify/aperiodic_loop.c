@@ -33,6 +33,10 @@ enum {
 	STUCK_USES = 20,
 	STUCK_PERCENT = 75,
 
+	CHANT_SPAN = 160, /* bytes; wider than a banner */
+	CHANT_PERIOD = 12,
+	CHANT_PERCENT = 66,
+
 	CIRCLE_SPAN = 512, /* bytes */
 	CIRCLE_WORDS = 32,
 	CIRCLE_VOCABULARY = 9,
@@ -258,6 +262,32 @@ static bool find_stuck(const char *text, size_t len, struct degeneration *out)
 	return false;
 }
 
+/*
+ * Does the text end in one endless word that mostly echoes a syllable? Rules, tables
+ * and numbers do so too, but not in letters or in these marks.
+ */
+static bool find_chant(const char *text, size_t len, struct degeneration *out)
+{
+	size_t start = tail_start(text, len, CHANT_SPAN), size = len - start;
+	const char *s = text + start;
+
+	if (size < CHANT_SPAN || memchr(s, ' ', size) || memchr(s, '\n', size) ||
+	    memchr(s, '\\', size) || memchr(s, ',', size))
+		return false;
+	for (size_t period = 2; period <= CHANT_PERIOD; period++) {
+		size_t echoes = 0;
+
+		for (size_t i = period; i < size; i++)
+			echoes += s[i] == s[i - period] && s[i] != s[i - 1] &&
+			          (is_alpha(s[i]) || is_among(s[i], ".*_"));
+		if (echoes * 100 >= size * CHANT_PERCENT)
+			return degeneration_report(out, start,
+			                           "a word never ends, and echoes itself: '%s'",
+			                           excerpt_of(s, size).text);
+	}
+	return false;
+}
+
 /* Where the last words start, or `len` if they are too few or more than commas part them. */
 static size_t last_words(const char *text, size_t len, size_t count)
 {
@@ -311,5 +341,6 @@ bool loop_find_aperiodic(const char *text, size_t len, enum text_end end, struct
 	for (size_t i = 0; i < ARRAY_LEN(short_histories); i++)
 		if (find_stale(text, len, short_histories[i], out))
 			return true;
-	return find_stuck(text, len, out) || find_circling(text, len, out);
+	return find_stuck(text, len, out) || find_chant(text, len, out) ||
+	       find_circling(text, len, out);
 }

@@ -10,17 +10,10 @@ enum {
 	PASSAGE = 1024, /* bytes */
 	MIN_WORDS = 50,
 	SPACED_PERCENT = 60,
-	LOOSE_PERCENT = 40,
 	MAX_WIDE_PERCENT = 12,
 	STARVED_PERCENT = 8,
 	FREE_WORDS = 45, /* so many may all differ by chance */
 	WORDS_PER_REPEAT = 10,
-	VARIED_PERCENT = 75,
-	FRESH_PERCENT = 85,
-	THIN_PERCENT = 15,
-	MIN_BROKEN = 2,
-	LONE_PERCENT = 8,
-	CAPITALS_PERCENT = 45,
 	BABBLE_PERCENT = 40,
 	SCATTERED_PERCENT = 35,
 	MIN_DOUBLES = 6,
@@ -30,56 +23,59 @@ enum {
 	ECHO_LINES = 5,
 	HOLLOW_PERCENT = 65,
 	HOLLOW_VOCABULARY = 12,
-	CHAINED_PERCENT = 85,
-	DEBRIS_WORDS = 100,
-	MIN_UNPAIRED = 2,
-	MIN_MARKS = 12,
-	DEBRIS_SCORE = 105, /* the percentage of words that differ, plus the kinds of mark */
 
-	SPARSE_PERCENT = 25,
-	LONG_WORD = 16, /* letters */
-	CLOT = 5,       /* consonants */
-	FLAWS_OF_A_KIND = 3,
-	USUAL_PERCENT = 60, /* of words that differ */
-	TELLING_WORDS = 120,
-	UNPAIRED_POINTS = 2,
-	CODE_POINTS = 2,
-	FLAWED_SCORE = 46,
+	MIN_SCORED_WORDS = 20,
+	MAX_SCORED_WIDE_PERCENT = 25,
+	MIN_SCORED_SPACED_PERCENT = 10, /* keys and minified code have fewer */
+	MIN_SHAPES = 6,                 /* strings over a small alphabet have fewer */
+	SHORT_WORD = 3,                 /* letters */
+	FUSED_WORD = 20,
+	MIN_ONE_OFFS = 24,
+	DISORDER = 140, /* points */
 };
 
-enum flaw {
-	FLAW_LONG,    /* "breakingapartintomore" */
-	FLAW_HUMPED,  /* "diRsar" */
-	FLAW_LONE,    /* "n" */
-	FLAW_CLOTTED, /* "ffmgsq" */
-	FLAW_ADRIFT,  /* "once . Once" */
-	FLAW_CRAMPED, /* "then,you" */
-	FLAW_GAPING,  /* "the   here" */
-	FLAW_TORN,    /* an invalid character, or a letter of another alphabet */
-	FLAW_COUNT,
+/*
+ * Healthy text of any kind has habits: it sets its marks in a few ways, returns to its
+ * words and ends its sentences. Junk differs from one fault to the next, but has none.
+ */
+enum trait {
+	TRAIT_ONE_OFF,  /* a pair of neighbouring shapes that occurs once */
+	TRAIT_SHAPE,    /* a different shape: the more there are, the more pairs are rare */
+	TRAIT_RUN_ON,   /* a new word in the sentence that has most */
+	TRAIT_REUSED,   /* a word that is not short, and is used again */
+	TRAIT_GRAMMAR,  /* a function word: lists and other languages may well lack habits */
+	TRAIT_FUSED,    /* "breakingapartintomore" */
+	TRAIT_HUMPED,   /* "diRsar" */
+	TRAIT_ADRIFT,   /* "once . Once" */
+	TRAIT_GAPING,   /* "the   here" */
+	TRAIT_TORN,     /* a lone invalid character, or a letter of another alphabet */
+	TRAIT_UNPAIRED, /* a bracket */
+	TRAIT_SENTENCE, /* one that ends in a word, and is followed by another */
+	TRAIT_ENDED,    /* the text ends with a sentence, a line or a code fence */
+	TRAIT_COUNT,
 };
 
-/* The rarer a flaw is in healthy text, the more it weighs. */
-static const size_t flaw_points[FLAW_COUNT] = {
-	[FLAW_LONG] = 4,   [FLAW_CLOTTED] = 3, [FLAW_HUMPED] = 1, [FLAW_LONE] = 2,
-	[FLAW_ADRIFT] = 7, [FLAW_CRAMPED] = 6, [FLAW_GAPING] = 5, [FLAW_TORN] = 12,
+/* Healthy text may abound in any one trait, so each counts only so many times. */
+static const struct {
+	int points, most;
+} weights[TRAIT_COUNT] = {
+	[TRAIT_ONE_OFF] = { 6, 40 }, [TRAIT_SHAPE] = { -8, 24 },   [TRAIT_RUN_ON] = { 2, 100 },
+	[TRAIT_REUSED] = { -8, 20 }, [TRAIT_GRAMMAR] = { 2, 60 },  [TRAIT_FUSED] = { 60, 2 },
+	[TRAIT_HUMPED] = { 10, 3 },  [TRAIT_ADRIFT] = { 26, 2 },   [TRAIT_GAPING] = { 60, 1 },
+	[TRAIT_TORN] = { 44, 3 },    [TRAIT_UNPAIRED] = { 14, 2 }, [TRAIT_SENTENCE] = { -9, 10 },
+	[TRAIT_ENDED] = { -62, 1 },
 };
 
 struct passage {
 	size_t start;
-	size_t words, grammar, capitals, lines;
+	size_t words, grammar, lines;
 	size_t wide;    /* words that are not ASCII */
 	size_t spaced;  /* words that only a space parts from the word before */
 	size_t glue;    /* function words that cannot be variables, as "a" can */
-	size_t lone;    /* words of one letter, other than "a" and "I" */
-	size_t broken;  /* invalid characters, and letters of another alphabet in a Latin word */
 	size_t echoes;  /* words in lower case that are said again at once */
 	size_t doubles; /* function words among the echoes */
-	int depth[3];   /* of each kind of bracket */
 	struct distinct_set vocabulary, doubled;
-	struct distinct_set marks; /* ASCII punctuation */
-	size_t flaws[FLAW_COUNT];  /* counted at a word's first use, since a name recurs */
-	size_t code_marks;         /* '_', '=', and digits that follow a letter */
+	int traits[TRAIT_COUNT];
 };
 
 /* Greek touches Latin in formulas, and scripts without spaces touch anything. */
@@ -116,75 +112,112 @@ static bool is_encoded(const char *s, size_t len, size_t start, size_t end)
 }
 
 /* Reads an ASCII word of `size` bytes at the start of `s`, and what follows it. */
-static void count_flaws(const char *s, size_t len, size_t size, size_t flaws[FLAW_COUNT])
+static void count_flaws(const char *s, size_t len, size_t size, int traits[TRAIT_COUNT])
 {
 	const char *after = s + size;
-	size_t left = len - size, spaces = 0, consonants = 0;
+	size_t left = len - size, spaces = 0, small = 0;
 	bool humped = false;
 
 	for (size_t i = 1; i < size; i++)
 		humped |= is_small(s[i - 1]) && !is_small(s[i]);
-	for (size_t i = 0; i < size && consonants < CLOT; i++)
-		consonants = is_among(to_lower(s[i]), "aeiouy") ? 0 : consonants + 1;
+	for (size_t i = 0; i < size && small < FUSED_WORD; i++)
+		small = is_small(s[i]) ? small + 1 : 0;
 	while (spaces < left && after[spaces] == ' ')
 		spaces++;
-	flaws[FLAW_LONG] += size >= LONG_WORD;
-	flaws[FLAW_CLOTTED] += consonants == CLOT;
-	flaws[FLAW_HUMPED] += humped;
-	flaws[FLAW_LONE] += size == 1 && !word_is_grammar(s, size);
-	flaws[FLAW_ADRIFT] +=
+	traits[TRAIT_FUSED] += small == FUSED_WORD;
+	traits[TRAIT_HUMPED] += humped;
+	traits[TRAIT_ADRIFT] +=
 		left > 2 && spaces == 1 && is_among(after[1], ".,") && after[2] == ' ';
-	flaws[FLAW_CRAMPED] +=
-		left > 1 && size > 1 && is_among(after[0], ",;!?)") && is_alpha(after[1]);
-	flaws[FLAW_GAPING] += spaces > 1 && spaces < left && is_small(after[spaces]);
+	traits[TRAIT_GAPING] += spaces > 1 && spaces < left && is_small(after[spaces]);
 }
 
-static void read_passage(const char *s, size_t len, struct passage *p)
+/* Each ASCII mark is a shape of its own, and other characters share a few. */
+static unsigned char shape_of(struct glyph g)
+{
+	if (g.code >= 0x80)
+		return g.script ? 'a' : g.code == UTF8_INVALID ? 'x' : 's';
+
+	char c = (char)g.code;
+
+	if (g.script)
+		return is_small(c) ? 'a' : 'A';
+	return is_digit(c) ? '0' : c == '\r' ? '\n' : c == '\t' ? ' ' : (unsigned char)c;
+}
+
+static void read_shapes(const char *s, size_t len, int traits[TRAIT_COUNT])
+{
+	unsigned char uses[128][128] = { 0 }, last = ' ';
+	bool seen[128] = { 0 };
+	int depth[3] = { 0 }; /* of each kind of bracket */
+
+	for (size_t at = 0; at < len;) {
+		size_t start = at;
+		struct glyph g = glyph_next(s, len, &at);
+		unsigned char shape = shape_of(g), *pair = &uses[last][shape];
+
+		traits[TRAIT_TORN] +=
+			breaks_the_text(s, len, start, at, g) && !is_split(s, len, start, at);
+		for (size_t i = 0; i < ARRAY_LEN(depth); i++)
+			depth[i] += (s[start] == "([{"[i]) - (s[start] == ")]}"[i]);
+		if (shape != last && *pair < 2)
+			traits[TRAIT_ONE_OFF] += ++*pair == 1 ? 1 : -1;
+		traits[TRAIT_SHAPE] += !seen[shape];
+		seen[shape] = true;
+		last = shape;
+	}
+	traits[TRAIT_UNPAIRED] = abs(depth[0]) + abs(depth[1]) + abs(depth[2]);
+	traits[TRAIT_ENDED] = is_among((char)last, ".!?\n`");
+}
+
+static bool ends_a_sentence(const char *s, size_t len, size_t at)
+{
+	return at && at + 2 < len && is_small(s[at - 1]) && is_among(s[at], ".!?") &&
+	       (s[at + 1] == '\n' ||
+	        (s[at + 1] == ' ' && is_alpha(s[at + 2]) && !is_small(s[at + 2])));
+}
+
+static void read_words(const char *s, size_t len, struct passage *p)
 {
 	uint32_t last = 0;
+	int run_on = 0;
 
 	for (size_t at = 0, last_end = 0; at < len;) {
 		size_t start = at;
 		struct glyph g = glyph_next(s, len, &at);
 
 		p->lines += g.code == '\n';
-		p->code_marks += g.code == '_' || g.code == '=' ||
-		                 (is_digit(s[start]) && start && is_alpha(s[start - 1]));
-		p->broken += breaks_the_text(s, len, start, at, g);
-		p->flaws[FLAW_TORN] +=
-			breaks_the_text(s, len, start, at, g) && !is_split(s, len, start, at);
-		if (g.code > ' ' && g.code < 0x7F && !is_alnum((char)g.code)) {
-			distinct_set_add(&p->marks, g.code);
-			for (size_t i = 0; i < ARRAY_LEN(p->depth); i++)
-				p->depth[i] += (s[start] == "([{"[i]) - (s[start] == ")]}"[i]);
-		}
+		if (g.code == '\n' || (is_among(s[start], ".!?:") && at < len && s[at] == ' '))
+			run_on = 0;
+		p->traits[TRAIT_SENTENCE] += ends_a_sentence(s, len, start);
 		if (!g.script)
 			continue;
 		at = start;
 
 		uint32_t hash = word_next(s, len, &at);
-		size_t size = at - start;
+		size_t size = at - start, known = p->vocabulary.count;
 		bool grammar = word_is_grammar(s + start, size),
-		     capital = s[start] != to_lower(s[start]);
+		     ascii = utf8_count(s + start, size) == size;
 		bool spaced = start == last_end + 1 && s[last_end] == ' ';
-		bool echo =
-			hash == last && !capital && s[start - 1] == ' ' && start <= last_end + 2;
+		bool echo = hash == last && s[start] == to_lower(s[start]) && s[start - 1] == ' ' &&
+		            start <= last_end + 2;
 
 		p->words++;
 		p->grammar += grammar;
 		p->glue += grammar && size > 1;
-		p->capitals += capital;
-		p->wide += utf8_count(s + start, size) < size;
+		p->wide += !ascii;
 		p->spaced += spaced;
-		p->lone += size == 1 && !grammar;
 		p->echoes += echo;
-
-		size_t known = p->vocabulary.count;
-
 		distinct_set_add(&p->vocabulary, hash);
-		if (p->vocabulary.count > known && utf8_count(s + start, size) == size &&
-		    !is_encoded(s, len, start, at))
-			count_flaws(s + start, len - start, size, p->flaws);
+
+		/* A flaw counts at a word's first use, since a name recurs. */
+		bool fresh = p->vocabulary.count > known;
+
+		if (fresh && ascii && !is_encoded(s, len, start, at))
+			count_flaws(s + start, len - start, size, p->traits);
+		run_on += fresh && spaced;
+		p->traits[TRAIT_RUN_ON] = MAX(p->traits[TRAIT_RUN_ON], run_on);
+		p->traits[TRAIT_REUSED] += !fresh && size > SHORT_WORD;
+		p->traits[TRAIT_GRAMMAR] += grammar;
 		if (echo && spaced && grammar && size > 1) {
 			p->doubles++;
 			distinct_set_add(&p->doubled, hash);
@@ -199,11 +232,16 @@ static size_t percent(const struct passage *p, size_t words)
 	return words * 100 / p->words;
 }
 
-/* The thresholds hold for languages that are spelled mostly in ASCII. */
-static bool read_tail(const char *text, size_t len, struct passage *p)
+static void read_tail(const char *text, size_t len, struct passage *p)
 {
 	*p = (struct passage){ .start = tail_start(text, len, PASSAGE) };
-	read_passage(text + p->start, len - p->start, p);
+	read_words(text + p->start, len - p->start, p);
+	read_shapes(text + p->start, len - p->start, p->traits);
+}
+
+/* The thresholds hold for languages that are spelled mostly in ASCII. */
+static bool has_enough_words(const struct passage *p)
+{
 	return p->words >= MIN_WORDS && percent(p, p->wide) <= MAX_WIDE_PERCENT;
 }
 
@@ -217,71 +255,45 @@ static bool is_hollow(const struct passage *p)
 	       percent(p, p->spaced) < SPACED_PERCENT && percent(p, p->lines) >= SCATTERED_PERCENT;
 }
 
-static size_t unpaired(const struct passage *p)
+static bool is_disordered(const struct passage *p)
 {
-	return (size_t)abs(p->depth[0]) + (size_t)abs(p->depth[1]) + (size_t)abs(p->depth[2]);
-}
+	const int *n = p->traits;
+	int score = 0;
 
-/* Code has as many kinds of mark, but it repeats its names and closes its brackets. */
-static bool is_debris(const struct passage *p)
-{
-	return p->words >= DEBRIS_WORDS && percent(p, p->spaced) < CHAINED_PERCENT &&
-	       unpaired(p) >= MIN_UNPAIRED && p->marks.count >= MIN_MARKS &&
-	       percent(p, p->vocabulary.count) + p->marks.count >= DEBRIS_SCORE;
-}
-
-/*
- * Healthy text may abound in one kind of flaw, as code does in humps and a table in gaps.
- * Junk has some of many kinds, among words that seldom recur.
- */
-static bool is_flawed(const struct passage *p)
-{
-	size_t novelty =
-		MAX(percent(p, p->vocabulary.count), (size_t)USUAL_PERCENT) - USUAL_PERCENT;
-	size_t score = novelty * MIN(p->words, (size_t)TELLING_WORDS) / TELLING_WORDS +
-	               MIN(unpaired(p), (size_t)FLAWS_OF_A_KIND) * UNPAIRED_POINTS;
-
-	for (enum flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
-		score += MIN(p->flaws[flaw], (size_t)FLAWS_OF_A_KIND) * flaw_points[flaw];
-	/* German has words of every odd shape, so their shapes alone never suffice. */
-	return (p->flaws[FLAW_ADRIFT] || p->flaws[FLAW_CRAMPED] || p->flaws[FLAW_GAPING] ||
-	        p->flaws[FLAW_TORN]) &&
-	       score >= FLAWED_SCORE + p->code_marks * CODE_POINTS;
+	/* Good prose may have long sentences and ever new words, but it is cleanly set. */
+	if (n[TRAIT_ONE_OFF] < MIN_ONE_OFFS && !n[TRAIT_FUSED] && !n[TRAIT_ADRIFT] &&
+	    !n[TRAIT_GAPING] && !n[TRAIT_TORN])
+		return false;
+	for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
+		score += weights[trait].points * MIN(n[trait], weights[trait].most);
+	return score >= DISORDER && n[TRAIT_SHAPE] >= MIN_SHAPES && p->words >= MIN_SCORED_WORDS &&
+	       percent(p, p->wide) <= MAX_SCORED_WIDE_PERCENT &&
+	       percent(p, p->spaced) >= MIN_SCORED_SPACED_PERCENT;
 }
 
 static const char *sign_of_junk(const struct passage *p)
 {
-	size_t different = p->vocabulary.count;
-
-	if (percent(p, p->spaced) >= SPARSE_PERCENT && is_flawed(p))
-		return "are malformed and badly spaced in many ways";
+	if (is_disordered(p))
+		return "and punctuation follow no pattern";
+	if (!has_enough_words(p))
+		return NULL;
 	if (is_hollow(p))
 		return "are mostly such as 'the', and form no phrases";
 	if (p->doubles >= MIN_DOUBLES && p->doubled.count >= MIN_DOUBLED)
 		return "such as 'the' are doubled again and again";
-	if (percent(p, p->echoes) >= ECHO_PERCENT && different >= MIN_VOCABULARY &&
+	if (percent(p, p->echoes) >= ECHO_PERCENT && p->vocabulary.count >= MIN_VOCABULARY &&
 	    p->lines <= ECHO_LINES)
 		return "keep echoing the one before";
-	if (percent(p, p->spaced) < LOOSE_PERCENT || percent(p, different) < VARIED_PERCENT)
-		return NULL;
-
-	bool fresh = percent(p, different) >= FRESH_PERCENT,
-	     thin = percent(p, p->grammar) <= THIN_PERCENT;
-
-	if (p->broken >= MIN_BROKEN && (fresh || thin))
-		return "seldom recur, and break off into other characters";
-	if (fresh && is_debris(p))
-		return "seldom recur, and are strewn with stray punctuation";
-	if (percent(p, p->spaced) >= SPACED_PERCENT && percent(p, p->lone) >= LONE_PERCENT &&
-	    thin && percent(p, p->capitals) >= CAPITALS_PERCENT)
-		return "seldom recur, and are strewn with capitals and lone letters";
 	return NULL;
 }
 
 bool passage_find_junk(const char *text, size_t len, struct degeneration *out)
 {
 	struct passage p;
-	const char *sign = read_tail(text, len, &p) ? sign_of_junk(&p) : NULL;
+
+	read_tail(text, len, &p);
+
+	const char *sign = sign_of_junk(&p);
 
 	return sign && degeneration_report(out, p.start, "words %s: '%s'", sign,
 	                                   excerpt_of(text + p.start, len - p.start).text);
@@ -291,7 +303,8 @@ bool passage_find_novelty(const char *text, size_t len, struct degeneration *out
 {
 	struct passage p;
 
-	return read_tail(text, len, &p) && percent(&p, p.spaced) >= SPACED_PERCENT &&
+	read_tail(text, len, &p);
+	return has_enough_words(&p) && percent(&p, p.spaced) >= SPACED_PERCENT &&
 	       percent(&p, p.grammar) <= STARVED_PERCENT &&
 	       (p.words - p.vocabulary.count) * WORDS_PER_REPEAT <= p.words - FREE_WORDS &&
 	       degeneration_report(

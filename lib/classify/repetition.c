@@ -31,6 +31,7 @@ struct limit {
 
 /* Open text may go on, ended text will not, and cut text ended in the middle of a line. */
 static const struct limit cut_phrase = { 256, 8 };
+static const struct limit cut_words = { 400, 8 };
 static const struct limit cut_counter = { 1000, 6 };
 static const struct limit ended_prose = { 1500, 4 };
 static const struct limit open_prose = { 2400, 5 }; /* in characters */
@@ -189,6 +190,15 @@ static bool reaches(struct limit have, struct limit need)
 	return have.span >= need.span && have.copies >= need.copies;
 }
 
+/* Data that may rightly repeat is numbers, literals or markup, rather than plain words. */
+static struct limit limit_of_data(const struct text_stats *unit)
+{
+	if (unit->lines && unit->words < unit->lines)
+		return cut_grid;
+	return unit->words && unit->spaces && unit->syntax <= 1 && !unit->code ? cut_words
+	                                                                       : cut_data;
+}
+
 static bool cycle_condemns(const char *text, size_t len, const struct cycle *c, enum text_end end)
 {
 	size_t size = len - c->start;
@@ -204,8 +214,7 @@ static bool cycle_condemns(const char *text, size_t len, const struct cycle *c, 
 
 	read_unit(text, len, c, &unit);
 	if (!says_something(text, len, c, &unit))
-		return cut && !c->ticks &&
-		       reaches(have, unit.lines && unit.words < unit.lines ? cut_grid : cut_data);
+		return cut && !c->ticks && reaches(have, limit_of_data(&unit));
 	if (c->drifts)
 		return reaches(have, open_data) || (cut && reaches(have, cut_drift));
 	if (cut && reaches(have, c->ticks ? cut_counter : cut_phrase))

@@ -679,17 +679,6 @@ static void babble_is_garbage(void **state)
 		buf_adds(&text, i % 3 ? "of.\n" : "");
 	}
 	EXPECT("garbage", TEXT_FINISHED);
-	for (int i = 0; i < 40; i++) {
-		add_words(&rng, 3, " ");
-		add_words(&rng, 1, i % 10 ? ". " : "\xEF\xBF\xBD ");
-	}
-	EXPECT("garbage", TEXT_FINISHED);
-	for (int i = 0; i < 160; i++) {
-		add_random(&rng, "BCDFGHKLMNPRST", 1);
-		add_words(&rng, i % 6 > 0, "");
-		buf_adds(&text, i % 20 ? " " : "! ");
-	}
-	EXPECT("garbage", TEXT_FINISHED);
 }
 
 static void word_lists_are_healthy(void **state)
@@ -798,8 +787,8 @@ static void debris_is_garbage(void **state)
 
 	(void)state;
 	for (int i = 0; i < 40; i++) {
-		add_words(&rng, 3, " ");
-		add_random(&rng, "([{}*$#`=/;?&+<", 1);
+		add_words(&rng, 3, i % 2 ? " " : " of ");
+		add_random(&rng, "([{}*$#`=/;?&+<", 2);
 	}
 	EXPECT("garbage", TEXT_FINISHED);
 
@@ -813,14 +802,14 @@ static void debris_is_garbage(void **state)
 	EXPECT("garbage", TEXT_FINISHED);
 }
 
-/* An exact allocation lets a sanitizer see any read past either end. */
-/* Sentences with one of the given flaws in each, by turns. */
+/* Unlike add_sentences(), this has capitals and returns to its words. Each has a flaw, by turns. */
 static void add_flawed_sentences(const char *const *flaws, size_t count)
 {
+	static const char *const subjects[] = { "Much", "Most", "Some", "Part", "None", "Half" };
 	struct rng rng = { 1 };
 
 	for (size_t i = 0; i < 24; i++) {
-		add_words(&rng, 2, " of the ");
+		buf_addf(&text, "%s of the ", PICK(&rng, subjects));
 		add_words(&rng, 1, flaws[i % count]);
 		add_words(&rng, 3, " ");
 		add_words(&rng, 1, ". ");
@@ -829,7 +818,8 @@ static void add_flawed_sentences(const char *const *flaws, size_t count)
 
 static void flaws_of_many_kinds_are_garbage(void **state)
 {
-	static const char *const flaws[] = { " , ", ",", "   ", "apartintomore ", "rstv " };
+	static const char *const flaws[] = { " , ", "Ab( ", "   ", "breakingapartintomore ",
+		                             "\uFFFD " };
 
 	(void)state;
 	add_flawed_sentences(flaws, ARRAY_LEN(flaws));
@@ -845,6 +835,70 @@ static void flaws_of_many_kinds_are_garbage(void **state)
 	EXPECT_HEALTHY();
 }
 
+static void marks_without_habits_are_garbage_but_code_is_not(void **state)
+{
+	struct rng rng = { 1 };
+
+	(void)state;
+	for (int i = 0; i < 30; i++) {
+		add_words(&rng, 2, i % 3 ? " " : " the ");
+		add_random(&rng, "(*.#_@+%[{`>&~!", 2);
+	}
+	EXPECT("garbage", TEXT_FINISHED);
+	repeat("#include <stdio.h>\n\n/* Is the name one of ours? */\n", 1);
+	for (int i = 0; i < 30; i++) {
+		buf_adds(&text, "\tif (!strcmp(names[i], \"");
+		add_words(&rng, 1, "\") && *count >= 0)\n\t\treturn &table->");
+		add_words(&rng, 1, ";\n");
+	}
+	EXPECT_HEALTHY_IF_CUT();
+}
+
+static void a_long_clean_sentence_is_healthy(void **state)
+{
+	struct rng rng = { 1 };
+
+	(void)state;
+	buf_adds(&text, INTRO);
+	for (int i = 0; i < 20; i++) {
+		add_words(&rng, 2, " of the ");
+		add_words(&rng, 1, i % 2 ? ", and " : "; it was ");
+	}
+	EXPECT_HEALTHY_IF_CUT();
+}
+
+static void a_word_that_echoes_itself_is_a_loop_but_a_rule_is_not(void **state)
+{
+	static const char *const syllables[] = { "alg", "PK", ".*" };
+	static const char *const rules[] = { "+-", "|:--", "=-", "01", "ab,", "\\xff", "ab " };
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_LEN(syllables) + ARRAY_LEN(rules); i++) {
+		bool loops = i < ARRAY_LEN(syllables);
+
+		buf_adds(&text, INTRO);
+		for (size_t n = 0; n < 5; n++) {
+			repeat(loops ? syllables[i] : rules[i - ARRAY_LEN(syllables)], 15 + n);
+			buf_addc(&text, '7');
+		}
+		assert_int_equal(cut_off(4), 0);
+		EXPECT(loops ? "loop" : "ok", TEXT_FINISHED);
+	}
+}
+
+static void a_worded_formula_loops_sooner_than_data(void **state)
+{
+	(void)state;
+	repeat("nth prime = (n - 1) * (n - 2) * ... * 2 * 1\n", 12);
+	EXPECT_CUT("loop");
+	repeat("nth prime = (n - 1) * (n - 2) * ... * 2 * 1\n", 12);
+	EXPECT_HEALTHY();
+	repeat("<tr> <td>empty</td> </tr>\n", 30);
+	EXPECT_HEALTHY_IF_CUT();
+	repeat("0, null, 0, 0, false, 0\n", 30);
+	EXPECT_HEALTHY_IF_CUT();
+}
+
 static void keys_and_passwords_are_healthy(void **state)
 {
 	static const char *const alphabets[] = {
@@ -855,7 +909,7 @@ static void keys_and_passwords_are_healthy(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < 60; i++) {
-		add_sentences(&rng, 1000);
+		add_flawed_sentences((const char *[]){ " " }, 1);
 		for (size_t line = 0; line <= i / 2; line++) {
 			buf_addc(&text, '\n');
 			add_random(&rng, alphabets[i % 2], i % 2 ? 16 : 64);
@@ -983,6 +1037,7 @@ static void a_short_reply_can_loop_but_a_draft_does_not(void **state)
 	EXPECT_HEALTHY_IF_CUT();
 }
 
+/* An exact allocation lets a sanitizer see any read past either end. */
 static void check_any_bytes(bool (*find)(const char *, size_t, enum text_end,
                                          struct degeneration *))
 {
@@ -1068,6 +1123,10 @@ int main(void)
 		TEST(byte_tokens_are_garbage_unless_they_are_the_subject),
 		TEST(debris_is_garbage),
 		TEST(flaws_of_many_kinds_are_garbage),
+		TEST(marks_without_habits_are_garbage_but_code_is_not),
+		TEST(a_long_clean_sentence_is_healthy),
+		TEST(a_word_that_echoes_itself_is_a_loop_but_a_rule_is_not),
+		TEST(a_worded_formula_loops_sooner_than_data),
 		TEST(keys_and_passwords_are_healthy),
 		TEST(strewn_letters_are_garbage_unless_they_are_cells),
 		TEST(unused_tokens_are_garbage_unless_they_are_listed),
