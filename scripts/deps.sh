@@ -34,6 +34,11 @@ requirements() {
 		test     on_linux    bwrap       bubblewrap            bubblewrap          -
 		real     module      yaml        python3-yaml          python3-pyyaml      pip:PyYAML
 		real     on_linux    bwrap       bubblewrap            bubblewrap          -
+		slurm    daemon      slurmctld   slurmctld             slurm-slurmctld     -
+		slurm    daemon      slurmd      slurmd                slurm-slurmd        -
+		slurm    program     sbatch      slurm-client          slurm               -
+		slurm    daemon      munged      munge                 munge               -
+		slurm    daemon      ip          iproute2              iproute             -
 		lint     python      ensurepip   python3-venv          python3             python
 		lint     program     clang-tidy  clang-tidy            clang-tools-extra   llvm
 		lint     program     shellcheck  shellcheck            ShellCheck          shellcheck
@@ -56,6 +61,11 @@ sanitizer_package() {
 
 have_program() {
 	command -v "$1"
+}
+
+# A program that only root may have on the PATH.
+have_daemon() {
+	PATH=$PATH:/usr/sbin:/sbin command -v "$1"
 }
 
 # A program whose tests are skipped on other systems.
