@@ -22,6 +22,7 @@ const struct option launch_options[] = {
 	{ "compose", 0, OPT_LIST, AT(session.launch.compose), "FILE", "start the server with docker compose; repeatable" },
 	{ "service", 0, OPT_TEXT, AT(session.launch.service), "NAME", "the compose service (default: the model server)" },
 	{ "systemd", 0, OPT_TEXT, AT(session.launch.systemd), "UNIT", "start the server as this systemd service" },
+	{ "slurm", 0, OPT_TEXT, AT(session.launch.slurm), "FILE", "start the server by submitting this script to Slurm" },
 	{ "yes", 'y', OPT_FLAG, AT(session.yes), NULL, "do not ask before restarting a running server" },
 	{ NULL },
 };
@@ -136,6 +137,7 @@ const struct option doctor_options[] = {
 	{ "compose", 0, OPT_LIST, AT(session.launch.compose), "FILE", "check this compose file; repeatable" },
 	{ "service", 0, OPT_TEXT, AT(session.launch.service), "NAME", "check only this server of a file that has several" },
 	{ "systemd", 0, OPT_TEXT, AT(session.launch.systemd), "UNIT", "check this systemd service" },
+	{ "slurm", 0, OPT_TEXT, AT(session.launch.slurm), "FILE", "check this sbatch script" },
 	{ "api", 0, OPT_TEXT, AT(session.api), "API", "probe this route: chat (default), responses, messages or ollama" },
 	{ "log", 0, OPT_LIST, AT(doctor.logs), "FILE", "check this server log, or - for standard input; repeatable" },
 	{ "symptom", 0, OPT_TEXT, AT(doctor.symptom), "MODE", "put first what may cause this failure, such as loop" },

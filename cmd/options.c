@@ -15,7 +15,8 @@ enum { HELP_COLUMN = 30 };
 /* Any other option would make a resumed run's new trials unlike its old ones. */
 #define RESUME_OPTIONS                                                                             \
 	"resume trials url header ca-file wait timeout idle-timeout budget dry-run quiet json "    \
-	"set server compose service systemd yes define html markdown junit save-baseline first "   \
+	"set server compose service systemd slurm yes define html markdown junit save-baseline "   \
+	"first "                                                                                   \
 	"apply keep-looking build"
 
 /* By long name if there is one, else by letter. */

@@ -114,6 +114,7 @@ drafts:                           # where it reports the fate of its drafts: one
 # Reading its launch command
 launch:
   public_variables: [VLLM_]       # (all) how the names start of variables that a report may show
+  host: 127.0.0.1                 # where it listens unless told, if that is not everywhere
   programs: [vllm serve]          # a program or Python module, and its subcommand if it needs one
   # Words that mark an image, or the options of an unknown program, as this server's. If several
   # servers' words are there, the lowest rank wins.

@@ -55,6 +55,7 @@ tokens:
   hides_stop_string: true
 
 launch:
+  host: 127.0.0.1
   public_variables: [LLAMA_, GGML_]
   programs: [llama-server, llama-server.exe]
   image_words: {rank: 3, any: [llama.cpp, llama-cpp, llamacpp]}

@@ -46,6 +46,7 @@ live:
 tokens: {counts_unseen_eos: true}
 
 launch:
+  host: 127.0.0.1
   public_variables: [OLLAMA_]
   programs: [ollama serve]
   image_words: {rank: 4, any: [ollama]}

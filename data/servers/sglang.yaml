@@ -50,6 +50,7 @@ tokens:
   after_temperature: true
 
 launch:
+  host: 127.0.0.1
   public_variables: [SGLANG_, SGL_]
   programs: [sglang serve, sglang.launch_server]
   image_words: {rank: 1, any: [sglang]}

@@ -165,9 +165,11 @@ static void await_change(struct lane *lane)
 	lane->waits_for = d->changes;
 	if (are_all_waiting(d))
 		fleet_end(dispatch_fleet(d));
+	lane->server->is_waiting = true;
 	while (lane->waits_for == d->changes && !runner_out_of_budget(lane->server->runner) &&
 	       loop_turn(dispatch_fleet(d)->loop))
 		continue;
+	lane->server->is_waiting = false;
 }
 
 static enum stop obey_orders(void *arg, struct fleet_server *server, struct error *err)
@@ -190,6 +192,8 @@ static enum stop obey_orders(void *arg, struct fleet_server *server, struct erro
 		lane->config = order.config;
 		d->changes++;
 		stop = needs_start(lane, &order) ? lane_start(lane, err) : play(lane, err);
+		if (stop == STOP_ERROR && server->runner->managed->launcher->has_lost_node)
+			stop = lane_retire(lane, err) ? STOP_DONE : stop;
 		d->changes++;
 	}
 	return stop;

@@ -66,6 +66,9 @@ void dispatch_add_findings(const struct fleet_view *view, struct strlist *findin
 /* In dispatch_start.c. Starts the lane's server with its configuration, or else gives up one. */
 enum stop lane_start(struct lane *lane, struct error *err);
 
+/* Goes on without its server, for the reason in err, unless that is the last one. */
+bool lane_retire(struct lane *lane, const struct error *err);
+
 /* err says what went wrong. It is the server's fault if the configuration has done well on another.
  */
 enum stop lane_give_up(struct lane *lane, bool works_elsewhere, struct error *err);

@@ -38,19 +38,26 @@ static int count_others(const struct lane *lane, bool must_be_loading)
 	return count;
 }
 
+bool lane_retire(struct lane *lane, const struct error *err)
+{
+	struct runner *runner = lane->server->runner;
+
+	if (!count_others(lane, false))
+		return false;
+	progress_note(runner->ctx.progress, "going on without server %d: %s", lane->server->slot,
+	              err->message);
+	lane->server->is_retired = true;
+	launcher_stop(runner->managed->launcher);
+	return true;
+}
+
 enum stop lane_give_up(struct lane *lane, bool works_elsewhere, struct error *err)
 {
 	struct dispatch *d = lane->dispatch;
-	struct runner *runner = lane->server->runner;
 
 	lane->outages = 0;
-	if (works_elsewhere && count_others(lane, false)) {
-		progress_note(runner->ctx.progress, "going on without server %d: %s",
-		              lane->server->slot, err->message);
-		lane->server->is_retired = true;
-		launcher_stop(runner->managed->launcher);
+	if (works_elsewhere && lane_retire(lane, err))
 		return STOP_DONE;
-	}
 	if (!lane_configuration(lane)->edits.count)
 		return STOP_ERROR;
 	d->director->cannot_run(d->arg, lane->config, err->message);

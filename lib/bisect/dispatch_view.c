@@ -68,8 +68,11 @@ static void describe_lane(const struct lane *lane, struct buf *line)
 	struct tally tally =
 		trial_log_count(lane->dispatch->log, (struct trial_filter){ label }).tally;
 	int len = strspn(label, "0123456789abcdef") >= 40 ? SHORT_LABEL : (int)strlen(label);
+	const char *reason = lane->server->runner->managed->launcher->queue_reason;
 
-	if (lane->state == LANE_LOADING)
+	if (reason)
+		buf_addf(line, " · %.*s is queued (%s)", len, label, reason);
+	else if (lane->state == LANE_LOADING)
 		buf_addf(line, " · starting %.*s", len, label);
 	else if (lane->state == LANE_PLAYING)
 		buf_addf(line, " · %.*s: %lld/%lld failed", len, label, (long long)tally.failed,

@@ -58,6 +58,9 @@ static bool is_ready(const struct launcher *l)
 /* A tunnel or an ingress stays when the server behind it has gone. */
 static bool is_vacant(const struct launcher *l)
 {
+	if (launcher_queues(l))
+		return true;
+
 	struct http_result result = probe_models(l);
 
 	return l->kind->finds_running ? !says_ready(result) : result.outcome == HTTP_UNREACHABLE;
@@ -124,7 +127,8 @@ void launcher_place(struct launcher *l, int slot, int port)
 
 bool launcher_outlives(const struct launcher *l)
 {
-	return l->kind->finds_running && l->kind->stop && !l->kind->restores_after_kill;
+	return launcher_queues(l) ||
+	       (l->kind->finds_running && l->kind->stop && !l->kind->restores_after_kill);
 }
 
 int launcher_look(struct launcher *l, struct error *err)
@@ -180,10 +184,33 @@ static int record(const struct launcher *l, const struct strlist *edits, struct 
 	return l->record ? l->record(l->record_arg, l, edits, err) : 0;
 }
 
+int launcher_record_job(const struct launcher *l, struct error *err)
+{
+	return record(l, l->edits, err);
+}
+
+void launcher_tell(const struct launcher *l, const char *format, ...)
+{
+	struct buf text = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	buf_vaddf(&text, format, args);
+	va_end(args);
+	if (l->tell)
+		l->tell(l->record_arg, l, text.data);
+	buf_release(&text);
+}
+
 void launcher_stop(struct launcher *l)
 {
+	/* Another server's job may be at it already, to make room for its own. */
+	while (l->stopping)
+		loop_linger(l->loop, 0.05);
 	if (l->running && l->kind->stop) {
+		l->stopping = true;
 		l->kind->stop(l);
+		l->stopping = false;
 		l->stopped_at = clock_seconds();
 	}
 	l->running = l->loading = false;
@@ -217,7 +244,12 @@ bool launcher_has_ended(struct launcher *l, struct buf *how)
 	return true;
 }
 
-static bool is_overdue(const struct launcher *l)
+bool launcher_was_evicted(struct launcher *l, struct buf *how)
+{
+	return l->running && l->kind->was_evicted && l->kind->was_evicted(l, how);
+}
+
+bool launcher_is_overdue(const struct launcher *l)
 {
 	return l->deadline && clock_seconds() >= l->deadline;
 }
@@ -240,10 +272,13 @@ static enum launch_result await_ready(struct launcher *l, struct buf *how)
 			         format_seconds(l->ready_seconds).s);
 			return LAUNCH_FAILED;
 		}
-		if (is_overdue(l) || !loop_sleep(l->loop, fmin(0.02 + (now - started) / 20, 1)))
+		if (launcher_is_overdue(l) ||
+		    !loop_sleep(l->loop, fmin(0.02 + (now - started) / 20, 1)))
 			return LAUNCH_CUT_OFF;
 	}
 	l->loading = false;
+	if (l->kind->catch_up)
+		l->kind->catch_up(l);
 	return LAUNCH_READY;
 }
 
@@ -261,14 +296,25 @@ void launcher_give_up(struct launcher *l, const char *more_log, struct error *er
 static enum launch_result see_it_start(struct launcher *l, struct error *err)
 {
 	struct buf how = { 0 };
-	enum launch_result result = await_ready(l, &how);
+	struct buf eviction = { 0 };
+	enum launch_result turn = launcher_queues(l) ? l->kind->await_turn(l, err) : LAUNCH_READY;
+	enum launch_result result = turn == LAUNCH_READY ? await_ready(l, &how) : turn;
 
 	if (!stays_stopped(l, err)) {
 		result = LAUNCH_HOPELESS;
+	} else if (result == LAUNCH_FAILED && launcher_was_evicted(l, &eviction)) {
+		error_setup(err, "%s", eviction.data);
+		result = LAUNCH_EVICTED;
 	} else if (result == LAUNCH_FAILED) {
+		if (!how.len && !launcher_has_ended(l, &how))
+			buf_adds(&how, "ended at once");
 		error_setup(err, "the server %s", how.data);
 		launcher_give_up(l, "", err);
 	}
+	/* It would keep its place in the queue, or a machine, for nothing. */
+	if (turn != LAUNCH_READY || result == LAUNCH_EVICTED)
+		launcher_stop(l);
+	buf_release(&eviction);
 	buf_release(&how);
 	return result;
 }
@@ -281,7 +327,7 @@ static enum launch_result start(struct launcher *l, const struct launch_config *
 	l->running = l->loading = true;
 	if (l->kind->start(l, launch, edits, err) < 0)
 		return err->kind == ERROR_INPUT ? LAUNCH_HOPELESS
-		       : is_overdue(l)          ? LAUNCH_CUT_OFF
+		       : launcher_is_overdue(l) ? LAUNCH_CUT_OFF
 		                                : LAUNCH_FAILED;
 	return see_it_start(l, err);
 }
@@ -306,12 +352,15 @@ enum launch_result launcher_start(struct launcher *l, const struct strlist *edit
 	struct launch_config launch;
 
 	l->deadline = deadline;
+	l->edits = edits;
+	l->queued_seconds = 0;
 	if (prepare_to_run(l, edits, &launch, err) == 0) {
 		if (clear_the_way(l, log_path, err) < 0)
 			result = LAUNCH_HOPELESS;
 		else if (!loop_signal(l->loop))
 			result = start(l, &launch, edits, err);
 	}
+	l->edits = NULL;
 	launch_config_release(&launch);
 	err->kind = result == LAUNCH_READY ? err->kind : ERROR_SETUP;
 	return loop_signal(l->loop) ? LAUNCH_CUT_OFF : result;
@@ -415,6 +464,8 @@ int launcher_finish(struct launcher *l, struct error *err)
 	free(l->owner);
 	free(l->builds);
 	free(l->caution);
+	free(l->given_url);
+	slurm_job_release(&l->job);
 	free(l->url);
 	free(l);
 	return rc;

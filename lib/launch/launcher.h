@@ -5,9 +5,18 @@
 #include "config/edit.h"
 #include "http/endpoint.h"
 #include "launch/server_log.h"
+#include "launch/slurm.h"
 
 struct launcher;
 struct router;
+
+enum launch_result {
+	LAUNCH_READY,
+	LAUNCH_FAILED,   /* this configuration will not start */
+	LAUNCH_CUT_OFF,  /* by a stop signal, or at the deadline */
+	LAUNCH_HOPELESS, /* none will: the old server stays, or the user gave up */
+	LAUNCH_EVICTED,  /* through no fault of its own, so another start may do better */
+};
 
 /* One way of starting servers. Only start is required. */
 struct launcher_kind {
@@ -16,6 +25,15 @@ struct launcher_kind {
 	              struct error *err);
 	int (*start)(struct launcher *l, const struct launch_config *launch,
 	             const struct strlist *edits, struct error *err);
+	/*
+	 * After start, where servers wait in a queue: returns once this one has a machine, and the
+	 * endpoint points there. Until then nothing is sent to that, and no port is looked at.
+	 */
+	enum launch_result (*await_turn)(struct launcher *l, struct error *err);
+	/* Once a start or a trial has broken off: if a scheduler was the cause, adds how. */
+	bool (*was_evicted)(struct launcher *l, struct buf *how);
+	/* Brings the log up to date. If NULL, it always is. */
+	void (*catch_up)(struct launcher *l);
 	/* If the server is known to have ended, adds how. */
 	bool (*has_ended)(struct launcher *l, struct buf *how);
 	/* Fails if the user's server would not stop, or something has started it again. */
@@ -64,9 +82,19 @@ struct launcher {
 	              struct error *err);
 	void *record_arg;
 
+	/* For a kind that queues. The callbacks get record_arg, and may be NULL. */
+	char *given_url; /* with its placeholders; NULL to go by the launch */
+	void (*tell)(void *arg, const struct launcher *l, const char *text);
+	void (*make_room)(void *arg, const struct launcher *l); /* again and again, while queued */
+	struct slurm_job job;
+	bool is_queued, has_lost_node;
+	char *queue_reason;          /* once it has been queued for a while; else NULL */
+	double queued_seconds;       /* of the last start */
+	const struct strlist *edits; /* of the start in progress */
+
 	int slot, port;     /* see launcher_place() */
 	bool found_running; /* before the first stop or start */
-	bool touched, running, loading;
+	bool touched, running, loading, stopping;
 	bool is_handed_over; /* what runs is the user's own server, with a change */
 	double deadline;     /* of the start in progress, or 0 */
 	double stopped_at;   /* by clock_seconds() */
@@ -123,6 +151,19 @@ void launcher_place(struct launcher *l, int slot, int port);
 /* The text with its placeholders filled, to be freed. version may be NULL. */
 char *launcher_fill(const struct launcher *l, const char *version, const char *text);
 
+static inline bool launcher_queues(const struct launcher *l)
+{
+	return l->kind->await_turn != NULL;
+}
+
+/* For a kind's await_turn. */
+PRINTF(2) void launcher_tell(const struct launcher *l, const char *format, ...);
+int launcher_record_job(const struct launcher *l, struct error *err);
+bool launcher_is_overdue(const struct launcher *l);
+
+/* If a scheduler has taken the server away, adds how. This may wait until it says so. */
+bool launcher_was_evicted(struct launcher *l, struct buf *how);
+
 /* Does its server go on when this program is killed? */
 bool launcher_outlives(const struct launcher *l);
 
@@ -136,13 +177,6 @@ void launcher_inherit(struct launcher *l, const struct strlist *edits, bool foun
 int launcher_prepare(struct launcher *l, const struct strlist *edits, struct launch_config *launch,
                      struct error *err);
 char *launcher_recipe(struct launcher *l, const struct strlist *edits);
-
-enum launch_result {
-	LAUNCH_READY,
-	LAUNCH_FAILED,   /* this configuration will not start */
-	LAUNCH_CUT_OFF,  /* by a stop signal, or at the deadline */
-	LAUNCH_HOPELESS, /* none will: the old server stays, or the user gave up */
-};
 
 /*
  * Stops what is running, starts the server with these edits, and waits until

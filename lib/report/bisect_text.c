@@ -267,6 +267,7 @@ static void add_footer(struct page *page, const struct bisect_view *view)
 	         format_count(trials).s, plural(trials), format_count(restarts).s, plural(restarts),
 	         format_count(s->totals.prompt_tokens).s, format_count(s->totals.output_tokens).s,
 	         format_seconds(summary_seconds(s)).s);
+	report_queue(page, LABEL_COLUMN, &s->dir->manifest);
 	label(page, 0, "saved");
 	page_add_line(page, COLOUR_PLAIN, s->dir->path);
 	page_add(page, COLOUR_PLAIN, "\n");

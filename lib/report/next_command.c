@@ -125,7 +125,9 @@ static void add_command(struct buf *line, const struct launch_spec *launcher)
 	const char *command = text_or(launcher->command, "");
 	char *file = launcher->script ? xasprintf("@%s", launcher->script) : NULL;
 
-	if (!file && command_is_excerpt(command))
+	if (launcher->slurm)
+		next_command_add(line, "--slurm", launcher->script);
+	else if (!file && command_is_excerpt(command))
 		buf_adds(line, " --server \"$SERVER_COMMAND\"");
 	else
 		next_command_add(line, "--server", file ? file : *command ? command : NULL);

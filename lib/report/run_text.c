@@ -374,6 +374,7 @@ static void report_footer(struct page *page, const struct summary *s, const stru
 		page_add(page, COLOUR_PLAIN, ", and %s on unfinished trials",
 		         format_count(unfinished).s);
 	page_add(page, COLOUR_PLAIN, "\n");
+	report_queue(page, LABEL_COLUMN, &s->dir->manifest);
 	page_label(page, LABEL_COLUMN, "saved");
 	page_add_line(page, COLOUR_PLAIN, s->dir->path);
 	page_add(page, COLOUR_PLAIN, "\n");

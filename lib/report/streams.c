@@ -28,6 +28,24 @@ void report_streams(struct page *page, int column, const struct settings *settin
 	buf_release(&text);
 }
 
+void report_queue(struct page *page, int column, const struct manifest *manifest)
+{
+	size_t jobs = 0, evicted = 0;
+
+	for (size_t i = 0; i < manifest->launch_count; i++) {
+		jobs += manifest->launches[i].job != NULL;
+		evicted += manifest->launches[i].evicted != NULL;
+	}
+	if (!jobs)
+		return;
+	page_label(page, column, "queued");
+	page_add(page, COLOUR_PLAIN, "%s in all, for %zu Slurm job%s",
+	         format_seconds(manifest_queued_seconds(manifest)).s, jobs, plural((int64_t)jobs));
+	if (evicted)
+		page_add(page, COLOUR_PLAIN, "; %zu cut short, which is no failure", evicted);
+	page_add(page, COLOUR_PLAIN, "\n");
+}
+
 void report_streams_json(cJSON *json, const struct settings *settings)
 {
 	json_set_integer(json, "streams", settings->concurrency);

@@ -170,7 +170,7 @@ static int connect_dry_run(struct step *step, struct error *err)
 	if (t->spec && t->spec->is_found)
 		return target_identify(step, 0, err);
 	/* Only a running router can tell which of its models is in use. */
-	if (t->spec && !t->model && launcher_outlives(t->launcher) &&
+	if (t->spec && !t->model && launcher_outlives(t->launcher) && !t->spec->slurm &&
 	    launch_starts_router(&t->launcher->base))
 		target_identify(step, 0, err);
 	if (route(t, t->model ? t->model : t->server.model, true, err) < 0)

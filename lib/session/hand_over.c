@@ -37,7 +37,9 @@ int step_hand_over(struct step *step, const struct strlist *edits, struct error 
 	if (launch_spec_read_again(t->spec, err) < 0)
 		return -1;
 	target_set_launcher(s, launch_spec_open(t->spec, true, s->loop, err));
-	if (t->launcher && t->spec->slot_count)
+	if (t->launcher && t->spec->slot_count) {
 		launcher_place(t->launcher, 0, (int)t->spec->slots->port);
+		queueing_attach(t->spec, t->launcher);
+	}
 	return t->launcher ? 0 : -1;
 }

@@ -12,6 +12,7 @@
 #include "config/launch_file.h"
 #include "input/pasted.h"
 #include "launch/container_launcher.h"
+#include "launch/slurm_launcher.h"
 #include "launch/systemd.h"
 #include "session/project.h"
 
@@ -38,21 +39,37 @@ static int set_command(struct launch_spec *spec, const char *given, struct error
 	return 0;
 }
 
+static int set_slurm_script(struct launch_spec *spec, const char *path, struct error *err)
+{
+	char *option = xasprintf("@%s", path + (*path == '@'));
+	int rc = set_command(spec, option, err);
+
+	spec->slurm = true;
+	free(option);
+	return rc == 0 && !spec->command ? error_input(err, "%s is no script for sbatch", path)
+	                                 : rc;
+}
+
 const char *launch_option(const struct launch_params *given)
 {
 	return given->command         ? "--server"
 	       : given->compose.count ? "--compose"
 	       : given->systemd       ? "--systemd"
+	       : given->slurm         ? "--slurm"
 	                              : NULL;
 }
 
 static int from_params(struct launch_spec *spec, const struct launch_params *given,
                        struct error *err)
 {
-	if (!!given->command + !!given->compose.count + !!given->systemd > 1)
+	if (!!given->command + !!given->compose.count + !!given->systemd + !!given->slurm > 1)
 		return error_input(err, "%s and %s are two ways to start the server; keep one",
 		                   launch_option(given),
-		                   given->systemd ? "--systemd" : "--compose");
+		                   given->slurm     ? "--slurm"
+		                   : given->systemd ? "--systemd"
+		                                    : "--compose");
+	if (given->slurm)
+		return set_slurm_script(spec, given->slurm, err);
 	spec->systemd = xstrdup(given->systemd);
 	strlist_extend(&spec->compose, &given->compose);
 	return given->command ? set_command(spec, given->command, err) : 0;
@@ -61,7 +78,8 @@ static int from_params(struct launch_spec *spec, const struct launch_params *giv
 static bool project_has_launcher(const cJSON *project)
 {
 	json_foreach(entry, project)
-		if (text_is_one_of(entry->string, "server compose service systemd start stop"))
+		if (text_is_one_of(entry->string,
+		                   "server compose service systemd slurm start stop"))
 			return true;
 	return false;
 }
@@ -77,6 +95,8 @@ static int from_project(struct launch_spec *spec, const cJSON *project, struct e
 	spec->systemd = xstrdup(json_string(project, "systemd"));
 	spec->start = xstrdup(json_string(project, "start"));
 	spec->stop = xstrdup(json_string(project, "stop"));
+	if (json_string(project, "slurm"))
+		return set_slurm_script(spec, json_string(project, "slurm"), err);
 	return command ? set_command(spec, command, err) : 0;
 }
 
@@ -158,6 +178,11 @@ static bool sweeps_launches(const struct manifest *manifest)
 	return false;
 }
 
+static const char *option_for(const struct launch_spec *spec, const char *otherwise)
+{
+	return spec->slurm ? "--slurm" : spec->systemd ? "--systemd" : otherwise;
+}
+
 /*
  * Nothing of a stranger's is run or read, even with --yes, which scripts pass to allow restarts.
  * The user says how the server starts, as for a new run, and the stored text only has to agree.
@@ -173,10 +198,9 @@ static int resume_foreign(struct launch_spec *spec, const struct launch_spec *gi
 		                   FOREIGN_RUN ", so no command in %s/run.json is run; give the "
 		                               "server's again with %s, or read "
 		                               "./" PROJECT_FILE " and add --yes to use that",
-		                   dir->path,
-		                   spec->systemd ? "--systemd" : "--server or --compose");
+		                   dir->path, option_for(spec, "--server or --compose"));
 	if (!complete(spec, given) || !spec->compose.count != !given->compose.count ||
-	    !spec->systemd != !given->systemd)
+	    !spec->systemd != !given->systemd || spec->slurm != given->slurm)
 		return error_input(
 			err,
 			"that is not how the run started its server, so the trials would "
@@ -190,9 +214,9 @@ static int resume_foreign(struct launch_spec *spec, const struct launch_spec *gi
 
 static int resume_own(struct launch_spec *spec, const struct launch_spec *given, struct error *err)
 {
-	if (given && !complete(spec, given) && !given->from_config)
-		return error_input(
-			err, "--resume keeps the run's own server command; leave out --server");
+	if (given && (!complete(spec, given) || spec->slurm != given->slurm) && !given->from_config)
+		return error_input(err, "--resume keeps the run's own server command; leave out %s",
+		                   option_for(given, "--server"));
 	if (given && given->systemd && !given->from_config &&
 	    !text_equal(given->systemd, spec->systemd))
 		return error_input(err, "--resume keeps the run's own server; leave out --systemd");
@@ -228,7 +252,7 @@ static int resume(struct launch_spec **spec, const struct rundir *dir, bool yes,
 		                     : resume_own(*spec, given, err);
 	} else if (given && !given->from_config) {
 		rc = error_input(err, "that run was not told how its server starts; leave out %s",
-		                 given->systemd ? "--systemd" : "--server and --compose");
+		                 option_for(given, "--server and --compose"));
 	}
 	launch_spec_free(given);
 	return rc;
@@ -330,6 +354,8 @@ struct launcher *launch_spec_open(const struct launch_spec *spec, bool as_runnin
 	else if (spec->container)
 		launcher = launcher_for_container(loop, text_or(spec->engine, ""), spec->container,
 		                                  err);
+	else if (spec->slurm)
+		launcher = launcher_for_slurm(loop, text_or(spec->command, ""), spec->script, err);
 	else if (spec->start)
 		launcher = launcher_for_hooks(loop, spec->start, text_or(spec->stop, ""),
 		                              spec->command, err);

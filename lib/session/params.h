@@ -15,6 +15,7 @@ struct launch_params {
 	const char *command; /* or "@FILE" */
 	struct strlist compose;
 	const char *service, *systemd;
+	const char *slurm; /* a file */
 };
 
 struct session_params {

@@ -16,6 +16,7 @@ static const struct doc_key keys[] = {
 	{ "compose", DOC_TEXT | DOC_LIST },
 	{ "service", DOC_TEXT },
 	{ "systemd", DOC_TEXT },
+	{ "slurm", DOC_TEXT },
 	{ "start", DOC_TEXT },
 	{ "stop", DOC_TEXT },
 	{ "flags", DOC_MAP },
@@ -46,6 +47,10 @@ static int check_launcher(const struct doc *doc, const cJSON *project)
 		return doc_fail(doc, json_get(project, "systemd"),
 		                "'systemd' starts the server by itself; remove 'server', 'compose' "
 		                "and the hooks");
+	if (json_get(project, "slurm") &&
+	    (compose || start || json_get(project, "server") || json_get(project, "systemd")))
+		return doc_fail(doc, json_get(project, "slurm"),
+		                "'slurm' starts the server by itself; remove the other ways");
 	if (!compose && json_get(project, "service"))
 		return doc_fail(doc, json_get(project, "service"),
 		                "'service' goes with 'compose'; add that");

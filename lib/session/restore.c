@@ -36,6 +36,8 @@ static int record_start(void *arg, const struct launcher *l, const struct strlis
 	strlist_extend(last_edits(t->spec, l), edits);
 	if (l->port)
 		t->spec->slots[l->slot].in_use = true;
+	if (launcher_queues(l))
+		queueing_record(t->spec, l);
 	for (struct step *step = s->steps; step; step = step->earlier) {
 		struct manifest *manifest = &step->dir.manifest;
 

@@ -49,14 +49,21 @@ static bool is_placed(const struct step *step, struct launcher *l, const char *u
 
 	launcher_place(l, 0, 0);
 	free(before);
-	return step->settings.servers || step->session->target.spec->slot_count ||
-	       (url ? has_placeholder(url) : moves);
+	return launcher_queues(l) || step->settings.servers ||
+	       step->session->target.spec->slot_count || (url ? has_placeholder(url) : moves);
 }
 
 static char *place(struct launch_spec *spec, struct launcher *l, int slot)
 {
 	launcher_place(l, slot, (int)choose_port(spec, slot)->port);
-	return spec->url ? launcher_fill(l, NULL, spec->url) : xstrdup(l->url);
+	queueing_attach(spec, l);
+
+	char *url = spec->url ? launcher_fill(l, NULL, spec->url) : xstrdup(l->url);
+
+	/* The launcher puts in the real one, before anything is sent. */
+	if (launcher_queues(l))
+		placeholder_fill(&url, "{node}", "node.invalid");
+	return url;
 }
 
 char *servers_place_first(struct step *step, const char *url)

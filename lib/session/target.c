@@ -209,6 +209,11 @@ static int locate_launched(struct step *step, const char *given_url, struct erro
 
 	char *url = servers_place_first(step, given_url);
 
+	if (!url && t->spec->slurm)
+		return error_input(err,
+		                   "%s: cannot tell on which port the server will listen; write "
+		                   "{port} for it, or add a --url such as 'http://{node}:8000'",
+		                   t->spec->script);
 	if (!url)
 		return error_input(err,
 		                   "cannot tell on which port the server will listen; add --url%s",

@@ -46,6 +46,12 @@ int servers_check(const struct step *step, struct error *err);
 /* Stops all but the first. If that fails, says so and returns -1. */
 int servers_finish(struct session *s);
 
+/* In queueing.c. Gives a launcher that has been placed what its slot's earlier jobs have left. */
+void queueing_attach(const struct launch_spec *spec, struct launcher *l);
+
+/* The reverse, for one that queues. */
+void queueing_record(struct launch_spec *spec, const struct launcher *l);
+
 /* In demo.c: the simulation, running already at the URL of its launcher. */
 struct launcher *demo_start(const struct step *step, struct error *err);
 

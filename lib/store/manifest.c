@@ -63,6 +63,10 @@ static void map_slot(struct mapper *m, void *record)
 	map_bounded(m, "port", &slot->port, 0, UINT16_MAX);
 	map_bool(m, "in_use", &slot->in_use);
 	map_texts(optional(m), "edits", &slot->edits);
+	map_text(optional(m), "job_name", &slot->job_name, NULL);
+	map_text(optional(m), "job", &slot->job, NULL);
+	map_text(optional(m), "cluster", &slot->cluster, NULL);
+	map_text(optional(m), "node", &slot->node, NULL);
 }
 
 void map_launch_spec(struct mapper *m, void *record)
@@ -71,6 +75,7 @@ void map_launch_spec(struct mapper *m, void *record)
 
 	map_text(optional(m), "script", &spec->script, NULL);
 	map_text(optional(m), "command", &spec->command, NULL);
+	map_bool(optional(m), "slurm", &spec->slurm);
 	map_texts(optional(m), "compose", &spec->compose);
 	map_text(optional(m), "service", &spec->service, NULL);
 	map_text(optional(m), "systemd", &spec->systemd, NULL);
@@ -192,6 +197,10 @@ static void map_launch(struct mapper *m, void *record)
 	map_text(optional(m), "outcome", &launch->outcome, NULL);
 	if (map_when(m, launch->outcome))
 		map_number(m, "seconds", &launch->seconds, 0);
+	map_number(optional(m), "queued_seconds", &launch->queued_seconds, 0);
+	map_text(optional(m), "job", &launch->job, NULL);
+	map_text(optional(m), "node", &launch->node, NULL);
+	map_text(optional(m), "evicted", &launch->evicted, NULL);
 	map_text(optional(m), "error", &launch->error, NULL);
 	map_text(optional(m), "died", &launch->died, NULL);
 }
@@ -382,7 +391,8 @@ void map_manifest(struct mapper *m, void *record)
 
 bool launch_spec_outlives(const struct launch_spec *spec)
 {
-	return spec->start || spec->compose.count || spec->systemd || spec->container;
+	return spec->start || spec->compose.count || spec->systemd || spec->container ||
+	       spec->slurm;
 }
 
 double manifest_start_seconds(const struct manifest *manifest, int64_t launches)
@@ -393,11 +403,21 @@ double manifest_start_seconds(const struct manifest *manifest, int64_t launches)
 
 	for (int64_t i = 0; i < MIN((int64_t)manifest->launch_count, launches); i++) {
 		if (text_equal(manifest->launches[i].outcome, "ready")) {
-			seconds += manifest->launches[i].seconds;
+			seconds += manifest->launches[i].seconds +
+			           manifest->launches[i].queued_seconds;
 			count++;
 		}
 	}
 	return count ? seconds / (double)count : GUESSED_SECONDS;
+}
+
+double manifest_queued_seconds(const struct manifest *manifest)
+{
+	double seconds = 0;
+
+	for (size_t i = 0; i < manifest->launch_count; i++)
+		seconds += manifest->launches[i].queued_seconds;
+	return seconds;
 }
 
 bool manifest_is_of(const struct manifest *manifest, const char *command)

@@ -27,13 +27,15 @@ struct server_record {
 struct slot_record {
 	int64_t port;
 	bool in_use;
-	struct strlist edits; /* of its last start */
+	struct strlist edits;                  /* of its last start */
+	char *job_name, *job, *cluster, *node; /* under Slurm; see launch/slurm.h */
 };
 
 /* How the server is started: by a command, by compose files, by hooks, or as a unit or container.
  */
 struct launch_spec {
 	char *command, *script;
+	bool slurm; /* the script is submitted with sbatch */
 	struct strlist compose;
 	char *service, *systemd, *start, *stop;
 	char *engine, *container;
@@ -88,10 +90,11 @@ struct sweep_record {
 struct launch_record {
 	char *config, *log;
 	int64_t slot;
-	bool is_first; /* a slot's first start is not counted as a restart */
-	char *outcome; /* NULL while it starts */
-	double seconds;
-	char *error, *died;
+	bool is_first;                  /* a slot's first start is not counted as a restart */
+	char *outcome;                  /* NULL while it starts */
+	double seconds, queued_seconds; /* the first is without the second */
+	char *job, *node;               /* under Slurm */
+	char *error, *died, *evicted;
 };
 
 /* See run/recheck.h. */
@@ -232,6 +235,9 @@ bool launch_spec_outlives(const struct launch_spec *spec);
 
 /* How long a start takes, going by the first so many launches, or else by a guess. */
 double manifest_start_seconds(const struct manifest *manifest, int64_t launches);
+
+/* How long all its launches together have waited in a queue. */
+double manifest_queued_seconds(const struct manifest *manifest);
 
 /* Is it a "run", a "bisect" or a "watch"? */
 bool manifest_is_of(const struct manifest *manifest, const char *command);

@@ -1,8 +1,11 @@
 #include "trial/fleet.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #define WATCH_SECONDS 0.01
+
+enum { SHORTEST_STALL_SECONDS = 2 };
 
 void fleet_follow(struct fleet *f, struct runner *first)
 {
@@ -83,6 +86,53 @@ bool fleet_may_go_on(const struct fleet *f, struct fleet_server *server)
 	if (!f->is_ending)
 		job_interrupt(server->job, false);
 	return !loop_signal(f->loop);
+}
+
+static struct managed_server *managed_of(struct fleet_server *s)
+{
+	return s->slot ? &s->managed : s->runner ? s->runner->managed : NULL;
+}
+
+/* NULL if some server is at work, or none is up. The main code drives one that has no job. */
+static struct managed_server *find_idle(struct fleet *f, const struct fleet_server *queued)
+{
+	struct managed_server *idle = NULL;
+
+	for (struct fleet_server *s = f->servers; s < f->servers + f->count; s++) {
+		struct managed_server *m = managed_of(s);
+
+		if (!m || !m->launcher || !m->launcher->running || m->launcher->is_queued)
+			continue;
+		if (m->launcher->stopping || (!s->is_waiting && (queued->job || is_at_work(s))))
+			return NULL;
+		idle = m;
+	}
+	return idle;
+}
+
+/* A limit on the user's jobs will not pass. Anything else gets as long as a new load would take. */
+static double stall_allowed(const struct managed_server *idle, const char *reason)
+{
+	bool is_limit = text_mentions(reason, "QOS|Assoc|Licenses");
+	double load = idle->launch ? idle->dir->manifest.launches[idle->launch - 1].seconds : 0;
+
+	return fmax(is_limit ? 0 : load, SHORTEST_STALL_SECONDS);
+}
+
+void fleet_make_room(struct fleet *f, struct fleet_server *queued)
+{
+	struct managed_server *idle = managed_of(queued) ? find_idle(f, queued) : NULL;
+
+	if (!idle || !queued->stalled_at)
+		queued->stalled_at = idle ? clock_seconds() : 0;
+	if (!idle || clock_seconds() - queued->stalled_at <
+	                     stall_allowed(idle, managed_of(queued)->launcher->queue_reason))
+		return;
+	launcher_tell(idle->launcher, "its job is idle, and makes room for that of server %d",
+	              queued->slot);
+	idle->needs_restart = true;
+	launcher_stop(idle->launcher);
+	queued->stalled_at = 0;
 }
 
 void fleet_end(struct fleet *f)

@@ -16,6 +16,7 @@ typedef enum stop fleet_work(void *arg, struct fleet_server *server, struct erro
 struct fleet_server {
 	int slot;
 	struct runner *runner; /* slot 0 has the step's own */
+	bool is_waiting;       /* for its work to set, while it has no use for the server */
 	bool is_retired;       /* for the driver to set: it gets no more work */
 
 	/* What the other slots have in the place of the session's target. */
@@ -24,7 +25,8 @@ struct fleet_server {
 	struct managed_server managed;
 	struct runner own_runner;
 
-	struct job *job; /* NULL unless it is at work */
+	struct job *job;   /* NULL unless it is at work */
+	double stalled_at; /* see fleet_make_room(); 0 if it is not */
 	fleet_work *work;
 	void *arg;
 	enum stop stop;
@@ -57,6 +59,12 @@ void fleet_interrupt(struct fleet_server *server);
 
 /* For work that has met STOP_INTERRUPTED: was that only fleet_interrupt(), so that it can go on? */
 bool fleet_may_go_on(const struct fleet *f, struct fleet_server *server);
+
+/*
+ * For a server that is queued. If all the others are queued or idle, it may be their own jobs that
+ * it waits for, so after a while one that is idle is stopped.
+ */
+void fleet_make_room(struct fleet *f, struct fleet_server *queued);
 
 /* Interrupts them all, for good. What their work then returns counts as STOP_DONE. */
 void fleet_end(struct fleet *f);

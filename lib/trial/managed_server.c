@@ -5,6 +5,8 @@
 
 #include "base/file.h"
 
+enum { MOST_EVICTIONS = 5 };
+
 /* Without a plan the directory is no run, and a first launch that fails leaves only its log. */
 static void save(const struct managed_server *m)
 {
@@ -62,13 +64,38 @@ static bool is_first_start(const struct managed_server *m)
 	return !m->server->dialect;
 }
 
+static void note_eviction(struct managed_server *m, const char *how)
+{
+	m->evictions++;
+	if (m->launch)
+		xreplace(&m->dir->manifest.launches[m->launch - 1].evicted, how);
+	launcher_tell(m->launcher, "%s, which counts as no failure", how);
+}
+
+bool managed_server_was_evicted(struct managed_server *m)
+{
+	struct buf how = { 0 };
+	bool was = launcher_was_evicted(m->launcher, &how);
+
+	if (was) {
+		note_eviction(m, how.data);
+		save(m);
+	}
+	buf_release(&how);
+	return was;
+}
+
+static double to_milliseconds(double seconds)
+{
+	return round(seconds * 1000) / 1000;
+}
+
 static enum launch_result launch(struct managed_server *m, double deadline, struct error *err)
 {
 	static const char *const outcomes[] = {
-		[LAUNCH_READY] = "ready",
-		[LAUNCH_FAILED] = "failed",
-		[LAUNCH_CUT_OFF] = "cut-off",
-		[LAUNCH_HOPELESS] = "cut-off",
+		[LAUNCH_READY] = "ready",     [LAUNCH_FAILED] = "failed",
+		[LAUNCH_CUT_OFF] = "cut-off", [LAUNCH_HOPELESS] = "cut-off",
+		[LAUNCH_EVICTED] = "cut-off",
 	};
 	struct manifest *manifest = &m->dir->manifest;
 	struct launch_record *record = PUSH(manifest->launches, manifest->launch_count);
@@ -85,11 +112,14 @@ static enum launch_result launch(struct managed_server *m, double deadline, stru
 	struct strlist edits = all_edits(m);
 	enum launch_result result = launcher_start(m->launcher, &edits, path, deadline, err);
 
+	if (result == LAUNCH_EVICTED)
+		note_eviction(m, err->message);
 	if (result == LAUNCH_READY &&
 	    managed_server_recognise(m, m->edits.count > 0, deadline, err) < 0)
 		result = loop_signal(m->launcher->loop) || (deadline && clock_seconds() >= deadline)
 		                 ? LAUNCH_CUT_OFF
-		                 : LAUNCH_FAILED;
+		         : managed_server_was_evicted(m) ? LAUNCH_EVICTED
+		                                         : LAUNCH_FAILED;
 	observation_release(&m->seen);
 	if (result == LAUNCH_READY && edits.count)
 		observe(&m->seen, m->server, m->endpoint, &m->launcher->log);
@@ -98,7 +128,11 @@ static enum launch_result launch(struct managed_server *m, double deadline, stru
 	/* Other servers' launches may have moved the list meanwhile. */
 	record = &manifest->launches[m->launch - 1];
 	record->outcome = xstrdup(outcomes[result]);
-	record->seconds = round((clock_seconds() - started_at) * 1000) / 1000;
+	record->seconds =
+		to_milliseconds(clock_seconds() - started_at - m->launcher->queued_seconds);
+	record->queued_seconds = to_milliseconds(m->launcher->queued_seconds);
+	record->job = xstrdup(m->launcher->job.id);
+	record->node = record->job ? xstrdup(m->launcher->job.nodes) : NULL;
 	record->error = result == LAUNCH_FAILED ? xstrdup(err->message) : NULL;
 	save(m);
 	strlist_release(&edits);
@@ -106,13 +140,29 @@ static enum launch_result launch(struct managed_server *m, double deadline, stru
 	return result;
 }
 
+/* A time limit that is shorter than a load and a trial would have jobs submitted for ever. */
+static enum launch_result launch_until_kept(struct managed_server *m, double deadline,
+                                            struct error *err)
+{
+	while (m->evictions < MOST_EVICTIONS) {
+		enum launch_result result = launch(m, deadline, err);
+
+		if (result != LAUNCH_EVICTED)
+			return result;
+	}
+	error_setup(err, "%d jobs in a row ended before a trial did; in the end, %s", m->evictions,
+	            text_or(m->launch ? m->dir->manifest.launches[m->launch - 1].evicted : NULL,
+	                    "one was stopped"));
+	return LAUNCH_HOPELESS;
+}
+
 enum stop managed_server_start(struct managed_server *m, bool tries_twice, double deadline,
                                struct error *err)
 {
-	enum launch_result result = launch(m, deadline, err);
+	enum launch_result result = launch_until_kept(m, deadline, err);
 
 	if (result == LAUNCH_FAILED && tries_twice)
-		result = launch(m, deadline, err);
+		result = launch_until_kept(m, deadline, err);
 	m->needs_restart |= result == LAUNCH_CUT_OFF;
 	if (result == LAUNCH_CUT_OFF)
 		return loop_signal(m->launcher->loop) ? STOP_INTERRUPTED : STOP_BUDGET;

@@ -22,6 +22,7 @@ struct managed_server {
 	bool needs_restart; /* it is down, or its state is not known */
 
 	int64_t launch; /* its number among dir's launches; 0 if it was running before those */
+	int evictions;  /* since its last trial */
 	struct observation seen; /* of the last launch that had edits */
 };
 
@@ -48,6 +49,9 @@ char *managed_server_lacks(const struct managed_server *m, const struct strlist 
 
 /* For a server that no longer answers: adds how it ended, if that is known, and records it. */
 void managed_server_explain_death(struct managed_server *m, struct buf *how);
+
+/* After a trial has broken off: has a scheduler taken the server away? If so, records that. */
+bool managed_server_was_evicted(struct managed_server *m);
 
 void managed_server_release(struct managed_server *m);
 

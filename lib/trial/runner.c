@@ -133,13 +133,17 @@ enum stop runner_restart(struct runner *runner, struct error *err)
 	/* The old server may not yet have let go of the GPU at the first try. */
 	enum stop stop = managed_server_start(runner->managed, true, runner_deadline(runner), err);
 
-	return stop == STOP_ERROR ? STOP_SERVER_DOWN : stop;
+	/* What keeps a job from running is no fault of the server's setup. */
+	return stop == STOP_ERROR && !launcher_queues(runner->managed->launcher) ? STOP_SERVER_DOWN
+	                                                                         : stop;
 }
 
 static enum stop bring_back(struct runner *runner, struct error *err)
 {
 	if (!runner->managed)
 		return await_return(runner) ? STOP_DONE : STOP_SERVER_DOWN;
+	if (runner->managed->evictions)
+		return runner_restart(runner, err);
 	if (runner->fruitless_restarts++ >= MOST_FRUITLESS_RESTARTS)
 		return STOP_SERVER_DOWN;
 	progress_note(runner->ctx.progress, "the server is down; starting it again");
@@ -245,12 +249,32 @@ static int store_trial(const struct runner *runner, struct active_trial *active,
 	return rundir_append(runner->dir, &active->trial, err) < 0 ? -1 : rc < 0 ? 1 : 0;
 }
 
+/* Could a scheduler have ended the trial, by taking its server away? */
+static bool may_be_evicted(const struct runner *runner, const struct trial *trial)
+{
+	return runner->managed && launcher_queues(runner->managed->launcher) &&
+	       (mode_has(trial->finding.mode, TRAIT_OUTAGE) ||
+	        trial->finding.mode == MODE_SETUP_ERROR);
+}
+
 /* Deals with a trial that is over. *more is cleared if the schedule has had enough. */
 static enum stop conclude(struct runner *runner, struct active_trial *active,
                           struct schedule schedule, bool *more, struct error *err)
 {
 	struct trial *trial = &active->trial;
 
+	if (may_be_evicted(runner, trial)) {
+		bool was_evicted = managed_server_was_evicted(runner->managed);
+
+		/* After a signal it is not known, and the trial must not count then either. */
+		if (was_evicted || loop_signal(loop_of(runner))) {
+			note_unfinished(runner, active);
+			runner->managed->needs_restart |= !was_evicted;
+			return was_evicted ? recover(runner, &active->spec, err) : STOP_INTERRUPTED;
+		}
+	}
+	if (runner->managed)
+		runner->managed->evictions = 0;
 	if (trial->finding.mode == MODE_SETUP_ERROR) {
 		const struct reply *reply = exchange_reply(active->exchange);
 

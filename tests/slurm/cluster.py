@@ -73,7 +73,12 @@ class Cluster:
         (self.folder / "munge.key").write_bytes(os.urandom(128))
 
     def start(self):
-        files = ("key-file", "key"), ("socket", "socket"), ("pid-file", "pid"), ("seed-file", "seed")
+        files = (
+            ("key-file", "key"),
+            ("socket", "socket"),
+            ("pid-file", "pid"),
+            ("seed-file", "seed"),
+        )
         options = [f"--{option}={self.folder}/munge.{suffix}" for option, suffix in files]
         self.spawn("munged", "munged", "--foreground", "--force", *options)
         self.wait((self.folder / "munge.socket").exists)
