@@ -8,6 +8,7 @@
 #   make check-vllm     test against vLLM from PyPI, on the CPU; likewise `make check-sglang`
 #   make check-versions search 11 builds of llama.cpp for a real fault, ten times
 #   make check-kubernetes   test the hooks in docs/examples against a real API server
+#   make check-slurm    test against a real Slurm, in a network namespace; SLURM_TESTS=WORDS picks some
 #   make check-package  install from a clone, the tarball and the .deb, and try the results
 #   make fuzz           fuzz each parser with clang's libFuzzer; see tests/fuzz/rules.mk
 #   make benchmarks     build the benchmarks

@@ -165,11 +165,9 @@ static void await_change(struct lane *lane)
 	lane->waits_for = d->changes;
 	if (are_all_waiting(d))
 		fleet_end(dispatch_fleet(d));
-	lane->server->is_waiting = true;
 	while (lane->waits_for == d->changes && !runner_out_of_budget(lane->server->runner) &&
-	       loop_turn(dispatch_fleet(d)->loop))
+	       fleet_wait(dispatch_fleet(d), lane->server))
 		continue;
-	lane->server->is_waiting = false;
 }
 
 static enum stop obey_orders(void *arg, struct fleet_server *server, struct error *err)

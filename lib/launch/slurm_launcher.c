@@ -23,7 +23,7 @@ enum {
 /* The controller serves everybody on the cluster. */
 static double pause_after(double seconds)
 {
-	return fmin(0.25 + seconds / 3, LONGEST_PAUSE);
+	return fmin(0.1 + seconds / 3, LONGEST_PAUSE);
 }
 
 bool slurm_server_look(struct launcher *l)

@@ -101,7 +101,7 @@ static enum stop wait_a_turn(const struct player *p)
 {
 	if (runner_out_of_budget(p->runner))
 		return STOP_BUDGET;
-	return loop_turn(p->run->step->session->loop) ? STOP_DONE : STOP_INTERRUPTED;
+	return fleet_wait(fleet_of(p->run), p->server) ? STOP_DONE : STOP_INTERRUPTED;
 }
 
 /* Other servers' trials may yet make the row's gate want more of this one. */

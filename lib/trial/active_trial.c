@@ -371,7 +371,7 @@ static struct active_trial *active_trial_new(struct trial_context *ctx, struct t
 	active->spec = spec;
 	if (!spec.config)
 		active->spec.config = &ctx->plain;
-	else
+	else if (spec.config != &ctx->plain) /* as it is for a trial that is played again */
 		snprintf(active->trial.config, sizeof(active->trial.config), "%s",
 		         spec.config->label);
 	active->trial.number = spec.number;

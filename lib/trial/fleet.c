@@ -88,12 +88,23 @@ bool fleet_may_go_on(const struct fleet *f, struct fleet_server *server)
 	return !loop_signal(f->loop);
 }
 
+bool fleet_wait(const struct fleet *f, struct fleet_server *server)
+{
+	server->is_waiting = true;
+
+	bool goes_on = loop_turn(f->loop);
+
+	server->is_waiting = false;
+	return goes_on;
+}
+
 static struct managed_server *managed_of(struct fleet_server *s)
 {
 	return s->slot ? &s->managed : s->runner ? s->runner->managed : NULL;
 }
 
-/* NULL if some server is at work, or none is up. The main code drives one that has no job. */
+/* NULL if some server is at work, or none is up. The main code may drive one that has had no work.
+ */
 static struct managed_server *find_idle(struct fleet *f, const struct fleet_server *queued)
 {
 	struct managed_server *idle = NULL;
@@ -103,7 +114,10 @@ static struct managed_server *find_idle(struct fleet *f, const struct fleet_serv
 
 		if (!m || !m->launcher || !m->launcher->running || m->launcher->is_queued)
 			continue;
-		if (m->launcher->stopping || (!s->is_waiting && (queued->job || is_at_work(s))))
+
+		bool is_done = !is_at_work(s) && (s->work || !queued->job);
+
+		if (m->launcher->stopping || !(s->is_waiting || is_done))
 			return NULL;
 		idle = m;
 	}
@@ -130,7 +144,7 @@ void fleet_make_room(struct fleet *f, struct fleet_server *queued)
 		return;
 	launcher_tell(idle->launcher, "its job is idle, and makes room for that of server %d",
 	              queued->slot);
-	idle->needs_restart = true;
+	idle->needs_restart = idle->gave_way = true;
 	launcher_stop(idle->launcher);
 	queued->stalled_at = 0;
 }

@@ -16,7 +16,7 @@ typedef enum stop fleet_work(void *arg, struct fleet_server *server, struct erro
 struct fleet_server {
 	int slot;
 	struct runner *runner; /* slot 0 has the step's own */
-	bool is_waiting;       /* for its work to set, while it has no use for the server */
+	bool is_waiting;       /* see fleet_wait() */
 	bool is_retired;       /* for the driver to set: it gets no more work */
 
 	/* What the other slots have in the place of the session's target. */
@@ -59,6 +59,9 @@ void fleet_interrupt(struct fleet_server *server);
 
 /* For work that has met STOP_INTERRUPTED: was that only fleet_interrupt(), so that it can go on? */
 bool fleet_may_go_on(const struct fleet *f, struct fleet_server *server);
+
+/* Turns the loop, for work that has no use for its server just now. */
+bool fleet_wait(const struct fleet *f, struct fleet_server *server);
 
 /*
  * For a server that is queued. If all the others are queued or idle, it may be their own jobs that

@@ -102,6 +102,7 @@ static enum launch_result launch(struct managed_server *m, double deadline, stru
 	double started_at = clock_seconds();
 
 	m->launch = (int64_t)manifest->launch_count;
+	m->gave_way = false;
 	record->config = xstrdup(m->label);
 	record->log = xasprintf("logs/launch-%lld.log", (long long)m->launch);
 	record->slot = m->launcher->slot;

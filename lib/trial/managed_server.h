@@ -22,6 +22,7 @@ struct managed_server {
 	bool needs_restart; /* it is down, or its state is not known */
 
 	int64_t launch; /* its number among dir's launches; 0 if it was running before those */
+	bool gave_way;  /* it was stopped while idle; see fleet_make_room() */
 	int evictions;  /* since its last trial */
 	struct observation seen; /* of the last launch that had edits */
 };

@@ -389,6 +389,14 @@ struct timer *runner_wake_at_deadline(const struct runner *runner)
 
 enum stop runner_run(struct runner *runner, struct schedule schedule, struct error *err)
 {
+	if (runner->managed && runner->managed->gave_way) {
+		enum stop stop = runner_restart(runner, err);
+
+		runner->managed->needs_restart = stop != STOP_DONE;
+		if (stop != STOP_DONE)
+			return stop;
+	}
+
 	struct timer *deadline = runner_wake_at_deadline(runner);
 
 	runner->refused = NULL;

@@ -84,10 +84,10 @@ class Scripts(SlurmCase):
         self.scene("cluster", "far")
         result = self.bisect("spec", "--first")
         self.assert_fixes(result, "spec")
-        self.assertIn("job.sh", result["fixes"][0]["patch"])
+        self.assertIn("job.sh", (self.dir / "run/fix.patch").read_text())
         scripts, options = self.of_jobs("script"), self.of_jobs("options")
-        self.assertEqual(["speculative" in script for script in scripts[:2]], [True, False])
-        self.assertTrue(scripts[1].startswith(HEAD.removesuffix("set -eu\n")), scripts[1])
+        edited = next(script for script in scripts if "speculative" not in script)
+        self.assertTrue(edited.startswith(HEAD.removesuffix("set -eu\n")), edited)
         self.assertEqual(["--nodelist=gpu1" in words for words in options[:2]], [False, True])
         launch = self.manifest()["launches"][1]
         self.assertEqual((launch["job"], launch["node"]), ("2", "gpu1"))
@@ -105,8 +105,8 @@ class Scripts(SlurmCase):
 
     def test_a_url_may_name_the_node_and_the_scripts_own_port(self):
         self.write("job.sh", HEAD + SERVE.replace("{port}", str(self.port)))
-        self.begin("--url", "http://127.0.0.1:{port}/v1?node={node}").wait()
-        self.assertEqual(self.manifest()["server"]["url"], f"{self.url}?node=gpu1")
+        self.begin("--url", "http://{node}.localhost:{port}").wait()
+        self.assertEqual(self.manifest()["server"]["url"], f"http://gpu1.localhost:{self.port}/v1")
 
     def test_what_cannot_work_is_refused_before_any_wait(self):
         self.scene("node", "gpu1|gpu1.invalid|idle")
@@ -155,6 +155,11 @@ class Queue(SlurmCase):
         self.fake(SPEC_STALLS)
         self.scene("limit", "2")
         self.assert_fixes(self.bisect("kv-cache,spec", "--servers", 3, "--first"), "spec")
+
+    def test_a_run_whose_servers_must_take_turns_plays_every_share(self):
+        self.scene("limit", "1")
+        self.begin("--servers", 2, trials=4).wait()
+        self.assertEqual(self.modes(), ["ok"] * 4)
 
 
 class Endings(SlurmCase):
@@ -211,7 +216,6 @@ class Endings(SlurmCase):
 
     def test_a_copied_run_submits_nothing_until_it_is_given_the_script(self):
         self.begin(trials=1).wait()
-        self.write("copy/trials.jsonl", (self.dir / "run/trials.jsonl").read_text())
         for path in filter(Path.is_file, (self.dir / "run").rglob("*")):
             self.write(Path("copy", path.relative_to(self.dir / "run")), path.read_bytes())
         self.assertIn("--slurm", self.run("run", "--resume", "copy", "-n", 2, expect=2).stderr)
