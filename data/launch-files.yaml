@@ -27,8 +27,7 @@
 
 - kind: sbatch
   title: an sbatch script
-  instead: &hooks >-
-    put start and stop hooks in qwendiag.yaml, as qwendiag-launch(7) shows, for bisect to restart it
+  instead: with --slurm FILE, bisect submits it for each start
   has: ['\A(\s*#.*\n)*?#SBATCH\s']
   example: "#!/bin/bash\n#SBATCH --gres=gpu:2\nsrun vllm serve m\n"
 
@@ -71,7 +70,8 @@
 
 - kind: helm
   title: a file of Helm values for vLLM's production stack
-  instead: *hooks
+  instead: &hooks >-
+    put start and stop hooks in qwendiag.yaml, as qwendiag-launch(7) shows, for bisect to restart it
   opens: &data '^(%YAML|["'']?[\w.-]+["'']?\s*:(\s|$)|\[?\s*\{\s*"|- )'
   has: ['(^\s*|")servingEngineSpec"?:']
   example: "servingEngineSpec:\n  modelSpec: []\n"

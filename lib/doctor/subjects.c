@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "config/command.h"
 #include "config/compose_file.h"
+#include "config/placeholder.h"
 #include "config/router.h"
 #include "session/launch_spec.h"
 
@@ -145,7 +146,8 @@ static int open_spec(struct reader *r, const void *source, const char *service)
 						    : text_or(spec->script, "the launch command"));
 
 		subject->spec = spec;
-		subject->lacks_url = launcher && !launcher->url;
+		subject->lacks_url =
+			launcher && !launcher->url && !placeholder_is_in(spec->command, "{port}");
 		subject->caveat =
 			launcher ? NULL : "read without Docker, so without extends or include";
 		free(names);
@@ -229,6 +231,10 @@ static void say_how_to_bisect(struct subject *subject, const struct launch_file 
 		else if (text_ends(folder, ".service.d"))
 			subject->value = xstrndup(path_base(folder),
 			                          strlen(path_base(folder)) - strlen(".d"));
+		break;
+	case FILE_SBATCH:
+		subject->option = "--slurm";
+		subject->value = xstrdup(file->path);
 		break;
 	case FILE_PRESETS:
 	case FILE_SWAP:

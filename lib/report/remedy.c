@@ -106,7 +106,7 @@ const char *remedy_restart(const struct launch_spec *launcher)
 	if (launcher && launcher->systemd)
 		return "run 'systemctl daemon-reload', and restart the unit";
 	if (launcher && launcher->slurm)
-		return "cancel any job of the script";
+		return "cancel any job that runs the script as it was";
 	if (launcher && launcher->compose.count)
 		return "bring the service up again with 'docker compose up -d --force-recreate'";
 	return "stop the server, and start it as you usually do";

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/file.h"
 #include "base/proc.h"
 #include "base/term.h"
 #include "session/surroundings.h"
@@ -43,9 +44,11 @@ static int record_start(void *arg, const struct launcher *l, const struct strlis
 
 		if (!step->dir.log || (!manifest->has_plan && !launcher_outlives(t->launcher)))
 			continue;
-		if (!manifest->has_plan) {
+		/* One without a plan is removed when its server is put back. */
+		if (!manifest->has_plan && !dir_exists(step->dir.path))
+			continue;
+		if (!manifest->has_plan)
 			xtake(&manifest->server.url, url_show(&t->endpoint.url));
-		}
 		copy_spec(step);
 		if (rundir_save_manifest(&step->dir, err) < 0)
 			return -1;

@@ -53,6 +53,16 @@ static bool is_placed(const struct step *step, struct launcher *l, const char *u
 	       step->session->target.spec->slot_count || (url ? has_placeholder(url) : moves);
 }
 
+/* The launcher puts in the real one, before anything is sent. */
+static char *on_unknown_node(const char *url, bool is_from_script)
+{
+	struct buf text = { 0 };
+
+	buf_adds(&text, url);
+	buf_replace(&text, is_from_script ? "127.0.0.1" : "{node}", "node.invalid");
+	return buf_detach(&text);
+}
+
 static char *place(struct launch_spec *spec, struct launcher *l, int slot)
 {
 	launcher_place(l, slot, (int)choose_port(spec, slot)->port);
@@ -60,9 +70,8 @@ static char *place(struct launch_spec *spec, struct launcher *l, int slot)
 
 	char *url = spec->url ? launcher_fill(l, NULL, spec->url) : xstrdup(l->url);
 
-	/* The launcher puts in the real one, before anything is sent. */
-	if (launcher_queues(l))
-		placeholder_fill(&url, "{node}", "node.invalid");
+	if (url && launcher_queues(l))
+		xtake(&url, on_unknown_node(url, !spec->url));
 	return url;
 }
 

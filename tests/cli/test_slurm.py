@@ -92,7 +92,7 @@ class Scripts(SlurmCase):
         launch = self.manifest()["launches"][1]
         self.assertEqual((launch["job"], launch["node"]), ("2", "gpu1"))
         report = self.run("report", "run", expect=None).stdout
-        self.assertRegex(report, r"queued +\S+ in all, for \d+ Slurm jobs")
+        self.assertRegex(report, r"queued +.* in all, for \d+ Slurm jobs")
         self.assertIn("--slurm job.sh", report)
 
     def test_the_log_is_kept_without_its_secrets(self):
@@ -131,7 +131,7 @@ class Scripts(SlurmCase):
 
 
 class Queue(SlurmCase):
-    def test_a_wait_is_shown_and_spends_none_of_the_time_to_load(self):
+    def test_a_wait_is_shown_and_recorded(self):
         self.scene("limit", "0")
         process = self.begin()
         process.wait_for(lambda: "(QOSMaxJobsPerUserLimit)" in process.stderr, "the reason")

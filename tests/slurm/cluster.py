@@ -42,11 +42,13 @@ PreemptMode=REQUEUE
 ReturnToService=2
 MessageTimeout=3
 KillWait=5
+MinJobAge=10
 Licenses=pair:2,single:1
 NodeName=gpu1 NodeHostname={host} NodeAddr={gpu1} Port=6821 CPUs={cpus}
 NodeName=gpu2 NodeHostname=gpu2 NodeAddr={gpu2} Port=6822 CPUs={cpus}
 PartitionName=main Nodes=gpu1 Default=YES PriorityTier=1
 PartitionName=both Nodes=gpu1,gpu2 PriorityTier=1
+PartitionName=gentle Nodes=gpu1 PriorityTier=1 PreemptMode=CANCEL GraceTime=20
 PartitionName=urgent Nodes=gpu1 PriorityTier=2
 """
 

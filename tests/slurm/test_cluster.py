@@ -3,6 +3,7 @@
 import json
 import shlex
 import signal
+import socket
 import sys
 import tempfile
 import unittest
@@ -26,7 +27,7 @@ cd "$SLURM_SUBMIT_DIR"
 """
 USUAL_PARTS = {"options": "--time=30", "before": "", "srun": "srun --ntasks=1"}
 LOSSY = ("-ctk", "q4_0", "-ctv", "q4_0", "--spec-type", "ngram-simple")
-RUN = ("run", "chess", "--slurm", "job.sh", "--out", "run", "-j", 1)
+RUN = ("run", harness.REQUEST, "--slurm", "job.sh", "--out", "run", "-j", 1)
 BISECT = ("bisect", "chess", "--slurm", "job.sh", "--out", "run", "--seed", 1, "--first")
 RACE = (*BISECT, "--flags", "spec,kv-cache", "--servers", 3)
 
@@ -47,9 +48,9 @@ class Slurm(harness.TestCase):
         self.addCleanup(slurm.empty)
 
     def script(self, *args, puppet="lossy-kv-and-thinking", **parts):
-        words = harness.llama_command(self.puppet(puppet), "PORT", *args)
+        words = harness.llama_command(self.puppet(puppet), "PORT")
         words = [word for word in words if word not in ("--host", harness.LOOPBACK)]
-        server = shlex.join(words).replace("PORT", "{port}").replace("'$KV'", "$KV")
+        server = shlex.join([*words, *args]).replace("PORT", "{port}").replace("'$KV'", "$KV")
         self.write("job.sh", SCRIPT.format(server=server, **{**USUAL_PARTS, **parts}))
 
     def manifest(self):
@@ -76,7 +77,7 @@ class Slurm(harness.TestCase):
 
     def begin_healthy_run(self, **options):
         """A run that goes on until it is stopped."""
-        self.script(puppet="healthy-answer", **options)
+        self.script(puppet="healthy-call", **options)
         process = self.start(*RUN, "-n", 100000)
         process.wait_for(self.modes, "a trial")
         return process
@@ -140,6 +141,35 @@ class Slurm(harness.TestCase):
         slurm.ask("sbatch", "-p", "urgent", "-c", str(JOBS_A_NODE), "--wrap", "sleep 3")
         self.assert_goes_on_unharmed(process, "was pre-empted")
 
+    def test_preemption_with_a_grace_time_is_no_failure(self):
+        """The server ends on the warning, and so the job seems to end by itself."""
+        process = self.begin_healthy_run(options="--partition=gentle")
+        slurm.ask("sbatch", "-p", "urgent", "-c", str(JOBS_A_NODE), "--wrap", "sleep 3")
+        self.assert_goes_on_unharmed(process, "was pre-empted")
+
+    def test_a_long_queue_is_no_slow_load_whatever_the_folder_is_called(self):
+        self.script(puppet="healthy-call", options="--begin=now+20")
+        for name in ("100%j sure", "back\\slash"):
+            folder = self.write(f"{name}/job.sh", (self.dir / "job.sh").read_text()).parent
+            process = self.start(*RUN, "-n", 1, "--wait", "15s", cwd=folder)
+            self.assertIn("(BeginTime)", process.wait().stderr)
+            self.assertIn("listening", (folder / "run/logs/launch-1.log").read_text())
+
+    def test_a_port_that_is_taken_meanwhile_is_changed_and_gets_no_request(self):
+        self.script(puppet="healthy-call", options="--hold")
+        process = self.start(*RUN, "-n", 1)
+        (job,) = process.wait_for(slurm.queue, "the job")
+        port = self.manifest()["launcher"]["slots"][0]["port"]
+        other = self.enter(socket.create_server((harness.LOOPBACK, port)))
+        slurm.ask("scontrol", "release", job)
+        (job,) = process.wait_for(lambda: set(slurm.queue()) - {job}, "a second job")
+        slurm.ask("scontrol", "release", job)
+        self.assertIn(f"found port {port} taken", process.wait().stderr)
+        other.setblocking(False)
+        with other.accept()[0] as check:
+            self.assertEqual(check.recv(1), b"")
+        self.assertRaises(BlockingIOError, other.accept)
+
     def test_the_time_limit_is_no_failure(self):
         process = self.begin_healthy_run()
         slurm.ask("scontrol", "update", f"job={slurm.queue()[0]}", "EndTime=now+2")
@@ -147,14 +177,14 @@ class Slurm(harness.TestCase):
 
     def test_a_crash_is_a_failure(self):
         process = self.begin_healthy_run()
-        slurm.ask("scancel", "--signal=SEGV", slurm.queue()[0])
+        slurm.ask("scancel", "--signal=11", slurm.queue()[0])
         process.wait_for(lambda: len(self.manifest()["launches"]) > 1, "a second job")
         process.stop(signal.SIGINT)
         self.assertEqual(self.evictions(), [])
         self.assertIn("FAILED", self.manifest()["launches"][0]["died"])
 
     def test_a_controller_that_is_away_is_no_death(self):
-        self.script(puppet="healthy-answer", before="sleep 8", srun="")
+        self.script(puppet="healthy-call", before="sleep 8", srun="")
         process = self.start(*RUN, "-n", 3)
         stored = self.dir / "run/run.json"
         process.wait_for(lambda: stored.exists() and "gpu1" in stored.read_text(), "the job")
@@ -168,10 +198,10 @@ class Slurm(harness.TestCase):
 
     def test_another_node_is_reached_at_its_address_and_not_left_when_it_fails(self):
         options = "--partition=both --exclude=gpu1"
-        self.script(puppet="healthy-answer", options=options)
+        self.script(puppet="healthy-call", options=options)
         self.assertIn("only on 127.0.0.1 of gpu2", self.run(*RUN[:4], expect=3).stderr)
 
-        self.script("--host=0.0.0.0", puppet="healthy-answer", options=options)
+        self.script("--host", "0.0.0.0", puppet="healthy-call", options=options)
         process = self.start(*RUN, "-n", 100000)
         process.wait_for(self.modes, "a trial")
         self.assertIn(NODES["gpu2"], self.manifest()["server"]["url"])
@@ -182,6 +212,6 @@ class Slurm(harness.TestCase):
         self.assertEqual((set(self.modes()), len(self.evictions())), ({"ok"}, 1))
 
     def test_a_job_of_two_nodes_serves_on_the_first(self):
-        self.script(puppet="healthy-answer", options="--partition=both --nodes=2", srun="")
+        self.script(puppet="healthy-call", options="--partition=both --nodes=2", srun="")
         self.run(*RUN, "-n", 2, "--vary", "kv-cache=f16,bf16")
         self.assertEqual(self.manifest()["launches"][-1]["node"], "gpu[1-2]")
