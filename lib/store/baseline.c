@@ -84,17 +84,20 @@ static void collect(void *arg, const struct trial *trial)
  * Past a trial that never ended, those that did are mostly the quick failures. And letters cannot
  * show that it took a restart to end a long run of failures.
  */
-static size_t usable_length(const struct buf *outcomes, const struct buf *launches)
+static size_t usable_length(const struct buf *outcomes, const struct buf *launches, size_t servers)
 {
-	size_t count = strcspn(buf_str(outcomes), (char[]){ HOLE, '\0' }), in_a_row = 0;
+	size_t count = strcspn(buf_str(outcomes), (char[]){ HOLE, '\0' }),
+	       streaks[FLEET_MAX] = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
-		if (i && launches->data[i] != launches->data[i - 1]) {
-			if (in_a_row >= STREAK_LONG)
+		size_t *in_a_row = &streaks[i % servers]; /* they take the trials in turn */
+
+		if (i >= servers && launches->data[i] != launches->data[i - servers]) {
+			if (*in_a_row >= STREAK_LONG)
 				return i;
-			in_a_row = 0;
+			*in_a_row = 0;
 		}
-		in_a_row = outcomes->data[i] == '.' ? 0 : in_a_row + 1;
+		*in_a_row = outcomes->data[i] == '.' ? 0 : *in_a_row + 1;
 	}
 	return count;
 }
@@ -132,7 +135,8 @@ int baseline_from_run(struct baseline *baseline, const struct rundir *dir, struc
 	for (size_t i = 0; i < baseline->count; i++) {
 		struct history *h = &c.histories[i];
 
-		buf_truncate(&h->outcomes, usable_length(&h->outcomes, &h->launches));
+		buf_truncate(&h->outcomes, usable_length(&h->outcomes, &h->launches,
+		                                         (size_t)MAX(run->settings.servers, 1)));
 		baseline->scenarios[i].outcomes = buf_detach(&h->outcomes);
 		buf_release(&h->launches);
 	}

@@ -71,6 +71,11 @@ class Command(LaunchCase):
         self.assertEqual((result["trials"], result["failed"]), (8, 1))
         self.assertEqual(len(self.events("start")), 2)
 
+    def test_trials_that_are_played_again_stay_in_their_row(self):
+        self.fake("s.launch == 1 and ('die' if s.number >= 2 else 'hang')")
+        self.run("run", "hello.json", "--server", self.command, "-n2", "-j2", "-o", "out", expect=1)
+        self.assertEqual([record.get("config") for record in self.records("out")], [None, None])
+
     def test_a_server_that_died_gets_a_second_try_at_starting(self):
         self.fake("s.launch == 1 and 'die'", prepare="s.launch == 2 and sys.exit('GPU is busy')")
         result = self.run_json(*self.run_args("-n", 3), expect=1)

@@ -1,6 +1,7 @@
 """`run --servers`: every row meets every server alike, and each server is judged on its own."""
 
 import collections
+import json
 import signal
 
 import common
@@ -174,6 +175,12 @@ class Gates(ServersCase):
     def test_a_gate_ends_undecided_if_a_server_gives_no_evidence(self):
         self.fake(f"{on(1)} and 500")
         self.spread("--max-fail-rate", "5%", "--fail-on", "loop", trials=80, expect=4)
+
+    def test_taking_turns_is_no_restart_to_a_baseline(self):
+        self.fake("s.number <= 4 and 'stall'")
+        self.spread("--save-baseline", "baseline.json", trials=16, expect=1)
+        baseline = json.loads((self.dir / "baseline.json").read_text())
+        self.assertEqual(len(baseline["scenarios"][0]["outcomes"]), 16)
 
     def test_a_limit_on_tokens_stops_all_servers(self):
         self.fake()
