@@ -41,6 +41,14 @@ static bool is_hopeless(const struct versions *v)
 	return !v->step->dir.manifest.has_plan && count_skipped(v) >= MOST_FALSE_STARTS;
 }
 
+static bool are_neighbours(const struct versions *v, const struct boundary_status *status)
+{
+	for (int i = status->low + 1; i < status->high; i++)
+		if (!v->is_skipped[i])
+			return false;
+	return true;
+}
+
 static void announce(struct versions *v, const struct boundary_status *status)
 {
 	char *low = versions_name(v, status->low), *high = versions_name(v, status->high);
@@ -54,7 +62,7 @@ static void announce(struct versions *v, const struct boundary_status *status)
 			(long long)status->bad.failed, (long long)status->bad.trials,
 			(long long)status->good.failed, (long long)status->good.trials);
 		save(v);
-	} else if (status->phase == BOUNDARY_PROVING &&
+	} else if (status->phase == BOUNDARY_PROVING && are_neighbours(v, status) &&
 	           (has_moved || v->told.phase != status->phase)) {
 		progress_note(
 			progress_of(v),
@@ -181,6 +189,7 @@ static enum stop started(void *arg, uint32_t version, struct runner *runner, str
 	while (v->is_meeting_server)
 		if (!loop_turn(step->session->loop))
 			return STOP_INTERRUPTED;
+	save(v);
 	if (v->is_open)
 		return STOP_DONE;
 	v->is_meeting_server = true;
