@@ -1,5 +1,6 @@
 #include "launch/slurm.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -154,20 +155,33 @@ static void read_field(const char *shown, const char *key, char *value, size_t s
 
 static enum slurm_phase phase_of(const char *state)
 {
-	static const char *const states[] = {
-		[SLURM_QUEUED] = "PENDING CONFIGURING",
-		[SLURM_RUNNING] = "RUNNING RESIZING SIGNALING",
-		[SLURM_ENDING] = "COMPLETING STAGE_OUT",
-		[SLURM_EVICTED] =
-			"PREEMPTED TIMEOUT DEADLINE NODE_FAIL BOOT_FAIL SUSPENDED STOPPED "
-			"REQUEUED REQUEUE_HOLD REQUEUE_FED RESV_DEL_HOLD",
-		[SLURM_CANCELLED] = "CANCELLED",
-	};
+	if (text_is_one_of(state, "PENDING CONFIGURING"))
+		return SLURM_QUEUED;
+	if (text_is_one_of(state, "RUNNING RESIZING SIGNALING"))
+		return SLURM_RUNNING;
+	if (text_is_one_of(state, "COMPLETING STAGE_OUT"))
+		return SLURM_ENDING;
+	if (text_is_one_of(state,
+	                   "PREEMPTED TIMEOUT DEADLINE NODE_FAIL BOOT_FAIL SUSPENDED STOPPED "
+	                   "REQUEUED REQUEUE_HOLD REQUEUE_FED RESV_DEL_HOLD"))
+		return SLURM_EVICTED;
+	return text_equal(state, "CANCELLED") ? SLURM_CANCELLED : SLURM_ENDED;
+}
 
-	for (size_t phase = 0; phase < ARRAY_LEN(states); phase++)
-		if (states[phase] && text_is_one_of(state, states[phase]))
-			return (enum slurm_phase)phase;
-	return SLURM_ENDED;
+/* From [DAYS-]HH:MM:SS; NAN for a word such as UNLIMITED. */
+static double read_seconds(const char *shown, const char *key)
+{
+	char text[32];
+	double seconds = 0;
+
+	read_field(shown, key, text, sizeof(text));
+	if (!is_digit(*text))
+		return NAN;
+	for (char *at = text; is_digit(*at); at += *at != '\0') {
+		seconds += (double)strtol(at, &at, 10);
+		seconds *= *at == '-' ? 24 : *at == ':' ? 60 : 1;
+	}
+	return seconds;
 }
 
 static void read_status(const char *shown, struct slurm_status *s)
@@ -185,6 +199,7 @@ static void read_status(const char *shown, struct slurm_status *s)
 	s->code = (int)strtol(exit, &colon, 10);
 	if (*colon && colon[1] != '0')
 		s->code = EXIT_SIGNALLED + (int)(strtol(colon + 1, NULL, 10) % EXIT_SIGNALLED);
+	s->seconds_left = read_seconds(shown, " TimeLimit=") - read_seconds(shown, " RunTime=");
 	s->phase = phase_of(s->state);
 	/* With a grace time the job is only signalled, and seems to go on or to end by itself. */
 	if (*preempted && !text_is_one_of(preempted, "None Unknown N/A")) {

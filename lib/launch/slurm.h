@@ -29,7 +29,8 @@ struct slurm_status {
 	char state[32], reason[128]; /* in Slurm's words */
 	char host[256];              /* the node that runs the script */
 	char nodes[1024];
-	int code; /* as a shell would give it */
+	double seconds_left; /* of its time limit; NAN if it has none */
+	int code;            /* as a shell would give it */
 };
 
 struct slurm_node {

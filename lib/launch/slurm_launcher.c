@@ -13,6 +13,7 @@
 #include "http/listener.h"
 
 enum {
+	MINUTE = 60,
 	LONGEST_PAUSE = 30,
 	CANCEL_SECONDS = 120,    /* Slurm kills after 30 seconds, and then runs its epilog */
 	LAG_SECONDS = 10,        /* from a closed port until Slurm shows why */
@@ -176,6 +177,20 @@ static bool lost_its_port(struct launcher *l, struct buf *how)
 	return true;
 }
 
+/* #SBATCH --signal=TERM@120 ends a server before its job's time is up. Slurm may be a minute early.
+ */
+static bool was_warned_of_limit(const struct launcher *l)
+{
+	const struct slurm_status *status = &((struct slurm_server *)l->own)->status;
+	char *signal = sbatch_option(l->base.command, "--signal", 0);
+	const char *at = signal ? strchr(signal, '@') : NULL;
+	bool was = signal && !l->loading && status->phase == SLURM_ENDED &&
+	           status->seconds_left <= (at ? strtod(at + 1, NULL) : MINUTE) + MINUTE;
+
+	free(signal);
+	return was;
+}
+
 static bool was_evicted(struct launcher *l, struct buf *how)
 {
 	struct slurm_server *s = l->own;
@@ -183,6 +198,10 @@ static bool was_evicted(struct launcher *l, struct buf *how)
 	if (!l->job.id)
 		return false;
 	await_verdict(l);
+	if (was_warned_of_limit(l)) {
+		buf_addf(how, "job %s was signalled for its time limit", l->job.id);
+		return true;
+	}
 	s->was_cancelled = s->status.phase == SLURM_CANCELLED;
 	if (!s->was_cancelled && s->status.phase != SLURM_EVICTED &&
 	    !(s->status.phase == SLURM_ENDING && s->output.was_ended_by_slurm))

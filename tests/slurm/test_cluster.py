@@ -175,6 +175,10 @@ class Slurm(harness.TestCase):
         slurm.ask("scontrol", "update", f"job={slurm.queue()[0]}", "EndTime=now+2")
         self.assert_goes_on_unharmed(process, "reached its time limit")
 
+    def test_a_signal_ahead_of_the_time_limit_is_no_failure(self):
+        process = self.begin_healthy_run(options="--time=3 --signal=TERM@140")
+        self.assert_goes_on_unharmed(process, "was signalled for its time limit")
+
     def test_a_crash_is_a_failure(self):
         process = self.begin_healthy_run()
         slurm.ask("scancel", "--signal=11", slurm.queue()[0])
