@@ -147,9 +147,32 @@ static _Noreturn void exec_child(char **argv, const struct proc_spec *spec, cons
 	_exit(EXIT_CANNOT_RUN);
 }
 
+/*
+ * The loop's handlers write to a pipe that a child shares until it execs. A signal that was meant
+ * for the child would then stop this program.
+ */
+static pid_t fork_without_handlers(void)
+{
+	sigset_t all, before;
+	struct sigaction action;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+
+	pid_t pid = fork();
+	int fork_errno = errno;
+
+	for (int number = 1; pid == 0 && number < NSIG; number++)
+		if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+			signal(number, SIG_DFL);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	errno = fork_errno;
+	return pid;
+}
+
 static pid_t spawn(char **argv, const struct proc_spec *spec, const int fds[3], int guard_fd)
 {
-	pid_t pid = fork();
+	pid_t pid = fork_without_handlers();
 
 	if (pid == 0)
 		exec_child(argv, spec, fds, guard_fd);

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "base/loop.h"
+#include "base/proc.h"
 #include "base/rng.h"
 #include "config/placeholder.h"
 
@@ -105,4 +106,17 @@ int main(void)
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
+}
+
+TEST(a_signal_for_a_child_that_has_only_just_begun_is_not_ours)
+{
+	struct loop *loop = loop_new();
+	struct strlist argv = { 0 };
+
+	strlist_split(&argv, "sleep 60", ' ');
+	for (int i = 0; i < 20; i++)
+		proc_stop(proc_start(loop, &(struct proc_spec){ &argv }, &(struct error){ 0 }), 5);
+	assert_true(loop_sleep(loop, 0.01));
+	strlist_release(&argv);
+	loop_free(loop);
 }
