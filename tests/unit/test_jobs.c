@@ -97,17 +97,6 @@ TEST(filling_changes_exactly_the_placeholders)
 	}
 }
 
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(an_interrupt_is_for_one_job_and_a_signal_for_all),
-		cmocka_unit_test(a_version_becomes_a_tag),
-		cmocka_unit_test(filling_changes_exactly_the_placeholders),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}
-
 TEST(a_signal_for_a_child_that_has_only_just_begun_is_not_ours)
 {
 	struct loop *loop = loop_new();
@@ -119,4 +108,16 @@ TEST(a_signal_for_a_child_that_has_only_just_begun_is_not_ours)
 	assert_true(loop_sleep(loop, 0.01));
 	strlist_release(&argv);
 	loop_free(loop);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(an_interrupt_is_for_one_job_and_a_signal_for_all),
+		cmocka_unit_test(a_version_becomes_a_tag),
+		cmocka_unit_test(filling_changes_exactly_the_placeholders),
+		cmocka_unit_test(a_signal_for_a_child_that_has_only_just_begun_is_not_ours),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }
