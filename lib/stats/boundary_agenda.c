@@ -19,6 +19,18 @@
 /* A history that fits no answer must still end. */
 enum { MOST_TRIALS = 5000, MOST_TRIALS_A_STREAM = 50 };
 
+/* The last slot that is left must be believed, since no other can bear it out. Otherwise -1. */
+static int sole_slot(const struct fleet_view *view)
+{
+	int sole = -1, live = 0;
+
+	for (int slot = 0; slot < view->slot_count; slot++) {
+		sole = view->slots[slot].is_retired ? sole : slot;
+		live += !view->slots[slot].is_retired;
+	}
+	return live == 1 ? sole : -1;
+}
+
 static bool is_of_neighbours(const struct ledger *l, const struct boundary_proof *proof)
 {
 	return ledger_usable_from(l, earlier_side(proof) + 1, 1) == later_side(proof);
@@ -48,7 +60,7 @@ static bool are_ends_alike(const struct ledger *l, const struct docket *d)
 
 	struct tried_version ends[] = { l->tried[0], l->tried[l->tried_count - 1] };
 
-	belief_form(&belief, ends, ARRAY_LEN(ends), l->view->slot_count, -1);
+	belief_form(&belief, ends, ARRAY_LEN(ends), l->view->slot_count, sole_slot(l->view));
 	belief_release(&belief);
 	return belief.flat >= (has_probed(l, d) ? ALIKE_UNTIL : ALIKE_AT);
 }
@@ -189,7 +201,7 @@ void agenda_make(struct agenda *a, const struct boundary_search *s, const struct
 		a->status.phase = BOUNDARY_STUCK;
 		return;
 	}
-	belief_form(&a->belief, l->tried, l->tried_count, view->slot_count, -1);
+	belief_form(&a->belief, l->tried, l->tried_count, view->slot_count, sole_slot(view));
 	a->status.is_broken = a->belief.is_broken;
 	find_odd_slots(l, &a->belief);
 	docket_read(&docket, l);
