@@ -12,6 +12,9 @@
 /* If so many will not start and none has, it is the command that is wrong. */
 enum { MOST_FALSE_STARTS = 6 };
 
+/* A 27B model takes about four hours over 64 versions, and twelve if its failure is rare. */
+enum { DEFAULT_BUDGET_SECONDS = 12 * 60 * 60 };
+
 static struct progress *progress_of(const struct versions *v)
 {
 	return v->step->runner.ctx.progress;
@@ -361,6 +364,8 @@ int versions_run(struct step *step, const struct bisect_params *params,
 
 	v.dispatch = (struct dispatch){ step, &v.log, &director, &v, FLEET_OTHER };
 	step->varies_version = true;
+	if (!step->params.budget.seconds)
+		step->runner.budget.seconds = DEFAULT_BUDGET_SECONDS;
 	if (rc == 0) {
 		v.search.stops_at_first = params->first;
 		v.search.proofs = v.record->proofs;
