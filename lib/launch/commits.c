@@ -52,19 +52,21 @@ static int git(struct loop *loop, const char *folder, const char *const *words,
 #define GIT(loop, folder, lines, err, ...)                                                         \
 	git(loop, folder, (const char *const[]){ __VA_ARGS__, NULL }, lines, err)
 
-static int resolve(struct loop *loop, const char *repository, const char *option,
-                   const char *revision, struct strlist *ids, struct error *err)
+/* Returns the commit's full id, to be freed; or NULL. */
+static char *resolve(struct loop *loop, const char *repository, const char *option,
+                     const char *revision, struct error *err)
 {
 	char *commit = xasprintf("%s^{commit}", revision);
-	size_t before = ids->count;
+	struct strlist ids = { 0 };
 
 	if (*revision != '-')
-		GIT(loop, repository, ids, err, "rev-parse", "--verify", "--quiet", commit);
-	free(commit);
-	if (ids->count == before + 1)
-		return 0;
-	return error_input(err, "%s: '%s' is no commit of %s; check it, or fetch it first", option,
-	                   revision, repository);
+		GIT(loop, repository, &ids, err, "rev-parse", "--verify", "--quiet", commit);
+	xreplace(&commit, ids.count == 1 ? ids.items[0] : NULL);
+	strlist_release(&ids);
+	if (!commit)
+		error_input(err, "%s: '%s' is no commit of %s; check it, or fetch it first", option,
+		            revision, repository);
+	return commit;
 }
 
 /* Each line is an id, a space and a subject. */
@@ -92,22 +94,21 @@ static int log_commits(struct loop *loop, const char *repository, const char *ol
  * A release is often tagged on a branch of its own. Then the history is that of the newer one from
  * where they part, with the older one before it.
  */
-static int find_order(struct loop *loop, const char *repository, const struct strlist *ends,
+static int find_order(struct loop *loop, const char *repository, const char *good, const char *bad,
                       bool *is_good_older, struct error *err)
 {
 	struct strlist base = { 0 };
 	int rc = 0;
 
-	if (text_equal(ends->items[0], ends->items[1]))
+	if (text_equal(good, bad))
 		return error_input(err, "--good and --bad are the same commit");
-	if (GIT(loop, repository, &base, err, "merge-base", ends->items[0], ends->items[1]) < 0 ||
-	    !base.count)
+	if (GIT(loop, repository, &base, err, "merge-base", good, bad) < 0 || !base.count)
 		rc = error_input(err,
 		                 "--good and --bad have no common ancestor in %s; if it is a "
 		                 "shallow clone, run: git fetch --unshallow",
 		                 repository);
 	else
-		*is_good_older = !text_equal(base.items[0], ends->items[1]);
+		*is_good_older = !text_equal(base.items[0], bad);
 	strlist_release(&base);
 	return rc;
 }
@@ -116,24 +117,25 @@ int commits_list(struct loop *loop, const char *repository, const char *good, co
                  size_t most, struct strlist *ids, struct strlist *subjects, bool *is_good_older,
                  struct error *err)
 {
-	struct strlist ends = { 0 }, lines = { 0 };
-	int rc = GIT(loop, repository, NULL, err, "rev-parse", "--git-dir");
-
-	if (rc < 0)
+	if (GIT(loop, repository, NULL, err, "rev-parse", "--git-dir") < 0)
 		return error_prefix(err, "--git: ");
-	if (resolve(loop, repository, "--good", good, &ends, err) < 0 ||
-	    resolve(loop, repository, "--bad", bad, &ends, err) < 0 ||
-	    find_order(loop, repository, &ends, is_good_older, err) < 0 ||
-	    log_commits(loop, repository, ends.items[!*is_good_older], ends.items[*is_good_older],
-	                most, &lines, err) < 0)
-		rc = -1;
+
+	char *good_id = resolve(loop, repository, "--good", good, err);
+	char *bad_id = good_id ? resolve(loop, repository, "--bad", bad, err) : NULL;
+	struct strlist lines = { 0 };
+	int rc = bad_id ? find_order(loop, repository, good_id, bad_id, is_good_older, err) : -1;
+
+	if (rc == 0)
+		rc = log_commits(loop, repository, *is_good_older ? good_id : bad_id,
+		                 *is_good_older ? bad_id : good_id, most, &lines, err);
 	for (size_t i = 0; i < lines.count && rc == 0; i++) {
 		size_t len = strcspn(lines.items[i], " ");
 
 		strlist_take(ids, xstrndup(lines.items[i], len));
 		strlist_add(subjects, text_skip_space(lines.items[i] + len));
 	}
-	strlist_release(&ends);
+	free(good_id);
+	free(bad_id);
 	strlist_release(&lines);
 	return rc;
 }

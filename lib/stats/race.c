@@ -19,7 +19,7 @@ struct shared_bank {
 };
 
 struct attempt {
-	const struct shared_bank *bank;
+	struct shared_bank bank; /* the one that it must beat */
 	bool has_failed;
 	int64_t clean[FLEET_MAX]; /* the first so many on each slot */
 	int64_t begun[FLEET_MAX]; /* those, and the later ones that may still pass */
@@ -123,7 +123,7 @@ static int64_t clean_within_quota(const struct attempt *attempt, int slots)
 	int64_t clean = 0;
 
 	for (int slot = 0; slot < slots; slot++)
-		clean += MIN(attempt->clean[slot], attempt->bank->quota[slot]);
+		clean += MIN(attempt->clean[slot], attempt->bank.quota[slot]);
 	return clean;
 }
 
@@ -146,13 +146,13 @@ static void read_race(struct race *r, const struct race_plan *plan, const struct
 		flag_set flag = FLAG_BIT(i);
 
 		attempt->bank = !(flag & plan->launch_flags) && shares_launches(view, flag)
-		                        ? &r->same_launch
-		                        : &r->separate;
+		                        ? r->same_launch
+		                        : r->separate;
 		read_attempt(attempt, view, flag);
 		if (attempt->has_failed)
 			r->failed |= flag;
-		else if (attempt->bank->needed &&
-		         clean_within_quota(attempt, view->slot_count) == attempt->bank->needed)
+		else if (attempt->bank.needed &&
+		         clean_within_quota(attempt, view->slot_count) == attempt->bank.needed)
 			r->winners |= flag;
 		else if (!(plan->barred & flag))
 			r->left |= flag;
@@ -181,9 +181,9 @@ static double own_rate(const struct race *r)
 /* A slot that has no share of the bank can still show a failure. */
 static int64_t trials_wanted(const struct attempt *attempt, int slot)
 {
-	int64_t quota = attempt->bank->quota[slot];
+	int64_t quota = attempt->bank.quota[slot];
 
-	return quota ? quota - attempt->clean[slot] : attempt->bank->needed - attempt->all_clean;
+	return quota ? quota - attempt->clean[slot] : attempt->bank.needed - attempt->all_clean;
 }
 
 /* How likely the flag is, for the time that this slot would give it, shared with the others. */
@@ -196,7 +196,7 @@ static double promise(const struct race *r, int place, int slot)
 	bool restarts = served == FLEET_OTHER || (flag ^ served) & r->plan->launch_flags;
 	int crowd = 1;
 
-	if (!(r->left & flag) || !attempt->bank->needed || trials_wanted(attempt, slot) <= 0)
+	if (!(r->left & flag) || !attempt->bank.needed || trials_wanted(attempt, slot) <= 0)
 		return 0;
 	for (int other = 0; other < view->slot_count; other++)
 		crowd += other != slot && view->slots[other].config == flag &&
@@ -223,7 +223,7 @@ static int best_flag(const struct race *r, int slot)
 static bool lacks_bank(const struct race *r)
 {
 	for (int i = 0; i < r->plan->flag_count; i++)
-		if (r->left & FLAG_BIT(i) && !r->attempts[i].bank->needed)
+		if (r->left & FLAG_BIT(i) && !r->attempts[i].bank.needed)
 			return true;
 	return false;
 }
@@ -299,7 +299,7 @@ void race_status(const struct race_plan *plan, const struct fleet_view *view,
 	for (const int *i = plan->order; i < plan->order + plan->flag_count; i++) {
 		if (!(r.winners & FLAG_BIT(*i)))
 			continue;
-		status->banks[status->fix_count] = r.attempts[*i].bank->tally;
+		status->banks[status->fix_count] = r.attempts[*i].bank.tally;
 		status->fixes[status->fix_count++] =
 			(struct fix){ FLAG_BIT(*i), r.own, { 0, r.attempts[*i].all_clean } };
 	}
