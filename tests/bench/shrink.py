@@ -1,6 +1,6 @@
 """How far and how fast `shrink` gets, against servers that fail by known rules.
 
-Prints the table of qwendiag-shrink(1). $RUNS is the number of conversations for each rule.
+Prints a table of docs/statistics.md. $RUNS is the number of conversations for each rule.
 """
 
 import os
