@@ -41,7 +41,7 @@ const struct option store_options[] = {
 
 const struct option trial_options[] = {
 	{ "api", 0, OPT_TEXT, AT(session.api), "API", "the route: chat, responses, messages or ollama (default: chat, or a saved request's own)" },
-	{ "concurrency", 'j', OPT_STREAMS, AT(step.concurrency), "N|auto", "trials at once (1); auto fills the server's slots, up to 8", 1, CONCURRENCY_MAX },
+	{ "concurrency", 'j', OPT_STREAMS, AT(step.concurrency), "N|auto", "trials at once (1; for fix, auto); auto fills the server's slots, up to 8", 1, CONCURRENCY_MAX },
 	{ "context", 0, OPT_TEXT, AT(step.context), "SIZES", "pad the prompt to each size, such as 8k,32k" },
 	{ "set", 0, OPT_LIST, AT(step.set), "KEY=VALUE",
 	  "set a request field (dotted keys, JSON values; null removes it); repeatable" },
