@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #define WATCH_SECONDS 0.01
+#define LIMIT_STALL_SECONDS 0.3
 
 enum { SHORTEST_STALL_SECONDS = 2 };
 
@@ -130,7 +131,7 @@ static double stall_allowed(const struct managed_server *idle, const char *reaso
 	bool is_limit = text_mentions(reason, "QOS|Assoc|Licenses");
 	double load = idle->launch ? idle->dir->manifest.launches[idle->launch - 1].seconds : 0;
 
-	return fmax(is_limit ? 0 : load, SHORTEST_STALL_SECONDS);
+	return is_limit ? LIMIT_STALL_SECONDS : fmax(load, SHORTEST_STALL_SECONDS);
 }
 
 void fleet_make_room(struct fleet *f, struct fleet_server *queued)
