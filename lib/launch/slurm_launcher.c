@@ -184,8 +184,9 @@ static bool was_warned_of_limit(const struct launcher *l)
 	const struct slurm_status *status = &((struct slurm_server *)l->own)->status;
 	char *signal = sbatch_option(l->base.command, "--signal", 0);
 	const char *at = signal ? strchr(signal, '@') : NULL;
-	bool was = signal && !l->loading && status->phase == SLURM_ENDED &&
-	           status->seconds_left <= (at ? strtod(at + 1, NULL) : MINUTE) + MINUTE;
+	bool was = signal && !l->loading && status->phase <= SLURM_ENDED &&
+	           status->seconds_left <= (at ? strtod(at + 1, NULL) : MINUTE) + MINUTE &&
+	           !launcher_answers(l);
 
 	free(signal);
 	return was;

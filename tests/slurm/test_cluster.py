@@ -176,7 +176,7 @@ class Slurm(harness.TestCase):
         self.assert_goes_on_unharmed(process, "reached its time limit")
 
     def test_a_signal_ahead_of_the_time_limit_is_no_failure(self):
-        process = self.begin_healthy_run(options="--time=3 --signal=TERM@140")
+        process = self.begin_healthy_run(options="--time=3 --signal=USR1@140")
         self.assert_goes_on_unharmed(process, "was signalled for its time limit")
 
     def test_a_crash_is_a_failure(self):
