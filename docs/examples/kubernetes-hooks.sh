@@ -5,7 +5,7 @@
 #
 # A copy mounts the original's volumes, and needs GPUs of its own. It has none of the original's
 # labels, so a network policy that goes by those does not cover it; a pod budget with an empty
-# selector does. A flag can set a variable of the Deployment, but not unset one.
+# selector does. A flag cannot unset a variable that comes from envFrom or the image.
 #
 # To list the copies: kubectl get deployments -A -l qwendiag/copy-of
 set -euo pipefail
@@ -40,7 +40,7 @@ make_copy() {
 	jq --arg copy "$copy" --arg labels "$labels" --arg container "$container" \
 		--argjson port "$container_port" --arg version "$version" \
 		--arg command "${QWENDIAG_COMMAND-}" --argjson args "$(words "${QWENDIAG_ARGS-}")" \
-		--argjson env "$(words "${QWENDIAG_ENV-}")" '
+		--argjson env "$(words "${QWENDIAG_ENV-}")" --argjson unset "$(words "${QWENDIAG_UNSET-}")" '
 		def pairs: map(capture("^(?<name>[^=]*)=(?<value>.*)$"; "p"));
 		def set_arguments:
 			if $command != "" and .command then .command = ["bash", "-c", $command] | del(.args)
@@ -49,7 +49,7 @@ make_copy() {
 			then error("a shell starts the server; give its command as server in qwendiag.yaml")
 			else .args += $args end;
 		def set_variables: ($env | pairs) as $new |
-			.env = $new + [.env[]? | select(.name | IN($new[].name) | not)];
+			.env = $new + [.env[]? | select(.name | IN($new[].name, $unset[]) | not)];
 		def set_image: (.image | sub("@.*"; "") | sub(":[^/]*$"; "")) as $name |
 			if $version == "" then .
 			elif $version | startswith("sha256:") then .image = "\($name)@\($version)"

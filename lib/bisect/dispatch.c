@@ -62,6 +62,17 @@ static int64_t count_silent(const struct lane *lane, bool sets_aside)
 	return silent;
 }
 
+static bool has_replied(const struct lane *lane)
+{
+	const struct trial_log *log = lane->dispatch->log;
+
+	for (size_t i = 0; i < log->count; i++)
+		if (is_on_launch(lane, &log->entries[i]) &&
+		    logged_trial_had_reply(&log->entries[i]))
+			return true;
+	return false;
+}
+
 /* Tells a server that fails its requests from one that has died behind a live gateway. */
 static enum stop check_outage(struct lane *lane, struct error *err)
 {
@@ -75,9 +86,12 @@ static enum stop check_outage(struct lane *lane, struct error *err)
 		lane->seen_working_at = lane->dispatch->log->count;
 		return STOP_DONE;
 	}
+	runner->managed->needs_restart = true;
+	/* It has died in these trials, which are one failure. */
+	if (has_replied(lane))
+		return STOP_DONE;
 	error_setup(err, "it gave no reply in %lld trials, nor to a tiny request",
 	            (long long)count_silent(lane, true));
-	runner->managed->needs_restart = true;
 	return ++lane->outages < MOST_OUTAGES
 	               ? STOP_DONE
 	               : lane_give_up(lane, count_own(lane).replied > 0, err);

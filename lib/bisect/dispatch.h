@@ -26,6 +26,8 @@ struct lane {
 	struct fleet_server *server;
 	enum { LANE_DECIDING, LANE_WAITING, LANE_LOADING, LANE_PLAYING } state;
 	uint32_t config;
+	bool is_doubting; /* whether it or this configuration failed its first start */
+	uint32_t doubted;
 	int64_t waits_for;      /* the change after this one */
 	size_t seen_working_at; /* the log's length when a probe last found it working */
 	int outages;            /* since its last reply */

@@ -19,11 +19,17 @@ static bool has_been_ready(const struct dispatch *d, int slot, const char *label
 	return false;
 }
 
+/* A survey's label is that of whichever version it is on, and so shows nothing. */
 static bool is_known_to_start(const struct lane *lane)
 {
 	const struct configuration *config = lane_configuration(lane);
+	const struct fleet *fleet = dispatch_fleet(lane->dispatch);
 
-	return !config->launch_edits.count || has_been_ready(lane->dispatch, -1, config->label);
+	for (int slot = 0; slot < fleet->count; slot++)
+		if (configuration_is_served(config, fleet->servers[slot].runner))
+			return true;
+	return !config->launch_edits.count || (!text_equal(config->label, SURVEY_LABEL) &&
+	                                       has_been_ready(lane->dispatch, -1, config->label));
 }
 
 static int count_others(const struct lane *lane, bool must_be_loading)
@@ -56,8 +62,9 @@ enum stop lane_give_up(struct lane *lane, bool works_elsewhere, struct error *er
 	struct dispatch *d = lane->dispatch;
 
 	lane->outages = 0;
-	if (works_elsewhere && lane_retire(lane, err))
-		return STOP_DONE;
+	/* On the last server, to go on would give up one good configuration after another. */
+	if (works_elsewhere)
+		return lane_retire(lane, err) ? STOP_DONE : STOP_SERVER_DOWN;
 	if (!lane_configuration(lane)->edits.count)
 		return STOP_ERROR;
 	d->director->cannot_run(d->arg, lane->config, err->message);
@@ -86,6 +93,43 @@ static enum stop start(struct lane *lane, struct error *err)
 	                            : STOP_DONE;
 }
 
+/* Of the others whose first start has failed, one whose configuration this has yet to try. */
+static const struct lane *find_doubter(const struct lane *lane, uint64_t tried)
+{
+	const struct dispatch *d = lane->dispatch;
+
+	for (int slot = 0; slot < dispatch_fleet(d)->count; slot++)
+		if (d->lanes[slot].is_doubting && d->lanes[slot].doubted != lane->doubted &&
+		    !(tried >> slot & 1))
+			return &d->lanes[slot];
+	return NULL;
+}
+
+/* Until any server has started, those that failed try one another's configurations. */
+static enum stop seek_first_start(struct lane *lane, struct error *err)
+{
+	struct dispatch *d = lane->dispatch;
+	enum stop stop = STOP_SERVER_DOWN;
+	uint64_t tried = 0;
+
+	lane->is_doubting = true;
+	while (!d->has_started && stop == STOP_SERVER_DOWN) {
+		const struct lane *other = find_doubter(lane, tried);
+
+		if (other) {
+			tried |= UINT64_C(1) << other->server->slot;
+			lane->config = other->doubted;
+			stop = start(lane, err);
+		} else if (!count_others(lane, true)) {
+			break;
+		} else if (!loop_turn(dispatch_fleet(d)->loop)) {
+			stop = STOP_INTERRUPTED;
+		}
+	}
+	lane->is_doubting = false;
+	return stop;
+}
+
 /*
  * A slot that has never had a server may be the one at fault, as when it names a GPU that is not
  * there. So it is given something that has started on another.
@@ -93,23 +137,24 @@ static enum stop start(struct lane *lane, struct error *err)
 static enum stop blame_first_start(struct lane *lane, struct error *err)
 {
 	struct dispatch *d = lane->dispatch;
-	uint32_t doubted = lane->config;
 	struct error why = *err;
-	enum stop stop = STOP_DONE;
 
-	while (!d->has_started && count_others(lane, true))
-		if (!loop_turn(dispatch_fleet(d)->loop))
-			return STOP_INTERRUPTED;
-	if (d->has_started && !is_known_to_start(lane)) {
+	lane->doubted = lane->config;
+
+	enum stop stop = seek_first_start(lane, err);
+
+	if (stop == STOP_SERVER_DOWN && d->has_started) {
 		lane->config = d->last_started;
-		stop = start(lane, err);
+		stop = d->last_started == lane->doubted ? STOP_SERVER_DOWN : start(lane, err);
+		if (stop == STOP_SERVER_DOWN)
+			return lane_give_up(lane, true, err);
 	}
-	if (stop != STOP_DONE)
-		return stop == STOP_SERVER_DOWN ? lane_give_up(lane, true, err) : stop;
+	if (stop != STOP_DONE && stop != STOP_SERVER_DOWN)
+		return stop;
 
 	uint32_t served = lane->config;
 
-	lane->config = doubted;
+	lane->config = lane->doubted;
 	*err = why;
 	stop = lane_give_up(lane, is_known_to_start(lane), err);
 	lane->config = served;
@@ -132,7 +177,7 @@ enum stop lane_start(struct lane *lane, struct error *err)
 	stop = start(lane, err);
 	if (stop != STOP_SERVER_DOWN)
 		return stop;
-	return has_been_ready(d, lane->server->slot, NULL)
+	return is_known_to_start(lane) || has_been_ready(d, lane->server->slot, NULL)
 	               ? lane_give_up(lane, is_known_to_start(lane), err)
 	               : blame_first_start(lane, err);
 }

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/secret.h"
+#include "base/term.h"
 #include "bisect/versions.h"
 #include "config/command.h"
 #include "config/placeholder.h"
@@ -41,6 +42,33 @@ static int check_options(const struct step *step, const struct bisect_params *pa
 	return 0;
 }
 
+/* By their numbers in turn, as 0.10 is later than 0.9. */
+static bool is_later(const char *a, const char *b)
+{
+	while (is_digit(*a) ? is_digit(*b) : *a && *a == *b) {
+		char *a_end, *b_end;
+		unsigned long long x = is_digit(*a) ? strtoull(a, &a_end, 10) : 0;
+		unsigned long long y = is_digit(*a) ? strtoull(b, &b_end, 10) : 0;
+
+		if (x != y)
+			return x > y;
+		b = is_digit(*a) ? b_end : b + 1;
+		a = is_digit(*a) ? a_end : a + 1;
+	}
+	return false;
+}
+
+static void check_order(const struct strlist *names)
+{
+	for (size_t i = 1; i < names->count; i++)
+		if (!is_later(names->items[i - 1], names->items[i]))
+			return;
+	if (names->count > 1)
+		print_message("warning: --versions takes the oldest first, but these numbers fall; "
+		              "if they are "
+		              "the newest first, a fix will be reported as a break");
+}
+
 static int list_versions(struct versions *v, const struct strlist *lists, struct error *err)
 {
 	struct strlist names = { 0 };
@@ -49,6 +77,7 @@ static int list_versions(struct versions *v, const struct strlist *lists, struct
 		strlist_split(&names, lists->items[i], ',');
 	for (size_t i = 0; i < names.count; i++)
 		PUSH(v->record->versions, v->record->count)->name = xstrdup(names.items[i]);
+	check_order(&names);
 	strlist_release(&names);
 	return v->record->count < 2
 	               ? error_input(err, "--versions needs two or more, oldest first, as in "

@@ -149,6 +149,7 @@ void versions_update_result(struct versions *v)
 	result->stopped_early = status.is_proved && v->search.stops_at_first;
 	result->versions = xcalloc(1, sizeof(*result->versions));
 	result->versions->count = v->search.count;
+	result->versions->odd_slot = fleet_odd_slot(&view);
 	if (is_of_images(v))
 		result->versions->image =
 			xstrdup(launch_config_image(&v->step->session->target.launcher->base));

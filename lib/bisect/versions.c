@@ -251,6 +251,7 @@ static enum stop survey_end(struct versions *v, bool newest, struct error *err)
 		if (end < 0)
 			break;
 		v->surveyed = (uint32_t)end;
+		v->dispatch.has_started = false; /* the survey can start no other version */
 		configuration_init(&v->survey, SURVEY_LABEL, &v->configs[end].edits);
 		stop = dispatch_run(&v->dispatch, err);
 		configuration_release(&v->survey);

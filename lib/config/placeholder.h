@@ -9,6 +9,9 @@
 bool placeholder_is_in(const char *text, const char *name);
 void placeholder_fill(char **text, const char *name, const char *value);
 
+/* In shell text, for a value that may need quotes, where the placeholder may be in some already. */
+void placeholder_fill_quoted(char **text, const char *name, const char *value);
+
 /* A version goes into shell text as it is, so it may hold only characters that are safe there. */
 int version_check(const char *version, struct error *err);
 

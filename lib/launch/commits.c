@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "base/proc.h"
-#include "base/quote.h"
 #include "config/placeholder.h"
 #include "launch/shell_server.h"
 
@@ -91,25 +90,29 @@ static int log_commits(struct loop *loop, const char *repository, const char *ol
 }
 
 /*
- * A release is often tagged on a branch of its own. Then the history is that of the newer one from
- * where they part, with the older one before it.
+ * Each commit must be the first parent of the next, or the change between two neighbours would not
+ * be the later one's. A release that is tagged on a branch of its own is not.
  */
-static int find_order(struct loop *loop, const char *repository, const char *good, const char *bad,
-                      bool *is_good_older, struct error *err)
+static int check_line(struct loop *loop, const char *repository, const struct strlist *lines,
+                      struct error *err)
 {
-	struct strlist base = { 0 };
+	const char *first = lines->items[MIN(1, lines->count - 1)];
+	char *parent = xasprintf("%.*s^", (int)strcspn(first, " "), first);
+	char *fork = resolve(loop, repository, "", parent, err);
 	int rc = 0;
 
-	if (text_equal(good, bad))
-		return error_input(err, "--good and --bad are the same commit");
-	if (GIT(loop, repository, &base, err, "merge-base", good, bad) < 0 || !base.count)
+	if (!fork)
 		rc = error_input(err,
-		                 "--good and --bad have no common ancestor in %s; if it is a "
+		                 "--good and --bad have no common history in %s; if it is a "
 		                 "shallow clone, run: git fetch --unshallow",
 		                 repository);
-	else
-		*is_good_older = !text_equal(base.items[0], bad);
-	strlist_release(&base);
+	else if (!text_starts(lines->items[0], fork))
+		rc = error_input(err,
+		                 "--good and --bad are on two branches, which part at %.12s; give "
+		                 "that commit in the place of the older one",
+		                 fork);
+	free(parent);
+	free(fork);
 	return rc;
 }
 
@@ -123,11 +126,18 @@ int commits_list(struct loop *loop, const char *repository, const char *good, co
 	char *good_id = resolve(loop, repository, "--good", good, err);
 	char *bad_id = good_id ? resolve(loop, repository, "--bad", bad, err) : NULL;
 	struct strlist lines = { 0 };
-	int rc = bad_id ? find_order(loop, repository, good_id, bad_id, is_good_older, err) : -1;
+	int rc = bad_id ? 0 : -1;
 
-	if (rc == 0)
+	if (text_equal(good_id, bad_id))
+		rc = error_input(err, "--good and --bad are the same commit");
+	if (rc == 0) {
+		*is_good_older = GIT(loop, repository, NULL, err, "merge-base", "--is-ancestor",
+		                     bad_id, good_id) < 0;
 		rc = log_commits(loop, repository, *is_good_older ? good_id : bad_id,
 		                 *is_good_older ? bad_id : good_id, most, &lines, err);
+	}
+	if (rc == 0 && lines.count)
+		rc = check_line(loop, repository, &lines, err);
 	for (size_t i = 0; i < lines.count && rc == 0; i++) {
 		size_t len = strcspn(lines.items[i], " ");
 
@@ -177,15 +187,12 @@ static int check_out(struct loop *loop, const struct build_spec *spec, const cha
 static struct strlist build_argv(const struct build_spec *spec, const char *tree)
 {
 	char *command = xstrdup(spec->command);
-	struct buf quoted = { 0 };
 
-	quote_shell(&quoted, tree);
 	placeholder_fill(&command, "{version}", spec->commit);
-	placeholder_fill(&command, "{build}", quoted.data);
+	placeholder_fill_quoted(&command, "{build}", tree);
 
 	struct strlist argv = shell_argv(command, NULL);
 
-	buf_release(&quoted);
 	free(command);
 	return argv;
 }

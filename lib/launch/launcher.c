@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/quote.h"
 #include "base/units.h"
 #include "config/placeholder.h"
 
@@ -86,11 +85,8 @@ char *launcher_fill(const struct launcher *l, const char *version, const char *t
 		placeholder_fill(&filled, "{version}", version);
 	if (version && l->builds) {
 		char *build = path_join(l->builds, version);
-		struct buf quoted = { 0 };
 
-		quote_shell(&quoted, build);
-		placeholder_fill(&filled, "{build}", quoted.data);
-		buf_release(&quoted);
+		placeholder_fill_quoted(&filled, "{build}", build);
 		free(build);
 	}
 	return filled;

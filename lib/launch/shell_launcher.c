@@ -109,7 +109,7 @@ static char *quoted(const struct strlist *words)
 static void set_hook_environment(struct launcher *l, const struct launch_config *launch)
 {
 	struct shell *sh = l->own;
-	struct strlist assignments = { 0 };
+	struct strlist assignments = { 0 }, unset = { 0 };
 
 	xreplace(&sh->version, launch->version);
 	strlist_release(&sh->args);
@@ -120,15 +120,20 @@ static void set_hook_environment(struct launcher *l, const struct launch_config 
 		if (cJSON_IsString(variable))
 			strlist_addf(&assignments, "%s=%s", variable->string,
 			             variable->valuestring);
+		else
+			strlist_add(&unset, variable->string);
 
-	char *args = quoted(&sh->args), *env = quoted(&assignments);
+	char *args = quoted(&sh->args), *env = quoted(&assignments), *names = quoted(&unset);
 
 	json_set_string(sh->env, "QWENDIAG_ARGS", args);
 	json_set_string(sh->env, "QWENDIAG_ENV", env);
+	json_set_string(sh->env, "QWENDIAG_UNSET", names);
 	json_set_string(sh->env, "QWENDIAG_COMMAND",
 	                launch->kind == CONFIG_UNSEEN ? "" : launch->command);
 	free(args);
 	free(env);
+	free(names);
+	strlist_release(&unset);
 	strlist_release(&assignments);
 }
 

@@ -6,6 +6,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "config/command.h"
 #include "report/next_command.h"
 #include "report/phrase.h"
 #include "report/remedy.h"
@@ -393,10 +394,10 @@ struct bisect_view *bisect_view_new(const struct summary *s, const char *program
 	phrase_verdict(view);
 	if (found->fix_count)
 		add_check(view, program);
-	/* Unlike the check, these are for a shell, which knows no {port}. */
-	for (struct fix_record *fix = found->fixes; fix < found->fixes + found->fix_count; fix++)
-		xtake(&fix->change.command,
-		      version_fill(manifest, fix->change.command, NULL, NULL));
+	/* An excerpt leaves out what a script does with the version. */
+	if (manifest->history && found->fix_count &&
+	    command_is_excerpt(text_or(found->fixes->change.command, "")))
+		xreplace(&found->fixes->change.command, NULL);
 	view->next = next_command(view, program);
 	return view;
 }

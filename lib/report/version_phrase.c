@@ -127,6 +127,9 @@ void version_add_verdict(struct buf *text, const struct bisect_view *view)
 		if (!text_equal(v->oldest, v->newest))
 			add_named(text, v, " and with ", v->newest);
 		buf_adds(text, ", its rate in what was played is below 5% (95% sure)");
+		if (view->found.versions->odd_slot >= 0)
+			buf_addf(text, " on every server but server %lld, which fails by itself",
+			         (long long)view->found.versions->odd_slot);
 		break;
 	default:
 		add_inconclusive(text, view);

@@ -196,7 +196,7 @@ static int connect_dry_run(struct step *step, struct error *err)
 	return 0;
 }
 
-void target_observe(struct session *s)
+static void observe_at(struct session *s, const struct endpoint *endpoint, struct launcher *by)
 {
 	struct target *t = &s->target;
 	bool runs = !t->simulated && (t->server.models.count || !s->params->dry_run);
@@ -205,7 +205,7 @@ void target_observe(struct session *s)
 		owner_confirm(s);
 	if (runs) {
 		route(t, t->server.model, false, &(struct error){ 0 });
-		observe(&t->seen, &t->server, &t->endpoint, t->launcher ? &t->launcher->log : NULL);
+		observe(&t->seen, &t->server, endpoint, by ? &by->log : NULL);
 		widen_hide(t);
 	}
 	launch_config_release(&t->unknown_launch);
@@ -218,6 +218,11 @@ void target_observe(struct session *s)
 		observation_apply(&t->seen, launch);
 	if (!t->server.dialect->is_generic)
 		launch->dialect = t->server.dialect;
+}
+
+void target_observe(struct session *s)
+{
+	observe_at(s, &s->target.endpoint, s->target.launcher);
 }
 
 static int connect_first(struct step *step, struct error *err)
@@ -251,19 +256,19 @@ void step_meet_server(struct step *step, const struct runner *runner)
 	struct server seen = { 0 };
 	struct server_query query = { t->model, .favoured = runner->ctx.server->model };
 
-	if (runner == &step->runner) {
-		target_observe(s);
-	} else if (server_identify(&seen, runner->managed->endpoint, &query,
-	                           &(struct error){ 0 }) == 0 &&
-	           !t->server.dialect) {
+	if (!t->server.dialect &&
+	    server_identify(&seen, runner->managed->endpoint, &query, &(struct error){ 0 }) == 0 &&
+	    !t->server.dialect) {
 		server_release(&t->server);
 		t->server = seen;
 	} else {
 		server_release(&seen);
 	}
 	t->is_connected = t->server.dialect != NULL;
-	if (t->is_connected)
-		fit(step, runner->ctx.pool.endpoint);
+	if (!t->is_connected)
+		return;
+	observe_at(s, runner->managed->endpoint, runner->managed->launcher);
+	fit(step, runner->managed->endpoint);
 }
 
 int step_connect(struct step *step, struct error *err)

@@ -152,6 +152,7 @@ static void map_versions_result(struct mapper *m, struct versions_result **recor
 	map_dict(m, "skipped_reasons", &found->skipped_reasons);
 	map_dict(optional(m), "subjects", &found->subjects);
 	map_text(optional(m), "image", &found->image, NULL);
+	map_integer(optional(m), "odd_slot", &found->odd_slot, -1);
 	map_count(m, "version_count", &found->count);
 	if (m->direction == MAP_RELEASE) {
 		free(found);

@@ -95,6 +95,7 @@ struct versions_result {
 	struct boundary_record *boundary; /* NULL unless it is proved; its good side is the fix */
 	struct strlist narrowed; /* without one: the two between which it probably lies, if any */
 	struct strlist turn;     /* with BISECT_BOTH_WAYS: three, of which the middle is unlike */
+	int64_t odd_slot;        /* whose server fails more often than the others; or -1 */
 	struct strlist skipped;
 	struct dict skipped_reasons;
 	struct dict subjects; /* of the commits that were tried or skipped */

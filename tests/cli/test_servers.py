@@ -122,6 +122,32 @@ class Versions(ServersCase):
         result = self.search("--first")
         self.assertEqual((result["boundary"]["after"], result["skipped"]), ("3", []))
 
+    def test_a_dead_slot_and_a_broken_end_are_told_apart(self):
+        rule = f"int(s.option('--release')) >= 3 and {ONE_IN_THREE}"
+        self.fake(rule, f"({SLOT} != '0' or s.option('--release') == '8') and sys.exit('no')")
+        result = self.search("--first")
+        self.assertEqual((result["boundary"]["after"], result["skipped"]), ("3", ["8"]))
+
+    def test_an_end_that_will_not_start_in_the_survey_costs_no_server(self):
+        self.fake(
+            "s.option('--release') == '2' and 'stall'", "s.option('--release') == '1' and exit(1)"
+        )
+        command = f"{self.command} --release {{version}}"
+        args = ("--server", command, "--versions", "1,2,3", "--fail-on", "stop-in-thinking")
+        result = self.run_json("bisect", *args, "--servers", 2, "--first")
+        self.assertEqual((result["skipped"], result["findings"]), (["1"], []))
+
+    def test_hooks_may_have_another_slot_ready_first(self):
+        self.fake("s.option('--release') == '2' and 'stall'", f"{SLOT} == '0' and time.sleep(300)")
+        project = {
+            "url": f"http://{harness.LOOPBACK}:{{port}}",
+            "start": f"echo $$ >pid.{{slot}}; exec env {self.command} --release {{version}}",
+            "stop": "kill $(cat pid.{slot})",
+        }
+        self.write("qwendiag.yaml", json.dumps(project))
+        result = self.run_json("bisect", "hello.json", "--versions", "1,2", "--servers", 2)
+        self.assertEqual(result["boundary"]["after"], "2")
+
 
 class Endings(ServersCase):
     HELD = f"s.number > 2 and os.path.exists('hold') and 'dawdle' or {SPEC_STALLS}"

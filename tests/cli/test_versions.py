@@ -71,6 +71,19 @@ class Versions(VersionCase):
         self.assertEqual(result["skipped"], ["2", "3"])
         self.assertIn("no reply", result["skipped_reasons"]["3"])
 
+    def test_a_version_whose_engine_dies_behind_a_live_port_is_the_bad_one(self):
+        self.fake(f"{VERSION} == 2 and s.number > 1 and 502")
+        self.assert_boundary(self.search(count=2), "1", "2", "broke")
+
+    def test_a_list_that_seems_to_be_newest_first_gets_a_warning(self):
+        for versions, warns in (
+            ("v0.11.0,v0.10.2,v0.9.9", True),
+            ("v0.9.9,v0.10.0", False),
+            ("b,a", False),
+        ):
+            args = ("--server", self.command, "--versions", versions, "--dry-run")
+            self.assertEqual("oldest first" in self.run("bisect", *args).stderr, warns, versions)
+
     def test_ends_that_do_not_differ(self):
         self.fake()
         result = self.search(count=3, expect=4)
@@ -248,6 +261,13 @@ class Commits(VersionCase):
                     f"--bad={ends.get('bad', 'HEAD')}"
                 ]
                 self.assertIn(remedy, self.run(*args, expect=2).stderr)
+
+    def test_ends_on_two_branches_are_refused_with_the_commit_where_they_part(self):
+        self.git("checkout", "-qf", "-b", "release", self.ids[2])
+        backport = self.commit(9)
+        for good, bad in ((self.ids[7], backport), (backport, self.ids[7])):
+            result = self.run(*self.versions_args(good=good, bad=bad), expect=2)
+            self.assertIn(f"part at {self.ids[2][:12]}", result.stderr)
 
     def test_a_copied_run_builds_nothing(self):
         self.fake(bad_if("V >= 6"))

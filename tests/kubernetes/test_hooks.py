@@ -195,6 +195,11 @@ class Hooks(real.TestCase):
         self.assertEqual(server_of(copy)["image"], f"registry.example.com:5000/llama.cpp@{digest}")
         self.stop()
 
+    def test_a_variable_can_be_unset(self):
+        self.change_original(env=[{"name": "A", "value": "1"}, {"name": "B", "value": "2"}])
+        self.assertEqual(variables_of(self.copy(QWENDIAG_UNSET="A")), {"B": "2"})
+        self.stop()
+
     def test_a_shell_in_the_container_gets_the_whole_command(self):
         self.change_original(command=["/bin/sh", "-c"], args=[SERVER])
         self.assertIn("a shell", self.hook("start", 0, 9, QWENDIAG_ARGS="-x").wait(5).stderr)

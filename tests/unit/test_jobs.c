@@ -71,6 +71,15 @@ TEST(a_version_becomes_a_tag)
 	}
 }
 
+TEST(a_folder_with_a_space_stays_one_word_inside_quotes_or_out)
+{
+	char *text = xstrdup("# don't\n{build}/a \"{build}/b\" '{build}/c'");
+
+	placeholder_fill_quoted(&text, "{build}", "/my runs");
+	assert_string_equal(text, "# don't\n'/my runs'/a \"\"'/my runs'\"/b\" '''/my runs''/c'");
+	free(text);
+}
+
 TEST(filling_changes_exactly_the_placeholders)
 {
 	static const char *const pieces[][2] = {
@@ -115,6 +124,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_interrupt_is_for_one_job_and_a_signal_for_all),
 		cmocka_unit_test(a_version_becomes_a_tag),
+		cmocka_unit_test(a_folder_with_a_space_stays_one_word_inside_quotes_or_out),
 		cmocka_unit_test(filling_changes_exactly_the_placeholders),
 		cmocka_unit_test(a_signal_for_a_child_that_has_only_just_begun_is_not_ours),
 	};
