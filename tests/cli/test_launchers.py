@@ -124,7 +124,8 @@ class Hooks(LaunchCase):
     def test_hooks_are_told_which_variables_to_unset(self):
         self.fake("'CAUSE' in s.env and 'stall'")
         start = f"export CAUSE=1; unset $QWENDIAG_UNSET; {self.plain} &"
-        self.hooks(start, flags={"mine": "unset-env:CAUSE"})
+        self.env["CAUSE"] = "1"
+        self.hooks(start, server=self.plain, flags={"mine": "unset-env:CAUSE"})
         self.assert_fixes(self.run_json("bisect", "hello.json", "--flags", "mine"), "mine")
 
     def test_hooks_that_are_given_the_command_can_lose_an_argument(self):
