@@ -196,8 +196,7 @@ class Hooks(real.TestCase):
         self.stop()
 
     def test_a_variable_can_be_unset(self):
-        self.change_original(env=[{"name": "A", "value": "1"}, {"name": "B", "value": "2"}])
-        self.assertEqual(variables_of(self.copy(QWENDIAG_UNSET="A")), {"B": "2"})
+        self.assertEqual(variables_of(self.copy(QWENDIAG_UNSET="CHANGED")), {"KEPT": "1"})
         self.stop()
 
     def test_a_shell_in_the_container_gets_the_whole_command(self):
