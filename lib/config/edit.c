@@ -17,12 +17,32 @@
 #include "input/script.h"
 #include "server/patch.h"
 
+/* Apptainer may keep out a variable that is set in the usual way. */
+static void change_variable(struct launch_config *launch, const char *name, const char *value)
+{
+	const struct server_start *start = launch_reading(launch)->starts;
+	const char *prefix = start->env_prefix;
+
+	if (!prefix || json_get(start->env, name))
+		rewrite_variable(launch, name, value);
+
+	const char *inside = prefix ? json_string(launch_reading(launch)->starts->env, name) : NULL;
+
+	if (prefix && (value || inside) && !text_equal(inside, value)) {
+		char *prefixed = xasprintf("%s%s", prefix, name);
+
+		rewrite_variable(launch, prefixed, value);
+		json_set_string(launch->env, name, value);
+		free(prefixed);
+	}
+}
+
 static int set_env(struct launch_config *launch, const char *text, struct error *err)
 {
 	char *name = xstrndup(text, assignment_name(text));
 
 	(void)err;
-	rewrite_variable(launch, name, text + strlen(name) + 1);
+	change_variable(launch, name, text + strlen(name) + 1);
 	free(name);
 	return 0;
 }
@@ -31,7 +51,7 @@ static int unset_env(struct launch_config *launch, const char *name, struct erro
 {
 	(void)err;
 	if (launch_config_has(launch, name) || launch->kind == CONFIG_UNSEEN)
-		rewrite_variable(launch, name, NULL);
+		change_variable(launch, name, NULL);
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/proc.h"
 #include "base/text.h"
+#include "config/apptainer.h"
 #include "config/command.h"
 #include "config/drafts.h"
 
@@ -237,6 +238,30 @@ static bool run_image(struct command *c)
 	return true;
 }
 
+/* It shares the host's network and files, so it is a wrapper, but for an image's own command. */
+static bool run_apptainer(struct command *c)
+{
+	struct apptainer a = apptainer_read(c->words, c->at);
+
+	if (!a.image)
+		return false;
+	apptainer_pass_variables(&a, c->place.env);
+	c->place.env_prefix = a.is_clean ? a.prefix : NULL;
+	for (; c->at < a.image; c->at++)
+		if (assignment_name(word(c, 0)))
+			set_variable(c->place.env, word(c, 0), NULL);
+
+	const char *image = strstr(word(c, 0), "://") ? word(c, 0) : path_base(word(c, 0));
+	const struct dialect *dialect = image_dialect(image);
+
+	if (!a.runs_image || !dialect || names_program(c))
+		return false;
+	offer(c, KNOWN_SERVER, dialect, 1 + text_equal(word(c, 1), "serve"));
+	c->f->best.is_direct = data_mentions(dialects_gather("launch.direct_images"), image);
+	xreplace(&c->f->best.program, UNSEEN_PROGRAM);
+	return true;
+}
+
 /* Says whether the word belongs to a wrapper, and does to the environment what that would. */
 static bool pass_wrapper(struct command *c)
 {
@@ -269,6 +294,8 @@ static bool run_word(struct command *c, bool is_program)
 		run_text(c, first, (struct strlist){ 0 });
 	else if (text_equal(first, UNSEEN_PROGRAM))
 		return run_image(c);
+	else if (is_apptainer(first))
+		return run_apptainer(c);
 	else
 		return is_shell(first) ? run_shell(c) : is_program && run_file(c, NULL);
 	return true;
@@ -371,6 +398,20 @@ static char *read_sourced(struct walk *walk, const struct invocation *call)
 	return text;
 }
 
+/* A port is often computed from the job's id, which is neither 0 nor that of a job that we are in.
+ */
+static void add_job_variables(cJSON *env)
+{
+	static const char *const names[] = { "$SLURM_JOB_ID", "$SLURM_JOBID" };
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+		char *value = walk_unknown(names[i]);
+
+		json_set_string(env, names[i] + 1, value);
+		free(value);
+	}
+}
+
 struct server_start follow_origin(const struct launch_config *launch)
 {
 	struct server_start origin = { .in_container = launch_config_has_own_container(launch),
@@ -380,6 +421,8 @@ struct server_start follow_origin(const struct launch_config *launch)
 	             : launch->inherited               ? json_copy(launch->inherited)
 	             : launch->kind == CONFIG_SHELL    ? proc_own_environment()
 	                                               : json_new_object();
+	if (launch->is_job)
+		add_job_variables(origin.env);
 	origin.folder =
 		launch->folder || origin.in_container ? xstrdup(launch->folder) : getcwd(NULL, 0);
 	/* A file's reader leaves a variable as it is written if it cannot tell its value. */

@@ -40,6 +40,7 @@ struct launch_config {
 
 	cJSON *drafts; /* borrowed; see drafts.h. May be NULL. */
 
+	bool is_job;             /* Slurm runs it, with variables of its own */
 	bool is_replaced;        /* an edit has given it a whole new command */
 	struct reading *reading; /* a cache; see reading.h */
 };

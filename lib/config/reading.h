@@ -14,7 +14,8 @@ struct server_start {
 	char *folder; /* NULL if it is not known */
 
 	bool in_container;
-	char *image;                /* may be NULL */
+	const char *env_prefix; /* what a variable's name needs to get past Apptainer; or NULL */
+	char *image;            /* may be NULL */
 	struct strlist run_options; /* of a `docker run` */
 	struct strlist mounts;      /* SOURCE:TARGET */
 	struct strlist patches; /* commands in the container that change the server, as written */

@@ -75,10 +75,10 @@ static int start(struct launcher *l, const struct launch_config *launch,
 	struct slurm_server *s = l->own;
 
 	(void)edits;
-	if (s->was_cancelled)
-		return error_input(err, "job %s was cancelled, so no other is submitted",
-		                   l->job.id);
 	xreplace(&l->job.id, NULL);
+	if (s->cancelled_id)
+		return error_input(err, "job %s was cancelled, so no other is submitted",
+		                   s->cancelled_id);
 	launch_config_release(&s->launch);
 	launch_config_copy(&s->launch, launch);
 	if (slurm_check_reach(l, err) < 0)
@@ -100,7 +100,8 @@ static void stop(struct launcher *l)
 
 static void describe_end(const struct launcher *l, struct buf *how)
 {
-	const struct slurm_status *status = &((struct slurm_server *)l->own)->status;
+	const struct slurm_server *s = l->own;
+	const struct slurm_status *status = &s->status;
 
 	if (status->phase == SLURM_FORGOTTEN) {
 		buf_addf(how, "ended with job %s, which Slurm no longer knows", l->job.id);
@@ -110,6 +111,8 @@ static void describe_end(const struct launcher *l, struct buf *how)
 	buf_addf(how, " (job %s on %s: %s)", l->job.id, status->host, status->state);
 	if (text_equal(status->state, "COMPLETED") && l->loading)
 		buf_adds(how, "; a job ends with its script, so keep the server in the foreground");
+	else if (!l->log.written && s->output.port_was_free)
+		buf_adds(how, "; if the script sends its output to a file, look there");
 	else if (!l->log.written)
 		buf_adds(how, "; the node may not see this folder");
 }
@@ -203,8 +206,8 @@ static bool was_evicted(struct launcher *l, struct buf *how)
 		buf_addf(how, "job %s was signalled for its time limit", l->job.id);
 		return true;
 	}
-	s->was_cancelled = s->status.phase == SLURM_CANCELLED;
-	if (!s->was_cancelled && s->status.phase != SLURM_EVICTED &&
+	xreplace(&s->cancelled_id, s->status.phase == SLURM_CANCELLED ? l->job.id : NULL);
+	if (!s->cancelled_id && s->status.phase != SLURM_EVICTED &&
 	    !(s->status.phase == SLURM_ENDING && s->output.was_ended_by_slurm))
 		return lost_its_port(l, how);
 	buf_addf(how, "job %s %s", l->job.id, eviction(s->status.state));
@@ -238,6 +241,7 @@ static void release(struct launcher *l)
 
 	job_output_close(&s->output);
 	launch_config_release(&s->launch);
+	free(s->cancelled_id);
 	free(s);
 }
 
@@ -274,6 +278,7 @@ struct launcher *launcher_for_slurm(struct loop *loop, const char *script, const
 	char *folder = sbatch_option(text, "--chdir", 'D');
 
 	launch_config_init(&l->base, CONFIG_SHELL, text);
+	l->base.is_job = true;
 	l->base.script = xstrdup(script_name);
 	l->base.folder = folder ? path_absolute(folder) : NULL;
 	launch_config_guess_dialect(&l->base);

@@ -17,7 +17,7 @@ struct slurm_server {
 	double changed_at,
 		looked_at;  /* when the job was submitted or began to run; and last seen */
 	bool may_exist;     /* a job of this name */
-	bool was_cancelled; /* by somebody else, who would not want another */
+	char *cancelled_id; /* of a job that somebody else cancelled, who would not want another */
 };
 
 /* Asks Slurm for the job's status. False if it does not answer. */

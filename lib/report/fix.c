@@ -6,6 +6,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "config/placeholder.h"
 #include "report/next_command.h"
 #include "report/phrase.h"
 #include "report/remedy.h"
@@ -388,7 +389,14 @@ static void add_whereabouts(struct page *page, const struct fix_result *f)
 	const struct target *t = &f->step->session->target;
 	pid_t pid = t->seen.running.process.pid;
 
-	if (!t->launcher || !t->launcher->found_running)
+	if (t->launcher && t->launcher->base.is_job)
+		remedy_paragraph(
+			page, "server",
+			"No job of this run is left. Submit the script as you usually do%s.",
+			placeholder_is_in(t->launcher->base.command, "{port}")
+				? ", with a number for {port}"
+				: "");
+	else if (!t->launcher || !t->launcher->found_running)
 		remedy_paragraph(page, "server",
 		                 "It is not running now, as it was not before. Start it as "
 		                 "you usually do.");

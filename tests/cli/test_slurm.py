@@ -113,6 +113,7 @@ class Scripts(SlurmCase):
         for script, servers, status, remedy in (
             ("#SBATCH -a 0-3\n" + SERVE, 1, 2, "--array would start many servers"),
             (SERVE.replace("{port}", "$(shuf -n1 ports)"), 1, 2, "write {port} for it"),
+            (SERVE.replace("{port}", "$((8000 + SLURM_JOB_ID % 99))"), 1, 2, "write {port} for it"),
             (SERVE.replace("{port}", "8000"), 2, 2, "write {port}"),
             (SERVE.replace("fake", "fake --host 127.0.0.1"), 1, 3, "give it --host 0.0.0.0"),
             ("srun llama-server -m m.gguf --port {port}", 1, 3, "give it --host 0.0.0.0"),
@@ -128,6 +129,29 @@ class Scripts(SlurmCase):
     def test_a_script_that_fails_shows_its_log(self):
         self.write("job.sh", HEAD + "echo no such module; sh -c 'exit 9'\n" + SERVE)
         self.assert_untestable(self.begin().wait(3), "status 9", "job 1", "no such module")
+
+    def test_a_script_with_a_log_of_its_own_is_not_blamed_on_the_folder(self):
+        self.write("job.sh", HEAD + "exec >own.log 2>&1; sh -c 'exit 9'\n" + SERVE)
+        self.assert_untestable(self.begin().wait(3), "sends its output to a file")
+
+    def test_flags_reach_a_server_in_apptainer(self):
+        variable = ("--define", "v=env:VLLM_X=0", "--flags", "kv-cache,v", "--dry-run")
+        for start, changed in (
+            ("srun apptainer exec --nv -B /a:/a i.sif vllm serve m", "\nVLLM_X=0 srun"),
+            ("apptainer run --nv docker://vllm/vllm-openai:v1 --model m", "\nVLLM_X=0 appt"),
+            ("I=/i/vllm.sif; singularity run -e --bind /a $I m", "SINGULARITYENV_VLLM_X=0 sing"),
+            ("apptainer exec --cleanenv i.sif vllm serve m", "APPTAINERENV_VLLM_X=0 appt"),
+            (
+                "apptainer exec -e --env VLLM_X=1 i.sif vllm serve m",
+                "\napptainer exec -e --env VLLM_X=0",
+            ),
+        ):
+            with self.subTest(start=start):
+                self.write("job.sh", f"{HEAD}{start} --port {{port}} {FP8}\n")
+                shown = self.run("bisect", "hello.json", "--slurm", "job.sh", *variable).stdout
+                self.assertIn("vLLM · m ·", shown)
+                self.assertIn(f"{start} --port {{port}} --kv-cache-dtype auto", shown)
+                self.assertIn(changed, shown)
 
 
 class Queue(SlurmCase):
@@ -181,6 +205,7 @@ class Endings(SlurmCase):
         self.scene("1/fate", "CANCELLED")
         self.assertIn("job 1 was cancelled, so no other", process.wait(None).stderr)
         self.assertEqual((self.modes(), self.of_jobs("state")), (["ok"], ["CANCELLED"]))
+        self.assertIn("for 1 Slurm job;", self.run("report", "run", expect=None).stdout)
 
     def test_a_run_waits_for_its_node_rather_than_move(self):
         process = self.begin_until_held()
