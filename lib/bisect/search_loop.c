@@ -240,7 +240,7 @@ void bisect_note_unrunnable(const struct bisect *b, flag_set part, const char *w
 		(struct unrunnable_record){ label, xstrdup(why), (int64_t)b->log.count };
 	progress_note(b->runner->ctx.progress,
 	              "%s cannot run, and the search goes on without it: %.*s", label,
-	              (int)strcspn(why, "\n"), why);
+	              reason_length(why), why);
 }
 
 static void mark_unrunnable(struct bisect *b, flag_set part, const char *why)

@@ -120,8 +120,7 @@ static void skip(void *arg, uint32_t version, const char *why)
 	if (!v->is_skipped[version]) {
 		v->is_skipped[version] = true;
 		v->record->versions[version].skipped = xstrdup(why);
-		progress_note(progress_of(v), "skipping %s: %.*s", name, (int)strcspn(why, "\n"),
-		              why);
+		progress_note(progress_of(v), "skipping %s: %.*s", name, reason_length(why), why);
 		save(v);
 	}
 	free(name);

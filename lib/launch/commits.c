@@ -227,7 +227,7 @@ static enum build_result run_build(struct loop *loop, const struct build_spec *s
 	proc_stop(proc, GRACE_SECONDS);
 	if (result == BUILD_FAILED) {
 		proc_describe_exit(&how, code);
-		buf_adds(&how, log.written ? "; its log ends:" : "");
+		buf_adds(&how, log.written ? LOG_TAIL_FOLLOWS : "");
 		server_log_tail(&log, &how);
 		error_setup(err, "the build %s", how.data);
 		/* That is no fault of this commit, and would skip all the rest too. */

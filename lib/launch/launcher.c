@@ -285,7 +285,8 @@ void launcher_give_up(struct launcher *l, const char *more_log, struct error *er
 	launcher_stop(l);
 	server_log_add(&l->log, false, more_log, strlen(more_log));
 	server_log_tail(&l->log, &tail);
-	error_append(err, tail.len ? "; its log ends:%s" : "; it logged nothing%s", buf_str(&tail));
+	error_append(err, tail.len ? LOG_TAIL_FOLLOWS "%s" : "; it logged nothing%s",
+	             buf_str(&tail));
 	buf_release(&tail);
 }
 

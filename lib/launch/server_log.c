@@ -100,3 +100,11 @@ void server_log_close(struct server_log *log)
 	buf_release(&log->tail);
 	*log = (struct server_log){ 0 };
 }
+
+int reason_length(const char *message)
+{
+	size_t line = strcspn(message, "\n");
+	const char *tail = text_find(message, line, LOG_TAIL_FOLLOWS);
+
+	return (int)(tail ? (size_t)(tail - message) : line);
+}

@@ -27,4 +27,10 @@ void server_log_add(void *log, bool is_stderr, const char *bytes, size_t len);
 /* Adds the last lines, each after a line break and an indent. */
 void server_log_tail(struct server_log *log, struct buf *out);
 
+/* What stands between the reason for a failed start and those lines. */
+#define LOG_TAIL_FOLLOWS "; its log ends:"
+
+/* Of such a message, the length of the reason alone. */
+int reason_length(const char *message);
+
 #endif

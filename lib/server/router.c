@@ -10,7 +10,7 @@
 enum {
 	ANSWER_MAX_BYTES = 1 << 20,
 	ASK_TIMEOUT_SECONDS = 30,
-	LOG_SECONDS = 1, /* the route sends what it has at once, and then stays open */
+	LOG_SECONDS = 3, /* the route sends what it has at once, and then stays open */
 };
 
 const cJSON *router_recognise(const cJSON *list)
