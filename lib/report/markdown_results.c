@@ -4,10 +4,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "launch/server_log.h"
 #include "report/markdown.h"
 #include "report/phrase.h"
-
-#define LOG_FOLLOWS "; its log ends:"
 
 void md_server(struct buf *out, const struct stored_run *run)
 {
@@ -177,10 +176,7 @@ static void add_bisect(struct buf *out, const struct bisect_view *view)
 	     line++) {
 		char *text = phrase_flag_line(view, line);
 
-		/* A log's tail may follow. */
-		text[strcspn(text, "\n")] = '\0';
-		if (text_ends(text, LOG_FOLLOWS))
-			text[strlen(text) - strlen(LOG_FOLLOWS)] = '\0';
+		text[reason_length(text)] = '\0';
 		if (!line->has_untested_part)
 			add_paragraph(out, phrase_fates[line->fate], text);
 		free(text);
