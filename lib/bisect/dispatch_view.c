@@ -108,7 +108,12 @@ void dispatch_add_findings(const struct fleet_view *view, struct strlist *findin
 				slot);
 	if (odd < 0)
 		return;
+	/* Only the configurations that both it and another server played. */
 	for (const struct fleet_trial *t = view->trials; t < view->trials + view->count; t++) {
+		int64_t there = fleet_tally(view, t->config, odd).trials;
+
+		if (!there || there == fleet_tally(view, t->config, -1).trials)
+			continue;
 		tallies[t->slot == odd].trials +=
 			t->state == FLEET_PASSED || t->state == FLEET_FAILED;
 		tallies[t->slot == odd].failed += t->state == FLEET_FAILED;

@@ -17,9 +17,11 @@ struct launch_state {
 	int64_t streak;
 };
 
-static bool is_judged(const struct fleet_trial *trial)
+/* Other trials than the search's own may each have had another version or scenario. */
+static bool is_comparable(const struct fleet_trial *trial)
 {
-	return trial->state == FLEET_PASSED || trial->state == FLEET_FAILED;
+	return (trial->state == FLEET_PASSED || trial->state == FLEET_FAILED) &&
+	       trial->config != FLEET_OTHER;
 }
 
 /* Launches are numbered from 0, and a stored number may be anything. */
@@ -112,7 +114,7 @@ bool fleet_stays_bad(const struct fleet_view *view)
 	double chance = 1;
 
 	for (size_t i = 0; i < view->count; i++) {
-		if (weights[i] != FLEET_REPEAT)
+		if (weights[i] != FLEET_REPEAT || !is_comparable(&view->trials[i]))
 			continue;
 
 		int64_t streak = ++launches[launch_index(&view->trials[i], count)].streak;
@@ -144,7 +146,7 @@ struct tally fleet_tally(const struct fleet_view *view, uint32_t config, int slo
 	struct tally tally = { 0 };
 
 	for (const struct fleet_trial *t = view->trials; t < view->trials + view->count; t++) {
-		if (t->config != config || !is_judged(t) || (slot >= 0 && t->slot != slot))
+		if (t->config != config || !is_comparable(t) || (slot >= 0 && t->slot != slot))
 			continue;
 		tally.trials++;
 		tally.failed += t->state == FLEET_FAILED;
@@ -155,9 +157,9 @@ struct tally fleet_tally(const struct fleet_view *view, uint32_t config, int slo
 static bool is_first_on_its_slot(const struct fleet_view *view, const struct fleet_trial *trial)
 {
 	for (const struct fleet_trial *t = view->trials; t < trial; t++)
-		if (is_judged(t) && t->config == trial->config && t->slot == trial->slot)
+		if (is_comparable(t) && t->config == trial->config && t->slot == trial->slot)
 			return false;
-	return is_judged(trial);
+	return is_comparable(trial);
 }
 
 /*

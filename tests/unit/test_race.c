@@ -109,6 +109,20 @@ TEST(a_slot_is_odd_only_beside_others_with_the_same_setup)
 	assert_int_equal(fleet_odd_slot(&view), 1);
 }
 
+TEST(a_survey_of_several_versions_is_not_one_configuration)
+{
+	for (int is_survey = 0; is_survey < 2; is_survey++) {
+		flag_set config = is_survey ? FLEET_OTHER : 0;
+
+		begin();
+		play(0, 1, config, "....................");
+		play(1, 2, config, "....................");
+		play(1, 3, config, "FFFFFFFFFFFFFFFFFFFF");
+		assert_int_equal(fleet_stays_bad(&view), !is_survey);
+		assert_int_equal(fleet_odd_slot(&view), is_survey ? -1 : 1);
+	}
+}
+
 struct machines {
 	double rates[FLEET_MAX], poison;
 	flag_set guilty;
@@ -177,6 +191,7 @@ int main(void)
 		cmocka_unit_test(passes_wait_for_an_earlier_trial_that_is_still_running),
 		cmocka_unit_test(a_lost_trial_counts_against_every_slot),
 		cmocka_unit_test(a_slot_is_odd_only_beside_others_with_the_same_setup),
+		cmocka_unit_test(a_survey_of_several_versions_is_not_one_configuration),
 		cmocka_unit_test(races_end_and_seldom_blame_the_innocent),
 	};
 
