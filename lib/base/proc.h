@@ -57,9 +57,10 @@ void proc_stop(struct proc *p, double grace_seconds);
 /* Frees p and leaves the group running. */
 void proc_abandon(struct proc *p);
 
-/*
- * Runs a command to its end, whatever signals come, and returns its status;
- * 127 if it cannot be run and 124 if it takes too long. Either buffer may be NULL.
+/* The statuses that a shell or timeout(1) would give. A signal's number is added to the last. */
+enum { EXIT_TIMEOUT = 124, EXIT_CANNOT_RUN = 127, EXIT_SIGNALLED = 128 };
+
+/* Runs a command to its end, whatever signals come, and returns its status. A buffer may be NULL.
  */
 int proc_run(struct loop *loop, const struct strlist *argv, const cJSON *env,
              double timeout_seconds, struct buf *out, struct buf *errors);

@@ -113,13 +113,11 @@ static bool next_spec(void *arg, struct trial_spec *spec)
 
 	struct configuration *config = lane_configuration(lane);
 	int64_t number = trial_log_next_number(d->log, config->label);
+	uint64_t pick = d->director->takes_tasks_in_turn
+	                        ? (uint64_t)number - 1
+	                        : rng_next(&(struct rng){ (uint64_t)number });
 
-	*spec = (struct trial_spec){
-		d->director->task
-			? d->director->task(d->arg, number)
-			: plan_pick(d->log->plan, rng_next(&(struct rng){ (uint64_t)number })),
-		number, config
-	};
+	*spec = (struct trial_spec){ plan_pick(d->log->plan, pick), number, config };
 	trial_log_begin_on(d->log, spec, runner);
 	d->changes++;
 	return true;

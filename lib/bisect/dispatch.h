@@ -6,7 +6,7 @@
 #include "session/step.h"
 #include "stats/fleet.h"
 
-/* A search, with the meaning of its configurations' numbers. The last three may be NULL. */
+/* A search, with the meaning of its configurations' numbers. prepare and started may be NULL. */
 struct director {
 	bool (*order)(void *arg, const struct fleet_view *view, int slot,
 	              struct fleet_order *order);
@@ -17,7 +17,7 @@ struct director {
 	/* Before a start. STOP_SERVER_DOWN means that no server could have this configuration. */
 	enum stop (*prepare)(void *arg, uint32_t config, struct error *err);
 	enum stop (*started)(void *arg, uint32_t config, struct runner *runner, struct error *err);
-	struct task *(*task)(void *arg, int64_t number); /* otherwise they are drawn at random */
+	bool takes_tasks_in_turn; /* otherwise they are drawn at random */
 };
 
 /* One server's part in it. */
@@ -62,8 +62,8 @@ struct fleet_view dispatch_view(struct dispatch *d);
 /* Adds what each server is doing to a line of progress. */
 void dispatch_describe(const struct dispatch *d, struct buf *line);
 
-/* Adds a sentence for each server that would not start, and for one that fails more than others. */
-void dispatch_add_findings(const struct fleet_view *view, struct strlist *findings);
+/* Adds a sentence for each server that would not start, and for that of fleet_odd_slot(). */
+void dispatch_add_findings(const struct fleet_view *view, int odd, struct strlist *findings);
 
 /* In dispatch_start.c. Starts the lane's server with its configuration, or else gives up one. */
 enum stop lane_start(struct lane *lane, struct error *err);

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "bisect/dispatch.h"
 
-enum { GUESSED_TRIAL_SECONDS = 20, MOST_DESCRIBED = 3, SHORT_LABEL = 12 };
+enum { GUESSED_TRIAL_SECONDS = 20, MOST_DESCRIBED = 3 };
 
 static struct fleet_trial view_of(const struct dispatch *d, const struct logged_trial *entry,
                                   const struct fleet_trial *before)
@@ -14,7 +14,7 @@ static struct fleet_trial view_of(const struct dispatch *d, const struct logged_
 		[LOGGED_SET_ASIDE] = FLEET_UNJUDGED,
 	};
 
-	if (entry->state == LOGGED_LOST || entry->slot >= MAX(d->step->settings.servers, 1))
+	if (entry->state == LOGGED_LOST || entry->slot >= settings_servers(&d->step->settings))
 		return (struct fleet_trial){ FLEET_LOST };
 	/* There may be thousands of versions to look a label up in. */
 	return (struct fleet_trial){ states[entry->state],
@@ -41,7 +41,7 @@ struct fleet_view dispatch_view(struct dispatch *d)
 		(void)PUSH(d->trials, d->count);
 	for (size_t i = 0; i < d->log->count; i++)
 		d->trials[i] = view_of(d, &d->log->entries[i], &d->trials[i]);
-	for (int slot = 0; slot < MAX(d->step->settings.servers, 1); slot++) {
+	for (int slot = 0; slot < settings_servers(&d->step->settings); slot++) {
 		const struct lane *lane = &d->lanes[slot];
 		const struct managed_server *server =
 			lane->server ? lane->server->runner->managed : NULL;
@@ -57,7 +57,7 @@ struct fleet_view dispatch_view(struct dispatch *d)
 	return (struct fleet_view){ d->trials,
 		                    d->log->count,
 		                    d->slots,
-		                    (int)MAX(d->step->settings.servers, 1),
+		                    settings_servers(&d->step->settings),
 		                    d->step->settings.concurrency,
 		                    measure_costs(d) };
 }
@@ -67,7 +67,7 @@ static void describe_lane(const struct lane *lane, struct buf *line)
 	const char *label = lane_configuration(lane)->label;
 	struct tally tally =
 		trial_log_count(lane->dispatch->log, (struct trial_filter){ label }).tally;
-	int len = strspn(label, "0123456789abcdef") >= 40 ? SHORT_LABEL : (int)strlen(label);
+	int len = strspn(label, "0123456789abcdef") >= 40 ? SHORT_COMMIT_ID : (int)strlen(label);
 	const char *reason = lane->server->runner->managed->launcher->queue_reason;
 
 	if (reason)
@@ -94,10 +94,9 @@ void dispatch_describe(const struct dispatch *d, struct buf *line)
 		         loading);
 }
 
-void dispatch_add_findings(const struct fleet_view *view, struct strlist *findings)
+void dispatch_add_findings(const struct fleet_view *view, int odd, struct strlist *findings)
 {
-	int odd = fleet_odd_slot(view);
-	struct tally tallies[2] = { 0 };
+	struct tally own, others;
 
 	for (int slot = 0; slot < view->slot_count; slot++)
 		if (view->slots[slot].is_retired)
@@ -108,19 +107,10 @@ void dispatch_add_findings(const struct fleet_view *view, struct strlist *findin
 				slot);
 	if (odd < 0)
 		return;
-	/* Only the configurations that both it and another server played. */
-	for (const struct fleet_trial *t = view->trials; t < view->trials + view->count; t++) {
-		int64_t there = fleet_tally(view, t->config, odd).trials;
-
-		if (!there || there == fleet_tally(view, t->config, -1).trials)
-			continue;
-		tallies[t->slot == odd].trials +=
-			t->state == FLEET_PASSED || t->state == FLEET_FAILED;
-		tallies[t->slot == odd].failed += t->state == FLEET_FAILED;
-	}
+	fleet_compare(view, odd, &own, &others);
 	strlist_addf(findings,
 	             "Server %d fails more often than the others with the same setup: %lld/%lld "
 	             "trials, against %lld/%lld. Suspect its GPU or its machine.",
-	             odd, (long long)tallies[1].failed, (long long)tallies[1].trials,
-	             (long long)tallies[0].failed, (long long)tallies[0].trials);
+	             odd, (long long)own.failed, (long long)own.trials, (long long)others.failed,
+	             (long long)others.trials);
 }

@@ -191,13 +191,14 @@ void quick_pass_status(const struct bisect *b, struct quick_status *status)
 struct tally *quick_pass_bank(const struct bisect *b, flag_set fix)
 {
 	struct race_status race = { 0 };
-	struct quick_status quick;
+	struct quick_status quick = { 0 };
 	const struct tally *bank = NULL;
 
-	quick_pass_status(b, &quick);
 	if (b->race)
 		race_pass_status(b, &race);
-	else if (quick.is_proved && quick.fix.flags == fix)
+	else
+		quick_pass_status(b, &quick);
+	if (quick.is_proved && quick.fix.flags == fix)
 		bank = &quick.bank;
 	for (size_t i = 0; i < race.fix_count; i++)
 		bank = race.fixes[i].flags == fix ? &race.banks[i] : bank;

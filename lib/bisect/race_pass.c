@@ -165,7 +165,7 @@ void race_pass_add_findings(const struct bisect *b, struct strlist *findings)
 	const struct race_record *over = b->manifest->quick->race;
 	struct fleet_view view = view_of(b);
 
-	dispatch_add_findings(&view, findings);
+	dispatch_add_findings(&view, fleet_odd_slot(&view), findings);
 	if (over && (int64_t)b->log.recorded > over->ended)
 		strlist_addf(findings,
 		             "The %d servers tried each flag alone. The search that followed used "

@@ -31,8 +31,8 @@ struct quick_pass {
 
 struct bisect {
 	struct step *step;
-	struct runner
-		*runner; /* these three are the step's, or after a race another slot's runner */
+	/* These three are the step's. After a race, the runner may be another slot's. */
+	struct runner *runner;
 	struct plan *plan;
 	struct manifest *manifest;
 	const struct bisect_params *params;

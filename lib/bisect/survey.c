@@ -105,15 +105,10 @@ static struct configuration *configuration(void *arg, uint32_t config)
 	return &((struct survey *)arg)->config;
 }
 
-static struct task *next_task(void *arg, int64_t number)
-{
-	return plan_pick(((struct survey *)arg)->log->plan, (uint64_t)number - 1);
-}
-
 static enum stop run_on_fleet(struct bisect *b, struct error *err)
 {
 	static const struct director director = { order, number_of, configuration,
-		                                  .task = next_task };
+		                                  .takes_tasks_in_turn = true };
 	struct survey s = { &b->log };
 	struct dispatch d = { b->step, &b->log, &director, &s };
 

@@ -220,9 +220,8 @@ static void add_entry(struct trial_counts *s, const struct logged_trial *entry)
 struct trial_counts trial_log_count(const struct trial_log *log, struct trial_filter filter)
 {
 	struct trial_counts counts = { 0 };
-	int64_t failing[FLEET_MAX] = {
-		0
-	}; /* each slot's launch plus 1, if its last trial failed */
+	/* Each slot's launch plus 1, if its last trial failed. */
+	int64_t failing[FLEET_MAX] = { 0 };
 
 	for (size_t i = 0; i < log->count; i++) {
 		const struct logged_trial *entry = &log->entries[i];

@@ -9,8 +9,6 @@
 #include "config/placeholder.h"
 #include "launch/commits.h"
 
-enum { SHORT_ID = 12 };
-
 bool versions_are_asked_for(const struct bisect_params *params)
 {
 	return params->versions.count || params->git || params->good || params->bad ||
@@ -102,6 +100,14 @@ static int list_commits(struct versions *v, const struct bisect_params *params, 
 	strlist_release(&ids);
 	strlist_release(&subjects);
 	return rc;
+}
+
+static int read_list(struct versions *v, const struct bisect_params *params, struct error *err)
+{
+	if (check_options(v->step, params, err) < 0)
+		return -1;
+	return params->git ? list_commits(v, params, err)
+	                   : list_versions(v, &params->versions, err);
 }
 
 /* A stranger's run would choose what is built, and which image or program is run. */
@@ -209,10 +215,7 @@ int versions_load(struct versions *v, const struct bisect_params *params, struct
 	v->record = manifest->history;
 	if (params->build)
 		command_note_secrets(params->build);
-	if (resumes                                   ? check_resumed(v, params, err)
-	    : check_options(v->step, params, err) < 0 ? -1
-	    : params->git                             ? list_commits(v, params, err)
-	                                              : list_versions(v, &params->versions, err))
+	if ((resumes ? check_resumed : read_list)(v, params, err) < 0)
 		return -1;
 	if (check_names(v->record, err) < 0 || find_place(v, &image, err) < 0)
 		return -1;
@@ -224,7 +227,8 @@ char *versions_name(const struct versions *v, int version)
 {
 	const char *name = v->record->versions[version].name;
 
-	return xstrndup(name, v->record->repository ? MIN(strlen(name), SHORT_ID) : strlen(name));
+	return xstrndup(name,
+	                v->record->repository ? MIN(strlen(name), SHORT_COMMIT_ID) : strlen(name));
 }
 
 void versions_release(struct versions *v)

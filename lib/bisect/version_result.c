@@ -85,10 +85,6 @@ static void add_versions(struct bisect_record *result, const struct versions *v,
 			records_add_configuration(result, &v->log, version->name, stays_bad);
 		if (version->subject && (was_played[i] || version->skipped))
 			dict_set(&found->subjects, version->name, version->subject);
-		if (!version->skipped)
-			continue;
-		strlist_add(&found->skipped, version->name);
-		dict_set(&found->skipped_reasons, version->name, version->skipped);
 	}
 	free(was_played);
 }
@@ -147,8 +143,7 @@ void versions_update_result(struct versions *v)
 	result->streams = view.streams;
 	result->stays_bad = status.stays_bad;
 	result->stopped_early = status.is_proved && v->search.stops_at_first;
-	result->versions = xcalloc(1, sizeof(*result->versions));
-	result->versions->count = v->search.count;
+	result->versions = versions_result_new(v->record);
 	result->versions->odd_slot = fleet_odd_slot(&view);
 	if (is_of_images(v))
 		result->versions->image =
@@ -169,7 +164,7 @@ void versions_update_result(struct versions *v)
 	add_versions(result, v, status.stays_bad);
 	add_doubts(&result->findings, v, &status);
 	records_add_findings(result, manifest, &v->log, are_copies(v));
-	dispatch_add_findings(&view, &result->findings);
+	dispatch_add_findings(&view, (int)result->versions->odd_slot, &result->findings);
 }
 
 static void add_patch(struct fix_record *fix, struct step *step, const struct strlist *edits)

@@ -99,12 +99,9 @@ static bool order(void *arg, const struct fleet_view *view, int slot, struct fle
 
 static uint32_t number_of(void *arg, const char *label)
 {
-	const struct versions *v = arg;
+	int version = version_index(((struct versions *)arg)->record, label);
 
-	for (int i = 0; i < v->search.count; i++)
-		if (text_equal(v->configs[i].label, label))
-			return (uint32_t)i;
-	return FLEET_OTHER;
+	return version < 0 ? FLEET_OTHER : (uint32_t)version;
 }
 
 static struct configuration *configuration(void *arg, uint32_t version)
@@ -223,11 +220,6 @@ static struct configuration *survey_configuration(void *arg, uint32_t version)
 	return &((struct versions *)arg)->survey;
 }
 
-static struct task *survey_task(void *arg, int64_t number)
-{
-	return plan_pick(((struct versions *)arg)->log.plan, (uint64_t)number - 1);
-}
-
 /* The one nearest to that end which is not skipped, or -1. */
 static int find_end(const struct versions *v, bool newest)
 {
@@ -239,9 +231,10 @@ static int find_end(const struct versions *v, bool newest)
 
 static enum stop survey_end(struct versions *v, bool newest, struct error *err)
 {
-	static const struct director surveyor = { order_survey, number_of, survey_configuration,
-		                                  skip,         build,     started,
-		                                  survey_task };
+	static const struct director surveyor = {
+		order_survey, number_of, survey_configuration,       skip,
+		build,        started,   .takes_tasks_in_turn = true
+	};
 	enum stop stop = STOP_DONE;
 
 	v->dispatch.director = &surveyor;

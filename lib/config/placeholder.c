@@ -21,6 +21,11 @@ bool placeholder_is_in(const char *text, const char *name)
 	return text && find(text, text, name);
 }
 
+bool placeholder_varies_by_slot(const char *text)
+{
+	return placeholder_is_in(text, "{port}") || placeholder_is_in(text, "{slot}");
+}
+
 /* The quote that would close what is open at the end of this shell text, or "". */
 static const char *open_quote(const char *text)
 {

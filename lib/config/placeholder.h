@@ -9,6 +9,9 @@
 bool placeholder_is_in(const char *text, const char *name);
 void placeholder_fill(char **text, const char *name, const char *value);
 
+/* Has it {port} or {slot}? */
+bool placeholder_varies_by_slot(const char *text);
+
 /* In shell text, for a value that may need quotes, where the placeholder may be in some already. */
 void placeholder_fill_quoted(char **text, const char *name, const char *value);
 

@@ -4,14 +4,9 @@
 
 #include "base/text.h"
 #include "input/script.h"
+#include "input/shell.h"
 
 #define DIRECTIVE "#SBATCH"
-
-static const char *next_line(const char *line)
-{
-	line += strcspn(line, "\n");
-	return line + (*line != '\0');
-}
 
 /* sbatch reads no further than the first line that is neither blank nor a comment. */
 static const char *body_of(const char *script)
@@ -19,7 +14,7 @@ static const char *body_of(const char *script)
 	const char *line = script;
 
 	while (*line && is_among(line[strspn(line, " \t")], "#\n"))
-		line = next_line(line);
+		line = shell_next_line(line);
 	return line;
 }
 
@@ -28,7 +23,7 @@ static struct strlist directive_words(const char *script)
 	struct strlist words = { 0 };
 
 	for (const char *line = script, *body = body_of(script); line < body;
-	     line = next_line(line)) {
+	     line = shell_next_line(line)) {
 		if (!text_starts(line, DIRECTIVE))
 			continue;
 

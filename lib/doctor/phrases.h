@@ -13,8 +13,8 @@ struct log_line {
 	const char
 		*own_end; /* where a client's or the model's words start, which may say anything */
 	int64_t number;
-	uint8_t pairs[PAIR_BITS /
-	              8]; /* hashes of its adjacent characters, which rule out most phrases */
+	/* Hashes of its adjacent characters, which rule out most phrases. */
+	uint8_t pairs[PAIR_BITS / 8];
 };
 
 struct log_line log_line_of(const char *text, int64_t number);

@@ -10,7 +10,7 @@
 
 #define COMPOSE_LABEL "com.docker.compose."
 
-enum { LIST_SECONDS = 5, COMMAND_SECONDS = 15 * 60, EXIT_TIMEOUT = 124, LONGEST_COMPLAINT = 400 };
+enum { LIST_SECONDS = 5, COMMAND_SECONDS = 15 * 60, LONGEST_COMPLAINT = 400 };
 
 char *program_find(const char *name, const char *folders)
 {

@@ -112,8 +112,7 @@ void launcher_place(struct launcher *l, int slot, int port)
 
 	l->slot = slot;
 	l->port = port;
-	if (!placeholder_is_in(l->base.command, "{port}") &&
-	    !placeholder_is_in(l->base.command, "{slot}"))
+	if (!placeholder_varies_by_slot(l->base.command))
 		return;
 	if (prepare_to_run(l, &no_edits, &launch, &(struct error){ 0 }) == 0 &&
 	    launch.kind == CONFIG_SHELL)

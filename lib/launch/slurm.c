@@ -7,7 +7,7 @@
 
 #include "base/proc.h"
 
-enum { ANSWER_SECONDS = 90, EXIT_TIMEOUT = 124, EXIT_NOT_FOUND = 127, EXIT_SIGNALLED = 128 };
+enum { ANSWER_SECONDS = 90 };
 
 #define DIGITS "0123456789"
 
@@ -96,7 +96,7 @@ static int explain_refusal(int code, const char *errors, struct error *err)
 {
 	struct strlist lines = { 0 };
 
-	if (code == EXIT_NOT_FOUND)
+	if (code == EXIT_CANNOT_RUN)
 		return error_input(err, "sbatch is not on the PATH; run qwendiag on a machine that "
 		                        "submits jobs, such as a login node");
 	strlist_split(&lines, errors, '\n');

@@ -27,7 +27,8 @@ static double pause_after(double seconds)
 	return fmin(0.1 + seconds / 3, LONGEST_PAUSE);
 }
 
-bool slurm_server_look(struct launcher *l)
+/* False if Slurm does not answer. */
+static bool look(struct launcher *l)
 {
 	struct slurm_server *s = l->own;
 	bool has_run = s->status.phase != SLURM_QUEUED;
@@ -48,7 +49,7 @@ bool slurm_server_poll(struct launcher *l)
 	const struct slurm_server *s = l->own;
 
 	return clock_seconds() - s->looked_at >= pause_after(s->looked_at - s->changed_at) &&
-	       slurm_server_look(l);
+	       look(l);
 }
 
 bool slurm_server_cancel(struct launcher *l, double seconds)
@@ -145,7 +146,7 @@ static void await_verdict(struct launcher *l)
 	double patience = time_to_show(l), began = clock_seconds();
 
 	for (;;) {
-		bool answers = slurm_server_look(l);
+		bool answers = look(l);
 		double waited = clock_seconds() - began;
 		double limit = s->status.phase == SLURM_ENDING ? DEAD_NODE_SECONDS
 		               : !answers && patience          ? fmax(l->ready_seconds, patience)

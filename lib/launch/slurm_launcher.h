@@ -14,16 +14,16 @@ struct slurm_server {
 	struct launch_config launch; /* of the job */
 	struct slurm_status status;
 	struct job_output output;
-	double changed_at,
-		looked_at;  /* when the job was submitted or began to run; and last seen */
+	double changed_at; /* when the job was submitted or began to run */
+	double looked_at;
 	bool may_exist;     /* a job of this name */
 	char *cancelled_id; /* of a job that somebody else cancelled, who would not want another */
 };
 
-/* Asks Slurm for the job's status. False if it does not answer. */
-bool slurm_server_look(struct launcher *l);
-
-/* The same, if it is time to. The longer nothing has changed, the less often that is. */
+/*
+ * Asks Slurm for the job's status, if it is time to, and says whether it answered. The longer
+ * nothing has changed, the less often that is.
+ */
 bool slurm_server_poll(struct launcher *l);
 
 /* Cancels any job, and waits up to so long until it has left the queue. False if it may be left. */

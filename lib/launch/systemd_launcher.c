@@ -17,7 +17,7 @@
 /* Otherwise what requires the unit, such as a chat page, would stop too and stay down. */
 #define STOP "ctl stop --job-mode=ignore-dependencies"
 
-enum { SCRIPT_SECONDS = 15 * 60, EXIT_SIGNALLED = 128 };
+enum { SCRIPT_SECONDS = 15 * 60 };
 
 struct service {
 	struct unit unit;

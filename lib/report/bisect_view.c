@@ -455,7 +455,7 @@ cJSON *bisect_view_json(const struct bisect_view *view)
 		add_recount(json, &view->found);
 	if (view->versions)
 		version_view_json(json, view);
-	json_set_integer(json, "servers", MAX(manifest->settings.servers, 1));
+	json_set_integer(json, "servers", settings_servers(&manifest->settings));
 	json_set_number(json, "slots",
 	                manifest->settings.slots ? (double)manifest->settings.slots : NAN);
 	json_set(json, "out_of_reach", json_new_strings(&manifest->out_of_reach));

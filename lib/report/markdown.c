@@ -60,7 +60,7 @@ static double lowest_rate(const struct example *e)
 /* Did the row run on the server as the launch command gives it? */
 static bool is_unchanged(const struct example *e)
 {
-	const struct version_view *versions = e->run->bisect ? e->run->bisect->versions : NULL;
+	const struct version_view *versions = stored_run_versions(e->run);
 
 	if (versions)
 		return text_equal(e->row->config, versions->failing);
@@ -151,7 +151,7 @@ static void add_title(struct buf *out, const struct example *e)
 	md_code(out, text_or(server->model, "unknown"));
 	buf_adds(out, " on ");
 	md_server(out, e->run);
-	if (e->run->bisect && e->run->bisect->versions)
+	if (stored_run_versions(e->run))
 		md_version_title(out, e->run->bisect);
 	buf_adds(out, "\n\n");
 }
@@ -234,7 +234,7 @@ static void add_reproduction(struct buf *out, const struct example *e)
 		buf_adds(out, "The run directory does not hold this trial's request.\n");
 		return;
 	}
-	if (!is_unchanged(e) && e->run->bisect && e->run->bisect->versions) {
+	if (!is_unchanged(e) && stored_run_versions(e->run)) {
 		buf_adds(out, "This trial may have run on another version than the launch command "
 		              "above starts.\n\n");
 	} else if (!is_unchanged(e)) {

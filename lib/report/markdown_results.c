@@ -195,7 +195,7 @@ void md_results(struct buf *out, const struct stored_run *run)
 
 	if (run->bisect)
 		add_bisect(out, run->bisect);
-	if (run->bisect && run->bisect->versions)
+	if (stored_run_versions(run))
 		md_version_table(out, run->bisect);
 	else
 		add_table(out, s);

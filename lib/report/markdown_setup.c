@@ -56,11 +56,6 @@ static void add_hardware(struct buf *out, const struct environment *e)
 	buf_adds(out, e->system ? "" : "- System: not known\n");
 }
 
-static const struct bisect_view *over_versions(const struct stored_run *run)
-{
-	return run->bisect && run->bisect->versions ? run->bisect : NULL;
-}
-
 static const char *image_of(const struct manifest *manifest, const struct environment *e)
 {
 	return e->launch.command || !manifest->launcher ? e->launch.image
@@ -72,7 +67,7 @@ static void add_facts(struct buf *out, const struct stored_run *run, const struc
 {
 	const struct manifest *manifest = &run->dir.manifest;
 	const struct server_record *server = &manifest->server;
-	const struct bisect_view *versions = over_versions(run);
+	const struct version_view *versions = stored_run_versions(run);
 	char *overrides =
 		json_first(manifest->settings.set) ? json_text(manifest->settings.set) : NULL;
 	char *streams = phrase_streams(&manifest->settings);
@@ -82,7 +77,7 @@ static void add_facts(struct buf *out, const struct stored_run *run, const struc
 	buf_adds(out,
 	         server->simulated || server->version || versions ? "\n" : ", version not known\n");
 	if (versions)
-		md_version_facts(out, versions);
+		md_version_facts(out, run->bisect);
 	add_fact(out, "Image", image);
 	add_fact(out, "Image digest", e->image_digest);
 	add_fact(out, "Model", server->model);
@@ -180,14 +175,14 @@ static void add_launch_text(struct buf *out, const struct manifest *manifest)
 static void add_start(struct buf *out, const struct stored_run *run,
                       const struct public_launch *seen)
 {
-	if (over_versions(run) && md_version_launch(out, run->bisect, seen))
+	if (stored_run_versions(run) && md_version_launch(out, run->bisect, seen))
 		return;
 	if (seen->command) {
 		add_launch(out, seen);
 		return;
 	}
 	add_launch_text(out, &run->dir.manifest);
-	if (over_versions(run))
+	if (stored_run_versions(run))
 		buf_adds(out,
 		         "Use the image that is named under Setup, in place of any other.\n\n");
 }
@@ -233,10 +228,10 @@ static void add_environment(struct buf *out, const struct stored_run *run,
 	buf_addf(out,
 	         "**Before you post this,** run the following %s, and paste the output here. The "
 	         "maintainers of %s ask for these details.\n\n",
-	         runs_image           ? "on the server's machine"
-	         : over_versions(run) ? "with the version that fails"
-	         : image              ? "inside the server's container"
-	                              : "where the server is installed",
+	         runs_image                 ? "on the server's machine"
+	         : stored_run_versions(run) ? "with the version that fails"
+	         : image                    ? "inside the server's container"
+	                                    : "where the server is installed",
 	         phrase_dialect(&manifest->server));
 	md_command(out, "sh", commands.data);
 	buf_release(&commands);
@@ -248,8 +243,8 @@ void md_setup(struct buf *out, const struct stored_run *run, const char *heading
 
 	environment_load(&e, &run->dir);
 
-	const struct bisect_view *versions = over_versions(run);
-	char *image = versions ? md_version_image(&e, versions)
+	const struct version_view *versions = stored_run_versions(run);
+	char *image = versions ? md_version_image(&e, run->bisect)
 	                       : xstrdup(image_of(&run->dir.manifest, &e));
 
 	buf_addf(out, "%s Setup\n\n", heading);

@@ -274,7 +274,7 @@ static void add_totals(struct totals *sum, const struct summary *s, const char *
 
 static void add_where(struct buf *text, const struct stored_run *run)
 {
-	const struct version_view *v = run->bisect ? run->bisect->versions : NULL;
+	const struct version_view *v = stored_run_versions(run);
 
 	if (v && v->failing) {
 		char *name = version_name(v->history, v->failing);
@@ -345,7 +345,7 @@ struct opening phrase_opening(const struct stored_run *run)
 {
 	const struct summary *s = &run->summary;
 	struct totals totals = run->bisect ? (struct totals){ 0 } : s->totals;
-	const struct version_view *versions = run->bisect ? run->bisect->versions : NULL;
+	const struct version_view *versions = stored_run_versions(run);
 
 	if (run->bisect)
 		add_totals(&totals, s, versions ? versions->failing : CURRENT_LABEL);

@@ -14,6 +14,12 @@ struct stored_run {
 	struct bisect_view *bisect; /* NULL if it is a run, a sweep or a watch */
 };
 
+/* NULL unless it is a bisect over versions. */
+static inline const struct version_view *stored_run_versions(const struct stored_run *run)
+{
+	return run->bisect ? run->bisect->versions : NULL;
+}
+
 /* Starts as { 0 }. */
 struct run_set {
 	struct stored_run *runs;

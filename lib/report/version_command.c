@@ -123,8 +123,10 @@ void version_add_search(struct buf *line, const struct bisect_view *view, const 
 		next_command_add(line, "--build", history->build);
 		return;
 	}
-	for (int i = version_index(history, ends[0]); i <= last; i++)
-		buf_addf(&list, "%s%s", list.len ? "," : "", history->versions[i].name);
+	for (int i = version_index(history, ends[0]); i <= last; i++) {
+		buf_separate(&list, ",");
+		buf_adds(&list, history->versions[i].name);
+	}
 	next_command_add(line, "--versions", list.data);
 	buf_release(&list);
 }

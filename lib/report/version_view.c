@@ -9,15 +9,7 @@
 #include "config/placeholder.h"
 #include "stats/interval.h"
 
-enum { SHORT_ID = 12, LONGEST_SUBJECT = 100, MOST_NAMED = 8, MOST_SKIPPED_IN_A_ROW = 3 };
-
-int version_index(const struct history_record *history, const char *version)
-{
-	for (size_t i = 0; i < history->count; i++)
-		if (text_equal(history->versions[i].name, version))
-			return (int)i;
-	return -1;
-}
+enum { LONGEST_SUBJECT = 100, MOST_NAMED = 8, MOST_SKIPPED_IN_A_ROW = 3 };
 
 const char *version_reported(const struct history_record *history, const char *version)
 {
@@ -48,7 +40,7 @@ char *version_subject(const struct history_record *history, const char *version)
 
 char *version_name(const struct history_record *history, const char *version)
 {
-	return one_line(version, history->repository ? SHORT_ID : SIZE_MAX, "");
+	return one_line(version, history->repository ? SHORT_COMMIT_ID : SIZE_MAX, "");
 }
 
 char *version_title(const struct history_record *history, const char *version)
@@ -80,26 +72,11 @@ bool version_open_part(const struct bisect_view *view, const char *ends[2])
 	return false;
 }
 
-static struct versions_result *result_of_skips(const struct history_record *history)
-{
-	struct versions_result *result = xcalloc(1, sizeof(*result));
-
-	for (size_t i = 0; i < history->count; i++) {
-		const struct version_record *version = &history->versions[i];
-
-		if (!version->skipped)
-			continue;
-		strlist_add(&result->skipped, version->name);
-		dict_set(&result->skipped_reasons, version->name, version->skipped);
-	}
-	return result;
-}
-
 /* A killed search may have stored no result, and a damaged one half of it. */
 static void mend_result(struct bisect_record *found, const struct history_record *history)
 {
 	if (!found->versions)
-		found->versions = result_of_skips(history);
+		found->versions = versions_result_new(history);
 
 	struct versions_result *result = found->versions;
 
@@ -278,10 +255,12 @@ static void add_untried(struct bisect_view *view)
 	struct buf names = { 0 }, text = { 0 };
 	size_t count = 0;
 
-	for (size_t i = 0; i < v->history->count; i++)
-		if (is_untried(view, &v->history->versions[i]) && ++count <= MOST_NAMED)
-			buf_addf(&names, "%s%s", names.len ? ", " : "",
-			         v->history->versions[i].name);
+	for (size_t i = 0; i < v->history->count; i++) {
+		if (!is_untried(view, &v->history->versions[i]) || ++count > MOST_NAMED)
+			continue;
+		buf_separate(&names, ", ");
+		buf_adds(&names, v->history->versions[i].name);
+	}
 	if (!count)
 		return;
 	if (count > MOST_NAMED || v->history->repository)

@@ -25,9 +25,6 @@ struct version_view {
 void version_view_fill(struct bisect_view *view);
 void version_view_json(cJSON *json, const struct bisect_view *view);
 
-/* Its place in the list, or -1. */
-int version_index(const struct history_record *history, const char *version);
-
 /* What its server called itself, or NULL. */
 const char *version_reported(const struct history_record *history, const char *version);
 

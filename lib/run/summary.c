@@ -142,7 +142,7 @@ static void summary_init(struct summary *s, const struct rundir *dir)
 
 	*s = (struct summary){ dir, &run->settings, modes_ending_early(run->settings.fail_on),
 		               .gated = run->gate != NULL };
-	s->servers = manifest_is_of(run, "run") ? (int)MAX(run->settings.servers, 1) : 1;
+	s->servers = manifest_is_of(run, "run") ? settings_servers(&run->settings) : 1;
 	for (size_t k = 0; k < run->sweep_count && s->count < MOST_ROWS; k++)
 		for (size_t i = 0; i < run->task_count; i++)
 			add_row(s, &run->tasks[i], run->sweep[k].name)->sweep = &run->sweep[k];

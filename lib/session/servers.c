@@ -33,11 +33,6 @@ static struct slot_record *choose_port(struct launch_spec *spec, int slot)
 	return record;
 }
 
-static bool has_placeholder(const char *text)
-{
-	return placeholder_is_in(text, "{port}") || placeholder_is_in(text, "{slot}");
-}
-
 /* Braces may be a script's own, so without --servers they count only if they move the server. */
 static bool is_placed(const struct step *step, struct launcher *l, const char *url)
 {
@@ -50,7 +45,8 @@ static bool is_placed(const struct step *step, struct launcher *l, const char *u
 	launcher_place(l, 0, 0);
 	free(before);
 	return launcher_queues(l) || step->settings.servers ||
-	       step->session->target.spec->slot_count || (url ? has_placeholder(url) : moves);
+	       step->session->target.spec->slot_count ||
+	       (url ? placeholder_varies_by_slot(url) : moves);
 }
 
 /* The launcher puts in the real one, before anything is sent. */
@@ -101,15 +97,15 @@ int servers_check(const struct step *step, struct error *err)
 	if (launch_starts_router(&t->launcher->base))
 		return error_input(err,
 		                   "--servers cannot copy a router; give the model's own command");
-	if (!has_placeholder(spec->command) && !has_placeholder(spec->start))
+	if (!placeholder_varies_by_slot(spec->command) && !placeholder_varies_by_slot(spec->start))
 		return error_input(err,
 		                   "the servers would all be the same one; write {port} for the "
 		                   "port in the command or the start hook, and {slot} for a "
 		                   "number from 0, as in CUDA_VISIBLE_DEVICES={slot}");
-	if (spec->stop && !has_placeholder(spec->stop))
+	if (spec->stop && !placeholder_varies_by_slot(spec->stop))
 		return error_input(err, "the stop hook would not know which server to stop; write "
 		                        "{port} or {slot} in it");
-	if (spec->url && !has_placeholder(spec->url))
+	if (spec->url && !placeholder_varies_by_slot(spec->url))
 		return error_input(err, "the servers would all have the same URL; write {port} or "
 		                        "{slot} in it, as in http://localhost:{port}");
 	return 0;
@@ -154,7 +150,7 @@ int step_open_servers(struct step *step, struct error *err)
 {
 	struct session *s = step->session;
 	struct fleet *fleet = &s->target.fleet;
-	int count = (int)MAX(step->settings.servers, 1);
+	int count = settings_servers(&step->settings);
 
 	if (!fleet->count) {
 		*fleet = (struct fleet){ s->loop, xcalloc((size_t)count, sizeof(*fleet->servers)),

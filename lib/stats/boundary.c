@@ -54,8 +54,7 @@ static bool is_stuck(const struct agenda *a, int slot)
 	if (!ledger_has_passed(l, version))
 		return streak >= FIRST_STREAK;
 
-	struct tally seen = ledger_tally(l, version, slot);
-	double rate = ((double)seen.failed + 0.5) / ((double)seen.trials + 1);
+	double rate = tally_rate(ledger_tally(l, version, slot));
 
 	return streak >= LONGEST_STREAK ||
 	       (streak >= POISON_STREAK && pow(rate, (double)streak) < 0.01);

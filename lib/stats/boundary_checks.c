@@ -34,14 +34,9 @@ struct check {
 	int peers[2];   /* that it must be proved unlike */
 };
 
-static double rate_of(struct tally tally)
-{
-	return ((double)tally.failed + 0.5) / ((double)tally.trials + 1);
-}
-
 static double version_rate(const struct ledger *l, int version)
 {
-	return rate_of(ledger_tally(l, version, -1));
+	return tally_rate(ledger_tally(l, version, -1));
 }
 
 static double log_odds_contrary(const struct check *c, struct tally tally)
@@ -160,8 +155,8 @@ void agenda_check_between(struct agenda *a, const struct docket *d)
 	static const int quarters[] = { 2, 1, 3 };
 	const struct ledger *l = &a->ledger;
 	struct tally first = ledger_tally(l, l->first, -1), last = ledger_tally(l, l->last, -1);
-	double rate =
-		rate_of((struct tally){ first.failed + last.failed, first.trials + last.trials });
+	double rate = tally_rate(
+		(struct tally){ first.failed + last.failed, first.trials + last.trials });
 	struct check c = { .expected = rate,
 		           .contrary = ledger_has_clean_ends(l) ? PROBE_RATE : rate * PROBE_SHARE,
 		           .cleared = PROBE_CLEARED,

@@ -126,7 +126,7 @@ bool fleet_stays_bad(const struct fleet_view *view)
 
 		int64_t recoveries;
 		struct tally seen = separate_tally(view, weights, &view->trials[i], &recoveries);
-		double rate = ((double)seen.failed + 0.5) / ((double)seen.trials + 1);
+		double rate = tally_rate(seen);
 
 		/* A configuration that has never passed may simply fail every trial. */
 		if (seen.failed == seen.trials)
@@ -160,6 +160,25 @@ static bool is_first_on_its_slot(const struct fleet_view *view, const struct fle
 		if (is_comparable(t) && t->config == trial->config && t->slot == trial->slot)
 			return false;
 	return is_comparable(trial);
+}
+
+void fleet_compare(const struct fleet_view *view, int slot, struct tally *own, struct tally *others)
+{
+	*own = *others = (struct tally){ 0 };
+	for (const struct fleet_trial *t = view->trials; t < view->trials + view->count; t++) {
+		if (t->slot != slot || !is_first_on_its_slot(view, t))
+			continue;
+
+		struct tally here = fleet_tally(view, t->config, slot);
+		struct tally all = fleet_tally(view, t->config, -1);
+
+		if (here.trials == all.trials)
+			continue;
+		own->trials += here.trials;
+		own->failed += here.failed;
+		others->trials += all.trials - here.trials;
+		others->failed += all.failed - here.failed;
+	}
 }
 
 /*

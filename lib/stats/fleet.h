@@ -72,6 +72,10 @@ bool fleet_stays_bad(const struct fleet_view *view);
 /* Of a configuration's trials on a slot, or with a negative one on all. Repeats count too. */
 struct tally fleet_tally(const struct fleet_view *view, uint32_t config, int slot);
 
+/* Over the configurations that both this slot and another have played. */
+void fleet_compare(const struct fleet_view *view, int slot, struct tally *own,
+                   struct tally *others);
+
 /* A slot whose trials fail more often than the others' do in the same configurations; or -1. */
 int fleet_odd_slot(const struct fleet_view *view);
 

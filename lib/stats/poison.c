@@ -111,7 +111,7 @@ flag_set poison_best_retest(const struct poison_monitor *m, flag_set launch_flag
 
 	for (flag_set x = 0; x < m->config_count; x++) {
 		const struct poison_history *h = &m->configs[x];
-		double rate = ((double)h->separate.failed + 0.5) / ((double)h->separate.trials + 1);
+		double rate = tally_rate(h->separate);
 
 		if (!((x ^ m->opener) & launch_flags) && has_passed(h) && rate < lowest) {
 			lowest = rate;

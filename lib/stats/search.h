@@ -39,6 +39,12 @@ struct tally {
 	int64_t failed, trials;
 };
 
+/* An estimate that is never 0 or 1, however few the trials. */
+static inline double tally_rate(struct tally tally)
+{
+	return ((double)tally.failed + 0.5) / ((double)tally.trials + 1);
+}
+
 struct search_step {
 	flag_set config;
 	bool fresh; /* it needs a launch on which no trial has been recorded */

@@ -136,7 +136,7 @@ int baseline_from_run(struct baseline *baseline, const struct rundir *dir, struc
 		struct history *h = &c.histories[i];
 
 		buf_truncate(&h->outcomes, usable_length(&h->outcomes, &h->launches,
-		                                         (size_t)MAX(run->settings.servers, 1)));
+		                                         (size_t)settings_servers(&run->settings)));
 		baseline->scenarios[i].outcomes = buf_detach(&h->outcomes);
 		buf_release(&h->launches);
 	}

@@ -304,7 +304,7 @@ static void map_proof(struct mapper *m, void *record)
 	map_count(m, "after", &proof->from);
 }
 
-void map_history(struct mapper *m, void *record)
+static void map_history(struct mapper *m, void *record)
 {
 	struct history_record *history = record;
 
@@ -393,6 +393,30 @@ bool launch_spec_outlives(const struct launch_spec *spec)
 {
 	return spec->start || spec->compose.count || spec->systemd || spec->container ||
 	       spec->slurm;
+}
+
+int version_index(const struct history_record *history, const char *version)
+{
+	for (size_t i = 0; i < history->count; i++)
+		if (text_equal(history->versions[i].name, version))
+			return (int)i;
+	return -1;
+}
+
+struct versions_result *versions_result_new(const struct history_record *history)
+{
+	struct versions_result *result = xcalloc(1, sizeof(*result));
+
+	result->count = (int64_t)history->count;
+	for (size_t i = 0; i < history->count; i++) {
+		const struct version_record *version = &history->versions[i];
+
+		if (!version->skipped)
+			continue;
+		strlist_add(&result->skipped, version->name);
+		dict_set(&result->skipped_reasons, version->name, version->skipped);
+	}
+	return result;
 }
 
 double manifest_start_seconds(const struct manifest *manifest, int64_t launches)

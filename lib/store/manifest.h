@@ -163,6 +163,8 @@ struct quick_record {
 	struct race_record *race; /* on several servers, once it is over; else NULL */
 };
 
+enum { SHORT_COMMIT_ID = 12 }; /* as people are shown it */
+
 /* What a bisect over versions needs, besides the trials, to arrive where it left off. */
 struct history_record {
 	struct version_record {
@@ -227,11 +229,16 @@ struct manifest {
 	struct bisect_record *result; /* may be NULL */
 };
 
-record_map map_manifest, map_server, map_launch_spec, map_sweep, map_flag, map_stop, map_round,
-	map_history;
+record_map map_manifest, map_server, map_launch_spec, map_sweep, map_flag, map_stop, map_round;
 
 /* Does a server that it has started stay, if qwendiag is killed? */
 bool launch_spec_outlives(const struct launch_spec *spec);
+
+/* Its place in the list, or -1. */
+int version_index(const struct history_record *history, const char *version);
+
+/* A result with nothing in it but the count of versions, and those that were skipped. */
+struct versions_result *versions_result_new(const struct history_record *history);
 
 /* How long a start takes, going by the first so many launches, or else by a guess. */
 double manifest_start_seconds(const struct manifest *manifest, int64_t launches);

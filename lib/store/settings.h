@@ -24,6 +24,11 @@ struct settings {
 	struct timeouts timeouts;
 };
 
+static inline int settings_servers(const struct settings *settings)
+{
+	return settings->servers > 1 ? (int)settings->servers : 1;
+}
+
 void settings_copy(struct settings *to, const struct settings *from); /* releases what `to` held */
 
 #endif

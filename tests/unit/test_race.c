@@ -107,6 +107,13 @@ TEST(a_slot_is_odd_only_beside_others_with_the_same_setup)
 	assert_int_equal(fleet_odd_slot(&view), -1);
 	play(0, 3, 0, "....................");
 	assert_int_equal(fleet_odd_slot(&view), 1);
+
+	struct tally own, others;
+
+	play(1, 4, REQUEST, "FFF");
+	fleet_compare(&view, 1, &own, &others);
+	assert_memory_equal(&own, (&(struct tally){ 12, 18 }), sizeof(own));
+	assert_memory_equal(&others, (&(struct tally){ 0, 20 }), sizeof(others));
 }
 
 TEST(a_survey_of_several_versions_is_not_one_configuration)
