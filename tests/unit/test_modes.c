@@ -1,4 +1,4 @@
-/* Each mode, and its look-alikes. Decay is in test_degeneration.c and wording in test_prose.c. */
+/* Each mode, and its look-alikes. Decay is in the tests of decay.h, and wording in test_prose.c. */
 #include "fixture.h"
 
 #include "classify/schema.h"
