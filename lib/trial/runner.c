@@ -249,12 +249,11 @@ static int store_trial(const struct runner *runner, struct active_trial *active,
 	return rundir_append(runner->dir, &active->trial, err) < 0 ? -1 : rc < 0 ? 1 : 0;
 }
 
-/* Could a scheduler have ended the trial, by taking its server away? */
+/* Could a scheduler have ended the trial? A server that is being stopped may give any error. */
 static bool may_be_evicted(const struct runner *runner, const struct trial *trial)
 {
 	return runner->managed && launcher_queues(runner->managed->launcher) &&
-	       (mode_has(trial->finding.mode, TRAIT_OUTAGE) ||
-	        trial->finding.mode == MODE_SETUP_ERROR);
+	       mode_has(trial->finding.mode, TRAIT_OUTAGE | TRAIT_UNSERVED);
 }
 
 /* Deals with a trial that is over. *more is cleared if the schedule has had enough. */

@@ -113,6 +113,9 @@ class Handler(socketserver.StreamRequestHandler):
         outcome = self.server.rule(state) or "ok"
         if outcome == "die":
             os._exit(7)
+        elif outcome == "last words":
+            self.wfile.write(b"HTTP/1.1 400 Bad Request\r\nConnection: close\r\n\r\n")
+            os._exit(0)
         elif outcome == "hang":
             time.sleep(LIFETIME_S)
         elif outcome == "dawdle":
@@ -140,7 +143,7 @@ class Server(socketserver.ThreadingTCPServer):
 def serve(rule, prepare):
     """rule(state) names a reply (none is "ok"), a status, "die", "hang" or "dawdle".
 
-    Any other text is a refusal.
+    Any other text is a refusal; after "last words" the server ends.
     """
     hold_lock()
     note("start", args=sys.argv[1:], group=os.getpgrp())

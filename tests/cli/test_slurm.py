@@ -194,6 +194,13 @@ class Endings(SlurmCase):
         self.assertIn("job 1 was pre-empted", process.wait().stderr)
         self.assertEqual(self.modes(), ["ok"] * 3)
 
+    def test_a_refusal_is_a_failure_unless_slurm_was_stopping_the_server(self):
+        preempt = "open('slurm/1/fate', 'wb', 0).write(b'PREEMPTED')"
+        first = f"s.number == 2 and {preempt} and 'last words'"
+        self.fake(f"{first} if s.launch == 1 else s.number == 2 and 'bad role'")
+        self.assertIn("job 1 was pre-empted", self.begin().wait(1).stderr)
+        self.assertEqual(self.modes(), ["ok", "ok", "request-rejected"])
+
     def test_a_crash_is_still_a_failure(self):
         self.fake("s.launch == 1 and s.number == 2 and 'die'")
         self.begin().wait(1)
