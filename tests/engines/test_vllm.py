@@ -149,7 +149,8 @@ class Flags(cases.Flags, harness.TestCase):
             "ignored-json": True,
             "ignored-sampling": not results["ignored-sampling"]["settings"]["sampling"],
         }
-        image = f"docker run vllm/vllm-openai:v{metadata.version('vllm')} {model}"
+        tag = f"v{metadata.version('vllm')}"
+        image = f"docker run -v {config}:{config} vllm/vllm-openai:{tag} {model}"
         said = {r: r in self.alarms("--server", f"{image} {rest}") for r, rest in options.items()}
         self.assertEqual(said, holds, results)
 
@@ -172,5 +173,7 @@ class SmallModel(harness.TestCase):
             self.assertEqual((why["mode"], why["layer"]), ("stop-string", "request"))
             command = shlex.join(server.process.args)
             self.assertEqual(self.alarms("--server", command), {"short-context"})
-            self.assertEqual(self.alarms("--url", server.url), {"context-too-small"})
-            self.assertEqual(self.log_alarms(server) - {"log-context-full"}, set())
+            # This model's template has no place for tools.
+            alarms = {"context-too-small", "template-drops-tools"}
+            self.assertEqual(self.alarms("--url", server.url), alarms)
+            self.assertEqual(self.log_alarms(server) - {"log-context-full"}, {"short-context"})
