@@ -44,14 +44,18 @@ static int check_options(const struct step *step, const struct bisect_params *pa
 static bool is_later(const char *a, const char *b)
 {
 	while (is_digit(*a) ? is_digit(*b) : *a && *a == *b) {
+		if (!is_digit(*a)) {
+			a++, b++;
+			continue;
+		}
+
 		char *a_end, *b_end;
-		unsigned long long x = is_digit(*a) ? strtoull(a, &a_end, 10) : 0;
-		unsigned long long y = is_digit(*a) ? strtoull(b, &b_end, 10) : 0;
+		unsigned long long x = strtoull(a, &a_end, 10), y = strtoull(b, &b_end, 10);
 
 		if (x != y)
 			return x > y;
-		b = is_digit(*a) ? b_end : b + 1;
-		a = is_digit(*a) ? a_end : a + 1;
+		a = a_end;
+		b = b_end;
 	}
 	return false;
 }
