@@ -133,10 +133,11 @@ class Presets(RouterCase):
         self.assertIn("--top-k 7", shlex.join(states["other"]["args"]))
 
     def test_a_model_that_will_not_load_is_a_failed_start(self):
-        server = self.router(PRESETS.replace(PUPPET, "absent.gguf"))
+        # llama-server may exit before its logger has written, but it prints this error at once.
+        server = self.router(PRESETS + "cache-type-k = absent\n")
         result = self.run("run", "chess", *server, "--out", "out", expect=3)
         self.assertRegex(result.stderr, f"could not load the model '{MODEL}'.*its log ends:")
-        self.assertIn("model, 'absent.gguf'", (self.dir / "out/logs/launch-1.log").read_text())
+        self.assertIn("cache type: absent", (self.dir / "out/logs/launch-1.log").read_text())
 
     def test_the_model_is_the_one_that_is_loaded_and_a_dry_run_loads_none(self):
         other = f"[a b&c]\nmodel = {PUPPET}\nc = 32768\nnp = 1\nt = 1\n"
@@ -186,9 +187,10 @@ class Swap(RouterCase):
         self.assertEqual(len(self.starts()), 1)
 
     def test_a_model_that_will_not_load_is_a_failed_start_with_its_own_log(self):
-        result = self.run("run", "chess", *self.router("absent.gguf"), expect=3)
+        # llama-server may exit before its logger has written, but it prints this error at once.
+        result = self.run("run", "chess", *self.router(f"{PUPPET} --absent"), expect=3)
         self.assertIn("upstream command exited prematurely", result.stderr)
-        self.assertIn("failed to load model, 'absent.gguf'", result.stderr)
+        self.assertIn("error: invalid argument: --absent", result.stderr)
 
     def test_a_field_that_a_filter_strips_is_not_tried(self):
         server = self.router(more="    filters: {stripParams: chat_template_kwargs}\n")
