@@ -10,8 +10,8 @@ garbage:
   meaning: The output is not language, which usually means NaN inside the engine.
   evidence: >-
     One token (!, ?, /, <pad>) runs on to the end; or scripts or scraps of words mix into junk;
-    or tokens are left undecoded; or a token's log-probability is null; or SGLang reports
-    "NaN happened".
+    or the text reads as neither prose, code nor data; or tokens are left undecoded; or a token's
+    log-probability is null; or SGLang reports "NaN happened".
   not_this: Rules, dot leaders, base64 and real multilingual text.
   advice: >-
     Suspect numerics before the model: an f16 or quantised cache, a poisoned prefix cache, a patched
@@ -22,7 +22,9 @@ garbage:
 
 loop:
   meaning: The model repeats itself and never gets out.
-  evidence: The tail of the thinking, the answer or a call is periodic, or is but for its numbers.
+  evidence: >-
+    The tail of the thinking, the answer or a call is periodic, or is but for its numbers,
+    or goes round a few words.
   not_this: Boards, grids, tables and lists that end properly; a draft repeated once; a call's complete arguments.
   advice: >-
     Try the model maker's temperature and a repetition penalty near 1.1, then look for word-salad:
@@ -33,7 +35,9 @@ word-salad:
   meaning: The prose decays into a run of words that form no sentences.
   evidence: A long stretch of words or symbols that lacks grammar or full stops.
   not_this: Word lists, CJK text and minified code.
-  advice: A penalty is keeping the model from words that it has used. Lower it.
+  advice: >-
+    Usually a penalty keeps the model from words that it has used: lower it. A very high temperature
+    or a damaged model gives salad too.
   flags: [presence-penalty, repetition-penalty, dry]
 
 context-overflow:

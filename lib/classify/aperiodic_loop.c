@@ -29,18 +29,9 @@ enum {
 	RUN_ON_LETTER_PERCENT = 85,
 	RUN_ON_ALPHABET = 16,
 
-	STUCK_SPAN = 200, /* bytes */
-	STUCK_USES = 20,
-	STUCK_PERCENT = 75,
-
-	CHANT_SPAN = 160, /* bytes; wider than a banner */
-	CHANT_PERIOD = 12,
-	CHANT_PERCENT = 66,
-
-	CIRCLE_SPAN = 512, /* bytes */
-	CIRCLE_WORDS = 32,
-	CIRCLE_VOCABULARY = 9,
-	CIRCLE_MAX_ITEMS = 3,
+	STUCK_SPAN = 200, /* bytes; wider than a banner */
+	STUCK_SHINGLE = 5,
+	STUCK_FRESH_PERCENT = 18,
 
 	SHORT_FRESH_PERCENT = 30, /* a draft and two copies of it leave a third */
 };
@@ -212,120 +203,28 @@ static bool find_run_on(const char *text, size_t len, const struct run_on *need,
 		       percent, need->bytes);
 }
 
-/* Rather than markup, an array or a row of a table. */
+/* Rather than markup, an array, base64, a rule or a row of a table. */
 static bool is_plain_line(const char *s, size_t len)
 {
-	for (size_t i = 0; i < len; i++)
-		if (is_digit(s[i]) || is_among(s[i], "\n\t\\\"'&|<>()[]{}") ||
-		    (i && is_among(s[i - 1], ",;") && s[i] != ' '))
+	size_t letters = 0;
+
+	for (size_t i = 0; i < len; i++) {
+		if (is_among(s[i], "\n\t\\\"'&|<>()[]{},;/+"))
 			return false;
-	return true;
-}
-
-/* The uses of the word at `word`, and of all words. */
-static size_t count_uses(const char *s, size_t len, size_t word, size_t *words)
-{
-	uint32_t hash = word_next(s, len, &word);
-	size_t uses = 0;
-
-	*words = 0;
-	for (size_t at = 0; at < len; at++) {
-		if (!is_alpha(s[at]))
-			continue;
-		uses += word_next(s, len, &at) == hash;
-		++*words;
+		letters += s[i] >= 'a' && s[i] <= 'z';
 	}
-	return uses;
+	return letters >= len / 3;
 }
 
-/* Does a line break off while it says one word over and over, whatever stands between? */
+/* Does a line break off while it says a word or a syllable over and over, with small changes? */
 static bool find_stuck(const char *text, size_t len, struct degeneration *out)
 {
-	size_t start = tail_start(text, len, STUCK_SPAN), size = len - start, words;
+	size_t start = tail_start(text, len, STUCK_SPAN), size = len - start;
 	const char *s = text + start;
 
-	if (size < STUCK_SPAN || is_among(s[size - 1], ".!?") || !is_plain_line(s, size))
-		return false;
-	for (size_t at = 0; at < size; at++) {
-		if (!is_alpha(s[at]))
-			continue;
-
-		size_t word = at, uses = count_uses(s, size, word, &words);
-
-		word_next(s, size, &at);
-		if (uses >= STUCK_USES && uses * 100 >= words * STUCK_PERCENT && at - word > 2 &&
-		    !word_is_literal(s + word, at - word))
-			return degeneration_report(out, start, "%zu of the last %zu words are '%s'",
-			                           uses, words,
-			                           excerpt_of(s + word, at - word).text);
-	}
-	return false;
-}
-
-/*
- * Does the text end in one endless word that mostly echoes a syllable? Rules, tables
- * and numbers do so too, but not in letters or in these marks.
- */
-static bool find_chant(const char *text, size_t len, struct degeneration *out)
-{
-	size_t start = tail_start(text, len, CHANT_SPAN), size = len - start;
-	const char *s = text + start;
-
-	if (size < CHANT_SPAN || memchr(s, ' ', size) || memchr(s, '\n', size) ||
-	    memchr(s, '\\', size) || memchr(s, ',', size))
-		return false;
-	for (size_t period = 2; period <= CHANT_PERIOD; period++) {
-		size_t echoes = 0;
-
-		for (size_t i = period; i < size; i++)
-			echoes += s[i] == s[i - period] && s[i] != s[i - 1] &&
-			          (is_alpha(s[i]) || is_among(s[i], ".*_"));
-		if (echoes * 100 >= size * CHANT_PERCENT)
-			return degeneration_report(out, start,
-			                           "a word never ends, and echoes itself: '%s'",
-			                           excerpt_of(s, size).text);
-	}
-	return false;
-}
-
-/* Where the last words start, or `len` if they are too few or more than commas part them. */
-static size_t last_words(const char *text, size_t len, size_t count)
-{
-	for (size_t at = len; at > tail_start(text, len, CIRCLE_SPAN); at--) {
-		char c = text[at - 1];
-
-		if (!is_alpha(c) && !is_among(c, " ,'-"))
-			break;
-		if (c == ' ' && at < len && is_alpha(text[at]) && !--count)
-			return at;
-	}
-	return len;
-}
-
-/*
- * Does a sentence break off while it goes round a few words, in any order? Moves and
- * cells are few words too, but they are items, and no function word joins them.
- */
-static bool find_circling(const char *text, size_t len, struct degeneration *out)
-{
-	size_t start = last_words(text, len, CIRCLE_WORDS), items = 0, grammar = 0;
-	struct distinct_set vocabulary = { 0 };
-
-	for (size_t at = start; at < len; at++) {
-		size_t word = at;
-
-		if (!is_alpha(text[at]))
-			continue;
-		distinct_set_add(&vocabulary, word_next(text, len, &at));
-		if (at - word == 1 || word_is_literal(text + word, at - word) ||
-		    (at < len && text[at] == ','))
-			items++;
-		else
-			grammar += word_is_grammar(text + word, at - word);
-	}
-	return grammar && items <= CIRCLE_MAX_ITEMS && vocabulary.count <= CIRCLE_VOCABULARY &&
-	       degeneration_report(out, start, "a sentence goes round %zu words: '%s'",
-	                           vocabulary.count, excerpt_of(text + start, len - start).text);
+	return size >= STUCK_SPAN && !is_among(s[size - 1], ".!?") && is_plain_line(s, size) &&
+	       measure_wear(s, size, STUCK_SHINGLE).fresh_percent < STUCK_FRESH_PERCENT &&
+	       degeneration_report(out, start, "a line is stuck on '%s'", excerpt_of(s, size).text);
 }
 
 bool loop_find_aperiodic(const char *text, size_t len, enum text_end end, struct degeneration *out)
@@ -341,6 +240,5 @@ bool loop_find_aperiodic(const char *text, size_t len, enum text_end end, struct
 	for (size_t i = 0; i < ARRAY_LEN(short_histories); i++)
 		if (find_stale(text, len, short_histories[i], out))
 			return true;
-	return find_stuck(text, len, out) || find_chant(text, len, out) ||
-	       find_circling(text, len, out);
+	return find_stuck(text, len, out);
 }

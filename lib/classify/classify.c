@@ -96,6 +96,7 @@ static struct subject examine(const struct facts *facts, const cJSON *chat_reque
 	s.at_cap = s.finished && reached_cap(&s);
 	s.stopped = s.finished && !s.at_cap && s.finish != FINISH_FILTER &&
 	            s.finish != FINISH_REPETITION;
+	s.junk = junk_of(&s);
 	return s;
 }
 

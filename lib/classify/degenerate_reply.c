@@ -51,9 +51,37 @@ static bool search(const struct subject *s, struct finding *f, degeneration_find
 	       found(f, FIELD_CALL, "%s", hit.evidence);
 }
 
+/* The rules name a failure more surely, so the texture counts only where they find none. */
+struct finding junk_of(const struct subject *s)
+{
+	const struct reply *reply = s->reply;
+	enum field field = last_field(s);
+	struct span text = field == FIELD_THINKING ? s->parts.thinking : s->parts.answer;
+	struct finding f = { .mode = MODE_OK };
+	struct degeneration hit;
+
+	if (s->called) {
+		const struct buf *arguments = &reply->calls[reply->call_count - 1].arguments;
+
+		if (s->stopped && is_closed(arguments))
+			return f;
+		text = (struct span){ buf_str(arguments), arguments->len };
+	}
+	if (junk_find(text.text, text.len, &hit) == MODE_OK)
+		return f;
+	f.mode = degeneration_find(text.text, text.len, how_it_ends(s, field), &hit);
+	found(&f, field, "%s", hit.evidence);
+	return f;
+}
+
+static bool is_junk(const struct subject *s, struct finding *f)
+{
+	return s->junk.mode == f->mode && found(f, s->junk.where, "%s", s->junk.evidence);
+}
+
 bool detect_garbage(const struct subject *s, struct finding *f)
 {
-	if (search(s, f, garbage_find, soup_find))
+	if (search(s, f, garbage_find, soup_find) || is_junk(s, f))
 		return true;
 	if (text_equal(s->reply->stop_string, "NaN happened"))
 		return found(f, last_field(s), "the server reports 'NaN happened'");
@@ -63,14 +91,14 @@ bool detect_garbage(const struct subject *s, struct finding *f)
 
 bool detect_loop(const struct subject *s, struct finding *f)
 {
-	return search(s, f, loop_find, NULL) ||
+	return search(s, f, loop_find, NULL) || is_junk(s, f) ||
 	       (s->finish == FINISH_REPETITION &&
 	        found(f, last_field(s), "the server's own repetition detector ended it"));
 }
 
 bool detect_word_salad(const struct subject *s, struct finding *f)
 {
-	return search(s, f, salad_find, salad_find);
+	return search(s, f, salad_find, salad_find) || is_junk(s, f);
 }
 
 static bool is_hopeless(const struct buf *field, bool in_call)

@@ -4,6 +4,18 @@
 
 #include "classify/tail.h"
 
+enum mode degeneration_find(const char *text, size_t len, enum text_end end,
+                            struct degeneration *out)
+{
+	if (garbage_find(text, len, end, out))
+		return MODE_GARBAGE;
+	if (loop_find(text, len, end, out))
+		return MODE_LOOP;
+	if (salad_find(text, len, end, out))
+		return MODE_WORD_SALAD;
+	return end == TEXT_STREAMING ? MODE_OK : junk_find(text, len, out);
+}
+
 /*
  * The text is judged at fixed offsets, so that the size of the pieces cannot
  * matter. The more evidence a detector needs, the less often it has to look.

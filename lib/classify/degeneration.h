@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "classify/mode.h"
+
 /* How the text ends, which sets how much evidence is enough. */
 enum text_end {
 	TEXT_STREAMING, /* more may come: a grid or a rule may yet end properly */
@@ -28,6 +30,13 @@ bool salad_find(const char *text, size_t len, enum text_end end, struct degenera
 
 /* The part of garbage_find() that does not rest on repetition. */
 bool soup_find(const char *text, size_t len, enum text_end end, struct degeneration *out);
+
+/* Judges a text that has ended by its texture. Returns the mode that it resembles, or MODE_OK. */
+enum mode junk_find(const char *text, size_t len, struct degeneration *out);
+
+/* The first finding of all these, or MODE_OK. */
+enum mode degeneration_find(const char *text, size_t len, enum text_end end,
+                            struct degeneration *out);
 
 /* Follows one growing field. Starts as { 0 }. */
 struct degeneration_monitor {

@@ -29,6 +29,8 @@ struct subject {
 	bool finished;                  /* the server saw it through, without an error */
 	bool at_cap;
 	bool stopped; /* finished, and by the model's own choice */
+
+	struct finding junk; /* MODE_OK, or what only the texture of the last field shows */
 };
 
 /* Fills in the finding, and returns true. */
@@ -44,6 +46,7 @@ static inline const char *finish_key(const struct subject *s)
 }
 
 /* degenerate_reply.c */
+struct finding junk_of(const struct subject *s);
 detector detect_garbage, detect_loop, detect_word_salad;
 
 /* transport.c */

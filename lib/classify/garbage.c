@@ -258,38 +258,6 @@ static bool find_stutter(const char *text, size_t len, size_t window, struct deg
 	                           echoed * 100 / size, size, excerpt_of(s, size).text);
 }
 
-/* Letters that stand alone, at uneven distances. */
-
-enum {
-	CRUMB_SPAN = 128, /* bytes; a row of an alignment of sequences is shorter */
-	MIN_CRUMBS = 20,
-	MIN_UNEVEN = 4, /* changes in the distance from one to the next */
-};
-
-static bool find_crumbs(const char *text, size_t len, struct degeneration *out)
-{
-	size_t start = tail_start(text, len, CRUMB_SPAN), size = len - start;
-	size_t crumbs = 0, uneven = 0, last = 0, last_gap = 0, gap = 0;
-	const char *s = text + start;
-
-	if (size < CRUMB_SPAN || memchr(s, '\n', size) || text_find(s, size, "\\n"))
-		return false;
-	for (size_t at = 0; at + 1 < size; at++) {
-		if (gap && is_alpha(s[at]) && s[at + 1] == ' ') {
-			/* Only neighbours count: a formula puts signs between its letters. */
-			if (crumbs++ && at - last == gap + 1) {
-				uneven += last_gap && gap != last_gap;
-				last_gap = gap;
-			}
-			last = at;
-		}
-		gap = s[at] == ' ' ? gap + 1 : 0;
-	}
-	return crumbs >= MIN_CRUMBS && uneven >= MIN_UNEVEN &&
-	       degeneration_report(out, start, "lone letters are strewn over a line: '%s'",
-	                           excerpt_of(s, size).text);
-}
-
 bool garbage_find(const char *text, size_t len, enum text_end end, struct degeneration *out)
 {
 	size_t chomped = tail_chomp(text, len);
@@ -300,8 +268,6 @@ bool garbage_find(const char *text, size_t len, enum text_end end, struct degene
 	if (soup_find(text, len, end, out))
 		return true;
 	len = tail_end(text, len);
-	return end != TEXT_STREAMING &&
-	       (find_stutter(text, len, SHORT_WINDOW, out) ||
-	        find_stutter(text, len, LONG_WINDOW, out) || find_crumbs(text, len, out) ||
-	        passage_find_junk(text, len, out));
+	return end != TEXT_STREAMING && (find_stutter(text, len, SHORT_WINDOW, out) ||
+	                                 find_stutter(text, len, LONG_WINDOW, out));
 }

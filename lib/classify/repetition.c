@@ -195,8 +195,10 @@ static struct limit limit_of_data(const struct text_stats *unit)
 {
 	if (unit->lines && unit->words < unit->lines)
 		return cut_grid;
-	return unit->words && unit->spaces && unit->syntax <= 1 && !unit->code ? cut_words
-	                                                                       : cut_data;
+	return unit->words && (unit->spaces || !unit->values.count) && unit->syntax <= 1 &&
+	                       !unit->code
+	               ? cut_words
+	               : cut_data;
 }
 
 static bool cycle_condemns(const char *text, size_t len, const struct cycle *c, enum text_end end)

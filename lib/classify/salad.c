@@ -244,12 +244,14 @@ static bool find_chain(const char *text, size_t len, struct degeneration *out)
 	return false;
 }
 
-/* Junk is seldom so even. */
-static bool is_plain_list(const char *s, size_t len)
+bool salad_is_list(const char *text, size_t len)
 {
-	while (len && (is_alpha(s[len - 1]) || s[len - 1] == ' '))
-		len--;
-	return !len;
+	struct stretch s = last_stretch(text, len);
+
+	while (s.end > s.start && (is_alpha(text[s.end - 1]) || text[s.end - 1] == ' '))
+		s.end--;
+	return s.start && s.end == s.start && s.words >= OPENING_WORDS &&
+	       (s.after == ':' || s.after == '\n');
 }
 
 bool salad_find(const char *text, size_t len, enum text_end end, struct degeneration *out)
@@ -258,15 +260,6 @@ bool salad_find(const char *text, size_t len, enum text_end end, struct degenera
 
 	if (end == TEXT_STREAMING && len - earliest_start(text, len) < STREAMING_WORDS)
 		return false;
-
-	struct stretch s = last_stretch(text, len);
-	bool listed = s.start && s.words >= OPENING_WORDS && (s.after == ':' || s.after == '\n');
-
-	if (find_endless(text, s, end, out))
-		return true;
-	if (end == TEXT_STREAMING)
-		return false;
-	return find_chain(text, len, out) ||
-	       (!(listed && is_plain_list(text + s.start, s.end - s.start)) &&
-	        passage_find_novelty(text, len, out));
+	return find_endless(text, last_stretch(text, len), end, out) ||
+	       (end != TEXT_STREAMING && find_chain(text, len, out));
 }

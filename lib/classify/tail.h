@@ -100,9 +100,10 @@ PRINTF(3) bool degeneration_report(struct degeneration *out, size_t start, const
 bool garbage_find_run(const char *text, size_t len, enum text_end end, struct degeneration *out);
 bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct degeneration *out);
 
-/* The parts of garbage_find(), salad_find() and loop_find() that have files of their own. */
-bool passage_find_junk(const char *text, size_t len, struct degeneration *out);
-bool passage_find_novelty(const char *text, size_t len, struct degeneration *out);
+/* Does the text end in nothing but words, that follow a colon or stand on a line of their own? */
+bool salad_is_list(const char *text, size_t len);
+
+/* The part of loop_find() that has a file of its own. */
 bool loop_find_aperiodic(const char *text, size_t len, enum text_end end, struct degeneration *out);
 
 #endif

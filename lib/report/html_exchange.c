@@ -45,21 +45,16 @@ static void add_abridged(struct buf *out, const char *text, size_t len)
 	add_bytes(out, text + tail, len - tail);
 }
 
-static bool find_degeneration(const struct buf *text, enum mode mode, enum text_end end,
-                              struct degeneration *out)
-{
-	return (mode == MODE_GARBAGE && garbage_find(text->data, text->len, end, out)) ||
-	       (mode == MODE_LOOP && loop_find(text->data, text->len, end, out)) ||
-	       (mode == MODE_WORD_SALAD && salad_find(text->data, text->len, end, out));
-}
-
 /* Where the text degenerates, or else its tail starts; its length if it lacks the evidence. */
 static size_t evidence_start(const struct buf *text, const struct finding *finding)
 {
 	struct degeneration degeneration;
 
-	if (find_degeneration(text, finding->mode, TEXT_FINISHED, &degeneration) ||
-	    find_degeneration(text, finding->mode, TEXT_DROPPED, &degeneration))
+	if (mode_has(finding->mode, TRAIT_DEGENERATE) &&
+	    (degeneration_find(text->data, text->len, TEXT_FINISHED, &degeneration) ==
+	             finding->mode ||
+	     degeneration_find(text->data, text->len, TEXT_DROPPED, &degeneration) ==
+	             finding->mode))
 		return boundary(text->data, MIN(degeneration.start, text->len));
 
 	const char *tail =

@@ -51,9 +51,7 @@ void nudge_note_answer(struct buf *shown, const cJSON *request, const struct rep
 	struct degeneration hit;
 
 	/* Shown its own loop, a model takes it up again. */
-	if (garbage_find(answer.text, answer.len, TEXT_DROPPED, &hit) ||
-	    loop_find(answer.text, answer.len, TEXT_FINISHED, &hit) ||
-	    salad_find(answer.text, answer.len, TEXT_FINISHED, &hit))
+	if (degeneration_find(answer.text, answer.len, TEXT_DROPPED, &hit) != MODE_OK)
 		answer.len = utf8_floor(answer.text, MIN(hit.start, answer.len));
 	if (text_is_blank(answer.text, answer.len))
 		return;

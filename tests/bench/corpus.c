@@ -38,7 +38,7 @@ static const struct staging {
 };
 
 struct totals {
-	size_t replies, garbage, loops, salads, streamed, pieces;
+	size_t replies, verdicts[MODE_OK + 1], streamed, pieces;
 	clock_t cpu;
 
 	size_t nudged, recovered;
@@ -68,25 +68,6 @@ static size_t stream(const char *text, struct totals *t)
 	}
 	t->cpu += clock() - start;
 	return cut;
-}
-
-static const char *judge(const char *text, struct totals *t, struct degeneration *found)
-{
-	size_t len = strlen(text);
-
-	if (garbage_find(text, len, TEXT_FINISHED, found)) {
-		t->garbage++;
-		return "garbage";
-	}
-	if (loop_find(text, len, TEXT_FINISHED, found)) {
-		t->loops++;
-		return "loop";
-	}
-	if (salad_find(text, len, TEXT_FINISHED, found)) {
-		t->salads++;
-		return "word-salad";
-	}
-	return "-";
 }
 
 /* White space at the end always waits for the next piece, and is not counted. */
@@ -186,12 +167,13 @@ static void measure_reply(const cJSON *reply, bool verbose, struct totals *t)
 			cut = stream(text, t);
 	}
 
-	const char *verdict = judge(last, t, &found);
+	enum mode mode = degeneration_find(last, strlen(last), TEXT_FINISHED, &found);
 
+	t->verdicts[mode]++;
 	t->replies++;
 	t->streamed += cut > 0;
 	if (verbose)
-		printf("%zu\t%s\t%zu\t%s\n", t->replies, verdict, cut, found.evidence);
+		printf("%zu\t%s\t%zu\t%s\n", t->replies, modes[mode].name, cut, found.evidence);
 	measure_rescue(reply, verbose, t);
 }
 
@@ -224,8 +206,9 @@ static bool measure_file(const char *path, bool verbose)
 	printf("%s: %zu replies\n"
 	       "  whole     %zu flagged (%zu garbage, %zu loop, %zu word-salad)\n"
 	       "  streamed  %zu cut off, %.3f us of CPU per %d-byte piece\n",
-	       path, t.replies, t.garbage + t.loops + t.salads, t.garbage, t.loops, t.salads,
-	       t.streamed, 1e6 * (double)t.cpu / CLOCKS_PER_SEC / (double)MAX(t.pieces, 1U), PIECE);
+	       path, t.replies, t.replies - t.verdicts[MODE_OK], t.verdicts[MODE_GARBAGE],
+	       t.verdicts[MODE_LOOP], t.verdicts[MODE_WORD_SALAD], t.streamed,
+	       1e6 * (double)t.cpu / CLOCKS_PER_SEC / (double)MAX(t.pieces, 1U), PIECE);
 	print_rescue(&t);
 	return true;
 }

@@ -57,12 +57,9 @@ static inline void repeat_from(size_t start, size_t times)
 static inline const char *verdict(size_t len, enum text_end end)
 {
 	struct degeneration found;
+	enum mode mode = degeneration_find(buf_str(&text), len, end, &found);
 
-	if (garbage_find(buf_str(&text), len, end, &found))
-		return "garbage";
-	if (loop_find(buf_str(&text), len, end, &found))
-		return "loop";
-	return salad_find(buf_str(&text), len, end, &found) ? "salad" : "ok";
+	return mode == MODE_WORD_SALAD ? "salad" : modes[mode].name;
 }
 
 static inline size_t cut_off(size_t piece)

@@ -38,6 +38,11 @@ static void check_any_bytes(bool (*find)(const char *, size_t, enum text_end,
 	free(copy);
 }
 
+static bool any_find(const char *s, size_t len, enum text_end end, struct degeneration *out)
+{
+	return degeneration_find(s, len, end, out) != MODE_OK;
+}
+
 TEST(any_bytes_are_safe)
 {
 	static const char *const alphabets[] = {
@@ -58,6 +63,7 @@ TEST(any_bytes_are_safe)
 		check_any_bytes(garbage_find);
 		check_any_bytes(loop_find);
 		check_any_bytes(salad_find);
+		check_any_bytes(any_find);
 		buf_release(&text);
 	}
 }

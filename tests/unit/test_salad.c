@@ -17,17 +17,6 @@ TEST(salad_grows_out_of_prose)
 	EXPECT_CUT_OFF("salad", 0, 3000);
 }
 
-TEST(sentences_of_ever_new_words_are_salad)
-{
-	struct rng rng = { 16 };
-
-	for (int i = 0; i < 12; i++) {
-		add_words(&rng, 12, " ");
-		add_words(&rng, 1, ". ");
-	}
-	EXPECT("salad", TEXT_FINISHED);
-}
-
 TEST(chains_and_walks_are_salad)
 {
 	static const uint32_t alphabets[][2] = {
@@ -95,14 +84,13 @@ TEST(chains_need_not_be_new_or_last)
 	add_adverbs(&rng, 60, ", ");
 	EXPECT_HEALTHY();
 	add_adverbs(&rng, 60, " yang ");
-	EXPECT_HEALTHY();
+	assert_false(salad_find(text.data, text.len, TEXT_FINISHED, &(struct degeneration){ 0 }));
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEXT_TEST(salad_grows_out_of_prose),
-		TEXT_TEST(sentences_of_ever_new_words_are_salad),
 		TEXT_TEST(chains_and_walks_are_salad),
 		TEXT_TEST(word_lists_are_healthy),
 		TEXT_TEST(chains_need_not_be_new_or_last),

@@ -1,0 +1,113 @@
+/* The network, on real replies that it was not trained on and on what it must leave alone. */
+#include "decay.h"
+
+#include "input/text_file.h"
+
+static size_t percent_flagged(const char *path)
+{
+	struct buf file = { 0 };
+	struct strlist lines = { 0 };
+	struct error err;
+	size_t flagged = 0, replies = 0;
+
+	assert_int_equal(file_read_text(path, &file, &err), 0);
+	strlist_split(&lines, file.data, '\n');
+	for (size_t i = 0; i < lines.count; i++) {
+		struct reply reply = { 0 };
+		struct finding finding;
+
+		if (!*lines.items[i])
+			continue;
+		assemble(&reply, lines.items[i]);
+		classify(&(struct facts){ &reply }, &finding);
+		flagged += mode_has(finding.mode, TRAIT_DEGENERATE);
+		replies++;
+		reply_release(&reply);
+	}
+	strlist_release(&lines);
+	buf_release(&file);
+	assert_true(replies >= 20);
+	return flagged * 100 / MAX(replies, 1U);
+}
+
+TEST(replies_that_were_set_aside_meet_the_targets)
+{
+	assert_in_range(percent_flagged("tests/data/generated/aside-degenerate.jsonl"), 90, 100);
+	assert_int_equal(percent_flagged("tests/data/generated/aside-healthy.jsonl"), 0);
+}
+
+/* As a broken kernel gives: a few unrelated tokens in any order. */
+static void add_scraps(size_t size)
+{
+	static const char *const tokens[] = { "_seed", "过滤", "uchar", " DOMAIN", " Lifecycle" };
+	struct rng rng = { 1 };
+
+	for (size_t end = text.len + size; text.len < end;)
+		buf_adds(&text, PICK(&rng, tokens));
+}
+
+TEST(a_few_tokens_in_any_order_are_a_loop_unless_they_end)
+{
+	add_scraps(2000);
+	assert_int_equal(cut_off(4), 0);
+	EXPECT("loop", TEXT_FINISHED);
+	add_scraps(2000);
+	buf_adds(&text, "\n\n\n\n");
+	EXPECT("loop", TEXT_FINISHED);
+	add_scraps(2000);
+	buf_adds(&text, ".");
+	EXPECT_HEALTHY();
+}
+
+TEST(chinese_words_without_a_sentence_are_junk)
+{
+	struct rng rng = { 1 };
+
+	while (text.len < 1500)
+		utf8_add(&text, 0x4E00 + (uint32_t)rng_below(&rng, 6000));
+	EXPECT("garbage", TEXT_FINISHED);
+}
+
+TEST(junk_counts_in_the_last_field_but_not_in_a_complete_call)
+{
+	add_scraps(2000);
+
+	char *open = xasprintf("{\"path\": \"%s", text.data), *closed = xasprintf("%s\"}", open);
+	const struct sample samples[] = {
+		{ "loop", .say = text.data },
+		{ "loop", .think = text.data, .finish = "length" },
+		{ "loop", .tool = "read_file", .arguments = open, .finish = "length" },
+		{ "ok", .think = text.data, .say = "It is 42." },
+		{ "ok", .tool = "read_file", .arguments = closed, .finish = "tool_calls" },
+	};
+
+	EACH(sample, samples)
+	assert_sample(sample);
+	free(open);
+	free(closed);
+}
+
+TEST(padding_is_no_junk)
+{
+	static const char *const cells[] = { "Zhongli City", "TW", "5401", "Sentry 360 Security",
+		                             "(base 16)",    "",   "n/a" };
+	struct rng rng = { 1 };
+
+	while (text.len < 5000)
+		buf_addf(&text, "%-30s%-30s%-45s\r\n", PICK(&rng, cells), PICK(&rng, cells),
+		         PICK(&rng, cells));
+	EXPECT_HEALTHY_IF_CUT();
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEXT_TEST(replies_that_were_set_aside_meet_the_targets),
+		TEXT_TEST(a_few_tokens_in_any_order_are_a_loop_unless_they_end),
+		TEXT_TEST(chinese_words_without_a_sentence_are_junk),
+		TEXT_TEST(junk_counts_in_the_last_field_but_not_in_a_complete_call),
+		TEXT_TEST(padding_is_no_junk),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
