@@ -22,6 +22,9 @@ enum mode degeneration_find(const char *text, size_t len, enum text_end end,
  */
 enum { BYTE_STEP = 16, RUN_STEP = 64, CYCLE_STEP = 512, FULL_STEP = 4096 };
 
+/* Between full steps, a cycle must show in so many bytes. Longer ones are in no hurry. */
+enum { CYCLE_SPAN = 8192 };
+
 static bool degenerated(const char *text, size_t len)
 {
 	struct degeneration found;
@@ -35,8 +38,11 @@ static bool degenerated(const char *text, size_t len)
 	if (garbage_find(text, len, TEXT_STREAMING, &found) ||
 	    salad_find(text, len, TEXT_STREAMING, &found))
 		return true;
-	if (len % FULL_STEP)
-		return loop_find_cycle(text, len, TEXT_STREAMING, &found);
+
+	size_t start = tail_start(text, len, CYCLE_SPAN);
+
+	if (len % FULL_STEP && !loop_find_cycle(text + start, len - start, TEXT_STREAMING, &found))
+		return false;
 	return loop_find(text, len, TEXT_STREAMING, &found);
 }
 
