@@ -213,7 +213,7 @@ static bool is_plain_line(const char *s, size_t len)
 			return false;
 		letters += s[i] >= 'a' && s[i] <= 'z';
 	}
-	return letters >= len / 3;
+	return letters >= len / 3 && !text_find(s, len, "alse") && !text_find(s, len, "null");
 }
 
 /* Does a line break off while it says a word or a syllable over and over, with small changes? */

@@ -4,24 +4,31 @@
  */
 #include <string.h>
 
+#include "classify/prose.h"
 #include "classify/tail.h"
 #include "classify/texture.h"
 
+/* A score is the log of the odds of junk, with healthy text weighed more in training. */
+#define LEAST_SCORE 1.5
+#define SURE_SCORE 4.5
+
 enum {
-	LEAST_SCORE = 2, /* the log of the odds, with healthy text weighed more in training */
+	/* Less text is weaker evidence, and needs a point more for each so many bytes it lacks. */
+	ENOUGH_TEXT = 640,
+	BYTES_A_POINT = 128,
 	LEAST_PIECES = 16,
 	LOOP_PERCENT = 60,
-	LEAST_LOOP = 512, /* bytes */
 	LEAST_COPIES = 3,
 	SALAD_PERCENT = 75,
 };
 
-static const signed char weights[NETWORK_ROWS][NETWORK_WIDTH] = {
+/* Each training leaves whims of its own, which the mean of several evens out. */
+static const signed char networks[][NETWORK_ROWS][NETWORK_WIDTH] = {
 #include "../../data/junk-weights.inc"
 };
 
-/* In whole numbers, so that every machine gives the same verdict. */
-static bool reads_as_junk(const struct texture *t)
+/* It sums whole numbers, so that every machine gives the same verdict. */
+static double score_of(const struct texture *t, const signed char weights[][NETWORK_WIDTH])
 {
 	int32_t sum[NETWORK_WIDTH] = { 0 };
 	int64_t unit = (int64_t)t->count * NETWORK_UNIT, score = 0;
@@ -42,15 +49,17 @@ static bool reads_as_junk(const struct texture *t)
 			hidden += (int64_t)weights[NETWORK_HIDDEN + i][j] * sum[j];
 		score += MAX(hidden, 0) * weights[NETWORK_OUTPUT][i];
 	}
-	return score > LEAST_SCORE * unit * NETWORK_UNIT * NETWORK_UNIT;
+	return (double)score / (double)(unit * NETWORK_UNIT * NETWORK_UNIT);
 }
 
-/* With a sentence, a code fence or a line, rather than with blank ones. */
+/* Does the text end with a sentence, a code fence or a line? Many blank lines do not count. */
 static bool is_rounded_off(const char *text, size_t len)
 {
 	size_t chomped = tail_chomp(text, len);
 
-	return chomped < len ? text[chomped - 1] != '\n' : is_among(text[len - 1], ".!?`");
+	if (chomped < len)
+		return text[chomped - 1] != '\n';
+	return is_among(text[len - 1], ".!?`") || span_ends((struct span){ text, len }, "。");
 }
 
 /* Do the shapes of the pieces have a period, as those of a grid or of like rows do? */
@@ -74,15 +83,22 @@ enum mode junk_find(const char *text, size_t len, struct degeneration *out)
 	if (len < TEXTURE_LEAST_SPAN)
 		return MODE_OK;
 	texture_read(text, len, &t);
-	if (t.count < LEAST_PIECES || !reads_as_junk(&t))
+	if (t.count < LEAST_PIECES)
+		return MODE_OK;
+
+	double score = 0, lack = len < ENOUGH_TEXT ? (double)(ENOUGH_TEXT - len) : 0;
+
+	for (size_t i = 0; i < ARRAY_LEN(networks); i++)
+		score += score_of(&t, networks[i]) / (double)ARRAY_LEN(networks);
+	if (score <= LEAST_SCORE + lack / BYTES_A_POINT)
 		return MODE_OK;
 
 	size_t last = tail_start(text, len, TEXTURE_LEAST_SPAN);
 	struct excerpt sample = excerpt_of(text + last, len - last);
 
 	if (t.repeats * 100 >= t.count * LOOP_PERCENT) {
-		/* Text may repeat for a reason, but then it is short, ends or keeps to a form. */
-		if (len < LEAST_LOOP || is_rounded_off(text, len) || is_regular(&t))
+		/* Text may repeat for a reason, but then it is short, keeps to a form or ends. */
+		if (score < SURE_SCORE && (lack || is_regular(&t) || is_rounded_off(text, len)))
 			return MODE_OK;
 		degeneration_report(out, t.start, "the text goes round a few words or marks: '%s'",
 		                    sample.text);

@@ -100,7 +100,7 @@ PRINTF(3) bool degeneration_report(struct degeneration *out, size_t start, const
 bool garbage_find_run(const char *text, size_t len, enum text_end end, struct degeneration *out);
 bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct degeneration *out);
 
-/* Does the text end in nothing but words, that follow a colon or stand on a line of their own? */
+/* Does the text end in many bare ASCII words, after a colon or on a line of their own? */
 bool salad_is_list(const char *text, size_t len);
 
 /* The part of loop_find() that has a file of its own. */

@@ -123,7 +123,13 @@ def keys(rng: random.Random) -> str:
     )
     width, line = rng.choice([12, 16, 32, 64, 76]), rng.choice(["{1}", "{0}. {1}", "- `{1}`"])
     if len(alphabet) <= 64 and alphabet != string.ascii_lowercase and rng.random() < 0.3:
-        return "".join(rng.choices(alphabet, k=PASSAGE))
+        # Encoded data has runs of padding, and an alignment has gaps.
+        runs = rng.choice([[""], ["A", "/"], ["-"]])
+        return "".join(
+            "".join(rng.choices(alphabet, k=rng.randint(1, 150)))
+            + rng.choice(runs) * rng.randint(0, rng.choice([12, 900]))
+            for _ in range(20)
+        )
     lines = range(rng.randint(3, 40))
     return "\n".join(line.format(n + 1, "".join(rng.choices(alphabet, k=width))) for n in lines)
 
@@ -145,9 +151,25 @@ def moves(rng: random.Random) -> str:
 
 def word_list(words: list[str], rng: random.Random) -> str:
     listed = rng.sample(sorted(set(words)), len(set(words)))
-    gap = rng.choice([", ", ", ", "\n", "\n- ", '", "', " #", "; ", "、", " → ", " and the "])
+    gap = rng.choice(
+        [", ", ", ", "\n", "\n- ", '", "', " #", "; ", "、", " → ", "→", "/", "・", " and the "]
+    )
     ending = rng.choice(["", "", "", ".txt", ".py", "()", ".example.com"])
     return (" " if ending and rng.random() < 0.5 else gap).join(word + ending for word in listed)
+
+
+def classes(words: list[str], rng: random.Random) -> str:
+    """Runs of short hyphenated names, as utility CSS and the options of a command have."""
+    stems = [word.lower()[: rng.randint(1, 7)] for word in rng.choices(words, k=40)]
+    lead = rng.choice([[""] * 5 + [f"{stem}:" for stem in stems[:3]], ["-", "--"]])
+
+    def name() -> str:
+        number = [str(rng.choice([0, 1, 2, 4, 50, 500]))] * (rng.random() < 0.4)
+        return rng.choice(lead) + "-".join(rng.choices(stems, k=rng.randint(1, 3)) + number)
+
+    line = rng.choice(['<div class="{}">', "  @apply {};", '    "{}",', "  {} \\"])
+    runs = (" ".join(name() for _ in range(rng.randint(3, 40))) for _ in range(10))
+    return "\n".join(map(line.format, runs))
 
 
 def table(words: list[str], rng: random.Random) -> str:
@@ -195,6 +217,8 @@ def foreign(text: str, rng: random.Random) -> str:
         table |= dict(zip(letters, rng.sample(letters, len(letters)), strict=True))
     for letter in rng.sample(string.ascii_lowercase, rng.randint(0, 3)):
         table[letter] = rng.choice([*"äéñšøıŋọế", "'", "k'", "ng", "tz", "aa"])
+    if rng.random() < 0.3:  # Some make one word of what English says in several.
+        text = re.sub("(?<=[a-z]) (?=[a-z])", lambda _: " " * (rng.random() < 0.5), text)
     capitals = {old.upper(): new.capitalize() for old, new in table.items()}
     return text.translate(str.maketrans(table | capitals))
 
@@ -232,7 +256,8 @@ def prosiness(text: str) -> int:
 def made(texts: list[str], rng: random.Random) -> str:
     """Some text, and then what was asked for."""
     source = "\n".join(rng.sample(texts, 4))
-    words = re.findall(r"[^\W\d_]{2,}", source) or ["word"]
+    # Chinese and Japanese have no spaces, so a few characters stand for a word.
+    words = re.findall(r"[\u3040-\u9fff]{2,4}|[^\W\d_]{2,}", source) or ["word"]
     lines = [line for line in source.split("\n") if 12 < len(line) < 120] or ["The line."]
     board = grid(rng)
     asked = [
@@ -248,6 +273,7 @@ def made(texts: list[str], rng: random.Random) -> str:
         rows(lines, words, rng),
         rows(lines, words, rng),
         table(words, rng),
+        classes(re.findall("[A-Za-z]+", source) or words, rng),
         song(re.findall(r"[\w']+", max(rng.sample(texts, 8), key=prosiness)) or words, rng),
     ]
     return f"{rng.choice(texts)[: rng.randint(0, 300)]}:\n\n{rng.choice(asked)[:PASSAGE]}"

@@ -7,13 +7,15 @@ TRAIN_OBJ = $(call objects,tests/train/train.c)
 
 .PHONY: train
 
-train: $(BUILD)/train
-	$(Q)$(BUILD)/train \
+train: $(BUILD)/network-1.inc $(BUILD)/network-2.inc
+	$(Q)cat $^ >data/junk-weights.inc
+
+$(BUILD)/network-%.inc: $(BUILD)/train FORCE
+	$(Q)$(BUILD)/train $* \
 		$(foreach n,1 2 3,$(GENERATED)/train-degenerate.jsonl) $(TEXTS)/drawn.jsonl -- \
 		$(foreach n,1 2,$(GENERATED)/train-healthy.jsonl $(TEXTS)/made.jsonl) \
 		$(foreach n,1 2 3,$(TEXTS)/chosen.jsonl $(TEXTS)/sampled.jsonl $(TEXTS)/replies.jsonl) \
-		$(TEXTS)/books.jsonl >$(BUILD)/junk-weights.inc
-	$(Q)mv $(BUILD)/junk-weights.inc data/
+		$(TEXTS)/books.jsonl >$@
 
 $(TRAIN_OBJ): EXTRA_CFLAGS = -O3 -fno-math-errno
 

@@ -184,18 +184,17 @@ static void read_texts(const char *path, struct strlist *texts)
 
 static void print_weights(void)
 {
-	puts("/* For lib/classify/junk.c. `make train` writes this file. */");
+	puts("{ /* A network of lib/classify/junk.c, as `make train` writes it. */");
 	for (size_t i = 0; i < NETWORK_ROWS; i++) {
 		for (size_t j = 0; j < WIDTH; j++)
 			printf("%c%ld", j ? ',' : '{', lroundf(weights[i][j] * NETWORK_UNIT));
 		puts("},");
 	}
+	puts("},");
 }
 
-static void train(const struct strlist *files, size_t count, size_t degenerate)
+static void train(const struct strlist *files, size_t count, size_t degenerate, struct rng rng)
 {
-	struct rng rng = { 1 };
-
 	for (size_t i = 0; i < NETWORK_ROWS; i++)
 		for (size_t j = 0; j < WIDTH; j++)
 			weights[i][j] =
@@ -216,7 +215,7 @@ int main(int argc, char **argv)
 	struct strlist *files = xcalloc((size_t)argc, sizeof(*files));
 	size_t count = 0, degenerate = 0;
 
-	for (int i = 1; i < argc; i++) {
+	for (int i = 2; i < argc; i++) {
 		if (text_equal(argv[i], "--"))
 			degenerate = count;
 		else
@@ -226,10 +225,11 @@ int main(int argc, char **argv)
 	bool usable = degenerate && degenerate < count;
 
 	if (usable) {
-		train(files, count, degenerate);
+		train(files, count, degenerate, (struct rng){ strtoull(argv[1], NULL, 10) });
 		print_weights();
 	} else {
-		fprintf(stderr, "usage: %s DEGENERATE.jsonl... -- HEALTHY.jsonl...\n", argv[0]);
+		fprintf(stderr, "usage: %s SEED DEGENERATE.jsonl... -- HEALTHY.jsonl...\n",
+		        argv[0]);
 	}
 	while (count)
 		strlist_release(&files[--count]);
