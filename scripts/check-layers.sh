@@ -1,5 +1,5 @@
 #!/bin/sh
-# Checks that each layer of lib/ includes only itself and the layers before it.
+# Checks that each layer of lib/ includes only itself and the layers before it, or a table in data/.
 set -eu
 
 LAYERS='base input shell http protocol server classify agent scenario stats config flags launch store patch'
@@ -20,7 +20,7 @@ FNR == 1 {
 	if (!(layer in rank))
 		complain("\"" layer "\" is not a layer; add it to scripts/check-layers.sh")
 }
-/^#[ \t]*include[ \t]*"/ && (layer in rank) {
+/^#[ \t]*include[ \t]*"/ && !/"\.\.\/\.\.\/data\// && (layer in rank) {
 	split($0, quoted, "\"")
 	split(quoted[2], path, "/")
 	if (!(path[1] in rank))

@@ -16,6 +16,7 @@ enum {
 	/* Less text is weaker evidence, and needs a point more for each so many bytes it lacks. */
 	ENOUGH_TEXT = 640,
 	BYTES_A_POINT = 128,
+	NETWORKS = 2,
 	LEAST_PIECES = 16,
 	LOOP_PERCENT = 60,
 	LEAST_COPIES = 3,
@@ -23,7 +24,7 @@ enum {
 };
 
 /* Each training leaves whims of its own, which the mean of several evens out. */
-static const signed char networks[][NETWORK_ROWS][NETWORK_WIDTH] = {
+static const signed char networks[NETWORKS][NETWORK_ROWS][NETWORK_WIDTH] = {
 #include "../../data/junk-weights.inc"
 };
 
@@ -88,8 +89,8 @@ enum mode junk_find(const char *text, size_t len, struct degeneration *out)
 
 	double score = 0, lack = len < ENOUGH_TEXT ? (double)(ENOUGH_TEXT - len) : 0;
 
-	for (size_t i = 0; i < ARRAY_LEN(networks); i++)
-		score += score_of(&t, networks[i]) / (double)ARRAY_LEN(networks);
+	for (size_t i = 0; i < NETWORKS; i++)
+		score += score_of(&t, networks[i]) / NETWORKS;
 	if (score <= LEAST_SCORE + lack / BYTES_A_POINT)
 		return MODE_OK;
 

@@ -159,7 +159,7 @@ static size_t wear(struct history *h, const char *s, size_t len)
 		worn += *seen;
 		*seen = true;
 	}
-	return worn * 4 / len;
+	return worn * 4 / MAX(len, 1U);
 }
 
 static void describe(const struct piece *p, struct history *h, struct texture *t)
