@@ -224,7 +224,8 @@ static bool find_stuck(const char *text, size_t len, struct degeneration *out)
 
 	return size >= STUCK_SPAN && !is_among(s[size - 1], ".!?") && is_plain_line(s, size) &&
 	       measure_wear(s, size, STUCK_SHINGLE).fresh_percent < STUCK_FRESH_PERCENT &&
-	       degeneration_report(out, start, "a line is stuck on '%s'", excerpt_of(s, size).text);
+	       degeneration_report(out, start, "a line is stuck on '%s'",
+	                           excerpt_of(text, len, start, len).text);
 }
 
 bool loop_find_aperiodic(const char *text, size_t len, enum text_end end, struct degeneration *out)

@@ -195,7 +195,7 @@ bool garbage_find_run(const char *text, size_t len, enum text_end end, struct de
 	if (!run_condemns(text, len, &run, end))
 		return false;
 	return degeneration_report(out, run.start, "'%s' %s%zu times in a row",
-	                           excerpt_of(text + run.start, run.period).text,
+	                           excerpt_of(text, len, run.start, run.start + run.period).text,
 	                           len - run.start > MAX_RUN - MAX_TOKEN ? "at least " : "",
 	                           run.copies);
 }
@@ -255,7 +255,8 @@ static bool find_stutter(const char *text, size_t len, size_t window, struct deg
 	}
 	return syllables.count >= MIN_SYLLABLES && echoed * 100 >= size * STUTTER_PERCENT &&
 	       degeneration_report(out, start, "%zu%% of the last %zu bytes stutter, as in '%s'",
-	                           echoed * 100 / size, size, excerpt_of(s, size).text);
+	                           echoed * 100 / size, size,
+	                           excerpt_of(text, len, start, len).text);
 }
 
 bool garbage_find(const char *text, size_t len, enum text_end end, struct degeneration *out)

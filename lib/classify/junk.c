@@ -94,8 +94,8 @@ enum mode junk_find(const char *text, size_t len, struct degeneration *out)
 	if (score <= LEAST_SCORE + lack / BYTES_A_POINT)
 		return MODE_OK;
 
-	size_t last = tail_start(text, len, TEXTURE_LEAST_SPAN);
-	struct excerpt sample = excerpt_of(text + last, len - last);
+	struct excerpt sample =
+		excerpt_of(text, len, tail_start(text, len, TEXTURE_LEAST_SPAN), len);
 
 	if (t.repeats * 100 >= t.count * LOOP_PERCENT) {
 		/* Text may repeat for a reason, but then it is short, keeps to a form or ends. */

@@ -237,7 +237,7 @@ static bool report_cycle(const char *text, size_t len, const struct cycle *c,
 	                           c->drifts  ? " with other numbers"
 	                           : c->ticks ? " with a counter"
 	                                      : "",
-	                           excerpt_of(text + start, c->period).text);
+	                           excerpt_of(text, len, start, start + c->period).text);
 }
 
 bool loop_find_cycle(const char *text, size_t len, enum text_end end, struct degeneration *out)

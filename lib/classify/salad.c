@@ -235,7 +235,7 @@ static bool find_chain(const char *text, size_t len, struct degeneration *out)
 		read_chain(text, len, at, &c);
 		if (is_aimless(&c))
 			return degeneration_report(out, c.start, "%zu words form no sentence: '%s'",
-			                           c.words, excerpt_of(text + at, c.end - at).text);
+			                           c.words, excerpt_of(text, len, at, c.end).text);
 		if (c.words >= SAMPLE_WORDS && c.slight * WORDS_PER_SLIGHT <= c.words &&
 		    find_endless(text, last_stretch(text, c.end), TEXT_FINISHED, out))
 			return true;

@@ -186,7 +186,7 @@ static bool find_undecoded(const char *text, size_t len, struct degeneration *ou
 	}
 	return stand_ins >= MIN_STAND_INS && stand_ins >= flaws * STAND_INS_PER_FLAW &&
 	       degeneration_report(out, start, "tokens are left undecoded, as in '%s'",
-	                           excerpt_of(text + start, len - start).text);
+	                           excerpt_of(text, len, start, len).text);
 }
 
 /* The byte that a token such as <0xE4> stands for, or -1. */
@@ -233,7 +233,7 @@ static bool find_byte_tokens(const char *text, size_t len, struct degeneration *
 		if (text_find(text + start, len - start, topics[i]))
 			return false;
 	return degeneration_report(out, first, "tokens are left undecoded, as in '%s'",
-	                           excerpt_of(text + first, len - first).text);
+	                           excerpt_of(text, len, first, len).text);
 }
 
 /* Reads a token that only fills a vocabulary up, such as [control_11]. Returns its number, or -1.
@@ -290,7 +290,7 @@ static bool find_spares(const char *text, size_t len, struct degeneration *out)
 	}
 	return jumps >= MIN_SPARES &&
 	       degeneration_report(out, first, "unused tokens follow each other, as in '%s'",
-	                           excerpt_of(text + first, len - first).text);
+	                           excerpt_of(text, len, first, len).text);
 }
 
 /*

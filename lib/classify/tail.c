@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_CLOSERS = 4, EXCERPT_BYTES = 48 };
+#include "base/secret.h"
+
+enum { MAX_CLOSERS = 4, EXCERPT_BYTES = 48, LONGEST_SECRET = 4096 };
 
 /* In ascending order. Whole blocks are close enough, except where they hold common punctuation. */
 static const struct {
@@ -145,7 +147,7 @@ size_t tail_start(const char *text, size_t len, size_t size)
 	return len > size ? utf8_floor(text, len - size) : 0;
 }
 
-struct excerpt excerpt_of(const char *text, size_t len)
+static struct excerpt as_line(const char *text, size_t len)
 {
 	struct excerpt e = { "" };
 	size_t at = 0, used = 0;
@@ -166,6 +168,22 @@ struct excerpt excerpt_of(const char *text, size_t len)
 	}
 	if (at < len)
 		memcpy(e.text + used, "...", 3);
+	return e;
+}
+
+struct excerpt excerpt_of(const char *text, size_t len, size_t start, size_t end)
+{
+	size_t from = start - MIN(start, (size_t)LONGEST_SECRET),
+	       to = MIN(len, start + LONGEST_SECRET);
+	struct buf around = { 0 };
+
+	/* Mask before cutting, which could leave half a key that nothing would recognise. */
+	buf_add(&around, text + from, to - from);
+	secret_mask(&around);
+
+	struct excerpt e = as_line(buf_str(&around) + (start - from), MIN(end, to) - start);
+
+	buf_release(&around);
 	return e;
 }
 

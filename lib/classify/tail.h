@@ -86,12 +86,12 @@ size_t tail_chomp(const char *text, size_t len);
 /* Where the last `size` bytes start, moved back to the start of a character. */
 size_t tail_start(const char *text, size_t len, size_t size);
 
-/* The start of a text as one line of valid UTF-8, for evidence. */
+/* For evidence: how a part of a text begins, as one line of valid UTF-8 without any secret. */
 struct excerpt {
 	char text[80];
 };
 
-struct excerpt excerpt_of(const char *text, size_t len);
+struct excerpt excerpt_of(const char *text, size_t len, size_t start, size_t end);
 
 /* Fills in a finding and returns true. */
 PRINTF(3) bool degeneration_report(struct degeneration *out, size_t start, const char *format, ...);
