@@ -10,6 +10,9 @@
 
 #define REDACTED "[redacted]"
 
+/* Whoever quotes part of a text redacts so many bytes around it first, lest a key be cut. */
+enum { SECRET_LONGEST = 4096 };
+
 /* Ignores NULL, placeholders such as EMPTY, and values too short to tell from ordinary text. */
 void secret_add(const char *value);
 

@@ -208,12 +208,17 @@ static bool is_plain_line(const char *s, size_t len)
 {
 	size_t letters = 0;
 
-	for (size_t i = 0; i < len; i++) {
+	for (size_t i = 0, word = 0; i < len; i++) {
+		if (!is_alpha(s[i])) {
+			if (word_is_literal(s + word, i - word))
+				return false;
+			word = i + 1;
+		}
 		if (is_among(s[i], "\n\t\\\"'&|<>()[]{},;/+"))
 			return false;
 		letters += s[i] >= 'a' && s[i] <= 'z';
 	}
-	return letters >= len / 3 && !text_find(s, len, "alse") && !text_find(s, len, "null");
+	return letters >= len / 3;
 }
 
 /* Does a line break off while it says a word or a syllable over and over, with small changes? */

@@ -50,19 +50,21 @@ enum field last_field(const struct subject *s)
 	                     : FIELD_NONE;
 }
 
+struct span field_text(const struct subject *s, enum field field)
+{
+	if (field != FIELD_CALL || !s->called)
+		return field == FIELD_THINKING ? s->parts.thinking : s->parts.answer;
+
+	const struct buf *arguments = &s->reply->calls[s->reply->call_count - 1].arguments;
+
+	return (struct span){ buf_str(arguments), arguments->len };
+}
+
 static void keep_tail(const struct subject *s, struct finding *f)
 {
-	enum { LONGEST_SECRET = 4096 };
-	struct span text = f->where == FIELD_THINKING ? s->parts.thinking : s->parts.answer;
+	struct span text = field_text(s, f->where);
 	struct buf tail = { 0 };
-
-	if (f->where == FIELD_CALL && s->called) {
-		const struct call *call = &s->reply->calls[s->reply->call_count - 1];
-
-		text = (struct span){ buf_str(&call->arguments), call->arguments.len };
-	}
-
-	size_t len = MIN(text.len, sizeof(f->tail) + LONGEST_SECRET);
+	size_t len = MIN(text.len, sizeof(f->tail) + SECRET_LONGEST);
 
 	buf_add(&tail, text.text + text.len - len, len);
 	secret_redact(&tail);

@@ -51,23 +51,16 @@ static bool search(const struct subject *s, struct finding *f, degeneration_find
 	       found(f, FIELD_CALL, "%s", hit.evidence);
 }
 
-/* The rules name a failure more surely, so the texture counts only where they find none. */
+/* The rules name a failure more surely, so they have their say on whatever the texture shows. */
 struct finding junk_of(const struct subject *s)
 {
-	const struct reply *reply = s->reply;
 	enum field field = last_field(s);
-	struct span text = field == FIELD_THINKING ? s->parts.thinking : s->parts.answer;
+	struct span text = field_text(s, field);
 	struct finding f = { .mode = MODE_OK };
 	struct degeneration hit;
 
-	if (s->called) {
-		const struct buf *arguments = &reply->calls[reply->call_count - 1].arguments;
-
-		if (s->stopped && is_closed(arguments))
-			return f;
-		text = (struct span){ buf_str(arguments), arguments->len };
-	}
-	if (junk_find(text.text, text.len, &hit) == MODE_OK)
+	if ((s->called && s->stopped && json_extent(text.text, text.len)) ||
+	    junk_find(text.text, text.len, &hit) == MODE_OK)
 		return f;
 	f.mode = degeneration_find(text.text, text.len, how_it_ends(s, field), &hit);
 	found(&f, field, "%s", hit.evidence);

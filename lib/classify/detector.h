@@ -39,6 +39,9 @@ PRINTF(3) bool found(struct finding *f, enum field where, const char *format, ..
 /* The field that was being written when the reply ended. */
 enum field last_field(const struct subject *s);
 
+/* For FIELD_CALL, the last call's arguments. */
+struct span field_text(const struct subject *s, enum field field);
+
 /* What the reply's protocol calls the reason for its end. */
 static inline const char *finish_key(const struct subject *s)
 {

@@ -5,7 +5,7 @@
 
 #include "base/secret.h"
 
-enum { MAX_CLOSERS = 4, EXCERPT_BYTES = 48, LONGEST_SECRET = 4096 };
+enum { MAX_CLOSERS = 4, EXCERPT_BYTES = 48 };
 
 /* In ascending order. Whole blocks are close enough, except where they hold common punctuation. */
 static const struct {
@@ -173,8 +173,8 @@ static struct excerpt as_line(const char *text, size_t len)
 
 struct excerpt excerpt_of(const char *text, size_t len, size_t start, size_t end)
 {
-	size_t from = start - MIN(start, (size_t)LONGEST_SECRET),
-	       to = MIN(len, start + LONGEST_SECRET);
+	size_t from = start - MIN(start, (size_t)SECRET_LONGEST),
+	       to = MIN(len, start + SECRET_LONGEST);
 	struct buf around = { 0 };
 
 	/* Mask before cutting, which could leave half a key that nothing would recognise. */
