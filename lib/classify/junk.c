@@ -9,13 +9,12 @@
 #include "classify/texture.h"
 
 /* A score is the log of the odds of junk, with healthy text weighed more in training. */
-#define LEAST_SCORE 1.5
-#define SURE_SCORE 4.5
+#define SURE_SCORE 3.5
 
 enum {
-	/* Less text is weaker evidence, and needs a point more for each so many bytes it lacks. */
+	/* Less text is weaker evidence, and loses a point for each so many bytes it lacks. */
 	ENOUGH_TEXT = 640,
-	BYTES_A_POINT = 128,
+	BYTES_A_POINT = 256,
 	NETWORKS = 2,
 	LEAST_PIECES = 16,
 	LOOP_PERCENT = 60,
@@ -87,11 +86,12 @@ enum mode junk_find(const char *text, size_t len, struct degeneration *out)
 	if (t.count < LEAST_PIECES)
 		return MODE_OK;
 
-	double score = 0, lack = len < ENOUGH_TEXT ? (double)(ENOUGH_TEXT - len) : 0;
+	bool is_short = len < ENOUGH_TEXT;
+	double score = is_short ? -(double)(ENOUGH_TEXT - len) / BYTES_A_POINT : 0;
 
 	for (size_t i = 0; i < NETWORKS; i++)
 		score += score_of(&t, networks[i]) / NETWORKS;
-	if (score <= LEAST_SCORE + lack / BYTES_A_POINT)
+	if (score <= 0)
 		return MODE_OK;
 
 	struct excerpt sample =
@@ -99,7 +99,11 @@ enum mode junk_find(const char *text, size_t len, struct degeneration *out)
 
 	if (t.repeats * 100 >= t.count * LOOP_PERCENT) {
 		/* Text may repeat for a reason, but then it is short, keeps to a form or ends. */
-		if (score < SURE_SCORE && (lack || is_regular(&t) || is_rounded_off(text, len)))
+		if (score < SURE_SCORE && (is_short || is_regular(&t) || is_rounded_off(text, len)))
+			return MODE_OK;
+		/* Only its size can condemn a blank grid or like rows of figures, as the rules do.
+		 */
+		if ((!t.letters || t.numbers >= LEAST_COPIES) && is_regular(&t))
 			return MODE_OK;
 		degeneration_report(out, t.start, "the text goes round a few words or marks: '%s'",
 		                    sample.text);

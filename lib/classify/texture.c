@@ -198,6 +198,8 @@ static void describe(const struct piece *p, struct history *h, struct texture *t
 		t->traits[place][i] = (uint16_t)(mix(traits[i], i) % TEXTURE_VALUES);
 	t->shapes[t->count++] = p->class == CLASS_NUMBER ? CLASS_NUMBER : p->shape;
 	t->repeats += phrase > 0;
+	t->numbers += p->class == CLASS_NUMBER;
+	t->letters += p->class > CLASS_WORD;
 	t->words += p->class > CLASS_WORD && p->spaced;
 
 	h->sentence++;
@@ -214,7 +216,7 @@ void texture_read(const char *text, size_t len, struct texture *out)
 	struct history h = { 0 };
 
 	out->start = tail_start(text, len, TEXTURE_SPAN);
-	out->count = out->repeats = out->words = 0;
+	out->count = out->repeats = out->numbers = out->letters = out->words = 0;
 	for (size_t at = out->start; at < len && out->count < TEXTURE_SPAN;) {
 		size_t start = at;
 		struct piece p = piece_next(text, len, &at, false);

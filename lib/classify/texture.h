@@ -13,7 +13,7 @@ enum {
 	TEXTURE_SPAN = 1024, /* bytes */
 	TEXTURE_LEAST_SPAN = 256,
 	TEXTURE_TRAITS = 14, /* of a piece */
-	TEXTURE_VALUES = 1024,
+	TEXTURE_VALUES = 16384,
 };
 
 struct texture {
@@ -23,7 +23,9 @@ struct texture {
 	uint16_t traits[TEXTURE_SPAN][TEXTURE_TRAITS]; /* hashed, and under TEXTURE_VALUES */
 
 	size_t repeats; /* pieces that follow the same piece as before */
-	size_t words;   /* pieces that are letters after a space */
+	size_t numbers;
+	size_t letters; /* pieces that are letters */
+	size_t words;   /* those of them after a space */
 };
 
 void texture_read(const char *text, size_t len, struct texture *out);
@@ -33,7 +35,7 @@ void texture_read(const char *text, size_t len, struct texture *out);
  * less what is negative, and a text is the mean of its pieces. The last rows score that mean.
  */
 enum {
-	NETWORK_WIDTH = 32,
+	NETWORK_WIDTH = 16,
 	NETWORK_HIDDEN = TEXTURE_VALUES,
 	NETWORK_BIAS = NETWORK_HIDDEN + NETWORK_WIDTH,
 	NETWORK_OUTPUT,

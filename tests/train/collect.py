@@ -249,6 +249,32 @@ def song(words: list[str], rng: random.Random) -> str:
     return "\n\n".join(verse() + (gap + chorus) * rng.randint(1, 4) for _ in range(6))
 
 
+def expression(rng: random.Random) -> str:
+    """A long answer in very few words: a formula of logic, or the steps of a way."""
+    truth = ["and", "or", "or not", "and not"]
+    terms, links = rng.choice(
+        [
+            (["true", "false"], truth),
+            (["True", "False", "( not True )", "( False )"], truth),
+            (["p", "q", "r", "¬p", "(q)"], ["∧", "∨", "→"]),
+            (["up", "down", "left", "right"], [""]),
+            (["north,", "south,", "east,", "west,"], ["", "", "then"]),
+            (["R", "U", "F", "R'", "U'", "L2", "D2"], [""]),
+        ]
+    )
+    steps = (f"{rng.choice(terms)} {rng.choice(links)}".strip() for _ in range(rng.randint(30, 90)))
+    return " ".join(steps)
+
+
+def split(text: str, rng: random.Random) -> str:
+    """The text as a server sends it that splits some characters, such as dashes, between chunks."""
+    share, invalid = rng.uniform(0.01, 0.12), "\ufffd" * rng.randint(2, 4)
+    text = re.sub(" ", lambda _: " — " if rng.random() < share else " ", text)
+    return "".join(
+        invalid if c == "—" or (not c.isascii() and rng.random() < share) else c for c in text
+    )
+
+
 def prosiness(text: str) -> int:
     return len(re.findall("[a-z] [a-z]", text))
 
@@ -270,6 +296,9 @@ def made(texts: list[str], rng: random.Random) -> str:
         filler(words, rng),
         foreign(max(rng.sample(texts, 4), key=prosiness), rng),
         foreign(max(rng.sample(texts, 8), key=prosiness), rng),
+        expression(rng),
+        split(foreign(max(rng.sample(texts, 4), key=prosiness), rng), rng),
+        split(rng.choice(texts), rng),
         rows(lines, words, rng),
         rows(lines, words, rng),
         table(words, rng),

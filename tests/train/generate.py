@@ -96,13 +96,14 @@ class Model:
 
     def __init__(self, folder: Path, damage: list[str], length: int, bits: int = 0) -> None:
         config = json.loads((folder / "config.json").read_text())
-        self.weights = load_file(folder / "model.safetensors")
+        stored = load_file(folder / "model.safetensors")
+        self.weights = {name: weights.float() for name, weights in stored.items()}
         self.layers, self.groups = config["num_hidden_layers"], config["num_key_value_heads"]
         self.head = config["hidden_size"] // config["num_attention_heads"]
         self.end, self.epsilon = config["eos_token_id"], config["rms_norm_eps"]
         rows, width = len(damage), config["hidden_size"]
         shape = (self.layers, 2, rows, self.groups, length, self.head)
-        self.cache = torch.empty(shape, dtype=torch.bfloat16)
+        self.cache = torch.empty(shape)
 
         def strength(kind: str, low: float, high: float) -> Tensor:
             chosen = torch.tensor([[name == kind] for name in damage])
@@ -113,12 +114,10 @@ class Model:
         self.speeds = (theta ** -(torch.arange(0, self.head, 2) / self.head).repeat(2))[
             :, None, None
         ]
-        self.noise = (
-            torch.randn(self.layers, rows, config["intermediate_size"])
-            * strength("noise", 0.3, 0.9)
-        ).bfloat16()
-        self.blur = strength("cache", 0.3, 1)[:, None, None].bfloat16()
-        self.gain = strength("layer", 1, 4).bfloat16()
+        self.noise = torch.randn(self.layers, rows, config["intermediate_size"])
+        self.noise *= strength("noise", 0.3, 0.9)
+        self.blur = strength("cache", 0.3, 1)[:, None, None]
+        self.gain = strength("layer", 1, 4)
         self.shuffled = torch.randint(1, self.layers, (rows, 1)).where(self.gain > 0, -1)
         self.order = torch.rand(rows, width).argsort()
         for name, weights in self.weights.items():
@@ -138,7 +137,7 @@ class Model:
     def rotate(self, x: Tensor, position: int) -> Tensor:
         low, high = x.chunk(2, -1)
         angles = self.speeds * position
-        return (x * angles.cos() + torch.cat((-high, low), -1) * angles.sin()).bfloat16()
+        return x * angles.cos() + torch.cat((-high, low), -1) * angles.sin()
 
     def attend(self, layer: int, x: Tensor, position: int) -> Tensor:
         query, key, value = (
@@ -168,7 +167,7 @@ class Model:
             name = f"layers.{layer}"
             x = x + self.attend(layer, self.norm(f"{name}.input_layernorm", x), position)
             x = x + self.feed(layer, self.norm(f"{name}.post_attention_layernorm", x))
-        return self.project("embed_tokens", self.norm("norm", x)).float()
+        return self.project("embed_tokens", self.norm("norm", x))
 
 
 def generate(

@@ -12,8 +12,8 @@ train: $(BUILD)/network-1.inc $(BUILD)/network-2.inc
 
 $(BUILD)/network-%.inc: $(BUILD)/train FORCE
 	$(Q)$(BUILD)/train $* \
-		$(foreach n,1 2 3,$(GENERATED)/train-degenerate.jsonl) $(TEXTS)/drawn.jsonl -- \
-		$(foreach n,1 2,$(GENERATED)/train-healthy.jsonl $(TEXTS)/made.jsonl) \
+		$(foreach n,1 2 3,$(GENERATED)/train-degenerate.jsonl) $(foreach n,1 2,$(TEXTS)/drawn.jsonl) -- \
+		$(foreach n,1 2,$(GENERATED)/train-healthy.jsonl $(TEXTS)/made.jsonl) -- \
 		$(foreach n,1 2 3,$(TEXTS)/chosen.jsonl $(TEXTS)/sampled.jsonl $(TEXTS)/replies.jsonl) \
 		$(TEXTS)/books.jsonl >$@
 

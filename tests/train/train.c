@@ -1,7 +1,8 @@
 /*
  * Trains the network of classify/texture.h, and prints its weights. Each file holds chat
- * completions, one a line, and has an equal share of every batch. Those before "--" are degenerate
- * at their end, and those after it are healthy throughout.
+ * completions, one a line, and has an equal share of every batch. "--" parts them into three
+ * groups: degenerate at their end, generated and taken for healthy, and surely healthy. Few of the
+ * last look like junk, and each would be met about once, so those are kept and shown again.
  */
 #include <math.h>
 #include <stdio.h>
@@ -15,8 +16,10 @@
 
 enum {
 	WIDTH = NETWORK_WIDTH,
-	STEPS = 16000,
-	SHARE = 8,          /* texts from a file in a batch */
+	STEPS = 20000,
+	SHARE = 8,    /* texts from a file in a batch */
+	REVIEWS = 16, /* of doubted texts in a batch */
+	MOST_DOUBTED = 4096,
 	ALARM_COST = 4,     /* of a miss */
 	SHORT_ODDS = 3,     /* one text in so many is shown as a short reply */
 	LEAD_ODDS = 4,      /* after a piece of another, healthy one */
@@ -25,7 +28,7 @@ enum {
 	LATE_PART = 4,      /* a degenerate text is cut within its last quarter */
 };
 
-static const float first_rate = 0.01F, decay = 0.08F, negligible = 0.002F;
+static const float first_rate = 0.01F, decay = 0.05F, negligible = 0.002F, doubt = 0.1F;
 
 typedef float table[NETWORK_ROWS][WIDTH];
 
@@ -130,8 +133,8 @@ static void add_part(struct buf *out, const char *text, size_t size, bool late, 
 	buf_add(out, text + start, end - start);
 }
 
-/* A reply may be short or change its kind, and no one trait should decide. */
-static void learn(const char *text, const char *lead, bool is_junk, struct rng *rng)
+/* Returns the chance of junk. A reply may be short or change its kind, and no trait may decide. */
+static float learn(const char *text, const char *lead, bool is_junk, struct rng *rng)
 {
 	static struct pass p;
 	struct buf shown = { 0 };
@@ -152,6 +155,7 @@ static void learn(const char *text, const char *lead, bool is_junk, struct rng *
 
 	if (fabsf(error) > negligible)
 		backward(&p, error);
+	return chance;
 }
 
 static void read_texts(const char *path, struct strlist *texts)
@@ -193,8 +197,11 @@ static void print_weights(void)
 	puts("},");
 }
 
-static void train(const struct strlist *files, size_t count, size_t degenerate, struct rng rng)
+static void train(const struct strlist *files, size_t count, const size_t ends[2], struct rng rng)
 {
+	const char *doubted[MOST_DOUBTED];
+	size_t degenerate = ends[0], doubts = 0;
+
 	for (size_t i = 0; i < NETWORK_ROWS; i++)
 		for (size_t j = 0; j < WIDTH; j++)
 			weights[i][j] =
@@ -203,8 +210,16 @@ static void train(const struct strlist *files, size_t count, size_t degenerate, 
 		for (size_t n = 0; n < SHARE * count; n++) {
 			const char *text = pick(&files[n / SHARE], &rng);
 			size_t healthy = degenerate + rng_below(&rng, count - degenerate);
+			bool is_junk = n / SHARE < degenerate;
+			float chance = learn(text, pick(&files[healthy], &rng), is_junk, &rng);
 
-			learn(text, pick(&files[healthy], &rng), n / SHARE < degenerate, &rng);
+			if (n / SHARE >= ends[1] && chance > doubt)
+				doubted[doubts++ % MOST_DOUBTED] = text;
+		}
+		for (size_t n = 0; doubts && n < REVIEWS; n++) {
+			const char *text = doubted[rng_below(&rng, MIN(doubts, MOST_DOUBTED))];
+
+			learn(text, text, false, &rng);
 		}
 		descend(step);
 	}
@@ -213,22 +228,22 @@ static void train(const struct strlist *files, size_t count, size_t degenerate, 
 int main(int argc, char **argv)
 {
 	struct strlist *files = xcalloc((size_t)argc, sizeof(*files));
-	size_t count = 0, degenerate = 0;
+	size_t count = 0, ends[2] = { 0 };
 
 	for (int i = 2; i < argc; i++) {
 		if (text_equal(argv[i], "--"))
-			degenerate = count;
+			ends[ends[0] > 0] = count;
 		else
 			read_texts(argv[i], &files[count++]);
 	}
 
-	bool usable = degenerate && degenerate < count;
+	bool usable = ends[0] && ends[0] < ends[1] && ends[1] < count;
 
 	if (usable) {
-		train(files, count, degenerate, (struct rng){ strtoull(argv[1], NULL, 10) });
+		train(files, count, ends, (struct rng){ strtoull(argv[1], NULL, 10) });
 		print_weights();
 	} else {
-		fprintf(stderr, "usage: %s SEED DEGENERATE.jsonl... -- HEALTHY.jsonl...\n",
+		fprintf(stderr, "usage: %s SEED DEGENERATE... -- GENERATED... -- HEALTHY...\n",
 		        argv[0]);
 	}
 	while (count)

@@ -28,11 +28,11 @@ static size_t count_flagged(const char *path)
 	return flagged;
 }
 
-/* The figures of docs/detectors.md, which fall short of the targets there. */
+/* The figures of docs/detectors.md. */
 TEST(replies_that_were_set_aside_fare_no_worse_than_documented)
 {
-	assert_in_range(count_flagged("tests/data/generated/aside-degenerate.jsonl"), 158, 187);
-	assert_in_range(count_flagged("tests/data/generated/aside-healthy.jsonl"), 0, 2);
+	assert_in_range(count_flagged("tests/data/generated/aside-degenerate.jsonl"), 227, 249);
+	assert_in_range(count_flagged("tests/data/generated/aside-healthy.jsonl"), 0, 5);
 }
 
 /* As a broken kernel gives: a few unrelated tokens in any order. */
@@ -65,6 +65,50 @@ TEST(a_full_stop_does_not_excuse_babble)
 		buf_adds(&text, PICK(&rng, words));
 	buf_adds(&text, ".");
 	EXPECT("loop", TEXT_FINISHED);
+}
+
+/* Which mode it is matters less: the advice for the three overlaps. */
+#define EXPECT_JUNK()                                                                              \
+	do {                                                                                       \
+		assert_string_not_equal(verdict(text.len, TEXT_FINISHED), "ok");                   \
+		buf_release(&text);                                                                \
+	} while (0)
+
+TEST(small_words_without_grammar_are_junk)
+{
+	static const char *const babble[] = { "the ", "to ", "and ", "that ", "which ", "would. " };
+	static const char *const glue[] = { "the",  "of",  "to",   "and", "in",  "is", "it",
+		                            "that", "for", "with", "as",  "was", "on" };
+	static const char *const circle[] = { " once", " and", " for", " ever", " upon", " time" };
+	struct rng rng = { 15 };
+
+	while (text.len < 1000)
+		buf_adds(&text, PICK(&rng, babble));
+	EXPECT_JUNK();
+	while (text.len < 1000) {
+		buf_adds(&text, PICK(&rng, glue));
+		buf_adds(&text, rng_below(&rng, 2) ? ". " : ", ");
+	}
+	EXPECT_JUNK();
+	while (text.len < 1000)
+		buf_adds(&text, PICK(&rng, circle));
+	EXPECT("loop", TEXT_FINISHED);
+}
+
+TEST(words_among_stray_marks_are_junk)
+{
+	struct rng rng = { 18 };
+
+	for (int i = 0; i < 40; i++) {
+		add_words(&rng, 1, ",\n the,, ");
+		buf_adds(&text, i % 3 ? "of.\n" : "");
+	}
+	EXPECT_JUNK();
+	for (int i = 0; i < 40; i++) {
+		add_words(&rng, 3, i % 2 ? " " : " of ");
+		add_random(&rng, "([{}*$#`=/;?&+<", 2);
+	}
+	EXPECT_JUNK();
 }
 
 TEST(short_runs_of_names_are_healthy)
@@ -136,6 +180,8 @@ int main(void)
 		TEXT_TEST(replies_that_were_set_aside_fare_no_worse_than_documented),
 		TEXT_TEST(a_few_tokens_in_any_order_are_a_loop),
 		TEXT_TEST(a_full_stop_does_not_excuse_babble),
+		TEXT_TEST(small_words_without_grammar_are_junk),
+		TEXT_TEST(words_among_stray_marks_are_junk),
 		TEXT_TEST(short_runs_of_names_are_healthy),
 		TEXT_TEST(chinese_words_without_a_sentence_are_junk),
 		TEXT_TEST(junk_counts_in_the_last_field_but_not_in_a_complete_call),
