@@ -163,7 +163,7 @@ static int run_search(struct bisect *b, struct bisect_result *result, struct err
 	struct step *step = b->step;
 	bool as_found;
 
-	step->live = live_settings(b->runner->ctx.server, b->runner->ctx.pool.endpoint);
+	step->live = live_settings(b->runner->ctx.server, target_endpoint(&step->session->target));
 	if (step_check_runnable(step, err) < 0)
 		return error_append(err, "; choose another scenario or --context");
 
@@ -261,7 +261,10 @@ static int plan_flags(struct step *step, const struct bisect_params *params, str
 	if (step->settings.servers > 1 && !manifest->quick)
 		return error_input(err, "only the quick pass uses several servers; leave out "
 		                        "--no-quick-pass or --servers");
-	step->uses_servers = step->settings.servers > 1 && !manifest->quick->race;
+	step->uses_servers = step->settings.servers > 1;
+	if (step->uses_servers && *race_pass_record(manifest))
+		step->idle_slots = ~(UINT32_C(1) << (*race_pass_record(manifest))->slot %
+		                                            step->settings.servers);
 	return 0;
 }
 

@@ -41,6 +41,7 @@ struct dispatch {
 	void *arg;
 	uint32_t served;        /* what any server that is up already has */
 	double prepare_seconds; /* that a new configuration usually takes, besides its start */
+	size_t first;           /* of the log's trials that the search sees */
 
 	struct lane lanes[FLEET_MAX];
 	int64_t changes, watched; /* of anything that could change an order */

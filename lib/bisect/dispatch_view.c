@@ -39,7 +39,7 @@ struct fleet_view dispatch_view(struct dispatch *d)
 {
 	while (d->count < d->log->count)
 		(void)PUSH(d->trials, d->count);
-	for (size_t i = 0; i < d->log->count; i++)
+	for (size_t i = d->first; i < d->log->count; i++)
 		d->trials[i] = view_of(d, &d->log->entries[i], &d->trials[i]);
 	for (int slot = 0; slot < settings_servers(&d->step->settings); slot++) {
 		const struct lane *lane = &d->lanes[slot];
@@ -54,8 +54,8 @@ struct fleet_view dispatch_view(struct dispatch *d)
 			                             : FLEET_OTHER,
 			                     server ? server->launch : 0 };
 	}
-	return (struct fleet_view){ d->trials,
-		                    d->log->count,
+	return (struct fleet_view){ d->first ? d->trials + d->first : d->trials,
+		                    d->log->count - d->first,
 		                    d->slots,
 		                    settings_servers(&d->step->settings),
 		                    d->step->settings.concurrency,

@@ -83,7 +83,7 @@ int quick_pass_begin(struct bisect *b, struct error *err)
 	struct quick_record *record = b->manifest->quick;
 	int is_same_launch = 0;
 
-	if (!record || !b->count || b->manifest->round)
+	if (!record || !b->count || (b->manifest->round && b->step->settings.servers <= 1))
 		return 0;
 	if (!record->order.count) {
 		choose_order(b, &record->order);

@@ -1,4 +1,7 @@
-/* The quick pass on several servers (stats/race.h), after which the search goes on with one. */
+/*
+ * The quick pass on several servers (stats/race.h), after which the search goes on with one. Each
+ * round of flags has its own.
+ */
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -8,6 +11,11 @@ struct race_pass {
 	struct race_plan plan;
 	struct dispatch dispatch;
 };
+
+struct race_record **race_pass_record(struct manifest *run)
+{
+	return run->round ? &run->round->race : &run->quick->race;
+}
 
 static bool order(void *arg, const struct fleet_view *view, int slot, struct fleet_order *next)
 {
@@ -53,14 +61,14 @@ static const struct director director = { order, number_of, configuration, canno
 /* Once it is over, it is always seen as it was at its end. */
 static struct fleet_view view_of(const struct bisect *b)
 {
-	const struct race_record *over = b->manifest->quick->race;
+	const struct race_record *over = *race_pass_record(b->manifest);
 	struct dispatch *d = &b->race->dispatch;
 	struct fleet_view view = dispatch_view(d);
 
 	if (!over)
 		return view;
-	view.count = MIN(view.count, (size_t)over->begun);
-	for (size_t i = 0; i < view.count; i++)
+	view.count = MIN(view.count, MAX((size_t)over->begun, d->first) - d->first);
+	for (size_t i = d->first; i < d->first + view.count; i++)
 		if (d->trials[i].ended > over->ended || d->trials[i].state == FLEET_RUNNING)
 			d->trials[i] = (struct fleet_trial){ FLEET_LOST };
 	for (int slot = 0; slot < view.slot_count; slot++)
@@ -70,11 +78,15 @@ static struct fleet_view view_of(const struct bisect *b)
 
 void race_pass_begin(struct bisect *b, const struct quick_plan *plan)
 {
+	const struct round_record *round = b->manifest->round;
+	size_t first = round ? MIN((size_t)round->after, b->log.count) : 0;
+
 	b->race = xmalloc(sizeof(*b->race));
 	*b->race = (struct race_pass){ { .flag_count = plan->flag_count,
 		                         .launch_flags = plan->launch_flags,
-		                         .stops_at_first = b->params->first },
-		                       { b->step, &b->log, &director, b } };
+		                         .stops_at_first = b->params->first,
+		                         .risks = round ? round->risks : 0 },
+		                       { b->step, &b->log, &director, b, .first = first } };
 	memcpy(b->race->plan.order, plan->order, sizeof(plan->order));
 	for (int i = 0; i < b->count; i++)
 		b->race->plan.barred |=
@@ -91,7 +103,7 @@ void race_pass_free(struct race_pass *race)
 static void note_end(struct bisect *b)
 {
 	struct fleet_view view = view_of(b);
-	struct race_record *over = b->manifest->quick->race = xmalloc(sizeof(*over));
+	struct race_record *over = *race_pass_record(b->manifest) = xmalloc(sizeof(*over));
 
 	*over = (struct race_record){ (int64_t)b->log.count, (int64_t)b->log.recorded,
 		                      race_best_slot(&view) };
@@ -102,7 +114,8 @@ static void note_end(struct bisect *b)
 static void keep_one_server(struct bisect *b)
 {
 	struct fleet *fleet = &b->step->session->target.fleet;
-	struct fleet_server *kept = &fleet->servers[b->manifest->quick->race->slot % fleet->count];
+	struct fleet_server *kept =
+		&fleet->servers[(*race_pass_record(b->manifest))->slot % fleet->count];
 
 	fleet_follow(fleet, &b->step->runner);
 	step_keep_one_server(b->step, kept);
@@ -114,19 +127,30 @@ static void keep_one_server(struct bisect *b)
 			b->served = FLAG_BIT(i);
 }
 
+/* Those that the last round's search did without, unless the first race found them broken. */
+static void recall_servers(const struct bisect *b)
+{
+	const struct race_record *first = b->manifest->quick->race;
+	struct fleet *fleet = &b->step->session->target.fleet;
+
+	for (int slot = 0; first && slot < fleet->count; slot++)
+		fleet->servers[slot].is_retired = first->retired >> slot & 1;
+}
+
 enum stop race_pass_run(struct bisect *b, struct error *err)
 {
-	const struct quick_record *record = b->manifest->quick;
+	if (!b->race)
+		return STOP_DONE;
+	if (!*race_pass_record(b->manifest)) {
+		recall_servers(b);
 
-	if (b->race && !record->race) {
 		enum stop stop = dispatch_run(&b->race->dispatch, err);
 
 		if (stop != STOP_DONE)
 			return stop;
 		note_end(b);
 	}
-	if (record && record->race && b->step->settings.servers > 1)
-		keep_one_server(b);
+	keep_one_server(b);
 	return STOP_DONE;
 }
 
@@ -144,11 +168,12 @@ void race_pass_teach(struct bisect *b)
 	race_pass_status(b, &status);
 
 	struct fleet_view view = view_of(b);
-	int slot = (int)(b->manifest->quick->race->slot % view.slot_count);
+	int slot = (int)((*race_pass_record(b->manifest))->slot % view.slot_count);
+	size_t first = b->race->dispatch.first, end = first + view.count;
 
 	race_teach(&view, &status, slot, b->search);
-	b->next_entry = b->seen_working_at = view.count;
-	for (const struct logged_trial *e = b->log.entries; e < b->log.entries + view.count; e++) {
+	b->next_entry = b->seen_working_at = end;
+	for (const struct logged_trial *e = b->log.entries + first; e < b->log.entries + end; e++) {
 		b->read_launch = e->slot == slot ? MAX(b->read_launch, e->launch) : b->read_launch;
 		b->read_trials += logged_trial_counts(e);
 		b->read_seconds += e->seconds;
@@ -162,7 +187,7 @@ void race_pass_describe(const struct bisect *b, struct buf *line)
 
 void race_pass_add_findings(const struct bisect *b, struct strlist *findings)
 {
-	const struct race_record *over = b->manifest->quick->race;
+	const struct race_record *over = *race_pass_record(b->manifest);
 	struct fleet_view view = view_of(b);
 
 	dispatch_add_findings(&view, fleet_odd_slot(&view), findings);

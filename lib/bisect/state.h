@@ -102,6 +102,7 @@ struct tally *quick_pass_bank(const struct bisect *b, flag_set fix);
 bool bisect_owns_launch(const struct bisect *b); /* qwendiag started the server that is running */
 
 /* race_pass.c */
+struct race_record **race_pass_record(struct manifest *run); /* this round's; NULL until over */
 void race_pass_begin(struct bisect *b, const struct quick_plan *plan);
 void race_pass_free(struct race_pass *race);
 enum stop race_pass_run(struct bisect *b,

@@ -316,7 +316,7 @@ int sweep_plan(struct step *step, const struct run_params *params, struct error 
 	if (step->params.resume || !params->vary.count)
 		return 0;
 	if (t->server.models.count)
-		step->live = live_settings(&t->server, &t->endpoint);
+		step->live = live_settings(&t->server, target_endpoint(t));
 
 	int rc = project_flags(&defined, &params->defines, step->session->project, err) < 0
 	                 ? -1

@@ -71,12 +71,8 @@ int step_start_server(struct step *step, struct error *err)
 	if (!step->session->params->quiet)
 		print_message("starting the server; its log goes to %s/logs", step->dir.path);
 	manage_server(step);
-	if (step->uses_servers && step_open_servers(step, err) < 0)
-		return -1;
-	if (step->uses_servers)
-		fleet_preload(&step->session->target.fleet);
 
-	enum stop stop = widen_start(step, err);
+	enum stop stop = step->uses_servers ? servers_start(step, err) : widen_start(step, err);
 
 	if (stop == STOP_BUDGET || stop == STOP_INTERRUPTED) {
 		error_setup(err, "the budget ran out before the server was ready; raise --budget");
@@ -222,7 +218,25 @@ static void observe_at(struct session *s, const struct endpoint *endpoint, struc
 
 void target_observe(struct session *s)
 {
-	observe_at(s, &s->target.endpoint, s->target.launcher);
+	const struct managed_server *other = target_stand_in(&s->target);
+
+	observe_at(s, target_endpoint(&s->target), other ? other->launcher : s->target.launcher);
+}
+
+/* Takes what another server shows for the first one's, unless that gets ready meanwhile. */
+static int identify_by(struct target *t, const struct managed_server *other, struct error *err)
+{
+	struct server seen = { 0 };
+	struct server_query query = { t->model, .favoured = other->server->model };
+	int rc = t->server.dialect ? 0 : server_identify(&seen, other->endpoint, &query, err);
+
+	if (rc == 0 && !t->server.dialect) {
+		server_release(&t->server);
+		t->server = seen;
+	} else {
+		server_release(&seen);
+	}
+	return t->server.dialect ? 0 : -1;
 }
 
 static int connect_first(struct step *step, struct error *err)
@@ -236,6 +250,11 @@ static int connect_first(struct step *step, struct error *err)
 		return -1;
 	if ((step->starts_nothing || step->varies_version) && !t->server.dialect)
 		return 0;
+
+	const struct managed_server *other = target_stand_in(t);
+
+	if (other && identify_by(t, other, err) < 0)
+		return -1;
 	target_observe(s);
 	t->is_connected = true;
 	return 0;
@@ -253,18 +272,8 @@ void step_meet_server(struct step *step, const struct runner *runner)
 {
 	struct session *s = step->session;
 	struct target *t = &s->target;
-	struct server seen = { 0 };
-	struct server_query query = { t->model, .favoured = runner->ctx.server->model };
 
-	if (!t->server.dialect &&
-	    server_identify(&seen, runner->managed->endpoint, &query, &(struct error){ 0 }) == 0 &&
-	    !t->server.dialect) {
-		server_release(&t->server);
-		t->server = seen;
-	} else {
-		server_release(&seen);
-	}
-	t->is_connected = t->server.dialect != NULL;
+	t->is_connected = identify_by(t, runner->managed, &(struct error){ 0 }) == 0;
 	if (!t->is_connected)
 		return;
 	observe_at(s, runner->managed->endpoint, runner->managed->launcher);
@@ -281,7 +290,7 @@ int step_connect(struct step *step, struct error *err)
 		return -1;
 	if (!t->is_connected)
 		return 0;
-	fit(step, s->params->dry_run ? NULL : &t->endpoint);
+	fit(step, s->params->dry_run ? NULL : target_endpoint(t));
 	/* Waiting for someone else's server spends no budget. */
 	if (!step->runner.managed)
 		step->runner.started_at = clock_seconds();

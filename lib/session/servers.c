@@ -6,6 +6,7 @@
 #include "config/router.h"
 #include "http/listener.h"
 #include "session/launch_spec.h"
+#include "session/streams.h"
 #include "session/target.h"
 
 static bool is_taken(const struct launch_spec *spec, int port)
@@ -173,47 +174,72 @@ int step_open_servers(struct step *step, struct error *err)
 	return 0;
 }
 
-struct closing {
-	const struct fleet_server *spared;
-	bool has_failed;
-};
-
-static enum stop close_server(void *arg, struct fleet_server *server, struct error *err)
+enum stop servers_start(struct step *step, struct error *err)
 {
-	struct closing *closing = arg;
+	struct fleet *fleet = &step->session->target.fleet;
 
-	if (!server->slot || server == closing->spared)
-		return STOP_DONE;
-	if (launcher_finish(server->managed.launcher, err) < 0) {
+	if (step_open_servers(step, err) < 0)
+		return STOP_ERROR;
+	/* The first server shows whether more slots fit, and may have to start again without. */
+	if (widen_wanted(step)) {
+		fleet_preload(fleet, ~step->idle_slots & ~UINT32_C(1));
+		return widen_start(step, err);
+	}
+	step->runner.managed->needs_restart = true;
+	fleet_preload(fleet, ~step->idle_slots);
+	return fleet_await_first(fleet, err);
+}
+
+const struct managed_server *target_stand_in(const struct target *t)
+{
+	for (int slot = 1; slot < t->fleet.count && t->managed.needs_restart; slot++)
+		if (!t->fleet.servers[slot].managed.needs_restart)
+			return &t->fleet.servers[slot].managed;
+	return NULL;
+}
+
+const struct endpoint *target_endpoint(const struct target *t)
+{
+	const struct managed_server *other = target_stand_in(t);
+
+	return other ? other->endpoint : &t->endpoint;
+}
+
+static enum stop stop_server(void *kept, struct fleet_server *server, struct error *err)
+{
+	(void)err;
+	if (server != kept) {
+		server->runner->managed->needs_restart = true;
+		launcher_stop(server->runner->managed->launcher);
+	}
+	return STOP_DONE;
+}
+
+void step_keep_one_server(struct step *step, struct fleet_server *kept)
+{
+	struct fleet *fleet = &step->session->target.fleet;
+
+	fleet_clean_up(fleet, stop_server, kept);
+	for (int slot = 0; slot < fleet->count; slot++)
+		fleet->servers[slot].is_retired = slot != kept->slot;
+}
+
+static enum stop close_server(void *target, struct fleet_server *server, struct error *err)
+{
+	if (server->slot && launcher_finish(server->managed.launcher, err) < 0) {
 		print_message("%s", err->message);
-		closing->has_failed = true;
+		((struct target *)target)->has_stray_server = true;
 	}
 	server->managed.launcher = NULL;
 	return STOP_DONE;
 }
 
-void step_keep_one_server(struct step *step, const struct fleet_server *kept)
-{
-	struct target *t = &step->session->target;
-	struct closing closing = { kept };
-
-	fleet_clean_up(&t->fleet, close_server, &closing);
-	for (int slot = 0; slot < t->fleet.count; slot++)
-		t->fleet.servers[slot].is_retired = slot != kept->slot;
-	t->has_stray_server |= closing.has_failed;
-	if (kept->slot) {
-		launcher_stop(t->launcher);
-		t->managed.needs_restart = true;
-	}
-}
-
 int servers_finish(struct session *s)
 {
 	struct target *t = &s->target;
-	struct closing closing = { 0 };
 
 	if (t->fleet.count > 1)
-		fleet_clean_up(&t->fleet, close_server, &closing);
+		fleet_clean_up(&t->fleet, close_server, t);
 	for (int slot = 1; slot < t->fleet.count; slot++) {
 		managed_server_release(&t->fleet.servers[slot].managed);
 		server_release(&t->fleet.servers[slot].server);
@@ -221,7 +247,6 @@ int servers_finish(struct session *s)
 	}
 	free(t->fleet.servers);
 	t->fleet = (struct fleet){ 0 };
-	t->has_stray_server |= closing.has_failed;
 	return t->has_stray_server ? -1 : 0;
 }
 

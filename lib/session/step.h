@@ -41,7 +41,8 @@ struct step {
 	bool leads_others;   /* the starts of later steps are recorded in its directory */
 	bool is_sweep;       /* it goes on from an earlier step's server, with any change */
 	bool starts_nothing; /* step_connect() then leaves a stopped server as it is */
-	bool uses_servers;   /* all those of --servers, which then load beside the first */
+	bool uses_servers;   /* those of --servers, which then load side by side */
+	uint32_t idle_slots; /* a bit for each of them that it has no use for at first */
 	bool varies_version; /* it starts each server itself; see step_meet_server() */
 	bool ignores_project_launcher; /* qwendiag.yaml then only says where the server is */
 
@@ -105,8 +106,11 @@ int step_open_servers(struct step *step, struct error *err);
 /* Stops all but the first. A later step may open them again. */
 void step_close_servers(struct step *step);
 
-/* Stops all but this one. */
-void step_keep_one_server(struct step *step, const struct fleet_server *kept);
+/* Where to ask about the server: the first one, unless only another is ready. */
+const struct endpoint *target_endpoint(const struct target *t);
+
+/* Stops and retires all but this one. */
+void step_keep_one_server(struct step *step, struct fleet_server *kept);
 
 /*
  * Restarts the server with the slots of --slots, or of the run that is resumed, unless it has them.

@@ -84,7 +84,7 @@ static int64_t trial_context(const struct step *step, const struct strlist *edit
 		int64_t tokens =
 			task_most_tokens(plan_pick(&step->plan, i), patches,
 		                         t->server.dialect ? &t->server : &unstarted,
-		                         may_ask && t->server.dialect ? &t->endpoint : NULL);
+		                         may_ask && t->server.dialect ? target_endpoint(t) : NULL);
 
 		most = tokens ? MAX(most, tokens) : 0;
 		if (!most)

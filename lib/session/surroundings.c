@@ -8,6 +8,7 @@
 #include "launch/gpus.h"
 #include "launch/process_launcher.h"
 #include "launch/running.h"
+#include "session/target.h"
 #include "store/environment.h"
 
 /* The engine knows a container's GPUs and limits, which a compose service's launch leaves out. */
@@ -58,7 +59,7 @@ static void describe_launch(struct environment *e, const struct session *s,
 		c ? container_image(s->loop, c->engine, json_string_or(c->inspected, "Image", ""))
 		  : NULL;
 	struct launch_sighting seen = { NULL, t->seen.env, json_at(image, "Config.Env"),
-		                        t->endpoint.url.port };
+		                        target_endpoint(t)->url.port };
 	struct launch_config launch, process = { 0 };
 
 	if (c)
@@ -101,6 +102,8 @@ void surroundings_store(const struct step *step)
 {
 	const struct session *s = step->session;
 	const struct target *t = &s->target;
+	const struct managed_server *other = target_stand_in(t);
+	const struct launcher *launcher = other ? other->launcher : t->launcher;
 	struct running_server own = { 0 };
 	const struct running_server *running = &t->seen.running;
 	struct environment e = { 0 };
@@ -109,12 +112,12 @@ void surroundings_store(const struct step *step)
 		return;
 	/* The observation has not looked for a router, or for a server of no known kind. */
 	if (!running->listener.is_local && (t->launcher || t->server.router)) {
-		running_server_find(&own, s->loop, &t->endpoint.url);
+		running_server_find(&own, s->loop, &target_endpoint(t)->url);
 		running = &own;
 	}
 	describe_launch(&e, s, running);
-	if (t->launcher && t->launcher->log.path)
-		gpus_in_log(t->launcher->log.path, &e.logged_gpus);
+	if (launcher && launcher->log.path)
+		gpus_in_log(launcher->log.path, &e.logged_gpus);
 	/* A local port may be a tunnel's; only the server's own process shows that it runs here. */
 	if (running->process.pid)
 		describe_machine(&e);

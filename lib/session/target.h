@@ -43,6 +43,12 @@ char *servers_place_first(struct step *step, const char *url);
 /* Can there be as many as the step wants? */
 int servers_check(const struct step *step, struct error *err);
 
+/* Starts those that the step uses, and waits for only one. */
+enum stop servers_start(struct step *step, struct error *err);
+
+/* Another server that is ready, while the first is down or loading; or NULL. */
+const struct managed_server *target_stand_in(const struct target *t);
+
 /* Stops all but the first. If that fails, says so and returns -1. */
 int servers_finish(struct session *s);
 

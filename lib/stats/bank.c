@@ -134,7 +134,7 @@ struct tally bank_seen(const struct bank *bank)
 	return tally;
 }
 
-double bank_ratio(int flag_count)
+double bank_ratio(double flag_count)
 {
 	return pow(flag_count / RISK, 1.0 / BANK_FAILURES) - 1;
 }

@@ -68,6 +68,6 @@ int64_t bank_clean_run(const struct bank *bank, bool same_launch, int flag_count
 int64_t bank_clean_run_after(double trials, int flag_count);
 
 /* The clean trials that it takes for each trial of the bank. */
-double bank_ratio(int flag_count);
+double bank_ratio(double flag_count);
 
 #endif

@@ -41,14 +41,16 @@ static bool is_retired(const struct fleet_view *view, const struct fleet_trial *
 }
 
 /* A failure ends a trial early, and so stands for half of one. */
-static void set_quotas(struct shared_bank *bank, const double *exposure, int slots, int flag_count)
+static void set_quotas(struct shared_bank *bank, const double *exposure, int slots,
+                       const struct race_plan *plan)
 {
 	double total = 0;
 
 	for (int slot = 0; slot < slots; slot++)
 		total += exposure[slot];
 
-	double ratio = fmax(bank_ratio(flag_count), BANK_SHORTEST_CLEAN_RUN / total);
+	double rivals = plan->flag_count * pow(SEARCH_RISK_STEP, (double)plan->risks);
+	double ratio = fmax(bank_ratio(rivals), BANK_SHORTEST_CLEAN_RUN / total);
 
 	for (int slot = 0; slot < slots; slot++) {
 		bank->quota[slot] = (int64_t)ceil(ratio * exposure[slot] - 1e-9);
@@ -81,7 +83,7 @@ static void fill_bank(struct shared_bank *bank, const struct race *r,
 	for (int slot = 0; slot < view->slot_count; slot++)
 		exposure[slot] += exposure[slot] > 0 ? lost : 0;
 	if (bank->tally.failed == BANK_FAILURES)
-		set_quotas(bank, exposure, view->slot_count, r->plan->flag_count);
+		set_quotas(bank, exposure, view->slot_count, r->plan);
 }
 
 /*

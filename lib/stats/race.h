@@ -5,7 +5,8 @@
  * difference between machines can pass for a flag's.
  *
  * A configuration is a flag_set of one flag at most. The chance that an innocent flag wins is at
- * most 4%, as in stats/quick.h. See docs/statistics.md.
+ * most 4%, as in stats/quick.h, and a fifth of that for each risk taken before. See
+ * docs/statistics.md.
  */
 #ifndef STATS_RACE_H
 #define STATS_RACE_H
@@ -17,6 +18,7 @@ struct race_plan {
 	flag_set launch_flags;
 	flag_set barred; /* cannot run */
 	bool stops_at_first;
+	int64_t risks; /* that earlier searches took; see search_risks_taken() */
 };
 
 /* Valid at any time. */

@@ -11,7 +11,6 @@
  * the n-th threshold, and 1/25 + 1/125 + 1/625 + ... = 5%.
  */
 #define FIRST_THRESHOLD 25.0
-#define THRESHOLD_GROWTH 5.0
 
 /* Fixes */
 
@@ -84,7 +83,7 @@ static struct proof *new_proof(const struct search *s, const struct answer *answ
 			if (flags & FLAG_BIT(j) && (int)(s->launch_flags >> j & 1) == launch)
 				order[count++] = j;
 	return proof_new(answer->together, order, count,
-	                 FIRST_THRESHOLD * pow(THRESHOLD_GROWTH, unfinished), &s->outlook);
+	                 FIRST_THRESHOLD * pow(SEARCH_RISK_STEP, unfinished), &s->outlook);
 }
 
 void search_start_proving(struct search *s, const struct answer *answer)

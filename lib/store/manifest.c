@@ -337,6 +337,7 @@ void map_round(struct mapper *m, void *record)
 	map_bounded(m, "streams", &round->streams, 1, CONCURRENCY_MAX);
 	map_texts(m, "cleared", &round->cleared);
 	map_dict(m, "untested", &round->untested);
+	map_pointer(optional(m), "race", round->race, map_race);
 }
 
 static void map_bisect_state(struct mapper *m, struct manifest *run)

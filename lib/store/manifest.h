@@ -186,7 +186,8 @@ struct round_record {
 	int64_t risks;   /* see search_risks_taken() */
 	int64_t streams; /* at which the failure shows */
 	struct strlist cleared;
-	struct dict untested; /* reasons, by flag */
+	struct dict untested;     /* reasons, by flag */
+	struct race_record *race; /* of the flags that come next, once it is over */
 };
 
 struct manifest {

@@ -65,15 +65,41 @@ static bool is_at_work(struct fleet_server *s)
 static enum stop preload(void *arg, struct fleet_server *s, struct error *err)
 {
 	(void)arg;
-	configuration_switch(&s->runner->ctx.plain, s->runner, false, err);
-	return STOP_DONE;
+	return configuration_switch(&s->runner->ctx.plain, s->runner, false, err);
 }
 
-void fleet_preload(struct fleet *f)
+void fleet_preload(struct fleet *f, uint32_t slots)
 {
-	for (struct fleet_server *s = f->servers + 1; s < f->servers + f->count; s++)
-		if (!is_at_work(s) && !configuration_is_served(&s->runner->ctx.plain, s->runner))
+	for (struct fleet_server *s = f->servers; s < f->servers + f->count; s++)
+		if (slots >> s->slot & 1 && !is_at_work(s) &&
+		    !configuration_is_served(&s->runner->ctx.plain, s->runner))
 			begin(f, s, preload, NULL);
+}
+
+enum stop fleet_await_first(struct fleet *f, struct error *err)
+{
+	struct fleet_server *failed = NULL;
+
+	for (bool is_loading = true; is_loading;) {
+		loop_linger(f->loop, WATCH_SECONDS);
+		is_loading = false;
+		failed = NULL;
+		for (struct fleet_server *s = f->servers; s < f->servers + f->count; s++) {
+			if (s->work != preload)
+				continue;
+			if (is_at_work(s)) {
+				is_loading = true;
+			} else if (s->stop == STOP_DONE) {
+				s->work = NULL; /* It is the caller's now, and so not idle. */
+				return STOP_DONE;
+			} else if (!failed) {
+				failed = s;
+			}
+		}
+	}
+	if (failed)
+		*err = failed->err;
+	return failed ? failed->stop : STOP_DONE;
 }
 
 void fleet_interrupt(struct fleet_server *server)

@@ -43,8 +43,12 @@ struct fleet {
 /* Makes the other runners like slot 0's, and has them share its budget and its counts. */
 void fleet_follow(struct fleet *f, struct runner *first);
 
-/* Has the other servers start as the user gave them, whenever the loop turns from now on. */
-void fleet_preload(struct fleet *f);
+/* Has the slots with these bits start as the user gave them, whenever the loop turns from now on.
+ */
+void fleet_preload(struct fleet *f, uint32_t slots);
+
+/* Waits until one of those is ready. If none gets so far, the lowest says why. */
+enum stop fleet_await_first(struct fleet *f, struct error *err);
 
 /*
  * Runs the work for every server, each once any preloading is over, until all have returned.

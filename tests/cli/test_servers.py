@@ -42,12 +42,24 @@ class Flags(ServersCase):
         # Going on to the full answer needs only one.
         result = self.run_json("bisect", "--resume", "out")
         self.assert_fixes(result, "spec")
-        self.assertEqual(sorted(result["cleared"]), ["kv-cache", "thinking"])
+        self.assertFalse(result["stopped_early"])
 
     def test_trials_go_on_while_a_server_never_finishes_loading(self):
-        self.fake(SPEC_STALLS, f"{SLOT} == '1' and time.sleep(300)")
+        self.fake(SPEC_STALLS, f"{SLOT} != '2' and time.sleep(300)")
         self.assert_fixes(self.race("kv-cache,spec", "--first"), "spec")
-        self.assertNotIn(1, self.slots_of("current"))
+        self.assertEqual(self.slots_of("current"), {2})
+
+    def test_the_first_server_need_not_start_even_on_resuming(self):
+        self.fake(SPEC_STALLS, f"{SLOT} == '0' and sys.exit('invalid device')")
+        self.assert_fixes(self.race("kv-cache,spec,thinking", "--first"), "spec")
+        result = self.run_json("bisect", "--resume", "out")
+        self.assert_fixes(result, "spec")
+        self.assertFalse(result["stopped_early"])
+
+    def test_a_command_that_starts_nowhere_is_a_setup_error(self):
+        self.fake(prepare="sys.exit('no such model')")
+        args = ("--server", self.command, "--servers", 3, "--flags", "spec")
+        self.assertIn("no such model", self.run("bisect", "hello.json", *args, expect=3).stderr)
 
     def test_a_bad_node_convicts_no_flag(self):
         self.fake(f"{SLOT} == '1' and s.number % 2 and 'stall'", TOGETHER)
@@ -83,6 +95,20 @@ class Flags(ServersCase):
     def test_two_flags_that_are_needed_together_are_left_to_the_search(self):
         self.fake(f"(s.spec or s.fp8) and {ONE_IN_THREE}")
         self.assert_fixes(self.race("kv-cache,spec", servers=2), "kv-cache+spec")
+
+    def test_less_likely_flags_race_too_and_can_be_resumed(self):
+        self.fake(f"s.option('--dtype') != 'bfloat16' and {ONE_IN_THREE}")
+        args = ("bisect", "smoke", "--server", self.command, "--servers", 3, "--first")
+        result = self.run_json(*args, "-o", "out")
+        self.assert_fixes(result, "dtype")
+        self.assertTrue(result["fixes"][0]["bank"])
+        after = json.loads((self.dir / "out/run.json").read_text())["round"]["after"]
+        later = [r for r in self.records("out") if r["sequence"] > after]
+        self.assertGreater(len({r.get("slot", 0) for r in later}), 1)
+
+        result = self.run_json("bisect", "--resume", "out")
+        self.assert_fixes(result, "dtype")
+        self.assertLessEqual({"spec", "kv-cache"}, set(result["cleared"]))
 
     def test_the_survey_uses_them_all(self):
         self.fake(SPEC_STALLS, TOGETHER)

@@ -60,6 +60,11 @@ class Spreading(ServersCase):
         self.assertEqual(self.spread(*SPEC)["trials"], 12)
         self.assertEqual([r.get("slot", 0) for r in self.records("run")[:5]], [0] * 5)
 
+    def test_trials_do_not_wait_for_the_first_server(self):
+        self.fake(prepare=f"{on(0)} and {until(journal_has(6, 'chat'))}")
+        self.assertEqual(self.spread(*SPEC)["trials"], 12)
+        self.assertEqual([r.get("slot", 0) for r in self.records("run")[:5]], [1] * 5)
+
     def test_ctrl_c_stops_a_server_that_is_still_loading(self):
         self.fake(prepare=f"{on(1)} and time.sleep(300)")
         process = self.start(*self.args())

@@ -52,6 +52,22 @@ TEST(a_flag_must_run_clean_where_the_failures_were)
 	assert_true(status_now().fix_count);
 }
 
+TEST(a_later_round_asks_for_a_longer_clean_run)
+{
+	/* 9 trials less half of 5 failures, times (2 * 5 / 0.04)^(1/5) - 1, make 13.1. */
+	const struct race_plan later = { { 1, 0 }, 2, LAUNCH, .risks = 1 };
+	struct race_status status;
+
+	begin();
+	play(1, 2, 0, "F.F.F.F.F.");
+	play(1, 4, LAUNCH, ".............");
+	race_status(&later, &view, &status);
+	assert_false(status.fix_count);
+	play(1, 4, LAUNCH, ".");
+	race_status(&later, &view, &status);
+	assert_true(status.fix_count);
+}
+
 TEST(a_failure_on_any_server_ends_the_attempt)
 {
 	begin();
@@ -193,6 +209,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_flag_must_run_clean_where_the_failures_were),
+		cmocka_unit_test(a_later_round_asks_for_a_longer_clean_run),
 		cmocka_unit_test(a_failure_on_any_server_ends_the_attempt),
 		cmocka_unit_test(a_pass_elsewhere_does_not_show_that_a_server_has_recovered),
 		cmocka_unit_test(passes_wait_for_an_earlier_trial_that_is_still_running),
