@@ -111,12 +111,14 @@ static void add_header(struct buf *out, const struct stored_run *run)
 		free(names);
 	}
 
-	char *streams = phrase_streams(s->settings);
+	char *streams = phrase_streams(s->settings), *servers = phrase_servers(s);
 
 	buf_addf(out, "<p class=note>%s prompt and %s output tokens in %s · %s</p>\n</header>\n",
 	         format_count(s->totals.prompt_tokens).s, format_count(s->totals.output_tokens).s,
 	         format_seconds(summary_seconds(s)).s, streams);
 	free(streams);
+	if (servers)
+		html_element_take(out, "p class=note", servers);
 	if (phrase_stop(s))
 		html_element_take(out, "p class=warning",
 		                  xasprintf("Not finished: %s", phrase_stop(s)));

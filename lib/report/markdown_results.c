@@ -205,6 +205,11 @@ void md_results(struct buf *out, const struct stored_run *run)
 	for (const struct row *row = s->rows; row < s->rows + s->count && md_has_room(out); row++)
 		add_findings(out, run, row);
 	buf_adds(out, out->len > before ? "\n" : "");
+
+	char *servers = phrase_servers(s);
+
+	add_paragraph(out, "Servers", servers);
+	free(servers);
 	add_paragraph(out, "Stopped early", phrase_stop(s));
 }
 

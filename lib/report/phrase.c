@@ -9,7 +9,7 @@
 #include "config/command.h"
 #include "report/streams.h"
 #include "report/version_view.h"
-#include "run/summary.h"
+#include "run/share.h"
 #include "stats/interval.h"
 #include "trial/variation.h"
 
@@ -123,6 +123,26 @@ char *phrase_caveats(const struct summary *s, const struct row *row)
 			buf_addf(&text, "%s%s", text.len ? " " : "", parts[i]);
 		free(parts[i]);
 	}
+	return text.data;
+}
+
+char *phrase_servers(const struct summary *s)
+{
+	struct buf text = { 0 };
+	int odd = share_odd_slot(s);
+
+	for (int slot = 0; slot < s->servers && s->servers > 1; slot++) {
+		struct tally total = share_total(s, slot);
+
+		buf_separate(&text, ", ");
+		buf_addf(&text, "%lld/%lld%s on server %d", (long long)total.failed,
+		         (long long)total.trials, slot ? "" : " failed", slot);
+	}
+	if (odd >= 0)
+		buf_addf(&text,
+		         ". Server %d fails more often than the others with the same setup. "
+		         "Suspect its GPU or its machine.",
+		         odd);
 	return text.data;
 }
 

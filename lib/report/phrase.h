@@ -34,6 +34,9 @@ char *phrase_caveats(const struct summary *s, const struct row *row);
 /* "vLLM", or "Server" if it is not known. */
 const char *phrase_dialect(const struct server_record *server);
 
+/* Each server's failures, and any that stands out; NULL for one server. To be freed. */
+char *phrase_servers(const struct summary *s);
+
 /* Why the run ended early, or NULL. */
 const char *phrase_stop(const struct summary *s);
 

@@ -303,31 +303,14 @@ static void report_row(struct page *page, const struct summary *s, const struct 
 
 static void report_servers(struct page *page, const struct summary *s)
 {
-	struct buf text = { 0 };
-	int odd = share_odd_slot(s);
+	char *servers = phrase_servers(s);
 
-	if (s->servers == 1)
-		return;
-	for (int slot = 0; slot < s->servers; slot++) {
-		struct tally total = share_total(s, slot);
-
-		buf_separate(&text, ", ");
-		buf_addf(&text, "%lld/%lld%s on server %d", (long long)total.failed,
-		         (long long)total.trials, slot ? "" : " failed", slot);
+	if (servers) {
+		page_label(page, LABEL_COLUMN, "servers");
+		page_wrap(page, share_odd_slot(s) < 0 ? COLOUR_PLAIN : COLOUR_YELLOW, LABEL_COLUMN,
+		          servers);
 	}
-	page_label(page, LABEL_COLUMN, "servers");
-	page_wrap(page, COLOUR_PLAIN, LABEL_COLUMN, text.data);
-	buf_release(&text);
-	if (odd < 0)
-		return;
-
-	char *warning = xasprintf("Server %d fails more often than the others with the same setup. "
-	                          "Suspect its GPU or its machine.",
-	                          odd);
-
-	page_pad(page, LABEL_COLUMN);
-	page_wrap(page, COLOUR_YELLOW, LABEL_COLUMN, warning);
-	free(warning);
+	free(servers);
 }
 
 static void report_footer(struct page *page, const struct summary *s, const struct advice *advice)
