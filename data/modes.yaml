@@ -7,18 +7,20 @@
 #   flags     the flags of flags.yaml to suspect, likeliest first
 
 garbage:
-  meaning: The output is not language, which usually means NaN inside the engine.
+  meaning: The output is junk, from a fault in the engine or from extreme sampling.
   evidence: >-
     One token (!, ?, /, <pad>) runs on to the end; or scripts or scraps of words mix into junk;
     or the text reads as neither prose, code nor data; or tokens are left undecoded; or a token's
     log-probability is null; or SGLang reports "NaN happened".
   not_this: Rules, dot leaders, base64 and real multilingual text.
   advice: >-
-    Suspect numerics before the model: an f16 or quantised cache, a poisoned prefix cache, a patched
-    kernel. If it stays until a restart, it is the cache. A very high temperature also gives junk,
-    and undecoded tokens point to the tokenizer's files.
+    One token that runs on usually means NaN: suspect an f16 or quantised cache, a poisoned prefix
+    cache or a patched kernel. If it stays until a restart, it is the cache. Junk that grows out of
+    good text may also come from a strong penalty or a high temperature, and undecoded tokens
+    point to the tokenizer's files.
   flags: [prefix-cache, kv-cache, spec, cuda-graphs, dtype, attention, patches, split-mode,
-          custom-all-reduce, async-scheduling, parallel, image]
+          custom-all-reduce, async-scheduling, parallel, presence-penalty, repetition-penalty,
+          temperature, image]
 
 loop:
   meaning: The model repeats itself and never gets out.
@@ -38,7 +40,7 @@ word-salad:
   advice: >-
     Usually a penalty keeps the model from words that it has used: lower it. A very high temperature
     or a damaged model gives salad too.
-  flags: [presence-penalty, repetition-penalty, dry]
+  flags: [presence-penalty, repetition-penalty, dry, temperature]
 
 context-overflow:
   meaning: The request does not fit the server's context.

@@ -208,17 +208,14 @@ static bool is_plain_line(const char *s, size_t len)
 {
 	size_t letters = 0;
 
-	for (size_t i = 0, word = 0; i < len; i++) {
-		if (!is_alpha(s[i])) {
-			if (word_is_literal(s + word, i - word))
-				return false;
-			word = i + 1;
-		}
+	for (size_t i = 0; i < len; i++) {
 		if (is_among(s[i], "\n\t\\\"'&|<>()[]{},;/+"))
 			return false;
 		letters += s[i] >= 'a' && s[i] <= 'z';
 	}
-	return letters >= len / 3;
+	/* "none" and "na" may be words, but these are only ever values. */
+	return letters >= len / 3 && !text_find(s, len, "false") && !text_find(s, len, "False") &&
+	       !text_find(s, len, "null");
 }
 
 /* Does a line break off while it says a word or a syllable over and over, with small changes? */

@@ -24,6 +24,12 @@ static bool is_closed(const struct buf *arguments)
 	return json_extent(buf_str(arguments), arguments->len);
 }
 
+static bool has_closed_call(const struct subject *s)
+{
+	return s->called && s->stopped &&
+	       is_closed(&s->reply->calls[s->reply->call_count - 1].arguments);
+}
+
 /* Arguments that the model closed by itself may repeat at will, so they go to `find_closed`. */
 static bool search(const struct subject *s, struct finding *f, degeneration_finder *find,
                    degeneration_finder *find_closed)
@@ -41,8 +47,7 @@ static bool search(const struct subject *s, struct finding *f, degeneration_find
 		return false;
 
 	const struct buf *arguments = &reply->calls[reply->call_count - 1].arguments;
-
-	bool closed = s->stopped && is_closed(arguments);
+	bool closed = has_closed_call(s);
 
 	find = closed ? find_closed : find;
 	return find &&
@@ -59,8 +64,7 @@ struct finding junk_of(const struct subject *s)
 	struct finding f = { .mode = MODE_OK };
 	struct degeneration hit;
 
-	if ((s->called && s->stopped && json_extent(text.text, text.len)) ||
-	    junk_find(text.text, text.len, &hit) == MODE_OK)
+	if (has_closed_call(s) || junk_find(text.text, text.len, &hit) == MODE_OK)
 		return f;
 	f.mode = degeneration_find(text.text, text.len, how_it_ends(s, field), &hit);
 	found(&f, field, "%s", hit.evidence);

@@ -19,6 +19,7 @@ enum {
 	LEAST_PIECES = 16,
 	LOOP_PERCENT = 60,
 	LEAST_COPIES = 3,
+	TABLE_NUMBERS = 3,
 	SALAD_PERCENT = 75,
 };
 
@@ -98,12 +99,11 @@ enum mode junk_find(const char *text, size_t len, struct degeneration *out)
 		excerpt_of(text, len, tail_start(text, len, TEXTURE_LEAST_SPAN), len);
 
 	if (t.repeats * 100 >= t.count * LOOP_PERCENT) {
+		bool is_table = (!t.letters || t.numbers >= TABLE_NUMBERS) && is_regular(&t);
+
 		/* Text may repeat for a reason, but then it is short, keeps to a form or ends. */
-		if (score < SURE_SCORE && (is_short || is_regular(&t) || is_rounded_off(text, len)))
-			return MODE_OK;
-		/* Only its size can condemn a blank grid or like rows of figures, as the rules do.
-		 */
-		if ((!t.letters || t.numbers >= LEAST_COPIES) && is_regular(&t))
+		if (is_table || (score < SURE_SCORE &&
+		                 (is_short || is_regular(&t) || is_rounded_off(text, len))))
 			return MODE_OK;
 		degeneration_report(out, t.start, "the text goes round a few words or marks: '%s'",
 		                    sample.text);

@@ -13,6 +13,7 @@ enum {
 	MAX_DIGITS = 200,
 	SENTENCE_WORDS = 5,
 	MATHS_GRAMMAR = 3,
+	CLAUSE_GRAMMAR = 2,
 	ITEM_GLYPHS = 20,
 	ITEM_LINES = 3,
 	MIN_TICKS = 3, /* fewer are a coincidence at the start of an exact cycle */
@@ -161,6 +162,11 @@ static bool says_something(const char *text, size_t len, const struct cycle *c,
 		return true;
 	if (!c->drifts && numbers_a_list(text, len, c->counter) &&
 	    unit->lines <= ITEM_LINES * items && unit->glyphs >= ITEM_GLYPHS * items)
+		return true;
+
+	/* One sentence may count on for ever: "and in 1990, and in 1991". */
+	if (!c->drifts && unit->grammar >= CLAUSE_GRAMMAR * items && !unit->lines &&
+	    !unit->syntax && !unit->code)
 		return true;
 
 	/* A sentence may hold more digits than letters. */

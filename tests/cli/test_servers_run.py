@@ -102,7 +102,8 @@ class BadServers(ServersCase):
         tallies = [(s["failed"], s["trials"], s["fails_more"]) for s in result["servers"]]
         self.assertEqual(tallies, [(0, 20, False), (20, 20, True)])
         self.run("report", "run", "--markdown", "bug.md", "--html", "bug.html", expect=None)
-        for text in self.said(), *((self.dir / name).read_text() for name in ("bug.md", "bug.html")):
+        written = [(self.dir / name).read_text() for name in ("bug.md", "bug.html")]
+        for text in (self.said(), *written):
             self.assertIn("20/20 on server 1. Server 1 fails more often than the others", text)
 
     def test_a_run_that_is_cut_off_compares_whole_rounds_and_resumes(self):

@@ -266,6 +266,30 @@ def expression(rng: random.Random) -> str:
     return " ".join(steps)
 
 
+def algebra(rng: random.Random) -> str:
+    """Equations in Unicode, with a few variables that come back."""
+    names = rng.sample("abcfgnxyzEBRLαβγδεθλμνρσφψωΓΔΩ", rng.randint(2, 12))
+    indices = rng.sample(
+        [*"₀₁₂₃₄ᵢⱼₖₙ²³ⁿᵏ′", "ᵢⱼ", "₁²", "₂²", "μν", "", "", ""], rng.randint(3, 12)
+    )
+    signs = rng.sample([" + ", " − ", " - ", "", "", "·", "×", "/", " ∩ ", " ⊗ ", " * "], 4)
+    forms = ["({})", "√({})", "∇×({})", "|{}|", "∑ {}", "∫ {} dx", "⟨{}⟩", "∂({})/∂t", "f({})"]
+    forms = rng.sample(forms, 3)
+
+    def side(depth: int) -> str:
+        if not depth or rng.random() < 0.2:
+            return rng.choice([*names * 3, "2", "1", "π", "½"]) + rng.choice(indices)
+        if rng.random() < 0.25:
+            return rng.choice(forms).format(side(depth - 1))
+        return side(depth - 1) + rng.choice(signs) + side(depth - 1)
+
+    def line() -> str:
+        lead = rng.choice(["", "", "", "", "⇒ ", "So ", "∀x∈ℝ: ", "Expanding: ", "= "])
+        return lead + rng.choice([" = "] * 4 + [" ≤ ", " ≈ ", " → "]).join([side(2), side(4)])
+
+    return rng.choice(["\n", "\n\n", ",\n\n"]).join(line() for _ in range(40))
+
+
 def split(text: str, rng: random.Random) -> str:
     """The text as a server sends it that splits some characters, such as dashes, between chunks."""
     share, invalid = rng.uniform(0.01, 0.12), "\ufffd" * rng.randint(2, 4)
@@ -297,6 +321,7 @@ def made(texts: list[str], rng: random.Random) -> str:
         foreign(max(rng.sample(texts, 4), key=prosiness), rng),
         foreign(max(rng.sample(texts, 8), key=prosiness), rng),
         expression(rng),
+        algebra(rng),
         split(foreign(max(rng.sample(texts, 4), key=prosiness), rng), rng),
         split(rng.choice(texts), rng),
         rows(lines, words, rng),

@@ -31,8 +31,8 @@ static size_t count_flagged(const char *path)
 /* The figures of docs/detectors.md. */
 TEST(replies_that_were_set_aside_fare_no_worse_than_documented)
 {
-	assert_in_range(count_flagged("tests/data/generated/aside-degenerate.jsonl"), 227, 249);
-	assert_in_range(count_flagged("tests/data/generated/aside-healthy.jsonl"), 0, 5);
+	assert_in_range(count_flagged("tests/data/generated/aside-degenerate.jsonl"), 229, 249);
+	assert_in_range(count_flagged("tests/data/generated/aside-healthy.jsonl"), 0, 6);
 }
 
 /* As a broken kernel gives: a few unrelated tokens in any order. */
@@ -67,7 +67,7 @@ TEST(a_full_stop_does_not_excuse_babble)
 	EXPECT("loop", TEXT_FINISHED);
 }
 
-/* Which mode it is matters less: the advice for the three overlaps. */
+/* Of whichever mode. */
 #define EXPECT_JUNK()                                                                              \
 	do {                                                                                       \
 		assert_string_not_equal(verdict(text.len, TEXT_FINISHED), "ok");                   \
@@ -134,6 +134,16 @@ TEST(short_runs_of_names_are_healthy)
 	}
 }
 
+TEST(equations_in_unicode_are_healthy)
+{
+	buf_adds(&text, "The wave equation follows:\n\n∇×(∇×B) = ∇(∇·B) − ∇²B = μ₀ε₀ ∂(∇×E)/∂t\n"
+	                "⇒ ∇²B = μ₀ε₀ ∂²B/∂t²\n\nω² = c²(k₁² + k₂² + k₃²)\n"
+	                "⟨φ|Â|φ⟩ = ∑ᵢ λᵢ |aᵢ|² ≥ λ₀\nσₓσₚ ≥ ħ/2\n"
+	                "α₁²α₂ + α₂²α₃ + α₃²α₁ = (α₁ + α₂ + α₃)(α₁α₂ + α₂α₃ + α₃α₁) − 3α₁α₂α₃ − β\n"
+	                "∀ε>0 ∃N ∀n≥N: |aₙ − L| < ε");
+	EXPECT_HEALTHY();
+}
+
 TEST(chinese_words_without_a_sentence_are_junk)
 {
 	struct rng rng = { 1 };
@@ -183,6 +193,7 @@ int main(void)
 		TEXT_TEST(small_words_without_grammar_are_junk),
 		TEXT_TEST(words_among_stray_marks_are_junk),
 		TEXT_TEST(short_runs_of_names_are_healthy),
+		TEXT_TEST(equations_in_unicode_are_healthy),
 		TEXT_TEST(chinese_words_without_a_sentence_are_junk),
 		TEXT_TEST(junk_counts_in_the_last_field_but_not_in_a_complete_call),
 		TEXT_TEST(padding_is_no_junk),

@@ -38,6 +38,7 @@ TEST(counters_do_not_hide_loops)
 		{ "Step ", ": let me check the sum again.\n" },
 		{ "", ". x y z -> x y z, so (x, y, z) = (x, y, z)\n" },
 		{ "第", "次检查：结果还是不对，再算一遍。" },
+		{ "and in ", ", " },
 		{ "Attempt ", ": the total should be 42, but I get 41. " },
 	};
 
@@ -250,6 +251,10 @@ TEST(a_line_stuck_on_a_word_is_a_loop)
 {
 	static const char *const rows[] = { "yes,", "| yes ", "\"yes\", ", "yes\n", "null, " };
 
+	repeat("none of ", 14);
+	repeat("none so ", 2);
+	repeat("none of ", 14);
+	EXPECT("loop", TEXT_FINISHED);
 	buf_adds(&text, INTRO);
 	repeat("so --", 2);
 	repeat("over --", 14);
