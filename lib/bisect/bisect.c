@@ -262,10 +262,22 @@ static int plan_flags(struct step *step, const struct bisect_params *params, str
 		return error_input(err, "only the quick pass uses several servers; leave out "
 		                        "--no-quick-pass or --servers");
 	step->uses_servers = step->settings.servers > 1;
-	if (step->uses_servers && *race_pass_record(manifest))
-		step->idle_slots = ~(UINT32_C(1) << (*race_pass_record(manifest))->slot %
-		                                            step->settings.servers);
 	return 0;
+}
+
+/* A search that has begun on one server stays there, since its proofs pair that one's trials. */
+static int connect_to_servers(struct step *step, struct error *err)
+{
+	const struct race_record *over =
+		step->uses_servers ? *race_pass_record(&step->dir.manifest) : NULL;
+	int kept = over ? (int)(over->slot % step->settings.servers) : 0;
+
+	step->idle_slots = over ? ~(UINT32_C(1) << kept) : 0;
+	if (step_connect(step, err) == 0)
+		return 0;
+	if (over && err->kind == ERROR_SETUP)
+		error_append(err, "\n  the search can go on only on server %d", kept);
+	return -1;
 }
 
 int bisect_run(struct session *s, const struct step_params *step_params,
@@ -286,7 +298,7 @@ int bisect_run(struct session *s, const struct step_params *step_params,
 	if (rc == 0 && params->first && !s->params->dry_run && has_first_fix(b.manifest))
 		return repeat_first_fix(step, result, err);
 	if (rc == 0)
-		rc = step_connect(step, err);
+		rc = connect_to_servers(step, err);
 	if (rc == 0 && s->params->dry_run)
 		*result = (struct bisect_result){ preview(step) };
 	else if (rc == 0)

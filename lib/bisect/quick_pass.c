@@ -92,6 +92,9 @@ int quick_pass_begin(struct bisect *b, struct error *err)
 			is_same_launch = bisect_borrow_control(b, err);
 	}
 	if (b->step->settings.servers > 1) {
+		if (!strlist_has(&record->order, b->tested[0]->name))
+			choose_order(b, &record->order);
+
 		struct quick_plan plan = make_plan(b);
 
 		race_pass_begin(b, &plan);

@@ -100,15 +100,31 @@ void race_pass_free(struct race_pass *race)
 	free(race);
 }
 
+/* A race may be over before such a server has had all its tries. */
+static bool has_only_failed_to_start(const struct manifest *run, int slot)
+{
+	bool has_failed = false;
+
+	for (const struct launch_record *l = run->launches; l < run->launches + run->launch_count;
+	     l++) {
+		if (l->slot == slot && text_equal(l->outcome, "ready"))
+			return false;
+		has_failed |= l->slot == slot && l->is_first && l->error;
+	}
+	return has_failed;
+}
+
 static void note_end(struct bisect *b)
 {
 	struct fleet_view view = view_of(b);
 	struct race_record *over = *race_pass_record(b->manifest) = xmalloc(sizeof(*over));
 
-	*over = (struct race_record){ (int64_t)b->log.count, (int64_t)b->log.recorded,
-		                      race_best_slot(&view) };
+	*over = (struct race_record){ (int64_t)b->log.count, (int64_t)b->log.recorded };
 	for (int slot = 0; slot < view.slot_count; slot++)
-		over->retired |= (int64_t)view.slots[slot].is_retired << slot;
+		if (view.slots[slot].is_retired || has_only_failed_to_start(b->manifest, slot))
+			over->retired |= INT64_C(1) << slot;
+	view = view_of(b);
+	over->slot = race_best_slot(&view);
 }
 
 static void keep_one_server(struct bisect *b)
@@ -185,15 +201,31 @@ void race_pass_describe(const struct bisect *b, struct buf *line)
 	dispatch_describe(&b->race->dispatch, line);
 }
 
+void race_pass_judge_servers(const struct bisect *b, struct strlist *findings)
+{
+	struct strlist all = { 0 };
+
+	if (b->manifest->round)
+		strlist_extend(&all, &b->manifest->round->findings);
+	if (b->race) {
+		struct fleet_view view = view_of(b);
+
+		dispatch_add_findings(&view, fleet_odd_slot(&view), &all);
+	}
+	for (size_t i = 0; i < all.count; i++)
+		if (!strlist_has(findings, all.items[i]))
+			strlist_add(findings, all.items[i]);
+	strlist_release(&all);
+}
+
 void race_pass_add_findings(const struct bisect *b, struct strlist *findings)
 {
-	const struct race_record *over = *race_pass_record(b->manifest);
-	struct fleet_view view = view_of(b);
+	const struct race_record *over = b->race ? *race_pass_record(b->manifest) : NULL;
 
-	dispatch_add_findings(&view, fleet_odd_slot(&view), findings);
+	race_pass_judge_servers(b, findings);
 	if (over && (int64_t)b->log.recorded > over->ended)
-		strlist_addf(findings,
-		             "The %d servers tried each flag alone. The search that followed used "
-		             "only server %d.",
-		             view.slot_count, (int)over->slot);
+		strlist_addf(
+			findings,
+			"After each flag had been tried alone, the search used only server %d.",
+			(int)over->slot);
 }

@@ -370,8 +370,7 @@ void bisect_update_result(const struct bisect *b)
 	add_findings(&result->findings, b, &status);
 	records_add_findings(result, manifest, &b->log, own_are_copies(b));
 	add_batching(&result->findings, b, quick.streams);
-	if (b->race)
-		race_pass_add_findings(b, &result->findings);
+	race_pass_add_findings(b, &result->findings);
 }
 
 void bisect_save_result(const struct bisect *b)

@@ -52,6 +52,7 @@ static struct round_record *end_round(const struct bisect *b)
 	round->risks = b->search ? search_risks_taken(b->search) : 0;
 	round->streams = found->streams;
 	strlist_extend(&round->cleared, &found->cleared);
+	race_pass_judge_servers(b, &round->findings);
 	for (size_t i = 0; i < found->untested.count; i++)
 		dict_set(&round->untested, found->untested.items[i],
 		         dict_get(&found->untested_reasons, found->untested.items[i]));

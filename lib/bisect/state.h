@@ -110,6 +110,7 @@ enum stop race_pass_run(struct bisect *b,
 void race_pass_status(const struct bisect *b, struct race_status *status);
 void race_pass_teach(struct bisect *b); /* the search, which then reads on from its end */
 void race_pass_describe(const struct bisect *b, struct buf *line);
+void race_pass_judge_servers(const struct bisect *b, struct strlist *findings); /* of all rounds */
 void race_pass_add_findings(const struct bisect *b, struct strlist *findings);
 
 /*

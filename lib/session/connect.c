@@ -202,6 +202,7 @@ static void observe_at(struct session *s, const struct endpoint *endpoint, struc
 	if (runs) {
 		route(t, t->server.model, false, &(struct error){ 0 });
 		observe(&t->seen, &t->server, endpoint, by ? &by->log : NULL);
+		xtake(&t->seen_url, endpoint == &t->endpoint ? NULL : url_show(&endpoint->url));
 		widen_hide(t);
 	}
 	launch_config_release(&t->unknown_launch);

@@ -36,6 +36,7 @@ int session_end(struct session *s)
 	endpoint_release(&t->endpoint);
 	launch_spec_free(t->spec);
 	observation_release(&t->seen);
+	free(t->seen_url);
 	free(t->no_owner);
 	free(t->model);
 	http_free(s->http);

@@ -36,6 +36,7 @@ struct target {
 	struct launcher *launcher; /* may be NULL */
 	char *no_owner;            /* why that could not be found out, and the remedy; or NULL */
 	struct observation seen;   /* of the server as the user has it */
+	char *seen_url;            /* if that was of another server than the first */
 	struct managed_server managed;
 	bool may_restart, has_declined;
 	struct fleet fleet;    /* empty until step_open_servers() */

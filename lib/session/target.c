@@ -378,7 +378,7 @@ void target_describe(const struct target *t, struct server_record *record)
 
 	record_release(map_server, record);
 	*record = (struct server_record){
-		.url = url_show(&endpoint->url),
+		.url = t->seen_url ? xstrdup(t->seen_url) : url_show(&endpoint->url),
 		.dialect = xstrdup(t->server.dialect->name),
 		.version = xstrdup(t->server.version),
 		.model = xstrdup(t->server.model),

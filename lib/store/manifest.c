@@ -337,6 +337,7 @@ void map_round(struct mapper *m, void *record)
 	map_bounded(m, "streams", &round->streams, 1, CONCURRENCY_MAX);
 	map_texts(m, "cleared", &round->cleared);
 	map_dict(m, "untested", &round->untested);
+	map_texts(optional(m), "findings", &round->findings);
 	map_pointer(optional(m), "race", round->race, map_race);
 }
 

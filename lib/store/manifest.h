@@ -187,6 +187,7 @@ struct round_record {
 	int64_t streams; /* at which the failure shows */
 	struct strlist cleared;
 	struct dict untested;     /* reasons, by flag */
+	struct strlist findings;  /* about the servers */
 	struct race_record *race; /* of the flags that come next, once it is over */
 };
 

@@ -48,6 +48,9 @@ class Flags(ServersCase):
         self.fake(SPEC_STALLS, f"{SLOT} != '2' and time.sleep(300)")
         self.assert_fixes(self.race("kv-cache,spec", "--first"), "spec")
         self.assertEqual(self.slots_of("current"), {2})
+        manifest = json.loads((self.dir / "out/run.json").read_text())
+        port = manifest["launcher"]["slots"][2]["port"]
+        self.assertIn(f":{port}/", manifest["server"]["url"])
 
     def test_the_first_server_need_not_start_even_on_resuming(self):
         self.fake(SPEC_STALLS, f"{SLOT} == '0' and sys.exit('invalid device')")
@@ -55,6 +58,7 @@ class Flags(ServersCase):
         result = self.run_json("bisect", "--resume", "out")
         self.assert_fixes(result, "spec")
         self.assertFalse(result["stopped_early"])
+        self.assertIn("Server 0 could not run", " ".join(result["findings"]))
 
     def test_a_command_that_starts_nowhere_is_a_setup_error(self):
         self.fake(prepare="sys.exit('no such model')")
