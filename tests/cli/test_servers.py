@@ -43,6 +43,9 @@ class Flags(ServersCase):
         result = self.run_json("bisect", "--resume", "out")
         self.assert_fixes(result, "spec")
         self.assertFalse(result["stopped_early"])
+        self.assertIn("kv-cache", result["cleared"])
+        # A stall thinks even with thinking off, and two of those show that the switch is ignored.
+        self.assertEqual(sorted(result["cleared"] + result["untested"]), ["kv-cache", "thinking"])
 
     def test_trials_go_on_while_a_server_never_finishes_loading(self):
         self.fake(SPEC_STALLS, f"{SLOT} != '2' and time.sleep(300)")
