@@ -131,6 +131,13 @@ void strlist_extend(struct strlist *list, const struct strlist *more)
 		strlist_add(list, more->items[i]);
 }
 
+void strlist_merge(struct strlist *list, const struct strlist *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		if (!strlist_has(list, more->items[i]))
+			strlist_add(list, more->items[i]);
+}
+
 void strlist_split(struct strlist *list, const char *s, char separator)
 {
 	while (*s) {

@@ -48,6 +48,7 @@ void strlist_add(struct strlist *list, const char *s);
 PRINTF(2) void strlist_addf(struct strlist *list, const char *format, ...);
 void strlist_take(struct strlist *list, char *s);
 void strlist_extend(struct strlist *list, const struct strlist *more);
+void strlist_merge(struct strlist *list, const struct strlist *more); /* those that it lacks */
 
 /* Adds the non-empty pieces of s between separators, trimmed of white space. */
 void strlist_split(struct strlist *list, const char *s, char separator);

@@ -212,9 +212,7 @@ void race_pass_judge_servers(const struct bisect *b, struct strlist *findings)
 
 		dispatch_add_findings(&view, fleet_odd_slot(&view), &all);
 	}
-	for (size_t i = 0; i < all.count; i++)
-		if (!strlist_has(findings, all.items[i]))
-			strlist_add(findings, all.items[i]);
+	strlist_merge(findings, &all);
 	strlist_release(&all);
 }
 

@@ -63,13 +63,6 @@ static bool same_settings(const struct server_start *a, const struct server_star
 	return same;
 }
 
-static void add_new(struct strlist *list, const struct strlist *more)
-{
-	for (size_t i = 0; i < more->count; i++)
-		if (!strlist_has(list, more->items[i]))
-			strlist_add(list, more->items[i]);
-}
-
 static void take_start(struct reading *r, struct follower *f)
 {
 	bool is_new = true;
@@ -78,12 +71,12 @@ static void take_start(struct reading *r, struct follower *f)
 		is_new &= !same_settings(&r->starts[i], &f->best);
 	/* A patch that is installed only if it is missing is still a patch. */
 	if (r->count)
-		add_new(&r->starts[0].patches, &f->best.patches);
+		strlist_merge(&r->starts[0].patches, &f->best.patches);
 	if (is_new)
 		start_copy(PUSH(r->starts, r->count), &f->best);
-	add_new(&r->unread, &f->unread);
-	add_new(&r->others, &f->others);
-	add_new(&r->constants, &f->walk.constants);
+	strlist_merge(&r->unread, &f->unread);
+	strlist_merge(&r->others, &f->others);
+	strlist_merge(&r->constants, &f->walk.constants);
 	json_foreach(variable, f->walk.variables)
 		if (!json_get(r->variables, variable->string))
 			json_set(r->variables, variable->string, json_copy(variable));

@@ -72,9 +72,7 @@ void gpus_in_log(const char *path, struct strlist *names)
 		if (!found.count)
 			gpus_in_text(entry, text, &found);
 	/* A server names its devices again for each model that it loads. */
-	for (size_t i = 0; i < found.count; i++)
-		if (!strlist_has(names, found.items[i]))
-			strlist_add(names, found.items[i]);
+	strlist_merge(names, &found);
 	strlist_release(&found);
 	free(text);
 }

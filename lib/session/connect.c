@@ -219,9 +219,7 @@ static void observe_at(struct session *s, const struct endpoint *endpoint, struc
 
 void target_observe(struct session *s)
 {
-	const struct managed_server *other = target_stand_in(&s->target);
-
-	observe_at(s, target_endpoint(&s->target), other ? other->launcher : s->target.launcher);
+	observe_at(s, target_endpoint(&s->target), target_launcher(&s->target));
 }
 
 /* Takes what another server shows for the first one's, unless that gets ready meanwhile. */

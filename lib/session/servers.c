@@ -205,6 +205,13 @@ const struct endpoint *target_endpoint(const struct target *t)
 	return other ? other->endpoint : &t->endpoint;
 }
 
+struct launcher *target_launcher(const struct target *t)
+{
+	const struct managed_server *other = target_stand_in(t);
+
+	return other ? other->launcher : t->launcher;
+}
+
 static enum stop stop_server(void *kept, struct fleet_server *server, struct error *err)
 {
 	(void)err;

@@ -102,8 +102,7 @@ void surroundings_store(const struct step *step)
 {
 	const struct session *s = step->session;
 	const struct target *t = &s->target;
-	const struct managed_server *other = target_stand_in(t);
-	const struct launcher *launcher = other ? other->launcher : t->launcher;
+	const struct launcher *launcher = target_launcher(t);
 	struct running_server own = { 0 };
 	const struct running_server *running = &t->seen.running;
 	struct environment e = { 0 };

@@ -49,6 +49,9 @@ enum stop servers_start(struct step *step, struct error *err);
 /* Another server that is ready, while the first is down or loading; or NULL. */
 const struct managed_server *target_stand_in(const struct target *t);
 
+/* That of the server at target_endpoint(); may be NULL. */
+struct launcher *target_launcher(const struct target *t);
+
 /* Stops all but the first. If that fails, says so and returns -1. */
 int servers_finish(struct session *s);
 

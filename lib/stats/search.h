@@ -118,10 +118,10 @@ void search_take_over(struct search *s, const struct fix *fixes, size_t count);
  * How many proofs have taken a risk and not ended in a fix. A later search over other flags that is
  * told of them asks for more evidence, so that the two together keep to the one bound.
  */
-#define SEARCH_RISK_STEP 5.0 /* each makes the next risk so many times smaller */
-
 int64_t search_risks_taken(const struct search *s);
 void search_inherit_risks(struct search *s, int64_t count);
+
+#define SEARCH_RISK_STEP 5.0 /* each of those makes the next risk so many times smaller */
 
 /*
  * Instead of an outcome: what was asked for will not start, or its requests are refused.

@@ -43,8 +43,7 @@ struct fleet {
 /* Makes the other runners like slot 0's, and has them share its budget and its counts. */
 void fleet_follow(struct fleet *f, struct runner *first);
 
-/* Has the slots with these bits start as the user gave them, whenever the loop turns from now on.
- */
+/* Has these slots, a bit for each, start as the user gave them, whenever the loop next turns. */
 void fleet_preload(struct fleet *f, uint32_t slots);
 
 /* Waits until one of those is ready. If none gets so far, the lowest says why. */

@@ -75,9 +75,7 @@ void suspects_of(const int64_t counts[MODE_COUNT], mode_set counted, struct strl
 		struct strlist flags = { 0 };
 
 		mode_suspects(mode, &flags);
-		for (size_t i = 0; i < flags.count; i++)
-			if (!strlist_has(names, flags.items[i]))
-				strlist_add(names, flags.items[i]);
+		strlist_merge(names, &flags);
 		strlist_release(&flags);
 	}
 }
