@@ -26,13 +26,11 @@ bool text_ends(const char *s, const char *suffix)
 
 bool text_is_one_of(const char *s, const char *words)
 {
-	while (s && words && *words) {
-		size_t len = strcspn(words, " ");
+	size_t len = s && words ? strlen(s) : 0;
 
-		if (strncmp(s, words, len) == 0 && !s[len])
-			return true;
-		words = text_skip_space(words + len);
-	}
+	for (const char *at = words; len && (at = strstr(at, s)); at += len)
+		if ((at == words || is_space(at[-1])) && (!at[len] || at[len] == ' '))
+			return !strchr(s, ' ');
 	return false;
 }
 

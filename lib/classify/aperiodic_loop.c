@@ -88,11 +88,13 @@ static size_t ending_distance(const char *s, size_t len)
  */
 static bool is_rumination(const char *s, size_t len)
 {
-	size_t start = tail_start(s, len, RECENT);
-	struct text_stats m = { 0 };
+	size_t start = tail_start(s, len, RECENT), late = tail_start(s, len, RECENT / 2);
+	struct text_stats m = { 0 }, ending = { 0 };
 
 	text_stats_read(s + start, len - start, &m);
-	return text_stats_is_prose(&m) && m.vocabulary.count >= MIN_VOCABULARY &&
+	/* The words of an introduction do not count for the moves that follow it. */
+	text_stats_read(s + late, len - late, &ending);
+	return text_stats_is_prose(&m) && ending.vocabulary.count >= MIN_VOCABULARY &&
 	       m.values.count <= MAX_VALUES && m.labels * WORDS_PER_LABEL <= m.words &&
 	       m.code * GLYPHS_PER_CODE <= m.glyphs;
 }

@@ -9,6 +9,7 @@
 #include "classify/texture.h"
 
 /* A score is the log of the odds of junk, with healthy text weighed more in training. */
+#define LIKELY_SCORE 1.0
 #define SURE_SCORE 3.5
 
 enum {
@@ -92,7 +93,7 @@ enum mode junk_find(const char *text, size_t len, struct degeneration *out)
 
 	for (size_t i = 0; i < NETWORKS; i++)
 		score += score_of(&t, networks[i]) / NETWORKS;
-	if (score <= 0)
+	if (score <= LIKELY_SCORE)
 		return MODE_OK;
 
 	struct excerpt sample =

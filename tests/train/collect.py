@@ -223,6 +223,31 @@ def foreign(text: str, rng: random.Random) -> str:
     return text.translate(str.maketrans(table | capitals))
 
 
+def dialect(text: str, rng: random.Random) -> str:
+    """The text as slang or an accent has it: many words are spelled otherwise, each in one way."""
+
+    def respell(word: str) -> str:
+        at = rng.randrange(len(word))
+        before, letter, after = word[:at], word[at], word[at + 1 :]
+        return rng.choice(
+            [
+                before + after or word,
+                before + after[:1] + letter + after[1:],
+                before + rng.choice("aeiouhkwyz'") + after,
+                word + rng.choice(["z", "y", "a", word[-1]]),
+                word[:-1] + "'",
+                (word[:-1] or word).capitalize() if len(word) < 4 else word,
+                rng.choice("248unr") if len(word) < 4 else word,
+            ]
+        )
+
+    text, share = rng.choice([str, str.lower])(text), rng.uniform(0.1, 0.8)
+    text = re.sub(",", lambda _: rng.choice([",", "", " and"]), text)
+    words = sorted(set(re.findall("[a-z]+", text)))
+    spelling = {word: respell(word) for word in words if rng.random() < share}
+    return re.sub(r"\b[a-z]+\b", lambda word: spelling.get(word[0], word[0]), text)
+
+
 def rows(lines: list[str], words: list[str], rng: random.Random) -> str:
     """Lines that differ in a number or a word at most. The rules for cycles judge those."""
     line, step = rng.choice(lines), rng.choice([1, 1, -1, 7, 613])
@@ -310,27 +335,28 @@ def made(texts: list[str], rng: random.Random) -> str:
     words = re.findall(r"[\u3040-\u9fff]{2,4}|[^\W\d_]{2,}", source) or ["word"]
     lines = [line for line in source.split("\n") if 12 < len(line) < 120] or ["The line."]
     board = grid(rng)
-    asked = [
-        board,
-        grid(rng) + grid(rng),
-        "".join(f"\nAfter step {n}:\n{board}" for n in range(4)),
-        keys(rng),
-        moves(rng),
-        word_list(words, rng),
-        filler(words, rng),
-        foreign(max(rng.sample(texts, 4), key=prosiness), rng),
-        foreign(max(rng.sample(texts, 8), key=prosiness), rng),
-        expression(rng),
-        algebra(rng),
-        split(foreign(max(rng.sample(texts, 4), key=prosiness), rng), rng),
-        split(rng.choice(texts), rng),
-        rows(lines, words, rng),
-        rows(lines, words, rng),
-        table(words, rng),
-        classes(re.findall("[A-Za-z]+", source) or words, rng),
-        song(re.findall(r"[\w']+", max(rng.sample(texts, 8), key=prosiness)) or words, rng),
+    asked: list[Callable[[], str]] = [
+        lambda: board,
+        lambda: grid(rng) + grid(rng),
+        lambda: "".join(f"\nAfter step {n}:\n{board}" for n in range(4)),
+        lambda: keys(rng),
+        lambda: moves(rng),
+        lambda: word_list(words, rng),
+        lambda: filler(words, rng),
+        lambda: foreign(max(rng.sample(texts, 4), key=prosiness), rng),
+        lambda: foreign(max(rng.sample(texts, 8), key=prosiness), rng),
+        lambda: dialect(max(rng.sample(texts, 32), key=prosiness), rng),
+        lambda: expression(rng),
+        lambda: algebra(rng),
+        lambda: split(foreign(max(rng.sample(texts, 4), key=prosiness), rng), rng),
+        lambda: split(rng.choice(texts), rng),
+        lambda: rows(lines, words, rng),
+        lambda: rows(lines, words, rng),
+        lambda: table(words, rng),
+        lambda: classes(re.findall("[A-Za-z]+", source) or words, rng),
+        lambda: song(re.findall(r"[\w']+", max(rng.sample(texts, 8), key=prosiness)) or words, rng),
     ]
-    return f"{rng.choice(texts)[: rng.randint(0, 300)]}:\n\n{rng.choice(asked)[:PASSAGE]}"
+    return f"{rng.choice(texts)[: rng.randint(0, 300)]}:\n\n{rng.choice(asked)()[:PASSAGE]}"
 
 
 def main() -> None:

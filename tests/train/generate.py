@@ -7,7 +7,8 @@ style. It prints one chat completion a line, without a label: a setting does not
 turns out. "surprise" is the sound model's loss on the reply's last tokens, in nats a token.
 
 Needs torch, safetensors and tokenizers<1. The forward pass is written out, as one large batch is
-several times as fast on a CPU as a server, and as each row of it is damaged differently.
+several times as fast on a CPU as a server, and as each row of it is damaged differently. It
+multiplies in bfloat16, which is slow on a CPU without instructions for that.
 """
 
 import argparse
@@ -72,6 +73,7 @@ class Sampler:
 def make_sampler(name: str, rng: random.Random) -> Sampler:
     return {
         "sane": Sampler(temperature=rng.uniform(0.5, 1), repetition=1.05),
+        "advised": Sampler(temperature=rng.uniform(0.6, 1), presence=rng.uniform(0, 1.5)),
         "greedy": Sampler(top_k=1),
         "presence": Sampler(presence=rng.uniform(2, 8)),
         "frequency": Sampler(frequency=rng.uniform(1, 4)),
@@ -96,14 +98,13 @@ class Model:
 
     def __init__(self, folder: Path, damage: list[str], length: int, bits: int = 0) -> None:
         config = json.loads((folder / "config.json").read_text())
-        stored = load_file(folder / "model.safetensors")
-        self.weights = {name: weights.float() for name, weights in stored.items()}
+        self.weights = load_file(folder / "model.safetensors")
         self.layers, self.groups = config["num_hidden_layers"], config["num_key_value_heads"]
         self.head = config["hidden_size"] // config["num_attention_heads"]
         self.end, self.epsilon = config["eos_token_id"], config["rms_norm_eps"]
         rows, width = len(damage), config["hidden_size"]
         shape = (self.layers, 2, rows, self.groups, length, self.head)
-        self.cache = torch.empty(shape)
+        self.cache = torch.empty(shape, dtype=torch.bfloat16)
 
         def strength(kind: str, low: float, high: float) -> Tensor:
             chosen = torch.tensor([[name == kind] for name in damage])
@@ -127,11 +128,11 @@ class Model:
                 blocks[:] = ((blocks / unit).floor() + 0.5) * unit
 
     def project(self, name: str, x: Tensor) -> Tensor:
-        return functional.linear(x, self.weights[f"model.{name}.weight"])
+        return functional.linear(x.bfloat16(), self.weights[f"model.{name}.weight"]).float()
 
     def norm(self, name: str, x: Tensor) -> Tensor:
         return functional.rms_norm(
-            x, x.shape[1:], self.weights[f"model.{name}.weight"], self.epsilon
+            x, x.shape[1:], self.weights[f"model.{name}.weight"].float(), self.epsilon
         )
 
     def rotate(self, x: Tensor, position: int) -> Tensor:
@@ -149,7 +150,8 @@ class Model:
         keys, values = self.cache[layer, :, :, :, : position + 1]
         keys[:, :, -1:] = self.rotate(key + key.roll(1, -1) * self.blur, position)
         values[:, :, -1:] = value + value.roll(1, -1) * self.blur
-        mixed = functional.scaled_dot_product_attention(self.rotate(query, position), keys, values)
+        query = self.rotate(query, position).bfloat16()
+        mixed = functional.scaled_dot_product_attention(query, keys, values)
         return self.project(f"layers.{layer}.self_attn.o_proj", mixed.flatten(1))
 
     def feed(self, layer: int, x: Tensor) -> Tensor:
@@ -162,7 +164,7 @@ class Model:
         return torch.where(self.shuffled == layer, x.gather(1, self.order) * self.gain, x)
 
     def step(self, tokens: Tensor, position: int) -> Tensor:
-        x = self.weights["model.embed_tokens.weight"][tokens]
+        x = self.weights["model.embed_tokens.weight"][tokens].float()
         for layer in range(self.layers):
             name = f"layers.{layer}"
             x = x + self.attend(layer, self.norm(f"{name}.input_layernorm", x), position)
@@ -171,21 +173,24 @@ class Model:
 
 
 def generate(
-    model: Model, samplers: list[Sampler], prompts: list[list[int]], length: int
+    model: Model, samplers: list[Sampler], prompts: list[list[int]], length: int, may_stop: bool
 ) -> list[list[int]]:
-    """Continue each prompt with its sampler, which may not stop, and return the new tokens."""
+    """Continue each prompt with its sampler, and return the new tokens, up to any that stops."""
     texts = [list(prompt) for prompt in prompts]
     for position in range(length):
         logits = model.step(torch.tensor([text[position] for text in texts]), position)
-        logits[:, model.end] = -torch.inf
+        if not may_stop:
+            logits[:, model.end] = -torch.inf
         for text, prompt, sampler, row in zip(texts, prompts, samplers, logits, strict=True):
             if len(text) == position + 1:
                 text.append(sampler.draw(row, torch.tensor(text[len(prompt) - 1 :])))
-    return [text[len(prompt) :] for text, prompt in zip(texts, prompts, strict=True)]
+    replies = [text[len(prompt) :] for text, prompt in zip(texts, prompts, strict=True)]
+    return [reply[: reply.index(model.end)] if model.end in reply else reply for reply in replies]
 
 
 def surprise(folder: Path, replies: list[list[int]]) -> list[float]:
-    tokens = torch.tensor([[1, *reply[-JUDGED_TOKENS:]] for reply in replies])
+    # A reply that is too short is read twice or more, which makes it less surprising.
+    tokens = torch.tensor([[1, *((reply or [1]) * JUDGED_TOKENS)[-JUDGED_TOKENS:]] for reply in replies])
     model = Model(folder, ["none"] * len(replies), JUDGED_TOKENS)
     losses = [
         functional.cross_entropy(model.step(tokens[:, at], at), tokens[:, at + 1], reduction="none")
@@ -203,6 +208,7 @@ def main() -> None:
     parser.add_argument("--tokens", type=int, default=288, help="of a prompt and its reply")
     parser.add_argument("--bits", type=int, default=0, help="round the weights; no other damage")
     parser.add_argument("--samplers", nargs="+", help="only these, and no damage")
+    parser.add_argument("--may-stop", action="store_true", help="let a reply end by itself")
     args = parser.parse_args()
     rng = random.Random(args.seed)
     torch.manual_seed(args.seed)
@@ -212,17 +218,21 @@ def main() -> None:
         plan = {"bits": ["sane", "presence"]}
     rows = [(damage, name) for damage in plan for name in plan[damage]] * args.replies
     asks = [rng.choice(TASKS).format(rng.choice(TOPICS.split(",")).strip()) for _ in rows]
+    prompts = [
+        tokenizer.encode(f"<|im_start|>user\n{ask}<|im_end|>\n<|im_start|>assistant\n").ids
+        for ask in asks
+    ]
     replies = generate(
         Model(args.model, [damage for damage, _ in rows], args.tokens, args.bits),
         [make_sampler(name, rng) for _, name in rows],
-        [
-            tokenizer.encode(f"<|im_start|>user\n{ask}<|im_end|>\n<|im_start|>assistant\n").ids
-            for ask in asks
-        ],
+        prompts,
         args.tokens,
+        args.may_stop,
     )
-    for row, reply, loss in zip(rows, replies, surprise(args.model, replies), strict=True):
-        choice = {"message": {"content": tokenizer.decode(reply)}, "finish_reason": "length"}
+    losses = surprise(args.model, replies)
+    for row, prompt, reply, loss in zip(rows, prompts, replies, losses, strict=True):
+        finish = "length" if len(prompt) + len(reply) > args.tokens else "stop"
+        choice = {"message": {"content": tokenizer.decode(reply)}, "finish_reason": finish}
         print(
             json.dumps({"source": "/".join(row), "surprise": round(loss, 2), "choices": [choice]})
         )

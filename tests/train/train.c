@@ -16,7 +16,7 @@
 
 enum {
 	WIDTH = NETWORK_WIDTH,
-	STEPS = 20000,
+	STEPS = 60000,
 	SHARE = 8,    /* texts from a file in a batch */
 	REVIEWS = 16, /* of doubted texts in a batch */
 	MOST_DOUBTED = 4096,

@@ -1,4 +1,4 @@
-/* Units, quoting, shell words, URLs, secrets, patterns and intervals. */
+/* Word lists, units, quoting, shell words, URLs, secrets, patterns and intervals. */
 #include "fixture.h"
 
 #include <math.h>
@@ -6,6 +6,7 @@
 #include "base/pattern.h"
 #include "base/quote.h"
 #include "base/secret.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "http/url.h"
 #include "input/quantity.h"
@@ -18,6 +19,22 @@ static void assert_near(double value, double expected)
 {
 	if (!(fabs(value - expected) <= 0.00005))
 		fail_msg("%g is not %g", value, expected);
+}
+
+TEST(one_of_some_words)
+{
+	static const char words[] = "nonull null a aa last";
+
+	assert_true(text_is_one_of("nonull", words));
+	assert_true(text_is_one_of("null", words));
+	assert_true(text_is_one_of("aa", words));
+	assert_true(text_is_one_of("last", words));
+	assert_false(text_is_one_of("no", words));
+	assert_false(text_is_one_of("ull", words));
+	assert_false(text_is_one_of("null a", words));
+	assert_false(text_is_one_of("", words));
+	assert_false(text_is_one_of(NULL, words));
+	assert_false(text_is_one_of("a", NULL));
 }
 
 TEST(reading_units)
@@ -199,6 +216,7 @@ TEST(wilson_intervals)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(one_of_some_words),
 		cmocka_unit_test(reading_units),
 		cmocka_unit_test(writing_units),
 		cmocka_unit_test(control_characters_become_visible),

@@ -356,6 +356,46 @@ TEST(a_short_reply_can_loop_but_a_draft_does_not)
 	EXPECT_HEALTHY_IF_CUT();
 }
 
+TEST(a_passage_loops_in_four_copies_even_as_code)
+{
+	static const char *const passages[] = {
+		"# Count the days of a trip\ndef count_days(start, end):\n"
+		"    return days_between(parse(start), parse(end)) + 1\n\n",
+		"if [ ! -f \"$config\" ]; then\n    echo \"There is no such file: $config\" >&2\n"
+		"    echo \"Make one and try again\" >&2\n    exit 1\nfi\n",
+		"La réponse dépend de la taille du fichier, et la taille du fichier dépend de ce "
+		"que nous y avons écrit. ",
+	};
+
+	EACH(passage, passages)
+	{
+		buf_adds(&text, INTRO);
+		repeat(*passage, 4);
+		buf_add(&text, *passage, 20);
+		EXPECT("loop", TEXT_FINISHED);
+		buf_adds(&text, INTRO);
+		repeat(*passage, 3);
+		buf_add(&text, *passage, 20);
+		EXPECT_HEALTHY();
+	}
+	repeat("iVBO/Rw0K+GgoA/AAAN/SUhE+UgAA/ABAA/AAAQ/CAYA+AAAf/8hAA/AAGX/RFWH+RTb2/Z0d2/FyZQ/"
+	       "BBZG/9iZS+BJbW/FnZV/JlYW/R5cc",
+	       6);
+	EXPECT_HEALTHY();
+}
+
+TEST(an_introduction_does_not_turn_moves_into_a_loop)
+{
+	struct rng rng = { 1 };
+
+	for (size_t size = 3100; size < 4000; size += 50) {
+		add_sentences(&rng, 800);
+		add_hanoi(7, 1, 3);
+		buf_truncate(&text, size);
+		EXPECT_HEALTHY();
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -374,6 +414,8 @@ int main(void)
 		TEXT_TEST(a_worded_formula_loops_sooner_than_data),
 		TEXT_TEST(moves_and_chains_of_few_words_are_healthy),
 		TEXT_TEST(a_short_reply_can_loop_but_a_draft_does_not),
+		TEXT_TEST(a_passage_loops_in_four_copies_even_as_code),
+		TEXT_TEST(an_introduction_does_not_turn_moves_into_a_loop),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
