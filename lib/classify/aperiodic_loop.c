@@ -163,7 +163,7 @@ static bool continues_a_sentence(struct glyph g)
 	return g.code == 0xFF0C || g.code == 0x3001;
 }
 
-/* Is this all one unfinished sentence, rather than a sequence, a list or base64? */
+/* Is this all one unfinished sentence, rather than a sequence, a list, padding or base64? */
 static bool is_run_on(const char *s, size_t len)
 {
 	struct distinct_set alphabet = { 0 };
@@ -171,10 +171,12 @@ static bool is_run_on(const char *s, size_t len)
 	size_t glyphs = 0, small = 0;
 
 	for (size_t at = 0; at < len; glyphs++) {
+		bool padding = g.code == ' ';
+
 		g = glyph_next(s, len, &at);
 		if (!continues_a_sentence(g))
 			return false;
-		if (g.code == ' ' || (g.script && g.code >= 'a')) {
+		if ((g.code == ' ' && !padding) || (g.script && g.code >= 'a')) {
 			distinct_set_add(&alphabet, g.code);
 			small++;
 		}

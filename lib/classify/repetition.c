@@ -212,7 +212,8 @@ static struct limit limit_of_data(const struct text_stats *unit)
 /* Rows that are rightly alike say little, and base64 has no spaces. This may be prose or code. */
 static bool is_passage(const struct text_stats *unit)
 {
-	return unit->vocabulary.count >= PASSAGE_VOCABULARY && (unit->spaces || !unit->spaced_words);
+	return unit->vocabulary.count >= PASSAGE_VOCABULARY &&
+	       (unit->spaces || !unit->spaced_words);
 }
 
 static bool cycle_condemns(const char *text, size_t len, const struct cycle *c, enum text_end end)

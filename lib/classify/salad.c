@@ -39,14 +39,25 @@ struct sample {
 	struct distinct_set vocabulary;
 };
 
-/* Punctuation ends something only if it is attached to it: in "a ; b" it is one more symbol. */
+static bool ends_in_letter(const char *text, size_t len)
+{
+	size_t last = len ? utf8_floor(text, len - 1) : 0;
+
+	return len && glyph_next(text, len, &last).script;
+}
+
+/*
+ * Punctuation ends something only if it is attached to it: in "a ; b" it is one more symbol. But
+ * a space may come before the end of a sentence, as in French.
+ */
 static bool ascii_ends_a_stretch(const char *text, size_t at)
 {
 	char c = text[at];
 
 	if (is_alnum(c) || is_among(c, " -'/&,()"))
 		return false;
-	return c < ' ' || c == '\\' || !at || text[at - 1] != ' ';
+	return c < ' ' || c == '\\' || !at || text[at - 1] != ' ' ||
+	       (is_among(c, ".!?") && ends_in_letter(text, at - 1));
 }
 
 /* Thai and its neighbours need no punctuation, and so they can never lack any. */

@@ -190,7 +190,9 @@ def generate(
 
 def surprise(folder: Path, replies: list[list[int]]) -> list[float]:
     # A reply that is too short is read twice or more, which makes it less surprising.
-    tokens = torch.tensor([[1, *((reply or [1]) * JUDGED_TOKENS)[-JUDGED_TOKENS:]] for reply in replies])
+    tokens = torch.tensor(
+        [[1, *((reply or [1]) * JUDGED_TOKENS)[-JUDGED_TOKENS:]] for reply in replies]
+    )
     model = Model(folder, ["none"] * len(replies), JUDGED_TOKENS)
     losses = [
         functional.cross_entropy(model.step(tokens[:, at], at), tokens[:, at + 1], reduction="none")

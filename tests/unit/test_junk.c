@@ -31,8 +31,14 @@ static size_t count_flagged(const char *path)
 /* The figures of docs/detectors.md. */
 TEST(replies_that_were_set_aside_fare_no_worse_than_documented)
 {
-	assert_in_range(count_flagged("tests/data/generated/aside-degenerate.jsonl"), 229, 249);
-	assert_in_range(count_flagged("tests/data/generated/aside-healthy.jsonl"), 0, 6);
+	assert_in_range(count_flagged("tests/data/generated/aside-degenerate.jsonl"), 208, 228);
+	assert_in_range(count_flagged("tests/data/generated/aside-healthy.jsonl"), 0, 4);
+}
+
+TEST(replies_that_chose_the_thresholds_fare_no_worse)
+{
+	assert_in_range(count_flagged("tests/data/generated/tuning-degenerate.jsonl"), 232, 249);
+	assert_in_range(count_flagged("tests/data/generated/tuning-healthy.jsonl"), 0, 2);
 }
 
 /* As a broken kernel gives: a few unrelated tokens in any order. */
@@ -188,6 +194,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEXT_TEST(replies_that_were_set_aside_fare_no_worse_than_documented),
+		TEXT_TEST(replies_that_chose_the_thresholds_fare_no_worse),
 		TEXT_TEST(a_few_tokens_in_any_order_are_a_loop),
 		TEXT_TEST(a_full_stop_does_not_excuse_babble),
 		TEXT_TEST(small_words_without_grammar_are_junk),

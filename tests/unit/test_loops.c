@@ -396,6 +396,13 @@ TEST(an_introduction_does_not_turn_moves_into_a_loop)
 	}
 }
 
+TEST(padding_is_no_endless_sentence)
+{
+	buf_addf(&text, "%-200s%-200s%s", INTRO, "we have tried to copy the disc just as it is,",
+	         "which works quite well");
+	EXPECT_HEALTHY();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -416,6 +423,7 @@ int main(void)
 		TEXT_TEST(a_short_reply_can_loop_but_a_draft_does_not),
 		TEXT_TEST(a_passage_loops_in_four_copies_even_as_code),
 		TEXT_TEST(an_introduction_does_not_turn_moves_into_a_loop),
+		TEXT_TEST(padding_is_no_endless_sentence),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

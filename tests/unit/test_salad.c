@@ -55,6 +55,25 @@ TEST(word_lists_are_healthy)
 	EXPECT_HEALTHY_IF_CUT();
 }
 
+TEST(a_space_may_come_before_the_end_of_a_sentence)
+{
+	static const char *const endings[] = { " . ", " ? ", "é ! " };
+	struct rng rng = { 12 };
+
+	EACH(ending, endings)
+	{
+		buf_adds(&text, INTRO);
+		for (int i = 0; i < 40; i++) {
+			add_words(&rng, 11, " ");
+			add_words(&rng, 1, *ending);
+		}
+		assert_false(salad_find(text.data, text.len, TEXT_FINISHED,
+		                        &(struct degeneration){ 0 }));
+		assert_int_equal(cut_off(4), 0);
+		buf_release(&text);
+	}
+}
+
 /* Words of six letters or more, from a stock of 40. */
 static void add_adverbs(struct rng *rng, size_t count, const char *separator)
 {
@@ -93,6 +112,7 @@ int main(void)
 		TEXT_TEST(salad_grows_out_of_prose),
 		TEXT_TEST(chains_and_walks_are_salad),
 		TEXT_TEST(word_lists_are_healthy),
+		TEXT_TEST(a_space_may_come_before_the_end_of_a_sentence),
 		TEXT_TEST(chains_need_not_be_new_or_last),
 	};
 
