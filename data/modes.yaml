@@ -64,7 +64,7 @@ server-parse-error:
   meaning: The server could not parse what its own model wrote.
   evidence: A 500 or an error frame that comes from the server's output parser.
   not_this: >-
-    A crash: see server-error.
+    A crash: see server-error. An error that quotes junk: see garbage.
   advice: Check that the template and the tool parser match the model.
   flags: [template, tool-parser, dry, image]
 

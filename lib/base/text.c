@@ -30,7 +30,7 @@ bool text_is_one_of(const char *s, const char *words)
 
 	for (const char *at = words; len && (at = strstr(at, s)); at += len)
 		if ((at == words || is_space(at[-1])) && (!at[len] || at[len] == ' '))
-			return !strchr(s, ' ');
+			return !strchr(s, ' '); /* two words in a row are not one */
 	return false;
 }
 

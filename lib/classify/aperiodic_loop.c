@@ -99,6 +99,13 @@ static bool is_rumination(const char *s, size_t len)
 	       m.code * GLYPHS_PER_CODE <= m.glyphs;
 }
 
+/* Did the writer choose to stop here, in what also stood `distance` bytes earlier? */
+static bool ends_tidily(const char *s, size_t len, size_t distance, enum text_end end)
+{
+	return end != TEXT_CUT &&
+	       (tail_ends_a_line(s, len, distance) || is_among(s[len - 1], ".!?"));
+}
+
 static bool find_worn(const char *text, size_t len, enum text_end end, struct degeneration *out)
 {
 	size_t start = tail_start(text, len, HISTORY), size = len - start;
@@ -113,7 +120,7 @@ static bool find_worn(const char *text, size_t len, enum text_end end, struct de
 		return false;
 
 	struct wear wear = measure_wear(s, size, SHINGLE);
-	bool tidy = tail_ends_a_line(s, size, distance) || memchr(".!?", s[size - 1], 3);
+	bool tidy = ends_tidily(s, size, distance, end);
 
 	if (size >= HISTORY &&
 	    (wear.fresh_percent < STALE_DATA_PERCENT ||
@@ -132,17 +139,18 @@ static bool find_worn(const char *text, size_t len, enum text_end end, struct de
 static const size_t short_histories[] = { 640, 1280, 2048 };
 
 /* A low token limit ends a loop long before it is worn. */
-static bool find_stale(const char *text, size_t len, size_t window, struct degeneration *out)
+static bool find_stale(const char *text, size_t len, size_t window, enum text_end end,
+                       struct degeneration *out)
 {
 	size_t start = tail_start(text, len, window), size = len - start;
 	const char *s = text + start;
 
-	if (size < window || is_among(s[size - 1], ".!?"))
+	if (size < window)
 		return false;
 
 	size_t distance = ending_distance(s, size);
 
-	if (!distance || tail_ends_a_line(s, size, distance) || !is_rumination(s, size))
+	if (!distance || ends_tidily(s, size, distance, end) || !is_rumination(s, size))
 		return false;
 
 	size_t fresh = measure_wear(s, size, SHINGLE).fresh_percent;
@@ -171,12 +179,12 @@ static bool is_run_on(const char *s, size_t len)
 	size_t glyphs = 0, small = 0;
 
 	for (size_t at = 0; at < len; glyphs++) {
-		bool padding = g.code == ' ';
+		bool after_space = g.code == ' ';
 
 		g = glyph_next(s, len, &at);
 		if (!continues_a_sentence(g))
 			return false;
-		if ((g.code == ' ' && !padding) || (g.script && g.code >= 'a')) {
+		if ((g.code == ' ' && !after_space) || (g.script && g.code >= 'a')) {
 			distinct_set_add(&alphabet, g.code);
 			small++;
 		}
@@ -245,7 +253,7 @@ bool loop_find_aperiodic(const char *text, size_t len, enum text_end end, struct
 		if (find_run_on(text, len, &run_ons[i], out))
 			return true;
 	for (size_t i = 0; i < ARRAY_LEN(short_histories); i++)
-		if (find_stale(text, len, short_histories[i], out))
+		if (find_stale(text, len, short_histories[i], end, out))
 			return true;
 	return find_stuck(text, len, out);
 }

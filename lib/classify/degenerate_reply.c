@@ -13,6 +13,8 @@ static enum text_end how_it_ends(const struct subject *s, enum field field)
 	/* A field that another follows did end, so it needs as much evidence as a stream. */
 	if (field < last_field(s))
 		return TEXT_STREAMING;
+	if (s->at_cap)
+		return TEXT_CUT;
 	return s->reply->finish_reason || s->reply->is_excerpt ||
 	                       s->reply->ending == ENDING_CUT_SHORT
 	               ? TEXT_FINISHED
@@ -64,10 +66,17 @@ struct finding junk_of(const struct subject *s)
 	struct finding f = { .mode = MODE_OK };
 	struct degeneration hit;
 
+	/* A parser that gives up on junk quotes it, and unless it streamed, nothing else shows it.
+	 */
+	bool is_quoted = s->refusal == REFUSAL_PARSE && !field && s->reply->error;
+
+	if (is_quoted)
+		text = (struct span){ s->reply->error, strlen(s->reply->error) };
 	if (has_closed_call(s) || junk_find(text.text, text.len, &hit) == MODE_OK)
 		return f;
 	f.mode = degeneration_find(text.text, text.len, how_it_ends(s, field), &hit);
-	found(&f, field, "%s", hit.evidence);
+	found(&f, field, "%s%s", is_quoted ? "in what the server's error quotes, " : "",
+	      hit.evidence);
 	return f;
 }
 

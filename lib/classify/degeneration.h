@@ -14,7 +14,8 @@
 /* How the text ends, which sets how much evidence is enough. */
 enum text_end {
 	TEXT_STREAMING, /* more may come: a grid or a rule may yet end properly */
-	TEXT_FINISHED,  /* the server gave a finish reason, whichever */
+	TEXT_FINISHED,  /* the server gave a finish reason, which may be wrong */
+	TEXT_CUT,       /* the token limit ended it, even if that fell at the end of a line */
 	TEXT_DROPPED,   /* it gave none, as Ollama does after some 30 equal tokens */
 };
 

@@ -14,7 +14,6 @@ enum {
 	SENTENCE_WORDS = 5,
 	MATHS_GRAMMAR = 3,
 	CLAUSE_GRAMMAR = 2,
-	PASSAGE_VOCABULARY = 6,
 	ITEM_GLYPHS = 20,
 	ITEM_LINES = 3,
 	MIN_TICKS = 3, /* fewer are a coincidence at the start of an exact cycle */
@@ -31,9 +30,8 @@ struct limit {
 	size_t span, copies; /* the span in bytes */
 };
 
-/* Open text may go on, ended text will not, and cut text ended in the middle of a line. */
+/* Open text may go on, ended text will not, and cut text ended against its writer's will. */
 static const struct limit cut_phrase = { 256, 8 };
-static const struct limit cut_passage = { 400, 4 };
 static const struct limit cut_words = { 400, 8 };
 static const struct limit cut_counter = { 1000, 6 };
 static const struct limit ended_prose = { 1500, 4 };
@@ -209,13 +207,6 @@ static struct limit limit_of_data(const struct text_stats *unit)
 	               : cut_data;
 }
 
-/* Rows that are rightly alike say little, and base64 has no spaces. This may be prose or code. */
-static bool is_passage(const struct text_stats *unit)
-{
-	return unit->vocabulary.count >= PASSAGE_VOCABULARY &&
-	       (unit->spaces || !unit->spaced_words);
-}
-
 static bool cycle_condemns(const char *text, size_t len, const struct cycle *c, enum text_end end)
 {
 	size_t size = len - c->start;
@@ -227,11 +218,10 @@ static bool cycle_condemns(const char *text, size_t len, const struct cycle *c, 
 		return true;
 
 	struct text_stats unit = { 0 };
-	bool ended = end != TEXT_STREAMING, cut = ended && !tail_ends_a_line(text, len, c->period);
+	bool ended = end != TEXT_STREAMING;
+	bool cut = end == TEXT_CUT || (ended && !tail_ends_a_line(text, len, c->period));
 
 	read_unit(text, len, c, &unit);
-	if (cut && !c->ticks && is_passage(&unit) && reaches(have, cut_passage))
-		return true;
 	if (!says_something(text, len, c, &unit))
 		return cut && !c->ticks && reaches(have, limit_of_data(&unit));
 	if (c->drifts)

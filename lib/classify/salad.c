@@ -8,7 +8,8 @@ enum {
 	MAX_FULL_STOP = 4,
 	SAMPLE_WORDS = 100,
 	STREAMING_WORDS = 300,
-	CJK_FACTOR = 2, /* characters that weigh as much as a word */
+	WALK_STEPS = 200, /* more than any alphabet that one might list */
+	CJK_FACTOR = 2,   /* characters that weigh as much as a word */
 	NEW_PERCENT = 80,
 	CJK_NEW_PERCENT = 60,
 	MAX_GRAMMAR_PERCENT = 10,
@@ -31,6 +32,7 @@ enum {
 struct stretch {
 	size_t start, end;
 	size_t words, cjk, commas;
+	size_t steps;   /* from a character to the next one in Unicode */
 	uint32_t after; /* the character before it, or 0 if that is out of sight */
 };
 
@@ -48,7 +50,7 @@ static bool ends_in_letter(const char *text, size_t len)
 
 /*
  * Punctuation ends something only if it is attached to it: in "a ; b" it is one more symbol. But
- * a space may come before the end of a sentence, as in French.
+ * after a word, a space may come before '.', '!' or '?', as it does in French.
  */
 static bool ascii_ends_a_stretch(const char *text, size_t at)
 {
@@ -116,6 +118,7 @@ static struct stretch last_stretch(const char *text, size_t len)
 {
 	size_t at = earliest_start(text, len);
 	struct stretch s = { .start = at, .end = at, .after = at ? 0 : '\n' };
+	uint32_t previous = 0;
 
 	while (at < len) {
 		size_t start = at;
@@ -131,6 +134,8 @@ static struct stretch last_stretch(const char *text, size_t len)
 		s.words += unit_next(text, len, &at) != 0;
 		s.cjk += g.script == SCRIPT_CJK;
 		s.commas += g.code == ',';
+		s.steps += g.code >= 0x80 && g.code == previous + 1;
+		previous = g.code == ' ' ? previous : g.code;
 		s.end = at;
 	}
 	return s;
@@ -187,7 +192,7 @@ static bool find_endless(const char *text, struct stretch s, enum text_end end,
 
 	/* A chain with commas may be a list, and so it must be twice as long. */
 	if (s.words < MIN(s.commas, needed) + needed * (cjk ? CJK_FACTOR : 1) ||
-	    !grows_from_prose(text, &s))
+	    (s.steps < WALK_STEPS && !grows_from_prose(text, &s)))
 		return false;
 
 	struct sample last = { 0 };

@@ -48,14 +48,12 @@ static void add_abridged(struct buf *out, const char *text, size_t len)
 /* Where the text degenerates, or else its tail starts; its length if it lacks the evidence. */
 static size_t evidence_start(const struct buf *text, const struct finding *finding)
 {
-	struct degeneration degeneration;
+	static const enum text_end ends[] = { TEXT_FINISHED, TEXT_CUT, TEXT_DROPPED };
+	struct degeneration hit;
 
-	if (mode_has(finding->mode, TRAIT_DEGENERATE) &&
-	    (degeneration_find(text->data, text->len, TEXT_FINISHED, &degeneration) ==
-	             finding->mode ||
-	     degeneration_find(text->data, text->len, TEXT_DROPPED, &degeneration) ==
-	             finding->mode))
-		return boundary(text->data, MIN(degeneration.start, text->len));
+	for (size_t i = 0; i < ARRAY_LEN(ends) && mode_has(finding->mode, TRAIT_DEGENERATE); i++)
+		if (degeneration_find(text->data, text->len, ends[i], &hit) == finding->mode)
+			return boundary(text->data, MIN(hit.start, text->len));
 
 	const char *tail =
 		*finding->tail ? text_find_last(text->data, text->len, finding->tail) : NULL;

@@ -152,7 +152,9 @@ static void print_rescue(const struct totals *t)
 static void measure_reply(const cJSON *reply, bool verbose, struct totals *t)
 {
 	static const char *const names[FIELDS] = { "reasoning", "reasoning_content", "content" };
-	const cJSON *message = member(cJSON_GetArrayItem(member(reply, "choices"), 0), "message");
+	const cJSON *choice = cJSON_GetArrayItem(member(reply, "choices"), 0);
+	const cJSON *message = member(choice, "message");
+	bool at_limit = text_equal(json_string(choice, "finish_reason"), "length");
 	const char *last = "";
 	struct degeneration found = { 0 };
 	size_t cut = 0;
@@ -167,7 +169,8 @@ static void measure_reply(const cJSON *reply, bool verbose, struct totals *t)
 			cut = stream(text, t);
 	}
 
-	enum mode mode = degeneration_find(last, strlen(last), TEXT_FINISHED, &found);
+	enum mode mode =
+		degeneration_find(last, strlen(last), at_limit ? TEXT_CUT : TEXT_FINISHED, &found);
 
 	t->verdicts[mode]++;
 	t->replies++;

@@ -376,8 +376,8 @@ def main() -> None:
         texts = [text for _, text in found]
         found = [("made", made(texts, rng)) for _ in range(args.made)]
     for source, text in found:
-        reply = {"source": source, "choices": [{"message": {"content": text}}]}
-        print(json.dumps(reply, ensure_ascii=False))
+        choice = {"message": {"content": text}, "finish_reason": "length"}
+        print(json.dumps({"source": source, "choices": [choice]}, ensure_ascii=False))
 
 
 if __name__ == "__main__":

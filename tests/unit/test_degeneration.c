@@ -27,11 +27,13 @@ static void check_any_bytes(bool (*find)(const char *, size_t, enum text_end,
 	char *copy = memcpy(xmalloc(text.len), text.data, text.len);
 	struct degeneration found;
 	bool streaming = find(copy, text.len, TEXT_STREAMING, &found);
+	bool cut = find(copy, text.len, TEXT_CUT, &found);
 
 	if (find(copy, text.len, TEXT_FINISHED, &found)) {
 		assert_true(found.start < text.len);
 		assert_null(strchr(found.evidence, '\n'));
 		assert_true(find(copy, text.len, TEXT_DROPPED, &found));
+		assert_true(cut);
 	} else {
 		assert_false(streaming);
 	}

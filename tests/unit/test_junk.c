@@ -31,13 +31,13 @@ static size_t count_flagged(const char *path)
 /* The figures of docs/detectors.md. */
 TEST(replies_that_were_set_aside_fare_no_worse_than_documented)
 {
-	assert_in_range(count_flagged("tests/data/generated/aside-degenerate.jsonl"), 208, 228);
+	assert_in_range(count_flagged("tests/data/generated/aside-degenerate.jsonl"), 207, 228);
 	assert_in_range(count_flagged("tests/data/generated/aside-healthy.jsonl"), 0, 4);
 }
 
 TEST(replies_that_chose_the_thresholds_fare_no_worse)
 {
-	assert_in_range(count_flagged("tests/data/generated/tuning-degenerate.jsonl"), 232, 249);
+	assert_in_range(count_flagged("tests/data/generated/tuning-degenerate.jsonl"), 230, 249);
 	assert_in_range(count_flagged("tests/data/generated/tuning-healthy.jsonl"), 0, 2);
 }
 
@@ -178,6 +178,29 @@ TEST(junk_counts_in_the_last_field_but_not_in_a_complete_call)
 	free(closed);
 }
 
+static void assert_error_is(const char *mode, const char *message)
+{
+	struct reply reply = { .status = 500, .error = xstrdup(message) };
+
+	assert_string_equal(mode_of(&reply, NULL), mode);
+	reply_release(&reply);
+}
+
+TEST(junk_counts_where_a_parser_quotes_it)
+{
+	struct rng rng = { 1 };
+
+	buf_adds(&text, "Failed to parse input at pos 22: ");
+	add_scraps(2000);
+	assert_error_is("loop", text.data);
+	assert_error_is("server-error", text.data + strlen("Failed to parse input"));
+	buf_release(&text);
+	buf_adds(&text, "Failed to parse input at pos 22: <tool_call>\n<function=write>\n"
+	                "<parameter=text>\n");
+	add_sentences(&rng, 2000);
+	assert_error_is("server-parse-error", text.data);
+}
+
 TEST(padding_is_no_junk)
 {
 	static const char *const cells[] = { "Zhongli City", "TW", "5401", "Sentry 360 Security",
@@ -203,6 +226,7 @@ int main(void)
 		TEXT_TEST(equations_in_unicode_are_healthy),
 		TEXT_TEST(chinese_words_without_a_sentence_are_junk),
 		TEXT_TEST(junk_counts_in_the_last_field_but_not_in_a_complete_call),
+		TEXT_TEST(junk_counts_where_a_parser_quotes_it),
 		TEXT_TEST(padding_is_no_junk),
 	};
 

@@ -356,32 +356,43 @@ TEST(a_short_reply_can_loop_but_a_draft_does_not)
 	EXPECT_HEALTHY_IF_CUT();
 }
 
-TEST(a_passage_loops_in_four_copies_even_as_code)
+TEST(boilerplate_is_healthy_wherever_it_is_cut)
 {
-	static const char *const passages[] = {
-		"# Count the days of a trip\ndef count_days(start, end):\n"
-		"    return days_between(parse(start), parse(end)) + 1\n\n",
-		"if [ ! -f \"$config\" ]; then\n    echo \"There is no such file: $config\" >&2\n"
-		"    echo \"Make one and try again\" >&2\n    exit 1\nfi\n",
-		"La réponse dépend de la taille du fichier, et la taille du fichier dépend de ce "
-		"que nous y avons écrit. ",
+	static const char *const blocks[] = {
+		"  <div class=\"card\">\n    <h5 class=\"card-title\">Product name</h5>\n"
+		"    <a href=\"#\" class=\"btn btn-primary\">Add to cart</a>\n  </div>\n",
+		"    reply = client.get(\"/api/items\", headers=auth_headers)\n"
+		"    assert reply.status_code == 200\n",
+		"| [Enter date] | [Describe the task] | [Owner] | Not started | [Add notes] |\n",
 	};
 
-	EACH(passage, passages)
+	EACH(block, blocks)
 	{
 		buf_adds(&text, INTRO);
-		repeat(*passage, 4);
-		buf_add(&text, *passage, 20);
-		EXPECT("loop", TEXT_FINISHED);
-		buf_adds(&text, INTRO);
-		repeat(*passage, 3);
-		buf_add(&text, *passage, 20);
-		EXPECT_HEALTHY();
+		repeat(*block, 7);
+		for (size_t len = 0; len <= text.len; len++)
+			assert_string_equal(verdict(len, TEXT_CUT), "ok");
+		buf_release(&text);
 	}
-	repeat("iVBO/Rw0K+GgoA/AAAN/SUhE+UgAA/ABAA/AAAQ/CAYA+AAAf/8hAA/AAGX/RFWH+RTb2/Z0d2/FyZQ/"
-	       "BBZG/9iZS+BJbW/FnZV/JlYW/R5cc",
-	       6);
-	EXPECT_HEALTHY();
+}
+
+TEST(a_token_limit_may_fall_at_the_end_of_a_line)
+{
+	static const struct {
+		const char *unit;
+		size_t copies;
+	} loops[] = {
+		{ "I need to check the file again to make sure.\n", 12 },
+		{ "if (items[i] == NULL) {\n\titems[i] = make_item(i);\n}\n", 60 },
+	};
+
+	EACH(loop, loops)
+	{
+		repeat(loop->unit, loop->copies);
+		assert_sample(&(struct sample){ "loop", .say = text.data, .finish = "length" });
+		assert_sample(&(struct sample){ "ok", .say = text.data, .finish = "stop" });
+		buf_release(&text);
+	}
 }
 
 TEST(an_introduction_does_not_turn_moves_into_a_loop)
@@ -421,7 +432,8 @@ int main(void)
 		TEXT_TEST(a_worded_formula_loops_sooner_than_data),
 		TEXT_TEST(moves_and_chains_of_few_words_are_healthy),
 		TEXT_TEST(a_short_reply_can_loop_but_a_draft_does_not),
-		TEXT_TEST(a_passage_loops_in_four_copies_even_as_code),
+		TEXT_TEST(boilerplate_is_healthy_wherever_it_is_cut),
+		TEXT_TEST(a_token_limit_may_fall_at_the_end_of_a_line),
 		TEXT_TEST(an_introduction_does_not_turn_moves_into_a_loop),
 		TEXT_TEST(padding_is_no_endless_sentence),
 	};

@@ -39,6 +39,43 @@ TEST(chains_and_walks_are_salad)
 	}
 }
 
+static void add_walk(uint32_t first, uint32_t count, const char *separator)
+{
+	for (uint32_t n = 0; n < count; n++) {
+		utf8_add(&text, first + n);
+		buf_adds(&text, separator);
+	}
+}
+
+TEST(a_walk_that_is_longer_than_any_alphabet_is_no_list)
+{
+	static const uint32_t starts[] = { 0x4E00, 0xAC00, 0x2200, 0x1F300 };
+
+	EACH(start, starts)
+	{
+		buf_adds(&text, "Here they are:\n");
+		add_walk(*start, 250, "");
+		EXPECT("salad", TEXT_FINISHED);
+		buf_adds(&text, "Here they are:\n");
+		add_walk(*start, 250, " ");
+		EXPECT("salad", TEXT_FINISHED);
+	}
+	buf_adds(&text, "The hiragana and the katakana are:\n");
+	add_walk(0x3041, 86, " ");
+	add_walk(0x30A1, 90, " ");
+	assert_false(salad_find(text.data, text.len, TEXT_FINISHED, &(struct degeneration){ 0 }));
+}
+
+TEST(a_full_stop_among_symbols_ends_nothing)
+{
+	buf_adds(&text, INTRO);
+	for (uint32_t n = 0; n < 4; n++) {
+		add_walk(0x2190 + 40 * n, 40, " ");
+		buf_adds(&text, n < 3 ? ". " : "");
+	}
+	assert_true(salad_find(text.data, text.len, TEXT_FINISHED, &(struct degeneration){ 0 }));
+}
+
 TEST(word_lists_are_healthy)
 {
 	static const char *const separators[] = { " ", ", ", "\n", "\\n" };
@@ -111,6 +148,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEXT_TEST(salad_grows_out_of_prose),
 		TEXT_TEST(chains_and_walks_are_salad),
+		TEXT_TEST(a_walk_that_is_longer_than_any_alphabet_is_no_list),
+		TEXT_TEST(a_full_stop_among_symbols_ends_nothing),
 		TEXT_TEST(word_lists_are_healthy),
 		TEXT_TEST(a_space_may_come_before_the_end_of_a_sentence),
 		TEXT_TEST(chains_need_not_be_new_or_last),
