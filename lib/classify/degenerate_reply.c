@@ -66,8 +66,7 @@ struct finding junk_of(const struct subject *s)
 	struct finding f = { .mode = MODE_OK };
 	struct degeneration hit;
 
-	/* A parser that gives up on junk quotes it, and unless it streamed, nothing else shows it.
-	 */
+	/* A parser that gives up on junk quotes it, and without a stream that is all there is. */
 	bool is_quoted = s->refusal == REFUSAL_PARSE && !field && s->reply->error;
 
 	if (is_quoted)
