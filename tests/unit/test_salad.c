@@ -17,6 +17,14 @@ TEST(salad_grows_out_of_prose)
 	EXPECT_CUT_OFF("salad", 0, 3000);
 }
 
+static void add_walk(uint32_t first, uint32_t count, const char *separator)
+{
+	for (uint32_t n = 0; n < count; n++) {
+		utf8_add(&text, first + n);
+		buf_adds(&text, separator);
+	}
+}
+
 TEST(chains_and_walks_are_salad)
 {
 	static const uint32_t alphabets[][2] = {
@@ -29,21 +37,9 @@ TEST(chains_and_walks_are_salad)
 	EXPECT("salad", TEXT_FINISHED);
 	for (int spaced = 0; spaced < 2; spaced++) {
 		buf_adds(&text, INTRO);
-		for (size_t i = 0; i < ARRAY_LEN(alphabets); i++) {
-			for (uint32_t n = 0; n < alphabets[i][1]; n++) {
-				utf8_add(&text, alphabets[i][0] + n);
-				repeat(" ", (size_t)spaced);
-			}
-		}
+		for (size_t i = 0; i < ARRAY_LEN(alphabets); i++)
+			add_walk(alphabets[i][0], alphabets[i][1], spaced ? " " : "");
 		EXPECT("salad", TEXT_FINISHED);
-	}
-}
-
-static void add_walk(uint32_t first, uint32_t count, const char *separator)
-{
-	for (uint32_t n = 0; n < count; n++) {
-		utf8_add(&text, first + n);
-		buf_adds(&text, separator);
 	}
 }
 
